@@ -1,0 +1,110 @@
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { importSource } from "./import-source.mjs";
+import { writeNotices } from "./notices.mjs";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+const inputs = [];
+
+function buildId() {
+  const hash = createHash("sha256").update(JSON.stringify(manifest));
+  if (existsSync("package-lock.json")) hash.update(readFileSync("package-lock.json"));
+  for (const name of readdirSync("src", { recursive: true }).sort()) {
+    if (name.endsWith(".ts")) hash.update(name).update(readFileSync(join("src", name)));
+  }
+  return hash.digest("hex").slice(0, 16);
+}
+
+async function bundle(options) {
+  const { metafile } = await build({
+    bundle: true,
+    metafile: true,
+    logLevel: "warning",
+    legalComments: "none",
+    ...options,
+  });
+  inputs.push(...Object.keys(metafile.inputs));
+}
+
+const host = {
+  platform: "node",
+  target: "node20.19",
+  external: [...Object.keys(manifest.dependencies), ...Object.keys(manifest.peerDependencies ?? {})],
+  define: { BUILD: JSON.stringify({ version: manifest.version, id: buildId() }) },
+};
+
+/** Split, so that a library is loaded only when it is first needed. */
+function buildLibrary() {
+  return bundle({
+    ...host,
+    entryPoints: { index: "src/index.ts", main: "src/cli/main.ts" },
+    outdir: "dist",
+    format: "esm",
+    splitting: true,
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+  });
+}
+
+async function buildCommand() {
+  await bundle({
+    ...host,
+    entryPoints: ["src/cli/bin.ts"],
+    outfile: "dist/skillcell.cjs",
+    format: "cjs",
+    external: ["./main.js"],
+    define: { ...host.define, "import.meta.url": "moduleUrl" },
+    banner: {
+      js: '#!/usr/bin/env node\n"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;',
+    },
+  });
+  chmodSync("dist/skillcell.cjs", 0o755);
+}
+
+function buildGuest() {
+  return bundle({ entryPoints: ["src/guest/main.ts"], outfile: "dist/guest.js", format: "esm", platform: "neutral" });
+}
+
+/** A bundled skill ships as its own source, with the packages that its `libraries.ts` names built into one file. */
+async function buildSkill(name) {
+  const [from, to] = [join("skills", name), join("dist/skills", name)];
+  cpSync(from, to, { recursive: true, filter: (path) => !path.endsWith("libraries.ts") });
+  if (!existsSync(join(from, "libraries.ts"))) return;
+  const entryPoints = [join(from, "libraries.ts")];
+  await bundle({
+    entryPoints,
+    outdir: to,
+    format: "esm",
+    platform: "browser",
+    conditions: ["worker", "module"],
+    minify: true,
+  });
+}
+
+async function writeAuthoringFiles() {
+  const { manifestJsonSchema } = await importSource("src/manifest/shape.ts");
+  writeFileSync("dist/skill.schema.json", `${JSON.stringify(manifestJsonSchema(), null, 2)}\n`);
+  cpSync("src/contract/context.ts", "dist/context.d.ts");
+  cpSync("templates", "dist/templates", { recursive: true });
+}
+
+rmSync("dist", { recursive: true, force: true });
+const skills = readdirSync("skills", { withFileTypes: true }).filter((item) => item.isDirectory());
+await Promise.all([
+  buildLibrary(),
+  buildCommand(),
+  buildGuest(),
+  writeAuthoringFiles(),
+  ...skills.map(({ name }) => buildSkill(name)),
+]);
+writeNotices(inputs, "dist/THIRD-PARTY-NOTICES.txt");
+if (!process.argv.includes("--no-types")) {
+  const tsc = fileURLToPath(import.meta.resolve("typescript/bin/tsc"));
+  execFileSync(process.execPath, [tsc, "-p", "tsconfig.types.json"], { stdio: "inherit" });
+}

@@ -1,0 +1,17 @@
+import { build } from "esbuild";
+
+/** Imports a TypeScript module of ours into a script. */
+export async function importSource(path) {
+  const prelude = `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(${JSON.stringify(import.meta.url)});`;
+  const { outputFiles } = await build({
+    entryPoints: [path],
+    bundle: true,
+    write: false,
+    format: "esm",
+    platform: "node",
+    external: ["libsql", "esbuild"],
+    banner: { js: prelude },
+    define: { BUILD: '{"version":"","id":""}' },
+  });
+  return import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString("base64")}`);
+}

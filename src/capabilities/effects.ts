@@ -1,0 +1,101 @@
+import { SkillcellError, toFailure } from "../contract/errors.js";
+import type { Effect } from "../contract/result.js";
+import { sha256 } from "../disk/files.js";
+import { Args, type Capability, type Operation, type Resource, type Scope } from "./operation.js";
+
+type Family = () => Promise<{ CAPABILITIES: Record<string, Capability> }>;
+
+/** By the first word of an operation's name. Each is loaded when a skill first uses it. */
+const FAMILIES: Record<string, Family> = {
+  fs: () => import("./files.js"),
+  fetch: () => import("./fetch.js"),
+  dns: () => import("./dns.js"),
+  cache: () => import("./cache.js"),
+  call: () => import("./call.js"),
+};
+
+const known = new Map<string, Capability>();
+
+async function loadCapability(name: string): Promise<Capability> {
+  const family = name.split(".")[0] ?? "";
+  const capabilities = Object.hasOwn(FAMILIES, family) ? (await FAMILIES[family]?.())?.CAPABILITIES : undefined;
+  for (const [each, capability] of Object.entries(capabilities ?? {})) known.set(each, capability);
+  const capability = known.get(name);
+  if (capability) return capability;
+  throw new SkillcellError("incompatible", `This version of Skillcell has no \`context.${name.slice(0, 40)}\`.`);
+}
+
+/** A question about files, and the hash of its answer. */
+export type Observation = [operation: string, args: Record<string, unknown>, answer: string];
+
+export function hashAnswer(value: unknown): string {
+  return sha256(value instanceof Uint8Array ? value : (JSON.stringify(value) ?? ""));
+}
+
+export interface EffectSettings {
+  skill: string;
+  /** Given in a dry run, and shared with nested calls. */
+  dryRun: Effect[] | undefined;
+  /** Given where the result may be cached. */
+  observations: Observation[] | undefined;
+}
+
+/** The one point that every effect of a call passes. */
+export class Effects {
+  /** The most that the call has done with files. */
+  files: Operation["files"];
+  readonly #scope: Scope;
+  readonly #settings: EffectSettings;
+  #resources: Map<unknown, Resource> | undefined;
+  #isOver = false;
+
+  constructor(scope: Omit<Scope, "use">, settings: EffectSettings) {
+    this.#settings = settings;
+    this.#scope = Object.assign(scope, {
+      use: <Kind extends object>(kind: new (scope: Scope) => Kind) => this.#use(kind),
+    });
+  }
+
+  async perform(name: string, values: Record<string, unknown>): Promise<unknown> {
+    const capability = known.get(name) ?? (await loadCapability(name));
+    this.#scope.cancellation.throwIfCancelled();
+    if (this.#isOver) throw new SkillcellError("cancelled", "The call has ended.");
+    const { skill, dryRun, observations } = this.#settings;
+    let isRead = name.startsWith("fs.");
+    try {
+      const operation = capability(new Args(name, values), this.#scope);
+      isRead = operation.files === "reads";
+      if (this.files !== "writes") this.files = operation.files ?? this.files;
+      if (operation.effect) dryRun?.push({ skill, ...operation.effect });
+      const value = await (dryRun && operation.pretend ? operation.pretend() : operation.run());
+      if (isRead) observations?.push([name, values, hashAnswer(value)]);
+      return value;
+    } catch (error) {
+      if (isRead) this.files ??= "reads";
+      if (isRead) observations?.push([name, values, toFailure(error).code]);
+      if (error instanceof SkillcellError && error.code === "resource_exhausted" && name !== "call")
+        this.#scope.cancellation.cancel(error);
+      throw error;
+    }
+  }
+
+  /** Lands what the call staged. */
+  commit(): void {
+    if (this.#settings.dryRun) return;
+    for (const resource of this.#resources?.values() ?? []) resource.commit?.();
+  }
+
+  /** Refuses further requests, and ends those under way. */
+  close(): void {
+    if (this.#isOver) return;
+    this.#isOver = true;
+    for (const resource of this.#resources?.values() ?? []) resource.close?.();
+  }
+
+  #use<Kind extends object>(kind: new (scope: Scope) => Kind): Kind {
+    this.#resources ??= new Map();
+    const resource = (this.#resources.get(kind) as Kind | undefined) ?? new kind(this.#scope);
+    this.#resources.set(kind, resource);
+    return resource;
+  }
+}

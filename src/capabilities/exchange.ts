@@ -1,0 +1,157 @@
+import { fetch, type Response } from "undici";
+import { messageOf, SkillcellError, systemCode } from "../contract/errors.js";
+import { limitExceeded } from "../contract/limits.js";
+import type { ResponseHead } from "../contract/messages.js";
+import { type AllowedUrl, allowedUrl } from "../policy/network-access.js";
+import { Connections } from "./connections.js";
+import type { Scope } from "./operation.js";
+import { RequestCount } from "./request-count.js";
+import { Scrubber } from "./scrubber.js";
+import { fillSecrets, hasPlaceholder, placeholderOf, secretValues } from "./secrets.js";
+
+export interface HttpRequest {
+  target: AllowedUrl;
+  method: string;
+  headers: [string, string][];
+  body: Uint8Array | undefined;
+  redirect: string;
+}
+
+const MAX_REDIRECTS = 20;
+const REDIRECTS = [301, 302, 303, 307, 308];
+
+export function checkedUrl(scope: Scope, text: string, base?: URL): AllowedUrl {
+  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  if (url?.protocol === "http:" || url?.protocol === "https:") return allowedUrl(scope.grant, url);
+  throw new SkillcellError(
+    "permission_denied",
+    `The skill may not fetch \`${text.slice(0, 200)}\`: only http and https can be fetched.`,
+    {
+      hint: "Read a file with `context.fs`.",
+    },
+  );
+}
+
+/** The request that a redirect leads to, by the rules of the Fetch standard. Credentials stay with their origin. */
+function redirected(request: HttpRequest, status: number, target: AllowedUrl): HttpRequest {
+  const becomesGet = status === 303 ? request.method !== "HEAD" : status <= 302 && request.method === "POST";
+  const isElsewhere = target.url.origin !== request.target.url.origin;
+  const isKept = ([name, value]: [string, string]) =>
+    !(becomesGet && /^content-/i.test(name)) &&
+    !(isElsewhere && (/^(?:authorization|cookie)$/i.test(name) || hasPlaceholder(value)));
+  const headers = request.headers.filter(isKept);
+  return becomesGet ? { ...request, target, headers, method: "GET", body: undefined } : { ...request, target, headers };
+}
+
+/** One request and its response, redirects and body included. */
+export class Exchange {
+  readonly #scope: Scope;
+  readonly #controller = new AbortController();
+  readonly #scrubber: Scrubber;
+  readonly #timer: NodeJS.Timeout | undefined;
+  #origin = "";
+  #body: ReadableStreamDefaultReader<Uint8Array> | undefined;
+
+  constructor(scope: Scope) {
+    const { limits, grant, config } = scope;
+    this.#scope = scope;
+    this.#scrubber = new Scrubber(secretValues(grant, config).map(([name, value]) => [value, placeholderOf(name)]));
+    const expire = () => this.#controller.abort(limitExceeded("requestTimeout", limits));
+    this.#timer = limits.requestTimeout === undefined ? undefined : setTimeout(expire, limits.requestTimeout);
+  }
+
+  async send(first: HttpRequest): Promise<ResponseHead> {
+    let request = first;
+    for (let hops = 0; ; hops++) {
+      const response = await this.#guard(this.#hop(request));
+      const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
+      if (location === null || request.redirect === "manual") return this.#headOf(response, request, hops > 0);
+      await this.#guard(response.body?.cancel());
+      if (hops === MAX_REDIRECTS || request.redirect === "error") {
+        throw new SkillcellError(
+          "unavailable",
+          `\`${this.#origin}\` redirects ${hops > 0 ? "without end" : "the request"}.`,
+        );
+      }
+      const target = await this.#guard(
+        Promise.resolve().then(() => checkedUrl(this.#scope, location, request.target.url)),
+      );
+      this.#scope.use(RequestCount).add();
+      request = redirected(request, response.status, target);
+    }
+  }
+
+  /** Gives `null` at the end. */
+  async read(): Promise<Uint8Array | null> {
+    while (this.#body) {
+      const next = await this.#guard(this.#body.read());
+      if (!next || next.done) this.#body = undefined;
+      const bytes = next?.value ? this.#scrubber.chunk(next.value) : this.#scrubber.end();
+      if (bytes.length > 0) return bytes;
+    }
+    return null;
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    this.#controller.abort(new SkillcellError("skill_failed", "The request was given up."));
+  }
+
+  async #hop({ target, method, headers, body }: HttpRequest): Promise<Response> {
+    const { grant, config } = this.#scope;
+    const { signal } = this.#controller;
+    this.#origin = target.url.origin;
+    const filled = headers.map(
+      ([name, value]) => [name, fillSecrets(value, target.url, grant, config)] as [string, string],
+    );
+    const aborted = new Promise<never>((_resolve, reject) =>
+      signal.addEventListener("abort", () => reject(signal.reason)),
+    );
+    const dispatcher = await Promise.race([this.#scope.use(Connections).to(target), aborted]);
+    return fetch(target.url, { method, headers: filled, body, dispatcher, signal, redirect: "manual" });
+  }
+
+  #headOf(response: Response, { target }: HttpRequest, wasRedirected: boolean): ResponseHead {
+    const clean = (text: string) => this.#scrubber.text(text);
+    this.#body = response.body?.getReader() as ReadableStreamDefaultReader<Uint8Array> | undefined;
+    return {
+      status: response.status,
+      statusText: clean(response.statusText),
+      headers: Array.from(response.headers, ([name, value]) => [name, clean(value)]),
+      url: clean(target.url.href),
+      redirected: wasRedirected,
+      hasBody: this.#body !== undefined,
+    };
+  }
+
+  /** A server's words reach the skill through errors too, so those are scrubbed like the rest. */
+  async #guard<Value>(work: Value | Promise<Value>): Promise<Value> {
+    try {
+      return await work;
+    } catch (error) {
+      const cause = this.#controller.signal.reason ?? (error instanceof TypeError ? (error.cause ?? error) : error);
+      const clean = (text: string) => this.#scrubber.text(text);
+      if (cause instanceof SkillcellError) {
+        const details = JSON.parse(clean(JSON.stringify(cause.details))) as Record<string, unknown>;
+        throw new SkillcellError(cause.code, clean(cause.message), {
+          hint: clean(cause.hint),
+          retryable: cause.retryable,
+          details,
+        });
+      }
+      const code = systemCode(cause);
+      const isCertificate = /CERT|SIGNATURE/.test(code ?? "");
+      throw new SkillcellError(
+        "unavailable",
+        clean(`Cannot fetch from \`${this.#origin}\`: ${messageOf(cause) || code}.`),
+        {
+          hint: isCertificate
+            ? "Name a file of extra certificates in `NODE_EXTRA_CA_CERTS`."
+            : "Check that the server is up.",
+          retryable: code !== undefined && !isCertificate,
+          details: { cause: code },
+        },
+      );
+    }
+  }
+}

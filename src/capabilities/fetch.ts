@@ -1,0 +1,83 @@
+import { SkillcellError } from "../contract/errors.js";
+import type { ResponseHead } from "../contract/messages.js";
+import { checkedUrl, Exchange, type HttpRequest } from "./exchange.js";
+import type { Args, Capability, Resource, Scope } from "./operation.js";
+import { RequestCount } from "./request-count.js";
+import { fillSecrets } from "./secrets.js";
+
+/** Each holds a socket of the host's. */
+const MAX_UNREAD = 256;
+/** These would steer the connection itself, or name a host other than the one that was checked. */
+const OUR_HEADERS = /^(?:host|connection|keep-alive|content-length|transfer-encoding|upgrade|expect|proxy-.*)$/i;
+
+type Body = Pick<Exchange, "read" | "close">;
+
+/** The responses that a call has open, by the handles that it gave them. */
+class Responses implements Resource {
+  readonly #open = new Map<number, Body>();
+
+  add<Kind extends Body>(handle: number, body: Kind): Kind {
+    this.drop(handle);
+    this.#open.set(handle, body);
+    if (this.#open.size > MAX_UNREAD) this.drop(this.#open.keys().next().value as number);
+    return body;
+  }
+
+  async read(handle: number): Promise<Uint8Array | null> {
+    const body = this.#open.get(handle);
+    if (!body)
+      throw new SkillcellError("skill_failed", `This response is closed. A call may leave ${MAX_UNREAD} unread.`);
+    const chunk = await body.read();
+    if (!chunk) this.drop(handle);
+    return chunk;
+  }
+
+  drop(handle: number): void {
+    this.#open.get(handle)?.close();
+    this.#open.delete(handle);
+  }
+
+  close(): void {
+    for (const handle of this.#open.keys()) this.drop(handle);
+  }
+}
+
+function requestOf(args: Args, scope: Scope): HttpRequest {
+  const headers = args.any("headers");
+  const isPair = (pair: unknown) => Array.isArray(pair) && typeof pair[0] === "string" && typeof pair[1] === "string";
+  if (!Array.isArray(headers) || !headers.every(isPair)) args.refuse("headers", "pairs of strings");
+  return {
+    target: checkedUrl(scope, args.text("url")),
+    method: args.text("method"),
+    headers: (headers as [string, string][]).filter(([name]) => !OUR_HEADERS.test(name)),
+    body: args.has("body") ? args.bytes("body") : undefined,
+    redirect: args.text("redirect"),
+  };
+}
+
+export const CAPABILITIES: Record<string, Capability> = {
+  fetch(args, scope) {
+    const handle = args.count("handle");
+    const request = requestOf(args, scope);
+    const { url } = request.target;
+    const responses = scope.use(Responses);
+    for (const [, value] of request.headers) fillSecrets(value, url, scope.grant, scope.config);
+    scope.use(RequestCount).add();
+    return {
+      effect: { type: "fetch", target: url.href, method: request.method, bytes: request.body?.length ?? 0 },
+      async run() {
+        const head = await responses.add(handle, new Exchange(scope)).send(request);
+        if (!head.hasBody) responses.drop(handle);
+        return head;
+      },
+      pretend(): ResponseHead {
+        const chunks = [Buffer.from("{}")];
+        responses.add(handle, { read: async () => chunks.pop() ?? null, close: () => chunks.pop() });
+        const headers: ResponseHead["headers"] = [["content-type", "application/json"]];
+        return { status: 200, statusText: "Dry run", headers, url: url.href, redirected: false, hasBody: true };
+      },
+    };
+  },
+  "fetch.read": (args, scope) => ({ run: () => scope.use(Responses).read(args.count("handle")) }),
+  "fetch.cancel": (args, scope) => ({ run: () => scope.use(Responses).drop(args.count("handle")) }),
+};

@@ -1,0 +1,76 @@
+import { basename, dirname, join } from "node:path";
+import { KB } from "../contract/units.js";
+import { decodeText } from "../disk/files.js";
+import { type ReadablePath, readable, shownPath, type WritablePath, writable } from "../policy/file-access.js";
+import { explained } from "./file-errors.js";
+import type { Args, Capability, Operation, Scope } from "./operation.js";
+import { StagedFiles } from "./staged-files.js";
+
+const CHUNK_BYTES = 256 * KB;
+
+function reading(answer: (files: StagedFiles, path: ReadablePath, args: Args) => unknown): Capability {
+  return (args, scope) => {
+    const files = scope.use(StagedFiles);
+    const path = readable(scope.grant, args.text("path"), files.follow);
+    return { files: "reads", run: () => explained("read", args.text("path"), () => answer(files, path, args)) };
+  };
+}
+
+function changing(type: string, scope: Scope, path: WritablePath, run: () => void, more: object = {}): Operation {
+  const target = shownPath(scope.grant, path);
+  const verb = type === "fs.remove" ? "remove" : "write";
+  return { files: "writes", effect: { type, target, ...more }, run: () => explained(verb, target, run) };
+}
+
+function decode(bytes: Uint8Array, args: Args): Uint8Array | string {
+  if (!args.has("encoding")) return bytes;
+  if (/^utf-?8$/.test(String(args.any("encoding")))) return decodeText(bytes);
+  if (args.any("encoding") !== "base64") args.refuse("encoding", "`utf8` or `base64`");
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
+}
+
+/** Removing a folder removes all in it, so all of that must be writable too. */
+function checkContents(scope: Scope, files: StagedFiles, folder: WritablePath): void {
+  for (const { name, type } of files.list(folder)) {
+    const path = writable(scope.grant, join(folder, name), (same) => same);
+    if (type === "directory") checkContents(scope, files, path);
+  }
+}
+
+export const CAPABILITIES: Record<string, Capability> = {
+  "fs.readFile": reading((files, path, args) => decode(files.read(path), args)),
+  "fs.readChunk": reading((files, path, args) => files.read(path, args.count("offset"), CHUNK_BYTES)),
+  "fs.readdir": reading((files, path) => files.list(path)),
+  "fs.stat": reading((files, path) => files.stat(path)),
+
+  "fs.glob"(args, scope) {
+    const options = {
+      pattern: args.text("pattern"),
+      cwd: args.has("cwd") ? args.text("cwd") : ".",
+      gitignore: args.any("gitignore") === true,
+    };
+    return { files: "reads", run: async () => (await import("./glob.js")).glob(scope, options) };
+  },
+
+  "fs.writeFile"(args, scope) {
+    const files = scope.use(StagedFiles);
+    const path = writable(scope.grant, args.text("path"), files.follow);
+    const data = args.bytes("data");
+    return changing("fs.write", scope, path, () => files.write(path, data), { bytes: data.length });
+  },
+
+  "fs.mkdir"(args, scope) {
+    const files = scope.use(StagedFiles);
+    const path = writable(scope.grant, args.text("path"), files.follow);
+    return changing("fs.mkdir", scope, path, () => files.mkdir(path));
+  },
+
+  "fs.remove"(args, scope) {
+    const files = scope.use(StagedFiles);
+    const path = writable(scope.grant, args.text("path"), (named) =>
+      join(files.follow(dirname(named)), basename(named)),
+    );
+    if (files.typeAt(path) === "directory") explained("remove", path, () => checkContents(scope, files, path));
+    return changing("fs.remove", scope, path, () => files.remove(path));
+  },
+};

@@ -1,0 +1,126 @@
+import { dirname, join, posix, relative, resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import ignore, { type Ignore } from "ignore";
+import picomatch from "picomatch";
+import { messageOf, SkillcellError, systemCode } from "../contract/errors.js";
+import { limitExceeded } from "../contract/limits.js";
+import { withinTime } from "../contract/time-bound.js";
+import { MB } from "../contract/units.js";
+import { isInside, toPosix } from "../disk/paths.js";
+import { ifReadable, type ReadablePath, readable } from "../policy/file-access.js";
+import { explained } from "./file-errors.js";
+import type { Scope } from "./operation.js";
+import { type FolderItem, StagedFiles } from "./staged-files.js";
+
+const MATCH_MS = 1000;
+const BATCH = 1000;
+const YIELD_EVERY_MS = 4;
+
+interface Rules {
+  folder: string;
+  rules: Ignore;
+}
+
+/** The pattern and the ignore rules are a stranger's regular expressions. */
+function matching<Value>(pattern: string, work: () => Value): Value {
+  let reason = "it takes too long to match";
+  try {
+    const done = withinTime(MATCH_MS, work);
+    if (done) return done.value;
+  } catch (error) {
+    reason = messageOf(error);
+  }
+  throw new SkillcellError("invalid_input", `Cannot search for \`${pattern.slice(0, 200)}\`: ${reason}.`, {
+    hint: "Use a simpler pattern.",
+  });
+}
+
+/** The nearest file that has a word on a path decides, as in git. */
+function isIgnored(stack: Rules[], path: string, isFolder: boolean): boolean {
+  for (const { folder, rules } of stack.toReversed()) {
+    const { ignored, unignored } = rules.test(toPosix(relative(folder, path)) + (isFolder ? "/" : ""));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+function splitPattern(pattern: string): { base: string; rest: string } {
+  const { base, glob, isGlob, negated } = picomatch.scan(pattern, { unescape: true });
+  if (negated) return { base: "", rest: pattern };
+  return isGlob
+    ? { base, rest: glob }
+    : { base: posix.dirname(pattern).replaceAll("\\", ""), rest: posix.basename(pattern) };
+}
+
+/** Links to folders are not entered, and what the grant does not open is left out. */
+export async function glob(
+  scope: Scope,
+  options: { pattern: string; cwd: string; gitignore: boolean },
+): Promise<string[]> {
+  const { grant } = scope;
+  const files = scope.use(StagedFiles);
+  const { base, rest } = matching(options.pattern, () => splitPattern(options.pattern));
+  const isMatch = matching(options.pattern, () => picomatch(rest, { dot: true, windows: false }));
+  const maxDepth = /\*\*|^!|[+*!]\(/.test(rest) ? Number.POSITIVE_INFINITY : rest.split("/").length;
+  const cwd = resolve(grant.workspace, options.cwd);
+  const root = readable(grant, resolve(cwd, base), files.follow);
+  if (root === files.follow(cwd)) explained("read", options.cwd, () => files.list(root));
+
+  function rulesIn(folder: string): Rules[] {
+    return [".git/info/exclude", ".gitignore"].flatMap((name) => {
+      const path =
+        options.gitignore &&
+        files.typeAt(join(folder, name)) === "file" &&
+        ifReadable(grant, files.follow(join(folder, name)));
+      const text = path && new TextDecoder().decode(explained("read", path, () => files.read(path, 0, MB)));
+      return text
+        ? [{ folder, rules: matching(name, () => ignore({ ignorecase: false, allowRelativePaths: true }).add(text)) }]
+        : [];
+    });
+  }
+
+  function rulesAbove(folder: string): Rules[] {
+    const parent = dirname(folder);
+    const isTop = parent === folder || !isInside(grant.workspace, parent) || files.typeAt(join(folder, ".git"));
+    return isTop ? [] : [...rulesAbove(parent), ...rulesIn(parent)];
+  }
+
+  function itemsOf(folder: ReadablePath): FolderItem[] {
+    try {
+      return files.list(folder).filter(({ name }) => name !== ".git");
+    } catch (error) {
+      if (systemCode(error) === undefined) throw error;
+      return [];
+    }
+  }
+
+  const found: string[] = [];
+  let bytes = 0;
+  let yieldAt = performance.now() + YIELD_EVERY_MS;
+  const pending = [{ folder: root, prefix: "", depth: 1, above: rulesAbove(root) }];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { folder, prefix, depth, above } = next;
+    const stack = [...above, ...rulesIn(folder)];
+    const isWanted = ({ name, type }: FolderItem) =>
+      (type === "directory" ? depth < maxDepth : isMatch(prefix + name)) &&
+      !isIgnored(stack, join(folder, name), type === "directory");
+    const items = itemsOf(folder);
+    for (let at = 0; at < items.length; at += BATCH) {
+      for (const { name, type } of matching(options.pattern, () => items.slice(at, at + BATCH).filter(isWanted))) {
+        const path = ifReadable(grant, type === "link" ? files.follow(join(folder, name)) : join(folder, name));
+        if (path && type === "directory")
+          pending.push({ folder: path, prefix: `${prefix}${name}/`, depth: depth + 1, above: stack });
+        else if (path && (type === "file" || files.typeAt(path) === "file")) {
+          found.push(posix.join(base, prefix + name));
+          bytes += base.length + prefix.length + name.length;
+        }
+      }
+      if (bytes > scope.limits.memory) throw limitExceeded("memory", scope.limits);
+      if (performance.now() < yieldAt) continue;
+      await setImmediate();
+      scope.cancellation.throwIfCancelled();
+      yieldAt = performance.now() + YIELD_EVERY_MS;
+    }
+  }
+  return found.sort();
+}

@@ -1,0 +1,87 @@
+import type { Cancellation } from "../contract/cancellation.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Limits } from "../contract/limits.js";
+import type { Effect } from "../contract/result.js";
+import type { CacheTable } from "../database/cache-table.js";
+import type { Config } from "../policy/config.js";
+import type { Grant } from "../policy/grant.js";
+
+/** What a call holds open or has staged, for one capability. */
+export interface Resource {
+  /** The call has succeeded. */
+  commit?(): void;
+  /** The call is over, either way. */
+  close?(): void;
+}
+
+/** All that a capability knows of the call that it serves. */
+export interface Scope {
+  grant: Grant;
+  limits: Limits;
+  cancellation: Cancellation;
+  config: Config;
+  cache: CacheTable;
+  /** Names the skill, its caller and the workspace. */
+  cacheOwner: string;
+  /** Gives the output of a nested call, or throws its error. */
+  call(reference: string, input: unknown): Promise<unknown>;
+  /** The call's one instance of a class, which may be a `Resource`. */
+  use<Kind extends object>(kind: new (scope: Scope) => Kind): Kind;
+}
+
+/** A request that has passed its checks, and has not yet been carried out. */
+export interface Operation {
+  /** What it does to the world. A dry run lists this. */
+  effect?: Pick<Effect, "type" | "target"> & Record<string, unknown>;
+  /** Set where the answer depends on files, or changes them. */
+  files?: "reads" | "writes";
+  run(): unknown;
+  /** Stands in for `run` in a dry run. Staged operations need none. */
+  pretend?(): unknown;
+}
+
+export type Capability = (args: Args, scope: Scope) => Operation;
+
+/** A request's arguments, which come from the skill and may be anything. */
+export class Args {
+  readonly #operation: string;
+  readonly #values: Record<string, unknown>;
+
+  constructor(operation: string, values: Record<string, unknown>) {
+    this.#operation = operation;
+    this.#values = values;
+  }
+
+  any(name: string): unknown {
+    return this.#values[name];
+  }
+
+  has(name: string): boolean {
+    return this.#values[name] !== undefined && this.#values[name] !== null;
+  }
+
+  text(name: string): string {
+    const value = this.#values[name];
+    return typeof value === "string" ? value : this.refuse(name, "a string");
+  }
+
+  count(name: string): number {
+    const value = this.#values[name];
+    return typeof value === "number" && value >= 0 && value <= Number.MAX_SAFE_INTEGER
+      ? Math.ceil(value)
+      : this.refuse(name, "a number, zero or more");
+  }
+
+  bytes(name: string): Uint8Array {
+    const value = this.#values[name];
+    if (typeof value === "string") return Buffer.from(value);
+    return value instanceof Uint8Array ? value : this.refuse(name, "a string or a Uint8Array");
+  }
+
+  refuse(name: string, expected: string): never {
+    throw new SkillcellError(
+      "skill_failed",
+      `The skill called \`${this.#operation}\` wrongly: \`${name}\` must be ${expected}.`,
+    );
+  }
+}

@@ -1,0 +1,17 @@
+import { limitExceeded } from "../contract/limits.js";
+import type { Scope } from "./operation.js";
+
+/** Holds `limits.requests`. */
+export class RequestCount {
+  readonly #scope: Scope;
+  #made = 0;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  add(): void {
+    const { limits } = this.#scope;
+    if (++this.#made > (limits.requests ?? Number.POSITIVE_INFINITY)) throw limitExceeded("requests", limits);
+  }
+}

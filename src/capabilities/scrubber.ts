@@ -1,0 +1,44 @@
+/** The forms in which a server is likely to hand a value back. */
+function spellingsOf(value: string): string[] {
+  const json = JSON.stringify(value).slice(1, -1);
+  const base64 = Buffer.from(value).toString("base64").replace(/=+$/, "");
+  return [value, json, json.replaceAll("/", "\\/"), encodeURIComponent(value), base64];
+}
+
+/** Replaces values with stand-ins, in text or in a stream of bytes. */
+export class Scrubber {
+  /** Longest first, so that a value within another does not leave the rest of that one showing. */
+  readonly #pairs: [value: string, standIn: string][];
+  #heldBack = "";
+
+  constructor(pairs: [value: string, standIn: string][]) {
+    const spelled = pairs.flatMap(([value, standIn]) =>
+      spellingsOf(value).map((each): [string, string] => [each, standIn]),
+    );
+    this.#pairs = [...new Map(spelled)].sort(([a], [b]) => b.length - a.length);
+  }
+
+  get isIdle(): boolean {
+    return this.#pairs.length === 0;
+  }
+
+  text(text: string): string {
+    return this.#pairs.reduce((result, [value, standIn]) => result.replaceAll(value, () => standIn), text);
+  }
+
+  /** Holds back an ending that could be the start of a value, until the next chunk or the end. Values are ASCII. */
+  chunk(bytes: Uint8Array): Uint8Array {
+    if (this.isIdle) return bytes;
+    const text = this.text(this.#heldBack + Buffer.from(bytes).toString("latin1"));
+    let kept = Math.min(text.length, this.#pairs[0]?.[0].length ?? 0);
+    while (kept > 0 && !this.#pairs.some(([value]) => value.startsWith(text.slice(-kept)))) kept--;
+    this.#heldBack = text.slice(text.length - kept);
+    return Buffer.from(text.slice(0, text.length - kept), "latin1");
+  }
+
+  end(): Uint8Array {
+    const rest = Buffer.from(this.#heldBack, "latin1");
+    this.#heldBack = "";
+    return rest;
+  }
+}

@@ -1,0 +1,160 @@
+import { basename, dirname } from "node:path";
+import { type Action, SCOPES, type Scope, type Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { didYouMean, listOf } from "../contract/nearest.js";
+import { type Problem, problemError } from "../contract/problem.js";
+import { isPathReference, looseName, parseReference } from "../contract/reference.js";
+import type { ContentCache } from "../disk/content-cache.js";
+import { reasonOf } from "../disk/files.js";
+import { absolutePath, realPath, statOf } from "../disk/paths.js";
+import { Stamps } from "../disk/stamps.js";
+import { isSkillFileName, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import { type Places, rootsOf } from "./roots.js";
+import { type Entry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
+
+export interface Resolved {
+  skill: Skill;
+  /** The action that the reference names, if it names one. */
+  actionName?: string;
+}
+
+/** How long a skill that has just appeared may go unseen while it hides another. */
+const RESCAN_MS = 250;
+
+function toSkill({ contract, errors, isTooNew, path, scope, sources, warnings }: Entry): Skill {
+  if (!contract) throw problemError(isTooNew ? "incompatible" : "invalid_manifest", errors);
+  return { contract, path, scope, sources, warnings };
+}
+
+export function actionOf({ skill: { contract }, actionName }: Resolved): Action {
+  const { actions, main, name } = contract;
+  const action =
+    actionName === undefined
+      ? main
+      : (actions.find((each) => each.name === actionName) ??
+        actions.find((each) => looseName(each.name ?? "") === looseName(actionName)));
+  if (action) return action;
+  const names = actions.map((each) => `${name}:${each.name}`);
+  const hint = names.length > 0 ? `Its actions are ${listOf(names)}.` : `It has none. Run \`${name}\` itself.`;
+  if (actionName === undefined)
+    throw new SkillcellError("usage", `\`${name}\` is run by one of its actions.`, { hint });
+  throw new SkillcellError("not_found", `\`${name}\` has no action \`${actionName}\`.`, { hint });
+}
+
+/** Finds skills by name or by path. It reads manifests, and never runs a skill's code. */
+export class Catalog {
+  readonly #places: Places;
+  readonly #disabled: Set<string>;
+  readonly #cache: ContentCache;
+  #scan: Promise<Scan> | undefined;
+  #last: Scan | undefined;
+  #checkedAt = 0;
+
+  constructor(places: Places, disabled: string[], cache: ContentCache) {
+    this.#places = places;
+    this.#disabled = new Set(disabled.map(looseName));
+    this.#cache = cache;
+  }
+
+  /** Names the current state of the roots. A name must be resolved again once this differs. */
+  get state(): object | undefined {
+    if (this.#last && performance.now() - this.#checkedAt > RESCAN_MS) this.#dropIfChanged();
+    return this.#last;
+  }
+
+  #dropIfChanged(): void {
+    this.#checkedAt = performance.now();
+    if (!this.#last || this.#last.stamps.unchanged(true)) return;
+    this.#scan = undefined;
+    this.#last = undefined;
+  }
+
+  async scan(): Promise<Scan> {
+    this.#dropIfChanged();
+    this.#scan ??= scanRoots(rootsOf(this.#places), this.#places.home, this.#cache);
+    this.#last = await this.#scan;
+    return this.#last;
+  }
+
+  isDisabled({ name, path }: Pick<Entry, "name" | "path">): boolean {
+    return this.#disabled.has(looseName(name)) || this.#disabled.has(looseName(path));
+  }
+
+  /** A name that a skill uses is searched from that skill's own scope onward, and its paths start at its folder. */
+  async resolve(text: string, from?: Pick<Skill, "scope" | "path">): Promise<Resolved> {
+    const entry = await this.locate(text, from);
+    if (this.isDisabled(entry)) {
+      const hint = "Take it out of `disabled` in the configuration.";
+      throw new SkillcellError("not_found", `\`${entry.name}\` is disabled.`, { hint, details: { disabled: true } });
+    }
+    return { skill: toSkill(entry), actionName: parseReference(text).action };
+  }
+
+  /** Finds a skill even if it is broken or disabled. */
+  locate(text: string, from?: Pick<Skill, "scope" | "path">): Promise<Entry> {
+    const reference = parseReference(text);
+    return "path" in reference
+      ? this.#atPath(absolutePath(from?.path ?? this.#places.workspace, reference.path), from?.scope)
+      : this.#named(reference.name, reference.range, from?.scope ?? "workspace");
+  }
+
+  /** The skill at a path, or else those in the folders under it. */
+  async under(path: string): Promise<Entry[]> {
+    if (statOf(path)?.isFile()) return [await this.#atPath(path)];
+    const { entries } = await scanRoots([{ scope: "workspace", path }], this.#places.home, this.#cache);
+    return entries[0]?.path === realPath(path) ? entries.slice(0, 1) : entries;
+  }
+
+  /** For a skill that was found by its name. */
+  async hidingWarnings(reference: string, skill: Skill): Promise<Problem[]> {
+    if (isPathReference(reference)) return [];
+    const named = (this.#last ?? (await this.scan())).entries.filter(
+      (entry) => entry.name === skill.contract.name && !this.isDisabled(entry),
+    );
+    return named[0]?.path === skill.path ? named.slice(1).map((hidden) => hidingWarning(skill.path, hidden)) : [];
+  }
+
+  async #atPath(path: string, scope: Scope = "workspace"): Promise<Entry> {
+    const [entry] = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
+      this.filesAt(path),
+    ]);
+    return { ...(entry as Entry), file: path };
+  }
+
+  /** The files of the skill at a path, which may name its folder or its manifest. */
+  filesAt(path: string): SkillFiles {
+    const stamps = new Stamps();
+    const reader = new SkillFileReader(this.#places.home, stamps);
+    const isFile = stamps.add(path)?.isFile();
+    if (isFile && !isSkillFileName(basename(path)) && /\.ya?ml$/i.test(path))
+      return reader.readLoneFile(realPath(path));
+    let reason = "it has no `skill.yaml` or `SKILL.md`";
+    try {
+      const files = reader.readFolder(realPath(isFile && isSkillFileName(basename(path)) ? dirname(path) : path));
+      if (files) return files;
+    } catch (error) {
+      reason = isFile ? "it is a file, and a skill is a folder" : reasonOf(error);
+    }
+    throw new SkillcellError("not_found", `There is no skill at \`${path}\`: ${reason}.`, {
+      hint: "Give a skill's folder, or make one with `skillcell init`.",
+    });
+  }
+
+  async #named(name: string, range: string | undefined, from: Scope): Promise<Entry> {
+    const entries = (await this.scan()).entries.filter(({ scope }) => SCOPES.indexOf(scope) >= SCOPES.indexOf(from));
+    const exact = entries.filter((entry) => entry.name === name);
+    const named = exact.length > 0 ? exact : entries.filter((entry) => looseName(entry.name) === looseName(name));
+    const usable = named.filter((entry) => !this.isDisabled(entry));
+    const [first = named[0]] = usable;
+    if (!first) {
+      const guess = didYouMean(
+        name,
+        entries.filter((entry) => !this.isDisabled(entry)).map((entry) => entry.name),
+      );
+      const hint = guess ?? `\`skillcell list\` shows what is here. A folder is run by its path: \`./${name}\`.`;
+      throw new SkillcellError("not_found", `There is no skill named \`${name}\`.`, { hint });
+    }
+    if (range === undefined || usable.length === 0) return first;
+    return (await import("./ranges.js")).firstInRange(usable, range);
+  }
+}

@@ -1,0 +1,48 @@
+import type { Contract, Kind, Scope } from "../contract/contract.js";
+import type { Problem } from "../contract/problem.js";
+import type { Catalog } from "./catalog.js";
+import { type Entry, hidingWarning } from "./scan.js";
+
+export interface SkillSummary {
+  name: string;
+  version: string;
+  kind: Kind;
+  description: string;
+  path: string;
+  scope: Scope;
+  actions: string[];
+}
+
+export interface Listing {
+  skills: SkillSummary[];
+  /** Faults that keep a skill from loading. */
+  problems: Problem[];
+  warnings: Problem[];
+  /** Skills whose name an earlier one has taken, with that one's path. */
+  hidden: (SkillSummary & { hiddenBy: string })[];
+}
+
+function summarize({ path, scope }: Entry, { name, version, kind, description, actions }: Contract): SkillSummary {
+  return { name, version, kind, description, path, scope, actions: actions.map((action) => action.name ?? "") };
+}
+
+export async function listSkills(catalog: Catalog): Promise<Listing> {
+  const { entries, problems } = await catalog.scan();
+  const listing: Listing = { skills: [], problems: [...problems], warnings: [], hidden: [] };
+  const winners = new Map<string, Entry>();
+  for (const entry of entries.filter((each) => !catalog.isDisabled(each))) {
+    listing.problems.push(...entry.errors);
+    listing.warnings.push(...entry.warnings);
+    const winner = winners.get(entry.name);
+    const summary = entry.contract && summarize(entry, entry.contract);
+    if (!winner) {
+      winners.set(entry.name, entry);
+      if (summary) listing.skills.push(summary);
+      continue;
+    }
+    if (summary) listing.hidden.push({ ...summary, hiddenBy: winner.path });
+    listing.warnings.push(hidingWarning(winner.path, entry));
+  }
+  listing.skills.sort((a, b) => (a.name < b.name ? -1 : 1));
+  return listing;
+}

@@ -1,0 +1,30 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Scope } from "../contract/contract.js";
+import { builtFile } from "../disk/installation.js";
+
+export interface Root {
+  scope: Scope;
+  path: string;
+}
+
+export interface Places {
+  workspace: string;
+  home: string;
+  workspacePaths: string[];
+  userPaths: string[];
+}
+
+const AGENT_FOLDERS = [".agents/skills", ".claude/skills"];
+
+/** Where skills are looked for, in order of precedence. */
+export function rootsOf({ workspace, workspacePaths, userPaths }: Places): Root[] {
+  const under = (base: string, folders: string[]) => folders.map((folder) => join(base, folder));
+  const scopes: [Scope, string[]][] = [
+    ["workspace", [...workspacePaths, ...under(workspace, ["skills", ...AGENT_FOLDERS])]],
+    ["user", [...userPaths, ...under(homedir(), AGENT_FOLDERS)]],
+    ["system", [process.env.SKILLCELL_SYSTEM || "/usr/local/share/skillcell/skills"]],
+    ["bundled", [builtFile("skills")]],
+  ];
+  return scopes.flatMap(([scope, paths]) => paths.map((path) => ({ scope, path })));
+}

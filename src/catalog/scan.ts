@@ -1,0 +1,91 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Scope } from "../contract/contract.js";
+import type { Problem } from "../contract/problem.js";
+import type { ContentCache } from "../disk/content-cache.js";
+import { reasonOf, sha256 } from "../disk/files.js";
+import { realPath } from "../disk/paths.js";
+import { Stamps } from "../disk/stamps.js";
+import type { Reading } from "../manifest/read-contract.js";
+import { SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import type { Root } from "./roots.js";
+
+/** A skill's folder, whether or not its contract loads. */
+export interface Entry extends Reading {
+  path: string;
+  /** The path that named it, which may be a manifest's. */
+  file?: string;
+  scope: Scope;
+  sources: Record<string, string>;
+}
+
+export interface Scan {
+  entries: Entry[];
+  problems: Problem[];
+  stamps: Stamps;
+}
+
+export function hidingWarning(path: string, hidden: Entry): Problem {
+  const message = `This \`${hidden.name}\` hides the ${hidden.scope} skill at \`${hidden.path}\`.`;
+  return { path, message, hint: "Rename one of them, or run the other by its path." };
+}
+
+/** Collections group their skills in folders, but a root is never searched without end. */
+const MAX_DEPTH = 3;
+
+/** Contracts by the content that they came from, in one cache entry for each place, so a warm scan loads no parser. */
+export async function readEntries(
+  cache: ContentCache,
+  place: string,
+  scope: Scope,
+  found: SkillFiles[],
+): Promise<Entry[]> {
+  if (found.length === 0) return [];
+  const known = cache.get<Record<string, Reading>>(["contracts", place]) ?? {};
+  const current: Record<string, Reading> = {};
+  const entries: Entry[] = [];
+  let isChanged = false;
+  for (const files of found) {
+    const key = sha256(JSON.stringify([files.folder, files.hashes, files.companions, files.faults]));
+    isChanged ||= known[key] === undefined;
+    current[key] = known[key] ?? (await import("../manifest/read-contract.js")).readContract(files);
+    entries.push({ ...current[key], path: files.folder, scope, sources: files.hashes });
+  }
+  if (isChanged) cache.set(["contracts", place], current);
+  return entries;
+}
+
+export async function scanRoots(roots: Root[], home: string, cache: ContentCache): Promise<Scan> {
+  const scan: Scan = { entries: [], problems: [], stamps: new Stamps() };
+  const reader = new SkillFileReader(home, scan.stamps);
+  const seen = new Set<string>();
+
+  function search(path: string, depth: number): SkillFiles[] {
+    if (!scan.stamps.add(path)?.isDirectory()) return [];
+    const folder = realPath(path);
+    if (seen.has(folder)) return [];
+    seen.add(folder);
+    try {
+      const items = readdirSync(folder, { withFileTypes: true });
+      const files = reader.readFolder(
+        folder,
+        items.map(({ name }) => name),
+      );
+      const inner = items.filter((item) => !item.isFile() && !/^\.|^node_modules$/.test(item.name));
+      if ((files && depth > 0) || depth === MAX_DEPTH) return files ? [files] : [];
+      const names = inner.map(({ name }) => name).sort();
+      return [...(files ? [files] : []), ...names.flatMap((name) => search(join(folder, name), depth + 1))];
+    } catch (error) {
+      scan.problems.push({ path: folder, message: `Cannot read this folder: ${reasonOf(error)}.` });
+      return [];
+    }
+  }
+
+  // Our own skills stay ours, even where a link or a setting leads another scope to them.
+  const bundledFirst = roots.toSorted((a, b) => Number(b.scope === "bundled") - Number(a.scope === "bundled"));
+  const found = new Map(bundledFirst.map((root) => [root, search(root.path, 0)]));
+  for (const root of roots) {
+    scan.entries = scan.entries.concat(await readEntries(cache, root.path, root.scope, found.get(root) ?? []));
+  }
+  return scan;
+}

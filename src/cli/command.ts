@@ -1,0 +1,69 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Failure } from "../contract/errors.js";
+import { isPathReference, parseReference } from "../contract/reference.js";
+import type { Host, Setup } from "../runtime/host.js";
+
+export interface Flag {
+  /** As in the help: `-y, --yes` or `--allow <permission>`. */
+  usage: string;
+  help: string;
+  repeats?: true;
+}
+
+/** The flags that every command takes. */
+export interface CommonFlags {
+  json?: boolean;
+  workspace?: string;
+  config?: string;
+  interactive?: boolean;
+}
+
+export const COMMON_FLAGS: Flag[] = [
+  { usage: "--json", help: "Print JSON, on failure too." },
+  { usage: "--workspace <folder>", help: "The workspace. By default, the current folder." },
+  { usage: "--config <file>", help: "Read this in place of the home folder's `config.yaml`." },
+  { usage: "--no-interactive", help: "Never ask a question." },
+];
+
+export interface Invocation<Flags> {
+  host: Host;
+  setup: Setup;
+  args: string[];
+  flags: Flags & CommonFlags;
+  /** Aborts on Ctrl-C. */
+  signal: AbortSignal;
+  canAsk: boolean;
+}
+
+/** What a command has to say. One place prints it. */
+export interface Report {
+  /** For `--json`. */
+  data: unknown;
+  /** For standard output, without `--json`. */
+  text?: string;
+  /** Prints all else, without `--json`. */
+  remarks?(): void;
+  /** Sets the exit status. */
+  failure?: Failure;
+}
+
+export interface Command<Flags = never> {
+  name: string;
+  /** As in the help: `<skill>` or `[skills...]`. */
+  args?: string;
+  summary: string;
+  flags: Flag[];
+  run(invocation: Invocation<Flags>): Promise<Report>;
+}
+
+/** A path that the user typed means what their shell would complete. Where nothing is there, it starts at the workspace. */
+export function typedPath(path: string, { workspace }: Host): string {
+  return existsSync(path) ? resolve(path) : resolve(workspace, path);
+}
+
+export function typedReference(text: string, host: Host): string {
+  const reference = isPathReference(text) && host.workspace !== process.cwd() ? parseReference(text) : undefined;
+  if (!reference || !("path" in reference)) return text;
+  return typedPath(reference.path, host) + (reference.action === undefined ? "" : `:${reference.action}`);
+}

@@ -1,0 +1,54 @@
+import { describeContract, standingOf } from "../../runtime/describe.js";
+import { resolve, targetOf, verify } from "../../runtime/resolution.js";
+import { type Command, typedReference } from "../command.js";
+import { actionsHelp, fieldsHelp } from "../run/skill-help.js";
+import { oneLine, sayProblem, table } from "../terminal.js";
+
+export const info: Command<object> = {
+  name: "info",
+  args: "<skill>",
+  summary: "Show a skill's contract, what it could do, and whether it is approved.",
+  flags: [],
+  async run({ host, setup, args: [typed = ""] }) {
+    const reference = typedReference(typed, host);
+    const resolution = await resolve(host, setup, reference);
+    const { skill } = resolution;
+    const action = resolution.actionName === undefined ? skill.contract.main : targetOf(resolution).action;
+    const verified = await verify(host, resolution);
+    const approval = await standingOf(host, setup, verified);
+    const contract = describeContract(skill, action, setup);
+    const warnings = [...skill.warnings, ...(await setup.catalog.hidingWarnings(reference, skill))];
+    const facts = [
+      ["Kind", contract.kind],
+      ["Folder", `${skill.path} (${skill.scope})`],
+      ["Digest", verified.snapshot.digest],
+      ["Permissions", contract.permissions?.join(", ") ?? ""],
+      ["Allowed", approval.allow.join(", ")],
+      ["Denied", approval.deny.join(", ")],
+      [
+        "Limits",
+        Object.entries(contract.limits ?? {})
+          .map((limit) => limit.join(" "))
+          .join(", "),
+      ],
+      ["Confirm", contract.confirm ? "a person confirms each call" : ""],
+      ["Cache", contract.cache ?? ""],
+      ["Approval", approval.state],
+    ];
+    const sections = [
+      `${contract.name} ${contract.version}\n${contract.description}`.trim(),
+      table(facts.filter(([, value]) => value !== "")),
+      `It could:\n${approval.abilities.map((line) => `  ${oneLine(line)}`).join("\n") || "  only turn its input into output"}`,
+      action && action.body.kind !== "instructions" && `Fields:\n${fieldsHelp(action)}`,
+      skill.contract.actions.length > 0 && `Actions:\n${actionsHelp(skill)}`,
+    ];
+    const remarks = () => {
+      for (const warning of warnings) sayProblem("warning", warning);
+    };
+    return {
+      data: { ...contract, digest: verified.snapshot.digest, approval, warnings },
+      text: sections.filter(Boolean).join("\n\n"),
+      remarks,
+    };
+  },
+};

@@ -1,0 +1,89 @@
+import { actionOf } from "../../catalog/catalog.js";
+import { type Failure, SkillcellError, toFailure } from "../../contract/errors.js";
+import type { Result } from "../../contract/result.js";
+import { runSkill } from "../../runtime/call-path.js";
+import { describeContract } from "../../runtime/describe.js";
+import { type Invocation, type Report, typedReference } from "../command.js";
+import { FieldParser } from "../run/fields.js";
+import { type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
+import { listenersFor, sayEffects, sayUsage } from "../run/listeners.js";
+import { skillHelp } from "../run/skill-help.js";
+import { Sources } from "../run/sources.js";
+import { inSession, present } from "../session.js";
+import { StatusLine } from "../status-line.js";
+import { printJson, sayFailure, sayProblem } from "../terminal.js";
+
+function report(result: Result, verbose?: boolean): Report {
+  const remarks = () => {
+    if (result.ok) printJson(result.output);
+    if (result.effects && (result.ok || result.effects.length > 0)) sayEffects(result.effects);
+    if (!result.ok) sayFailure(result.error);
+    if (verbose) sayUsage(result.run);
+  };
+  return { data: result, remarks, failure: result.ok ? undefined : result.error };
+}
+
+async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Report> {
+  const { host, setup, args, flags, signal } = invocation;
+  if (flags.nats !== undefined || flags.temporal !== undefined) {
+    throw new SkillcellError("incompatible", "This version of Skillcell runs skills on this machine only.");
+  }
+  const reference = typedReference(typed, host);
+  const resolved = await setup.catalog.resolve(reference);
+  const { skill } = resolved;
+  const wantsOverview =
+    (flags.help || flags.schema || args.includes("-h")) && !resolved.actionName && !skill.contract.main;
+  const action = wantsOverview ? undefined : actionOf(resolved);
+  const parser = new FieldParser(action?.input, typed);
+  if (!flags.help && !flags.schema) parser.parse(args, flags);
+  if (flags.help || flags.schema) {
+    const contract = describeContract(skill, action, setup);
+    return flags.help
+      ? { data: contract, text: skillHelp(typed, skill, action) }
+      : { data: contract, remarks: () => printJson(contract) };
+  }
+
+  for (const warning of [...skill.warnings, ...(await setup.catalog.hidingWarnings(reference, skill))])
+    sayProblem("warning", warning);
+  const sources = new Sources(host, signal);
+  const { input, typedPaths } = await parser.read(
+    flags.input === undefined ? undefined : await sources.json(flags.input),
+    sources,
+  );
+  const { yes, allow, deny, dryRun } = flags;
+  const status = new StatusLine(typed);
+  const result = await runSkill(host, reference, input, {
+    yes,
+    allow,
+    deny,
+    dryRun,
+    signal,
+    typedPaths,
+    ...listenersFor(invocation, status),
+  });
+  status.stop();
+  return report(result, flags.verbose);
+}
+
+/** Gives false where the general help is wanted. */
+export async function runCommand(argv: string[]): Promise<boolean> {
+  const flags: RunFlags = { from: [], allow: [], deny: [] };
+  let skill = "";
+  const failed = (error: Failure) =>
+    report({
+      ok: false,
+      error,
+      run: { id: "", traceId: "", skill, version: "", durationMs: 0, cpuMs: 0, peakMemoryKb: 0 },
+    });
+  try {
+    const { reference, rest } = takeOurFlags(argv, flags);
+    if (reference === undefined && flags.help) return false;
+    if (reference === undefined)
+      throw usageError("`run` needs a skill's name or path.", "`skillcell list` shows the skills here.");
+    skill = reference;
+    await inSession(rest, flags, (invocation) => run(invocation, reference), failed);
+  } catch (error) {
+    present(failed(toFailure(error)), argv.includes("--json"));
+  }
+  return true;
+}

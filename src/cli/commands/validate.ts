@@ -1,0 +1,59 @@
+import { SkillcellError, toFailure } from "../../contract/errors.js";
+import { problemError } from "../../contract/problem.js";
+import { isPathReference } from "../../contract/reference.js";
+import type { Validation } from "../../runtime/validate.js";
+import { type Command, type Invocation, typedPath } from "../command.js";
+import { say, sayProblem } from "../terminal.js";
+
+interface Flags {
+  strict?: boolean;
+}
+
+async function validateAll({ host, setup: { catalog }, args, flags }: Invocation<Flags>): Promise<Validation[]> {
+  const { validateSkill } = await import("../../runtime/validate.js");
+  const results: Validation[] = [];
+  for (const typed of args.length > 0 ? args : [undefined]) {
+    const isPath = typed !== undefined && (isPathReference(typed) || /[\\/]/.test(typed));
+    let entries =
+      typed === undefined || isPath
+        ? await catalog.under(typedPath(typed ?? ".", host))
+        : [await catalog.locate(typed)];
+    if (typed === undefined && entries[0]?.path !== process.cwd()) {
+      entries = (await catalog.scan()).entries.filter(({ scope }) => scope === "workspace");
+    }
+    if (entries.length === 0) {
+      const message = typed === undefined ? "This workspace has no skills." : `There is no skill at \`${typed}\`.`;
+      throw new SkillcellError("not_found", message, {
+        hint: "Give a skill's name or folder, or make one with `skillcell init`.",
+      });
+    }
+    for (const { file, path, scope } of entries)
+      results.push(await validateSkill(host, catalog.filesAt(file ?? path), scope, flags.strict === true));
+  }
+  return results;
+}
+
+export const validate: Command<Flags> = {
+  name: "validate",
+  args: "[skills...]",
+  summary:
+    "Check manifests, schemas and imports, without running anything. By default: this folder's skill, or the workspace's.",
+  flags: [{ usage: "--strict", help: "Hold `SKILL.md` to the Agent Skills specification, and fail on any warning." }],
+  async run(invocation) {
+    const found = await validateAll(invocation);
+    const skills = invocation.flags.strict
+      ? found.map((each) => ({ ...each, errors: [...each.errors, ...each.warnings], warnings: [] }))
+      : found;
+    const problems = skills.flatMap(({ errors }) => errors);
+    const warnings = skills.flatMap((skill) => skill.warnings);
+    const failure = problems.length > 0 ? toFailure(problemError("invalid_manifest", problems)) : undefined;
+    const summary = skills.map(({ name, path, errors }) => ({ name, path, ok: errors.length === 0 }));
+    const remarks = () => {
+      for (const warning of warnings) sayProblem("warning", warning);
+      for (const problem of problems) sayProblem("error", problem);
+      if (failure) say(`${summary.filter(({ ok }) => !ok).length} of ${skills.length} failed. [${failure.code}]`);
+    };
+    const text = summary.map(({ name, ok }) => `${ok ? "ok     " : "invalid"}  ${name}`).join("\n");
+    return { data: { ok: !failure, skills: summary, problems, warnings, error: failure }, text, remarks, failure };
+  },
+};

@@ -1,0 +1,65 @@
+import { CommanderError, Command as Parser } from "commander";
+import { SkillcellError, toFailure } from "../contract/errors.js";
+import { VERSION } from "../disk/installation.js";
+import { dropEarlyCell } from "../sandbox/cell-process.js";
+import { COMMON_FLAGS, type Command, type CommonFlags } from "./command.js";
+import { approve } from "./commands/approve.js";
+import { info } from "./commands/info.js";
+import { init } from "./commands/init.js";
+import { list } from "./commands/list.js";
+import { types } from "./commands/types.js";
+import { validate } from "./commands/validate.js";
+import { RUN_USAGE } from "./run/flags.js";
+import { failureReport, inSession, present } from "./session.js";
+import { printJson, printText } from "./terminal.js";
+
+export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
+  RUN_USAGE,
+  list,
+  info,
+  approve,
+  init,
+  validate,
+  types,
+];
+
+function buildParser(json: boolean): Parser {
+  const program = new Parser("skillcell")
+    .description("Run agent skills under an enforced contract.")
+    .version(VERSION)
+    .exitOverride()
+    .configureOutput({
+      outputError: () => undefined,
+      writeOut: (text) => (json ? printJson({ text: text.trim() }) : printText(text)),
+    });
+  for (const { name, args, summary, flags, run } of COMMANDS) {
+    const parser = program.command(name).description(summary);
+    if (args) parser.arguments(args);
+    for (const { usage, help, repeats } of [...flags, ...COMMON_FLAGS]) {
+      if (repeats) parser.option(usage, help, (value, earlier: string[] = []) => [...earlier, value]);
+      else parser.option(usage, help);
+    }
+    if (run) parser.action(() => inSession(parser.args, parser.opts<CommonFlags>() as never, run));
+  }
+  return program;
+}
+
+export async function runProgram(argv: string[]): Promise<void> {
+  const json = argv.includes("--json");
+  dropEarlyCell();
+  try {
+    await buildParser(json).parseAsync(argv.every((word) => word === "--json") ? ["--help"] : argv, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return;
+    const [fault = "", guess] = error.message
+      .replace(/^error: /, "")
+      .replace(/'([^']*)'/g, "`$1`")
+      .split("\n");
+    const command = COMMANDS.find(({ name }) => name === argv[0])?.name;
+    const hint = guess?.slice(1, -1) ?? `See \`skillcell ${command ? `${command} ` : ""}--help\`.`;
+    const message =
+      error.code === "commander.help" ? "No command was given" : fault.charAt(0).toUpperCase() + fault.slice(1);
+    present(failureReport(toFailure(new SkillcellError("usage", `${message.replace(/\.$/, "")}.`, { hint }))), json);
+  }
+}

@@ -1,0 +1,52 @@
+import { openSync } from "node:fs";
+import { ReadStream } from "node:tty";
+import * as clack from "@clack/prompts";
+import { SkillcellError } from "../contract/errors.js";
+import { oneLine, printable } from "./terminal.js";
+
+let lastQuestion: Promise<unknown> = Promise.resolve();
+
+/** Standard input may be carrying data, while the person is still at the terminal. */
+function keyboard(): ReadStream | undefined {
+  if (process.stdin.isTTY) return process.stdin;
+  try {
+    return new ReadStream(openSync("/dev/tty", "r"));
+  } catch {
+    return undefined;
+  }
+}
+
+/** One question at a time. Gives nothing where nobody can answer. */
+function ask<Answer>(
+  question: (streams: clack.CommonOptions) => Promise<Answer | symbol>,
+  signal: AbortSignal,
+): Promise<Answer | undefined> {
+  const asking = lastQuestion.then(async () => {
+    const input = signal.aborted ? undefined : keyboard();
+    if (!input) return undefined;
+    const answer = await question({ input, output: process.stderr, signal });
+    if (input !== process.stdin) input.destroy();
+    if (typeof answer === "symbol") throw new SkillcellError("cancelled", "The command was cancelled.");
+    return answer;
+  });
+  lastQuestion = Promise.allSettled([asking]);
+  return asking;
+}
+
+export async function askYesOrNo(
+  heading: string,
+  points: string[],
+  question: string,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const answer = await ask((streams) => {
+    const lines = [heading, ...points.map((point) => `- ${point}`)].map((line) => printable(oneLine(line)));
+    clack.log.warn(lines.join("\n"), streams);
+    return clack.confirm({ message: question, initialValue: false, ...streams });
+  }, signal);
+  return answer === true;
+}
+
+export function askText(message: string, signal: AbortSignal): Promise<string | undefined> {
+  return ask<string>((streams) => clack.text({ message, ...streams }), signal);
+}

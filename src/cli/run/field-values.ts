@@ -1,0 +1,54 @@
+import type { JsonSchema } from "../../contract/contract.js";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { type Shape, shapeOf } from "../../contract/schema-fields.js";
+
+const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
+
+function tryJson(text: string): { value: unknown } | { fault: string } {
+  try {
+    return { value: JSON.parse(text) };
+  } catch (error) {
+    return { fault: messageOf(error) };
+  }
+}
+
+function invalid(field: string, fault: string, hint: string): SkillcellError {
+  return new SkillcellError("invalid_input", `\`${field}\` ${fault}.`, { hint, details: { field } });
+}
+
+/** Text that is not of the field's type stays text, so that the schema's own check names the fault. */
+export function typedValue(field: string, text: string, { types, choices }: Shape): unknown {
+  const choice = choices?.find((each) => each === text) ?? choices?.find((each) => String(each) === text);
+  if (choice !== undefined) return choice;
+  if (types.includes("string")) return text;
+  const word = text.trim();
+  if ((types.includes("number") || types.includes("integer")) && NUMBER.test(word)) {
+    if (/^[+-]?\d+$/.test(word) && !Number.isSafeInteger(Number(word))) {
+      throw invalid(
+        field,
+        "has more digits than a JSON number keeps",
+        "The skill must take such a number as a string.",
+      );
+    }
+    return Number(word);
+  }
+  const json = tryJson(word);
+  if ("value" in json)
+    return types.length === 0 && typeof json.value === "number" && String(json.value) !== word ? text : json.value;
+  if (!types.includes("object")) return text;
+  throw invalid(
+    field,
+    `takes JSON, and this is none: ${json.fault}`,
+    `Put it in single quotes: \`--${field} '{"key": "value"}'\`.`,
+  );
+}
+
+/** An array repeats its flag. One value that is a whole JSON array of the right items will do as well. */
+export function typedArray(field: string, texts: string[], shape: Shape, root: JsonSchema): unknown[] {
+  const item = shapeOf(root, shape.items);
+  const json = texts.length === 1 && texts[0]?.trimStart().startsWith("[") ? tryJson(texts[0]) : undefined;
+  const fits = (value: unknown) =>
+    item.types.includes("array") ? Array.isArray(value) : !item.types.includes("string") || typeof value === "string";
+  if (json && "value" in json && Array.isArray(json.value) && json.value.every(fits)) return json.value;
+  return texts.map((text) => typedValue(field, text, item));
+}

@@ -1,0 +1,125 @@
+import type { JsonSchema } from "../../contract/contract.js";
+import { isRecord, setOwn } from "../../contract/json.js";
+import { didYouMean, listOf } from "../../contract/nearest.js";
+import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
+import { typedArray, typedValue } from "./field-values.js";
+import { GAP, isLongFlag, OUR_FLAGS, type RunFlags, splitFlag, takeOurFlag, takeValue, usageError } from "./flags.js";
+import type { Sources } from "./sources.js";
+
+/** A value as typed, or the file to read it from. */
+type Given = { text: string } | { file: string };
+
+const fold = (name: string): string => name.normalize("NFC").replace(/[-_]/g, "").toLowerCase();
+const given = (word: string): Given => (word === "-" ? { file: word } : { text: word });
+
+/** The second pass over a command line, once the skill's schema is known. */
+export class FieldParser {
+  readonly #schema: JsonSchema;
+  readonly #fields: Field[];
+  readonly #helpHint: string;
+  readonly #values = new Map<Field, Given[]>();
+  readonly #bare: Given[] = [];
+
+  constructor(schema: JsonSchema | undefined, reference: string) {
+    this.#schema = schema ?? true;
+    this.#fields = fieldsOf(this.#schema);
+    this.#helpHint = `\`skillcell run ${reference} --help\` shows its fields.`;
+  }
+
+  parse(argv: string[], flags: RunFlags): void {
+    const words = [...argv];
+    let onlyFields = false;
+    for (let word = words.shift(); word !== undefined; word = words.shift()) {
+      if (word === GAP) continue;
+      if (word === "--" && !onlyFields) onlyFields = true;
+      else if (isLongFlag(word)) this.#takeFlag(word, words, onlyFields ? undefined : flags);
+      else if (onlyFields || !/^-[A-Za-z]+$/.test(word)) this.#bare.push(given(word));
+      else if (!takeOurFlag(word, words, flags))
+        throw usageError(`\`${word}\` is not a flag.`, "A field's flag starts with `--`.");
+    }
+    for (const pair of flags.from) {
+      const [name, file] = splitFlag(pair);
+      if (!file) throw usageError(`\`--from ${pair}\` needs both a field and a file.`, "Write `--from field=file`.");
+      this.#add(this.#find(name) ?? this.#undeclared(name), { file });
+    }
+  }
+
+  /** The input, and the paths that were typed for `format: path` fields. */
+  async read(base: unknown, sources: Sources): Promise<{ input: unknown; typedPaths: string[] }> {
+    const textOf = async (each: Given) => ("text" in each ? each.text : sources.text(each.file));
+    const whole = shapeOf(this.#schema, this.#schema);
+    if (this.#bare.length === 1 && whole.types.length > 0 && !whole.types.includes("object") && base === undefined) {
+      return { input: typedValue("input", await textOf(this.#bare[0] as Given), whole), typedPaths: [] };
+    }
+    for (const each of this.#bare) this.#add(this.#onlyRequired(each), each);
+    const input = base === undefined ? {} : base;
+    if (this.#values.size > 0 && !isRecord(input))
+      throw usageError("Field flags can only add to an `--input` that is an object.");
+    const typedPaths: string[] = [];
+    for (const [field, values] of this.#values) {
+      const isArray = field.types.includes("array") && (values.length > 1 || !field.types.includes("string"));
+      if (values.length > 1 && !isArray)
+        throw usageError(`\`${field.name}\` is given twice, and takes one value.`, this.#helpHint);
+      const texts: string[] = [];
+      for (const each of values) texts.push(await textOf(each));
+      const value = isArray
+        ? typedArray(field.name, texts, field, this.#schema)
+        : typedValue(field.name, texts[0] ?? "", field);
+      setOwn(input as object, field.name, value);
+      const { format } = isArray ? shapeOf(this.#schema, field.items) : field;
+      if (format === "path") typedPaths.push(...values.flatMap((each) => ("text" in each ? [each.text] : [])));
+    }
+    return { input, typedPaths };
+  }
+
+  #takeFlag(word: string, words: string[], ours: RunFlags | undefined): void {
+    const [flag, attached] = splitFlag(word);
+    const declared = this.#find(flag.slice(2));
+    const negated = flag.startsWith("--no-") && attached === undefined ? this.#find(flag.slice(5)) : undefined;
+    if (!declared && negated?.types.includes("boolean")) this.#add(negated, { text: "false" });
+    else if (declared || !ours || !takeOurFlag(word, words, ours)) {
+      const field = declared ?? this.#undeclared(flag.slice(2));
+      const isSwitch =
+        field.types.includes("boolean") && field.types.every((type) => type === "boolean" || type === "null");
+      if (attached !== undefined) this.#add(field, { text: attached });
+      else if (isSwitch)
+        this.#add(field, { text: /^(?:true|false)$/.test(words[0] ?? "") ? (words.shift() as string) : "true" });
+      else this.#add(field, given(takeValue(flag, words)));
+    }
+  }
+
+  #find(name: string): Field | undefined {
+    const alike = this.#fields.filter((field) => fold(field.name) === fold(name));
+    return alike.find((field) => field.name === name) ?? (alike.length === 1 ? alike[0] : undefined);
+  }
+
+  /** Where the schema names no field, each flag is a string field. */
+  #undeclared(name: string): Field {
+    const isOpen =
+      this.#fields.length === 0 &&
+      !(isRecord(this.#schema) && (this.#schema.additionalProperties === false || this.#schema.properties));
+    if (isOpen)
+      return (
+        [...this.#values.keys()].find((field) => field.name === name) ?? { name, types: ["string"], required: false }
+      );
+    const known = [...this.#fields.map((field) => `--${field.name}`), ...OUR_FLAGS];
+    throw usageError(`\`--${name}\` is not a field of this skill.`, didYouMean(`--${name}`, known) ?? this.#helpHint);
+  }
+
+  #onlyRequired(value: Given): Field {
+    const required = this.#fields.filter((field) => field.required);
+    if (required.length === 1) return required[0] as Field;
+    const hint =
+      this.#fields.length > 0
+        ? `Name its field: ${listOf(this.#fields.map(({ name }) => `--${name}`))}.`
+        : "Write `--field value`.";
+    throw usageError(
+      `\`${"text" in value ? value.text : "-"}\` has no field to fill: a bare argument needs exactly one required field.`,
+      hint,
+    );
+  }
+
+  #add(field: Field, value: Given): void {
+    this.#values.set(field, [...(this.#values.get(field) ?? []), value]);
+  }
+}

@@ -1,0 +1,78 @@
+import { createReadStream } from "node:fs";
+import { addAbortSignal } from "node:stream";
+import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
+import { MAX_INPUT_BYTES } from "../../contract/limits.js";
+import { decodeText, reasonOf } from "../../disk/files.js";
+import type { Host } from "../../runtime/host.js";
+import { inputTooLarge } from "../../runtime/values.js";
+import { typedPath } from "../command.js";
+import { usageError } from "./flags.js";
+
+/** Reads the files that a command line names. `-` is standard input, which nothing else ever waits for. */
+export class Sources {
+  readonly #host: Host;
+  readonly #signal: AbortSignal;
+  #bytesLeft = MAX_INPUT_BYTES;
+  #isStdinTaken = false;
+
+  constructor(host: Host, signal: AbortSignal) {
+    this.#host = host;
+    this.#signal = signal;
+  }
+
+  /** Bad bytes become U+FFFD, since a diff or a log may hold any. */
+  async text(path: string): Promise<string> {
+    const bytes = await this.#read(path);
+    if (/^(?:fffe|feff)/.test(bytes.toString("hex", 0, 2))) {
+      throw new SkillcellError("invalid_input", `${nameOf(path)} is UTF-16, and not UTF-8.`, {
+        hint: "Save it as UTF-8.",
+      });
+    }
+    return new TextDecoder().decode(bytes);
+  }
+
+  /** The value of `--input`. */
+  async json(given: string): Promise<unknown> {
+    const path = given === "-" ? given : given.startsWith("@") ? given.slice(1) : undefined;
+    const bytes = path === undefined ? undefined : await this.#read(path);
+    try {
+      return JSON.parse(bytes ? decodeText(bytes) : given);
+    } catch (error) {
+      const reason = bytes?.length === 0 ? "it is empty" : systemCode(error) ? reasonOf(error) : messageOf(error);
+      const hint = path === undefined ? `Put JSON in single quotes, or name a file: \`--input @file.json\`.` : "";
+      throw new SkillcellError(
+        "invalid_input",
+        `${path === undefined ? "`--input`" : nameOf(path)} is not JSON: ${reason}.`,
+        { hint },
+      );
+    }
+  }
+
+  async #read(path: string): Promise<Buffer> {
+    if (path === "-" && this.#isStdinTaken)
+      throw usageError("Only one value can come from standard input.", "Read the others with `--from field=file`.");
+    this.#isStdinTaken ||= path === "-";
+    const chunks: Buffer[] = [];
+    try {
+      const stream =
+        path === "-" ? process.stdin : createReadStream(typedPath(path, this.#host), { highWaterMark: 1 << 20 });
+      for await (const chunk of addAbortSignal(this.#signal, stream)) {
+        this.#bytesLeft -= chunk.length;
+        if (this.#bytesLeft < 0) throw inputTooLarge();
+        chunks.push(chunk);
+      }
+    } catch (error) {
+      this.#signal.throwIfAborted();
+      if (error instanceof SkillcellError) throw error;
+      throw new SkillcellError(
+        systemCode(error) === "ENOENT" ? "not_found" : "usage",
+        `Cannot read \`${path}\`: ${reasonOf(error)}.`,
+      );
+    }
+    return Buffer.concat(chunks);
+  }
+}
+
+function nameOf(path: string): string {
+  return path === "-" ? "Standard input" : `\`${path}\``;
+}

@@ -1,0 +1,49 @@
+import { ERROR_CODES, type Failure, SkillcellError, toFailure } from "../contract/errors.js";
+import { Host } from "../runtime/host.js";
+import { dropEarlyCell } from "../sandbox/cell-process.js";
+import type { CommonFlags, Invocation, Report } from "./command.js";
+import { printJson, printText, sayFailure, sayProblem } from "./terminal.js";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export function failureReport(failure: Failure): Report {
+  return { data: { ok: false, error: failure }, failure, remarks: () => sayFailure(failure) };
+}
+
+export function present({ data, text, remarks, failure }: Report, json: boolean | undefined): void {
+  if (failure) process.exitCode = ERROR_CODES[failure.code].exit;
+  if (json) printJson(data);
+  else if (text) printText(text);
+  if (!json) remarks?.();
+}
+
+/** Runs one command's work with a runtime, prints its report, and leaves nothing running. */
+export async function inSession<Flags>(
+  args: string[],
+  flags: Flags & CommonFlags,
+  work: (invocation: Invocation<Flags>) => Promise<Report>,
+  onFailure: (failure: Failure) => Report = failureReport,
+): Promise<void> {
+  const controller = new AbortController();
+  // Only once, so that a second Ctrl-C ends the command at once.
+  for (const name of SIGNALS)
+    process.once(name, () => controller.abort(new SkillcellError("cancelled", "The command was cancelled.")));
+  let host: Host | undefined;
+  try {
+    host = new Host(flags, false);
+    const setup = await host.setup();
+    for (const warning of setup.config.warnings) sayProblem("warning", warning);
+    const invocation = {
+      ...{ host, setup, args, flags, signal: controller.signal },
+      get canAsk() {
+        return flags.interactive !== false && process.stderr.isTTY === true;
+      },
+    };
+    present(await work(invocation), flags.json);
+  } catch (error) {
+    present(onFailure(toFailure(error)), flags.json);
+  } finally {
+    dropEarlyCell();
+    await host?.close();
+  }
+}

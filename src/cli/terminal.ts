@@ -1,0 +1,78 @@
+import type { Failure } from "../contract/errors.js";
+import { describeProblem, type Problem } from "../contract/problem.js";
+
+const UNSAFE = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
+const COLOURS = { error: 31, warning: 33, hint: 36, dim: 2 };
+
+/** Text from a skill or a file cannot move the cursor, or turn the words around it. */
+export function printable(text: string): string {
+  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+export function oneLine(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
+function painted(style: keyof typeof COLOURS, text: string): string {
+  return process.stderr.isTTY && !process.env.NO_COLOR ? `\x1b[${COLOURS[style]}m${text}\x1b[0m` : text;
+}
+
+/** A reader that closes early has had what it wanted. */
+function write(stream: NodeJS.WriteStream, text: string): void {
+  if (stream.listenerCount("error") === 0) {
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code === "EPIPE" || stream === process.stderr) return;
+      process.exitCode = 1;
+      write(process.stderr, `error: Cannot write the output: ${error.message}.\n`);
+    });
+  }
+  stream.write(text);
+}
+
+export function printJson(data: unknown): void {
+  const json = JSON.stringify(data, undefined, process.stdout.isTTY ? 2 : undefined);
+  write(process.stdout, `${process.stdout.isTTY ? printable(json) : json}\n`);
+}
+
+export function printText(text: string): void {
+  write(process.stdout, `${printable(text.trimEnd())}\n`);
+}
+
+/** For all that is not data. */
+export function say(text: string, label?: "error" | "warning" | "hint"): void {
+  write(process.stderr, `${label ? `${painted(label, `${label}:`)} ` : ""}${printable(text)}\n`);
+}
+
+export function sayProblem(label: "error" | "warning", problem: Problem): void {
+  say(describeProblem(problem), label);
+  if (problem.hint) say(problem.hint, "hint");
+}
+
+export function sayFailure({ code, message, hint, details }: Failure): void {
+  const isOurs = code === "invalid_manifest" || code === "invalid_config";
+  const problems = isOurs && Array.isArray(details.problems) ? (details.problems as Problem[]) : [];
+  for (const problem of problems) sayProblem("error", { ...problem, message: `${problem.message} [${code}]` });
+  if (problems.length > 0) return;
+  const type = code === "skill_failed" && typeof details.type === "string" ? `: ${details.type}` : "";
+  say(`${message} [${code}${type}]`, "error");
+  const frames =
+    typeof details.stack === "string" ? details.stack.split("\n").filter((line) => /^\s+at /.test(line)) : [];
+  for (const frame of frames.slice(0, 8)) write(process.stderr, `${painted("dim", printable(frame))}\n`);
+  if (hint) say(hint, "hint");
+}
+
+/** Lines of aligned columns. */
+export function table(rows: string[][], indent = ""): string {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths = (cells[0] ?? []).map((_cell, column) =>
+    cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
+  return cells
+    .map((row) => (indent + row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")).trimEnd())
+    .join("\n");
+}
+
+export function fitToTerminal(text: string, width = process.stdout.columns): string {
+  const fit = (line: string) => (line.length > width ? `${[...line].slice(0, width - 1).join("")}…` : line);
+  return width ? text.split("\n").map(fit).join("\n") : text;
+}

@@ -1,0 +1,86 @@
+import type { Limits } from "./limits.js";
+import type { Permission } from "./permission.js";
+import type { Problem } from "./problem.js";
+
+export type JsonSchema = boolean | { [keyword: string]: unknown };
+
+/** What runs. The tag is the skill's kind. */
+export type Body =
+  | { kind: "js"; entry: string; returnsErrors: boolean }
+  | { kind: "wasm"; entry: string; protocol?: Protocol }
+  | { kind: "process"; command: CommandItem[]; protocol: Protocol }
+  | { kind: "prompt" | "workflow" | "remote" | "instructions" };
+
+export type Kind = Body["kind"];
+export type Protocol = "json" | "text" | "jsonrpc";
+export type CommandItem = string | string[];
+export type Isolation = "cell" | "jail" | "gvisor";
+
+export interface Requirement {
+  name: string;
+  check?: string;
+  message?: string;
+}
+
+/** One entry point of a skill, with everything that it inherits filled in. */
+export interface Action {
+  /** Absent for the skill's own entry point. */
+  name?: string;
+  description: string;
+  body: Body;
+  input?: JsonSchema;
+  output?: JsonSchema;
+  permissions: Permission[];
+  limits: Partial<Limits>;
+  /** Package names and their version ranges. */
+  dependencies: Record<string, string>;
+  requirements: Requirement[];
+  environment: Record<string, string>;
+  engines: { skillcell?: string; node?: string };
+  isolation?: Isolation;
+  confirm: boolean;
+  cacheMs?: number;
+}
+
+/** A skill's promises, the same whichever spelling its manifest used. */
+export interface Contract {
+  name: string;
+  version: string;
+  description: string;
+  kind: Kind;
+  main?: Action;
+  actions: Action[];
+  /** The name of the `SKILL.md` file, as it is spelled on disk. */
+  instructionsFile?: string;
+  allowedTools: string[];
+  triggers: string[];
+  priority?: number;
+  uses: Record<string, string>;
+  applies?: unknown;
+  timezone?: string;
+  owner?: string;
+  cost?: unknown;
+  sla?: unknown;
+}
+
+export const SCOPES = ["workspace", "user", "system", "bundled"] as const;
+export type Scope = (typeof SCOPES)[number];
+
+/** A contract, and where it was found. */
+export interface Skill {
+  contract: Contract;
+  /** The real path of the skill's folder. */
+  path: string;
+  scope: Scope;
+  /** The SHA-256 of each file that the contract was read from, by name. */
+  sources: Record<string, string>;
+  warnings: Problem[];
+}
+
+export function entryPoints(contract: Contract): Action[] {
+  return contract.main ? [contract.main, ...contract.actions] : contract.actions;
+}
+
+export function qualifiedName(contract: Contract, action: Action): string {
+  return action.name === undefined ? contract.name : `${contract.name}:${action.name}`;
+}

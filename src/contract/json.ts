@@ -1,0 +1,103 @@
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Sets an own property, even one named `__proto__`. */
+export function setOwn(target: object, key: string | number, value: unknown): void {
+  if (key !== "__proto__") (target as Record<string | number, unknown>)[key] = value;
+  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** A place in a value, as a person would write it: `files[0].path`. */
+export function formatPath(path: readonly PropertyKey[]): string {
+  return path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at > 0 ? "." : ""}${String(key)}`)).join("");
+}
+
+export class NotJson extends Error {
+  readonly tooLarge: boolean;
+
+  constructor(message: string, tooLarge = false) {
+    super(message);
+    this.tooLarge = tooLarge;
+  }
+}
+
+export interface JsonBounds {
+  depth: number;
+  size: number;
+  /** How a string is measured. The default, its length, is quick and never more than its size in bytes. */
+  measure?(text: string): number;
+}
+
+/**
+ * Copies a value as plain JSON data, and gives its rough size. A `BigInt` becomes a decimal string, a `Map` an object,
+ * a `Set` an array and a `Date` an ISO string. What JSON would silently turn into `null` or `{}` is a `NotJson`.
+ */
+export function toJson(root: unknown, bounds: JsonBounds): { value: unknown; size: number } {
+  const path: (string | number)[] = [];
+  const parents: object[] = [];
+  let size = 0;
+
+  function refuse(fault: string): never {
+    throw new NotJson(`${path.length > 0 ? `\`${formatPath(path.slice(0, 8))}\`` : "the value"} ${fault}`);
+  }
+
+  function count(amount: number): void {
+    size += amount;
+    if (size > bounds.size) throw new NotJson("the value is too large", true);
+  }
+
+  function copy(value: unknown): unknown {
+    count(typeof value === "string" ? (bounds.measure?.(value) ?? value.length) + 2 : 2);
+    if (typeof value === "string" || typeof value === "boolean") return value;
+    if (typeof value === "number") return Number.isFinite(value) ? value : refuse(`is ${value}`);
+    if (typeof value === "bigint") return copy(value.toString());
+    if (value === null || value === undefined) return null;
+    if (typeof value !== "object") return refuse(`is a ${typeof value}`);
+    if (parents.length >= bounds.depth) {
+      const cycle = parents.findIndex((parent, at) => parents.indexOf(parent) < at);
+      if (cycle < 0) refuse(`nests more than ${bounds.depth} levels deep`);
+      path.length = cycle;
+      refuse("is a cycle: it holds itself");
+    }
+    parents.push(value);
+    const result = copyObject(value);
+    parents.pop();
+    return result;
+  }
+
+  function copyAt(key: string | number, value: unknown): unknown {
+    path.push(key);
+    const result = copy(value);
+    path.pop();
+    return result;
+  }
+
+  function copyObject(value: object): unknown {
+    if (Array.isArray(value) || value instanceof Set) return Array.from(value, (item, at) => copyAt(at, item));
+    if (Object.getPrototypeOf(value) !== Object.prototype) {
+      if (value instanceof Date && Number.isNaN(value.getTime())) refuse("is an invalid date");
+      if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) refuse("is binary data; encode it as base64");
+      if (value instanceof Promise) refuse("is a promise; an `await` is missing");
+      if (value instanceof Error)
+        return copyEntries([["name", value.name], ["message", value.message], ...Object.entries(value)]);
+      if (value instanceof Map) return copyEntries(value);
+    }
+    if ("toJSON" in value && typeof value.toJSON === "function") return copy(value.toJSON());
+    return copyEntries(Object.entries(value));
+  }
+
+  function copyEntries(entries: Iterable<[unknown, unknown]>): object {
+    const result = {};
+    for (const [key, item] of entries) {
+      if (item === undefined || typeof item === "function") continue;
+      if (typeof key === "object" && key !== null) refuse("is a map with an object as a key");
+      const name = String(key);
+      count(name.length + 3);
+      setOwn(result, name, copyAt(name, item));
+    }
+    return result;
+  }
+
+  return { value: copy(root), size };
+}

@@ -1,0 +1,58 @@
+import { SkillcellError } from "./errors.js";
+import { formatDuration, formatSize, MB } from "./units.js";
+
+/** Sizes are in bytes and times in milliseconds. */
+export interface Limits {
+  memory: number;
+  cpu: number;
+  timeout: number;
+  output: number;
+  processes?: number;
+  requests?: number;
+  requestTimeout?: number;
+  tokens?: number;
+}
+
+export type LimitName = keyof Limits;
+
+export const DEFAULT_LIMITS: Limits = { memory: 256 * MB, cpu: 10_000, timeout: 30_000, output: 16 * MB };
+export const MAX_MANIFEST_BYTES = MB;
+export const MAX_INPUT_BYTES = 64 * MB;
+export const MAX_VALUE_DEPTH = 128;
+export const MAX_CALL_DEPTH = 16;
+
+const LIMITS: Record<LimitName, { format(amount: number): string; fault: string }> = {
+  memory: { format: formatSize, fault: "The skill used more memory than" },
+  cpu: { format: formatDuration, fault: "The skill used more CPU time than" },
+  timeout: { format: formatDuration, fault: "The skill did not finish within" },
+  output: { format: formatSize, fault: "The skill's output and logs are larger than" },
+  processes: { format: String, fault: "The skill started more processes than" },
+  requests: { format: String, fault: "The skill made more network requests than" },
+  requestTimeout: { format: formatDuration, fault: "A network request did not finish within" },
+  tokens: { format: String, fault: "The skill used more model tokens than" },
+};
+
+export function formatLimits(limits: Partial<Limits>): Record<string, string> {
+  const entries = Object.entries(limits) as [LimitName, number][];
+  return Object.fromEntries(entries.map(([name, amount]) => [name, LIMITS[name].format(amount)]));
+}
+
+/** The lower of two values for each limit. */
+export function lowerLimits<Base extends Partial<Limits>>(limits: Base, ceilings: Partial<Limits>): Base {
+  const lowered = { ...limits };
+  for (const [name, ceiling] of Object.entries(ceilings) as [LimitName, number][]) {
+    lowered[name] = Math.min(lowered[name] ?? ceiling, ceiling);
+  }
+  return lowered;
+}
+
+export function limitExceeded(limit: LimitName, limits: Partial<Limits>): SkillcellError {
+  const { format, fault } = LIMITS[limit];
+  const allowed = limits[limit] ?? 0;
+  const code = limit === "timeout" || limit === "requestTimeout" ? "timeout" : "resource_exhausted";
+  return new SkillcellError(code, `${fault} its limit of ${format(allowed)}.`, {
+    hint: `Raise \`limits.${limit}\` in the skill's manifest. A ceiling under \`policy.limits\` still holds.`,
+    retryable: code === "timeout",
+    details: { limit, allowed },
+  });
+}

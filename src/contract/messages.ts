@@ -1,0 +1,64 @@
+import type { Context } from "./context.js";
+import type { Failure } from "./errors.js";
+import type { LogLevel } from "./result.js";
+
+/** How a bundle is named in the stack traces that leave a cell. */
+export const BUNDLE_NAME = "skill:bundle";
+/** A cell holds back further requests until the host has answered one of these. */
+export const MAX_OPEN_REQUESTS = 64;
+
+export interface CallMessage {
+  type: "call";
+  call: number;
+  /** Sent with a cell's first call only. */
+  code?: string;
+  /** An export of this name is called in place of `execute`. */
+  action?: string;
+  input: unknown;
+  env: Record<string, string>;
+  /** The placeholder of each granted secret. */
+  secrets: Record<string, string>;
+  run: Context["run"];
+  outputLimit: number;
+}
+
+export type HostMessage =
+  | CallMessage
+  | { type: "reply"; request: number; value?: unknown; error?: Failure }
+  | { type: "abort"; error: Failure }
+  /** Ends the read that a finished call left open. */
+  | { type: "idle" };
+
+/** Why a call failed, as the cell tells it. The host chooses the error code. */
+export type GuestFault =
+  | { cause: "request"; request: number; stack?: string }
+  | { cause: "memory" | "output" | "no-export" }
+  | { cause: "forbidden" | "secret" | "not-json"; message: string; stack?: string }
+  | {
+      cause: "thrown";
+      message: string;
+      stack?: string;
+      type?: string;
+      hint?: string;
+      details?: unknown;
+      retryable?: boolean;
+    };
+
+export type GuestMessage =
+  | { type: "ready" }
+  | { type: "request"; call: number; request: number; operation: string; args: Record<string, unknown> }
+  | { type: "log"; call: number; level: LogLevel; message: string; data?: unknown }
+  | { type: "progress"; call: number; done: number; total?: number; message?: string }
+  | { type: "end"; call: number; output?: unknown; fault?: GuestFault; reading: boolean; spent: boolean };
+
+export interface ResponseHead {
+  status: number;
+  statusText: string;
+  headers: [string, string][];
+  url: string;
+  redirected: boolean;
+  hasBody: boolean;
+}
+
+/** How often a cell's watchdog reports, where there is one. */
+export const HEARTBEAT_MS = 10;

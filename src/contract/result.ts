@@ -1,0 +1,48 @@
+import type { Failure } from "./errors.js";
+
+export interface RunInfo {
+  id: string;
+  traceId: string;
+  skill: string;
+  version: string;
+  durationMs: number;
+  cpuMs: number;
+  /** Above what the idle sandbox uses. */
+  peakMemoryKb: number;
+  /** Present when the output came from the skill's `cache`. */
+  cached?: true;
+}
+
+/** Something that a call does to the world, such as `{ type: "fs.write", target: "out.txt", bytes: 5 }`. */
+export interface Effect {
+  skill: string;
+  type: string;
+  target: string;
+  [detail: string]: unknown;
+}
+
+export type Result<Output = unknown> = ({ ok: true; output: Output } | { ok: false; error: Failure }) & {
+  run: RunInfo;
+  /** In a dry run, what the call would have done. */
+  effects?: Effect[];
+};
+
+export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+export interface LogEntry {
+  skill: string;
+  level: LogLevel;
+  message: string;
+  data?: unknown;
+}
+
+export interface Progress {
+  skill: string;
+  done: number;
+  total?: number;
+  message?: string;
+}
+
+/** What a sandbox has used so far. It is filled in as the call runs, so a failure has its figures too. */
+export type Usage = Pick<RunInfo, "cpuMs" | "peakMemoryKb">;

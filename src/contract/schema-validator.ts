@@ -1,0 +1,108 @@
+import type { ErrorObject, ValidateFunction } from "ajv";
+import { formatPath } from "./json.js";
+import { didYouMean } from "./nearest.js";
+import { withinTime } from "./time-bound.js";
+import { KB, MB } from "./units.js";
+
+export interface CompiledSchema {
+  firstFault: string;
+  allFaults: string;
+  /** Whether checking needs a time bound. */
+  costly: boolean;
+}
+
+export interface ValueFault {
+  /** Such as `files[0].path`. Empty for the value as a whole. */
+  field: string;
+  message: string;
+}
+
+/** Gives the faults in a value of about `size` bytes, and fills in its defaults if it was compiled to. */
+export type Validator = (value: unknown, size: number) => ValueFault[] | Promise<ValueFault[]>;
+
+type Pattern = Pick<RegExp, "test">;
+
+/** Collecting every fault of a larger value could take more memory than the value. */
+const ALL_FAULTS_UP_TO = 256 * KB;
+const SHOWN_FAULTS = 10;
+
+/** Many patterns, such as `[\w\-]` or `\_`, are only valid without the Unicode flag. */
+export function makePattern(source: string): RegExp {
+  try {
+    return new RegExp(source, "u");
+  } catch {
+    return new RegExp(source);
+  }
+}
+
+export function pointerToPath(pointer: string): (string | number)[] {
+  const keys = pointer.split("/").slice(1);
+  return keys.map((key) => (/^\d+$/.test(key) ? Number(key) : key.replaceAll("~1", "/").replaceAll("~0", "~")));
+}
+
+export function describeSchemaError(
+  { instancePath, keyword, params, message }: ErrorObject,
+  fields: string[] = [],
+): ValueFault {
+  const named: unknown = params.missingProperty ?? params.additionalProperty ?? params.unevaluatedProperty;
+  const field = formatPath([...pointerToPath(instancePath), ...(typeof named === "string" ? [named] : [])]);
+  const subject = field === "" ? "the value" : `\`${field}\``;
+  if (params.missingProperty !== undefined) return { field, message: `${subject} is required` };
+  if (named !== undefined) {
+    const guess = instancePath === "" ? didYouMean(String(named), fields) : undefined;
+    return { field, message: `${subject} is not a known field${guess ? ` (${guess})` : ""}` };
+  }
+  if (keyword !== "enum") return { field, message: `${subject} ${message}` };
+  const choices = (params.allowedValues as unknown[]).map((choice) => JSON.stringify(choice));
+  return { field, message: `${subject} must be one of ${choices.join(", ")}` };
+}
+
+async function instantiate(code: string, pattern: (source: string) => Pattern): Promise<ValidateFunction> {
+  const library = code.includes("require(") ? (await import("./schema-library.js")).SCHEMA_LIBRARY : {};
+  const module = { exports: {} };
+  new Function("module", "require", "pattern", code)(module, (name: string) => library[name], pattern);
+  return module.exports as ValidateFunction;
+}
+
+/** RE2 needs no backtracking. A pattern that it cannot express stays with the time bound alone. */
+async function linearPatterns(): Promise<(source: string) => Pattern> {
+  const { RE2JS } = await import("re2js");
+  return (source) => {
+    try {
+      return RE2JS.compile(RE2JS.translateRegExp(source));
+    } catch {
+      return makePattern(source);
+    }
+  };
+}
+
+/**
+ * JavaScript's own patterns go first, briefly, as they are what the standard prescribes and need nothing loaded.
+ * A value that stalls them is checked again with RE2, and so is every value after it.
+ */
+export async function loadValidator(schema: CompiledSchema, fields: string[]): Promise<Validator> {
+  const load = async (pattern: (source: string) => Pattern) => {
+    const first = await instantiate(schema.firstFault, pattern);
+    const all = await instantiate(schema.allFaults, pattern);
+    return (value: unknown, size: number): ValueFault[] => {
+      if (first(value)) return [];
+      const errors = size <= ALL_FAULTS_UP_TO && !all(value) ? all.errors : first.errors;
+      return (errors ?? []).slice(0, SHOWN_FAULTS).map((error) => describeSchemaError(error, fields));
+    };
+  };
+  const native = await load(makePattern);
+  if (!schema.costly) return native;
+
+  let linear: ReturnType<typeof load> | undefined;
+  return async (value, size) => {
+    const extraMs = (100 * size) / MB;
+    const quick = linear ? undefined : withinTime(100 + extraMs, () => native(value, size));
+    if (quick) return quick.value;
+    linear ??= linearPatterns().then(load);
+    const check = await linear;
+    const slow = withinTime(500 + extraMs, () => check(value, size));
+    return (
+      slow?.value ?? [{ field: "", message: "the schema takes too long to check this value; simplify its patterns" }]
+    );
+  };
+}

@@ -1,0 +1,47 @@
+import { MB } from "../contract/units.js";
+import type { Database } from "./database.js";
+
+/** Past this, an owner's oldest entries go. */
+const MAX_BYTES_FOR_EACH_OWNER = 64 * MB;
+
+export interface CacheEntry {
+  /** JSON. */
+  value: string;
+  ttlMs?: number;
+}
+
+/** Expiring values, kept apart by owner. */
+export class CacheTable {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  get(owner: string, key: string): string | undefined {
+    const sql = "SELECT value FROM cache WHERE owner = ? AND key = ? AND (expires_at IS NULL OR expires_at > ?)";
+    return this.#database.get<{ value: string }>(sql, owner, key, Date.now())?.value;
+  }
+
+  set(owner: string, entries: Iterable<[key: string, entry: CacheEntry]>): void {
+    const database = this.#database;
+    const now = Date.now();
+    database.transaction(() => {
+      database.run("DELETE FROM cache WHERE expires_at <= ?", now);
+      for (const [key, { value, ttlMs }] of entries) {
+        const expiry = ttlMs === undefined ? null : now + ttlMs;
+        const size = Buffer.byteLength(key) + Buffer.byteLength(value);
+        database.run("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?, ?)", owner, key, value, size, now, expiry);
+      }
+      const held = database.get<{ bytes: number }>("SELECT total(size) AS bytes FROM cache WHERE owner = ?", owner);
+      if ((held?.bytes ?? 0) <= MAX_BYTES_FOR_EACH_OWNER) return;
+      database.run(
+        `DELETE FROM cache WHERE rowid IN (SELECT id FROM (
+           SELECT rowid AS id, sum(size) OVER (ORDER BY stored_at DESC, rowid DESC) AS kept FROM cache WHERE owner = ?
+         ) WHERE kept > ?)`,
+        owner,
+        MAX_BYTES_FOR_EACH_OWNER,
+      );
+    });
+  }
+}

@@ -1,0 +1,115 @@
+import { mkdirSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import type Libsql from "libsql";
+import { messageOf, SkillcellError } from "../contract/errors.js";
+import { MIGRATIONS } from "./migrations.js";
+
+/** Only what libsql binds safely: a boolean aborts the whole process. */
+export type SqlValue = string | number | null;
+
+const BUSY_MS = 10_000;
+
+/** The home folder's SQLite database, opened and migrated on first use. */
+export class Database {
+  readonly #home: string;
+  readonly #statements = new Map<string, Libsql.Statement<unknown[]>>();
+  #connection: Libsql.Database | undefined;
+
+  constructor(home: string) {
+    this.#home = home;
+  }
+
+  get file(): string {
+    return join(this.#home, "skillcell.db");
+  }
+
+  all<Row>(sql: string, ...values: SqlValue[]): Row[] {
+    return this.#guarded(() => this.#statement(sql).all(values) as Row[]);
+  }
+
+  /** libsql's own `get` adds a key to its row. */
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  /** Gives the number of rows changed. */
+  run(sql: string, ...values: SqlValue[]): number {
+    return this.#guarded(() => this.#statement(sql).run(values).changes);
+  }
+
+  transaction<Value>(work: () => Value): Value {
+    return this.#guarded(() => this.#open().transaction(work).immediate() as Value);
+  }
+
+  close(): void {
+    this.#statements.clear();
+    this.#connection?.close();
+    this.#connection = undefined;
+  }
+
+  #statement(sql: string): Libsql.Statement<unknown[]> {
+    const statement = this.#statements.get(sql) ?? this.#open().prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #guarded<Value>(work: () => Value): Value {
+    try {
+      return work();
+    } catch (error) {
+      if (error instanceof SkillcellError) throw error;
+      throw new SkillcellError("unavailable", `Cannot use the database \`${this.file}\`: ${messageOf(error)}.`, {
+        hint: "Check that its disk has room and is writable, or point `SKILLCELL_HOME` elsewhere.",
+      });
+    }
+  }
+
+  #open(): Libsql.Database {
+    if (this.#connection) return this.#connection;
+    mkdirSync(this.#home, { recursive: true, mode: 0o700 });
+    const Connection: typeof Libsql = createRequire(import.meta.url)("libsql");
+    const connection = new Connection(this.file);
+    try {
+      connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA synchronous = NORMAL`);
+      this.#migrate(connection);
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+    this.#connection = connection;
+    return connection;
+  }
+
+  #migrate(connection: Libsql.Database): void {
+    const versionNow = () =>
+      (connection.prepare("PRAGMA user_version").all() as [{ user_version: number }])[0].user_version;
+    const version = versionNow();
+    if (version === MIGRATIONS.length) return;
+    if (version > MIGRATIONS.length) {
+      throw new SkillcellError("incompatible", `A newer Skillcell wrote \`${this.file}\`.`, {
+        hint: "Upgrade Skillcell.",
+      });
+    }
+    enterWalMode(connection);
+    const migrate = () => {
+      for (const migration of MIGRATIONS.slice(versionNow())) connection.exec(migration);
+      connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    };
+    connection.transaction(migrate).immediate();
+  }
+}
+
+/** SQLite does not wait for the lock that this change needs, and several first commands may start at once. */
+function enterWalMode(connection: Libsql.Database): void {
+  const deadline = Date.now() + BUSY_MS;
+  for (;;) {
+    try {
+      connection.exec("PRAGMA journal_mode = WAL");
+      return;
+    } catch (error) {
+      if (!/locked|busy/i.test(messageOf(error)) || Date.now() > deadline) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}

@@ -1,0 +1,13 @@
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+declare const BUILD: { version: string; id: string };
+
+export const VERSION: string = BUILD.version;
+/** Changes with any change to our code or our libraries. */
+export const BUILD_ID: string = BUILD.id;
+
+/** A file that the build put in `dist/`, where all of our bundled code lies too. */
+export function builtFile(name: string): string {
+  return join(dirname(fileURLToPath(import.meta.url)), name);
+}

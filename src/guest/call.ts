@@ -1,0 +1,96 @@
+import type { Failure } from "../contract/errors.js";
+import { type CallMessage, type GuestFault, type HostMessage, MAX_OPEN_REQUESTS } from "../contract/messages.js";
+import { listen, openRead, send } from "./channel.js";
+import { markRefusal } from "./faults.js";
+
+interface Pending {
+  resolve(value: unknown): void;
+  reject(error: Error): void;
+  /** Made when the skill asked, so that its stack shows the author's line. */
+  error: Error;
+}
+
+let lastRequest = 0;
+
+function toError({ code, message, hint, retryable, details }: Failure, error = new Error()): Error {
+  error.stack = `Error: ${message}\n${error.stack?.split("\n").slice(1).join("\n")}`;
+  return Object.assign(error, { message, code, hint, retryable, details });
+}
+
+/** One call, from inside: its open requests, its signal and its end. */
+export class Call {
+  static current: Call | undefined;
+  readonly message: CallMessage;
+  readonly #pending = new Map<number, Pending>();
+  readonly #heldBack: (() => void)[] = [];
+  readonly #onEnd: () => void;
+  #controller: AbortController | undefined;
+  #staysOpen = false;
+
+  constructor(message: CallMessage, onEnd: () => void) {
+    this.message = message;
+    this.#onEnd = onEnd;
+    Call.current = this;
+  }
+
+  static get running(): Call {
+    if (Call.current) return Call.current;
+    throw new Error("The call has ended.");
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    this.keepListening();
+    return this.#controller.signal;
+  }
+
+  keepListening(): void {
+    this.#staysOpen = true;
+    this.#listen();
+  }
+
+  request<Value>(operation: string, args: Record<string, unknown>): Promise<Value> {
+    return new Promise<Value>((resolve, reject) => {
+      const request = ++lastRequest;
+      const error = new Error();
+      const start = () => {
+        try {
+          send({ type: "request", call: this.message.call, request, operation, args });
+          this.#pending.set(request, { resolve: resolve as Pending["resolve"], reject, error });
+        } catch (cause) {
+          reject(cause);
+          this.#heldBack.shift()?.();
+        }
+      };
+      if (this.#pending.size < MAX_OPEN_REQUESTS) start();
+      else this.#heldBack.push(start);
+      this.#listen();
+    });
+  }
+
+  /** A cell is spent when its state can no longer be trusted to serve another call. */
+  end(outcome: { output: unknown } | { fault: GuestFault }, spent = false): void {
+    if (Call.current !== this) return;
+    Call.current = undefined;
+    send({ type: "end", call: this.message.call, ...outcome, reading: openRead() !== undefined, spent });
+    this.#onEnd();
+  }
+
+  #listen(): void {
+    const isWanted = () => Call.current === this && (this.#staysOpen || this.#pending.size > 0);
+    listen(isWanted, (message) => this.#deliver(message));
+  }
+
+  #deliver(message: HostMessage): void {
+    if (message.type === "abort") this.#controller?.abort(toError(message.error));
+    const pending = message.type === "reply" ? this.#pending.get(message.request) : undefined;
+    if (message.type !== "reply" || !pending) return;
+    this.#pending.delete(message.request);
+    this.#heldBack.shift()?.();
+    if (!message.error) pending.resolve(message.value);
+    else
+      pending.reject(
+        markRefusal(toError(message.error, pending.error), { cause: "request", request: message.request }),
+      );
+  }
+}

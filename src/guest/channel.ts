@@ -1,0 +1,43 @@
+import { encodeFrame, FrameReader } from "../contract/frames.js";
+import type { GuestMessage, HostMessage } from "../contract/messages.js";
+
+const { stdin, stdout, exit } = Deno;
+const write = stdout.writeSync.bind(stdout);
+const buffer = new Uint8Array(256 * 1024);
+const inbox: HostMessage[] = [];
+const reader = new FrameReader({ receive: (message) => inbox.push(message as HostMessage) });
+
+let reading: Promise<void> | undefined;
+
+function take(count: number | null): void {
+  if (count === null) exit(0);
+  else reader.push(buffer.subarray(0, count));
+}
+
+export function send(message: GuestMessage): void {
+  for (const piece of encodeFrame(message)) {
+    for (let written = 0; written < piece.length; ) written += write(written === 0 ? piece : piece.subarray(written));
+  }
+}
+
+/** Blocks the whole cell, so nothing that a skill left behind can run between calls. */
+export function receiveBlocking(): HostMessage {
+  while (inbox.length === 0) take(stdin.readSync(buffer));
+  return inbox.shift() as HostMessage;
+}
+
+/** The read that is under way. It cannot be taken back, so the host must send something to end it. */
+export function openRead(): Promise<void> | undefined {
+  return reading;
+}
+
+/** Hands over messages while `isWanted`, with timers and promises running meanwhile. */
+export function listen(isWanted: () => boolean, deliver: (message: HostMessage) => void): void {
+  while (isWanted() && inbox.length > 0) deliver(inbox.shift() as HostMessage);
+  if (reading || !isWanted()) return;
+  reading = stdin.read(buffer).then((count) => {
+    reading = undefined;
+    take(count);
+    listen(isWanted, deliver);
+  });
+}

@@ -1,0 +1,46 @@
+import type { ResponseHead } from "../contract/messages.js";
+import { Call } from "./call.js";
+
+const nativeFetch = globalThis.fetch;
+let lastHandle = 0;
+
+function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    if (signal.aborted) abort();
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** The standard `fetch`, with the host on the wire. A body is read from the host only as the skill asks for it. */
+export async function fetch(resource: RequestInfo | URL, init?: RequestInit): Promise<Response> {
+  const call = Call.running;
+  const request = new Request(resource, init);
+  if (/^(?:data|blob):/.test(request.url)) return nativeFetch(request);
+  const { url, method, redirect, signal } = request;
+  const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
+  signal.throwIfAborted();
+
+  const handle = ++lastHandle;
+  const cancel = async () => {
+    if (Call.current === call) await call.request("fetch.cancel", { handle });
+  };
+  signal.addEventListener("abort", cancel);
+  const args = { handle, url, method, headers: [...request.headers], body, redirect };
+  const head = await unlessAborted(call.request<ResponseHead>("fetch", args), signal);
+
+  async function pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
+    if (Call.current !== call) throw new Error("A response can be read only by the call that fetched it.");
+    const chunk = await unlessAborted(call.request<Uint8Array | null>("fetch.read", { handle }), signal);
+    if (chunk) controller.enqueue(chunk);
+    else controller.close();
+  }
+
+  const stream = head.hasBody ? new ReadableStream({ pull, cancel }, { highWaterMark: 0 }) : null;
+  const isStandard = head.status >= 200 && head.status <= 599;
+  const response = new Response(stream, { status: isStandard ? head.status : 500, headers: head.headers });
+  const facts = { url: head.url, redirected: head.redirected, status: head.status, statusText: head.statusText };
+  for (const [name, value] of Object.entries(facts)) Object.defineProperty(response, name, { value });
+  return response;
+}

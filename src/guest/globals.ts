@@ -1,0 +1,89 @@
+import { Call } from "./call.js";
+import { context, log } from "./context.js";
+import { fetch } from "./fetch.js";
+
+type Print = (text: string, level: number) => void;
+type Timer = (callback: (...args: unknown[]) => void, ...rest: unknown[]) => unknown;
+
+const leftovers = new Map<unknown, (handle: unknown) => void>();
+const decoder = new TextDecoder();
+
+function define(holder: object, name: string, value: unknown): void {
+  Object.defineProperty(holder, name, { value, writable: true, configurable: true });
+}
+
+function trackTimers(start: string, stop: string, repeats: boolean): void {
+  const globals = globalThis as unknown as Record<string, unknown>;
+  const set = globals[start] as Timer;
+  const clear = globals[stop] as (handle: unknown) => void;
+  define(globalThis, start, (callback: (...args: unknown[]) => void, ...rest: unknown[]) => {
+    const fire = (...args: unknown[]) => {
+      if (!repeats) leftovers.delete(handle);
+      callback(...args);
+    };
+    const handle = set(fire, ...rest);
+    leftovers.set(handle, clear);
+    return handle;
+  });
+  define(globalThis, stop, (handle: unknown) => {
+    leftovers.delete(handle);
+    clear(handle);
+  });
+}
+
+/** A call's timers end with it. */
+export function clearTimers(): void {
+  for (const [handle, clear] of leftovers) clear(handle);
+  leftovers.clear();
+}
+
+function logStream(level: "info" | "warn"): object {
+  const writeSync = (data: string | Uint8Array) => {
+    log(level, (typeof data === "string" ? data : decoder.decode(data)).replace(/\n$/, ""));
+    return data.length;
+  };
+  return { write: writeSync, writeSync, isTTY: false, isTerminal: () => false };
+}
+
+/** Libraries look at `process`, and Deno's own throws at each look. */
+function plainProcess(): object {
+  const hrtime = ([seconds, nanos] = [0, 0]) => {
+    const elapsed = Math.round(performance.now() * 1e6) - (seconds * 1e9 + nanos);
+    return [Math.floor(elapsed / 1e9), elapsed % 1e9];
+  };
+  const unheard = () => process;
+  const process = {
+    get env() {
+      return Call.current?.message.env ?? {};
+    },
+    argv: [],
+    platform: Deno.build.os === "windows" ? "win32" : Deno.build.os,
+    version: "",
+    versions: {},
+    stdout: logStream("info"),
+    stderr: logStream("warn"),
+    cwd: () => "/",
+    nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]) => queueMicrotask(() => callback(...args)),
+    hrtime: Object.assign(hrtime, { bigint: () => BigInt(Math.round(performance.now() * 1e6)) }),
+    emitWarning: (warning: unknown) => log("warn", String(warning)),
+    exit: Deno.exit,
+    on: unheard as () => object,
+    once: unheard as () => object,
+    off: unheard as () => object,
+  };
+  return process;
+}
+
+export function installGlobals(): void {
+  const { Console } = Reflect.get(Deno, Deno.internal) as { Console: new (print: Print) => object };
+  const levels = ["debug", "info", "warn", "error"] as const;
+  define(globalThis, "console", new Console((text, level) => log(levels[level] ?? "error", text.replace(/\n$/, ""))));
+  define(globalThis, "context", context);
+  define(globalThis, "fetch", fetch);
+  define(globalThis, "process", plainProcess());
+  define(globalThis, "global", globalThis);
+  define(Deno, "stdout", logStream("info"));
+  trackTimers("setTimeout", "clearTimeout", false);
+  trackTimers("setInterval", "clearInterval", true);
+  trackTimers("setImmediate", "clearImmediate", false);
+}

@@ -1,0 +1,7 @@
+export type { Listing, SkillSummary } from "./catalog/listing.js";
+export type { Context } from "./contract/context.js";
+export type { ErrorCode, Failure } from "./contract/errors.js";
+export type { Problem } from "./contract/problem.js";
+export type { Effect, LogEntry, Progress, Result, RunInfo } from "./contract/result.js";
+export type { Confirmation, RunOptions, RuntimeOptions } from "./runtime/options.js";
+export { createRuntime, type Runtime } from "./runtime/runtime.js";

@@ -1,0 +1,42 @@
+import { posix } from "node:path";
+import type { Body } from "../contract/contract.js";
+import type { Section } from "./section.js";
+
+const OTHER_KINDS = { prompt: "prompt", steps: "workflow", url: "remote", mcp: "remote" } as const;
+
+function readEntry(section: Section, written: string): Body {
+  const entry = posix.normalize(written.replaceAll("\\", "/"));
+  if (/^(?:\/|\.\.\/|[A-Za-z]:)/.test(entry)) {
+    section.error(["entry"], `\`${written}\` is outside the skill's folder.`, "Give a path relative to the manifest.");
+  }
+  if (entry.endsWith(".wasm")) return { kind: "wasm", entry, protocol: section.keys.protocol };
+  if (!/\.[cm]?[jt]s$/.test(entry)) {
+    const hint = `Run another program with \`command: [program, "{{ skill.dir }}/${entry}"]\`.`;
+    section.error(["entry"], "`entry` must be a `.ts`, `.js`, `.mjs`, `.cjs` or `.wasm` file.", hint);
+  }
+  return { kind: "js", entry, returnsErrors: section.keys.execution !== undefined };
+}
+
+/** What a section says should run, if it says. */
+export function readBody(section: Section): Body | undefined {
+  const { entry = "", command = [], protocol = "json" } = section.keys;
+  const key = section.oneOf("entry", "command", "prompt", "steps", "url", "mcp");
+  if (key === "entry") return readEntry(section, entry);
+  if (key === "command") return { kind: "process", command, protocol };
+  return key && { kind: OTHER_KINDS[key] };
+}
+
+/** What should run, going by the files beside a manifest that does not say. */
+export function inferBody(section: Section, companions: string[]): Body | undefined {
+  const { execution } = section.keys;
+  const entry = companions.find((name) => name.startsWith("execute."));
+  if (entry) return readEntry(section, entry);
+  if (execution) {
+    section.error(
+      ["execution"],
+      "`execution` needs an `execute.js` or `execute.ts` beside it.",
+      "Or name the file with `entry`.",
+    );
+  }
+  return companions.includes("prompt.md") ? { kind: "prompt" } : undefined;
+}

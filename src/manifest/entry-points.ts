@@ -1,0 +1,39 @@
+import type { Action, Contract } from "../contract/contract.js";
+import type { SourceDocument } from "../contract/document.js";
+import { nameFault } from "../contract/reference.js";
+import { blankAction, readAction } from "./action.js";
+import { inferBody, readBody } from "./body.js";
+import { Section } from "./section.js";
+import type { ManifestKeys } from "./shape.js";
+import type { SkillFiles } from "./skill-files.js";
+
+const WHAT_RUNS = "Add `entry: execute.ts`, or one of `command`, `prompt`, `steps`, `url` and `mcp`.";
+
+export function readEntryPoints(
+  document: SourceDocument,
+  keys: ManifestKeys,
+  files: SkillFiles,
+  description: string,
+): Pick<Contract, "main" | "actions"> {
+  const top = new Section(document, [], keys);
+  const sections = Object.entries(keys.actions ?? {}).map(([name, own]) => {
+    const section = new Section(document, ["actions", name], own);
+    return { name: name.normalize("NFC"), section, body: readBody(section) };
+  });
+  const needsBody = sections.length === 0 || sections.some(({ body }) => !body);
+  const shared = readBody(top) ?? (needsBody ? inferBody(top, files.companions) : undefined);
+  const instructions = blankAction(description, { kind: "instructions" });
+  const base = readAction(top, shared ?? sections[0]?.body ?? instructions.body, instructions);
+
+  if (sections.length === 0 && !shared) {
+    if (!files.instructions && !keys.execution) top.error([], "The manifest does not say what to run.", WHAT_RUNS);
+    return { main: { ...instructions, confirm: base.confirm, engines: base.engines }, actions: [] };
+  }
+  const actions = sections.map(({ name, section, body = shared }): Action => {
+    const fault = nameFault(name);
+    if (fault) section.error([], `\`${name}\` cannot name an action: ${fault}.`, "Use letters, digits, `-` and `_`.");
+    if (!body) section.error([], `The action \`${name}\` does not say what to run.`, WHAT_RUNS);
+    return { name, ...readAction(section, body ?? base.body, base) };
+  });
+  return { main: shared && base, actions };
+}

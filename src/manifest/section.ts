@@ -1,0 +1,30 @@
+import type { Path, SourceDocument } from "../contract/document.js";
+import type { ActionKeys } from "./shape.js";
+
+/** The top of a manifest, or one of its actions: keys that can report a fault on their own line. */
+export class Section {
+  readonly keys: ActionKeys;
+  readonly #document: SourceDocument;
+  readonly #path: Path;
+
+  constructor(document: SourceDocument, path: Path, keys: ActionKeys) {
+    this.keys = keys;
+    this.#document = document;
+    this.#path = path;
+  }
+
+  error(path: Path, message: string, hint: string): void {
+    this.#document.error([...this.#path, ...path], message, hint);
+  }
+
+  warn(path: Path, message: string, hint: string): void {
+    this.#document.warn([...this.#path, ...path], message, hint);
+  }
+
+  /** The one of these keys that is given. More than one is a fault. */
+  oneOf<Key extends keyof ActionKeys>(...keys: Key[]): Key | undefined {
+    const [first, second] = keys.filter((key) => this.keys[key] !== undefined && this.keys[key] !== null);
+    if (second) this.error([second], `\`${first}\` and \`${second}\` cannot both be given.`, "Keep one of the two.");
+    return first;
+  }
+}

@@ -1,0 +1,100 @@
+import * as z from "zod";
+import type { Path } from "../contract/document.js";
+import { duration, limitsShape, MAX_WAIT_MS, mapping, megabytes, permissionList } from "../contract/document-shape.js";
+
+const text = z.string();
+const texts = z.array(text);
+const textOrList = z.union([text.transform((one) => [one]), texts]);
+const milliseconds = z.number().positive().max(MAX_WAIT_MS);
+const schema = z
+  .union([z.boolean(), z.record(text, z.unknown())], { error: "It must be a JSON Schema, such as `{ type: object }`." })
+  .meta({ id: "jsonSchema" });
+const dependencies = z.union([z.record(text, text), texts]);
+const also = (key: string) => ({ description: `Another spelling of \`${key}\`.` });
+
+const actionKeys = {
+  description: text.describe("What the skill does, and when to use it."),
+  entry: text.describe("The TypeScript, JavaScript or WebAssembly file to run."),
+  command: z
+    .array(z.union([text, texts]), { error: "It must be a list: the program, then one item for each argument." })
+    .min(1)
+    .describe("A program and its arguments, as templates. No shell is involved."),
+  protocol: z.enum(["json", "text", "jsonrpc"]).describe("How a program takes its input and gives its output."),
+  prompt: text.describe("The prompt's file."),
+  tools: z.unknown().describe("What a prompt may use."),
+  steps: z.array(z.unknown()).describe("A workflow's steps."),
+  result: z.unknown().describe("A workflow's output."),
+  url: text.describe("A JSON-RPC 2.0 endpoint."),
+  mcp: z.unknown().describe("A tool of an MCP server."),
+  input: schema.describe("The input's JSON Schema: 2020-12, or draft-07 where it says so."),
+  output: schema.describe("The output's JSON Schema."),
+  permissions: permissionList("grant").describe("What the skill asks for. The user grants it."),
+  limits: limitsShape.describe("A call that passes a limit is stopped."),
+  requirements: z
+    .array(mapping({ name: text, check: text, message: text }).required({ name: true }))
+    .describe("Programs that must be installed."),
+  dependencies: dependencies.describe("Registry packages and their version ranges."),
+  engines: mapping({ skillcell: text, node: text }).describe("Version ranges that the skill works with."),
+  environment: z.record(text, text).describe("Fixed variables."),
+  isolation: z.enum(["cell", "jail", "gvisor"]).describe("The sandbox to run in."),
+  confirm: z.boolean().describe("Ask a person before each call."),
+  cache: duration.describe("How long a result may be reused for the same input."),
+
+  input_schema: schema.meta(also("input")),
+  inputSchema: schema.meta(also("input")),
+  output_schema: schema.meta(also("output")),
+  outputSchema: schema.meta(also("output")),
+  runtime: text.meta(also("engines.node")),
+  runtimeCompatibility: texts.meta(also("engines.skillcell")),
+  execution: mapping({ language: text, runtime: text, timeout_ms: milliseconds, dependencies }).meta(also("entry")),
+  sandbox: mapping({ memoryLimitMB: megabytes, cpuTimeLimitMS: milliseconds, networkTimeoutMS: milliseconds }).meta(
+    also("limits"),
+  ),
+};
+
+const actionShape = mapping(actionKeys);
+
+export const MANIFEST_VERSION = 1;
+
+export const manifestShape = mapping({
+  $schema: text,
+  manifestVersion: z.literal(MANIFEST_VERSION).describe("The version of this format."),
+  name: text.describe("Text without `/`, `@` or `:`. By default the name in `SKILL.md`, or the folder's."),
+  version: text.describe("A semantic version. Default: 0.0.0."),
+  ...actionKeys,
+  actions: z.record(text, actionShape).describe("Named entry points. Each inherits the keys that it leaves out."),
+  uses: z.record(text, text).describe("Skills to install with this one, and their sources."),
+  triggers: textOrList.describe("Phrases or patterns that select this skill."),
+  priority: z.number().describe("Among matching triggers, the highest wins."),
+  applies: z.unknown().describe("Files or packages that make the skill relevant to a project."),
+  timezone: text,
+  owner: text,
+  cost: z.unknown(),
+  sla: z.unknown(),
+  workflow: text.meta(also("name")),
+  trigger: textOrList.meta(also("triggers")),
+  protocolVersion: z.unknown().describe("Accepted and ignored."),
+});
+
+export type ActionKeys = z.output<typeof actionShape>;
+export type ManifestKeys = z.output<typeof manifestShape>;
+
+/** The same path whether it starts at the top or within an action. */
+function withinAction(path: Path): Path {
+  return path[0] === "actions" ? path.slice(2) : path;
+}
+
+const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|steps|result|tools|mcp)$/;
+const TEXT_KEYS = /^(?:name|workflow|version|description|owner|command|engines|environment|dependencies|triggers?)$/;
+
+export const MANIFEST_RULES = {
+  isLenient: (path: Path): boolean => !["limits", "sandbox"].includes(String(withinAction(path)[0])),
+  isOpaque: (path: Path): boolean => OPAQUE_KEYS.test(String(withinAction(path)[0])),
+  isText: (path: Path): boolean => TEXT_KEYS.test(String(withinAction(path)[0])),
+  hint: "Every key is described in `docs/manifest.md`.",
+};
+
+/** For editors. */
+export function manifestJsonSchema(): object {
+  return { title: "Skillcell manifest", ...z.toJSONSchema(manifestShape, { io: "input", target: "draft-7" }) };
+}

@@ -1,0 +1,45 @@
+import { homedir } from "node:os";
+import { relative } from "node:path";
+import type { Permission } from "../contract/permission.js";
+import { isInside, realPath } from "../disk/paths.js";
+import { covers } from "./coverage.js";
+import { looksSecret } from "./sensitive-paths.js";
+
+/** What one skill asks for, with its permissions resolved. */
+export interface Ask {
+  name: string;
+  path: string;
+  /** The digest of all its code, or `null` in an approval that waives it. */
+  identity: string | null;
+  permissions: Permission[];
+  /** As `name@range`. */
+  dependencies: string[];
+}
+
+/** Reading the workspace is free, unless it holds the user's home. `skill:` counts as what the called skill asks. */
+export function needsApproval({ permissions, dependencies }: Ask, workspace: string): boolean {
+  const isFree = ({ kind, target = "" }: Permission) =>
+    kind === "skill" ||
+    (kind === "fs-read" &&
+      isInside(workspace, target) &&
+      !looksSecret(relative(workspace, target)) &&
+      !isInside(workspace, realPath(homedir())));
+  return dependencies.length > 0 || !permissions.every(isFree);
+}
+
+export function isSameSkill(approved: Ask, ask: Pick<Ask, "path" | "identity">): boolean {
+  return approved.path === ask.path && (approved.identity === null || approved.identity === ask.identity);
+}
+
+export function without(ask: Ask, held: Permission[]): Ask {
+  return { ...ask, permissions: ask.permissions.filter((each) => !held.some((other) => covers(other, each))) };
+}
+
+export function isCovered(ask: Ask, approved: Ask[]): boolean {
+  return approved.some(
+    (each) =>
+      isSameSkill(each, ask) &&
+      without(ask, each.permissions).permissions.every(({ kind }) => kind === "skill") &&
+      ask.dependencies.every((dependency) => each.dependencies.includes(dependency)),
+  );
+}

@@ -1,0 +1,94 @@
+import * as z from "zod";
+import { type Path, SourceDocument } from "../contract/document.js";
+import {
+  duration,
+  limitsShape,
+  mapping,
+  megabytes,
+  permissionList,
+  reading,
+  readShape,
+  refuse,
+  size,
+} from "../contract/document-shape.js";
+import { isRecord } from "../contract/json.js";
+import { parseOrigin } from "../contract/origin.js";
+import type { Findings } from "../contract/problem.js";
+
+const text = z.string();
+const texts = z.array(text);
+const readOrigin = (written: string) =>
+  parseOrigin(written) ??
+  refuse(`\`${written}\` is not an origin.`, "Write it like `https://api.example.com`, with no path.");
+const origins = z.array(text.transform(reading(readOrigin)));
+const fromVariable = mapping({ env: text }).required();
+
+const narrowing = {
+  paths: texts,
+  disabled: texts,
+  policy: mapping({
+    deny: permissionList("denial"),
+    allowedOrigins: origins,
+    limits: limitsShape,
+    requireSignature: z.boolean(),
+  }),
+  skills: z.array(mapping({ path: text, enabled: z.boolean(), name: text }).required({ path: true })),
+  sandbox: mapping({
+    memory_limit_mb: megabytes,
+    network_mode: z.enum(["none", "restricted", "bridge", "host"]),
+    cpu_quota_us: z.unknown(),
+  }),
+};
+
+const usersOwn = {
+  env: texts,
+  secrets: z.record(text, mapping({ env: text, origins }).required()),
+  services: z.record(text, z.record(text, z.unknown())),
+  models: z.array(mapping({ name: text, provider: text, model: text, baseUrl: text, apiKey: fromVariable })),
+  server: mapping({
+    host: text,
+    port: z.int().min(0).max(65535),
+    allowedHosts: texts,
+    corsOrigins: texts,
+    callbackOrigins: origins,
+    cors_origin: z.union([text.transform((one) => [one]), texts]),
+  }),
+  history: mapping({ keep: duration, maxSize: size, label: text }),
+};
+
+const configShape = mapping({ ...narrowing, ...usersOwn });
+
+export type ConfigKeys = z.output<typeof configShape>;
+
+export interface ConfigReading extends Findings {
+  keys?: ConfigKeys;
+  /** The line of each `paths` item, then of each `skills` item. */
+  pathLines: number[];
+}
+
+const RULES = {
+  isLenient: (path: Path): boolean => !["policy", "sandbox", "secrets", "skills"].includes(String(path[0])),
+  isOpaque: (): boolean => false,
+  hint: "Every key is described in `docs/configuration.md`.",
+};
+
+export function readConfigText(file: string, source: string, owner: "user" | "workspace"): ConfigReading {
+  const findings: Findings = { errors: [], warnings: [] };
+  const document = new SourceDocument(file, source, findings, ([key]) => key === "disabled" || key === "paths");
+  for (const key of Object.keys(owner === "workspace" && isRecord(document.value) ? document.value : {})) {
+    if (!Object.hasOwn(usersOwn, key)) continue;
+    const hint =
+      "A workspace can only narrow: it may hold `paths`, `disabled` and `policy`. Put this in your own `config.yaml`.";
+    document.error([key], `A workspace cannot set \`${key}\`.`, hint);
+  }
+  const keys = readShape(document, configShape, RULES);
+  if (keys?.sandbox?.cpu_quota_us !== undefined) {
+    document.warn(
+      ["sandbox", "cpu_quota_us"],
+      "`cpu_quota_us` has no effect.",
+      "Bound CPU time with `policy.limits.cpu`.",
+    );
+  }
+  const linesOf = (key: "paths" | "skills") => (keys?.[key] ?? []).map((_item, at) => document.lineOf([key, at]));
+  return { ...findings, keys, pathLines: [...linesOf("paths"), ...linesOf("skills")] };
+}

@@ -1,0 +1,58 @@
+import { SkillcellError } from "../contract/errors.js";
+import type { OriginPattern } from "../contract/origin.js";
+import { formatPermission, type Permission } from "../contract/permission.js";
+import { forbids } from "./coverage.js";
+
+/** All that one call may do. Paths are real and absolute. */
+export interface Grant {
+  workspace: string;
+  permissions: Permission[];
+  denials: Permission[];
+  originLists: OriginPattern[][];
+  /** Set where nobody approved the skill: files that look like secrets cannot be read. */
+  masksSecrets: boolean;
+  /** Folders that no permission reaches. */
+  sealed: string[];
+  /** Folders and files that no permission can write. */
+  readOnly: string[];
+}
+
+/** A word that a POSIX shell takes as it is. */
+export function shellWord(text: string): string {
+  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export function denial(needed: Permission, attempt: string, reason: string, hint: string): SkillcellError {
+  const details = { permission: formatPermission(needed), resource: needed.target };
+  return new SkillcellError("permission_denied", `The skill may not ${attempt}: ${reason}.`, { hint, details });
+}
+
+export function notGranted(
+  needed: Permission,
+  attempt: string,
+  reason = "it has no permission for that",
+): SkillcellError {
+  const permission = formatPermission(needed);
+  const hint = `Add \`${permission}\` to the skill's \`permissions\`, or run it with \`--allow ${shellWord(permission)}\`.`;
+  return denial(needed, attempt, reason, hint);
+}
+
+export function checkNotDenied(grant: Grant, needed: Permission, attempt: string): void {
+  const rule = grant.denials.find((each) => forbids(each, needed));
+  if (!rule) return;
+  const hint =
+    "Take it out of `policy.deny` or `--deny`. `skillcell approve --revoke` drops a denial that an approval holds.";
+  throw denial(needed, attempt, `\`${formatPermission(rule)}\` is denied`, hint);
+}
+
+/** For permissions that name one thing, or nothing: `dns`, `secret:NAME`. */
+export function checkNamed(grant: Grant, needed: Permission, attempt: string): void {
+  checkNotDenied(grant, needed, attempt);
+  if (!grant.permissions.some(({ kind, target }) => kind === needed.kind && target === needed.target)) {
+    throw notGranted(needed, attempt);
+  }
+}
+
+export function targetsOf(grant: Grant, kind: Permission["kind"]): string[] {
+  return grant.permissions.flatMap((each) => (each.kind === kind && each.target !== undefined ? [each.target] : []));
+}

@@ -1,0 +1,34 @@
+import type { Permission, PermissionKind } from "../contract/permission.js";
+import type { Ask } from "./asks.js";
+
+type Phrase = (target: string | undefined, place: string) => string;
+
+const PHRASES: Record<PermissionKind, Phrase> = {
+  "fs-read": (_path, place) => `read ${place}, including any keys and tokens there`,
+  "fs-write": (_path, place) => `read, change and delete ${place}`,
+  network: (origin) => `send data to, and fetch from, ${origin ?? "any public address on the internet"}`,
+  dns: () => "look up host names, which can carry data out",
+  exec: (program) => `run ${program === undefined ? "any program" : `the program ${program}`}, in a jail`,
+  env: (name) =>
+    name === undefined ? "see the environment variables that your configuration passes" : `see the value of $${name}`,
+  secret: (name) => `use your secret ${name} in requests to its own origins, without seeing it`,
+  service: (name) => `use your ${name} service`,
+  skill: (name) => `call the skill ${name}`,
+  llm: () => "send text to your language models, at your cost",
+};
+
+export function permissionInWords({ kind, target }: Permission, workspace: string): string {
+  return PHRASES[kind](
+    target,
+    target === workspace ? `any file in the workspace (${workspace})` : `${target} and all under it`,
+  );
+}
+
+/** One line for each thing that the first skill could do, by itself or through the others. */
+export function asksInWords(asks: Ask[], workspace: string): string[] {
+  return asks.flatMap(({ name, permissions, dependencies }, at) => {
+    const lines = permissions.map((permission) => permissionInWords(permission, workspace));
+    if (dependencies.length > 0) lines.push(`install and run the packages ${dependencies.join(", ")}`);
+    return at === 0 ? lines : lines.map((line) => `through ${name}: ${line}`);
+  });
+}

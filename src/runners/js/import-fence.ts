@@ -1,0 +1,152 @@
+import { dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { Loader, OnLoadArgs, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
+import { SkillcellError } from "../../contract/errors.js";
+import { MB } from "../../contract/units.js";
+import { readBounded, sha256 } from "../../disk/files.js";
+import { isInside, toPosix } from "../../disk/paths.js";
+import { readVerified } from "../../packages/verified-file.js";
+import { looksSecret } from "../../policy/sensitive-paths.js";
+import { BUILTIN_NAMESPACE, classifyImport, loadPure, resolvePure } from "./builtins.js";
+
+/** The places that a bundle's code may come from. All are real paths. */
+export interface Sources {
+  folder: string;
+  /** The verified hashes of the folder's files. */
+  files: Map<string, string>;
+  workspace: string;
+  /** The project's `node_modules`, for a workspace skill. */
+  project?: string;
+  declared: string[];
+  /** Where the declared packages are installed. Without it they are left out of the bundle. */
+  installed?: string;
+}
+
+const MAX_SOURCE_BYTES = 64 * MB;
+const LOADERS: Record<string, Loader> = {
+  ".ts": "ts",
+  ".mts": "ts",
+  ".cts": "ts",
+  ".tsx": "tsx",
+  ".jsx": "jsx",
+  ".json": "json",
+};
+const SCRIPT = /^$|^\.[cm]?js$/;
+const OURS = { isOurs: true };
+
+function packageOf(path: string): string | undefined {
+  return /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(path)?.[0];
+}
+
+function refusal(error: SkillcellError): OnResolveResult & OnLoadResult {
+  return { errors: [{ text: error.message, detail: error }] };
+}
+
+function outside(path: string): OnResolveResult {
+  const hint =
+    "Move the file into the skill's folder, or read it with `context.fs`. List a package under `dependencies`.";
+  const message = `The skill may not import \`${path}\`: it is outside the skill's folder, or the importing package.`;
+  return refusal(new SkillcellError("permission_denied", message, { hint, details: { resource: path } }));
+}
+
+/** The bundler runs on the host, where an import is a file read. This keeps every such read within the sources. */
+export class ImportFence implements Plugin {
+  readonly name = "skillcell";
+  /** The project's files that were taken in, with their hashes. */
+  readonly #borrowed: Record<string, string>;
+  readonly #hostImports: Set<string>;
+  readonly #sources: Sources;
+
+  constructor(sources: Sources, borrowed: Record<string, string>, hostImports: Set<string>) {
+    this.#sources = sources;
+    this.#borrowed = borrowed;
+    this.#hostImports = hostImports;
+  }
+
+  readonly setup = (build: PluginBuild): void => {
+    build.onResolve({ filter: /^import:/, namespace: BUILTIN_NAMESPACE }, ({ path }) => ({
+      path,
+      namespace: BUILTIN_NAMESPACE,
+    }));
+    build.onResolve({ filter: /.*/ }, (args) => (args.pluginData === OURS ? undefined : this.#resolve(build, args)));
+    build.onLoad({ filter: /.*/, namespace: BUILTIN_NAMESPACE }, ({ path }) => loadPure(path));
+    build.onLoad({ filter: /.*/, namespace: "file" }, (args) => this.#load(args));
+  };
+
+  #isOwn(path: string): boolean {
+    return isInside(this.#sources.folder, path) && !packageOf(sep + relative(this.#sources.folder, path));
+  }
+
+  #rootOf(path: string): string | undefined {
+    const { installed, folder, project } = this.#sources;
+    return [installed, folder, project].find((root) => root !== undefined && isInside(root, path));
+  }
+
+  async #resolve(build: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult | undefined> {
+    const { path, importer, kind } = args;
+    const { folder, project, declared, installed } = this.#sources;
+    const find = (resolveDir: string) => build.resolve(path, { kind, importer, resolveDir, pluginData: OURS });
+    const isOwn = kind === "entry-point" || this.#isOwn(importer);
+    const builtin = classifyImport(path);
+    if (builtin === "pure") return resolvePure(args);
+    if (builtin === "host" && isOwn) {
+      this.#hostImports.add(path);
+      return { path, external: true };
+    }
+    if (/^[a-z][a-z0-9+.-]+:/i.test(path) && !builtin) return outside(path);
+
+    if (/^\.\.?(?:[\\/]|$)/.test(path) || isAbsolute(path)) {
+      const boundary = isOwn ? folder : (packageOf(importer) ?? dirname(importer));
+      if (!isInside(boundary, resolve(args.resolveDir, path))) return outside(path);
+      const found = await find(args.resolveDir);
+      return found.namespace === "file" && !isInside(boundary, found.path) ? outside(path) : undefined;
+    }
+
+    if (path.split(/[\\/]/).includes("..")) return outside(path);
+    const isDeclared = isOwn && declared.some((name) => path === name || path.startsWith(`${name}/`));
+    if (isDeclared && !installed) return { path, external: true };
+    const starts = isDeclared
+      ? [installed as string]
+      : [args.resolveDir, ...(isOwn && project ? [dirname(project)] : [])];
+    let isElsewhere = false;
+    for (const start of starts) {
+      const found = await find(start);
+      if (found.errors.length > 0) continue;
+      // An empty namespace marks a module that a package's `browser` field switches off.
+      if (found.namespace !== "file") return undefined;
+      if (this.#rootOf(found.path)) return { path: found.path, sideEffects: found.sideEffects };
+      isElsewhere = true;
+    }
+    // Left to esbuild, which lets a `require` within a `try` fail when it runs.
+    return isElsewhere ? { errors: [{ text: `Could not resolve "${path}"` }] } : undefined;
+  }
+
+  #load({ path, with: attributes }: OnLoadArgs): OnLoadResult {
+    const { folder, files, workspace, installed } = this.#sources;
+    const root = this.#rootOf(path);
+    const name = toPosix(relative(folder, path));
+    const isUsersSecret = root !== installed && isInside(folder, workspace) && looksSecret(name);
+    if (!root || (root === folder && !files.has(name)) || isUsersSecret) return outside(path);
+    const extension = extname(path);
+    if (extension === ".node") {
+      return refusal(
+        new SkillcellError("incompatible", `\`${path}\` is a native addon, which a cell cannot load.`, {
+          hint: JAIL_HINT,
+        }),
+      );
+    }
+    const bytes =
+      root === folder
+        ? readVerified(join(folder, name), files.get(name), MAX_SOURCE_BYTES)
+        : readBounded(path, MAX_SOURCE_BYTES);
+    if (root !== folder && root !== installed) this.#borrowed[path] = sha256(bytes);
+    if (attributes.type === "bytes" || (extension === ".wasm" && !attributes.type))
+      return { contents: bytes, loader: "binary" };
+    const loader =
+      attributes.type === "text" ? "text" : (LOADERS[extension] ?? (SCRIPT.test(extension) ? "js" : "text"));
+    if (loader === "text" || loader === "json") return { contents: bytes, loader };
+    // esbuild would read whatever file the last such comment names.
+    return { contents: Buffer.concat([bytes, Buffer.from("\n//# sourceMappingURL=none:\n")]), loader };
+  }
+}
+
+export const JAIL_HINT = "Set `isolation: jail` in the manifest, to run the skill under Node in a jail.";

@@ -1,0 +1,60 @@
+import type { Cancellation } from "../contract/cancellation.js";
+import type { Context } from "../contract/context.js";
+import type { Action, Skill } from "../contract/contract.js";
+import type { Limits } from "../contract/limits.js";
+import type { LogEntry, Progress, Usage } from "../contract/result.js";
+import type { ContentCache } from "../disk/content-cache.js";
+import type { Snapshot } from "../packages/snapshot.js";
+import type { Grant } from "../policy/grant.js";
+import type { CellPool } from "../sandbox/cell-pool.js";
+
+/** What the host lends to every runner. */
+export interface Facilities {
+  home: string;
+  workspace: string;
+  contentCache: ContentCache;
+  cells: CellPool;
+}
+
+/** One entry point of a verified skill. */
+export interface Subject {
+  skill: Skill;
+  action: Action;
+  snapshot: Snapshot;
+  /** The hashes of the project's files that the skill takes in, by path. They are a part of its identity. */
+  borrowed: Record<string, string>;
+}
+
+export interface Preparation {
+  cancellation: Cancellation;
+  /** Tells a waiting person what is taking long. */
+  announce(activity: string): void;
+}
+
+/** One admitted call. */
+export interface Execution {
+  input: unknown;
+  run: Context["run"];
+  grant: Grant;
+  /** Equal only for calls that may share a warm process. */
+  sandboxKey: string;
+  env: Record<string, string>;
+  secrets: Record<string, string>;
+  limits: Limits;
+  usage: Usage;
+  cancellation: Cancellation;
+  perform(operation: string, args: Record<string, unknown>): Promise<unknown>;
+  log(entry: Omit<LogEntry, "skill">): void;
+  progress(update: Omit<Progress, "skill">): void;
+}
+
+/** Gives the output, still unchecked, or throws a coded error once all of the call's work has ended. */
+export type Program = (execution: Execution) => Promise<unknown>;
+
+export interface Runner {
+  /** The project's files that a workspace skill would take in. It runs none of the skill's code. */
+  findBorrowed?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<Record<string, string>>;
+  /** Throws the fault that would stop the skill before it ran. It installs nothing, and runs none of the skill's code. */
+  check?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<void>;
+  prepare(subject: Subject, facilities: Facilities, preparation: Preparation): Promise<Program>;
+}

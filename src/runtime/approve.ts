@@ -1,0 +1,59 @@
+import { entryPoints } from "../contract/contract.js";
+import { distinctPermissions, formatPermission, type Permission, parsePermission } from "../contract/permission.js";
+import type { Approval } from "../policy/approvals.js";
+import { resolveDenials, resolvePermissions } from "../policy/coverage.js";
+import type { Host, Setup } from "./host.js";
+import { askOf, reachOf, storedAllows } from "./reach.js";
+import type { Verified } from "./resolution.js";
+
+export interface Terms {
+  allow?: readonly string[];
+  deny?: readonly string[];
+  /** Waives the digest, so that edits need no new approval unless they ask for more. */
+  dev?: boolean;
+  unsandboxed?: boolean;
+}
+
+export function readTerms(
+  { workspace }: Host,
+  { config }: Setup,
+  { allow = [], deny = [] }: Terms,
+): Pick<Approval, "allow" | "deny"> {
+  return {
+    allow: resolvePermissions(
+      allow.flatMap((text) => parsePermission(text)),
+      workspace,
+      config.env,
+    ),
+    deny: resolveDenials(
+      deny.flatMap((text) => parsePermission(text, "denial")),
+      workspace,
+    ),
+  };
+}
+
+export function policyDenials({ workspace }: Host, { config }: Setup): Permission[] {
+  return resolveDenials(config.policy.deny, workspace);
+}
+
+/** The approval of all of a skill's entry points, on top of what the user said before. It is not yet stored. */
+export async function draftApproval(host: Host, setup: Setup, verified: Verified, terms: Terms): Promise<Approval> {
+  const added = readTerms(host, setup, terms);
+  const unless = (earlier: Permission[], reversed: Permission[]) =>
+    earlier.filter((each) => !reversed.map(formatPermission).includes(formatPermission(each)));
+  const allow = distinctPermissions([...unless(storedAllows(verified), added.deny), ...added.allow]);
+  const deny = distinctPermissions([...unless(verified.approval?.deny ?? [], added.allow), ...added.deny]);
+  const self = { name: "", path: verified.skill.path, identity: verified.identity, permissions: [], dependencies: [] };
+  const draft = {
+    asks: [self],
+    allow,
+    deny,
+    unsandboxed: terms.unsandboxed ?? false,
+    approvedAt: new Date().toISOString(),
+  };
+
+  const denials = [...policyDenials(host, setup), ...deny];
+  const own = askOf(host, setup, { ...verified, approval: draft }, entryPoints(verified.skill.contract), denials);
+  const asks = await reachOf(host, setup, verified, own, denials);
+  return { ...draft, asks: asks.map((ask) => (terms.dev && ask.path === own.path ? { ...ask, identity: null } : ask)) };
+}

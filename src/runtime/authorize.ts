@@ -1,0 +1,140 @@
+import { resolve as resolvePath } from "node:path";
+import { placeholderOf } from "../capabilities/secrets.js";
+import { SkillcellError } from "../contract/errors.js";
+import { DEFAULT_LIMITS, type Limits, lowerLimits } from "../contract/limits.js";
+import { distinctPermissions, formatPermission, type Permission } from "../contract/permission.js";
+import { sha256 } from "../disk/files.js";
+import { isInside, realPath } from "../disk/paths.js";
+import { type Ask, isCovered, needsApproval, without } from "../policy/asks.js";
+import { withoutDenied } from "../policy/coverage.js";
+import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";
+import { policyDenials, readTerms } from "./approve.js";
+import type { Call } from "./call.js";
+import { obtainApproval } from "./consent.js";
+import { askOf, reachOf } from "./reach.js";
+import type { Target, Verified } from "./resolution.js";
+
+/** What a call may do, and what it hands down to the calls that it makes. */
+export interface Authority {
+  grant: Grant;
+  limits: Limits;
+  /** Equal for equal code and grants. */
+  key: string;
+  variables: string[];
+  secrets: Record<string, string>;
+  /** The identities of the skills that it can reach. */
+  reach: (string | null)[];
+  /** What the outermost skill's approval covers. */
+  approved: Ask[];
+  /** What the user added for this run. It reaches the called skills that declare the same kind. */
+  allow: Permission[];
+}
+
+const SEALED = process.platform === "win32" ? [] : ["/proc", "/sys", "/dev"];
+
+function relevantTo(ask: Ask, allow: Permission[]): Permission[] {
+  const kinds = ask.permissions.flatMap(({ kind }) => (kind === "fs-write" ? [kind, "fs-read"] : [kind]));
+  return allow.filter(({ kind }) => kind !== "skill" && kinds.includes(kind));
+}
+
+/** The user typed a name. Where a link in the workspace leads is its author's choice, and is not opened by that. */
+function typedPermissions({ host: { workspace }, options: { typedPaths = [] } }: Call): Permission[] {
+  return typedPaths.flatMap((path): Permission[] => {
+    const named = resolvePath(workspace, path);
+    const target = path === "" || path.includes("\0") ? undefined : realPath(named);
+    return target && (target === named || !isInside(workspace, named)) ? [{ kind: "fs-read", target }] : [];
+  });
+}
+
+function authorityOf(
+  call: Call,
+  target: Target,
+  own: Ask,
+  asks: Ask[],
+  parts: Pick<Authority, "approved" | "allow"> & Pick<Grant, "permissions" | "denials">,
+): Authority {
+  const { host, setup } = call;
+  const { policy } = setup.config;
+  const grant: Grant = {
+    workspace: host.workspace,
+    permissions: withoutDenied(distinctPermissions(parts.permissions), parts.denials),
+    denials: parts.denials,
+    originLists: policy.originLists,
+    masksSecrets: !isCovered(own, parts.approved),
+    sealed: [host.home, ...SEALED],
+    readOnly: setup.readOnly,
+  };
+  const limits = lowerLimits({ ...DEFAULT_LIMITS, ...target.action.limits }, policy.ceilings);
+  return {
+    grant,
+    limits,
+    key: sha256(JSON.stringify([own.path, own.identity, target.name, grant, limits])),
+    variables: targetsOf(grant, "env"),
+    secrets: Object.fromEntries(targetsOf(grant, "secret").map((name) => [name, placeholderOf(name)])),
+    reach: asks.map(({ identity }) => identity),
+    approved: parts.approved,
+    allow: parts.allow,
+  };
+}
+
+async function authorizeOutermost(call: Call, verified: Verified, target: Target): Promise<Authority> {
+  const { host, setup, options } = call;
+  const { allow, deny } = readTerms(host, setup, options);
+  const denials = [...policyDenials(host, setup), ...(verified.approval?.deny ?? []), ...deny];
+  const own = askOf(host, setup, verified, [target.action], denials);
+  const [, ...others] = await reachOf(
+    host,
+    setup,
+    verified,
+    { ...own, permissions: [...own.permissions, ...allow] },
+    denials,
+  );
+  const asks = [own, ...others];
+  let approved = options.yes ? asks : (verified.approval?.asks ?? []);
+  const open = [without(own, allow), ...others.map((ask) => without(ask, relevantTo(ask, allow)))];
+  const pending = open.filter((ask) => needsApproval(ask, host.workspace) && !isCovered(ask, approved));
+  if (pending.length > 0) approved = await obtainApproval(call, verified, others, pending);
+  const typed = typedPermissions(call);
+  const permissions = [...own.permissions, ...allow, ...relevantTo(own, typed)];
+  return authorityOf(call, target, own, asks, { permissions, denials, approved, allow: [...allow, ...typed] });
+}
+
+async function authorizeNested(call: Call, verified: Verified, target: Target, above: Authority): Promise<Authority> {
+  const { host, setup } = call;
+  const { approved, allow } = above;
+  checkNotDenied(above.grant, { kind: "skill", target: target.name }, `call the skill \`${target.name}\``);
+  const denials = [...above.grant.denials, ...(verified.approval?.deny ?? [])];
+  const own = askOf(host, setup, verified, [target.action], denials);
+  const added = relevantTo(own, allow);
+  const open = without(own, added);
+  if (needsApproval(open, host.workspace) && !isCovered(open, approved)) {
+    throw new SkillcellError(
+      "approval_required",
+      `The approval of this run does not cover \`${target.name}\` as it is now.`,
+      {
+        hint: "Approve the outermost skill again.",
+        details: { permissions: open.permissions.map(formatPermission) },
+      },
+    );
+  }
+  const asks = await reachOf(host, setup, verified, own, denials);
+  return authorityOf(call, target, own, asks, {
+    permissions: [...own.permissions, ...added],
+    denials,
+    approved,
+    allow,
+  });
+}
+
+/** A grant is what the skill declared and the user approved or added, less what any policy denies. */
+export function authorize(call: Call, verified: Verified, target: Target): Authority | Promise<Authority> {
+  if (call.parent?.authority) return authorizeNested(call, verified, target, call.parent.authority);
+  const { yes, allow, deny, typedPaths, approve } = call.options;
+  const isPlain = !yes && !allow?.length && !deny?.length && !typedPaths?.length && !approve;
+  if (isPlain && target.authority) return target.authority;
+  return authorizeOutermost(call, verified, target).then((authority) => {
+    // What other skills ask for can change while this one stays the same.
+    if (isPlain && targetsOf(authority.grant, "skill").length === 0) target.authority = authority;
+    return authority;
+  });
+}

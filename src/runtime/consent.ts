@@ -1,0 +1,57 @@
+import { SkillcellError } from "../contract/errors.js";
+import { formatPermission } from "../contract/permission.js";
+import type { Ask } from "../policy/asks.js";
+import { shellWord } from "../policy/grant.js";
+import { asksInWords, permissionInWords } from "../policy/plain-words.js";
+import { draftApproval } from "./approve.js";
+import type { Authority } from "./authorize.js";
+import type { Call } from "./call.js";
+import type { Target, Verified } from "./resolution.js";
+
+/** Asks the user once for all that the skill can do, and stores a yes. Gives what this run may then rely on. */
+export async function obtainApproval(call: Call, verified: Verified, reached: Ask[], pending: Ask[]): Promise<Ask[]> {
+  const { host, setup, options, reference } = call;
+  const { contract, path } = verified.skill;
+  const isChanged = verified.approval !== undefined;
+  const draft = await draftApproval(host, setup, verified, { dev: verified.approval?.asks[0]?.identity === null });
+  // `--allow skill:…` reaches further for one run. That is shown and approved for this run, and is not stored.
+  const shown = [...draft.asks, ...reached.filter((ask) => !draft.asks.some((each) => each.path === ask.path))];
+  const abilities = asksInWords(shown, host.workspace);
+  if (
+    options.approve &&
+    (await call.cancellation.race(options.approve({ skill: contract.name, path, abilities, isChanged })))
+  ) {
+    host.approvals.set(path, draft);
+    return shown;
+  }
+  const elsewhere = process.cwd() === host.workspace ? "" : ` --workspace ${shellWord(host.workspace)}`;
+  const command = `skillcell approve ${shellWord(reference.replace(/:[^:/\\@]+(?=@|$)/, ""))}${elsewhere}`;
+  const state = isChanged ? "has changed or asks for more since it was approved" : "needs approval";
+  throw new SkillcellError("approval_required", `\`${contract.name}\` ${state}. It could: ${abilities.join("; ")}.`, {
+    hint: `Run \`${command}\`, or add \`--yes\` to approve one run.`,
+    details: {
+      command,
+      permissions: pending.flatMap((ask) => ask.permissions.map(formatPermission)),
+      dependencies: pending.flatMap((ask) => ask.dependencies),
+    },
+  });
+}
+
+/** No approval stands in for this. */
+export async function obtainConfirmation(
+  call: Call,
+  target: Target,
+  { grant }: Authority,
+  input: unknown,
+): Promise<void> {
+  const { confirm } = call.options;
+  const abilities = grant.permissions.map((permission) => permissionInWords(permission, grant.workspace));
+  const asking = async () => confirm?.({ skill: target.name, input: structuredClone(input), abilities });
+  if ((await call.cancellation.race(asking())) === true) return;
+  const message = confirm
+    ? `The call of \`${target.name}\` was not confirmed.`
+    : `\`${target.name}\` needs a person to confirm each call.`;
+  throw new SkillcellError("confirmation_required", message, {
+    hint: confirm ? "" : "Run it at a terminal. `--yes` does not confirm.",
+  });
+}

@@ -1,0 +1,73 @@
+import { type Action, entryPoints, type Skill } from "../contract/contract.js";
+import { DEFAULT_LIMITS, formatLimits, type Limits, lowerLimits } from "../contract/limits.js";
+import { formatPermission } from "../contract/permission.js";
+import { formatDuration } from "../contract/units.js";
+import { isCovered, needsApproval } from "../policy/asks.js";
+import { asksInWords } from "../policy/plain-words.js";
+import { policyDenials } from "./approve.js";
+import type { Host, Setup } from "./host.js";
+import { askOf, reachOf } from "./reach.js";
+import type { Verified } from "./resolution.js";
+
+function describeAction(action: Action, ceilings: Partial<Limits>) {
+  const { description, body, input, output, dependencies, requirements, environment, engines, isolation, confirm } =
+    action;
+  return {
+    description,
+    kind: body.kind,
+    input: input ?? {},
+    output: output ?? {},
+    permissions: action.permissions.map(formatPermission),
+    limits: formatLimits(lowerLimits({ ...DEFAULT_LIMITS, ...action.limits }, ceilings)),
+    ...{ dependencies, requirements, environment, engines, isolation, confirm },
+    cache: action.cacheMs === undefined ? undefined : formatDuration(action.cacheMs),
+  };
+}
+
+/** A contract as users see it: in one spelling, with the limits that will hold. */
+export function describeContract({ contract, path, scope }: Skill, action: Action | undefined, { config }: Setup) {
+  const { name, version, description, kind, allowedTools, triggers, owner } = contract;
+  const actions = contract.actions.map(
+    (each) => [each.name ?? "", describeAction(each, config.policy.ceilings)] as const,
+  );
+  const own = action && describeAction(action, config.policy.ceilings);
+  return {
+    name,
+    action: action?.name,
+    version,
+    description,
+    kind,
+    path,
+    scope,
+    ...own,
+    actions: Object.fromEntries(actions),
+    allowedTools,
+    triggers,
+    owner,
+  };
+}
+
+export interface Standing {
+  state: "not needed" | "approved" | "needed" | "outdated";
+  abilities: string[];
+  allow: string[];
+  deny: string[];
+}
+
+export async function standingOf(host: Host, setup: Setup, verified: Verified): Promise<Standing> {
+  const { approval } = verified;
+  const denials = [...policyDenials(host, setup), ...(approval?.deny ?? [])];
+  const own = askOf(host, setup, verified, entryPoints(verified.skill.contract), denials);
+  const asks = await reachOf(host, setup, verified, own, denials);
+  const needing = asks.filter((ask) => needsApproval(ask, host.workspace));
+  const isApproved = [own, ...needing].every((ask) => isCovered(ask, approval?.asks ?? []));
+  const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
+  const abilities = asksInWords(asks, host.workspace);
+  return {
+    state: isApproved ? "approved" : unapproved,
+    abilities:
+      isApproved || needing.length > 0 ? abilities : abilities.map((line) => line.replace("including any", "but no")),
+    allow: approval?.allow.map(formatPermission) ?? [],
+    deny: approval?.deny.map(formatPermission) ?? [],
+  };
+}

@@ -1,0 +1,106 @@
+import { availableParallelism, homedir } from "node:os";
+import { join } from "node:path";
+import { Catalog } from "../catalog/catalog.js";
+import { rootsOf } from "../catalog/roots.js";
+import type { Cancellation } from "../contract/cancellation.js";
+import { SkillcellError } from "../contract/errors.js";
+import { CacheTable } from "../database/cache-table.js";
+import { Database } from "../database/database.js";
+import { ContentCache } from "../disk/content-cache.js";
+import { absolutePath, realPath, statOf } from "../disk/paths.js";
+import { Stamps } from "../disk/stamps.js";
+import { Approvals } from "../policy/approvals.js";
+import { type Config, loadConfig } from "../policy/config.js";
+import type { Facilities } from "../runners/runner.js";
+import { Admission } from "../sandbox/admission.js";
+import { CellPool } from "../sandbox/cell-pool.js";
+import type { RuntimeOptions } from "./options.js";
+import type { Resolution } from "./resolution.js";
+
+/** All that follows from one reading of the configuration. */
+export interface Setup {
+  config: Config;
+  catalog: Catalog;
+  stamps: Stamps;
+  resolutions: Map<string, Resolution | Promise<Resolution>>;
+  /** Roots and settings, which no grant can write. */
+  readOnly: string[];
+}
+
+const IDLE_MS = 5 * 60_000;
+
+function countOption(name: string, value: number | undefined, least: number): number | undefined {
+  if (value === undefined || (Number.isInteger(value) && value >= least)) return value;
+  throw new SkillcellError("usage", `\`${name}\` must be a whole number, ${least} or more.`);
+}
+
+/** What the calls of one runtime share. */
+export class Host implements Facilities {
+  readonly workspace: string;
+  readonly home: string;
+  readonly contentCache: ContentCache;
+  readonly database: Database;
+  readonly cache: CacheTable;
+  readonly approvals: Approvals;
+  readonly cells: CellPool;
+  readonly admission: Admission;
+  /** The outermost calls under way, with their ends. */
+  readonly calls = new Map<Cancellation, Promise<unknown>>();
+  isClosed = false;
+  readonly #configFile: string | undefined;
+  #setup: Setup | undefined;
+  #loading: Promise<Setup> | undefined;
+
+  constructor(options: RuntimeOptions, isLongLived: boolean) {
+    const here = (path: string) => absolutePath(process.cwd(), path);
+    this.workspace = realPath(here(options.workspace ?? "."));
+    this.home = realPath(here(options.home || process.env.SKILLCELL_HOME || join(homedir(), ".skillcell")));
+    if (!statOf(this.workspace)?.isDirectory()) {
+      throw new SkillcellError("usage", `The workspace \`${options.workspace}\` is not a folder.`, {
+        hint: "Name a folder that exists.",
+      });
+    }
+    this.#configFile = options.config === undefined ? undefined : here(options.config);
+    this.contentCache = new ContentCache(this.home);
+    this.database = new Database(this.home);
+    this.cache = new CacheTable(this.database);
+    this.approvals = new Approvals(this.home, this.workspace);
+    const slots = countOption("concurrency", options.concurrency, 1) ?? Math.max(8, 2 * availableParallelism());
+    this.admission = new Admission(slots, countOption("queue", options.queue, 0) ?? 1000);
+    this.cells = new CellPool({ maxIdle: Math.max(16, slots), idleMs: IDLE_MS, keepsSpare: isLongLived });
+  }
+
+  /** Read again when a configuration file changes, so that a new denial holds from the next call. */
+  setup(): Setup | Promise<Setup> {
+    if (this.#setup?.stamps.unchanged()) return this.#setup;
+    this.#loading ??= this.#load().finally(() => {
+      this.#loading = undefined;
+    });
+    return this.#loading;
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    for (const call of this.calls.keys()) call.cancel(new SkillcellError("cancelled", "The runtime was closed."));
+    await Promise.all(this.calls.values());
+    await this.cells.close();
+    this.database.close();
+  }
+
+  async #load(): Promise<Setup> {
+    const { home, workspace } = this;
+    const stamps = new Stamps();
+    const config = await loadConfig({ home, workspace, config: this.#configFile }, this.contentCache, stamps);
+    const places = { home, workspace, workspacePaths: config.workspacePaths, userPaths: config.userPaths };
+    const settings = [
+      config.file,
+      ...["skillcell.yaml", "skillcell.lock", ".git", ".claude", ".agents", ".vscode"].map((name) =>
+        join(workspace, name),
+      ),
+    ];
+    const readOnly = [...rootsOf(places).map(({ path }) => path), ...settings].map((path) => realPath(path));
+    const catalog = new Catalog(places, config.disabled, this.contentCache);
+    this.#setup = { config, catalog, stamps, resolutions: new Map(), readOnly };
+    return this.#setup;
+  }
+}

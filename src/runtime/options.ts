@@ -1,0 +1,49 @@
+import type { LogEntry, Progress } from "../contract/result.js";
+
+export interface RuntimeOptions {
+  /** By default, the current folder. */
+  workspace?: string;
+  /** By default `$SKILLCELL_HOME`, or else `~/.skillcell`. */
+  home?: string;
+  /** A file to read in place of the home folder's `config.yaml`. */
+  config?: string;
+  /** How many calls run at once. By default twice the number of cores, and at least 8. */
+  concurrency?: number;
+  /** How many calls may wait for their turn. More fail with `unavailable`. By default 1,000. */
+  queue?: number;
+}
+
+/** A call that waits for a person's yes. */
+export interface Confirmation {
+  skill: string;
+  input: unknown;
+  /** What the skill could do, in plain words. */
+  abilities: string[];
+}
+
+export interface RunOptions {
+  /** Cancels the call, and ends its work. */
+  signal?: AbortSignal;
+  /** Approves what the skill asks for, for this call alone. */
+  yes?: boolean;
+  /** Permissions to add for this call. */
+  allow?: readonly string[];
+  /** Permissions to deny, at every depth. */
+  deny?: readonly string[];
+  /** Lists the call's effects in its result, and causes none. */
+  dryRun?: boolean;
+  /** Who is calling. Callers never share a warm process or a cache. */
+  caller?: string;
+  /** Puts a skill's `confirm` to a person. Without this, such a skill fails with `confirmation_required`. */
+  confirm?(confirmation: Confirmation): boolean | Promise<boolean>;
+  onLog?(entry: LogEntry): void;
+  onProgress?(progress: Progress): void;
+}
+
+/** What only the command line can add, since a person is there. */
+export interface CallOptions extends RunOptions {
+  /** Paths that the user typed for fields with `format: path`. */
+  typedPaths?: string[];
+  /** Asks for a lasting approval. */
+  approve?(question: { skill: string; path: string; abilities: string[]; isChanged: boolean }): Promise<boolean>;
+}

@@ -1,0 +1,59 @@
+import { Cancellation } from "../contract/cancellation.js";
+import type { Action } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { VERSION } from "../disk/installation.js";
+import type { Program, Runner } from "../runners/runner.js";
+import { runnerFor } from "../runners/runners.js";
+import type { Call } from "./call.js";
+import type { Target, Verified } from "./resolution.js";
+
+/** Gives a warning, where there is one. A cell is not Node, so `engines.node` cannot bind it. */
+export async function checkEngines({ engines: { skillcell, node } }: Action): Promise<string | undefined> {
+  if (skillcell === undefined && node === undefined) return undefined;
+  const { default: satisfies } = await import("semver/functions/satisfies.js");
+  if (skillcell !== undefined && !satisfies(VERSION, skillcell, { includePrerelease: true })) {
+    throw new SkillcellError("incompatible", `The skill needs Skillcell \`${skillcell}\`, and this is ${VERSION}.`, {
+      hint: "Use a version of Skillcell in that range, or another version of the skill.",
+    });
+  }
+  if (node === undefined || satisfies(process.version, node)) return undefined;
+  return `The skill asks for Node \`${node}\`, and this is ${process.version}. It runs in a cell, which does not use Node.`;
+}
+
+async function build(call: Call, verified: Verified, action: Action, cancellation: Cancellation): Promise<Program> {
+  const warning = await checkEngines(action);
+  if (warning) call.log({ level: "warn", message: warning });
+  if (action.requirements.some(({ check }) => check !== undefined)) {
+    throw new SkillcellError(
+      "incompatible",
+      "The skill's `requirements` are checked in a jail, and this version of Skillcell has none.",
+    );
+  }
+  const runner = (await runnerFor(action.body.kind)) as Runner;
+  const announce = (message: string) => call.progress({ done: 0, message });
+  return runner.prepare({ ...verified, action }, call.host, { cancellation, announce });
+}
+
+/**
+ * Nothing that a skill controls runs before this step, and this step comes after its authorization.
+ * Calls share the work, which ends when the last of them is cancelled.
+ */
+export async function prepare(call: Call, verified: Verified, target: Target): Promise<Program> {
+  call.cancellation.throwIfCancelled();
+  if (!target.preparing) {
+    const cancellation = new Cancellation();
+    target.preparing = { program: build(call, verified, target.action, cancellation), cancellation, waiting: 0 };
+  }
+  const shared = target.preparing;
+  shared.waiting++;
+  try {
+    target.program = await call.cancellation.race(shared.program);
+    return target.program;
+  } finally {
+    if (--shared.waiting === 0) {
+      target.preparing = undefined;
+      if (call.cancellation.reason) shared.cancellation.cancel(call.cancellation.reason);
+      await Promise.allSettled([shared.program]);
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import { type Action, entryPoints } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Permission } from "../contract/permission.js";
+import { type Ask, isSameSkill } from "../policy/asks.js";
+import { resolvePermissions, withoutDenied } from "../policy/coverage.js";
+import type { Host, Setup } from "./host.js";
+import { resolve, targetOf, type Verified, verify } from "./resolution.js";
+
+/** What the user added to a skill with `approve --allow`, while the skill is still the one they approved. */
+export function storedAllows({ approval, skill, identity }: Verified): Permission[] {
+  return approval?.asks[0] && isSameSkill(approval.asks[0], { path: skill.path, identity }) ? approval.allow : [];
+}
+
+/** What some entry points of a skill ask for, with what the user added, less what is denied. */
+export function askOf(host: Host, setup: Setup, verified: Verified, actions: Action[], denials: Permission[]): Ask {
+  const declared = [...actions.flatMap(({ permissions }) => permissions), ...storedAllows(verified)];
+  const resolved = resolvePermissions(declared, host.workspace, setup.config.env);
+  const dependencies = actions.flatMap((action) => Object.entries(action.dependencies).map((pair) => pair.join("@")));
+  return {
+    name: verified.skill.contract.name,
+    path: verified.skill.path,
+    identity: verified.identity,
+    permissions: withoutDenied(resolved, [...denials, ...(verified.approval?.deny ?? [])]),
+    dependencies: [...new Set(dependencies)],
+  };
+}
+
+/** A skill's ask, then those of all the skills that it can reach. */
+export async function reachOf(
+  host: Host,
+  setup: Setup,
+  from: Verified,
+  own: Ask,
+  denials: Permission[],
+): Promise<Ask[]> {
+  const found = [{ ask: own, skill: from.skill }];
+  const seen = new Set<string>();
+  for (const { ask, skill } of found) {
+    for (const { kind, target = "" } of ask.permissions) {
+      if (kind !== "skill") continue;
+      try {
+        const resolution = await resolve(host, setup, target, skill);
+        const key = JSON.stringify([resolution.skill.path, resolution.actionName]);
+        if (seen.has(key)) continue;
+        seen.add(key);
+        const verified = await verify(host, resolution);
+        const actions =
+          resolution.actionName === undefined ? entryPoints(verified.skill.contract) : [targetOf(resolution).action];
+        found.push({ ask: askOf(host, setup, verified, actions, denials), skill: verified.skill });
+      } catch (error) {
+        // A skill that cannot be found or verified is covered by nothing. A call to it fails, and says why.
+        if (!(error instanceof SkillcellError)) throw error;
+      }
+    }
+  }
+  return found.map(({ ask }) => ask);
+}

@@ -1,0 +1,123 @@
+import { join } from "node:path";
+import { actionOf, type Resolved } from "../catalog/catalog.js";
+import type { Cancellation } from "../contract/cancellation.js";
+import { type Action, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { isPathReference } from "../contract/reference.js";
+import type { Validator } from "../contract/schema-validator.js";
+import { absolutePath } from "../disk/paths.js";
+import { Stamps } from "../disk/stamps.js";
+import { digestOf, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
+import { changedError } from "../packages/verified-file.js";
+import type { Approval } from "../policy/approvals.js";
+import type { Program, Subject } from "../runners/runner.js";
+import { runnerFor } from "../runners/runners.js";
+import type { Authority } from "./authorize.js";
+import type { Host, Setup } from "./host.js";
+
+const MAX_RESOLUTIONS = 4096;
+
+/** A skill whose files are known. */
+export interface Verified {
+  skill: Skill;
+  snapshot: Snapshot;
+  borrowed: Subject["borrowed"];
+  /** The digest, with the borrowed files mixed in. */
+  identity: string;
+  approval: Approval | undefined;
+}
+
+/** One entry point, and the work on it that later calls can reuse. */
+export interface Target {
+  name: string;
+  action: Action;
+  checkInput?: Validator;
+  checkOutput?: Validator;
+  /** For a call with no options and no parent. */
+  authority?: Authority;
+  program?: Program;
+  preparing?: { program: Promise<Program>; cancellation: Cancellation; waiting: number };
+}
+
+/** What a reference means, for as long as none of the files behind it change. */
+export interface Resolution extends Resolved {
+  stamps: Stamps;
+  /** Absent for a path. */
+  catalogState?: object;
+  verified?: Verified;
+  verifying?: Promise<Verified>;
+  target?: Target;
+}
+
+function isCurrent({ verifying, catalogState, stamps }: Resolution, { catalog }: Setup): boolean {
+  return verifying !== undefined && (!catalogState || catalogState === catalog.state) && stamps.unchanged();
+}
+
+/** Calls that arrive together share one resolution, and so one verification and one bundle. */
+export function resolve(host: Host, setup: Setup, reference: string, from?: Skill): Resolution | Promise<Resolution> {
+  const { resolutions, catalog } = setup;
+  const key = from ? `${from.scope}\0${from.path}\0${reference}` : reference;
+  const known = resolutions.get(key);
+  if (known && (known instanceof Promise || isCurrent(known, setup))) return known;
+  if (resolutions.size >= MAX_RESOLUTIONS) resolutions.clear();
+  const stamps = new Stamps();
+  const isPath = isPathReference(reference);
+  // The path may be a link, and may come to lead elsewhere.
+  if (isPath) stamps.add(absolutePath(from?.path ?? host.workspace, reference.replace(/:[^:/\\]+$/, "")));
+  const resolving = catalog
+    .resolve(reference, from)
+    .finally(() => resolutions.delete(key))
+    .then((resolved) => {
+      const resolution = { ...resolved, stamps, catalogState: isPath ? undefined : (catalog.state ?? {}) };
+      resolutions.set(key, resolution);
+      return resolution;
+    });
+  resolutions.set(key, resolving);
+  return resolving;
+}
+
+export function targetOf(resolution: Resolution): Target {
+  if (resolution.target) return resolution.target;
+  const action = actionOf(resolution);
+  resolution.target = { name: qualifiedName(resolution.skill.contract, action), action };
+  return resolution.target;
+}
+
+export function checkTrusted({ config }: Setup, { scope, contract }: Skill): void {
+  if (!config.policy.requireSignature || scope === "bundled") return;
+  throw new SkillcellError(
+    "untrusted",
+    `The policy requires a signature, and \`${contract.name}\` has none that can be checked.`,
+    {
+      hint: "Only bundled skills run while `policy.requireSignature` is set.",
+    },
+  );
+}
+
+/** Fixes which bytes the skill is. Approval and bundling both go by these, whatever happens on disk afterwards. */
+export function verify(host: Host, resolution: Resolution): Verified | Promise<Verified> {
+  if (resolution.verified) return resolution.verified;
+  resolution.verifying ??= examine(host, resolution).catch((error: unknown) => {
+    resolution.verifying = undefined;
+    throw error;
+  });
+  return resolution.verifying;
+}
+
+async function examine(host: Host, resolution: Resolution): Promise<Verified> {
+  const { skill, stamps } = resolution;
+  const snapshot = takeSnapshot(skill.path, Object.keys(skill.sources), stamps, host.contentCache);
+  for (const [name, hash] of Object.entries(skill.sources))
+    if (snapshot.files.get(name) !== hash) throw changedError(join(skill.path, name));
+
+  const borrowed: Verified["borrowed"] = {};
+  for (const action of entryPoints(skill.contract)) {
+    const runner = await runnerFor(action.body.kind);
+    Object.assign(borrowed, await runner?.findBorrowed?.({ skill, action, snapshot }, host));
+  }
+  const extra = Object.entries(borrowed);
+  for (const [path] of extra) stamps.add(path);
+  const identity = extra.length === 0 ? snapshot.digest : digestOf([...snapshot.files, ...extra]);
+  resolution.verified = { skill, snapshot, borrowed, identity, approval: host.approvals.get(skill.path, stamps) };
+  return resolution.verified;
+}

@@ -1,0 +1,46 @@
+import { type Effects, hashAnswer, type Observation } from "../capabilities/effects.js";
+import { secretValues } from "../capabilities/secrets.js";
+import { toFailure } from "../contract/errors.js";
+import { sha256 } from "../disk/files.js";
+import type { Authority } from "./authorize.js";
+import type { Call } from "./call.js";
+
+const OWNER = "results";
+
+/** Whole results, for a manifest's `cache`. One is reused only while every file that it read still gives the same answer. */
+export class ResultCache {
+  readonly observations: Observation[] = [];
+  readonly #call: Call;
+  readonly #ttlMs: number;
+  readonly #key: string;
+  readonly #hidden: string[];
+
+  constructor(call: Call, authority: Authority, ttlMs: number, input: unknown, env: Record<string, string>) {
+    const secrets = secretValues(authority.grant, call.setup.config);
+    this.#call = call;
+    this.#ttlMs = ttlMs;
+    this.#key = sha256(JSON.stringify([authority.key, authority.reach, call.options.caller, env, secrets, input]));
+    this.#hidden = authority.variables.map((name) => env[name] ?? "").filter((value) => value.length >= 8);
+  }
+
+  async find(effects: Effects): Promise<{ output: unknown } | undefined> {
+    const stored = this.#call.host.cache.get(OWNER, this.#key);
+    if (stored === undefined) return undefined;
+    const { output, observations } = JSON.parse(stored) as { output: unknown; observations: Observation[] };
+    for (const [operation, args, answer] of observations) {
+      const now = await effects.perform(operation, args).then(hashAnswer, (error: unknown) => toFailure(error).code);
+      if (now === answer) continue;
+      this.observations.length = 0;
+      return undefined;
+    }
+    return { output };
+  }
+
+  /** A call that wrote files must run each time, and what a called skill saw cannot be looked at again from here. */
+  store(output: unknown, effects: Effects): void {
+    if (effects.files === "writes" || this.#call.dependsOnNested) return;
+    const value = JSON.stringify({ output, observations: this.observations });
+    if (this.#hidden.some((hidden) => value.includes(JSON.stringify(hidden).slice(1, -1)))) return;
+    this.#call.host.cache.set(OWNER, [[this.#key, { value, ttlMs: this.#ttlMs }]]);
+  }
+}

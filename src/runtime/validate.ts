@@ -1,0 +1,47 @@
+import { entryPoints, type Scope } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Findings, Problem } from "../contract/problem.js";
+import { Stamps } from "../disk/stamps.js";
+import { readContract } from "../manifest/read-contract.js";
+import type { SkillFiles } from "../manifest/skill-files.js";
+import { takeSnapshot } from "../packages/snapshot.js";
+import { runnerFor } from "../runners/runners.js";
+import type { Host } from "./host.js";
+import { checkEngines } from "./prepare.js";
+
+export interface Validation extends Findings {
+  name: string;
+  path: string;
+}
+
+function problemsOf(error: unknown, folder: string): Problem[] {
+  if (!(error instanceof SkillcellError)) throw error;
+  const { problems, file = folder, line } = error.details as { problems?: Problem[]; file?: string; line?: number };
+  const message = error.message.startsWith(`${file}:`)
+    ? error.message.slice(file.length).replace(/^[:\d]+ /, "")
+    : error.message;
+  return problems ?? [{ path: file, line, message, hint: error.hint || undefined }];
+}
+
+/** Finds all that would stop a skill before it ran, and runs none of its code. */
+export async function validateSkill(host: Host, files: SkillFiles, scope: Scope, strict: boolean): Promise<Validation> {
+  const { name, contract, errors, warnings } = readContract(files, strict);
+  const path = files.folder;
+  if (!contract) return { name, path, errors, warnings };
+  const skill = { contract, path, scope, sources: files.hashes, warnings };
+  const found = new Map<string, Problem>();
+  let snapshot: ReturnType<typeof takeSnapshot> | undefined;
+  for (const action of entryPoints(contract)) {
+    try {
+      const warning = await checkEngines(action);
+      if (warning) warnings.push({ path, message: warning });
+      const runner = await runnerFor(action.body.kind);
+      if (!runner?.check) continue;
+      snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Stamps(), host.contentCache);
+      await runner.check({ skill, action, snapshot }, host);
+    } catch (error) {
+      for (const problem of problemsOf(error, path)) found.set(JSON.stringify(problem), problem);
+    }
+  }
+  return { name, path, errors: [...found.values()], warnings };
+}

@@ -1,0 +1,141 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { createRequire } from "node:module";
+import type { Socket } from "node:net";
+import { dirname, join } from "node:path";
+import { SkillcellError } from "../contract/errors.js";
+import { DEFAULT_LIMITS } from "../contract/limits.js";
+import { KB, MB } from "../contract/units.js";
+import { builtFile } from "../disk/installation.js";
+
+const DENO_FLAGS = [
+  "--no-prompt",
+  "--no-config",
+  "--no-lock",
+  "--no-remote",
+  "--no-npm",
+  "--deny-import",
+  "--no-code-cache",
+];
+/** V8 reserves about 560 MB that it never touches. */
+const RESERVED_DATA = 1024 * MB;
+
+/**
+ * Stays as the cell's parent, and kills it when descriptor 3 closes. That happens however the host ends,
+ * so even a host that was killed leaves no spinning cell behind.
+ */
+const KEEPER = `
+trap '' PIPE
+ulimit -c 0
+[ -z "$1" ] || ulimit -d "$1" || [ "$(ulimit -d)" -le "$1" ] || exit 70
+shift
+exec 4<&0
+"$@" <&4 3<&- 4<&- &
+echo $! >&3
+exec 0<&- 1>&- 2>&- 4<&-
+read _ <&3
+kill -9 $!
+wait $!`;
+
+export interface CellProcess {
+  memory: number;
+  stdin: Socket;
+  stdout: Socket;
+  stderr: Socket;
+  hasWatchdog: boolean;
+  /** The id of Deno's process. */
+  pid: Promise<number>;
+  /** Says how it ended. */
+  exited: Promise<string>;
+  kill(): void;
+}
+
+function denoBinary(): string {
+  const target = process.platform === "linux" ? `linux-${process.arch}-glibc` : `${process.platform}-${process.arch}`;
+  try {
+    const fromDeno = createRequire(createRequire(import.meta.url).resolve("deno/package.json"));
+    return join(
+      dirname(fromDeno.resolve(`@deno/${target}/package.json`)),
+      process.platform === "win32" ? "deno.exe" : "deno",
+    );
+  } catch {
+    throw new SkillcellError(
+      "sandbox_unavailable",
+      `Cells need the package \`@deno/${target}\`, which is not installed.`,
+      {
+        hint: "Install Skillcell again, without `--omit=optional`. Deno has builds for Linux with glibc, macOS and Windows.",
+      },
+    );
+  }
+}
+
+function describeExit(child: ChildProcess): Promise<string> {
+  return new Promise((resolve) => {
+    child.on("error", (error) => resolve(error.message));
+    child.on("exit", (status, signal) => resolve(signal ? `signal ${signal}` : `exit status ${status}`));
+  });
+}
+
+function spawnCell(memory: number): CellProcess {
+  const hasWatchdog = process.platform !== "linux" || process.env.SKILLCELL_METER === "watchdog";
+  const bootstrap = builtFile("guest.js");
+  const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))}`;
+  const deno = [denoBinary(), "run", ...DENO_FLAGS, heap, bootstrap, ...(hasWatchdog ? ["watchdog"] : [])];
+  // With a regular file as its folder, Deno has nowhere to keep `localStorage` and `caches`.
+  const options = { env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: bootstrap }, cwd: "/", windowsHide: true };
+  const dataKb = process.platform === "linux" ? String(Math.ceil((RESERVED_DATA + 2 * memory) / KB)) : "";
+  const child =
+    process.platform === "win32"
+      ? spawn(deno[0] as string, deno.slice(1), options)
+      : spawn("/bin/sh", ["-c", KEEPER, "skillcell", dataKb, ...deno], {
+          ...options,
+          detached: true,
+          stdio: ["pipe", "pipe", "pipe", "pipe"],
+        });
+  const exited = describeExit(child);
+  if (!child.stdio)
+    throw new SkillcellError("unavailable", "Cannot start a cell: too many files are open.", { retryable: true });
+  const [stdin, stdout, stderr, keeper] = child.stdio as unknown as [Socket, Socket, Socket, Socket?];
+  child.unref();
+  // A broken pipe shows as the cell's exit.
+  for (const pipe of [stdin, stdout, stderr, keeper]) pipe?.unref().on("error", () => pipe.destroy());
+  const pid = new Promise<number>((resolve) =>
+    keeper ? keeper.once("data", (line) => resolve(Number(String(line)))) : resolve(child.pid ?? 0),
+  );
+  return {
+    memory,
+    stdin,
+    stdout,
+    stderr,
+    hasWatchdog,
+    pid,
+    exited,
+    kill: () => (keeper ? keeper.destroy() : child.kill("SIGKILL")),
+  };
+}
+
+/** The command starts a cell before it loads the rest of itself, and leaves it here. */
+const EARLY = Symbol.for("skillcell.earlyCell");
+const shelf = globalThis as { [EARLY]?: CellProcess };
+
+export function startEarlyCell(): void {
+  try {
+    shelf[EARLY] = spawnCell(DEFAULT_LIMITS.memory);
+  } catch (error) {
+    // The call that needs a cell meets the same fault, and reports it.
+    if (!(error instanceof SkillcellError)) throw error;
+  }
+}
+
+export function startCellProcess(memory: number): CellProcess {
+  const early = shelf[EARLY];
+  shelf[EARLY] = undefined;
+  if (early?.memory === memory) return early;
+  early?.kill();
+  return spawnCell(memory);
+}
+
+/** For a command that turned out to need no cell. */
+export function dropEarlyCell(): void {
+  shelf[EARLY]?.kill();
+  shelf[EARLY] = undefined;
+}

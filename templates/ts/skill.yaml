@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=./.skill.schema.json
+# The name and the description are in SKILL.md.
+version: 0.1.0
+entry: execute.ts
+
+# After a change to these schemas, run `skillcell types --write` in this folder.
+input:
+  type: object
+  properties:
+    name: { type: string, default: world, description: Whom to greet. }
+output:
+  type: object
+  properties:
+    greeting: { type: string }
+  required: [greeting]
+
+# Ask for the least that the skill needs, such as `fs-read` or `network:https://api.example.com`.
+permissions: []
+limits: { timeout: 10s }
