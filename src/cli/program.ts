@@ -63,3 +63,4 @@ export async function runProgram(argv: string[]): Promise<void> {
     present(failureReport(toFailure(new SkillcellError("usage", `${message.replace(/\.$/, "")}.`, { hint }))), json);
   }
 }
+export { COMMON_FLAGS };

@@ -119,7 +119,7 @@ export function readShape<Shape extends z.ZodType>(
   if (document.value === undefined) return undefined;
   const data = withoutEmptyKeys(document.value, rules.isOpaque);
   const first = shape.safeParse(data, { error: describe });
-  if (first.success) return first.data;
+  if (first.success) return document.findings.errors.length > 0 ? undefined : first.data;
   for (const issue of first.error.issues.slice(0, MAX_REPORTED)) {
     if (issue.code !== "unrecognized_keys") {
       const hint = (issue.code === "custom" && issue.params?.hint) || rules.hint;

@@ -85,9 +85,14 @@ export async function loadValidator(schema: CompiledSchema, fields: string[]): P
     const first = await instantiate(schema.firstFault, pattern);
     const all = await instantiate(schema.allFaults, pattern);
     return (value: unknown, size: number): ValueFault[] => {
-      if (first(value)) return [];
-      const errors = size <= ALL_FAULTS_UP_TO && !all(value) ? all.errors : first.errors;
-      return (errors ?? []).slice(0, SHOWN_FAULTS).map((error) => describeSchemaError(error, fields));
+      try {
+        if (first(value)) return [];
+        const errors = size <= ALL_FAULTS_UP_TO && !all(value) ? all.errors : first.errors;
+        return (errors ?? []).slice(0, SHOWN_FAULTS).map((error) => describeSchemaError(error, fields));
+      } catch (error) {
+        if (!(error instanceof RangeError)) throw error;
+        return [{ field: "", message: "checking it recurses too deeply; look for a `$ref` that leads to itself" }];
+      }
     };
   };
   const native = await load(makePattern);

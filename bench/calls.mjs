@@ -1,0 +1,28 @@
+import { compare, interleave, median } from "./measure.mjs";
+import { BIN, ECHO_SKILL, echoChild, INPUT, place, succeeded } from "./place.mjs";
+
+export async function warmCall() {
+  const here = place({
+    ...ECHO_SKILL,
+    "script.js": 'console.log(JSON.stringify(JSON.parse(require("fs").readFileSync(0))))',
+  });
+  const [runtime, child] = [await here.runtime(), echoChild()];
+  const times = await interleave(30, {
+    ours: [async () => succeeded(await runtime.run("echo", INPUT)), 1000],
+    child: [child.call, 1000],
+    script: () => here.node(["script.js"], JSON.stringify(INPUT)),
+  });
+  compare("Warm call, against an echo child", median(times.ours), median(times.child), { most: 3 });
+  compare("Warm call, against `node script.js`", median(times.ours), median(times.script), { least: 150 });
+  child.close();
+  await runtime.close();
+}
+
+export async function wholeCommand() {
+  const here = place(ECHO_SKILL);
+  const times = await interleave(40, {
+    ours: () => here.node([BIN, "run", "echo", "hello"]),
+    node: () => here.node(["-e", ""]),
+  });
+  compare('Whole `skillcell run`, against `node -e ""`', median(times.ours), median(times.node), { most: 4 });
+}

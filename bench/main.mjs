@@ -1,0 +1,27 @@
+import { spawnSync } from "node:child_process";
+import { availableParallelism, cpus } from "node:os";
+import { fileURLToPath } from "node:url";
+
+/** Each runs in a process of its own, so that none inherits another's heap. Name some to run only those. */
+const BENCHMARKS = {
+  warmCall: "./calls.mjs",
+  wholeCommand: "./calls.mjs",
+  largeInput: "./scale.mjs",
+  largeCatalog: "./scale.mjs",
+  hostMemory: "./memory.mjs",
+  idleCell: "./memory.mjs",
+};
+
+const names = process.argv.slice(2);
+if (names[0] === "--one") {
+  await (await import(BENCHMARKS[names[1]]))[names[1]]();
+} else {
+  console.log(`Node ${process.version}, ${process.platform}, ${availableParallelism()} cores of ${cpus()[0]?.model}\n`);
+  console.log("| Work | Skillcell | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |");
+  for (const name of names.length > 0 ? names : Object.keys(BENCHMARKS)) {
+    const { status } = spawnSync(process.execPath, [fileURLToPath(import.meta.url), "--one", name], {
+      stdio: "inherit",
+    });
+    if (status !== 0) process.exitCode = 1;
+  }
+}

@@ -1,0 +1,61 @@
+import { execFileSync, spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { createRuntime } from "../dist/index.js";
+
+export const CHECKOUT = fileURLToPath(new URL("..", import.meta.url));
+export const BIN = join(CHECKOUT, "dist/skillcell.cjs");
+export const SCHEMA = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
+export const INPUT = { text: "hello" };
+
+const root = mkdtempSync(join(tmpdir(), "skillcell-bench-"));
+process.on("exit", () => rmSync(root, { recursive: true, force: true }));
+Object.assign(process.env, { HOME: root, SKILLCELL_SYSTEM: join(root, "system") });
+// It doubles the start of Node, which would flatter every ratio against that.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+/** A new workspace and home folder. */
+export function place(files = {}) {
+  const base = mkdtempSync(join(root, "place-"));
+  const [workspace, home] = [join(base, "workspace"), join(base, "home")];
+  mkdirSync(workspace);
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(workspace, name)), { recursive: true });
+    writeFileSync(
+      join(workspace, name),
+      typeof content === "string" || content instanceof Uint8Array ? content : JSON.stringify(content),
+    );
+  }
+  const env = { ...process.env, SKILLCELL_HOME: home };
+  const node = (args, input) =>
+    execFileSync(process.execPath, args, { cwd: workspace, env, input, maxBuffer: 1 << 30 });
+  return { workspace, home, node, runtime: () => createRuntime({ workspace, home }) };
+}
+
+export const ECHO_SKILL = {
+  "skills/echo/skill.yaml": { entry: "execute.ts", input: SCHEMA, output: SCHEMA },
+  "skills/echo/execute.ts": "export const execute = (input: unknown) => input;",
+};
+
+/** A failed call must never be timed as a fast one. */
+export function succeeded(result) {
+  if (!result.ok) throw new Error(result.error.message);
+  return result;
+}
+
+/** The floor: a plain Node child that echoes JSON lines. */
+export function echoChild() {
+  const script = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => process.stdout.write(JSON.stringify(JSON.parse(line)) + "\\n"))`;
+  const child = spawn(process.execPath, ["-e", script], { stdio: ["pipe", "pipe", "inherit"] });
+  let answer;
+  createInterface({ input: child.stdout }).on("line", (line) => answer(JSON.parse(line)));
+  const call = () =>
+    new Promise((resolve) => {
+      answer = resolve;
+      child.stdin.write(`${JSON.stringify(INPUT)}\n`);
+    });
+  return { call, close: () => child.stdin.end() };
+}

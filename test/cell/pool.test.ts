@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { cells, descendants, stillAlive } from "../support/processes.js";
+import { World } from "../support/world.js";
+
+const COUNTER = "let calls = 0; export const execute = () => ++calls";
+
+test("a cell stays warm for one caller and grant, and serves no other", async () => {
+  const world = new World().skill("a", COUNTER).skill("b", COUNTER);
+  const counts = [];
+  for (const options of [{}, {}, { caller: "x" }, { allow: ["dns"] }, { dryRun: true }, { caller: "x" }, {}])
+    counts.push(await world.output("a", {}, options));
+  expect(counts).toEqual([1, 2, 1, 1, 1, 2, 3]);
+  expect(await world.output("b")).toBe(1);
+});
+
+test("an edit holds from the very next call", async () => {
+  const world = new World();
+  for (let n = 0; n < 6; n++) expect(await world.skill("a", `return ${n}`).output("a")).toBe(n);
+  world.skill("a", "return 5", { output: { type: "string" } });
+  expect((await world.error("a")).code).toBe("invalid_output");
+});
+
+test("a call's timers and requests end with it", async () => {
+  const code = `
+    let ticks = 0;
+    export async function execute(input) {
+      if (input.start) { setInterval(() => ticks++, 1); context.fs.stat(".").then(() => ticks++); return 0; }
+      await new Promise((done) => setTimeout(done, 50));
+      return ticks;
+    }`;
+  const world = new World().skill("a", code, { permissions: ["fs-read"] });
+  await world.output("a", { start: true });
+  expect(await world.output("a")).toBe(0);
+});
+
+test("many calls at once each get their own answer, from a bounded number of cells", async () => {
+  const world = new World().skill("a", "await new Promise((done) => setTimeout(done, 5)); return input.n");
+  const runtime = await world.runtime({ concurrency: 3 });
+  const numbers = Array.from({ length: 200 }, (_, n) => n);
+  const results = await Promise.all(numbers.map((n) => runtime.run("a", { n })));
+  expect(results.map(({ output }) => output)).toEqual(numbers);
+  expect(cells().length).toBeLessThanOrEqual(4);
+});
+
+test("a full queue is refused, and a waiting call can be cancelled", async () => {
+  const world = new World().skill("a", "await new Promise((done) => setTimeout(done, input.ms)); return 1");
+  const runtime = await world.runtime({ concurrency: 1, queue: 1 });
+  await runtime.run("a", { ms: 0 });
+  const results = await Promise.all(
+    [{}, { signal: AbortSignal.timeout(100) }, {}].map((options) => runtime.run("a", { ms: 1000 }, options)),
+  );
+  expect(results.map(({ error }) => error?.code)).toEqual([undefined, "cancelled", "unavailable"]);
+  expect(results[2].error.retryable).toBe(true);
+  expect((await runtime.run("a", { ms: 0 })).ok).toBe(true);
+});
+
+test("nested calls cannot starve a pool of one", async () => {
+  const code =
+    "return input.depth ? (await Promise.all([1, 2].map(() => context.call('a', { depth: input.depth - 1 })))).reduce((a, b) => a + b) : 1";
+  const runtime = await new World().skill("a", code, { permissions: ["skill:a"] }).runtime({ concurrency: 1 });
+  const results = await Promise.all([1, 2, 3].map(() => runtime.run("a", { depth: 3 })));
+  expect(results.map(({ output }) => output)).toEqual([8, 8, 8]);
+});
+
+test("a cell that died while idle is replaced", async () => {
+  const world = new World().skill("a", COUNTER);
+  await world.output("a");
+  const before = descendants();
+  process.kill(cells()[0].pid, "SIGKILL");
+  await expect.poll(() => stillAlive(before)).toEqual([]);
+  expect(await world.output("a")).toBe(1);
+});
+
+test("a long-lived host keeps a blank spare", async () => {
+  const world = new World().skill("a", COUNTER).skill("b", COUNTER);
+  await world.output("a");
+  await expect.poll(() => cells().length, { timeout: 10_000 }).toBe(2);
+  expect(await world.output("b")).toBe(1);
+});
+
+test("closing cancels what runs, and leaves no process", async () => {
+  const world = new World().skill("a", "context.log.info('started'); for (;;);");
+  const runtime = await world.runtime();
+  let running;
+  await new Promise((onLog) => (running = runtime.run("a", {}, { onLog })));
+  await runtime.close();
+  expect((await running).error.code).toBe("cancelled");
+  expect(descendants()).toEqual([]);
+  expect((await runtime.run("a")).error.code).toBe("usage");
+});
+
+test.for(["SIGINT", "SIGTERM", "SIGKILL"])("after %s, the command leaves no process and no file", async (signal) => {
+  const world = new World().skill("a", "await context.fs.writeFile('x', 'x'); console.log('started'); for (;;);", {
+    permissions: ["fs-write"],
+  });
+  const before = world.tree();
+  const { child, seen, done } = world.start(["run", "a", "--yes"]);
+  await expect.poll(() => seen.stderr, { timeout: 20_000 }).toContain("started");
+  const started = descendants(child.pid);
+  expect(started.length).toBeGreaterThan(0);
+  child.kill(signal);
+  expect((await done).status).toBe(signal === "SIGKILL" ? null : 130);
+  await expect.poll(() => stillAlive(started)).toEqual([]);
+  expect(world.tree()).toEqual(before);
+});

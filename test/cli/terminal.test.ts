@@ -1,0 +1,60 @@
+import { spawn } from "node:child_process";
+import { expect, test } from "vitest";
+import { needs } from "../support/processes.js";
+import { BIN, World } from "../support/world.js";
+
+/** Runs a shell line at a real terminal. */
+function atTerminal(context, world, line) {
+  needs(context, "script");
+  if (process.platform !== "linux") context.skip("needs the `script` of util-linux");
+  const command = `stty cols 200 rows 50; skillcell() { "${process.execPath}" "${BIN}" "$@"; }; trap : INT; ${line}`;
+  const child = spawn("script", ["-qec", command, "/dev/null"], {
+    cwd: world.workspace,
+    env: world.env({ TERM: "xterm", SHELL: "/bin/sh", CI: "" }),
+  });
+  let screen = "";
+  child.stdout.setEncoding("utf8").on("data", (text) => (screen += text));
+  const status = new Promise((resolve) => child.on("close", resolve));
+  const shows = (text) => expect.poll(() => screen, { timeout: 20_000 }).toContain(text);
+  return { shows, status, type: (keys) => child.stdin.write(keys) };
+}
+
+test("the user is asked once, in plain words, even while a pipe feeds the input", async (context) => {
+  const world = new World().skill("a", "return input.text", { permissions: ["network:https://api.example.com"] });
+  const { shows, type, status } = atTerminal(context, world, "printf piped | skillcell run a --text -");
+  await shows("send data to, and fetch from, https://api.example.com");
+  await shows("Approve it");
+  type("y");
+  await shows('"piped"');
+  expect([await status, await world.output("a", { text: "again" })]).toEqual([0, "again"]);
+});
+
+test.for([
+  ["\r", 3],
+  ["\x03", 130],
+])("answering %j approves nothing", async ([key, expected], context) => {
+  const world = new World().skill("a", "return 1", { permissions: ["dns"] });
+  const { shows, type, status } = atTerminal(context, world, "skillcell run a");
+  await shows("Approve it");
+  type(key);
+  expect([await status, (await world.error("a")).code]).toEqual([expected, "approval_required"]);
+});
+
+test("`confirm` asks in spite of `--yes`, and `--no-interactive` never asks", async (context) => {
+  const world = new World().skill("a", "return 1", { confirm: true });
+  expect(await atTerminal(context, world, "skillcell run a --no-interactive").status).toBe(3);
+  const { shows, type, status } = atTerminal(context, world, "skillcell run a --yes --to someone");
+  await shows('{"to":"someone"}');
+  await shows("Run it?");
+  type("y");
+  expect(await status).toBe(0);
+});
+
+test("long work shows its progress, and Ctrl-C cancels it", async (context) => {
+  const world = new World().skill("a", "context.progress(1, 4, 'reading'); await new Promise(() => {})");
+  const { shows, type, status } = atTerminal(context, world, "skillcell run a");
+  await shows("a 1/4 (25%) reading");
+  type("\x03");
+  await shows("[cancelled]");
+  expect(await status).toBe(130);
+});

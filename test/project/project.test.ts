@@ -1,0 +1,63 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { CHECKOUT, World } from "../support/world.js";
+
+const script = (name, ...args) =>
+  spawnSync(process.execPath, [join(CHECKOUT, "scripts", name), ...args], { cwd: CHECKOUT, encoding: "utf8" });
+
+test("the package exports only this", async () => {
+  expect(Object.keys(JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8")).exports)).toEqual([
+    ".",
+    "./package.json",
+  ]);
+  expect(Object.keys(await import("../../dist/index.js"))).toEqual(["createRuntime"]);
+});
+
+test("`run` gives a result for any misuse, and never throws", async () => {
+  const world = new World().skill("a", "console.log(1); return 1");
+  const onLog = () => {
+    throw new Error("listener");
+  };
+  const misuses = [
+    [undefined],
+    [""],
+    ["a/b"],
+    ["a", {}, { allow: "dns" }],
+    ["a", {}, { signal: 1 }],
+    ["a", {}, { onLog }],
+    ["a", { f: Symbol() }],
+    ["a", {}, { signal: AbortSignal.abort() }],
+  ];
+  const codes = [];
+  for (const args of misuses) codes.push((await world.error(...args)).code);
+  expect(codes).toEqual([...Array(6).fill("usage"), "invalid_input", "cancelled"]);
+});
+
+test("a program that forgets `close` still ends", () => {
+  const world = new World().skill("a", "return 1");
+  const program = `import(${JSON.stringify(join(CHECKOUT, "dist/index.js"))}).then(async (m) => console.log((await (await m.createRuntime()).run("a")).output))`;
+  expect(
+    spawnSync(process.execPath, ["-e", program], {
+      cwd: world.workspace,
+      env: world.env({ NO_COLOR: "1" }),
+      encoding: "utf8",
+      timeout: 30_000,
+    }),
+  ).toMatchObject({ status: 0, stdout: "1\n" });
+});
+
+test("the check on floors refuses an import from above or beside, types included", () => {
+  const world = new World({
+    "src/policy/a.ts":
+      'import type { A } from "../runtime/a.js"; import "../contract/a.js"; await import("../sandbox/a.js");',
+    "src/guest/a.ts": 'import "../contract/limits.js";',
+  });
+  const { status, stderr } = script("check-floors.mjs", world.path("src"));
+  expect([status, stderr.match(/\.\.\/\w+/g).sort()]).toEqual([1, ["../contract", "../runtime", "../sandbox"]]);
+});
+
+test("the command reference is what the code generates", () => {
+  expect(script("command-reference.mjs").stdout).toBe(readFileSync(join(CHECKOUT, "docs/commands.md"), "utf8"));
+});
