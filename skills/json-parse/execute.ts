@@ -1,0 +1,5 @@
+import { type Parsed, parseJson } from "./json.js";
+
+export function execute({ text, lenient }: { text: string; lenient: boolean }): Parsed {
+  return parseJson(text, { lenient });
+}

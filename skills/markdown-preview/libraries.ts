@@ -1,0 +1,2 @@
+export { default as markdownIt, type MarkdownIt, type Token } from "markdown-it";
+export { default as footnotePlugin } from "markdown-it-footnote";
