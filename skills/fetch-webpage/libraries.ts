@@ -1,0 +1,1 @@
+export { default as sniffEncoding } from "html-encoding-sniffer";
