@@ -49,10 +49,14 @@ export async function largeInput() {
   const runtime = await here.runtime();
   const call = (skill, input) => async () => succeeded(await runtime.run(skill, input));
 
-  const near = await interleave(12, { ours: [call("git-diff-analyzer", small), 5], direct: [() => execute(small), 5] });
+  const near = await interleave(40, { ours: [call("git-diff-analyzer", small), 5], direct: [() => execute(small), 5] });
   compare("`git-diff-analyzer` on 5 MB, against its function", median(near.ours), median(near.direct), { most: 1.5 });
-  const far = await interleave(7, { large: call("./raised", large), small: [call("./raised", small), 3] });
-  compare("The same on 50 MB, against 5 MB: time", median(far.large), median(far.small), { most: 12 });
+  // Ten small calls are timed as one, so that both sides span the same stretch of a noisy machine.
+  async function tenSmall() {
+    for (let n = 0; n < 10; n++) await call("./raised", small)();
+  }
+  const far = await interleave(15, { large: call("./raised", large), tenSmall });
+  compare("The same on 50 MB, against 5 MB: time", median(far.large), median(far.tenSmall) / 10, { most: 12 });
 
   const peaks = { large: [], small: [] };
   for (let round = 0; round < 3; round++) {

@@ -38,31 +38,64 @@ const host = {
   define: { BUILD: JSON.stringify({ version: manifest.version, id: buildId() }) },
 };
 
+/** Large packages that few runs need. Each is a file of its own, which is not even read until then. */
+const APART = ["undici", "re2js"];
+
+function buildApart(name) {
+  const stdin = { contents: `module.exports = require(${JSON.stringify(name)});`, resolveDir: "." };
+  return bundle({ ...host, stdin, outfile: `dist/package-${name}.cjs`, format: "cjs" });
+}
+
+const requireApart = {
+  name: "apart",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: new RegExp(`^(?:${APART.join("|")})$`) }, ({ path }) => ({ path, namespace: "apart" }));
+    onResolve({ filter: /./, namespace: "apart" }, ({ path }) => ({ path, external: true }));
+    onLoad({ filter: /./, namespace: "apart" }, ({ path }) => ({
+      contents: `module.exports = require("./package-${path}.cjs");`,
+    }));
+  },
+};
+
 /** Split, so that a library is loaded only when it is first needed. */
 function buildLibrary() {
   return bundle({
     ...host,
-    entryPoints: { index: "src/index.ts", main: "src/cli/main.ts" },
+    entryPoints: { index: "src/index.ts" },
     outdir: "dist",
     format: "esm",
     splitting: true,
+    plugins: [requireApart],
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },
   });
 }
 
+/** One CommonJS file, whose modules start on first use: Node's loader takes a millisecond for each ES module. */
 async function buildCommand() {
-  await bundle({
+  const common = {
     ...host,
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    define: { ...host.define, "import.meta.url": "moduleUrl" },
+  };
+  const prelude = '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;';
+  await bundle({
+    ...common,
+    entryPoints: ["src/cli/main.ts"],
+    outfile: "dist/command.cjs",
+    plugins: [requireApart],
+    minifyWhitespace: true,
+    lineLimit: 200,
+    banner: { js: `(function (module, require, __filename) { ${prelude}` },
+    footer: { js: "})" },
+  });
+  await bundle({
+    ...common,
     entryPoints: ["src/cli/bin.ts"],
     outfile: "dist/skillcell.cjs",
-    format: "cjs",
-    external: ["./main.js"],
-    define: { ...host.define, "import.meta.url": "moduleUrl" },
-    banner: {
-      js: '#!/usr/bin/env node\n"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;',
-    },
+    banner: { js: `#!/usr/bin/env node\n${prelude}` },
   });
   chmodSync("dist/skillcell.cjs", 0o755);
 }
@@ -100,6 +133,7 @@ await Promise.all([
   buildLibrary(),
   buildCommand(),
   buildGuest(),
+  ...APART.map(buildApart),
   writeAuthoringFiles(),
   ...skills.map(({ name }) => buildSkill(name)),
 ]);

@@ -1,4 +1,4 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, isAbsolute } from "node:path";
 import { type Action, SCOPES, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { didYouMean, listOf } from "../contract/nearest.js";
@@ -6,7 +6,7 @@ import { type Problem, problemError } from "../contract/problem.js";
 import { isPathReference, looseName, parseReference } from "../contract/reference.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
-import { absolutePath, realPath, statOf } from "../disk/paths.js";
+import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import { isSkillFileName, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
 import { type Places, rootsOf } from "./roots.js";
@@ -44,7 +44,7 @@ export function actionOf({ skill: { contract }, actionName }: Resolved): Action 
 /** Finds skills by name or by path. It reads manifests, and never runs a skill's code. */
 export class Catalog {
   readonly #places: Places;
-  readonly #disabled: Set<string>;
+  readonly #disabled: string[];
   readonly #cache: ContentCache;
   #scan: Promise<Scan> | undefined;
   #last: Scan | undefined;
@@ -52,7 +52,7 @@ export class Catalog {
 
   constructor(places: Places, disabled: string[], cache: ContentCache) {
     this.#places = places;
-    this.#disabled = new Set(disabled.map(looseName));
+    this.#disabled = disabled;
     this.#cache = cache;
   }
 
@@ -77,7 +77,9 @@ export class Catalog {
   }
 
   isDisabled({ name, path }: Pick<Entry, "name" | "path">): boolean {
-    return this.#disabled.has(looseName(name)) || this.#disabled.has(looseName(path));
+    return this.#disabled.some((each) =>
+      isAbsolute(each) ? isInside(each, path) : looseName(each) === looseName(name),
+    );
   }
 
   /** A name that a skill uses is searched from that skill's own scope onward, and its paths start at its folder. */

@@ -4,34 +4,52 @@ import { setOwn } from "./json.js";
  * A frame is two little-endian 32-bit lengths, then JSON, then raw bytes. The JSON is `[message, parts]`.
  * Each part is a long text or a byte array that was lifted out of the message, which leaves `null` in its place.
  */
-type Part = [path: (string | number)[], type: "text" | "bytes", length: number];
+type Part = [path: (string | number)[], type: "text" | "latin1" | "bytes", length: number];
 
 const HEADER_BYTES = 8;
 const LONG_TEXT = 16 * 1024;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
-export type EncodeText = (text: string) => Uint8Array;
+/** A long text that its writer is to encode. */
+export interface TextPiece {
+  text: string;
+  encoding: "utf8" | "latin1";
+}
 
-/** The pieces of one frame, to be written in order. */
-export function encodeFrame(message: object, encodeText: EncodeText = (text) => encoder.encode(text)): Uint8Array[] {
+/** The pieces of one frame, to be written in order. Given a way to measure UTF-8, it leaves long texts unencoded. */
+export function encodeFrame(message: object, measure: (text: string) => number): (TextPiece | Uint8Array)[];
+export function encodeFrame(message: object): Uint8Array[];
+export function encodeFrame(message: object, measure?: (text: string) => number): (TextPiece | Uint8Array)[] {
   const parts: Part[] = [];
-  const pieces: Uint8Array[] = [];
+  const pieces: (TextPiece | Uint8Array)[] = [];
   const path: Part[0] = [];
+
+  function add(piece: TextPiece | Uint8Array, type: Part[1], length: number): null {
+    parts.push([[...path], type, length]);
+    pieces.push(piece);
+    return null;
+  }
+
+  function liftText(text: string): null {
+    if (!measure) {
+      const bytes = encoder.encode(text);
+      return add(bytes, "text", bytes.length);
+    }
+    // V8 knows this of a string without reading it, so such a text starts on its way at once.
+    if (!/[\u0100-\uffff]/.test(text)) return add({ text, encoding: "latin1" }, "latin1", text.length);
+    return add({ text, encoding: "utf8" }, "text", measure(text));
+  }
 
   function lift(value: unknown): unknown {
     // A lone surrogate survives in JSON, but not in UTF-8.
-    const isText = typeof value === "string" && value.length >= LONG_TEXT && value.isWellFormed();
-    if (isText || value instanceof Uint8Array) {
-      const bytes = isText ? encodeText(value) : (value as Uint8Array);
-      parts.push([[...path], isText ? "text" : "bytes", bytes.length]);
-      pieces.push(bytes);
-      return null;
-    }
+    if (typeof value === "string" && value.length >= LONG_TEXT && value.isWellFormed()) return liftText(value);
+    if (value instanceof Uint8Array) return add(value, "bytes", value.length);
     if (typeof value !== "object" || value === null) return value;
     let result = value;
     for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
       const item = (value as Record<string | number, unknown>)[key];
+      if (typeof item === "string" ? item.length < LONG_TEXT : typeof item !== "object") continue;
       path.push(key);
       const lifted = lift(item);
       path.pop();
@@ -42,8 +60,8 @@ export function encodeFrame(message: object, encodeText: EncodeText = (text) => 
     return result;
   }
 
-  const head = encodeText("\0".repeat(HEADER_BYTES) + JSON.stringify([lift(message), parts]));
-  const partBytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const head = encoder.encode("\0".repeat(HEADER_BYTES) + JSON.stringify([lift(message), parts]));
+  const partBytes = parts.reduce((sum, [, , length]) => sum + length, 0);
   writeLength(head, 0, head.length - HEADER_BYTES);
   writeLength(head, 4, partBytes);
   return [head, ...pieces];
@@ -59,6 +77,13 @@ function readLength(bytes: Uint8Array, offset: number): number {
   return length;
 }
 
+/** Nearly all such text is ASCII, which the UTF-8 decoder reads fastest. The decoder named `latin1` is Windows-1252. */
+function decodeLatin1(bytes: Uint8Array): string {
+  const ascii = decoder.decode(bytes);
+  if (ascii.length === bytes.length && !/\ufffd/.test(ascii)) return ascii;
+  return new TextDecoder("utf-16le", { ignoreBOM: true }).decode(new Uint16Array(bytes));
+}
+
 function decodeBody(body: Uint8Array, jsonBytes: number): unknown {
   const [message, parts] = JSON.parse(decoder.decode(body.subarray(0, jsonBytes))) as [unknown, Part[]];
   let offset = jsonBytes;
@@ -72,7 +97,12 @@ function decodeBody(body: Uint8Array, jsonBytes: number): unknown {
       if (!Object.hasOwn(holder, key)) throw new Error("A part has no place in its message.");
       if (at < path.length - 1) holder = holder[key] as typeof holder;
       else if (holder[key] !== null) throw new Error("A part's place is taken.");
-      else setOwn(holder, key, type === "text" ? decoder.decode(bytes) : bytes.slice());
+      else
+        setOwn(
+          holder,
+          key,
+          type === "bytes" ? bytes.slice() : type === "text" ? decoder.decode(bytes) : decodeLatin1(bytes),
+        );
     }
   }
   return message;
@@ -87,12 +117,28 @@ export interface FrameSink {
 /** Turns a stream of chunks into messages. It keeps no reference to a chunk, and throws on a malformed frame. */
 export class FrameReader {
   readonly #sink: FrameSink;
+  readonly #keptBytes: number;
   readonly #header = new Uint8Array(HEADER_BYTES);
   #body: Uint8Array | undefined;
+  #spare: Uint8Array | undefined;
   #filled = 0;
 
-  constructor(sink: FrameSink) {
+  /** Up to `keptBytes` stay allocated from one long frame to the next. */
+  constructor(sink: FrameSink, keptBytes = 0) {
     this.#sink = sink;
+    this.#keptBytes = keptBytes;
+  }
+
+  /** Fresh memory costs several times as much to fill as memory used before. */
+  #roomFor(length: number): Uint8Array {
+    if (length > this.#keptBytes) return new Uint8Array(length);
+    if (!this.#spare || this.#spare.length < length) this.#spare = new Uint8Array(length);
+    return this.#spare.subarray(0, length);
+  }
+
+  /** Where the rest of a long frame belongs. Bytes that are read straight into it are pushed without a copy. */
+  get room(): Uint8Array | undefined {
+    return this.#body?.subarray(this.#filled);
   }
 
   push(chunk: Uint8Array): void {
@@ -101,7 +147,7 @@ export class FrameReader {
     while (rest.length > 0) {
       const target = this.#body ?? this.#header;
       const taken = rest.subarray(0, target.length - this.#filled);
-      target.set(taken, this.#filled);
+      if (taken.buffer !== target.buffer) target.set(taken, this.#filled);
       this.#filled += taken.length;
       rest = rest.subarray(taken.length);
       if (this.#filled < target.length) return;
@@ -116,7 +162,7 @@ export class FrameReader {
       this.#sink.admit?.(jsonBytes, partBytes);
       const length = jsonBytes + partBytes;
       if (rest.length < length) {
-        this.#body = new Uint8Array(length);
+        this.#body = this.#roomFor(length);
         continue;
       }
       const body = rest.subarray(0, length);

@@ -74,7 +74,12 @@ export function toJson(root: unknown, bounds: JsonBounds): { value: unknown; siz
   }
 
   function copyObject(value: object): unknown {
-    if (Array.isArray(value) || value instanceof Set) return Array.from(value, (item, at) => copyAt(at, item));
+    if (Array.isArray(value)) {
+      const items: unknown[] = [];
+      for (let at = 0; at < value.length; at++) items.push(copyAt(at, value[at]));
+      return items;
+    }
+    if (value instanceof Set) return copyObject([...value]);
     if (Object.getPrototypeOf(value) !== Object.prototype) {
       if (value instanceof Date && Number.isNaN(value.getTime())) refuse("is an invalid date");
       if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) refuse("is binary data; encode it as base64");
@@ -84,17 +89,22 @@ export function toJson(root: unknown, bounds: JsonBounds): { value: unknown; siz
       if (value instanceof Map) return copyEntries(value);
     }
     if ("toJSON" in value && typeof value.toJSON === "function") return copy(value.toJSON());
-    return copyEntries(Object.entries(value));
+    const result = {};
+    for (const key of Object.keys(value)) copyInto(result, key, (value as Record<string, unknown>)[key]);
+    return result;
+  }
+
+  function copyInto(result: object, key: string, item: unknown): void {
+    if (item === undefined || typeof item === "function") return;
+    count(key.length + 3);
+    setOwn(result, key, copyAt(key, item));
   }
 
   function copyEntries(entries: Iterable<[unknown, unknown]>): object {
     const result = {};
     for (const [key, item] of entries) {
-      if (item === undefined || typeof item === "function") continue;
       if (typeof key === "object" && key !== null) refuse("is a map with an object as a key");
-      const name = String(key);
-      count(name.length + 3);
-      setOwn(result, name, copyAt(name, item));
+      copyInto(result, String(key), item);
     }
     return result;
   }

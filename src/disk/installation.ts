@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { absolutePath } from "./paths.js";
 
 declare const BUILD: { version: string; id: string };
 
@@ -10,4 +11,8 @@ export const BUILD_ID: string = BUILD.id;
 /** A file that the build put in `dist/`, where all of our bundled code lies too. */
 export function builtFile(name: string): string {
   return join(dirname(fileURLToPath(import.meta.url)), name);
+}
+
+export function defaultHome(): string {
+  return absolutePath(process.cwd(), process.env.SKILLCELL_HOME || "~/.skillcell");
 }

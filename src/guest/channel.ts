@@ -4,14 +4,15 @@ import type { GuestMessage, HostMessage } from "../contract/messages.js";
 const { stdin, stdout, exit } = Deno;
 const write = stdout.writeSync.bind(stdout);
 const buffer = new Uint8Array(256 * 1024);
+const memoryLimit = Number(Deno.args[0]);
 const inbox: HostMessage[] = [];
-const reader = new FrameReader({ receive: (message) => inbox.push(message as HostMessage) });
+const reader = new FrameReader({ receive: (message) => inbox.push(message as HostMessage) }, memoryLimit / 16);
 
 let reading: Promise<void> | undefined;
 
-function take(count: number | null): void {
+function take(count: number | null, from: Uint8Array = buffer): void {
   if (count === null) exit(0);
-  else reader.push(buffer.subarray(0, count));
+  else reader.push(from.subarray(0, count));
 }
 
 export function send(message: GuestMessage): void {
@@ -22,7 +23,10 @@ export function send(message: GuestMessage): void {
 
 /** Blocks the whole cell, so nothing that a skill left behind can run between calls. */
 export function receiveBlocking(): HostMessage {
-  while (inbox.length === 0) take(stdin.readSync(buffer));
+  while (inbox.length === 0) {
+    const into = reader.room ?? buffer;
+    take(stdin.readSync(into), into);
+  }
   return inbox.shift() as HostMessage;
 }
 

@@ -10,9 +10,6 @@ declare const Deno: {
   readonly internal: unique symbol;
 };
 
-declare function setImmediate(callback: () => void): unknown;
-declare function clearImmediate(handle: unknown): void;
-
 interface ErrorConstructor {
   stackTraceLimit: number;
 }

@@ -3,7 +3,6 @@ import { context, log } from "./context.js";
 import { fetch } from "./fetch.js";
 
 type Print = (text: string, level: number) => void;
-type Timer = (callback: (...args: unknown[]) => void, ...rest: unknown[]) => unknown;
 
 const leftovers = new Map<unknown, (handle: unknown) => void>();
 const decoder = new TextDecoder();
@@ -12,10 +11,14 @@ function define(holder: object, name: string, value: unknown): void {
   Object.defineProperty(holder, name, { value, writable: true, configurable: true });
 }
 
+/** Deno's own version of a global, looked up only when it is called: looking loads a part of Deno. */
+function original(name: string): (...args: unknown[]) => unknown {
+  const { get, value } = Object.getOwnPropertyDescriptor(globalThis, name) ?? {};
+  return (...args) => (get?.call(globalThis) ?? value)(...args);
+}
+
 function trackTimers(start: string, stop: string, repeats: boolean): void {
-  const globals = globalThis as unknown as Record<string, unknown>;
-  const set = globals[start] as Timer;
-  const clear = globals[stop] as (handle: unknown) => void;
+  const [set, clear] = [original(start), original(stop)];
   define(globalThis, start, (callback: (...args: unknown[]) => void, ...rest: unknown[]) => {
     const fire = (...args: unknown[]) => {
       if (!repeats) leftovers.delete(handle);

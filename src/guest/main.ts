@@ -10,7 +10,7 @@ import { startWatchdog } from "./watchdog.js";
 type Exports = Record<string, unknown> | undefined;
 type Execute = (input: unknown, given: typeof context) => unknown;
 
-const nextTurn = setImmediate;
+let turns: MessageChannel | undefined;
 let bundleUrl = "";
 let loaded: Exports;
 
@@ -56,6 +56,13 @@ function awaitCall(): void {
   let message = receiveBlocking();
   while (message.type !== "call") message = receiveBlocking();
   serve(new Call(message as CallMessage, afterCall));
+}
+
+/** Deno's timers take 15 ms to load, and most skills never need them. */
+function nextTurn(work: () => void): void {
+  turns ??= new MessageChannel();
+  turns.port1.onmessage = work;
+  turns.port2.postMessage(0);
 }
 
 /** One turn of the event loop lets what the call left behind fall away before the next one starts. */

@@ -1,4 +1,4 @@
-import { availableParallelism, homedir } from "node:os";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
 import { rootsOf } from "../catalog/roots.js";
@@ -7,6 +7,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { CacheTable } from "../database/cache-table.js";
 import { Database } from "../database/database.js";
 import { ContentCache } from "../disk/content-cache.js";
+import { defaultHome } from "../disk/installation.js";
 import { absolutePath, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import { Approvals } from "../policy/approvals.js";
@@ -54,7 +55,7 @@ export class Host implements Facilities {
   constructor(options: RuntimeOptions, isLongLived: boolean) {
     const here = (path: string) => absolutePath(process.cwd(), path);
     this.workspace = realPath(here(options.workspace ?? "."));
-    this.home = realPath(here(options.home || process.env.SKILLCELL_HOME || join(homedir(), ".skillcell")));
+    this.home = realPath(options.home ? here(options.home) : defaultHome());
     if (!statOf(this.workspace)?.isDirectory()) {
       throw new SkillcellError("usage", `The workspace \`${options.workspace}\` is not a folder.`, {
         hint: "Name a folder that exists.",

@@ -79,7 +79,15 @@ function spawnCell(memory: number): CellProcess {
   const hasWatchdog = process.platform !== "linux" || process.env.SKILLCELL_METER === "watchdog";
   const bootstrap = builtFile("guest.js");
   const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))}`;
-  const deno = [denoBinary(), "run", ...DENO_FLAGS, heap, bootstrap, ...(hasWatchdog ? ["watchdog"] : [])];
+  const deno = [
+    denoBinary(),
+    "run",
+    ...DENO_FLAGS,
+    heap,
+    bootstrap,
+    String(memory),
+    ...(hasWatchdog ? ["watchdog"] : []),
+  ];
   // With a regular file as its folder, Deno has nowhere to keep `localStorage` and `caches`.
   const options = { env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: bootstrap }, cwd: "/", windowsHide: true };
   const dataKb = process.platform === "linux" ? String(Math.ceil((RESERVED_DATA + 2 * memory) / KB)) : "";

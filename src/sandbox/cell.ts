@@ -1,9 +1,10 @@
 import { messageOf, SkillcellError, toFailure } from "../contract/errors.js";
-import { encodeFrame, FrameReader } from "../contract/frames.js";
+import { FrameReader } from "../contract/frames.js";
 import type { GuestMessage, HostMessage } from "../contract/messages.js";
 import { Budget } from "./budget.js";
 import { brokenProtocol, CellCall, type CellJob, type CellOutcome, ENVELOPE_BYTES } from "./cell-call.js";
 import { type CellProcess, startCellProcess } from "./cell-process.js";
+import { FrameWriter } from "./frame-writer.js";
 import { HeartbeatMeter } from "./heartbeat-meter.js";
 import type { Meter, Sample } from "./meter.js";
 import { ProcMeter } from "./proc-meter.js";
@@ -26,6 +27,7 @@ export class Cell {
   /** Settles once the process is gone. */
   readonly gone: Promise<void>;
   readonly #process: CellProcess;
+  readonly #writer: FrameWriter;
   readonly #heartbeats: HeartbeatMeter | undefined;
   readonly #ready: Promise<void>;
   #onReady: (() => void) | undefined;
@@ -40,7 +42,8 @@ export class Cell {
   constructor(memory: number) {
     this.memory = memory;
     this.#process = startCellProcess(memory);
-    const { stdout, stderr, exited, pid, hasWatchdog } = this.#process;
+    const { stdin, stdout, stderr, exited, pid, hasWatchdog } = this.#process;
+    this.#writer = new FrameWriter(stdin);
     this.#heartbeats = hasWatchdog ? new HeartbeatMeter() : undefined;
     const reader = new FrameReader({
       admit: (jsonBytes, partBytes) => this.#admit(jsonBytes, partBytes),
@@ -122,10 +125,9 @@ export class Cell {
   }
 
   #send(message: HostMessage): void {
-    const { stdin } = this.#process;
-    if (stdin.writableLength > this.memory)
-      this.#running?.call.job.cancellation.cancel(this.#running.call.budget.exceeded("memory"));
-    else for (const piece of encodeFrame(message, (text) => Buffer.from(text))) stdin.write(piece);
+    const call = this.#running?.call;
+    if (call && this.#writer.backlog > this.memory) call.job.cancellation.cancel(call.budget.exceeded("memory"));
+    else this.#writer.write(message);
   }
 
   #look(call: CellCall, isFirst: boolean): void {

@@ -187,6 +187,8 @@ test("long text crosses whole, whatever falls on a chunk's edge", async () => {
   const world = new World().skill("echo", "return input");
   const input = {
     wide: `\uFEFF${"好😀é".repeat(300_000)}`,
+    narrow: "\x80Ã©ÿ".repeat(90_000),
+    looksWide: "Ã©".repeat(9000),
     lone: `${"a".repeat(20_000)}\ud800`,
     list: ["\0".repeat(70_000)],
   };

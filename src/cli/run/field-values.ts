@@ -1,13 +1,15 @@
 import type { JsonSchema } from "../../contract/contract.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { parseExactJson } from "../../contract/exact-json.js";
 import { type Shape, shapeOf } from "../../contract/schema-fields.js";
 
 const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
 
-function tryJson(text: string): { value: unknown } | { fault: string } {
+function tryJson(field: string, text: string): { value: unknown } | { fault: string } {
   try {
-    return { value: JSON.parse(text) };
+    return { value: parseExactJson(text) };
   } catch (error) {
+    if (error instanceof RangeError) throw invalid(field, `cannot be passed on unchanged: ${error.message}`, "");
     return { fault: messageOf(error) };
   }
 }
@@ -32,7 +34,7 @@ export function typedValue(field: string, text: string, { types, choices }: Shap
     }
     return Number(word);
   }
-  const json = tryJson(word);
+  const json = tryJson(field, word);
   if ("value" in json)
     return types.length === 0 && typeof json.value === "number" && String(json.value) !== word ? text : json.value;
   if (!types.includes("object")) return text;
@@ -43,10 +45,15 @@ export function typedValue(field: string, text: string, { types, choices }: Shap
   );
 }
 
+/** Whether one value means a list of one, as it does unless the field also takes a text or an object. */
+export function isList({ types }: Shape): boolean {
+  return types.includes("array") && !types.includes("string") && !types.includes("object");
+}
+
 /** An array repeats its flag. One value that is a whole JSON array of the right items will do as well. */
 export function typedArray(field: string, texts: string[], shape: Shape, root: JsonSchema): unknown[] {
   const item = shapeOf(root, shape.items);
-  const json = texts.length === 1 && texts[0]?.trimStart().startsWith("[") ? tryJson(texts[0]) : undefined;
+  const json = texts.length === 1 && texts[0]?.trimStart().startsWith("[") ? tryJson(field, texts[0]) : undefined;
   const fits = (value: unknown) =>
     item.types.includes("array") ? Array.isArray(value) : !item.types.includes("string") || typeof value === "string";
   if (json && "value" in json && Array.isArray(json.value) && json.value.every(fits)) return json.value;

@@ -2,7 +2,7 @@ import type { JsonSchema } from "../../contract/contract.js";
 import { isRecord, setOwn } from "../../contract/json.js";
 import { didYouMean, listOf } from "../../contract/nearest.js";
 import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
-import { typedArray, typedValue } from "./field-values.js";
+import { isList, typedArray, typedValue } from "./field-values.js";
 import { GAP, isLongFlag, OUR_FLAGS, type RunFlags, splitFlag, takeOurFlag, takeValue, usageError } from "./flags.js";
 import type { Sources } from "./sources.js";
 
@@ -57,7 +57,7 @@ export class FieldParser {
       throw usageError("Field flags can only add to an `--input` that is an object.");
     const typedPaths: string[] = [];
     for (const [field, values] of this.#values) {
-      const isArray = field.types.includes("array") && (values.length > 1 || !field.types.includes("string"));
+      const isArray = values.length > 1 ? field.types.includes("array") : isList(field);
       if (values.length > 1 && !isArray)
         throw usageError(`\`${field.name}\` is given twice, and takes one value.`, this.#helpHint);
       const texts: string[] = [];

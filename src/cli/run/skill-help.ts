@@ -1,10 +1,11 @@
 import type { Action, JsonSchema, Skill } from "../../contract/contract.js";
 import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
 import { table } from "../terminal.js";
+import { isList } from "./field-values.js";
 import { isAlwaysOurs } from "./flags.js";
 
 function row(field: Field, root: JsonSchema): string[] {
-  const isArray = field.types.includes("array");
+  const isArray = isList(field);
   const { choices, format, types } = isArray ? shapeOf(root, field.items) : field;
   const type = choices?.map(String).join("|") ?? format ?? (types.join("|").replace("object", "json") || "value");
   const flag = `--${field.name}`;

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { addAbortSignal } from "node:stream";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
+import { parseExactJson } from "../../contract/exact-json.js";
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import { decodeText, reasonOf } from "../../disk/files.js";
 import type { Host } from "../../runtime/host.js";
@@ -36,7 +37,7 @@ export class Sources {
     const path = given === "-" ? given : given.startsWith("@") ? given.slice(1) : undefined;
     const bytes = path === undefined ? undefined : await this.#read(path);
     try {
-      return JSON.parse(bytes ? decodeText(bytes) : given);
+      return parseExactJson(bytes ? decodeText(bytes) : given);
     } catch (error) {
       const reason = bytes?.length === 0 ? "it is empty" : systemCode(error) ? reasonOf(error) : messageOf(error);
       const hint = path === undefined ? `Put JSON in single quotes, or name a file: \`--input @file.json\`.` : "";
