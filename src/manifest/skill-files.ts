@@ -80,7 +80,7 @@ export class SkillFileReader {
       if (name.toLowerCase() === INSTRUCTIONS) this.#checkLink(files.folder, path);
       const bytes = readBounded(path, MAX_MANIFEST_BYTES);
       files.hashes[name] = sha256(bytes);
-      return { name, text: decodeText(bytes).replaceAll("\r\n", "\n") };
+      return { name, text: decodeText(bytes).replace(/\r\n?/g, "\n") };
     } catch (error) {
       const hint = "A manifest or a `SKILL.md` is a UTF-8 file of at most 1MB.";
       files.faults.push({ path, message: `Cannot read this file: ${reasonOf(error)}.`, hint });

@@ -10,7 +10,7 @@ export const instructionsRunner: Runner = {
   async prepare({ skill, snapshot }) {
     const name = skill.contract.instructionsFile ?? "SKILL.md";
     const bytes = readVerified(join(skill.path, name), snapshot.files.get(name), MAX_MANIFEST_BYTES);
-    const whole = decodeText(bytes).replaceAll("\r\n", "\n");
+    const whole = decodeText(bytes).replace(/\r\n?/g, "\n");
     const parts = findFrontMatter(whole);
     const text = (typeof parts === "object" ? parts.body : whole).replace(/^\n+/, "");
     const files = [...snapshot.files.keys()].sort();

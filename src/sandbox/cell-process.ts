@@ -78,7 +78,7 @@ function describeExit(child: ChildProcess): Promise<string> {
 function spawnCell(memory: number): CellProcess {
   const hasWatchdog = process.platform !== "linux" || process.env.SKILLCELL_METER === "watchdog";
   const bootstrap = builtFile("guest.js");
-  const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))}`;
+  const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))},--wasm-max-mem-pages=${Math.min(65536, Math.ceil(memory / (64 * KB)))}`;
   const deno = [
     denoBinary(),
     "run",

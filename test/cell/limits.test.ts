@@ -9,7 +9,7 @@ test.for([
   ["one huge array", "return new Array(1e8).fill(0.5).length"],
   [
     "WebAssembly memory",
-    "const memory = new WebAssembly.Memory({ initial: 4000 }); for (;;) new Uint8Array(memory.buffer).fill(1);",
+    "for (const kept = []; ; ) kept.push(new Uint8Array(new WebAssembly.Memory({ initial: 400 }).buffer).fill(1));",
   ],
   ["staged writes", "for (let n = 0; ; n++) await context.fs.writeFile('f' + n, 'x'.repeat(1e6));"],
 ])("memory in %s counts", async ([, code]) => {

@@ -12,6 +12,7 @@ const CLEAN = "---\nname: notes\ndescription: Take notes.\n---\n\n# Notes\n\n---
 test.for([
   ["clean", CLEAN, "SKILL.md"],
   ["CRLF", CLEAN.replaceAll("\n", "\r\n"), "SKILL.md"],
+  ["CR", CLEAN.replaceAll("\n", "\r"), "SKILL.md"],
   ["a byte-order mark", `\uFEFF${CLEAN}`, "SKILL.md"],
   ["blank lines first", `\n \n${CLEAN}`, "SKILL.md"],
   ["a lower-case file name", CLEAN, "skill.md"],
