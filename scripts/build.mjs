@@ -104,6 +104,25 @@ function buildGuest() {
   return bundle({ entryPoints: ["src/guest/main.ts"], outfile: "dist/guest.js", format: "esm", platform: "neutral" });
 }
 
+/** What runs in a jail, or holds one. */
+async function buildJailParts() {
+  await bundle({
+    ...host,
+    entryPoints: { bridge: "src/guest-node/bridge.ts" },
+    outdir: "dist/jail",
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+  });
+  await bundle({
+    ...host,
+    entryPoints: ["src/sandbox/jail/seatbelt-main.ts"],
+    outfile: "dist/jail/seatbelt.js",
+    format: "esm",
+  });
+  writeFileSync("dist/jail/hosts", "127.0.0.1 localhost skillcell\n::1 localhost\n");
+  writeFileSync("dist/jail/empty", "");
+}
+
 /** A bundled skill ships as its own source, with the packages that its `libraries.ts` names built into one file. */
 async function buildSkill(name) {
   const [from, to] = [join("skills", name), join("dist/skills", name)];
@@ -133,6 +152,7 @@ await Promise.all([
   buildLibrary(),
   buildCommand(),
   buildGuest(),
+  buildJailParts(),
   ...APART.map(buildApart),
   writeAuthoringFiles(),
   ...skills.map(({ name }) => buildSkill(name)),

@@ -4,8 +4,8 @@ import ts from "typescript";
 
 /** A folder imports only from the floors below its own. */
 const FLOORS = [
-  ["contract", "template"],
-  ["disk"],
+  ["contract"],
+  ["disk", "template"],
   ["manifest", "policy", "sandbox", "database"],
   ["capabilities", "workflow", "packages", "history"],
   ["runners", "catalog"],
@@ -28,7 +28,7 @@ function faultOf(file, specifier) {
   const target = posix.join(posix.dirname(file), specifier);
   const [to] = target.split("/");
   if (to === from) return undefined;
-  if (from === "guest") return SHARED.test(target) ? undefined : "the guest shares only messages with the host";
+  if (from.startsWith("guest")) return SHARED.test(target) ? undefined : "the guest shares only messages with the host";
   return floorOf(to) >= 0 && floorOf(to) < floorOf(from) ? undefined : `\`${to}\` is not on a floor below \`${from}\``;
 }
 

@@ -1,6 +1,9 @@
+import { lookup as systemLookup } from "node:dns";
 import { lookup } from "node:dns/promises";
+import { isIP, type LookupFunction } from "node:net";
 import { SkillcellError, systemCode } from "../contract/errors.js";
-import { checkNamed } from "../policy/grant.js";
+import { checkNamed, type Grant } from "../policy/grant.js";
+import { type AllowedAddress, type AllowedUrl, allowedAddress, literalAddress } from "../policy/network-access.js";
 import type { Capability } from "./operation.js";
 import { RequestCount } from "./request-count.js";
 
@@ -16,6 +19,27 @@ export async function addressesOf(host: string): Promise<string[]> {
       details: { host, cause },
     });
   }
+}
+
+/** Behind a proxy a name may not resolve here at all. That fault waits until a direct connection needs the answer. */
+export async function checkedAddresses(grant: Grant, allowed: AllowedUrl): Promise<AllowedAddress[] | Error> {
+  const literal = literalAddress(allowed.url.hostname);
+  const found = literal ? [literal] : await addressesOf(allowed.url.hostname).catch((error: Error) => error);
+  return found instanceof Error ? found : found.map((each) => allowedAddress(grant, allowed, each));
+}
+
+/** Answers for the checked host with the checked addresses. Any other host is the user's own proxy. */
+export function pinnedLookup(host: string, addresses: AllowedAddress[] | Error): LookupFunction {
+  return (name, options, callback) => {
+    if (name !== host) systemLookup(name, options, callback);
+    else if (addresses instanceof Error) callback(addresses, []);
+    else if (options.all)
+      callback(
+        null,
+        addresses.map((address) => ({ address, family: isIP(address) })),
+      );
+    else callback(null, addresses[0] ?? "", isIP(addresses[0] ?? ""));
+  };
 }
 
 export const CAPABILITIES: Record<string, Capability> = {

@@ -11,6 +11,7 @@ const FAMILIES: Record<string, Family> = {
   fetch: () => import("./fetch.js"),
   dns: () => import("./dns.js"),
   cache: () => import("./cache.js"),
+  exec: () => import("./exec.js"),
   call: () => import("./call.js"),
 };
 
@@ -49,21 +50,28 @@ export class Effects {
   #resources: Map<unknown, Resource> | undefined;
   #isOver = false;
 
-  constructor(scope: Omit<Scope, "use">, settings: EffectSettings) {
+  constructor(scope: Omit<Scope, "use" | "carryOut">, settings: EffectSettings) {
+    const use = <Kind extends object>(kind: new (scope: Scope) => Kind) => this.#use(kind);
     this.#settings = settings;
-    this.#scope = Object.assign(scope, {
-      use: <Kind extends object>(kind: new (scope: Scope) => Kind) => this.#use(kind),
-    });
+    this.#scope = Object.assign(scope, { use, carryOut: this.carryOut });
   }
 
-  async perform(name: string, values: Record<string, unknown>): Promise<unknown> {
+  readonly perform = async (name: string, values: Record<string, unknown>): Promise<unknown> => {
     const capability = known.get(name) ?? (await loadCapability(name));
+    return this.carryOut((scope) => capability(new Args(name, values), scope), name, values);
+  };
+
+  readonly carryOut = async (
+    make: (scope: Scope) => Operation,
+    name = "",
+    values: Record<string, unknown> = {},
+  ): Promise<unknown> => {
     this.#scope.cancellation.throwIfCancelled();
     if (this.#isOver) throw new SkillcellError("cancelled", "The call has ended.");
     const { skill, dryRun, observations } = this.#settings;
     let isRead = name.startsWith("fs.");
     try {
-      const operation = capability(new Args(name, values), this.#scope);
+      const operation = make(this.#scope);
       isRead = operation.files === "reads";
       if (this.files !== "writes") this.files = operation.files ?? this.files;
       if (operation.effect) dryRun?.push({ skill, ...operation.effect });
@@ -73,11 +81,12 @@ export class Effects {
     } catch (error) {
       if (isRead) this.files ??= "reads";
       if (isRead) observations?.push([name, values, toFailure(error).code]);
-      if (error instanceof SkillcellError && error.code === "resource_exhausted" && name !== "call")
+      if (error instanceof SkillcellError && error.code === "resource_exhausted" && name !== "call") {
         this.#scope.cancellation.cancel(error);
+      }
       throw error;
     }
-  }
+  };
 
   /** Lands what the call staged. */
   commit(): void {
@@ -86,10 +95,9 @@ export class Effects {
   }
 
   /** Refuses further requests, and ends those under way. */
-  close(): void {
-    if (this.#isOver) return;
+  close(): Promise<unknown> | undefined {
     this.#isOver = true;
-    for (const resource of this.#resources?.values() ?? []) resource.close?.();
+    return this.#resources && Promise.all(Array.from(this.#resources.values(), (resource) => resource.close?.()));
   }
 
   #use<Kind extends object>(kind: new (scope: Scope) => Kind): Kind {

@@ -1,17 +1,20 @@
 import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
-import type { Effect } from "../contract/result.js";
+import type { Effect, LogEntry, Usage } from "../contract/result.js";
 import type { CacheTable } from "../database/cache-table.js";
+import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
 import type { Grant } from "../policy/grant.js";
+import type { ProvenJail } from "../sandbox/jail/jails.js";
+import type { Furniture } from "./jail/mount-plan.js";
 
 /** What a call holds open or has staged, for one capability. */
 export interface Resource {
   /** The call has succeeded. */
   commit?(): void;
-  /** The call is over, either way. */
-  close?(): void;
+  /** The call is over, either way. A promise that this gives is awaited. */
+  close?(): unknown;
 }
 
 /** All that a capability knows of the call that it serves. */
@@ -19,6 +22,18 @@ export interface Scope {
   grant: Grant;
   limits: Limits;
   cancellation: Cancellation;
+  usage: Usage;
+  isDryRun: boolean;
+  log(entry: Omit<LogEntry, "skill">): void;
+  /** What a program of this call's is run with. */
+  jailing: {
+    jail(): Promise<ProvenJail>;
+    furniture: Furniture;
+    env: Record<string, string>;
+    contentCache: ContentCache;
+  };
+  /** Passes an operation of the host's own making through the same point as a skill's request. */
+  carryOut(make: (scope: Scope) => Operation): Promise<unknown>;
   config: Config;
   cache: CacheTable;
   /** Names the skill, its caller and the workspace. */

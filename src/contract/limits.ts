@@ -16,6 +16,7 @@ export interface Limits {
 export type LimitName = keyof Limits;
 
 export const DEFAULT_LIMITS: Limits = { memory: 256 * MB, cpu: 10_000, timeout: 30_000, output: 16 * MB };
+export const DEFAULT_PROCESSES = 64;
 export const MAX_MANIFEST_BYTES = MB;
 export const MAX_INPUT_BYTES = 64 * MB;
 export const MAX_VALUE_DEPTH = 128;

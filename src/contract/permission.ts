@@ -7,6 +7,8 @@ export interface Permission {
   kind: PermissionKind;
   /** A path, an origin or a name. Without one, the kind has its widest meaning. */
   target?: string;
+  /** For a resolved path, the link by which it was named. */
+  via?: string;
 }
 
 interface Grammar {

@@ -11,6 +11,8 @@ export interface RunInfo {
   peakMemoryKb: number;
   /** Present when the output came from the skill's `cache`. */
   cached?: true;
+  /** Present when a program ran with no jail. */
+  unsandboxed?: true;
 }
 
 /** Something that a call does to the world, such as `{ type: "fs.write", target: "out.txt", bytes: 5 }`. */

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import type { Body } from "../contract/contract.js";
+import type { Body, CommandItem, Protocol } from "../contract/contract.js";
+import { splitTemplate } from "../template/parts.js";
 import type { Section } from "./section.js";
 
 const OTHER_KINDS = { prompt: "prompt", steps: "workflow", url: "remote", mcp: "remote" } as const;
@@ -17,12 +18,39 @@ function readEntry(section: Section, written: string): Body {
   return { kind: "js", entry, returnsErrors: section.keys.execution !== undefined };
 }
 
+function readCommand(section: Section, command: CommandItem[], protocol: Protocol): Body {
+  for (const [at, item] of command.entries()) {
+    const expressions = [item]
+      .flat()
+      .flatMap(splitTemplate)
+      .flatMap((part) => (typeof part === "string" ? [] : [part.expression]));
+    const unknown = expressions.find((each) => !/^(?:input\b|skill\.(?:dir|name|version)\b|["'\d])/.test(each));
+    if (unknown !== undefined)
+      section.error(["command", at], `\`{{ ${unknown} }}\` names nothing.`, "Use `input.<field>` or `skill.dir`.");
+    const usesInput = expressions.some((each) => /\binput\b/.test(each));
+    if (at === 0 && (usesInput || Array.isArray(item) || /^[^/]*\s/.test(item.replace(/\{\{.*?\}\}/g, "")))) {
+      section.error(
+        ["command", 0],
+        "The first item of `command` must be one fixed program.",
+        "Write `[python3, script.py]`, with an item for each argument.",
+      );
+    } else if (usesInput && protocol === "jsonrpc") {
+      section.error(
+        ["command", at],
+        "A `jsonrpc` program starts once, so its command cannot use the input.",
+        "Read it from each request's `params`.",
+      );
+    }
+  }
+  return { kind: "process", command, protocol };
+}
+
 /** What a section says should run, if it says. */
-export function readBody(section: Section): Body | undefined {
-  const { entry = "", command = [], protocol = "json" } = section.keys;
+export function readBody(section: Section, inherited: Protocol = "json"): Body | undefined {
+  const { entry = "", command = [], protocol = inherited } = section.keys;
   const key = section.oneOf("entry", "command", "prompt", "steps", "url", "mcp");
   if (key === "entry") return readEntry(section, entry);
-  if (key === "command") return { kind: "process", command, protocol };
+  if (key === "command") return readCommand(section, command, protocol);
   return key && { kind: OTHER_KINDS[key] };
 }
 

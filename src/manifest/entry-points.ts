@@ -18,7 +18,7 @@ export function readEntryPoints(
   const top = new Section(document, [], keys);
   const sections = Object.entries(keys.actions ?? {}).map(([name, own]) => {
     const section = new Section(document, ["actions", name], own);
-    return { name: name.normalize("NFC"), section, body: readBody(section) };
+    return { name: name.normalize("NFC"), section, body: readBody(section, keys.protocol) };
   });
   const needsBody = sections.length === 0 || sections.some(({ body }) => !body);
   const shared = readBody(top) ?? (needsBody ? inferBody(top, files.companions) : undefined);

@@ -19,6 +19,8 @@ export interface Snapshot {
   digest: string;
   /** The SHA-256 of each file, by its relative path with `/`. */
   files: Map<string, string>;
+  /** Each `__pycache__`. The digest leaves them out, so they must never be run. */
+  caches: string[];
 }
 
 /** SHA-256 over the NFC paths and content hashes, byte-sorted, each path after its length in four bytes. */
@@ -48,13 +50,19 @@ export function hashFile(path: string): string {
 }
 
 /** A link to a file within the folder, or one named in `follow`, counts as that file. Any other counts as its own text. */
-function walk(folder: string, follow: string[], stamps: Stamps, files: Map<string, string>): [string, Stats][] {
+function walk(
+  folder: string,
+  follow: string[],
+  stamps: Stamps,
+  { files, caches }: Omit<Snapshot, "digest">,
+): [string, Stats][] {
   const found: [string, Stats][] = [];
   const pending = [""];
   for (const prefix of pending) {
     stamps.add(join(folder, prefix));
     for (const item of readdirSync(join(folder, prefix), { withFileTypes: true })) {
       const name = prefix + item.name;
+      if (item.name === "__pycache__") caches.push(name);
       if (LEFT_OUT.has(item.name) || name === "signature.sig") continue;
       if (found.length + pending.length > MAX_FILES) throw new Error(`it has more than ${MAX_FILES} files`);
       const path = join(folder, name);
@@ -73,8 +81,9 @@ function walk(folder: string, follow: string[], stamps: Stamps, files: Map<strin
 
 export function takeSnapshot(folder: string, follow: string[], stamps: Stamps, cache: ContentCache): Snapshot {
   const files = new Map<string, string>();
+  const caches: string[] = [];
   try {
-    const found = walk(folder, follow, stamps, files);
+    const found = walk(folder, follow, stamps, { files, caches });
     const bytes = found.reduce((sum, [, { size }]) => sum + size, 0);
     if (bytes > MAX_BYTES) throw new Error(`it holds more than ${formatSize(MAX_BYTES)}`);
     const isLarge = found.length > WORTH_REMEMBERING.files || bytes > WORTH_REMEMBERING.bytes;
@@ -93,5 +102,5 @@ export function takeSnapshot(folder: string, follow: string[], stamps: Stamps, c
       hint: "Every file in a skill's folder is a part of the skill. Keep it in a folder of its own.",
     });
   }
-  return { digest: digestOf(files), files };
+  return { digest: digestOf(files), files, caches };
 }

@@ -11,7 +11,11 @@ export function resolvePermissions(
 ): Permission[] {
   const resolved = permissions.flatMap((permission): Permission[] => {
     const { kind, target } = permission;
-    if (isFilePermission(permission)) return [{ kind, target: realPath(absolutePath(workspace, target ?? ".")) }];
+    if (isFilePermission(permission)) {
+      const named = absolutePath(workspace, target ?? ".");
+      const real = realPath(named);
+      return [{ kind, target: real, via: real === named ? permission.via : named }];
+    }
     return kind === "env" && target === undefined
       ? [permission, ...passedNames.map((name) => ({ kind, target: name }))]
       : [permission];

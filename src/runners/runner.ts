@@ -1,3 +1,4 @@
+import type { Scope } from "../capabilities/operation.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
 import type { Action, Skill } from "../contract/contract.js";
@@ -7,6 +8,8 @@ import type { ContentCache } from "../disk/content-cache.js";
 import type { Snapshot } from "../packages/snapshot.js";
 import type { Grant } from "../policy/grant.js";
 import type { CellPool } from "../sandbox/cell-pool.js";
+import type { ProvenJail } from "../sandbox/jail/jails.js";
+import type { WarmPool } from "../sandbox/warm-pool.js";
 
 /** What the host lends to every runner. */
 export interface Facilities {
@@ -14,6 +17,7 @@ export interface Facilities {
   workspace: string;
   contentCache: ContentCache;
   cells: CellPool;
+  warm: WarmPool;
 }
 
 /** One entry point of a verified skill. */
@@ -29,6 +33,8 @@ export interface Preparation {
   cancellation: Cancellation;
   /** Tells a waiting person what is taking long. */
   announce(activity: string): void;
+  /** The jail for probes. */
+  jail(): Promise<ProvenJail>;
 }
 
 /** One admitted call. */
@@ -44,16 +50,21 @@ export interface Execution {
   usage: Usage;
   cancellation: Cancellation;
   perform(operation: string, args: Record<string, unknown>): Promise<unknown>;
+  carryOut: Scope["carryOut"];
+  /** The jail for this call's programs. */
+  jail(): Promise<ProvenJail>;
   log(entry: Omit<LogEntry, "skill">): void;
   progress(update: Omit<Progress, "skill">): void;
 }
 
 /** Gives the output, still unchecked, or throws a coded error once all of the call's work has ended. */
-export type Program = (execution: Execution) => Promise<unknown>;
+export type Program = ((execution: Execution) => Promise<unknown>) & { isJailed?: true };
 
 export interface Runner {
   /** The project's files that a workspace skill would take in. It runs none of the skill's code. */
   findBorrowed?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<Record<string, string>>;
+  /** Packages that the skill's files ask for, beyond those in its manifest. They need approval too. */
+  findDependencies?(subject: Omit<Subject, "borrowed">): Promise<string[]>;
   /** Throws the fault that would stop the skill before it ran. It installs nothing, and runs none of the skill's code. */
   check?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<void>;
   prepare(subject: Subject, facilities: Facilities, preparation: Preparation): Promise<Program>;

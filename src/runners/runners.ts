@@ -6,6 +6,7 @@ import type { Runner } from "./runner.js";
 
 const RUNNERS: Partial<Record<Kind, () => Runner | Promise<Runner>>> = {
   js: () => jsRunner,
+  process: async () => (await import("./process/runner.js")).processRunner,
   instructions: () => instructionsRunner,
 };
 

@@ -1,18 +1,16 @@
-import { Effects } from "../capabilities/effects.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import { MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
-import type { Program } from "../runners/runner.js";
 import { checkRunnable } from "../runners/runners.js";
-import { type Authority, authorize } from "./authorize.js";
+import { authorize } from "./authorize.js";
 import { Call } from "./call.js";
 import { obtainConfirmation } from "./consent.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { prepare } from "./prepare.js";
-import { checkTrusted, resolve, type Target, targetOf, verify } from "./resolution.js";
-import { ResultCache } from "./result-cache.js";
+import { checkTrusted, resolve, targetOf, verify } from "./resolution.js";
+import { Run } from "./run.js";
 import { checkInput, checkOutput } from "./values.js";
 
 /** The one path of every call, from every door and at every depth. */
@@ -33,83 +31,19 @@ async function callPath(call: Call, given: unknown): Promise<unknown> {
   call.authority = authority;
   if (target.action.confirm) await obtainConfirmation(call, target, authority, input);
 
-  const env = environmentOf(target, authority);
-  const { cacheMs } = target.action;
-  const results =
-    cacheMs === undefined || call.dryRun ? undefined : new ResultCache(call, authority, cacheMs, input, env);
-  const effects = effectsOf(call, authority, results);
+  const run = new Run(call, verified, target, authority, input, callNested);
   try {
-    const cached = await results?.find(effects);
+    const cached = await run.results?.find(run.effects);
     if (cached) call.run.cached = true;
     if (cached) return cached.output;
     const program = target.program ?? (await prepare(call, verified, target));
     call.slot = await host.admission.acquire(call.parent?.slot, call.cancellation);
-    const returned = await execute(call, authority, program, effects, input, env);
+    const returned = await run.execute(program);
     const output = await checkOutput(target, returned, authority.limits, host.contentCache);
-    call.cancellation.throwIfCancelled();
-    effects.commit();
-    results?.store(output, effects);
+    run.commit(output);
     return output;
   } finally {
-    if (call.parent && (effects.files || call.dependsOnNested || authority.variables.length > 0))
-      call.parent.dependsOnNested = true;
-  }
-}
-
-function environmentOf({ action }: Target, { variables }: Authority): Record<string, string> {
-  if (variables.length === 0) return action.environment;
-  const passed = variables.flatMap((name) =>
-    typeof process.env[name] === "string" ? [[name, process.env[name]]] : [],
-  );
-  return { ...action.environment, ...Object.fromEntries(passed) };
-}
-
-function effectsOf(call: Call, { grant, limits }: Authority, results: ResultCache | undefined): Effects {
-  const { host, setup, cancellation, skill, options, run, dryRun } = call;
-  const cacheOwner = `${skill?.path}\n${host.workspace}\n${options.caller ?? ""}`;
-  const nested = (reference: string, input: unknown) => callNested(call, reference, input);
-  const scope = { grant, limits, cancellation, config: setup.config, cache: host.cache, cacheOwner, call: nested };
-  return new Effects(scope, { skill: run.skill, dryRun, observations: results?.observations });
-}
-
-/** Holds the call's slot until all of its work has ended, the calls that it left running included. */
-async function execute(
-  call: Call,
-  authority: Authority,
-  program: Program,
-  effects: Effects,
-  input: unknown,
-  env: Record<string, string>,
-): Promise<unknown> {
-  const { cancellation, log, progress, run: usage, options } = call;
-  const { grant, limits, secrets, key } = authority;
-  const run = { id: usage.id, traceId: usage.traceId, idempotencyKey: usage.id, dryRun: call.dryRun !== undefined };
-  const sandboxKey = `${key}${run.dryRun}${options.caller ?? ""}`;
-  const perform = (operation: string, args: Record<string, unknown>) => effects.perform(operation, args);
-  try {
-    cancellation.throwIfCancelled();
-    return await program({
-      input,
-      run,
-      grant,
-      sandboxKey,
-      env,
-      secrets,
-      limits,
-      usage,
-      cancellation,
-      perform,
-      log,
-      progress,
-    });
-  } finally {
-    effects.close();
-    if (call.nested?.size) {
-      for (const each of call.nested.keys())
-        each.cancel(new SkillcellError("cancelled", "The calling skill has ended."));
-      await Promise.all(call.nested.values());
-    }
-    if (call.slot) call.host.admission.release(call.slot);
+    if (call.parent && run.dependsOnTheMachine) call.parent.dependsOnNested = true;
   }
 }
 

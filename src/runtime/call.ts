@@ -1,12 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { Cancellation } from "../contract/cancellation.js";
-import type { Skill } from "../contract/contract.js";
+import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Effect, LogEntry, Progress, RunInfo } from "../contract/result.js";
 import type { Slot } from "../sandbox/admission.js";
+import { defaultJail, type ProvenJail } from "../sandbox/jail/jails.js";
 import type { Authority } from "./authorize.js";
 import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
+import { currentApproval } from "./reach.js";
+import type { Verified } from "./resolution.js";
 
 /** One call's state, filled in as it passes each step. */
 export class Call {
@@ -43,6 +46,17 @@ export class Call {
 
   readonly log = (entry: Omit<LogEntry, "skill">): void => this.#tell(this.options.onLog, entry);
   readonly progress = (update: Omit<Progress, "skill">): void => this.#tell(this.options.onProgress, update);
+
+  /** Leaving the jail out is the user's choice for this run, or for this very skill. */
+  isUnsandboxed(verified: Verified): boolean {
+    return this.options.unsandboxed === true || currentApproval(verified)?.unsandboxed === true;
+  }
+
+  jail(verified: Verified, { isolation }: Action): Promise<ProvenJail> {
+    if (!this.isUnsandboxed(verified)) return this.host.jails.get(isolation === "gvisor" ? "gvisor" : defaultJail());
+    this.run.unsandboxed = true;
+    return this.host.jails.get("none");
+  }
 
   #tell<Event>(listener: ((event: Event & { skill: string }) => void) | undefined, event: Event): void {
     try {

@@ -15,6 +15,8 @@ import { type Config, loadConfig } from "../policy/config.js";
 import type { Facilities } from "../runners/runner.js";
 import { Admission } from "../sandbox/admission.js";
 import { CellPool } from "../sandbox/cell-pool.js";
+import { Jails } from "../sandbox/jail/jails.js";
+import { WarmPool } from "../sandbox/warm-pool.js";
 import type { RuntimeOptions } from "./options.js";
 import type { Resolution } from "./resolution.js";
 
@@ -43,6 +45,8 @@ export class Host implements Facilities {
   readonly database: Database;
   readonly cache: CacheTable;
   readonly approvals: Approvals;
+  readonly jails: Jails;
+  readonly warm: WarmPool;
   readonly cells: CellPool;
   readonly admission: Admission;
   /** The outermost calls under way, with their ends. */
@@ -68,7 +72,9 @@ export class Host implements Facilities {
     this.approvals = new Approvals(this.home, this.workspace);
     const slots = countOption("concurrency", options.concurrency, 1) ?? Math.max(8, 2 * availableParallelism());
     this.admission = new Admission(slots, countOption("queue", options.queue, 0) ?? 1000);
-    this.cells = new CellPool({ maxIdle: Math.max(16, slots), idleMs: IDLE_MS, keepsSpare: isLongLived });
+    this.jails = new Jails(this.home);
+    this.warm = new WarmPool(Math.max(16, slots), IDLE_MS);
+    this.cells = new CellPool(this.warm, this.jails, this.home, isLongLived);
   }
 
   /** Read again when a configuration file changes, so that a new denial holds from the next call. */
@@ -84,7 +90,7 @@ export class Host implements Facilities {
     this.isClosed = true;
     for (const call of this.calls.keys()) call.cancel(new SkillcellError("cancelled", "The runtime was closed."));
     await Promise.all(this.calls.values());
-    await this.cells.close();
+    await this.warm.close();
     this.database.close();
   }
 

@@ -32,6 +32,8 @@ export interface RunOptions {
   deny?: readonly string[];
   /** Lists the call's effects in its result, and causes none. */
   dryRun?: boolean;
+  /** Runs programs with no jail, and so with all of the user's rights. Cells are not affected. */
+  unsandboxed?: boolean;
   /** Who is calling. Callers never share a warm process or a cache. */
   caller?: string;
   /** Puts a skill's `confirm` to a person. Without this, such a skill fails with `confirmation_required`. */

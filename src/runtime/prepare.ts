@@ -23,15 +23,13 @@ export async function checkEngines({ engines: { skillcell, node } }: Action): Pr
 async function build(call: Call, verified: Verified, action: Action, cancellation: Cancellation): Promise<Program> {
   const warning = await checkEngines(action);
   if (warning) call.log({ level: "warn", message: warning });
-  if (action.requirements.some(({ check }) => check !== undefined)) {
-    throw new SkillcellError(
-      "incompatible",
-      "The skill's `requirements` are checked in a jail, and this version of Skillcell has none.",
-    );
+  const jail = () => call.jail(verified, action);
+  for (const requirement of action.requirements) {
+    await (await import("./requirements.js")).checkRequirement(requirement, verified, call.host, jail, cancellation);
   }
   const runner = (await runnerFor(action.body.kind)) as Runner;
   const announce = (message: string) => call.progress({ done: 0, message });
-  return runner.prepare({ ...verified, action }, call.host, { cancellation, announce });
+  return runner.prepare({ ...verified, action }, call.host, { cancellation, announce, jail });
 }
 
 /**

@@ -7,15 +7,22 @@ import type { Host, Setup } from "./host.js";
 import { resolve, targetOf, type Verified, verify } from "./resolution.js";
 
 /** What the user added to a skill with `approve --allow`, while the skill is still the one they approved. */
-export function storedAllows({ approval, skill, identity }: Verified): Permission[] {
-  return approval?.asks[0] && isSameSkill(approval.asks[0], { path: skill.path, identity }) ? approval.allow : [];
+export function storedAllows(verified: Verified): Permission[] {
+  return currentApproval(verified)?.allow ?? [];
+}
+
+export function currentApproval({ approval, skill, identity }: Verified): Verified["approval"] {
+  return approval?.asks[0] && isSameSkill(approval.asks[0], { path: skill.path, identity }) ? approval : undefined;
 }
 
 /** What some entry points of a skill ask for, with what the user added, less what is denied. */
 export function askOf(host: Host, setup: Setup, verified: Verified, actions: Action[], denials: Permission[]): Ask {
   const declared = [...actions.flatMap(({ permissions }) => permissions), ...storedAllows(verified)];
   const resolved = resolvePermissions(declared, host.workspace, setup.config.env);
-  const dependencies = actions.flatMap((action) => Object.entries(action.dependencies).map((pair) => pair.join("@")));
+  const dependencies = actions.flatMap((action) => [
+    ...Object.entries(action.dependencies).map((pair) => pair.join("@")),
+    ...(verified.implied.get(action) ?? []),
+  ]);
   return {
     name: verified.skill.contract.name,
     path: verified.skill.path,

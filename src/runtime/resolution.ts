@@ -22,6 +22,8 @@ export interface Verified {
   skill: Skill;
   snapshot: Snapshot;
   borrowed: Subject["borrowed"];
+  /** The packages that each entry point's files ask for. */
+  implied: Map<Action, string[]>;
   /** The digest, with the borrowed files mixed in. */
   identity: string;
   approval: Approval | undefined;
@@ -111,13 +113,22 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
     if (snapshot.files.get(name) !== hash) throw changedError(join(skill.path, name));
 
   const borrowed: Verified["borrowed"] = {};
+  const implied: Verified["implied"] = new Map();
   for (const action of entryPoints(skill.contract)) {
     const runner = await runnerFor(action.body.kind);
+    implied.set(action, (await runner?.findDependencies?.({ skill, action, snapshot })) ?? []);
     Object.assign(borrowed, await runner?.findBorrowed?.({ skill, action, snapshot }, host));
   }
   const extra = Object.entries(borrowed);
   for (const [path] of extra) stamps.add(path);
   const identity = extra.length === 0 ? snapshot.digest : digestOf([...snapshot.files, ...extra]);
-  resolution.verified = { skill, snapshot, borrowed, identity, approval: host.approvals.get(skill.path, stamps) };
+  resolution.verified = {
+    skill,
+    snapshot,
+    borrowed,
+    implied,
+    identity,
+    approval: host.approvals.get(skill.path, stamps),
+  };
   return resolution.verified;
 }

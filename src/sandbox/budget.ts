@@ -10,18 +10,22 @@ export class Budget {
   readonly #usage: Usage;
   readonly #baseline: Sample;
   readonly #deadline: number;
+  #chargedCpuMs: number;
   #outputBytes = 0;
 
   constructor(limits: Limits, usage: Usage, baseline: Sample) {
     this.#limits = limits;
     this.#usage = usage;
     this.#baseline = baseline;
+    this.#chargedCpuMs = baseline.cpuMs;
     this.#deadline = performance.now() + limits.timeout;
   }
 
   charge({ cpuMs, memory }: Sample): SkillcellError | undefined {
     const usage = this.#usage;
-    usage.cpuMs = Math.max(usage.cpuMs, Math.round((cpuMs - this.#baseline.cpuMs) * 1000) / 1000);
+    // Only the increase is added, since the programs that the call runs add their time too.
+    usage.cpuMs = Math.round((usage.cpuMs + Math.max(0, cpuMs - this.#chargedCpuMs)) * 1000) / 1000;
+    this.#chargedCpuMs = Math.max(this.#chargedCpuMs, cpuMs);
     usage.peakMemoryKb = Math.max(usage.peakMemoryKb, Math.round((memory - this.#baseline.memory) / KB));
     if (usage.peakMemoryKb * KB > this.#limits.memory) return this.exceeded("memory");
     if (usage.cpuMs > this.#limits.cpu) return this.exceeded("cpu");

@@ -5,7 +5,9 @@ import { dirname, join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { KB, MB } from "../contract/units.js";
-import { builtFile } from "../disk/installation.js";
+import { builtFile, defaultHome } from "../disk/installation.js";
+import { type CellWall, knownWall, wallCommand } from "./cell-wall.js";
+import { dataLimitKb, killQuietly } from "./processes.js";
 
 const DENO_FLAGS = [
   "--no-prompt",
@@ -16,18 +18,17 @@ const DENO_FLAGS = [
   "--deny-import",
   "--no-code-cache",
 ];
-/** V8 reserves about 560 MB that it never touches. */
-const RESERVED_DATA = 1024 * MB;
+const LIMITS = `ulimit -c 0
+[ -z "$1" ] || ulimit -d "$1" || [ "$(ulimit -d)" -le "$1" ] || exit 70
+shift`;
 
 /**
- * Stays as the cell's parent, and kills it when descriptor 3 closes. That happens however the host ends,
+ * Where there is no jail, this stays as the cell's parent, and kills it when descriptor 3 closes. That happens however the host ends,
  * so even a host that was killed leaves no spinning cell behind.
  */
 const KEEPER = `
 trap '' PIPE
-ulimit -c 0
-[ -z "$1" ] || ulimit -d "$1" || [ "$(ulimit -d)" -le "$1" ] || exit 70
-shift
+${LIMITS}
 exec 4<&0
 "$@" <&4 3<&- 4<&- &
 echo $! >&3
@@ -75,7 +76,7 @@ function describeExit(child: ChildProcess): Promise<string> {
   });
 }
 
-function spawnCell(memory: number): CellProcess {
+function spawnCell(memory: number, wall: CellWall): CellProcess {
   const hasWatchdog = process.platform !== "linux" || process.env.SKILLCELL_METER === "watchdog";
   const bootstrap = builtFile("guest.js");
   const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))},--wasm-max-mem-pages=${Math.min(65536, Math.ceil(memory / (64 * KB)))}`;
@@ -90,11 +91,15 @@ function spawnCell(memory: number): CellProcess {
   ];
   // With a regular file as its folder, Deno has nowhere to keep `localStorage` and `caches`.
   const options = { env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: bootstrap }, cwd: "/", windowsHide: true };
-  const dataKb = process.platform === "linux" ? String(Math.ceil((RESERVED_DATA + 2 * memory) / KB)) : "";
+  const dataKb = process.platform === "linux" ? String(dataLimitKb(memory)) : "";
+  const [script, command] =
+    wall === "none"
+      ? [KEEPER, deno]
+      : [`${LIMITS}\nexec "$@"`, [...wallCommand(wall, [deno[0] as string, bootstrap], options.env), ...deno]];
   const child =
     process.platform === "win32"
       ? spawn(deno[0] as string, deno.slice(1), options)
-      : spawn("/bin/sh", ["-c", KEEPER, "skillcell", dataKb, ...deno], {
+      : spawn("/bin/sh", ["-c", script, "skillcell", dataKb, ...command], {
           ...options,
           detached: true,
           stdio: ["pipe", "pipe", "pipe", "pipe"],
@@ -107,18 +112,15 @@ function spawnCell(memory: number): CellProcess {
   // A broken pipe shows as the cell's exit.
   for (const pipe of [stdin, stdout, stderr, keeper]) pipe?.unref().on("error", () => pipe.destroy());
   const pid = new Promise<number>((resolve) =>
-    keeper ? keeper.once("data", (line) => resolve(Number(String(line)))) : resolve(child.pid ?? 0),
+    keeper ? keeper.once("data", (line) => resolve(Number(/\d+/.exec(String(line))))) : resolve(child.pid ?? 0),
   );
-  return {
-    memory,
-    stdin,
-    stdout,
-    stderr,
-    hasWatchdog,
-    pid,
-    exited,
-    kill: () => (keeper ? keeper.destroy() : child.kill("SIGKILL")),
-  };
+  function kill(): void {
+    if (!keeper) child.kill("SIGKILL");
+    else if (wall === "none") keeper.destroy();
+    // bubblewrap reaps the cell, and then exits.
+    else pid.then((id) => child.exitCode === null && child.signalCode === null && killQuietly(id));
+  }
+  return { memory, stdin, stdout, stderr, hasWatchdog, pid, exited, kill };
 }
 
 /** The command starts a cell before it loads the rest of itself, and leaves it here. */
@@ -127,19 +129,20 @@ const shelf = globalThis as { [EARLY]?: CellProcess };
 
 export function startEarlyCell(): void {
   try {
-    shelf[EARLY] = spawnCell(DEFAULT_LIMITS.memory);
+    const wall = knownWall(defaultHome());
+    if (wall) shelf[EARLY] = spawnCell(DEFAULT_LIMITS.memory, wall);
   } catch (error) {
     // The call that needs a cell meets the same fault, and reports it.
     if (!(error instanceof SkillcellError)) throw error;
   }
 }
 
-export function startCellProcess(memory: number): CellProcess {
+export function startCellProcess(memory: number, wall: CellWall): CellProcess {
   const early = shelf[EARLY];
   shelf[EARLY] = undefined;
   if (early?.memory === memory) return early;
   early?.kill();
-  return spawnCell(memory);
+  return spawnCell(memory, wall);
 }
 
 /** For a command that turned out to need no cell. */

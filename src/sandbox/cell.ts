@@ -4,6 +4,7 @@ import type { GuestMessage, HostMessage } from "../contract/messages.js";
 import { Budget } from "./budget.js";
 import { brokenProtocol, CellCall, type CellJob, type CellOutcome, ENVELOPE_BYTES } from "./cell-call.js";
 import { type CellProcess, startCellProcess } from "./cell-process.js";
+import type { CellWall } from "./cell-wall.js";
 import { FrameWriter } from "./frame-writer.js";
 import { HeartbeatMeter } from "./heartbeat-meter.js";
 import type { Meter, Sample } from "./meter.js";
@@ -39,9 +40,9 @@ export class Cell {
   #isAlive = true;
   #lastWords = "";
 
-  constructor(memory: number) {
+  constructor(memory: number, wall: CellWall) {
     this.memory = memory;
-    this.#process = startCellProcess(memory);
+    this.#process = startCellProcess(memory, wall);
     const { stdin, stdout, stderr, exited, pid, hasWatchdog } = this.#process;
     this.#writer = new FrameWriter(stdin);
     this.#heartbeats = hasWatchdog ? new HeartbeatMeter() : undefined;

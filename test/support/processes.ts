@@ -48,3 +48,8 @@ export function cells(root = process.pid) {
 export function needs(context, program, args = ["--version"]) {
   if (spawnSync(program, args, { stdio: "ignore" }).error) context.skip(`needs \`${program}\``);
 }
+
+/** The living processes of this machine whose command holds a text. */
+export function processesNamed(text) {
+  return processTable().filter(({ state, command }) => state !== "Z" && command.includes(text));
+}

@@ -50,13 +50,14 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     flags.input === undefined ? undefined : await sources.json(flags.input),
     sources,
   );
-  const { yes, allow, deny, dryRun } = flags;
+  const { yes, allow, deny, dryRun, unsandboxed } = flags;
   const status = new StatusLine(typed);
   const result = await runSkill(host, reference, input, {
     yes,
     allow,
     deny,
     dryRun,
+    unsandboxed,
     signal,
     typedPaths,
     ...listenersFor(invocation, status),

@@ -22,7 +22,7 @@ async function install(
   if (Object.keys(action.dependencies).length === 0) return undefined;
   const { installDependencies } = await import("../../packages/npm-dependencies.js");
   preparation.announce("Installing dependencies");
-  return realPath(await installDependencies(action.dependencies, facilities, preparation.cancellation.signal));
+  return realPath(await installDependencies(action.dependencies, facilities.home, preparation.cancellation.signal));
 }
 
 function checkFitsCell({ skill, action }: Subject, { hostImports, hasExports }: Partial<CachedBundle> = {}): void {

@@ -1,0 +1,107 @@
+import { randomBytes } from "node:crypto";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
+import { join } from "node:path";
+import { type Duplex, pipeline } from "node:stream";
+import { SkillcellError, toFailure } from "../../contract/errors.js";
+import { isWildcard } from "../../contract/origin.js";
+import { originIn } from "../../policy/coverage.js";
+import type { Grant } from "../../policy/grant.js";
+import type { JailSpec } from "../../sandbox/jail/backend.js";
+import { forwardRequest, openTunnel, type Route } from "./upstream.js";
+
+const MAX_CONNECTIONS = 256;
+
+/** Puts a connection to the running call, which checks it like any other effect. Gives nothing in a dry run. */
+export type Gate = (
+  args: { url: string } | { host: string; port: string },
+  method: string,
+) => Promise<Route | undefined>;
+
+/** A jail's only way out. It passes each request and each tunnel that the gate lets through. */
+export class JailProxy {
+  /** Set while a call runs. Between calls nothing passes. */
+  gate: Gate | undefined;
+  readonly #server: Server;
+  readonly #sockets = new Set<Duplex>();
+  #password = "";
+
+  constructor() {
+    this.#server = createServer({ requestTimeout: 0 }, (request, response) => this.#forward(request, response));
+    this.#server.maxConnections = MAX_CONNECTIONS;
+    this.#server.on("connect", (request, client, head) => this.#tunnel(request, client, head));
+    this.#server.on("connection", (socket) => this.#track(socket)).unref();
+  }
+
+  /** Other users of the machine can reach a port, so a port takes a password. */
+  async listen(grant: Grant, scratch: string, usesPort: boolean): Promise<NonNullable<JailSpec["proxy"]>> {
+    const socket = join(scratch, "proxy");
+    this.#password = usesPort ? randomBytes(16).toString("hex") : "";
+    await new Promise<void>((resolve, reject) =>
+      this.#server.on("error", reject).listen(usesPort ? { host: "127.0.0.1", port: 0 } : { path: socket }, resolve),
+    );
+    const origins = grant.permissions.flatMap((each) => (each.kind === "network" ? (originIn(each) ?? []) : []));
+    const exact = origins.filter((origin) => origin.scheme === "tcp" && !isWildcard(origin) && origin.port !== "*");
+    const forwards = exact.map(({ host, port }) => ({ host, port: Number(port) }));
+    return {
+      socket,
+      port: usesPort ? (this.#server.address() as AddressInfo).port : 0,
+      password: this.#password,
+      forwards,
+    };
+  }
+
+  close(): void {
+    this.#server.close();
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  #track(socket: Socket): void {
+    this.#sockets.add(socket);
+    socket
+      .unref()
+      .on("error", () => socket.destroy())
+      .on("close", () => this.#sockets.delete(socket));
+  }
+
+  async #route(request: IncomingMessage, args: Parameters<Gate>[0]): Promise<Route | undefined> {
+    const expected = `Basic ${Buffer.from(`skill:${this.#password}`).toString("base64")}`;
+    const isOurs = this.#password === "" || request.headers["proxy-authorization"] === expected;
+    if (!this.gate || !isOurs) throw new SkillcellError("permission_denied", "No call is running.");
+    return this.gate(args, request.method ?? "");
+  }
+
+  async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    try {
+      const route = await this.#route(request, { url: request.url ?? "" });
+      if (route) await forwardRequest(route, request, response);
+      else response.writeHead(200, "Dry run", { "content-type": "application/json" }).end("{}");
+    } catch (error) {
+      const { code, message } = toFailure(error);
+      if (response.headersSent) response.destroy();
+      else
+        response
+          .writeHead(code === "permission_denied" ? 403 : 502, { "x-skillcell-error": code, connection: "close" })
+          .end(`${message}\n`);
+    }
+  }
+
+  async #tunnel(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+    try {
+      const [, host = "", port = ""] = /^(.+):(\d+)$/.exec(request.url ?? "") ?? [];
+      const route = await this.#route(request, { host, port });
+      if (!route) throw new SkillcellError("unavailable", "A dry run opens no connection.");
+      const upstream = await openTunnel(route);
+      this.#track(upstream);
+      client.write("HTTP/1.1 200 Connected\r\n\r\n");
+      upstream.write(head);
+      pipeline(client, upstream, (error) => error && client.destroy());
+      pipeline(upstream, client, (error) => error && upstream.destroy());
+    } catch (error) {
+      const { code } = toFailure(error);
+      client.end(
+        `HTTP/1.1 ${code === "permission_denied" ? "403 Forbidden" : "502 Bad Gateway"}\r\nX-Skillcell-Error: ${code}\r\n\r\n`,
+      );
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import type { ProgramRequest } from "../capabilities/jail/confinement.js";
+import { runToEnd } from "../capabilities/jail/run-to-end.js";
+import { Cancellation } from "../contract/cancellation.js";
+import { DEFAULT_LIMITS } from "../contract/limits.js";
+import { MB } from "../contract/units.js";
+import type { Grant } from "../policy/grant.js";
+import { furnitureOf } from "./jail-request.js";
+import type { Facilities, Subject } from "./runner.js";
+
+const LIMITS = { ...DEFAULT_LIMITS, memory: 512 * MB, output: 2 * MB, timeout: 20_000 };
+
+/** Runs a skill's code to learn something of it: in a jail with no grant, in the skill's own folder. */
+export async function runProbe(
+  probe: Pick<ProgramRequest, "jail" | "command" | "programs"> & { readable?: string[] },
+  subject: Pick<Subject, "skill" | "snapshot">,
+  { home, workspace }: Facilities,
+  outer: Cancellation,
+): Promise<{ status: number; stdout: string; stderr: string }> {
+  const grant: Grant = {
+    workspace,
+    permissions: [],
+    denials: [],
+    originLists: [],
+    masksSecrets: true,
+    sealed: [home],
+    readOnly: [],
+  };
+  const request = {
+    ...probe,
+    grant,
+    limits: LIMITS,
+    isDryRun: false,
+    env: {},
+    cwd: subject.skill.path,
+    furniture: furnitureOf(subject, probe.readable),
+  };
+  const cancellation = new Cancellation();
+  const unwatch = outer.watch((reason) => cancellation.cancel(reason));
+  const refuse = () => Promise.reject(new Error("A probe has no effects."));
+  let stderr = "";
+  try {
+    const overseer = { cancellation, carryOut: refuse, log: () => undefined };
+    const { status, stdout } = await runToEnd(
+      request,
+      overseer,
+      { cpuMs: 0, peakMemoryKb: 0 },
+      "",
+      (text) => (stderr += text),
+    );
+    return { status, stdout: new TextDecoder().decode(stdout), stderr: stderr.trim().slice(-2000) };
+  } finally {
+    unwatch();
+  }
+}

@@ -1,0 +1,68 @@
+import { SkillcellError } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import { type Limits, limitExceeded } from "../../contract/limits.js";
+import { clip, skillFailed } from "../thrown.js";
+
+const OUT_OF_MEMORY =
+  /^MemoryError|heap out of memory|std::bad_alloc|memory allocation of \d+ bytes failed|^Out of memory!/m;
+
+export function tryParse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function missingLibrary(stderr: string): string | undefined {
+  return /([\w.+-]+\.so[\d.]*): cannot open shared object|Library not loaded: (\S+)/
+    .exec(stderr)
+    ?.slice(1)
+    .find(Boolean);
+}
+
+/** A JSON-RPC error keeps what is ours under `data`. */
+export function structuredError(said: unknown, more: Record<string, unknown> = {}): SkillcellError | undefined {
+  const error = isRecord(said) && isRecord(said.error) ? said.error : said;
+  if (isRecord(error) && typeof error.error === "string") return skillFailed({ message: error.error, ...error }, more);
+  if (!isRecord(error) || (typeof error.message !== "string" && typeof error.type !== "string")) return undefined;
+  if (typeof error.code !== "number") return skillFailed(error, more);
+  const { type, retryable, hint, details, ...rest } = isRecord(error.data) ? error.data : { details: error.data };
+  return skillFailed(
+    { type, retryable, hint, details: details ?? rest, message: error.message },
+    { ...more, rpcCode: error.code },
+  );
+}
+
+export interface Exit {
+  status: number;
+  stdout: string;
+  stderr: string;
+  refusal?: SkillcellError;
+}
+
+export function programFailure({ status, stdout, stderr, refusal }: Exit, limits: Limits): SkillcellError {
+  const more = { exitCode: status, stderr };
+  const lastLine = stderr.slice(stderr.lastIndexOf("\n") + 1);
+  const described = structuredError(tryParse(stdout), more) ?? structuredError(tryParse(lastLine), more);
+  if (described) return described;
+  if (OUT_OF_MEMORY.test(stderr)) return limitExceeded("memory", limits);
+  const library = missingLibrary(stderr);
+  if (library) {
+    const hint = "Install the system package that has it.";
+    return new SkillcellError(
+      "requirement_missing",
+      `The program needs the shared library \`${library}\`, which is missing.`,
+      { hint, details: { ...more, library } },
+    );
+  }
+  const words = clip((lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
+  const isFileFault = /Read-only file system|Permission denied|No such file|\bE(?:ROFS|ACCES|NOENT)\b/.test(stderr);
+  const fileHint = isFileFault
+    ? "A jail holds only the paths that were granted. `--allow fs-read:<path>` or `fs-write:<path>` adds one."
+    : "";
+  return new SkillcellError("skill_failed", `The program ended with status ${status}${words ? `: ${words}` : "."}`, {
+    hint: refusal ? `${refusal.message} ${refusal.hint}` : fileHint,
+    details: more,
+  });
+}

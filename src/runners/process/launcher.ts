@@ -1,0 +1,71 @@
+import { basename, extname, isAbsolute, join, resolve } from "node:path";
+import { findProgram, type Installed, shebangOf } from "../../capabilities/jail/programs.js";
+import { SkillcellError } from "../../contract/errors.js";
+import type { ContentCache } from "../../disk/content-cache.js";
+import { isInside, statOf } from "../../disk/paths.js";
+import type { Subject } from "../runner.js";
+
+const BY_EXTENSION: Record<string, string> = {
+  ".py": "python3",
+  ".sh": "sh",
+  ".js": "node",
+  ".mjs": "node",
+  ".cjs": "node",
+  ".pl": "perl",
+  ".rb": "ruby",
+};
+const SHELLS = /^(?:(?:ba|da|z|k)?sh|env)$/;
+
+export interface Launcher {
+  /** The words that start the program. */
+  words: string[];
+  /** The program first, then others that it is likely to call. */
+  programs: Installed[];
+}
+
+export function needProgram(name: string, { action }: Pick<Subject, "action">, cache: ContentCache): Installed {
+  const program = findProgram(name, cache);
+  if (program) return program;
+  const message = action.requirements.find((each) => each.name === basename(name))?.message;
+  throw new SkillcellError(
+    "requirement_missing",
+    `The program \`${name}\` is not installed.${message ? ` ${message}` : ""}`,
+    {
+      hint: message ?? "Install it, and put it on the `PATH`.",
+      details: { requirement: name },
+    },
+  );
+}
+
+/** File modes are no part of a skill, so its own scripts start through their interpreters. */
+function ownScript(path: string, subject: Subject, cache: ContentCache): Launcher {
+  if (!statOf(path)?.isFile())
+    throw new SkillcellError("invalid_manifest", `The program \`${path}\` does not exist.`, {
+      hint: "Check the first item of `command`.",
+    });
+  const [interpreter = BY_EXTENSION[extname(path)], ...options] = shebangOf(path) ?? [];
+  if (interpreter === undefined) return { words: [path], programs: [] };
+  const program = findProgram(interpreter, cache) ?? needProgram(basename(interpreter), subject, cache);
+  return { words: [program.path, ...options, path], programs: [program] };
+}
+
+/** The first item of a command is a name on the `PATH`, or a path, which starts at the skill's folder. */
+export function launcherFor(first: string, subject: Subject, cache: ContentCache): Launcher {
+  const { skill, action } = subject;
+  const path = first.includes("/") ? resolve(skill.path, first) : undefined;
+  const isOwn = path !== undefined && (isInside(skill.path, path) || !isAbsolute(first));
+  const isBareScript = path === undefined && extname(first) !== "" && statOf(join(skill.path, first))?.isFile();
+  const main = isOwn || isBareScript ? undefined : needProgram(first, subject, cache);
+  const { words, programs } = main
+    ? { words: [main.path], programs: [main] }
+    : ownScript(resolve(skill.path, first), subject, cache);
+  const named = [
+    ...action.requirements.map(({ name }) => name),
+    ...action.permissions.flatMap(({ kind, target }) => (kind === "exec" && target ? [target] : [])),
+  ];
+  const likely = [...named, ...(SHELLS.test(basename(words[0] ?? "")) ? ["python3", "node"] : [])];
+  return {
+    words,
+    programs: [...programs, ...likely.flatMap((name) => (name.includes("/") ? [] : (findProgram(name, cache) ?? [])))],
+  };
+}

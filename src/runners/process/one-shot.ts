@@ -1,0 +1,38 @@
+import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
+import { runToEnd } from "../../capabilities/jail/run-to-end.js";
+import type { Protocol } from "../../contract/contract.js";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { parseExactJson } from "../../contract/exact-json.js";
+import type { Execution } from "../runner.js";
+import { clip } from "../thrown.js";
+import { programFailure } from "./failure.js";
+import { StderrLog } from "./stderr-log.js";
+
+export function parseOutput(printed: string): unknown {
+  try {
+    return printed.trim() === "" ? null : parseExactJson(printed);
+  } catch (error) {
+    throw new SkillcellError("invalid_output", `What the program printed is not JSON: ${messageOf(error)}.`, {
+      hint: "Print one JSON value, and send logs to standard error. With `protocol: text`, the output is whatever it prints.",
+      details: { stdout: clip(printed, 1000) },
+    });
+  }
+}
+
+/** A new jail for one call. The input is on standard input, as JSON. */
+export async function runOnce(request: ProgramRequest, protocol: Protocol, execution: Execution): Promise<unknown> {
+  const log = new StderrLog(execution.log);
+  let stderr = "";
+  const { status, stdout, refusal } = await runToEnd(
+    request,
+    execution,
+    execution.usage,
+    `${JSON.stringify(execution.input)}\n`,
+    log.write,
+  ).finally(() => {
+    stderr = log.end();
+  });
+  const printed = new TextDecoder().decode(stdout);
+  if (status !== 0) throw programFailure({ status, stdout: printed, stderr, refusal }, execution.limits);
+  return protocol === "text" ? printed : parseOutput(printed);
+}

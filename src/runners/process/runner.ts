@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
+import type { Body } from "../../contract/contract.js";
+import { fromManifest } from "../../packages/python-requirements.js";
+import { furnitureOf, jailed, requestFor } from "../jail-request.js";
+import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
+import { compileArguments } from "./arguments.js";
+import { type Launcher, launcherFor, needProgram } from "./launcher.js";
+import { runOnce } from "./one-shot.js";
+import { impliedRequirements, isPython } from "./python.js";
+
+type ProcessBody = Body & { kind: "process" };
+
+/** Gives the folder of the installed packages, if there are any. */
+async function installPython(
+  subject: Subject,
+  { programs }: Launcher,
+  facilities: Facilities,
+  preparation: Preparation,
+): Promise<string | undefined> {
+  const requirements = [
+    ...fromManifest(subject.action.dependencies, subject.skill.path),
+    ...(await impliedRequirements(subject)),
+  ];
+  if (requirements.length === 0) return undefined;
+  const python =
+    programs.find(({ path }) => isPython(path)) ?? needProgram("python3", subject, facilities.contentCache);
+  programs.push(python);
+  preparation.announce("Installing dependencies");
+  const { installWheels } = await import("../../packages/python-dependencies.js");
+  return installWheels(requirements, python.path, facilities.home, preparation.cancellation.signal);
+}
+
+export const processRunner: Runner = {
+  findDependencies: impliedRequirements,
+
+  async check(subject) {
+    const render = await compileArguments((subject.action.body as ProcessBody).command);
+    render({ skill: { dir: subject.skill.path }, input: {} });
+    await impliedRequirements(subject);
+  },
+
+  async prepare(subject, facilities, preparation) {
+    const { command, protocol } = subject.action.body as ProcessBody;
+    const { path: dir, contract } = subject.skill;
+    const skill = { dir, name: contract.name, version: contract.version };
+    const [first = ""] = (await compileArguments(command.slice(0, 1)))({ skill });
+    const render = await compileArguments(command.slice(1));
+    const launcher = launcherFor(first, subject, facilities.contentCache);
+    const packages = await installPython(subject, launcher, facilities, preparation);
+    const programs = packages
+      ? [...launcher.programs, { path: packages, needs: [packages], bins: [join(packages, "bin")] }]
+      : launcher.programs;
+    const furniture = furnitureOf(subject);
+
+    function request(execution: Execution, input: unknown): Promise<ProgramRequest> {
+      const { PYTHONPATH: given } = execution.env;
+      const env = packages ? { PYTHONPATH: given ? `${packages}:${given}` : packages } : undefined;
+      return requestFor(execution, {
+        command: [...launcher.words, ...render({ skill, input })],
+        programs,
+        furniture,
+        env,
+      });
+    }
+
+    if (protocol !== "jsonrpc")
+      return jailed(async (execution) => runOnce(await request(execution, execution.input), protocol, execution));
+    const { callWarm } = await import("./warm.js");
+    const method = subject.action.name ?? "execute";
+    return jailed((execution) => callWarm(facilities.warm, method, execution, () => request(execution, undefined)));
+  },
+};

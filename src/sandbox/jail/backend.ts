@@ -1,0 +1,62 @@
+export type JailName = "bubblewrap" | "sandbox-runtime" | "gvisor" | "none";
+
+/** One path of a jail. Deeper mounts lie over shallower ones. */
+export type Mount =
+  | { path: string; access: "read" | "write"; source?: string }
+  /** Writable, but the writes go nowhere. */
+  | { path: string; access: "discard" }
+  /** A folder with nothing in it but deeper mounts. */
+  | { path: string; access: "empty" }
+  | { path: string; access: "hidden"; isFolder: boolean }
+  | { path: string; access: "link"; target: string };
+
+/** A `tcp://` grant, which a program can reach with no knowledge of the proxy. */
+export interface Forward {
+  host: string;
+  port: number;
+}
+
+export interface JailSpec {
+  /** An absolute program, and its arguments. */
+  command: string[];
+  cwd: string;
+  env: Record<string, string>;
+  /** Beside the system's own programs and a private `/tmp`. */
+  mounts: Mount[];
+  memory: number;
+  processes: number;
+  /** Where the host's proxy listens. Without it the jail has no network. */
+  proxy?: { socket: string; port: number; password: string; forwards: Forward[] };
+  /** Gives a private folder on the host, which is removed with the jail. */
+  scratch(): string;
+}
+
+/** How to start a jail. */
+export interface Launch {
+  file: string;
+  args: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  /** Written to descriptor 3, which is then closed. Without it, that descriptor closes when the host ends. */
+  secretArgs?: string;
+  /** What the program would have written, once it has ended. */
+  discarded?(): { path: string; bytes?: number; isRemoved?: boolean }[];
+}
+
+/** What a self-test found that a back end can do here. */
+export type Feature = "disable-userns" | "overlay" | "tmp-overlay";
+
+export interface Backend {
+  name: JailName;
+  /** The program that it needs on the `PATH`. */
+  program?: string;
+  /** Whether its proxy listens on a loopback port, and not on a socket file. */
+  usesPort?: boolean;
+  /** Processes that the sandbox itself adds for a while, which are not the skill's. */
+  spareProcesses?: number;
+  launch(spec: JailSpec, program: string, features: Feature[]): Launch;
+}
+
+export function byDepth(mounts: Mount[]): Mount[] {
+  return mounts.toSorted((a, b) => a.path.length - b.path.length);
+}

@@ -1,0 +1,102 @@
+import { copyFileSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
+import { release } from "node:os";
+import { join } from "node:path";
+import { SkillcellError } from "../../contract/errors.js";
+import { statOf } from "../../disk/paths.js";
+import { type Backend, byDepth, type Feature, type JailSpec, type Launch, type Mount } from "./backend.js";
+import { wallArgs } from "./bubblewrap-walls.js";
+import { initCommand, networkParts } from "./init.js";
+import { systemMounts } from "./system-paths.js";
+
+type Discarded = ReturnType<NonNullable<Launch["discarded"]>>;
+
+/** An overlay's upper folder holds each file that was written, and a device node for each that was removed. */
+function changesIn(upper: string, path: string): Discarded {
+  return readdirSync(upper, { recursive: true, encoding: "utf8" }).flatMap((name) => {
+    const stats = lstatSync(join(upper, name));
+    if (stats.isDirectory()) return [];
+    return [
+      stats.isCharacterDevice()
+        ? { path: join(path, name), isRemoved: true }
+        : { path: join(path, name), bytes: stats.size },
+    ];
+  });
+}
+
+function discardArgs(path: string, spec: JailSpec, features: Feature[], reports: (() => Discarded)[]): string[] {
+  const upper = join(spec.scratch(), `upper-${reports.length}`);
+  const stats = statOf(path);
+  if (stats?.isFile()) {
+    copyFileSync(path, upper);
+    const copied = lstatSync(upper).mtimeMs;
+    reports.push(() => (lstatSync(upper).mtimeMs === copied ? [] : [{ path, bytes: lstatSync(upper).size }]));
+    return ["--bind", upper, path];
+  }
+  if (stats && !features.includes("overlay")) {
+    reports.push(() => [{ path }]);
+    if (features.includes("tmp-overlay")) return ["--overlay-src", path, "--tmp-overlay", path];
+    throw new SkillcellError(
+      "sandbox_unavailable",
+      "A dry run of a program that writes needs an overlay, and none can be mounted here.",
+      {
+        hint: "It needs bubblewrap 0.11 and Linux 5.11, or later. Or try the skill on a copy of the workspace.",
+      },
+    );
+  }
+  for (const folder of [upper, `${upper}-work`]) mkdirSync(folder);
+  reports.push(() => changesIn(upper, path));
+  return stats ? ["--overlay-src", path, "--overlay", upper, `${upper}-work`, path] : ["--bind", upper, path];
+}
+
+function mountArgs(mount: Exclude<Mount, { access: "discard" }>): string[] {
+  const { path } = mount;
+  if (mount.access === "link") return ["--symlink", mount.target, path];
+  if (mount.access === "empty") return ["--tmpfs", path];
+  // A device on a mount that allows none cannot be opened.
+  if (mount.access === "hidden")
+    return mount.isFolder ? ["--perms", "0111", "--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  return [mount.access === "write" ? "--bind" : "--ro-bind", mount.source ?? path, path];
+}
+
+/** From Linux 5.14 this limit counts only the jail's own tasks. It never binds root, for whom the meter alone counts. */
+function taskLimit({ processes }: JailSpec): string {
+  const [major = 0, minor = 0] = release().split(".").map(Number);
+  const tasks = 512 + 16 * processes;
+  return major * 100 + minor >= 514 ? `ulimit -u ${tasks} 2>/dev/null || ulimit -p ${tasks} 2>/dev/null\n` : "";
+}
+
+export const bubblewrap: Backend = {
+  name: "bubblewrap",
+  program: "bwrap",
+  launch(spec, program, features) {
+    const network = networkParts(spec);
+    const { command, env } = initCommand(spec, taskLimit(spec) + network.before);
+    const own = [...systemMounts(), ...network.mounts].filter(
+      ({ path }) =>
+        !spec.mounts.some(
+          (mount) =>
+            mount.access !== "empty" && mount.access !== "link" && `${path}/`.startsWith(join(mount.path, "/")),
+        ),
+    );
+    const mounts = byDepth([...own, ...spec.mounts]);
+    const reports: (() => Discarded)[] = [];
+    const argsOf = (mount: Mount) =>
+      mount.access === "discard" ? discardArgs(mount.path, spec, features, reports) : mountArgs(mount);
+    const sealed = mounts.filter((mount) => mount.access === "empty" || (mount.access === "hidden" && mount.isFolder));
+    const size = ["--size", String(spec.memory)];
+    const args = [
+      ...wallArgs(features),
+      ...["--proc", "/proc", "--dev", "/dev", ...size, "--tmpfs", "/dev/shm", ...size, "--tmpfs", "/tmp"],
+      ...mounts.flatMap(argsOf),
+      ...[...sealed.map(({ path }) => path), "/dev", "/"].flatMap((path) => ["--remount-ro", path]),
+      ...Object.entries({ HOME: "/tmp", TMPDIR: "/tmp", ...env, ...network.env }).flatMap((pair) => [
+        "--setenv",
+        ...pair,
+      ]),
+      ...["--chdir", spec.cwd],
+    ];
+    const discarded = () => reports.flatMap((report) => report());
+    // Any user can read a command line, and variables may be secret.
+    return { file: program, args: ["--args", "3", "--", ...command], secretArgs: `${args.join("\0")}\0`, discarded };
+  },
+};

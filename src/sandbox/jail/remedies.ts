@@ -1,0 +1,48 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { JailName } from "./backend.js";
+
+/** What is known of a machine that bears on its jails. */
+export interface Machine {
+  platform: string;
+  isContainer: boolean;
+  /** Ubuntu 23.10 and later let only programs with an AppArmor profile make user namespaces. */
+  restrictsByAppArmor: boolean;
+  hasNoUserNamespaces: boolean;
+}
+
+function setting(name: string): string | undefined {
+  return existsSync(`/proc/sys/${name}`) ? readFileSync(`/proc/sys/${name}`, "utf8").trim() : undefined;
+}
+
+export function thisMachine(): Machine {
+  return {
+    platform: process.platform,
+    isContainer: existsSync("/.dockerenv") || existsSync("/run/.containerenv"),
+    restrictsByAppArmor: setting("kernel/apparmor_restrict_unprivileged_userns") === "1",
+    hasNoUserNamespaces:
+      setting("user/max_user_namespaces") === "0" || setting("kernel/unprivileged_userns_clone") === "0",
+  };
+}
+
+export function remedyFor(name: JailName, isInstalled: boolean, machine: Machine): string {
+  if (machine.platform === "win32")
+    return "Windows has no jail. Run Skillcell in WSL 2, with `bubblewrap` installed there.";
+  if (name === "gvisor" && machine.platform !== "linux") return "gVisor runs on Linux only.";
+  if (!isInstalled)
+    return name === "gvisor"
+      ? "Install gVisor: `sudo apt install runsc`."
+      : "Install bubblewrap: `sudo apt install bubblewrap`, or `sudo dnf install bubblewrap`.";
+  if (machine.platform === "darwin")
+    return "Seatbelt cannot start within another sandbox. Run Skillcell from a plain terminal.";
+  if (machine.isContainer) {
+    return "Docker blocks the namespaces that a jail needs. Start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
+  }
+  if (machine.restrictsByAppArmor) {
+    return "Ubuntu limits user namespaces. Give the program an AppArmor profile with the rule `userns,`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.";
+  }
+  if (machine.hasNoUserNamespaces)
+    return "Turn user namespaces on: `sudo sysctl user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1`.";
+  return name === "sandbox-runtime"
+    ? "On Linux this jail needs `bubblewrap`, `socat` and `ripgrep`."
+    : "A jail needs user namespaces, and bubblewrap 0.8 or later.";
+}

@@ -1,0 +1,61 @@
+import type { Sample } from "../meter.js";
+import { fairMemory, processTree, type TreeProcess } from "./process-tree.js";
+
+export interface TreeSample extends Sample {
+  processes: number;
+}
+
+/** The share of the host's time that metering one jail may take. */
+const DUTY = 0.1;
+
+/** Adds up a jail's whole process tree, above what the jail itself used before its program started. */
+export class TreeMeter {
+  readonly #root: number;
+  readonly #limit: number;
+  readonly #baseline: TreeSample;
+  readonly #fairBaseline: number | undefined;
+  #lastSeen = new Map<number, number>();
+  #endedCpuMs = 0;
+  #cpuMs = 0;
+  #restUntil = 0;
+
+  constructor(root: number, memoryLimit: number) {
+    this.#root = root;
+    this.#limit = memoryLimit;
+    const tree = processTree(root);
+    this.#baseline = this.#total(tree);
+    this.#fairBaseline = this.#baseline.memory > memoryLimit / 8 ? sum(tree.map(fairMemory)) : undefined;
+  }
+
+  /** As of the last look. */
+  get latestCpuMs(): number {
+    return this.#cpuMs - this.#baseline.cpuMs;
+  }
+
+  /** Gives nothing while it rests from the last look. */
+  sample(): TreeSample | undefined {
+    const started = performance.now();
+    if (started < this.#restUntil) return undefined;
+    const tree = processTree(this.#root);
+    const total = this.#total(tree);
+    let memory = total.memory - this.#baseline.memory;
+    if (memory > this.#limit)
+      memory = Math.min(memory, sum(tree.map(fairMemory)) - (this.#fairBaseline ?? this.#baseline.memory));
+    this.#restUntil = started + Math.min(200, (performance.now() - started) / DUTY);
+    return { cpuMs: total.cpuMs - this.#baseline.cpuMs, memory, processes: total.processes - this.#baseline.processes };
+  }
+
+  /** An ended child's time shows in its parent's, unless nobody waited for it. Then what was last seen of it counts. */
+  #total(tree: TreeProcess[]): TreeSample {
+    const seen = new Map(tree.map(({ pid, cpuMs }) => [pid, cpuMs]));
+    for (const [pid, cpuMs] of this.#lastSeen) if (!seen.has(pid)) this.#endedCpuMs += cpuMs;
+    this.#lastSeen = seen;
+    const waitedFor = sum(tree.map(({ childrenCpuMs }) => childrenCpuMs));
+    this.#cpuMs = Math.max(this.#cpuMs, sum([...seen.values()]) + Math.max(waitedFor, this.#endedCpuMs));
+    return { cpuMs: this.#cpuMs, memory: sum(tree.map(({ memory }) => memory)), processes: tree.length };
+  }
+}
+
+function sum(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}

@@ -1,0 +1,4 @@
+import { describe } from "vitest";
+import { jailSuite } from "./jail-suite.js";
+
+describe("Python in bubblewrap", () => jailSuite({ programs: ["bwrap"] }));
