@@ -64,16 +64,10 @@ async function instantiate(code: string, pattern: (source: string) => Pattern): 
   return module.exports as ValidateFunction;
 }
 
-/** RE2 needs no backtracking. A pattern that it cannot express stays with the time bound alone. */
+/** A pattern that RE2 cannot express stays with the time bound alone. */
 async function linearPatterns(): Promise<(source: string) => Pattern> {
-  const { RE2JS } = await import("re2js");
-  return (source) => {
-    try {
-      return RE2JS.compile(RE2JS.translateRegExp(source));
-    } catch {
-      return makePattern(source);
-    }
-  };
+  const { linearPattern } = await import("./linear-pattern.js");
+  return (source) => linearPattern(source) ?? makePattern(source);
 }
 
 /**

@@ -1,0 +1,12 @@
+// A static import: the build keeps this package apart as CommonJS, where `import()` would give no named exports.
+import { RE2JS, RE2JSException } from "re2js";
+
+/** RE2 needs no backtracking. Gives nothing for a pattern that it cannot express. */
+export function linearPattern(source: string): Pick<RegExp, "test"> | undefined {
+  try {
+    return RE2JS.compile(RE2JS.translateRegExp(source));
+  } catch (error) {
+    if (error instanceof RE2JSException) return undefined;
+    throw error;
+  }
+}
