@@ -3,11 +3,17 @@ import { importSource } from "./import-source.mjs";
 const { COMMANDS, COMMON_FLAGS } = await importSource("src/cli/program.ts");
 const cell = (text) => text.replaceAll("|", "\\|");
 
+/** Padded as the formatter would pad it, so that the generated page passes the check as it is. */
 function flagTable(flags) {
-  const rows = flags.map(
-    ({ usage, help, repeats }) => `| \`${cell(usage)}\` | ${cell(help)}${repeats ? " Repeats." : ""} |`,
-  );
-  return rows.length > 0 ? [["| Flag | |", "| --- | --- |", ...rows].join("\n")] : [];
+  if (flags.length === 0) return [];
+  const head = ["Flag", ""];
+  const rows = flags.map(({ usage, help, repeats }) => [
+    `\`${cell(usage)}\``,
+    cell(help) + (repeats ? " Repeats." : ""),
+  ]);
+  const widths = head.map((_, at) => Math.max(...[head, ...rows].map((row) => row[at].length)));
+  const line = (row) => `| ${row.map((text, at) => text.padEnd(widths[at])).join(" | ")} |`;
+  return [[head, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("\n")];
 }
 
 const sections = [
