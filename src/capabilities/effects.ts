@@ -1,7 +1,9 @@
 import { SkillcellError, toFailure } from "../contract/errors.js";
+import type { Sender } from "../contract/messages.js";
 import type { Effect } from "../contract/result.js";
 import { sha256 } from "../disk/files.js";
 import { Args, type Capability, type Operation, type Resource, type Scope } from "./operation.js";
+import { Turns, takesTurn } from "./turns.js";
 
 type Family = () => Promise<{ CAPABILITIES: Record<string, Capability> }>;
 
@@ -56,9 +58,12 @@ export class Effects {
     this.#scope = Object.assign(scope, { use, carryOut: this.carryOut });
   }
 
-  readonly perform = async (name: string, values: Record<string, unknown>): Promise<unknown> => {
-    const capability = known.get(name) ?? (await loadCapability(name));
-    return this.carryOut((scope) => capability(new Args(name, values), scope), name, values);
+  readonly perform = (name: string, values: Record<string, unknown>, sender?: Sender): Promise<unknown> => {
+    const work = async () => {
+      const capability = known.get(name) ?? (await loadCapability(name));
+      return this.carryOut((scope) => capability(new Args(name, values), scope), name, values);
+    };
+    return takesTurn(name) ? this.#use(Turns).take(name, work, sender) : work();
   };
 
   readonly carryOut = async (
@@ -96,6 +101,8 @@ export class Effects {
 
   /** Refuses further requests, and ends those under way. */
   close(): Promise<unknown> | undefined {
+    const staging = (this.#resources?.get(Turns) as Turns | undefined)?.finish();
+    if (staging) return staging.then(() => this.close());
     this.#isOver = true;
     return this.#resources && Promise.all(Array.from(this.#resources.values(), (resource) => resource.close?.()));
   }

@@ -1,38 +1,23 @@
 import { dirname, join, posix, relative, resolve } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import ignore, { type Ignore } from "ignore";
 import picomatch from "picomatch";
-import { messageOf, SkillcellError, systemCode } from "../contract/errors.js";
+import { systemCode } from "../contract/errors.js";
 import { limitExceeded } from "../contract/limits.js";
-import { withinTime } from "../contract/time-bound.js";
 import { MB } from "../contract/units.js";
 import { isInside, toPosix } from "../disk/paths.js";
 import { ifReadable, type ReadablePath, readable } from "../policy/file-access.js";
 import { explained } from "./file-errors.js";
+import { MatchBudget } from "./match-budget.js";
 import type { Scope } from "./operation.js";
 import { type FolderItem, StagedFiles } from "./staged-files.js";
+import { Turns } from "./turns.js";
 
-const MATCH_MS = 1000;
-const BATCH = 1000;
+const BATCH = 100;
 const YIELD_EVERY_MS = 4;
 
 interface Rules {
   folder: string;
   rules: Ignore;
-}
-
-/** The pattern and the ignore rules are a stranger's regular expressions. */
-function matching<Value>(pattern: string, work: () => Value): Value {
-  let reason = "it takes too long to match";
-  try {
-    const done = withinTime(MATCH_MS, work);
-    if (done) return done.value;
-  } catch (error) {
-    reason = messageOf(error);
-  }
-  throw new SkillcellError("invalid_input", `Cannot search for \`${pattern.slice(0, 200)}\`: ${reason}.`, {
-    hint: "Use a simpler pattern.",
-  });
 }
 
 /** The nearest file that has a word on a path decides, as in git. */
@@ -59,8 +44,9 @@ export async function glob(
 ): Promise<string[]> {
   const { grant } = scope;
   const files = scope.use(StagedFiles);
-  const { base, rest } = matching(options.pattern, () => splitPattern(options.pattern));
-  const isMatch = matching(options.pattern, () => picomatch(rest, { dot: true, windows: false }));
+  const budget = scope.use(MatchBudget);
+  const { base, rest } = budget.spend(options.pattern, () => splitPattern(options.pattern));
+  const isMatch = budget.spend(options.pattern, () => picomatch(rest, { dot: true, windows: false }));
   const maxDepth = /\*\*|^!|[+*!]\(/.test(rest) ? Number.POSITIVE_INFINITY : rest.split("/").length;
   const cwd = resolve(grant.workspace, options.cwd);
   const root = readable(grant, resolve(cwd, base), files.follow);
@@ -74,7 +60,12 @@ export async function glob(
         ifReadable(grant, files.follow(join(folder, name)));
       const text = path && new TextDecoder().decode(explained("read", path, () => files.read(path, 0, MB)));
       return text
-        ? [{ folder, rules: matching(name, () => ignore({ ignorecase: false, allowRelativePaths: true }).add(text)) }]
+        ? [
+            {
+              folder,
+              rules: budget.spend(name, () => ignore({ ignorecase: false, allowRelativePaths: true }).add(text)),
+            },
+          ]
         : [];
     });
   }
@@ -97,6 +88,11 @@ export async function glob(
   const found: string[] = [];
   let bytes = 0;
   let yieldAt = performance.now() + YIELD_EVERY_MS;
+  async function pause(): Promise<void> {
+    await scope.use(Turns).pause();
+    yieldAt = performance.now() + YIELD_EVERY_MS;
+  }
+
   const pending = [{ folder: root, prefix: "", depth: 1, above: rulesAbove(root) }];
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { folder, prefix, depth, above } = next;
@@ -106,7 +102,7 @@ export async function glob(
       !isIgnored(stack, join(folder, name), type === "directory");
     const items = itemsOf(folder);
     for (let at = 0; at < items.length; at += BATCH) {
-      for (const { name, type } of matching(options.pattern, () => items.slice(at, at + BATCH).filter(isWanted))) {
+      for (const { name, type } of budget.spend(options.pattern, () => items.slice(at, at + BATCH).filter(isWanted))) {
         const path = ifReadable(grant, type === "link" ? files.follow(join(folder, name)) : join(folder, name));
         if (path && type === "directory")
           pending.push({ folder: path, prefix: `${prefix}${name}/`, depth: depth + 1, above: stack });
@@ -116,11 +112,9 @@ export async function glob(
         }
       }
       if (bytes > scope.limits.memory) throw limitExceeded("memory", scope.limits);
-      if (performance.now() < yieldAt) continue;
-      await setImmediate();
-      scope.cancellation.throwIfCancelled();
-      yieldAt = performance.now() + YIELD_EVERY_MS;
+      if (performance.now() >= yieldAt) await pause();
     }
+    if (performance.now() >= yieldAt) await pause();
   }
   return found.sort();
 }

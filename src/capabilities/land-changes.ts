@@ -4,6 +4,7 @@ import {
   chmodSync,
   chownSync,
   constants,
+  linkSync,
   lstatSync,
   mkdirSync,
   renameSync,
@@ -12,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { SkillcellError } from "../contract/errors.js";
+import { SkillcellError, systemCode } from "../contract/errors.js";
 import { reasonOf } from "../disk/files.js";
 import { realPath, statOf } from "../disk/paths.js";
 
@@ -41,43 +42,79 @@ function writeLike(path: string, temporary: string, data: Uint8Array): void {
   if (old) chmodSync(temporary, old.mode & 0o777);
 }
 
-/** All that can fail for want of room or rights comes first, and is undone if it does. Only renames come after. */
-export function landChanges(removed: Iterable<string>, changes: Map<string, Change>): void {
-  const undo: (() => void)[] = [];
+/** A second name keeps the old file, and its own never goes missing. A disk with no hard links has it moved. */
+function keepAside(path: string, aside: string): void {
+  try {
+    linkSync(path, aside);
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+    renameSync(path, aside);
+  }
+}
+
+function putBack(aside: string, path: string): void {
+  renameSync(aside, path);
+  // Renaming one name of a file onto another leaves both.
+  rmSync(aside, { force: true });
+}
+
+type Step = [path: string, work: () => void];
+
+/** Takes every step, whatever becomes of the others. Gives a sentence for each that failed. */
+function attempt(verb: string, steps: Step[]): string[] {
+  return steps.flatMap(([path, work]) => {
+    try {
+      work();
+      return [];
+    } catch (error) {
+      return [`Cannot ${verb} \`${path}\`: ${reasonOf(error)}.`];
+    }
+  });
+}
+
+/**
+ * All that can fail for want of room comes first, and renames last. Old files are kept until the end, so that a failure
+ * at any step is undone. Gives a warning for each of them that could not be cleared away.
+ */
+export function landChanges(removed: Iterable<string>, changes: Map<string, Change>): string[] {
+  const undo: Step[] = [];
+  const discard: Step[] = [];
   const renames: [from: string, to: string][] = [];
-  const discarded: string[] = [];
+  function setAside(path: string, move: (path: string, aside: string) => void): boolean {
+    if (!statOf(path, lstatSync)) return false;
+    const aside = beside(path);
+    move(path, aside);
+    undo.push([path, () => putBack(aside, path)]);
+    discard.push([aside, () => rmSync(aside, { recursive: true, force: true })]);
+    return true;
+  }
+
   let current = "";
   try {
     for (const path of removed) {
       current = path;
-      if (!statOf(path, lstatSync)) continue;
-      const aside = beside(path);
-      renameSync(path, aside);
-      undo.push(() => renameSync(aside, path));
-      discarded.push(aside);
+      setAside(path, renameSync);
     }
     for (const [path, { data }] of changes) {
       current = path;
       const temporary = beside(path);
       if (data) {
-        undo.push(() => rmSync(temporary, { force: true }));
+        undo.push([path, () => statOf(temporary, lstatSync) && rmSync(temporary)]);
         writeLike(path, temporary, data);
         renames.push([temporary, path]);
-      } else if (mkdirSync(path, { recursive: true })) undo.push(() => rmdirSync(path));
+      } else if (mkdirSync(path, { recursive: true })) undo.push([path, () => rmdirSync(path)]);
     }
     for (const [temporary, path] of renames) {
       current = path;
+      const isNew = !setAside(path, keepAside);
       renameSync(temporary, path);
+      if (isNew) undo.push([path, () => rmSync(path)]);
     }
   } catch (error) {
-    for (const step of undo.reverse()) step();
-    throw new SkillcellError(
-      "unavailable",
-      `The skill's writes could not land. Cannot write \`${current}\`: ${reasonOf(error)}.`,
-      {
-        hint: "Check the folder's rights and the room on its disk, then run the skill again.",
-      },
-    );
+    const fault = `The skill's writes could not land. Cannot write \`${current}\`: ${reasonOf(error)}.`;
+    throw new SkillcellError("unavailable", [fault, ...attempt("restore", undo.reverse())].join(" "), {
+      hint: "Check the folder's rights and the room on its disk, then run the skill again.",
+    });
   }
-  for (const aside of discarded) rmSync(aside, { recursive: true, force: true });
+  return attempt("clear away", discard);
 }

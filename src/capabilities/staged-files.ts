@@ -1,8 +1,8 @@
 import { closeSync, constants, lstatSync, readdirSync, readSync, statSync } from "node:fs";
-import { basename, dirname, join, parse, sep } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { limitExceeded } from "../contract/limits.js";
 import { openRegular } from "../disk/files.js";
-import { isInside, realPath, statOf } from "../disk/paths.js";
+import { isInside, realPath, statOf, walkDown } from "../disk/paths.js";
 import type { ReadablePath, WritablePath } from "../policy/file-access.js";
 import { type Change, landChanges } from "./land-changes.js";
 import type { Resource, Scope } from "./operation.js";
@@ -14,9 +14,19 @@ export interface FolderItem {
 
 /** What the host keeps for each staged path, beside its data. */
 const ENTRY_BYTES = 512;
+const MAX_NAME_BYTES = 255;
+/** Landing checks each new folder's whole path, so its cost grows with the cube of the depth. */
+const MAX_DEPTH = 128;
 
-function systemError(code: string): Error {
-  return Object.assign(new Error(code), { code });
+function systemError(code: string, message = code): Error {
+  return Object.assign(new Error(message), { code });
+}
+
+/** A name that the disk would refuse fails now, where the skill can catch it. */
+function checkFits(path: string): void {
+  const names = path.split(sep);
+  if (names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) throw systemError("ENAMETOOLONG");
+  if (names.length > MAX_DEPTH + 1) throw systemError("EINVAL", `it is more than ${MAX_DEPTH} folders deep`);
 }
 
 /** The disk as one call sees it: with that call's writes, which land only on `commit`. */
@@ -31,15 +41,8 @@ export class StagedFiles implements Resource {
   }
 
   /** Where a path leads. A link that this call removed is no longer followed. */
-  readonly follow = (path: string): string => {
-    if (this.#removed.size === 0) return realPath(path);
-    let here = parse(path).root;
-    for (const segment of path.slice(here.length).split(sep)) {
-      here = join(here, segment);
-      if (!this.#isRemoved(here)) here = realPath(here);
-    }
-    return here;
-  };
+  readonly follow = (path: string): string =>
+    this.#removed.size === 0 ? realPath(path) : walkDown(path, (entry) => this.#isRemoved(entry));
 
   stat(path: ReadablePath): { type: "file" | "directory"; size: number; modifiedMs: number } {
     const change = this.#lookUp(path);
@@ -89,12 +92,14 @@ export class StagedFiles implements Resource {
   }
 
   write(path: WritablePath, data: Uint8Array): void {
+    checkFits(path);
     if (this.typeAt(path) === "directory") throw systemError("EISDIR");
     this.#makeFolders(dirname(path));
     this.#stage(path, data);
   }
 
   mkdir(path: WritablePath): void {
+    checkFits(path);
     this.#makeFolders(path);
   }
 
@@ -111,7 +116,7 @@ export class StagedFiles implements Resource {
   }
 
   commit(): void {
-    if (this.#removed.size + this.#changes.size > 0) landChanges(this.#removed, this.#changes);
+    for (const message of landChanges(this.#removed, this.#changes)) this.#scope.log({ level: "warn", message });
     this.#removed.clear();
     this.#changes.clear();
     this.#heldBytes = 0;

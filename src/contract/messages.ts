@@ -7,6 +7,14 @@ export const BUNDLE_NAME = "skill:bundle";
 /** A cell holds back further requests until the host has answered one of these. */
 export const MAX_OPEN_REQUESTS = 64;
 
+/** What the host knows of where a request came from. */
+export interface Sender {
+  /** The size of the request. */
+  bytes: number;
+  /** Gives a promise while the sender is behind with reading its answers. */
+  drained(): Promise<void> | undefined;
+}
+
 export interface CallMessage {
   type: "call";
   call: number;

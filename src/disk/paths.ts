@@ -1,6 +1,6 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { join, parse, resolve, sep } from "node:path";
 import { systemCode } from "../contract/errors.js";
 
 const MAX_LINKS = 40;
@@ -17,16 +17,55 @@ export function absolutePath(base: string, path: string): string {
   return /^~(?:[\\/]|$)/.test(path) ? join(homedir(), path.slice(1)) : resolve(base, path);
 }
 
-/** Where a path leads with every link followed, whether or not anything is there. A loop ends on one of its links. */
-export function realPath(path: string, budget = { links: MAX_LINKS }): string {
+function ifResolves(path: string): string | undefined {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    if (dirname(path) === path) throw error;
+    if (systemCode(error) === undefined) throw error;
+    return undefined;
   }
-  const entry = join(realPath(dirname(path), budget), basename(path));
-  if (!statOf(entry, lstatSync)?.isSymbolicLink() || budget.links-- <= 0) return entry;
-  return realPath(resolve(dirname(entry), readlinkSync(entry)), budget);
+}
+
+/** Where a path leads with every link followed, whether or not anything is there. A loop ends on one of its links. */
+export function realPath(path: string): string {
+  return ifResolves(path) ?? walkDown(path);
+}
+
+/** Follows links from the root down, as far as the first segment that is missing or `isGone`. The rest stays as written. */
+export function walkDown(path: string, isGone?: (entry: string) => boolean, budget = { links: MAX_LINKS }): string {
+  const { root } = parse(path);
+  const segments = toPosix(path.slice(root.length)).split("/");
+  let here = root || process.cwd();
+  let walked = 0;
+  for (const segment of segments) {
+    const entry = join(here, segment);
+    const stats = isGone?.(entry) ? undefined : statOf(entry, lstatSync);
+    if (!stats) break;
+    walked++;
+    if (!stats.isSymbolicLink() || budget.links-- <= 0) here = entry;
+    else here = ifResolves(entry) ?? walkDown(resolve(here, readlinkSync(entry)), isGone, budget);
+  }
+  // The system's own spelling, where it ignores letter case.
+  return resolve(ifResolves(here) ?? here, `./${segments.slice(walked).join("/")}`);
+}
+
+/** Follows the links of an absolute path only until it enters `folder`, a real path. Nothing if it never does. */
+export function pathOnEntering(folder: string, path: string, links = MAX_LINKS): string | undefined {
+  const { root } = parse(path);
+  const segments = toPosix(path.slice(root.length)).split("/");
+  let here = root;
+  if (isInside(folder, path)) return path;
+  for (const [at, segment] of segments.entries()) {
+    const rest = () => `./${segments.slice(at + 1).join("/")}`;
+    const entry = join(here, segment);
+    const stats = statOf(entry, lstatSync);
+    if (!stats) return undefined;
+    if (stats.isSymbolicLink())
+      return links > 0 ? pathOnEntering(folder, resolve(here, readlinkSync(entry), rest()), links - 1) : undefined;
+    here = realPath(entry);
+    if (isInside(folder, here)) return resolve(here, rest());
+  }
+  return undefined;
 }
 
 /** Nothing where the path leads nowhere that we can see. */

@@ -3,6 +3,7 @@ import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
 import type { Action, Skill } from "../contract/contract.js";
 import type { Limits } from "../contract/limits.js";
+import type { Sender } from "../contract/messages.js";
 import type { LogEntry, Progress, Usage } from "../contract/result.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Snapshot } from "../packages/snapshot.js";
@@ -49,7 +50,7 @@ export interface Execution {
   limits: Limits;
   usage: Usage;
   cancellation: Cancellation;
-  perform(operation: string, args: Record<string, unknown>): Promise<unknown>;
+  perform(operation: string, args: Record<string, unknown>, sender?: Sender): Promise<unknown>;
   carryOut: Scope["carryOut"];
   /** The jail for this call's programs. */
   jail(): Promise<ProvenJail>;

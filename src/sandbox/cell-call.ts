@@ -2,7 +2,13 @@ import type { Cancellation } from "../contract/cancellation.js";
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { isRecord } from "../contract/json.js";
 import type { Limits } from "../contract/limits.js";
-import { type CallMessage, type GuestMessage, type HostMessage, MAX_OPEN_REQUESTS } from "../contract/messages.js";
+import {
+  type CallMessage,
+  type GuestMessage,
+  type HostMessage,
+  MAX_OPEN_REQUESTS,
+  type Sender,
+} from "../contract/messages.js";
 import { LOG_LEVELS, type LogEntry, type Progress, type Usage } from "../contract/result.js";
 import { MB } from "../contract/units.js";
 import type { Budget } from "./budget.js";
@@ -13,7 +19,7 @@ export interface CellJob {
   limits: Limits;
   usage: Usage;
   cancellation: Cancellation;
-  perform(operation: string, args: Record<string, unknown>): Promise<unknown>;
+  perform(operation: string, args: Record<string, unknown>, sender: Sender): Promise<unknown>;
   log(entry: Omit<LogEntry, "skill">): void;
   progress(update: Omit<Progress, "skill">): void;
 }
@@ -43,14 +49,22 @@ export class CellCall {
   readonly budget: Budget;
   refusals: CellOutcome["refusals"];
   readonly #send: (message: HostMessage) => void;
+  readonly #drained: Sender["drained"];
   #open = 0;
   #isOver = false;
 
-  constructor(id: number, job: CellJob, budget: Budget, send: (message: HostMessage) => void) {
+  constructor(
+    id: number,
+    job: CellJob,
+    budget: Budget,
+    send: (message: HostMessage) => void,
+    drained: Sender["drained"],
+  ) {
     this.id = id;
     this.job = job;
     this.budget = budget;
     this.#send = send;
+    this.#drained = drained;
   }
 
   /** Throws before room is made for a frame that no honest skill within its limits could send. */
@@ -60,7 +74,7 @@ export class CellCall {
   }
 
   receive(message: GuestMessage, bytes: number): void {
-    if (message.type === "request") this.#answer(message.request, message.operation, message.args);
+    if (message.type === "request") this.#answer(message.request, message.operation, message.args, bytes);
     else if (message.type === "progress") this.#progress(message);
     else if (message.type === "log" && LOG_LEVELS.includes(message.level) && typeof message.message === "string") {
       this.chargeOutput(Math.max(16, bytes - ENVELOPE_BYTES / 2));
@@ -83,7 +97,7 @@ export class CellCall {
     this.job.progress({ done, total: Number.isFinite(total) ? total : undefined, message: text });
   }
 
-  #answer(request: number, operation: unknown, args: unknown): void {
+  #answer(request: number, operation: unknown, args: unknown, bytes: number): void {
     if (!Number.isInteger(request) || typeof operation !== "string" || !isRecord(args))
       throw brokenProtocol("it is no request.");
     if (++this.#open > MAX_OPEN_REQUESTS) throw brokenProtocol("too many requests are open.");
@@ -91,7 +105,7 @@ export class CellCall {
       this.#open--;
       if (!this.#isOver) this.#send({ type: "reply", request, ...outcome });
     };
-    this.job.perform(operation, args).then(
+    this.job.perform(operation, args, { bytes, drained: this.#drained }).then(
       (value) => reply({ value }),
       (error: unknown) => reply({ error: this.#remember(request, toFailure(error)) }),
     );

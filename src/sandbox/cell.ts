@@ -108,7 +108,7 @@ export class Cell {
     return new Promise((resolve, reject) => {
       job.cancellation.throwIfCancelled();
       const budget = new Budget(job.limits, job.usage, { cpuMs: this.#last.cpuMs, memory: this.#idleMemory });
-      const call = new CellCall(++this.#calls, job, budget, (message) => this.#send(message));
+      const call = new CellCall(++this.#calls, job, budget, (message) => this.#send(message), this.#writer.drained);
       this.#send({ type: "call", call: call.id, code: call.id === 1 ? job.code : undefined, ...job.message });
       let looks = 0;
       const stopTicks = everyTick(() => this.#look(call, looks++ === 0));

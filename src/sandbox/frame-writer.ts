@@ -3,6 +3,8 @@ import { encodeFrame, type TextPiece } from "../contract/frames.js";
 import { KB } from "../contract/units.js";
 
 const SLICE = 128 * KB;
+/** Above a stream's own mark, so that a `drain` event is sure to follow. */
+const SMALL_BACKLOG = 512 * KB;
 
 /**
  * Writes frames in order. A long text is encoded a slice at a time, into one small buffer, while the cell reads:
@@ -11,12 +13,13 @@ const SLICE = 128 * KB;
 export class FrameWriter {
   readonly #stream: Writable;
   readonly #queue: (TextPiece | Uint8Array)[] = [];
+  readonly #onDrained: (() => void)[] = [];
   #scratch: Buffer | undefined;
   #queuedLength = 0;
   #isWaiting = false;
 
   constructor(stream: Writable) {
-    this.#stream = stream;
+    this.#stream = stream.on("drain", () => this.#wake());
   }
 
   /** About how many bytes the cell has yet to take. */
@@ -24,12 +27,21 @@ export class FrameWriter {
     return this.#queuedLength + this.#stream.writableLength;
   }
 
+  /** Gives a promise while the backlog is large. It never settles if the reader has gone. */
+  readonly drained = (): Promise<void> | undefined =>
+    this.backlog > SMALL_BACKLOG ? new Promise((resolve) => this.#onDrained.push(resolve)) : undefined;
+
   write(message: object): void {
     for (const piece of encodeFrame(message, Buffer.byteLength)) {
       this.#queue.push(piece);
       this.#queuedLength += ("text" in piece ? piece.text : piece).length;
     }
     if (!this.#isWaiting) this.#flush();
+  }
+
+  #wake(): void {
+    if (this.#onDrained.length === 0 || this.backlog > SMALL_BACKLOG) return;
+    for (const resolve of this.#onDrained.splice(0)) resolve();
   }
 
   readonly #flush = (error?: Error | null): void => {
@@ -51,5 +63,6 @@ export class FrameWriter {
       this.#stream.write(this.#scratch.subarray(0, this.#scratch.write(slice, encoding)), this.#flush);
       return;
     }
+    this.#wake();
   };
 }

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
+import { landChanges } from "../../src/capabilities/land-changes.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";
 
@@ -31,6 +32,9 @@ test.for([
   ["fs.readFile(5)", "skill_failed", "`path` must be a string"],
   ["fs.writeFile('folder', '')", "invalid_input", "it is a folder"],
   ["fs.writeFile('latin/x', '')", "invalid_input", "is a file"],
+  ["fs.writeFile('new/' + '好'.repeat(86), '')", "invalid_input", "name is too long"],
+  ["fs.mkdir('x'.repeat(256) + '/y')", "invalid_input", "name is too long"],
+  ["fs.mkdir('x/'.repeat(200))", "invalid_input", "128 folders deep"],
   ["fs.remove('gone')", "not_found", "does not exist"],
   ["fs.glob('*', { cwd: 'gone' })", "not_found", "does not exist"],
   ["fs.glob('../*')", "permission_denied", "no permission"],
@@ -108,6 +112,16 @@ test("if a link appears on the way before the writes land, none of them lands", 
     { "a.txt": "a", out: "-> ../elsewhere" },
     { kept: "" },
   ]);
+});
+
+test("a rename that fails undoes the writes before it", () => {
+  const world = new World({ old: "old", "removed/a": "a" });
+  const [before, { ino }] = [world.tree(), statSync(world.path("old"))];
+  const file = { data: Buffer.from("new"), at: 0 };
+  const staged = { old: file, folder: { data: undefined, at: 0 }, "folder/new": file, ["x".repeat(300)]: file };
+  const changes = new Map(Object.entries(staged).map(([name, change]) => [world.path(name), change]));
+  expect(() => landChanges([world.path("removed")], changes)).toThrow(/name is too long\.$/);
+  expect([world.tree(), statSync(world.path("old")).ino]).toEqual([before, ino]);
 });
 
 test("protected names hold at any depth and in any case, through a link, and against removing their folder", async () => {
