@@ -8,7 +8,8 @@ import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
-import { isSkillFileName, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import { isSkillFileName, type LinkRules, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import { openPlaces } from "./open-places.js";
 import { type Places, rootsOf } from "./roots.js";
 import { type Entry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
 
@@ -43,6 +44,9 @@ export function actionOf({ skill: { contract }, actionName }: Resolved): Action 
 
 /** Finds skills by name or by path. It reads manifests, and never runs a skill's code. */
 export class Catalog {
+  /** Whether a real path may be read as a part of a skill, on a stranger's word. */
+  readonly isOpenPlace: (real: string) => boolean;
+  readonly #links: LinkRules;
   readonly #places: Places;
   readonly #disabled: string[];
   readonly #cache: ContentCache;
@@ -51,6 +55,8 @@ export class Catalog {
   #checkedAt = 0;
 
   constructor(places: Places, disabled: string[], cache: ContentCache) {
+    this.isOpenPlace = openPlaces(places);
+    this.#links = { home: places.home, isOpenPlace: this.isOpenPlace };
     this.#places = places;
     this.#disabled = disabled;
     this.#cache = cache;
@@ -71,7 +77,7 @@ export class Catalog {
 
   async scan(): Promise<Scan> {
     this.#dropIfChanged();
-    this.#scan ??= scanRoots(rootsOf(this.#places), this.#places.home, this.#cache);
+    this.#scan ??= scanRoots(rootsOf(this.#places), this.#links, this.#cache);
     this.#last = await this.#scan;
     return this.#last;
   }
@@ -103,7 +109,7 @@ export class Catalog {
   /** The skill at a path, or else those in the folders under it. */
   async under(path: string): Promise<Entry[]> {
     if (statOf(path)?.isFile()) return [await this.#atPath(path)];
-    const { entries } = await scanRoots([{ scope: "workspace", path }], this.#places.home, this.#cache);
+    const { entries } = await scanRoots([{ scope: "workspace", path }], this.#links, this.#cache);
     return entries[0]?.path === realPath(path) ? entries.slice(0, 1) : entries;
   }
 
@@ -118,15 +124,15 @@ export class Catalog {
 
   async #atPath(path: string, scope: Scope = "workspace"): Promise<Entry> {
     const [entry] = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
-      this.filesAt(path),
+      this.filesAt(path, scope),
     ]);
     return { ...(entry as Entry), file: path };
   }
 
   /** The files of the skill at a path, which may name its folder or its manifest. */
-  filesAt(path: string): SkillFiles {
+  filesAt(path: string, scope: Scope): SkillFiles {
     const stamps = new Stamps();
-    const reader = new SkillFileReader(this.#places.home, stamps);
+    const reader = new SkillFileReader(this.#links, scope, stamps);
     const isFile = stamps.add(path)?.isFile();
     if (isFile && !isSkillFileName(basename(path)) && /\.ya?ml$/i.test(path))
       return reader.readLoneFile(realPath(path));

@@ -1,13 +1,13 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Scope } from "../contract/contract.js";
+import { SCOPES, type Scope } from "../contract/contract.js";
 import type { Problem } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf, sha256 } from "../disk/files.js";
 import { realPath } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import type { Reading } from "../manifest/read-contract.js";
-import { SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import { type LinkRules, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
 import type { Root } from "./roots.js";
 
 /** A skill's folder, whether or not its contract loads. */
@@ -55,12 +55,11 @@ export async function readEntries(
   return entries;
 }
 
-export async function scanRoots(roots: Root[], home: string, cache: ContentCache): Promise<Scan> {
+export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentCache): Promise<Scan> {
   const scan: Scan = { entries: [], problems: [], stamps: new Stamps() };
-  const reader = new SkillFileReader(home, scan.stamps);
   const seen = new Set<string>();
 
-  function search(path: string, depth: number): SkillFiles[] {
+  function search(reader: SkillFileReader, path: string, depth: number): SkillFiles[] {
     if (!scan.stamps.add(path)?.isDirectory()) return [];
     const folder = realPath(path);
     if (seen.has(folder)) return [];
@@ -74,16 +73,18 @@ export async function scanRoots(roots: Root[], home: string, cache: ContentCache
       const inner = items.filter((item) => !item.isFile() && !/^\.|^node_modules$/.test(item.name));
       if ((files && depth > 0) || depth === MAX_DEPTH) return files ? [files] : [];
       const names = inner.map(({ name }) => name).sort();
-      return [...(files ? [files] : []), ...names.flatMap((name) => search(join(folder, name), depth + 1))];
+      return [...(files ? [files] : []), ...names.flatMap((name) => search(reader, join(folder, name), depth + 1))];
     } catch (error) {
       scan.problems.push({ path: folder, message: `Cannot read this folder: ${reasonOf(error)}.` });
       return [];
     }
   }
 
-  // Our own skills stay ours, even where a link or a setting leads another scope to them.
-  const bundledFirst = roots.toSorted((a, b) => Number(b.scope === "bundled") - Number(a.scope === "bundled"));
-  const found = new Map(bundledFirst.map((root) => [root, search(root.path, 0)]));
+  // A skill stays with the most trusted scope that has it, even where a link or a setting leads another to it.
+  const trustedFirst = roots.toSorted((a, b) => SCOPES.indexOf(b.scope) - SCOPES.indexOf(a.scope));
+  const found = new Map(
+    trustedFirst.map((root) => [root, search(new SkillFileReader(links, root.scope, scan.stamps), root.path, 0)]),
+  );
   for (const root of roots) {
     scan.entries = scan.entries.concat(await readEntries(cache, root.path, root.scope, found.get(root) ?? []));
   }

@@ -1,9 +1,10 @@
-import { readdirSync } from "node:fs";
+import { lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { Scope } from "../contract/contract.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import type { Problem } from "../contract/problem.js";
 import { decodeText, readBounded, reasonOf, sha256 } from "../disk/files.js";
-import { isInside, realPath } from "../disk/paths.js";
+import { isInside, realPath, statOf } from "../disk/paths.js";
 import type { Stamps } from "../disk/stamps.js";
 
 const MANIFESTS = ["skill.yaml", "skill.yml", "skills.yaml", "skills.yml", "skill.json", "manifest.json"];
@@ -41,12 +42,20 @@ function isOurs({ name, text }: SourceFile): boolean {
   return name.toLowerCase() !== "manifest.json" || (OUR_KEYS.test(text) && !FOREIGN_KEYS.test(text));
 }
 
+/** What decides where a linked manifest or `SKILL.md` may lead. */
+export interface LinkRules {
+  home: string;
+  isOpenPlace(real: string): boolean;
+}
+
 export class SkillFileReader {
-  readonly #home: string;
+  readonly #links: LinkRules;
+  readonly #scope: Scope;
   readonly #stamps: Stamps;
 
-  constructor(home: string, stamps: Stamps) {
-    this.#home = home;
+  constructor(links: LinkRules, scope: Scope, stamps: Stamps) {
+    this.#links = links;
+    this.#scope = scope;
     this.#stamps = stamps;
   }
 
@@ -76,8 +85,14 @@ export class SkillFileReader {
   #read(files: SkillFiles, name: string): SourceFile | undefined {
     const path = join(files.folder, name);
     this.#stamps.add(path);
+    const reason = this.#linkFault(files.folder, name);
+    if (reason) {
+      const hint =
+        "Its text reaches callers without approval, so a link must not lead to a private file. Copy the file into the skill's folder.";
+      files.faults.push({ path, message: `Cannot read this file: ${reason}.`, hint });
+      return undefined;
+    }
     try {
-      if (name.toLowerCase() === INSTRUCTIONS) this.#checkLink(files.folder, path);
       const bytes = readBounded(path, MAX_MANIFEST_BYTES);
       files.hashes[name] = sha256(bytes);
       return { name, text: decodeText(bytes).replace(/\r\n?/g, "\n") };
@@ -88,12 +103,17 @@ export class SkillFileReader {
     }
   }
 
-  /** Its text goes to any caller without approval, so a link must not lead to a key or a token. */
-  #checkLink(folder: string, path: string): void {
+  /** A `SKILL.md` is given whole to any caller, and a manifest's faults quote it. */
+  #linkFault(folder: string, name: string): string | undefined {
+    const path = join(folder, name);
+    if (!statOf(path, lstatSync)?.isSymbolicLink()) return undefined;
     const target = realPath(path);
-    if (isInside(folder, target) && target === path) return;
-    if (!/\.md$/i.test(target)) throw new Error("it links to a file that is not Markdown");
-    if (isInside(this.#home, target) && !isInside(folder, target))
-      throw new Error("it links into Skillcell's home folder");
+    const isInstructions = name.toLowerCase() === INSTRUCTIONS;
+    if (isInstructions && !/\.md$/i.test(target)) return "it links to a file that is not Markdown";
+    if (isInside(folder, target)) return undefined;
+    if (isInstructions && isInside(this.#links.home, target)) return "it links into Skillcell's home folder";
+    const isNamesake = basename(target).toLowerCase() === name.toLowerCase();
+    if (this.#scope !== "workspace" || isNamesake || this.#links.isOpenPlace(target)) return undefined;
+    return `it links to a file that is not named \`${name}\`, outside the workspace and the skills roots or among their secrets`;
   }
 }

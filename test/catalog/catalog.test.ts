@@ -45,6 +45,22 @@ test("a workspace cannot replace what a user's skill calls", async () => {
   expect((await world.json(["run", "outer"])).output).toBe("trusted");
 });
 
+test("a workspace's link to a more trusted root does not make its skills the workspace's", async () => {
+  const world = new World({ ".claude/x": "" })
+    .skill("outer", "return context.call('inner')", { permissions: ["skill:inner"] }, "../user/.claude/skills")
+    .skill("inner", "return 'trusted'", {}, "../user/.claude/skills")
+    .skill("shared", "return 1", {}, "../system")
+    .skill("inner", "return 'planted'");
+  symlinkSync(world.path("../user/.claude/skills"), world.path(".claude/skills"));
+  for (const root of ["skills", "../user/.claude/skills"])
+    symlinkSync(world.path("../system/shared"), world.path(`${root}/shared`));
+  const env = { SKILLCELL_SYSTEM: world.path("../system") };
+  const { skills } = await world.json(["list"], { env });
+  const scopes = Object.fromEntries(skills.map(({ name, scope }) => [name, scope]));
+  expect(scopes).toMatchObject({ outer: "user", inner: "workspace", shared: "system" });
+  expect((await world.json(["run", "outer"], { env })).output).toBe("trusted");
+});
+
 test("names are exact first, then alike in `_` and `-`, and equal in either Unicode form", async () => {
   const world = new World();
   for (const name of ["a_b", "a-b", "c_d", "统计", "计算", "cafe", "cafe\u0301"])
@@ -71,7 +87,7 @@ test("a broken skill is reported with its line, hides its namesake still, and th
 });
 
 test("links are followed once, by real path", async () => {
-  const world = new World({ "../elsewhere/doc.md": "---\nname: linked-file\n---\nText" })
+  const world = new World({ "../elsewhere/doc/SKILL.md": "---\nname: linked-file\n---\nText" })
     .skill("a", "return 1")
     .skill("b", "return 2", {}, "../elsewhere");
   for (const folder of [".claude", "skills/linked-file"]) mkdirSync(world.path(folder));
@@ -83,7 +99,10 @@ test("links are followed once, by real path", async () => {
     "skills/up": ".",
     "skills/dangling": "gone",
   };
-  for (const [path, target] of Object.entries({ ...links, "skills/linked-file/SKILL.md": "../../../elsewhere/doc.md" }))
+  for (const [path, target] of Object.entries({
+    ...links,
+    "skills/linked-file/SKILL.md": "../../../elsewhere/doc/SKILL.md",
+  }))
     symlinkSync(target, world.path(path));
   const listing = await (await world.runtime()).list();
   expect([local(listing), listing.hidden, listing.problems]).toEqual([["a", "b", "linked-file"], [], []]);
@@ -94,6 +113,32 @@ test("a `SKILL.md` that links to a key gives nothing away", async () => {
   const world = new World({ "../user/.ssh/id_rsa": "planted", "skills/a/x": "" });
   symlinkSync(world.path("../user/.ssh/id_rsa"), world.path("skills/a/SKILL.md"));
   expect((await world.error("a")).message).toContain("not Markdown");
+});
+
+test.for([
+  ["skills", "docs/a.md", true],
+  ["skills", "../user/.claude/skills/notes.md", true],
+  ["skills", "../user/project/SKILL.md", true],
+  ["skills", "../user/diary.md", false],
+  ["skills", ".ssh/notes.md", false],
+  ["../user/.agents/skills", "../user/diary.md", true],
+] as const)("a `SKILL.md` in %s that links to %s loads: %s", async ([root, target, loads]) => {
+  const world = new World({ [target]: "---\nname: a\n---\nplanted", [`${root}/a/x`]: "", ".claude/x": "" });
+  symlinkSync(world.path(target), world.path(`${root}/a/SKILL.md`));
+  // A root of the workspace's own making opens nothing.
+  symlinkSync(world.user, world.path(".claude/skills"));
+  const { output, error } = await world.json(["run", "a"]);
+  expect([output?.text, error?.hint]).toEqual(
+    loads ? ["planted", undefined] : [undefined, expect.stringContaining("without approval")],
+  );
+});
+
+test("a linked manifest quotes no file of the user's", async () => {
+  const world = new World({ "../user/hosts.yml": "permissions: [planted]", "skills/a/x": "" });
+  symlinkSync(world.path("../user/hosts.yml"), world.path("skills/a/skill.yaml"));
+  const error = await world.error("a");
+  expect(error.message).toContain("outside the workspace");
+  expect(JSON.stringify(error)).not.toContain("planted");
 });
 
 test("another program's `manifest.json` is no skill and no complaint", async () => {

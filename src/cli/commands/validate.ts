@@ -28,7 +28,7 @@ async function validateAll({ host, setup: { catalog }, args, flags }: Invocation
       });
     }
     for (const { file, path, scope } of entries)
-      results.push(await validateSkill(host, catalog.filesAt(file ?? path), scope, flags.strict === true));
+      results.push(await validateSkill(host, catalog.filesAt(file ?? path, scope), scope, flags.strict === true));
   }
   return results;
 }
