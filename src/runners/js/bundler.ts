@@ -15,6 +15,8 @@ export interface Bundle {
   /** Modules such as `node:fs` that the skill's own files import. */
   hostImports: string[];
   hasExports: boolean;
+  /** The workspace's files in it that look like secrets. */
+  secrets: string[];
 }
 
 const BUNDLE_MS = 60_000;
@@ -63,7 +65,7 @@ export async function bundle(entry: string, sources: Sources, cancellation: Canc
   const borrowed: Bundle["borrowed"] = {};
   const hostImports = new Set<string>();
   const esbuild = privateEsbuild();
-  const { name, setup } = new ImportFence(sources, borrowed, hostImports);
+  const { name, setup, secrets } = new ImportFence(sources, borrowed, hostImports);
   const tooLong = new SkillcellError("timeout", "The skill's code took more than a minute to bundle.");
   const timer = setTimeout(() => cancellation.cancel(tooLong), BUNDLE_MS);
   try {
@@ -91,7 +93,7 @@ export async function bundle(entry: string, sources: Sources, cancellation: Canc
     const { outputFiles, metafile } = await cancellation.race(building);
     const textOf = (suffix: string) => outputFiles.find(({ path }) => path.endsWith(suffix))?.text ?? "";
     const hasExports = (metafile.outputs["bundle.js"]?.exports.length ?? 0) > 0;
-    return { code: textOf(".js"), map: textOf(".map"), borrowed, hostImports: [...hostImports], hasExports };
+    return { code: textOf(".js"), map: textOf(".map"), borrowed, hostImports: [...hostImports], hasExports, secrets };
   } catch (error) {
     const messages = (error as Partial<Esbuild.BuildFailure>).errors ?? [];
     const first = messages.find(({ detail }) => detail instanceof SkillcellError) ?? messages[0];

@@ -51,6 +51,8 @@ function outside(path: string): OnResolveResult {
 /** The bundler runs on the host, where an import is a file read. This keeps every such read within the sources. */
 export class ImportFence implements Plugin {
   readonly name = "skillcell";
+  /** The workspace's files that were taken in, and look like secrets. */
+  readonly secrets: string[] = [];
   /** The project's files that were taken in, with their hashes. */
   readonly #borrowed: Record<string, string>;
   readonly #hostImports: Set<string>;
@@ -126,7 +128,10 @@ export class ImportFence implements Plugin {
     const name = toPosix(relative(folder, path));
     const isUsersSecret = root !== installed && isInside(folder, workspace) && looksSecret(name);
     if (!root || (root === folder && !files.has(name)) || isUsersSecret) return outside(path);
-    const extension = extname(path);
+    const isSecret = root !== installed && isInside(workspace, path) && looksSecret(relative(workspace, path));
+    if (isSecret) this.secrets.push(path);
+    // As code, a file such as `.env` would be quoted in a syntax error.
+    const extension = extname(path) || (isSecret ? ".txt" : "");
     if (extension === ".node") {
       return refusal(
         new SkillcellError("incompatible", `\`${path}\` is a native addon, which a cell cannot load.`, {

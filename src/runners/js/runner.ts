@@ -10,6 +10,7 @@ import { checkEntry } from "../entry.js";
 import type { Facilities, Preparation, Program, Runner, Subject } from "../runner.js";
 import { skillFailed } from "../thrown.js";
 import { bundleOf, type CachedBundle, projectPackages } from "./bundles.js";
+import { maskSecretImports } from "./secret-imports.js";
 import { stackMapper } from "./stack.js";
 
 type JsBody = Body & { kind: "js" };
@@ -85,6 +86,6 @@ export const jsRunner: Runner = {
     for (const [path, hash] of Object.entries(bundle.borrowed))
       if (subject.borrowed[path] !== hash) throw changedError(path);
     checkFitsCell(subject, bundle);
-    return inCell(subject, bundle, facilities);
+    return maskSecretImports(bundle.secrets, inCell(subject, bundle, facilities));
   },
 };
