@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { fetch, type Response } from "undici";
 import { messageOf, SkillcellError, systemCode } from "../contract/errors.js";
 import { limitExceeded } from "../contract/limits.js";
@@ -30,6 +31,13 @@ export function checkedUrl(scope: Scope, text: string, base?: URL): AllowedUrl {
       hint: "Read a file with `context.fs`.",
     },
   );
+}
+
+/** A header arrives as one character for each byte. Bytes that are not UTF-8 go back to the server as they came. */
+function decodeLocation(header: string): string {
+  const bytes = Buffer.from(header, "latin1");
+  if (isUtf8(bytes)) return bytes.toString();
+  return header.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 /** The request that a redirect leads to, by the rules of the Fetch standard. Credentials stay with their origin. */
@@ -74,7 +82,7 @@ export class Exchange {
         );
       }
       const target = await this.#guard(
-        Promise.resolve().then(() => checkedUrl(this.#scope, location, request.target.url)),
+        Promise.resolve().then(() => this.#locate(decodeLocation(location), request.target.url)),
       );
       this.#scope.use(RequestCount).add();
       request = redirected(request, response.status, target);
@@ -109,6 +117,14 @@ export class Exchange {
     );
     const dispatcher = await Promise.race([this.#scope.use(Connections).to(target), aborted]);
     return fetch(target.url, { method, headers: filled, body, dispatcher, signal, redirect: "manual" });
+  }
+
+  #locate(location: string, base: URL): AllowedUrl {
+    if (URL.canParse(location, base.href)) return checkedUrl(this.#scope, location, base);
+    const shown = this.#scrubber.text(location).slice(0, 200);
+    throw new SkillcellError("unavailable", `\`${this.#origin}\` redirects to \`${shown}\`, which is not a URL.`, {
+      hint: "The server's `Location` header is at fault.",
+    });
   }
 
   #headOf(response: Response, { target }: HttpRequest, wasRedirected: boolean): ResponseHead {

@@ -52,6 +52,21 @@ test("a redirect follows the standard, and credentials stay with their origin", 
   ]);
 });
 
+test("a `Location` is read as UTF-8, and a malformed one is the server's fault", async () => {
+  const locations = { "/utf8": Buffer.from("/é/好").toString("latin1"), "/latin": "/\xe9", "/bad": "http://[" };
+  const server = await serve(({ url }, response) =>
+    url in locations ? response.writeHead(302, { location: locations[url] }).end() : response.end(url),
+  );
+  const world = new World().skill("a", FETCH);
+  const run = (path) => world.run("a", { url: server.origin + path }, allowing(server));
+  expect((await run("/utf8")).output.text).toBe(encodeURI("/é/好"));
+  expect((await run("/latin")).output.text).toBe("/%E9");
+  expect((await run("/bad")).error).toMatchObject({
+    code: "unavailable",
+    message: `\`${server.origin}\` redirects to \`http://[\`, which is not a URL.`,
+  });
+});
+
 test("a dead server, another scheme and the skill's own signal each give their error", async () => {
   const [dead, slow] = [await serve(), await serve(() => undefined)];
   dead.server.close();
