@@ -38,7 +38,7 @@ function dialectOf(schema: JsonSchema): { Compiler: typeof Ajv; body: AnySchema 
   return { Compiler: dialect.Compiler, body };
 }
 
-function generate(schema: JsonSchema, options: Options): string {
+export function compilerFor(schema: JsonSchema, options: Options): { ajv: Ajv; body: AnySchema } {
   const { Compiler, body } = dialectOf(schema);
   const regExp = Object.assign((source: string) => makePattern(source), { code: "pattern" });
   const ajv = new Compiler({
@@ -55,6 +55,11 @@ function generate(schema: JsonSchema, options: Options): string {
   });
   // OpenAPI and draft-04 schemas often carry an `id`, which Ajv refuses and the standard ignores.
   ajv.removeKeyword("id");
+  return { ajv, body };
+}
+
+function generate(schema: JsonSchema, options: Options): string {
+  const { ajv, body } = compilerFor(schema, options);
   const code = withinTime(COMPILE_MS, () => standalone.default(ajv, ajv.compile(body)));
   if (!code) throw new Error("it is too complex to compile");
   return code.value;

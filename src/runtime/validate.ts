@@ -3,6 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Findings, Problem } from "../contract/problem.js";
 import { Stamps } from "../disk/stamps.js";
 import { readContract } from "../manifest/read-contract.js";
+import { defaultWarnings } from "../manifest/schema-defaults.js";
 import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
 import { runnerFor } from "../runners/runners.js";
@@ -28,6 +29,7 @@ export async function validateSkill(host: Host, files: SkillFiles, scope: Scope,
   const { name, contract, errors, warnings } = readContract(files, strict);
   const path = files.folder;
   if (!contract) return { name, path, errors, warnings };
+  warnings.push(...defaultWarnings(files));
   const skill = { contract, path, scope, sources: files.hashes, warnings };
   const found = new Map<string, Problem>();
   let snapshot: ReturnType<typeof takeSnapshot> | undefined;

@@ -64,3 +64,29 @@ test("`engines.skillcell` binds, and `engines.node` only warns in a cell", async
     stderr: expect.stringContaining("asks for Node"),
   });
 });
+
+test("`validate` warns of each default that fails its own schema, on its line", async () => {
+  const manifest = `entry: a.js
+input:
+  $defs: { small: { maximum: 3 } }
+  properties:
+    count: { type: integer, default: "2" }
+    a/b c: { $ref: "#/$defs/small", default: 4 }
+    default: { const: { default: 1, type: string } }
+    filled: { default: {}, required: [n], properties: { n: { type: integer, default: 1 } } }
+actions:
+  b:
+    inputSchema:
+      items: { anyOf: [{ enum: [x], default: y }] }
+`;
+  const world = new World({ "skills/a/skill.yaml": manifest, "skills/a/a.js": "export default () => 1" });
+  const { status, warnings } = await world.json(["validate", "a"]);
+  expect([status, warnings.map(({ line, message }) => `${line} ${message}`)]).toEqual([
+    0,
+    [
+      "5 The default of `input.properties.count` does not fit its own schema: the value must be integer.",
+      "6 The default of `input.properties.a/b c` does not fit its own schema: the value must be <= 3.",
+      '12 The default of `inputSchema.items.anyOf.0` does not fit its own schema: the value must be one of "x".',
+    ],
+  ]);
+});
