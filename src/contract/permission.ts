@@ -33,6 +33,9 @@ const GRAMMAR = {
 export type PermissionKind = keyof typeof GRAMMAR;
 export const PERMISSION_KINDS = Object.keys(GRAMMAR) as PermissionKind[];
 
+/** These could make an approval question show other words than what it grants. */
+const CONTROL = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
 const ALIASES = new Map([
   ["read:file", "fs-read"],
   ["write:file", "fs-write"],
@@ -47,7 +50,7 @@ function fault(message: string, hint: string): SkillcellError {
 
 function readPath(target: string): string | undefined {
   const path = target.replace(/(^|\/)\*{1,2}$/, "$1").replace(/(.)\/+$/, "$1");
-  if (/[*\0]/.test(path)) throw fault(`\`${target}\` is a pattern, not a path.`, "Name a file or a whole folder.");
+  if (path.includes("*")) throw fault(`\`${target}\` is a pattern, not a path.`, "Name a file or a whole folder.");
   return path === "" || path === "." ? undefined : path;
 }
 
@@ -72,6 +75,9 @@ function readVariable(name: string): string {
  */
 export function parsePermission(written: string, purpose: "grant" | "denial" = "grant"): Permission[] {
   const text = ALIASES.get(written.trim()) ?? written.trim();
+  const shown = text.replace(CONTROL, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  if (shown !== text)
+    throw fault(`\`${shown}\` has a control character.`, "Write a permission as one line of plain text.");
   const [kind = "", ...rest] = text.split(":");
   const target = rest.length > 0 ? rest.join(":").trim() : undefined;
   if (kind === "fs") {

@@ -4,7 +4,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_LIMITS, type Limits, lowerLimits } from "../contract/limits.js";
 import { distinctPermissions, formatPermission, type Permission } from "../contract/permission.js";
 import { sha256 } from "../disk/files.js";
-import { isInside, realPath } from "../disk/paths.js";
+import { pathOnEntering, realPath } from "../disk/paths.js";
 import { type Ask, isCovered, needsApproval, without } from "../policy/asks.js";
 import { withoutDenied } from "../policy/coverage.js";
 import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";
@@ -40,9 +40,10 @@ function relevantTo(ask: Ask, allow: Permission[]): Permission[] {
 /** The user typed a name. Where a link in the workspace leads is its author's choice, and is not opened by that. */
 function typedPermissions({ host: { workspace }, options: { typedPaths = [] } }: Call): Permission[] {
   return typedPaths.flatMap((path): Permission[] => {
+    if (path === "" || path.includes("\0")) return [];
     const named = resolvePath(workspace, path);
-    const target = path === "" || path.includes("\0") ? undefined : realPath(named);
-    return target && (target === named || !isInside(workspace, named)) ? [{ kind: "fs-read", target }] : [];
+    const target = realPath(named);
+    return (pathOnEntering(workspace, named) ?? target) === target ? [{ kind: "fs-read", target }] : [];
   });
 }
 

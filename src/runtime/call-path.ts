@@ -5,6 +5,7 @@ import type { Result } from "../contract/result.js";
 import { checkRunnable } from "../runners/runners.js";
 import { authorize } from "./authorize.js";
 import { Call } from "./call.js";
+import { checkCalledPath } from "./called-paths.js";
 import { obtainConfirmation } from "./consent.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
@@ -17,7 +18,9 @@ import { checkInput, checkOutput } from "./values.js";
 async function callPath(call: Call, given: unknown): Promise<unknown> {
   const { host } = call;
   call.setup = call.parent?.setup ?? (await host.setup());
-  const resolution = await resolve(host, call.setup, call.reference, call.parent?.skill);
+  const { skill: caller, authority: above } = call.parent ?? {};
+  if (caller && above) checkCalledPath(call.setup, caller, above, call.reference);
+  const resolution = await resolve(host, call.setup, call.reference, caller);
   const target = targetOf(resolution);
   call.skill = resolution.skill;
   call.run.skill = target.name;
@@ -43,7 +46,7 @@ async function callPath(call: Call, given: unknown): Promise<unknown> {
     run.commit(output);
     return output;
   } finally {
-    if (call.parent && run.dependsOnTheMachine) call.parent.dependsOnNested = true;
+    if (call.parent && (run.dependsOnTheMachine || target.action.confirm)) call.parent.dependsOnNested = true;
   }
 }
 
@@ -70,6 +73,7 @@ function start(call: Call, input: unknown, among: Map<Cancellation, Promise<unkn
 
 async function callNested(parent: Call, reference: string, input: unknown): Promise<unknown> {
   if (parent.depth >= MAX_CALL_DEPTH) {
+    parent.dependsOnNested = true;
     const details = { limit: "depth", allowed: MAX_CALL_DEPTH };
     throw new SkillcellError("resource_exhausted", `Calls may nest only ${MAX_CALL_DEPTH} deep.`, {
       hint: "Look for a skill that calls itself.",
@@ -82,6 +86,7 @@ async function callNested(parent: Call, reference: string, input: unknown): Prom
   const result = await start(call, input, parent.nested);
   unwatch();
   if (result.ok) return result.output;
+  parent.dependsOnNested = true;
   throw fromFailure({ ...result.error, details: { skill: result.run.skill, ...result.error.details } });
 }
 

@@ -29,7 +29,7 @@ export class Call {
   slot: Slot | undefined;
   /** The nested calls under way, with their ends. */
   nested: Map<Cancellation, Promise<unknown>> | undefined;
-  /** Whether a nested call used files or variables, which this call's cached result could not track. */
+  /** Whether a nested call failed, needed confirming, or used files or variables. A cached result could not track that. */
   dependsOnNested = false;
 
   constructor(host: Host, reference: string, options: CallOptions, parent?: Call) {

@@ -84,3 +84,16 @@ test("a call that writes runs each time", async () => {
   await world.output("a", {}, { yes: true });
   expect(world.read("out")).toBe("x");
 });
+
+test.for([
+  ["failed", "throw new Error('busy')", {}],
+  ["was confirmed", "return 1", { confirm: true }],
+] as const)("a result is not kept if a call beneath it %s", async ([, code, manifest]) => {
+  const calling = (name) => `await context.call('${name}').catch(() => 0); return Math.random()`;
+  const world = new World()
+    .skill("inner", code, manifest)
+    .skill("middle", calling("inner"), { cache: "1h", permissions: ["skill:inner"] })
+    .skill("outer", calling("middle"), { cache: "1h", permissions: ["skill:middle"] });
+  const run = () => world.output("outer", {}, { confirm: () => true });
+  expect(await run()).not.toBe(await run());
+});

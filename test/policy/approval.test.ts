@@ -155,6 +155,32 @@ test("a typed path is readable for that call, by a skill that reads", async () =
   expect(await codeOf(world, "a", { path })).toBe("permission_denied");
 });
 
+test("a typed path opens no link of the workspace's, by whatever way it enters the workspace", async () => {
+  const input = { properties: { path: { type: "string", format: "path" } } };
+  const world = new World({ "../out/a.txt": "text", ".env": "own" }).skill("a", READ, {
+    input,
+    permissions: ["fs-read"],
+  });
+  const links = { link: "../out", "../alias": "workspace", "../deep": "workspace/link", "../mine": "out" };
+  for (const [name, target] of Object.entries(links)) symlinkSync(target, world.path(name));
+  const answers = [];
+  for (const name of ["../alias/link/a.txt", "../deep/a.txt", "../alias/.env", "../mine/a.txt"]) {
+    const { output, error } = await world.json(["run", "a", "--path", world.path(name)]);
+    answers.push(output ?? error.code);
+  }
+  expect(answers).toEqual(["permission_denied", "permission_denied", "own", "text"]);
+});
+
+test.for(["fs-read:a\nb", "exec:git\u001b[2K", "service:a\u202eb", "skill:./a\u2028b", "fs:a\0b"])(
+  "the permission %j is refused",
+  async (permission) => {
+    const world = new World().skill("a", "return 1", { permissions: [permission] }).skill("b", "return 1");
+    const message = expect.stringMatching(/`[ -~]+` has a control character/);
+    expect(await world.error("a")).toMatchObject({ code: "invalid_manifest", message });
+    expect(await world.error("b", {}, { allow: [permission] })).toMatchObject({ code: "usage", message });
+  },
+);
+
 test("no approval satisfies `confirm`, at any depth", async () => {
   const world = new World()
     .skill("a", "return 1", { confirm: true, cache: "1h" })

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { cells } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -78,4 +79,33 @@ test("a called skill's error can be caught, and calls nest 16 deep", async () =>
     "resource_exhausted",
     "depth",
   ]);
+});
+
+test("a called skill's writes land when it succeeds, even if its caller then fails", async () => {
+  const code = "await context.fs.writeFile('own', ''); await context.call('writer'); throw new Error('late')";
+  const world = chain().skill("fails", code, { permissions: ["fs-write", "skill:writer"] });
+  expect((await world.error("fails", {}, { yes: true })).code).toBe("skill_failed");
+  expect(world.read("out/a.txt")).toBe("x");
+  expect(world.tree()).not.toHaveProperty("own");
+});
+
+test("a path outside the places that hold skills needs approval, and shows nothing without it", async () => {
+  const closed = ["../../../user/hosts.yaml", "../../../user/gone.yaml", "../../.env.yaml", "./link/hosts.yaml"];
+  const [sibling, far] = ["../sibling", "../../../user/far"];
+  const world = new World({ "../user/hosts.yaml": "permissions: [planted]", ".env.yaml": "permissions: [planted]" })
+    .skill("sibling", "return 'near'")
+    .skill("far", "return 'far'", {}, "../user")
+    .skill("a", "return context.call(input.skill).catch((error) => [error.code, error.message, error.details])", {
+      permissions: [...closed, sibling, far].map((path) => `skill:${path}`),
+    });
+  symlinkSync(world.user, world.path("skills/a/link"));
+  for (const skill of [...closed, far]) {
+    const answer = await world.output("a", { skill });
+    expect(answer[0]).toBe("approval_required");
+    expect(JSON.stringify(answer)).not.toContain("planted");
+  }
+  expect(await world.output("a", { skill: sibling })).toBe("near");
+  expect(await world.output("a", { skill: far }, { allow: [`skill:${far}`] })).toBe("far");
+  await world.cli(["approve", "a"]);
+  expect(await world.output("a", { skill: far })).toBe("far");
 });

@@ -1,0 +1,35 @@
+import { relative } from "node:path";
+import type { Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { isPathReference, parseReference } from "../contract/reference.js";
+import { absolutePath, isInside, realPath } from "../disk/paths.js";
+import { looksSecret } from "../policy/sensitive-paths.js";
+import type { Authority } from "./authorize.js";
+import type { Setup } from "./host.js";
+
+function pathOf(text: string): string | undefined {
+  const reference = isPathReference(text) ? parseReference(text) : undefined;
+  return reference && "path" in reference ? reference.path : undefined;
+}
+
+/**
+ * Loading a skill reads files, and its faults quote them to the caller. So a path beyond the places that hold skills
+ * needs the user's word, and the refusal is the same whatever is there.
+ */
+export function checkCalledPath({ catalog }: Setup, caller: Skill, authority: Authority, reference: string): void {
+  const path = pathOf(reference);
+  if (path === undefined) return;
+  const real = realPath(absolutePath(caller.path, path));
+  if ((isInside(caller.path, real) && !looksSecret(relative(caller.path, real))) || catalog.isOpenPlace(real)) return;
+  const approved = authority.grant.masksSecrets ? [] : authority.approved.filter((ask) => ask.path === caller.path);
+  const accepted = [...authority.allow, ...approved.flatMap(({ permissions }) => permissions)];
+  if (accepted.some(({ kind, target = "" }) => kind === "skill" && pathOf(target) === path)) return;
+  throw new SkillcellError(
+    "approval_required",
+    `\`${caller.contract.name}\` needs approval to call \`${path}\`, which is outside the places that hold skills.`,
+    {
+      hint: "Approve the outermost skill with `skillcell approve`, or add `--yes` for one run.",
+      details: { permissions: [`skill:${path}`] },
+    },
+  );
+}
