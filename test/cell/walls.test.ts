@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { cells } from "../support/processes.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { cells, needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { CHECKOUT, World } from "../support/world.js";
 
@@ -31,6 +31,28 @@ test("Deno starts with no permissions, no sources and an empty environment", asy
     "DENO_NO_UPDATE_CHECK",
   ]);
   expect(readFileSync(`/proc/${cell.pid}/limits`, "utf8")).toMatch(/Max data size\s+\d+/);
+});
+
+const namespacesOf = (pid) => ["mnt", "net", "pid"].map((name) => readlinkSync(`/proc/${pid}/ns/${name}`));
+
+test("a cell stands in bubblewrap where that is installed", async (context) => {
+  needs(context, "bwrap");
+  const world = new World().skill("a", "return 1");
+  expect(await world.output("a")).toBe(1);
+  const [{ pid }] = cells();
+  expect(namespacesOf(pid).filter((each) => namespacesOf("self").includes(each))).toEqual([]);
+  expect(existsSync(`/proc/${pid}/root${join(CHECKOUT, "dist/guest.js")}`)).toBe(true);
+  expect([world.workspace, world.home].filter((path) => existsSync(`/proc/${pid}/root${path}`))).toEqual([]);
+});
+
+test("with bubblewrap off the PATH, a cell still works and still holds", async () => {
+  const code =
+    "return [await context.fs.readFile('a', 'utf8'), await Deno.readTextFile(input.file).catch(() => 'refused')]";
+  const world = new World({ a: "text" }).skill("a", code, { permissions: ["fs-read"] });
+  vi.stubEnv("PATH", world.user);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(await world.output("a", { file: world.path("a") })).toEqual(["text", "refused"]);
+  if (process.platform === "linux") expect(namespacesOf(cells()[0].pid)).toEqual(namespacesOf("self"));
 });
 
 test.for([
