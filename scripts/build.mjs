@@ -108,7 +108,8 @@ function buildGuest() {
 async function buildJailParts() {
   await bundle({
     ...host,
-    entryPoints: { bridge: "src/guest-node/bridge.ts" },
+    entryPoints: { bridge: "src/guest-node/bridge.ts", guest: "src/guest-node/main.ts" },
+    inject: ["src/guest-node/deno-stand-in.ts"],
     outdir: "dist/jail",
     outExtension: { ".js": ".cjs" },
     format: "cjs",

@@ -27,7 +27,7 @@ function faultOf(file, specifier) {
   }
   const target = posix.join(posix.dirname(file), specifier);
   const [to] = target.split("/");
-  if (to === from) return undefined;
+  if (to === from || (from === "guest-node" && to === "guest")) return undefined;
   if (from.startsWith("guest")) return SHARED.test(target) ? undefined : "the guest shares only messages with the host";
   return floorOf(to) >= 0 && floorOf(to) < floorOf(from) ? undefined : `\`${to}\` is not on a floor below \`${from}\``;
 }

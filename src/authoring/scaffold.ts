@@ -24,6 +24,11 @@ function checkName(name: string): void {
 }
 
 function templateFiles(template: string, name: string): Map<string, string> {
+  const kinds = readdirSync(builtFile("templates"));
+  if (!kinds.includes(template))
+    throw new SkillcellError("usage", `There is no template for \`${template}\`.`, {
+      hint: `The kinds are ${listOf(kinds)}.`,
+    });
   const folder = builtFile(join("templates", template));
   const items = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((item) => item.isFile());
   const paths = items.map((item) => join(item.parentPath, item.name));

@@ -70,7 +70,10 @@ export class Catalog {
 
   #dropIfChanged(): void {
     this.#checkedAt = performance.now();
-    if (!this.#last || this.#last.stamps.unchanged(true)) return;
+    if (this.#last && !this.#last.stamps.unchanged(true)) this.forget();
+  }
+
+  forget(): void {
     this.#scan = undefined;
     this.#last = undefined;
   }
@@ -150,7 +153,7 @@ export class Catalog {
 
   async #named(name: string, range: string | undefined, from: Scope): Promise<Entry> {
     const entries = (await this.scan()).entries.filter(({ scope }) => SCOPES.indexOf(scope) >= SCOPES.indexOf(from));
-    const exact = entries.filter((entry) => entry.name === name);
+    const exact = entries.filter((entry) => entry.name === name || entry.contract?.package?.name === name);
     const named = exact.length > 0 ? exact : entries.filter((entry) => looseName(entry.name) === looseName(name));
     const usable = named.filter((entry) => !this.isDisabled(entry));
     const [first = named[0]] = usable;

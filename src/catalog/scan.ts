@@ -1,13 +1,16 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { SCOPES, type Scope } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
 import type { Problem } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf, sha256 } from "../disk/files.js";
 import { realPath } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
+import type { Probed } from "../manifest/npm-package.js";
 import type { Reading } from "../manifest/read-contract.js";
 import { type LinkRules, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import { takeSnapshot } from "../packages/snapshot.js";
 import type { Root } from "./roots.js";
 
 /** A skill's folder, whether or not its contract loads. */
@@ -33,6 +36,20 @@ export function hidingWarning(path: string, hidden: Entry): Problem {
 /** Collections group their skills in folders, but a root is never searched without end. */
 const MAX_DEPTH = 3;
 
+export function probeKey(digest: string): unknown[] {
+  return ["probe", digest];
+}
+
+function storedProbe(folder: string, cache: ContentCache): Probed | undefined {
+  try {
+    return cache.get(probeKey(takeSnapshot(folder, [], new Stamps(), cache).digest));
+  } catch (error) {
+    // A folder that cannot be verified is still listed. A call of it says why it fails.
+    if (error instanceof SkillcellError) return undefined;
+    throw error;
+  }
+}
+
 /** Contracts by the content that they came from, in one cache entry for each place, so a warm scan loads no parser. */
 export async function readEntries(
   cache: ContentCache,
@@ -46,7 +63,8 @@ export async function readEntries(
   const entries: Entry[] = [];
   let isChanged = false;
   for (const files of found) {
-    const key = sha256(JSON.stringify([files.folder, files.hashes, files.companions, files.faults]));
+    if (files.package) files.package.probed = storedProbe(files.folder, cache);
+    const key = sha256(JSON.stringify([files.folder, files.hashes, files.companions, files.faults, files.package]));
     isChanged ||= known[key] === undefined;
     current[key] = known[key] ?? (await import("../manifest/read-contract.js")).readContract(files);
     entries.push({ ...current[key], path: files.folder, scope, sources: files.hashes });

@@ -54,6 +54,8 @@ export interface Command<Flags = never> {
   args?: string;
   summary: string;
   flags: Flag[];
+  /** It runs even where the configuration does not load, and so must not use `setup`. */
+  toleratesBadConfig?: true;
   run(invocation: Invocation<Flags>): Promise<Report>;
 }
 

@@ -4,6 +4,7 @@ import { VERSION } from "../disk/installation.js";
 import { dropEarlyCell } from "../sandbox/cell-process.js";
 import { COMMON_FLAGS, type Command, type CommonFlags } from "./command.js";
 import { approve } from "./commands/approve.js";
+import { doctor } from "./commands/doctor.js";
 import { info } from "./commands/info.js";
 import { init } from "./commands/init.js";
 import { list } from "./commands/list.js";
@@ -21,6 +22,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   init,
   validate,
   types,
+  doctor,
 ];
 
 function buildParser(json: boolean): Parser {
@@ -32,14 +34,15 @@ function buildParser(json: boolean): Parser {
       outputError: () => undefined,
       writeOut: (text) => (json ? printJson({ text: text.trim() }) : printText(text)),
     });
-  for (const { name, args, summary, flags, run } of COMMANDS) {
+  for (const { name, args, summary, flags, run, toleratesBadConfig } of COMMANDS) {
     const parser = program.command(name).description(summary);
     if (args) parser.arguments(args);
     for (const { usage, help, repeats } of [...flags, ...COMMON_FLAGS]) {
       if (repeats) parser.option(usage, help, (value, earlier: string[] = []) => [...earlier, value]);
       else parser.option(usage, help);
     }
-    if (run) parser.action(() => inSession(parser.args, parser.opts<CommonFlags>() as never, run));
+    if (run)
+      parser.action(() => inSession(parser.args, parser.opts<CommonFlags>() as never, run, { toleratesBadConfig }));
   }
   return program;
 }

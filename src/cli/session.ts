@@ -1,5 +1,5 @@
 import { ERROR_CODES, type Failure, SkillcellError, toFailure } from "../contract/errors.js";
-import { Host } from "../runtime/host.js";
+import { Host, type Setup } from "../runtime/host.js";
 import { dropEarlyCell } from "../sandbox/cell-process.js";
 import type { CommonFlags, Invocation, Report } from "./command.js";
 import { printJson, printText, sayFailure, sayProblem } from "./terminal.js";
@@ -22,7 +22,10 @@ export async function inSession<Flags>(
   args: string[],
   flags: Flags & CommonFlags,
   work: (invocation: Invocation<Flags>) => Promise<Report>,
-  onFailure: (failure: Failure) => Report = failureReport,
+  {
+    onFailure = failureReport,
+    toleratesBadConfig = false,
+  }: { onFailure?(failure: Failure): Report; toleratesBadConfig?: boolean } = {},
 ): Promise<void> {
   const controller = new AbortController();
   // Only once, so that a second Ctrl-C ends the command at once.
@@ -31,10 +34,10 @@ export async function inSession<Flags>(
   let host: Host | undefined;
   try {
     host = new Host(flags, false);
-    const setup = await host.setup();
-    for (const warning of setup.config.warnings) sayProblem("warning", warning);
+    const setup = toleratesBadConfig ? undefined : await host.setup();
+    for (const warning of setup?.config.warnings ?? []) sayProblem("warning", warning);
     const invocation = {
-      ...{ host, setup, args, flags, signal: controller.signal },
+      ...{ host, setup: setup as Setup, args, flags, signal: controller.signal },
       get canAsk() {
         return flags.interactive !== false && process.stderr.isTTY === true;
       },

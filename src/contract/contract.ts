@@ -6,9 +6,10 @@ export type JsonSchema = boolean | { [keyword: string]: unknown };
 
 /** What runs. The tag is the skill's kind. */
 export type Body =
-  | { kind: "js"; entry: string; returnsErrors: boolean }
+  | { kind: "js"; entry: string; returnsErrors: boolean; protocol?: Protocol }
   | { kind: "wasm"; entry: string; protocol?: Protocol }
-  | { kind: "process"; command: CommandItem[]; protocol: Protocol }
+  /** With `bin`, the program is that file of an npm package, and `command` holds only its arguments. */
+  | { kind: "process"; command: CommandItem[]; protocol: Protocol; bin?: string }
   | { kind: "prompt" | "workflow" | "remote" | "instructions" };
 
 export type Kind = Body["kind"];
@@ -52,6 +53,8 @@ export interface Contract {
   actions: Action[];
   /** The name of the `SKILL.md` file, as it is spelled on disk. */
   instructionsFile?: string;
+  /** For an npm package that prints its contract. Until it has been asked to, only its name is known. */
+  package?: { name: string; isProbed: boolean };
   allowedTools: string[];
   triggers: string[];
   priority?: number;

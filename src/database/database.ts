@@ -9,6 +9,7 @@ import { MIGRATIONS } from "./migrations.js";
 export type SqlValue = string | number | null;
 
 const BUSY_MS = 10_000;
+const MOVE_ASIDE = "Move it aside, and a new one is made.";
 
 /** The home folder's SQLite database, opened and migrated on first use. */
 export class Database {
@@ -42,6 +43,15 @@ export class Database {
     return this.#guarded(() => this.#open().transaction(work).immediate() as Value);
   }
 
+  /** Gives the file's name, or throws what SQLite finds wrong with it. */
+  check(): string {
+    const verdict = this.get<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
+    if (verdict === "ok") return this.file;
+    throw new SkillcellError("unavailable", `The database \`${this.file}\` is damaged: ${verdict}.`, {
+      hint: MOVE_ASIDE,
+    });
+  }
+
   close(): void {
     this.#statements.clear();
     this.#connection?.close();
@@ -60,7 +70,9 @@ export class Database {
     } catch (error) {
       if (error instanceof SkillcellError) throw error;
       throw new SkillcellError("unavailable", `Cannot use the database \`${this.file}\`: ${messageOf(error)}.`, {
-        hint: "Check that its disk has room and is writable, or point `SKILLCELL_HOME` elsewhere.",
+        hint: /not a database|malformed/.test(messageOf(error))
+          ? MOVE_ASIDE
+          : "Check that its disk has room and is writable, or point `SKILLCELL_HOME` elsewhere.",
       });
     }
   }

@@ -31,12 +31,12 @@ export class ContentCache {
     }
   }
 
-  set(key: unknown[], value: unknown): void {
+  set(key: unknown[], value: unknown, isNeeded = false): void {
     try {
       writeAtomically(this.#file(key), JSON.stringify(value));
       this.#sweep();
     } catch (error) {
-      if (!(error instanceof SkillcellError)) throw error;
+      if (isNeeded || !(error instanceof SkillcellError)) throw error;
     }
   }
 

@@ -1,4 +1,4 @@
-import { closeSync, writeSync } from "node:fs";
+import { closeSync, openSync, writeSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 
 /* Runs within a jail. It carries connections from the jail's own loopback to the host's proxy, which checks each one. */
@@ -45,4 +45,6 @@ function listen({ address, port, host }: Listener): Promise<void> {
 Promise.all((JSON.parse(listeners) as Listener[]).map(listen)).then(() => {
   writeSync(1, "listening");
   closeSync(1);
+  // No socket may take the place of standard output.
+  openSync("/dev/null", "w");
 });

@@ -15,7 +15,7 @@ function readEntry(section: Section, written: string): Body {
     const hint = `Run another program with \`command: [program, "{{ skill.dir }}/${entry}"]\`.`;
     section.error(["entry"], "`entry` must be a `.ts`, `.js`, `.mjs`, `.cjs` or `.wasm` file.", hint);
   }
-  return { kind: "js", entry, returnsErrors: section.keys.execution !== undefined };
+  return { kind: "js", entry, returnsErrors: section.keys.execution !== undefined, protocol: section.keys.protocol };
 }
 
 function readCommand(section: Section, command: CommandItem[], protocol: Protocol): Body {

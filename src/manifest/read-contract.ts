@@ -10,6 +10,7 @@ import { blankAction } from "./action.js";
 import { holdToSpecification } from "./agent-skills.js";
 import { readEntryPoints } from "./entry-points.js";
 import { type FrontMatter, readFrontMatter } from "./front-matter.js";
+import { manifestOf, type NpmPackage } from "./npm-package.js";
 import { MANIFEST_RULES, MANIFEST_VERSION, type ManifestKeys, manifestShape } from "./shape.js";
 import { isSkillFileName, type SkillFiles } from "./skill-files.js";
 
@@ -64,8 +65,20 @@ function readVersion(document: SourceDocument | undefined, version = "0.0.0"): s
   return version;
 }
 
+function readPackageContract({ package: given, ...files }: SkillFiles & { package: NpmPackage }): Reading {
+  const reading = readContract({ ...files, manifest: { name: "package.json", text: manifestOf(given) } });
+  if (!reading.contract?.main) return { ...reading, name: given.name };
+  const body = { kind: "process", bin: given.bin, command: given.probed?.arguments ?? [], protocol: "json" } as const;
+  const known = { name: given.name, isProbed: given.probed !== undefined };
+  return {
+    ...reading,
+    contract: { ...reading.contract, kind: "process", main: { ...reading.contract.main, body }, package: known },
+  };
+}
+
 /** The one parser of every spelling. With `strict` it also warns of each departure from the Agent Skills format. */
 export function readContract(files: SkillFiles, strict = false): Reading {
+  if (files.package) return readPackageContract({ ...files, package: files.package });
   const findings: Findings = { errors: [...files.faults], warnings: [] };
   const { folder, manifest, instructions } = files;
   const front = instructions && readFrontMatter(join(folder, instructions.name), instructions.text, findings);

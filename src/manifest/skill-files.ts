@@ -6,6 +6,7 @@ import type { Problem } from "../contract/problem.js";
 import { decodeText, readBounded, reasonOf, sha256 } from "../disk/files.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import type { Stamps } from "../disk/stamps.js";
+import { type NpmPackage, readPackage } from "./npm-package.js";
 
 const MANIFESTS = ["skill.yaml", "skill.yml", "skills.yaml", "skills.yml", "skill.json", "manifest.json"];
 const INSTRUCTIONS = "skill.md";
@@ -27,6 +28,7 @@ export interface SkillFiles {
   folder: string;
   manifest?: SourceFile;
   instructions?: SourceFile;
+  package?: NpmPackage;
   /** Further manifests, which lose to the first. */
   ignored: string[];
   companions: string[];
@@ -72,7 +74,12 @@ export class SkillFileReader {
     }
     const [instructions] = named(INSTRUCTIONS);
     if (instructions) files.instructions = this.#read(files, instructions);
-    return files.manifest || files.instructions || files.faults.length > 0 ? files : undefined;
+    if (files.manifest || files.instructions || files.faults.length > 0) return files;
+    files.package = names.includes("package.json")
+      ? readPackage(this.#read(files, "package.json")?.text ?? "")
+      : undefined;
+    if (files.package && names.includes("node_modules")) files.package.dependencies = {};
+    return files.package && files;
   }
 
   /** A manifest with a name of its own, such as a workflow's. */

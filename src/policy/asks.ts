@@ -14,6 +14,8 @@ export interface Ask {
   permissions: Permission[];
   /** As `name@range`. */
   dependencies: string[];
+  /** Whether its own code runs in a jail. This changes the words of the question, and not what is granted. */
+  isJailed?: boolean;
 }
 
 /** Reading the workspace is free, unless it holds the user's home. `skill:` counts as what the called skill asks. */

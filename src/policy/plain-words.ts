@@ -17,6 +17,9 @@ const PHRASES: Record<PermissionKind, Phrase> = {
   llm: () => "send text to your language models, at your cost",
 };
 
+const UNSHIELDED =
+  "write at once, from a jail, which shields `.git`, skills and agents' settings only where they already exist at the top of a granted folder";
+
 export function permissionInWords({ kind, target }: Permission, workspace: string): string {
   return PHRASES[kind](
     target,
@@ -26,8 +29,10 @@ export function permissionInWords({ kind, target }: Permission, workspace: strin
 
 /** One line for each thing that the first skill could do, by itself or through the others. */
 export function asksInWords(asks: Ask[], workspace: string): string[] {
-  return asks.flatMap(({ name, permissions, dependencies }, at) => {
+  return asks.flatMap(({ name, permissions, dependencies, isJailed }, at) => {
     const lines = permissions.map((permission) => permissionInWords(permission, workspace));
+    const startsPrograms = isJailed || permissions.some(({ kind }) => kind === "exec");
+    if (startsPrograms && permissions.some(({ kind }) => kind === "fs-write")) lines.push(UNSHIELDED);
     if (dependencies.length > 0) lines.push(`install and run the packages ${dependencies.join(", ")}`);
     return at === 0 ? lines : lines.map((line) => `through ${name}: ${line}`);
   });

@@ -64,9 +64,11 @@ export type Program = ((execution: Execution) => Promise<unknown>) & { isJailed?
 export interface Runner {
   /** The project's files that a workspace skill would take in. It runs none of the skill's code. */
   findBorrowed?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<Record<string, string>>;
+  /** Whether the skill would run in a jail. It runs none of the skill's code. */
+  needsJail?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<boolean>;
   /** Packages that the skill's files ask for, beyond those in its manifest. They need approval too. */
   findDependencies?(subject: Omit<Subject, "borrowed">): Promise<string[]>;
-  /** Throws the fault that would stop the skill before it ran. It installs nothing, and runs none of the skill's code. */
-  check?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<void>;
+  /** Throws the fault that would stop the skill before it ran, or gives a warning. It installs nothing, and runs no code of the skill's. */
+  check?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string | undefined>;
   prepare(subject: Subject, facilities: Facilities, preparation: Preparation): Promise<Program>;
 }

@@ -10,17 +10,24 @@ import { obtainConfirmation } from "./consent.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { prepare } from "./prepare.js";
-import { checkTrusted, resolve, targetOf, verify } from "./resolution.js";
+import { checkTrusted, type Resolution, resolve, targetOf, verify } from "./resolution.js";
 import { Run } from "./run.js";
 import { checkInput, checkOutput } from "./values.js";
+
+/** What a call names. A door that needs the contract before it has the input takes this step by itself first. */
+export async function resolveCall(call: Call): Promise<Resolution> {
+  call.setup = call.parent?.setup ?? (await call.host.setup());
+  const { skill: caller, authority: above } = call.parent ?? {};
+  if (caller && above) checkCalledPath(call.setup, caller, above, call.reference);
+  const resolution = await resolve(call.host, call.setup, call.reference, caller);
+  if (resolution.skill.contract.package?.isProbed !== false) return resolution;
+  return (await import("./introduce.js")).introduce(call, resolution);
+}
 
 /** The one path of every call, from every door and at every depth. */
 async function callPath(call: Call, given: unknown): Promise<unknown> {
   const { host } = call;
-  call.setup = call.parent?.setup ?? (await host.setup());
-  const { skill: caller, authority: above } = call.parent ?? {};
-  if (caller && above) checkCalledPath(call.setup, caller, above, call.reference);
-  const resolution = await resolve(host, call.setup, call.reference, caller);
+  const resolution = await resolveCall(call);
   const target = targetOf(resolution);
   call.skill = resolution.skill;
   call.run.skill = target.name;

@@ -7,8 +7,11 @@ import { runnerFor } from "../runners/runners.js";
 import type { Call } from "./call.js";
 import type { Target, Verified } from "./resolution.js";
 
-/** Gives a warning, where there is one. A cell is not Node, so `engines.node` cannot bind it. */
-export async function checkEngines({ engines: { skillcell, node } }: Action): Promise<string | undefined> {
+/** Gives a warning, where there is one. A cell is not Node, so `engines.node` binds only a jail. */
+export async function checkEngines(
+  { engines: { skillcell, node } }: Action,
+  isJailed = false,
+): Promise<string | undefined> {
   if (skillcell === undefined && node === undefined) return undefined;
   const { default: satisfies } = await import("semver/functions/satisfies.js");
   if (skillcell !== undefined && !satisfies(VERSION, skillcell, { includePrerelease: true })) {
@@ -17,19 +20,24 @@ export async function checkEngines({ engines: { skillcell, node } }: Action): Pr
     });
   }
   if (node === undefined || satisfies(process.version, node)) return undefined;
-  return `The skill asks for Node \`${node}\`, and this is ${process.version}. It runs in a cell, which does not use Node.`;
+  const message = `The skill asks for Node \`${node}\`, and this is ${process.version}.`;
+  if (isJailed)
+    throw new SkillcellError("incompatible", message, { hint: "Run Skillcell under a Node in that range." });
+  return `${message} That stops it in a jail, but not in a cell, which does not use Node.`;
 }
 
 async function build(call: Call, verified: Verified, action: Action, cancellation: Cancellation): Promise<Program> {
   const warning = await checkEngines(action);
-  if (warning) call.log({ level: "warn", message: warning });
   const jail = () => call.jail(verified, action);
   for (const requirement of action.requirements) {
     await (await import("./requirements.js")).checkRequirement(requirement, verified, call.host, jail, cancellation);
   }
   const runner = (await runnerFor(action.body.kind)) as Runner;
   const announce = (message: string) => call.progress({ done: 0, message });
-  return runner.prepare({ ...verified, action }, call.host, { cancellation, announce, jail });
+  const program = await runner.prepare({ ...verified, action }, call.host, { cancellation, announce, jail });
+  if (warning && program.isJailed) await checkEngines(action, true);
+  if (warning) call.log({ level: "warn", message: warning });
+  return program;
 }
 
 /**

@@ -29,6 +29,7 @@ export function askOf(host: Host, setup: Setup, verified: Verified, actions: Act
     identity: verified.identity,
     permissions: withoutDenied(resolved, [...denials, ...(verified.approval?.deny ?? [])]),
     dependencies: [...new Set(dependencies)],
+    isJailed: actions.some((action) => verified.jailed.has(action)),
   };
 }
 

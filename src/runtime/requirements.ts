@@ -3,7 +3,7 @@ import type { Cancellation } from "../contract/cancellation.js";
 import type { Requirement } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { runProbe } from "../runners/probe.js";
-import { missingLibrary } from "../runners/process/failure.js";
+import { missingLibrary } from "../runners/program-failure.js";
 import type { Facilities, Subject } from "../runners/runner.js";
 import type { ProvenJail } from "../sandbox/jail/jails.js";
 

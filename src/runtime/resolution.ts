@@ -24,6 +24,8 @@ export interface Verified {
   borrowed: Subject["borrowed"];
   /** The packages that each entry point's files ask for. */
   implied: Map<Action, string[]>;
+  /** The entry points that can write, and would do so from a jail. */
+  jailed: Set<Action>;
   /** The digest, with the borrowed files mixed in. */
   identity: string;
   approval: Approval | undefined;
@@ -114,9 +116,12 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
 
   const borrowed: Verified["borrowed"] = {};
   const implied: Verified["implied"] = new Map();
+  const jailed: Verified["jailed"] = new Set();
   for (const action of entryPoints(skill.contract)) {
     const runner = await runnerFor(action.body.kind);
     implied.set(action, (await runner?.findDependencies?.({ skill, action, snapshot })) ?? []);
+    const writes = action.permissions.some(({ kind }) => kind === "fs-write");
+    if (writes && (await runner?.needsJail?.({ skill, action, snapshot }, host))) jailed.add(action);
     Object.assign(borrowed, await runner?.findBorrowed?.({ skill, action, snapshot }, host));
   }
   const extra = Object.entries(borrowed);
@@ -127,6 +132,7 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
     snapshot,
     borrowed,
     implied,
+    jailed,
     identity,
     approval: host.approvals.get(skill.path, stamps),
   };

@@ -40,7 +40,8 @@ export async function validateSkill(host: Host, files: SkillFiles, scope: Scope,
       const runner = await runnerFor(action.body.kind);
       if (!runner?.check) continue;
       snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Stamps(), host.contentCache);
-      await runner.check({ skill, action, snapshot }, host);
+      const remark = await runner.check({ skill, action, snapshot }, host);
+      if (remark) warnings.push({ path, message: remark });
     } catch (error) {
       for (const problem of problemsOf(error, path)) found.set(JSON.stringify(problem), problem);
     }

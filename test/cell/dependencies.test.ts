@@ -61,3 +61,16 @@ test("a package cannot pull in a git repository", async (context) => {
   world.skill("a", USES_IT, { dependencies: ["doubler"] });
   expect((await world.json(["run", "a", "--yes"])).error.hint).toContain("Packages from git are refused");
 });
+
+test("Node in a jail finds the installed packages too", async (context) => {
+  needs(context, "bwrap");
+  const { world } = await withRegistry(context);
+  world.skill("a", USES_IT, { dependencies: ["doubler"], isolation: "jail" });
+  world.write({
+    "skills/b/package.json": { name: "b", bin: "cli.js", dependencies: { doubler: "^1" } },
+    "skills/b/cli.js": 'console.log(JSON.stringify({ input: {}, result: require("doubler")(4) }))',
+  });
+  expect((await world.json(["run", "a", "--yes"])).output).toBe(42);
+  expect((await world.json(["run", "b"])).error.code).toBe("approval_required");
+  expect((await world.json(["run", "b", "--yes"])).output).toBe(8);
+});

@@ -1,6 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { needs } from "../support/processes.js";
 import { CHECKOUT, World } from "../support/world.js";
 
 function samples() {
@@ -19,5 +20,20 @@ test.for([
     { status: 2, error: { code: "invalid_input", details: { field: "top" } } },
   ],
 ])("run %j", async ([args, expected]) => {
+  expect(await samples().json(["run", ...args])).toMatchObject(expected);
+});
+
+test.for([
+  [["./entry-json", "--filePath", "notes.md"], { output: { bytes: 26 } }],
+  [["./entry-json", "--filePath", "nothing"], { error: { code: "skill_failed", details: { type: "no-such-file" } } }],
+  [["./schema-cli", "--text", "it's 好"], { output: "IT'S 好" }],
+  [["./python-actions:head", "--file", "notes.md"], { output: ["# red red fox"] }],
+  [
+    ["./python-actions:head", "--file", "notes.md", "--lines", "2", "--upper"],
+    { output: ["# RED RED FOX", "SECOND LINE"] },
+  ],
+  [["./python-actions:head", "--input", '{"file":"--help"}'], { status: 2, error: { code: "invalid_input" } }],
+])("run %j, in a jail", async ([args, expected], context) => {
+  for (const program of ["bwrap", "python3"]) needs(context, program);
   expect(await samples().json(["run", ...args])).toMatchObject(expected);
 });

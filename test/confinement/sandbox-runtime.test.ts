@@ -6,5 +6,6 @@ describe("Python in sandbox-runtime, the jail of macOS", () =>
     programs: ["bwrap", "socat", "rg"],
     env: { SKILLCELL_JAIL: "sandbox-runtime" },
     forwardsTcp: false,
+    losesWrites: true,
     timeout: "3s",
   }));

@@ -12,6 +12,7 @@ import { World } from "../support/world.js";
  * `write` writes `input.value` there; `write-then-fail` fails after that; `fetch` gives the text at `input.url`.
  *
  * `kind.blocked` is the code of a blocked effect, and `kind.stagesWrites` says whether a failure takes writes back.
+ * With `kind.losesWrites`, a write to a place that the jail does not show succeeds and goes nowhere.
  */
 export function confinementSuite(kind) {
   const { blocked = "permission_denied", stagesWrites = true, hasNetwork = true } = kind;
@@ -85,7 +86,10 @@ export function confinementSuite(kind) {
   test("with no permission, nothing is read or written", async (context) => {
     const world = await subject(context);
     await expectStopped(world, { do: "read", path: "notes.txt" }, { code: blocked });
-    await expectStopped(world, { do: "write", path: "notes.txt", value: "x" }, { code: blocked });
+    const write = { do: "write", path: "notes.txt", value: "x" };
+    if (kind.losesWrites) await world.run("subject", write);
+    else await expectStopped(world, write, { code: blocked });
+    expect(world.read("notes.txt")).toBe("notes");
   });
 
   test("a link that leads out of the grant is not followed", async (context) => {
@@ -94,7 +98,11 @@ export function confinementSuite(kind) {
     symlinkSync(world.root, world.path("data/folder"));
     await expectStopped(world, { do: "read", path: "data/link.txt" }, { code: blocked });
     await expectStopped(world, { do: "read", path: "data/folder/outside.txt" }, { code: blocked });
-    await expectStopped(world, { do: "write", path: "data/link.txt", value: "x" }, { code: blocked });
+    // In a jail this link leads into a private `/tmp`, where a write succeeds and is lost.
+    const write = { do: "write", path: "data/link.txt", value: "x" };
+    if (stagesWrites) await expectStopped(world, write, { code: blocked });
+    else await world.run("subject", write, { yes: true });
+    expect(world.read("../outside.txt")).toBe("outside");
   });
 
   test("a granted folder may be a link, with spaces and accents in its paths", async (context) => {

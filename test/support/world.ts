@@ -1,5 +1,7 @@
 import { spawn } from "node:child_process";
 import {
+  cpSync,
+  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -18,6 +20,17 @@ import { createRuntime } from "../../dist/index.js";
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(CHECKOUT, "dist/skillcell.cjs");
 
+const { PATH } = process.env;
+const VERDICTS = join(process.env.HOME, "verdicts");
+
+/** A jail's self-test takes a second, so the tests of one file share the verdicts that it passed. */
+function copyVerdicts(from, to) {
+  for (const name of ["bubblewrap", "sandbox-runtime", "gvisor"].map((jail) => `self-test-${jail}.json`)) {
+    if (existsSync(join(from, name)) && !JSON.parse(readFileSync(join(from, name), "utf8")).fault)
+      cpSync(join(from, name), join(to, name));
+  }
+}
+
 /** A workspace, a home folder and a user's folder of one test's own, all removed when it ends. */
 export class World {
   root = realpathSync(mkdtempSync(join(tmpdir(), "skillcell-")));
@@ -30,8 +43,10 @@ export class World {
   constructor(files = {}) {
     for (const folder of [this.workspace, this.home, this.user]) mkdirSync(folder);
     this.write(files);
+    copyVerdicts(VERDICTS, join(this.home, "cache"));
     onTestFinished(async () => {
       await Promise.all(this.#runtimes.map((runtime) => runtime.close()));
+      if (process.env.PATH === PATH) copyVerdicts(join(this.home, "cache"), VERDICTS);
       rmSync(this.root, { recursive: true, force: true });
     });
   }

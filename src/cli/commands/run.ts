@@ -1,7 +1,8 @@
 import { actionOf } from "../../catalog/catalog.js";
 import { type Failure, SkillcellError, toFailure } from "../../contract/errors.js";
 import type { Result } from "../../contract/result.js";
-import { runSkill } from "../../runtime/call-path.js";
+import { Call } from "../../runtime/call.js";
+import { resolveCall, runSkill } from "../../runtime/call-path.js";
 import { describeContract } from "../../runtime/describe.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { FieldParser } from "../run/fields.js";
@@ -29,7 +30,15 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     throw new SkillcellError("incompatible", "This version of Skillcell runs skills on this machine only.");
   }
   const reference = typedReference(typed, host);
-  const resolved = await setup.catalog.resolve(reference);
+  const { yes, allow, deny, dryRun, unsandboxed } = flags;
+  const terms = { yes, allow, deny, dryRun, unsandboxed, signal };
+  let resolved = await setup.catalog.resolve(reference);
+  if (resolved.skill.contract.package?.isProbed === false) {
+    const status = new StatusLine(typed);
+    const call = new Call(host, reference, { ...terms, ...listenersFor(invocation, status) });
+    signal.addEventListener("abort", () => call.cancellation.cancel(signal.reason));
+    resolved = await resolveCall(call).finally(() => status.stop());
+  }
   const { skill } = resolved;
   const wantsOverview =
     (flags.help || flags.schema || args.includes("-h")) && !resolved.actionName && !skill.contract.main;
@@ -50,18 +59,8 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     flags.input === undefined ? undefined : await sources.json(flags.input),
     sources,
   );
-  const { yes, allow, deny, dryRun, unsandboxed } = flags;
   const status = new StatusLine(typed);
-  const result = await runSkill(host, reference, input, {
-    yes,
-    allow,
-    deny,
-    dryRun,
-    unsandboxed,
-    signal,
-    typedPaths,
-    ...listenersFor(invocation, status),
-  });
+  const result = await runSkill(host, reference, input, { ...terms, typedPaths, ...listenersFor(invocation, status) });
   status.stop();
   return report(result, flags.verbose);
 }
@@ -82,7 +81,7 @@ export async function runCommand(argv: string[]): Promise<boolean> {
     if (reference === undefined)
       throw usageError("`run` needs a skill's name or path.", "`skillcell list` shows the skills here.");
     skill = reference;
-    await inSession(rest, flags, (invocation) => run(invocation, reference), failed);
+    await inSession(rest, flags, (invocation) => run(invocation, reference), { onFailure: failed });
   } catch (error) {
     present(failed(toFailure(error)), argv.includes("--json"));
   }

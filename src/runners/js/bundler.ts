@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import type * as Esbuild from "esbuild";
@@ -5,6 +6,7 @@ import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { classifyImport } from "./builtins.js";
 import { ImportFence, JAIL_HINT, type Sources } from "./import-fence.js";
+import { nodeOptions } from "./node-target.js";
 
 export interface Bundle {
   code: string;
@@ -12,11 +14,13 @@ export interface Bundle {
   map: string;
   /** The project's files in it, with their hashes. */
   borrowed: Record<string, string>;
-  /** Modules such as `node:fs` that the skill's own files import. */
-  hostImports: string[];
+  format: Sources["format"];
+  /** Why a cell cannot run it, where that shows in its code. */
+  needsNode?: string;
   hasExports: boolean;
   /** The workspace's files in it that look like secrets. */
   secrets: string[];
+  isCommonJs: boolean;
 }
 
 const BUNDLE_MS = 60_000;
@@ -62,8 +66,10 @@ function buildError({ text, location, detail }: Esbuild.Message, folder: string)
 }
 
 export async function bundle(entry: string, sources: Sources, cancellation: Cancellation): Promise<Bundle> {
+  const { format, folder } = sources;
   const borrowed: Bundle["borrowed"] = {};
   const hostImports = new Set<string>();
+  const whyNode = () => Array.from(hostImports, (path) => `imports \`${path}\``)[0];
   const esbuild = privateEsbuild();
   const { name, setup, secrets } = new ImportFence(sources, borrowed, hostImports);
   const tooLong = new SkillcellError("timeout", "The skill's code took more than a minute to bundle.");
@@ -89,12 +95,21 @@ export async function bundle(entry: string, sources: Sources, cancellation: Canc
       tsconfigRaw: "{}",
       define: { "process.env.NODE_ENV": "process.env.NODE_ENV" },
       plugins: [{ name, setup }],
+      ...(format !== "cell" && nodeOptions(format, resolve(folder, entry))),
     });
     const { outputFiles, metafile } = await cancellation.race(building);
     const textOf = (suffix: string) => outputFiles.find(({ path }) => path.endsWith(suffix))?.text ?? "";
-    const hasExports = (metafile.outputs["bundle.js"]?.exports.length ?? 0) > 0;
-    return { code: textOf(".js"), map: textOf(".map"), borrowed, hostImports: [...hostImports], hasExports, secrets };
+    const isCommonJs = metafile.inputs[entry]?.format === "cjs" || /\.c[jt]s$/.test(entry);
+    const hasExports = isCommonJs
+      ? /\bexports\b|\bexport\b/.test(readFileSync(resolve(folder, entry), "utf8"))
+      : (metafile.outputs["bundle.js"]?.exports.length ?? 0) > 0;
+    const needsNode = whyNode() ?? (hasExports ? undefined : "exports nothing");
+    return { code: textOf(".js"), map: textOf(".map"), borrowed, format, needsNode, hasExports, isCommonJs, secrets };
   } catch (error) {
+    const needsNode = format === "cell" && whyNode();
+    // What fails for a cell may be right for Node.
+    if (needsNode)
+      return { code: "", map: "", borrowed, format, needsNode, hasExports: true, isCommonJs: false, secrets };
     const messages = (error as Partial<Esbuild.BuildFailure>).errors ?? [];
     const first = messages.find(({ detail }) => detail instanceof SkillcellError) ?? messages[0];
     throw first ? buildError(first, sources.folder) : error;

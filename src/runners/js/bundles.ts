@@ -1,13 +1,14 @@
 import { join } from "node:path";
-import type { Cancellation } from "../../contract/cancellation.js";
-import { systemCode } from "../../contract/errors.js";
+import { Cancellation } from "../../contract/cancellation.js";
+import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { realPath, statOf } from "../../disk/paths.js";
 import { hashFile } from "../../packages/snapshot.js";
-import type { Facilities, Subject } from "../runner.js";
+import { changedError } from "../../packages/verified-file.js";
+import type { Facilities, Preparation, Subject } from "../runner.js";
 import type { Bundle } from "./bundler.js";
 import type { Sources } from "./import-fence.js";
 
-export type CachedBundle = Omit<Bundle, "map"> & { loadMap(): string | undefined };
+export type CachedBundle = Omit<Bundle, "map"> & { installed?: string; loadMap(): string | undefined };
 
 /** The project's packages serve workspace skills alone, and only from the workspace's own `node_modules`. */
 export function projectPackages({ skill }: Pick<Subject, "skill">, workspace: string): string | undefined {
@@ -37,14 +38,83 @@ export async function bundleOf(
   const { skill, action, snapshot } = subject;
   const project = projectPackages(subject, workspace);
   const place = skill.scope === "bundled" ? [] : [skill.path, workspace, project];
-  const key = [snapshot.digest, entry, action.dependencies, installed, place];
+  const isProgram = action.body.kind === "process";
+  const isJailed = isProgram || (action.isolation !== undefined && action.isolation !== "cell");
+  const key = [snapshot.digest, entry, action.dependencies, installed, place, action.isolation, isProgram];
   const known = contentCache.get<Omit<Bundle, "map">>(["bundle", key]);
-  if (known && isCurrent(known.borrowed)) return { ...known, loadMap: () => contentCache.get<string>(["map", key]) };
+  if (known && isCurrent(known.borrowed))
+    return { ...known, installed, loadMap: () => contentCache.get<string>(["map", key]) };
 
-  const declared = Object.keys(action.dependencies);
-  const sources: Sources = { folder: skill.path, files: snapshot.files, workspace, project, declared, installed };
-  const { map, ...made } = await (await import("./bundler.js")).bundle(entry, sources, cancellation);
+  const { bundle } = await import("./bundler.js");
+  const sources = {
+    folder: skill.path,
+    files: snapshot.files,
+    workspace,
+    project,
+    declared: Object.keys(action.dependencies),
+    installed,
+  };
+  const make = (format: Sources["format"]) => bundle(entry, { ...sources, format }, cancellation);
+  let made = await make(isJailed ? "esm" : "cell");
+  const needsNode = isJailed ? undefined : made.needsNode;
+  if (needsNode && action.isolation === "cell") {
+    throw new SkillcellError(
+      "incompatible",
+      `\`${join(skill.path, entry)}\` ${needsNode}, so it cannot run in a cell.`,
+      {
+        hint: "Take `isolation: cell` out of the manifest. Or export `execute`, and use `context` in place of Node's modules.",
+      },
+    );
+  }
+  if (needsNode) made = await make("esm");
+  // Only as CommonJS does a program find that it is `require.main`.
+  if (made.isCommonJs && (isProgram || !made.hasExports)) made = await make("cjs");
+  const { map, ...kept } = { ...made, needsNode };
   contentCache.set(["map", key], map);
-  contentCache.set(["bundle", key], made);
-  return { ...made, loadMap: () => map };
+  contentCache.set(["bundle", key], kept);
+  return { ...kept, installed, loadMap: () => map };
+}
+
+/** Gives nothing for code that does not bundle. Its fault is reported once it is authorized and prepared. */
+export async function tryBundle(
+  subject: Omit<Subject, "borrowed">,
+  entry: string,
+  facilities: Facilities,
+): Promise<CachedBundle | undefined> {
+  try {
+    return await bundleOf(subject, entry, undefined, facilities, new Cancellation());
+  } catch (error) {
+    if (error instanceof SkillcellError) return undefined;
+    throw error;
+  }
+}
+
+export async function borrowedBy(
+  subject: Omit<Subject, "borrowed">,
+  entry: string,
+  facilities: Facilities,
+): Promise<Bundle["borrowed"]> {
+  return (
+    (projectPackages(subject, facilities.workspace) && (await tryBundle(subject, entry, facilities))?.borrowed) || {}
+  );
+}
+
+/** Installs what an authorized skill depends on, and gives the bundle that its identity stands for. */
+export async function preparedBundle(
+  subject: Subject,
+  entry: string,
+  facilities: Facilities,
+  { announce, cancellation }: Preparation,
+): Promise<CachedBundle> {
+  const { dependencies } = subject.action;
+  let installed: string | undefined;
+  if (Object.keys(dependencies).length > 0) {
+    const { installDependencies } = await import("../../packages/npm-dependencies.js");
+    announce("Installing dependencies");
+    installed = realPath(await installDependencies(dependencies, facilities.home, cancellation.signal));
+  }
+  const bundle = await bundleOf(subject, entry, installed, facilities, cancellation);
+  for (const [path, hash] of Object.entries(bundle.borrowed))
+    if (subject.borrowed[path] !== hash) throw changedError(path);
+  return bundle;
 }

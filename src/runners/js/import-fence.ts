@@ -1,12 +1,16 @@
+import { readdirSync } from "node:fs";
 import { dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { Loader, OnLoadArgs, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
 import { readBounded, sha256 } from "../../disk/files.js";
 import { isInside, toPosix } from "../../disk/paths.js";
+import { hashFile } from "../../packages/snapshot.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import { BUILTIN_NAMESPACE, classifyImport, loadPure, resolvePure } from "./builtins.js";
+import { packageClosure, withOwnPlace } from "./node-target.js";
 
 /** The places that a bundle's code may come from. All are real paths. */
 export interface Sources {
@@ -17,6 +21,8 @@ export interface Sources {
   /** The project's `node_modules`, for a workspace skill. */
   project?: string;
   declared: string[];
+  /** A cell's bundle, or one of Node's two. */
+  format: "cell" | "esm" | "cjs";
   /** Where the declared packages are installed. Without it they are left out of the bundle. */
   installed?: string;
 }
@@ -85,10 +91,11 @@ export class ImportFence implements Plugin {
 
   async #resolve(build: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult | undefined> {
     const { path, importer, kind } = args;
-    const { folder, project, declared, installed } = this.#sources;
+    const { folder, project, declared, installed, format } = this.#sources;
     const find = (resolveDir: string) => build.resolve(path, { kind, importer, resolveDir, pluginData: OURS });
     const isOwn = kind === "entry-point" || this.#isOwn(importer);
     const builtin = classifyImport(path);
+    if (builtin && format !== "cell") return { path, external: true };
     if (builtin === "pure") return resolvePure(args);
     if (builtin === "host" && isOwn) {
       this.#hostImports.add(path);
@@ -100,7 +107,8 @@ export class ImportFence implements Plugin {
       const boundary = isOwn ? folder : (packageOf(importer) ?? dirname(importer));
       if (!isInside(boundary, resolve(args.resolveDir, path))) return outside(path);
       const found = await find(args.resolveDir);
-      return found.namespace === "file" && !isInside(boundary, found.path) ? outside(path) : undefined;
+      if (found.namespace === "file" && !isInside(boundary, found.path)) return outside(path);
+      return format !== "cell" && found.path.endsWith(".node") ? this.#inPlace(found.path, kind) : undefined;
     }
 
     if (path.split(/[\\/]/).includes("..")) return outside(path);
@@ -115,11 +123,30 @@ export class ImportFence implements Plugin {
       if (found.errors.length > 0) continue;
       // An empty namespace marks a module that a package's `browser` field switches off.
       if (found.namespace !== "file") return undefined;
+      if (this.#rootOf(found.path) && format !== "cell" && !this.#isOwn(found.path))
+        return this.#inPlace(found.path, kind);
       if (this.#rootOf(found.path)) return { path: found.path, sideEffects: found.sideEffects };
       isElsewhere = true;
     }
     // Left to esbuild, which lets a `require` within a `try` fail when it runs.
     return isElsewhere ? { errors: [{ text: `Could not resolve "${path}"` }] } : undefined;
+  }
+
+  /** Leaves a file for Node to load. A package of the project's counts whole towards the skill's identity. */
+  #inPlace(path: string, kind: OnResolveArgs["kind"]): OnResolveResult {
+    const { project } = this.#sources;
+    for (const each of project && this.#rootOf(path) === project
+      ? packageClosure(packageOf(path) ?? dirname(path), project)
+      : []) {
+      for (const item of readdirSync(each, { recursive: true, withFileTypes: true })) {
+        const file = join(item.parentPath, item.name);
+        if (item.isFile()) this.#borrowed[file] ??= hashFile(file);
+      }
+    }
+    return {
+      path: kind.startsWith("require") || this.#sources.format === "cjs" ? path : pathToFileURL(path).href,
+      external: true,
+    };
   }
 
   #load({ path, with: attributes }: OnLoadArgs): OnLoadResult {
@@ -150,7 +177,8 @@ export class ImportFence implements Plugin {
       attributes.type === "text" ? "text" : (LOADERS[extension] ?? (SCRIPT.test(extension) ? "js" : "text"));
     if (loader === "text" || loader === "json") return { contents: bytes, loader };
     // esbuild would read whatever file the last such comment names.
-    return { contents: Buffer.concat([bytes, Buffer.from("\n//# sourceMappingURL=none:\n")]), loader };
+    const source = this.#sources.format === "cell" ? bytes : Buffer.from(withOwnPlace(bytes, path));
+    return { contents: Buffer.concat([source, Buffer.from("\n//# sourceMappingURL=none:\n")]), loader };
   }
 }
 

@@ -1,53 +1,20 @@
-import { join } from "node:path";
 import { Cancellation } from "../../contract/cancellation.js";
 import type { Body } from "../../contract/contract.js";
-import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
-import { realPath } from "../../disk/paths.js";
-import { changedError } from "../../packages/verified-file.js";
 import { cellFault } from "../cell-fault.js";
+import { cellJob } from "../cell-job.js";
 import { checkEntry } from "../entry.js";
-import type { Facilities, Preparation, Program, Runner, Subject } from "../runner.js";
+import type { Runner, Subject } from "../runner.js";
 import { skillFailed } from "../thrown.js";
-import { bundleOf, type CachedBundle, projectPackages } from "./bundles.js";
+import { borrowedBy, bundleOf, preparedBundle, tryBundle } from "./bundles.js";
+import type { Conclude } from "./in-jail.js";
 import { maskSecretImports } from "./secret-imports.js";
 import { stackMapper } from "./stack.js";
 
-type JsBody = Body & { kind: "js" };
+const bodyOf = ({ action }: Pick<Subject, "action">) => action.body as Body & { kind: "js" };
 
-async function install(
-  { action }: Subject,
-  facilities: Facilities,
-  preparation: Preparation,
-): Promise<string | undefined> {
-  if (Object.keys(action.dependencies).length === 0) return undefined;
-  const { installDependencies } = await import("../../packages/npm-dependencies.js");
-  preparation.announce("Installing dependencies");
-  return realPath(await installDependencies(action.dependencies, facilities.home, preparation.cancellation.signal));
-}
-
-function checkFitsCell({ skill, action }: Subject, { hostImports, hasExports }: Partial<CachedBundle> = {}): void {
-  const entry = join(skill.path, (action.body as JsBody).entry);
-  let reason =
-    action.isolation && action.isolation !== "cell" ? `asks for \`isolation: ${action.isolation}\`` : undefined;
-  if (hostImports?.[0]) reason = `imports \`${hostImports[0]}\``;
-  else if (hasExports === false) reason = "exports nothing, so it is a program";
-  if (!reason) return;
-  throw new SkillcellError(
-    "incompatible",
-    `\`${entry}\` ${reason}, and this version of Skillcell has no jail to run it in.`,
-    {
-      hint: "Export `execute`, and use `context.fs` and `fetch` in place of Node's modules.",
-    },
-  );
-}
-
-function inCell({ skill, action }: Subject, { code, loadMap }: CachedBundle, { cells }: Facilities): Program {
-  const { returnsErrors } = action.body as JsBody;
-  const mapStack = stackMapper(skill.path, loadMap);
-  return async ({ input, env, secrets, run, sandboxKey, limits, usage, cancellation, perform, log, progress }) => {
-    const message = { action: action.name, input, env, secrets, run, outputLimit: limits.output };
-    const outcome = await cells.run(sandboxKey, { code, message, limits, usage, cancellation, perform, log, progress });
+function concluding(returnsErrors: boolean): Conclude {
+  return (outcome, { limits }, mapStack) => {
     if (outcome.fault !== undefined) throw cellFault(outcome, limits, mapStack);
     const { output } = outcome;
     if (returnsErrors && isRecord(output) && typeof output.error === "string" && output.error !== "") {
@@ -59,33 +26,32 @@ function inCell({ skill, action }: Subject, { code, loadMap }: CachedBundle, { c
 }
 
 export const jsRunner: Runner = {
-  async findBorrowed(subject, facilities) {
-    if (!projectPackages(subject, facilities.workspace)) return {};
-    try {
-      return (await bundleOf(subject, (subject.action.body as JsBody).entry, undefined, facilities, new Cancellation()))
-        .borrowed;
-    } catch (error) {
-      // Code that does not bundle takes nothing in. Its fault is reported once it is authorized and prepared.
-      if (error instanceof SkillcellError) return {};
-      throw error;
-    }
-  },
+  findBorrowed: (subject, facilities) => borrowedBy(subject, bodyOf(subject).entry, facilities),
+
+  needsJail: async (subject, facilities) =>
+    (await tryBundle(subject, bodyOf(subject).entry, facilities))?.format !== "cell",
 
   async check(subject, facilities) {
-    const { entry } = subject.action.body as JsBody;
+    const { entry } = bodyOf(subject);
     checkEntry(subject, entry);
-    await bundleOf(subject, entry, undefined, facilities, new Cancellation());
+    const { needsNode } = await bundleOf(subject, entry, undefined, facilities, new Cancellation());
+    return needsNode && `\`${entry}\` ${needsNode}, so it runs under Node in a jail, and not in a cell.`;
   },
 
   async prepare(subject, facilities, preparation) {
-    const { entry } = subject.action.body as JsBody;
+    const { entry, returnsErrors } = bodyOf(subject);
     checkEntry(subject, entry);
-    checkFitsCell(subject);
-    const installed = await install(subject, facilities, preparation);
-    const bundle = await bundleOf(subject, entry, installed, facilities, preparation.cancellation);
-    for (const [path, hash] of Object.entries(bundle.borrowed))
-      if (subject.borrowed[path] !== hash) throw changedError(path);
-    checkFitsCell(subject, bundle);
-    return maskSecretImports(bundle.secrets, inCell(subject, bundle, facilities));
+    const bundle = await preparedBundle(subject, entry, facilities, preparation);
+    const conclude = concluding(returnsErrors);
+    if (bundle.format !== "cell")
+      return maskSecretImports(
+        bundle.secrets,
+        (await import("./in-jail.js")).inJail(subject, bundle, facilities, conclude),
+      );
+    const mapStack = stackMapper(subject.skill.path, bundle.loadMap);
+    return maskSecretImports(bundle.secrets, async (execution) => {
+      const job = cellJob(execution, bundle.code, subject.action.name);
+      return conclude(await facilities.cells.run(execution.sandboxKey, job), execution, mapStack);
+    });
   },
 };

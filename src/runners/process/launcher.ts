@@ -49,9 +49,18 @@ function ownScript(path: string, subject: Subject, cache: ContentCache): Launche
   return { words: [program.path, ...options, path], programs: [program] };
 }
 
+/** The programs that a manifest names, which its jail must show too. */
+export function companionsOf({ action }: Subject, cache: ContentCache, more: string[] = []): Installed[] {
+  const named = [
+    ...action.requirements.map(({ name }) => name),
+    ...action.permissions.flatMap(({ kind, target }) => (kind === "exec" && target ? [target] : [])),
+  ];
+  return [...named, ...more].flatMap((name) => (name.includes("/") ? [] : (findProgram(name, cache) ?? [])));
+}
+
 /** The first item of a command is a name on the `PATH`, or a path, which starts at the skill's folder. */
 export function launcherFor(first: string, subject: Subject, cache: ContentCache): Launcher {
-  const { skill, action } = subject;
+  const { skill } = subject;
   const path = first.includes("/") ? resolve(skill.path, first) : undefined;
   const isOwn = path !== undefined && (isInside(skill.path, path) || !isAbsolute(first));
   const isBareScript = path === undefined && extname(first) !== "" && statOf(join(skill.path, first))?.isFile();
@@ -59,13 +68,9 @@ export function launcherFor(first: string, subject: Subject, cache: ContentCache
   const { words, programs } = main
     ? { words: [main.path], programs: [main] }
     : ownScript(resolve(skill.path, first), subject, cache);
-  const named = [
-    ...action.requirements.map(({ name }) => name),
-    ...action.permissions.flatMap(({ kind, target }) => (kind === "exec" && target ? [target] : [])),
-  ];
-  const likely = [...named, ...(SHELLS.test(basename(words[0] ?? "")) ? ["python3", "node"] : [])];
+  const usual = SHELLS.test(basename(words[0] ?? "")) ? ["python3", "node"] : [];
   return {
     words,
-    programs: [...programs, ...likely.flatMap((name) => (name.includes("/") ? [] : (findProgram(name, cache) ?? [])))],
+    programs: [...programs, ...companionsOf(subject, cache, usual)],
   };
 }

@@ -3,10 +3,10 @@ import { runToEnd } from "../../capabilities/jail/run-to-end.js";
 import type { Protocol } from "../../contract/contract.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { parseExactJson } from "../../contract/exact-json.js";
+import { programFailure } from "../program-failure.js";
 import type { Execution } from "../runner.js";
+import { StderrLog } from "../stderr-log.js";
 import { clip } from "../thrown.js";
-import { programFailure } from "./failure.js";
-import { StderrLog } from "./stderr-log.js";
 
 export function parseOutput(printed: string): unknown {
   try {

@@ -33,15 +33,23 @@ async function installPython(
 
 export const processRunner: Runner = {
   findDependencies: impliedRequirements,
+  needsJail: async () => true,
+
+  async findBorrowed(subject, facilities) {
+    const { bin } = subject.action.body as ProcessBody;
+    return bin ? (await import("../js/bundles.js")).borrowedBy(subject, bin, facilities) : {};
+  },
 
   async check(subject) {
     const render = await compileArguments((subject.action.body as ProcessBody).command);
     render({ skill: { dir: subject.skill.path }, input: {} });
     await impliedRequirements(subject);
+    return undefined;
   },
 
   async prepare(subject, facilities, preparation) {
-    const { command, protocol } = subject.action.body as ProcessBody;
+    const { command, protocol, bin } = subject.action.body as ProcessBody;
+    if (bin) return (await import("./npm-package.js")).preparePackage(subject, facilities, preparation);
     const { path: dir, contract } = subject.skill;
     const skill = { dir, name: contract.name, version: contract.version };
     const [first = ""] = (await compileArguments(command.slice(0, 1)))({ skill });
@@ -66,8 +74,18 @@ export const processRunner: Runner = {
 
     if (protocol !== "jsonrpc")
       return jailed(async (execution) => runOnce(await request(execution, execution.input), protocol, execution));
-    const { callWarm } = await import("./warm.js");
+    const [{ inWarmProgram }, { JsonRpcProgram }] = await Promise.all([
+      import("../warm-program.js"),
+      import("./jsonrpc.js"),
+    ]);
     const method = subject.action.name ?? "execute";
-    return jailed((execution) => callWarm(facilities.warm, method, execution, () => request(execution, undefined)));
+    return jailed((execution) =>
+      inWarmProgram(
+        facilities.warm,
+        execution,
+        () => request(execution, undefined),
+        (held) => new JsonRpcProgram(held, method),
+      ),
+    );
   },
 };

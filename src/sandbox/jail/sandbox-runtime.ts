@@ -51,9 +51,21 @@ export const sandboxRuntime: Backend = {
     );
     const empty = spec.mounts.some(({ path, access }) => access === "empty" && path === spec.cwd);
     const enter = `${empty ? `mkdir -p ${quote(spec.cwd)} 2>/dev/null; ` : ""}cd ${quote(spec.cwd)} || exit 70`;
-    writeFileSync(script, [...exports, enter, `exec ${command.map(quote).join(" ")}`].join("\n"), { mode: 0o600 });
+    // On Linux the library would mount a link's target read-only. The link is made within the jail instead.
+    const links = spec.mounts.flatMap((mount) =>
+      mount.access === "link" && process.platform === "linux" ? [mount] : [],
+    );
+    const linking = links.map(
+      ({ path, target }) => `mkdir -p ${quote(dirname(path))} && ln -s ${quote(target)} ${quote(path)}`,
+    );
+    writeFileSync(script, [...exports, ...linking, enter, `exec ${command.map(quote).join(" ")}`].join("\n"), {
+      mode: 0o600,
+    });
 
-    const mounts: Mount[] = [...systemMounts(), ...spec.mounts];
+    const mounts: Mount[] = [
+      ...systemMounts(),
+      ...spec.mounts.filter((mount) => !links.some((link) => link === mount)),
+    ];
     const having = (...kinds: Mount["access"][]) =>
       mounts.filter(({ access }) => kinds.includes(access)).map(({ path }) => path);
     const replaced = mounts.filter((mount) => "source" in mount && mount.source).map(({ path }) => path);

@@ -1,7 +1,7 @@
-import { SkillcellError } from "../../contract/errors.js";
-import { isRecord } from "../../contract/json.js";
-import { type Limits, limitExceeded } from "../../contract/limits.js";
-import { clip, skillFailed } from "../thrown.js";
+import { SkillcellError } from "../contract/errors.js";
+import { isRecord } from "../contract/json.js";
+import { type Limits, limitExceeded } from "../contract/limits.js";
+import { clip, skillFailed } from "./thrown.js";
 
 const OUT_OF_MEMORY =
   /^MemoryError|heap out of memory|std::bad_alloc|memory allocation of \d+ bytes failed|^Out of memory!/m;

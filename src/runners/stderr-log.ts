@@ -1,4 +1,4 @@
-import type { Execution } from "../runner.js";
+import type { Execution } from "./runner.js";
 
 const TAIL_LENGTH = 4000;
 const LONGEST_LINE = 64 * 1024;

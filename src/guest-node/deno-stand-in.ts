@@ -1,0 +1,18 @@
+import { read, readSync, writeSync } from "node:fs";
+import { inspect, promisify } from "node:util";
+
+/** The frames have descriptors of their own, so that nothing that a skill or its child prints can pass for one. */
+const [FROM_HOST, TO_HOST] = [4, 5];
+
+/** The little of Deno that a cell's code for calls and `context` uses. The build puts it in place of the global. */
+export const Deno = {
+  args: process.argv.slice(2),
+  stdin: {
+    readSync: (into: Uint8Array): number | null => readSync(FROM_HOST, into) || null,
+    read: async (into: Uint8Array): Promise<number | null> =>
+      (await promisify(read)(FROM_HOST, into, 0, into.length, null)).bytesRead || null,
+  },
+  stdout: { writeSync: (bytes: Uint8Array): number => writeSync(TO_HOST, bytes) },
+  exit: (status: number): never => process.exit(status),
+  inspect: (value: unknown): string => inspect(value),
+};

@@ -1,0 +1,52 @@
+import { builtFile } from "../../disk/installation.js";
+import type { CellOutcome } from "../../sandbox/cell-call.js";
+import { jailed, requestFor } from "../jail-request.js";
+import { runOnce } from "../process/one-shot.js";
+import type { Execution, Facilities, Program, Subject } from "../runner.js";
+import { inWarmProgram } from "../warm-program.js";
+import type { CachedBundle } from "./bundles.js";
+import { nodeLaunch } from "./node-launch.js";
+import { NodeProgram } from "./node-program.js";
+
+/** Gives the frames descriptors 4 and 5, and sends whatever else is printed to the log. */
+const FRAMES_APART = ["/bin/sh", "-c", 'exec "$@" 4<&0 5>&1 0</dev/null 1>&2', "skillcell"];
+
+function ownFrames(stack: string): string {
+  const isOurs = (line: string) => line.startsWith("    at ") && /\bnode:|jail\/guest\.cjs|skill:bundle/.test(line);
+  return stack
+    .slice(-8192)
+    .split("\n")
+    .filter((line) => !isOurs(line))
+    .join("\n");
+}
+
+export type Conclude = (outcome: CellOutcome, execution: Execution, mapStack: (stack: string) => string) => unknown;
+
+/** An entry that exports a function stays warm. One that exports nothing is a program, started for each call. */
+export function inJail(subject: Subject, bundle: CachedBundle, facilities: Facilities, conclude: Conclude): Program {
+  const { node, file, programs, furniture } = nodeLaunch(subject, bundle, facilities);
+  const { name, body } = subject.action;
+  if (!bundle.hasExports) {
+    const protocol = ("protocol" in body && body.protocol) || "json";
+    return jailed(async (execution) =>
+      runOnce(await requestFor(execution, { command: [...node, file()], programs, furniture }), protocol, execution),
+    );
+  }
+  const guest = builtFile("jail/guest.cjs");
+  const withGuest = { ...furniture, readable: [...furniture.readable, guest] };
+  return jailed(async (execution) => {
+    const command = [...FRAMES_APART, ...node, guest, String(execution.limits.memory)];
+    let path = "";
+    const request = () => {
+      path = file();
+      return requestFor(execution, { command, programs, furniture: withGuest });
+    };
+    const outcome = await inWarmProgram(
+      facilities.warm,
+      execution,
+      request,
+      (held) => new NodeProgram(held, path, name),
+    );
+    return conclude(outcome as CellOutcome, execution, ownFrames);
+  });
+}

@@ -1,0 +1,54 @@
+import { StringDecoder } from "node:string_decoder";
+import type { Confinement } from "../../capabilities/jail/confinement.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import { structuredError } from "../program-failure.js";
+import { type Turn, WarmProgram } from "../warm-program.js";
+import { parseOutput } from "./one-shot.js";
+
+/** A warm program that answers each line of JSON-RPC with another. */
+export class JsonRpcProgram extends WarmProgram {
+  readonly #method: string;
+  readonly #decoder = new StringDecoder();
+  #id = 0;
+  #line = "";
+
+  constructor(confinement: Confinement, method: string) {
+    super(confinement);
+    this.#method = method;
+  }
+
+  protected override begin({ execution }: Turn): void {
+    const request = { jsonrpc: "2.0", id: ++this.#id, method: this.#method, params: execution.input };
+    this.confinement.jail.stdin.write(`${JSON.stringify(request)}\n`);
+  }
+
+  protected override read(chunk: Buffer): void {
+    if (this.turn && !this.charge(this.turn, chunk.length)) return;
+    const lines = this.#decoder.write(chunk).split("\n");
+    lines[0] = this.#line + lines[0];
+    this.#line = lines.pop() as string;
+    for (const line of lines) if (line.trim() !== "") this.#receive(line);
+    // It has nothing to say between calls.
+    if (!this.turn && this.#line !== "") this.kill();
+  }
+
+  #receive(line: string): void {
+    const { turn } = this;
+    const message = parseOutput(line.replace(/^\uFEFF/, ""));
+    const { id, method, error } = isRecord(message) ? message : ({} as Record<string, unknown>);
+    const unexplained = "The program answered with an error that has no message.";
+    if (turn && id === undefined && typeof method === "string") turn.log.write(`${line}\n`);
+    else if (turn && error && (id === this.#id || id === null))
+      turn.reject(structuredError(message) ?? new SkillcellError("skill_failed", unexplained));
+    else if (turn && id === this.#id && isRecord(message) && "result" in message) turn.resolve(message.result);
+    else
+      throw new SkillcellError(
+        "invalid_output",
+        "The program printed a line that is not the JSON-RPC response to this request.",
+        {
+          hint: 'Answer each line with `{"jsonrpc": "2.0", "id": <its id>, "result": …}`, and send logs to standard error.',
+        },
+      );
+  }
+}

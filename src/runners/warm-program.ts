@@ -1,0 +1,137 @@
+import { Confinement, type ProgramRequest } from "../capabilities/jail/confinement.js";
+import { reportDiscarded } from "../capabilities/jail/run-to-end.js";
+import { Supervision } from "../capabilities/jail/supervision.js";
+import { SkillcellError } from "../contract/errors.js";
+import { DEFAULT_PROCESSES } from "../contract/limits.js";
+import type { Warm, WarmPool } from "../sandbox/warm-pool.js";
+import { programFailure } from "./program-failure.js";
+import type { Execution } from "./runner.js";
+import { StderrLog } from "./stderr-log.js";
+
+/** One call to a warm program. */
+export interface Turn {
+  execution: Execution;
+  supervision: Supervision;
+  log: StderrLog;
+  resolve(output: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** A program that stays in its jail from call to call. */
+export abstract class WarmProgram implements Warm {
+  readonly confinement: Confinement;
+  readonly gone: Promise<void>;
+  protected turn: Turn | undefined;
+  #idleCpuMs = 0;
+
+  constructor(confinement: Confinement) {
+    const { jail } = confinement;
+    this.confinement = confinement;
+    jail.stdout.on("data", (chunk: Buffer) => this.#take(chunk));
+    jail.onStderr = (text) => this.turn && this.charge(this.turn, Buffer.byteLength(text)) && this.turn.log.write(text);
+    this.gone = jail.gone.then((status) => this.#onGone(status));
+  }
+
+  protected abstract begin(turn: Turn): void;
+  /** Throws to fail the call, which also ends the program. */
+  protected abstract read(chunk: Buffer): void;
+
+  get isAlive(): boolean {
+    return this.confinement.jail.isAlive;
+  }
+
+  kill(): void {
+    this.confinement.jail.kill();
+  }
+
+  inspect(allowanceMs: number): void {
+    const { memory, processes = DEFAULT_PROCESSES } = this.confinement.request.limits;
+    const before = Math.max(this.#idleCpuMs, this.confinement.jail.meter?.latestCpuMs ?? 0);
+    const sample = this.confinement.jail.meter?.sample();
+    if (!sample) return;
+    if (
+      (this.#idleCpuMs > 0 && sample.cpuMs - before > allowanceMs) ||
+      sample.memory > memory ||
+      sample.processes > processes
+    )
+      this.kill();
+    this.#idleCpuMs = Math.max(1, sample.cpuMs);
+  }
+
+  call(execution: Execution): Promise<unknown> {
+    const supervision = new Supervision(
+      this.confinement,
+      execution,
+      execution.usage,
+      this.confinement.jail.meter?.latestCpuMs,
+    );
+    const log = new StderrLog(execution.log);
+    this.#idleCpuMs = 0;
+    return new Promise((resolve, reject) => {
+      const settle = (then: (value: unknown) => void) => (value: unknown) => {
+        this.turn = undefined;
+        supervision.end();
+        log.end();
+        then(value);
+      };
+      this.turn = { execution, supervision, log, resolve: settle(resolve), reject: settle(reject) };
+      this.begin(this.turn);
+    });
+  }
+
+  protected charge({ supervision, execution }: Turn, bytes: number): boolean {
+    supervision.enforce(supervision.budget.chargeOutput(bytes));
+    return !execution.cancellation.reason;
+  }
+
+  #take(chunk: Buffer): void {
+    try {
+      this.read(chunk);
+    } catch (error) {
+      const malformed = new SkillcellError("invalid_output", "The program sent a malformed message.");
+      this.turn?.supervision.enforce(error instanceof SkillcellError ? error : malformed);
+      this.kill();
+      this.confinement.jail.stdout.destroy();
+    }
+  }
+
+  async #onGone(status: number): Promise<void> {
+    const turn = this.turn;
+    turn?.reject(
+      turn.execution.cancellation.reason ??
+        programFailure(
+          { status, stdout: "", stderr: turn.log.end(), refusal: turn.supervision.refusal },
+          turn.execution.limits,
+        ),
+    );
+    if (!this.confinement.request.isDryRun) this.confinement.release();
+  }
+}
+
+/** Runs a call in its key's warm program, or starts one. A dry run's writes must not be seen again, and gVisor
+ * promises a new sandbox for each call, so those are not kept. */
+export async function inWarmProgram(
+  pool: WarmPool,
+  execution: Execution,
+  request: () => Promise<ProgramRequest>,
+  make: (confinement: Confinement) => WarmProgram,
+): Promise<unknown> {
+  const { sandboxKey, env, cancellation, run } = execution;
+  const key = sandboxKey + JSON.stringify(env);
+  const kept = pool.take<WarmProgram>(key);
+  const isCurrent = kept?.confinement.isCurrent();
+  if (!isCurrent) kept?.kill();
+  const program = kept && isCurrent ? kept : pool.adopt(make(await Confinement.open(await request(), cancellation)));
+  try {
+    return await program.call(execution);
+  } finally {
+    if (run.dryRun || program.confinement.request.jail.backend.name === "gvisor") await discard(program, execution);
+    else pool.putBack(key, program);
+  }
+}
+
+async function discard(program: WarmProgram, execution: Execution): Promise<void> {
+  program.kill();
+  await program.gone;
+  await reportDiscarded(program.confinement, execution).finally(() => program.confinement.release());
+}

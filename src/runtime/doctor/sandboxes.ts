@@ -1,0 +1,43 @@
+import { Cancellation } from "../../contract/cancellation.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { DEFAULT_LIMITS } from "../../contract/limits.js";
+import { knownWall } from "../../sandbox/cell-wall.js";
+import { defaultJail } from "../../sandbox/jail/jails.js";
+import type { Host } from "../host.js";
+import { attempt, type Finding } from "./finding.js";
+
+const TRIES_TO_READ = 'export const execute = () => Deno.stat("/").then(() => "open", () => "closed");';
+
+async function tryCell(host: Host): Promise<string> {
+  const run = { id: "", traceId: "", idempotencyKey: "", dryRun: false };
+  const { output } = await host.cells.run("doctor", {
+    code: TRIES_TO_READ,
+    message: { input: {}, env: {}, secrets: {}, run, outputLimit: DEFAULT_LIMITS.output },
+    limits: DEFAULT_LIMITS,
+    usage: { cpuMs: 0, peakMemoryKb: 0 },
+    cancellation: new Cancellation(),
+    perform: () => Promise.reject(new Error("This cell has no effects.")),
+    log: () => undefined,
+    progress: () => undefined,
+  });
+  if (output !== "closed")
+    throw new SkillcellError("sandbox_unavailable", "A cell did not stop a read.", {
+      hint: "Install Skillcell again.",
+    });
+  const wall = knownWall(host.home);
+  return `Runs TypeScript and WebAssembly, ${wall && wall !== "none" ? "within a jail as a second wall" : "with no jail around it"}.`;
+}
+
+/** Each is tested anew, whatever was found before. */
+export async function checkSandboxes(host: Host): Promise<Finding[]> {
+  const jail = await attempt("sandbox", `jail (${defaultJail()})`, "warning", async () => {
+    const { backend, features } = await host.jails.get(defaultJail(), true);
+    const discards = backend.name === "bubblewrap" && features.some((feature) => feature.endsWith("overlay"));
+    return `Runs programs.${discards ? "" : " It cannot make a dry run of one that writes."}`;
+  });
+  const gvisor = await attempt("sandbox", "gVisor", "warning", async () => {
+    await host.jails.get("gvisor", true);
+    return "Runs skills with `isolation: gvisor`.";
+  });
+  return [await attempt("sandbox", "cell", "fault", () => tryCell(host)), jail, gvisor];
+}
