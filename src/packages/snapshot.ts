@@ -5,7 +5,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { formatSize, MB } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { openRegular, reasonOf, sha256 } from "../disk/files.js";
-import { isInside, realPath } from "../disk/paths.js";
+import { isInside, realPath, statOf } from "../disk/paths.js";
 import { isSettled, type Stamps } from "../disk/stamps.js";
 
 const LEFT_OUT = new Set([".git", "__pycache__", ".DS_Store"]);
@@ -47,6 +47,11 @@ export function hashFile(path: string): string {
   } finally {
     closeSync(fd);
   }
+}
+
+/** A folder counts as its list of names, so that an added file shows. */
+export function hashBorrowed(path: string): string {
+  return statOf(path)?.isDirectory() ? sha256(readdirSync(path).sort().join("/")) : hashFile(path);
 }
 
 /** A link to a file within the folder, or one named in `follow`, counts as that file. Any other counts as its own text. */

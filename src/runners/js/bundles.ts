@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { realPath, statOf } from "../../disk/paths.js";
-import { hashFile } from "../../packages/snapshot.js";
+import { hashBorrowed } from "../../packages/snapshot.js";
 import { changedError } from "../../packages/verified-file.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
 import type { Bundle } from "./bundler.js";
@@ -20,7 +20,7 @@ export function projectPackages({ skill }: Pick<Subject, "skill">, workspace: st
 
 function isCurrent(borrowed: Bundle["borrowed"]): boolean {
   try {
-    return Object.entries(borrowed).every(([path, hash]) => hashFile(path) === hash);
+    return Object.entries(borrowed).every(([path, hash]) => hashBorrowed(path) === hash);
   } catch (error) {
     if (systemCode(error) === undefined) throw error;
     return false;

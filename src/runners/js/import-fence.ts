@@ -6,7 +6,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
 import { readBounded, sha256 } from "../../disk/files.js";
 import { isInside, toPosix } from "../../disk/paths.js";
-import { hashFile } from "../../packages/snapshot.js";
+import { hashBorrowed } from "../../packages/snapshot.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import { BUILTIN_NAMESPACE, classifyImport, loadPure, resolvePure } from "./builtins.js";
@@ -138,10 +138,11 @@ export class ImportFence implements Plugin {
     for (const each of project && this.#rootOf(path) === project
       ? packageClosure(packageOf(path) ?? dirname(path), project)
       : []) {
-      for (const item of readdirSync(each, { recursive: true, withFileTypes: true })) {
-        const file = join(item.parentPath, item.name);
-        if (item.isFile()) this.#borrowed[file] ??= hashFile(file);
-      }
+      const inner = readdirSync(each, { recursive: true, withFileTypes: true }).filter(
+        (item) => item.isFile() || item.isDirectory(),
+      );
+      for (const file of [each, ...inner.map((item) => join(item.parentPath, item.name))])
+        this.#borrowed[file] ??= hashBorrowed(file);
     }
     return {
       path: kind.startsWith("require") || this.#sources.format === "cjs" ? path : pathToFileURL(path).href,
