@@ -8,6 +8,8 @@ const BENCHMARKS = {
   wholeCommand: "./calls.mjs",
   largeInput: "./scale.mjs",
   largeCatalog: "./scale.mjs",
+  jailStart: "./jail.mjs",
+  warmProgram: "./jail.mjs",
   hostMemory: "./memory.mjs",
   idleCell: "./memory.mjs",
 };
