@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { CHECKOUT, World } from "../support/world.js";
 
 test("every bundled skill is valid, and asks for the least", async () => {
@@ -9,7 +10,7 @@ test("every bundled skill is valid, and asks for the least", async () => {
   for (const name of readdirSync(join(CHECKOUT, "dist/skills"))) {
     const folder = join(CHECKOUT, "dist/skills", name);
     expect(await world.cli(["validate", "--strict", folder])).toMatchObject({ status: 0 });
-    const asked = /^permissions: \[(.*)\]$/m.exec(readFileSync(join(folder, "skill.yaml"), "utf8"))[1];
+    const asked = parse(readFileSync(join(folder, "skill.yaml"), "utf8")).permissions.join(" ");
     if (asked) permissions[name] = asked;
   }
   expect(permissions).toEqual({
@@ -17,6 +18,9 @@ test("every bundled skill is valid, and asks for the least", async () => {
     "fetch-webpage": "network",
     "file-system-read": "fs-read",
     "http-client": "network",
+    "latex-check": "fs-read exec:latexmk",
+    "shell-env-detector": expect.stringMatching(/^env:SHELL env:COMSPEC(?: exec:\w+)+$/),
+    "web-screenshot": "network fs-write exec:chromium exec:google-chrome",
   });
 });
 

@@ -1,0 +1,12 @@
+/** A fault that the caller can act on. */
+export class Failure extends Error {
+  /**
+   * @param {string} type
+   * @param {string} message
+   * @param {{ hint?: string, retryable?: boolean }} more
+   */
+  constructor(type, message, more = {}) {
+    super(message);
+    this.error = { type, message, ...more };
+  }
+}
