@@ -3,6 +3,7 @@ import { SkillcellError, toFailure } from "../contract/errors.js";
 import { VERSION } from "../disk/installation.js";
 import { dropEarlyCell } from "../sandbox/cell-process.js";
 import { COMMON_FLAGS, type Command, type CommonFlags } from "./command.js";
+import { adopt } from "./commands/adopt.js";
 import { approve } from "./commands/approve.js";
 import { doctor } from "./commands/doctor.js";
 import { info } from "./commands/info.js";
@@ -20,6 +21,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   info,
   approve,
   init,
+  adopt,
   validate,
   types,
   doctor,

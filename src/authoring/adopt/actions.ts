@@ -1,0 +1,123 @@
+import { posix } from "node:path";
+import { looseName } from "../../contract/reference.js";
+import { argumentsOf, type CommandItem } from "./arguments.js";
+import { distinctLevels, type InputSchema, inputOf } from "./fields.js";
+import {
+  firstParagraph,
+  type Guess,
+  type Level,
+  type Parameter,
+  type Reading,
+  type Source,
+  type Usage,
+} from "./model.js";
+
+export interface Proposal {
+  name: string;
+  script: string;
+  description: string;
+  command: CommandItem[];
+  input: InputSchema;
+  protocol: Guess;
+  permissions: Guess[];
+  dependencies: Guess[];
+  notes: string[];
+}
+
+export interface Script {
+  source: Source;
+  reading: Reading;
+}
+
+const ARGS: InputSchema = {
+  type: "object",
+  properties: { args: { type: "array", items: { type: "string" }, description: "The script's arguments." } },
+  additionalProperties: false,
+};
+const PATH_NAME = /(?:^|[_-])(?:file(?:name)?|path|dir(?:ectory)?|folder|input|pdf|docx|xlsx|pptx|image)s?$|^infile$/;
+const RUN_FLAG = /^(?:input|json|yes|help|schema|allow|deny|workspace|config|unsandboxed|nats|temporal)$/;
+
+function stemOf(path: string): string {
+  const { dir, name } = posix.parse(path);
+  return name === "__main__" && dir ? posix.basename(dir) : name;
+}
+
+/** The stem, and where two scripts share one, what tells them apart: the extension, or else the folder. */
+function baseName(path: string, paths: string[]): string {
+  const rivals = paths.filter((other) => other !== path && looseName(stemOf(other)) === looseName(stemOf(path)));
+  const { dir, ext } = posix.parse(path);
+  if (rivals.length === 0) return stemOf(path);
+  if (rivals.every((other) => posix.extname(other) !== ext)) return stemOf(path) + ext.replace(".", "-");
+  return [posix.basename(dir), stemOf(path)].filter(Boolean).join("-");
+}
+
+function claim(wanted: string, taken: Set<string>): string {
+  const base =
+    wanted
+      .normalize("NFC")
+      .replace(/[^\p{L}\p{N}_.-]+/gu, "-")
+      .replace(/^[.-]+/, "")
+      .slice(0, 200) || "script";
+  let name = base;
+  for (let number = 2; taken.has(looseName(name)); number++) name = `${base}-${number}`;
+  taken.add(looseName(name));
+  return name;
+}
+
+function fieldNeeds({ name, value, switches, writes }: Parameter): Guess[] {
+  const isPath =
+    value.format === "path" || (!switches && value.type === "string" && !value.enum && PATH_NAME.test(name));
+  return isPath ? [{ value: writes ? "fs-write" : "fs-read", evidence: `the field \`${name}\` names a file` }] : [];
+}
+
+/** The first evidence for each permission. An origin says nothing beside the whole network, unless it is local. */
+function leastPermissions(found: Guess[], levels: Level[]): Guess[] {
+  const all = [...found, ...levels.flatMap(({ parameters }) => parameters).flatMap(fieldNeeds)];
+  const isWide = all.some(({ value }) => value === "network");
+  return all
+    .filter(({ value }, at) => all.findIndex((other) => other.value === value) === at)
+    .filter(({ value }) => !isWide || !/^network:https?:\/\/(?!localhost\b|\d)/.test(value))
+    .sort((a, b) => (a.value < b.value ? -1 : 1));
+}
+
+function propose(name: string, { source, reading }: Script, usage: Usage): Proposal {
+  const levels = distinctLevels(usage.levels ?? []);
+  const input = usage.levels ? inputOf(levels) : { ...ARGS };
+  if (usage.readsJson) delete input.additionalProperties;
+  const shadowed = Object.keys(input.properties ?? {}).filter((field) => RUN_FLAG.test(field));
+  return {
+    name,
+    script: source.path,
+    description:
+      firstParagraph(usage.description) ??
+      `Run ${[source.path, ...levels.flatMap(({ word }) => word ?? [])].join(" ")}.`,
+    command: usage.levels
+      ? [...reading.start(false), ...argumentsOf(levels)]
+      : [...reading.start(true), "{{ input.args }}"],
+    input,
+    protocol: usage.jsonEvidence
+      ? { value: "json", evidence: usage.jsonEvidence }
+      : { value: "text", evidence: "nothing shows that it always prints one JSON value" },
+    permissions: leastPermissions(usage.permissions, levels),
+    dependencies: reading.dependencies,
+    notes: [
+      ...usage.notes,
+      ...(usage.readsJson
+        ? ["It reads its input as JSON from standard input. List those fields under `properties`."]
+        : []),
+      ...shadowed.map((field) => `\`--${field}\` is a flag of \`skillcell run\` too. Give this field after \`--\`.`),
+    ],
+  };
+}
+
+/** One action for each script, or for each of its subcommands. */
+export function proposeActions(scripts: Script[]): Proposal[] {
+  const paths = scripts.map(({ source }) => source.path);
+  const taken = new Set<string>();
+  return scripts.flatMap((script) =>
+    script.reading.usages.map((usage) => {
+      const words = (usage.levels ?? []).flatMap(({ word }) => word ?? []);
+      return propose(claim([baseName(script.source.path, paths), ...words].join("-"), taken), script, usage);
+    }),
+  );
+}

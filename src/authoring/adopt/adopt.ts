@@ -1,0 +1,108 @@
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { SkillcellError } from "../../contract/errors.js";
+import { problemError } from "../../contract/problem.js";
+import { reasonOf } from "../../disk/files.js";
+import { realPath } from "../../disk/paths.js";
+import { Stamps } from "../../disk/stamps.js";
+import { readContract } from "../../manifest/read-contract.js";
+import { SkillFileReader, type SkillFiles } from "../../manifest/skill-files.js";
+import { type Proposal, proposeActions, type Script } from "./actions.js";
+import { manifestText } from "./manifest-text.js";
+import type { Source } from "./model.js";
+import { readOther } from "./other-script.js";
+import { readPython } from "./python/script.js";
+import { findSources, type Skipped } from "./sources.js";
+
+export interface Adoption {
+  name: string;
+  /** The manifest that was written. */
+  path: string;
+  actions: Proposal[];
+  skipped: Skipped[];
+}
+
+const MANIFEST = "skill.yaml";
+const TEST = /(?:^|\/)(?:(?:tests?|__tests__|spec)\/|conftest\.py$)|[._](?:test|spec)\.\w+$/;
+const TEST_LIBRARY =
+  /^\s*(?:import|from) (?:unittest|pytest)\b|^def test_|["']node:test["']|\bminitest\b|\bTest::More\b/m;
+
+function skillAt(folder: string, home: string): SkillFiles {
+  let names: string[];
+  try {
+    names = readdirSync(folder);
+  } catch (error) {
+    throw new SkillcellError("not_found", `Cannot adopt \`${folder}\`: ${reasonOf(error)}.`, {
+      hint: "Give the folder that holds the `SKILL.md`.",
+    });
+  }
+  const files = new SkillFileReader(home, new Stamps()).readFolder(folder, names);
+  const manifest = files?.manifest?.name ?? names.find((name) => /^skills?\.(?:ya?ml|json)$/i.test(name));
+  if (manifest) {
+    throw new SkillcellError("conflict", `\`${folder}\` already has a manifest, \`${manifest}\`.`, {
+      hint: "Edit it, or move it away to start again.",
+    });
+  }
+  if (files) return files;
+  throw new SkillcellError("not_found", `\`${folder}\` has no \`SKILL.md\`.`, {
+    hint: "Give the folder of one skill, or make a new skill with `skillcell init`.",
+  });
+}
+
+function readScript(source: Source, sources: Source[], hasRequirements: boolean): Script | Skipped {
+  const { path, language, text } = source;
+  if (TEST.test(path) || (/(?:^|\/)test[_-][^/]*$/.test(path) && TEST_LIBRARY.test(text)))
+    return { path, reason: "it is a test" };
+  if (path.endsWith("__init__.py") || (path.endsWith("setup.py") && /\bsetuptools\b/.test(text))) {
+    return { path, reason: "it describes a package" };
+  }
+  const siblings = sources.filter((other) => other.language === language);
+  try {
+    const reading =
+      language === "python" ? readPython(source, siblings, hasRequirements) : readOther(source, language, siblings);
+    return { source, reading };
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return { path, reason: "its code nests too deeply to be read" };
+  }
+}
+
+function findScripts(folder: string): { scripts: Script[]; skipped: Skipped[] } {
+  const { sources, skipped } = findSources(folder);
+  const hasRequirements = existsSync(join(folder, "requirements.txt"));
+  const found = sources.map((source) => readScript(source, sources, hasRequirements));
+  const loaded = new Set(found.flatMap((each) => ("reading" in each ? each.reading.loads : [])));
+  const scripts: Script[] = [];
+  for (const each of found) {
+    if (!("reading" in each)) skipped.push(each);
+    else if (each.reading.isProgram || (each.reading.acts && !loaded.has(each.source.path))) scripts.push(each);
+    else skipped.push({ path: each.source.path, reason: "it is a library" });
+  }
+  return { scripts, skipped: skipped.sort((a, b) => (a.path < b.path ? -1 : 1)) };
+}
+
+/** Writes a manifest for a skill that has only a `SKILL.md` and scripts. It runs none of them, and overwrites nothing. */
+export function adoptSkill(typedFolder: string, home: string): Adoption {
+  const folder = realPath(typedFolder);
+  const files = skillAt(folder, home);
+  const { scripts, skipped } = findScripts(folder);
+  if (scripts.length === 0) {
+    throw new SkillcellError("not_found", `\`${folder}\` has no script that can be run.`, {
+      hint: "A skill that is only instructions needs no manifest.",
+      details: { skipped },
+    });
+  }
+  const actions = proposeActions(scripts);
+  const text = manifestText(actions);
+  const { name, errors } = readContract({ ...files, manifest: { name: MANIFEST, text } });
+  if (errors.length > 0) throw problemError("invalid_manifest", errors);
+  const path = join(folder, MANIFEST);
+  try {
+    writeFileSync(path, text, { flag: "wx" });
+  } catch (error) {
+    throw new SkillcellError("conflict", `Cannot write \`${path}\`: ${reasonOf(error)}.`, {
+      hint: "Copy the skill to a folder that you can write to.",
+    });
+  }
+  return { name, path, actions, skipped };
+}

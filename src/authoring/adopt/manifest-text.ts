@@ -1,0 +1,56 @@
+import { Document, isMap, isNode, isScalar, visit, type YAMLMap } from "yaml";
+import type { Proposal } from "./actions.js";
+import type { Guess } from "./model.js";
+
+const HEADER = " Written by `skillcell adopt`, which read the scripts and did not run them. Check each guess.";
+
+const commentOf = (text: string): string => ` ${text.replace(/[\p{Cc}\u2028\u2029]/gu, " ")}`;
+
+function mark(node: unknown, guess: Guess | undefined): void {
+  if (isNode(node) && guess) node.comment = commentOf(`Guess: ${guess.evidence}.`);
+}
+
+function annotate(action: YAMLMap, { protocol, permissions, dependencies, notes }: Proposal): void {
+  if (notes.length > 0) action.commentBefore = [...new Set(notes)].map(commentOf).join("\n");
+  mark(action.get("protocol", true), protocol);
+  for (const [at, guess] of permissions.entries()) mark(action.getIn(["permissions", at], true), guess);
+  for (const guess of dependencies) mark(action.getIn(["dependencies", guess.value], true), guess);
+  if (permissions.length === 0) {
+    mark(action.get("permissions", true), {
+      value: "",
+      evidence: "nothing shows a use of files, the network or variables",
+    });
+  }
+}
+
+function keysOf({ description, command, protocol, input, permissions, dependencies }: Proposal): object {
+  return {
+    description,
+    command,
+    protocol: protocol.value,
+    input,
+    permissions: permissions.map(({ value }) => value),
+    dependencies:
+      dependencies.length > 0 ? Object.fromEntries(dependencies.map(({ value }) => [value, "*"])) : undefined,
+  };
+}
+
+/** The manifest, with the evidence for each guess beside it. */
+export function manifestText(proposals: Proposal[]): string {
+  const actions = new Map(proposals.map((proposal) => [proposal.name, keysOf(proposal)]));
+  const document = new Document({ version: "0.1.0", actions }, { aliasDuplicateObjects: false });
+  document.commentBefore = HEADER;
+  visit(document, {
+    Seq(key, node, path) {
+      const pair = path.at(-1);
+      const name = pair && "key" in pair && isScalar(pair.key) ? pair.key.value : undefined;
+      node.flow = typeof key === "number" || (name !== "command" && name !== "permissions") || node.items.length === 0;
+    },
+  });
+  const written = document.get("actions");
+  for (const [at, { key, value }] of (isMap(written) ? written.items : []).entries()) {
+    if (isNode(key)) key.spaceBefore = at > 0;
+    if (isMap(value) && proposals[at]) annotate(value, proposals[at]);
+  }
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+}

@@ -1,0 +1,99 @@
+export type Scalar = string | number | boolean;
+export type Language = "python" | "shell" | "node" | "perl" | "ruby";
+
+export interface Source {
+  /** From the skill's folder, with `/`. */
+  path: string;
+  /** Without a byte-order mark, and with `\n` for each line end. */
+  text: string;
+  language: Language;
+  /** The program and the options that its first line names. */
+  shebang?: string[];
+  hasCrlf: boolean;
+  hasBom: boolean;
+}
+
+export interface ValueType {
+  type: "string" | "integer" | "number" | "boolean";
+  format?: "path";
+  enum?: Scalar[];
+  minimum?: number;
+  maximum?: number;
+}
+
+/** One declaration of a command-line parser, whichever library it was written for. */
+export interface Parameter {
+  name: string;
+  /** Absent for a positional. */
+  flag?: string;
+  value: ValueType;
+  /** Flags that take no value, and what each one sets the field to. */
+  switches?: { flag: string; sets: Scalar }[];
+  /** `repeat`: the flag comes before each item. `spread`: all items follow one flag. `count`: the flag alone, n times. */
+  many?: "repeat" | "spread" | "count";
+  minItems?: number;
+  maxItems?: number;
+  /** It takes all that follows, and would take a `--` too. */
+  isRemainder?: boolean;
+  required?: boolean;
+  default?: Scalar | Scalar[];
+  /** Passing the default would not mean the same as leaving it out. */
+  keepsDefault?: boolean;
+  /** The parser itself opens this path for writing. */
+  writes?: boolean;
+  help?: string;
+}
+
+/** A program or one of its subcommands. */
+export interface Level {
+  word?: string;
+  help?: string;
+  parameters: Parameter[];
+}
+
+export interface Guess {
+  value: string;
+  /** Such as "scripts/a.py:3 calls `open`". */
+  evidence: string;
+}
+
+export interface Needs {
+  permissions: Guess[];
+  /** Present if it prints one JSON value and nothing else. */
+  jsonEvidence?: string;
+  /** It takes its input as JSON on standard input. */
+  readsJson?: boolean;
+  notes: string[];
+}
+
+/** One way to call a script. */
+export interface Usage extends Needs {
+  description?: string;
+  /** From the program down to the subcommand. Absent where the script gets a list of `args`. */
+  levels?: Level[];
+}
+
+export interface Reading {
+  /** It says that it is a program, as with a `__main__` test. */
+  isProgram: boolean;
+  /** It does more than define things. */
+  acts: boolean;
+  /** The paths of the skill's files that it loads. */
+  loads: string[];
+  /** The words that start it. `takesAnyWord` asks for a `--` among them, after which an argument may start with `-`. */
+  start(takesAnyWord: boolean): string[];
+  usages: Usage[];
+  dependencies: Guess[];
+}
+
+/** A parser that depends on what happens at run time. Its script gets a list of `args` instead. */
+export class UnreadableParser extends Error {}
+
+export function inSkill(path: string): string {
+  return path === "." ? "{{ skill.dir }}" : `{{ skill.dir }}/${path}`;
+}
+
+export function firstParagraph(text: string | undefined): string | undefined {
+  const [paragraph = ""] = (text ?? "").trim().split(/\n\s*\n|\f/);
+  return paragraph.replace(/[\s\p{Cc}]+/gu, " ").trim() || undefined;
+}

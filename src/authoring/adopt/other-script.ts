@@ -1,0 +1,105 @@
+import { builtinModules } from "node:module";
+import { posix } from "node:path";
+import { type Guess, inSkill, type Language, type Needs, type Reading, type Source } from "./model.js";
+import { isAmbient, networkFor } from "./programs.js";
+import { SIGNS, type Signs } from "./signs.js";
+
+interface Line {
+  text: string;
+  at: string;
+}
+
+/** A longer line is generated code or data, and patterns would be slow on it. */
+const MAX_LINE = 2000;
+
+function codeLines({ path, text }: Source, { comment }: Signs): Line[] {
+  const lines = text.split("\n").map((line, index) => ({ text: line.slice(0, MAX_LINE), at: `${path}:${index + 1}` }));
+  return lines.filter((line) => !comment.test(line.text) && !line.text.startsWith("#!"));
+}
+
+function headComment({ text }: Source, { comment }: Signs): string {
+  const lines = text.replace(/^#!.*/, "").trimStart().split("\n");
+  const end = lines.findIndex((line) => !comment.test(line));
+  const head = lines
+    .slice(0, end < 0 ? undefined : end)
+    .map((line) => line.replace(comment, "").replace(/\*\/\s*$/, ""));
+  return head.filter((line) => !/^(?:shellcheck|frozen_string|-\*-|SPDX|Copyright|eslint|@ts-)/.test(line)).join("\n");
+}
+
+/** The script, and the files of its language that it loads, at any depth. */
+function withLoaded(source: Source, siblings: Source[], signs: Signs): Source[] {
+  const found = new Set([source]);
+  for (const each of found) {
+    const loading = codeLines(each, signs).filter(({ text }) => signs.load.test(text));
+    const words = new Set(loading.flatMap(({ text }) => text.match(/(?<=[/"'\s])[\w.-]+(?=["';]|\s*$)/g) ?? []));
+    for (const sibling of siblings) {
+      const { base, name } = posix.parse(sibling.path);
+      const isBuiltin = source.language === "node" && !loading.some(({ text }) => text.includes(`/${name}`));
+      if (words.has(base) || (words.has(name) && !isBuiltin)) found.add(sibling);
+    }
+  }
+  return [...found];
+}
+
+function permissionsIn(lines: Line[], signs: Signs, language: Language): Guess[] {
+  const code = lines.map(({ text }) => text).join("\n");
+  const isOwn = (name: string) =>
+    language === "shell" &&
+    new RegExp(`\\b${name}=(?!.*\\$\\{?${name}\\b)|\\b(?:for|read)\\b[-\\w ]* ${name}\\b`).test(code);
+  return lines.flatMap(({ text, at }) => {
+    const uses = signs.permissions.flatMap(([permission, pattern]): Guess[] => {
+      const word = pattern.exec(text)?.slice(1).find(Boolean);
+      const url = /https?:\/\/[^\s"'`)]+/.exec(text)?.[0] ?? "";
+      return word
+        ? [{ value: permission === "network" ? networkFor(url) : permission, evidence: `${at} uses \`${word}\`` }]
+        : [];
+    });
+    const names = Array.from(text.matchAll(signs.variable), ([, name = ""]) => name);
+    const read = names.filter((name) => !isAmbient(name) && !isOwn(name));
+    return [...uses, ...read.map((name) => ({ value: `env:${name}`, evidence: `${at} reads it` }))];
+  });
+}
+
+function packageNotes(lines: Line[]): string[] {
+  return lines.flatMap(({ text, at }) => {
+    const name = /\b(?:require\(|from\s+|import\s+)["']((?:@[\w.-]+\/)?\w[\w.-]*)["'/]/.exec(text)?.[1];
+    return name && !builtinModules.includes(name)
+      ? [`${at} imports \`${name}\`: install it in the skill's folder.`]
+      : [];
+  });
+}
+
+function needsOf(lines: Line[], signs: Signs, language: Language): Needs {
+  const [print, second] = lines.filter(({ text }) => signs.print?.test(text));
+  return {
+    permissions: permissionsIn(lines, signs, language),
+    jsonEvidence:
+      print && !second && signs.json?.test(print.text) ? `${print.at} is its only print, and prints JSON` : undefined,
+    readsJson: lines.some(({ text }) => signs.readsJson?.test(text)),
+    notes: language === "node" ? packageNotes(lines) : [],
+  };
+}
+
+function startOf({ path, language, shebang, hasCrlf, hasBom }: Source, signs: Signs): string[] {
+  const [program = path.endsWith(".zsh") ? "zsh" : signs.program, ...rest] = shebang ?? [];
+  const options = rest.filter((word) => /^--?\w[\w=-]*$/.test(word));
+  if (language !== "shell" || !(hasCrlf || hasBom)) return [program, ...options, "--", inSkill(path)];
+  // A shell takes a carriage return or a byte-order mark for a part of a word.
+  const cleaned = `eval "$(tail -c +${hasBom ? 4 : 1} "$0" | tr -d '\\r')"`;
+  return [program, ...options, "-c", "--", cleaned, inSkill(path)];
+}
+
+/** Reads a shell, Node, Perl or Ruby script by pattern, a line at a time. */
+export function readOther(source: Source, language: keyof typeof SIGNS, siblings: Source[]): Reading {
+  const signs = SIGNS[language];
+  const files = withLoaded(source, siblings, signs);
+  const lines = files.flatMap((file) => codeLines(file, signs));
+  return {
+    isProgram: signs.main.test(source.text),
+    acts: !source.path.endsWith(".pm") && (source.shebang !== undefined || !signs.library?.test(source.text)),
+    loads: files.slice(1).map(({ path }) => path),
+    start: () => startOf(source, signs),
+    usages: [{ description: headComment(source, signs), ...needsOf(lines, signs, language) }],
+    dependencies: [],
+  };
+}

@@ -1,0 +1,116 @@
+import { posix } from "node:path";
+import type { SyntaxNode } from "@lezer/common";
+import type { Source } from "../model.js";
+import { memberOf } from "./expressions.js";
+import { STANDARD_MODULES } from "./standard-modules.js";
+import { childrenOf, codeOf, placeOf, split } from "./syntax.js";
+import type { Scope, Value } from "./values.js";
+
+export interface ForeignImport {
+  module: string;
+  at: string;
+  /** The script goes on without it. */
+  isOptional: boolean;
+}
+
+function ancestorsOf(path: string): string[] {
+  const parent = posix.dirname(path);
+  return parent === "." ? [parent] : [parent, ...ancestorsOf(parent)];
+}
+
+/** Binds the names that an `import` brings, and tells the skill's own modules from packages. */
+export class Imports {
+  readonly foreign: ForeignImport[] = [];
+  readonly loaded = new Map<string, Scope>();
+  /** Set if the script's imports work only when it is run as a module, from this folder. */
+  packageRoot: string | undefined;
+  readonly #entry: Source;
+  readonly #siblings: Source[];
+  readonly #load: (scope: Scope) => void;
+  #isOptional = false;
+
+  constructor(entry: Source, siblings: Source[], load: (scope: Scope) => void) {
+    this.#entry = entry;
+    this.#siblings = siblings;
+    this.#load = load;
+  }
+
+  attempt(isOptional: boolean, work: () => void): void {
+    const outer = this.#isOptional;
+    this.#isOptional ||= isOptional;
+    work();
+    this.#isOptional = outer;
+  }
+
+  follow(node: SyntaxNode, scope: Scope): void {
+    const { source, names } = scope;
+    const children = childrenOf(node).filter(({ name }) => name !== "(" && name !== ")");
+    const dotted = (nodes: SyntaxNode[] = []): string => nodes.map((each) => codeOf(each, source)).join("");
+    const keyword = children.findIndex(({ name }) => name === "import");
+    const from = dotted(children.slice(1, Math.max(keyword, 1)));
+    const at = placeOf(node, source);
+    for (const run of split(children.slice(keyword + 1))) {
+      const [name = "", alias] = split(run, "as").map(dotted);
+      if (from) {
+        const module = this.#module(from, source, at, name);
+        const child = module.kind === "module" && !module.scope.names.has(name) ? this.#child(module, name) : undefined;
+        if (name !== "*") names.set(alias ?? name, child ?? memberOf(module, name));
+        else if (module.kind === "module") {
+          for (const [key, value] of module.scope.names) if (!key.startsWith("_")) names.set(key, value);
+        }
+      } else {
+        const module = this.#module(name, source, at);
+        const [top = ""] = name.split(".");
+        names.set(alias ?? top, alias || top === name ? module : { kind: "name", name: top });
+      }
+    }
+  }
+
+  #module(name: string, importer: Source, at: string, member?: string): Value {
+    const [, dots = "", rest = ""] = /^(\.*)(.*)$/s.exec(name) ?? [];
+    const tail = rest.replaceAll(".", "/");
+    if (dots) {
+      const base = posix.join(importer.path, "../".repeat(dots.length));
+      if (importer === this.#entry && !this.#isOptional) this.packageRoot ??= posix.join(base, "..").replace(/\/$/, "");
+      return this.#open(posix.join(base, tail || ".")) ?? { kind: "name", name };
+    }
+    const isStandard = STANDARD_MODULES.has(name.split(".")[0] ?? "");
+    const own = this.#open(posix.join(posix.dirname(this.#entry.path), tail), isStandard);
+    const found = own ?? (isStandard ? undefined : this.#further(tail, importer));
+    if (!found && !isStandard) {
+      this.foreign.push({ module: member ? `${name}.${member}` : name, at, isOptional: this.#isOptional });
+    }
+    return found ?? { kind: "name", name };
+  }
+
+  /** Above the script, or anywhere in the skill if the script sets its own `sys.path`. */
+  #further(tail: string, importer: Source): Value | undefined {
+    const setsPath = [this.#entry, importer].some(({ text }) => /\bsys\.path\b/.test(text));
+    const roots = setsPath ? this.#siblings.flatMap(({ path }) => ancestorsOf(path)) : [];
+    for (const root of new Set([...ancestorsOf(this.#entry.path), ...roots])) {
+      const module = this.#open(posix.join(root, tail));
+      if (module && !setsPath) this.packageRoot ??= root;
+      if (module) return module;
+    }
+    return undefined;
+  }
+
+  #child({ name: folder }: { name: string }, name: string): Value | undefined {
+    return this.#open(posix.join(folder, name));
+  }
+
+  /** A folder without `__init__.py` is a package too, unless the standard library has that name. */
+  #open(base: string, needsFile = false): Value | undefined {
+    const paths = [`${base}.py`, posix.join(base, "__init__.py")];
+    const source = this.#siblings.find(({ path }) => paths.includes(path));
+    if (!source || source === this.#entry) {
+      const isFolder = !needsFile && (base === "." || this.#siblings.some(({ path }) => path.startsWith(`${base}/`)));
+      return isFolder ? { kind: "module", name: base, scope: { source: this.#entry, names: new Map() } } : undefined;
+    }
+    const known = this.loaded.get(source.path);
+    const scope = known ?? { source, names: new Map() };
+    this.loaded.set(source.path, scope);
+    if (!known) this.#load(scope);
+    return { kind: "module", name: base, scope };
+  }
+}

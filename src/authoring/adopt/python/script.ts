@@ -1,0 +1,83 @@
+import { posix } from "node:path";
+import { inSkill, type Reading, type Source, UnreadableParser, type Usage } from "../model.js";
+import { readArgparse } from "./argparse.js";
+import { readClick } from "./click.js";
+import { type CommandNode, chainsOf } from "./command-tree.js";
+import { guessDependencies } from "./dependencies.js";
+import { readNeeds } from "./needs.js";
+import { MAIN_TEST } from "./statements.js";
+import { childrenOf, codeOf, docOf, firstFault, treeOf } from "./syntax.js";
+import { Tracer } from "./tracer.js";
+import { readTyper } from "./typer.js";
+
+const SETUP_CALL = /^(?:["']|logging\.|warnings\.|sys\.path\.|load_dotenv\()/;
+
+function usagesOf({ calls }: Tracer, root: CommandNode): Usage[] {
+  const chains = chainsOf(root);
+  const handlers = new Set(chains.flat().map(({ handler }) => handler));
+  return chains.map((levels) => {
+    const own = new Set(levels.map(({ handler }) => handler));
+    const reached = calls.filter(({ root }) => !root || own.has(root) || !handlers.has(root));
+    return { levels, description: levels.at(-1)?.help, ...readNeeds(reached) };
+  });
+}
+
+function readUsages(tracer: Tracer): { usages: Usage[]; parses: boolean } {
+  const { calls, definitions } = tracer;
+  try {
+    const fault = firstFault(tracer.entry);
+    if (fault) throw new UnreadableParser(`${fault} has syntax that could not be read`);
+    const root = readTyper(calls, definitions) ?? readClick(calls, definitions) ?? readArgparse(calls);
+    return { usages: root ? usagesOf(tracer, root) : [readNeeds(calls)], parses: root !== undefined };
+  } catch (error) {
+    if (!(error instanceof UnreadableParser)) throw error;
+    const needs = readNeeds(calls);
+    needs.notes.push(`It takes a list of \`args\`, since ${error.message}.`);
+    return { usages: [needs], parses: true };
+  }
+}
+
+/** As `python3 -m` would from the package's folder, while the current folder stays the workspace. */
+function startAsModule(path: string, root: string, takesAnyWord: boolean): string[] {
+  const module = posix.relative(root, path).replace(/\.py$/, "").replaceAll("/", ".");
+  const setPath = `sys.path[0] = sys.argv.pop(1)${takesAnyWord ? "; del sys.argv[1]" : ""}`;
+  const code = `import runpy, sys; ${setPath}; runpy.run_module(${JSON.stringify(module)}, None, "__main__", True)`;
+  return ["python3", "-c", code, inSkill(root), ...(takesAnyWord ? ["--"] : [])];
+}
+
+export function readPython(source: Source, siblings: Source[], hasRequirements: boolean): Reading {
+  const tracer = new Tracer(source, siblings);
+  const { foreign, loaded, packageRoot } = tracer.imports;
+  const top = childrenOf(treeOf(source));
+  const { usages, parses } = readUsages(tracer);
+  const hasMetadata = /^# \/\/\/ script$/m.test(source.text);
+  const declared = hasMetadata ? "its inline metadata" : hasRequirements ? "`requirements.txt`" : undefined;
+  const { dependencies, notes } = guessDependencies(foreign, declared);
+  const doc = docOf(treeOf(source), source);
+  const isMainTest = source.text.split("\n").some((line) => line.startsWith("if") && MAIN_TEST.test(line.slice(2)));
+  const works = top.some(
+    (node) =>
+      /^(?:Expression|Print|For|While|With|Raise)Statement$|^StatementGroup$/.test(node.name) &&
+      !SETUP_CALL.test(codeOf(node, source)),
+  );
+  const prints = tracer.calls.some(({ root, callee }) => !root && callee.kind === "name" && callee.name === "print");
+  return {
+    isProgram: isMainTest,
+    acts:
+      works ||
+      prints ||
+      (parses &&
+        tracer.calls.some(({ root, callee }) => !root && callee.kind === "member" && callee.name === "parse_args")),
+    loads: [...loaded.keys()],
+    start: (takesAnyWord) =>
+      packageRoot === undefined || !source.path.endsWith(".py")
+        ? ["python3", ...(takesAnyWord ? ["--"] : []), inSkill(source.path)]
+        : startAsModule(source.path, packageRoot, takesAnyWord),
+    usages: usages.map((usage) => ({
+      ...usage,
+      description: usage.description ?? doc,
+      notes: [...usage.notes, ...notes],
+    })),
+    dependencies,
+  };
+}

@@ -1,0 +1,84 @@
+import type { Language } from "./model.js";
+import { PROGRAM_NEEDS } from "./programs.js";
+
+/** What one line of a script can show. The first group that matched in a pattern is the name that it found. */
+export interface Signs {
+  program: string;
+  comment: RegExp;
+  permissions: [permission: string, pattern: RegExp][];
+  variable: RegExp;
+  /** A line that loads another file. */
+  load: RegExp;
+  /** Text that only a program has, and text that a library has. */
+  main: RegExp;
+  library?: RegExp;
+  print?: RegExp;
+  json?: RegExp;
+  readsJson?: RegExp;
+}
+
+const command = (programs: string): RegExp =>
+  new RegExp(`(?:^|[;&(\`{]|\\|\\||\\b(?:then|do|else|if|exec|xargs))\\s*(${programs})(?=\\s|$)`);
+
+export const SIGNS: Record<Exclude<Language, "python">, Signs> = {
+  shell: {
+    program: "bash",
+    comment: /^\s*#+ ?/,
+    permissions: [
+      ...PROGRAM_NEEDS.map(([permission, programs]): [string, RegExp] => [permission, command(programs)]),
+      ["fs-read", /(?<!<)(<)\s*["$\w./]|\[ +(-[efdrs]) |\bin +\S*(\*)|\b(source) +"?[\w.]/],
+      ["fs-write", /(?:^|\s)\d?(>>?)\s*(?!&|"?\/dev\/|"?\/tmp\/)["$a-zA-Z./]|\|\s*(tee)\b/],
+    ],
+    variable:
+      /\$\{?(?!BASH|RANDOM|SECONDS|LINENO|OPT|IFS|E?UID|PPID|REPLY|FUNCNAME|PIPESTATUS|OSTYPE|NF\b|NR\b)([A-Z][A-Z0-9_]+)\b/g,
+    load: /(?:^|[;&]\s*)\s*(?:source|\.)\s/,
+    main: /BASH_SOURCE.*==?.*\$\{?0/,
+  },
+  node: {
+    program: "node",
+    comment: /^\s*(?:\/\/+|\/\*+|\*+\/?) ?/,
+    permissions: [
+      ["fs-read", /\b(readFile|readdir|createReadStream|opendir|exists|l?stat)(?:Sync)?\((?!0\b|["']\/dev\/)/],
+      ["fs-write", /\b(writeFile|appendFile|createWriteStream|mkdir|rename|unlink|rm|copyFile|cp)(?:Sync)?\(/],
+      ["network", /\b(fetch|https?\.(?:get|request)|axios(?:\.\w+)?)\(/],
+    ],
+    variable: /\bprocess\.env(?:\.|\[["'])([A-Za-z_]\w*)/g,
+    load: /\brequire\(|\bimport\b|\bfrom\s+["']/,
+    main: /\brequire\.main\b|\bimport\.meta\.main\b|\bprocess\.argv\b/,
+    library: /^\s*(?:export\s|module\.exports\b|exports\.)|\b(?:document|window)\.\w/m,
+    print: /\b(?:console\.(?:log|info|table)|process\.stdout\.write)\(/,
+    json: /^(?:console\.log|process\.stdout\.write)\(JSON\.stringify\(/,
+    readsJson: /JSON\.parse\(.*(?:readFileSync\((?:0\b|["']\/dev\/stdin)|process\.stdin)/,
+  },
+  perl: {
+    program: "perl",
+    comment: /^\s*#+ ?/,
+    permissions: [
+      ["fs-read", /\b(open|opendir|glob)\b|(<<?>>?)/],
+      ["fs-write", /\b(open)\b.*["']\+?>|\b(mkdir|unlink|rename|make_path)\b/],
+      ["network", /\b(LWP::\w+|HTTP::Tiny)\b/],
+    ],
+    variable: /\$ENV\{["']?([A-Za-z_]\w*)/g,
+    load: /\b(?:require|do)\b/,
+    main: /\bunless\s*\(?caller\b/,
+    library: /^1;\s*$/m,
+  },
+  ruby: {
+    program: "ruby",
+    comment: /^\s*#+ ?/,
+    permissions: [
+      ["fs-read", /\b((?:File|IO|CSV)\.(?:read\w*|open|foreach|exist)|Dir[.[]\w*|ARGF|YAML\.load_file)/],
+      [
+        "fs-write",
+        /\b((?:File|IO)\.(?:write|delete|rename)|FileUtils\.\w+|Dir\.mkdir)|\b(File\.open)\b.*["'][wa]b?\+?["']/,
+      ],
+      ["network", /\b(Net::HTTP|URI\.open)\b/],
+    ],
+    variable: /\bENV(?:\[|\.fetch\()["']([A-Za-z_]\w*)/g,
+    load: /\b(?:require_relative|load)\b/,
+    main: /__FILE__\s*==|==\s*__FILE__/,
+    print: /\b(?:puts|print|pp?)[ (]/,
+    json: /^puts[ (](?:JSON\.(?:pretty_)?generate\(|.*\.to_json\)?$)/,
+    readsJson: /JSON\.parse\((?:STDIN|\$stdin)/,
+  },
+};

@@ -1,0 +1,36 @@
+import { dirname, relative } from "node:path";
+import { isPathReference } from "../../contract/reference.js";
+import { shellWord } from "../../policy/grant.js";
+import { type Command, typedPath } from "../command.js";
+import { say } from "../terminal.js";
+
+export const adopt: Command = {
+  name: "adopt",
+  args: "<folder>",
+  summary: "Write a `skill.yaml` for a skill that has only a `SKILL.md` and scripts, without running them.",
+  flags: [],
+  async run({ host, args: [folder = "."] }) {
+    const { adoptSkill } = await import("../../authoring/adopt/adopt.js");
+    const { name, path, actions: proposals, skipped } = adoptSkill(typedPath(folder, host), host.home);
+    const actions = proposals.map(({ name, script, protocol, permissions, dependencies }) => ({
+      name,
+      script,
+      protocol: protocol.value,
+      permissions: permissions.map(({ value }) => value),
+      dependencies: dependencies.map(({ value }) => value),
+    }));
+    const width = Math.max(...actions.map((action) => action.name.length));
+    const rows = actions.map(({ name, permissions, dependencies }) => {
+      const packages = dependencies.length > 0 ? `; installs ${dependencies.join(", ")}` : "";
+      return `  ${name.padEnd(width)}  ${permissions.join(", ") || "no permissions"}${packages}`;
+    });
+    const shown = relative(process.cwd(), dirname(path)) || ".";
+    const reference = `${shown === "." ? "./" : isPathReference(shown) ? shown : `./${shown}`}:${actions[0]?.name}`;
+    const next = `Check the guesses in it, then try: skillcell run ${shellWord(reference)} --help`;
+    const remarks = () => {
+      for (const each of skipped) say(`Left out ${each.path}: ${each.reason}.`);
+    };
+    const text = [`Wrote ${relative(process.cwd(), path)}`, ...rows, next].join("\n");
+    return { data: { name, path, actions, skipped }, text, remarks };
+  },
+};

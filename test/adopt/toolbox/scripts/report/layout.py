@@ -1,0 +1,2 @@
+def underline(text, rule):
+    return f"{text}\n{rule * len(text)}"
