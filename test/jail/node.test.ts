@@ -67,7 +67,7 @@ test.for(["skills/a", "."])("a native addon loads from %s/node_modules", async (
   world.skill("a", code, { isolation: "jail", permissions: ["dns"] });
   await world.cli(["approve", "a", "--yes"]);
   expect(await world.output("a")).toBe(5);
-  world.write({ [`${place}/node_modules/detect-libc/added.js`]: "" });
+  world.write({ [`${place}/node_modules/@img/colour/added.js`]: "" });
   expect((await world.json(["run", "a"])).error.code).toBe("approval_required");
 });
 
