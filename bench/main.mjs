@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 /** Each runs in a process of its own, so that none inherits another's heap. Name some to run only those. */
 const BENCHMARKS = {
   warmCall: "./calls.mjs",
+  warmWasi: "./wasm.mjs",
   wholeCommand: "./calls.mjs",
   largeInput: "./scale.mjs",
   largeCatalog: "./scale.mjs",

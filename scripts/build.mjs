@@ -124,6 +124,12 @@ async function buildJailParts() {
   writeFileSync("dist/jail/empty", "");
 }
 
+/** What a cell loads for WebAssembly alone, so that other cells start without it. */
+function buildWasmGuests() {
+  const entryPoints = ["module", "component", "transpiler"].map((name) => `src/guest/wasm/${name}.ts`);
+  return bundle({ entryPoints, outdir: "dist", entryNames: "guest-[name]", format: "esm", platform: "neutral" });
+}
+
 /** A bundled skill ships as its own source, with the packages that its `libraries.ts` names built into one file. */
 async function buildSkill(name) {
   const [from, to] = [join("skills", name), join("dist/skills", name)];
@@ -154,6 +160,7 @@ await Promise.all([
   buildCommand(),
   buildGuest(),
   buildJailParts(),
+  buildWasmGuests(),
   ...APART.map(buildApart),
   writeAuthoringFiles(),
   ...skills.map(({ name }) => buildSkill(name)),

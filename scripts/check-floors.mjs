@@ -14,7 +14,7 @@ const FLOORS = [
   ["cli", "index.ts"],
 ];
 /** All that the code within a sandbox shares with the host. */
-const SHARED = /^contract\/(?:messages|frames|json|context|errors|result)\.js$/;
+const SHARED = /^contract\/(?:messages|frames|json|context|errors|result|wasm)\.js$/;
 const INPUT_AND_OUTPUT = /^node:(?:fs|net|http|https|dns|child_process|os)\b/;
 
 const floorOf = (folder) => FLOORS.findIndex((floor) => floor.includes(folder));

@@ -20,6 +20,8 @@ export interface CallMessage {
   call: number;
   /** Sent with a cell's first call only. */
   code?: string;
+  /** Sent with `code`, where that is not the skill but what loads it: its `load` export is a `Loader`. */
+  setup?: unknown;
   /** An export of this name is called in place of `execute`. */
   action?: string;
   input: unknown;
@@ -29,6 +31,17 @@ export interface CallMessage {
   run: Context["run"];
   outputLimit: number;
 }
+
+/** Asks the host for an effect, on behalf of the running call. */
+export type Ask = <Value>(operation: string, args: Record<string, unknown>) => Promise<Value>;
+
+export interface Loaded<Input> {
+  execute(input: Input, context: Context): unknown;
+  /** Asked after each call. A spent cell serves no other. */
+  isSpent(): boolean;
+}
+
+export type Loader<Setup, Input> = (setup: Setup, ask: Ask) => Promise<Loaded<Input>>;
 
 export type HostMessage =
   | CallMessage

@@ -9,7 +9,7 @@ const PROGRESS_EVERY_MS = 20;
 const now = performance.now.bind(performance);
 let lastProgress = { call: 0, at: 0 };
 
-async function ask<Value>(operation: string, args: Record<string, unknown>): Promise<Value> {
+export async function ask<Value>(operation: string, args: Record<string, unknown>): Promise<Value> {
   return await Call.running.request<Value>(operation, args);
 }
 

@@ -1,8 +1,8 @@
 import { toJson } from "../contract/json.js";
-import { BUNDLE_NAME, type CallMessage, type GuestFault } from "../contract/messages.js";
+import { BUNDLE_NAME, type CallMessage, type GuestFault, type Loader } from "../contract/messages.js";
 import { Call } from "./call.js";
 import { openRead, receiveBlocking, send } from "./channel.js";
-import { context } from "./context.js";
+import { ask, context } from "./context.js";
 import { faultOf, outputFault } from "./faults.js";
 
 type Exports = Record<string, unknown> | undefined;
@@ -20,6 +20,7 @@ let engine: Engine;
 let turns: MessageChannel | undefined;
 let bundleUrl = "";
 let execute: Execute | undefined;
+let isSpent = (): boolean => false;
 
 function findExecute(loaded: Exports, action: string | undefined): Execute | undefined {
   const commonJs = loaded?.default as Exports;
@@ -42,13 +43,14 @@ export function failUncaught(thrown: unknown): void {
 }
 
 async function serve(call: Call): Promise<void> {
-  const { code, action, input, outputLimit } = call.message;
+  const { code, setup, action, input, outputLimit } = call.message;
   let result: unknown;
   try {
     if (code !== undefined) {
       bundleUrl = engine.urlOf(code);
       const loaded: Exports = await import(bundleUrl);
-      execute = findExecute(loaded, action);
+      if (setup === undefined) execute = findExecute(loaded, action);
+      else ({ execute, isSpent } = await (loaded as { load: Loader<unknown, unknown> }).load(setup, ask));
     }
     if (!execute) return fail(call, { cause: "no-export" }, true);
     result = await execute(input, context);
@@ -56,7 +58,7 @@ async function serve(call: Call): Promise<void> {
     return fail(call, faultOf(thrown), !execute);
   }
   try {
-    call.end({ output: toJson(result, { depth: 128, size: outputLimit }).value });
+    call.end({ output: toJson(result, { depth: 128, size: outputLimit }).value }, isSpent());
   } catch (error) {
     fail(call, outputFault(error), false);
   }

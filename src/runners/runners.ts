@@ -7,6 +7,7 @@ import type { Runner } from "./runner.js";
 const RUNNERS: Partial<Record<Kind, () => Runner | Promise<Runner>>> = {
   js: () => jsRunner,
   process: async () => (await import("./process/runner.js")).processRunner,
+  wasm: async () => (await import("./wasm/runner.js")).wasmRunner,
   instructions: () => instructionsRunner,
 };
 

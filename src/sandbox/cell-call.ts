@@ -15,7 +15,9 @@ import type { Budget } from "./budget.js";
 
 export interface CellJob {
   code: string;
-  message: Omit<CallMessage, "type" | "call" | "code">;
+  /** Called for a cell's first call only. */
+  setup?(): unknown;
+  message: Omit<CallMessage, "type" | "call" | "code" | "setup">;
   limits: Limits;
   usage: Usage;
   cancellation: Cancellation;

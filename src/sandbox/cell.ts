@@ -109,7 +109,8 @@ export class Cell {
       job.cancellation.throwIfCancelled();
       const budget = new Budget(job.limits, job.usage, { cpuMs: this.#last.cpuMs, memory: this.#idleMemory });
       const call = new CellCall(++this.#calls, job, budget, (message) => this.#send(message), this.#writer.drained);
-      this.#send({ type: "call", call: call.id, code: call.id === 1 ? job.code : undefined, ...job.message });
+      const once = call.id === 1 ? { code: job.code, setup: job.setup?.() } : undefined;
+      this.#send({ type: "call", call: call.id, ...once, ...job.message });
       let looks = 0;
       const stopTicks = everyTick(() => this.#look(call, looks++ === 0));
       const unwatch = job.cancellation.watch((reason) => this.#stop(reason));

@@ -1,0 +1,49 @@
+/** Each fault of a file operation, as WASI 0.1 and 0.2 name it. */
+export const FILE_FAULTS = {
+  EACCES: [2, "access"],
+  EBADF: [8, "bad-descriptor"],
+  EEXIST: [20, "exist"],
+  EFBIG: [22, "file-too-large"],
+  EINVAL: [28, "invalid"],
+  EIO: [29, "io"],
+  EISDIR: [31, "is-directory"],
+  ELOOP: [32, "loop"],
+  ENAMETOOLONG: [37, "name-too-long"],
+  ENOENT: [44, "no-entry"],
+  ENOTDIR: [54, "not-directory"],
+  ENOTEMPTY: [55, "not-empty"],
+  ENOTSUP: [58, "unsupported"],
+  ESPIPE: [70, "invalid-seek"],
+} as const;
+
+export type FileFault = keyof typeof FILE_FAULTS;
+
+export class FileError extends Error {
+  readonly fault: FileFault;
+  /** Where a transpiled component looks for the error of a `result`. */
+  readonly payload: string;
+
+  constructor(fault: FileFault, message: string = fault) {
+    super(message);
+    this.fault = fault;
+    this.payload = FILE_FAULTS[fault][1];
+  }
+}
+
+export function refuse(fault: FileFault): never {
+  throw new FileError(fault);
+}
+
+/** The host's answer to a request, as a file error. */
+export function fromHost(error: Error & { code?: string; details?: { cause?: string } }): never {
+  const cause = error.details?.cause ?? "";
+  if (Object.hasOwn(FILE_FAULTS, cause)) throw new FileError(cause as FileFault, error.message);
+  const fault = error.code === "permission_denied" ? "EACCES" : error.code === "invalid_input" ? "EINVAL" : "EIO";
+  throw new FileError(fault, error.message);
+}
+
+/** Gives `undefined` where there is no such file. */
+export function unlessMissing(error: unknown): undefined {
+  if (error instanceof FileError && error.fault === "ENOENT") return undefined;
+  throw error;
+}

@@ -1,0 +1,152 @@
+import type { Ask } from "../../contract/messages.js";
+import { fromHost, refuse, unlessMissing } from "./file-error.js";
+import { OpenFile, type Stat } from "./open-file.js";
+
+export interface Entry {
+  name: string;
+  type: "file" | "directory" | "link";
+}
+
+export interface OpenMode {
+  create?: boolean;
+  exclusive?: boolean;
+  truncate?: boolean;
+  directory?: boolean;
+  write?: boolean;
+}
+
+/** A file, or without `data` a folder. */
+type Copy = { path: string; data?: Uint8Array };
+
+/** A path may be absolute, or climb out of its folder: the host's grant is what bounds it. */
+export function resolvePath(folder: string, path: string): string {
+  if (path === "") refuse("ENOENT");
+  const whole = path.startsWith("/") ? path : `${folder}/${path}`;
+  const kept: string[] = [];
+  for (const segment of whole.split("/")) {
+    if (segment === ".." && kept.length > 0 && kept.at(-1) !== "..") kept.pop();
+    else if (segment !== "" && segment !== ".") kept.push(segment);
+  }
+  return (whole.startsWith("/") ? "/" : "") + kept.join("/") || ".";
+}
+
+/** Stands in for an inode, which programs compare to tell files apart. This is FNV-1a. */
+export function inodeOf(path: string): bigint {
+  let hash = 0xcbf29ce484222325n;
+  for (let at = 0; at < path.length; at++)
+    hash = BigInt.asUintN(64, (hash ^ BigInt(path.charCodeAt(at))) * 0x100000001b3n);
+  return hash;
+}
+
+/** The file operations of WASI, made from the host's file capabilities. */
+export class Files {
+  readonly #ask: Ask;
+  readonly #maxBytes: number;
+  readonly #open = new Map<string, OpenFile>();
+
+  constructor(ask: Ask, maxBytes: number) {
+    this.#ask = <Value>(operation: string, args: Record<string, unknown>) =>
+      ask<Value>(operation, args).catch(fromHost);
+    this.#maxBytes = maxBytes;
+  }
+
+  async stat(path: string): Promise<Stat> {
+    return this.#open.get(path)?.stat ?? (await this.#ask("fs.stat", { path }));
+  }
+
+  list(path: string): Promise<Entry[]> {
+    return this.#ask("fs.readdir", { path });
+  }
+
+  /** Gives `undefined` for a folder. */
+  async open(path: string, mode: OpenMode): Promise<OpenFile | undefined> {
+    const replaces = mode.create && mode.truncate && !mode.exclusive && !mode.directory;
+    const found = replaces ? undefined : await this.stat(path).catch(unlessMissing);
+    if (!found && (!mode.create || mode.directory)) refuse("ENOENT");
+    if (found && mode.create && mode.exclusive) refuse("EEXIST");
+    if (found?.type === "directory") return mode.write || mode.truncate ? refuse("EISDIR") : undefined;
+    if (mode.directory) refuse("ENOTDIR");
+    const empties = !found || mode.truncate;
+    if (empties) await this.#ask("fs.writeFile", { path, data: "" });
+    const stat: Stat = found ?? { type: "file", size: 0, modifiedMs: Date.now() };
+    const file = this.#open.get(path) ?? new OpenFile(path, stat, this.#ask, this.#maxBytes);
+    if (empties) file.emptied();
+    file.users++;
+    this.#open.set(path, file);
+    return file;
+  }
+
+  async close(file: OpenFile): Promise<void> {
+    if (file.users === 1) await file.flush();
+    this.release(file);
+  }
+
+  /** A file with changes that the host has not seen stays, for the flush at the end of the call. */
+  release(file: OpenFile): void {
+    if (--file.users === 0 && !file.isChanged && file.path !== undefined) this.#open.delete(file.path);
+  }
+
+  async flush(): Promise<void> {
+    for (const file of this.#open.values()) await file.flush();
+  }
+
+  async makeFolder(path: string): Promise<void> {
+    if (await this.stat(path).catch(unlessMissing)) refuse("EEXIST");
+    await this.#ask("fs.mkdir", { path });
+  }
+
+  async removeFolder(path: string): Promise<void> {
+    if ((await this.list(path)).length > 0) refuse("ENOTEMPTY");
+    await this.#ask("fs.remove", { path });
+  }
+
+  async unlink(path: string): Promise<void> {
+    if ((await this.stat(path).catch(unlessMissing))?.type === "directory") refuse("EISDIR");
+    await this.#open.get(path)?.hold();
+    await this.#ask("fs.remove", { path });
+    this.#forget(path);
+  }
+
+  /** Copies, then removes, so that a refusal part of the way loses nothing. */
+  async rename(from: string, to: string): Promise<void> {
+    const { type } = await this.stat(from);
+    if (from === to) return;
+    if (to.startsWith(`${from}/`)) refuse("EINVAL");
+    const replaced = await this.stat(to).catch(unlessMissing);
+    if (replaced && replaced.type !== type) refuse(type === "file" ? "EISDIR" : "ENOTDIR");
+    if (replaced?.type === "directory" && (await this.list(to)).length > 0) refuse("ENOTEMPTY");
+    await this.flush();
+    await this.#open.get(to)?.hold();
+    const copies = await this.#collect(from, to, type);
+    await this.#write(copies);
+    this.#forget(to);
+    await this.#ask("fs.remove", { path: from });
+    // Where both paths led to one place, the copy has gone with the original.
+    if (!(await this.stat(to).catch(unlessMissing))) await this.#write(copies);
+    for (const [path, file] of [...this.#open]) {
+      if (path !== from && !path.startsWith(`${from}/`)) continue;
+      this.#open.delete(path);
+      file.path = to + path.slice(from.length);
+      this.#open.set(file.path, file);
+    }
+  }
+
+  async #collect(from: string, to: string, type: Entry["type"]): Promise<Copy[]> {
+    if (type === "link") refuse("ENOTSUP");
+    if (type === "file") return [{ path: to, data: await this.#ask("fs.readFile", { path: from }) }];
+    const copies: Copy[][] = [[{ path: to }]];
+    for (const entry of await this.list(from))
+      copies.push(await this.#collect(`${from}/${entry.name}`, `${to}/${entry.name}`, entry.type));
+    return copies.flat();
+  }
+
+  async #write(copies: Copy[]): Promise<void> {
+    for (const copy of copies) await this.#ask(copy.data ? "fs.writeFile" : "fs.mkdir", copy);
+  }
+
+  #forget(path: string): void {
+    const file = this.#open.get(path);
+    if (file) file.path = undefined;
+    this.#open.delete(path);
+  }
+}

@@ -1,0 +1,13 @@
+import type { Memory } from "./memory.js";
+import type { Session } from "./session.js";
+import type { Descriptors } from "./wasip1/descriptors.js";
+
+/** What the imports of one module's instance work on. */
+export interface Process {
+  session: Session;
+  memory: Memory;
+  descriptors: Descriptors;
+}
+
+/** Its 32-bit arguments arrive unsigned. Only an `async` one may wait for the host. */
+export type Import = (process: Process, ...args: never[]) => unknown;

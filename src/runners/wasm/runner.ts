@@ -1,0 +1,68 @@
+import { readFileSync } from "node:fs";
+import { join, sep } from "node:path";
+import { Cancellation } from "../../contract/cancellation.js";
+import type { Action } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { limitExceeded } from "../../contract/limits.js";
+import { isFilePermission } from "../../contract/permission.js";
+import type { WasmCall, WasmSetup } from "../../contract/wasm.js";
+import { builtFile } from "../../disk/installation.js";
+import { isInside, statOf } from "../../disk/paths.js";
+import type { Grant } from "../../policy/grant.js";
+import type { Facilities, Program, Runner, Subject } from "../runner.js";
+import { type Executable, loadEntry, type WasmBody } from "./load.js";
+import { outputOf } from "./outcome.js";
+
+function checkFitsCell({ body, isolation = "cell" }: Action): void {
+  if ((body as WasmBody).protocol === "jsonrpc") {
+    throw new SkillcellError("incompatible", "WebAssembly starts anew for each call, so it cannot speak `jsonrpc`.", {
+      hint: "Use `protocol: json` or `protocol: text`.",
+    });
+  }
+  if (isolation === "cell") return;
+  throw new SkillcellError("incompatible", `WebAssembly runs in a cell, and not with \`isolation: ${isolation}\`.`, {
+    hint: "Remove `isolation` from the manifest.",
+  });
+}
+
+/**
+ * The workspace as `.`, then the absolute paths that the grant opens. WASI's C library takes `/a` and `a` for one path,
+ * so where the workspace has an `a`, that one wins.
+ */
+function preopensOf({ workspace, permissions }: Grant): string[] {
+  const granted = permissions.filter(isFilePermission).map(({ target = workspace }) => target);
+  const roots = new Set(granted.map((root) => (isInside(workspace, root) ? workspace : root)));
+  const absolute = [...roots].filter((root) => !statOf(join(workspace, root)));
+  return [".", ...absolute.map((root) => root.replaceAll(sep, "/"))];
+}
+
+function inCell(
+  { skill, action }: Subject,
+  { modules, script, initialBytes }: Executable,
+  { cells }: Facilities,
+): Program {
+  const code = readFileSync(builtFile(script === undefined ? "guest-module.js" : "guest-component.js"), "utf8");
+  const args = [skill.contract.name, ...(action.name === undefined ? [] : [action.name])];
+  return async (execution) => {
+    const { input, env, secrets, run, grant, sandboxKey, limits, usage, cancellation } = execution;
+    const { perform, log, progress } = execution;
+    if (initialBytes > limits.memory) throw limitExceeded("memory", limits);
+    const setup = (): WasmSetup => ({ modules, script, args, preopens: preopensOf(grant) });
+    const call: WasmCall = { json: JSON.stringify(input), outputLimit: limits.output, memoryLimit: limits.memory };
+    const message = { input: call, env, secrets, run, outputLimit: limits.output };
+    const job = { code, setup, message, limits, usage, cancellation, perform, log, progress };
+    return outputOf(await cells.run(sandboxKey, job), action.body as WasmBody, limits);
+  };
+}
+
+export const wasmRunner: Runner = {
+  async check(subject, facilities) {
+    checkFitsCell(subject.action);
+    await loadEntry(subject, facilities, { cancellation: new Cancellation(), announce: () => undefined });
+  },
+
+  async prepare(subject, facilities, preparation) {
+    checkFitsCell(subject.action);
+    return inCell(subject, await loadEntry(subject, facilities, preparation), facilities);
+  },
+};
