@@ -36,7 +36,10 @@ function skillAt(folder: string, home: string): SkillFiles {
       hint: "Give the folder that holds the `SKILL.md`.",
     });
   }
-  const files = new SkillFileReader(home, new Stamps()).readFolder(folder, names);
+  const files = new SkillFileReader({ home, isOpenPlace: () => false }, "workspace", new Stamps()).readFolder(
+    folder,
+    names,
+  );
   const manifest = files?.manifest?.name ?? names.find((name) => /^skills?\.(?:ya?ml|json)$/i.test(name));
   if (manifest) {
     throw new SkillcellError("conflict", `\`${folder}\` already has a manifest, \`${manifest}\`.`, {

@@ -21,6 +21,12 @@ export async function attempt(
   } catch (error) {
     const { message, hint, details } = toFailure(error);
     const { reason = message, remedy = hint } = details as { reason?: string; remedy?: string };
-    return { area, subject, state: severity, message: remedy ? reason.replace(` ${remedy}`, "") : reason, fix: remedy || undefined };
+    return {
+      area,
+      subject,
+      state: severity,
+      message: remedy ? reason.replace(` ${remedy}`, "") : reason,
+      fix: remedy || undefined,
+    };
   }
 }
