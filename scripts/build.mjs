@@ -35,7 +35,7 @@ const host = {
   platform: "node",
   target: "node20.19",
   external: [...Object.keys(manifest.dependencies), ...Object.keys(manifest.peerDependencies ?? {})],
-  define: { BUILD: JSON.stringify({ version: manifest.version, id: buildId() }) },
+  define: { BUILD: JSON.stringify({ version: manifest.version, id: buildId(), deno: manifest.dependencies.deno }) },
 };
 
 /** Large packages that few runs need. Each is a file of its own, which is not even read until then. */
@@ -61,7 +61,7 @@ const requireApart = {
 function buildLibrary() {
   return bundle({
     ...host,
-    entryPoints: { index: "src/index.ts" },
+    entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts" },
     outdir: "dist",
     format: "esm",
     splitting: true,
@@ -102,6 +102,18 @@ async function buildCommand() {
 
 function buildGuest() {
   return bundle({ entryPoints: ["src/guest/main.ts"], outfile: "dist/guest.js", format: "esm", platform: "neutral" });
+}
+
+function buildTelemetry() {
+  const define = { ...host.define, "import.meta.url": "undefined" };
+  return bundle({
+    ...host,
+    define,
+    entryPoints: ["src/history/telemetry/exporter-main.ts"],
+    outfile: "dist/telemetry.cjs",
+    format: "cjs",
+    mainFields: ["module", "main"],
+  });
 }
 
 /** What runs in a jail, or holds one. */
@@ -160,6 +172,7 @@ await Promise.all([
   buildCommand(),
   buildGuest(),
   buildJailParts(),
+  buildTelemetry(),
   buildWasmGuests(),
   ...APART.map(buildApart),
   writeAuthoringFiles(),

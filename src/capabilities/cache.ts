@@ -52,6 +52,15 @@ export const CAPABILITIES: Record<string, Capability> = {
     if (Buffer.byteLength(entry.value) > MAX_VALUE_BYTES) {
       throw new SkillcellError("skill_failed", `A cached value may be at most ${formatSize(MAX_VALUE_BYTES)}.`);
     }
+    if (scope.holdsHidden(key) || scope.holdsHidden(entry.value)) {
+      throw new SkillcellError(
+        "permission_denied",
+        "The skill may not cache the value of a granted variable or a secret.",
+        {
+          hint: "Those never reach the disk. Cache what follows from the value.",
+        },
+      );
+    }
     return {
       effect: { type: "cache.set", target: args.text("key") },
       run: () => scope.use(StagedCache).set(key, entry),

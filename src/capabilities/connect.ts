@@ -6,6 +6,7 @@ import { checkedAddresses } from "./dns.js";
 import type { Route } from "./jail/upstream.js";
 import type { Operation, Scope } from "./operation.js";
 import { RequestCount } from "./request-count.js";
+import { DRY_RUN_RESPONSE } from "./stand-in.js";
 
 /** What a tunnel carries cannot be seen. So a grant of its host and port in any scheme opens it, and a denial in any closes it. */
 function allowedTunnel(grant: Grant, host: string, port: string): AllowedUrl {
@@ -52,6 +53,6 @@ export function connection(
       signal: requestTimeout === undefined ? undefined : AbortSignal.timeout(requestTimeout),
       addresses: await checkedAddresses(scope.grant, allowed),
     }),
-    pretend: () => undefined,
+    pretend: () => DRY_RUN_RESPONSE,
   };
 }

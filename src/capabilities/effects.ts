@@ -1,8 +1,10 @@
 import { SkillcellError, toFailure } from "../contract/errors.js";
 import type { Sender } from "../contract/messages.js";
+import type { EffectRecord, EffectTrail } from "../contract/record.js";
 import type { Effect } from "../contract/result.js";
 import { sha256 } from "../disk/files.js";
 import { Args, type Capability, type Operation, type Resource, type Scope } from "./operation.js";
+import type { WorldStandIn } from "./stand-in.js";
 import { Turns, takesTurn } from "./turns.js";
 
 type Family = () => Promise<{ CAPABILITIES: Record<string, Capability> }>;
@@ -35,12 +37,24 @@ export function hashAnswer(value: unknown): string {
   return sha256(value instanceof Uint8Array ? value : (JSON.stringify(value) ?? ""));
 }
 
+/** These reach the outside only when the call commits, if at all. */
+const STAGED = /^(?:fs|cache)\./;
+
+function targetOf(values: Record<string, unknown>): string {
+  const target = values.path ?? values.pattern ?? values.url ?? values.host ?? values.program ?? values.skill;
+  return typeof target === "string" ? target : "";
+}
+
 export interface EffectSettings {
   skill: string;
   /** Given in a dry run, and shared with nested calls. */
   dryRun: Effect[] | undefined;
   /** Given where the result may be cached. */
   observations: Observation[] | undefined;
+  trail: EffectTrail;
+  standIn: WorldStandIn | undefined;
+  /** Set once it is known that the call keeps a journal. */
+  journal?: { watch(operation: string, args: Record<string, unknown>, answer: Promise<unknown>): void };
 }
 
 /** The one point that every effect of a call passes. */
@@ -59,11 +73,15 @@ export class Effects {
   }
 
   readonly perform = (name: string, values: Record<string, unknown>, sender?: Sender): Promise<unknown> => {
+    const { standIn, journal } = this.#settings;
+    if (standIn?.answer) return this.carryOut(() => ({ run: () => standIn.answer?.(name, values) }), name, values);
     const work = async () => {
       const capability = known.get(name) ?? (await loadCapability(name));
       return this.carryOut((scope) => capability(new Args(name, values), scope), name, values);
     };
-    return takesTurn(name) ? this.#use(Turns).take(name, work, sender) : work();
+    const answer = takesTurn(name) ? this.#use(Turns).take(name, work, sender) : work();
+    journal?.watch(name, values, answer);
+    return answer;
   };
 
   readonly carryOut = async (
@@ -73,17 +91,34 @@ export class Effects {
   ): Promise<unknown> => {
     this.#scope.cancellation.throwIfCancelled();
     if (this.#isOver) throw new SkillcellError("cancelled", "The call has ended.");
-    const { skill, dryRun, observations } = this.#settings;
+    const { skill, dryRun, observations, trail, standIn } = this.#settings;
+    let record: EffectRecord | undefined;
     let isRead = name.startsWith("fs.");
     try {
       const operation = make(this.#scope);
       isRead = operation.files === "reads";
       if (this.files !== "writes") this.files = operation.files ?? this.files;
       if (operation.effect) dryRun?.push({ skill, ...operation.effect });
-      const value = await (dryRun && operation.pretend ? operation.pretend() : operation.run());
+      const substitute =
+        standIn?.replace?.(name, values, operation.effect, this.#scope) ?? (dryRun && operation.pretend);
+      const facts =
+        operation.effect ?? (isRead && !values.offset ? { type: "fs.read", target: targetOf(values) } : undefined);
+      if (facts) record = trail.begin(facts, !substitute && !STAGED.test(facts.type));
+      const value = await (substitute ?? operation.run)();
+      if (record) trail.end(record);
       if (isRead) observations?.push([name, values, hashAnswer(value)]);
       return value;
     } catch (error) {
+      if (
+        error instanceof SkillcellError &&
+        error.code === "permission_denied" &&
+        (name !== "call" || !error.details.skill)
+      )
+        record ??= trail.begin(
+          { type: name || "connect", target: targetOf(values) || String(error.details.resource ?? "") },
+          false,
+        );
+      if (record) trail.end(record, toFailure(error));
       if (isRead) this.files ??= "reads";
       if (isRead) observations?.push([name, values, toFailure(error).code]);
       if (error instanceof SkillcellError && error.code === "resource_exhausted" && name !== "call") {

@@ -94,6 +94,7 @@ export class Exchange {
     while (this.#body) {
       const next = await this.#guard(this.#body.read());
       if (!next || next.done) this.#body = undefined;
+      this.#scope.traffic.bytesReceived += next?.value?.length ?? 0;
       const bytes = next?.value ? this.#scrubber.chunk(next.value) : this.#scrubber.end();
       if (bytes.length > 0) return bytes;
     }
@@ -116,6 +117,10 @@ export class Exchange {
       signal.addEventListener("abort", () => reject(signal.reason)),
     );
     const dispatcher = await Promise.race([this.#scope.use(Connections).to(target), aborted]);
+    const { traffic, traceparent } = this.#scope;
+    traffic.bytesSent += body?.length ?? 0;
+    if (traceparent && !headers.some(([name]) => name.toLowerCase() === "traceparent"))
+      filled.push(["traceparent", traceparent]);
     return fetch(target.url, { method, headers: filled, body, dispatcher, signal, redirect: "manual" });
   }
 

@@ -64,7 +64,7 @@ class Programs implements Resource {
         isDryRun,
         command: [program.path, ...args],
         cwd,
-        env: jailing.env,
+        env: scope.traceparent ? { TRACEPARENT: scope.traceparent, ...jailing.env } : jailing.env,
         programs: [program],
         furniture: jailing.furniture,
       };

@@ -1,10 +1,13 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { ResponseHead } from "../contract/messages.js";
+import { KB } from "../contract/units.js";
 import { checkedUrl, Exchange, type HttpRequest } from "./exchange.js";
 import type { Args, Capability, Resource, Scope } from "./operation.js";
 import { RequestCount } from "./request-count.js";
-import { fillSecrets } from "./secrets.js";
+import { checkSecrets, fillSecrets } from "./secrets.js";
+import { type CannedResponse, DRY_RUN_RESPONSE } from "./stand-in.js";
 
+const CHUNK_BYTES = 256 * KB;
 /** Each holds a socket of the host's. */
 const MAX_UNREAD = 256;
 /** These would steer the connection itself, or name a host other than the one that was checked. */
@@ -55,13 +58,32 @@ function requestOf(args: Args, scope: Scope): HttpRequest {
   };
 }
 
+/** Answers a request with a response that no server sent. */
+export function cannedResponse(
+  scope: Scope,
+  handle: number,
+  url: string,
+  { body, ...head }: CannedResponse,
+): ResponseHead {
+  let at = 0;
+  const read = async () => {
+    at += CHUNK_BYTES;
+    return at - CHUNK_BYTES < body.length ? body.subarray(at - CHUNK_BYTES, at) : null;
+  };
+  scope.use(Responses).add(handle, { read, close: () => (at = body.length) });
+  return { ...head, url, redirected: false, hasBody: ![204, 205, 304].includes(head.status) };
+}
+
 export const CAPABILITIES: Record<string, Capability> = {
   fetch(args, scope) {
     const handle = args.count("handle");
     const request = requestOf(args, scope);
     const { url } = request.target;
     const responses = scope.use(Responses);
-    for (const [, value] of request.headers) fillSecrets(value, url, scope.grant, scope.config);
+    for (const [, value] of request.headers) {
+      if (scope.isMocked) checkSecrets(value, url, scope.grant);
+      else fillSecrets(value, url, scope.grant, scope.config);
+    }
     scope.use(RequestCount).add();
     return {
       effect: { type: "fetch", target: url.href, method: request.method, bytes: request.body?.length ?? 0 },
@@ -70,12 +92,7 @@ export const CAPABILITIES: Record<string, Capability> = {
         if (!head.hasBody) responses.drop(handle);
         return head;
       },
-      pretend(): ResponseHead {
-        const chunks = [Buffer.from("{}")];
-        responses.add(handle, { read: async () => chunks.pop() ?? null, close: () => chunks.pop() });
-        const headers: ResponseHead["headers"] = [["content-type", "application/json"]];
-        return { status: 200, statusText: "Dry run", headers, url: url.href, redirected: false, hasBody: true };
-      },
+      pretend: () => cannedResponse(scope, handle, url.href, DRY_RUN_RESPONSE),
     };
   },
   "fetch.read": (args, scope) => ({ run: () => scope.use(Responses).read(args.count("handle")) }),

@@ -1,7 +1,8 @@
 import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
-import type { Effect, LogEntry, Usage } from "../contract/result.js";
+import type { EffectFacts, Traffic } from "../contract/record.js";
+import type { LogEntry, Usage } from "../contract/result.js";
 import type { CacheTable } from "../database/cache-table.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
@@ -24,6 +25,12 @@ export interface Scope {
   cancellation: Cancellation;
   usage: Usage;
   isDryRun: boolean;
+  /** Set in a test, where no request leaves and no secret has a value. */
+  isMocked: boolean;
+  traffic: Traffic;
+  traceparent: string | undefined;
+  /** Whether a text has the value of a granted variable or a secret in it. */
+  holdsHidden(text: string): boolean;
   log(entry: Omit<LogEntry, "skill">): void;
   /** What a program of this call's is run with. */
   jailing: {
@@ -47,7 +54,7 @@ export interface Scope {
 /** A request that has passed its checks, and has not yet been carried out. */
 export interface Operation {
   /** What it does to the world. A dry run lists this. */
-  effect?: Pick<Effect, "type" | "target"> & Record<string, unknown>;
+  effect?: EffectFacts;
   /** Set where the answer depends on files, or changes them. */
   files?: "reads" | "writes";
   run(): unknown;

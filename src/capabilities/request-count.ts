@@ -13,5 +13,6 @@ export class RequestCount {
   add(): void {
     const { limits } = this.#scope;
     if (++this.#made > (limits.requests ?? Number.POSITIVE_INFINITY)) throw limitExceeded("requests", limits);
+    this.#scope.traffic.requests++;
   }
 }

@@ -1,9 +1,4 @@
-/** The forms in which a server is likely to hand a value back. */
-function spellingsOf(value: string): string[] {
-  const json = JSON.stringify(value).slice(1, -1);
-  const base64 = Buffer.from(value).toString("base64").replace(/=+$/, "");
-  return [value, json, json.replaceAll("/", "\\/"), encodeURIComponent(value), base64];
-}
+import { spellingsOf } from "../contract/spellings.js";
 
 /** Replaces values with stand-ins, in text or in a stream of bytes. */
 export class Scrubber {
@@ -13,7 +8,7 @@ export class Scrubber {
 
   constructor(pairs: [value: string, standIn: string][]) {
     const spelled = pairs.flatMap(([value, standIn]) =>
-      spellingsOf(value).map((each): [string, string] => [each, standIn]),
+      [value, ...spellingsOf(value)].map((each): [string, string] => [each, standIn]),
     );
     this.#pairs = [...new Map(spelled)].sort(([a], [b]) => b.length - a.length);
   }

@@ -17,11 +17,18 @@ export function secretValues(grant: Grant, { secrets = {} }: Config): [name: str
   });
 }
 
+const sending = (name: string, url: URL): string => `send the secret \`${name}\` to \`${formatOrigin(originOf(url))}\``;
+
+export function checkSecrets(header: string, url: URL, grant: Grant): void {
+  for (const [, name = ""] of header.matchAll(PLACEHOLDER))
+    checkNamed(grant, { kind: "secret", target: name }, sending(name, url));
+}
+
 /** Puts the values into a header, for an origin that each secret is meant for. */
 export function fillSecrets(header: string, url: URL, grant: Grant, config: Config): string {
   return header.replace(PLACEHOLDER, (_placeholder, name: string) => {
     const needed = { kind: "secret", target: name } as const;
-    const attempt = `send the secret \`${name}\` to \`${formatOrigin(originOf(url))}\``;
+    const attempt = sending(name, url);
     checkNamed(grant, needed, attempt);
     const secret = config.secrets && Object.hasOwn(config.secrets, name) ? config.secrets[name] : undefined;
     if (!secret) {

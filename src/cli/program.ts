@@ -9,6 +9,13 @@ import { doctor } from "./commands/doctor.js";
 import { info } from "./commands/info.js";
 import { init } from "./commands/init.js";
 import { list } from "./commands/list.js";
+import { runsAudit } from "./commands/runs/audit.js";
+import { runsList } from "./commands/runs/list.js";
+import { runsPrune } from "./commands/runs/prune.js";
+import { runsReplay } from "./commands/runs/replay.js";
+import { runsShow } from "./commands/runs/show.js";
+import { runsStats } from "./commands/runs/stats.js";
+import { test } from "./commands/test.js";
 import { types } from "./commands/types.js";
 import { validate } from "./commands/validate.js";
 import { RUN_USAGE } from "./run/flags.js";
@@ -23,9 +30,21 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   init,
   adopt,
   validate,
+  test,
   types,
   doctor,
+  runsList,
+  runsShow,
+  runsReplay,
+  runsStats,
+  runsAudit,
+  runsPrune,
 ];
+
+/** Commands of two words are grouped by the first. */
+const GROUPS: Record<string, string> = {
+  runs: "Look at, replay and audit recorded runs.",
+};
 
 function buildParser(json: boolean): Parser {
   const program = new Parser("skillcell")
@@ -37,7 +56,12 @@ function buildParser(json: boolean): Parser {
       writeOut: (text) => (json ? printJson({ text: text.trim() }) : printText(text)),
     });
   for (const { name, args, summary, flags, run, toleratesBadConfig } of COMMANDS) {
-    const parser = program.command(name).description(summary);
+    const [first = "", second] = name.split(" ");
+    const group =
+      second &&
+      (program.commands.find((each) => each.name() === first) ??
+        program.command(first).description(GROUPS[first] ?? ""));
+    const parser = (group || program).command(second ?? first).description(summary);
     if (args) parser.arguments(args);
     for (const { usage, help, repeats } of [...flags, ...COMMON_FLAGS]) {
       if (repeats) parser.option(usage, help, (value, earlier: string[] = []) => [...earlier, value]);
@@ -61,7 +85,9 @@ export async function runProgram(argv: string[]): Promise<void> {
       .replace(/^error: /, "")
       .replace(/'([^']*)'/g, "`$1`")
       .split("\n");
-    const command = COMMANDS.find(({ name }) => name === argv[0])?.name;
+    const command = [argv.slice(0, 2).join(" "), argv[0]].find((typed) =>
+      COMMANDS.some(({ name }) => `${name} `.startsWith(`${typed} `)),
+    );
     const hint = guess?.slice(1, -1) ?? `See \`skillcell ${command ? `${command} ` : ""}--help\`.`;
     const message =
       error.code === "commander.help" ? "No command was given" : fault.charAt(0).toUpperCase() + fault.slice(1);

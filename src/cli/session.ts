@@ -2,7 +2,7 @@ import { ERROR_CODES, type Failure, SkillcellError, toFailure } from "../contrac
 import { Host, type Setup } from "../runtime/host.js";
 import { dropEarlyCell } from "../sandbox/cell-process.js";
 import type { CommonFlags, Invocation, Report } from "./command.js";
-import { printJson, printText, sayFailure, sayProblem } from "./terminal.js";
+import { printJson, printText, say, sayFailure, sayProblem } from "./terminal.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -34,6 +34,7 @@ export async function inSession<Flags>(
   let host: Host | undefined;
   try {
     host = new Host(flags, false);
+    host.history.onFault = (message) => say(message, "warning");
     const setup = toleratesBadConfig ? undefined : await host.setup();
     for (const warning of setup?.config.warnings ?? []) sayProblem("warning", warning);
     const invocation = {

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { Failure } from "../contract/errors.js";
 import { describeProblem, type Problem } from "../contract/problem.js";
 
@@ -29,9 +30,25 @@ function write(stream: NodeJS.WriteStream, text: string): void {
   stream.write(text);
 }
 
-export function printJson(data: unknown): void {
-  const json = JSON.stringify(data, undefined, process.stdout.isTTY ? 2 : undefined);
-  write(process.stdout, `${process.stdout.isTTY ? printable(json) : json}\n`);
+/** As it is, but at a terminal. */
+export function printData(text: string): void {
+  write(process.stdout, process.stdout.isTTY ? printable(text.replaceAll("\r\n", "\n")) : text);
+}
+
+export function printJson(data: unknown, isIndented = process.stdout.isTTY): void {
+  printData(`${JSON.stringify(data, undefined, isIndented ? 2 : undefined)}\n`);
+}
+
+/** Waits for a slow reader. Gives false once the reader has gone. */
+export async function roomToPrint(): Promise<boolean> {
+  const { stdout } = process;
+  if (stdout.writableNeedDrain && !stdout.destroyed) await Promise.allSettled([once(stdout, "drain")]);
+  return !stdout.destroyed && !stdout.errored;
+}
+
+export function localTime(iso: string): string {
+  const time = new Date(iso);
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60e3).toISOString().slice(0, 19).replace("T", " ");
 }
 
 export function printText(text: string): void {

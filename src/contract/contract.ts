@@ -1,6 +1,7 @@
 import type { Limits } from "./limits.js";
 import type { Permission } from "./permission.js";
 import type { Problem } from "./problem.js";
+import type { Sla } from "./record.js";
 
 export type JsonSchema = boolean | { [keyword: string]: unknown };
 
@@ -62,8 +63,8 @@ export interface Contract {
   applies?: unknown;
   timezone?: string;
   owner?: string;
-  cost?: unknown;
-  sla?: unknown;
+  cost?: number;
+  sla?: Sla;
 }
 
 export const SCOPES = ["workspace", "user", "system", "bundled"] as const;

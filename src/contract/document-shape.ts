@@ -62,6 +62,14 @@ export const MAX_WAIT_MS = 24 * 86400e3;
 export const size = quantity(parseSize, MAX_SIZE, formatSize(MAX_SIZE), "`64MB` or `1GB`");
 export const duration = quantity(parseDuration, 36500 * 86400e3, "100 years", "`30s`, `10m` or `7d`");
 export const wait = quantity(parseDuration, MAX_WAIT_MS, formatDuration(MAX_WAIT_MS), "`500ms`, `30s` or `1.5m`");
+export const share = z.union([z.string(), z.number()]).transform(
+  reading((written) => {
+    const fraction = typeof written === "number" ? written : Number(/^([\d.]+) ?%$/.exec(written)?.[1]) / 100;
+    return fraction >= 0 && fraction <= 1
+      ? fraction
+      : refuse(`\`${written}\` is not a share.`, "Write it like `1%` or `0.01`.");
+  }),
+);
 export const megabytes = z
   .number()
   .positive()

@@ -15,6 +15,25 @@ export interface Sender {
   drained(): Promise<void> | undefined;
 }
 
+export const READING_KINDS = ["date", "clock", "seed", "uuid", "bytes"] as const;
+export type ReadingKind = (typeof READING_KINDS)[number];
+/** Clock readings and random values, in order, each with the number of times that it came in a row. */
+export type Readings = Partial<Record<ReadingKind, [value: number | string, times: number][]>>;
+
+/** What a replay gives a cell. */
+export interface Playback {
+  readings: Readings;
+  startedAt: number;
+  /** The recorded call found its module loaded, so loading takes none of the readings. */
+  wasWarm: boolean;
+}
+
+/** Where a cell's readings go. */
+export interface Tape {
+  wasWarm: boolean;
+  add(readings: Readings, bytes: number): void;
+}
+
 export interface CallMessage {
   type: "call";
   call: number;
@@ -30,6 +49,7 @@ export interface CallMessage {
   secrets: Record<string, string>;
   run: Context["run"];
   outputLimit: number;
+  playback?: Playback;
 }
 
 /** Asks the host for an effect, on behalf of the running call. */
@@ -69,6 +89,7 @@ export type GuestMessage =
   | { type: "ready" }
   | { type: "request"; call: number; request: number; operation: string; args: Record<string, unknown> }
   | { type: "log"; call: number; level: LogLevel; message: string; data?: unknown }
+  | { type: "readings"; call: number; readings: Readings }
   | { type: "progress"; call: number; done: number; total?: number; message?: string }
   | { type: "end"; call: number; output?: unknown; fault?: GuestFault; reading: boolean; spent: boolean };
 

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type Libsql from "libsql";
@@ -16,6 +16,7 @@ export class Database {
   readonly #home: string;
   readonly #statements = new Map<string, Libsql.Statement<unknown[]>>();
   #connection: Libsql.Database | undefined;
+  #isInTransaction = false;
 
   constructor(home: string) {
     this.#home = home;
@@ -39,8 +40,28 @@ export class Database {
     return this.#guarded(() => this.#statement(sql).run(values).changes);
   }
 
+  /** Holds the lock for writing from the start. Within another transaction, the work is a part of that one. */
   transaction<Value>(work: () => Value): Value {
-    return this.#guarded(() => this.#open().transaction(work).immediate() as Value);
+    return this.#within("BEGIN IMMEDIATE", work);
+  }
+
+  /** All that the work reads is of one moment. */
+  snapshot<Value>(work: () => Value): Value {
+    return this.#within("BEGIN", work);
+  }
+
+  /** Gives the room of deleted rows back to the disk. */
+  shrink(): void {
+    this.#guarded(() => this.#open().exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  }
+
+  /** Opens it ahead of need. A fault is left for whatever needs it. */
+  warmUp(): void {
+    try {
+      this.#guarded(() => this.#open());
+    } catch (error) {
+      if (!(error instanceof SkillcellError)) throw error;
+    }
   }
 
   /** Gives the file's name, or throws what SQLite finds wrong with it. */
@@ -56,6 +77,23 @@ export class Database {
     this.#statements.clear();
     this.#connection?.close();
     this.#connection = undefined;
+  }
+
+  /** SQLite ends a transaction by itself on some faults, such as a full disk. */
+  #within<Value>(begin: string, work: () => Value): Value {
+    if (this.#isInTransaction) return work();
+    this.run(begin);
+    this.#isInTransaction = true;
+    try {
+      const value = work();
+      this.run("COMMIT");
+      return value;
+    } catch (error) {
+      if (this.#connection?.inTransaction) this.run("ROLLBACK");
+      throw error;
+    } finally {
+      this.#isInTransaction = false;
+    }
   }
 
   #statement(sql: string): Libsql.Statement<unknown[]> {
@@ -80,6 +118,8 @@ export class Database {
   #open(): Libsql.Database {
     if (this.#connection) return this.#connection;
     mkdirSync(this.#home, { recursive: true, mode: 0o700 });
+    // Records hold inputs, so only their user may read them. SQLite gives its other files the same mode.
+    if (!existsSync(this.file)) writeFileSync(this.file, "", { flag: "a", mode: 0o600 });
     const Connection: typeof Libsql = createRequire(import.meta.url)("libsql");
     const connection = new Connection(this.file);
     try {

@@ -11,4 +11,39 @@ export const MIGRATIONS: string[] = [
    );
    CREATE INDEX cache_by_age ON cache (owner, stored_at, size);
    CREATE INDEX cache_by_expiry ON cache (expires_at) WHERE expires_at IS NOT NULL;`,
+
+  `CREATE TABLE history (
+     seq INTEGER PRIMARY KEY,
+     written_at INTEGER NOT NULL,
+     size_through INTEGER NOT NULL,
+     kind TEXT NOT NULL,
+     id TEXT NOT NULL,
+     parent TEXT,
+     skill TEXT NOT NULL,
+     version TEXT NOT NULL,
+     caller TEXT NOT NULL,
+     door TEXT NOT NULL,
+     status TEXT NOT NULL,
+     code TEXT,
+     started_at INTEGER NOT NULL,
+     duration_us INTEGER NOT NULL,
+     cost_micros INTEGER NOT NULL,
+     context TEXT NOT NULL,
+     body TEXT NOT NULL,
+     hash TEXT NOT NULL
+   );
+   CREATE INDEX history_by_id ON history (id);
+   CREATE INDEX history_by_skill ON history (substr(skill, 1, instr(skill || ':', ':') - 1));
+   CREATE INDEX history_by_parent ON history (parent) WHERE parent IS NOT NULL;
+   CREATE INDEX history_by_caller ON history (caller) WHERE caller != '';
+   CREATE INDEX history_by_status ON history (status) WHERE status != 'ok';
+   CREATE TABLE history_head (seq INTEGER NOT NULL, hash TEXT NOT NULL, written_at INTEGER NOT NULL, size_through INTEGER NOT NULL);
+   INSERT INTO history_head VALUES (0, '', 0, 0);
+   CREATE TABLE contexts (hash TEXT PRIMARY KEY, json TEXT NOT NULL, last_seq INTEGER NOT NULL);
+   CREATE TABLE payloads (seq INTEGER PRIMARY KEY, input TEXT, output TEXT, journal TEXT, note TEXT, code TEXT);
+   CREATE INDEX payloads_by_code ON payloads (code) WHERE code IS NOT NULL;
+   CREATE TABLE kept_code (digest TEXT PRIMARY KEY, files TEXT NOT NULL);
+   CREATE TABLE live_runs (id TEXT PRIMARY KEY, process TEXT NOT NULL, entry TEXT NOT NULL);
+   CREATE TABLE live_effects (run TEXT NOT NULL, effect TEXT NOT NULL);
+   CREATE INDEX live_effects_by_run ON live_effects (run);`,
 ];

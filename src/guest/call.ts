@@ -2,6 +2,7 @@ import type { Failure } from "../contract/errors.js";
 import { type CallMessage, type GuestFault, type HostMessage, MAX_OPEN_REQUESTS } from "../contract/messages.js";
 import { listen, openRead, send } from "./channel.js";
 import { markRefusal } from "./faults.js";
+import { Reader } from "./readings.js";
 
 interface Pending {
   resolve(value: unknown): void;
@@ -21,6 +22,8 @@ function toError({ code, message, hint, retryable, details }: Failure, error = n
 export class Call {
   static current: Call | undefined;
   readonly message: CallMessage;
+  /** Counted for each call, so that a replay asks in the same words. */
+  lastHandle = 0;
   readonly #pending = new Map<number, Pending>();
   readonly #heldBack: (() => void)[] = [];
   readonly #onEnd: () => void;
@@ -55,6 +58,7 @@ export class Call {
       const error = new Error();
       const start = () => {
         try {
+          Reader.current?.flush();
           send({ type: "request", call: this.message.call, request, operation, args });
           this.#pending.set(request, { resolve: resolve as Pending["resolve"], reject, error });
         } catch (cause) {
@@ -72,6 +76,8 @@ export class Call {
   end(outcome: { output: unknown } | { fault: GuestFault }, spent = false): void {
     if (Call.current !== this) return;
     Call.current = undefined;
+    Reader.current?.flush();
+    Reader.current = undefined;
     send({ type: "end", call: this.message.call, ...outcome, reading: openRead() !== undefined, spent });
     this.#onEnd();
   }

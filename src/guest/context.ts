@@ -4,6 +4,7 @@ import type { LogLevel } from "../contract/result.js";
 import { Call } from "./call.js";
 import { send } from "./channel.js";
 import { describable, markRefusal } from "./faults.js";
+import { Reader } from "./readings.js";
 
 const PROGRESS_EVERY_MS = 20;
 const now = performance.now.bind(performance);
@@ -19,6 +20,7 @@ function plain(value: unknown): unknown {
 
 export function log(level: LogLevel, message: unknown, data?: unknown): void {
   if (!Call.current) return;
+  Reader.current?.flush();
   const text = typeof message === "string" ? message : Deno.inspect(message);
   send({
     type: "log",

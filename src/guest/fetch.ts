@@ -2,7 +2,6 @@ import type { ResponseHead } from "../contract/messages.js";
 import { Call } from "./call.js";
 
 const nativeFetch = globalThis.fetch;
-let lastHandle = 0;
 
 function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
   return new Promise((resolve, reject) => {
@@ -22,7 +21,7 @@ export async function fetch(resource: RequestInfo | URL, init?: RequestInit): Pr
   const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
   signal.throwIfAborted();
 
-  const handle = ++lastHandle;
+  const handle = ++call.lastHandle;
   const cancel = async () => {
     if (Call.current === call) await call.request("fetch.cancel", { handle });
   };

@@ -4,6 +4,7 @@ import { Call } from "./call.js";
 import { openRead, receiveBlocking, send } from "./channel.js";
 import { ask, context } from "./context.js";
 import { faultOf, outputFault } from "./faults.js";
+import { Reader } from "./readings.js";
 
 type Exports = Record<string, unknown> | undefined;
 type Execute = (input: unknown, given: typeof context) => unknown;
@@ -43,7 +44,9 @@ export function failUncaught(thrown: unknown): void {
 }
 
 async function serve(call: Call): Promise<void> {
-  const { code, setup, action, input, outputLimit } = call.message;
+  const { code, setup, action, input, outputLimit, playback } = call.message;
+  const reader = new Reader(call.message.call, playback);
+  if (!playback?.wasWarm) Reader.current = reader;
   let result: unknown;
   try {
     if (code !== undefined) {
@@ -53,6 +56,7 @@ async function serve(call: Call): Promise<void> {
       else ({ execute, isSpent } = await (loaded as { load: Loader<unknown, unknown> }).load(setup, ask));
     }
     if (!execute) return fail(call, { cause: "no-export" }, true);
+    Reader.current = reader;
     result = await execute(input, context);
   } catch (thrown) {
     return fail(call, faultOf(thrown), !execute);

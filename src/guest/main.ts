@@ -1,5 +1,6 @@
 import { Call } from "./call.js";
 import { clearTimers, installGlobals } from "./globals.js";
+import { journalGlobals } from "./journaled-globals.js";
 import { failUncaught, serveCalls } from "./loop.js";
 import { startWatchdog } from "./watchdog.js";
 
@@ -18,6 +19,7 @@ async function start(): Promise<void> {
     Call.current?.keepListening();
   });
   installGlobals();
+  journalGlobals();
   serveCalls({
     urlOf: (code) => URL.createObjectURL(new Blob([code], { type: "text/javascript" })),
     cleanUp: clearTimers,

@@ -1,6 +1,14 @@
 import * as z from "zod";
 import type { Path } from "../contract/document.js";
-import { duration, limitsShape, MAX_WAIT_MS, mapping, megabytes, permissionList } from "../contract/document-shape.js";
+import {
+  duration,
+  limitsShape,
+  MAX_WAIT_MS,
+  mapping,
+  megabytes,
+  permissionList,
+  share,
+} from "../contract/document-shape.js";
 
 const text = z.string();
 const texts = z.array(text);
@@ -69,8 +77,17 @@ export const manifestShape = mapping({
   applies: z.unknown().describe("Files or packages that make the skill relevant to a project."),
   timezone: text,
   owner: text,
-  cost: z.unknown(),
-  sla: z.unknown(),
+  cost: z
+    .number()
+    .nonnegative()
+    .max(1e9)
+    .describe("What one call costs, in a unit of your own. Stats and quotas add it up."),
+  sla: z
+    .preprocess(
+      (given) => (typeof given === "string" ? { max: given } : given),
+      mapping({ p50: duration, p95: duration, p99: duration, max: duration, errorRate: share }),
+    )
+    .describe("Bounds that `runs stats` checks. A bare time is `max`."),
   workflow: text.meta(also("name")),
   trigger: textOrList.meta(also("triggers")),
   protocolVersion: z.unknown().describe("Accepted and ignored."),

@@ -24,7 +24,11 @@ export class Approvals {
   readonly #home: string;
   readonly #workspace: string;
 
-  constructor(home: string, workspace: string) {
+  readonly #record: (skillPath: string, approval: Approval | undefined) => void;
+
+  /** `record` is told before an approval is given, and after one is taken back. */
+  constructor(home: string, workspace: string, record: (skillPath: string, approval: Approval | undefined) => void) {
+    this.#record = record;
     this.#home = home;
     this.#workspace = workspace;
   }
@@ -55,6 +59,7 @@ export class Approvals {
   }
 
   set(skillPath: string, approval: Approval): void {
+    this.#record(skillPath, approval);
     const stored = { version: FORMAT_VERSION, workspace: this.#workspace, ...approval };
     writeAtomically(this.#file(skillPath), `${JSON.stringify(stored, null, 2)}\n`);
   }
@@ -63,10 +68,11 @@ export class Approvals {
   revoke(skillPath: string): boolean {
     try {
       rmSync(this.#file(skillPath));
-      return true;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === "ENOENT") return false;
       throw homeError(this.#file(skillPath), error);
     }
+    this.#record(skillPath, undefined);
+    return true;
   }
 }

@@ -53,7 +53,13 @@ const usersOwn = {
     callbackOrigins: origins,
     cors_origin: z.union([text.transform((one) => [one]), texts]),
   }),
-  history: mapping({ keep: duration, maxSize: size, label: text }),
+  history: mapping({
+    keep: duration,
+    maxSize: size,
+    label: text,
+    payloads: z.enum(["failed", "all", "none"]),
+    payloadSize: size,
+  }),
 };
 
 const configShape = mapping({ ...narrowing, ...usersOwn });

@@ -3,7 +3,8 @@ import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
 import type { Action, Skill } from "../contract/contract.js";
 import type { Limits } from "../contract/limits.js";
-import type { Sender } from "../contract/messages.js";
+import type { Playback, Sender, Tape } from "../contract/messages.js";
+import type { Traffic } from "../contract/record.js";
 import type { LogEntry, Progress, Usage } from "../contract/result.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Snapshot } from "../packages/snapshot.js";
@@ -52,6 +53,13 @@ export interface Execution {
   cancellation: Cancellation;
   perform(operation: string, args: Record<string, unknown>, sender?: Sender): Promise<unknown>;
   carryOut: Scope["carryOut"];
+  tape: Tape | undefined;
+  playback: Playback | undefined;
+  whileWaiting(): void;
+  inspectPort: number | undefined;
+  traffic: Traffic;
+  /** The W3C header that names this call, where it is a part of a trace that somebody collects. */
+  traceparent: string | undefined;
   /** The jail for this call's programs. */
   jail(): Promise<ProvenJail>;
   log(entry: Omit<LogEntry, "skill">): void;

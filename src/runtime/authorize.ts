@@ -2,17 +2,24 @@ import { resolve as resolvePath } from "node:path";
 import { placeholderOf } from "../capabilities/secrets.js";
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_LIMITS, type Limits, lowerLimits } from "../contract/limits.js";
-import { distinctPermissions, formatPermission, type Permission } from "../contract/permission.js";
+import {
+  distinctPermissions,
+  formatPermission,
+  isFilePermission,
+  type Permission,
+  parsePermission,
+} from "../contract/permission.js";
 import { sha256 } from "../disk/files.js";
 import { pathOnEntering, realPath } from "../disk/paths.js";
 import { type Ask, isCovered, needsApproval, without } from "../policy/asks.js";
-import { withoutDenied } from "../policy/coverage.js";
+import { resolveDenials, resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";
 import { policyDenials, readTerms } from "./approve.js";
 import type { Call } from "./call.js";
 import { obtainApproval } from "./consent.js";
 import { askOf, reachOf } from "./reach.js";
 import type { Target, Verified } from "./resolution.js";
+import type { StandIn } from "./stand-in.js";
 
 /** What a call may do, and what it hands down to the calls that it makes. */
 export interface Authority {
@@ -57,7 +64,7 @@ function authorityOf(
   const { host, setup } = call;
   const { policy } = setup.config;
   const grant: Grant = {
-    workspace: host.workspace,
+    workspace: call.options.standIn?.workspace ?? host.workspace,
     permissions: withoutDenied(distinctPermissions(parts.permissions), parts.denials),
     denials: parts.denials,
     originLists: policy.originLists,
@@ -65,7 +72,10 @@ function authorityOf(
     sealed: [host.home, ...SEALED],
     readOnly: setup.readOnly,
   };
-  const limits = lowerLimits({ ...DEFAULT_LIMITS, ...target.action.limits }, policy.ceilings);
+  const limits = lowerLimits(
+    { ...DEFAULT_LIMITS, ...target.action.limits, ...call.options.standIn?.limits },
+    policy.ceilings,
+  );
   return {
     grant,
     limits,
@@ -127,8 +137,33 @@ async function authorizeNested(call: Call, verified: Verified, target: Target, a
   });
 }
 
+/** All that the skill declares, within the stand-in's own folder. Installing packages is real, so that still needs approval. */
+async function authorizeStoodIn(
+  call: Call,
+  verified: Verified,
+  target: Target,
+  { workspace }: StandIn,
+): Promise<Authority> {
+  const { host, setup, options } = call;
+  const asked = askOf(host, setup, verified, [target.action], []);
+  const installing = { ...asked, permissions: [] };
+  const isApproved = options.yes || isCovered(installing, verified.approval?.asks ?? []);
+  if (asked.dependencies.length > 0 && !isApproved) await obtainApproval(call, verified, [], [installing]);
+  const added = (options.allow ?? []).flatMap((text) => parsePermission(text));
+  const declared = resolvePermissions(
+    [...target.action.permissions, ...added],
+    workspace,
+    Object.keys(options.standIn?.env ?? {}),
+  );
+  const permissions = declared.filter((each) => !isFilePermission(each) || isInside(workspace, each.target ?? ""));
+  const own = { ...asked, permissions };
+  const denials = resolveDenials(setup.config.policy.deny, workspace);
+  return authorityOf(call, target, own, [own], { permissions, denials, approved: [own], allow: [] });
+}
+
 /** A grant is what the skill declared and the user approved or added, less what any policy denies. */
 export function authorize(call: Call, verified: Verified, target: Target): Authority | Promise<Authority> {
+  if (call.options.standIn) return authorizeStoodIn(call, verified, target, call.options.standIn);
   if (call.parent?.authority) return authorizeNested(call, verified, target, call.parent.authority);
   const { yes, allow, deny, typedPaths, approve } = call.options;
   const isPlain = !yes && !allow?.length && !deny?.length && !typedPaths?.length && !approve;

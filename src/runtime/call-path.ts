@@ -12,7 +12,7 @@ import type { CallOptions } from "./options.js";
 import { prepare } from "./prepare.js";
 import { checkTrusted, type Resolution, resolve, targetOf, verify } from "./resolution.js";
 import { Run } from "./run.js";
-import { checkInput, checkOutput } from "./values.js";
+import { type Copy, checkInput, checkOutput, copyInput } from "./values.js";
 
 /** What a call names. A door that needs the contract before it has the input takes this step by itself first. */
 export async function resolveCall(call: Call): Promise<Resolution> {
@@ -25,50 +25,57 @@ export async function resolveCall(call: Call): Promise<Resolution> {
 }
 
 /** The one path of every call, from every door and at every depth. */
-async function callPath(call: Call, given: unknown): Promise<unknown> {
-  const { host } = call;
+async function callPath(call: Call, given: unknown): Promise<Copy> {
+  const { host, recording } = call;
+  host.history.checkRoom();
   const resolution = await resolveCall(call);
   const target = targetOf(resolution);
-  call.skill = resolution.skill;
-  call.run.skill = target.name;
-  call.run.version = call.skill.contract.version;
+  call.identify(resolution.skill, target);
   checkRunnable(target.action.body.kind);
 
-  checkTrusted(call.setup, call.skill);
+  checkTrusted(call.setup, resolution.skill);
   const verified = await verify(host, resolution);
-  const input = await checkInput(target, given, host.contentCache);
+  call.verified = verified;
+  const copy = copyInput(given);
+  recording.setInput(copy.value, copy.size);
+  const input = await checkInput(target, copy, host.contentCache);
   const authority = await authorize(call, verified, target);
   call.authority = authority;
-  if (target.action.confirm) await obtainConfirmation(call, target, authority, input);
+  if (target.action.confirm && !call.options.standIn) await obtainConfirmation(call, target, authority, input);
 
   const run = new Run(call, verified, target, authority, input, callNested);
   try {
     const cached = await run.results?.find(run.effects);
     if (cached) call.run.cached = true;
-    if (cached) return cached.output;
+    if (cached) return { value: cached.output, size: Number.POSITIVE_INFINITY };
     const program = target.program ?? (await prepare(call, verified, target));
     call.slot = await host.admission.acquire(call.parent?.slot, call.cancellation);
-    const returned = await run.execute(program);
-    const output = await checkOutput(target, returned, authority.limits, host.contentCache);
-    run.commit(output);
+    recording.returned = await run.execute(program);
+    const output = await checkOutput(target, recording.returned, authority.limits, host.contentCache);
+    run.commit(output.value);
     return output;
   } finally {
     if (call.parent && (run.dependsOnTheMachine || target.action.confirm)) call.parent.dependsOnNested = true;
   }
 }
 
+/** The last step, which every call takes however it ended: its record. */
 async function toResult(call: Call, input: unknown, among: Map<Cancellation, unknown>): Promise<Result> {
-  const { run, dryRun } = call;
-  const started = performance.now();
-  const effects = dryRun && { effects: dryRun };
+  const { run, dryRun, recording, host } = call;
+  let outcome: Parameters<typeof recording.finish>[0];
   try {
-    return { ok: true, output: await callPath(call, input), run, ...effects };
+    const { value, size } = await callPath(call, input);
+    outcome = { output: value, size };
   } catch (error) {
-    return { ok: false, error: toFailure(error), run, ...effects };
-  } finally {
-    run.durationMs = Math.round((performance.now() - started) * 1000) / 1000;
-    among.delete(call.cancellation);
+    outcome = { error: host.history.redactor.value(toFailure(error)) };
   }
+  run.durationMs = recording.trail.elapsedMs;
+  recording.finish(outcome);
+  among.delete(call.cancellation);
+  const result: Result =
+    "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };
+  if (dryRun) result.effects = host.history.redactor.value(dryRun);
+  return result;
 }
 
 /** `among` holds the call while it runs, so that its owner can end it. */

@@ -1,15 +1,17 @@
-import { randomUUID } from "node:crypto";
 import { Cancellation } from "../contract/cancellation.js";
 import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Effect, LogEntry, Progress, RunInfo } from "../contract/result.js";
+import { newId } from "../history/events.js";
+import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
 import type { Slot } from "../sandbox/admission.js";
 import { defaultJail, type ProvenJail } from "../sandbox/jail/jails.js";
 import type { Authority } from "./authorize.js";
 import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { currentApproval } from "./reach.js";
-import type { Verified } from "./resolution.js";
+import { Recording } from "./recording.js";
+import type { Target, Verified } from "./resolution.js";
 
 /** One call's state, filled in as it passes each step. */
 export class Call {
@@ -23,8 +25,14 @@ export class Call {
   readonly cancellation = new Cancellation();
   /** In a dry run, the effects so far at every depth. */
   readonly dryRun: Effect[] | undefined;
+  readonly recording: Recording;
+  /** The trace that the outermost call joined. */
+  readonly trace: TraceParent | undefined;
+  /** The same for each attempt at one piece of work. */
+  idempotencyKey: string;
   setup!: Setup;
   skill: Skill | undefined;
+  verified: Verified | undefined;
   authority: Authority | undefined;
   slot: Slot | undefined;
   /** The nested calls under way, with their ends. */
@@ -33,19 +41,46 @@ export class Call {
   dependsOnNested = false;
 
   constructor(host: Host, reference: string, options: CallOptions, parent?: Call) {
-    const id = randomUUID();
+    const startedAt = Date.now();
+    const id = newId(startedAt);
     this.host = host;
     this.reference = reference;
     this.options = options;
     this.parent = parent;
     this.depth = parent ? parent.depth + 1 : 0;
     this.dryRun = parent ? parent.dryRun : options.dryRun ? [] : undefined;
-    const traceId = parent?.run.traceId ?? id.replaceAll("-", "");
+    this.idempotencyKey = id;
+    this.trace = parent ? parent.trace : parseTraceparent(options.traceparent);
+    this.recording = new Recording(this, startedAt);
+    const traceId = parent?.run.traceId ?? this.trace?.traceId ?? id.replaceAll("-", "");
     this.run = { id, traceId, skill: String(reference), version: "", durationMs: 0, cpuMs: 0, peakMemoryKb: 0 };
   }
 
-  readonly log = (entry: Omit<LogEntry, "skill">): void => this.#tell(this.options.onLog, entry);
-  readonly progress = (update: Omit<Progress, "skill">): void => this.#tell(this.options.onProgress, update);
+  readonly log = (said: Omit<LogEntry, "skill">): void => {
+    const entry = this.host.history.redactor.value(said);
+    this.recording.trail.log(entry);
+    this.#tell(this.options.onLog, entry);
+  };
+
+  readonly progress = (update: Omit<Progress, "skill">): void =>
+    this.#tell(this.options.onProgress, this.host.history.redactor.value(update));
+
+  /** Only where somebody collects the trace: the header would otherwise tell servers more than they need. */
+  get traceparent(): string | undefined {
+    if (!this.trace && !this.host.isTraced) return undefined;
+    return `00-${this.run.traceId}-${spanIdOf(this.run.id)}-${this.trace?.flags ?? "01"}`;
+  }
+
+  /** From here on, the variables that the skill asks for are kept out of records, even if the call never starts. */
+  identify(skill: Skill, { name, action }: Target): void {
+    this.skill = skill;
+    this.run.skill = name;
+    this.run.version = skill.contract.version;
+    for (const { kind, target } of action.permissions) {
+      for (const variable of kind !== "env" ? [] : target ? [target] : (this.setup.config.env ?? []))
+        this.host.history.redactor.add(variable, process.env[variable]);
+    }
+  }
 
   /** Leaving the jail out is the user's choice for this run, or for this very skill. */
   isUnsandboxed(verified: Verified): boolean {

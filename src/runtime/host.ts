@@ -10,6 +10,11 @@ import { ContentCache } from "../disk/content-cache.js";
 import { defaultHome } from "../disk/installation.js";
 import { absolutePath, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
+import type { Context, Entry } from "../history/chain.js";
+import { approvalEntry } from "../history/events.js";
+import { History } from "../history/history.js";
+import { wantedSignals } from "../history/telemetry/settings.js";
+import type { Signal, Telemetry } from "../history/telemetry/telemetry.js";
 import { Approvals } from "../policy/approvals.js";
 import { type Config, loadConfig } from "../policy/config.js";
 import type { Facilities } from "../runners/runner.js";
@@ -26,6 +31,8 @@ export interface Setup {
   catalog: Catalog;
   stamps: Stamps;
   resolutions: Map<string, Resolution | Promise<Resolution>>;
+  /** What the records of calls with one authority share, by its key. */
+  contexts: Map<string, Context>;
   /** Roots and settings, which no grant can write. */
   readOnly: string[];
 }
@@ -44,6 +51,8 @@ export class Host implements Facilities {
   readonly contentCache: ContentCache;
   readonly database: Database;
   readonly cache: CacheTable;
+  readonly history: History;
+  readonly isTraced: boolean;
   readonly approvals: Approvals;
   readonly jails: Jails;
   readonly warm: WarmPool;
@@ -53,6 +62,7 @@ export class Host implements Facilities {
   readonly calls = new Map<Cancellation, Promise<unknown>>();
   isClosed = false;
   readonly #configFile: string | undefined;
+  #telemetry: Promise<Telemetry> | undefined;
   #setup: Setup | undefined;
   #loading: Promise<Setup> | undefined;
 
@@ -69,7 +79,13 @@ export class Host implements Facilities {
     this.contentCache = new ContentCache(this.home);
     this.database = new Database(this.home);
     this.cache = new CacheTable(this.database);
-    this.approvals = new Approvals(this.home, this.workspace);
+    this.history = new History(this.database);
+    const signals = wantedSignals();
+    this.isTraced = signals.includes("traces");
+    if (signals.length > 0) this.history.onEntries = (entries) => this.#export(signals, entries);
+    this.approvals = new Approvals(this.home, this.workspace, (path, approval) =>
+      this.history.addNow(approvalEntry(path, approval, this.workspace)),
+    );
     const slots = countOption("concurrency", options.concurrency, 1) ?? Math.max(8, 2 * availableParallelism());
     this.admission = new Admission(slots, countOption("queue", options.queue, 0) ?? 1000);
     this.jails = new Jails(this.home);
@@ -91,7 +107,16 @@ export class Host implements Facilities {
     for (const call of this.calls.keys()) call.cancel(new SkillcellError("cancelled", "The runtime was closed."));
     await Promise.all(this.calls.values());
     await this.warm.close();
+    this.history.close();
     this.database.close();
+    await (await this.#telemetry)?.close();
+  }
+
+  #export(signals: Signal[], entries: Entry[]): void {
+    this.#telemetry ??= import("../history/telemetry/telemetry.js").then(
+      ({ Telemetry }) => new Telemetry(signals, (message) => this.history.onFault(message)),
+    );
+    this.#telemetry.then((telemetry) => telemetry.send(entries));
   }
 
   async #load(): Promise<Setup> {
@@ -106,8 +131,10 @@ export class Host implements Facilities {
       ),
     ];
     const readOnly = [...rootsOf(places).map(({ path }) => path), ...settings].map((path) => realPath(path));
+    this.history.retention = config.history ?? {};
+    for (const { env } of Object.values(config.secrets ?? {})) this.history.redactor.add(env, process.env[env]);
     const catalog = new Catalog(places, config.disabled, this.contentCache);
-    this.#setup = { config, catalog, stamps, resolutions: new Map(), readOnly };
+    this.#setup = { config, catalog, stamps, resolutions: new Map(), contexts: new Map(), readOnly };
     return this.#setup;
   }
 }

@@ -1,4 +1,6 @@
+import type { Door } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
+import type { StandIn } from "./stand-in.js";
 
 export interface RuntimeOptions {
   /** By default, the current folder. */
@@ -34,6 +36,10 @@ export interface RunOptions {
   dryRun?: boolean;
   /** Runs programs with no jail, and so with all of the user's rights. Cells are not affected. */
   unsandboxed?: boolean;
+  /** Keeps the input, the output and a journal for replay, even if the call succeeds. */
+  record?: boolean;
+  /** A W3C `traceparent`. The call joins that trace, and passes it on. */
+  traceparent?: string;
   /** Who is calling. Callers never share a warm process or a cache. */
   caller?: string;
   /** Puts a skill's `confirm` to a person. Without this, such a skill fails with `confirmation_required`. */
@@ -42,8 +48,12 @@ export interface RunOptions {
   onProgress?(progress: Progress): void;
 }
 
-/** What only the command line can add, since a person is there. */
+/** What only our own doors can add. */
 export interface CallOptions extends RunOptions {
+  door?: Door;
+  standIn?: StandIn;
+  /** The outermost call waits for a debugger on this port, and has no limits on time. */
+  inspectPort?: number;
   /** Paths that the user typed for fields with `format: path`. */
   typedPaths?: string[];
   /** Asks for a lasting approval. */

@@ -13,14 +13,12 @@ export class ResultCache {
   readonly #call: Call;
   readonly #ttlMs: number;
   readonly #key: string;
-  readonly #hidden: string[];
 
   constructor(call: Call, authority: Authority, ttlMs: number, input: unknown, env: Record<string, string>) {
     const secrets = secretValues(authority.grant, call.setup.config);
     this.#call = call;
     this.#ttlMs = ttlMs;
     this.#key = sha256(JSON.stringify([authority.key, authority.reach, call.options.caller, env, secrets, input]));
-    this.#hidden = authority.variables.map((name) => env[name] ?? "").filter((value) => value.length >= 8);
   }
 
   async find(effects: Effects): Promise<{ output: unknown } | undefined> {
@@ -40,7 +38,7 @@ export class ResultCache {
   store(output: unknown, effects: Effects): void {
     if (effects.files === "writes" || this.#call.dependsOnNested) return;
     const value = JSON.stringify({ output, observations: this.observations });
-    if (this.#hidden.some((hidden) => value.includes(JSON.stringify(hidden).slice(1, -1)))) return;
+    if (this.#call.host.history.redactor.holds(value)) return;
     this.#call.host.cache.set(OWNER, [[this.#key, { value, ttlMs: this.#ttlMs }]]);
   }
 }

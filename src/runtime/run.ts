@@ -1,4 +1,4 @@
-import { Effects } from "../capabilities/effects.js";
+import { type EffectSettings, Effects } from "../capabilities/effects.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isFilePermission } from "../contract/permission.js";
 import { furnitureOf } from "../runners/jail-request.js";
@@ -8,14 +8,25 @@ import type { Call } from "./call.js";
 import type { Target, Verified } from "./resolution.js";
 import { ResultCache } from "./result-cache.js";
 
+/** A person at a breakpoint takes their time. */
+const UNTIMED = { cpu: Number.POSITIVE_INFINITY, timeout: Number.POSITIVE_INFINITY, requestTimeout: undefined };
+
 type CallNested = (parent: Call, reference: string, input: unknown) => Promise<unknown>;
 
-function environmentOf({ action }: Target, { variables }: Authority): Record<string, string> {
+/** Whatever is passed is kept out of records from then on. */
+function environmentOf(
+  { options, host, recording }: Call,
+  { action }: Target,
+  { variables }: Authority,
+): Record<string, string> {
   if (variables.length === 0) return action.environment;
-  const passed = variables.flatMap((name) =>
-    typeof process.env[name] === "string" ? [[name, process.env[name]]] : [],
-  );
-  return { ...action.environment, ...Object.fromEntries(passed) };
+  const source = options.standIn?.env ?? process.env;
+  recording.variables = variables.filter((name) => typeof source[name] === "string");
+  for (const name of recording.variables) host.history.redactor.add(name, process.env[name]);
+  return {
+    ...action.environment,
+    ...Object.fromEntries(recording.variables.map((name) => [name, source[name] as string])),
+  };
 }
 
 /** An authorized call's work: its effects, its turn in a sandbox, and what it leaves when it succeeds. */
@@ -25,6 +36,7 @@ export class Run {
   readonly #call: Call;
   readonly #authority: Authority;
   readonly #execution: Execution;
+  readonly #settings: EffectSettings;
   readonly #isUnsandboxed: boolean;
 
   constructor(
@@ -36,22 +48,33 @@ export class Run {
     callNested: CallNested,
   ) {
     const { host, setup, cancellation, options, log, progress, run: usage, dryRun } = call;
-    const { grant, limits, secrets, key } = authority;
+    const { grant, secrets, key } = authority;
+    const limits = options.inspectPort === undefined ? authority.limits : { ...authority.limits, ...UNTIMED };
     const { cacheMs } = target.action;
-    const env = environmentOf(target, authority);
+    const env = environmentOf(call, target, authority);
+    const { standIn } = options;
+    const { trail, getAhead } = call.recording;
+    const { traceparent } = call;
+    const inspectPort = call.parent ? undefined : options.inspectPort;
     const isDryRun = dryRun !== undefined;
     const jail = () => call.jail(verified, target.action);
     this.#call = call;
     this.#authority = authority;
     this.#isUnsandboxed = call.isUnsandboxed(verified);
     this.results =
-      cacheMs === undefined || isDryRun ? undefined : new ResultCache(call, authority, cacheMs, input, env);
+      cacheMs === undefined || isDryRun || standIn || options.record || inspectPort !== undefined
+        ? undefined
+        : new ResultCache(call, authority, cacheMs, input, env);
     const scope = {
       grant,
       limits,
       cancellation,
       usage,
       isDryRun,
+      isMocked: standIn !== undefined,
+      traffic: trail.traffic,
+      traceparent,
+      holdsHidden: (text: string) => host.history.redactor.holds(text),
       log,
       config: setup.config,
       cache: host.cache,
@@ -59,9 +82,15 @@ export class Run {
       jailing: { jail, furniture: furnitureOf(verified), env, contentCache: host.contentCache },
       call: (reference: string, given: unknown) => callNested(call, reference, given),
     };
-    this.effects = new Effects(scope, { skill: usage.skill, dryRun, observations: this.results?.observations });
+    this.#settings = { skill: usage.skill, dryRun, observations: this.results?.observations, trail, standIn };
+    this.effects = new Effects(scope, this.#settings);
     const { perform, carryOut } = this.effects;
-    const run = { id: usage.id, traceId: usage.traceId, idempotencyKey: usage.id, dryRun: isDryRun };
+    const run = standIn?.run ?? {
+      id: usage.id,
+      traceId: usage.traceId,
+      idempotencyKey: call.idempotencyKey,
+      dryRun: isDryRun,
+    };
     const sandboxKey = `${key}${isDryRun}${this.#isUnsandboxed}${options.caller ?? ""}`;
     this.#execution = {
       input,
@@ -78,6 +107,12 @@ export class Run {
       jail,
       log,
       progress,
+      tape: undefined,
+      playback: standIn?.playback,
+      whileWaiting: getAhead,
+      inspectPort,
+      traffic: trail.traffic,
+      traceparent,
     };
   }
 
@@ -92,6 +127,8 @@ export class Run {
     try {
       call.cancellation.throwIfCancelled();
       if (program.isJailed) this.#noteJailed();
+      else this.#settings.journal = this.#execution.tape = call.recording.startJournal();
+      if (!call.dryRun && !call.options.standIn) call.recording.cost += call.skill?.contract.cost ?? 0;
       return await program(this.#execution);
     } finally {
       const closing = this.effects.close();
@@ -107,13 +144,27 @@ export class Run {
 
   commit(output: unknown): void {
     this.#call.cancellation.throwIfCancelled();
+    if (this.effects.files === "writes" && !this.#call.dryRun)
+      this.#call.recording.writeAhead({ type: "commit", target: "", startMs: this.#call.recording.trail.elapsedMs });
     this.effects.commit();
     this.results?.store(output, this.effects);
   }
 
   /** What a program does to files is out of sight, so a result that may rest on any is never reused. */
   #noteJailed(): void {
-    if (this.#isUnsandboxed) this.#call.run.unsandboxed = true;
+    const { options, run, recording, dryRun } = this.#call;
+    if (options.standIn?.answer || this.#execution.inspectPort !== undefined) {
+      throw new SkillcellError(
+        "incompatible",
+        `\`${run.skill}\` runs in a jail, which has no journal and takes no debugger.`,
+        {
+          hint: "Only a skill in a cell can be replayed exactly, or inspected.",
+        },
+      );
+    }
+    if (this.#isUnsandboxed) run.unsandboxed = true;
+    const writes = this.#authority.grant.permissions.some(({ kind }) => kind === "fs-write");
+    if (this.#isUnsandboxed || (writes && !dryRun)) recording.trail.begin({ type: "program", target: run.skill }, true);
     if (this.#isUnsandboxed || this.#authority.grant.permissions.some(isFilePermission)) this.effects.files = "writes";
   }
 }

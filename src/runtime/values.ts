@@ -8,6 +8,12 @@ import { formatSize } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Target } from "./resolution.js";
 
+/** Plain JSON data of our own, and its rough size. */
+export interface Copy {
+  value: unknown;
+  size: number;
+}
+
 async function validatorFor(schema: JsonSchema, useDefaults: boolean, cache: ContentCache): Promise<Validator> {
   const compile = async () => (await import("../contract/schema-compiler.js")).compileSchema(schema, useDefaults);
   const names = fieldsOf(schema).map(({ name }) => name);
@@ -15,7 +21,7 @@ async function validatorFor(schema: JsonSchema, useDefaults: boolean, cache: Con
 }
 
 /** A character takes up to three bytes for each of its units, so only a long text has to be measured. */
-function copyWithin(value: unknown, size: number): { value: unknown; size: number } {
+function copyWithin(value: unknown, size: number): Copy {
   const copy = toJson(value, { depth: MAX_VALUE_DEPTH, size });
   return copy.size * 3 <= size
     ? copy
@@ -35,17 +41,19 @@ export function inputTooLarge(): SkillcellError {
   });
 }
 
-/** Gives a copy of the input, with the schema's defaults filled in. */
-export async function checkInput(target: Target, input: unknown, cache: ContentCache): Promise<unknown> {
-  let copy: ReturnType<typeof copyWithin>;
+export function copyInput(input: unknown): Copy {
   try {
-    copy = copyWithin(input === undefined ? {} : input, MAX_INPUT_BYTES);
+    return copyWithin(input === undefined ? {} : input, MAX_INPUT_BYTES);
   } catch (error) {
     if (!(error instanceof NotJson)) throw error;
     throw error.tooLarge
       ? inputTooLarge()
       : new SkillcellError("invalid_input", `The input is not JSON: ${error.message}.`);
   }
+}
+
+/** Fills in the schema's defaults. */
+export async function checkInput(target: Target, copy: Copy, cache: ContentCache): Promise<unknown> {
   if (target.action.input === undefined) return copy.value;
   target.checkInput ??= await validatorFor(target.action.input, true, cache);
   const checking = target.checkInput(copy.value, copy.size);
@@ -54,13 +62,8 @@ export async function checkInput(target: Target, input: unknown, cache: ContentC
   return copy.value;
 }
 
-export async function checkOutput(
-  target: Target,
-  output: unknown,
-  limits: Limits,
-  cache: ContentCache,
-): Promise<unknown> {
-  let copy: ReturnType<typeof copyWithin>;
+export async function checkOutput(target: Target, output: unknown, limits: Limits, cache: ContentCache): Promise<Copy> {
+  let copy: Copy;
   try {
     copy = copyWithin(output, limits.output);
   } catch (error) {
@@ -69,10 +72,10 @@ export async function checkOutput(
       ? limitExceeded("output", limits)
       : new SkillcellError("invalid_output", `The skill's output is not JSON: ${error.message}.`);
   }
-  if (target.action.output === undefined) return copy.value;
+  if (target.action.output === undefined) return copy;
   target.checkOutput ??= await validatorFor(target.action.output, false, cache);
   const checking = target.checkOutput(copy.value, copy.size);
   const faults = Array.isArray(checking) ? checking : await checking;
   if (faults.length > 0) throw mismatch("output", faults, "This is a fault in the skill, or in its `output` schema.");
-  return copy.value;
+  return copy;
 }

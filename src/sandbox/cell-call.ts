@@ -8,6 +8,7 @@ import {
   type HostMessage,
   MAX_OPEN_REQUESTS,
   type Sender,
+  type Tape,
 } from "../contract/messages.js";
 import { LOG_LEVELS, type LogEntry, type Progress, type Usage } from "../contract/result.js";
 import { MB } from "../contract/units.js";
@@ -18,6 +19,11 @@ export interface CellJob {
   /** Called for a cell's first call only. */
   setup?(): unknown;
   message: Omit<CallMessage, "type" | "call" | "code" | "setup">;
+  tape?: Tape;
+  /** Called once a long input has been sent, while the cell works on it. */
+  whileWaiting?(): void;
+  /** Where a debugger is awaited. Such a cell serves this call alone. */
+  inspectPort?: number;
   limits: Limits;
   usage: Usage;
   cancellation: Cancellation;
@@ -77,6 +83,7 @@ export class CellCall {
 
   receive(message: GuestMessage, bytes: number): void {
     if (message.type === "request") this.#answer(message.request, message.operation, message.args, bytes);
+    else if (message.type === "readings" && isRecord(message.readings)) this.job.tape?.add(message.readings, bytes);
     else if (message.type === "progress") this.#progress(message);
     else if (message.type === "log" && LOG_LEVELS.includes(message.level) && typeof message.message === "string") {
       this.chargeOutput(Math.max(16, bytes - ENVELOPE_BYTES / 2));

@@ -23,11 +23,23 @@ export class CellPool {
 
   async run(key: string, job: CellJob): Promise<CellOutcome> {
     this.#wall ??= knownWall(this.#home) ?? (await this.#testWall());
+    if (job.inspectPort !== undefined) return this.#inspect(job, this.#wall, job.inspectPort);
     const cell = this.#warm.take<Cell>(key) ?? this.#blank(job.limits.memory, this.#wall);
     try {
       return await cell.run(job);
     } finally {
       this.#warm.putBack(key, cell);
+    }
+  }
+
+  async #inspect(job: CellJob, wall: CellWall, port: number): Promise<CellOutcome> {
+    const say = (text: string) => job.log({ level: "info", message: text.trim() });
+    const cell = this.#warm.adopt(new Cell(job.limits.memory, wall, { port, say }));
+    try {
+      return await cell.run(job);
+    } finally {
+      cell.kill();
+      await cell.gone;
     }
   }
 

@@ -76,7 +76,7 @@ function describeExit(child: ChildProcess): Promise<string> {
   });
 }
 
-function spawnCell(memory: number, wall: CellWall): CellProcess {
+function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellProcess {
   const hasWatchdog = process.platform !== "linux" || process.env.SKILLCELL_METER === "watchdog";
   const bootstrap = builtFile("guest.js");
   const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))},--wasm-max-mem-pages=${Math.min(65536, Math.ceil(memory / (64 * KB)))}`;
@@ -84,6 +84,7 @@ function spawnCell(memory: number, wall: CellWall): CellProcess {
     denoBinary(),
     "run",
     ...DENO_FLAGS,
+    ...(inspectPort === undefined ? [] : [`--inspect-wait=127.0.0.1:${inspectPort}`]),
     heap,
     bootstrap,
     String(memory),
@@ -95,7 +96,10 @@ function spawnCell(memory: number, wall: CellWall): CellProcess {
   const [script, command] =
     wall === "none"
       ? [KEEPER, deno]
-      : [`${LIMITS}\nexec "$@"`, [...wallCommand(wall, [deno[0] as string, bootstrap], options.env), ...deno]];
+      : [
+          `${LIMITS}\nexec "$@"`,
+          [...wallCommand(wall, [deno[0] as string, bootstrap], options.env, inspectPort !== undefined), ...deno],
+        ];
   const child =
     process.platform === "win32"
       ? spawn(deno[0] as string, deno.slice(1), options)
@@ -137,12 +141,12 @@ export function startEarlyCell(): void {
   }
 }
 
-export function startCellProcess(memory: number, wall: CellWall): CellProcess {
+export function startCellProcess(memory: number, wall: CellWall, inspectPort?: number): CellProcess {
   const early = shelf[EARLY];
   shelf[EARLY] = undefined;
-  if (early?.memory === memory) return early;
+  if (early?.memory === memory && inspectPort === undefined) return early;
   early?.kill();
-  return spawnCell(memory, wall);
+  return spawnCell(memory, wall, inspectPort);
 }
 
 /** For a command that turned out to need no cell. */

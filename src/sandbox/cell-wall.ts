@@ -20,6 +20,7 @@ export function wallCommand(
   { program, features }: Exclude<CellWall, "none">,
   files: string[],
   env: Record<string, string>,
+  isInspected: boolean,
 ): string[] {
   const libraries = mountsOf(LIBRARY_FOLDERS).flatMap((mount) =>
     mount.access === "link" ? ["--symlink", mount.target, mount.path] : ["--ro-bind", mount.path, mount.path],
@@ -37,6 +38,8 @@ export function wallCommand(
       "/dev/urandom",
       "/dev/urandom",
     ],
+    // A debugger cannot reach into a jail's own network.
+    ...(isInspected ? ["--share-net"] : []),
     ...files.flatMap((path) => ["--ro-bind", path, path]),
     ...Object.entries(env).flatMap((pair) => ["--setenv", ...pair]),
     ...["--remount-ro", "/", "--"],

@@ -17,6 +17,12 @@ const GRACE_MS = 50;
 const OUT_OF_MEMORY =
   /out of memory|memory allocation of \d+ bytes failed|Cannot allocate memory|invalid (?:size|table size)/i;
 
+/** A cell that waits for a debugger, and whose inspector says where. */
+export interface Inspection {
+  port: number;
+  say(text: string): void;
+}
+
 interface Running {
   call: CellCall;
   settle(outcome: CellOutcome | SkillcellError): void;
@@ -30,6 +36,7 @@ export class Cell {
   readonly #process: CellProcess;
   readonly #writer: FrameWriter;
   readonly #heartbeats: HeartbeatMeter | undefined;
+  readonly #inspection: Inspection | undefined;
   readonly #ready: Promise<void>;
   #onReady: (() => void) | undefined;
   #meter: Meter | undefined;
@@ -40,9 +47,10 @@ export class Cell {
   #isAlive = true;
   #lastWords = "";
 
-  constructor(memory: number, wall: CellWall) {
+  constructor(memory: number, wall: CellWall, inspection?: Inspection) {
+    this.#inspection = inspection;
     this.memory = memory;
-    this.#process = startCellProcess(memory, wall);
+    this.#process = startCellProcess(memory, wall, inspection?.port);
     const { stdin, stdout, stderr, exited, pid, hasWatchdog } = this.#process;
     this.#writer = new FrameWriter(stdin);
     this.#heartbeats = hasWatchdog ? new HeartbeatMeter() : undefined;
@@ -85,7 +93,7 @@ export class Cell {
   }
 
   async #untilReady({ cancellation }: CellJob): Promise<void> {
-    const timer = setTimeout(() => this.kill(), START_MS);
+    const timer = this.#inspection ? undefined : setTimeout(() => this.kill(), START_MS);
     const unwatch = cancellation.watch(() => this.kill());
     await this.#ready;
     if (!this.#isAlive) await this.gone;
@@ -111,6 +119,8 @@ export class Cell {
       const call = new CellCall(++this.#calls, job, budget, (message) => this.#send(message), this.#writer.drained);
       const once = call.id === 1 ? { code: job.code, setup: job.setup?.() } : undefined;
       this.#send({ type: "call", call: call.id, ...once, ...job.message });
+      if (job.tape) job.tape.wasWarm = call.id > 1;
+      if (job.whileWaiting) this.#writer.afterLongWrite(job.whileWaiting);
       let looks = 0;
       const stopTicks = everyTick(() => this.#look(call, looks++ === 0));
       const unwatch = job.cancellation.watch((reason) => this.#stop(reason));
@@ -198,6 +208,7 @@ export class Cell {
 
   #overhear(text: string): void {
     const words = this.#heartbeats?.hear(text) ?? text;
+    if (words !== "") this.#inspection?.say(words);
     if (this.#lastWords.length < 2000) this.#lastWords += words.slice(0, 2000);
     if (this.#running) this.#running.call.chargeOutput(words.length);
     else if (words !== "" && this.#calls > 0) this.kill();

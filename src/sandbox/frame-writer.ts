@@ -15,6 +15,7 @@ export class FrameWriter {
   readonly #queue: (TextPiece | Uint8Array)[] = [];
   readonly #onDrained: (() => void)[] = [];
   #scratch: Buffer | undefined;
+  #afterWrite: (() => void) | undefined;
   #queuedLength = 0;
   #isWaiting = false;
 
@@ -37,6 +38,11 @@ export class FrameWriter {
       this.#queuedLength += ("text" in piece ? piece.text : piece).length;
     }
     if (!this.#isWaiting) this.#flush();
+  }
+
+  /** Runs some work once the long text now being written has all gone. After a short frame it does nothing. */
+  afterLongWrite(work: () => void): void {
+    if (this.#isWaiting) this.#afterWrite = work;
   }
 
   #wake(): void {
@@ -63,6 +69,8 @@ export class FrameWriter {
       this.#stream.write(this.#scratch.subarray(0, this.#scratch.write(slice, encoding)), this.#flush);
       return;
     }
+    if (this.#afterWrite) setImmediate(this.#afterWrite);
+    this.#afterWrite = undefined;
     this.#wake();
   };
 }

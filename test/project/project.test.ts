@@ -10,6 +10,7 @@ const script = (name, ...args) =>
 test("the package exports only this", async () => {
   expect(Object.keys(JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8")).exports)).toEqual([
     ".",
+    "./testing",
     "./package.json",
   ]);
   expect(Object.keys(await import("../../dist/index.js"))).toEqual(["createRuntime"]);

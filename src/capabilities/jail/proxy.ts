@@ -8,15 +8,16 @@ import { isWildcard } from "../../contract/origin.js";
 import { originIn } from "../../policy/coverage.js";
 import type { Grant } from "../../policy/grant.js";
 import type { JailSpec } from "../../sandbox/jail/backend.js";
+import type { CannedResponse } from "../stand-in.js";
 import { forwardRequest, openTunnel, type Route } from "./upstream.js";
 
 const MAX_CONNECTIONS = 256;
 
-/** Puts a connection to the running call, which checks it like any other effect. Gives nothing in a dry run. */
+/** Puts a connection to the running call, which checks it like any other effect. A dry run or a test answers it there. */
 export type Gate = (
   args: { url: string } | { host: string; port: string },
   method: string,
-) => Promise<Route | undefined>;
+) => Promise<Route | CannedResponse>;
 
 /** A jail's only way out. It passes each request and each tunnel that the gate lets through. */
 export class JailProxy {
@@ -24,13 +25,15 @@ export class JailProxy {
   gate: Gate | undefined;
   readonly #server: Server;
   readonly #sockets = new Set<Duplex>();
+  readonly #clients = new Set<Socket>();
+  #closed = { sent: 0, received: 0 };
   #password = "";
 
   constructor() {
     this.#server = createServer({ requestTimeout: 0 }, (request, response) => this.#forward(request, response));
     this.#server.maxConnections = MAX_CONNECTIONS;
     this.#server.on("connect", (request, client, head) => this.#tunnel(request, client, head));
-    this.#server.on("connection", (socket) => this.#track(socket)).unref();
+    this.#server.on("connection", (socket) => this.#count(socket)).unref();
   }
 
   /** Other users of the machine can reach a port, so a port takes a password. */
@@ -56,6 +59,27 @@ export class JailProxy {
     for (const socket of this.#sockets) socket.destroy();
   }
 
+  /** What the jail has sent and received so far. */
+  bytes(): { sent: number; received: number } {
+    const add = (sum: { sent: number; received: number }, { bytesRead, bytesWritten }: Socket) => ({
+      sent: sum.sent + bytesRead,
+      received: sum.received + bytesWritten,
+    });
+    return [...this.#clients].reduce(add, this.#closed);
+  }
+
+  #count(socket: Socket): void {
+    this.#track(socket);
+    this.#clients.add(socket);
+    socket.on("close", () => {
+      this.#clients.delete(socket);
+      this.#closed = {
+        sent: this.#closed.sent + socket.bytesRead,
+        received: this.#closed.received + socket.bytesWritten,
+      };
+    });
+  }
+
   #track(socket: Socket): void {
     this.#sockets.add(socket);
     socket
@@ -64,7 +88,7 @@ export class JailProxy {
       .on("close", () => this.#sockets.delete(socket));
   }
 
-  async #route(request: IncomingMessage, args: Parameters<Gate>[0]): Promise<Route | undefined> {
+  async #route(request: IncomingMessage, args: Parameters<Gate>[0]): Promise<Route | CannedResponse> {
     const expected = `Basic ${Buffer.from(`skill:${this.#password}`).toString("base64")}`;
     const isOurs = this.#password === "" || request.headers["proxy-authorization"] === expected;
     if (!this.gate || !isOurs) throw new SkillcellError("permission_denied", "No call is running.");
@@ -74,8 +98,8 @@ export class JailProxy {
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
       const route = await this.#route(request, { url: request.url ?? "" });
-      if (route) await forwardRequest(route, request, response);
-      else response.writeHead(200, "Dry run", { "content-type": "application/json" }).end("{}");
+      if ("url" in route) await forwardRequest(route, request, response);
+      else response.writeHead(route.status, route.statusText, route.headers.flat()).end(route.body);
     } catch (error) {
       const { code, message } = toFailure(error);
       if (response.headersSent) response.destroy();
@@ -90,7 +114,7 @@ export class JailProxy {
     try {
       const [, host = "", port = ""] = /^(.+):(\d+)$/.exec(request.url ?? "") ?? [];
       const route = await this.#route(request, { host, port });
-      if (!route) throw new SkillcellError("unavailable", "A dry run opens no connection.");
+      if (!("url" in route)) throw new SkillcellError("unavailable", "A dry run opens no connection.");
       const upstream = await openTunnel(route);
       this.#track(upstream);
       client.write("HTTP/1.1 200 Connected\r\n\r\n");

@@ -4,11 +4,12 @@ import type { Usage } from "../../contract/result.js";
 import { Budget } from "../../sandbox/budget.js";
 import { everyTick } from "../../sandbox/ticker.js";
 import type { Scope } from "../operation.js";
+import type { CannedResponse } from "../stand-in.js";
 import type { Confinement } from "./confinement.js";
 import type { Route } from "./upstream.js";
 
 /** What supervising a jail needs of the call that it serves. */
-export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut">;
+export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut"> & Partial<Pick<Scope, "traffic">>;
 
 /** Holds a jail to its limits for one call, and lets that call's connections through its proxy. */
 export class Supervision {
@@ -26,7 +27,16 @@ export class Supervision {
     this.#overseer = overseer;
     this.budget = new Budget(request.limits, usage, { cpuMs: spentCpuMs, memory: 0 });
     this.#stops = [everyTick(() => this.#look()), overseer.cancellation.watch(() => jail.kill())];
-    if (proxy) proxy.gate = (args, method) => this.#admit(args, method);
+    if (!proxy) return;
+    proxy.gate = (args, method) => this.#admit(args, method);
+    const { traffic } = overseer;
+    const before = proxy.bytes();
+    this.#stops.push(() => {
+      proxy.gate = undefined;
+      if (!traffic) return;
+      traffic.bytesSent += proxy.bytes().sent - before.sent;
+      traffic.bytesReceived += proxy.bytes().received - before.received;
+    });
   }
 
   /** Ends the call, if there is an error. */
@@ -36,7 +46,6 @@ export class Supervision {
 
   end(): void {
     for (const stop of this.#stops) stop();
-    if (this.#confinement.proxy) this.#confinement.proxy.gate = undefined;
   }
 
   #look(): void {
@@ -52,10 +61,13 @@ export class Supervision {
     }
   }
 
-  async #admit(args: { url: string } | { host: string; port: string }, method: string): Promise<Route | undefined> {
+  async #admit(
+    args: { url: string } | { host: string; port: string },
+    method: string,
+  ): Promise<Route | CannedResponse> {
     const { connection } = await import("../connect.js");
     try {
-      return (await this.#overseer.carryOut((scope) => connection(scope, args, method))) as Route | undefined;
+      return (await this.#overseer.carryOut((scope) => connection(scope, args, method))) as Route | CannedResponse;
     } catch (error) {
       if (
         error instanceof SkillcellError &&

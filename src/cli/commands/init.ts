@@ -1,6 +1,7 @@
 import { join, relative, resolve } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
+import { isInside, realPath } from "../../disk/paths.js";
 import { shellWord } from "../../policy/grant.js";
 import type { Command } from "../command.js";
 
@@ -25,12 +26,19 @@ export const init: Command<Flags> = {
     const isPath = isPathReference(name) || name.includes("/");
     const path = isPath ? resolve(name) : join(host.workspace, "skills", name);
     const files = (await import("../../authoring/scaffold.js")).scaffold(path, flags.kind ?? "ts");
+    const inWorkspace = isInside(host.workspace, realPath(path));
+    const editor = files.includes("execute.ts")
+      ? (await import("../../authoring/editor-files.js")).writeEditorFiles(inWorkspace ? host.workspace : path)
+      : undefined;
+    const debugging = editor?.length
+      ? `\nMade ${editor.map((file) => relative(process.cwd(), file)).join(", ")}, for debugging`
+      : "";
     const shown = relative(process.cwd(), path) || ".";
     const reference = !isPath ? name : isPathReference(shown) ? shown : `./${shown}`;
     const build = files.includes("package.json")
       ? `\nBuild it: cd ${shellWord(shown)} && npm install && npm run build`
       : "";
-    const text = `Made ${shown}: ${files.join(", ")}${build}\nTry it: skillcell run ${shellWord(reference)}`;
-    return { data: { name: path.split(/[\\/]/).at(-1), path, files }, text };
+    const text = `Made ${shown}: ${files.join(", ")}${debugging}${build}\nTry it: skillcell run ${shellWord(reference)}`;
+    return { data: { name: path.split(/[\\/]/).at(-1), path, files, editor }, text };
   },
 };

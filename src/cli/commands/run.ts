@@ -1,28 +1,19 @@
 import { actionOf } from "../../catalog/catalog.js";
 import { type Failure, SkillcellError, toFailure } from "../../contract/errors.js";
-import type { Result } from "../../contract/result.js";
 import { Call } from "../../runtime/call.js";
 import { resolveCall, runSkill } from "../../runtime/call-path.js";
 import { describeContract } from "../../runtime/describe.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { FieldParser } from "../run/fields.js";
 import { type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
-import { listenersFor, sayEffects, sayUsage } from "../run/listeners.js";
+import { inspectPortOf } from "../run/inspect.js";
+import { listenersFor } from "../run/listeners.js";
+import { resultReport } from "../run/report.js";
 import { skillHelp } from "../run/skill-help.js";
 import { Sources } from "../run/sources.js";
 import { inSession, present } from "../session.js";
 import { StatusLine } from "../status-line.js";
-import { printJson, sayFailure, sayProblem } from "../terminal.js";
-
-function report(result: Result, verbose?: boolean): Report {
-  const remarks = () => {
-    if (result.ok) printJson(result.output);
-    if (result.effects && (result.ok || result.effects.length > 0)) sayEffects(result.effects);
-    if (!result.ok) sayFailure(result.error);
-    if (verbose) sayUsage(result.run);
-  };
-  return { data: result, remarks, failure: result.ok ? undefined : result.error };
-}
+import { printJson, sayProblem } from "../terminal.js";
 
 async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Report> {
   const { host, setup, args, flags, signal } = invocation;
@@ -59,10 +50,19 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     flags.input === undefined ? undefined : await sources.json(flags.input),
     sources,
   );
-  const status = new StatusLine(typed);
-  const result = await runSkill(host, reference, input, { ...terms, typedPaths, ...listenersFor(invocation, status) });
-  status.stop();
-  return report(result, flags.verbose);
+  const options = { ...terms, typedPaths, record: flags.record, inspectPort: await inspectPortOf(flags) };
+  async function once(signal: AbortSignal): Promise<Report> {
+    const status = new StatusLine(typed);
+    const running = runSkill(host, reference, input, { ...options, signal, ...listenersFor(invocation, status) });
+    // The database opens while the sandbox starts.
+    setImmediate(() => host.isClosed || host.database.warmUp());
+    return resultReport(await running.finally(() => status.stop()), flags.verbose);
+  }
+  if (!flags.watch) return once(signal);
+  return (await import("../run/watch.js")).onEachSave(skill.path, signal, async (saved) => {
+    const report = await once(saved);
+    if (!saved.aborted) present(report, flags.json);
+  });
 }
 
 /** Gives false where the general help is wanted. */
@@ -70,7 +70,7 @@ export async function runCommand(argv: string[]): Promise<boolean> {
   const flags: RunFlags = { from: [], allow: [], deny: [] };
   let skill = "";
   const failed = (error: Failure) =>
-    report({
+    resultReport({
       ok: false,
       error,
       run: { id: "", traceId: "", skill, version: "", durationMs: 0, cpuMs: 0, peakMemoryKb: 0 },

@@ -1,35 +1,20 @@
-import { SkillcellError, toFailure } from "../../contract/errors.js";
+import { toFailure } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
-import { isPathReference } from "../../contract/reference.js";
 import type { Validation } from "../../runtime/validate.js";
-import { type Command, type Invocation, typedPath } from "../command.js";
+import type { Command, Invocation } from "../command.js";
+import { namedSkills } from "../named-skills.js";
 import { say, sayProblem } from "../terminal.js";
 
 interface Flags {
   strict?: boolean;
 }
 
-async function validateAll({ host, setup: { catalog }, args, flags }: Invocation<Flags>): Promise<Validation[]> {
+async function validateAll(invocation: Invocation<Flags>): Promise<Validation[]> {
+  const { host, setup, flags } = invocation;
   const { validateSkill } = await import("../../runtime/validate.js");
   const results: Validation[] = [];
-  for (const typed of args.length > 0 ? args : [undefined]) {
-    const isPath = typed !== undefined && (isPathReference(typed) || /[\\/]/.test(typed));
-    let entries =
-      typed === undefined || isPath
-        ? await catalog.under(typedPath(typed ?? ".", host))
-        : [await catalog.locate(typed)];
-    if (typed === undefined && entries[0]?.path !== process.cwd()) {
-      entries = (await catalog.scan()).entries.filter(({ scope }) => scope === "workspace");
-    }
-    if (entries.length === 0) {
-      const message = typed === undefined ? "This workspace has no skills." : `There is no skill at \`${typed}\`.`;
-      throw new SkillcellError("not_found", message, {
-        hint: "Give a skill's name or folder, or make one with `skillcell init`.",
-      });
-    }
-    for (const { file, path, scope } of entries)
-      results.push(await validateSkill(host, catalog.filesAt(file ?? path, scope), scope, flags.strict === true));
-  }
+  for (const { file, path, scope } of await namedSkills(invocation))
+    results.push(await validateSkill(host, setup.catalog.filesAt(file ?? path, scope), scope, flags.strict === true));
   return results;
 }
 

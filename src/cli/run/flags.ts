@@ -1,6 +1,7 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { didYouMean } from "../../contract/nearest.js";
 import { COMMON_FLAGS, type Command, type CommonFlags } from "../command.js";
+import { INSPECT_FLAGS, type InspectFlags } from "./inspect.js";
 
 export const RUN_USAGE: Omit<Command, "run"> = {
   name: "run",
@@ -17,12 +18,17 @@ export const RUN_USAGE: Omit<Command, "run"> = {
     { usage: "--deny <permission>", help: "Deny a permission, at every depth.", repeats: true },
     { usage: "--dry-run", help: "List the effects that the call would have, and cause none." },
     { usage: "--unsandboxed", help: "Run a program with no jail. A cell is never left out." },
+    { usage: "--record", help: "Keep the input, the output and a journal for replay, even if the run succeeds." },
+    { usage: "--watch", help: "Run again each time that a file of the skill is saved." },
+    ...INSPECT_FLAGS,
     { usage: "--schema", help: "Print the skill's contract." },
     { usage: "--verbose", help: "Show debug logs, and what the run used." },
   ],
 };
 
-export interface RunFlags extends CommonFlags {
+export interface RunFlags extends CommonFlags, InspectFlags {
+  record?: boolean;
+  watch?: boolean;
   input?: string;
   from: string[];
   yes?: boolean;
@@ -81,7 +87,10 @@ export function takeOurFlag(word: string, words: string[], flags: RunFlags): boo
   if (takesValue === undefined) return false;
   if (!takesValue && attached !== undefined)
     throw usageError(`\`${flag}\` takes no value.`, `To set a field of that name, write it after \`--\`.`);
-  const key = flag.slice(2).replace("dry-run", "dryRun").replace("no-", "");
+  const key = flag
+    .slice(2)
+    .replace(/^no-/, "")
+    .replace(/-(.)/g, (_all, letter: string) => letter.toUpperCase());
   const value = takesValue ? (attached ?? takeValue(flag, words)) : flag !== "--no-interactive";
   const earlier: unknown = Reflect.get(flags, key);
   if (typeof earlier === "string") throw usageError(`\`${flag}\` is given twice.`);

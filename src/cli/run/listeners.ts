@@ -10,7 +10,10 @@ import type { RunFlags } from "./flags.js";
 const SHOWN_INPUT = 2000;
 
 /** Connects a call to the person at the terminal, if there is one. */
-export function listenersFor({ flags, signal, canAsk }: Invocation<RunFlags>, status: StatusLine): CallOptions {
+export function listenersFor(
+  { flags, signal, canAsk }: Invocation<object & Pick<RunFlags, "verbose">>,
+  status: StatusLine,
+): CallOptions {
   const ask = (heading: string, points: string[], question: string) =>
     status.pausedFor(async () => (await import("../questions.js")).askYesOrNo(heading, points, question, signal));
   const questions: CallOptions = {
@@ -32,6 +35,8 @@ export function listenersFor({ flags, signal, canAsk }: Invocation<RunFlags>, st
   };
   return {
     ...(canAsk && questions),
+    door: "cli",
+    traceparent: process.env.TRACEPARENT,
     onProgress: (progress) => status.update(progress),
     onLog({ skill, level, message, data }) {
       if (level === "debug" && !flags.verbose) return;

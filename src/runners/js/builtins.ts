@@ -13,6 +13,18 @@ const GLOBALS: Record<string, string> = {
   console: "globalThis.console",
 };
 
+/** Node's two usual sources of chance, drawn from the global `crypto`, which a journal sees. */
+const JOURNALED_CRYPTO = `
+import real from "node:crypto";
+export * from "node:crypto";
+export const randomUUID = () => crypto.randomUUID();
+export function randomBytes(size, callback) {
+  const bytes = real.randomBytes(size);
+  for (let at = 0; at < size; at += 65536) crypto.getRandomValues(bytes.subarray(at, at + 65536));
+  return callback ? queueMicrotask(() => callback(null, bytes)) : bytes;
+}
+export default Object.create(real, { randomUUID: { value: randomUUID, enumerable: true }, randomBytes: { value: randomBytes, enumerable: true } });`;
+
 export const BUILTIN_NAMESPACE = "skillcell-builtin";
 
 export function classifyImport(path: string): "pure" | "host" | undefined {
@@ -22,15 +34,18 @@ export function classifyImport(path: string): "pure" | "host" | undefined {
 }
 
 /** A bundle is an ES module, which cannot `require`. So a required module goes through one that imports it. */
-export function resolvePure({ path, kind }: OnResolveArgs): OnResolveResult {
+export function resolvePure({ path, kind, namespace }: OnResolveArgs): OnResolveResult {
   const name = path.replace(/^node:/, "");
   if (Object.hasOwn(GLOBALS, name) || kind === "require-call")
     return { path: `require:${name}`, namespace: BUILTIN_NAMESPACE };
-  return { path: `node:${name}`, external: true };
+  return name === "crypto" && namespace !== BUILTIN_NAMESPACE
+    ? { path: "import:crypto", namespace: BUILTIN_NAMESPACE }
+    : { path: `node:${name}`, external: true };
 }
 
 export function loadPure(path: string): OnLoadResult {
   const [how, name = ""] = path.split(":");
+  if (path === "import:crypto") return { contents: JOURNALED_CRYPTO };
   if (how === "import") return { contents: `export { default } from ${JSON.stringify(`node:${name}`)};` };
   return { contents: `module.exports = ${GLOBALS[name] ?? `require(${JSON.stringify(`import:${name}`)}).default`};` };
 }

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import type { Furniture } from "../../capabilities/jail/mount-plan.js";
 import type { Installed } from "../../capabilities/jail/programs.js";
 import { sha256, writeAtomically } from "../../disk/files.js";
@@ -8,6 +7,7 @@ import { furnitureOf } from "../jail-request.js";
 import { companionsOf, needProgram } from "../process/launcher.js";
 import type { Facilities, Subject } from "../runner.js";
 import { type CachedBundle, projectPackages } from "./bundles.js";
+import { withInlineMap } from "./stack.js";
 
 /** All that a jail needs to run a bundle under the Node that runs Skillcell. */
 export interface NodeLaunch {
@@ -21,8 +21,7 @@ export interface NodeLaunch {
 
 export function nodeLaunch(subject: Subject, bundle: CachedBundle, facilities: Facilities): NodeLaunch {
   const { home, workspace, contentCache } = facilities;
-  const map = { ...JSON.parse(bundle.loadMap() ?? "{}"), sourceRoot: `${pathToFileURL(subject.skill.path).href}/` };
-  const text = `${bundle.code}\n//# sourceMappingURL=data:application/json;base64,${Buffer.from(JSON.stringify(map)).toString("base64")}\n`;
+  const text = withInlineMap(bundle, subject.skill.path);
   const path = join(home, "cache", `${sha256(text)}.${bundle.format === "cjs" ? "cjs" : "mjs"}`);
   const project = Object.keys(bundle.borrowed).length > 0 ? projectPackages(subject, workspace) : undefined;
   const node = needProgram(process.execPath, subject, contentCache);

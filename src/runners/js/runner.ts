@@ -9,7 +9,7 @@ import { skillFailed } from "../thrown.js";
 import { borrowedBy, bundleOf, preparedBundle, tryBundle } from "./bundles.js";
 import type { Conclude } from "./in-jail.js";
 import { maskSecretImports } from "./secret-imports.js";
-import { stackMapper } from "./stack.js";
+import { stackMapper, withInlineMap } from "./stack.js";
 
 const bodyOf = ({ action }: Pick<Subject, "action">) => action.body as Body & { kind: "js" };
 
@@ -50,7 +50,11 @@ export const jsRunner: Runner = {
       );
     const mapStack = stackMapper(subject.skill.path, bundle.loadMap);
     return maskSecretImports(bundle.secrets, async (execution) => {
-      const job = cellJob(execution, bundle.code, subject.action.name);
+      const job = cellJob(
+        execution,
+        execution.inspectPort === undefined ? bundle.code : withInlineMap(bundle, subject.skill.path),
+        subject.action.name,
+      );
       return conclude(await facilities.cells.run(execution.sandboxKey, job), execution, mapStack);
     });
   },

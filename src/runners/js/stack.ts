@@ -1,5 +1,6 @@
 import { SourceMap } from "node:module";
 import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { BUNDLE_NAME } from "../../contract/messages.js";
 
 const MAX_STACK = 8192;
@@ -19,4 +20,14 @@ export function stackMapper(folder: string, loadMap: () => string | undefined): 
     const own = lines.filter((line) => !line.startsWith("    at ") || line.includes(BUNDLE_NAME));
     return own.join("\n").replace(POSITION, original);
   };
+}
+
+/** A bundle that carries its own source map, which names the author's files by their whole paths. */
+export function withInlineMap(
+  { code, loadMap }: { code: string; loadMap(): string | undefined },
+  folder: string,
+): string {
+  const map: { sources?: string[] } = JSON.parse(loadMap() ?? "{}");
+  const sources = map.sources?.map((name) => pathToFileURL(resolve(folder, decodeURI(name))).href);
+  return `${code}\n//# sourceMappingURL=data:application/json;base64,${Buffer.from(JSON.stringify({ ...map, sources })).toString("base64")}\n`;
 }

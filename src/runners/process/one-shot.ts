@@ -24,7 +24,7 @@ export async function runOnce(request: ProgramRequest, protocol: Protocol, execu
   const log = new StderrLog(execution.log);
   let stderr = "";
   const { status, stdout, refusal } = await runToEnd(
-    request,
+    execution.traceparent ? { ...request, env: { TRACEPARENT: execution.traceparent, ...request.env } } : request,
     execution,
     execution.usage,
     `${JSON.stringify(execution.input)}\n`,

@@ -9,6 +9,7 @@ import type { WasmCall, WasmSetup } from "../../contract/wasm.js";
 import { builtFile } from "../../disk/installation.js";
 import { isInside, statOf } from "../../disk/paths.js";
 import type { Grant } from "../../policy/grant.js";
+import { cellJob } from "../cell-job.js";
 import type { Facilities, Program, Runner, Subject } from "../runner.js";
 import { type Executable, loadEntry, type WasmBody } from "./load.js";
 import { outputOf } from "./outcome.js";
@@ -44,13 +45,11 @@ function inCell(
   const code = readFileSync(builtFile(script === undefined ? "guest-module.js" : "guest-component.js"), "utf8");
   const args = [skill.contract.name, ...(action.name === undefined ? [] : [action.name])];
   return async (execution) => {
-    const { input, env, secrets, run, grant, sandboxKey, limits, usage, cancellation } = execution;
-    const { perform, log, progress } = execution;
+    const { input, grant, sandboxKey, limits } = execution;
     if (initialBytes > limits.memory) throw limitExceeded("memory", limits);
     const setup = (): WasmSetup => ({ modules, script, args, preopens: preopensOf(grant) });
     const call: WasmCall = { json: JSON.stringify(input), outputLimit: limits.output, memoryLimit: limits.memory };
-    const message = { input: call, env, secrets, run, outputLimit: limits.output };
-    const job = { code, setup, message, limits, usage, cancellation, perform, log, progress };
+    const job = { ...cellJob({ ...execution, input: call }, code, undefined), setup };
     return outputOf(await cells.run(sandboxKey, job), action.body as WasmBody, limits);
   };
 }

@@ -1,0 +1,29 @@
+import type { EffectFacts } from "../contract/record.js";
+import type { Operation, Scope } from "./operation.js";
+
+/** Takes the world's place, in a replay or a test. */
+export interface WorldStandIn {
+  /** Answers a request as it came, before any check. */
+  answer?(operation: string, args: Record<string, unknown>): Promise<unknown>;
+  /** Gives what to do in place of a checked operation, or nothing to let it run. A program's connection has no name. */
+  replace?(
+    operation: string,
+    args: Record<string, unknown>,
+    effect: EffectFacts | undefined,
+    scope: Scope,
+  ): Operation["run"] | undefined;
+}
+
+export interface CannedResponse {
+  status: number;
+  statusText: string;
+  headers: [string, string][];
+  body: Uint8Array;
+}
+
+export const DRY_RUN_RESPONSE: CannedResponse = {
+  status: 200,
+  statusText: "Dry run",
+  headers: [["content-type", "application/json"]],
+  body: Buffer.from("{}"),
+};

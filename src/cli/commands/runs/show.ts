@@ -1,0 +1,94 @@
+import type { EffectRecord } from "../../../contract/record.js";
+import { formatDuration, formatSize, KB } from "../../../contract/units.js";
+import { getRun, type RunTree } from "../../../history/queries.js";
+import { clip } from "../../../runners/thrown.js";
+import type { Command } from "../../command.js";
+import { localTime, oneLine, printData, table } from "../../terminal.js";
+
+function effectLine({ type, target, method, denied, error }: EffectRecord): [string, string] {
+  return [`${type} ${method ?? ""} ${clip(target, 100)}`, denied ? "DENIED" : (error?.code ?? "")];
+}
+
+/** Calls and effects in the order that they began, each under its caller. */
+function treeLines(run: RunTree, origin: number, indent = ""): string[] {
+  const start = Date.parse(run.startedAt) - origin;
+  const line = (at: number, took: number | undefined, [what, how]: [string, string], more = "") =>
+    `${`+${formatDuration(at)}`.padStart(10)} ${(took === undefined ? "" : formatDuration(took)).padStart(9)}  ${indent}${more}${oneLine(`${what}  ${how}`)}`;
+  const inner = [
+    ...(run.effects ?? []).map((effect) => ({
+      at: start + effect.startMs,
+      lines: [line(start + effect.startMs, effect.durationMs, effectLine(effect), "  ")],
+    })),
+    ...run.calls.map((call) => ({
+      at: Date.parse(call.startedAt) - origin + 0.999,
+      lines: treeLines(call, origin, `${indent}  `),
+    })),
+  ];
+  const isCut = run.callsLeftOut || run.effectsLeftOut;
+  return [
+    line(start, run.durationMs, [run.skill, `(${run.code ?? run.status}${indent ? `, ${run.id}` : ""})`]),
+    ...inner.sort((a, b) => a.at - b.at).flatMap(({ lines }) => lines),
+    ...(isCut ? [`${" ".repeat(24)}${indent}and more`] : []),
+  ];
+}
+
+function describe(run: RunTree): string {
+  const { error, environment, grant, logs = [] } = run;
+  const json = (value: unknown) => (value === undefined ? "" : clip(JSON.stringify(value), 500));
+  const traffic = run.requests
+    ? `, ${run.requests} requests (${formatSize(run.bytesSent ?? 0)} out, ${formatSize(run.bytesReceived ?? 0)} in)`
+    : "";
+  const facts = [
+    ["Run", `${run.id}${run.parent ? `, called by ${run.parent}` : ""}`],
+    ["Skill", `${run.skill} ${run.version} ${run.digest ?? ""}`],
+    [
+      "Status",
+      [run.status, run.cached && "cached", run.dryRun && "dry run", run.unsandboxed && "unsandboxed"]
+        .filter(Boolean)
+        .join(", "),
+    ],
+    ["Started", `${localTime(run.startedAt)}, through ${run.door}${run.caller ? `, by ${run.caller}` : ""}`],
+    ["Used", `${formatDuration(run.cpuMs)} of CPU, ${formatSize(run.peakMemoryKb * KB)} of memory${traffic}`],
+    [
+      "Grant",
+      grant ? [...grant.permissions, ...grant.denials.map((each) => `not ${each}`)].join(", ") || "nothing" : "",
+    ],
+    [
+      "Machine",
+      `${environment.user}@${environment.host}, ${environment.system}, ${Object.entries(environment.versions).flat().join(" ")}`,
+    ],
+    ["Input", json(run.input)],
+    ["Output", json(run.output)],
+    ["Replay", run.hasJournal ? `skillcell runs replay ${run.id}` : (run.note ?? "")],
+  ];
+  const trace = String(error?.details.stack ?? "")
+    .split("\n")
+    .filter((line) => /^\s+at /.test(line));
+  return [
+    table(facts.filter(([, value]) => value !== "")),
+    error && [`${error.message} [${error.code}]`, ...trace].join("\n"),
+    treeLines(run, Date.parse(run.startedAt)).join("\n"),
+    logs.length > 0 &&
+      table(
+        logs.map(({ atMs, level, message, data }) => [`+${formatDuration(atMs)}`, level, `${message} ${json(data)}`]),
+      ),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export const runsShow: Command<{ asTest?: boolean }> = {
+  name: "runs show",
+  args: "<id>",
+  summary: "Show a run, with the tree of its nested calls and effects. The id `last` is the newest run.",
+  flags: [{ usage: "--as-test", help: "Print it as a case for the skill's `tests/` folder." }],
+  async run({ host, args: [id = ""], flags }) {
+    const database = host.history.settled();
+    if (flags.asTest) {
+      const yaml = (await import("../../../testing/as-test.js")).asTest(database, id);
+      return { data: { yaml }, remarks: () => printData(yaml) };
+    }
+    const run = getRun(database, id);
+    return { data: run, text: describe(run) };
+  },
+};

@@ -1,0 +1,27 @@
+import type { Entry } from "../catalog/scan.js";
+import { SkillcellError } from "../contract/errors.js";
+import { isPathReference } from "../contract/reference.js";
+import { type Invocation, typedPath } from "./command.js";
+
+/** The skills that the arguments name or hold. With none, this folder's skill, or else the workspace's. */
+export async function namedSkills({ host, setup: { catalog }, args }: Invocation<object>): Promise<Entry[]> {
+  const found: Entry[] = [];
+  for (const typed of args.length > 0 ? args : [undefined]) {
+    const isPath = typed !== undefined && (isPathReference(typed) || /[\\/]/.test(typed));
+    let entries =
+      typed === undefined || isPath
+        ? await catalog.under(typedPath(typed ?? ".", host))
+        : [await catalog.locate(typed)];
+    if (typed === undefined && entries[0]?.path !== process.cwd()) {
+      entries = (await catalog.scan()).entries.filter(({ scope }) => scope === "workspace");
+    }
+    if (entries.length === 0) {
+      const message = typed === undefined ? "This workspace has no skills." : `There is no skill at \`${typed}\`.`;
+      throw new SkillcellError("not_found", message, {
+        hint: "Give a skill's name or folder, or make one with `skillcell init`.",
+      });
+    }
+    found.push(...entries);
+  }
+  return found;
+}

@@ -1,0 +1,95 @@
+import type { Failure } from "./errors.js";
+import type { Effect, LogEntry } from "./result.js";
+
+/** The way by which a call came in. A nested call has its parent's. */
+export type Door = "cli" | "api" | "http" | "mcp" | "nats" | "temporal" | "schedule" | "test" | "replay";
+
+/** `interrupted` is a run whose process ended before it did. */
+export const STATUSES = ["ok", "failed", "running", "interrupted"] as const;
+export type Status = (typeof STATUSES)[number];
+
+/** What an effect does, as a capability tells it. */
+export type EffectFacts = Pick<Effect, "type" | "target"> & Record<string, unknown>;
+
+export interface EffectRecord extends EffectFacts {
+  /** From the start of the call. */
+  startMs: number;
+  durationMs?: number;
+  denied?: true;
+  error?: Pick<Failure, "code" | "message">;
+}
+
+export type LogRecord = Omit<LogEntry, "skill"> & { atMs: number };
+
+export interface Traffic {
+  requests: number;
+  bytesSent: number;
+  bytesReceived: number;
+}
+
+/** Bounds that a skill promises to keep. Times are in milliseconds, and the rate is a fraction. */
+export type Sla = Partial<Record<"p50" | "p95" | "p99" | "max" | "errorRate", number>>;
+
+/** What many runs have in common. It is stored once, and named by its hash. */
+export interface RunContext {
+  kind?: string;
+  path?: string;
+  /** The name of the file that its contract was read from. */
+  manifest?: string;
+  digest?: string;
+  /** The digest, with the project's packages that the skill takes in. */
+  identity?: string;
+  workspace: string;
+  grant?: { permissions: string[]; denials: string[] };
+  limits?: Record<string, string>;
+  owner?: string;
+  sla?: Sla;
+  label?: string;
+  environment: { system: string; host: string; user: string; versions: Record<string, string>; variables: string[] };
+}
+
+/** What a run's record holds beside the columns that it is found by. */
+export interface RunDetails extends Partial<Traffic> {
+  traceId: string;
+  /** The header that the outermost call came with. */
+  traceparent?: string;
+  cpuMs: number;
+  peakMemoryKb: number;
+  inputHash?: string;
+  outputHash?: string;
+  error?: Failure;
+  effects?: EffectRecord[];
+  effectsLeftOut?: number;
+  logs?: LogRecord[];
+  logsLeftOut?: number;
+  cached?: true;
+  dryRun?: true;
+  unsandboxed?: true;
+  /** What a kind of skill adds, such as a workflow's steps. */
+  notes?: Record<string, unknown>;
+}
+
+export interface RunSummary {
+  id: string;
+  parent?: string;
+  skill: string;
+  version: string;
+  caller: string;
+  door: Door;
+  status: Status;
+  code?: Failure["code"];
+  startedAt: string;
+  endedAt?: string;
+  durationMs: number;
+  cost: number;
+}
+
+export type RunRecord = RunSummary & RunDetails & RunContext;
+
+/** Where a call's effects are told. */
+export interface EffectTrail {
+  readonly traffic: Traffic;
+  /** For an effect on the outside, this writes the call's record first, and throws if it cannot. */
+  begin(facts: EffectFacts, isOutside: boolean): EffectRecord;
+  end(record: EffectRecord, failure?: Failure): void;
+}

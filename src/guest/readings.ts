@@ -1,0 +1,66 @@
+import type { Playback, ReadingKind, Readings } from "../contract/messages.js";
+import { send } from "./channel.js";
+
+type Value = number | string;
+
+/** Of each kind, in one call. Past this, readings are live and a replay may differ. */
+const MAX_READINGS = 10_000;
+
+/** One call's clock readings and random values: noted for the host's journal, or played back from it. */
+export class Reader {
+  static current: Reader | undefined;
+  readonly #call: number;
+  readonly #playback: Playback | undefined;
+  readonly #counts: Partial<Record<ReadingKind, number>> = {};
+  readonly #drift: Partial<Record<ReadingKind, number>> = {};
+  #unsent: Readings | undefined;
+
+  constructor(call: number, playback: Playback | undefined) {
+    this.#call = call;
+    this.#playback = playback;
+    if (playback) this.#drift.date = playback.startedAt - liveNow();
+  }
+
+  take<Kind extends Value>(kind: ReadingKind, live: Kind): Kind {
+    return (
+      this.#playback ? this.#play(kind, live, this.#playback.readings[kind] ?? []) : this.#note(kind, live)
+    ) as Kind;
+  }
+
+  /** Before any other message, so that a cell that is killed has told what it could. */
+  flush(): void {
+    if (this.#unsent) send({ type: "readings", call: this.#call, readings: this.#unsent });
+    this.#unsent = undefined;
+  }
+
+  #note(kind: ReadingKind, value: Value): Value {
+    const count = this.#counts[kind] ?? 0;
+    if (count >= MAX_READINGS) return value;
+    this.#unsent ??= {};
+    this.#unsent[kind] ??= [];
+    const last = this.#unsent[kind].at(-1);
+    if (last?.[0] === value) last[1]++;
+    else {
+      this.#unsent[kind].push([value, 1]);
+      this.#counts[kind] = count + 1;
+    }
+    if (count === 0) this.flush();
+    return value;
+  }
+
+  /** When the readings run out, a clock goes on from the last of them. */
+  #play(kind: ReadingKind, live: Value, recorded: [Value, number][]): Value {
+    const at = this.#counts[kind] ?? 0;
+    const next = recorded[at];
+    if (!next) return typeof live === "number" && kind !== "seed" ? live + (this.#drift[kind] ?? 0) : live;
+    if (--next[1] <= 0) this.#counts[kind] = at + 1;
+    if (typeof live === "number") this.#drift[kind] = Number(next[0]) - live;
+    return next[0];
+  }
+}
+
+const liveNow = Date.now;
+
+export function reading<Kind extends Value>(kind: ReadingKind, live: Kind): Kind {
+  return Reader.current ? Reader.current.take(kind, live) : live;
+}

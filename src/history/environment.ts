@@ -1,0 +1,26 @@
+import { hostname, release, userInfo } from "node:os";
+import type { RunContext } from "../contract/record.js";
+import { DENO_VERSION, VERSION } from "../disk/installation.js";
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no entry in the system's list.
+    return String(process.getuid?.());
+  }
+}
+
+let known: RunContext["environment"] | undefined;
+
+/** This machine, as a record tells of it: the names of its variables, and never their values. */
+export function environment(): RunContext["environment"] {
+  known ??= {
+    system: `${process.platform} ${release()} ${process.arch}`,
+    host: hostname(),
+    user: userName(),
+    versions: { skillcell: VERSION, node: process.versions.node, deno: DENO_VERSION },
+    variables: Object.keys(process.env).sort(),
+  };
+  return known;
+}

@@ -1,0 +1,43 @@
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
+import { formatPermission } from "../contract/permission.js";
+import type { Approval } from "../policy/approvals.js";
+import { contextOf, type Entry } from "./chain.js";
+import { environment } from "./environment.js";
+
+/** A UUID of version 7. Its start is the time, so that an index of ids only ever grows at its end. */
+export function newId(now = Date.now()): string {
+  const time = now.toString(16).padStart(12, "0");
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+}
+
+/** A link of the chain that is no run. */
+export function eventEntry(kind: Entry["kind"], skill: string, workspace: string, body: object): Entry {
+  return {
+    ...{ kind, id: newId(), parent: null, skill, version: "", caller: "", door: "", status: "ok", code: null },
+    ...{ startedAt: Date.now(), durationUs: 0, costMicros: 0 },
+    context: contextOf({ workspace, environment: environment() }),
+    body: JSON.stringify(body),
+  };
+}
+
+/** Without an approval, it is one that was taken back. */
+export function approvalEntry(path: string, approval: Approval | undefined, workspace: string): Entry {
+  if (!approval) return eventEntry("revocation", basename(path), workspace, { path });
+  const [own, ...others] = approval.asks.map(({ name, identity, permissions, dependencies }) => ({
+    name,
+    identity,
+    permissions: permissions.map(formatPermission),
+    dependencies,
+  }));
+  const grant = { permissions: own?.permissions, denials: approval.deny.map(formatPermission) };
+  const body = {
+    path,
+    identity: own?.identity,
+    grant,
+    dependencies: own?.dependencies,
+    reaches: others,
+    unsandboxed: approval.unsandboxed || undefined,
+  };
+  return eventEntry("approval", own?.name ?? basename(path), workspace, body);
+}

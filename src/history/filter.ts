@@ -1,0 +1,62 @@
+import type { Status } from "../contract/record.js";
+import type { Database, SqlValue } from "../database/database.js";
+import type { Entry } from "./chain.js";
+import { lastWhere } from "./prune.js";
+
+export interface Filter {
+  /** A skill's name matches its actions too. */
+  skill?: string;
+  caller?: string;
+  status?: Status;
+  /** Of the start, in milliseconds since 1970. */
+  since?: number;
+  until?: number;
+  /** Leaves nested calls out. */
+  top?: boolean;
+}
+
+/** The filter as SQL. Users' text goes only into the values. */
+export function whereOf(
+  database: Database,
+  { skill, caller, status, since, until, top }: Filter,
+): [string, ...SqlValue[]] {
+  const terms: ([string, ...SqlValue[]] | false)[] = [
+    // The first spelling is that of an index.
+    skill !== undefined && ["substr(skill, 1, instr(skill || ':', ':') - 1) = ?", skill.split(":")[0] as string],
+    skill?.includes(":") === true && ["skill = ?", skill],
+    caller !== undefined && [caller === "" ? "caller = ?" : "caller = ? AND caller != ''", caller],
+    status !== undefined && [status === "ok" ? "status = ?" : "status = ? AND status != 'ok'", status],
+    since !== undefined && [
+      "seq > ? AND started_at >= ?",
+      lastWhere(database, (mark) => mark.written_at < since),
+      since,
+    ],
+    until !== undefined && ["started_at < ?", until],
+    top === true && ["parent IS NULL"],
+  ];
+  const given = terms.filter((term) => term !== false);
+  return [["1", ...given.map(([sql]) => sql)].join(" AND "), ...given.flatMap(([, ...values]) => values)];
+}
+
+/** The same filter, for a run that is not in the chain yet. */
+export function matches(
+  entry: Entry,
+  {
+    skill = entry.skill,
+    caller = entry.caller,
+    status = entry.status,
+    since = 0,
+    until = Number.POSITIVE_INFINITY,
+    top,
+  }: Filter,
+): boolean {
+  const isNamed = entry.skill === skill || entry.skill.startsWith(`${skill}:`);
+  return (
+    isNamed &&
+    entry.caller === caller &&
+    entry.status === status &&
+    entry.startedAt >= since &&
+    entry.startedAt < until &&
+    !(top && entry.parent)
+  );
+}

@@ -1,0 +1,129 @@
+import { messageOf, SkillcellError } from "../contract/errors.js";
+import type { EffectRecord } from "../contract/record.js";
+import type { Database } from "../database/database.js";
+import { append, type Entry } from "./chain.js";
+import { addLiveEffect, dropLive, markLive, settleInterrupted } from "./live.js";
+import { holdRetention, type Retention } from "./prune.js";
+import { Redactor } from "./redactor.js";
+
+const BATCH = { ms: 100, entries: 512 };
+const RETRY_MS = 1000;
+/** Past this many records that could not be written, no call starts. */
+const MAX_BACKLOG = 10_000;
+
+const unwritten = new Set<History>();
+process.on("exit", () => {
+  for (const history of unwritten) history.flush();
+});
+
+/** Writes the records of one runtime. Those of calls with no outside effect wait up to 100 ms, and go in together. */
+export class History {
+  readonly redactor = new Redactor();
+  retention: Retention = {};
+  /** Told once each time that writing starts to fail. */
+  onFault = (message: string): void => process.emitWarning(message, "SkillcellWarning");
+  /** Told of each batch, whether or not it could be written. */
+  onEntries: ((entries: Entry[]) => void) | undefined;
+  readonly #database: Database;
+  readonly #live = new Set<string>();
+  #pending: Entry[] = [];
+  #told = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #fault: SkillcellError | undefined;
+  #nextUpkeep = 0;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Throws where a call's record would be lost. */
+  checkRoom(): void {
+    if (this.#fault && this.#pending.length >= MAX_BACKLOG) throw this.#fault;
+  }
+
+  add(entry: Entry): void {
+    if (this.#pending.length >= MAX_BACKLOG) return;
+    this.#pending.push(entry);
+    if (this.#pending.length >= BATCH.entries && !this.#fault) this.flush();
+    else if (!this.#timer) this.#flushIn(BATCH.ms);
+  }
+
+  /** For what must be on disk before it takes effect. It throws if it cannot be. */
+  addNow(entry: Entry): void {
+    this.flush();
+    this.#database.transaction(() => append(this.#database, [entry]));
+  }
+
+  /** Writes the runs that are not yet marked as under way, and then the effect. It throws if it cannot. */
+  writeAhead(runs: { id: string; entry(): Entry }[], effect?: EffectRecord): void {
+    const fresh = runs.filter(({ id }) => !this.#live.has(id));
+    if (fresh.length === 0 && !effect) return;
+    try {
+      this.#database.transaction(() => {
+        for (const { entry } of fresh) markLive(this.#database, entry());
+        if (effect && runs[0]) addLiveEffect(this.#database, runs[0].id, this.redactor.value(effect));
+      });
+    } catch (error) {
+      if (!(error instanceof SkillcellError)) throw error;
+      throw new SkillcellError(
+        error.code,
+        `The call was stopped before an effect that could not be recorded. ${error.message}`,
+        error,
+      );
+    }
+    for (const { id } of fresh) this.#live.add(id);
+  }
+
+  /** Never throws. What could not be written is tried again. */
+  flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const entries = this.#pending;
+    if (entries.length === 0) return;
+    this.onEntries?.(entries.slice(this.#told));
+    this.#told = entries.length;
+    try {
+      this.#write(entries);
+      [this.#pending, this.#told, this.#fault] = [[], 0, undefined];
+      unwritten.delete(this);
+      for (const { id } of this.#live.size > 0 ? entries : []) this.#live.delete(id);
+      this.#keepUp();
+    } catch (error) {
+      const hint = error instanceof SkillcellError ? error.hint : "";
+      if (!this.#fault) this.onFault(`Runs are not being recorded. ${messageOf(error)} ${hint}`.trim());
+      this.#fault = new SkillcellError("unavailable", `Runs cannot be recorded. ${messageOf(error)}`, { hint });
+      this.#flushIn(RETRY_MS);
+    }
+  }
+
+  /** For a reader: all that this process knows is written, and the runs of dead processes are settled. */
+  settled(): Database {
+    this.flush();
+    settleInterrupted(this.#database);
+    return this.#database;
+  }
+
+  close(): void {
+    this.flush();
+    clearTimeout(this.#timer);
+    unwritten.delete(this);
+  }
+
+  #flushIn(ms: number): void {
+    unwritten.add(this);
+    this.#timer = setTimeout(() => this.flush(), ms).unref();
+  }
+
+  #write(entries: Entry[]): void {
+    this.#database.transaction(() => {
+      append(this.#database, entries);
+      for (const { id } of this.#live.size > 0 ? entries : []) if (this.#live.has(id)) dropLive(this.#database, id);
+    });
+  }
+
+  #keepUp(): void {
+    if (performance.now() < this.#nextUpkeep) return;
+    this.#nextUpkeep = performance.now() + 1000;
+    holdRetention(this.#database, this.retention);
+  }
+}

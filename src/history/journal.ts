@@ -1,0 +1,148 @@
+import type { Context } from "../contract/context.js";
+import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
+import { isRecord } from "../contract/json.js";
+import { READING_KINDS, type Readings, type Tape } from "../contract/messages.js";
+import { digestText } from "./chain.js";
+import type { Redactor } from "./redactor.js";
+
+const VERSION = 1;
+const SHOWN_ARGUMENT = 2000;
+
+/** One request of a skill's, and what it was told. One that was never answered has no `order`. */
+export interface Exchange {
+  operation: string;
+  /** Long texts and bytes are left out. */
+  args: Record<string, unknown>;
+  /** Of the whole arguments. */
+  fingerprint: string;
+  /** Its place among the answers. */
+  order?: number;
+  durationMs?: number;
+  value?: unknown;
+  error?: Failure;
+}
+
+/** All that came into a call from outside, beside its input. */
+export interface Journal {
+  run: Context["run"];
+  startedAt: number;
+  /** Whether its cell had served earlier calls, whose module state is not in here. */
+  wasWarm: boolean;
+  /** The granted variables that were set. */
+  variables: string[];
+  limits: Record<string, number>;
+  exchanges: Exchange[];
+  readings: Readings;
+}
+
+function roughSize(value: unknown): number {
+  if (typeof value === "string" || value instanceof Uint8Array) return value.length;
+  return typeof value === "object" && value !== null
+    ? Object.values(value).reduce((sum: number, item) => sum + 8 + roughSize(item), 0)
+    : 0;
+}
+
+const bytesAsText = (_key: string, item: unknown) =>
+  item instanceof Uint8Array ? Buffer.from(item).toString("latin1") : item;
+
+export function describeRequest(
+  operation: string,
+  given: Record<string, unknown>,
+  redactor: Redactor,
+): Pick<Exchange, "operation" | "args" | "fingerprint"> {
+  const entries = Object.entries(redactor.value(given)).map(([name, value]): [string, unknown] => [
+    name,
+    bytesAsText(name, value),
+  ]);
+  const args = Object.fromEntries(entries.filter(([, value]) => roughSize(value) <= SHOWN_ARGUMENT));
+  return { operation, args, fingerprint: digestText(JSON.stringify([operation, entries])) };
+}
+
+/** Holds a call's journal in memory. Most are dropped when the call succeeds, so nothing is encoded until then. */
+export class JournalWriter implements Tape {
+  wasWarm = false;
+  #exchanges: Omit<Exchange, "fingerprint">[] | undefined = [];
+  #readings: Readings | undefined;
+  #room: number;
+  #answered = 0;
+
+  constructor(maxBytes: number) {
+    this.#room = maxBytes;
+  }
+
+  readonly add = (readings: Readings, bytes: number): void => {
+    if (!this.#take(bytes)) return;
+    this.#readings ??= {};
+    for (const kind of READING_KINDS) {
+      if (Array.isArray(readings[kind])) this.#readings[kind] = (this.#readings[kind] ?? []).concat(readings[kind]);
+    }
+  };
+
+  watch(operation: string, args: Record<string, unknown>, answer: Promise<unknown>): void {
+    if (!this.#take(100 + roughSize(args))) return;
+    const exchange: Omit<Exchange, "fingerprint"> = { operation, args };
+    const started = performance.now();
+    const settle = (outcome: Pick<Exchange, "value" | "error">) => {
+      // The skill had ended by then, and never heard it.
+      if (outcome.error?.code === "cancelled" || !this.#take(roughSize(outcome))) return;
+      Object.assign(exchange, outcome, {
+        order: this.#answered++,
+        durationMs: Math.round(performance.now() - started),
+      });
+    };
+    this.#exchanges?.push(exchange);
+    answer.then(
+      (value) => settle({ value }),
+      (error: unknown) => settle({ error: toFailure(error) }),
+    );
+  }
+
+  /** Gives the journal as JSON, or why it cannot be kept. */
+  encode(
+    facts: Pick<Journal, "run" | "startedAt" | "variables" | "limits">,
+    redactor: Redactor,
+  ): { journal: string } | { note: string } {
+    if (!this.#exchanges) return { note: "Its journal was too large to keep." };
+    const exchanges = this.#exchanges.map(({ operation, args, ...outcome }) => ({
+      ...describeRequest(operation, args, redactor),
+      ...redactor.value(outcome),
+    }));
+    const streams = new Map<string, Uint8Array[]>();
+    for (const { operation, args, value } of redactor.isIdle ? [] : exchanges) {
+      const key = JSON.stringify([operation, args.handle ?? args.path]);
+      if (value instanceof Uint8Array) streams.get(key)?.push(value) ?? streams.set(key, [value]);
+    }
+    if ([...streams.values()].some((chunks) => redactor.holds(Buffer.concat(chunks))))
+      return { note: "Its journal was not kept, since a hidden value lay across two chunks of it." };
+    const stored = exchanges.map(({ value, ...rest }) =>
+      value instanceof Uint8Array ? { ...rest, bytes: Buffer.from(value).toString("base64") } : { ...rest, value },
+    );
+    return {
+      journal: JSON.stringify({
+        version: VERSION,
+        ...facts,
+        wasWarm: this.wasWarm,
+        exchanges: stored,
+        readings: this.#readings ?? {},
+      }),
+    };
+  }
+
+  #take(bytes: number): boolean {
+    this.#room -= bytes;
+    if (this.#room < 0) this.#exchanges = undefined;
+    return this.#exchanges !== undefined;
+  }
+}
+
+export function decodeJournal(json: string): Journal {
+  const stored: unknown = JSON.parse(json);
+  if (!isRecord(stored) || stored.version !== VERSION)
+    throw new SkillcellError("incompatible", "A newer Skillcell wrote this run's journal.", {
+      hint: "Upgrade Skillcell.",
+    });
+  const exchanges = (stored.exchanges as (Exchange & { bytes?: string })[]).map(({ bytes, ...rest }) =>
+    bytes === undefined ? rest : { ...rest, value: Buffer.from(bytes, "base64") },
+  );
+  return { ...(stored as unknown as Journal), exchanges };
+}

@@ -1,0 +1,46 @@
+import { join } from "node:path";
+import { SkillcellError } from "../contract/errors.js";
+import { MB } from "../contract/units.js";
+import type { Database } from "../database/database.js";
+import { readBounded, sha256, writeAtomically } from "../disk/files.js";
+import { isInside } from "../disk/paths.js";
+import { looksSecret } from "../policy/sensitive-paths.js";
+import type { Redactor } from "./redactor.js";
+
+const MAX_BYTES = 32 * MB;
+
+/** A skill's files as JSON, but for those that may hold secrets. Gives nothing if they are too large, or have changed since the run. */
+export function packCode(folder: string, files: Map<string, string>, redactor: Redactor): string | undefined {
+  const packed: [string, string][] = [];
+  let room = MAX_BYTES;
+  for (const [name, hash] of files) {
+    if (looksSecret(name)) continue;
+    let bytes: Buffer;
+    try {
+      bytes = readBounded(join(folder, name), room);
+    } catch {
+      return undefined;
+    }
+    if (sha256(bytes) !== hash) return undefined;
+    room -= bytes.length;
+    if (!redactor.holds(bytes)) packed.push([name, bytes.toString("base64")]);
+  }
+  return JSON.stringify(packed);
+}
+
+/** Writes out the files that a run was made with, into a folder. */
+export function unpackCode(database: Database, digest: string, folder: string): void {
+  const row = database.get<{ files: string }>("SELECT files FROM kept_code WHERE digest = ?", digest);
+  if (!row) {
+    throw new SkillcellError(
+      "not_found",
+      "The skill has changed since this run, and its files of that time were not kept.",
+      {
+        hint: "Add `--current` to run today's code against the journal.",
+      },
+    );
+  }
+  for (const [name, content] of JSON.parse(row.files) as [string, string][]) {
+    if (isInside(folder, join(folder, name))) writeAtomically(join(folder, name), Buffer.from(content, "base64"));
+  }
+}

@@ -1,0 +1,108 @@
+import { SkillcellError } from "../contract/errors.js";
+import type { RunRecord, RunSummary } from "../contract/record.js";
+import type { Database } from "../database/database.js";
+import { type Filter, matches, whereOf } from "./filter.js";
+import { liveEntries } from "./live.js";
+import { contextReader, type Row, recordOf, SELECTED, summaryOf } from "./rows.js";
+
+/** A tree shows no more than this many calls. */
+const MAX_TREE = 2000;
+
+export interface RunPage {
+  runs: RunSummary[];
+  /** Give it as `before` for the next page. */
+  next?: number;
+}
+
+/** What was kept beside a run's record. */
+export interface Kept {
+  input?: unknown;
+  output?: unknown;
+  hasJournal: boolean;
+  note?: string;
+}
+
+export type RunTree = RunRecord & Kept & { calls: RunTree[]; callsLeftOut?: true };
+
+/** The last to end comes first, after the runs under way. */
+export function listRuns(database: Database, filter: Filter, limit = 50, before?: number): RunPage {
+  const live =
+    before === undefined
+      ? liveEntries(database)
+          .filter((entry) => matches(entry, filter))
+          .slice(0, limit)
+      : [];
+  const [where, ...values] = whereOf(database, filter);
+  const sql = `SELECT ${SELECTED.replace(/body$/, "'' AS body")} FROM history WHERE kind = 'run' AND seq < ? AND ${where} ORDER BY seq DESC LIMIT ?`;
+  const rows = database.all<Row>(sql, before ?? Number.MAX_SAFE_INTEGER, ...values, limit - live.length + 1);
+  const more = rows.length + live.length > limit ? rows.pop() : undefined;
+  return { runs: [...live, ...rows].map(summaryOf), next: more && more.seq + 1 };
+}
+
+export function noSuchRun(id: string): SkillcellError {
+  return new SkillcellError("not_found", `There is no run \`${id.slice(0, 60)}\`.`, {
+    hint: "`skillcell runs list` shows the runs that are kept.",
+  });
+}
+
+function rowOf(database: Database, id: string): Row | undefined {
+  return id === "last"
+    ? database.get<Row>(
+        `SELECT ${SELECTED} FROM history WHERE kind = 'run' AND parent IS NULL AND door NOT IN ('replay', 'test') ORDER BY seq DESC LIMIT 1`,
+      )
+    : database.get<Row>(`SELECT ${SELECTED} FROM history WHERE id = ? AND kind = 'run' ORDER BY seq DESC LIMIT 1`, id);
+}
+
+function keptOf(database: Database, seq: number): Kept {
+  const sql = "SELECT input, output, journal IS NOT NULL AS journaled, note FROM payloads WHERE seq = ?";
+  const row = database.get<{ input: string | null; output: string | null; journaled: number; note: string | null }>(
+    sql,
+    seq,
+  );
+  const parsed = (json: string | null | undefined) => (json ? JSON.parse(json) : undefined);
+  return {
+    input: parsed(row?.input),
+    output: parsed(row?.output),
+    hasJournal: row?.journaled === 1,
+    note: row?.note ?? undefined,
+  };
+}
+
+/** A run with its nested calls. `last` names the newest outermost run. A run that was resumed is given as it is now. */
+export function findRun(database: Database, id: string): RunTree | undefined {
+  const contextAt = contextReader(database);
+  const live = liveEntries(database).map((entry) => ({
+    ...recordOf(entry, JSON.parse(entry.context.json)),
+    hasJournal: false,
+  }));
+  const read = (row: Row) => ({ ...recordOf(row, contextAt(row.context)), ...keptOf(database, row.seq) });
+  const row = rowOf(database, id);
+  const found = live.find((each) => each.id === id) ?? (row && read(row));
+  const nodes: RunTree[] = found ? [{ ...found, calls: [] }] : [];
+  for (const node of nodes) {
+    const room = Math.max(0, MAX_TREE - nodes.length);
+    const rows = database.all<Row>(
+      `SELECT ${SELECTED} FROM history WHERE parent = ? ORDER BY seq LIMIT ?`,
+      node.id,
+      room + 1,
+    );
+    if (rows.length > room) node.callsLeftOut = true;
+    const children = [...rows.slice(0, room).map(read), ...live.filter(({ parent }) => parent === node.id)];
+    node.calls = children
+      .map((child) => ({ ...child, calls: [] }))
+      .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+    nodes.push(...node.calls);
+  }
+  return nodes[0];
+}
+
+export function getRun(database: Database, id: string): RunTree {
+  const run = findRun(database, id);
+  if (run) return run;
+  throw noSuchRun(id);
+}
+
+export function storedJournal(database: Database, id: string): string | undefined {
+  const sql = "SELECT journal FROM payloads WHERE seq = (SELECT max(seq) FROM history WHERE id = ?)";
+  return database.get<{ journal: string | null }>(sql, id)?.journal ?? undefined;
+}

@@ -1,0 +1,42 @@
+import { SkillcellError } from "../contract/errors.js";
+import { listOf } from "../contract/nearest.js";
+import { STATUSES } from "../contract/record.js";
+import { parseDuration } from "../contract/units.js";
+import type { Filter } from "./filter.js";
+
+/** A filter as a person types it, in flags or in a query. */
+export type TypedFilter = Partial<Record<"skill" | "caller" | "status" | "since" | "until", string>>;
+
+export function choiceOf<Choice extends string>(name: string, typed: string, choices: readonly Choice[]): Choice {
+  if (choices.includes(typed as Choice)) return typed as Choice;
+  throw new SkillcellError("usage", `\`${typed}\` is not a value of \`${name}\`.`, {
+    hint: `Use one of ${listOf([...choices])}.`,
+  });
+}
+
+export function countOf(name: string, typed: string, most: number): number {
+  if (/^\d+$/.test(typed) && Number(typed) >= 1 && Number(typed) <= most) return Number(typed);
+  throw new SkillcellError("usage", `\`${name}\` must be a whole number from 1 to ${most}.`);
+}
+
+/** A time ago, or a date. One without a zone is local. */
+function timeOf(typed: string | undefined): number | undefined {
+  if (typed === undefined) return undefined;
+  const ago = parseDuration(typed);
+  const [, date, rest] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:.*))?$/.exec(typed) ?? [];
+  const time = ago === undefined ? Date.parse(`${date}T${rest ?? "00:00"}`) : Date.now() - ago;
+  if (!Number.isNaN(time)) return time;
+  throw new SkillcellError("usage", `\`${typed}\` is not a time.`, {
+    hint: "Write it like `2h`, `7d`, `2030-01-02` or `2030-01-02T15:00Z`.",
+  });
+}
+
+export function readFilter({ skill, caller, status, since, until }: TypedFilter): Filter {
+  return {
+    skill: skill?.normalize("NFC"),
+    caller,
+    status: status === undefined ? undefined : choiceOf("status", status, STATUSES),
+    since: timeOf(since),
+    until: timeOf(until),
+  };
+}

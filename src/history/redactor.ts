@@ -1,0 +1,87 @@
+import { SkillcellError } from "../contract/errors.js";
+import { isRecord } from "../contract/json.js";
+import { spellingsOf } from "../contract/spellings.js";
+
+/** A shorter value is too likely to be an ordinary word. */
+const SHORTEST = 8;
+const MARK = /<hidden:(\w+)(:encoded)?>/g;
+
+const asLatin1 = (bytes: Uint8Array): string =>
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+
+/** Applies a change to every text in a value, keys and bytes included. Bytes are seen as Latin-1. */
+function mapTexts(value: unknown, change: (text: string, isBytes: boolean) => string): unknown {
+  if (typeof value === "string") return change(value, false);
+  if (value instanceof Uint8Array) return Buffer.from(change(asLatin1(value), true), "latin1");
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key, false), mapTexts(item, change)]));
+}
+
+/**
+ * Keeps the values of granted variables and secrets out of records. It knows every value that this process has granted,
+ * since one skill can hand a value to another.
+ */
+export class Redactor {
+  readonly #known = new Set<string>();
+  /** Longest first, so that a value within another does not leave the rest of that one showing. */
+  #marks: [spelling: string, mark: string][] = [];
+
+  get isIdle(): boolean {
+    return this.#marks.length === 0;
+  }
+
+  add(variable: string, value: string | undefined): void {
+    if (value === undefined || value.length < SHORTEST || this.#known.has(value)) return;
+    this.#known.add(value);
+    const encoded = spellingsOf(value).map((each): [string, string] => [each, `<hidden:${variable}:encoded>`]);
+    const plain = [value, asLatin1(Buffer.from(value))].map((each): [string, string] => [each, `<hidden:${variable}>`]);
+    this.#marks = [...new Map([...this.#marks, ...encoded, ...plain])].sort(([a], [b]) => b.length - a.length);
+    this.add(variable, value.trim());
+    // A log is cut into lines, and a key file has many.
+    for (const line of value.includes("\n") ? value.split(/\r?\n/) : []) {
+      if (line.length >= SHORTEST) this.#marks.push([line, `<hidden:${variable}:encoded>`]);
+    }
+  }
+
+  holds(data: string | Uint8Array): boolean {
+    const text = this.isIdle ? "" : typeof data === "string" ? data : asLatin1(data);
+    return this.#marks.some(([spelling]) => text.includes(spelling));
+  }
+
+  readonly text = (text: string): string =>
+    this.#marks.reduce((result, [spelling, mark]) => result.replaceAll(spelling, mark), text);
+
+  /** A copy with marks in place of the values. A number that spells one becomes its mark too. */
+  value<Value>(value: Value): Value {
+    if (this.isIdle) return value;
+    const isNumeric = this.#marks.some(([spelling]) => /^\d+$/.test(spelling));
+    return mapTexts(isNumeric ? this.#withoutNumbers(value) : value, this.text) as Value;
+  }
+
+  #withoutNumbers(value: unknown): unknown {
+    if (typeof value === "number") return this.holds(String(value)) ? String(value) : value;
+    if (Array.isArray(value)) return value.map((item) => this.#withoutNumbers(item));
+    if (!isRecord(value) || value instanceof Uint8Array) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.#withoutNumbers(item)]));
+  }
+}
+
+/** Puts today's values of the named variables where their marks are. Any other mark is a coded error. */
+export function restore<Value>(value: Value, variables: string[]): Value {
+  const fill = (text: string, isBytes: boolean) =>
+    text.replace(MARK, (_mark, name: string, encoded: string | undefined) => {
+      const found = variables.includes(name) && !encoded ? process.env[name] : undefined;
+      if (found !== undefined) return isBytes ? asLatin1(Buffer.from(found)) : found;
+      throw new SkillcellError(
+        "requirement_missing",
+        `This needs the value of \`${name}\`, which records never hold.`,
+        {
+          hint:
+            variables.includes(name) && !encoded ? `Set \`${name}\` as it was, and try again.` : "Run the skill anew.",
+          details: { variable: name },
+        },
+      );
+    });
+  return mapTexts(value, fill) as Value;
+}

@@ -1,0 +1,40 @@
+import type { RunContext, RunDetails, RunRecord, RunSummary } from "../contract/record.js";
+import type { Database } from "../database/database.js";
+import type { Entry } from "./chain.js";
+
+/** A link as it is read back. */
+export interface Row extends Omit<Entry, "context" | "payload"> {
+  seq: number;
+  context: string;
+}
+
+export const SELECTED =
+  "seq, kind, id, parent, skill, version, caller, door, status, code, started_at AS startedAt, duration_us AS durationUs, cost_micros AS costMicros, context, body";
+
+export function summaryOf(row: Omit<Row, "seq" | "context">): RunSummary {
+  const { id, parent, skill, version, caller, door, status, code, startedAt, durationUs, costMicros } = row;
+  const hasEnded = status === "ok" || status === "failed";
+  return {
+    ...{ id, parent: parent ?? undefined, skill, version, caller, door, status, code: code ?? undefined },
+    startedAt: new Date(startedAt).toISOString(),
+    endedAt: hasEnded ? new Date(startedAt + durationUs / 1000).toISOString() : undefined,
+    durationMs: status === "running" ? Date.now() - startedAt : durationUs / 1000,
+    cost: costMicros / 1e6,
+  } as RunSummary;
+}
+
+export function recordOf(row: Omit<Row, "seq" | "context">, context: RunContext): RunRecord {
+  return { ...summaryOf(row), ...(JSON.parse(row.body) as RunDetails), ...context };
+}
+
+/** Reads contexts by their hash, each once. */
+export function contextReader(database: Database): (hash: string) => RunContext {
+  const known = new Map<string, RunContext>();
+  return (hash) => {
+    const context =
+      known.get(hash) ??
+      JSON.parse(database.get<{ json: string }>("SELECT json FROM contexts WHERE hash = ?", hash)?.json ?? "{}");
+    known.set(hash, context);
+    return context;
+  };
+}

@@ -1,0 +1,90 @@
+import type { RunContext, Sla } from "../contract/record.js";
+import type { Database } from "../database/database.js";
+import { type Filter, whereOf } from "./filter.js";
+import { contextReader } from "./rows.js";
+
+export const GROUPINGS = ["skill", "version", "owner", "caller", "label"] as const;
+export type Grouping = (typeof GROUPINGS)[number];
+
+export interface Breach {
+  skill: string;
+  measure: keyof Sla;
+  promised: number;
+  measured: number;
+}
+
+export interface GroupStats extends Required<Sla> {
+  /** The value that its runs share. By version, that is `skill@version`. */
+  group: string;
+  calls: number;
+  errors: number;
+  cost: number;
+  breaches: Breach[];
+}
+
+/** The runs of one skill, version, caller and context. */
+interface Slice {
+  skill: string;
+  version: string;
+  caller: string;
+  context: string;
+  newest: number;
+  errors: number;
+  cost: number;
+  durations: string;
+}
+
+function measure(slices: Slice[]): Required<Sla> & { calls: number; errors: number } {
+  const sorted = Float64Array.from(slices.flatMap(({ durations }) => JSON.parse(durations) as number[])).sort();
+  const rank = (share: number) => (sorted[Math.ceil(sorted.length * share) - 1] ?? 0) / 1000;
+  const errors = slices.reduce((sum, slice) => sum + slice.errors, 0);
+  return {
+    calls: sorted.length,
+    errors,
+    errorRate: errors / sorted.length,
+    p50: rank(0.5),
+    p95: rank(0.95),
+    p99: rank(0.99),
+    max: rank(1),
+  };
+}
+
+function groupBy(slices: Slice[], keyOf: (slice: Slice) => string): [string, Slice[]][] {
+  const groups = new Map<string, Slice[]>();
+  for (const slice of slices) groups.get(keyOf(slice))?.push(slice) ?? groups.set(keyOf(slice), [slice]);
+  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+/** Each skill in a group is held to the newest `sla` that its runs there had. */
+function breachesOf(slices: Slice[], contextAt: (hash: string) => RunContext): Breach[] {
+  return groupBy(slices, ({ skill }) => skill).flatMap(([skill, own]) => {
+    const known = own.toSorted((a, b) => b.newest - a.newest).map(({ context }) => contextAt(context));
+    const promises = Object.entries(known.find(({ path }) => path)?.sla ?? {}) as [keyof Sla, number][];
+    const figures = promises.length > 0 ? measure(own) : undefined;
+    return promises.flatMap(([name, promised]) =>
+      figures && figures[name] > promised ? [{ skill, measure: name, promised, measured: figures[name] }] : [],
+    );
+  });
+}
+
+/** Percentiles are exact, by nearest rank. Tests and replays are left out. */
+export function statsOf(database: Database, filter: Filter, by: Grouping): GroupStats[] {
+  const [where, ...values] = whereOf(database, filter);
+  const slices = database.all<Slice>(
+    `SELECT skill, version, caller, context, max(seq) AS newest, sum(status != 'ok') AS errors, total(cost_micros) AS cost,
+       json_group_array(duration_us) AS durations
+     FROM history WHERE kind = 'run' AND door NOT IN ('test', 'replay') AND ${where} GROUP BY context, skill, version, caller`,
+    ...values,
+  );
+  const contextAt = contextReader(database);
+  const keyOf = (slice: Slice): string => {
+    if (by === "version") return `${slice.skill}@${slice.version}`;
+    return by === "skill" || by === "caller" ? slice[by] : (contextAt(slice.context)[by] ?? "");
+  };
+  return groupBy(slices, keyOf).map(([group, own]) => ({
+    group,
+    ...measure(own),
+    cost: own.reduce((sum, { cost }) => sum + cost, 0) / 1e6,
+    breaches: breachesOf(own, contextAt),
+  }));
+}

@@ -1,0 +1,43 @@
+import type { Counter, Histogram } from "@opentelemetry/api";
+import type { Resource } from "@opentelemetry/resources";
+import { MeterProvider, PeriodicExportingMetricReader, type PushMetricExporter } from "@opentelemetry/sdk-metrics";
+import type { RunRecord } from "../../contract/record.js";
+
+export const DURATION_BOUNDS = [0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
+
+export class Metrics {
+  readonly provider: MeterProvider;
+  readonly #duration: Histogram;
+  readonly #counters: Record<"calls" | "cpu" | "cost", Counter>;
+
+  constructor(resource: Resource, exporter: PushMetricExporter) {
+    const exportIntervalMillis = Number(process.env.OTEL_METRIC_EXPORT_INTERVAL) || 60_000;
+    this.provider = new MeterProvider({
+      resource,
+      readers: [new PeriodicExportingMetricReader({ exporter, exportIntervalMillis })],
+    });
+    const meter = this.provider.getMeter("skillcell");
+    this.#duration = meter.createHistogram("skillcell.call.duration", {
+      unit: "s",
+      advice: { explicitBucketBoundaries: DURATION_BOUNDS },
+    });
+    this.#counters = {
+      calls: meter.createCounter("skillcell.calls", { unit: "{call}" }),
+      cpu: meter.createCounter("skillcell.cpu.time", { unit: "s" }),
+      cost: meter.createCounter("skillcell.cost"),
+    };
+  }
+
+  add({ skill, version, code, durationMs, cpuMs, cost }: RunRecord): void {
+    // A name that was not found is whatever a caller sent, and must not become a series.
+    const attributes = {
+      "skillcell.skill": version ? skill : "",
+      "skillcell.version": version,
+      ...(code && { "error.type": code }),
+    };
+    this.#duration.record(durationMs / 1000, attributes);
+    this.#counters.calls.add(1, attributes);
+    this.#counters.cpu.add(cpuMs / 1000, attributes);
+    this.#counters.cost.add(cost, attributes);
+  }
+}

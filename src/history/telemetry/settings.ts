@@ -1,0 +1,30 @@
+import type { Signal } from "./telemetry.js";
+
+/** The signals that the standard variables ask to have sent over OTLP. */
+export function wantedSignals(env = process.env): Signal[] {
+  if (env.OTEL_SDK_DISABLED?.toLowerCase() === "true") return [];
+  return (["traces", "metrics"] as const).filter((signal) => {
+    const exporters = env[`OTEL_${signal.toUpperCase()}_EXPORTER`];
+    if (exporters) return exporters.split(",").some((name) => name.trim() === "otlp");
+    return Boolean(env.OTEL_EXPORTER_OTLP_ENDPOINT || env[`OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_ENDPOINT`]);
+  });
+}
+
+export interface TraceParent {
+  traceId: string;
+  spanId: string;
+  flags: string;
+}
+
+/** By W3C Trace Context, a header that is not valid is ignored. */
+export function parseTraceparent(text: unknown): TraceParent | undefined {
+  const pattern = /^(?!ff)([\da-f]{2})-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})(-.*)?$/;
+  const [, version, traceId, spanId = "", flags = "", rest] =
+    (typeof text === "string" && pattern.exec(text.trim())) || [];
+  return traceId && !(version === "00" && rest) ? { traceId, spanId, flags } : undefined;
+}
+
+/** A run's span is named by the end of its id. */
+export function spanIdOf(runId: string): string {
+  return runId.slice(-17).replace("-", "");
+}

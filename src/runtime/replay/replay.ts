@@ -1,0 +1,141 @@
+import { SkillcellError } from "../../contract/errors.js";
+import type { Result } from "../../contract/result.js";
+import { decodeJournal } from "../../history/journal.js";
+import { getRun, type RunTree, storedJournal } from "../../history/queries.js";
+import { restore } from "../../history/redactor.js";
+import { shellWord } from "../../policy/grant.js";
+import { runSkill } from "../call-path.js";
+import type { Host } from "../host.js";
+import type { CallOptions } from "../options.js";
+import { type Divergence, Player } from "./player.js";
+import { recordedCode, todaysCode } from "./recorded-code.js";
+
+export interface ReplayOptions extends CallOptions {
+  /** Runs today's code against the journal. */
+  current?: boolean;
+  /** Asks whether to run anew a call that has no journal. Without this, such a replay is `confirmation_required`. */
+  confirmRerun?(run: RunTree): boolean | Promise<boolean>;
+}
+
+export type Replayed = Result & {
+  replay: {
+    of: string;
+    /** A `rerun` is a new call with the same input, and its effects are real. */
+    mode: "journal" | "rerun";
+    same: boolean;
+    divergence?: Divergence;
+    /** What may explain a difference. */
+    notes: string[];
+  };
+};
+
+function outcomeOf({ error, outputHash, output }: Pick<RunTree, "error" | "outputHash" | "output">): {
+  key: string;
+  words: string;
+} {
+  if (!error)
+    return {
+      key: `${outputHash}`,
+      words: output === undefined ? "success" : `output ${JSON.stringify(output).slice(0, 300)}`,
+    };
+  const words = `${error.code}: ${error.message}`;
+  return { key: JSON.stringify([words, error.details.type]), words };
+}
+
+function compare(host: Host, run: RunTree, result: Result): Divergence | undefined {
+  const { outputHash } = result.ok ? getRun(host.history.settled(), result.run.id) : { outputHash: undefined };
+  const output = result.ok ? host.history.redactor.value(result.output) : undefined;
+  const [recorded, replayed] = [
+    outcomeOf(run),
+    outcomeOf({ error: result.ok ? undefined : result.error, outputHash, output }),
+  ];
+  return recorded.key === replayed.key
+    ? undefined
+    : { at: "result", recorded: recorded.words, replayed: replayed.words };
+}
+
+async function fromJournal(host: Host, run: RunTree, stored: string, options: ReplayOptions): Promise<Replayed> {
+  const journal = decodeJournal(stored);
+  const { variables, readings, startedAt, wasWarm } = journal;
+  const env = restore(Object.fromEntries(variables.map((name) => [name, `<hidden:${name}>`])), variables);
+  const [input, exchanges] = [
+    restore(run.input, variables),
+    journal.exchanges.map((each) => ({ ...each, ...restore({ value: each.value, error: each.error }, variables) })),
+  ];
+  const code = await (options.current ? todaysCode(host, run) : recordedCode(host, run));
+  const player = new Player(exchanges, host.history.redactor);
+  const playback = { readings, startedAt, wasWarm };
+  const standIn = {
+    answer: player.answer,
+    workspace: run.workspace,
+    env,
+    run: journal.run,
+    playback,
+    limits: options.current ? undefined : journal.limits,
+  };
+  const allow = run.grant?.permissions.filter((each) => /^(?:env|secret):/.test(each));
+  const result = await runSkill(host, code.reference, input, { ...options, allow, door: "replay", standIn }).finally(
+    () => "remove" in code && code.remove?.(),
+  );
+  const divergence = player.end() ?? compare(host, run, result);
+  const isChanged = code.verified !== undefined && code.verified.identity !== run.identity;
+  const notes = [
+    !code.verified && "The skill has changed since, so the files that were kept with the run were used.",
+    divergence && isChanged && "The skill, or a package that it takes from the project, has changed since.",
+    divergence &&
+      wasWarm &&
+      "The recorded call ran in a cell that had served earlier calls. Module state that they left is not in the journal.",
+    divergence && variables.length > 0 && `It was given today's values of ${variables.join(", ")}.`,
+  ];
+  return {
+    ...result,
+    replay: {
+      of: run.id,
+      mode: "journal",
+      same: !divergence,
+      divergence,
+      notes: notes.filter((note) => typeof note === "string"),
+    },
+  };
+}
+
+async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<Replayed> {
+  if (run.workspace !== host.workspace) {
+    throw new SkillcellError(
+      "usage",
+      "This run has no journal, so it can only be run anew, in the workspace that it had.",
+      {
+        hint: `Add \`--workspace ${shellWord(run.workspace)}\`.`,
+      },
+    );
+  }
+  const input = restore(run.input, []);
+  const { reference } = await todaysCode(host, run);
+  if (!(await options.confirmRerun?.(run))) {
+    throw new SkillcellError(
+      "confirmation_required",
+      `This run has no journal, so its replay is a new run of \`${run.skill}\`, with real effects.`,
+      {
+        hint: "Add `--yes` to run it again with the same input.",
+      },
+    );
+  }
+  const result = await runSkill(host, reference, input, { ...options, dryRun: run.dryRun });
+  const divergence = compare(host, run, result);
+  return {
+    ...result,
+    replay: { of: run.id, mode: "rerun", same: !divergence, divergence, notes: run.note ? [run.note] : [] },
+  };
+}
+
+export async function replay(host: Host, id: string, options: ReplayOptions): Promise<Replayed> {
+  const database = host.history.settled();
+  const run = getRun(database, id);
+  if (run.input === undefined) {
+    throw new SkillcellError("not_found", `The input of this run was not kept. ${run.note ?? ""}`.trim(), {
+      hint: "A failed run keeps it. To keep it for any run, add `--record`, or set `history.payloads: all`.",
+    });
+  }
+  const journal = storedJournal(database, run.id);
+  return journal === undefined ? anew(host, run, options) : fromJournal(host, run, journal, options);
+}

@@ -1,0 +1,15 @@
+import type { WorldStandIn } from "../capabilities/stand-in.js";
+import type { Context } from "../contract/context.js";
+import type { Playback } from "../contract/messages.js";
+
+/** What a replay or a test gives a call in place of the world. Such a call has no outside effect, so it needs no approval. */
+export interface StandIn extends WorldStandIn {
+  /** The only folder that its grant can reach. */
+  workspace: string;
+  /** In place of this process's variables. */
+  env: Record<string, string | undefined>;
+  run?: Context["run"];
+  playback?: Playback;
+  /** The limits that the recorded run had. */
+  limits?: Record<string, number>;
+}

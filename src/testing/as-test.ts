@@ -1,0 +1,111 @@
+import { isUtf8 } from "node:buffer";
+import { Document, isSeq, visit } from "yaml";
+import { type Failure, SkillcellError } from "../contract/errors.js";
+import type { ResponseHead } from "../contract/messages.js";
+import type { Database } from "../database/database.js";
+import { decodeJournal, type Exchange } from "../history/journal.js";
+import { getRun, storedJournal } from "../history/queries.js";
+import { RecordedFiles } from "./recorded-files.js";
+
+/** These describe the wire, and the recorded body is already decoded. */
+const NOT_KEPT = /^(?:connection|keep-alive|date|set-cookie|transfer-encoding|content-(?:length|encoding))$/;
+
+const contentOf = (bytes: Buffer) => (isUtf8(bytes) ? bytes.toString() : { base64: bytes.toString("base64") });
+const errorOf = (error?: Failure) =>
+  error && {
+    code: error.code,
+    message: error.message,
+    type: error.details.type,
+    retryable: error.retryable || undefined,
+  };
+const unlessEmpty = <Value extends object>(value: Value) =>
+  Object.values(value).some((item) => item !== undefined) ? value : undefined;
+
+function mocksOf(exchanges: Exchange[]): object {
+  // A refusal comes from the checks, which a test makes again.
+  const answered = exchanges.filter(
+    ({ order, error }) => order !== undefined && (error?.code !== "permission_denied" || error.details.skill),
+  );
+  const of = (name: string, mock: (exchange: Exchange) => object) =>
+    unlessEmpty(
+      answered
+        .filter(({ operation }) => operation === name)
+        .map((each) => ({ ...mock(each), error: errorOf(each.error) })),
+    );
+  const bodyOf = (handle: unknown) =>
+    Buffer.concat(
+      answered.flatMap(({ operation, args, value }) =>
+        operation === "fetch.read" && args.handle === handle && value ? [value as Uint8Array] : [],
+      ),
+    );
+  return {
+    fetch: of("fetch", ({ args: { url = "*", method, handle }, value }) => {
+      const head = value as ResponseHead | undefined;
+      const headers = Object.fromEntries(head?.headers.filter(([name]) => !NOT_KEPT.test(name)) ?? []);
+      return {
+        url,
+        method,
+        status: head?.status,
+        headers: unlessEmpty(headers),
+        body: head && contentOf(bodyOf(handle)),
+      };
+    }),
+    exec: of("exec", ({ args, value }) => ({ program: args.program, args: args.args, ...(value as object) })),
+    call: of("call", ({ args, value }) => ({ skill: args.skill, input: args.input, output: value })),
+    dns: of("dns.resolve", ({ args, value }) => ({ host: args.host, addresses: value })),
+  };
+}
+
+function cacheOf(exchanges: Exchange[]): Record<string, unknown> {
+  const firsts = new Map(
+    exchanges
+      .filter(({ operation }) => operation.startsWith("cache."))
+      .reverse()
+      .map((each) => [String(each.args.key), each]),
+  );
+  return Object.fromEntries(
+    [...firsts].flatMap(([key, { value }]) => (typeof value === "string" ? [[key, JSON.parse(value)]] : [])),
+  );
+}
+
+/** A recorded run as a case. That of a failed run expects success, so it fails until the skill is fixed. */
+export function asTest(database: Database, id: string): string {
+  const run = getRun(database, id);
+  if (run.input === undefined) {
+    throw new SkillcellError("not_found", `The input of this run was not kept. ${run.note ?? ""}`.trim(), {
+      hint: "Run it again with `--record`.",
+    });
+  }
+  const stored = storedJournal(database, run.id);
+  const { exchanges = [], readings = {}, variables = [] } = stored === undefined ? {} : decodeJournal(stored);
+  const { files, moved } = new RecordedFiles(run.workspace, exchanges);
+  const document = new Document(
+    {
+      name: `${run.error ? "does not fail" : "answers"} as on ${run.startedAt.slice(0, 10)}`,
+      action: /:(.*)/.exec(run.skill)?.[1],
+      input: JSON.parse(JSON.stringify(run.input), (_key, value) => moved.get(value) ?? value),
+      allow: unlessEmpty([
+        ...(run.grant?.permissions.filter((each) => !each.startsWith("fs-")) ?? []),
+        ...(moved.size > 0 ? ["fs-read"] : []),
+      ]),
+      env: unlessEmpty(Object.fromEntries(variables.map((name) => [name, `<hidden:${name}>`]))),
+      files: unlessEmpty(Object.fromEntries(Array.from(files, ([name, bytes]) => [name, contentOf(bytes)]))),
+      cache: unlessEmpty(cacheOf(exchanges)),
+      mocks: unlessEmpty(mocksOf(exchanges)),
+      readings: unlessEmpty(readings),
+      expect: run.error || run.output === undefined ? {} : { output: run.output },
+    },
+    { aliasDuplicateObjects: false },
+  );
+  visit(document, {
+    Pair(_key, pair, parents) {
+      if (isSeq(pair.value) && parents.at(-1) === document.get("readings", true)) pair.value.flow = true;
+    },
+  });
+  const said =
+    run.error &&
+    `It failed with ${run.error.code}: ${run.error.message.replace(/\s+/g, " ").slice(0, 200)}\n This case expects success. Add the right \`output\` under \`expect\`, or the \`error\` if failing is right.`;
+  const lacking = stored === undefined && "It has no journal, so add the files and mocks that it needs.";
+  document.commentBefore = ` ${[`From run ${run.id} of ${run.skill}.`, said, lacking].filter(Boolean).join("\n ")}`;
+  return document.toString({ lineWidth: 0 });
+}

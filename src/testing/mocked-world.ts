@@ -1,0 +1,130 @@
+import { STATUS_CODES } from "node:http";
+import { isDeepStrictEqual } from "node:util";
+import { cannedResponse } from "../capabilities/fetch.js";
+import type { Operation, Scope } from "../capabilities/operation.js";
+import type { CannedResponse, WorldStandIn } from "../capabilities/stand-in.js";
+import { type ErrorCode, SkillcellError } from "../contract/errors.js";
+import type { EffectFacts } from "../contract/record.js";
+import { looseName } from "../contract/reference.js";
+import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
+import { matchesWildcard, partLike } from "./matching.js";
+
+type Args = Record<string, unknown>;
+type Run = Operation["run"] | undefined;
+
+/** These stay within the test's own folder and its mocked responses. */
+const HARMLESS = /^(?:fs\.|fetch\.)/;
+
+function responseOf({ status = 200, headers = {}, body = "", json }: FetchMock): CannedResponse {
+  const all = new Headers(headers);
+  if (json !== undefined && !all.has("content-type")) all.set("content-type", "application/json");
+  const content = json === undefined ? body : JSON.stringify(json);
+  return {
+    status,
+    statusText: STATUS_CODES[status] ?? "",
+    headers: [...all],
+    body: typeof content === "string" ? Buffer.from(content) : content,
+  };
+}
+
+/** Answers a skill's checked requests from a test's mocks. */
+export class MockedWorld implements WorldStandIn {
+  /** Requests that no mock answered, in words. Each fails the test, even if the skill catches its error. */
+  readonly unmocked: string[] = [];
+  /** The requests that were made, but for those about files and the cache. */
+  readonly requests: (Args & { type: string })[] = [];
+  readonly #mocks: Mocks;
+  readonly #used = new Set<object>();
+  readonly #cache: Map<unknown, unknown>;
+
+  constructor({ mocks = {}, cache = {} }: Scene) {
+    this.#mocks = mocks;
+    this.#cache = new Map(Object.entries(cache).map(([key, value]) => [key, JSON.stringify(value)]));
+  }
+
+  readonly replace = (operation: string, args: Args, effect: EffectFacts | undefined, scope: Scope): Run => {
+    if (operation === "cache.get") return () => this.#cache.get(args.key);
+    if (operation === "cache.set") return () => void this.#cache.set(args.key, args.value);
+    if (HARMLESS.test(operation) || (operation === "" && effect?.type.startsWith("fs."))) return undefined;
+    const type = operation || (effect?.type ?? "");
+    const { handle, ...shown } = operation ? args : { url: effect?.target, method: effect?.method, handle: undefined };
+    this.requests.push({ type, ...shown });
+    if (type === "fetch")
+      return this.#fetch(String(effect?.target), String(effect?.method), (response, url) =>
+        operation ? cannedResponse(scope, handle as number, url, response) : response,
+      );
+    if (type === "exec") return this.#exec(args);
+    if (type === "call") return this.#call(args);
+    if (type === "dns.resolve") {
+      const mock = this.#pick(this.#mocks.dns, ({ host }) => host === args.host);
+      return this.#answer(mock, `look up ${args.host}`, "unavailable", () => mock?.addresses ?? []);
+    }
+    return this.#answer(undefined, `${type} ${effect?.target ?? ""}`, "unavailable", () => undefined);
+  };
+
+  #fetch(url: string, method: string, give: (response: CannedResponse, url: string) => unknown): Run {
+    const isAt = (pattern: string) =>
+      matchesWildcard(pattern, url) || (URL.canParse(pattern) && new URL(pattern).href === url);
+    const mock = this.#pick(
+      this.#mocks.fetch,
+      (each) => isAt(each.url) && (each.method?.toUpperCase() ?? method) === method,
+    );
+    return this.#answer(mock, `${method} ${url}`, "unavailable", () => give(responseOf(mock as FetchMock), url));
+  }
+
+  #exec({ program, args }: Args): Run {
+    const mock = this.#pick(
+      this.#mocks.exec,
+      (each) => each.program === program && isDeepStrictEqual(each.args ?? args, args),
+    );
+    const { exitCode = 0, stdout = "", stderr = "" } = mock ?? {};
+    return this.#answer(mock, `run ${JSON.stringify([program, ...(args as string[])])}`, "requirement_missing", () => ({
+      exitCode,
+      stdout,
+      stderr,
+    }));
+  }
+
+  #call({ skill, input }: Args): Run {
+    const bare = (name: unknown) => looseName(String(name).replace(/(?<=.)@.*/, ""));
+    const fits = (pattern: unknown) => pattern === undefined || isDeepStrictEqual(partLike(input, pattern), pattern);
+    const mock = this.#pick(this.#mocks.call, (each) => bare(each.skill) === bare(skill) && fits(each.input));
+    return mock?.real
+      ? undefined
+      : this.#answer(
+          mock,
+          `call ${skill} with ${JSON.stringify(input).slice(0, 200)}`,
+          "skill_failed",
+          () => mock?.output ?? null,
+        );
+  }
+
+  #pick<Mock extends object>(mocks: Mock[] | undefined, matches: (mock: Mock) => boolean): Mock | undefined {
+    const matching = mocks?.filter(matches) ?? [];
+    const mock = matching.find((each) => !this.#used.has(each)) ?? matching.at(-1);
+    if (mock) this.#used.add(mock);
+    return mock;
+  }
+
+  #answer(mock: { error?: MockError } | undefined, words: string, usualCode: ErrorCode, give: () => unknown): Run {
+    return () => {
+      if (!mock) {
+        this.unmocked.push(words);
+        throw this.fault;
+      }
+      if (!mock.error) return give();
+      const { code = usualCode, message = "A mocked failure.", type, retryable } = mock.error;
+      throw new SkillcellError(code, message, { retryable, details: type === undefined ? {} : { type } });
+    };
+  }
+
+  get fault(): SkillcellError | undefined {
+    const [first] = this.unmocked;
+    return first === undefined
+      ? undefined
+      : new SkillcellError("not_found", `No mock answers this: ${first}.`, {
+          hint: "A test has no outside effect. Mock each request.",
+          details: { unmocked: this.unmocked },
+        });
+  }
+}

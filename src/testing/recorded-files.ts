@@ -1,0 +1,55 @@
+import { basename, isAbsolute, join, relative, resolve } from "node:path";
+import { isInside, toPosix } from "../disk/paths.js";
+import type { Exchange } from "../history/journal.js";
+
+/** The files that a recorded run saw, as far as its journal shows them. One that it only listed is empty. */
+export class RecordedFiles {
+  readonly files = new Map<string, Buffer>();
+  /** Absolute paths that the run used, and their names in a test's workspace. */
+  readonly moved = new Map<string, string>();
+  readonly #workspace: string;
+  readonly #written = new Set<string>();
+
+  constructor(workspace: string, exchanges: Exchange[]) {
+    this.#workspace = workspace;
+    for (const exchange of exchanges) if (exchange.operation.startsWith("fs.") && !exchange.error) this.#add(exchange);
+  }
+
+  #nameOf(path: string): string {
+    const absolute = resolve(this.#workspace, path);
+    const isWithin = isInside(this.#workspace, absolute);
+    const name = toPosix(isWithin ? relative(this.#workspace, absolute) : join("outside", basename(absolute))) || ".";
+    if (!isWithin || isAbsolute(path)) this.moved.set(path, name);
+    return name;
+  }
+
+  #mention(path: string, isFolder: boolean): void {
+    const name = this.#nameOf(path) + (isFolder ? "/" : "");
+    if (name !== "./" && !this.files.has(name) && !this.#written.has(name)) this.files.set(name, Buffer.alloc(0));
+  }
+
+  #add({ operation, args, value }: Exchange): void {
+    const path = String(args.path ?? args.cwd ?? ".");
+    const name = this.#nameOf(path);
+    if (operation === "fs.writeFile") this.#written.add(name);
+    else if (operation === "fs.remove") this.#mention(path, false);
+    else if (value === undefined || this.#written.has(name)) return;
+    else if (operation === "fs.readFile")
+      this.files.set(
+        name,
+        typeof value === "string" && args.encoding === "base64"
+          ? Buffer.from(value, "base64")
+          : Buffer.from(value as string),
+      );
+    else if (operation === "fs.readChunk") {
+      const known = this.files.get(name) ?? Buffer.alloc(0);
+      if (known.length === args.offset) this.files.set(name, Buffer.concat([known, value as Uint8Array]));
+    } else if (operation === "fs.stat") this.#mention(path, (value as { type: string }).type === "directory");
+    else if (operation === "fs.glob") for (const found of value as string[]) this.#mention(join(path, found), false);
+    else if (operation === "fs.readdir") {
+      this.#mention(path, true);
+      for (const item of value as { name: string; type: string }[])
+        this.#mention(join(path, item.name), item.type === "directory");
+    }
+  }
+}

@@ -1,0 +1,88 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, relative } from "node:path";
+import { SkillcellError, toFailure } from "../contract/errors.js";
+import type { Playback } from "../contract/messages.js";
+import type { LogEntry, Result } from "../contract/result.js";
+import { reasonOf } from "../disk/files.js";
+import { isInside, toPosix } from "../disk/paths.js";
+import { runSkill } from "../runtime/call-path.js";
+import type { Host } from "../runtime/host.js";
+import type { CallOptions } from "../runtime/options.js";
+import type { Scene } from "./case.js";
+import { MockedWorld } from "./mocked-world.js";
+
+/** What a skill did in a scene. */
+export interface Performance {
+  result: Result;
+  /** Whether it made a request that no mock answered. Its result is then that error. */
+  isUnmocked: boolean;
+  /** The workspace's files afterwards. */
+  files: Map<string, Buffer>;
+  requests: MockedWorld["requests"];
+  logs: LogEntry[];
+}
+
+function layOut(workspace: string, files: Scene["files"] = {}): void {
+  for (const [name, content] of Object.entries(files)) {
+    const path = join(workspace, name);
+    try {
+      if (!isInside(workspace, path)) throw new Error("it is outside the test's workspace");
+      mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
+      if (!name.endsWith("/")) writeFileSync(path, content);
+    } catch (error) {
+      throw new SkillcellError("usage", `Cannot make the test's file \`${name}\`: ${reasonOf(error)}.`);
+    }
+  }
+}
+
+/** A link that a program left is not followed. */
+function filesIn(workspace: string, folder = workspace): [string, Buffer][] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((item): [string, Buffer][] => {
+    const path = join(folder, item.name);
+    if (item.isDirectory()) return filesIn(workspace, path);
+    return item.isFile() ? [[toPosix(relative(workspace, path)), readFileSync(path)]] : [];
+  });
+}
+
+function playbackOf({ now, readings }: Scene): Playback | undefined {
+  if (now === undefined && !readings) return undefined;
+  const all = {
+    ...readings,
+    ...(now !== undefined && { date: [[now, Number.MAX_SAFE_INTEGER]] as [number, number][] }),
+  };
+  return { readings: all, startedAt: Number(all.date?.[0]?.[0] ?? Date.now()), wasWarm: false };
+}
+
+/** Runs a skill in its real sandbox, with a workspace of its own and mocks for all beyond it. */
+export async function perform(
+  host: Host,
+  reference: string,
+  input: unknown,
+  scene: Scene,
+  options: CallOptions = {},
+): Promise<Performance> {
+  const workspace = realpathSync(mkdtempSync(join(tmpdir(), "skillcell-test-")));
+  const world = new MockedWorld(scene);
+  const logs: LogEntry[] = [];
+  try {
+    layOut(workspace, scene.files);
+    const standIn = { replace: world.replace, workspace, env: scene.env ?? {}, playback: playbackOf(scene) };
+    const onLog = (entry: LogEntry) => {
+      logs.push(entry);
+      options.onLog?.(entry);
+    };
+    const ran = await runSkill(host, reference, input, {
+      ...options,
+      allow: scene.allow,
+      door: "test",
+      standIn,
+      onLog,
+    });
+    const { fault, requests } = world;
+    const result: Result = fault ? { ok: false, error: toFailure(fault), run: ran.run } : ran;
+    return { result, isUnmocked: fault !== undefined, files: new Map(filesIn(workspace)), requests, logs };
+  } finally {
+    rmSync(workspace, { recursive: true, force: true });
+  }
+}
