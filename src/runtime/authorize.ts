@@ -10,7 +10,7 @@ import {
   parsePermission,
 } from "../contract/permission.js";
 import { sha256 } from "../disk/files.js";
-import { pathOnEntering, realPath } from "../disk/paths.js";
+import { isInside, pathOnEntering, realPath } from "../disk/paths.js";
 import { type Ask, isCovered, needsApproval, without } from "../policy/asks.js";
 import { resolveDenials, resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";
