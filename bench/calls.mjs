@@ -1,4 +1,4 @@
-import { compare, interleave, median } from "./measure.mjs";
+import { compare, interleave, mean, median } from "./measure.mjs";
 import { BIN, ECHO_SKILL, echoChild, INPUT, place, succeeded } from "./place.mjs";
 
 export async function warmCall() {
@@ -7,12 +7,16 @@ export async function warmCall() {
     "script.js": 'console.log(JSON.stringify(JSON.parse(require("fs").readFileSync(0))))',
   });
   const [runtime, child] = [await here.runtime(), echoChild()];
+  // A round is two full batches of records, so none is written in another contender's time.
   const times = await interleave(30, {
-    ours: [async () => succeeded(await runtime.run("echo", INPUT)), 1000],
+    ours: [async () => succeeded(await runtime.run("echo", INPUT)), 1024],
     child: [child.call, 1000],
     script: () => here.node(["script.js"], JSON.stringify(INPUT)),
   });
   compare("Warm call, against an echo child", median(times.ours), median(times.child), { most: 3 });
+  compare("The same by the mean, which counts the writing of records", mean(times.ours), mean(times.child), {
+    most: 3.5,
+  });
   compare("Warm call, against `node script.js`", median(times.ours), median(times.script), { least: 150 });
   child.close();
   await runtime.close();

@@ -9,6 +9,7 @@ const BENCHMARKS = {
   wholeCommand: "./calls.mjs",
   largeInput: "./scale.mjs",
   largeCatalog: "./scale.mjs",
+  largeHistory: "./history.mjs",
   jailStart: "./jail.mjs",
   warmProgram: "./jail.mjs",
   hostMemory: "./memory.mjs",

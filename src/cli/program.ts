@@ -3,6 +3,7 @@ import { SkillcellError, toFailure } from "../contract/errors.js";
 import { VERSION } from "../disk/installation.js";
 import { dropEarlyCell } from "../sandbox/cell-process.js";
 import { COMMON_FLAGS, type Command, type CommonFlags } from "./command.js";
+import { findCommand } from "./command-word.js";
 import { adopt } from "./commands/adopt.js";
 import { approve } from "./commands/approve.js";
 import { doctor } from "./commands/doctor.js";
@@ -73,7 +74,14 @@ function buildParser(json: boolean): Parser {
   return program;
 }
 
-export async function runProgram(argv: string[]): Promise<void> {
+/** The common flags may stand between a command's two words too. */
+function wordsFirst([first, ...rest]: string[]): string[] {
+  const at = first !== undefined && Object.hasOwn(GROUPS, first) ? findCommand(rest) : -1;
+  return [first, rest[at], ...(at < 0 ? rest : rest.toSpliced(at, 1))].filter((word) => word !== undefined);
+}
+
+export async function runProgram(typed: string[]): Promise<void> {
+  const argv = wordsFirst(typed);
   const json = argv.includes("--json");
   dropEarlyCell();
   try {

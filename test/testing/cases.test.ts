@@ -1,0 +1,117 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { needs } from "../support/processes.js";
+import { serve } from "../support/server.js";
+import { CHECKOUT, World } from "../support/world.js";
+
+const CODE = `const { text } = await (await fetch("https://api.example.com/" + input.id, { headers: { authorization: context.secret("KEY") } })).json();
+  const { stdout } = await context.exec("git", ["status"]);
+  await context.fs.writeFile("out.txt", await context.fs.readFile("in.txt", "utf8"));
+  return { text, stdout, called: await context.call("other", { a: 1, b: 2 }), user: context.env.USER, year: new Date().getUTCFullYear() };`;
+const permissions = [
+  "network:https://api.example.com",
+  "secret:KEY",
+  "exec:git",
+  "fs-write",
+  "skill:other",
+  "env:USER",
+];
+const SCENE = `
+  input: { id: 7 }
+  files: { in.txt: 1.10 }
+  env: { USER: tester }
+  now: 2031-01-02T03:04:05Z
+  mocks:
+    fetch: [{ url: "https://api.example.com/*", json: { text: hello } }]
+    exec: [{ program: git, args: [status], stdout: clean }]
+    call: [{ skill: other, input: { a: 2 }, output: wrong }, { skill: other, input: { a: 1 }, output: null }]`;
+
+test("cases run against files and mocks, with no approval, and a failure shows a diff", async () => {
+  const world = new World().skill("a", CODE, { permissions, confirm: true }).write({
+    "skills/a/tests/all.yaml": `\uFEFF- name: passes${SCENE}
+  expect:
+    output: { text: hello, stdout: clean, called: null, user: tester, year: 2031 }
+    files: { out.txt: "1.10", none.txt: false }
+- name: fails <here> & "now"${SCENE}
+  expect:
+    contains: { text: goodbye }
+`.replaceAll("\n", "\r\n"),
+  });
+  const before = world.tree();
+  const { status, stdout, stderr } = await world.cli(["test", "--junit", "../junit.xml"]);
+  expect([status, stderr, world.tree()]).toEqual([1, "1 passed, 1 failed\n", before]);
+  expect(stdout).toBe(`ok      a: passes
+FAILED  a: fails <here> & "now" (skills/a/tests/all.yaml:13)
+    The output differs:
+    --- expected
+    +++ actual
+    @@ -1,1 +1,1 @@
+    -text: goodbye
+    +text: hello
+`);
+  expect(world.read("../junit.xml")).toMatch(
+    /<testsuites tests="2" failures="1".*name="fails &#60;here&#62; &#38; &#34;now&#34;".*<failure message="The output differs:">/s,
+  );
+  expect((await world.json(["test", "a", "--filter", "passes"])).status).toBe(0);
+});
+
+test("an effect that is not mocked fails its case, even if the skill catches it, and nothing real is reached", async () => {
+  const { origin, requests } = await serve();
+  const world = new World({ "real.txt": "real", "../outside.txt": "outside" });
+  const code = `if (input.path) return context.fs.readFile(input.path, "utf8"); if (input.env) return context.env.PATH ?? null; return fetch("${origin}").catch(() => 1);`;
+  world.skill("a", code, { permissions: [`network:${origin}`, "fs-read", `fs-read:${world.root}`, "env:PATH"] }).write({
+    "skills/a/tests/all.yaml": [
+      { expect: { output: 1 } },
+      { input: { path: "real.txt" }, expect: { error: "not_found" } },
+      { input: { path: world.path("../outside.txt") }, expect: { error: "permission_denied" } },
+      { input: { env: true }, expect: { output: null } },
+      { input: { env: true }, expect: { error: "skill_failed" } },
+    ],
+  });
+  const { cases } = await world.json(["test", "a"]);
+  expect(cases.map(({ ok }) => ok)).toEqual([false, true, true, true, false]);
+  expect([cases[0].faults, requests]).toEqual([[`No mock answers this: GET ${origin}/. [not_found]`], []]);
+});
+
+test("a program is tested in its jail, with its plain HTTP mocked", async (context) => {
+  for (const program of ["bwrap", "python3"]) needs(context, program);
+  const code =
+    'import urllib.request as web; open("out.txt", "wb").write(web.urlopen("http://example.com/").read()); print(1)';
+  const mocks = { fetch: [{ url: "http://example.com", body: "page" }] };
+  const world = new World({
+    "skills/a/skill.yaml": { command: ["python3", "-c", code], permissions: ["fs-write", "network"] },
+    "skills/a/tests/all.yaml": [{ mocks, expect: { files: { "out.txt": "page" } } }, {}],
+  });
+  expect((await world.json(["test"])).cases.map(({ faults }) => faults)).toEqual([
+    [],
+    ["No mock answers this: GET http://example.com/. [not_found]"],
+  ]);
+});
+
+test.for([
+  ["name: a\nexpects: {}", "all.yaml:2", "invalid_manifest"],
+  ["expect: { error: nonsense }", "all.yaml:1", "invalid_manifest"],
+  ["", "has no case", "invalid_manifest"],
+  ["files: { ../out.txt: x }", "outside the test's workspace", "usage"],
+  ["[]", "no cases", "not_found"],
+])("a case file that is wrong never passes: %j", async ([text, words, code]) => {
+  const world = new World().skill("a", "return 1").write({ "skills/a/tests/all.yaml": text });
+  expect((await world.json(["test", "a"])).error).toMatchObject({ code, message: expect.stringContaining(words) });
+});
+
+test.for(["ts", "python", "shell"])("the `%s` template's cases pass", async (kind, context) => {
+  if (kind !== "ts") for (const program of ["bwrap", "python3"]) needs(context, program);
+  const world = new World();
+  await world.cli(["init", "hi", "--kind", kind]);
+  expect(await world.json(["test"], { cwd: "skills/hi" })).toMatchObject({ status: 0, passed: 3 });
+});
+
+test("every bundled skill has cases, and they pass", { timeout: 180_000 }, async (context) => {
+  for (const program of ["bwrap", "chromium"]) needs(context, program);
+  const world = new World();
+  const { cases } = await world.json(["test", join(CHECKOUT, "dist/skills")]);
+  expect(cases.filter(({ ok }) => !ok).map(({ skill, faults }) => [skill, faults])).toEqual([]);
+  expect([...new Set(cases.map(({ skill }) => skill))].sort()).toEqual(
+    (await world.json(["list"])).skills.map(({ name }) => name),
+  );
+});
