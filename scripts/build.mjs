@@ -120,7 +120,12 @@ function buildTelemetry() {
 async function buildJailParts() {
   await bundle({
     ...host,
-    entryPoints: { bridge: "src/guest-node/bridge.ts", guest: "src/guest-node/main.ts" },
+    entryPoints: {
+      bridge: "src/guest-node/bridge.ts",
+      guest: "src/guest-node/main.ts",
+      "fetch-proxy": "src/guest-node/fetch-proxy.ts",
+    },
+    external: ["../package-undici.cjs"],
     inject: ["src/guest-node/deno-stand-in.ts"],
     outdir: "dist/jail",
     outExtension: { ".js": ".cjs" },

@@ -9,7 +9,14 @@ import { confinementSuite } from "./suite.js";
 const SUBJECT = readFileSync(new URL("python-subject.py", import.meta.url), "utf8");
 
 /** The shared suite, and what only a program can try, for a Python script in one kind of jail. */
-export function jailSuite({ programs, env = {}, manifest: fixed = {}, forwardsTcp = true, ...more }) {
+export function jailSuite({
+  programs,
+  env = {},
+  manifest: fixed = {},
+  forwardsTcp = true,
+  namesStreams = true,
+  ...more
+}) {
   const requires = (context) => {
     for (const program of ["python3", ...programs]) needs(context, program);
   };
@@ -55,6 +62,25 @@ export function jailSuite({ programs, env = {}, manifest: fixed = {}, forwardsTc
     const world = subject(context, { permissions: [`network:${origin}`] });
     expect((await world.error("subject", { do: "connect", host: "127.0.0.1", port }, yes)).code).toBe("skill_failed");
     expect(requests).toEqual([]);
+  });
+
+  test("large input and output pass whole, through `/dev/stdin` and its kin where those open", async (context) => {
+    const line = namesStreams ? "echo said >/dev/stderr && cat /dev/stdin >/dev/stdout" : "echo said >&2 && cat";
+    const command = ["sh", "-c", line];
+    const logs = [];
+    const onLog = ({ message }) => logs.push(message);
+    const input = { text: "é".repeat(200_000) };
+    expect(await subject(context, { command }).output("subject", input, { onLog })).toEqual(input);
+    expect(logs).toEqual(["said"]);
+  });
+
+  test("a Node program's own `fetch` goes through the proxy", async (context) => {
+    const [granted, other] = [await serve(), await serve()];
+    const code =
+      "for (const url of process.argv.slice(1)) console.log(await fetch(url).then((r) => r.ok, () => false))";
+    const command = [process.execPath, "--input-type=module", "-e", code, granted.origin, other.origin];
+    const world = subject(context, { command, protocol: "text", permissions: [`network:${granted.origin}`] });
+    expect([await world.output("subject", {}, yes), other.requests]).toEqual(["true\nfalse\n", []]);
   });
 
   test("the user's variables stay outside, but for those granted", async (context) => {

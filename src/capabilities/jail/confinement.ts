@@ -2,6 +2,7 @@ import { delimiter } from "node:path";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_PROCESSES, type Limits } from "../../contract/limits.js";
+import { builtFile } from "../../disk/installation.js";
 import { realPath, statOf } from "../../disk/paths.js";
 import type { Grant } from "../../policy/grant.js";
 import type { Launch } from "../../sandbox/jail/backend.js";
@@ -39,12 +40,22 @@ function certificatesFor(request: ProgramRequest): Record<string, string> {
   return Object.fromEntries(names.map((name) => [name, realPath(process.env[name] as string)]));
 }
 
+/** Before Node 22.21, `fetch` reads no proxy variable. */
+const FETCH_PROXY = "jail/fetch-proxy.cjs";
+
+function nodeOptionsFor(request: ProgramRequest): Record<string, string> {
+  if (!hasNetwork(request)) return {};
+  const preload = `--require "${builtFile(FETCH_PROXY).replace(/["\\]/g, "\\$&")}"`;
+  return { NODE_OPTIONS: `${preload} ${request.env.NODE_OPTIONS ?? ""}`.trimEnd() };
+}
+
 function planFor(request: ProgramRequest): MountPlan {
   const { grant, furniture, programs, isDryRun } = request;
   const readable = [
     ...furniture.readable,
     ...programs.flatMap(({ needs }) => needs),
     ...Object.values(certificatesFor(request)),
+    ...(hasNetwork(request) ? [FETCH_PROXY, "package-undici.cjs"].map((name) => builtFile(name)) : []),
   ];
   return planMounts(grant, { ...furniture, readable }, isDryRun);
 }
@@ -130,7 +141,7 @@ export class Confinement {
     if (this.#plan) this.#fingerprint = fingerprint(this.#plan);
 
     const PATH = [...new Set([...programs.flatMap(({ bins }) => bins), ...SYSTEM_PATH])].join(delimiter);
-    const env = { ...DEFAULTS, PATH, ...certificatesFor(request), ...request.env };
+    const env = { ...DEFAULTS, PATH, ...certificatesFor(request), ...request.env, ...nodeOptionsFor(request) };
     const sizes = { memory: limits.memory, processes: limits.processes ?? DEFAULT_PROCESSES };
     const spec = {
       command,
@@ -142,7 +153,7 @@ export class Confinement {
       ...sizes,
     };
     this.#launch = backend.launch(spec, program, features);
-    this.jail = new Jail(this.#launch);
+    this.jail = await Jail.open(this.#launch);
     await this.jail.start(limits.memory, cancellation);
   }
 }

@@ -78,6 +78,8 @@ export const gvisor: Backend = {
     return {
       file: "/bin/sh",
       args: ["-c", KEEPER, "skillcell", program, ...flags, "run", "--bundle", bundle, basename(bundle)],
+      // gVisor cuts short a large write to a pipe of the host's, and Python then drops the rest.
+      needsSockets: true,
     };
   },
 };

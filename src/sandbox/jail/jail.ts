@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
+import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { killQuietly } from "../processes.js";
 import type { Launch } from "./backend.js";
 import { ENDED, STARTED } from "./init.js";
+import { openPipes, type Pipes } from "./pipes.js";
 import { processTree } from "./process-tree.js";
 import { TreeMeter } from "./tree-meter.js";
 
@@ -31,18 +33,30 @@ export class Jail {
   #hasExited = false;
   #killer: NodeJS.Timeout | undefined;
 
-  constructor({ file, args, env = {}, cwd = "/", secretArgs }: Launch) {
+  static async open(launch: Launch): Promise<Jail> {
+    return new Jail(launch, launch.needsSockets ? undefined : await openPipes());
+  }
+
+  private constructor({ file, args, env = {}, cwd = "/", secretArgs }: Launch, given: Pipes | undefined) {
     let child: ReturnType<typeof spawn>;
     try {
-      child = spawn(file, args, { env, cwd, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
+      child = spawn(file, args, {
+        env,
+        cwd,
+        detached: true,
+        stdio: [...(given?.theirs ?? (["pipe", "pipe", "pipe"] as const)), "pipe"],
+      });
     } catch (error) {
+      for (const pipe of given?.ours ?? []) pipe.destroy();
       if ((error as NodeJS.ErrnoException).code !== "E2BIG") throw error;
       throw new SkillcellError("invalid_input", "The program's arguments are longer than the system allows.", {
         hint: "Pass long text on standard input, or in a file.",
       });
+    } finally {
+      for (const fd of given?.theirs ?? []) closeSync(fd);
     }
-    const [stdin, stdout, stderr, extra] = child.stdio as unknown as [Socket, Socket, Socket, Socket];
-    const pipes = [stdin, stdout, stderr, extra];
+    const pipes = child.stdio.map((made, at) => given?.ours[at] ?? made) as [Socket, Socket, Socket, Socket];
+    const [stdin, stdout, stderr, extra] = pipes;
     child.unref();
     for (const pipe of pipes) pipe.unref().on("error", () => pipe.destroy());
     if (secretArgs !== undefined) extra.end(secretArgs);
@@ -57,9 +71,13 @@ export class Jail {
       if (secretArgs === undefined) this.#killGroup();
       for (const pipe of [stdin, extra]) pipe.destroy();
       const timer = setTimeout(() => pipes.map((pipe) => pipe.destroy()), DRAIN_MS);
-      child.on("close", () => clearTimeout(timer));
+      this.gone.then(() => clearTimeout(timer));
     });
-    this.gone = new Promise((resolve) => child.on("close", (status) => resolve(this.#finish(status ?? 137))));
+    const closings = [child, stdout, stderr].map((each) => new Promise((resolve) => each.on("close", resolve)));
+    this.gone = Promise.all(closings).then(() => {
+      stdin.destroy();
+      return this.#finish(child.exitCode ?? 137);
+    });
   }
 
   get isAlive(): boolean {

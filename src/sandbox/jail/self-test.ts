@@ -30,7 +30,7 @@ async function runIn(
 ): Promise<string> {
   const scratch = new Scratch();
   try {
-    const jail = new Jail(
+    const jail = await Jail.open(
       backend.launch(
         { ...spec, env: { PATH: "/usr/bin:/bin" }, memory: 256 * MB, processes: 16, scratch: scratch.path },
         program,

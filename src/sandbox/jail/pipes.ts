@@ -1,0 +1,72 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, constants, openSync } from "node:fs";
+import { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import { systemCode } from "../../contract/errors.js";
+
+/*
+ * Node gives a child sockets, and Linux cannot open a socket by a name such as `/dev/stderr`, as many scripts do.
+ * Node cannot make a pipe, so a shell does.
+ */
+
+/** A program's standard input, output and error. */
+export interface Pipes {
+  /** Descriptors for the program, which the host closes once that has started. */
+  theirs: number[];
+  ours: Socket[];
+}
+
+/** A stage of a pipeline. It holds its input on descriptor 5, says its process id, and ends with the shell's input. */
+const STAGE = ' | { exec 5<&0; read id _ </proc/self/stat; echo "$id" >&4; read _ <&3; }';
+/** Starting a shell costs far more than a pipe, so a host that comes back for more gets enough for several jails. */
+const BATCH = { first: 3, later: 24 };
+
+/** The reading ends of pipes that were never used. */
+const stock: number[] = [];
+let batch = BATCH.first;
+let restocking: Promise<boolean> | undefined;
+
+async function restock(count: number): Promise<boolean> {
+  const script = `exec 3<&0 4>&1; :${STAGE.repeat(count)}`;
+  const maker = spawn("/bin/sh", ["-c", script], { env: {}, cwd: "/", stdio: ["pipe", "pipe", "ignore"] });
+  let made = 0;
+  try {
+    await once(maker, "spawn");
+    const closed = once(maker, "close");
+    // A shell that could not start all of its stages leaves the others waiting.
+    maker.on("exit", () => maker.stdin.destroy());
+    for await (const id of createInterface(maker.stdout)) {
+      stock.push(openSync(`/proc/${id}/fd/5`, constants.O_RDONLY));
+      if (++made === count) maker.stdin.destroy();
+    }
+    await closed;
+  } catch (error) {
+    maker.stdin?.destroy();
+    if (systemCode(error) === undefined) throw error;
+  }
+  batch = BATCH.later;
+  return made === count;
+}
+
+/** Gives nothing where sockets serve as well, or where no pipe can be made. */
+export async function openPipes(): Promise<Pipes | undefined> {
+  if (process.platform !== "linux") return undefined;
+  while (stock.length < 3) {
+    restocking ??= restock(batch).finally(() => (restocking = undefined));
+    if (!(await restocking)) return undefined;
+  }
+  const opened = stock.splice(0, 3);
+  try {
+    for (const fd of [...opened]) opened.push(openSync(`/proc/self/fd/${fd}`, constants.O_WRONLY));
+  } catch (error) {
+    for (const fd of opened) closeSync(fd);
+    throw error;
+  }
+  const end = (pipe: number, writes: boolean) => opened[pipe + (writes ? 3 : 0)] as number;
+  const streams = [0, 1, 2];
+  return {
+    theirs: streams.map((at) => end(at, at > 0)),
+    ours: streams.map((at) => new Socket({ fd: end(at, at === 0), readable: at > 0, writable: at === 0 })),
+  };
+}
