@@ -42,11 +42,14 @@ export class Browser extends EventEmitter {
   #lastId = 0;
   #unread = "";
   #said = "";
+  /** @type {string | undefined} Why Chromium gave up, which its crash handler then buries. */
+  #fatal;
 
   constructor() {
     super();
     const [, , stderr, requests, answers] = this.#child.stdio;
     stderr?.on("data", (bytes) => {
+      this.#fatal ??= /:FATAL:.*?\] (.*)\n/.exec(this.#said + bytes)?.[1];
       this.#said = (this.#said + bytes).slice(-1000);
     });
     for (const source of [this.#child, requests, answers]) {
@@ -57,7 +60,9 @@ export class Browser extends EventEmitter {
     /** @type {import("node:stream").Readable} */ (answers).setEncoding("utf8").on("data", (text) => this.#read(text));
     /** @type {Promise<Failure>} Why it is gone, for a caller that still needed it. */
     this.ended = new Promise((resolve) =>
-      this.#child.on("close", () => resolve(new Failure("browser_failed", `Chromium ended: ${this.#said.trim()}`))),
+      this.#child.on("close", () =>
+        resolve(new Failure("browser_failed", `Chromium ended: ${this.#fatal ?? this.#said.trim()}`)),
+      ),
     );
   }
 

@@ -56,6 +56,7 @@ export class Page {
     this.#listen(targetId);
     await this.#send("Page.enable");
     await this.#send("Network.enable");
+    if (proxy && new URL(proxy).password) await this.#logIn(new URL(proxy));
     await this.#send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
   }
 
@@ -87,6 +88,28 @@ export class Page {
     const title = String((await this.#evaluate("document.title")).result.value);
     if (this.#failure) throw this.#failure;
     return { png: Buffer.from(data, "base64"), url, title };
+  }
+
+  /**
+   * Chromium takes no password in a proxy's address. It gets this one when the proxy asks, and never for a site.
+   * @param {URL} proxy
+   */
+  #logIn({ username, password }) {
+    /** @type {(method: string, params: object) => void} */
+    const answer = (method, params) => {
+      this.#send(method, params).catch((error) => {
+        // The page may have dropped the request meanwhile.
+        if (!(error instanceof Failure)) throw error;
+      });
+    };
+    this.#browser
+      .on("Fetch.requestPaused", ({ requestId }) => answer("Fetch.continueRequest", { requestId }))
+      .on("Fetch.authRequired", ({ requestId, authChallenge }) => {
+        const login = { response: "ProvideCredentials", username, password };
+        const authChallengeResponse = authChallenge.source === "Proxy" ? login : { response: "CancelAuth" };
+        answer("Fetch.continueWithAuth", { requestId, authChallengeResponse });
+      });
+    return this.#send("Fetch.enable", { handleAuthRequests: true });
   }
 
   /** @param {string | undefined} tab */

@@ -1,9 +1,10 @@
-import { existsSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
 import sharp from "sharp";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
-import { World } from "../support/world.js";
+import { CHECKOUT, World } from "../support/world.js";
 
 const html = (text) => (_request, response) =>
   response.writeHead(200, { "content-type": "text/html; charset=utf-8" }).end(text);
@@ -55,6 +56,34 @@ test("a server that was not granted is refused, named or behind a redirect", asy
     });
   }
   expect([second.requests, existsSync(world.path("screenshot.png"))]).toEqual([[], false]);
+});
+
+test("it gives a proxy its password when asked", async (context) => {
+  for (const program of ["bwrap", "chromium"]) needs(context, program);
+  // The proxy stands within the jail, which has no network.
+  const wrapper = `import { createServer } from "node:http";
+    const proxy = createServer(({ headers }, response) => headers["proxy-authorization"] === "Basic " + btoa("skill:word")
+      ? response.writeHead(200, { "content-type": "text/html" }).end("<title>Seen</title>")
+      : response.writeHead(407, { "proxy-authenticate": 'Basic realm="jail"' }).end());
+    await new Promise((resolve) => proxy.listen(0, "127.0.0.1", resolve));
+    process.env.HTTP_PROXY = "http://skill:word@127.0.0.1:" + proxy.address().port;
+    await import("./main.mjs");
+    process.exit();`;
+  const world = new World({ "skills/copy/wrapper.mjs": wrapper });
+  cpSync(join(CHECKOUT, "skills/web-screenshot"), world.path("skills/copy"), { recursive: true });
+  const manifest = world.read("skills/copy/skill.yaml").replace("main.mjs", "wrapper.mjs").replace("[network, ", "[");
+  world.write({ "skills/copy/skill.yaml": manifest });
+  const output = await world.output("./skills/copy", { url: "http://127.0.0.1:8080" }, { yes: true });
+  expect(output).toMatchObject({ title: "Seen", status: 200 });
+});
+
+test("where the jail allows Chromium no socket, the failure says so", async (context) => {
+  for (const program of ["socat", "rg"]) needs(context, program);
+  vi.stubEnv("SKILLCELL_JAIL", "sandbox-runtime");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const page = await serve(html("<p>text"));
+  const { world, options } = camera(context, page);
+  expect((await world.error("web-screenshot", { url: page.origin }, options)).message).toContain("socket() failed");
 });
 
 test.for([

@@ -12,6 +12,9 @@ import type { CannedResponse } from "../stand-in.js";
 import { forwardRequest, openTunnel, type Route } from "./upstream.js";
 
 const MAX_CONNECTIONS = 256;
+/** Chromium and git send a password only when they are asked for it. */
+const CHALLENGE =
+  'HTTP/1.1 407 Password\r\nProxy-Authenticate: Basic realm="jail"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n';
 
 /** Puts a connection to the running call, which checks it like any other effect. A dry run or a test answers it there. */
 export type Gate = (
@@ -91,7 +94,8 @@ export class JailProxy {
   async #route(request: IncomingMessage, args: Parameters<Gate>[0]): Promise<Route | CannedResponse> {
     const expected = `Basic ${Buffer.from(`skill:${this.#password}`).toString("base64")}`;
     const isOurs = this.#password === "" || request.headers["proxy-authorization"] === expected;
-    if (!this.gate || !isOurs) throw new SkillcellError("permission_denied", "No call is running.");
+    if (!isOurs) throw new SkillcellError("unauthenticated", "The proxy needs its password.");
+    if (!this.gate) throw new SkillcellError("permission_denied", "No call is running.");
     return this.gate(args, request.method ?? "");
   }
 
@@ -103,6 +107,7 @@ export class JailProxy {
     } catch (error) {
       const { code, message } = toFailure(error);
       if (response.headersSent) response.destroy();
+      else if (code === "unauthenticated") request.socket.end(CHALLENGE);
       else
         response
           .writeHead(code === "permission_denied" ? 403 : 502, { "x-skillcell-error": code, connection: "close" })
@@ -123,6 +128,7 @@ export class JailProxy {
       pipeline(upstream, client, (error) => error && upstream.destroy());
     } catch (error) {
       const { code } = toFailure(error);
+      if (code === "unauthenticated") return void client.end(CHALLENGE);
       client.end(
         `HTTP/1.1 ${code === "permission_denied" ? "403 Forbidden" : "502 Bad Gateway"}\r\nX-Skillcell-Error: ${code}\r\n\r\n`,
       );
