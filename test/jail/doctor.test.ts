@@ -18,6 +18,16 @@ test("it reports the sandboxes, and each missing requirement with its fix", asyn
   expect(about(report, "a")).toMatchObject({ state: "warning", fix: "Get it from the shop." });
 });
 
+test("it runs a workspace skill's check only once that skill is approved as it is", async () => {
+  const world = shell(":", { requirements: [{ name: "tool", check: "exit 3", message: "Get it." }] });
+  const fix = async () => about(await world.json(["doctor"]), "a").fix;
+  expect(await fix()).toContain("skillcell approve a");
+  expect((await world.cli(["approve", "a", "--yes"])).status).toBe(0);
+  expect(await fix()).toBe("Get it.");
+  world.write({ "skills/a/new.txt": "" });
+  expect(await fix()).toContain("skillcell approve a");
+});
+
 test("it reports a broken configuration, a damaged database and an open home, and goes on", async () => {
   const world = new World().config("policy: [").write({ "../home/skillcell.db": "no database ".repeat(20) });
   const report = await world.json(["doctor"]);

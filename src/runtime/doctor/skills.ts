@@ -1,13 +1,26 @@
 import { listSkills } from "../../catalog/listing.js";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { entryPoints } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
 import { describeProblem } from "../../contract/problem.js";
+import { isSameSkill } from "../../policy/asks.js";
+import { shellWord } from "../../policy/grant.js";
 import { launcherFor } from "../../runners/process/launcher.js";
 import { defaultJail } from "../../sandbox/jail/jails.js";
 import type { Host, Setup } from "../host.js";
 import { checkRequirement } from "../requirements.js";
-import { resolve, verify } from "../resolution.js";
+import { checkTrusted, resolve, type Verified, verify } from "../resolution.js";
 import { attempt, type Finding } from "./finding.js";
+
+/** A workspace may be a stranger's, and asking for a report is no consent to run its code. */
+function checkMayRun(setup: Setup, { skill, identity, approval }: Verified): void {
+  checkTrusted(setup, skill);
+  if (skill.scope !== "workspace" || approval?.asks.some((ask) => isSameSkill(ask, { path: skill.path, identity })))
+    return;
+  throw new SkillcellError("approval_required", "Its requirements were not checked, since that runs its code.", {
+    hint: `Run \`skillcell approve ${shellWord(skill.contract.name)}\`, then \`skillcell doctor\` again.`,
+  });
+}
 
 async function checkNeeds(host: Host, setup: Setup, name: string, cancellation: Cancellation): Promise<string> {
   const resolution = await resolve(host, setup, name);
@@ -18,6 +31,7 @@ async function checkNeeds(host: Host, setup: Setup, name: string, cancellation: 
     if (program === undefined && requirements.length === 0) continue;
     const subject = { ...(await verify(host, resolution)), action };
     for (const each of requirements.filter((requirement) => !checked.has(requirement.name))) {
+      if (each.check !== undefined) checkMayRun(setup, subject);
       await checkRequirement(each, subject, host, () => host.jails.get(defaultJail()), cancellation);
       checked.add(each.name);
     }
