@@ -89,9 +89,13 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
         items.map(({ name }) => name),
       );
       const inner = items.filter((item) => !item.isFile() && !/^\.|^node_modules$/.test(item.name));
-      if ((files && depth > 0) || depth === MAX_DEPTH) return files ? [files] : [];
+      if ((files && !files.package && depth > 0) || depth === MAX_DEPTH) return files ? [files] : [];
       const names = inner.map(({ name }) => name).sort();
-      return [...(files ? [files] : []), ...names.flatMap((name) => search(reader, join(folder, name), depth + 1))];
+      const below = names.flatMap((name) => search(reader, join(folder, name), depth + 1));
+      if (!files?.package) return files ? [files, ...below] : below;
+      // Many a project has a `bin`. It hides no skill within it, and its own inner packages are no skills.
+      const declared = below.filter((each) => !each.package);
+      return depth === 0 && declared.length > 0 ? declared : [files, ...declared];
     } catch (error) {
       scan.problems.push({ path: folder, message: `Cannot read this folder: ${reasonOf(error)}.` });
       return [];

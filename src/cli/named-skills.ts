@@ -12,7 +12,9 @@ export async function namedSkills({ host, setup: { catalog }, args }: Invocation
       typed === undefined || isPath
         ? await catalog.under(typedPath(typed ?? ".", host))
         : [await catalog.locate(typed)];
-    if (typed === undefined && entries[0]?.path !== process.cwd()) {
+    // A project's own `bin` is a skill only once it has printed a contract.
+    const isSkillHere = entries[0]?.path === process.cwd() && entries[0].contract?.package?.isProbed !== false;
+    if (typed === undefined && !isSkillHere) {
       entries = (await catalog.scan()).entries.filter(({ scope }) => scope === "workspace");
     }
     if (entries.length === 0) {

@@ -46,7 +46,7 @@ function skillAt(folder: string, home: string): SkillFiles {
       hint: "Edit it, or move it away to start again.",
     });
   }
-  if (files) return files;
+  if (files && !files.package) return files;
   throw new SkillcellError("not_found", `\`${folder}\` has no \`SKILL.md\`.`, {
     hint: "Give the folder of one skill, or make a new skill with `skillcell init`.",
   });

@@ -1,5 +1,6 @@
-import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, extname } from "node:path";
+import { systemCode } from "../../contract/errors.js";
 import { statOf } from "../../disk/paths.js";
 import { explained } from "../file-errors.js";
 
@@ -14,11 +15,15 @@ function make(path: string): string {
 }
 
 function removeIfUnused(path: string, top: string): void {
-  for (let each = path; each.length >= top.length; each = dirname(each)) {
-    const stats = statOf(each);
-    if (stats?.isFile() && stats.size === 0) rmSync(each);
-    else if (stats?.isDirectory() && readdirSync(each).length === 0) rmdirSync(each);
-    else return;
+  try {
+    for (let each = path; each.length >= top.length; each = dirname(each)) {
+      const stats = statOf(each);
+      if (stats?.isFile() && stats.size === 0) rmSync(each);
+      else rmdirSync(each);
+    }
+  } catch (error) {
+    // What is in use, or can no longer be reached, stays.
+    if (systemCode(error) === undefined) throw error;
   }
 }
 

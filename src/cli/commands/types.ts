@@ -32,6 +32,15 @@ export const types: Command<Flags> = {
   ],
   async run({ host, setup, args: [typed = "."], flags }) {
     const { skill } = await setup.catalog.resolve(typedReference(typed, host));
+    if (skill.contract.package?.isProbed === false) {
+      throw new SkillcellError(
+        "not_found",
+        `\`${skill.path}\` has no manifest, and its \`bin\` has printed no contract.`,
+        {
+          hint: "Name a skill. A package that prints its contract is asked for it on its first run.",
+        },
+      );
+    }
     const source = typesOf(skill.contract);
     const path = flags.out === undefined ? flags.write && join(skill.path, TYPES_FILE) : resolve(flags.out);
     if (path) writeTypes(path, source);

@@ -14,7 +14,7 @@ const BY_EXTENSION: Record<string, string> = {
   ".pl": "perl",
   ".rb": "ruby",
 };
-const SHELLS = /^(?:(?:ba|da|z|k)?sh|env)$/;
+export const SHELLS = /^(?:(?:ba|da|z|k)?sh|env)$/;
 
 export interface Launcher {
   /** The words that start the program. */

@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
 import type { Body } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
 import { fromManifest } from "../../packages/python-requirements.js";
 import { furnitureOf, jailed, requestFor } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
 import { compileArguments } from "./arguments.js";
 import { type Launcher, launcherFor, needProgram } from "./launcher.js";
+import { likelyMistake } from "./mistakes.js";
 import { runOnce } from "./one-shot.js";
 import { impliedRequirements, isPython } from "./python.js";
 
@@ -44,7 +46,10 @@ export const processRunner: Runner = {
     const render = await compileArguments((subject.action.body as ProcessBody).command);
     render({ skill: { dir: subject.skill.path }, input: {} });
     await impliedRequirements(subject);
-    return undefined;
+    const { bin } = subject.action.body as ProcessBody;
+    const isUnasked = bin && !subject.skill.contract.package?.isProbed;
+    if (isUnasked) return "This package has no manifest, and has not been asked for its contract, so none was checked.";
+    return bin ? undefined : likelyMistake(subject);
   },
 
   async prepare(subject, facilities, preparation) {
@@ -72,8 +77,16 @@ export const processRunner: Runner = {
       });
     }
 
+    function explain(error: unknown): never {
+      const hint = error instanceof SkillcellError && error.code === "skill_failed" && likelyMistake(subject);
+      if (!hint || !("exitCode" in error.details) || "type" in error.details) throw error;
+      throw new SkillcellError(error.code, error.message, { ...error, hint });
+    }
+
     if (protocol !== "jsonrpc")
-      return jailed(async (execution) => runOnce(await request(execution, execution.input), protocol, execution));
+      return jailed(async (execution) =>
+        runOnce(await request(execution, execution.input), protocol, execution).catch(explain),
+      );
     const [{ inWarmProgram }, { JsonRpcProgram }] = await Promise.all([
       import("../warm-program.js"),
       import("./jsonrpc.js"),
@@ -85,7 +98,7 @@ export const processRunner: Runner = {
         execution,
         () => request(execution, undefined),
         (held) => new JsonRpcProgram(held, method),
-      ),
+      ).catch(explain),
     );
   },
 };

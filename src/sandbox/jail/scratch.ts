@@ -1,17 +1,51 @@
-import { chmodSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { accessSync, chmodSync, constants, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { statOf } from "../../disk/paths.js";
 
 const DAY_MS = 86400e3;
 const NAME = /^skillcell-jail-(\d+)-/;
+/** A socket's path holds about 100 bytes, and a longer one is cut short. On Linux a scratch folder holds sockets. */
+const LONGEST_BASE = process.platform === "linux" ? 40 : Number.POSITIVE_INFINITY;
 let hasSwept = false;
+
+function isUsable(folder: string): boolean {
+  try {
+    accessSync(`${folder}/`, constants.R_OK | constants.W_OK | constants.X_OK);
+    return Buffer.byteLength(realpathSync(folder)) <= LONGEST_BASE;
+  } catch {
+    return false;
+  }
+}
+
+function baseFolder(): string {
+  const base = [tmpdir(), "/tmp"].find(isUsable);
+  if (base) return base;
+  throw new SkillcellError(
+    "sandbox_unavailable",
+    "A jail needs a temporary folder, and there is none that it can use.",
+    {
+      hint: "Point `TMPDIR` at a writable folder with a short path.",
+    },
+  );
+}
 
 /** A program may leave folders that even their owner cannot enter. */
 function openUp(folder: string): void {
   chmodSync(folder, 0o700);
   for (const item of readdirSync(folder, { withFileTypes: true }))
     if (item.isDirectory()) openUp(join(folder, item.name));
+}
+
+/** What cannot be removed now is left for a later sweep, and fails no call. */
+function clear(folder: string): void {
+  try {
+    openUp(folder);
+    rmSync(folder, { recursive: true, force: true });
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+  }
 }
 
 function isAlive(pid: number): boolean {
@@ -27,27 +61,25 @@ export class Scratch {
   #path: string | undefined;
 
   readonly path = (): string => {
-    if (!hasSwept) sweep();
-    this.#path ??= realpathSync(mkdtempSync(join(tmpdir(), `skillcell-jail-${process.pid}-`)));
+    if (!hasSwept) sweep(baseFolder());
+    this.#path ??= realpathSync(mkdtempSync(join(baseFolder(), `skillcell-jail-${process.pid}-`)));
     return this.#path;
   };
 
   remove(): void {
     if (this.#path === undefined) return;
-    openUp(this.#path);
-    rmSync(this.#path, { recursive: true, force: true });
+    clear(this.#path);
     this.#path = undefined;
   }
 }
 
 /** Clears away what killed hosts of this user left. */
-function sweep(): void {
+function sweep(base: string): void {
   hasSwept = true;
-  for (const item of readdirSync(tmpdir(), { withFileTypes: true })) {
+  for (const item of readdirSync(base, { withFileTypes: true })) {
     const pid = item.isDirectory() ? NAME.exec(item.name)?.[1] : undefined;
-    const path = join(tmpdir(), item.name);
+    const path = join(base, item.name);
     const stats = pid && !isAlive(Number(pid)) ? statOf(path) : undefined;
-    if (stats && stats.uid === process.getuid?.() && Date.now() - stats.mtimeMs > DAY_MS)
-      rmSync(path, { recursive: true, force: true });
+    if (stats && stats.uid === process.getuid?.() && Date.now() - stats.mtimeMs > DAY_MS) clear(path);
   }
 }

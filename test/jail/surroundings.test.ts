@@ -1,0 +1,87 @@
+import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { needs } from "../support/processes.js";
+import { serve } from "../support/server.js";
+import { World } from "../support/world.js";
+import { allNeed, python, shell } from "./jailed.js";
+
+allNeed("bwrap", "python3");
+const yes = { yes: true };
+
+test.for([
+  ["too long for a socket", "x".repeat(100), true],
+  ["missing", "none", false],
+])("a network grant works with a `TMPDIR` that is %s", async ([, name, exists]) => {
+  const { origin } = await serve();
+  const code = `import urllib.request\nprint(urllib.request.urlopen("${origin}").status)`;
+  const world = python(code, { permissions: [`network:${origin}`] });
+  if (exists) mkdirSync(world.path(`../${name}`));
+  vi.stubEnv("TMPDIR", world.path(`../${name}`));
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(await world.output("a", {}, yes)).toBe(200);
+});
+
+test("a proxy that has a password asks for it, as git needs", async (context) => {
+  for (const program of ["socat", "rg"]) needs(context, program);
+  vi.stubEnv("SKILLCELL_JAIL", "sandbox-runtime");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const { origin, requests } = await serve((_request, response) => response.end());
+  await shell(`git ls-remote ${origin}/a.git`, { permissions: [`network:${origin}`] }).output("a", {}, yes);
+  expect(requests[0].url).toContain("/a.git/info/refs");
+});
+
+test("a program that locks the folder made for it fails neither its call nor the host", async () => {
+  const line = `: >out/kept; chmod 0 out; read _; echo '{"id": 1, "result": 1}'`;
+  const world = shell(line, { protocol: "jsonrpc", permissions: ["fs-write:out"] });
+  const { status, stdout, stderr } = await world.cli(["run", "a", "--yes"]);
+  chmodSync(world.path("out"), 0o700);
+  expect([status, stdout, stderr, readdirSync(world.path("out"))]).toEqual([0, "1\n", "", ["kept"]]);
+});
+
+function openStreams() {
+  const all = readdirSync("/proc/self/fd").map((fd) => statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false }));
+  return all.filter((stats) => stats?.isFIFO() || stats?.isSocket()).length;
+}
+
+test("calls leave no pipe or socket open, even those that cannot start", async () => {
+  const world = python("print(1)", {}, ["{{ input.text }}"]);
+  const round = async () => {
+    await world.output("a", { text: "x" });
+    expect((await world.error("a", { text: "x".repeat(200_000) })).code).toBe("invalid_input");
+  };
+  await round();
+  const before = openStreams();
+  for (let count = 0; count < 8; count++) await round();
+  await expect.poll(() => openStreams()).toBeLessThanOrEqual(before);
+});
+
+test.for([
+  [["python3", "-u", "main.py"], "{{ skill.dir }}/main.py"],
+  [["./main.sh"], "CRLF"],
+  [["sh", "{{ skill.dir }}/main.sh"], "CRLF"],
+])("the command %j is told of `%s`, by its failure and by `validate`", async ([command, advice]) => {
+  const world = new World({
+    "skills/a/skill.yaml": { command },
+    "skills/a/main.py": "print(1)",
+    "skills/a/main.sh": "#!/bin/sh\r\nif true; then\r\necho 1\r\nfi\r\n",
+  });
+  expect(await world.error("a")).toMatchObject({ code: "skill_failed", hint: expect.stringContaining(advice) });
+  expect((await world.json(["validate"])).warnings).toMatchObject([{ message: expect.stringContaining(advice) }]);
+});
+
+test("a project's own `bin` is not taken for a skill, and hides none", async () => {
+  const project = { name: "app", bin: "cli.js" };
+  const world = new World({
+    "package.json": project,
+    "cli.js": "console.log(1)",
+    "skills/broken/skill.yaml": { command: 5 },
+    "skills/kit/package.json": { name: "kit", bin: "cli.js" },
+    "skills/kit/skills/inner/SKILL.md": "---\nname: inner\ndescription: Within.\n---\n",
+  });
+  const names = async (...args) => (await world.json(args)).skills.map(({ name }) => name);
+  expect(await names("validate")).toEqual(["broken", "kit", "inner"]);
+  expect(await names("validate", ".")).toEqual(["broken"]);
+  expect(await names("list")).toContain("inner");
+  for (const args of [["types"], ["adopt", "."]]) expect((await world.json(args)).error.code).toBe("not_found");
+  expect(existsSync(world.path("skill.yaml"))).toBe(false);
+});
