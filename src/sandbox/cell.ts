@@ -93,11 +93,12 @@ export class Cell {
   }
 
   async #untilReady({ cancellation }: CellJob): Promise<void> {
-    const timer = this.#inspection ? undefined : setTimeout(() => this.kill(), START_MS);
+    // A cell's pipes do not keep the host running, so this timer does, however long a debugger takes to come.
+    const timer = setInterval(() => this.#inspection ?? this.kill(), START_MS);
     const unwatch = cancellation.watch(() => this.kill());
     await this.#ready;
     if (!this.#isAlive) await this.gone;
-    clearTimeout(timer);
+    clearInterval(timer);
     unwatch();
     cancellation.throwIfCancelled();
     if (this.#isAlive) return;

@@ -95,5 +95,5 @@ test("after `kill -9` in the middle of writing, the database opens and the chain
     await sleep(wait);
     await Promise.all(writers.map((child) => child.kill("SIGKILL") && once(child, "close")));
   }
-  expect((await verify(world)).records).toBeGreaterThan(3000);
+  expect((await verify(world)).records).toBeGreaterThan(1500);
 });

@@ -71,7 +71,7 @@ test("calls that never start are recorded too, and the filters find each", async
     await runtime.run(name, {}, { caller });
   await runtime.close();
   const names = async (...flags) => (await runs(world, ...flags)).map(({ skill }) => skill);
-  expect((await runs(world)).map(({ code }) => code)).toEqual(["usage", "approval_required", undefined, undefined]);
+  expect((await runs(world)).map(({ code }) => code)).toEqual(["not_found", "approval_required", undefined, undefined]);
   expect(await names("--skill", "a")).toEqual(["a:b", "a"]);
   expect(await names("--caller", "x' OR 1 --")).toEqual(["a:b"]);
   expect(await names("--status", "ok", "--limit", "1", "--since", "1h")).toEqual(["a:b"]);

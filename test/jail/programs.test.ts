@@ -150,7 +150,7 @@ test("a dry run lists writes and connections, and causes neither", async () => {
 });
 
 test("a killed command leaves no process and no file", async () => {
-  const world = shell("setsid sleep 600 & echo started >&2; sleep 600", { permissions: ["fs-write"] });
+  const world = shell("setsid sleep 600 & echo started >&2; sleep 600", { permissions: ["fs-write:out/new.txt"] });
   const before = world.tree();
   const { child, seen, done } = world.start(["run", "a", "--yes"]);
   await vi.waitFor(() => expect(seen.stderr).toContain("started"), 20_000);
@@ -158,7 +158,7 @@ test("a killed command leaves no process and no file", async () => {
   child.kill("SIGKILL");
   await done;
   await vi.waitFor(() => expect(stillAlive(started)).toEqual([]), 5000);
-  expect(world.tree()).toEqual(before);
+  await vi.waitFor(() => expect(world.tree()).toEqual(before), 5000);
 });
 
 test("Python reads no `__pycache__` of a skill's", async () => {

@@ -1,25 +1,48 @@
+import { type ChildProcess, spawn } from "node:child_process";
 import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import type { Socket } from "node:net";
 import { dirname, extname } from "node:path";
 import { systemCode } from "../../contract/errors.js";
 import { statOf } from "../../disk/paths.js";
 import { explained } from "../file-errors.js";
 
-/** How many jails stand on each placeholder. Removing one from under a jail would take its grant away. */
-const users = new Map<string, { count: number; top: string }>();
+/** Takes back each path that is still empty, unless the host says first that it has done so. It outlives a host that is killed. */
+const JANITOR =
+  'read _ && exit; sleep 0.2; for path; do if [ -f "$path" ]; then [ -s "$path" ] || rm "$path"; else rmdir "$path"; fi; done';
 
-function make(path: string): string {
+interface Placeholder {
+  /** How many jails stand on it. Removing it from under one would take that one's grant away. */
+  users: number;
+  /** It and the folders that were made for it, the deepest first. */
+  made: string[];
+  janitor: ChildProcess;
+}
+
+const placeholders = new Map<string, Placeholder>();
+
+function make(path: string): Placeholder {
   const isFile = extname(path) !== "";
   const top = mkdirSync(isFile ? dirname(path) : path, { recursive: true }) ?? path;
   if (isFile) writeFileSync(path, "", { flag: "a" });
-  return top;
+  const made: string[] = [];
+  for (let each = path; each.length >= top.length; each = dirname(each)) made.push(each);
+  const options = { cwd: "/", env: { PATH: "/usr/bin:/bin" }, detached: true };
+  const janitor = spawn("/bin/sh", ["-c", JANITOR, "skillcell", ...made], {
+    ...options,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  janitor.on("error", () => janitor.kill()).unref();
+  (janitor.stdin as Socket).unref().on("error", () => janitor.kill());
+  return { users: 0, made, janitor };
 }
 
-function removeIfUnused(path: string, top: string): void {
+function removeIfUnused({ made, janitor }: Placeholder): void {
+  janitor.stdin?.end("\n");
   try {
-    for (let each = path; each.length >= top.length; each = dirname(each)) {
-      const stats = statOf(each);
-      if (stats?.isFile() && stats.size === 0) rmSync(each);
-      else rmdirSync(each);
+    for (const path of made) {
+      const stats = statOf(path);
+      if (stats?.isFile() && stats.size === 0) rmSync(path);
+      else rmdirSync(path);
     }
   } catch (error) {
     // What is in use, or can no longer be reached, stays.
@@ -33,14 +56,18 @@ function removeIfUnused(path: string, top: string): void {
  */
 export function makePlaceholders(missing: string[], mounted: string[]): () => void {
   for (const path of missing)
-    if (!users.has(path)) users.set(path, { count: 0, top: explained("write", path, () => make(path)) });
+    if (!placeholders.has(path))
+      placeholders.set(
+        path,
+        explained("write", path, () => make(path)),
+      );
   const held = mounted.flatMap((path) => {
-    const use = users.get(path);
-    if (use) use.count++;
-    return use ? [{ path, use }] : [];
+    const placeholder = placeholders.get(path);
+    if (placeholder) placeholder.users++;
+    return placeholder ? [{ path, placeholder }] : [];
   });
   return () => {
-    for (const { path, use } of held.splice(0))
-      if (--use.count === 0 && users.delete(path)) removeIfUnused(path, use.top);
+    for (const { path, placeholder } of held.splice(0))
+      if (--placeholder.users === 0 && placeholders.delete(path)) removeIfUnused(placeholder);
   };
 }
