@@ -22,7 +22,7 @@ export interface Resolved {
 /** How long a skill that has just appeared may go unseen while it hides another. */
 const RESCAN_MS = 250;
 
-function toSkill({ contract, errors, isTooNew, path, scope, sources, warnings }: Entry): Skill {
+export function toSkill({ contract, errors, isTooNew, path, scope, sources, warnings }: Entry): Skill {
   if (!contract) throw problemError(isTooNew ? "incompatible" : "invalid_manifest", errors);
   return { contract, path, scope, sources, warnings };
 }

@@ -1,7 +1,7 @@
-import type { Contract, Kind, Scope } from "../contract/contract.js";
+import type { Contract, Kind, Scope, Skill } from "../contract/contract.js";
 import type { Problem } from "../contract/problem.js";
-import type { Catalog } from "./catalog.js";
-import { type Entry, hidingWarning } from "./scan.js";
+import { type Catalog, toSkill } from "./catalog.js";
+import { type Entry, hidingWarning, type Scan } from "./scan.js";
 
 export interface SkillSummary {
   name: string;
@@ -22,7 +22,10 @@ export interface Listing {
   hidden: (SkillSummary & { hiddenBy: string })[];
 }
 
-function summarize({ path, scope }: Entry, { name, version, kind, description, actions }: Contract): SkillSummary {
+export function summarize(
+  { path, scope }: Pick<Entry, "path" | "scope">,
+  { name, version, kind, description, actions }: Contract,
+): SkillSummary {
   return { name, version, kind, description, path, scope, actions: actions.map((action) => action.name ?? "") };
 }
 
@@ -45,4 +48,14 @@ export async function listSkills(catalog: Catalog): Promise<Listing> {
   }
   listing.skills.sort((a, b) => (a.name < b.name ? -1 : 1));
   return listing;
+}
+
+/** The skills that their names lead to, by name. */
+export function winningSkills(catalog: Catalog, { entries }: Scan): Skill[] {
+  const usable = entries.filter((entry) => !catalog.isDisabled(entry));
+  const winners = [...new Map(usable.toReversed().map((entry) => [entry.name, entry])).values()];
+  return winners
+    .filter(({ contract }) => contract)
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .map(toSkill);
 }

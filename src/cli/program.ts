@@ -6,16 +6,21 @@ import { COMMON_FLAGS, type Command, type CommonFlags } from "./command.js";
 import { findCommand } from "./command-word.js";
 import { adopt } from "./commands/adopt.js";
 import { approve } from "./commands/approve.js";
+import { callerList } from "./commands/caller/list.js";
+import { callerAdd, callerRevoke, callerRotate, callerUpdate } from "./commands/caller/manage.js";
 import { doctor } from "./commands/doctor.js";
 import { info } from "./commands/info.js";
 import { init } from "./commands/init.js";
 import { list } from "./commands/list.js";
 import { runsAudit } from "./commands/runs/audit.js";
+import { runsCancel } from "./commands/runs/cancel.js";
+import { runsConfirm } from "./commands/runs/confirm.js";
 import { runsList } from "./commands/runs/list.js";
 import { runsPrune } from "./commands/runs/prune.js";
 import { runsReplay } from "./commands/runs/replay.js";
 import { runsShow } from "./commands/runs/show.js";
 import { runsStats } from "./commands/runs/stats.js";
+import { search } from "./commands/search.js";
 import { test } from "./commands/test.js";
 import { types } from "./commands/types.js";
 import { validate } from "./commands/validate.js";
@@ -26,6 +31,7 @@ import { printJson, printText } from "./terminal.js";
 export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   RUN_USAGE,
   list,
+  search,
   info,
   approve,
   init,
@@ -37,14 +43,22 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   runsList,
   runsShow,
   runsReplay,
+  runsConfirm,
+  runsCancel,
   runsStats,
   runsAudit,
   runsPrune,
+  callerAdd,
+  callerList,
+  callerUpdate,
+  callerRotate,
+  callerRevoke,
 ];
 
 /** Commands of two words are grouped by the first. */
 const GROUPS: Record<string, string> = {
   runs: "Look at, replay and audit recorded runs.",
+  caller: "Make and limit the tokens that agents call a server with.",
 };
 
 function buildParser(json: boolean): Parser {

@@ -44,6 +44,12 @@ export interface Action {
   cacheMs?: number;
 }
 
+/** What makes a skill relevant to a project: patterns of paths, and names of packages that it depends on. */
+export interface Applies {
+  files: string[];
+  packages: string[];
+}
+
 /** A skill's promises, the same whichever spelling its manifest used. */
 export interface Contract {
   name: string;
@@ -60,7 +66,7 @@ export interface Contract {
   triggers: string[];
   priority?: number;
   uses: Record<string, string>;
-  applies?: unknown;
+  applies?: Applies;
   timezone?: string;
   owner?: string;
   cost?: number;

@@ -28,7 +28,7 @@ export function resolveLocalRef(root: JsonSchema, ref: unknown): unknown {
 }
 
 /** A schema and those that it takes in through `$ref` and the given combinators. */
-function flatten(root: JsonSchema, schema: unknown, combinators: string[]): Node[] {
+export function flatten(root: JsonSchema, schema: unknown, combinators: string[]): Node[] {
   const found = new Set<Node>(isRecord(schema) ? [schema] : []);
   for (const node of found) {
     const members = [resolveLocalRef(root, node.$ref), ...combinators.flatMap((keyword) => node[keyword])];

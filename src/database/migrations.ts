@@ -46,4 +46,34 @@ export const MIGRATIONS: string[] = [
    CREATE TABLE live_runs (id TEXT PRIMARY KEY, process TEXT NOT NULL, entry TEXT NOT NULL);
    CREATE TABLE live_effects (run TEXT NOT NULL, effect TEXT NOT NULL);
    CREATE INDEX live_effects_by_run ON live_effects (run);`,
+
+  `ALTER TABLE live_runs ADD COLUMN is_cancelled INTEGER NOT NULL DEFAULT 0;
+   CREATE TABLE callers (
+     name TEXT PRIMARY KEY,
+     token_hash TEXT UNIQUE,
+     terms TEXT NOT NULL,
+     created_at INTEGER NOT NULL,
+     revoked_at INTEGER,
+     rested_at REAL NOT NULL DEFAULT 0
+   );
+   CREATE TABLE caller_days (
+     caller TEXT NOT NULL,
+     day INTEGER NOT NULL,
+     calls INTEGER NOT NULL,
+     cost_micros INTEGER NOT NULL,
+     PRIMARY KEY (caller, day)
+   ) WITHOUT ROWID;
+   CREATE TABLE parked (id TEXT PRIMARY KEY, caller TEXT NOT NULL, size INTEGER NOT NULL, expires_at INTEGER NOT NULL, json TEXT NOT NULL);
+   CREATE TABLE results (
+     id TEXT PRIMARY KEY,
+     caller TEXT NOT NULL,
+     key TEXT,
+     fingerprint TEXT,
+     process TEXT NOT NULL,
+     expires_at INTEGER NOT NULL,
+     size INTEGER NOT NULL,
+     json TEXT
+   );
+   CREATE UNIQUE INDEX results_by_key ON results (caller, key);
+   CREATE INDEX results_by_expiry ON results (expires_at);`,
 ];

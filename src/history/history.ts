@@ -23,7 +23,7 @@ export class History {
   /** Told once each time that writing starts to fail. */
   onFault = (message: string): void => process.emitWarning(message, "SkillcellWarning");
   /** Told of each batch, whether or not it could be written. */
-  onEntries: ((entries: Entry[]) => void) | undefined;
+  readonly listeners = new Set<(entries: Entry[]) => void>();
   readonly #database: Database;
   readonly #live = new Set<string>();
   #pending: Entry[] = [];
@@ -80,7 +80,7 @@ export class History {
     this.#timer = undefined;
     const entries = this.#pending;
     if (entries.length === 0) return;
-    this.onEntries?.(entries.slice(this.#told));
+    for (const listener of this.listeners) listener(entries.slice(this.#told));
     this.#told = entries.length;
     try {
       this.#write(entries);

@@ -6,7 +6,12 @@ import { append, type Entry } from "./chain.js";
 /* A run that is about to act on the outside is written here first, and moves to the chain when it ends. */
 
 export function markLive(database: Database, entry: Entry): void {
-  database.run("INSERT OR REPLACE INTO live_runs VALUES (?, ?, ?)", entry.id, thisProcess(), JSON.stringify(entry));
+  database.run(
+    "INSERT OR REPLACE INTO live_runs (id, process, entry) VALUES (?, ?, ?)",
+    entry.id,
+    thisProcess(),
+    JSON.stringify(entry),
+  );
 }
 
 export function addLiveEffect(database: Database, id: string, effect: EffectRecord): void {

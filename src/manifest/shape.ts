@@ -74,7 +74,15 @@ export const manifestShape = mapping({
   uses: z.record(text, text).describe("Skills to install with this one, and their sources."),
   triggers: textOrList.describe("Phrases or patterns that select this skill."),
   priority: z.number().describe("Among matching triggers, the highest wins."),
-  applies: z.unknown().describe("Files or packages that make the skill relevant to a project."),
+  applies: z
+    .union([
+      textOrList.transform((names) => ({ files: names, packages: names })),
+      mapping({ files: textOrList, packages: textOrList }).transform(({ files = [], packages = [] }) => ({
+        files,
+        packages,
+      })),
+    ])
+    .describe("Files or packages that make the skill relevant to a project."),
   timezone: text,
   owner: text,
   cost: z

@@ -1,4 +1,3 @@
-import type { Cancellation } from "../contract/cancellation.js";
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import { MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
@@ -6,12 +5,15 @@ import { checkRunnable } from "../runners/runners.js";
 import { authorize } from "./authorize.js";
 import { Call } from "./call.js";
 import { checkCalledPath } from "./called-paths.js";
+import { chargeCaller, checkCaller, settleCaller } from "./callers/gate.js";
 import { obtainConfirmation } from "./consent.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
+import { park } from "./parked.js";
 import { prepare } from "./prepare.js";
 import { checkTrusted, type Resolution, resolve, targetOf, verify } from "./resolution.js";
 import { Run } from "./run.js";
+import { cancelledError } from "./running.js";
 import { type Copy, checkInput, checkOutput, copyInput } from "./values.js";
 
 /** What a call names. A door that needs the contract before it has the input takes this step by itself first. */
@@ -28,6 +30,7 @@ export async function resolveCall(call: Call): Promise<Resolution> {
 async function callPath(call: Call, given: unknown): Promise<Copy> {
   const { host, recording } = call;
   host.history.checkRoom();
+  checkCaller(call);
   const resolution = await resolveCall(call);
   const target = targetOf(resolution);
   call.identify(resolution.skill, target);
@@ -42,6 +45,9 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   const authority = await authorize(call, verified, target);
   call.authority = authority;
   if (target.action.confirm && !call.options.standIn) await obtainConfirmation(call, target, authority, input);
+  chargeCaller(call);
+  if (!call.parent && call.options.writeAhead) recording.writeAhead();
+  if (!call.parent) call.options.onAccepted?.();
 
   const run = new Run(call, verified, target, authority, input, callNested);
   try {
@@ -60,18 +66,21 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
 }
 
 /** The last step, which every call takes however it ended: its record. */
-async function toResult(call: Call, input: unknown, among: Map<Cancellation, unknown>): Promise<Result> {
+async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): Promise<Result> {
   const { run, dryRun, recording, host } = call;
   let outcome: Parameters<typeof recording.finish>[0];
   try {
     const { value, size } = await callPath(call, input);
     outcome = { output: value, size };
   } catch (error) {
-    outcome = { error: host.history.redactor.value(toFailure(error)) };
+    const failure = host.history.redactor.value(toFailure(error));
+    const awaited = call.options.park && failure.code === "confirmation_required" && call.awaited;
+    outcome = { error: awaited ? park(call, input, awaited, failure) : failure };
   }
+  settleCaller(call);
   run.durationMs = recording.trail.elapsedMs;
   recording.finish(outcome);
-  among.delete(call.cancellation);
+  among.delete(call);
   const result: Result =
     "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };
   if (dryRun) result.effects = host.history.redactor.value(dryRun);
@@ -79,9 +88,9 @@ async function toResult(call: Call, input: unknown, among: Map<Cancellation, unk
 }
 
 /** `among` holds the call while it runs, so that its owner can end it. */
-function start(call: Call, input: unknown, among: Map<Cancellation, Promise<unknown>>): Promise<Result> {
+function start(call: Call, input: unknown, among: Map<Call, Promise<unknown>>): Promise<Result> {
   const result = toResult(call, input, among);
-  among.set(call.cancellation, result);
+  among.set(call, result);
   return result;
 }
 
@@ -120,15 +129,19 @@ function refusal(
     : new SkillcellError("usage", "`allow` and `deny` are arrays of permissions.");
 }
 
-/** Never rejects. */
-export function runSkill(host: Host, reference: string, input: unknown, options: CallOptions): Promise<Result> {
-  const call = new Call(host, reference, options);
+/** Starts an outermost call that a door has made, and so can name and cancel. It never rejects. */
+export function startCall(call: Call, input: unknown): Promise<Result> {
+  const { host, reference, options } = call;
   const refused = refusal(host, reference, options);
   if (refused) return Promise.resolve({ ok: false, error: toFailure(refused), run: call.run });
   const { signal } = options;
   if (!signal) return start(call, input, host.calls);
-  const cancel = () => call.cancellation.cancel(new SkillcellError("cancelled", "The call was cancelled."));
+  const cancel = () => call.cancellation.cancel(cancelledError());
   signal.addEventListener("abort", cancel);
   if (signal.aborted) cancel();
   return start(call, input, host.calls).finally(() => signal.removeEventListener("abort", cancel));
+}
+
+export function runSkill(host: Host, reference: string, input: unknown, options: CallOptions): Promise<Result> {
+  return startCall(new Call(host, reference, options), input);
 }

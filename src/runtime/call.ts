@@ -7,8 +7,11 @@ import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemet
 import type { Slot } from "../sandbox/admission.js";
 import { defaultJail, type ProvenJail } from "../sandbox/jail/jails.js";
 import type { Authority } from "./authorize.js";
+import type { Caller } from "./callers/callers.js";
+import type { Charge } from "./callers/quota.js";
 import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
+import type { Awaited } from "./parked.js";
 import { currentApproval } from "./reach.js";
 import { Recording } from "./recording.js";
 import type { Target, Verified } from "./resolution.js";
@@ -36,20 +39,26 @@ export class Call {
   authority: Authority | undefined;
   slot: Slot | undefined;
   /** The nested calls under way, with their ends. */
-  nested: Map<Cancellation, Promise<unknown>> | undefined;
+  nested: Map<Call, Promise<unknown>> | undefined;
+  /** Set for a caller that `caller add` made. */
+  account: Caller | undefined;
+  charge: Charge | undefined;
+  /** On the outermost call: the confirmations given at any depth, and the first that nobody was there to give. */
+  readonly confirmed: string[] = [];
+  awaited: Awaited | undefined;
   /** Whether a nested call failed, needed confirming, or used files or variables. A cached result could not track that. */
   dependsOnNested = false;
 
   constructor(host: Host, reference: string, options: CallOptions, parent?: Call) {
     const startedAt = Date.now();
-    const id = newId(startedAt);
+    const id = (parent ? undefined : options.id) ?? newId(startedAt);
     this.host = host;
     this.reference = reference;
     this.options = options;
     this.parent = parent;
     this.depth = parent ? parent.depth + 1 : 0;
     this.dryRun = parent ? parent.dryRun : options.dryRun ? [] : undefined;
-    this.idempotencyKey = id;
+    this.idempotencyKey = (parent ? undefined : options.idempotencyKey) ?? id;
     this.trace = parent ? parent.trace : parseTraceparent(options.traceparent);
     this.recording = new Recording(this, startedAt);
     const traceId = parent?.run.traceId ?? this.trace?.traceId ?? id.replaceAll("-", "");
@@ -64,6 +73,10 @@ export class Call {
 
   readonly progress = (update: Omit<Progress, "skill">): void =>
     this.#tell(this.options.onProgress, this.host.history.redactor.value(update));
+
+  get outermost(): Call {
+    return this.parent?.outermost ?? this;
+  }
 
   /** Only where somebody collects the trace: the header would otherwise tell servers more than they need. */
   get traceparent(): string | undefined {

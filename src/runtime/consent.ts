@@ -1,5 +1,6 @@
 import { SkillcellError } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
+import { sha256 } from "../disk/files.js";
 import type { Ask } from "../policy/asks.js";
 import { shellWord } from "../policy/grant.js";
 import { asksInWords, permissionInWords } from "../policy/plain-words.js";
@@ -44,10 +45,17 @@ export async function obtainConfirmation(
   { grant }: Authority,
   input: unknown,
 ): Promise<void> {
-  const { confirm } = call.options;
+  const { confirm, confirmed = [] } = call.options;
+  const { outermost } = call;
+  const key = sha256(JSON.stringify([target.name, call.verified?.identity, input]));
+  const times = (keys: string[]) => keys.filter((each) => each === key).length;
   const abilities = grant.permissions.map((permission) => permissionInWords(permission, grant.workspace));
   const asking = async () => confirm?.({ skill: target.name, input: structuredClone(input), abilities });
-  if ((await call.cancellation.race(asking())) === true) return;
+  if (times(outermost.confirmed) < times(confirmed) || (await call.cancellation.race(asking())) === true) {
+    outermost.confirmed.push(key);
+    return;
+  }
+  if (!confirm) outermost.awaited ??= { key, skill: target.name, input, abilities };
   const message = confirm
     ? `The call of \`${target.name}\` was not confirmed.`
     : `\`${target.name}\` needs a person to confirm each call.`;

@@ -2,7 +2,7 @@ import { type Action, entryPoints, type Skill } from "../contract/contract.js";
 import { DEFAULT_LIMITS, formatLimits, type Limits, lowerLimits } from "../contract/limits.js";
 import { formatPermission } from "../contract/permission.js";
 import { formatDuration } from "../contract/units.js";
-import { isCovered, needsApproval } from "../policy/asks.js";
+import { type Ask, isCovered, needsApproval } from "../policy/asks.js";
 import { asksInWords } from "../policy/plain-words.js";
 import { policyDenials } from "./approve.js";
 import type { Host, Setup } from "./host.js";
@@ -54,13 +54,24 @@ export interface Standing {
   deny: string[];
 }
 
-export async function standingOf(host: Host, setup: Setup, verified: Verified): Promise<Standing> {
+/** All that some entry points can reach, and whether the user's approval covers it. */
+export async function asksOf(
+  host: Host,
+  setup: Setup,
+  verified: Verified,
+  actions: Action[],
+): Promise<{ asks: Ask[]; needing: Ask[]; isApproved: boolean }> {
   const { approval } = verified;
   const denials = [...policyDenials(host, setup), ...(approval?.deny ?? [])];
-  const own = askOf(host, setup, verified, entryPoints(verified.skill.contract), denials);
+  const own = askOf(host, setup, verified, actions, denials);
   const asks = await reachOf(host, setup, verified, own, denials);
   const needing = asks.filter((ask) => needsApproval(ask, host.workspace));
-  const isApproved = [own, ...needing].every((ask) => isCovered(ask, approval?.asks ?? []));
+  return { asks, needing, isApproved: [own, ...needing].every((ask) => isCovered(ask, approval?.asks ?? [])) };
+}
+
+export async function standingOf(host: Host, setup: Setup, verified: Verified): Promise<Standing> {
+  const { approval } = verified;
+  const { asks, needing, isApproved } = await asksOf(host, setup, verified, entryPoints(verified.skill.contract));
   const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
   const abilities = asksInWords(asks, host.workspace);
   return {

@@ -2,7 +2,6 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
 import { rootsOf } from "../catalog/roots.js";
-import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import { CacheTable } from "../database/cache-table.js";
 import { Database } from "../database/database.js";
@@ -24,6 +23,7 @@ import { Jails } from "../sandbox/jail/jails.js";
 import { WarmPool } from "../sandbox/warm-pool.js";
 import type { RuntimeOptions } from "./options.js";
 import type { Resolution } from "./resolution.js";
+import { RunningCalls } from "./running.js";
 
 /** All that follows from one reading of the configuration. */
 export interface Setup {
@@ -58,8 +58,7 @@ export class Host implements Facilities {
   readonly warm: WarmPool;
   readonly cells: CellPool;
   readonly admission: Admission;
-  /** The outermost calls under way, with their ends. */
-  readonly calls = new Map<Cancellation, Promise<unknown>>();
+  readonly calls: RunningCalls;
   isClosed = false;
   readonly #configFile: string | undefined;
   #telemetry: Promise<Telemetry> | undefined;
@@ -80,9 +79,10 @@ export class Host implements Facilities {
     this.database = new Database(this.home);
     this.cache = new CacheTable(this.database);
     this.history = new History(this.database);
+    this.calls = new RunningCalls(this.database);
     const signals = wantedSignals();
     this.isTraced = signals.includes("traces");
-    if (signals.length > 0) this.history.onEntries = (entries) => this.#export(signals, entries);
+    if (signals.length > 0) this.history.listeners.add((entries) => this.#export(signals, entries));
     this.approvals = new Approvals(this.home, this.workspace, (path, approval) =>
       this.history.addNow(approvalEntry(path, approval, this.workspace)),
     );
@@ -104,7 +104,8 @@ export class Host implements Facilities {
 
   async close(): Promise<void> {
     this.isClosed = true;
-    for (const call of this.calls.keys()) call.cancel(new SkillcellError("cancelled", "The runtime was closed."));
+    for (const call of this.calls.keys())
+      call.cancellation.cancel(new SkillcellError("cancelled", "The runtime was closed."));
     await Promise.all(this.calls.values());
     await this.warm.close();
     this.history.close();

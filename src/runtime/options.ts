@@ -1,5 +1,6 @@
 import type { Door } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
+import type { Caller } from "./callers/callers.js";
 import type { StandIn } from "./stand-in.js";
 
 export interface RuntimeOptions {
@@ -40,7 +41,7 @@ export interface RunOptions {
   record?: boolean;
   /** A W3C `traceparent`. The call joins that trace, and passes it on. */
   traceparent?: string;
-  /** Who is calling. Callers never share a warm process or a cache. */
+  /** Who is calling. Callers never share a warm process or a cache. One made by `caller add` is held to its terms. */
   caller?: string;
   /** Puts a skill's `confirm` to a person. Without this, such a skill fails with `confirmation_required`. */
   confirm?(confirmation: Confirmation): boolean | Promise<boolean>;
@@ -51,6 +52,19 @@ export interface RunOptions {
 /** What only our own doors can add. */
 export interface CallOptions extends RunOptions {
   door?: Door;
+  /** The outermost call's id, where a door has given it out already, or a run goes on. */
+  id?: string;
+  idempotencyKey?: string;
+  /** The caller's terms, where the door has just read them. */
+  account?: Caller;
+  /** With no `confirm`, keeps a call that needs one for `runs confirm`. */
+  park?: boolean;
+  /** The keys of confirmations that a person has given. Each serves once. */
+  confirmed?: string[];
+  /** Puts the run on disk as under way before its work begins. */
+  writeAhead?: boolean;
+  /** Told when the outermost call has passed every check, and has only its work ahead. */
+  onAccepted?(): void;
   standIn?: StandIn;
   /** The outermost call waits for a debugger on this port, and has no limits on time. */
   inspectPort?: number;

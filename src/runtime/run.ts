@@ -134,7 +134,7 @@ export class Run {
       const closing = this.effects.close();
       if (call.nested?.size) {
         for (const each of call.nested.keys())
-          each.cancel(new SkillcellError("cancelled", "The calling skill has ended."));
+          each.cancellation.cancel(new SkillcellError("cancelled", "The calling skill has ended."));
         await Promise.all(call.nested.values());
       }
       if (closing) await closing;

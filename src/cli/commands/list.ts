@@ -1,15 +1,32 @@
-import { listSkills } from "../../catalog/listing.js";
-import type { Command } from "../command.js";
+import { listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
+import type { Command, Invocation } from "../command.js";
 import { fitToTerminal, say, sayProblem, table } from "../terminal.js";
 
 const SHOWN_WARNINGS = 5;
 
-export const list: Command<object> = {
+/** First the skills that apply to this project, and last those that apply only to others. */
+async function byRelevance(
+  { host, setup: { catalog } }: Invocation<object>,
+  skills: SkillSummary[],
+): Promise<SkillSummary[]> {
+  const found = (await import("../../catalog/relevance.js")).relevanceTo(host.workspace);
+  const applies = new Map(
+    winningSkills(catalog, await catalog.scan()).map(({ contract }) => [contract.name, contract.applies]),
+  );
+  const rank = ({ name, relevant }: { name: string; relevant: string[] }) =>
+    relevant.length || (applies.get(name) ? -1 : 0);
+  return skills
+    .map((skill) => ({ ...skill, relevant: found(applies.get(skill.name)) }))
+    .sort((a, b) => rank(b) - rank(a));
+}
+
+export const list: Command<{ relevant?: boolean }> = {
   name: "list",
   summary: "List the skills that can be run here. No skill's code runs.",
-  flags: [],
-  async run({ setup }) {
-    const listing = await listSkills(setup.catalog);
+  flags: [{ usage: "--relevant", help: "Put first the skills whose `applies` this project matches." }],
+  async run(invocation) {
+    const listing = await listSkills(invocation.setup.catalog);
+    if (invocation.flags.relevant) listing.skills = await byRelevance(invocation, listing.skills);
     const rows = [
       ...listing.skills.map(({ name, version, kind, scope, description }) => [name, version, kind, scope, description]),
       ...listing.hidden.map(({ name, version, kind, scope, hiddenBy }) => [

@@ -1,0 +1,63 @@
+import MiniSearch from "minisearch";
+import { stemmer } from "stemmer";
+
+export interface Searchable {
+  name: string;
+  description: string;
+  triggers: string[];
+}
+
+const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]+/gu;
+const FILLER = new Set(
+  "a an and are as at be by can do for from how i in into is it its me my of on or please that the this to use when with you 的 了 一 下 一下 请 我 帮 把 个 这".split(
+    " ",
+  ),
+);
+const MAX_QUERY = 1000;
+
+/** Chinese has no spaces, so each character and each pair of neighbours is a term. That needs no dictionary. */
+function tokenize(written: string): string[] {
+  const text = written.normalize("NFKC");
+  const pieces = (text.match(UNSPACED) ?? []).flatMap((run) => {
+    const characters = [...run];
+    return [...characters, ...characters.slice(1).map((each, at) => characters[at] + each)];
+  });
+  return [...(text.replace(UNSPACED, " ").match(/[\p{L}\p{M}\p{N}]+/gu) ?? []), ...pieces];
+}
+
+function processTerm(term: string): string | null {
+  const word = term
+    .toLowerCase()
+    .normalize("NFD")
+    .replace(/[\u0300-\u036f]/g, "");
+  return FILLER.has(word) ? null : stemmer(word);
+}
+
+/** Ranks by name, triggers and description. */
+export class SearchIndex<Item extends Searchable> {
+  readonly #items: Item[];
+  readonly #index = new MiniSearch({ fields: ["name", "triggers", "description"], tokenize, processTerm });
+
+  constructor(items: Item[]) {
+    this.#items = items;
+    this.#index.addAll(
+      items.map(({ name, description, triggers }, id) => ({ id, name, description, triggers: triggers.join(" ") })),
+    );
+  }
+
+  /** The best first, and equals in the order given. */
+  search(query: string): { item: Item; score: number }[] {
+    const text = query.slice(0, MAX_QUERY);
+    const hasPairs = /\p{Script=Han}{2}/u.test(text);
+    const found = this.#index.search(text, {
+      boost: { name: 3, triggers: 2 },
+      prefix: (term) => term.length >= 3,
+      fuzzy: (term) => (term.length >= 5 ? 1 : false),
+      // One shared character of a longer word is chance.
+      filter: ({ terms }) => !hasPairs || terms.some((term) => [...term].length > 1),
+    });
+    return found
+      .sort((a, b) => b.score - a.score || a.id - b.id)
+      .map(({ id, score }) => ({ item: this.#items[id] as Item, score }));
+  }
+}

@@ -1,0 +1,50 @@
+import { addCaller, getCaller, revokeCaller, rotateCaller, updateCaller } from "../../../runtime/callers/callers.js";
+import type { Command } from "../../command.js";
+import { say } from "../../terminal.js";
+import { readTermFlags, TERM_FLAGS, type TermFlags, tokenReport } from "./terms.js";
+
+const nameIn = (args: string[]): string => (args[0] ?? "").normalize("NFC");
+
+export const callerAdd: Command<TermFlags> = {
+  name: "caller add",
+  args: "<name>",
+  summary: "Make a token for an agent or a teammate, and print it once.",
+  flags: TERM_FLAGS,
+  async run({ host: { database }, args, flags }) {
+    const token = addCaller(database, nameIn(args), { skills: ["*"], ...readTermFlags(flags) });
+    return tokenReport(getCaller(database, nameIn(args)), token);
+  },
+};
+
+export const callerUpdate: Command<TermFlags> = {
+  name: "caller update",
+  args: "<name>",
+  summary: "Change what a caller may do. Its token stays.",
+  flags: TERM_FLAGS,
+  async run({ host: { database }, args, flags }) {
+    updateCaller(database, nameIn(args), readTermFlags(flags));
+    return { data: getCaller(database, nameIn(args)), remarks: () => say(`Updated \`${nameIn(args)}\`.`) };
+  },
+};
+
+export const callerRotate: Command<object> = {
+  name: "caller rotate",
+  args: "<name>",
+  summary: "Print a new token for a caller. The old one stops at once.",
+  flags: [],
+  async run({ host: { database }, args }) {
+    const token = rotateCaller(database, nameIn(args));
+    return tokenReport(getCaller(database, nameIn(args)), token);
+  },
+};
+
+export const callerRevoke: Command<object> = {
+  name: "caller revoke",
+  args: "<name>",
+  summary: "Stop a caller's token at once. Its runs stay in history.",
+  flags: [],
+  async run({ host: { database }, args }) {
+    revokeCaller(database, nameIn(args));
+    return { data: getCaller(database, nameIn(args)), remarks: () => say(`Revoked \`${nameIn(args)}\`.`) };
+  },
+};

@@ -1,0 +1,62 @@
+import { SkillcellError } from "../../../contract/errors.js";
+import { parseDuration } from "../../../contract/units.js";
+import { countOf } from "../../../history/read-filter.js";
+import type { CallerTerms } from "../../../runtime/callers/callers.js";
+import type { Flag, Report } from "../../command.js";
+import { say } from "../../terminal.js";
+
+export type TermFlags = Partial<Record<"rate" | "dailyCalls" | "dailyCost", string>> & {
+  skills?: string[];
+  metrics?: boolean;
+};
+
+export const TERM_FLAGS: Flag[] = [
+  {
+    usage: "--skills <names>",
+    help: "The skills that it may use, with commas. `*` stands for any text. By default, all.",
+    repeats: true,
+  },
+  { usage: "--rate <calls/time>", help: "Such as `10/s` or `100/5m`, or `none`." },
+  { usage: "--daily-calls <count>", help: "Calls in a UTC day, nested ones included, or `none`." },
+  { usage: "--daily-cost <amount>", help: "The `cost` of those calls, or `none`." },
+  { usage: "--metrics", help: "Let it read `/metrics`." },
+  { usage: "--no-metrics", help: "Take that back." },
+];
+
+function rateOf(typed: string): CallerTerms["rate"] {
+  const [, calls, amount, unit] = /^(\d+) ?\/ ?([\d.]*) ?([a-z]+)$/i.exec(typed.trim()) ?? [];
+  const perMs = parseDuration(`${amount || 1}${unit}`.replace(/(?<=[smhd])(?:econd|inute|our|ay)s?$/, ""));
+  if (perMs && Number(calls) > 0) return { calls: Number(calls), perMs };
+  throw new SkillcellError("usage", `\`${typed}\` is not a rate.`, {
+    hint: "Write it like `10/s`, `60/m` or `100/5m`.",
+  });
+}
+
+function amountOf(typed: string): number {
+  if (/^\d{1,9}(?:\.\d+)?$/.test(typed)) return Number(typed);
+  throw new SkillcellError("usage", "`--daily-cost` must be a number, such as `2.5`.");
+}
+
+/** Only the terms that a flag names. */
+export function readTermFlags({ skills, rate, dailyCalls, dailyCost, metrics }: TermFlags): Partial<CallerTerms> {
+  const unlessNone = <Value>(typed: string, read: (typed: string) => Value) =>
+    typed === "none" ? undefined : read(typed);
+  const names = skills?.flatMap((each) => each.normalize("NFC").split(",")).map((name) => name.trim());
+  return {
+    ...(names && { skills: names.filter(Boolean) }),
+    ...(rate !== undefined && { rate: unlessNone(rate, rateOf) }),
+    ...(dailyCalls !== undefined && {
+      dailyCalls: unlessNone(dailyCalls, (typed) => countOf("--daily-calls", typed, 1e12)),
+    }),
+    ...(dailyCost !== undefined && { dailyCost: unlessNone(dailyCost, amountOf) }),
+    ...(metrics !== undefined && { metrics }),
+  };
+}
+
+export function tokenReport(caller: object, token: string): Report {
+  return {
+    data: { ...caller, token },
+    text: token,
+    remarks: () => say("Keep this token now. Only its hash is stored."),
+  };
+}

@@ -1,0 +1,67 @@
+import type { JsonSchema } from "./contract.js";
+import { isRecord } from "./json.js";
+import { mapSchema, rebased, type SchemaNode, toDraft2020 } from "./schema-dialect.js";
+import { fieldsOf, flatten, shapeOf } from "./schema-fields.js";
+
+export type ObjectSchema = SchemaNode & { type: "object" };
+
+export interface Advertised {
+  schema: ObjectSchema;
+  /** The one field that holds the value, where that need not be an object. */
+  wrapper?: string;
+}
+
+/** Model providers refuse these at a tool's root. */
+const COMBINATORS = ["$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"];
+
+/** Every alternative's fields in one object. It admits more than the original, which still checks each call. */
+function merged(root: SchemaNode): ObjectSchema {
+  const choices = new Map<string, Map<string, unknown>>();
+  for (const { properties } of flatten(root, root, ["allOf", "anyOf", "oneOf"])) {
+    for (const [name, schema] of Object.entries(isRecord(properties) ? properties : {}))
+      choices.set(name, (choices.get(name) ?? new Map()).set(JSON.stringify(schema), schema));
+  }
+  const properties = Object.fromEntries(
+    Array.from(choices, ([name, each]) => [
+      name,
+      each.size > 1 ? { anyOf: [...each.values()] } : [...each.values()][0],
+    ]),
+  );
+  const required = fieldsOf(root).flatMap((field) => (field.required ? [field.name] : []));
+  const { description, $defs, definitions } = root;
+  const dropDangling = ({ $ref, ...node }: SchemaNode) =>
+    /^#\/(?:\$defs|definitions)\//.test(String($ref)) ? { ...node, $ref } : node;
+  const whole = { type: "object", description, properties, required, $defs, definitions };
+  return JSON.parse(JSON.stringify(mapSchema(whole, dropDangling)));
+}
+
+/** Some clients take only mappings as the schemas of fields. */
+function withoutBooleans(root: SchemaNode): ObjectSchema {
+  const fields = Object.entries(isRecord(root.properties) ? root.properties : {}).map(([name, each]) => [
+    name,
+    typeof each !== "boolean" ? each : each ? {} : { not: {} },
+  ]);
+  return { ...root, type: "object", properties: Object.fromEntries(fields) };
+}
+
+function wrapped(root: SchemaNode, wrapper: string): Advertised {
+  const properties = { [wrapper]: rebased(root, `#/properties/${wrapper}`) };
+  return { schema: { type: "object", properties, required: [wrapper] }, wrapper };
+}
+
+const isObjectOnly = (types: string[]): boolean => types.every((type) => type === "object");
+const rootOf = (schema: JsonSchema | undefined): SchemaNode => (isRecord(schema) ? toDraft2020(schema) : {});
+
+/** An input's schema as tools declare it: 2020-12, with a plain object at its root. */
+export function advertiseInput(schema: JsonSchema | undefined): Advertised {
+  const root = rootOf(schema);
+  if (!isObjectOnly(shapeOf(root, root).types)) return wrapped(root, "input");
+  return { schema: withoutBooleans(COMBINATORS.some((keyword) => keyword in root) ? merged(root) : root) };
+}
+
+/** Clients check results against this, so it admits exactly what the original does. */
+export function advertiseOutput(schema: JsonSchema | undefined): Advertised | undefined {
+  if (!isRecord(schema)) return undefined;
+  const root = rootOf(schema);
+  return root.type === "object" ? { schema: withoutBooleans(root) } : wrapped(root, "result");
+}

@@ -1,0 +1,46 @@
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { isPathReference } from "../../contract/reference.js";
+import type { Call } from "../call.js";
+import { callerNamed, mayUse } from "./callers.js";
+import { charge, settle, takeTurn } from "./quota.js";
+
+const NAMES_ONLY = ["http", "mcp", "nats"];
+
+function checkMayUse({ account, parent }: Call, name: string): void {
+  if (parent || mayUse(account, name)) return;
+  throw new SkillcellError("permission_denied", `\`${account?.name}\` may not use \`${name.slice(0, 300)}\`.`, {
+    hint: "The operator can allow it with `skillcell caller update`.",
+  });
+}
+
+/** Before a name is looked up, so that a caller learns nothing of the skills that it may not use. */
+export function checkCaller(call: Call): void {
+  const { options, reference, parent, host } = call;
+  if (!parent && NAMES_ONLY.includes(options.door ?? "") && isPathReference(reference))
+    throw new SkillcellError("not_found", "A path names no skill here.", { hint: "Call a skill by its name." });
+  if (!options.caller) return;
+  call.account = (parent ? undefined : options.account) ?? callerNamed(host.database, options.caller);
+  if (!call.account) return;
+  if (call.account.revokedAt) throw new SkillcellError("unauthenticated", `\`${options.caller}\` has been revoked.`);
+  checkMayUse(call, reference.normalize("NFC").replace(/(?<=.)@.*/s, ""));
+  if (!parent) takeTurn(host.database, call.account);
+}
+
+/** Quotas count the calls at every depth. */
+export function chargeCaller(call: Call): void {
+  const { account, host, dryRun, skill, authority } = call;
+  if (!account) return;
+  checkMayUse(call, call.run.skill);
+  if (account.dailyCalls === undefined && account.dailyCost === undefined) return;
+  const isOpen = !dryRun && authority?.grant.permissions.some(({ kind }) => kind === "llm") === true;
+  call.charge = charge(host.database, account, dryRun ? 0 : (skill?.contract.cost ?? 0), isOpen);
+}
+
+/** A call's result stands even where this cannot be written. */
+export function settleCaller({ charge: taken, host, recording, slot, run }: Call): void {
+  try {
+    if (taken) settle(host.database, taken, recording.cost, slot !== undefined || run.cached === true);
+  } catch (error) {
+    host.history.onFault(`A call's cost was not counted. ${messageOf(error)}`);
+  }
+}
