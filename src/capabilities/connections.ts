@@ -5,11 +5,11 @@ import type { Resource, Scope } from "./operation.js";
 
 /** One call's connections. Each origin is resolved once, and only the addresses that were checked are dialled. */
 export class Connections implements Resource {
-  readonly #scope: Scope;
+  readonly #scope: Pick<Scope, "grant">;
   readonly #agents = new Map<string, Promise<Dispatcher>>();
   readonly #open: Dispatcher[] = [];
 
-  constructor(scope: Scope) {
+  constructor(scope: Pick<Scope, "grant">) {
     this.#scope = scope;
   }
 

@@ -17,6 +17,8 @@ export interface CommonFlags {
   workspace?: string;
   config?: string;
   interactive?: boolean;
+  concurrency?: string;
+  queue?: string;
 }
 
 export const COMMON_FLAGS: Flag[] = [
@@ -24,6 +26,12 @@ export const COMMON_FLAGS: Flag[] = [
   { usage: "--workspace <folder>", help: "The workspace. By default, the current folder." },
   { usage: "--config <file>", help: "Read this in place of the home folder's `config.yaml`." },
   { usage: "--no-interactive", help: "Never ask a question." },
+];
+
+/** For the commands that serve calls. */
+export const CAPACITY_FLAGS: Flag[] = [
+  { usage: "--concurrency <count>", help: "How many calls run at once. By default twice the cores, and at least 8." },
+  { usage: "--queue <count>", help: "How many more may wait. By default 1000." },
 ];
 
 export interface Invocation<Flags> {
@@ -38,7 +46,7 @@ export interface Invocation<Flags> {
 
 /** What a command has to say. One place prints it. */
 export interface Report {
-  /** For `--json`. */
+  /** For `--json`. A command that printed as it went has none. */
   data: unknown;
   /** For standard output, without `--json`. */
   text?: string;
@@ -56,6 +64,8 @@ export interface Command<Flags = never> {
   flags: Flag[];
   /** It runs even where the configuration does not load, and so must not use `setup`. */
   toleratesBadConfig?: true;
+  /** It serves many calls, so a spare cell is kept ready. */
+  isLongLived?: true;
   run(invocation: Invocation<Flags>): Promise<Report>;
 }
 

@@ -12,6 +12,7 @@ import { doctor } from "./commands/doctor.js";
 import { info } from "./commands/info.js";
 import { init } from "./commands/init.js";
 import { list } from "./commands/list.js";
+import { mcp } from "./commands/mcp.js";
 import { runsAudit } from "./commands/runs/audit.js";
 import { runsCancel } from "./commands/runs/cancel.js";
 import { runsConfirm } from "./commands/runs/confirm.js";
@@ -21,6 +22,7 @@ import { runsReplay } from "./commands/runs/replay.js";
 import { runsShow } from "./commands/runs/show.js";
 import { runsStats } from "./commands/runs/stats.js";
 import { search } from "./commands/search.js";
+import { serve } from "./commands/serve.js";
 import { test } from "./commands/test.js";
 import { types } from "./commands/types.js";
 import { validate } from "./commands/validate.js";
@@ -40,6 +42,8 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   test,
   types,
   doctor,
+  serve,
+  mcp,
   runsList,
   runsShow,
   runsReplay,
@@ -70,7 +74,7 @@ function buildParser(json: boolean): Parser {
       outputError: () => undefined,
       writeOut: (text) => (json ? printJson({ text: text.trim() }) : printText(text)),
     });
-  for (const { name, args, summary, flags, run, toleratesBadConfig } of COMMANDS) {
+  for (const { name, args, summary, flags, run, ...manner } of COMMANDS) {
     const [first = "", second] = name.split(" ");
     const group =
       second &&
@@ -82,8 +86,7 @@ function buildParser(json: boolean): Parser {
       if (repeats) parser.option(usage, help, (value, earlier: string[] = []) => [...earlier, value]);
       else parser.option(usage, help);
     }
-    if (run)
-      parser.action(() => inSession(parser.args, parser.opts<CommonFlags>() as never, run, { toleratesBadConfig }));
+    if (run) parser.action(() => inSession(parser.args, parser.opts<CommonFlags>() as never, run, manner));
   }
   return program;
 }

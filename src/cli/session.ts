@@ -12,7 +12,7 @@ export function failureReport(failure: Failure): Report {
 
 export function present({ data, text, remarks, failure }: Report, json: boolean | undefined): void {
   if (failure) process.exitCode = ERROR_CODES[failure.code].exit;
-  if (json) printJson(data);
+  if (json && data !== undefined) printJson(data);
   else if (text) printText(text);
   if (!json) remarks?.();
 }
@@ -25,7 +25,8 @@ export async function inSession<Flags>(
   {
     onFailure = failureReport,
     toleratesBadConfig = false,
-  }: { onFailure?(failure: Failure): Report; toleratesBadConfig?: boolean } = {},
+    isLongLived = false,
+  }: { onFailure?(failure: Failure): Report; toleratesBadConfig?: boolean; isLongLived?: boolean } = {},
 ): Promise<void> {
   const controller = new AbortController();
   // Only once, so that a second Ctrl-C ends the command at once.
@@ -33,7 +34,10 @@ export async function inSession<Flags>(
     process.once(name, () => controller.abort(new SkillcellError("cancelled", "The command was cancelled.")));
   let host: Host | undefined;
   try {
-    host = new Host(flags, false);
+    const [concurrency, queue] = [flags.concurrency, flags.queue].map((typed) =>
+      typed === undefined ? typed : Number(typed),
+    );
+    host = new Host({ workspace: flags.workspace, config: flags.config, concurrency, queue }, isLongLived);
     host.history.onFault = (message) => say(message, "warning");
     const setup = toleratesBadConfig ? undefined : await host.setup();
     for (const warning of setup?.config.warnings ?? []) sayProblem("warning", warning);

@@ -10,6 +10,7 @@ import {
   readShape,
   refuse,
   size,
+  wait,
 } from "../contract/document-shape.js";
 import { isRecord } from "../contract/json.js";
 import { parseOrigin } from "../contract/origin.js";
@@ -21,6 +22,14 @@ const readOrigin = (written: string) =>
   parseOrigin(written) ??
   refuse(`\`${written}\` is not an origin.`, "Write it like `https://api.example.com`, with no path.");
 const origins = z.array(text.transform(reading(readOrigin)));
+/** As a browser sends it. */
+function readCorsOrigin(written: string): string {
+  if (written === "*") return written;
+  const url = URL.canParse(written) && !written.includes("*") ? new URL(written) : undefined;
+  if (url?.host && /^\/?$/.test(url.pathname)) return `${url.protocol}//${url.host}`;
+  return refuse(`\`${written}\` is not an origin.`, "Write it like `https://app.example.com`, or `*` for any.");
+}
+const corsOrigin = text.transform(reading(readCorsOrigin));
 const fromVariable = mapping({ env: text }).required();
 
 const narrowing = {
@@ -49,10 +58,16 @@ const usersOwn = {
     host: text,
     port: z.int().min(0).max(65535),
     allowedHosts: texts,
-    corsOrigins: texts,
+    corsOrigins: z.array(corsOrigin),
     callbackOrigins: origins,
-    cors_origin: z.union([text.transform((one) => [one]), texts]),
+    cors_origin: z.preprocess((given) => [given].flat(), z.array(corsOrigin)),
+    tls: mapping({ cert: text, key: text }).required(),
+    maxBodySize: size,
+    maxBatch: z.int().positive(),
+    requestTimeout: wait,
+    drainTimeout: wait,
   }),
+  mcp: mapping({ maxTools: z.int().nonnegative(), resultTokens: z.int().min(100) }),
   history: mapping({
     keep: duration,
     maxSize: size,

@@ -19,7 +19,8 @@ export interface Policy {
 }
 
 /** The user's settings, narrowed by the workspace's. */
-export interface Config extends Pick<ConfigKeys, "env" | "secrets" | "services" | "models" | "server" | "history"> {
+export interface Config
+  extends Pick<ConfigKeys, "env" | "secrets" | "services" | "models" | "server" | "mcp" | "history"> {
   /** The user's file, whether or not it exists. */
   file: string;
   userPaths: string[];
@@ -90,7 +91,7 @@ export async function loadConfig(places: ConfigPlaces, cache: ContentCache, stam
     .filter(({ enabled }) => !enabled)
     .map(({ path }) => realPath(path));
   const open: Policy = { deny: [], originLists: [], ceilings: {}, requireSignature: false };
-  const { env, secrets, services, models, server, history } = user.keys;
+  const { env, secrets, services, models, server, mcp, history } = user.keys;
   return {
     file,
     userPaths: userPaths.map(({ path }) => path),
@@ -100,6 +101,6 @@ export async function loadConfig(places: ConfigPlaces, cache: ContentCache, stam
     ),
     policy: narrow(narrow(open, user.keys), local.keys),
     warnings: [...user.warnings, ...local.warnings],
-    ...{ env, secrets, services, models, server, history },
+    ...{ env, secrets, services, models, server, mcp, history },
   };
 }

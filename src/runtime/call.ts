@@ -9,6 +9,7 @@ import { defaultJail, type ProvenJail } from "../sandbox/jail/jails.js";
 import type { Authority } from "./authorize.js";
 import type { Caller } from "./callers/callers.js";
 import type { Charge } from "./callers/quota.js";
+import { Feed } from "./feed.js";
 import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
 import type { Awaited } from "./parked.js";
@@ -48,6 +49,7 @@ export class Call {
   awaited: Awaited | undefined;
   /** Whether a nested call failed, needed confirming, or used files or variables. A cached result could not track that. */
   dependsOnNested = false;
+  #feed: Feed | undefined;
 
   constructor(host: Host, reference: string, options: CallOptions, parent?: Call) {
     const startedAt = Date.now();
@@ -68,11 +70,21 @@ export class Call {
   readonly log = (said: Omit<LogEntry, "skill">): void => {
     const entry = this.host.history.redactor.value(said);
     this.recording.trail.log(entry);
-    this.#tell(this.options.onLog, entry);
+    const data = { skill: this.run.skill, ...entry };
+    this.feed.add({ type: "log", data });
+    this.#tell(this.options.onLog, data);
   };
 
-  readonly progress = (update: Omit<Progress, "skill">): void =>
-    this.#tell(this.options.onProgress, this.host.history.redactor.value(update));
+  readonly progress = (update: Omit<Progress, "skill">): void => {
+    const data = { skill: this.run.skill, ...this.host.history.redactor.value(update) };
+    this.feed.add({ type: "progress", data });
+    this.#tell(this.options.onProgress, data);
+  };
+
+  get feed(): Feed {
+    this.#feed ??= this.parent?.feed ?? new Feed();
+    return this.#feed;
+  }
 
   get outermost(): Call {
     return this.parent?.outermost ?? this;
@@ -106,9 +118,9 @@ export class Call {
     return this.host.jails.get("none");
   }
 
-  #tell<Event>(listener: ((event: Event & { skill: string }) => void) | undefined, event: Event): void {
+  #tell<Event>(listener: ((event: Event) => void) | undefined, event: Event): void {
     try {
-      listener?.({ skill: this.run.skill, ...event });
+      listener?.(event);
     } catch (error) {
       this.cancellation.cancel(new SkillcellError("usage", `A listener of the call threw: ${String(error)}`));
     }

@@ -14,7 +14,7 @@ export interface Copy {
   size: number;
 }
 
-async function validatorFor(schema: JsonSchema, useDefaults: boolean, cache: ContentCache): Promise<Validator> {
+export async function validatorFor(schema: JsonSchema, useDefaults: boolean, cache: ContentCache): Promise<Validator> {
   const compile = async () => (await import("../contract/schema-compiler.js")).compileSchema(schema, useDefaults);
   const names = fieldsOf(schema).map(({ name }) => name);
   return loadValidator(await cache.remember(["validator", schema, useDefaults], compile), names);

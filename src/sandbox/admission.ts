@@ -14,11 +14,14 @@ interface Waiter {
 
 /** Bounds how many calls run at once, and how many wait. */
 export class Admission {
+  /** How many outermost calls it holds, running or waiting. */
+  readonly capacity: number;
   readonly #maxWaiting: number;
   readonly #waiting = new Set<Waiter>();
   #free: number;
 
   constructor(slots: number, maxWaiting: number) {
+    this.capacity = slots + maxWaiting;
     this.#free = slots;
     this.#maxWaiting = maxWaiting;
   }

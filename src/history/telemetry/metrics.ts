@@ -3,7 +3,7 @@ import type { Resource } from "@opentelemetry/resources";
 import { MeterProvider, PeriodicExportingMetricReader, type PushMetricExporter } from "@opentelemetry/sdk-metrics";
 import type { RunRecord } from "../../contract/record.js";
 
-export const DURATION_BOUNDS = [0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
+import { DURATION_BOUNDS } from "./settings.js";
 
 export class Metrics {
   readonly provider: MeterProvider;

@@ -28,3 +28,6 @@ export function parseTraceparent(text: unknown): TraceParent | undefined {
 export function spanIdOf(runId: string): string {
   return runId.slice(-17).replace("-", "");
 }
+
+/** The buckets of a histogram of calls, in seconds. */
+export const DURATION_BOUNDS = [0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];

@@ -1,0 +1,39 @@
+import { once } from "node:events";
+import type { ServerFlags } from "../../server/settings.js";
+import { CAPACITY_FLAGS, type Command } from "../command.js";
+import { printJson, printText, say } from "../terminal.js";
+
+export const serve: Command<ServerFlags> = {
+  name: "serve",
+  summary: "Serve skills over HTTP, JSON-RPC and MCP, until it is told to stop.",
+  flags: [
+    { usage: "--port <port>", help: "By default 3000. With 0, any free one." },
+    { usage: "--host <address>", help: "The address to listen on. By default 127.0.0.1." },
+    { usage: "--tls-cert <file>", help: "Serve HTTPS with this certificate chain." },
+    { usage: "--tls-key <file>", help: "Its private key." },
+    { usage: "--no-auth", help: "Treat every request as the operator's. On loopback only." },
+    ...CAPACITY_FLAGS,
+  ],
+  isLongLived: true,
+  async run({ host, setup, flags, signal }) {
+    const [{ readSettings }, { startServer }] = await Promise.all([
+      import("../../server/settings.js"),
+      import("../../server/server.js"),
+    ]);
+    const settings = readSettings(flags, setup.config);
+    const mcp = async () => new (await import("../../mcp/http.js")).McpOverHttp(host);
+    const server = await startServer(host, settings, mcp);
+    const link = `${server.url}/${settings.madeToken ? `#token=${settings.madeToken}` : ""}`;
+    if (flags.json) printJson({ url: server.url, link, token: settings.madeToken }, false);
+    else printText(`Serving ${host.workspace} at ${link}`);
+    if (!settings.isLoopback && !settings.tls)
+      say(
+        "Tokens cross the network in the clear. Add `--tls-cert` and `--tls-key`, or a proxy that has TLS.",
+        "warning",
+      );
+    if (!signal.aborted) await once(signal, "abort");
+    if (host.calls.size > 0) say(`Waiting for ${host.calls.size} running calls to end.`);
+    await server.drain();
+    return { data: undefined };
+  },
+};

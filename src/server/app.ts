@@ -1,0 +1,65 @@
+import type { HttpBindings } from "@hono/node-server";
+import { Hono } from "hono";
+import { SkillcellError, toFailure } from "../contract/errors.js";
+import { faultAnswer, json } from "./answers.js";
+import { checkOperator, type Routes, type Site } from "./context.js";
+import { authenticator, checkSource } from "./guard.js";
+import { Metrics } from "./metrics.js";
+import { openApiOf } from "./openapi.js";
+import { eventsRoute } from "./routes/events.js";
+import { execute } from "./routes/execute.js";
+import { type McpMount, mcpRoute } from "./routes/mcp.js";
+import { rpc } from "./routes/rpc.js";
+import { cancelRoute, confirmRoute, replayRoute, runRoute, runsRoute, statsRoute } from "./routes/runs.js";
+import { listRoute, skillRoute, toolsOf } from "./routes/skills.js";
+
+function routes(metrics: Metrics, mcp: () => Promise<McpMount>): Hono<Routes> {
+  return new Hono<Routes>({ strict: false })
+    .post("/skills/:name/execute", execute)
+    .on("POST", ["/", "/rpc"], rpc)
+    .on(["GET", "POST", "DELETE"], "/mcp", (exchange) => mcpRoute(exchange, mcp()))
+    .get("/skills", listRoute)
+    .get("/skills/:name", skillRoute)
+    .get("/runs", runsRoute)
+    .get("/runs/:id", runRoute)
+    .get("/runs/:id/events", eventsRoute)
+    .post("/runs/:id/cancel", cancelRoute)
+    .post("/runs/:id/confirm", confirmRoute)
+    .post("/runs/:id/replay", replayRoute)
+    .get("/stats", statsRoute)
+    .get("/openapi.json", async ({ env }) => json(openApiOf(await toolsOf(env))))
+    .get("/metrics", ({ env }) => {
+      if (!env.account?.metrics) checkOperator(env, "read metrics, or let a caller with `--metrics`");
+      return metrics.answer();
+    })
+    .notFound(({ req }) => {
+      const hint = "A skill is called with `POST /skills/<name>/execute`. `GET /openapi.json` describes the routes.";
+      return faultAnswer(
+        new SkillcellError("not_found", `There is no route \`${req.method} ${req.path.slice(0, 200)}\`.`, { hint }),
+      );
+    });
+}
+
+/** Every request is checked for its source and then its token, before any route sees it. */
+export function createApp(
+  site: Site,
+  mcp: () => Promise<McpMount>,
+): (request: Request, bindings: HttpBindings) => Response | Promise<Response> {
+  const metrics = new Metrics(site.host);
+  const refuse = (error: unknown) => {
+    metrics.refused(toFailure(error).code);
+    return faultAnswer(error);
+  };
+  const app = routes(metrics, mcp).onError(refuse);
+  const authenticate = authenticator(site);
+  return (request, { incoming, outgoing }) => {
+    try {
+      checkSource(incoming, outgoing, site.settings);
+      if (incoming.method === "OPTIONS") return new Response(null, { status: 204 });
+      if (incoming.url?.split("?")[0] === "/healthz") return json({ ok: true });
+      return app.fetch(request, { incoming, outgoing, site, ...authenticate(incoming.headers.authorization) });
+    } catch (error) {
+      return refuse(error);
+    }
+  };
+}

@@ -1,0 +1,87 @@
+import { isRecord } from "../../contract/json.js";
+import type { Filter } from "../../history/filter.js";
+import { findRun, listRuns, noSuchRun, type RunTree } from "../../history/queries.js";
+import { choiceOf, countOf, readFilter } from "../../history/read-filter.js";
+import { GROUPINGS, statsOf } from "../../history/stats.js";
+import { cancelRun, confirmRun, getParked } from "../../runtime/decide.js";
+import { findResult } from "../../runtime/delivery/results.js";
+import { findParked, listParked } from "../../runtime/parked.js";
+import { replay } from "../../runtime/replay/replay.js";
+import { json, resultAnswer } from "../answers.js";
+import { checkRoom, parseBody, readBody } from "../body.js";
+import { leavingSignal } from "../calls.js";
+import { checkOperator, type Exchange, type Visit } from "../context.js";
+
+function filterOf({ env: { account }, req }: Exchange): Filter {
+  const asked = readFilter(req.query());
+  return { ...asked, caller: account?.name ?? asked.caller, top: req.query("top") === "true" };
+}
+
+/** Another caller's run is answered exactly as one that does not exist. */
+export function ownRun({ site: { host }, account }: Visit, id: string): RunTree {
+  host.calls.find(id)?.recording.writeAhead();
+  const run = id === "last" && account ? undefined : findRun(host.history.settled(), id);
+  if (run && (!account || run.caller === account.name)) return run;
+  throw noSuchRun(id);
+}
+
+/** A caller is not shown the machine, or what passed between the skills under its call. */
+function forCaller({ environment, path, workspace, grant, calls, ...run }: RunTree): object {
+  return { ...run, calls: calls.map(({ input, output, ...nested }) => forCaller(nested)) };
+}
+
+export function runsRoute(exchange: Exchange): Response {
+  const { limit = "50", before } = exchange.req.query();
+  const database = exchange.env.site.host.history.settled();
+  const filter = filterOf(exchange);
+  const page = listRuns(
+    database,
+    filter,
+    countOf("limit", limit, 1000),
+    before ? countOf("before", before, 2 ** 53) : undefined,
+  );
+  return json({ ...page, parked: listParked(database, filter.caller) });
+}
+
+export function runRoute({ env: visit, req }: Exchange): Response {
+  const { database } = visit.site.host;
+  const run = ownRun(visit, req.param("id") ?? "");
+  const result = run.status === "running" ? undefined : findResult(database, run.id)?.result;
+  const awaited = findParked(database, run.id)?.awaited;
+  const parked = awaited && (visit.account ? { skill: awaited.skill } : awaited);
+  return json({ ...(visit.account ? forCaller(run) : run), ...result, parked });
+}
+
+export function statsRoute(exchange: Exchange): Response {
+  const by = choiceOf("by", exchange.req.query("by") ?? "skill", GROUPINGS);
+  return json({ by, groups: statsOf(exchange.env.site.host.history.settled(), filterOf(exchange), by) });
+}
+
+export function cancelRoute({ env: visit, req }: Exchange): Response {
+  const { id } = ownRun(visit, req.param("id") ?? "");
+  return json({ id, state: cancelRun(visit.site.host, id) });
+}
+
+export async function confirmRoute({ env: visit, req }: Exchange): Promise<Response> {
+  checkOperator(visit, "confirm a call");
+  checkRoom(visit.site);
+  const { host } = visit.site;
+  return resultAnswer(await confirmRun(host, getParked(host, req.param("id") ?? ""), {}));
+}
+
+/** The status is 200 whenever the replay took place, since giving the recorded failure is its success. */
+export async function replayRoute({ env: visit, req }: Exchange): Promise<Response> {
+  checkOperator(visit, "replay a run");
+  checkRoom(visit.site);
+  const bytes = await readBody(visit);
+  const body = bytes.length > 0 ? parseBody(bytes) : {};
+  const { current, rerun } = isRecord(body) ? body : ({} as Record<string, unknown>);
+  const options = {
+    door: "http",
+    park: true,
+    current: current === true,
+    confirmRerun: () => rerun === true,
+    signal: leavingSignal(visit),
+  } as const;
+  return json(await replay(visit.site.host, req.param("id") ?? "", options));
+}
