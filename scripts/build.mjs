@@ -34,7 +34,10 @@ async function bundle(options) {
 const host = {
   platform: "node",
   target: "node20.19",
-  external: [...Object.keys(manifest.dependencies), ...Object.keys(manifest.peerDependencies ?? {})],
+  external: [
+    ...Object.keys(manifest.dependencies),
+    ...Object.keys(manifest.peerDependencies).filter((name) => name !== "ai"),
+  ],
   define: { BUILD: JSON.stringify({ version: manifest.version, id: buildId(), deno: manifest.dependencies.deno }) },
 };
 
@@ -70,6 +73,12 @@ function buildLibrary() {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },
   });
+}
+
+/** They use the framework of the program that imports them, and not the copy that Skillcell has for its own use. */
+function buildAdapters() {
+  const entryPoints = ["langchain", "ai-sdk"].map((name) => `src/adapters/${name}.ts`);
+  return bundle({ ...host, entryPoints, outdir: "dist", format: "esm", packages: "external" });
 }
 
 /** One CommonJS file, whose modules start on first use: Node's loader takes a millisecond for each ES module. */
@@ -174,6 +183,7 @@ rmSync("dist", { recursive: true, force: true });
 const skills = readdirSync("skills", { withFileTypes: true }).filter((item) => item.isDirectory());
 await Promise.all([
   buildLibrary(),
+  buildAdapters(),
   buildCommand(),
   buildGuest(),
   buildJailParts(),

@@ -9,6 +9,7 @@ import { approve } from "./commands/approve.js";
 import { callerList } from "./commands/caller/list.js";
 import { callerAdd, callerRevoke, callerRotate, callerUpdate } from "./commands/caller/manage.js";
 import { doctor } from "./commands/doctor.js";
+import { exportCommand } from "./commands/export.js";
 import { info } from "./commands/info.js";
 import { init } from "./commands/init.js";
 import { list } from "./commands/list.js";
@@ -41,6 +42,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   validate,
   test,
   types,
+  exportCommand,
   doctor,
   serve,
   mcp,

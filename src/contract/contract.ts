@@ -11,7 +11,21 @@ export type Body =
   | { kind: "wasm"; entry: string; protocol?: Protocol }
   /** With `bin`, the program is that file of an npm package, and `command` holds only its arguments. */
   | { kind: "process"; command: CommandItem[]; protocol: Protocol; bin?: string }
-  | { kind: "prompt" | "workflow" | "remote" | "instructions" };
+  | RemoteBody
+  | { kind: "prompt" | "workflow" | "instructions" };
+
+/** A server, by its `url`, or by the `command` that starts it in a jail. */
+export interface RemoteBody {
+  kind: "remote";
+  isMcp?: boolean;
+  url?: string;
+  command?: string[];
+  headers?: Record<string, string>;
+  /** The method or the tool. By default the skill's name. */
+  method?: string;
+  /** The hash of an MCP tool's definition. */
+  pin?: string;
+}
 
 export type Kind = Body["kind"];
 export type Protocol = "json" | "text" | "jsonrpc";

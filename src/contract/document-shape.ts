@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Path, SourceDocument } from "./document.js";
 import { SkillcellError } from "./errors.js";
 import { formatPath, isRecord } from "./json.js";
+import { MAX_WAIT_MS } from "./limits.js";
 import { didYouMean, listOf } from "./nearest.js";
 import { PERMISSION_KINDS, parsePermission } from "./permission.js";
 import { formatDuration, formatSize, MB, parseDuration, parseSize } from "./units.js";
@@ -56,8 +57,6 @@ function quantity(parse: (text: string) => number | undefined, most: number, sho
 }
 
 const MAX_SIZE = 1024 * 1024 * MB;
-/** Timers count in 31 bits. */
-export const MAX_WAIT_MS = 24 * 86400e3;
 
 export const size = quantity(parseSize, MAX_SIZE, formatSize(MAX_SIZE), "`64MB` or `1GB`");
 export const duration = quantity(parseDuration, 36500 * 86400e3, "100 years", "`30s`, `10m` or `7d`");

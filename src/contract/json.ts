@@ -111,3 +111,10 @@ export function toJson(root: unknown, bounds: JsonBounds): { value: unknown; siz
 
   return { value: copy(root), size };
 }
+
+/** JSON that is the same whatever the order of a value's keys. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_key, each: unknown) =>
+    isRecord(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+  );
+}

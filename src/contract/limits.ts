@@ -21,6 +21,8 @@ export const MAX_MANIFEST_BYTES = MB;
 export const MAX_INPUT_BYTES = 64 * MB;
 export const MAX_VALUE_DEPTH = 128;
 export const MAX_CALL_DEPTH = 16;
+/** Timers count in 31 bits. */
+export const MAX_WAIT_MS = 24 * 86400e3;
 
 const LIMITS: Record<LimitName, { format(amount: number): string; fault: string }> = {
   memory: { format: formatSize, fault: "The skill used more memory than" },

@@ -9,6 +9,8 @@ export interface Advertised {
   schema: ObjectSchema;
   /** The one field that holds the value, where that need not be an object. */
   wrapper?: string;
+  /** An object schema with combinators at its root, which MCP asks a server to keep. */
+  whole?: ObjectSchema;
 }
 
 /** Model providers refuse these at a tool's root. */
@@ -56,7 +58,9 @@ const rootOf = (schema: JsonSchema | undefined): SchemaNode => (isRecord(schema)
 export function advertiseInput(schema: JsonSchema | undefined): Advertised {
   const root = rootOf(schema);
   if (!isObjectOnly(shapeOf(root, root).types)) return wrapped(root, "input");
-  return { schema: withoutBooleans(COMBINATORS.some((keyword) => keyword in root) ? merged(root) : root) };
+  if (!COMBINATORS.some((keyword) => keyword in root)) return { schema: withoutBooleans(root) };
+  const whole = root.type === "object" && root.properties ? withoutBooleans(root) : undefined;
+  return { schema: withoutBooleans(merged(root)), whole };
 }
 
 /** Clients check results against this, so it admits exactly what the original does. */

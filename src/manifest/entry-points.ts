@@ -3,6 +3,7 @@ import type { SourceDocument } from "../contract/document.js";
 import { nameFault } from "../contract/reference.js";
 import { blankAction, readAction } from "./action.js";
 import { inferBody, readBody } from "./body.js";
+import { isOnlyShared, withRemote } from "./remote.js";
 import { Section } from "./section.js";
 import type { ManifestKeys } from "./shape.js";
 import type { SkillFiles } from "./skill-files.js";
@@ -33,7 +34,8 @@ export function readEntryPoints(
     const fault = nameFault(name);
     if (fault) section.error([], `\`${name}\` cannot name an action: ${fault}.`, "Use letters, digits, `-` and `_`.");
     if (!body) section.error([], `The action \`${name}\` does not say what to run.`, WHAT_RUNS);
-    return { name, ...readAction(section, body ?? base.body, base) };
+    return withRemote({ name, ...readAction(section, body ?? base.body, base) }, section, top);
   });
-  return { main: shared && base, actions };
+  const hasMain = shared && !(actions.length > 0 && isOnlyShared(top));
+  return { main: hasMain ? withRemote(base, top, top) : undefined, actions };
 }

@@ -1,14 +1,7 @@
 import * as z from "zod";
 import type { Path } from "../contract/document.js";
-import {
-  duration,
-  limitsShape,
-  MAX_WAIT_MS,
-  mapping,
-  megabytes,
-  permissionList,
-  share,
-} from "../contract/document-shape.js";
+import { duration, limitsShape, mapping, megabytes, permissionList, share } from "../contract/document-shape.js";
+import { MAX_WAIT_MS } from "../contract/limits.js";
 
 const text = z.string();
 const texts = z.array(text);
@@ -33,7 +26,14 @@ const actionKeys = {
   steps: z.array(z.unknown()).describe("A workflow's steps."),
   result: z.unknown().describe("A workflow's output."),
   url: text.describe("A JSON-RPC 2.0 endpoint."),
-  mcp: z.unknown().describe("A tool of an MCP server."),
+  method: text.describe("The JSON-RPC method. By default the action's name, or the skill's."),
+  headers: z.record(text, text).describe("Sent to a `url`. `<secret:NAME>` stands for a secret."),
+  mcp: z
+    .preprocess(
+      (given) => (typeof given === "string" ? { url: given } : Array.isArray(given) ? { command: given } : given),
+      mapping({ url: text, command: texts.min(1), tool: text, pin: text }),
+    )
+    .describe("A tool of an MCP server, which is reached by `url` or started by `command`."),
   input: schema.describe("The input's JSON Schema: 2020-12, or draft-07 where it says so."),
   output: schema.describe("The output's JSON Schema."),
   permissions: permissionList("grant").describe("What the skill asks for. The user grants it."),
@@ -109,11 +109,12 @@ function withinAction(path: Path): Path {
   return path[0] === "actions" ? path.slice(2) : path;
 }
 
-const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|steps|result|tools|mcp)$/;
-const TEXT_KEYS = /^(?:name|workflow|version|description|owner|command|engines|environment|dependencies|triggers?)$/;
+const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|steps|result|tools)$/;
+const TEXT_KEYS =
+  /^(?:name|workflow|version|description|owner|command|headers|mcp|engines|environment|dependencies|triggers?)$/;
 
 export const MANIFEST_RULES = {
-  isLenient: (path: Path): boolean => !["limits", "sandbox"].includes(String(withinAction(path)[0])),
+  isLenient: (path: Path): boolean => !["limits", "sandbox", "mcp"].includes(String(withinAction(path)[0])),
   isOpaque: (path: Path): boolean => OPAQUE_KEYS.test(String(withinAction(path)[0])),
   isText: (path: Path): boolean => TEXT_KEYS.test(String(withinAction(path)[0])),
   hint: "Every key is described in `docs/manifest.md`.",

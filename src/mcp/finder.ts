@@ -48,7 +48,7 @@ export function definitionOf({ name, skill, description, input, output, hints }:
     name,
     title: skill,
     description,
-    inputSchema: input.schema,
+    inputSchema: input.whole ?? input.schema,
     outputSchema: output?.schema,
     annotations: hints,
   };

@@ -46,6 +46,8 @@ export interface Execution {
   grant: Grant;
   /** Equal only for calls that may share a warm process. */
   sandboxKey: string;
+  /** The part of that key which tells of the caller and the manner of the call. */
+  party: string;
   env: Record<string, string>;
   secrets: Record<string, string>;
   limits: Limits;
@@ -67,7 +69,11 @@ export interface Execution {
 }
 
 /** Gives the output, still unchecked, or throws a coded error once all of the call's work has ended. */
-export type Program = ((execution: Execution) => Promise<unknown>) & { isJailed?: true };
+export type Program = ((execution: Execution) => Promise<unknown>) & {
+  isJailed?: true;
+  /** Only its server knows the output, so a dry run gives `null`, and no schema is held to that. */
+  hasNoDryOutput?: true;
+};
 
 export interface Runner {
   /** The project's files that a workspace skill would take in. It runs none of the skill's code. */

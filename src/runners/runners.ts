@@ -8,6 +8,7 @@ const RUNNERS: Partial<Record<Kind, () => Runner | Promise<Runner>>> = {
   js: () => jsRunner,
   process: async () => (await import("./process/runner.js")).processRunner,
   wasm: async () => (await import("./wasm/runner.js")).wasmRunner,
+  remote: async () => (await import("./remote/runner.js")).remoteRunner,
   instructions: () => instructionsRunner,
 };
 

@@ -57,6 +57,7 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
     const program = target.program ?? (await prepare(call, verified, target));
     call.slot = await host.admission.acquire(call.parent?.slot, call.cancellation);
     recording.returned = await run.execute(program);
+    if (call.dryRun && program.hasNoDryOutput) return { value: null, size: 4 };
     const output = await checkOutput(target, recording.returned, authority.limits, host.contentCache);
     run.commit(output.value);
     return output;

@@ -91,12 +91,13 @@ export class Run {
       idempotencyKey: call.idempotencyKey,
       dryRun: isDryRun,
     };
-    const sandboxKey = `${key}${isDryRun}${this.#isUnsandboxed}${options.caller ?? ""}`;
+    const party = `${isDryRun}${this.#isUnsandboxed}${options.caller ?? ""}`;
     this.#execution = {
       input,
       run,
       grant,
-      sandboxKey,
+      sandboxKey: key + party,
+      party,
       env,
       secrets,
       limits,

@@ -4,11 +4,28 @@ import { runSkill } from "./call-path.js";
 import { Host } from "./host.js";
 import type { RunOptions, RuntimeOptions } from "./options.js";
 
+/** A skill or an action, as a model is shown it. */
+export interface ToolDefinition {
+  /** At most 48 of `[A-Za-z0-9_-]`. It never changes when other skills do. */
+  name: string;
+  /** What to give to `run`. */
+  skill: string;
+  description: string;
+  /** JSON Schema 2020-12, of an object. */
+  inputSchema: Record<string, unknown>;
+  /** Where the skill's input need not be an object, the field that holds it. */
+  inputField?: string;
+  /** Whether it can run with no further approval. */
+  approved: boolean;
+}
+
 export interface Runtime {
   /** Calls a skill, by `name[:action][@range]` or by path. A failure is a result: this never throws. */
   run<Output = unknown>(skill: string, input?: unknown, options?: RunOptions): Promise<Result<Output>>;
   /** Runs no skill's code. */
   list(): Promise<Listing>;
+  /** Runs no skill's code. */
+  tools(): Promise<ToolDefinition[]>;
   /** Cancels the calls under way, and ends every process that the runtime started. */
   close(): Promise<void>;
 }
@@ -21,6 +38,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     run: <Output>(skill: string, input?: unknown, more?: RunOptions) =>
       runSkill(host, skill, input, more ?? {}) as Promise<Result<Output>>,
     list: async () => listSkills((await host.setup()).catalog),
+    tools: async () => (await import("./tools/definitions.js")).toolDefinitions(host),
     close: () => host.close(),
   };
 }

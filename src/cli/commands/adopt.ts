@@ -1,15 +1,38 @@
 import { dirname, relative } from "node:path";
+import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
 import { shellWord } from "../../policy/grant.js";
+import type { McpFlags } from "../adopt-mcp.js";
 import { type Command, typedPath } from "../command.js";
 import { say } from "../terminal.js";
 
-export const adopt: Command = {
+export const adopt: Command<McpFlags> = {
   name: "adopt",
-  args: "<folder>",
-  summary: "Write a `skill.yaml` for a skill that has only a `SKILL.md` and scripts, without running them.",
-  flags: [],
-  async run({ host, args: [folder = "."] }) {
+  args: "[folder]",
+  summary:
+    "Write a `skill.yaml` for a skill that has only a `SKILL.md` and scripts, without running them. Or write one for an MCP server.",
+  flags: [
+    { usage: "--mcp <command or URL>", help: "Make a skill with one pinned action for each tool of this server." },
+    { usage: "--name <name>", help: "With `--mcp`: the skill's name. By default the server's." },
+    { usage: "--allow <permission>", help: "With `--mcp`: a permission that the server needs.", repeats: true },
+    {
+      usage: "--header <header>",
+      help: "With `--mcp` and a URL: such as `Authorization: Bearer <secret:NAME>`.",
+      repeats: true,
+    },
+    { usage: "--unsandboxed", help: "With `--mcp`: start the server with no jail, and so with all of your rights." },
+  ],
+  async run(invocation) {
+    const {
+      host,
+      args: [folder],
+      flags,
+    } = invocation;
+    if (flags.mcp !== undefined) return (await import("../adopt-mcp.js")).adoptMcp(invocation, flags.mcp);
+    if (folder === undefined)
+      throw new SkillcellError("usage", "`adopt` needs a folder, or `--mcp`.", {
+        hint: "See `skillcell adopt --help`.",
+      });
     const { adoptSkill } = await import("../../authoring/adopt/adopt.js");
     const { name, path, actions: proposals, skipped } = adoptSkill(typedPath(folder, host), host.home);
     const actions = proposals.map(({ name, script, protocol, permissions, dependencies }) => ({

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
-import type { Body } from "../../contract/contract.js";
+import type { Body, CommandItem } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { fromManifest } from "../../packages/python-requirements.js";
 import { furnitureOf, jailed, requestFor } from "../jail-request.js";
@@ -33,6 +33,36 @@ async function installPython(
   return installWheels(requirements, python.path, facilities.home, preparation.cancellation.signal);
 }
 
+/** Finds a command's program and installs its packages. The result makes each call's request for a jail. */
+export async function prepareCommand(
+  command: CommandItem[],
+  subject: Subject,
+  facilities: Facilities,
+  preparation: Preparation,
+): Promise<(execution: Execution, input: unknown) => Promise<ProgramRequest>> {
+  const { path: dir, contract } = subject.skill;
+  const skill = { dir, name: contract.name, version: contract.version };
+  const [first = ""] = (await compileArguments(command.slice(0, 1)))({ skill });
+  const render = await compileArguments(command.slice(1));
+  const launcher = launcherFor(first, subject, facilities.contentCache);
+  const packages = await installPython(subject, launcher, facilities, preparation);
+  const programs = packages
+    ? [...launcher.programs, { path: packages, needs: [packages], bins: [join(packages, "bin")] }]
+    : launcher.programs;
+  const furniture = furnitureOf(subject);
+
+  return (execution, input) => {
+    const { PYTHONPATH: given } = execution.env;
+    const env = packages ? { PYTHONPATH: given ? `${packages}:${given}` : packages } : undefined;
+    return requestFor(execution, {
+      command: [...launcher.words, ...render({ skill, input })],
+      programs,
+      furniture,
+      env,
+    });
+  };
+}
+
 export const processRunner: Runner = {
   findDependencies: impliedRequirements,
   needsJail: async () => true,
@@ -55,27 +85,7 @@ export const processRunner: Runner = {
   async prepare(subject, facilities, preparation) {
     const { command, protocol, bin } = subject.action.body as ProcessBody;
     if (bin) return (await import("./npm-package.js")).preparePackage(subject, facilities, preparation);
-    const { path: dir, contract } = subject.skill;
-    const skill = { dir, name: contract.name, version: contract.version };
-    const [first = ""] = (await compileArguments(command.slice(0, 1)))({ skill });
-    const render = await compileArguments(command.slice(1));
-    const launcher = launcherFor(first, subject, facilities.contentCache);
-    const packages = await installPython(subject, launcher, facilities, preparation);
-    const programs = packages
-      ? [...launcher.programs, { path: packages, needs: [packages], bins: [join(packages, "bin")] }]
-      : launcher.programs;
-    const furniture = furnitureOf(subject);
-
-    function request(execution: Execution, input: unknown): Promise<ProgramRequest> {
-      const { PYTHONPATH: given } = execution.env;
-      const env = packages ? { PYTHONPATH: given ? `${packages}:${given}` : packages } : undefined;
-      return requestFor(execution, {
-        command: [...launcher.words, ...render({ skill, input })],
-        programs,
-        furniture,
-        env,
-      });
-    }
+    const request = await prepareCommand(command, subject, facilities, preparation);
 
     function explain(error: unknown): never {
       const hint = error instanceof SkillcellError && error.code === "skill_failed" && likelyMistake(subject);

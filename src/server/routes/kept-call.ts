@@ -1,5 +1,5 @@
 import { SkillcellError } from "../../contract/errors.js";
-import { isRecord } from "../../contract/json.js";
+import { sortedJson } from "../../contract/json.js";
 import type { Result } from "../../contract/result.js";
 import { sha256 } from "../../disk/files.js";
 import type { Call } from "../../runtime/call.js";
@@ -20,9 +20,6 @@ export interface KeptRequest {
   isAsync: boolean;
   callback: string | undefined;
 }
-
-const sortKeys = (_key: string, value: unknown) =>
-  isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
 function accepted(id: string): Response {
   const location = `/runs/${id}`;
@@ -81,8 +78,7 @@ export async function executeKept(
       site.ending,
     );
   const idempotencyKey = key === undefined ? undefined : keyOf(visit, key);
-  const fingerprint =
-    key === undefined ? null : sha256(JSON.stringify([skill, terms.dryRun === true, input], sortKeys));
+  const fingerprint = key === undefined ? null : sha256(sortedJson([skill, terms.dryRun === true, input]));
   let onAccepted: (() => void) | undefined;
   // A turn of the event loop later, so that a refusal by the queue is still this request's answer.
   const acceptance = new Promise<void>((resolve) => {

@@ -54,7 +54,7 @@ export function runRoute({ env: visit, req }: Exchange): Response {
 
 export function statsRoute(exchange: Exchange): Response {
   const by = choiceOf("by", exchange.req.query("by") ?? "skill", GROUPINGS);
-  return json({ by, groups: statsOf(exchange.env.site.host.history.settled(), filterOf(exchange), by) });
+  return json({ by, stats: statsOf(exchange.env.site.host.history.settled(), filterOf(exchange), by) });
 }
 
 export function cancelRoute({ env: visit, req }: Exchange): Response {

@@ -1,0 +1,30 @@
+import { chooseTools } from "../../adapters/choose.js";
+import { TOOL_FORMATS } from "../../adapters/formats.js";
+import { choiceOf } from "../../history/read-filter.js";
+import { toolDefinitions } from "../../runtime/tools/definitions.js";
+import type { Command, Invocation, Report } from "../command.js";
+import { printJson } from "../terminal.js";
+
+type Flags = { format?: string };
+
+async function exportTools({ host, args, flags }: Invocation<Flags>): Promise<Report> {
+  const format = choiceOf(
+    "--format",
+    flags.format ?? "openai",
+    Object.keys(TOOL_FORMATS) as (keyof typeof TOOL_FORMATS)[],
+  );
+  const tools = await chooseTools(
+    { tools: () => toolDefinitions(host) },
+    args.length > 0 ? args.map((name) => name.normalize("NFC")) : undefined,
+  );
+  const data = tools.map((tool) => TOOL_FORMATS[format](tool));
+  return { data, remarks: () => printJson(data) };
+}
+
+export const exportCommand: Command<Flags> = {
+  name: "export",
+  args: "[skills...]",
+  summary: "Print skills as a model provider's tool definitions. By default, every approved one.",
+  flags: [{ usage: "--format <format>", help: "`openai` (the default), `openai-responses` or `anthropic`." }],
+  run: exportTools,
+};

@@ -1,0 +1,61 @@
+import type { Action, RemoteBody } from "../contract/contract.js";
+import { formatOrigin, originOf } from "../contract/origin.js";
+import { distinctPermissions, type Permission } from "../contract/permission.js";
+import type { Section } from "./section.js";
+
+function checkUrl(section: Section, key: string, written: string): Permission[] {
+  const url = URL.canParse(written) && !written.includes("{{") ? new URL(written) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.host.includes("*"))
+    return [{ kind: "network", target: formatOrigin(originOf(url)) }];
+  section.error(
+    [key],
+    "This must be one fixed http or https URL, with no login in it.",
+    "Send a login in `headers`, as `Bearer <secret:NAME>`.",
+  );
+  return [];
+}
+
+/** Fills in a remote entry point from its own keys and then the manifest's. Its origin and secrets count as declared. */
+export function withRemote(action: Action, section: Section, top: Section): Action {
+  if (action.body.kind !== "remote") return action;
+  const isMcp = section.keys.mcp !== undefined || (section.keys.url === undefined && top.keys.mcp !== undefined);
+  const owner = (isMcp ? (section.keys.mcp?.url ?? section.keys.mcp?.command) : section.keys.url) ? section : top;
+  const { url, command } = isMcp ? (owner.keys.mcp ?? {}) : { url: owner.keys.url, command: undefined };
+  const headers = section.keys.headers ?? (owner === top ? top.keys.headers : undefined) ?? {};
+  if ((url === undefined) === (command === undefined))
+    section.error(
+      ["mcp"],
+      "`mcp` needs either a `url` or a `command`.",
+      "Write `mcp: { command: [program, args…], tool: name }`.",
+    );
+  if (command?.some((word) => /\{\{\s*input\b/.test(word)))
+    owner.error(
+      ["mcp", "command"],
+      "An MCP server starts once, so its command cannot use the input.",
+      "The input becomes the tool's arguments.",
+    );
+  const secrets = Object.values(headers).flatMap((value) => [...value.matchAll(/<secret:(\w+)>/g)]);
+  const implied =
+    url === undefined
+      ? []
+      : [
+          ...checkUrl(owner, isMcp ? "mcp" : "url", url),
+          ...secrets.map(([, target]): Permission => ({ kind: "secret", target })),
+        ];
+  const method = (isMcp ? section.keys.mcp?.tool : section.keys.method) ?? action.name;
+  const body: RemoteBody = {
+    kind: "remote",
+    isMcp,
+    url,
+    command,
+    headers,
+    method,
+    pin: section.keys.mcp?.pin,
+  };
+  return { ...action, body, permissions: distinctPermissions([...action.permissions, ...implied]) };
+}
+
+/** Above actions, an address that names no method or tool is only what they share. */
+export function isOnlyShared({ keys }: Section): boolean {
+  return (keys.url !== undefined || keys.mcp !== undefined) && (keys.method ?? keys.mcp?.tool) === undefined;
+}

@@ -1,0 +1,53 @@
+import { SkillcellError } from "../../contract/errors.js";
+import { limitExceeded } from "../../contract/limits.js";
+import type { ResponseHead } from "../../contract/messages.js";
+import type { Execution } from "../runner.js";
+
+export type Post = (url: string, headers: Headers, body: string | undefined, method?: string) => Promise<Response>;
+
+/** Requests that pass the call's point of effects, as a skill's own would. What comes back counts as output. */
+export function checkedFetch({ perform, limits, cancellation }: Execution, fixed: Record<string, string>): Post {
+  let [lastHandle, received] = [0, 0];
+  return async (url, given, body, method = "POST") => {
+    const handle = ++lastHandle;
+    const own = Object.entries(fixed).map(([name, value]) => [name.toLowerCase(), value] as const);
+    const headers = [...new Map([...own, ...given])];
+    const head = (await perform("fetch", { handle, url, method, headers, body, redirect: "follow" })) as ResponseHead;
+    async function pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
+      const chunk = (await perform("fetch.read", { handle })) as Uint8Array | null;
+      received += chunk?.length ?? 0;
+      if (received > limits.output) cancellation.cancel(limitExceeded("output", limits));
+      cancellation.throwIfCancelled();
+      if (chunk) controller.enqueue(chunk);
+      else controller.close();
+    }
+    const stream = head.hasBody ? new ReadableStream({ pull }, { highWaterMark: 0 }) : null;
+    return new Response(stream, { status: Math.min(head.status, 599), headers: head.headers });
+  };
+}
+
+export function statusError(url: string, status: number): SkillcellError {
+  const isLogin = status === 401 || status === 403;
+  return new SkillcellError("unavailable", `\`${new URL(url).origin}\` answered with status ${status}.`, {
+    hint: isLogin
+      ? "Give it a token in `headers`, as `Authorization: Bearer <secret:NAME>`."
+      : "Check the URL, and that the server is up.",
+    retryable: status === 429 || status >= 500,
+    details: { status },
+  });
+}
+
+/** No sandbox keeps the time of a remote call, so this does. */
+export async function withinTimeout<Value>(
+  { limits, cancellation }: Execution,
+  work: () => Promise<Value>,
+): Promise<Value> {
+  const timer = Number.isFinite(limits.timeout)
+    ? setTimeout(() => cancellation.cancel(limitExceeded("timeout", limits)), limits.timeout)
+    : undefined;
+  try {
+    return await cancellation.race(work());
+  } finally {
+    clearTimeout(timer);
+  }
+}

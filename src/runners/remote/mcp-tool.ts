@@ -1,0 +1,98 @@
+import { type CallToolResult, Client, ProtocolError, type Tool } from "@modelcontextprotocol/client";
+import type { RemoteBody } from "../../contract/contract.js";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { isRecord, sortedJson } from "../../contract/json.js";
+import { MAX_WAIT_MS } from "../../contract/limits.js";
+import { didYouMean } from "../../contract/nearest.js";
+import { sha256 } from "../../disk/files.js";
+import { VERSION } from "../../disk/installation.js";
+import type { Execution } from "../runner.js";
+import { clip, skillFailed } from "../thrown.js";
+
+/** In place of a tool's name, this lists them. */
+export const EVERY_TOOL = "*";
+/** The call's own limit holds instead. */
+export const UNTIMED = { timeout: MAX_WAIT_MS };
+const MAX_PAGES = 100;
+
+export type ListedTool = Pick<Tool, "name" | "description" | "inputSchema" | "outputSchema" | "annotations"> & {
+  pin: string;
+};
+
+/** It offers the server nothing: no model, no roots and no way to ask a person. */
+export function newClient(mode: "legacy" | "auto"): Client {
+  return new Client({ name: "skillcell", version: VERSION }, { versionNegotiation: { mode } });
+}
+
+/** By plain requests, since the client's helpers would cache the list and compile a stranger's schemas. */
+async function listTools(client: Client): Promise<ListedTool[]> {
+  const tools: Tool[] = [];
+  let cursor: string | undefined;
+  for (let pages = 0; pages === 0 || cursor; pages++) {
+    if (pages === MAX_PAGES) throw new SkillcellError("invalid_output", "The MCP server's list of tools has no end.");
+    const page = await client.request({ method: "tools/list", params: cursor ? { cursor } : {} }, UNTIMED);
+    tools.push(...page.tools);
+    cursor = page.nextCursor;
+  }
+  return tools.map(({ name, description, inputSchema, outputSchema, annotations }) => {
+    const pinned = { name, description, inputSchema, outputSchema };
+    return { ...pinned, annotations, pin: `sha256:${sha256(sortedJson(pinned))}` };
+  });
+}
+
+function checkPin(tools: ListedTool[], name: string, pin: string | undefined): void {
+  const named = tools.filter((tool) => tool.name === name);
+  if (named.length > 0 && named.every((tool) => pin === undefined || tool.pin === pin)) return;
+  if (pin === undefined) {
+    const hint = didYouMean(
+      name,
+      tools.map((tool) => tool.name),
+    );
+    throw new SkillcellError("skill_failed", `The MCP server has no tool \`${name}\`.`, { hint });
+  }
+  throw new SkillcellError(
+    "integrity",
+    `The tool \`${name}\` ${named.length > 0 ? "has changed" : "has gone"} since it was adopted.`,
+    {
+      hint: "Adopt the server again under another `--name`, and compare the two manifests.",
+      details: { pinned: pin, found: named[0]?.pin },
+    },
+  );
+}
+
+/** Structured content where there is any, else the text, else the blocks as they came. */
+function outputOf({ content = [], structuredContent, isError }: CallToolResult): unknown {
+  const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
+  if (isError) throw skillFailed({ message: texts.join("\n") });
+  return structuredContent ?? (texts.length === content.length ? texts.join("\n") : { content });
+}
+
+export function asCodedError(error: unknown): SkillcellError {
+  for (let cause = error; cause instanceof Error; cause = cause.cause)
+    if (cause instanceof SkillcellError) return cause;
+  if (error instanceof ProtocolError)
+    return skillFailed({ message: error.message, details: error.data }, { rpcCode: error.code });
+  return new SkillcellError("unavailable", `Cannot talk to the MCP server: ${clip(messageOf(error), 500)}`);
+}
+
+/** The tool is compared with its pin before every call. */
+export async function callTool(
+  client: Client,
+  { method: name = "", pin }: RemoteBody,
+  { input, progress, cancellation }: Execution,
+): Promise<unknown> {
+  if (!isRecord(input)) throw new SkillcellError("invalid_input", "The input of an MCP tool is an object.");
+  const tools = await listTools(client);
+  if (name === EVERY_TOOL) return { server: client.getServerVersion(), tools };
+  checkPin(tools, name, pin);
+  const result = await client.request(
+    { method: "tools/call", params: { name, arguments: input } },
+    {
+      ...UNTIMED,
+      signal: cancellation.signal,
+      onprogress: ({ progress: done, total, message }) =>
+        progress({ done, total, message: message && clip(message, 1000) }),
+    },
+  );
+  return outputOf(result);
+}
