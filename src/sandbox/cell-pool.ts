@@ -3,7 +3,7 @@ import { Cell } from "./cell.js";
 import type { CellJob, CellOutcome } from "./cell-call.js";
 import { type CellWall, knownWall } from "./cell-wall.js";
 import type { Jails } from "./jail/jails.js";
-import type { WarmPool } from "./warm-pool.js";
+import { endAll, type WarmPool } from "./warm-pool.js";
 
 /** Runs a job in its key's warm cell, or else in a blank one. */
 export class CellPool {
@@ -38,8 +38,8 @@ export class CellPool {
     try {
       return await cell.run(job);
     } finally {
-      cell.kill();
-      await cell.gone;
+      // Its port must be free for the next run.
+      await endAll([cell]);
     }
   }
 

@@ -12,6 +12,14 @@ export interface Warm {
   kill(): void;
 }
 
+/** A sandbox's pipes do not keep the host running, so a timer does until all are gone. */
+export async function endAll(sandboxes: Warm[]): Promise<void> {
+  const keepAlive = setInterval(() => sandboxes.length, SWEEP_MS);
+  for (const sandbox of sandboxes) sandbox.kill();
+  await Promise.all(sandboxes.map(({ gone }) => gone));
+  clearInterval(keepAlive);
+}
+
 /** Idle sandboxes. A key names one skill, caller, workspace and grant, and a sandbox never serves a second key. */
 export class WarmPool {
   /** Runs at each sweep while any sandbox is idle. */
@@ -51,10 +59,7 @@ export class WarmPool {
   async close(): Promise<void> {
     this.#isClosed = true;
     clearInterval(this.#sweeper);
-    const keepAlive = setInterval(() => this.#all.size, SWEEP_MS);
-    for (const sandbox of this.#all) sandbox.kill();
-    await Promise.all(Array.from(this.#all, (sandbox) => sandbox.gone));
-    clearInterval(keepAlive);
+    await endAll([...this.#all]);
   }
 
   #sweep(): void {
