@@ -92,3 +92,9 @@ test("input past the limit is refused without reading to its end", async () => {
   child.stdin.write(Buffer.alloc(65 * 1024 * 1024, "a"));
   expect(await done).toMatchObject({ status: 2, stderr: expect.stringContaining("larger than 64MB") });
 });
+
+test("`-y` after the skill's name approves the run, but not as a field's value", async () => {
+  const here = new World().skill("a", "return input", { permissions: ["dns"] });
+  expect((await here.json(["run", "a", "--text", "x", "-y"])).output).toEqual({ text: "x" });
+  expect((await here.json(["run", "a", "--text", "-y"])).error.code).toBe("approval_required");
+});

@@ -5,7 +5,7 @@ import { resolveCall, runSkill } from "../../runtime/call-path.js";
 import { describeContract } from "../../runtime/describe.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { FieldParser } from "../run/fields.js";
-import { type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
+import { hasFreeYes, type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
 import { inspectPortOf } from "../run/inspect.js";
 import { listenersFor } from "../run/listeners.js";
 import { resultReport } from "../run/report.js";
@@ -21,12 +21,13 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     throw new SkillcellError("incompatible", "This version of Skillcell runs skills on this machine only.");
   }
   const reference = typedReference(typed, host);
-  const { yes, allow, deny, dryRun, unsandboxed } = flags;
-  const terms = { yes, allow, deny, dryRun, unsandboxed, signal };
+  const { allow, deny, dryRun, unsandboxed } = flags;
+  const terms = { allow, deny, dryRun, unsandboxed, signal };
   let resolved = await setup.catalog.resolve(reference);
   if (resolved.skill.contract.package?.isProbed === false) {
     const status = new StatusLine(typed);
-    const call = new Call(host, reference, { ...terms, ...listenersFor(invocation, status) });
+    const yes = flags.yes || hasFreeYes(args);
+    const call = new Call(host, reference, { ...terms, yes, ...listenersFor(invocation, status) });
     signal.addEventListener("abort", () => call.cancellation.cancel(signal.reason));
     resolved = await resolveCall(call).finally(() => status.stop());
   }
@@ -50,7 +51,13 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     flags.input === undefined ? undefined : await sources.json(flags.input),
     sources,
   );
-  const options = { ...terms, typedPaths, record: flags.record, inspectPort: await inspectPortOf(flags) };
+  const options = {
+    ...terms,
+    yes: flags.yes,
+    typedPaths,
+    record: flags.record,
+    inspectPort: await inspectPortOf(flags),
+  };
   async function once(signal: AbortSignal): Promise<Report> {
     const status = new StatusLine(typed);
     const running = runSkill(host, reference, input, { ...options, signal, ...listenersFor(invocation, status) });

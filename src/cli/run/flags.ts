@@ -70,6 +70,12 @@ export function isLongFlag(word: string | undefined): boolean {
   return word !== undefined && /^--[^-\s=][^\s=]*(?:=|$)/.test(word);
 }
 
+/** Until the fields are known, a `-y` is ours only where it cannot be a field's value. */
+export function hasFreeYes(words: string[]): boolean {
+  const ours = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
+  return ours.some((word, at) => word === "-y" && !/^--[^=]+$/.test(ours[at - 1] ?? ""));
+}
+
 export function splitFlag(word: string): [flag: string, value: string | undefined] {
   const at = word.indexOf("=");
   return at < 0 ? [word, undefined] : [word.slice(0, at), word.slice(at + 1)];
