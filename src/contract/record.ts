@@ -62,6 +62,8 @@ export interface RunDetails extends Partial<Traffic> {
   effectsLeftOut?: number;
   logs?: LogRecord[];
   logsLeftOut?: number;
+  /** Where input or a journal is kept: the variables whose marks may stand in it. */
+  hidden?: string[];
   cached?: true;
   dryRun?: true;
   unsandboxed?: true;

@@ -32,3 +32,12 @@ export function formatSize(bytes: number): string {
 export function formatDuration(ms: number): string {
   return formatQuantity(ms, Object.entries({ ms: 1, s: 1000, m: 60e3, h: 3600e3, d: 86400e3 }));
 }
+
+/** An ISO date, with or without a time, in milliseconds since 1970. `zone` is for one that names none, and is local if empty. */
+export function parseTime(text: string, zone: "" | "Z" = ""): number | undefined {
+  const [, date, time = "00:00", named = zone] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:[\d:.]+)(Z|[+-][\d:]+)?)?$/.exec(text) ?? [];
+  const parsed = Date.parse(`${date}T${time}${named}`);
+  // `Date` takes 31 February for a day in March.
+  return Number.isNaN(parsed) || !new Date(`${date}`).toISOString().startsWith(`${date}`) ? undefined : parsed;
+}

@@ -19,7 +19,8 @@ process.on("exit", () => {
 /** Writes the records of one runtime. Those of calls with no outside effect wait up to 100 ms, and go in together. */
 export class History {
   readonly redactor = new Redactor();
-  retention: Retention = {};
+  /** Unknown until the configuration has been read, and nothing is removed until then. */
+  retention: Retention | undefined;
   /** Told once each time that writing starts to fail. */
   onFault = (message: string): void => process.emitWarning(message, "SkillcellWarning");
   /** Told of each batch, whether or not it could be written. */
@@ -122,7 +123,7 @@ export class History {
   }
 
   #keepUp(): void {
-    if (performance.now() < this.#nextUpkeep) return;
+    if (!this.retention || performance.now() < this.#nextUpkeep) return;
     this.#nextUpkeep = performance.now() + 1000;
     holdRetention(this.#database, this.retention);
   }

@@ -40,7 +40,9 @@ export function listRuns(database: Database, filter: Filter, limit = 50, before?
 }
 
 export function noSuchRun(id: string): SkillcellError {
-  return new SkillcellError("not_found", `There is no run \`${id.slice(0, 60)}\`.`, {
+  const message =
+    id === "last" ? "No run is recorded, other than tests and replays." : `There is no run \`${id.slice(0, 60)}\`.`;
+  return new SkillcellError("not_found", message, {
     hint: "`skillcell runs list` shows the runs that are kept.",
   });
 }

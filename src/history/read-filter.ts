@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import { listOf } from "../contract/nearest.js";
 import { STATUSES } from "../contract/record.js";
-import { parseDuration } from "../contract/units.js";
+import { parseDuration, parseTime } from "../contract/units.js";
 import type { Filter } from "./filter.js";
 
 /** A filter as a person types it, in flags or in a query. */
@@ -23,9 +23,8 @@ export function countOf(name: string, typed: string, most: number): number {
 function timeOf(typed: string | undefined): number | undefined {
   if (typed === undefined) return undefined;
   const ago = parseDuration(typed);
-  const [, date, rest] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:.*))?$/.exec(typed) ?? [];
-  const time = ago === undefined ? Date.parse(`${date}T${rest ?? "00:00"}`) : Date.now() - ago;
-  if (!Number.isNaN(time)) return time;
+  const time = ago === undefined ? parseTime(typed) : Date.now() - ago;
+  if (time !== undefined) return time;
   throw new SkillcellError("usage", `\`${typed}\` is not a time.`, {
     hint: "Write it like `2h`, `7d`, `2030-01-02` or `2030-01-02T15:00Z`.",
   });

@@ -24,6 +24,7 @@ function mapTexts(value: unknown, change: (text: string, isBytes: boolean) => st
  */
 export class Redactor {
   readonly #known = new Set<string>();
+  readonly #names = new Set<string>();
   /** Longest first, so that a value within another does not leave the rest of that one showing. */
   #marks: [spelling: string, mark: string][] = [];
 
@@ -31,9 +32,15 @@ export class Redactor {
     return this.#marks.length === 0;
   }
 
+  /** The variables that it may have marked. Any other text that looks like a mark is the user's own. */
+  get names(): string[] {
+    return [...this.#names];
+  }
+
   add(variable: string, value: string | undefined): void {
     if (value === undefined || value.length < SHORTEST || this.#known.has(value)) return;
     this.#known.add(value);
+    this.#names.add(variable);
     const encoded = spellingsOf(value).map((each): [string, string] => [each, `<hidden:${variable}:encoded>`]);
     const plain = [value, asLatin1(Buffer.from(value))].map((each): [string, string] => [each, `<hidden:${variable}>`]);
     this.#marks = [...new Map([...this.#marks, ...encoded, ...plain])].sort(([a], [b]) => b.length - a.length);
@@ -67,10 +74,14 @@ export class Redactor {
   }
 }
 
-/** Puts today's values of the named variables where their marks are. Any other mark is a coded error. */
-export function restore<Value>(value: Value, variables: string[]): Value {
+/**
+ * Puts today's values of the named variables where their marks are. Any other mark is a coded error. Given the names that
+ * were `hidden` at the time, it takes a mark with another name for the user's own text.
+ */
+export function restore<Value>(value: Value, variables: string[], hidden?: string[]): Value {
   const fill = (text: string, isBytes: boolean) =>
-    text.replace(MARK, (_mark, name: string, encoded: string | undefined) => {
+    text.replace(MARK, (mark, name: string, encoded: string | undefined) => {
+      if (hidden && !hidden.includes(name)) return mark;
       const found = variables.includes(name) && !encoded ? process.env[name] : undefined;
       if (found !== undefined) return isBytes ? asLatin1(Buffer.from(found)) : found;
       throw new SkillcellError(

@@ -29,8 +29,10 @@ interface Slice {
   caller: string;
   context: string;
   newest: number;
+  calls: number;
   errors: number;
   cost: number;
+  /** Nobody knows how long an interrupted run took, so it has none. */
   durations: string;
 }
 
@@ -38,10 +40,11 @@ function measure(slices: Slice[]): Required<Sla> & { calls: number; errors: numb
   const sorted = Float64Array.from(slices.flatMap(({ durations }) => JSON.parse(durations) as number[])).sort();
   const rank = (share: number) => (sorted[Math.ceil(sorted.length * share) - 1] ?? 0) / 1000;
   const errors = slices.reduce((sum, slice) => sum + slice.errors, 0);
+  const calls = slices.reduce((sum, slice) => sum + slice.calls, 0);
   return {
-    calls: sorted.length,
+    calls,
     errors,
-    errorRate: errors / sorted.length,
+    errorRate: errors / calls,
     p50: rank(0.5),
     p95: rank(0.95),
     p99: rank(0.99),
@@ -71,8 +74,8 @@ function breachesOf(slices: Slice[], contextAt: (hash: string) => RunContext): B
 export function statsOf(database: Database, filter: Filter, by: Grouping): GroupStats[] {
   const [where, ...values] = whereOf(database, filter);
   const slices = database.all<Slice>(
-    `SELECT skill, version, caller, context, max(seq) AS newest, sum(status != 'ok') AS errors, total(cost_micros) AS cost,
-       json_group_array(duration_us) AS durations
+    `SELECT skill, version, caller, context, max(seq) AS newest, count(*) AS calls, sum(status != 'ok') AS errors, total(cost_micros) AS cost,
+       json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations
      FROM history WHERE kind = 'run' AND door NOT IN ('test', 'replay') AND ${where} GROUP BY context, skill, version, caller`,
     ...values,
   );

@@ -74,14 +74,11 @@ export class Recording {
   finish(outcome: { output: unknown; size: number } | { error: Failure }): void {
     const { host, options, setup } = this.#call;
     const failure = "error" in outcome ? outcome.error : undefined;
-    const entry = this.#entry(
-      failure ? "failed" : "ok",
-      failure,
-      "output" in outcome ? this.hashOf(outcome.output, outcome.size) : undefined,
-    );
     const kept = options.record ? "all" : (setup?.config.history?.payloads ?? "failed");
-    if (!options.standIn && (kept === "all" || (kept === "failed" && failure)))
-      entry.payload = this.#payload("output" in outcome ? outcome.output : this.returned);
+    const isKept = !options.standIn && (kept === "all" || (kept === "failed" && failure !== undefined));
+    const outputHash = "output" in outcome ? this.hashOf(outcome.output, outcome.size) : undefined;
+    const entry = this.#entry(failure ? "failed" : "ok", failure, outputHash, isKept);
+    if (isKept) entry.payload = this.#payload("output" in outcome ? outcome.output : this.returned);
     host.history.add(entry);
   }
 
@@ -100,7 +97,7 @@ export class Recording {
     );
   }
 
-  #entry(status: Status, error?: Failure, outputHash?: string): Entry {
+  #entry(status: Status, error?: Failure, outputHash?: string, isKept = false): Entry {
     const { run, parent, options, dryRun, host, trace } = this.#call;
     const { redactor } = host.history;
     const { traceId, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
@@ -116,6 +113,7 @@ export class Recording {
       unsandboxed,
     };
     if (dryRun) details.dryRun = true;
+    if (isKept && !redactor.isIdle) details.hidden = redactor.names;
     if (trace) details.traceparent = `00-${trace.traceId}-${trace.spanId}-${trace.flags}`;
     if (more || error || this.notes) Object.assign(details, redactor.value({ ...more, error, notes: this.notes }));
     return {

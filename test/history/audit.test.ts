@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { Harness } from "../../dist/testing.js";
 import { CHECKOUT, World } from "../support/world.js";
 import { runs, sql } from "./support.js";
 
@@ -96,4 +97,13 @@ test("after `kill -9` in the middle of writing, the database opens and the chain
     await Promise.all(writers.map((child) => child.kill("SIGKILL") && once(child, "close")));
   }
   expect((await verify(world)).records).toBeGreaterThan(1500);
+});
+
+test("nothing is removed while the configuration that says how much to keep cannot be read", async () => {
+  const world = await recorded(1, new World(TEXT).config({ history: { keep: "365d" } }));
+  sql(world, "UPDATE history SET written_at = written_at - 60 * 86400000");
+  world.config({ history: { keep: "365" } });
+  const harness = new Harness("a", { workspace: world.workspace, home: world.home });
+  await expect(harness.execute()).rejects.toMatchObject({ code: "invalid_config" });
+  expect(sql(world, "SELECT kind FROM history")).toEqual([{ kind: "run" }, { kind: "run" }]);
 });

@@ -76,7 +76,8 @@ test("calls that never start are recorded too, and the filters find each", async
   expect(await names("--caller", "x' OR 1 --")).toEqual(["a:b"]);
   expect(await names("--status", "ok", "--limit", "1", "--since", "1h")).toEqual(["a:b"]);
   expect([await names("--until", "1h"), await names("--since", "2999-01-01")]).toEqual([[], []]);
-  expect((await world.json(["runs", "list", "--since", "soon"])).error.code).toBe("usage");
+  for (const time of ["soon", "2030-02-31"])
+    expect((await world.json(["runs", "list", "--since", time])).error.code).toBe("usage");
   expect((await world.json(["runs", "audit", "--verify"])).records).toBe(4);
 });
 
@@ -140,6 +141,9 @@ test("an outside effect is on record before it happens, and outlives a `kill -9`
   child.kill("SIGKILL");
   await done;
   expect(await show(world)).toMatchObject({ status: "interrupted", effects: [{ target: `${origin}/pay` }] });
+  const { run } = await world.skill("a", "return 1").json(["run", "a"]);
+  const [{ calls, errors, p50 }] = (await world.json(["runs", "stats"])).stats;
+  expect([calls, errors, p50]).toEqual([2, 1, run.durationMs]);
   expect((await world.json(["runs", "audit", "--verify"])).ok).toBe(true);
 });
 

@@ -57,11 +57,11 @@ function compare(host: Host, run: RunTree, result: Result): Divergence | undefin
 async function fromJournal(host: Host, run: RunTree, stored: string, options: ReplayOptions): Promise<Replayed> {
   const journal = decodeJournal(stored);
   const { variables, readings, startedAt, wasWarm } = journal;
-  const env = restore(Object.fromEntries(variables.map((name) => [name, `<hidden:${name}>`])), variables);
-  const [input, exchanges] = [
-    restore(run.input, variables),
-    journal.exchanges.map((each) => ({ ...each, ...restore({ value: each.value, error: each.error }, variables) })),
-  ];
+  const marks = Object.fromEntries(variables.map((name) => [name, `<hidden:${name}>`]));
+  const env = restore(marks, variables);
+  const filled = <Value>(value: Value) => restore(value, variables, run.hidden ?? []);
+  const input = filled(run.input);
+  const exchanges = journal.exchanges.map((each) => ({ ...each, ...filled({ value: each.value, error: each.error }) }));
   const code = await (options.current ? todaysCode(host, run) : recordedCode(host, run));
   const player = new Player(exchanges, host.history.redactor);
   const playback = { readings, startedAt, wasWarm };
@@ -109,7 +109,7 @@ async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<R
       },
     );
   }
-  const input = restore(run.input, []);
+  const input = restore(run.input, [], run.hidden ?? []);
   const { reference } = await todaysCode(host, run);
   if (!(await options.confirmRerun?.(run))) {
     throw new SkillcellError(

@@ -47,6 +47,13 @@ async function printCsv(lines: Iterable<AuditLine>): Promise<void> {
   }
 }
 
+async function printJsonLines(lines: Iterable<AuditLine>): Promise<void> {
+  for (const line of lines) {
+    printJson(line, false);
+    if (!(await roomToPrint())) return;
+  }
+}
+
 export const runsAudit: Command<TypedFilter & { format?: string; verify?: boolean; head?: string }> = {
   name: "runs audit",
   summary: "Export who ran and approved what, under which grant and with which effects.",
@@ -57,6 +64,7 @@ export const runsAudit: Command<TypedFilter & { format?: string; verify?: boolea
     ...FILTER_FLAGS,
   ],
   async run({ host, flags }) {
+    const format = choiceOf("--format", flags.format ?? "jsonl", ["jsonl", "csv"]);
     const database = host.history.settled();
     if (flags.verify || flags.head !== undefined) {
       const found = verifyChain(database, flags.head);
@@ -68,11 +76,7 @@ export const runsAudit: Command<TypedFilter & { format?: string; verify?: boolea
     }
     const lines = auditLines(database, readFilter(flags));
     if (flags.json) return { data: { records: [...lines] } };
-    if (choiceOf("--format", flags.format ?? "jsonl", ["jsonl", "csv"]) === "csv") await printCsv(lines);
-    for (const line of lines) {
-      printJson(line, false);
-      if (!(await roomToPrint())) break;
-    }
+    await (format === "csv" ? printCsv(lines) : printJsonLines(lines));
     return { data: undefined };
   },
 };

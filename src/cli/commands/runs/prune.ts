@@ -24,8 +24,8 @@ export const runsPrune: Command<{ keep?: string; maxSize?: string }> = {
     { usage: "-y, --yes", help: "Accepted for scripts. This command asks no question." },
   ],
   async run({ host: { history }, flags }) {
-    const keep = amountOf(flags.keep, parseDuration, "7d") ?? history.retention.keep;
-    const maxSize = amountOf(flags.maxSize, parseSize, "100MB") ?? history.retention.maxSize;
+    const keep = amountOf(flags.keep, parseDuration, "7d") ?? history.retention?.keep;
+    const maxSize = amountOf(flags.maxSize, parseSize, "100MB") ?? history.retention?.maxSize;
     const removed = prune(history.settled(), { keep, maxSize });
     return { data: { removed }, text: `Removed ${removed} ${removed === 1 ? "run" : "runs"}.` };
   },

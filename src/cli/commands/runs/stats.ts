@@ -2,7 +2,7 @@ import { formatDuration } from "../../../contract/units.js";
 import { choiceOf, readFilter, type TypedFilter } from "../../../history/read-filter.js";
 import { type Breach, GROUPINGS, statsOf } from "../../../history/stats.js";
 import type { Command } from "../../command.js";
-import { table } from "../../terminal.js";
+import { say, table } from "../../terminal.js";
 import { FILTER_FLAGS } from "./filters.js";
 
 const percent = (share: number): string => `${Number((share * 100).toFixed(2))}%`;
@@ -22,6 +22,7 @@ export const runsStats: Command<TypedFilter & { by?: string }> = {
   async run({ host, flags }) {
     const by = choiceOf("--by", flags.by ?? "skill", GROUPINGS);
     const stats = statsOf(host.history.settled(), readFilter(flags), by);
+    if (stats.length === 0) return { data: { by, stats }, remarks: () => say("No run is recorded that matches.") };
     const rows = stats.map(({ group, calls, errorRate, p50, p95, p99, cost, breaches }) => [
       ...[group || "-", String(calls), percent(errorRate), ...[p50, p95, p99].map(formatDuration), String(cost)],
       breaches.length > 0 ? `BREACH: ${breaches.map((breach) => inWords(breach, group)).join(", ")}` : "",
