@@ -63,15 +63,18 @@ export function cannedResponse(
   scope: Scope,
   handle: number,
   url: string,
-  { body, ...head }: CannedResponse,
+  { body, redirectedTo, fault, ...head }: CannedResponse,
 ): ResponseHead {
   let at = 0;
   const read = async () => {
     at += CHUNK_BYTES;
-    return at - CHUNK_BYTES < body.length ? body.subarray(at - CHUNK_BYTES, at) : null;
+    if (at - CHUNK_BYTES < body.length) return body.subarray(at - CHUNK_BYTES, at);
+    if (fault) throw fault;
+    return null;
   };
   scope.use(Responses).add(handle, { read, close: () => (at = body.length) });
-  return { ...head, url, redirected: false, hasBody: ![204, 205, 304].includes(head.status) };
+  const hasBody = ![204, 205, 304].includes(head.status);
+  return { ...head, url: redirectedTo ?? url, redirected: redirectedTo !== undefined, hasBody };
 }
 
 export const CAPABILITIES: Record<string, Capability> = {

@@ -19,6 +19,10 @@ export interface CannedResponse {
   statusText: string;
   headers: [string, string][];
   body: Uint8Array;
+  /** Where redirects led. */
+  redirectedTo?: string;
+  /** What reading past the body throws. */
+  fault?: Error;
 }
 
 export const DRY_RUN_RESPONSE: CannedResponse = {

@@ -4,6 +4,8 @@ import type { Findings, Problem } from "./problem.js";
 
 export type Path = readonly PropertyKey[];
 
+type IsText = (path: string[], value: unknown) => boolean;
+
 const SYNTAX_HINTS: Record<string, string> = {
   BLOCK_AS_IMPLICIT_KEY: "Put a value that holds `: ` in quotes.",
   TAB_AS_INDENT: "Indent with spaces.",
@@ -21,7 +23,7 @@ export class SourceDocument {
   readonly #lines = new LineCounter();
 
   /** A number or a boolean under a key that `isText` accepts is read as written: `1.10` stays `1.10`. */
-  constructor(file: string, text: string, findings: Findings, isText: (path: string[]) => boolean = () => false) {
+  constructor(file: string, text: string, findings: Findings, isText: IsText = () => false) {
     this.file = file;
     this.findings = findings;
     const options = { lineCounter: this.#lines, prettyErrors: false, merge: true, logLevel: "error" } as const;
@@ -37,7 +39,7 @@ export class SourceDocument {
     this.findings.errors.push({ path: this.file, line, message: `This is not valid ${format}: ${message}.`, hint });
   }
 
-  #read(isText: (path: string[]) => boolean): unknown {
+  #read(isText: IsText): unknown {
     try {
       this.#tidy(this.#document.contents, [], isText);
       visit(this.#document, {
@@ -54,8 +56,8 @@ export class SourceDocument {
   }
 
   /** Finds repeated keys too, in one pass: the parser's own check takes minutes on a large mapping. */
-  #tidy(node: unknown, path: string[], isText: (path: string[]) => boolean): void {
-    if (isScalar(node) && node.value !== null && typeof node.value !== "string" && isText(path))
+  #tidy(node: unknown, path: string[], isText: IsText): void {
+    if (isScalar(node) && node.value !== null && typeof node.value !== "string" && isText(path, node.value))
       node.value = node.source;
     if (isSeq(node)) for (const item of node.items) this.#tidy(item, [...path, "*"], isText);
     if (!isMap(node)) return;

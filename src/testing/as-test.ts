@@ -32,22 +32,21 @@ function mocksOf(exchanges: Exchange[]): object {
         .filter(({ operation }) => operation === name)
         .map((each) => ({ ...mock(each), error: errorOf(each.error) })),
     );
-  const bodyOf = (handle: unknown) =>
-    Buffer.concat(
-      answered.flatMap(({ operation, args, value }) =>
-        operation === "fetch.read" && args.handle === handle && value ? [value as Uint8Array] : [],
-      ),
-    );
+  const readsOf = (handle: unknown) =>
+    answered.filter(({ operation, args }) => operation === "fetch.read" && args.handle === handle);
   return {
     fetch: of("fetch", ({ args: { url = "*", method, handle }, value }) => {
       const head = value as ResponseHead | undefined;
+      const reads = readsOf(handle);
       const headers = Object.fromEntries(head?.headers.filter(([name]) => !NOT_KEPT.test(name)) ?? []);
       return {
         url,
         method,
         status: head?.status,
         headers: unlessEmpty(headers),
-        body: head && contentOf(bodyOf(handle)),
+        body: head && contentOf(Buffer.concat(reads.flatMap(({ value }) => (value ? [value as Uint8Array] : [])))),
+        redirectedTo: head?.redirected ? head.url : undefined,
+        bodyError: errorOf(reads.find(({ error }) => error)?.error),
       };
     }),
     exec: of("exec", ({ args, value }) => ({ program: args.program, args: args.args, ...(value as object) })),
@@ -95,7 +94,7 @@ export function asTest(database: Database, id: string): string {
       readings: unlessEmpty(readings),
       expect: run.error || run.output === undefined ? {} : { output: run.output },
     },
-    { aliasDuplicateObjects: false },
+    { aliasDuplicateObjects: false, merge: true },
   );
   visit(document, {
     Pair(_key, pair, parents) {
@@ -106,6 +105,7 @@ export function asTest(database: Database, id: string): string {
     run.error &&
     `It failed with ${run.error.code}: ${run.error.message.replace(/\s+/g, " ").slice(0, 200)}\n This case expects success. Add the right \`output\` under \`expect\`, or the \`error\` if failing is right.`;
   const lacking = stored === undefined && "It has no journal, so add the files and mocks that it needs.";
-  document.commentBefore = ` ${[`From run ${run.id} of ${run.skill}.`, said, lacking].filter(Boolean).join("\n ")}`;
+  const unknown = variables.length > 0 && "Records hold no variable's value. Under `env`, give those that matter.";
+  document.commentBefore = ` ${[`From run ${run.id} of ${run.skill}.`, said, lacking, unknown].filter(Boolean).join("\n ")}`;
   return document.toString({ lineWidth: 0 });
 }

@@ -19,7 +19,12 @@ export interface FetchMock {
   headers?: Record<string, string>;
   body?: Content;
   json?: unknown;
+  /** The URL that the response gives as its own, as after a redirect. */
+  redirectedTo?: string;
+  /** The request fails. */
   error?: MockError;
+  /** The response breaks off after its body. */
+  bodyError?: MockError;
 }
 
 export interface ExecMock {

@@ -4,7 +4,8 @@ import type { LogEntry } from "../contract/result.js";
 import { Host } from "../runtime/host.js";
 import type { RuntimeOptions } from "../runtime/options.js";
 import type { CallMock, Content, DnsMock, ExecMock, FetchMock, Mocks, Scene } from "./case.js";
-import { type Performance, perform } from "./stage.js";
+import { checkScene } from "./case-shape.js";
+import { fileAt, type Performance, perform } from "./stage.js";
 
 export interface HarnessOptions extends Scene, Pick<RuntimeOptions, "workspace" | "home" | "config"> {
   /** Approves installing the skill's dependencies. */
@@ -51,9 +52,12 @@ export class Harness {
 
   /** Gives the output, or rejects with an error that has the result's `code`, `hint` and `details`. Each call starts from the mocked files. */
   async execute<Output = unknown>(input?: unknown, { signal }: { signal?: AbortSignal } = {}): Promise<Output> {
-    const host = new Host(this.#options, false);
+    const { workspace, home, config, yes, ...given } = this.#options;
+    this.#last = undefined;
+    const scene = checkScene(given);
+    const host = new Host({ workspace, home, config }, false);
     try {
-      this.#last = await perform(host, this.#skill, input, this.#options, { signal, yes: this.#options.yes });
+      this.#last = await perform(host, this.#skill, input, scene, { signal, yes });
     } finally {
       await host.close();
     }
@@ -64,7 +68,7 @@ export class Harness {
 
   /** A file of the workspace as the last call left it, as text. */
   readFile(path: string): string | undefined {
-    return this.#last?.files.get(path)?.toString();
+    return this.#last && fileAt(this.#last, path)?.toString();
   }
 
   /** The last call's requests, programs and nested calls. */

@@ -15,7 +15,21 @@ type Run = Operation["run"] | undefined;
 /** These stay within the test's own folder and its mocked responses. */
 const HARMLESS = /^(?:fs\.|fetch\.)/;
 
-function responseOf({ status = 200, headers = {}, body = "", json }: FetchMock): CannedResponse {
+function errorOf(
+  { code, message = "A mocked failure.", type, retryable }: MockError,
+  usual: ErrorCode,
+): SkillcellError {
+  return new SkillcellError(code ?? usual, message, { retryable, details: type === undefined ? {} : { type } });
+}
+
+function responseOf({
+  status = 200,
+  headers = {},
+  body = "",
+  json,
+  redirectedTo,
+  bodyError,
+}: FetchMock): CannedResponse {
   const all = new Headers(headers);
   if (json !== undefined && !all.has("content-type")) all.set("content-type", "application/json");
   const content = json === undefined ? body : JSON.stringify(json);
@@ -24,6 +38,8 @@ function responseOf({ status = 200, headers = {}, body = "", json }: FetchMock):
     statusText: STATUS_CODES[status] ?? "",
     headers: [...all],
     body: typeof content === "string" ? Buffer.from(content) : content,
+    redirectedTo,
+    fault: bodyError && errorOf(bodyError, "unavailable"),
   };
 }
 
@@ -113,8 +129,7 @@ export class MockedWorld implements WorldStandIn {
         throw this.fault;
       }
       if (!mock.error) return give();
-      const { code = usualCode, message = "A mocked failure.", type, retryable } = mock.error;
-      throw new SkillcellError(code, message, { retryable, details: type === undefined ? {} : { type } });
+      throw errorOf(mock.error, usualCode);
     };
   }
 

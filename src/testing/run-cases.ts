@@ -1,8 +1,10 @@
-import { fromFailure } from "../contract/errors.js";
+import { basename } from "node:path";
+import { fromFailure, SkillcellError } from "../contract/errors.js";
+import { describeProblem, type Problem } from "../contract/problem.js";
 import type { LogEntry } from "../contract/result.js";
 import type { Host } from "../runtime/host.js";
 import type { CallOptions } from "../runtime/options.js";
-import { readCases } from "./case-files.js";
+import { caseFilesOf, type FiledCase, readCaseFile } from "./case-files.js";
 import { perform } from "./stage.js";
 import { faultsOf } from "./verdict.js";
 
@@ -21,30 +23,43 @@ export interface TestedSkill {
   name: string;
   path: string;
   reference: string;
+  /** Only this one of its case files. */
+  caseFile?: string;
 }
 
-/** Runs the cases in a skill's `tests/` whose names hold `filter`, one after another. */
+async function runCase(host: Host, skill: TestedSkill, given: FiledCase, options: CallOptions): Promise<CaseResult> {
+  const { name, file, line, action, input } = given;
+  const place = { skill: skill.name, name, file, line };
+  const performance = await perform(host, skill.reference + (action ? `:${action}` : ""), input, given, options).catch(
+    (error: unknown) => {
+      if (error instanceof SkillcellError) return error;
+      throw error;
+    },
+  );
+  if (performance instanceof SkillcellError)
+    return { ...place, ok: false, durationMs: 0, faults: [performance.message], logs: [] };
+  const { result, logs } = performance;
+  if (!result.ok && options.signal?.aborted) throw fromFailure(result.error);
+  const faults = faultsOf(performance, given.expect);
+  return { ...place, ok: faults.length === 0, durationMs: result.run.durationMs, faults, logs };
+}
+
+function unreadable(skill: TestedSkill, file: string, problems: Problem[]): CaseResult {
+  const faults = problems.map((each) => describeProblem(each) + (each.hint ? `\nhint: ${each.hint}` : ""));
+  const place = { skill: skill.name, name: basename(file), file, line: problems[0]?.line ?? 1 };
+  return { ...place, ok: false, durationMs: 0, faults, logs: [] };
+}
+
+/** Runs the cases in a skill's `tests/` whose names hold `filter`, one after another. A file that is wrong is one failure. */
 export async function* runCases(
   host: Host,
   skill: TestedSkill,
   options: CallOptions,
   filter = "",
 ): AsyncGenerator<CaseResult> {
-  for (const each of readCases(skill.path).filter(({ name }) => name.includes(filter))) {
-    const { name, file, line, action } = each;
-    const performance = await perform(host, skill.reference + (action ? `:${action}` : ""), each.input, each, options);
-    const { result, logs } = performance;
-    if (!result.ok && options.signal?.aborted) throw fromFailure(result.error);
-    const faults = faultsOf(performance, each.expect);
-    yield {
-      skill: skill.name,
-      name,
-      file,
-      line,
-      ok: faults.length === 0,
-      durationMs: result.run.durationMs,
-      faults,
-      logs,
-    };
+  for (const file of skill.caseFile ? [skill.caseFile] : caseFilesOf(skill.path)) {
+    const { cases, problems } = readCaseFile(file);
+    if (problems.length > 0) yield unreadable(skill, file, problems);
+    for (const each of cases) if (each.name.includes(filter)) yield await runCase(host, skill, each, options);
   }
 }

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, posix, relative } from "node:path";
 import { SkillcellError, toFailure } from "../contract/errors.js";
 import type { Playback } from "../contract/messages.js";
 import type { LogEntry, Result } from "../contract/result.js";
@@ -17,16 +17,23 @@ export interface Performance {
   result: Result;
   /** Whether it made a request that no mock answered. Its result is then that error. */
   isUnmocked: boolean;
-  /** The workspace's files afterwards. */
+  /** The workspace's files afterwards. A folder's name ends in `/`. */
   files: Map<string, Buffer>;
   requests: MockedWorld["requests"];
   logs: LogEntry[];
+}
+
+/** A file by any spelling of its path. A folder is there too, with no content. */
+export function fileAt({ files }: Performance, path: string): Buffer | undefined {
+  const name = posix.normalize(path);
+  return files.get(name) ?? files.get(`${name}/`);
 }
 
 function layOut(workspace: string, files: Scene["files"] = {}): void {
   for (const [name, content] of Object.entries(files)) {
     const path = join(workspace, name);
     try {
+      // A backslash separates folders on Windows.
       if (!isInside(workspace, path)) throw new Error("it is outside the test's workspace");
       mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
       if (!name.endsWith("/")) writeFileSync(path, content);
@@ -40,7 +47,8 @@ function layOut(workspace: string, files: Scene["files"] = {}): void {
 function filesIn(workspace: string, folder = workspace): [string, Buffer][] {
   return readdirSync(folder, { withFileTypes: true }).flatMap((item): [string, Buffer][] => {
     const path = join(folder, item.name);
-    if (item.isDirectory()) return filesIn(workspace, path);
+    if (item.isDirectory())
+      return [[`${toPosix(relative(workspace, path))}/`, Buffer.alloc(0)], ...filesIn(workspace, path)];
     return item.isFile() ? [[toPosix(relative(workspace, path)), readFileSync(path)]] : [];
   });
 }

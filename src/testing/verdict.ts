@@ -3,7 +3,7 @@ import { createTwoFilesPatch } from "diff";
 import { stringify } from "yaml";
 import type { Expectation } from "./case.js";
 import { partLike } from "./matching.js";
-import type { Performance } from "./stage.js";
+import { fileAt, type Performance } from "./stage.js";
 
 const MAX_DIFF = 8000;
 
@@ -22,8 +22,13 @@ function shown(content: string | Uint8Array | false | undefined): string | false
   return Buffer.from(bytes.toString()).equals(bytes) ? bytes.toString() : `base64: ${bytes.toString("base64")}`;
 }
 
+function holdsText(output: unknown, part: unknown): boolean {
+  return typeof output === "string" && typeof part === "string" && output.includes(part);
+}
+
 /** What is wrong with a skill's performance, in words. A case that expects no error expects success. */
-export function faultsOf({ result, isUnmocked, files }: Performance, expected: Expectation = {}): string[] {
+export function faultsOf(performance: Performance, expected: Expectation = {}): string[] {
+  const { result, isUnmocked } = performance;
   if (!result.ok && (isUnmocked || !expected.error)) {
     const { code, message, details } = result.error;
     const frames =
@@ -31,7 +36,7 @@ export function faultsOf({ result, isUnmocked, files }: Performance, expected: E
     return [[`${message} [${code}]`, ...frames.slice(0, 5)].join("\n")];
   }
   const faults = Object.entries(expected.files ?? {}).flatMap(([name, content]) =>
-    differenceOf(`\`${name}\``, shown(content), shown(files.get(name))),
+    differenceOf(`\`${name}\``, shown(content), shown(fileAt(performance, name))),
   );
   if (!result.ok) {
     const { code, message, details } = result.error;
@@ -43,7 +48,7 @@ export function faultsOf({ result, isUnmocked, files }: Performance, expected: E
   if (expected.error) return differenceOf("The result", { error: expected.error }, { output: result.output });
   return [
     ...("output" in expected ? differenceOf("The output", expected.output, result.output) : []),
-    ...("contains" in expected
+    ...("contains" in expected && !holdsText(result.output, expected.contains)
       ? differenceOf("The output", expected.contains, partLike(result.output, expected.contains))
       : []),
     ...faults,

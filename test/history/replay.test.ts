@@ -107,3 +107,26 @@ test("a program's replay is a new run, once confirmed", async (context) => {
   expect((await replay(world, "--yes")).replay).toMatchObject({ mode: "rerun", same: true });
   expect(world.read("seen")).toBe('{"n":"1"}\n'.repeat(2));
 });
+
+test("text that only looks like a hidden value's mark replays as it is", async () => {
+  const code = 'throw new Error(input.text + (await context.fs.readFile("a.txt", "utf8")))';
+  const world = new World({ "a.txt": "<hidden:B>" }).skill("a", code, { permissions: ["fs-read"] });
+  await world.cli(["run", "a", "--text", "<hidden:A>"]);
+  expect(await replay(world)).toMatchObject({ error: { message: "<hidden:A><hidden:B>" }, replay: { same: true } });
+});
+
+test("an exported case passes as it is, with a redirect, an odd status and a body that broke off", async () => {
+  const { origin } = await serve(({ url }, response) => {
+    if (url === "/moved") response.writeHead(302, { location: "/odd" }).end();
+    else if (url === "/odd") response.writeHead(999).end("odd");
+    else response.writeHead(200, { "content-length": 9 }).write("cut", () => setTimeout(() => response.destroy(), 200));
+  });
+  const code = `const { url, redirected, status } = await fetch("${origin}/moved");
+    return [input, url, redirected, status, await (await fetch("${origin}/cut")).text().catch(({ code }) => code)];`;
+  const world = new World().skill("a", code, { permissions: [`network:${origin}`] });
+  const input = { "<<": { a: null }, day: "2030-01-02" };
+  const { output } = await world.json(["run", "a", "-y", "--record", "--input", JSON.stringify(input)]);
+  expect(output).toEqual([input, `${origin}/odd`, true, 999, "unavailable"]);
+  world.write({ "skills/a/tests/recorded.yaml": (await world.cli(["runs", "show", "last", "--as-test"])).stdout });
+  expect((await world.json(["test", "a"])).cases).toMatchObject([{ faults: [] }]);
+});

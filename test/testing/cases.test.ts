@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { needs } from "../support/processes.js";
@@ -88,15 +89,48 @@ test("a program is tested in its jail, with its plain HTTP mocked", async (conte
   ]);
 });
 
-test.for([
-  ["name: a\nexpects: {}", "all.yaml:2", "invalid_manifest"],
-  ["expect: { error: nonsense }", "all.yaml:1", "invalid_manifest"],
-  ["", "has no case", "invalid_manifest"],
-  ["files: { ../out.txt: x }", "outside the test's workspace", "usage"],
-  ["[]", "no cases", "not_found"],
-])("a case file that is wrong never passes: %j", async ([text, words, code]) => {
-  const world = new World().skill("a", "return 1").write({ "skills/a/tests/all.yaml": text });
-  expect((await world.json(["test", "a"])).error).toMatchObject({ code, message: expect.stringContaining(words) });
+test("a case file that is wrong fails, with its place, and the others still run", async () => {
+  const wrong = [
+    ["name: a\nexpects: {}", "0.yaml:2"],
+    ["expect: { error: nonsense }", "1.yaml:1"],
+    ["", "has no case"],
+    ["files: { ../out.txt: x }", "outside the test's workspace"],
+    ["expect: { files: { /out.txt: false } }", "outside the test's workspace"],
+    ["files: { a: x, a/b: x }", "Cannot make"],
+    ["expect: { error: timeout, output: 1 }", "cannot expect both"],
+    ["now: 5", "is not a time"],
+    ["mocks: { fetch: [{ url: x, headers: { a b: c } }] }", "headers"],
+  ];
+  const world = new World()
+    .skill("a", "return 1")
+    .write(Object.fromEntries(wrong.map(([text], at) => [`skills/a/tests/${at}.yaml`, text])))
+    .write({ "skills/a/tests/right.YML": "name: right", "skills/a/tests/._right.yaml": "\0" });
+  symlinkSync("right.YML", world.path("skills/a/tests/link.yaml"));
+  const { status, cases } = await world.json(["test", "--junit", "junit.xml"]);
+  const said = [...wrong.map(([, words]) => words), "is a link"].map((words) => [expect.stringContaining(words)]);
+  expect([status, cases.map(({ faults }) => faults)]).toEqual([1, [...said, []]]);
+  expect(world.read("junit.xml")).toContain('tests="11" failures="10"');
+  expect(await world.json(["test", "skills/a/tests/right.YML"])).toMatchObject({ status: 0, passed: 1 });
+  world.write({ "skills/a/tests/none.yaml": "[]" });
+  expect((await world.json(["test", "skills/a/tests/none.yaml"])).error.code).toBe("not_found");
+});
+
+test("an expectation means what it says, however it is spelled", async () => {
+  const code =
+    'await context.fs.writeFile("d/out.txt", "007"); if (input.fail) throw new Error("404"); return "hello world"';
+  const verdicts = {
+    "expect: { files: { ./d/out.txt: false } }": false,
+    "expect: { files: { d: false } }": false,
+    "expect: { files: { ./d//out.txt: 007, d/: , e/: false } }": true,
+    "files: { empty.txt: , e/: }, expect: { files: { empty.txt: '', e/: '' } }": true,
+    "expect: { contains: lo wo }": true,
+    "expect: { contains: bye }": false,
+    "input: { fail: true }, expect: { error: { message: 404 } }": true,
+  };
+  const file = Object.keys(verdicts).map((each) => `- { ${each} }`);
+  const world = new World().skill("a", code, { permissions: ["fs-write"] });
+  const { cases } = await world.write({ "skills/a/tests/all.yaml": file.join("\n") }).json(["test"]);
+  expect(cases.map(({ ok }) => ok)).toEqual(Object.values(verdicts));
 });
 
 test.for(["ts", "python", "shell"])("the `%s` template's cases pass", async (kind, context) => {

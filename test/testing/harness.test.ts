@@ -18,7 +18,7 @@ test("it gives the output, and shows what the skill did", async () => {
     .mockDns("example.com", { addresses: ["192.0.2.1"] })
     .mockCall("other", { error: { type: "busy" } });
   expect(await subject.execute()).toEqual([503, 200, 200, ["192.0.2.1"], "busy"]);
-  expect([subject.readFile("out.txt"), subject.logs[0].message, subject.requests[0]]).toMatchObject([
+  expect([subject.readFile("./out.txt"), subject.logs[0].message, subject.requests[0]]).toMatchObject([
     "text",
     "hello",
     { type: "fetch", method: "GET" },
@@ -42,4 +42,16 @@ test("a 70 MB response under a 64 MB limit is `resource_exhausted`", async () =>
   });
   subject.mockFetch("https://example.com/", { body: new Uint8Array(70 << 20).fill(1) });
   await expect(subject.execute()).rejects.toMatchObject({ code: "resource_exhausted", details: { limit: "memory" } });
+});
+
+test.for([
+  [{ body: { a: 1 } }, "mocks.fetch[0].body"],
+  [{ jsn: 1 }, "mocks.fetch[0].jsn"],
+  [{ status: 5 }, "mocks.fetch[0].status"],
+  [{ error: { code: "nonsense" } }, "mocks.fetch[0].error.code"],
+])("a mock that is wrong is refused: %j", async ([mock, place]) => {
+  await expect(harness("return 1").mockFetch("*", mock).execute()).rejects.toMatchObject({
+    code: "usage",
+    message: expect.stringContaining(place),
+  });
 });

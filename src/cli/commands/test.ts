@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, relative, resolve } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { reasonOf } from "../../disk/files.js";
-import type { CaseResult } from "../../testing/run-cases.js";
-import type { Command, Invocation } from "../command.js";
+import { statOf } from "../../disk/paths.js";
+import type { CaseResult, TestedSkill } from "../../testing/run-cases.js";
+import { type Command, type Invocation, typedPath } from "../command.js";
 import { namedSkills } from "../named-skills.js";
 import { listenersFor } from "../run/listeners.js";
 import { StatusLine } from "../status-line.js";
@@ -32,17 +33,29 @@ async function writeJunit(file: string, results: CaseResult[]): Promise<void> {
   }
 }
 
+/** An argument may be a case file too, which stands for its skill with those cases alone. */
+async function testedSkills(invocation: Invocation<Flags>): Promise<TestedSkill[]> {
+  const found: TestedSkill[] = [];
+  for (const typed of invocation.args.length > 0 ? invocation.args : [undefined]) {
+    const at = typed !== undefined && /\.ya?ml$/i.test(typed) ? typedPath(typed, invocation.host) : undefined;
+    const caseFile = at && basename(dirname(at)) === "tests" && statOf(at) ? at : undefined;
+    const args = caseFile ? [dirname(dirname(caseFile))] : typed === undefined ? [] : [typed];
+    for (const { name, path, file, scope } of await namedSkills({ ...invocation, args }))
+      found.push({ name, path, reference: file ?? (scope === "workspace" ? path : name), caseFile });
+  }
+  return found;
+}
+
 async function runAll(invocation: Invocation<Flags>): Promise<CaseResult[]> {
   const { host, flags, signal } = invocation;
   const { runCases } = await import("../../testing/run-cases.js");
   const results: CaseResult[] = [];
-  for (const { name, path, file, scope } of await namedSkills(invocation)) {
-    const status = new StatusLine(name);
+  for (const skill of await testedSkills(invocation)) {
+    const status = new StatusLine(skill.name);
     const { approve } = listenersFor(invocation, status);
     const options = { yes: flags.yes, unsandboxed: flags.unsandboxed, signal, approve };
-    const reference = file ?? (scope === "workspace" ? path : name);
     try {
-      for await (const result of runCases(host, { name, path, reference }, options, flags.filter)) {
+      for await (const result of runCases(host, skill, options, flags.filter)) {
         results.push(result);
         status.clear();
         if (!flags.json) printText(describe(result));
