@@ -18,6 +18,18 @@ function mapTexts(value: unknown, change: (text: string, isBytes: boolean) => st
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key, false), mapTexts(item, change)]));
 }
 
+/** A text whose start was cut may begin with the end of a spelling, and one that ends in `…` may end with its start. */
+function withoutParts(text: string, spelling: string, mark: string): string {
+  const partMark = mark.replace(/(?::encoded)?>$/, ":encoded>");
+  let rest = text;
+  for (let length = Math.min(spelling.length - 1, text.length); length >= SHORTEST; length--) {
+    if (rest.startsWith(spelling.slice(-length))) rest = partMark + rest.slice(length);
+    if (rest.endsWith("…") && rest.endsWith(spelling.slice(0, length), rest.length - 1))
+      rest = `${rest.slice(0, -length - 1)}${partMark}…`;
+  }
+  return rest;
+}
+
 /**
  * Keeps the values of granted variables and secrets out of records. It knows every value that this process has granted,
  * since one skill can hand a value to another.
@@ -64,6 +76,13 @@ export class Redactor {
     if (this.isIdle) return value;
     const isNumeric = this.#marks.some(([spelling]) => /^\d+$/.test(spelling));
     return mapTexts(isNumeric ? this.#withoutNumbers(value) : value, this.text) as Value;
+  }
+
+  /** For a value whose texts may have been cut to a length, such as an error: a cut may have left a part of a hidden value. */
+  clipped<Value>(value: Value): Value {
+    if (this.isIdle) return value;
+    const hideParts = (text: string) => this.#marks.reduce((rest, each) => withoutParts(rest, ...each), text);
+    return mapTexts(this.value(value), hideParts) as Value;
   }
 
   #withoutNumbers(value: unknown): unknown {

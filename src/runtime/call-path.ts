@@ -74,7 +74,7 @@ async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): 
     const { value, size } = await callPath(call, input);
     outcome = { output: value, size };
   } catch (error) {
-    const failure = host.history.redactor.value(toFailure(error));
+    const failure = host.history.redactor.clipped(toFailure(error));
     const awaited = call.options.park && failure.code === "confirmation_required" && call.awaited;
     outcome = { error: awaited ? park(call, input, awaited, failure) : failure };
   }

@@ -122,6 +122,16 @@ test("a planted value, logged, thrown, returned and handed on, is nowhere in the
   });
 });
 
+test("an error that is cut in the middle of a hidden value keeps no part of it", async () => {
+  const env = { TOKEN: Array.from({ length: 300 }, (_item, at) => `planted${at}`).join("") };
+  const world = new World().skill("a", 'throw new Error("It said: " + context.env.TOKEN.repeat(9))', {
+    permissions: ["env:TOKEN"],
+  });
+  const { error } = await world.json(["run", "a", "--yes"], { env });
+  expect(error.message).toMatch(/^It said: .*<hidden:TOKEN:encoded>…$/);
+  expect([JSON.stringify(error).includes("planted"), filesHolding(world, "planted1planted2")]).toEqual([false, []]);
+});
+
 test("twenty commands at once give twenty records", async () => {
   const world = new World({ "skills/a/SKILL.md": "---\nname: a\ndescription: A.\n---\nText" });
   const ended = await Promise.all(Array.from({ length: 20 }, () => world.cli(["run", "a"])));
