@@ -84,7 +84,8 @@ function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellPr
     denoBinary(),
     "run",
     ...DENO_FLAGS,
-    ...(inspectPort === undefined ? [] : [`--inspect-wait=127.0.0.1:${inspectPort}`]),
+    // `--inspect-wait` can let the skill start before the debugger has set its breakpoints.
+    ...(inspectPort === undefined ? [] : [`--inspect-brk=127.0.0.1:${inspectPort}`]),
     heap,
     bootstrap,
     String(memory),

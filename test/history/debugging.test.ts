@@ -32,10 +32,12 @@ async function valueAtLine({ child, seen }, file, line, expression) {
   }
   const paused = async () => (await next(({ method }) => method === "Debugger.paused")).params;
   await send("Debugger.enable");
+  // An editor takes its time to set up, and the skill must not start meanwhile.
+  await sleep(1000);
   await send("Debugger.setInstrumentationBreakpoint", { instrumentation: "beforeScriptWithSourceMapExecution" });
   await send("Runtime.runIfWaitingForDebugger");
   let { data } = await paused();
-  for (; !data.url.startsWith("blob:"); { data } = await paused()) await send("Debugger.resume");
+  for (; !data?.url?.startsWith("blob:"); { data } = await paused()) await send("Debugger.resume");
   const map = new TraceMap(await (await fetch(data.sourceMapURL)).json());
   const at = generatedPositionFor(map, { source: pathToFileURL(file).href, line, column: 2 });
   await send("Debugger.setBreakpoint", {
