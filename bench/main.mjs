@@ -12,6 +12,9 @@ const BENCHMARKS = {
   largeHistory: "./history.mjs",
   jailStart: "./jail.mjs",
   warmProgram: "./jail.mjs",
+  mcpCall: "./doors.mjs",
+  httpCalls: "./doors.mjs",
+  overload: "./doors.mjs",
   hostMemory: "./memory.mjs",
   idleCell: "./memory.mjs",
 };

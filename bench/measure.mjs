@@ -2,6 +2,10 @@ export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 }
 
+export function percentile(values, share) {
+  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
+}
+
 export function mean(values) {
   return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
@@ -35,6 +39,13 @@ export function compare(work, ours, theirs, { most, least, unit = "ms" } = {}) {
   console.log(
     `| ${work} | ${figure(ours)} ${unit} | ${figure(theirs)} ${unit} | ${figure(ratio)}× | ${target}${isMet ? "" : " MISSED"} |`,
   );
+  if (!isMet) process.exitCode = 1;
+}
+
+/** A row for a rate, where more is better. */
+export function share(work, ours, theirs, least) {
+  const isMet = ours / theirs >= least;
+  console.log(`| ${work} | ${figure(ours)} | ${figure(theirs)} | ${figure(ours / theirs)}× | at least ${least}×${isMet ? "" : " MISSED"} |`);
   if (!isMet) process.exitCode = 1;
 }
 

@@ -32,7 +32,7 @@ export function getParked(host: Host, id: string): Parked {
 /** Runs a parked call under its own id and caller, with every check made anew. A skill that has changed is parked again. */
 export async function confirmRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
   const { id, reference, caller, door, dryRun, idempotencyKey, awaited } = parked;
-  const input = restore(parked.input, []);
+  const input = restore(parked.input, [], parked.hidden);
   if (!unpark(host.database, id)) throw wrongState(host, id, "waiting for confirmation");
   const confirmed = [...parked.confirmed, awaited.key];
   const options = { ...listeners, id, caller, door, dryRun, idempotencyKey, confirmed, park: true, writeAhead: true };

@@ -26,6 +26,8 @@ export interface Parked {
   awaited: Awaited;
   /** The keys of the confirmations that it will come to again before that one. */
   confirmed: string[];
+  /** The variables whose values may have been taken out of the input. */
+  hidden: string[];
 }
 
 /** Gives the call's failure, now with what a person needs to know. */
@@ -36,7 +38,7 @@ export function park(call: Call, input: unknown, awaited: Awaited, failure: Fail
   const confirmed = call.skill?.contract.kind === "workflow" ? [] : call.confirmed;
   const parked: Parked = {
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
-    ...{ input, dryRun, idempotencyKey, awaited, confirmed },
+    ...{ input, dryRun, idempotencyKey, awaited, confirmed, hidden: host.history.redactor.names },
   };
   const json = JSON.stringify(host.history.redactor.value(parked));
   try {
