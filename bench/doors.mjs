@@ -30,10 +30,13 @@ export async function mcpCall() {
   async function caller(args, cwd) {
     const client = new Client({ name: "bench", version: "1.0.0" });
     clients.push(client);
-    await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd, env: envOf(here), stderr: "ignore" }));
+    await client.connect(
+      new StdioClientTransport({ command: process.execPath, args, cwd, env: envOf(here), stderr: "ignore" }),
+    );
     await client.listTools();
     return async () => {
-      if ((await client.callTool({ name: "echo", arguments: INPUT })).structuredContent?.text !== INPUT.text) throw new Error("A call failed.");
+      if ((await client.callTool({ name: "echo", arguments: INPUT })).structuredContent?.text !== INPUT.text)
+        throw new Error("A call failed.");
     };
   }
   const [ours, sdk] = [await caller([BIN, "mcp"], here.workspace), await caller(script(SDK_SERVER), CHECKOUT)];
@@ -58,17 +61,28 @@ async function ourServer(files, flags = []) {
 
 export async function httpCalls() {
   const servers = { ours: await ourServer(ECHO_SKILL), hono: await listening(script(HONO_SERVER), CHECKOUT, place()) };
-  const [rates, times] = [{ ours: [], hono: [] }, { ours: [], hono: [] }];
+  const [rates, times] = [
+    { ours: [], hono: [] },
+    { ours: [], hono: [] },
+  ];
   for (let round = -3; round < 8; round++) {
     for (const [name, { url }] of Object.entries(servers)) {
-      const { served, refused } = await drive(`${url}/skills/echo/execute`, servers.ours.token, INPUT, { connections: 32, ms: 1000 });
+      const { served, refused } = await drive(`${url}/skills/echo/execute`, servers.ours.token, INPUT, {
+        connections: 32,
+        ms: 1000,
+      });
       if (refused > 0) throw new Error("A call was refused.");
       if (round < 0) continue;
       rates[name].push(served.length);
       times[name] = times[name].concat(served);
     }
   }
-  share("HTTP calls a second on 32 connections, against a bare Hono route", median(rates.ours), median(rates.hono), 0.4);
+  share(
+    "HTTP calls a second on 32 connections, against a bare Hono route",
+    median(rates.ours),
+    median(rates.hono),
+    0.4,
+  );
   compare("The same: P99", percentile(times.ours, 0.99), percentile(times.hono, 0.99));
   await Promise.all(Object.values(servers).map(({ stop }) => stop()));
 }
@@ -76,7 +90,10 @@ export async function httpCalls() {
 /** Eight calls at once of a skill that waits 50 ms is at most 160 a second. */
 export async function overload() {
   const slow = "export const execute = () => new Promise((end) => setTimeout(end, 50));";
-  const { url, token, residentMb, stop } = await ourServer({ ...ECHO_SKILL, "skills/echo/skill.yaml": { entry: "execute.ts" }, "skills/echo/execute.ts": slow }, ["--concurrency", "8", "--queue", "100"]);
+  const { url, token, residentMb, stop } = await ourServer(
+    { ...ECHO_SKILL, "skills/echo/skill.yaml": { entry: "execute.ts" }, "skills/echo/execute.ts": slow },
+    ["--concurrency", "8", "--queue", "100"],
+  );
   const flood = (ms) => drive(`${url}/skills/echo/execute`, token, INPUT, { connections: 400, ms, pauseMs: 150 });
   await flood(8000);
   const before = residentMb();

@@ -45,7 +45,9 @@ export function compare(work, ours, theirs, { most, least, unit = "ms" } = {}) {
 /** A row for a rate, where more is better. */
 export function share(work, ours, theirs, least) {
   const isMet = ours / theirs >= least;
-  console.log(`| ${work} | ${figure(ours)} | ${figure(theirs)} | ${figure(ours / theirs)}× | at least ${least}×${isMet ? "" : " MISSED"} |`);
+  console.log(
+    `| ${work} | ${figure(ours)} | ${figure(theirs)} | ${figure(ours / theirs)}× | at least ${least}×${isMet ? "" : " MISSED"} |`,
+  );
   if (!isMet) process.exitCode = 1;
 }
 

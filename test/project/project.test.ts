@@ -11,6 +11,8 @@ test("the package exports only this", async () => {
   expect(Object.keys(JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8")).exports)).toEqual([
     ".",
     "./testing",
+    "./langchain",
+    "./ai-sdk",
     "./package.json",
   ]);
   expect(Object.keys(await import("../../dist/index.js"))).toEqual(["createRuntime"]);
