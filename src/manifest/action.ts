@@ -6,11 +6,6 @@ import { readDependencies } from "./dependencies.js";
 import { readEngines } from "./engines.js";
 import type { Section } from "./section.js";
 
-export function blankAction(description: string, body: Body): Action {
-  const empty = { limits: {}, dependencies: {}, environment: {}, engines: {} };
-  return { description, body, permissions: [], requirements: [], confirm: false, ...empty };
-}
-
 function readSchema(section: Section, side: "input" | "output"): JsonSchema | undefined {
   const key = section.oneOf(side, `${side}_schema`, `${side}Schema`);
   const schema = key && section.keys[key];

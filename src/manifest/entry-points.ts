@@ -1,7 +1,8 @@
 import type { Action, Contract } from "../contract/contract.js";
 import type { SourceDocument } from "../contract/document.js";
 import { nameFault } from "../contract/reference.js";
-import { blankAction, readAction } from "./action.js";
+import { readAction } from "./action.js";
+import { blankAction } from "./blank-action.js";
 import { inferBody, readBody } from "./body.js";
 import { isOnlyShared, withRemote } from "./remote.js";
 import { Section } from "./section.js";

@@ -44,6 +44,42 @@ function isOurs({ name, text }: SourceFile): boolean {
   return name.toLowerCase() !== "manifest.json" || (OUR_KEYS.test(text) && !FOREIGN_KEYS.test(text));
 }
 
+/** Picks a skill's files from the names in a folder, on disk or not. Gives nothing if it holds no skill. */
+export function collectSkillFiles(
+  folder: string,
+  names: string[],
+  read: (files: SkillFiles, name: string) => SourceFile | undefined,
+): SkillFiles | undefined {
+  const named = (wanted: string) => names.filter((name) => name.toLowerCase() === wanted).sort();
+  const companions = COMPANIONS.filter((name) => names.includes(name));
+  const files: SkillFiles = { folder, ignored: [], companions, hashes: {}, faults: [] };
+  for (const name of MANIFESTS.flatMap(named)) {
+    const file = read(files, name);
+    if (!file || !isOurs(file)) delete files.hashes[name];
+    else if (files.manifest) files.ignored.push(name);
+    else files.manifest = file;
+  }
+  const [instructions] = named(INSTRUCTIONS);
+  if (instructions) files.instructions = read(files, instructions);
+  if (files.manifest || files.instructions || files.faults.length > 0) return files;
+  files.package = names.includes("package.json") ? readPackage(read(files, "package.json")?.text ?? "") : undefined;
+  if (files.package && names.includes("node_modules")) files.package.dependencies = {};
+  return files.package && files;
+}
+
+/** Notes a file's hash, or why it cannot be read. */
+export function takeFile(files: SkillFiles, name: string, read: () => Buffer): SourceFile | undefined {
+  try {
+    const bytes = read();
+    files.hashes[name] = sha256(bytes);
+    return { name, text: decodeText(bytes).replace(/\r\n?/g, "\n") };
+  } catch (error) {
+    const hint = "A manifest or a `SKILL.md` is a UTF-8 file of at most 1MB.";
+    files.faults.push({ path: join(files.folder, name), message: `Cannot read this file: ${reasonOf(error)}.`, hint });
+    return undefined;
+  }
+}
+
 /** What decides where a linked manifest or `SKILL.md` may lead. */
 export interface LinkRules {
   home: string;
@@ -63,23 +99,7 @@ export class SkillFileReader {
 
   /** Gives nothing if the folder, a real path, holds no skill. */
   readFolder(folder: string, names = readdirSync(folder)): SkillFiles | undefined {
-    const named = (wanted: string) => names.filter((name) => name.toLowerCase() === wanted).sort();
-    const companions = COMPANIONS.filter((name) => names.includes(name));
-    const files: SkillFiles = { folder, ignored: [], companions, hashes: {}, faults: [] };
-    for (const name of MANIFESTS.flatMap(named)) {
-      const file = this.#read(files, name);
-      if (!file || !isOurs(file)) delete files.hashes[name];
-      else if (files.manifest) files.ignored.push(name);
-      else files.manifest = file;
-    }
-    const [instructions] = named(INSTRUCTIONS);
-    if (instructions) files.instructions = this.#read(files, instructions);
-    if (files.manifest || files.instructions || files.faults.length > 0) return files;
-    files.package = names.includes("package.json")
-      ? readPackage(this.#read(files, "package.json")?.text ?? "")
-      : undefined;
-    if (files.package && names.includes("node_modules")) files.package.dependencies = {};
-    return files.package && files;
+    return collectSkillFiles(folder, names, (files, name) => this.#read(files, name));
   }
 
   /** A manifest with a name of its own, such as a workflow's. */
@@ -99,15 +119,7 @@ export class SkillFileReader {
       files.faults.push({ path, message: `Cannot read this file: ${reason}.`, hint });
       return undefined;
     }
-    try {
-      const bytes = readBounded(path, MAX_MANIFEST_BYTES);
-      files.hashes[name] = sha256(bytes);
-      return { name, text: decodeText(bytes).replace(/\r\n?/g, "\n") };
-    } catch (error) {
-      const hint = "A manifest or a `SKILL.md` is a UTF-8 file of at most 1MB.";
-      files.faults.push({ path, message: `Cannot read this file: ${reasonOf(error)}.`, hint });
-      return undefined;
-    }
+    return takeFile(files, name, () => readBounded(path, MAX_MANIFEST_BYTES));
   }
 
   /** A `SKILL.md` is given whole to any caller, and a manifest's faults quote it. */

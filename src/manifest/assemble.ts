@@ -1,0 +1,103 @@
+import { basename, join, parse } from "node:path";
+import validVersion from "semver/functions/valid.js";
+import type { Contract } from "../contract/contract.js";
+import { type Path, SourceDocument } from "../contract/document.js";
+import { isRecord } from "../contract/json.js";
+import type { Findings } from "../contract/problem.js";
+import { nameFault } from "../contract/reference.js";
+import { holdToSpecification } from "./agent-skills.js";
+import { blankAction } from "./blank-action.js";
+import type { readEntryPoints } from "./entry-points.js";
+import { type FrontMatter, readFrontMatter } from "./front-matter.js";
+import type { ManifestKeys } from "./shape.js";
+import { isSkillFileName, type SkillFiles } from "./skill-files.js";
+
+export interface Reading extends Findings {
+  /** Known even for a broken skill, so that it keeps its place in the catalog. */
+  name: string;
+  /** Absent if there is any error: a skill never loads with a part of its contract lost. */
+  contract?: Contract;
+  isTooNew?: true;
+}
+
+/** What reads a manifest. It brings large libraries, which a lone `SKILL.md` does without. */
+export interface ManifestReader {
+  isText(path: Path): boolean;
+  isTooNew(document: SourceDocument): boolean;
+  readKeys(document: SourceDocument): ManifestKeys | undefined;
+  readEntryPoints: typeof readEntryPoints;
+}
+
+function fallbackName({ folder, manifest }: SkillFiles): string {
+  const name = manifest && !isSkillFileName(manifest.name) ? parse(manifest.name).name : basename(folder);
+  return (
+    name
+      .normalize("NFC")
+      .replace(/[/\\@:\p{Cc}\p{Bidi_Control}]/gu, "-")
+      .replace(/^[.\-\s]+|\s+$/g, "") || "skill"
+  );
+}
+
+function readName(files: SkillFiles, document: SourceDocument | undefined, front: FrontMatter | undefined): string {
+  const keys = isRecord(document?.value) ? document.value : {};
+  const declared = keys.name ?? keys.workflow;
+  const hint = "Use letters, digits, `-` and `_`.";
+  if (typeof declared === "string") {
+    const fault = nameFault(declared);
+    if (fault) document?.error(["name"], `\`${declared}\` cannot name a skill: ${fault}.`, hint);
+    return fault ? fallbackName(files) : declared.normalize("NFC");
+  }
+  const fault = front && (front.name === undefined ? "it is missing" : nameFault(front.name));
+  if (front?.name !== undefined && !fault) return front.name.normalize("NFC");
+  const name = fallbackName(files);
+  if (front?.document.value !== undefined) {
+    front.document.warn(["name"], `The skill loads as \`${name}\`, since its \`name\` cannot be used: ${fault}.`, hint);
+  }
+  return name;
+}
+
+function readVersion(document: SourceDocument | undefined, version = "0.0.0"): string {
+  if (validVersion(version) === null) {
+    document?.warn(["version"], `\`${version}\` is not a semantic version.`, "Write three numbers, like `1.2.0`.");
+  }
+  return version;
+}
+
+/** Files with a manifest need a `reader`. */
+export function assembleContract(files: SkillFiles, reader?: ManifestReader, strict = false): Reading {
+  const findings: Findings = { errors: [...files.faults], warnings: [] };
+  const { folder, manifest, instructions } = files;
+  const front = instructions && readFrontMatter(join(folder, instructions.name), instructions.text, findings);
+  if (front?.document.value !== undefined && strict) holdToSpecification(front, basename(folder));
+  const document = manifest && new SourceDocument(join(folder, manifest.name), manifest.text, findings, reader?.isText);
+  for (const name of files.ignored) {
+    const message = `This file is ignored, since \`${manifest?.name}\` comes first.`;
+    findings.warnings.push({ path: join(folder, name), message, hint: "Keep one manifest." });
+  }
+
+  const name = readName(files, document, front);
+  if (document && reader?.isTooNew(document)) return { ...findings, name, isTooNew: true };
+  const keys: ManifestKeys | undefined = document ? reader?.readKeys(document) : {};
+  if (!keys) return { ...findings, name };
+
+  const description = keys.description?.trim() ?? front?.description ?? "";
+  const { main, actions } =
+    document && reader
+      ? reader.readEntryPoints(document, keys, files, description)
+      : { main: blankAction(description, { kind: "instructions" }), actions: [] };
+  const { priority, applies, timezone, owner, cost, sla } = keys;
+  const contract: Contract = {
+    name,
+    version: readVersion(document, keys.version),
+    description,
+    kind: (main ?? actions[0])?.body.kind ?? "instructions",
+    main,
+    actions,
+    instructionsFile: instructions?.name,
+    allowedTools: front?.allowedTools ?? [],
+    triggers: [...(keys.triggers ?? []), ...(keys.trigger ?? [])],
+    uses: keys.uses ?? {},
+    ...{ priority, applies, timezone, owner, cost, sla },
+  };
+  return { ...findings, name, contract: findings.errors.length === 0 ? contract : undefined };
+}
