@@ -42,7 +42,7 @@ const host = {
 };
 
 /** Large packages that few runs need. Each is a file of its own, which is not even read until then. */
-const APART = ["undici", "re2js"];
+const APART = ["undici", "re2js", "npm-registry-fetch", "npm-pick-manifest", "tar", "yauzl"];
 
 function buildApart(name) {
   const stdin = { contents: `module.exports = require(${JSON.stringify(name)});`, resolveDir: "." };

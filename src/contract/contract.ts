@@ -1,3 +1,4 @@
+import type { Installation } from "./installation.js";
 import type { Limits } from "./limits.js";
 import type { Permission } from "./permission.js";
 import type { Problem } from "./problem.js";
@@ -99,6 +100,12 @@ export interface Skill {
   /** The SHA-256 of each file that the contract was read from, by name. */
   sources: Record<string, string>;
   warnings: Problem[];
+  installation?: Installation;
+}
+
+/** The path that a skill's approval is kept under. */
+export function seatOf({ installation, path }: Pick<Skill, "installation" | "path">): string {
+  return installation?.seat ?? path;
 }
 
 export function entryPoints(contract: Contract): Action[] {

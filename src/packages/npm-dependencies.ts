@@ -15,7 +15,7 @@ const FLAGS = [
 ];
 
 /** `npx` and `npm run` put a project's own programs on the path, and its `.npmrc` into the environment. */
-function usersEnvironment(): NodeJS.ProcessEnv {
+export function usersEnvironment(): NodeJS.ProcessEnv {
   const project = process.env.npm_config_local_prefix;
   const settings = project && existsSync(join(project, ".npmrc")) ? readFileSync(join(project, ".npmrc"), "utf8") : "";
   const projectKeys = Array.from(settings.matchAll(/^\s*([^=\s]+)\s*=/gm), ([, key]) =>

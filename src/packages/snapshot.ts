@@ -8,6 +8,7 @@ import { openRegular, reasonOf, sha256 } from "../disk/files.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { isSettled, type Stamps } from "../disk/stamps.js";
 
+export const SIGNATURE_FILE = "signature.sig";
 const LEFT_OUT = new Set([".git", "__pycache__", ".DS_Store"]);
 const MAX_FILES = 100_000;
 const MAX_BYTES = 2048 * MB;
@@ -68,7 +69,7 @@ function walk(
     for (const item of readdirSync(join(folder, prefix), { withFileTypes: true })) {
       const name = prefix + item.name;
       if (item.name === "__pycache__") caches.push(name);
-      if (LEFT_OUT.has(item.name) || name === "signature.sig") continue;
+      if (LEFT_OUT.has(item.name) || name === SIGNATURE_FILE) continue;
       if (found.length + pending.length > MAX_FILES) throw new Error(`it has more than ${MAX_FILES} files`);
       const path = join(folder, name);
       if (item.isDirectory()) {

@@ -11,6 +11,8 @@ export interface Ask {
   path: string;
   /** The digest of all its code, or `null` in an approval that waives it. */
   identity: string | null;
+  /** Its publisher, where this home fetched it itself. An approval then holds for their other versions too. */
+  origin?: string;
   permissions: Permission[];
   /** As `name@range`. */
   dependencies: string[];
@@ -29,8 +31,9 @@ export function needsApproval({ permissions, dependencies }: Ask, workspace: str
   return dependencies.length > 0 || !permissions.every(isFree);
 }
 
-export function isSameSkill(approved: Ask, ask: Pick<Ask, "path" | "identity">): boolean {
-  return approved.path === ask.path && (approved.identity === null || approved.identity === ask.identity);
+export function isSameSkill(approved: Ask, ask: Pick<Ask, "path" | "identity" | "origin">): boolean {
+  const { path, identity, origin } = approved;
+  return path === ask.path && (identity === null || identity === ask.identity || (!!origin && origin === ask.origin));
 }
 
 export function without(ask: Ask, held: Permission[]): Ask {

@@ -1,0 +1,35 @@
+import type { Scope } from "./contract.js";
+
+/** What a skill's folder is meant to hold, where Skillcell filled it. */
+export interface Installation {
+  /** The name that it is called by. */
+  name: string;
+  /** The name that it had in its source. */
+  ownName: string;
+  /** The path that its approval is kept under: its folder, or the one that a copy in the store stands in for. */
+  seat: string;
+  digest: string;
+  signers: string[];
+  /** Who published it, if this home fetched that digest from them itself. An approval holds for all of their versions. */
+  origin?: string;
+  /** How to name it to `skillcell approve`, where neither a name nor a path would do. */
+  reference?: string;
+  canary?: Canary;
+}
+
+/** A copy in the store that is called as if it were installed. */
+export interface StoredCopy extends Installation {
+  path: string;
+  scope: Scope;
+}
+
+/** A new version on trial beside the installed one. */
+export interface Canary {
+  copy: StoredCopy;
+  version: string;
+  /** The share of calls that it takes, from 0 to 1. */
+  share: number;
+  /** How far its rate of errors may pass the installed version's, from 0 to 1. */
+  margin: number;
+  startedAt: number;
+}

@@ -1,0 +1,108 @@
+import { SkillcellError, systemCode } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import { nameFault } from "../../contract/reference.js";
+import { MB } from "../../contract/units.js";
+import { decodeText, readBounded, reasonOf } from "../../disk/files.js";
+import { SOURCE_TYPES, type Source } from "../sources/source.js";
+
+const FORMAT_VERSION = 1;
+
+/** One skill's entry, under the name that it is installed as. */
+export interface Locked {
+  source: string;
+  resolved: Source;
+  /** The skill's own name, where it is installed under another. */
+  name?: string;
+  version: string;
+  digest: string;
+  /** The ids of the keys that signed it. */
+  signers?: string[];
+  /** The skills that it uses, as it names them. Each has an entry of its own. */
+  uses?: Record<string, string>;
+  agents?: string[];
+  /** Set where it was installed only because another skill uses it. */
+  indirect?: true;
+}
+
+export interface Lock {
+  skills: Map<string, Locked>;
+  /** `merged` had git's conflict marks, around entries that do not disagree. */
+  state: "absent" | "whole" | "merged";
+}
+
+/** Nothing for a file that does not exist. */
+export function readIfPresent(path: string): string | undefined {
+  try {
+    return decodeText(readBounded(path, 64 * MB));
+  } catch (error) {
+    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
+    throw new SkillcellError("invalid_config", `Cannot read \`${path}\`: ${reasonOf(error)}.`);
+  }
+}
+
+function isEntry(entry: unknown): entry is Locked {
+  if (!isRecord(entry) || !isRecord(entry.resolved)) return false;
+  const { source, resolved, name = "", version, digest, signers = [], uses = {}, agents = [] } = entry;
+  const areTexts = (list: unknown) => Array.isArray(list) && list.every((each) => typeof each === "string");
+  return (
+    isRecord(uses) &&
+    [[source, name, version, resolved.location], Object.values(resolved), Object.values(uses), signers, agents].every(
+      areTexts,
+    ) &&
+    SOURCE_TYPES.some((type) => type === resolved.type) &&
+    /^sha256:[0-9a-f]{64}$/.test(String(digest))
+  );
+}
+
+function parseEntries(path: string, text: string): [string, Locked][] {
+  const { lockVersion, skills } = JSON.parse(text) ?? {};
+  if (lockVersion > FORMAT_VERSION)
+    throw new SkillcellError("incompatible", `A newer Skillcell wrote \`${path}\`.`, { hint: "Upgrade Skillcell." });
+  if (lockVersion !== FORMAT_VERSION || !isRecord(skills)) throw new Error("it lacks `lockVersion` or `skills`");
+  return Object.entries(skills).map(([name, entry]) => {
+    if (nameFault(name) || !isEntry(entry)) throw new Error(`its entry \`${name}\` is not valid`);
+    return [name, entry];
+  });
+}
+
+const CONFLICT = /^<{7}.*\n([\s\S]*?)(?:^\|{7}.*\n[\s\S]*?)?^={7}\n([\s\S]*?)^>{7}.*\n/gm;
+
+export function readLock(path: string): Lock {
+  const text = readIfPresent(path)?.replaceAll("\r\n", "\n");
+  if (text === undefined) return { skills: new Map(), state: "absent" };
+  try {
+    if (!text.includes("\n<<<<<<<")) return { skills: new Map(parseEntries(path, text)), state: "whole" };
+    const skills = new Map(parseEntries(path, text.replace(CONFLICT, "$1")));
+    for (const [name, entry] of parseEntries(path, text.replace(CONFLICT, "$2"))) {
+      if (JSON.stringify(skills.get(name) ?? entry) !== JSON.stringify(entry))
+        throw new Error(`the two sides of a merge disagree on \`${name}\``);
+      skills.set(name, entry);
+    }
+    return { skills, state: "merged" };
+  } catch (error) {
+    if (error instanceof SkillcellError) throw error;
+    throw new SkillcellError("invalid_config", `Cannot read the lock file \`${path}\`: ${reasonOf(error)}.`, {
+      hint: "Mend it, or restore it from version control.",
+    });
+  }
+}
+
+function sorted<Value>(entries: Iterable<[string, Value]>): Record<string, Value> {
+  return Object.fromEntries([...entries].sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** Sorted, with a fixed order of keys and nothing that depends on the time or the machine. */
+export function formatLock(skills: Map<string, Locked>): string {
+  const entries = Array.from(skills, ([key, entry]): [string, Locked] => {
+    const { source, name, version, digest, signers, uses = {}, agents, indirect } = entry;
+    const { type, location, registry, ref, path, commit, release, asset } = entry.resolved;
+    const some = (list: string[] = []) => (list.length > 0 ? list.toSorted() : undefined);
+    const resolved = { type, location, registry, ref, path, commit, release, asset };
+    const used = some(Object.keys(uses)) && sorted(Object.entries(uses));
+    return [
+      key,
+      { source, name, version, resolved, signers: some(signers), uses: used, agents: some(agents), indirect, digest },
+    ];
+  });
+  return `${JSON.stringify({ lockVersion: FORMAT_VERSION, skills: sorted(entries) }, null, 2)}\n`;
+}

@@ -1,0 +1,71 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { SkillcellError, systemCode } from "../../contract/errors.js";
+import { sha256 } from "../../disk/files.js";
+import { statOf } from "../../disk/paths.js";
+
+const WAIT_MS = 60_000;
+/** A process of another machine cannot be asked whether it lives. No commit takes this long. */
+const FOREIGN_MS = 5 * 60_000;
+
+/** Nothing once the process has ended. On Linux it differs for a later process with the same id. */
+function birthOf(pid: number): string | undefined {
+  try {
+    process.kill(pid, 0);
+    if (process.platform !== "linux") return "0";
+    const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+    return fields[0] === "Z" ? undefined : fields[19];
+  } catch (error) {
+    return systemCode(error) === "EPERM" ? "unknown" : undefined;
+  }
+}
+
+function isHeld(folder: string, claim: string, machine: string): boolean {
+  const [host, pid, birth] = claim.split("-");
+  if (host !== machine) return Date.now() - (statOf(join(folder, claim))?.mtimeMs ?? 0) < FOREIGN_MS;
+  return [birth, "unknown"].includes(birthOf(Number(pid)) ?? "");
+}
+
+function unless(codes: string[], work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch (error) {
+    if (codes.includes(systemCode(error) ?? "")) return false;
+    throw error;
+  }
+}
+
+/**
+ * Runs `work` while no other process does so for this folder. Each writes a claim of its own, and goes ahead only if it
+ * then sees no other. So a killed process's claim can be deleted by anyone, with no race.
+ */
+export async function exclusively<Value>(folder: string, work: () => Value): Promise<Value> {
+  const machine = sha256(hostname()).slice(0, 8);
+  const own = `${machine}-${process.pid}-${birthOf(process.pid)}-${randomUUID()}.claim`;
+  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(5 + Math.random() * 40)) {
+    const isClaimed = unless(["ENOENT"], () => {
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, own), "");
+    });
+    if (!isClaimed) continue;
+    try {
+      const others = readdirSync(folder).filter((name) => name.endsWith(".claim") && name !== own);
+      if (others.some((claim) => isHeld(folder, claim, machine))) continue;
+      for (const claim of others) rmSync(join(folder, claim), { force: true });
+      return work();
+    } finally {
+      rmSync(join(folder, own), { force: true });
+      unless(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(folder));
+    }
+  }
+  throw new SkillcellError("unavailable", `Another command holds \`${folder}\`.`, {
+    hint: "Wait for it to end. If none is running, delete the `.claim` files in that folder.",
+    retryable: true,
+  });
+}

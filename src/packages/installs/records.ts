@@ -1,0 +1,25 @@
+import { SkillcellError } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import { reasonOf } from "../../disk/files.js";
+import { readIfPresent } from "./lock-file.js";
+
+const FORMAT_VERSION = 1;
+
+/** One of the JSON files that this home keeps on installs and keys. One that cannot be read never counts as absent. */
+export function readRecord<Value>(path: string, hint: string): Value | undefined {
+  const text = readIfPresent(path);
+  if (text === undefined) return undefined;
+  let stored: unknown;
+  try {
+    stored = JSON.parse(text);
+    if (!isRecord(stored) || typeof stored.version !== "number") throw new Error("a part of it is missing");
+  } catch (error) {
+    throw new SkillcellError("invalid_config", `Cannot read \`${path}\`: ${reasonOf(error)}.`, { hint });
+  }
+  if (stored.version === FORMAT_VERSION) return stored as Value;
+  throw new SkillcellError("incompatible", `A newer Skillcell wrote \`${path}\`.`, { hint: "Upgrade Skillcell." });
+}
+
+export function formatRecord(value: object): string {
+  return `${JSON.stringify({ version: FORMAT_VERSION, ...value })}\n`;
+}

@@ -1,0 +1,42 @@
+import ignore from "ignore";
+import { looksSecret } from "../../policy/sensitive-paths.js";
+import { SIGNATURE_FILE } from "../snapshot.js";
+import { openFolder } from "../sources/folder.js";
+import { TreeWalker } from "../sources/tree.js";
+import type { Files } from "../store/files.js";
+
+const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n|[\w-]+: .*\n)*[A-Za-z0-9+/]{40}/;
+
+export interface Shipped {
+  files: Files;
+  leftOut: string[];
+}
+
+/** Files that are left out, and that no program would load unless the skill's own code named them. */
+export function isInert(path: string): boolean {
+  return !/(?:^|\/)node_modules\//.test(path) && (looksSecret(path) || /\.(?:p12|pfx|jks)$|^[^/]+\.tgz$/i.test(path));
+}
+
+/** What `pack` ships of a skill's files, and so what a signature covers. */
+export function shippedOf(all: Files): Shipped {
+  const ignored = ignore({ allowRelativePaths: true }).add(String(all.get(".npmignore")?.bytes ?? ""));
+  const [files, leftOut]: [Files, Set<string>] = [new Map(), new Set()];
+  // A link gives a secret another name, and shares its buffer.
+  const secrets = new Set([...all].flatMap(([path, { bytes }]) => (isInert(path) ? [bytes] : [])));
+  for (const [path, file] of all) {
+    const packages = /^(?:.*?\/)??node_modules\//.exec(path)?.[0];
+    const holdsKey = file.bytes.includes("PRIVATE KEY") && PRIVATE_KEY.test(file.bytes.toString("latin1"));
+    const isLeftOut = packages || secrets.has(file.bytes) || holdsKey || ignored.ignores(path);
+    if (isLeftOut && path !== ".npmignore" && path !== SIGNATURE_FILE) leftOut.add(packages ?? path);
+    else files.set(path, file);
+  }
+  return { files, leftOut: [...leftOut].sort() };
+}
+
+export async function readShipped(folder: string, warn: (message: string) => void): Promise<Shipped> {
+  const skipped: string[] = [];
+  const isPackages = (path: string) => /[\\/]node_modules$/.test(path) && skipped.push("node_modules/") > 0;
+  const walker = new TreeWalker(openFolder(folder, { type: "folder", location: folder }, isPackages));
+  const { files, leftOut } = shippedOf((await walker.read([walker.list("", warn)]))[0] as Files);
+  return { files, leftOut: [...new Set([...skipped, ...leftOut])].sort() };
+}

@@ -1,0 +1,63 @@
+import { gzipSync } from "node:zlib";
+import { Header, Pax } from "tar";
+import { SkillcellError } from "../../contract/errors.js";
+import { jsonObjectOf } from "../sources/json-object.js";
+import { PACKAGE_NAME } from "../sources/parse.js";
+import { OWN_PACKAGE_FILE, WRAPPER_MARK } from "../sources/wrapper.js";
+import type { Parcel } from "./parcel.js";
+
+const BLOCK = 512;
+const FIXED_TIME = new Date("2000-01-01T00:00:00Z");
+const KEPT_KEYS = ["license", "author", "homepage", "repository", "bugs", "type", "bin", "dependencies"];
+
+export type PackageJson = Record<string, unknown> & { name: string; version: string };
+
+/** `wanted` is a package's name, or only a scope. Without it, the name is that in a public `package.json`, or the skill's. */
+export function wrapperOf({ files, contract }: Parcel, wanted: string | undefined): PackageJson {
+  const bytes = files.get("package.json")?.bytes ?? Buffer.from("{}");
+  const own = jsonObjectOf(bytes, "The skill's `package.json`", "invalid_manifest", "Mend it, or delete it.");
+  const named = typeof own.name === "string" && !own.private ? own.name : contract.name;
+  const name = wanted && /^@[^/]+$/.test(wanted) ? `${wanted}/${contract.name}` : (wanted ?? named);
+  const keywords = [...new Set(["skillcell", ...(Array.isArray(own.keywords) ? own.keywords : [])])];
+  const kept = Object.fromEntries(KEPT_KEYS.map((key) => [key, own[key]]));
+  return { name, version: contract.version, description: contract.description, keywords, ...kept, ...WRAPPER_MARK };
+}
+
+export function checkPackageName(name: string): void {
+  if (PACKAGE_NAME.test(name) && name === name.toLowerCase() && name.length <= 214) return;
+  throw new SkillcellError("usage", `\`${name}\` cannot name an npm package.`, {
+    hint: "Give a name in lower-case ASCII with `--package`, such as `@acme/my-skill`.",
+  });
+}
+
+/** The same bytes for the same files: sorted, and with no time, owner or system in it. */
+export function tarballOf(parcel: Parcel, wrapper: PackageJson): Buffer {
+  const files = new Map(parcel.files);
+  if (files.has(OWN_PACKAGE_FILE))
+    throw new SkillcellError("conflict", `\`${OWN_PACKAGE_FILE}\` is a name that \`pack\` needs.`, {
+      hint: "Rename that file.",
+    });
+  const own = files.get("package.json");
+  if (own) files.set(OWN_PACKAGE_FILE, own);
+  files.set("package.json", { bytes: Buffer.from(`${JSON.stringify(wrapper, null, 2)}\n`), isExecutable: false });
+  const named = Array.from(files, ([name, file]) => ({ ...file, path: `package/${name.normalize("NFC")}` }));
+  const blocks = named
+    .sort((a, b) => Buffer.compare(Buffer.from(a.path), Buffer.from(b.path)))
+    .flatMap(({ path, bytes, isExecutable }) => {
+      const header = new Header({
+        path,
+        type: "File",
+        size: bytes.length,
+        mode: isExecutable ? 0o755 : 0o644,
+        mtime: FIXED_TIME,
+        uid: 0,
+        gid: 0,
+      });
+      const extended = header.encode() ? [new Pax({ path, mtime: FIXED_TIME }).encode()] : [];
+      return [...extended, header.block as Buffer, bytes, Buffer.alloc((BLOCK - (bytes.length % BLOCK)) % BLOCK)];
+    });
+  const archive = gzipSync(Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]), { level: 9 });
+  // The header's byte for the system that wrote it: "unknown".
+  archive[9] = 255;
+  return archive;
+}

@@ -1,0 +1,30 @@
+import type { Contract } from "../../contract/contract.js";
+import { SIGNATURE_FILE } from "../snapshot.js";
+import { digestOfFiles, type Files } from "../store/files.js";
+import { envelopeFor, mismatch, type Signer, signersOf } from "./signers.js";
+
+export interface Checked {
+  files: Files;
+  digest: string;
+  signers: Signer[];
+}
+
+/** A signed skill's repository may hold files that `pack` leaves out. Only those that were signed are kept. */
+export async function checkSignature(
+  home: string,
+  all: Files,
+  contract: Contract,
+  warn: (message: string) => void,
+): Promise<Checked> {
+  const digest = digestOfFiles(all);
+  const signature = all.get(SIGNATURE_FILE);
+  if (!signature) return { files: all, digest, signers: [] };
+  const envelope = envelopeFor(signature.bytes, contract, [contract.name]);
+  const signers = signersOf(home, envelope);
+  if (envelope.statement.digest === digest) return { files: all, digest, signers };
+  const { files, leftOut } = (await import("../publishing/shipped.js")).shippedOf(all);
+  if (digestOfFiles(files) !== envelope.statement.digest)
+    throw mismatch(contract.name, "its files are not those that were signed");
+  for (const path of leftOut) warn(`\`${path}\` is left out: the signature of \`${contract.name}\` does not cover it.`);
+  return { files, digest: envelope.statement.digest, signers };
+}

@@ -1,0 +1,42 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { writeAtomically } from "../../disk/files.js";
+import { formatRecord, readRecord } from "../installs/records.js";
+
+/** What the user said of one public key. */
+export interface KnownKey {
+  id: string;
+  name: string;
+  /** Patterns of the skill names that it may sign, where `*` is any text. */
+  skills: string[];
+  isRevoked: boolean;
+}
+
+export function trustFolder(home: string): string {
+  return join(home, "trust");
+}
+
+export function knownKey(home: string, id: string): KnownKey | undefined {
+  const stored = readRecord<KnownKey>(
+    join(trustFolder(home), `${id}.json`),
+    "Delete that file, and trust or revoke the key again.",
+  );
+  return stored && { id, name: stored.name, skills: stored.skills ?? [], isRevoked: stored.isRevoked !== false };
+}
+
+export function knownKeys(home: string): KnownKey[] {
+  const names = existsSync(trustFolder(home)) ? readdirSync(trustFolder(home)) : [];
+  const keys = names.flatMap((name) => (name.endsWith(".json") && knownKey(home, name.slice(0, -5))) || []);
+  return keys.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** One file for each key, so that two commands at once cannot lose a revocation. */
+export function saveKey(home: string, key: KnownKey): void {
+  writeAtomically(join(trustFolder(home), `${key.id}.json`), formatRecord(key));
+}
+
+export function maySign({ skills }: KnownKey, name: string): boolean {
+  const literal = (text: string) =>
+    text.replace(/[^\p{L}\p{N}]/gu, (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`);
+  return skills.some((pattern) => new RegExp(`^${pattern.split("*").map(literal).join(".*")}$`, "u").test(name));
+}

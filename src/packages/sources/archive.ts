@@ -1,0 +1,99 @@
+import { promisify } from "node:util";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { MB } from "../../contract/units.js";
+import { checkedPath, checkSize, type Item, isNeverInstalled, type Tree } from "./tree.js";
+import { unwrapPackage } from "./wrapper.js";
+
+export const MAX_ARCHIVE_BYTES = 256 * MB;
+
+export type Unpacked = Item & { bytes: Buffer };
+/** Called before an entry's bytes are unpacked. Gives its path. */
+type Admit = (name: string, size: number) => string;
+
+const EMPTY = { size: 0, bytes: Buffer.alloc(0) };
+
+async function readTar(archive: Buffer, admit: Admit, found: Map<string, Unpacked>): Promise<void> {
+  const { Parser } = await import("tar");
+  await new Promise((resolve, reject) => {
+    const parser = new Parser({ strict: true }).on("error", reject).on("end", resolve);
+    parser.on("entry", (entry: import("tar").ReadEntry) => {
+      try {
+        const path = admit(entry.path, entry.size);
+        const chunks: Buffer[] = [];
+        const keep = (item: Unpacked) => found.set(path, item);
+        entry.on("data", (chunk: Buffer) => chunks.push(chunk));
+        if (entry.type === "SymbolicLink") keep({ ...EMPTY, link: entry.linkpath });
+        else if (entry.type === "Link")
+          keep(found.get(checkedPath(entry.linkpath ?? "")) ?? { ...EMPTY, fault: "it is a link to nothing" });
+        else if (/^(?:Old|Contiguous)?File$/.test(entry.type)) {
+          const isExecutable = ((entry.mode ?? 0) & 0o100) !== 0;
+          entry.on("end", () => keep({ size: entry.size, isExecutable, bytes: Buffer.concat(chunks) }));
+        } else if (entry.type !== "Directory") keep({ ...EMPTY, fault: "it is not a regular file" });
+      } catch (error) {
+        parser.abort(error as Error);
+      }
+    });
+    let isStopped = false;
+    parser.on("abort", () => {
+      isStopped = true;
+    });
+    // In small pieces, so that a limit stops the unpacking and not only the keeping.
+    for (let at = 0; at < archive.length && !isStopped; at += 16_384) parser.write(archive.subarray(at, at + 16_384));
+    if (!isStopped) parser.end();
+  });
+}
+
+async function readZip(archive: Buffer, admit: Admit, found: Map<string, Unpacked>): Promise<void> {
+  const { default: yauzl } = await import("yauzl");
+  type Zip = import("yauzl").ZipFile;
+  const open = promisify<Buffer, import("yauzl").Options, Zip>(yauzl.fromBuffer);
+  const zip = await open(archive, { lazyEntries: true, decodeStrings: false });
+  await new Promise((resolve, reject) => {
+    const take = async (entry: import("yauzl").Entry) => {
+      const name = String(entry.fileName).replaceAll("\\", "/");
+      const path = admit(name, entry.uncompressedSize);
+      if (name.endsWith("/") || name.startsWith("__MACOSX/")) return;
+      const stream = await promisify<typeof entry, import("node:stream").Readable>(zip.openReadStream.bind(zip))(entry);
+      const chunks: Buffer[] = [];
+      await new Promise((done, fail) =>
+        stream
+          .on("data", (chunk) => chunks.push(chunk))
+          .on("end", done)
+          .on("error", fail),
+      );
+      const [bytes, mode] = [Buffer.concat(chunks), entry.externalFileAttributes >>> 16];
+      const isLink = (mode & 0o170000) === 0o120000;
+      found.set(
+        path,
+        isLink ? { ...EMPTY, link: String(bytes) } : { size: bytes.length, isExecutable: (mode & 0o100) !== 0, bytes },
+      );
+    };
+    zip.on("error", reject).on("end", resolve);
+    zip.on("entry", (entry) => take(entry).then(() => zip.readEntry(), reject)).readEntry();
+  });
+}
+
+/** Unpacks in memory. One folder around everything is dropped. */
+export async function unpack(archive: Buffer, label: string): Promise<Pick<Tree, "items" | "read">> {
+  const found = new Map<string, Unpacked>();
+  let [count, bytes] = [0, 0];
+  const admit: Admit = (name, size) => {
+    bytes += size;
+    checkSize(`\`${label}\``, ++count, bytes);
+    return checkedPath(name);
+  };
+  try {
+    await (archive.toString("latin1", 0, 2) === "PK" ? readZip : readTar)(archive, admit, found);
+  } catch (error) {
+    if (error instanceof SkillcellError) throw new SkillcellError(error.code, error.message, error);
+    throw new SkillcellError("integrity", `Cannot unpack \`${label}\`: ${messageOf(error)}.`, {
+      hint: "It must be a whole `.tgz` or `.zip` archive.",
+    });
+  }
+  const kept = [...found].filter(([path]) => path !== "" && !isNeverInstalled(path));
+  const top = kept[0]?.[0].replace(/\/.*/s, "/") ?? "";
+  const cut = top.endsWith("/") && kept.every(([path]) => path.startsWith(top)) ? top.length : 0;
+  const items = new Map(kept.map(([path, item]) => [path.slice(cut), item]));
+  unwrapPackage(items);
+  return { items, read: async (paths) => paths.map((path) => (items.get(path) as Unpacked).bytes) };
+}

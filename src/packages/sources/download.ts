@@ -1,0 +1,59 @@
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { formatSize } from "../../contract/units.js";
+import { withoutCredentials } from "./parse.js";
+
+export async function readBody(
+  body: AsyncIterable<Uint8Array | string>,
+  maxBytes: number,
+  label: string,
+): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    size += chunk.length;
+    if (size > maxBytes) {
+      throw new SkillcellError("resource_exhausted", `\`${label}\` is larger than ${formatSize(maxBytes)}.`, {
+        details: { limit: "size" },
+      });
+    }
+    chunks.push(Buffer.from(chunk));
+  }
+  return Buffer.concat(chunks);
+}
+
+/** A credential, in the URL or the headers, does not follow a redirect to another origin. */
+export async function download(
+  address: string,
+  maxBytes: number,
+  signal: AbortSignal,
+  given: Record<string, string> = {},
+): Promise<Buffer> {
+  const { EnvHttpProxyAgent, fetch } = await import("undici");
+  const label = withoutCredentials(address);
+  const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, headersTimeout: 60_000, bodyTimeout: 60_000 });
+  try {
+    const url = new URL(address);
+    const login = url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
+    const headers = { "user-agent": "skillcell", ...(login && { authorization: `Basic ${login}` }), ...given };
+    Object.assign(url, { username: "", password: "" });
+    const { ok, status, body } = await fetch(url, { dispatcher, headers, signal });
+    if (ok && body) return await readBody(body, maxBytes, label);
+    throw new SkillcellError(
+      status === 404 ? "not_found" : "unavailable",
+      `\`${label}\` answered with status ${status}.`,
+      {
+        hint: "Check the address, and any login that it needs.",
+        retryable: status >= 500,
+      },
+    );
+  } catch (error) {
+    if (error instanceof SkillcellError) throw error;
+    const reason = messageOf((error as Error).cause ?? error);
+    throw new SkillcellError("unavailable", `Cannot fetch \`${label}\`: ${reason}.`, {
+      hint: "Check the address and the network.",
+      retryable: true,
+    });
+  } finally {
+    await dispatcher.destroy();
+  }
+}

@@ -1,0 +1,141 @@
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { SkillcellError } from "../../contract/errors.js";
+import { MB } from "../../contract/units.js";
+import { scratchFolder } from "../store/scratch.js";
+import { GitFailure, git } from "./git-command.js";
+import { withoutCredentials } from "./parse.js";
+import type { Fetching, Request, Source } from "./source.js";
+import { checkedPath, type Item, isNeverInstalled, type Tree } from "./tree.js";
+
+/** Below this, reading every file costs less than a second process would. */
+const READ_AT_ONCE = 4 * MB;
+const COMMIT = /^[0-9a-f]{7,64}$/;
+const MISSING =
+  /couldn't find remote ref|not our ref|Needed a single revision|does not appear to be a git repo|not found/i;
+
+type Git = (args: string[], input?: string) => Promise<Buffer>;
+
+function fetchError({ location }: Source, { message }: GitFailure): SkillcellError {
+  const reason = message.replace(/\w+:\/\/[^\s']+/g, withoutCredentials).replace(/^(?:fatal|error): /gm, "");
+  const lines = reason.split(/\s*\n\s*/).slice(0, 3);
+  const isMissing = MISSING.test(reason);
+  return new SkillcellError(
+    isMissing ? "not_found" : "unavailable",
+    `Cannot fetch \`${location}\`: ${lines.join("; ")}`,
+    {
+      hint: "Check the address and the ref. A private repository needs your git credentials, or `GITHUB_TOKEN`.",
+      retryable: !isMissing,
+    },
+  );
+}
+
+/** The commits of the branches and tags, by their short names. */
+async function tipsOf(run: Git, url: string): Promise<[commit: string, name: string][]> {
+  const listed = String(await run(["ls-remote", "--heads", "--tags", "--", url]));
+  return Array.from(listed.matchAll(/^(\w+)\trefs\/\w+\/(.+?)(?:\^\{\})?$/gm), ([, commit = "", name = ""]) => [
+    commit,
+    name,
+  ]);
+}
+
+async function splitRef(run: Git, url: string, refAndPath: string): Promise<Pick<Source, "ref" | "path">> {
+  const names = (await tipsOf(run, url))
+    .map(([, name]) => name)
+    .filter((name) => `${refAndPath}/`.startsWith(`${name}/`));
+  const ref = names.sort((a, b) => b.length - a.length)[0] ?? refAndPath.replace(/\/.*/, "");
+  return { ref, path: refAndPath.slice(ref.length + 1) || undefined };
+}
+
+/** Gives a name for what was fetched. Not every server gives one commit alone, or a commit by its hash. */
+async function fetchRevision(run: Git, url: string, wanted: string): Promise<string> {
+  const fetch = (flags: string[], ...refs: string[]) =>
+    run(["fetch", "--quiet", "--no-tags", ...flags, "--", url, ...refs]);
+  try {
+    await fetch(["--depth=1"], wanted);
+  } catch (error) {
+    if (!(error instanceof GitFailure)) throw error;
+    if (COMMIT.test(wanted) && /remote ref|our ref|unadvertised|shallow/.test(error.message)) {
+      await fetch([], "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*");
+      return wanted;
+    }
+    if (!/does not support shallow/.test(error.message)) throw error;
+    await fetch([], wanted);
+  }
+  return "FETCH_HEAD";
+}
+
+async function readBlobs(run: Git, ids: string[]): Promise<Buffer[]> {
+  if (ids.length === 0) return [];
+  const all = await run(["cat-file", "--batch=%(objectsize)"], `${ids.join("\n")}\n`);
+  let at = 0;
+  return ids.map((id) => {
+    const start = all.indexOf("\n", at) + 1;
+    const size = Number(all.toString("latin1", at, start));
+    if (!Number.isInteger(size)) throw new SkillcellError("unavailable", `The repository lacks its object ${id}.`);
+    at = start + size + 1;
+    return all.subarray(start, start + size);
+  });
+}
+
+async function readTree(run: Git, revision: string): Promise<Pick<Tree, "items" | "read">> {
+  const [items, ids, links] = [new Map<string, Item>(), new Map<string, string>(), [] as string[]];
+  for (const line of String(await run(["ls-tree", "-r", "-z", "-l", revision])).split("\0")) {
+    const [, mode, id = "", size, written] = /^(\d+) \w+ (\w+) +(\S+)\t(.+)$/s.exec(line) ?? [];
+    if (written === undefined || isNeverInstalled(written)) continue;
+    const path = written.includes("\\") ? written : checkedPath(written);
+    const fault = mode === "160000" ? "it is a submodule" : path.includes("\\") ? "its name has a `\\`" : undefined;
+    items.set(path, { size: Number(size) || 0, isExecutable: mode === "100755", fault });
+    ids.set(path, id);
+    if (mode === "120000" && !fault) links.push(path);
+  }
+  const readEach = (paths: string[]) =>
+    readBlobs(
+      run,
+      paths.map((path) => ids.get(path) as string),
+    );
+  const blobs = [...items].flatMap(([path, { fault }]) => (fault ? [] : path));
+  const isSmall = [...items.values()].reduce((sum, { size }) => sum + size, 0) < READ_AT_ONCE && blobs.length < 2000;
+  const held = isSmall ? new Map((await readEach(blobs)).map((bytes, at) => [blobs[at], bytes])) : undefined;
+  const read = async (paths: string[]) => (held ? paths.map((path) => held.get(path) as Buffer) : readEach(paths));
+  for (const [at, target] of (await read(links)).entries())
+    items.set(links[at] as string, { size: 0, link: String(target) });
+  return { items, read };
+}
+
+/** All that git needs of a bare repository. `git init` would cost a process, and copy the user's template. */
+function makeBare(folder: string): void {
+  for (const name of ["objects", "refs"]) mkdirSync(join(folder, name));
+  writeFileSync(join(folder, "HEAD"), "ref: refs/heads/main\n");
+  writeFileSync(join(folder, "config"), "[core]\nbare = true\n");
+}
+
+/** Reads a commit's objects with no checkout, so no hook, filter or line-end setting touches the bytes. */
+export async function openGit({ source: asked, access, refAndPath }: Request, fetching: Fetching): Promise<Tree> {
+  const repository = scratchFolder(fetching.home);
+  const close = () => rmSync(repository, { recursive: true, force: true, maxRetries: 3 });
+  const run: Git = (args, input) => git(repository, args, fetching, input);
+  const url = access ?? asked.location;
+  try {
+    makeBare(repository);
+    const source = { ...asked, ...(refAndPath && (await splitRef(run, url, refAndPath))) };
+    const wanted = source.commit ?? source.ref ?? "HEAD";
+    if (/^[-+^]|[\s:*]/.test(wanted))
+      throw new SkillcellError("usage", `\`${wanted}\` is not a branch, a tag or a commit.`);
+    const revision = await fetchRevision(run, url, wanted);
+    const fetched = revision === "FETCH_HEAD" ? readFileSync(join(repository, revision), "utf8") : "";
+    const [, id, kind] = /^(\w+)\t[^\t]*\t(?:(branch|tag) ')?/.exec(fetched) ?? [];
+    // A branch's tip is a commit. Anything else may be a tag's object, which costs a process to follow.
+    const [named, files] = await Promise.all([
+      id && (wanted === "HEAD" || kind === "branch") ? id : run(["rev-parse", "--verify", `${revision}^{commit}`]),
+      readTree(run, revision),
+    ]);
+    const commit = String(named).trim();
+    // A forge serves the commits of forks and pull requests under the repository's own URL.
+    const isOwn = wanted === "HEAD" || kind !== undefined || (await tipsOf(run, url)).some(([tip]) => tip === commit);
+    return { ...files, source: { ...source, commit }, publisher: isOwn ? source : undefined, close };
+  } catch (error) {
+    close();
+    throw error instanceof GitFailure ? fetchError(asked, error) : error;
+  }
+}

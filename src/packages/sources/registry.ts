@@ -1,0 +1,105 @@
+import { createHash } from "node:crypto";
+import pickManifest from "npm-pick-manifest";
+import registryFetch from "npm-registry-fetch";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import { MB } from "../../contract/units.js";
+import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
+import { readBody } from "./download.js";
+import { answerOf } from "./json-object.js";
+import { npmSettings } from "./npm-settings.js";
+import { withoutCredentials } from "./parse.js";
+import type { Source } from "./source.js";
+import type { Tree } from "./tree.js";
+
+export interface Release {
+  version: string;
+  dist?: { tarball?: string; integrity?: string; shasum?: string };
+}
+
+export interface Packument {
+  versions: Record<string, Release>;
+  "dist-tags"?: Record<string, string>;
+}
+
+const CODES = { 401: "unauthenticated", 403: "permission_denied", 404: "not_found", 409: "conflict" } as const;
+
+export function checksumsOf(archive: Buffer): { integrity: string; shasum: string } {
+  return {
+    integrity: `sha512-${createHash("sha512").update(archive).digest("base64")}`,
+    shasum: createHash("sha1").update(archive).digest("hex"),
+  };
+}
+
+/** One npm registry, reached with the user's own settings and logins. */
+export class Registry {
+  readonly url: string;
+  readonly #options: registryFetch.Options;
+  readonly #signal: AbortSignal;
+
+  /** Without a URL, it is the one that the user's settings give for that package. */
+  constructor(url: string | undefined, packageName: string, signal: AbortSignal) {
+    const settings = npmSettings();
+    const scope = packageName.startsWith("@") ? packageName.split("/")[0] : undefined;
+    const registry = url ?? settings[`${scope}:registry`] ?? registryFetch.pickRegistry("any", settings);
+    this.url = withoutCredentials(String(registry)).replace(/\/*$/, "/");
+    this.#options = {
+      ...settings,
+      registry: String(registry),
+      timeout: 60_000,
+      fetchRetries: 0,
+      userAgent: "skillcell",
+    };
+    this.#signal = signal;
+  }
+
+  async request(path: string, what: string, more: registryFetch.Options = {}, maxBytes = 128 * MB): Promise<Buffer> {
+    try {
+      const { body } = await registryFetch(path, { ...this.#options, ...more, signal: this.#signal });
+      return await readBody(body, maxBytes, what);
+    } catch (error) {
+      this.#signal.throwIfAborted();
+      if (error instanceof SkillcellError) throw error;
+      const { statusCode, body } = error as { statusCode?: keyof typeof CODES; body?: { error?: string } };
+      const code = (statusCode && CODES[statusCode]) || "unavailable";
+      const reason = statusCode ? `${body?.error ?? "it refused"} (status ${statusCode})` : messageOf(error);
+      const login = `log in with \`npm login --registry ${this.url}\``;
+      throw new SkillcellError(code, `The request for \`${what}\` to ${this.url} failed: ${reason}.`, {
+        hint: statusCode ? `Check the name, and ${login}.` : "Check the network and your npm settings.",
+        retryable: code === "unavailable",
+      });
+    }
+  }
+
+  async packument(name: string): Promise<Packument> {
+    const found = answerOf(await this.request(name.replace("/", "%2f"), name), this.url);
+    return { ...found, versions: isRecord(found.versions) ? (found.versions as Packument["versions"]) : {} };
+  }
+
+  async open(source: Source, known?: Packument, maxBytes = MAX_ARCHIVE_BYTES): Promise<Tree> {
+    const { location: name, ref = "latest", release = ref } = source;
+    const packument = known ?? (await this.packument(name));
+    const { version, dist: { tarball = "", integrity, shasum } = {} } = pick(name, packument, release);
+    const label = `${name}@${version}`;
+    const archive = await this.request(tarball, label, {}, maxBytes);
+    const sums = checksumsOf(archive);
+    if (integrity?.includes("sha512-") ? !integrity.includes(sums.integrity) : shasum !== sums.shasum) {
+      throw new SkillcellError("integrity", `The archive of \`${label}\` does not match the registry's checksum.`, {
+        hint: "Try again. If it stays so, tell the registry's keeper.",
+      });
+    }
+    const publisher = { ...source, registry: this.url };
+    return { ...(await unpack(archive, label)), source: { ...source, release: version }, publisher };
+  }
+}
+
+function pick(name: string, packument: Packument, range: string): Release {
+  try {
+    return pickManifest({ ...packument, name }, range) as Release;
+  } catch {
+    const versions = Object.keys(packument.versions).slice(-10).join(", ");
+    throw new SkillcellError("not_found", `No version of \`${name}\` matches \`${range}\`.`, {
+      hint: versions && `Its last versions are ${versions}.`,
+    });
+  }
+}

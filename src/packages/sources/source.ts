@@ -1,0 +1,63 @@
+import { posix } from "node:path";
+
+export const SOURCE_TYPES = ["git", "npm", "archive", "folder"] as const;
+
+/** Where a skill comes from, as a lock file holds it. */
+export interface Source {
+  type: (typeof SOURCE_TYPES)[number];
+  /** A URL with no credential, a package's name, or a path from the lock file's folder. */
+  location: string;
+  /** What an update follows: a branch or a tag, or a range of a package's versions. */
+  ref?: string;
+  /** The skill's folder within the source. */
+  path?: string;
+  /** Only where it was named. Otherwise the user's npm settings choose. */
+  registry?: string;
+  commit?: string;
+  /** A package's version, or the tag of the GitHub release that holds `asset`. */
+  release?: string;
+  asset?: string;
+}
+
+/** A source as it was asked for. */
+export interface Request {
+  source: Source;
+  /** As typed, less any credential. */
+  text: string;
+  /** The URL with the credential that was typed in it. It is never stored or shown. */
+  access?: string;
+  /** A web page's `<ref>/<path>`. Only the repository knows where the ref ends. */
+  refAndPath?: string;
+  skill?: string;
+}
+
+/** What a fetch needs from the command. */
+export interface Fetching {
+  home: string;
+  /** Where relative paths start. */
+  base: string;
+  /** What an install writes. A folder that holds these is read without them. */
+  outputs: string[];
+  signal: AbortSignal;
+  canAsk: boolean;
+}
+
+export function isWebUrl(location: string): boolean {
+  return /^https?:\/\//i.test(location);
+}
+
+/** Whether it names files of this machine. */
+export function isLocal({ type, location }: Source): boolean {
+  if (type === "git") return /^(?:file:|[./~]|[A-Za-z]:[\\/])/i.test(location) || !location.includes(":");
+  return type === "folder" || (type === "archive" && !isWebUrl(location));
+}
+
+export function unpinned({ commit: _commit, release: _release, asset: _asset, ...source }: Source): Source {
+  return source;
+}
+
+/** Equal for all versions of one skill. */
+export function lineageOf({ type, location, path = "", registry = "" }: Source): string {
+  if (type === "folder") return `folder ${posix.join(location, path, ".")}`;
+  return [type, registry, location.replace(/(?:\.git)?\/*$/, ""), path].filter(Boolean).join(" ");
+}

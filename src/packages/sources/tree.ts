@@ -1,0 +1,128 @@
+import { posix } from "node:path";
+import { SkillcellError } from "../../contract/errors.js";
+import { formatSize, MB } from "../../contract/units.js";
+import type { Files } from "../store/files.js";
+import type { Source } from "./source.js";
+
+export const MAX_FILES = 20_000;
+export const MAX_BYTES = 512 * MB;
+const MAX_LINKS = 40;
+
+export interface Item {
+  size: number;
+  isExecutable?: boolean;
+  /** What a symbolic link holds. */
+  link?: string;
+  /** Why it cannot be installed, such as "it is a submodule". */
+  fault?: string;
+}
+
+/** The files of one version of a source, by their paths with `/`. Nothing in it is on disk as the source laid it out. */
+export interface Tree {
+  items: Map<string, Item>;
+  read(paths: string[]): Promise<Buffer[]>;
+  /** Pinned to this version. */
+  source: Source;
+  /** Who served it, where that says who published it. */
+  publisher?: Source;
+  close?(): void;
+}
+
+export function isNeverInstalled(path: string): boolean {
+  return /(?:^|\/)(?:\.git|__pycache__|\.DS_Store)(?:\/|$)/i.test(path);
+}
+
+/** The path without `./`, or an error if it could lead out of its folder on any system. */
+export function checkedPath(written: string): string {
+  const segments = written.split("/").filter((segment) => segment !== "" && segment !== ".");
+  if (!/^\/|^[A-Za-z]:|[\\\0]/.test(written) && !segments.some((segment) => /^\.\.[. ]*$/.test(segment)))
+    return segments.join("/");
+  throw new SkillcellError("integrity", `The source has an entry, \`${written}\`, that could leave its folder.`, {
+    hint: "Nothing was installed. Tell the source's author.",
+  });
+}
+
+export function checkSize(what: string, count: number, bytes: number): void {
+  if (count <= MAX_FILES && bytes <= MAX_BYTES) return;
+  const [limit, most] = count > MAX_FILES ? ["files", `${MAX_FILES} files`] : ["size", formatSize(MAX_BYTES)];
+  throw new SkillcellError("resource_exhausted", `${what} holds more than ${most}.`, {
+    hint: "Keep large data and build folders out of a skill.",
+    details: { limit },
+  });
+}
+
+/** Walks a tree, and follows its links as far as they stay within it. */
+export class TreeWalker {
+  readonly tree: Tree;
+  /** The names in each folder. The top one is `""`. */
+  readonly folders = new Map<string, string[]>([["", []]]);
+
+  constructor(tree: Tree) {
+    this.tree = tree;
+    for (const path of tree.items.keys()) this.#enter(path);
+  }
+
+  #enter(path: string): void {
+    const parent = path.slice(0, Math.max(0, path.lastIndexOf("/")));
+    if (!this.folders.has(parent)) {
+      this.folders.set(parent, []);
+      this.#enter(parent);
+    }
+    this.folders.get(parent)?.push(posix.basename(path));
+  }
+
+  /** The file or folder that a path leads to, or why it leads to none. */
+  follow(path: string): string | { fault: string } {
+    const [here, ahead] = [[] as string[], path.split("/")];
+    for (let links = 0, segment = ahead.shift(); segment !== undefined; segment = ahead.shift()) {
+      if (segment === "" || segment === ".") continue;
+      if (segment !== "..") here.push(segment);
+      else if (here.pop() === undefined) return { fault: "it is a link that leaves the source" };
+      const { link, fault } = this.tree.items.get(here.join("/")) ?? {};
+      if (fault) return { fault };
+      if (link === undefined) continue;
+      if (/^[/\\]|^[A-Za-z]:/.test(link)) return { fault: "it is a link that leaves the source" };
+      if (++links > MAX_LINKS) return { fault: "it is a loop of links" };
+      here.pop();
+      ahead.unshift(...link.split("/"));
+    }
+    const found = here.join("/");
+    return this.tree.items.has(found) || this.folders.has(found) ? found : { fault: "it is a link to nothing" };
+  }
+
+  /** For each file under a folder, the path that holds its bytes. */
+  list(folder: string, warn: (message: string) => void): Map<string, string> {
+    const found = new Map<string, string>();
+    let [count, bytes] = [0, 0];
+    const visit = (real: string, prefix: string, above: string[]) => {
+      for (const name of this.folders.get(real) ?? []) {
+        let target = this.follow(posix.join(real, name));
+        const isLoop =
+          typeof target === "string" && above.some((each) => `/${each}/`.startsWith(posix.join("/", `${target}/`)));
+        if (isLoop) target = { fault: "it is a loop of links" };
+        if (typeof target !== "string") {
+          warn(`\`${posix.join(folder, prefix + name)}\` is left out: ${target.fault}.`);
+          continue;
+        }
+        bytes += this.tree.items.get(target)?.size ?? 0;
+        checkSize("The skill", ++count, bytes);
+        if (this.folders.has(target)) visit(target, `${prefix}${name}/`, [...above, target]);
+        else found.set(prefix + name, target);
+      }
+    };
+    visit(folder, "", [folder]);
+    return found;
+  }
+
+  /** Reads several lists in one go, since a read may start a process. */
+  async read(lists: Map<string, string>[]): Promise<Files[]> {
+    const paths = [...new Set(lists.flatMap((list) => [...list.values()]))];
+    const contents = await this.tree.read(paths);
+    const bytes = new Map(paths.map((path, at) => [path, contents[at] as Buffer]));
+    const fileAt = (path: string) => ({
+      bytes: bytes.get(path) as Buffer,
+      isExecutable: this.tree.items.get(path)?.isExecutable === true,
+    });
+    return lists.map((list) => new Map(Array.from(list, ([name, path]) => [name, fileAt(path)])));
+  }
+}

@@ -1,0 +1,34 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { sha256 } from "../../disk/files.js";
+import { digestOf, SIGNATURE_FILE } from "../snapshot.js";
+
+/** A skill in memory, by paths with `/`. */
+export type Files = Map<string, { bytes: Buffer; isExecutable: boolean }>;
+
+export function hashesOf(files: Files): Map<string, string> {
+  return new Map([...files].flatMap(([path, { bytes }]) => (path === SIGNATURE_FILE ? [] : [[path, sha256(bytes)]])));
+}
+
+export function digestOfFiles(files: Files): string {
+  return digestOf(hashesOf(files));
+}
+
+/** Into a new folder. Two paths that the file system takes for one are an error. */
+export function writeFiles(folder: string, files: Files): void {
+  const made = new Set<string>();
+  for (const [name, { bytes, isExecutable }] of files) {
+    const path = join(folder, name);
+    if (!made.has(dirname(path))) mkdirSync(dirname(path), { recursive: true });
+    made.add(dirname(path));
+    writeFileSync(path, bytes, { flag: "wx", mode: isExecutable ? 0o755 : 0o644 });
+  }
+}
+
+/** How one set of hashes differs from another, as `changed a.ts`, `added b.ts` and `removed c.ts`. */
+export function differences(before: Map<string, string>, after: Map<string, string>): string[] {
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .sort()
+    .filter((path) => before.get(path) !== after.get(path))
+    .map((path) => `${!before.has(path) ? "added" : after.has(path) ? "changed" : "removed"} ${path}`);
+}

@@ -1,0 +1,79 @@
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { homeError, sha256 } from "../../disk/files.js";
+import { SIGNATURE_FILE } from "../snapshot.js";
+import { openFolder } from "../sources/folder.js";
+import { TreeWalker } from "../sources/tree.js";
+import { digestOfFiles, type Files, writeFiles } from "./files.js";
+import { scratchFolder } from "./scratch.js";
+
+export interface Stored {
+  path: string;
+  files: Files;
+  /** The publishers from which this home fetched these very bytes. */
+  origins: string[];
+}
+
+export async function readFolderFiles(folder: string): Promise<Files> {
+  const walker = new TreeWalker(openFolder(folder, { type: "folder", location: folder }));
+  return (await walker.read([walker.list("", () => undefined)]))[0] as Files;
+}
+
+/** A digest leaves out the signature and the modes, so one digest may have several copies. */
+function variantOf(files: Files): string {
+  const executables = [...files].flatMap(([path, { isExecutable }]) => (isExecutable ? path : [])).sort();
+  return sha256(JSON.stringify([String(files.get(SIGNATURE_FILE)?.bytes ?? ""), executables])).slice(0, 16);
+}
+
+/** Skills by their digests, under `store/v1/<digest>/<variant>`. What is read from it is checked again. */
+export class Store {
+  readonly #home: string;
+  #scratch: string | undefined;
+  #count = 0;
+
+  constructor(home: string) {
+    this.#home = home;
+  }
+
+  #folder(digest: string): string {
+    return join(this.#home, "store", "v1", digest.replace("sha256:", ""));
+  }
+
+  /** The whole copies of a digest. */
+  async find(digest: string): Promise<Stored[]> {
+    const folder = this.#folder(digest);
+    const names = existsSync(folder) ? readdirSync(folder) : [];
+    const found: Stored[] = [];
+    for (const variant of names.filter((name) => !name.includes("."))) {
+      const files = await readFolderFiles(join(folder, variant));
+      const origins = names.flatMap((name) => (name.startsWith(`${variant}.`) ? name.slice(variant.length + 1) : []));
+      if (digestOfFiles(files) === digest) found.push({ path: join(folder, variant), files, origins });
+    }
+    return found;
+  }
+
+  /** Gives the copy's folder. A damaged copy is replaced. */
+  async put(digest: string, files: Files, origin: string | undefined): Promise<string> {
+    const path = join(this.#folder(digest), variantOf(files));
+    const held = existsSync(path) ? await readFolderFiles(path) : undefined;
+    try {
+      if (!held || digestOfFiles(held) !== digest || variantOf(held) !== variantOf(files)) {
+        this.#scratch ??= scratchFolder(this.#home);
+        const staged = join(this.#scratch, String(this.#count++));
+        writeFiles(staged, files);
+        mkdirSync(dirname(path), { recursive: true });
+        if (held) renameSync(path, `${staged}.damaged`);
+        renameSync(staged, path);
+      }
+    } catch (error) {
+      // Another command may have stored the same bytes first.
+      if (held || !existsSync(path)) throw homeError(path, error);
+    }
+    if (origin) writeFileSync(`${path}.${origin}`, "");
+    return path;
+  }
+
+  close(): void {
+    if (this.#scratch) rmSync(this.#scratch, { recursive: true, force: true });
+  }
+}
