@@ -1,6 +1,7 @@
 import { basename, dirname, isAbsolute } from "node:path";
 import { type Action, SCOPES, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
+import type { StoredCopy } from "../contract/installation.js";
 import { didYouMean, listOf } from "../contract/nearest.js";
 import { type Problem, problemError } from "../contract/problem.js";
 import { isPathReference, looseName, parseReference } from "../contract/reference.js";
@@ -9,6 +10,8 @@ import { reasonOf } from "../disk/files.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import { isSkillFileName, type LinkRules, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import { type Place, placesOf } from "../packages/installs/places.js";
+import { asInstalled, markInstalled, withCopies } from "./installed.js";
 import { openPlaces } from "./open-places.js";
 import { type Places, rootsOf } from "./roots.js";
 import { type Entry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
@@ -22,9 +25,9 @@ export interface Resolved {
 /** How long a skill that has just appeared may go unseen while it hides another. */
 const RESCAN_MS = 250;
 
-export function toSkill({ contract, errors, isTooNew, path, scope, sources, warnings }: Entry): Skill {
+export function toSkill({ contract, errors, isTooNew, path, scope, sources, warnings, installation }: Entry): Skill {
   if (!contract) throw problemError(isTooNew ? "incompatible" : "invalid_manifest", errors);
-  return { contract, path, scope, sources, warnings };
+  return { contract, path, scope, sources, warnings, installation };
 }
 
 export function actionOf({ skill: { contract }, actionName }: Resolved): Action {
@@ -50,11 +53,17 @@ export class Catalog {
   readonly #places: Places;
   readonly #disabled: string[];
   readonly #cache: ContentCache;
+  readonly #installPlaces: Place[];
+  readonly #copies: StoredCopy[];
+  /** Copies that only their path leads to. */
+  readonly #unlisted = new Map<string, StoredCopy>();
   #scan: Promise<Scan> | undefined;
   #last: Scan | undefined;
   #checkedAt = 0;
 
-  constructor(places: Places, disabled: string[], cache: ContentCache) {
+  constructor(places: Places, disabled: string[], cache: ContentCache, copies: StoredCopy[] = []) {
+    this.#installPlaces = Object.values(placesOf(places)).reverse();
+    this.#copies = copies;
     this.isOpenPlace = openPlaces(places);
     this.#links = { home: places.home, isOpenPlace: this.isOpenPlace };
     this.#places = places;
@@ -80,9 +89,30 @@ export class Catalog {
 
   async scan(): Promise<Scan> {
     this.#dropIfChanged();
-    this.#scan ??= scanRoots(rootsOf(this.#places), this.#links, this.#cache);
+    this.#scan ??= this.#scanAll();
     this.#last = await this.#scan;
     return this.#last;
+  }
+
+  async #scanAll(): Promise<Scan> {
+    const scan = await scanRoots(rootsOf(this.#places), this.#links, this.#cache);
+    const installed = markInstalled(scan.entries, this.#installPlaces, scan.stamps);
+    return { ...scan, entries: withCopies(installed, await this.#readCopies("copies", this.#copies)) };
+  }
+
+  async #readCopies(place: string, copies: StoredCopy[]): Promise<Entry[]> {
+    const entries = await readEntries(
+      this.#cache,
+      place,
+      "user",
+      copies.map(({ path }) => this.filesAt(path, "user")),
+    );
+    return copies.map((copy, at) => asInstalled({ ...(entries[at] as Entry), scope: copy.scope }, copy));
+  }
+
+  /** From now on its path leads to it under its installed name and scope. */
+  admit(copy: StoredCopy): void {
+    this.#unlisted.set(copy.path, copy);
   }
 
   isDisabled({ name, path }: Pick<Entry, "name" | "path">): boolean {
@@ -126,9 +156,16 @@ export class Catalog {
   }
 
   async #atPath(path: string, scope: Scope = "workspace"): Promise<Entry> {
-    const [entry] = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
+    const unlisted = this.#unlisted.get(path);
+    if (unlisted) return (await this.#readCopies(`at ${path}`, [unlisted]))[0] as Entry;
+    if (this.#copies.some(({ seat }) => seat === path))
+      return (this.#last ?? (await this.scan())).entries.find(
+        ({ installation }) => installation?.seat === path,
+      ) as Entry;
+    const read = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
       this.filesAt(path, scope),
     ]);
+    const [entry] = markInstalled(read, this.#installPlaces, new Stamps());
     return { ...(entry as Entry), file: path };
   }
 

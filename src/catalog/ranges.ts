@@ -5,7 +5,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { listOf } from "../contract/nearest.js";
 import type { Entry } from "./scan.js";
 
-function inRange(version: string, range: string): boolean {
+export function inRange(version: string, range: string): boolean {
   return version === range || satisfies(coerce(version, { includePrerelease: true }) ?? version, range);
 }
 

@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Scope } from "../contract/contract.js";
 import { builtFile } from "../disk/installation.js";
+import { systemRoot } from "../packages/installs/places.js";
 
 export interface Root {
   scope: Scope;
@@ -23,7 +24,7 @@ export function rootsOf({ workspace, workspacePaths, userPaths }: Places): Root[
   const scopes: [Scope, string[]][] = [
     ["workspace", [...workspacePaths, ...under(workspace, ["skills", ...AGENT_FOLDERS])]],
     ["user", [...userPaths, ...under(homedir(), AGENT_FOLDERS)]],
-    ["system", [process.env.SKILLCELL_SYSTEM || "/usr/local/share/skillcell/skills"]],
+    ["system", [systemRoot()]],
     ["bundled", [builtFile("skills")]],
   ];
   return scopes.flatMap(([scope, paths]) => paths.map((path) => ({ scope, path })));

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { SCOPES, type Scope } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
+import type { Installation } from "../contract/installation.js";
 import type { Problem } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf, sha256 } from "../disk/files.js";
@@ -20,6 +21,7 @@ export interface Entry extends Reading {
   file?: string;
   scope: Scope;
   sources: Record<string, string>;
+  installation?: Installation;
 }
 
 export interface Scan {

@@ -4,6 +4,7 @@ import { VERSION } from "../disk/installation.js";
 import { dropEarlyCell } from "../sandbox/cell-process.js";
 import { COMMON_FLAGS, type Command, type CommonFlags } from "./command.js";
 import { findCommand } from "./command-word.js";
+import { add } from "./commands/add.js";
 import { adopt } from "./commands/adopt.js";
 import { approve } from "./commands/approve.js";
 import { callerList } from "./commands/caller/list.js";
@@ -12,8 +13,14 @@ import { doctor } from "./commands/doctor.js";
 import { exportCommand } from "./commands/export.js";
 import { info } from "./commands/info.js";
 import { init } from "./commands/init.js";
+import { install } from "./commands/install.js";
+import { keyCommands } from "./commands/key.js";
 import { list } from "./commands/list.js";
 import { mcp } from "./commands/mcp.js";
+import { pack } from "./commands/pack.js";
+import { publish } from "./commands/publish.js";
+import { remove } from "./commands/remove.js";
+import { rollback } from "./commands/rollback.js";
 import { runsAudit } from "./commands/runs/audit.js";
 import { runsCancel } from "./commands/runs/cancel.js";
 import { runsConfirm } from "./commands/runs/confirm.js";
@@ -24,9 +31,12 @@ import { runsShow } from "./commands/runs/show.js";
 import { runsStats } from "./commands/runs/stats.js";
 import { search } from "./commands/search.js";
 import { serve } from "./commands/serve.js";
+import { sign } from "./commands/sign.js";
 import { test } from "./commands/test.js";
 import { types } from "./commands/types.js";
+import { update } from "./commands/update.js";
 import { validate } from "./commands/validate.js";
+import { verify } from "./commands/verify.js";
 import { RUN_USAGE } from "./run/flags.js";
 import { failureReport, inSession, present } from "./session.js";
 import { printJson, printText } from "./terminal.js";
@@ -43,6 +53,16 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   test,
   types,
   exportCommand,
+  add,
+  install,
+  update,
+  remove,
+  rollback,
+  verify,
+  pack,
+  sign,
+  publish,
+  ...keyCommands,
   doctor,
   serve,
   mcp,
@@ -63,6 +83,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
 
 /** Commands of two words are grouped by the first. */
 const GROUPS: Record<string, string> = {
+  key: "Make, trust and revoke signing keys.",
   runs: "Look at, replay and audit recorded runs.",
   caller: "Make and limit the tokens that agents call a server with.",
 };

@@ -50,3 +50,20 @@ export async function askYesOrNo(
 export function askText(message: string, signal: AbortSignal): Promise<string | undefined> {
   return ask<string>((streams) => clack.text({ message, ...streams }), signal);
 }
+
+export function askSecret(message: string, signal: AbortSignal): Promise<string | undefined> {
+  return ask<string>((streams) => clack.password({ message, ...streams }), signal);
+}
+
+export async function askSome(
+  message: string,
+  choices: [name: string, hint: string][],
+  signal: AbortSignal,
+): Promise<string[]> {
+  const options = choices.map(([value, hint]) => ({
+    value,
+    label: value,
+    hint: printable(oneLine(hint)).slice(0, 80),
+  }));
+  return (await ask<string[]>((streams) => clack.multiselect({ message, options, ...streams }), signal)) ?? [];
+}

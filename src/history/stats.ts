@@ -1,3 +1,4 @@
+import type { Canary } from "../contract/installation.js";
 import type { RunContext, Sla } from "../contract/record.js";
 import type { Database } from "../database/database.js";
 import { type Filter, whereOf } from "./filter.js";
@@ -90,4 +91,24 @@ export function statsOf(database: Database, filter: Filter, by: Grouping): Group
     cost: own.reduce((sum, { cost }) => sum + cost, 0) / 1e6,
     breaches: breachesOf(own, contextAt),
   }));
+}
+
+export type Side = ReturnType<typeof measure>;
+
+/** The runs of a canary and of the installed version beside it, since it started. A cancelled call says nothing of either. */
+export function sidesOf(database: Database, { copy, startedAt }: Canary): { installed: Side; canary: Side } {
+  const slices = database.all<Slice>(
+    `SELECT context, count(*) AS calls, sum(status != 'ok') AS errors,
+       json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations FROM history
+     WHERE substr(skill, 1, instr(skill || ':', ':') - 1) = ? AND started_at >= ? AND kind = 'run'
+       AND door NOT IN ('test', 'replay') AND code IS NOT 'cancelled' GROUP BY context`,
+    copy.name,
+    startedAt,
+  );
+  const contextAt = contextReader(database);
+  const sideAt = (path: string) => {
+    const side = measure(slices.filter(({ context }) => contextAt(context).path === path));
+    return { ...side, errorRate: side.errorRate || 0 };
+  };
+  return { installed: sideAt(copy.seat), canary: sideAt(copy.path) };
 }

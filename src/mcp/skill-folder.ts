@@ -57,7 +57,7 @@ async function conforming(tool: OfferedTool, written: Buffer): Promise<Buffer> {
 
 async function open(host: Host, tool: OfferedTool, stamps: Stamps): Promise<SkillFolder> {
   const verified = await verify(host, { skill: tool.source, stamps });
-  checkTrusted(await host.setup(), verified.skill);
+  checkTrusted(await host.setup(), verified);
   const { skill, snapshot } = verified;
   const own = skill.contract.instructionsFile ?? "SKILL.md";
   const bytesOf = (path: string, most: number) => readVerified(join(skill.path, path), snapshot.files.get(path), most);

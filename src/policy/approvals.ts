@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import type { Permission } from "../contract/permission.js";
+import { isFilePermission, type Permission } from "../contract/permission.js";
 import { homeError, reasonOf, sha256, writeAtomically } from "../disk/files.js";
 import type { Stamps } from "../disk/stamps.js";
 import type { Ask } from "./asks.js";
@@ -19,27 +19,46 @@ export interface Approval {
   approvedAt: string;
 }
 
+type Recorder = (skillPath: string, approval: Approval | undefined, isEverywhere: boolean) => void;
+
 /** One file for each approval, so that two commands at once cannot lose each other's. */
 export class Approvals {
   readonly #home: string;
   readonly #workspace: string;
 
-  readonly #record: (skillPath: string, approval: Approval | undefined) => void;
+  readonly #record: Recorder;
 
   /** `record` is told before an approval is given, and after one is taken back. */
-  constructor(home: string, workspace: string, record: (skillPath: string, approval: Approval | undefined) => void) {
+  constructor(home: string, workspace: string, record: Recorder) {
     this.#record = record;
     this.#home = home;
     this.#workspace = workspace;
   }
 
-  #file(skillPath: string): string {
-    return join(this.#home, "approvals", `${sha256(JSON.stringify([skillPath, this.#workspace]))}.json`);
+  #file(skillPath: string, isEverywhere: boolean): string {
+    const key = [skillPath, isEverywhere ? "*" : this.#workspace];
+    return join(this.#home, "approvals", `${sha256(JSON.stringify(key))}.json`);
+  }
+
+  /** An installed skill may also be approved for every workspace. What the user added or denied here stays on top. */
+  get(skillPath: string, stamps: Stamps, isInstalled = false): Approval | undefined {
+    const here = this.#read(this.#file(skillPath, false), stamps);
+    const everywhere = isInstalled ? this.#read(this.#file(skillPath, true), stamps) : undefined;
+    if (!everywhere) return here;
+    // Links are not followed, so one in a workspace cannot stretch what was approved.
+    const placed = (each: Permission) =>
+      isFilePermission(each) ? { ...each, target: resolve(this.#workspace, each.target ?? ".") } : each;
+    const asks = everywhere.asks.map((ask) => ({ ...ask, permissions: ask.permissions.map(placed) }));
+    return { ...(here ?? everywhere), asks: [...(here?.asks ?? []), ...asks] };
+  }
+
+  /** The approval for every workspace as it is stored, with paths that start at any workspace. */
+  everywhere(skillPath: string, stamps: Stamps): Approval | undefined {
+    return this.#read(this.#file(skillPath, true), stamps);
   }
 
   /** An unreadable approval may hold denials, so it is an error and never counts as absent. */
-  get(skillPath: string, stamps: Stamps): Approval | undefined {
-    const file = this.#file(skillPath);
+  #read(file: string, stamps: Stamps): Approval | undefined {
     if (!stamps.add(file)) return undefined;
     let stored: Approval & { version: number };
     try {
@@ -58,21 +77,40 @@ export class Approvals {
     });
   }
 
-  set(skillPath: string, approval: Approval): void {
-    this.#record(skillPath, approval);
-    const stored = { version: FORMAT_VERSION, workspace: this.#workspace, ...approval };
-    writeAtomically(this.#file(skillPath), `${JSON.stringify(stored, null, 2)}\n`);
+  /** Records an approval, and gives its file and text, for an install to write with its other changes. */
+  prepare(skillPath: string, approval: Approval, isEverywhere: boolean): { path: string; text: string } {
+    this.#record(skillPath, approval, isEverywhere);
+    const stored = { version: FORMAT_VERSION, ...approval, workspace: isEverywhere ? "*" : this.#workspace };
+    return { path: this.#file(skillPath, isEverywhere), text: `${JSON.stringify(stored, null, 2)}\n` };
   }
 
-  /** Whether there was one. */
+  /** The files that may hold a skill's approval here. */
+  files(skillPath: string): string[] {
+    return [this.#file(skillPath, false), this.#file(skillPath, true)];
+  }
+
+  set(skillPath: string, approval: Approval): void {
+    const { path, text } = this.prepare(skillPath, approval, false);
+    writeAtomically(path, text);
+  }
+
+  /** For one whose files an install has deleted. */
+  noteRevoked(skillPath: string): void {
+    this.#record(skillPath, undefined, false);
+  }
+
+  /** Whether there was one, for this workspace or for all. */
   revoke(skillPath: string): boolean {
-    try {
-      rmSync(this.#file(skillPath));
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === "ENOENT") return false;
-      throw homeError(this.#file(skillPath), error);
-    }
-    this.#record(skillPath, undefined);
-    return true;
+    const removed = this.files(skillPath).filter((file) => {
+      try {
+        rmSync(file);
+        return true;
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code === "ENOENT") return false;
+        throw homeError(file, error);
+      }
+    });
+    if (removed.length > 0) this.noteRevoked(skillPath);
+    return removed.length > 0;
   }
 }

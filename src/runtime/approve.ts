@@ -1,4 +1,4 @@
-import { entryPoints } from "../contract/contract.js";
+import { entryPoints, seatOf } from "../contract/contract.js";
 import { distinctPermissions, formatPermission, type Permission, parsePermission } from "../contract/permission.js";
 import type { Approval } from "../policy/approvals.js";
 import { resolveDenials, resolvePermissions } from "../policy/coverage.js";
@@ -43,7 +43,13 @@ export async function draftApproval(host: Host, setup: Setup, verified: Verified
     earlier.filter((each) => !reversed.map(formatPermission).includes(formatPermission(each)));
   const allow = distinctPermissions([...unless(storedAllows(verified), added.deny), ...added.allow]);
   const deny = distinctPermissions([...unless(verified.approval?.deny ?? [], added.allow), ...added.deny]);
-  const self = { name: "", path: verified.skill.path, identity: verified.identity, permissions: [], dependencies: [] };
+  const self = {
+    name: "",
+    path: seatOf(verified.skill),
+    identity: verified.identity,
+    permissions: [],
+    dependencies: [],
+  };
   const draft = {
     asks: [self],
     allow,

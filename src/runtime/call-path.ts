@@ -6,6 +6,7 @@ import { authorize } from "./authorize.js";
 import { Call } from "./call.js";
 import { checkCalledPath } from "./called-paths.js";
 import { chargeCaller, checkCaller, settleCaller } from "./callers/gate.js";
+import { chooseSide, judgeCanary } from "./canary.js";
 import { obtainConfirmation } from "./consent.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
@@ -31,14 +32,15 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   const { host, recording } = call;
   host.history.checkRoom();
   checkCaller(call);
-  const resolution = await resolveCall(call);
+  let resolution = await resolveCall(call);
+  if (resolution.skill.installation?.canary) resolution = await chooseSide(call, resolution);
   const target = targetOf(resolution);
   call.identify(resolution.skill, target);
   checkRunnable(target.action.body.kind);
 
-  checkTrusted(call.setup, resolution.skill);
   const verified = await verify(host, resolution);
   call.verified = verified;
+  checkTrusted(call.setup, verified);
   const copy = copyInput(given);
   recording.setInput(copy.value, copy.size);
   const input = await checkInput(target, copy, host.contentCache);
@@ -81,6 +83,7 @@ async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): 
   settleCaller(call);
   run.durationMs = recording.trail.elapsedMs;
   recording.finish(outcome);
+  if (call.canary && "error" in outcome) await judgeCanary(call, call.canary);
   among.delete(call);
   const result: Result =
     "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };

@@ -1,6 +1,7 @@
 import { Cancellation } from "../contract/cancellation.js";
 import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
+import type { Canary } from "../contract/installation.js";
 import type { Effect, LogEntry, Progress, RunInfo } from "../contract/result.js";
 import { newId } from "../history/events.js";
 import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
@@ -39,6 +40,8 @@ export class Call {
   verified: Verified | undefined;
   authority: Authority | undefined;
   slot: Slot | undefined;
+  /** Set where the call went to a version on trial. */
+  canary: Canary | undefined;
   /** The nested calls under way, with their ends. */
   nested: Map<Call, Promise<unknown>> | undefined;
   /** Set for a caller that `caller add` made. */

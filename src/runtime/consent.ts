@@ -1,3 +1,4 @@
+import { seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
 import { sha256 } from "../disk/files.js";
@@ -12,7 +13,8 @@ import type { Target, Verified } from "./resolution.js";
 /** Asks the user once for all that the skill can do, and stores a yes. Gives what this run may then rely on. */
 export async function obtainApproval(call: Call, verified: Verified, reached: Ask[], pending: Ask[]): Promise<Ask[]> {
   const { host, setup, options, reference } = call;
-  const { contract, path } = verified.skill;
+  const { contract, installation } = verified.skill;
+  const path = seatOf(verified.skill);
   const isChanged = verified.approval !== undefined;
   const draft = await draftApproval(host, setup, verified, { dev: verified.approval?.asks[0]?.identity === null });
   // `--allow skill:…` reaches further for one run. That is shown and approved for this run, and is not stored.
@@ -26,7 +28,7 @@ export async function obtainApproval(call: Call, verified: Verified, reached: As
     return shown;
   }
   const elsewhere = process.cwd() === host.workspace ? "" : ` --workspace ${shellWord(host.workspace)}`;
-  const command = `skillcell approve ${shellWord(reference.replace(/:[^:/\\@]+(?=@|$)/, ""))}${elsewhere}`;
+  const command = `skillcell approve ${shellWord(installation?.reference ?? reference.replace(/:[^:/\\@]+(?=@|$)/, ""))}${elsewhere}`;
   const state = isChanged ? "has changed or asks for more since it was approved" : "needs approval";
   throw new SkillcellError("approval_required", `\`${contract.name}\` ${state}. It could: ${abilities.join("; ")}.`, {
     hint: `Run \`${command}\`, or add \`--yes\` to approve one run.`,

@@ -1,8 +1,10 @@
+import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
 import { rootsOf } from "../catalog/roots.js";
 import { SkillcellError } from "../contract/errors.js";
+import type { StoredCopy } from "../contract/installation.js";
 import { CacheTable } from "../database/cache-table.js";
 import { Database } from "../database/database.js";
 import { ContentCache } from "../disk/content-cache.js";
@@ -14,6 +16,8 @@ import { approvalEntry } from "../history/events.js";
 import { History } from "../history/history.js";
 import { wantedSignals } from "../history/telemetry/settings.js";
 import type { Signal, Telemetry } from "../history/telemetry/telemetry.js";
+import { journalFolder, placesOf } from "../packages/installs/places.js";
+import { trustFolder } from "../packages/signing/trust.js";
 import { Approvals } from "../policy/approvals.js";
 import { type Config, loadConfig } from "../policy/config.js";
 import type { Facilities } from "../runners/runner.js";
@@ -62,6 +66,7 @@ export class Host implements Facilities {
   isClosed = false;
   readonly #configFile: string | undefined;
   #telemetry: Promise<Telemetry> | undefined;
+  #copies: StoredCopy[] = [];
   #setup: Setup | undefined;
   #loading: Promise<Setup> | undefined;
 
@@ -83,8 +88,8 @@ export class Host implements Facilities {
     const signals = wantedSignals();
     this.isTraced = signals.includes("traces");
     if (signals.length > 0) this.history.listeners.add((entries) => this.#export(signals, entries));
-    this.approvals = new Approvals(this.home, this.workspace, (path, approval) =>
-      this.history.addNow(approvalEntry(path, approval, this.workspace)),
+    this.approvals = new Approvals(this.home, this.workspace, (path, approval, isEverywhere) =>
+      this.history.addNow(approvalEntry(path, approval, isEverywhere ? "*" : this.workspace)),
     );
     const slots = countOption("concurrency", options.concurrency, 1) ?? Math.max(8, 2 * availableParallelism());
     this.admission = new Admission(slots, countOption("queue", options.queue, 0) ?? 1000);
@@ -93,13 +98,20 @@ export class Host implements Facilities {
     this.cells = new CellPool(this.warm, this.jails, this.home, isLongLived);
   }
 
-  /** Read again when a configuration file changes, so that a new denial holds from the next call. */
+  /** Read again when a configuration file or a key changes, so that a new denial or revocation holds from the next call. */
   setup(): Setup | Promise<Setup> {
     if (this.#setup?.stamps.unchanged()) return this.#setup;
     this.#loading ??= this.#load().finally(() => {
       this.#loading = undefined;
     });
     return this.#loading;
+  }
+
+  /** Shows copies in the store as if they were installed: each by its name, and by the path of its seat. */
+  showCopies(copies: StoredCopy[]): Setup | Promise<Setup> {
+    this.#copies = copies;
+    this.#setup = undefined;
+    return this.setup();
   }
 
   async close(): Promise<void> {
@@ -123,6 +135,10 @@ export class Host implements Facilities {
   async #load(): Promise<Setup> {
     const { home, workspace } = this;
     const stamps = new Stamps();
+    // Every install passes through the journal, so its stamp also shows each change to what is installed.
+    if (stamps.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
+      await (await import("../packages/installs/transaction.js")).recover(Object.values(placesOf(this)));
+    stamps.add(trustFolder(home));
     const config = await loadConfig({ home, workspace, config: this.#configFile }, this.contentCache, stamps);
     const places = { home, workspace, workspacePaths: config.workspacePaths, userPaths: config.userPaths };
     const settings = [
@@ -134,7 +150,7 @@ export class Host implements Facilities {
     const readOnly = [...rootsOf(places).map(({ path }) => path), ...settings].map((path) => realPath(path));
     this.history.retention = config.history ?? {};
     for (const { env } of Object.values(config.secrets ?? {})) this.history.redactor.add(env, process.env[env]);
-    const catalog = new Catalog(places, config.disabled, this.contentCache);
+    const catalog = new Catalog(places, config.disabled, this.contentCache, this.#copies);
     this.#setup = { config, catalog, stamps, resolutions: new Map(), contexts: new Map(), readOnly };
     return this.#setup;
   }

@@ -9,8 +9,8 @@ import { checkTrusted, type Resolution, resolve, targetOf, verify } from "./reso
  */
 export async function introduce(call: Call, unknown: Resolution): Promise<Resolution> {
   const { host, setup, cancellation } = call;
-  checkTrusted(setup, unknown.skill);
   const verified = await verify(host, unknown);
+  checkTrusted(setup, verified);
   const target = targetOf({ ...unknown, actionName: undefined });
   await authorize(call, verified, target);
   const { action } = target;

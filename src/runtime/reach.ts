@@ -1,4 +1,4 @@
-import { type Action, entryPoints } from "../contract/contract.js";
+import { type Action, entryPoints, seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
 import { type Ask, isSameSkill } from "../policy/asks.js";
@@ -11,8 +11,10 @@ export function storedAllows(verified: Verified): Permission[] {
   return currentApproval(verified)?.allow ?? [];
 }
 
-export function currentApproval({ approval, skill, identity }: Verified): Verified["approval"] {
-  return approval?.asks[0] && isSameSkill(approval.asks[0], { path: skill.path, identity }) ? approval : undefined;
+export function currentApproval({ approval, skill, identity, origin }: Verified): Verified["approval"] {
+  return approval?.asks[0] && isSameSkill(approval.asks[0], { path: seatOf(skill), identity, origin })
+    ? approval
+    : undefined;
 }
 
 /** What some entry points of a skill ask for, with what the user added, less what is denied. */
@@ -25,7 +27,8 @@ export function askOf(host: Host, setup: Setup, verified: Verified, actions: Act
   ]);
   return {
     name: verified.skill.contract.name,
-    path: verified.skill.path,
+    path: seatOf(verified.skill),
+    origin: verified.origin,
     identity: verified.identity,
     permissions: withoutDenied(resolved, [...denials, ...(verified.approval?.deny ?? [])]),
     dependencies: [...new Set(dependencies)],

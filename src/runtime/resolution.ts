@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { actionOf, type Resolved } from "../catalog/catalog.js";
 import type { Cancellation } from "../contract/cancellation.js";
-import { type Action, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
-import { SkillcellError } from "../contract/errors.js";
+import { type Action, entryPoints, qualifiedName, type Skill, seatOf } from "../contract/contract.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Validator } from "../contract/schema-validator.js";
 import { absolutePath } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
+import { checkSigners, type Signer } from "../packages/signing/signers.js";
 import { digestOf, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
 import { changedError } from "../packages/verified-file.js";
 import type { Approval } from "../policy/approvals.js";
@@ -14,6 +14,7 @@ import type { Program, Subject } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Authority } from "./authorize.js";
 import type { Host, Setup } from "./host.js";
+import { checkProvenance } from "./provenance.js";
 
 const MAX_RESOLUTIONS = 4096;
 
@@ -28,6 +29,9 @@ export interface Verified {
   jailed: Set<Action>;
   /** The digest, with the borrowed files mixed in. */
   identity: string;
+  /** The publisher that this home fetched it from, with the borrowed files mixed in. */
+  origin: string | undefined;
+  signers: Signer[];
   approval: Approval | undefined;
 }
 
@@ -87,15 +91,8 @@ export function targetOf(resolution: Resolution): Target {
   return resolution.target;
 }
 
-export function checkTrusted({ config }: Setup, { scope, contract }: Skill): void {
-  if (!config.policy.requireSignature || scope === "bundled") return;
-  throw new SkillcellError(
-    "untrusted",
-    `The policy requires a signature, and \`${contract.name}\` has none that can be checked.`,
-    {
-      hint: "Only bundled skills run while `policy.requireSignature` is set.",
-    },
-  );
+export function checkTrusted({ config }: Setup, { skill, signers }: Verified): void {
+  checkSigners(skill.contract.name, signers, Number(config.policy.requireSignature && skill.scope !== "bundled"));
 }
 
 /** Fixes which bytes the skill is. Approval and bundling both go by these, whatever happens on disk afterwards. */
@@ -113,6 +110,7 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
   const snapshot = takeSnapshot(skill.path, Object.keys(skill.sources), stamps, host.contentCache);
   for (const [name, hash] of Object.entries(skill.sources))
     if (snapshot.files.get(name) !== hash) throw changedError(join(skill.path, name));
+  const signers = await checkProvenance(host.home, skill, snapshot, stamps);
 
   const borrowed: Verified["borrowed"] = {};
   const implied: Verified["implied"] = new Map();
@@ -134,7 +132,9 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
     implied,
     jailed,
     identity,
-    approval: host.approvals.get(skill.path, stamps),
+    origin: skill.installation?.origin && `${skill.installation.origin}${extra.length > 0 ? digestOf(extra) : ""}`,
+    signers,
+    approval: host.approvals.get(seatOf(skill), stamps, skill.installation !== undefined),
   };
   return resolution.verified;
 }

@@ -192,12 +192,12 @@ test("a digest is fixed by paths and content alone", async () => {
     "SKILL.md": files["SKILL.md"],
     "e\u0301.txt": "x",
     ".DS_Store": "",
-    "signature.sig": "",
     ".git/HEAD": "",
     "lib/__pycache__/a.pyc": "",
   };
-  const digests = [];
-  for (const each of [files, noisy, { ...files, "é.txt": "y" }])
-    digests.push((await new World(each).json(["info", "."])).digest);
+  const worlds = [files, noisy, { ...files, "é.txt": "y" }].map((each) => new World(each));
+  await worlds[1].cli(["key", "generate", "a"]);
+  expect((await worlds[1].cli(["sign", ".", "--key", "a"])).status).toBe(0);
+  const digests = await Promise.all(worlds.map(async (world) => (await world.json(["info", "."])).digest));
   expect(digests.map((digest) => digest === digests[0])).toEqual([true, true, false]);
 });

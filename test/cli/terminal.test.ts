@@ -1,23 +1,6 @@
-import { spawn } from "node:child_process";
 import { expect, test } from "vitest";
-import { needs } from "../support/processes.js";
-import { BIN, World } from "../support/world.js";
-
-/** Runs a shell line at a real terminal. */
-function atTerminal(context, world, line) {
-  needs(context, "script");
-  if (process.platform !== "linux") context.skip("needs the `script` of util-linux");
-  const command = `stty cols 200 rows 50; skillcell() { "${process.execPath}" "${BIN}" "$@"; }; trap : INT; ${line}`;
-  const child = spawn("script", ["-qec", command, "/dev/null"], {
-    cwd: world.workspace,
-    env: world.env({ TERM: "xterm", SHELL: "/bin/sh", CI: "" }),
-  });
-  let screen = "";
-  child.stdout.setEncoding("utf8").on("data", (text) => (screen += text));
-  const status = new Promise((resolve) => child.on("close", resolve));
-  const shows = (text) => expect.poll(() => screen, { timeout: 20_000 }).toContain(text);
-  return { shows, status, type: (keys) => child.stdin.write(keys) };
-}
+import { atTerminal } from "../support/terminal.js";
+import { World } from "../support/world.js";
 
 test("the user is asked once, in plain words, even while a pipe feeds the input", async (context) => {
   const world = new World().skill("a", "return input.text", { permissions: ["network:https://api.example.com"] });

@@ -1,11 +1,13 @@
 import { listSkills } from "../../catalog/listing.js";
+import { seatOf } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatPermission } from "../../contract/permission.js";
 import { needsApproval } from "../../policy/asks.js";
 import { asksInWords } from "../../policy/plain-words.js";
 import { draftApproval, type Terms } from "../../runtime/approve.js";
 import { resolve, verify } from "../../runtime/resolution.js";
-import { type Command, type Invocation, type Report, typedReference } from "../command.js";
+import type { Command, Invocation, Report } from "../command.js";
+import { fetchedReference } from "../install/package-reference.js";
 import { oneLine } from "../terminal.js";
 
 interface Flags extends Terms {
@@ -14,26 +16,36 @@ interface Flags extends Terms {
 }
 
 /** A skill that no longer loads can still lose its approval. */
-async function revoke({ host, setup, args, flags }: Invocation<Flags>): Promise<Report> {
-  const located = args.map((typed) => setup.catalog.locate(typedReference(typed, host)));
-  const entries = flags.all ? (await setup.catalog.scan()).entries : await Promise.all(located);
-  const revoked = entries.filter(({ path }) => host.approvals.revoke(path)).map(({ name, path }) => ({ name, path }));
+async function revoke(invocation: Invocation<Flags>): Promise<Report> {
+  const { host, args, flags } = invocation;
+  const entries = flags.all ? (await invocation.setup.catalog.scan()).entries : [];
+  for (const typed of args) {
+    const reference = await fetchedReference(invocation, typed);
+    entries.push(await invocation.setup.catalog.locate(reference));
+  }
+  const revoked = entries
+    .filter((entry) => host.approvals.revoke(seatOf(entry)))
+    .map(({ name, path }) => ({ name, path }));
   const text = revoked.map(({ name }) => `Revoked the approval of \`${name}\`.`).join("\n");
   return { data: { revoked }, text: text || "There was no approval to revoke." };
 }
 
-async function grant({ host, setup, args, flags }: Invocation<Flags>): Promise<Report> {
-  const listed = flags.all ? (await listSkills(setup.catalog)).skills.map(({ name }) => name) : [];
+async function grant(invocation: Invocation<Flags>): Promise<Report> {
+  const { host, args, flags } = invocation;
+  const listed = flags.all ? (await listSkills(invocation.setup.catalog)).skills.map(({ name }) => name) : [];
   const drafts = [];
-  for (const reference of [...args.map((typed) => typedReference(typed, host)), ...listed]) {
+  for (const typed of [...args, ...listed]) {
+    const reference = await fetchedReference(invocation, typed);
+    const { setup } = invocation;
     const verified = await verify(host, await resolve(host, setup, reference));
     const approval = await draftApproval(host, setup, verified, flags);
     const isWanted =
       !flags.all || approval.deny.length > 0 || approval.asks.some((ask) => needsApproval(ask, host.workspace));
     if (isWanted) drafts.push({ skill: verified.skill, approval });
   }
-  const approved = drafts.map(({ skill: { contract, path }, approval }) => {
-    host.approvals.set(path, approval);
+  const approved = drafts.map(({ skill, approval }) => {
+    const { contract, path } = skill;
+    host.approvals.set(seatOf(skill), approval);
     const permissions = approval.asks[0]?.permissions.map(formatPermission) ?? [];
     return {
       name: contract.name,

@@ -1,11 +1,12 @@
 import { chooseTools } from "../../adapters/choose.js";
 import { TOOL_FORMATS } from "../../adapters/formats.js";
+import { SkillcellError } from "../../contract/errors.js";
 import { choiceOf } from "../../history/read-filter.js";
 import { toolDefinitions } from "../../runtime/tools/definitions.js";
 import type { Command, Invocation, Report } from "../command.js";
 import { printJson } from "../terminal.js";
 
-type Flags = { format?: string };
+type Flags = { format?: string; agent?: string | true; g?: boolean };
 
 async function exportTools({ host, args, flags }: Invocation<Flags>): Promise<Report> {
   const format = choiceOf(
@@ -25,6 +26,19 @@ export const exportCommand: Command<Flags> = {
   name: "export",
   args: "[skills...]",
   summary: "Print skills as a model provider's tool definitions. By default, every approved one.",
-  flags: [{ usage: "--format <format>", help: "`openai` (the default), `openai-responses` or `anthropic`." }],
-  run: exportTools,
+  flags: [
+    { usage: "--format <format>", help: "`openai` (the default), `openai-responses` or `anthropic`." },
+    {
+      usage: "--agent [agent]",
+      help: "Instead, write a `SKILL.md` that calls each skill through Skillcell, in this agent's folder or in `.agents/skills`.",
+    },
+    { usage: "-g", help: "With `--agent`: write to the agent's folder in your home." },
+  ],
+  async run(invocation) {
+    const { agent, format, g } = invocation.flags;
+    if (agent ? format !== undefined : g)
+      throw new SkillcellError("usage", "`-g` goes with `--agent`, and `--format` with neither.");
+    if (!agent) return exportTools(invocation);
+    return (await import("../install/export-agent.js")).exportForAgent(invocation, agent);
+  },
 };

@@ -1,6 +1,8 @@
+import { signersInWords } from "../../packages/signing/signers.js";
 import { describeContract, standingOf } from "../../runtime/describe.js";
 import { resolve, targetOf, verify } from "../../runtime/resolution.js";
-import { type Command, typedReference } from "../command.js";
+import type { Command } from "../command.js";
+import { fetchedReference } from "../install/package-reference.js";
 import { actionsHelp, fieldsHelp } from "../run/skill-help.js";
 import { oneLine, sayProblem, table } from "../terminal.js";
 
@@ -9,8 +11,9 @@ export const info: Command<object> = {
   args: "<skill>",
   summary: "Show a skill's contract, what it could do, and whether it is approved.",
   flags: [],
-  async run({ host, setup, args: [typed = ""] }) {
-    const reference = typedReference(typed, host);
+  async run(invocation) {
+    const reference = await fetchedReference(invocation, invocation.args[0] ?? "");
+    const { host, setup } = invocation;
     const resolution = await resolve(host, setup, reference);
     const { skill } = resolution;
     const action = resolution.actionName === undefined ? skill.contract.main : targetOf(resolution).action;
@@ -18,10 +21,13 @@ export const info: Command<object> = {
     const approval = await standingOf(host, setup, verified);
     const contract = describeContract(skill, action, setup);
     const warnings = [...skill.warnings, ...(await setup.catalog.hidingWarnings(reference, skill))];
+    const canary = skill.installation?.canary;
     const facts = [
       ["Kind", contract.kind],
       ["Folder", `${skill.path} (${skill.scope})`],
       ["Digest", verified.snapshot.digest],
+      ["Signer", skill.scope === "bundled" ? "" : signersInWords(verified.signers)],
+      ["Canary", canary ? `${canary.version} takes ${+(canary.share * 100).toFixed(2)}% of calls` : ""],
       ["Permissions", contract.permissions?.join(", ") ?? ""],
       ["Allowed", approval.allow.join(", ")],
       ["Denied", approval.deny.join(", ")],
@@ -46,7 +52,7 @@ export const info: Command<object> = {
       for (const warning of warnings) sayProblem("warning", warning);
     };
     return {
-      data: { ...contract, digest: verified.snapshot.digest, approval, warnings },
+      data: { ...contract, digest: verified.snapshot.digest, signers: verified.signers, approval, warnings },
       text: sections.filter(Boolean).join("\n\n"),
       remarks,
     };

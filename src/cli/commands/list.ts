@@ -20,11 +20,15 @@ async function byRelevance(
     .sort((a, b) => rank(b) - rank(a));
 }
 
-export const list: Command<{ relevant?: boolean }> = {
+export const list: Command<{ relevant?: boolean; outdated?: boolean }> = {
   name: "list",
   summary: "List the skills that can be run here. No skill's code runs.",
-  flags: [{ usage: "--relevant", help: "Put first the skills whose `applies` this project matches." }],
+  flags: [
+    { usage: "--relevant", help: "Put first the skills whose `applies` this project matches." },
+    { usage: "--outdated", help: "List the installed skills whose source has a newer version." },
+  ],
   async run(invocation) {
+    if (invocation.flags.outdated) return (await import("../install/outdated.js")).listOutdated(invocation);
     const listing = await listSkills(invocation.setup.catalog);
     if (invocation.flags.relevant) listing.skills = await byRelevance(invocation, listing.skills);
     const rows = [

@@ -3,7 +3,8 @@ import { type Failure, SkillcellError, toFailure } from "../../contract/errors.j
 import { Call } from "../../runtime/call.js";
 import { resolveCall, runSkill } from "../../runtime/call-path.js";
 import { describeContract } from "../../runtime/describe.js";
-import { type Invocation, type Report, typedReference } from "../command.js";
+import type { Invocation, Report } from "../command.js";
+import { fetchedReference } from "../install/package-reference.js";
 import { FieldParser } from "../run/fields.js";
 import { hasFreeYes, type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
 import { inspectPortOf } from "../run/inspect.js";
@@ -16,11 +17,12 @@ import { StatusLine } from "../status-line.js";
 import { printJson, sayProblem } from "../terminal.js";
 
 async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Report> {
-  const { host, setup, args, flags, signal } = invocation;
+  const { host, args, flags, signal } = invocation;
   if (flags.nats !== undefined || flags.temporal !== undefined) {
     throw new SkillcellError("incompatible", "This version of Skillcell runs skills on this machine only.");
   }
-  const reference = typedReference(typed, host);
+  const reference = await fetchedReference(invocation, typed);
+  const { setup } = invocation;
   const { allow, deny, dryRun, unsandboxed } = flags;
   const terms = { allow, deny, dryRun, unsandboxed, signal };
   let resolved = await setup.catalog.resolve(reference);

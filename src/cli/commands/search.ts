@@ -4,7 +4,7 @@ import { countOf } from "../../history/read-filter.js";
 import type { Command, Invocation, Report } from "../command.js";
 import { fitToTerminal, say, table } from "../terminal.js";
 
-type Flags = { limit?: string };
+type Flags = { limit?: string; registry?: string | true };
 
 async function searchHere({ setup: { catalog }, args, flags }: Invocation<Flags>): Promise<Report> {
   const query = args.join(" ").trim();
@@ -33,6 +33,13 @@ export const search: Command<Flags> = {
   name: "search",
   args: "[words...]",
   summary: "Find skills by name, description and triggers, in English or Chinese.",
-  flags: [{ usage: "--limit <count>", help: "How many of the skills here. By default 20." }],
-  run: searchHere,
+  flags: [
+    { usage: "--limit <count>", help: "How many of the skills here. By default 20." },
+    { usage: "--registry [url]", help: "Search an npm registry instead: this one, or the one in your npm settings." },
+  ],
+  async run(invocation) {
+    const { registry } = invocation.flags;
+    if (!registry) return searchHere(invocation);
+    return (await import("../install/search-registry.js")).searchInRegistry(invocation, registry);
+  },
 };

@@ -1,6 +1,6 @@
 import { listSkills } from "../../catalog/listing.js";
 import type { Cancellation } from "../../contract/cancellation.js";
-import { entryPoints } from "../../contract/contract.js";
+import { entryPoints, seatOf } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { describeProblem } from "../../contract/problem.js";
 import { isSameSkill } from "../../policy/asks.js";
@@ -13,10 +13,11 @@ import { checkTrusted, resolve, type Verified, verify } from "../resolution.js";
 import { attempt, type Finding } from "./finding.js";
 
 /** A workspace may be a stranger's, and asking for a report is no consent to run its code. */
-function checkMayRun(setup: Setup, { skill, identity, approval }: Verified): void {
-  checkTrusted(setup, skill);
-  if (skill.scope !== "workspace" || approval?.asks.some((ask) => isSameSkill(ask, { path: skill.path, identity })))
-    return;
+function checkMayRun(setup: Setup, verified: Verified): void {
+  const { skill, identity, origin, approval } = verified;
+  checkTrusted(setup, verified);
+  const own = { path: seatOf(skill), identity, origin };
+  if (skill.scope !== "workspace" || approval?.asks.some((ask) => isSameSkill(ask, own))) return;
   throw new SkillcellError("approval_required", "Its requirements were not checked, since that runs its code.", {
     hint: `Run \`skillcell approve ${shellWord(skill.contract.name)}\`, then \`skillcell doctor\` again.`,
   });

@@ -46,7 +46,7 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): 
       if (isPlainlyFree(host, setup, action)) return action.permissions;
       try {
         const verified = await verify(host, resolution);
-        checkTrusted(setup, verified.skill);
+        checkTrusted(setup, verified);
         const { asks, needing, isApproved } = await asksOf(host, setup, verified, [action]);
         return isApproved || needing.length === 0 ? asks.flatMap(({ permissions }) => permissions) : undefined;
       } catch (error) {

@@ -19,7 +19,7 @@ export const runsStats: Command<TypedFilter & { by?: string }> = {
     { usage: "--by <grouping>", help: "`skill` (the default), `version`, `owner`, `caller` or `label`." },
     ...FILTER_FLAGS,
   ],
-  async run({ host, flags }) {
+  async run({ host, setup, flags }) {
     const by = choiceOf("--by", flags.by ?? "skill", GROUPINGS);
     const stats = statsOf(host.history.settled(), readFilter(flags), by);
     if (stats.length === 0) return { data: { by, stats }, remarks: () => say("No run is recorded that matches.") };
@@ -27,9 +27,10 @@ export const runsStats: Command<TypedFilter & { by?: string }> = {
       ...[group || "-", String(calls), percent(errorRate), ...[p50, p95, p99].map(formatDuration), String(cost)],
       breaches.length > 0 ? `BREACH: ${breaches.map((breach) => inWords(breach, group)).join(", ")}` : "",
     ]);
+    const { canaries, text } = await (await import("../../install/canary-stats.js")).canaryStats(host, setup);
     return {
-      data: { by, stats },
-      text: table([[by.toUpperCase(), "CALLS", "ERRORS", "P50", "P95", "P99", "COST", "SLA"], ...rows]),
+      data: { by, stats, ...(canaries.length > 0 && { canaries }) },
+      text: `${table([[by.toUpperCase(), "CALLS", "ERRORS", "P50", "P95", "P99", "COST", "SLA"], ...rows])}\n\n${text}`,
     };
   },
 };

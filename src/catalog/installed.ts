@@ -1,0 +1,54 @@
+import { basename, dirname } from "node:path";
+import { SCOPES } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Installation } from "../contract/installation.js";
+import type { Stamps } from "../disk/stamps.js";
+import { installationsAt } from "../packages/installs/installations.js";
+import type { Place } from "../packages/installs/places.js";
+import type { Entry } from "./scan.js";
+
+/** Gives an entry the name that it was installed under. A package that was not renamed keeps the name that it prints. */
+export function asInstalled(entry: Entry, installation: Installation): Entry {
+  const { name, ownName } = installation;
+  const isInStore = entry.name === basename(entry.path) && entry.path !== installation.seat;
+  if (name === ownName && !isInStore) return { ...entry, installation };
+  const contract = entry.contract && { ...entry.contract, name };
+  const declared = entry.name === basename(entry.path) ? ownName : entry.name;
+  return { ...entry, name, contract, installation: { ...installation, ownName: declared } };
+}
+
+/** Marks the entries that Skillcell installed. While a place's records cannot be read, nothing in it loads. */
+export function markInstalled(entries: Entry[], places: Place[], stamps: Stamps): Entry[] {
+  let marked = entries;
+  for (const place of places) {
+    const isHere = ({ path, installation }: Entry) => !installation && dirname(path) === place.root;
+    if (!marked.some(isHere)) continue;
+    let mark: (entry: Entry) => Entry;
+    try {
+      const installations = installationsAt(place, stamps);
+      mark = (entry) => {
+        const installation = installations.get(basename(entry.path));
+        return installation ? asInstalled(entry, installation) : entry;
+      };
+    } catch (error) {
+      if (!(error instanceof SkillcellError)) throw error;
+      mark = (entry) => ({
+        ...entry,
+        contract: undefined,
+        errors: [{ path: entry.path, message: error.message, hint: error.hint }],
+      });
+    }
+    marked = marked.map((entry) => (isHere(entry) ? mark(entry) : entry));
+  }
+  return marked;
+}
+
+/** Each stored copy takes the place of the skill in its seat, or else comes first in its scope. */
+export function withCopies(entries: Entry[], copies: Entry[]): Entry[] {
+  if (copies.length === 0) return entries;
+  const bySeat = new Map(copies.map((entry) => [entry.installation?.seat, entry]));
+  const paths = new Set<string | undefined>(entries.map(({ path }) => path));
+  const added = copies.filter(({ installation }) => !paths.has(installation?.seat));
+  const all = [...added, ...entries.map((entry) => bySeat.get(entry.path) ?? entry)];
+  return all.sort((a, b) => SCOPES.indexOf(a.scope) - SCOPES.indexOf(b.scope));
+}

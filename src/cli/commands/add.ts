@@ -1,0 +1,68 @@
+import { formatPermission } from "../../contract/permission.js";
+import type { Selection } from "../../runtime/install/add.js";
+import type { Offer } from "../../runtime/install/candidates.js";
+import type { Command, Report } from "../command.js";
+import { ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
+import { fitToTerminal, sayProblem, table } from "../terminal.js";
+
+interface Flags extends InstallFlags, Selection {
+  list?: boolean;
+  registry?: string;
+}
+
+async function listing(offers: Offer[]): Promise<Report> {
+  const { permissionsOf } = await import("../../packages/publishing/changes.js");
+  const found = offers.flatMap((offer) => offer.found);
+  const skills = found.flatMap(({ contract, path }) => {
+    if (!contract) return [];
+    const { name, version, kind, description } = contract;
+    return [{ name, version, kind, description, path, permissions: permissionsOf(contract).map(formatPermission) }];
+  });
+  const problems = found.flatMap(({ errors }) => errors);
+  const rows = skills.map((each) => [
+    each.name,
+    each.version,
+    each.kind,
+    each.permissions.join(", ") || "none",
+    each.description,
+  ]);
+  const remarks = () => {
+    for (const problem of problems) sayProblem("error", problem);
+  };
+  return {
+    data: { skills, problems },
+    text: fitToTerminal(table([["NAME", "VERSION", "KIND", "PERMISSIONS", "DESCRIPTION"], ...rows])),
+    remarks,
+  };
+}
+
+export const add: Command<Flags> = {
+  name: "add",
+  args: "<sources...>",
+  summary: "Install skills from git, npm, an archive or a folder. Lock them, and record your approval.",
+  flags: [
+    { usage: "-l, --list", help: "Show the source's skills, and install none." },
+    { usage: "-s, --skill <name>", help: "Take this skill.", repeats: true },
+    { usage: "--all", help: "Take every skill." },
+    { usage: "--as <name>", help: "Install one skill under another name." },
+    { usage: "-a, --agent <agent>", help: "Link it into this agent's folder, such as `claude-code`.", repeats: true },
+    { usage: "--registry <url>", help: "The npm registry, in place of the one in your npm settings." },
+    ...SCOPE_FLAGS,
+    { usage: "-y, --yes", help: "Approve what is shown, and ask nothing. Without `--skill`, take every skill." },
+    FORCE,
+    ALLOW_UNSIGNED,
+  ],
+  async run(invocation) {
+    const { args, flags } = invocation;
+    const { outcomeReport, withInstaller } = await import("../install/session.js");
+    const { parseSource } = await import("../../packages/sources/parse.js");
+    return withInstaller(invocation, async (installer) => {
+      const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.place.base, flags.registry));
+      // The sources arrive while the parsers load. Each reports its own failure when its turn comes.
+      void Promise.allSettled(requests.map((request) => installer.sources.open(request)));
+      const { add, offerOf } = await import("../../runtime/install/add.js");
+      if (flags.list) return listing(await Promise.all(requests.map((request) => offerOf(installer, request))));
+      return outcomeReport(await add(installer, requests, flags), "Added");
+    });
+  },
+};

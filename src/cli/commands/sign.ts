@@ -1,0 +1,34 @@
+import { join } from "node:path";
+import { SkillcellError } from "../../contract/errors.js";
+import { openEnvelope } from "../../packages/signing/envelope.js";
+import { signersInWords, signersOf } from "../../packages/signing/signers.js";
+import { SIGNATURE_FILE } from "../../packages/snapshot.js";
+import type { Command } from "../command.js";
+import { ASKS_NOTHING, KEY } from "../install/flags.js";
+
+export const sign: Command<{ key?: string }> = {
+  name: "sign",
+  args: "[folder]",
+  summary: "Sign the files that `pack` would ship, into `signature.sig`. Other keys' signatures stay.",
+  flags: [KEY, ASKS_NOTHING],
+  async run(invocation) {
+    const { host, flags } = invocation;
+    if (flags.key === undefined)
+      throw new SkillcellError("usage", "`sign` needs `--key <name>`.", {
+        hint: "`skillcell key generate <name>` makes a key.",
+      });
+    const { parcelAt, signingKey, warn } = await import("../install/shipping.js");
+    const { signParcel } = await import("../../packages/publishing/parcel.js");
+    const { writeShared } = await import("../../packages/installs/steps.js");
+    const parcel = await parcelAt(invocation);
+    const signature = signParcel(invocation.host.home, parcel, await signingKey(invocation, flags.key), warn);
+    const path = join(parcel.folder, SIGNATURE_FILE);
+    writeShared(path, signature);
+    const envelope = openEnvelope(signature);
+    const [{ name, version }, signers] = [envelope.statement, signersOf(host.home, envelope)];
+    return {
+      data: { ok: true, ...envelope.statement, path, signers },
+      text: `${name} ${version} is signed by ${signersInWords(signers)}`,
+    };
+  },
+};

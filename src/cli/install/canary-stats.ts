@@ -1,0 +1,37 @@
+import { formatDuration } from "../../contract/units.js";
+import { type Side, sidesOf } from "../../history/stats.js";
+import type { Host, Setup } from "../../runtime/host.js";
+import { table } from "../terminal.js";
+
+const percent = (share: number): string => `${Number((share * 100).toFixed(2))}%`;
+
+/** Each canary beside its installed version. The two may have the same version number, so they are told apart by folder. */
+export async function canaryStats(host: Host, { catalog }: Setup): Promise<{ canaries: object[]; text: string }> {
+  const canaries = (await catalog.scan()).entries.flatMap(({ name, contract, installation: { canary } = {} }) => {
+    if (!canary || !contract) return [];
+    const { share, margin, version } = canary;
+    const sides = sidesOf(host.history.settled(), canary);
+    return [
+      {
+        name,
+        share,
+        margin,
+        installed: { version: contract.version, ...sides.installed },
+        canary: { version, ...sides.canary },
+      },
+    ];
+  });
+  const row = (label: string, { version, calls, errorRate, p50, p95, p99 }: Side & { version: string }) => [
+    ...[label, version, String(calls), percent(errorRate)],
+    ...[p50, p95, p99].map(formatDuration),
+  ];
+  const tables = canaries.map(({ name, share, margin, installed, canary }) => {
+    const rows = [
+      ["SIDE", "VERSION", "CALLS", "ERRORS", "P50", "P95", "P99"],
+      row("installed", installed),
+      row("canary", canary),
+    ];
+    return `${name}: a canary takes ${percent(share)} of calls, with a margin of ${percent(margin)}.\n${table(rows)}`;
+  });
+  return { canaries, text: tables.join("\n\n") };
+}

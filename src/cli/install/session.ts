@@ -1,0 +1,88 @@
+import { SkillcellError } from "../../contract/errors.js";
+import type { InstallScope } from "../../packages/installs/places.js";
+import { signersInWords } from "../../packages/signing/signers.js";
+import { reviewInWords } from "../../runtime/install/consent.js";
+import type { Outcome } from "../../runtime/install/install.js";
+import { type Dialogue, Installer } from "../../runtime/install/installer.js";
+import type { Invocation, Report } from "../command.js";
+import { oneLine, say } from "../terminal.js";
+import type { InstallFlags } from "./flags.js";
+
+const SCOPES = new Map<string, InstallScope>([
+  ["workspace", "workspace"],
+  ["local", "workspace"],
+  ["user", "user"],
+  ["system", "system"],
+  ["global", "system"],
+]);
+
+export function scopeOf({ scope, g }: InstallFlags): InstallScope | undefined {
+  const named = scope === undefined ? undefined : SCOPES.get(scope);
+  if (scope !== undefined && !named)
+    throw new SkillcellError("usage", `\`${scope}\` is not a scope.`, { hint: "Use `workspace`, `user` or `system`." });
+  if (g && named && named !== "user")
+    throw new SkillcellError("usage", `\`-g\` is the \`user\` scope, and \`--scope\` says \`${scope}\`.`);
+  return g ? "user" : named;
+}
+
+function dialogueOf({ signal, canAsk }: Invocation<InstallFlags>): Dialogue {
+  const said = new Set<string>();
+  const warn = (message: string) => {
+    if (!said.has(message)) say(message, "warning");
+    said.add(message);
+  };
+  if (!canAsk) return { signal, warn };
+  const questions = () => import("../questions.js");
+  return {
+    ...{ signal, warn },
+    confirm: async (heading, points, question) => (await questions()).askYesOrNo(heading, points, question, signal),
+    choose: async (found) =>
+      (await questions()).askSome(
+        "Which skills?",
+        found.map(({ name, contract }) => [name, contract?.description ?? ""]),
+        signal,
+      ),
+  };
+}
+
+export async function withInstaller<Value>(
+  invocation: Invocation<InstallFlags>,
+  work: (installer: Installer) => Promise<Value>,
+  scope = scopeOf(invocation.flags) ?? "workspace",
+): Promise<Value> {
+  const { host, setup, flags } = invocation;
+  const { yes, force, allowUnsigned } = flags;
+  const installer = new Installer(host, setup, { scope, yes, force, allowUnsigned }, dialogueOf(invocation));
+  try {
+    return await work(installer);
+  } finally {
+    await installer.close();
+  }
+}
+
+/** For a command that only reads: the scope that was named, or else all three. */
+export async function inEachScope<Value>(
+  invocation: Invocation<InstallFlags>,
+  work: (installer: Installer) => Promise<Value>,
+): Promise<Value[]> {
+  const named = scopeOf(invocation.flags);
+  const results: Value[] = [];
+  for (const scope of named ? [named] : (["workspace", "user", "system"] as const))
+    await withInstaller(
+      invocation,
+      async (each) => (named || each.place.scope === scope) && results.push(await work(each)),
+      scope,
+    );
+  return results;
+}
+
+export function outcomeReport(outcome: Outcome, verb: string, otherwise = "Everything is up to date."): Report {
+  const sections = outcome.installed.map((review) => {
+    const { name, previous, version, source, abilities, changes, signers } = review;
+    const heading = `${verb} ${name} ${previous === undefined || previous === version ? "" : `${previous} -> `}${version} from ${source}`;
+    if (abilities.length === 0 && !changes) return `${heading}: no permissions, ${signersInWords(signers)}`;
+    return [heading, ...reviewInWords(review).map((line) => `  ${oneLine(line)}`)].join("\n");
+  });
+  const text = [...sections, ...outcome.removed.map((name) => `Removed ${name}, which nothing uses now`)].join("\n");
+  return { data: { ok: true, ...outcome }, text: text || otherwise };
+}

@@ -1,0 +1,85 @@
+import { SkillcellError } from "../../contract/errors.js";
+import type { Locked } from "../../packages/installs/lock-file.js";
+import { type Source, unpinned } from "../../packages/sources/source.js";
+import { type Candidate, candidateOf, type Offer, openOffer, originOf, renamed, takeFromOffer } from "./candidates.js";
+import type { Installer } from "./installer.js";
+
+function isLocked({ entry }: Candidate, { digest, signers = [] }: Locked): boolean {
+  return entry.digest === digest && String(entry.signers) === String(signers.toSorted());
+}
+
+async function publisherOf({ dialogue }: Installer, source: Source): Promise<Source> {
+  if (source.type !== "npm") return source;
+  const { Registry } = await import("../../packages/sources/registry.js");
+  return { ...source, registry: new Registry(source.registry, source.location, dialogue.signal).url };
+}
+
+/** It has an origin only if this home once fetched it from the source that the entry names. */
+export async function fromStore(installer: Installer, name: string, entry: Locked): Promise<Candidate | undefined> {
+  const copies = await installer.store.find(entry.digest);
+  const claimed = copies.length > 0 ? originOf(await publisherOf(installer, entry.resolved)) : undefined;
+  const isClaimed = ({ origins }: { origins: string[] }) => claimed !== undefined && origins.includes(claimed);
+  for (const copy of copies.sort((a, b) => Number(isClaimed(b)) - Number(isClaimed(a)))) {
+    try {
+      const candidate = await candidateOf(
+        installer,
+        entry.name ?? name,
+        copy.files,
+        entry,
+        isClaimed(copy) ? claimed : undefined,
+      );
+      if (isLocked(candidate, entry)) return { ...candidate, name, entry };
+    } catch (error) {
+      if (!(error instanceof SkillcellError && error.code === "integrity")) throw error;
+    }
+  }
+  return undefined;
+}
+
+async function takeSame(installer: Installer, name: string, entry: Locked, resolved: Source): Promise<Candidate> {
+  const request = { text: entry.source, source: resolved };
+  const own = entry.name ?? name;
+  let offer: Offer = await openOffer(installer, request);
+  const path = resolved.path ?? "";
+  let same = offer.found.find((each) => each.name === own) ?? offer.found.find((each) => each.path === path);
+  if (!same && resolved.path) {
+    offer = await openOffer(installer, { ...request, source: { ...resolved, path: undefined } });
+    same = offer.found.find((each) => each.name === own);
+  }
+  if (same) return (await takeFromOffer(installer, offer, [same]))[0] as Candidate;
+  throw new SkillcellError("not_found", `\`${entry.source}\` no longer has the skill \`${own}\`.`, {
+    hint: "Remove it, or add it from where it is now.",
+  });
+}
+
+/** Exactly what an entry locks: from the store, or else from its source. */
+export async function fetchLocked(installer: Installer, name: string, entry: Locked): Promise<Candidate> {
+  const stored = await fromStore(installer, name, entry);
+  if (stored) return stored;
+  const fetched = await takeSame(installer, name, entry, entry.resolved);
+  if (isLocked(fetched, entry)) return { ...fetched, name, entry };
+  const part = fetched.entry.digest === entry.digest ? "signatures" : "files";
+  throw new SkillcellError(
+    "integrity",
+    `The ${part} of \`${name}\` at \`${entry.source}\` are not those that were locked.`,
+    {
+      hint: `If you expect that, \`skillcell update ${name}\` shows the change and locks it.`,
+      details: { locked: entry.digest, found: fetched.entry.digest },
+    },
+  );
+}
+
+/** What an entry's source has now, on the branch or in the range that it follows. */
+export async function fetchLatest(
+  installer: Installer,
+  name: string,
+  entry: Locked,
+  ref = entry.resolved.ref,
+): Promise<Candidate> {
+  const latest = renamed(await takeSame(installer, name, entry, { ...unpinned(entry.resolved), ref }), name);
+  return { ...latest, entry: { ...latest.entry, agents: entry.agents, indirect: entry.indirect } };
+}
+
+export function isSameVersion(a: Locked, b: Locked): boolean {
+  return a.digest === b.digest && String(a.signers?.toSorted() ?? "") === String(b.signers?.toSorted() ?? "");
+}

@@ -1,0 +1,38 @@
+import { checkAdmissible, checkStillSigned } from "./admission.js";
+import type { Candidate } from "./candidates.js";
+import { type Change, checkNothingLost, commit } from "./commit.js";
+import type { Review } from "./consent.js";
+import type { Installer } from "./installer.js";
+import { review } from "./review.js";
+import { withUsed } from "./uses.js";
+
+export interface Outcome {
+  installed: Review[];
+  removed: string[];
+}
+
+/** The one way by which a new version is put in place, whichever command chose it. */
+export async function install(
+  installer: Installer,
+  chosen: Candidate[],
+  how?: "promote" | "rollback",
+): Promise<Outcome> {
+  const candidates = await withUsed(installer, chosen, installer.state);
+  const isReturn = (candidate: Candidate) => how !== undefined && chosen.includes(candidate);
+  for (const candidate of candidates) {
+    await checkAdmissible(installer, candidate);
+    for (const before of [installer.state.entry(candidate.name), installer.state.ledger.get(candidate.name)?.entry])
+      if (before && !isReturn(candidate)) checkStillSigned(installer, candidate, before);
+  }
+  const changes = candidates.map(
+    (candidate): Change => ({
+      kind: "put",
+      name: candidate.name,
+      candidate,
+      isRollback: how === "rollback" && isReturn(candidate),
+    }),
+  );
+  await checkNothingLost(installer, changes);
+  const { reviews, approvals } = await review(installer, candidates, how !== undefined);
+  return { installed: reviews, removed: await commit(installer, { changes, approvals }) };
+}

@@ -1,0 +1,86 @@
+import { join } from "node:path";
+import { SkillcellError } from "../../contract/errors.js";
+import type { Locked } from "../../packages/installs/lock-file.js";
+import { readFolderFiles } from "../../packages/store/store.js";
+import { editedError } from "../provenance.js";
+import { checkAdmissible } from "./admission.js";
+import { type Candidate, candidateOf } from "./candidates.js";
+import { type Change, checkNothingLost, commit } from "./commit.js";
+import { editsInWords, editsOf, holdingOf, holds, isUnedited } from "./edits.js";
+import { fetchLocked, fromStore } from "./fetch-locked.js";
+import type { Installer } from "./installer.js";
+
+export interface Restored {
+  name: string;
+  version: string;
+  digest: string;
+  /** False where its folder was right already. */
+  isWritten: boolean;
+}
+
+function drift(message: string): SkillcellError {
+  return new SkillcellError("integrity", message, {
+    hint: "Run `skillcell install` without `--frozen` to see what would mend it.",
+  });
+}
+
+/** A folder that is right already needs no network. */
+async function obtain(installer: Installer, name: string, entry: Locked, isInPlace: boolean): Promise<Candidate> {
+  if (!isInPlace) return fetchLocked(installer, name, entry);
+  const stored = await fromStore(installer, name, entry);
+  if (stored) return stored;
+  const files = await readFolderFiles(installer.seat(name));
+  return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
+}
+
+/** How the lock file disagrees with the skills that it locks, or with what this home installed. */
+function disagreements({ state }: Installer, candidates: Candidate[]): string[] {
+  const { skills } = state.lock;
+  return [
+    ...state.names
+      .filter((name) => !skills.has(name))
+      .map((name) => `\`${name}\` is installed, and the lock file lacks it.`),
+    ...candidates.flatMap(({ name, entry, contract }) => [
+      ...(entry.version === contract.version
+        ? []
+        : [`\`${name}\` is ${contract.version}, and the lock file says ${entry.version}.`]),
+      ...Object.keys(contract.uses).flatMap((used) =>
+        skills.has(used) ? [] : `\`${name}\` uses \`${used}\`, and the lock file lacks it.`,
+      ),
+    ]),
+  ];
+}
+
+/** Puts in place exactly what the lock file names. It approves nothing. */
+export async function restore(installer: Installer, isFrozen: boolean): Promise<Restored[]> {
+  const { state, place, dialogue } = installer;
+  if (state.lock.state === "absent") {
+    const imported = isFrozen
+      ? undefined
+      : await (await import("./import.js")).importSkillsLock(installer, join(place.base, "skills-lock.json"));
+    if (imported) return imported;
+    throw new SkillcellError("not_found", `There is no lock file at \`${place.lock}\`.`, {
+      hint: "`skillcell add <source>` makes one.",
+    });
+  }
+  if (isFrozen && state.lock.state === "merged") throw drift("The lock file has the marks of a merge.");
+  const [candidates, restored]: [Candidate[], Restored[]] = [[], []];
+  for (const [name, entry] of state.lock.skills) {
+    const holding = holdingOf(installer, name);
+    if (isFrozen && !isUnedited(holding, state, name)) {
+      const edits = await editsOf(installer, holding, entry);
+      throw editedError(name, place.scope, editsInWords(edits), edits);
+    }
+    const candidate = await obtain(installer, name, entry, holds(holding, entry));
+    await checkAdmissible(installer, candidate);
+    candidates.push(candidate);
+    restored.push({ name, version: entry.version, digest: entry.digest, isWritten: !holds(holding, entry) });
+  }
+  const faults = disagreements(installer, candidates);
+  if (isFrozen && faults.length > 0) throw drift(faults.join("\n"));
+  for (const fault of faults) dialogue.warn(`${fault} \`skillcell add\` or \`skillcell remove\` mends that.`);
+  const changes = candidates.map((candidate): Change => ({ kind: "put", name: candidate.name, candidate }));
+  await checkNothingLost(installer, changes);
+  await commit(installer, { changes, keepsLock: state.lock.state === "whole" });
+  return restored;
+}
