@@ -1,0 +1,78 @@
+import { rmSync } from "node:fs";
+import { expect, test } from "vitest";
+import { needs } from "../support/processes.js";
+import { World } from "../support/world.js";
+import { fails, locked, Repository, succeeds, typed, under } from "./support.js";
+
+async function tally(world, calls, reference = "a", options = {}) {
+  const seen = {};
+  for (let call = 0; call < calls; call++) {
+    const { output, error } = await world.run(reference, {}, options);
+    seen[output ?? error.code] = (seen[output ?? error.code] ?? 0) + 1;
+  }
+  return seen;
+}
+
+test("a canary takes its share, nested calls included, and `--promote` installs that very version", async () => {
+  const world = new World().skill("outer", "return context.call('a')", { permissions: ["skill:a"] });
+  const repository = new Repository(world, typed("a", "1.0.0", { permissions: ["dns"] }));
+  await succeeds(world, ["add", repository.url, "-y"]);
+  await succeeds(world, ["approve", "outer"]);
+  repository.commit(typed("a", "2.0.0", { permissions: ["dns"] }));
+  await Promise.all([
+    fails(world, ["update", "--canary", "10"], "usage"),
+    fails(world, ["update", "--promote"], "not_found"),
+  ]);
+  await succeeds(world, ["update", "--canary", "10%"]);
+  const seen = await tally(world, 1000);
+  expect([Object.keys(seen).length, seen["2.0.0"] > 50, seen["2.0.0"] < 160]).toEqual([2, true, true]);
+  const sides = {
+    installed: { version: "1.0.0", calls: seen["1.0.0"] },
+    canary: { version: "2.0.0", calls: seen["2.0.0"], errors: 0 },
+  };
+  await expect
+    .poll(async () => (await succeeds(world, ["runs", "stats"])).canaries, { timeout: 10_000 })
+    .toMatchObject([sides]);
+  expect(Object.keys(await tally(world, 200, "outer")).sort()).toEqual(["1.0.0", "2.0.0"]);
+  expect(await tally(world, 100, "a@^1")).toEqual({ "1.0.0": 100 });
+
+  repository.commit(typed("a", "3.0.0"));
+  await succeeds(world, ["update", "--promote"]);
+  expect([await tally(world, 50), locked(world).a.version]).toEqual([{ "2.0.0": 50 }, "2.0.0"]);
+  const audit = (await world.cli(["runs", "audit"])).stdout;
+  expect(
+    audit.split("\n").filter((line) => line.includes('"approval"') && line.includes('"skill":"a"')).length,
+  ).toBeGreaterThan(0);
+});
+
+test("a canary that fails past its margin, or whose copy is gone, rolls back by itself", async () => {
+  const world = new World(under("../a", typed("a", "1.0.0", { permissions: ["dns"] })));
+  await succeeds(world, ["add", "../a", "-y"]);
+  world.write({ "../a/execute.ts": "export const execute = () => { throw new Error('broken'); };" });
+  await succeeds(world, ["update", "--canary", "50%", "--margin", "100%"]);
+  expect((await tally(world, 100)).skill_failed).toBeGreaterThan(20);
+  await succeeds(world, ["rollback", "a"]);
+
+  await succeeds(world, ["update", "--canary", "50%"]);
+  const logs = [];
+  expect(await tally(world, 200, "a", { onLog: ({ message }) => logs.push(message) })).toEqual({
+    "1.0.0": 190,
+    skill_failed: 10,
+  });
+  expect(logs).toEqual([expect.stringContaining("rolled back: 10 of its 10 calls failed")]);
+
+  await succeeds(world, ["update", "--canary", "100%"]);
+  rmSync(world.path("../home/store"), { recursive: true });
+  expect(await tally(world, 3)).toEqual({ "1.0.0": 3 });
+  await fails(world, ["update", "--promote"], "not_found");
+});
+
+test("a program's canary runs in a jail from the store, and sees no more of the home folder", async (context) => {
+  needs(context, "bwrap");
+  const manifest = { name: "a", command: ["sh", "{{ skill.dir }}/main.sh"], protocol: "text" };
+  const world = new World({ "../a/skill.yaml": manifest, "../a/main.sh": "printf old" });
+  await succeeds(world, ["add", "../a"]);
+  world.write({ "../a/main.sh": `ls ${world.home}` });
+  await succeeds(world, ["update", "--canary", "100%"]);
+  expect((await world.output("a")).trim()).toBe("store");
+});
