@@ -15,6 +15,8 @@ const BENCHMARKS = {
   mcpCall: "./doors.mjs",
   httpCalls: "./doors.mjs",
   overload: "./doors.mjs",
+  addSkills: "./install.mjs",
+  signedSkill: "./install.mjs",
   hostMemory: "./memory.mjs",
   idleCell: "./memory.mjs",
 };

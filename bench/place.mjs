@@ -32,7 +32,7 @@ export function place(files = {}) {
   const env = { ...process.env, SKILLCELL_HOME: home };
   const node = (args, input) =>
     execFileSync(process.execPath, args, { cwd: workspace, env, input, maxBuffer: 1 << 30 });
-  return { workspace, home, node, runtime: () => createRuntime({ workspace, home }) };
+  return { workspace, home, env, node, runtime: () => createRuntime({ workspace, home }) };
 }
 
 export const ECHO_SKILL = {
