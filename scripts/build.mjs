@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 import { importSource } from "./import-source.mjs";
 import { writeNotices } from "./notices.mjs";
 
@@ -21,7 +21,7 @@ function buildId() {
 }
 
 async function bundle(options) {
-  const { metafile } = await build({
+  const { metafile, outputFiles } = await build({
     bundle: true,
     metafile: true,
     logLevel: "warning",
@@ -29,6 +29,7 @@ async function bundle(options) {
     ...options,
   });
   inputs.push(...Object.keys(metafile.inputs));
+  return outputFiles;
 }
 
 const host = {
@@ -81,27 +82,39 @@ function buildAdapters() {
   return bundle({ ...host, entryPoints, outdir: "dist", format: "esm", packages: "external" });
 }
 
-/** One CommonJS file, whose modules start on first use: Node's loader takes a millisecond for each ES module. */
+/**
+ * The command is split like the library, so that it reads only the code that it uses. Its parts are then made CommonJS
+ * for `cli/code-cache.ts`, since Node's own loader takes a millisecond for each ES module and keeps no compiled code.
+ */
 async function buildCommand() {
-  const common = {
-    ...host,
-    format: "cjs",
-    supported: { "dynamic-import": false },
-    define: { ...host.define, "import.meta.url": "moduleUrl" },
-  };
+  const define = { ...host.define, "import.meta.url": "moduleUrl" };
+  const asCommonJs = { format: "cjs", platform: "node", target: host.target, supported: { "dynamic-import": false } };
   const prelude = '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;';
-  await bundle({
-    ...common,
-    entryPoints: ["src/cli/main.ts"],
-    outfile: "dist/command.cjs",
+  const parts = await bundle({
+    ...host,
+    define,
+    entryPoints: { command: "src/cli/main.ts" },
+    outdir: "dist",
+    chunkNames: "command-[name]-[hash]",
+    format: "esm",
+    splitting: true,
     plugins: [requireApart],
-    minifyWhitespace: true,
-    lineLimit: 200,
-    banner: { js: `(function (module, require, __filename) { ${prelude}` },
-    footer: { js: "})" },
+    write: false,
   });
+  mkdirSync("dist", { recursive: true });
+  await Promise.all(
+    parts.map(async ({ path, text }) => {
+      const banner = text.includes("moduleUrl") ? prelude : '"use strict";';
+      writeFileSync(
+        path,
+        (await transform(text, { ...asCommonJs, banner, minifyWhitespace: true, lineLimit: 200 })).code,
+      );
+    }),
+  );
   await bundle({
-    ...common,
+    ...host,
+    ...asCommonJs,
+    define,
     entryPoints: ["src/cli/bin.ts"],
     outfile: "dist/skillcell.cjs",
     banner: { js: `#!/usr/bin/env node\n${prelude}` },

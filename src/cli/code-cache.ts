@@ -1,39 +1,67 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import Module, { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { deserialize, serialize } from "node:v8";
 import { Script } from "node:vm";
 import { BUILD_ID, builtFile, defaultHome } from "../disk/installation.js";
 import { statOf } from "../disk/paths.js";
 
-/** The cache is code, so it must be this user's own. */
-function readOwn(path: string): Buffer | undefined {
+/** The cache is code, so it must be this user's own. Without it the command only starts more slowly. */
+function readOwn(path: string): Map<string, Buffer> {
   const stats = statOf(path);
-  return stats?.isFile() && stats.uid === (process.getuid?.() ?? stats.uid) ? readFileSync(path) : undefined;
+  try {
+    return stats?.isFile() && stats.uid === (process.getuid?.() ?? stats.uid)
+      ? new Map(deserialize(readFileSync(path)))
+      : new Map();
+  } catch {
+    return new Map();
+  }
 }
 
-/**
- * Loads a CommonJS file of ours with V8's compiled code from an earlier run, which Node 20 cannot do by itself.
- * `save` keeps what has been compiled so far, if there was nothing that V8 accepted.
- */
-export function loadWithCodeCache(name: string, use: string): { exports: unknown; save(): void } {
-  const filename = builtFile(name);
-  const cacheFile = join(defaultHome(), "cache", `${BUILD_ID}-${process.version}-${process.arch}-${use}.code`);
-  const cachedData = readOwn(cacheFile);
-  const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
-  const module = { exports: {} };
-  script.runInThisContext()(module, createRequire(filename), filename);
+/** Loads the command's CommonJS files with V8's compiled code from an earlier run, which Node 20 cannot do by itself. */
+export class CachingLoader {
+  readonly #folder = builtFile(".");
+  readonly #outside = createRequire(import.meta.url);
+  readonly #file: string;
+  readonly #compiled: Map<string, Buffer>;
+  readonly #modules = new Map<string, { exports: unknown }>();
+  readonly #fresh = new Map<string, Script>();
 
-  function save(): void {
-    if (cachedData && !script.cachedDataRejected) return;
-    const temporary = `${cacheFile}.${process.pid}.tmp`;
+  /** V8 keeps only the functions that ran, so each command has a cache of its own. */
+  constructor(command: string) {
+    this.#file = join(defaultHome(), "cache", `${BUILD_ID}-${process.version}-${process.arch}-${command}.code`);
+    this.#compiled = readOwn(this.#file);
+  }
+
+  readonly require = (name: string): unknown =>
+    name.startsWith("./") ? (this.#modules.get(name) ?? this.#load(name)).exports : this.#outside(name);
+
+  /** Keeps what had to be compiled. It makes no home folder for that. */
+  save(): void {
+    if (this.#fresh.size === 0 || !statOf(defaultHome())) return;
+    for (const [name, script] of this.#fresh) this.#compiled.set(name, script.createCachedData());
+    const temporary = `${this.#file}.${process.pid}.tmp`;
     try {
-      mkdirSync(dirname(cacheFile), { recursive: true, mode: 0o700 });
-      writeFileSync(temporary, script.createCachedData(), { mode: 0o600 });
-      renameSync(temporary, cacheFile);
+      mkdirSync(dirname(this.#file), { recursive: true, mode: 0o700 });
+      writeFileSync(temporary, serialize([...this.#compiled]), { mode: 0o600 });
+      renameSync(temporary, this.#file);
     } catch {
-      // Without the cache the command only starts more slowly.
       if (statOf(temporary)) rmSync(temporary);
     }
   }
-  return { exports: module.exports, save };
+
+  #load(name: string): { exports: unknown } {
+    const [filename, cachedData, module] = [this.#folder + name.slice(1), this.#compiled.get(name), { exports: {} }];
+    const script = new Script(Module.wrap(readFileSync(filename, "utf8")), { filename, cachedData });
+    if (!cachedData || script.cachedDataRejected) this.#fresh.set(name, script);
+    this.#modules.set(name, module);
+    script.runInThisContext()(
+      module.exports,
+      Object.assign(this.require, { resolve: this.#outside.resolve }),
+      module,
+      filename,
+      this.#folder,
+    );
+    return module;
+  }
 }

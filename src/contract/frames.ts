@@ -17,10 +17,16 @@ export interface TextPiece {
   encoding: "utf8" | "latin1";
 }
 
-/** The pieces of one frame, to be written in order. Given a way to measure UTF-8, it leaves long texts unencoded. */
-export function encodeFrame(message: object, measure: (text: string) => number): (TextPiece | Uint8Array)[];
+/** Node's `Buffer`, whose small arrays come from a pool, and cost a third of an encoder's. */
+interface Utf8 {
+  byteLength(text: string): number;
+  from(text: string): Uint8Array;
+}
+
+/** The pieces of one frame, to be written in order. Given `Buffer`, it leaves long texts unencoded. */
+export function encodeFrame(message: object, utf8: Utf8): (TextPiece | Uint8Array)[];
 export function encodeFrame(message: object): Uint8Array[];
-export function encodeFrame(message: object, measure?: (text: string) => number): (TextPiece | Uint8Array)[] {
+export function encodeFrame(message: object, utf8?: Utf8): (TextPiece | Uint8Array)[] {
   const parts: Part[] = [];
   const pieces: (TextPiece | Uint8Array)[] = [];
   const path: Part[0] = [];
@@ -32,13 +38,13 @@ export function encodeFrame(message: object, measure?: (text: string) => number)
   }
 
   function liftText(text: string): null {
-    if (!measure) {
+    if (!utf8) {
       const bytes = encoder.encode(text);
       return add(bytes, "text", bytes.length);
     }
     // V8 knows this of a string without reading it, so such a text starts on its way at once.
     if (!/[\u0100-\uffff]/.test(text)) return add({ text, encoding: "latin1" }, "latin1", text.length);
-    return add({ text, encoding: "utf8" }, "text", measure(text));
+    return add({ text, encoding: "utf8" }, "text", utf8.byteLength(text));
   }
 
   function lift(value: unknown): unknown {
@@ -60,7 +66,8 @@ export function encodeFrame(message: object, measure?: (text: string) => number)
     return result;
   }
 
-  const head = encoder.encode("\0".repeat(HEADER_BYTES) + JSON.stringify([lift(message), parts]));
+  const text = "\0".repeat(HEADER_BYTES) + JSON.stringify([lift(message), parts]);
+  const head = utf8 ? utf8.from(text) : encoder.encode(text);
   const partBytes = parts.reduce((sum, [, , length]) => sum + length, 0);
   writeLength(head, 0, head.length - HEADER_BYTES);
   writeLength(head, 4, partBytes);

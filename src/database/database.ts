@@ -32,7 +32,9 @@ export class Database {
 
   /** libsql's own `get` adds a key to its row. */
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
-    return this.all<Row>(sql, ...values)[0];
+    const found = this.#guarded(() => this.#statement(sql).get(values) as { _metadata?: unknown } | undefined);
+    const { _metadata, ...row } = found ?? {};
+    return found && (row as Row);
   }
 
   /** Gives the number of rows changed. */

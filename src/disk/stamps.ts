@@ -16,11 +16,25 @@ export function isSettled(stats: Stats, tickMs = CLOCK_TICK_MS): boolean {
   return Math.abs(Date.now() - stats.ctimeMs) >= tickMs;
 }
 
+let moment: object | undefined;
+
+/**
+ * For work that was all asked for before now, such as the requests that one turn of the event loop has read. One look at
+ * each file then serves all of it. The result ends that.
+ */
+export function shareLooks(): () => void {
+  moment = {};
+  return () => {
+    moment = undefined;
+  };
+}
+
 /** Tells whether anything that was read from disk has changed since. Add each path before reading it. */
 export class Stamps {
   readonly #seen: [string, Stats | undefined][] = [];
   #reliable = true;
   #restUntil = 0;
+  #lookedIn: object | undefined;
 
   add(path: string): Stats | undefined {
     const stats = statOf(path);
@@ -31,11 +45,13 @@ export class Stamps {
 
   unchanged(lookNow = false): boolean {
     if (!this.#reliable) return false;
+    if (moment && this.#lookedIn === moment) return true;
     if (!lookNow && this.#seen.length > PATHS_FOR_EACH_CALL) {
       const now = performance.now();
       if (now < this.#restUntil) return true;
       this.#restUntil = now + this.#seen.length * REST_MS_FOR_EACH_PATH;
     }
+    this.#lookedIn = moment;
     this.#reliable = this.#seen.every(([path, stats]) => sameFile(stats, statOf(path)));
     return this.#reliable;
   }

@@ -20,7 +20,7 @@ export interface CellJob {
   setup?(): unknown;
   message: Omit<CallMessage, "type" | "call" | "code" | "setup">;
   tape?: Tape;
-  /** Called once a long input has been sent, while the cell works on it. */
+  /** Called once the input has been sent, while the cell works on it. */
   whileWaiting?(): void;
   /** Where a debugger is awaited. Such a cell serves this call alone. */
   inspectPort?: number;

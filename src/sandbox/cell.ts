@@ -121,7 +121,7 @@ export class Cell {
       const once = call.id === 1 ? { code: job.code, setup: job.setup?.() } : undefined;
       this.#send({ type: "call", call: call.id, ...once, ...job.message });
       if (job.tape) job.tape.wasWarm = call.id > 1;
-      if (job.whileWaiting) this.#writer.afterLongWrite(job.whileWaiting);
+      if (job.whileWaiting) this.#writer.afterWrite(job.whileWaiting);
       let looks = 0;
       const stopTicks = everyTick(() => this.#look(call, looks++ === 0));
       const unwatch = job.cancellation.watch((reason) => this.#stop(reason));

@@ -33,16 +33,17 @@ export class FrameWriter {
     this.backlog > SMALL_BACKLOG ? new Promise((resolve) => this.#onDrained.push(resolve)) : undefined;
 
   write(message: object): void {
-    for (const piece of encodeFrame(message, Buffer.byteLength)) {
+    for (const piece of encodeFrame(message, Buffer)) {
       this.#queue.push(piece);
       this.#queuedLength += ("text" in piece ? piece.text : piece).length;
     }
     if (!this.#isWaiting) this.#flush();
   }
 
-  /** Runs some work once the long text now being written has all gone. After a short frame it does nothing. */
-  afterLongWrite(work: () => void): void {
+  /** Runs some work once the frame now being written has all gone. */
+  afterWrite(work: () => void): void {
     if (this.#isWaiting) this.#afterWrite = work;
+    else work();
   }
 
   #wake(): void {

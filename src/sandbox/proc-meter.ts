@@ -2,6 +2,8 @@ import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import type { Meter, Sample } from "./meter.js";
 
 const TICK_MS = 10;
+/** A long call's memory is read every 8 ms, so a string of very short ones needs it no more often than this. */
+const FRESH_MS = 1;
 const scratch = Buffer.allocUnsafeSlow(1024);
 let pageBytes: number | undefined;
 
@@ -29,6 +31,7 @@ export class ProcMeter implements Meter {
   readonly #stat: number;
   readonly #statm: number;
   readonly #schedstat: number | undefined;
+  #glanced = { at: 0, memory: 0 };
   #othersSeenMs = 0;
   #othersChargedMs = 0;
 
@@ -39,7 +42,9 @@ export class ProcMeter implements Meter {
   }
 
   glance(): Sample {
-    return { cpuMs: this.#mainMs() + this.#othersChargedMs, memory: this.#memory() };
+    const now = performance.now();
+    if (now - this.#glanced.at > FRESH_MS) this.#glanced = { at: now, memory: this.#memory() };
+    return { cpuMs: this.#mainMs() + this.#othersChargedMs, memory: this.#glanced.memory };
   }
 
   sample(isFirst: boolean): Sample {

@@ -12,6 +12,7 @@ import { type McpMount, mcpRoute } from "./routes/mcp.js";
 import { rpc } from "./routes/rpc.js";
 import { cancelRoute, confirmRoute, replayRoute, runRoute, runsRoute, statsRoute } from "./routes/runs.js";
 import { listRoute, skillRoute, toolsOf } from "./routes/skills.js";
+import { nextTurn } from "./turns.js";
 
 function routes(metrics: Metrics, mcp: () => Promise<McpMount>): Hono<Routes> {
   return new Hono<Routes>({ strict: false })
@@ -52,12 +53,13 @@ export function createApp(
   };
   const app = routes(metrics, mcp).onError(refuse);
   const authenticate = authenticator(site);
-  return (request, { incoming, outgoing }) => {
+  return async (request, { incoming, outgoing }) => {
     try {
       checkSource(incoming, outgoing, site.settings);
       if (incoming.method === "OPTIONS") return new Response(null, { status: 204 });
       if (incoming.url?.split("?")[0] === "/healthz") return json({ ok: true });
-      return app.fetch(request, { incoming, outgoing, site, ...authenticate(incoming.headers.authorization) });
+      const { account, caller, token } = authenticate(incoming.headers.authorization, await nextTurn());
+      return app.fetch(request, { incoming, outgoing, site, account, caller, token });
     } catch (error) {
       return refuse(error);
     }

@@ -44,9 +44,12 @@ function faultIn(site: Site, size: number, held: number): SkillcellError | undef
     : undefined;
 }
 
+const leftEarly = (): SkillcellError => new SkillcellError("cancelled", "The client left before its request was read.");
+
 export function readBody({ incoming, outgoing, site }: Visit): Promise<Buffer> {
   const early = faultIn(site, Number(incoming.headers["content-length"] ?? 0), 0);
   if (early) return Promise.reject(early);
+  if (outgoing.closed) return Promise.reject(leftEarly());
   if (incoming.headers.expect) outgoing.writeContinue();
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
@@ -64,7 +67,7 @@ export function readBody({ incoming, outgoing, site }: Visit): Promise<Buffer> {
     incoming.on("data", take).on("end", () => resolve(Buffer.concat(chunks.splice(0))));
     outgoing.on("close", () => {
       site.heldBytes -= held;
-      if (!incoming.complete) reject(new SkillcellError("cancelled", "The client left before its request was whole."));
+      if (!incoming.readableEnded) reject(leftEarly());
     });
   });
 }

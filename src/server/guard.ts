@@ -5,6 +5,7 @@ import { sha256 } from "../disk/files.js";
 import { callerWithToken } from "../runtime/callers/callers.js";
 import type { Site, Visit } from "./context.js";
 import type { Settings } from "./settings.js";
+import type { Turn } from "./turns.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const EXPOSED = "location, retry-after, preference-applied, idempotency-replayed, mcp-session-id, www-authenticate";
@@ -58,13 +59,14 @@ export function checkSource({ headers, socket }: IncomingMessage, outgoing: Serv
 export function authenticator({
   host,
   settings,
-}: Site): (header: string | undefined) => Pick<Visit, "account" | "caller" | "token"> {
+}: Site): (header: string | undefined, turn: Turn) => Pick<Visit, "account" | "caller" | "token"> {
   const operator = { account: undefined, caller: "", token: settings.operatorToken };
   const digest = Buffer.from(sha256(settings.operatorToken));
-  return (header = "") => {
+  return (header = "", { callers }) => {
     const token = /^Bearer +(\S+)$/i.exec(header)?.[1];
-    if (token && timingSafeEqual(Buffer.from(sha256(token)), digest)) return operator;
-    const account = token ? callerWithToken(host.database, token) : undefined;
+    if (token && !callers.has(token) && timingSafeEqual(Buffer.from(sha256(token)), digest)) return operator;
+    if (token && !callers.has(token)) callers.set(token, callerWithToken(host.database, token));
+    const account = token ? callers.get(token) : undefined;
     if (token && account) return { account, caller: account.name, token };
     // A caller's token that has stopped must not become the operator's.
     if (!settings.needsToken && !token?.startsWith("skc_")) return operator;

@@ -76,7 +76,7 @@ export async function startServer(
     { errorHandler: () => faultAnswer(new SkillcellError("usage", "The request's `Host` or path is malformed.")) },
   );
   const server = makeServer(settings, listener);
-  host.history.redactor.add("SKILLCELL_TOKEN", settings.operatorToken);
+
   host.database.warmUp();
 
   async function drain(): Promise<void> {

@@ -34,6 +34,8 @@ function callerOf({ name, terms, created_at, revoked_at }: Row): Caller {
   return { name, ...(JSON.parse(terms) as CallerTerms), createdAt: new Date(created_at).toISOString(), revokedAt };
 }
 
+const found = (row: Row | undefined): Caller | undefined => row && callerOf(row);
+
 export function newToken(): string {
   return `skc_${randomBytes(32).toString("base64url")}`;
 }
@@ -43,12 +45,12 @@ export function listCallers(database: Database): Caller[] {
 }
 
 export function callerNamed(database: Database, name: string): Caller | undefined {
-  return database.all<Row>(`${SELECT} WHERE name = ?`, name).map(callerOf)[0];
+  return found(database.get<Row>(`${SELECT} WHERE name = ?`, name));
 }
 
 /** A token is 256 random bits, so a plain hash keeps it safe. */
 export function callerWithToken(database: Database, token: string): Caller | undefined {
-  return database.all<Row>(`${SELECT} WHERE token_hash = ?`, sha256(token)).map(callerOf)[0];
+  return found(database.get<Row>(`${SELECT} WHERE token_hash = ?`, sha256(token)));
 }
 
 export function getCaller(database: Database, name: string): Caller {
