@@ -9,6 +9,7 @@ import { adopt } from "./commands/adopt.js";
 import { approve } from "./commands/approve.js";
 import { callerList } from "./commands/caller/list.js";
 import { callerAdd, callerRevoke, callerRotate, callerUpdate } from "./commands/caller/manage.js";
+import { completion } from "./commands/completion.js";
 import { doctor } from "./commands/doctor.js";
 import { exportCommand } from "./commands/export.js";
 import { info } from "./commands/info.js";
@@ -64,6 +65,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   publish,
   ...keyCommands,
   doctor,
+  completion,
   serve,
   mcp,
   runsList,
