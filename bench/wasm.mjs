@@ -3,7 +3,7 @@ import { compare, interleave, median } from "./measure.mjs";
 import { echoChild, INPUT, place, SCHEMA, succeeded } from "./place.mjs";
 
 /** Copies standard input to standard output. Bytes 0 to 7 say where the buffer is and how long. */
-const ECHO_COMMAND = `(module
+export const ECHO_COMMAND = `(module
   (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
   (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
   (memory (export "memory") 1)

@@ -48,8 +48,9 @@ function fault(message: string, hint: string): SkillcellError {
   return new SkillcellError("usage", message, { hint });
 }
 
+/** A last slash stays after a space, which would otherwise be trimmed when the permission is read again. */
 function readPath(target: string): string | undefined {
-  const path = target.replace(/(^|\/)\*{1,2}$/, "$1").replace(/(.)\/+$/, "$1");
+  const path = target.replace(/(^|\/)\*{1,2}$/, "$1").replace(/(?<=\S)\/+$/, "");
   if (path.includes("*")) throw fault(`\`${target}\` is a pattern, not a path.`, "Name a file or a whole folder.");
   return path === "" || path === "." ? undefined : path;
 }

@@ -77,7 +77,7 @@ test("any text is a permission with one spelling, or a coded error", () => {
       for (const each of unlessRefused(() => parsePermission(typed)) ?? [])
         expect(parsePermission(formatPermission(each))).toEqual([each]);
     }),
-    runs(3000),
+    { ...runs(3000), examples: [["fs:a /"]] },
   );
 });
 
