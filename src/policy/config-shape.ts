@@ -30,6 +30,13 @@ function readCorsOrigin(written: string): string {
   return refuse(`\`${written}\` is not an origin.`, "Write it like `https://app.example.com`, or `*` for any.");
 }
 const corsOrigin = text.transform(reading(readCorsOrigin));
+/** As a `Host` header has it, without the port. */
+function readHost(written: string): string {
+  const [, wildcard = "", name = ""] = /^(?:https?:\/\/)?(\*\.)?([^*/@?#]+)\/?$/i.exec(written.trim()) ?? [];
+  const url = [`http://${name}`, `http://[${name}]`].find((each) => URL.canParse(each));
+  if (url && /^[\w.:[\]-]+$/.test(new URL(url).hostname)) return wildcard + new URL(url).hostname;
+  return refuse(`\`${written}\` is not a host name.`, "Write it like `skills.example.com` or `*.example.com`.");
+}
 const fromVariable = mapping({ env: text }).required();
 
 const narrowing = {
@@ -57,7 +64,7 @@ const usersOwn = {
   server: mapping({
     host: text,
     port: z.int().min(0).max(65535),
-    allowedHosts: texts,
+    allowedHosts: z.array(text.transform(reading(readHost))),
     corsOrigins: z.array(corsOrigin),
     callbackOrigins: origins,
     cors_origin: z.preprocess((given) => [given].flat(), z.array(corsOrigin)),

@@ -57,7 +57,7 @@ export function createApp(
     try {
       checkSource(incoming, outgoing, site.settings);
       if (incoming.method === "OPTIONS") return new Response(null, { status: 204 });
-      if (incoming.url?.split("?")[0] === "/healthz") return json({ ok: true });
+      if (/^\/healthz\/?(?:\?|$)/.test(incoming.url ?? "")) return json({ ok: true });
       const { account, caller, token } = authenticate(incoming.headers.authorization, await nextTurn());
       return app.fetch(request, { incoming, outgoing, site, account, caller, token });
     } catch (error) {

@@ -49,6 +49,18 @@ test("an idempotency key runs a call once, across parallel requests and restarts
   expect((await second.execute("sleep", {}, keyed("lost"))).body.error.message).toMatch(/outcome is unknown/);
 });
 
+test("an idempotency key holds for JSON-RPC, and for each request of a batch", async () => {
+  const { ask } = await served(new World().skill("random", RANDOM));
+  const call = (id, params = {}) => ({ jsonrpc: "2.0", id, method: "random", params });
+  const rpc = async (key, body) => (await ask("/rpc", { body, headers: { "idempotency-key": key } })).body;
+  const { result } = await rpc("one", call(1));
+  expect(await rpc("one", call(2))).toEqual({ jsonrpc: "2.0", id: 2, result });
+  expect((await rpc("one", call(3, { a: 1 }))).error.data.code).toBe("conflict");
+  const replies = await rpc("batch", [call(1), call(2)]);
+  expect(new Set([result.n, ...replies.map((reply) => reply.result.n)]).size).toBe(3);
+  expect(await rpc("batch", [call(1), call(2)])).toEqual(replies);
+});
+
 test("a stored result never holds a granted value", async () => {
   const world = new World().skill("leak", "return context.env.KEY", { permissions: ["env:KEY"] });
   await world.cli(["approve", "leak", "--yes"]);

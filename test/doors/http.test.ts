@@ -44,13 +44,16 @@ test("curl calls by JSON-RPC and at an execute route, over TLS, with the token t
 
 test("a request without a token, from a foreign host or origin, or for a path gets nothing", async () => {
   const world = echoing().config({
-    server: { allowedHosts: ["skills.example.com"], cors_origin: "https://App.example.com/" },
+    server: {
+      allowedHosts: ["https://Skills.example.com:8443/", "*.bücher.example"],
+      cors_origin: "https://App.example.com/",
+    },
   });
   const { ask, execute, url } = await served(world);
   for (const path of ["/skills", "/runs", "/stats", "/metrics", "/openapi.json", "/mcp"])
     for (const token of ["", "wrong"]) expect((await ask(path, { token })).body.error.code).toBe("unauthenticated");
   expect((await execute("echo", {}, { token: "" })).status).toBe(401);
-  expect((await ask("/healthz", { token: "" })).status).toBe(200);
+  for (const path of ["/healthz", "/healthz/"]) expect((await ask(path, { token: "" })).status).toBe(200);
   const withHost = async (host) =>
     (
       await once(request(`${url}/skills`, { headers: { host, authorization: `Bearer ${OPERATOR}` } }).end(), "response")
@@ -61,8 +64,9 @@ test("a request without a token, from a foreign host or origin, or for a path ge
     "127.0.0.1.evil.example:80",
     "LOCALHOST:9",
     "skills.example.com",
+    "a.xn--bcher-kva.example",
   ];
-  expect(await Promise.all(hosts.map(withHost))).toEqual([403, 403, 403, 200, 200]);
+  expect(await Promise.all(hosts.map(withHost))).toEqual([403, 403, 403, 200, 200, 200]);
   const from = (origin, more) => execute("echo", {}, { headers: { origin, ...more } });
   for (const origin of ["https://evil.example", "null", "http://127.0.0.1:1"])
     expect((await from(origin)).status).toBe(403);
@@ -95,6 +99,10 @@ test("a server that would be open to others does not start", async () => {
   expect(await start("--port", new URL(open.url).port)).toMatch(/another program does/);
   world.config({ server: { corsOrigins: ["*"] } });
   expect(await start("--no-auth")).toMatch(/any web page/);
+  for (const host of ["*", "a.example, b.example"]) {
+    world.config({ server: { allowedHosts: [host] } });
+    expect(await start()).toMatch(/is not a host name/);
+  }
 });
 
 test("JSON-RPC has batches, notifications and the standard codes", async () => {
@@ -111,6 +119,7 @@ test("JSON-RPC has batches, notifications and the standard codes", async () => {
     7,
     { id: 6, method: "echo" },
     call(7, "echo", "x"),
+    call(8, "tools/list"),
   ]);
   expect(replies.map(({ id, result, error }) => [id, result ?? error.code])).toEqual([
     [0, [1]],
@@ -120,6 +129,7 @@ test("JSON-RPC has batches, notifications and the standard codes", async () => {
     [null, -32600],
     [6, -32600],
     [7, -32600],
+    [8, -32601],
   ]);
   expect(replies[3].error).toMatchObject({
     message: "no",
@@ -158,7 +168,18 @@ test("a body as people send it works, and one past a limit is refused", async ()
     });
   expect((await execute("echo", ["[".repeat(500)])).status).toBe(200);
   expect((await execute("echo", { text: "x".repeat(1.1e6) })).status).toBe(413);
-  expect((await ask("/skills/write/execute?dryrun=true", { body: {} })).body.error.code).toBe("usage");
+  const routes = ["/", "/rpc", "/mcp", "/runs/last/confirm", "/runs/last/replay", "/runs/last/cancel"];
+  for (const path of [
+    "/skills/write/execute?dryrun=true",
+    "/skills/write/execute?dryRun=false&dryRun=true",
+    ...routes.map((route) => `${route}?dryRun=true`),
+  ])
+    expect(await ask(path, { body: { jsonrpc: "2.0", id: 1, method: "write" } })).toMatchObject({
+      status: 400,
+      text: expect.stringMatching(/`dryrun` is/i),
+    });
+  for (const path of ["/runs?skil=echo", "/stats?top=maybe"]) expect((await ask(path)).body.error.code).toBe("usage");
+  expect((await ask("/runs/last/replay", { body: { curent: true } })).body.error.code).toBe("usage");
   expect((await ask("/skills/write/execute?dryRun=true", { body: {} })).body.effects).toMatchObject([
     { type: "fs.write" },
   ]);

@@ -6,7 +6,6 @@ import type { Call } from "../../runtime/call.js";
 import { startCall } from "../../runtime/call-path.js";
 import { findResult, forgetResult, keepResult, reserveResult, type Stored } from "../../runtime/delivery/results.js";
 import type { RunOptions } from "../../runtime/options.js";
-import { json, resultAnswer } from "../answers.js";
 import { hold } from "../body.js";
 import { callFor } from "../calls.js";
 import { inBackground, type Visit } from "../context.js";
@@ -15,24 +14,25 @@ export interface KeptRequest {
   skill: string;
   input: unknown;
   size: number;
-  terms: Pick<RunOptions, "dryRun" | "record">;
+  terms?: Pick<RunOptions, "dryRun" | "record">;
   key: string | undefined;
-  isAsync: boolean;
-  callback: string | undefined;
+  /** Its place in a JSON-RPC batch, whose requests share one key. */
+  place?: number;
+  isAsync?: boolean;
+  callback?: string;
 }
 
-function accepted(id: string): Response {
-  const location = `/runs/${id}`;
-  return json({ id, status: "running", run: { id }, location }, 202, {
-    location,
-    "preference-applied": "respond-async",
-  });
+export interface Kept {
+  id: string;
+  /** Absent where an asynchronous call goes on. */
+  result?: Result;
+  isRepeat?: boolean;
 }
 
 /** The header's value may stand in quotes. */
-function keyOf({ site, caller }: Visit, written: string): string {
+function keyOf({ site, caller }: Visit, written: string, place: number): string {
   const key = written.replace(/^"(.*)"$/, "$1");
-  if (key.length >= 1 && key.length <= 255) return sha256(JSON.stringify([site.host.workspace, caller, key]));
+  if (key.length >= 1 && key.length <= 255) return sha256(JSON.stringify([site.host.workspace, caller, key, place]));
   throw new SkillcellError("usage", "An `Idempotency-Key` has 1 to 255 characters.");
 }
 
@@ -41,15 +41,15 @@ async function repeated(
   earlier: Stored,
   fingerprint: string | null,
   isAsync: boolean,
-): Promise<Response> {
+): Promise<Kept> {
   if (earlier.fingerprint !== fingerprint)
     throw new SkillcellError("conflict", "This `Idempotency-Key` was used for another request.", {
       hint: "Make a new key for each piece of work.",
     });
-  if (!earlier.result && isAsync) return accepted(earlier.id);
+  if (!earlier.result && isAsync) return { id: earlier.id };
   const running = host.calls.find(earlier.id);
   const result = running ? await host.calls.get(running) : findResult(host.database, earlier.id)?.result;
-  if (result) return resultAnswer(result as Result, { "idempotency-replayed": "true" });
+  if (result) return { id: earlier.id, result: result as Result, isRepeat: true };
   throw new SkillcellError("conflict", "A call with this `Idempotency-Key` is still running.", {
     retryable: true,
     details: { runId: earlier.id },
@@ -66,8 +66,8 @@ function keep({ host, slot, options }: Call, result: Result, isPromised: boolean
 /** A call whose result is stored for its caller. It goes on if the client leaves, since the client can come back for it. */
 export async function executeKept(
   visit: Visit,
-  { skill, input, size, terms, key, isAsync, callback }: KeptRequest,
-): Promise<Response> {
+  { skill, input, size, terms = {}, key, place = 0, isAsync = false, callback }: KeptRequest,
+): Promise<Kept> {
   const { site, caller, token } = visit;
   const notify =
     callback !== undefined &&
@@ -77,7 +77,7 @@ export async function executeKept(
       token,
       site.ending,
     );
-  const idempotencyKey = key === undefined ? undefined : keyOf(visit, key);
+  const idempotencyKey = key === undefined ? undefined : keyOf(visit, key, place);
   const fingerprint = key === undefined ? null : sha256(sortedJson([skill, terms.dryRun === true, input]));
   let onAccepted: (() => void) | undefined;
   // A turn of the event loop later, so that a refusal by the queue is still this request's answer.
@@ -98,7 +98,7 @@ export async function executeKept(
     }),
   );
   const early = await (isAsync ? Promise.race([ending, acceptance]) : ending);
-  if (early && !(isAsync && (early.ok || call.slot))) return resultAnswer(early);
+  if (early && !(isAsync && (early.ok || call.slot))) return { id: call.run.id, result: early };
   isPromised = true;
-  return accepted(call.run.id);
+  return { id: call.run.id };
 }

@@ -3,6 +3,7 @@ import { isRecord } from "../../contract/json.js";
 import { json } from "../answers.js";
 import { checkRoom, parseBody, readBody } from "../body.js";
 import type { Exchange } from "../context.js";
+import { queryOf } from "../query.js";
 
 /** The MCP door, which stands on the same floor and so is handed in. */
 export interface McpMount {
@@ -12,6 +13,7 @@ export interface McpMount {
 }
 
 export async function mcpRoute({ env: visit, req }: Exchange, mount: Promise<McpMount>): Promise<Response> {
+  queryOf(visit, []);
   const bytes = req.method === "POST" ? await readBody(visit) : undefined;
   let body: unknown;
   try {

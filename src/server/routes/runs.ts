@@ -1,3 +1,4 @@
+import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import type { Filter } from "../../history/filter.js";
 import { findRun, listRuns, noSuchRun, type RunTree } from "../../history/queries.js";
@@ -11,10 +12,13 @@ import { json, resultAnswer } from "../answers.js";
 import { checkRoom, parseBody, readBody } from "../body.js";
 import { leavingSignal } from "../calls.js";
 import { checkOperator, type Exchange, type Visit } from "../context.js";
+import { isOn, queryOf } from "../query.js";
 
-function filterOf({ env: { account }, req }: Exchange): Filter {
-  const asked = readFilter(req.query());
-  return { ...asked, caller: account?.name ?? asked.caller, top: req.query("top") === "true" };
+const FILTERS = ["skill", "caller", "status", "since", "until", "top"] as const;
+
+function filterOf({ account }: Visit, query: Partial<Record<(typeof FILTERS)[number], string>>): Filter {
+  const asked = readFilter(query);
+  return { ...asked, caller: account?.name ?? asked.caller, top: isOn("top", query.top) };
 }
 
 /** Another caller's run is answered exactly as one that does not exist. */
@@ -30,10 +34,10 @@ function forCaller({ environment, path, workspace, grant, calls, ...run }: RunTr
   return { ...run, calls: calls.map(({ input, output, ...nested }) => forCaller(nested)) };
 }
 
-export function runsRoute(exchange: Exchange): Response {
-  const { limit = "50", before } = exchange.req.query();
-  const database = exchange.env.site.host.history.settled();
-  const filter = filterOf(exchange);
+export function runsRoute({ env: visit }: Exchange): Response {
+  const { limit = "50", before, ...query } = queryOf(visit, [...FILTERS, "limit", "before"]);
+  const database = visit.site.host.history.settled();
+  const filter = filterOf(visit, query);
   const page = listRuns(
     database,
     filter,
@@ -52,18 +56,21 @@ export function runRoute({ env: visit, req }: Exchange): Response {
   return json({ ...(visit.account ? forCaller(run) : run), ...result, parked });
 }
 
-export function statsRoute(exchange: Exchange): Response {
-  const by = choiceOf("by", exchange.req.query("by") ?? "skill", GROUPINGS);
-  return json({ by, stats: statsOf(exchange.env.site.host.history.settled(), filterOf(exchange), by) });
+export function statsRoute({ env: visit }: Exchange): Response {
+  const query = queryOf(visit, [...FILTERS, "by"]);
+  const by = choiceOf("by", query.by ?? "skill", GROUPINGS);
+  return json({ by, stats: statsOf(visit.site.host.history.settled(), filterOf(visit, query), by) });
 }
 
 export function cancelRoute({ env: visit, req }: Exchange): Response {
+  queryOf(visit, []);
   const { id } = ownRun(visit, req.param("id") ?? "");
   return json({ id, state: cancelRun(visit.site.host, id) });
 }
 
 export async function confirmRoute({ env: visit, req }: Exchange): Promise<Response> {
   checkOperator(visit, "confirm a call");
+  queryOf(visit, []);
   checkRoom(visit.site);
   const { host } = visit.site;
   return resultAnswer(await confirmRun(host, getParked(host, req.param("id") ?? ""), {}));
@@ -72,10 +79,15 @@ export async function confirmRoute({ env: visit, req }: Exchange): Promise<Respo
 /** The status is 200 whenever the replay took place, since giving the recorded failure is its success. */
 export async function replayRoute({ env: visit, req }: Exchange): Promise<Response> {
   checkOperator(visit, "replay a run");
+  queryOf(visit, []);
   checkRoom(visit.site);
   const bytes = await readBody(visit);
   const body = bytes.length > 0 ? parseBody(bytes) : {};
-  const { current, rerun } = isRecord(body) ? body : ({} as Record<string, unknown>);
+  const isOption = ([key, value]: [string, unknown]) =>
+    ["current", "rerun"].includes(key) && typeof value === "boolean";
+  if (!isRecord(body) || !Object.entries(body).every(isOption))
+    throw new SkillcellError("usage", "The body of a replay may have `current` and `rerun`, each true or false.");
+  const { current, rerun } = body;
   const options = {
     door: "http",
     park: true,

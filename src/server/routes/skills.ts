@@ -44,6 +44,10 @@ export async function skillRoute({ env: visit, req }: Exchange): Promise<Respons
     hint: "`GET /skills` lists them.",
   });
   if (name === undefined || !isShown) throw unknown;
+  if (account && reference?.action !== undefined) {
+    const wanted = looseName(`${name}:${reference.action}`);
+    if (!(await toolsOf(visit)).some(({ skill }) => looseName(skill) === wanted)) throw unknown;
+  }
   const setup = await site.host.setup();
   const resolution = await resolve(site.host, setup, typed);
   const { skill, actionName } = resolution;
@@ -60,7 +64,6 @@ export async function skillRoute({ env: visit, req }: Exchange): Promise<Respons
       warnings: skill.warnings,
     });
   const mayCall = (each?: string) => mayUse(account, each === undefined ? contract.name : `${contract.name}:${each}`);
-  if (action && !mayCall(action.name) && actionName !== undefined) throw unknown;
   const actions = Object.entries(contract.actions).flatMap(([each, own]) =>
     mayCall(each) ? [[each, { ...own, environment: undefined }]] : [],
   );
