@@ -63,9 +63,37 @@ export function advertiseInput(schema: JsonSchema | undefined): Advertised {
   return { schema: withoutBooleans(merged(root)), whole };
 }
 
-/** Clients check results against this, so it admits exactly what the original does. */
+function isUnicodePattern(source: unknown): boolean {
+  try {
+    return new RegExp(String(source), "u").unicode;
+  } catch {
+    return false;
+  }
+}
+
+/** Clients read patterns with the Unicode flag, and keep one schema for each `$id`, whichever tool it came with. */
+function clientsCanCheck(root: SchemaNode): boolean {
+  let can = true;
+  mapSchema(root, (node) => {
+    const patterns = [node.pattern ?? "", ...Object.keys(node.patternProperties ?? {})];
+    can &&= node.$id === undefined && patterns.every(isUnicodePattern);
+    return node;
+  });
+  return can;
+}
+
+/** A result that was cut says so in this field, so a schema that bars unknown fields must know it. */
+function withCutMark(schema: ObjectSchema): ObjectSchema {
+  if ((schema.additionalProperties ?? schema.unevaluatedProperties ?? true) === true) return schema;
+  const _truncated = { type: "string", description: "Present only where the result was cut to fit." };
+  return { ...schema, properties: { _truncated, ...(schema.properties as object) } };
+}
+
+/** Clients check results against this, so it admits all that the original does. One that they would misread is not given. */
 export function advertiseOutput(schema: JsonSchema | undefined): Advertised | undefined {
   if (!isRecord(schema)) return undefined;
-  const root = rootOf(schema);
-  return root.type === "object" ? { schema: withoutBooleans(root) } : wrapped(root, "result");
+  const written = rootOf(schema);
+  const root = written.$id === undefined ? written : rebased(written, "#");
+  if (!clientsCanCheck(root)) return undefined;
+  return root.type === "object" ? { schema: withCutMark(withoutBooleans(root)) } : wrapped(root, "result");
 }

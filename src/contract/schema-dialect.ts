@@ -19,13 +19,17 @@ export function mapSchema(schema: unknown, change: (node: SchemaNode) => SchemaN
   return change(Object.fromEntries(entries));
 }
 
-function upgrade({ items, additionalItems, dependencies, definitions, ...node }: SchemaNode): SchemaNode {
+function upgrade({ items, additionalItems, dependencies, definitions, $id, ...node }: SchemaNode): SchemaNode {
+  const anchor = /^#(.*)/.exec(String($id))?.[1];
   const [prefixItems, rest] = Array.isArray(items) ? [items, additionalItems] : [node.prefixItems, items];
   const dependents = (isList: boolean) => {
     const found = Object.entries(dependencies ?? {}).filter(([, each]) => Array.isArray(each) === isList);
     return found.length > 0 ? Object.fromEntries(found) : undefined;
   };
   const changed = {
+    $id: anchor === undefined ? $id : undefined,
+    // Generators also write a node's own pointer there, which needs no anchor.
+    $anchor: /^[A-Za-z_][\w.-]*$/.test(anchor ?? "") ? anchor : undefined,
     prefixItems,
     items: rest,
     dependentRequired: dependents(true),
@@ -44,7 +48,8 @@ function upgrade({ items, additionalItems, dependencies, definitions, ...node }:
 /** The same schema in the words of JSON Schema 2020-12. */
 export function toDraft2020(schema: SchemaNode): SchemaNode {
   const { $schema, ...body } = schema;
-  return /\/(?:draft-0[67]|2019-09)\//.test(String($schema)) ? (mapSchema(body, upgrade) as SchemaNode) : schema;
+  if (/\/(?:draft-0[67]|2019-09)\//.test(String($schema))) return mapSchema(body, upgrade) as SchemaNode;
+  return String($schema).includes("/2020-12/") ? schema : body;
 }
 
 /** For a schema that is moved to this pointer within another document. */

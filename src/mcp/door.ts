@@ -1,8 +1,9 @@
 import { messageOf } from "../contract/errors.js";
+import { looseName } from "../contract/reference.js";
 import { callerNamed, mayUse } from "../runtime/callers/callers.js";
 import type { Host } from "../runtime/host.js";
 import { currentOffer, type Offer, type OfferedTool } from "../runtime/tools/offer.js";
-import type { Tool } from "../runtime/tools/tool.js";
+import { type Tool, toolName } from "../runtime/tools/tool.js";
 import type { HeldCall } from "./held-call.js";
 
 const LOOK_MS = 1000;
@@ -44,7 +45,19 @@ export class McpDoor {
 
   /** One that needs approval is found too, so that its call can say so. */
   named(name: string): Tool | Promise<Tool | undefined> {
-    return this.#offer?.named.get(name) ?? this.refresh().then(({ named }) => named.get(name));
+    return this.#offer?.named.get(name) ?? this.find(name);
+  }
+
+  /** By its tool's name or its skill's. Where none matches exactly, `_` and `-` count as the same. */
+  async find(typed: string): Promise<Tool | undefined> {
+    const { named } = await this.refresh();
+    const name = typed.normalize("NFC");
+    const exact = named.get(name) ?? named.get(toolName(name));
+    return exact ?? [...named.values()].find(({ skill }) => looseName(skill) === looseName(name));
+  }
+
+  mayUse(caller: string, { skill }: Tool): boolean {
+    return !caller || mayUse(callerNamed(this.host.database, caller), skill);
   }
 
   close(): void {

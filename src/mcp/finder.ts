@@ -38,6 +38,7 @@ export const FINDER_TOOLS: McpTool[] = [
       type: "object",
       properties: { name, input: { type: "object", description: "What the `inputSchema` from `describe` asks for." } },
       required: ["name"],
+      additionalProperties: false,
     },
     annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
   },
@@ -88,7 +89,8 @@ export async function describe(
   { name }: Record<string, unknown>,
 ): Promise<CallToolResult> {
   if (typeof name !== "string") return missing("name");
-  const tool = (await door.toolsFor(caller)).find((each) => each.skill === name.normalize("NFC") || each.name === name);
+  const found = await door.find(name);
+  const tool = (await door.toolsFor(caller)).find((each) => each.name === found?.name);
   if (tool) return answer(definitionOf(tool));
   const hint = "`search` finds the skills here.";
   return failed(

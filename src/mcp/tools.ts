@@ -8,10 +8,9 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { toFailure } from "../contract/errors.js";
+import { SkillcellError, toFailure } from "../contract/errors.js";
 import { clip } from "../runners/thrown.js";
-import { callerNamed, mayUse } from "../runtime/callers/callers.js";
-import { inputOf, type Tool, toolName } from "../runtime/tools/tool.js";
+import { inputOf, type Tool } from "../runtime/tools/tool.js";
 import type { McpDoor } from "./door.js";
 import { definitionOf, describe, FINDER_TOOLS, missing, search } from "./finder.js";
 import { HeldCall } from "./held-call.js";
@@ -48,18 +47,29 @@ export function serveTools(server: Server, door: McpDoor, caller: string): void 
     return "run" in step && "ok" in step ? toToolResult(door, caller, step as never, promised) : step;
   }
 
-  async function runFound({ name, input = {} }: Record<string, unknown>, context: ServerContext): Promise<Answer> {
+  async function runFound(
+    { name, input = {}, ...others }: Record<string, unknown>,
+    context: ServerContext,
+  ): Promise<Answer> {
     if (typeof name !== "string") return missing("name");
-    const tool = (await door.named(name)) ?? (await door.named(toolName(name.normalize("NFC"))));
-    return run(tool?.skill ?? name, tool ? inputOf(tool, input) : input, context);
+    // Left out, a misplaced field would let the skill run with its defaults.
+    const [stray] = Object.keys(others);
+    if (stray !== undefined) {
+      const hint = "The skill's own fields go inside `input`.";
+      throw new SkillcellError("invalid_input", `\`run\` has no field \`${clip(stray, 100)}\`.`, { hint });
+    }
+    const [, bare = name, range = ""] = /^([^@]+)(@.*)$/s.exec(name) ?? [];
+    const tool = await door.find(bare);
+    return tool && door.mayUse(caller, tool)
+      ? run(tool.skill + range, inputOf(tool, input), context)
+      : run(name, input, context);
   }
 
   async function callTool(name: string, args: Record<string, unknown>, context: ServerContext): Promise<Answer> {
     const finder = FINDER_TOOLS.some((each) => each.name === name);
     const isCompact = finder && (await door.toolsFor(caller)).length > door.settings.maxTools;
     const tool = isCompact ? undefined : await door.named(name);
-    if (tool && (!caller || mayUse(callerNamed(door.host.database, caller), tool.skill)))
-      return run(tool.skill, inputOf(tool, args), context, tool.output);
+    if (tool && door.mayUse(caller, tool)) return run(tool.skill, inputOf(tool, args), context, tool.output);
     if (!finder)
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `not_found: There is no tool \`${clip(name, 100)}\`.`);
     return name === "run" ? runFound(args, context) : (name === "search" ? search : describe)(door, caller, args);

@@ -5,7 +5,7 @@ import { checkRunnable } from "../runners/runners.js";
 import { authorize } from "./authorize.js";
 import { Call } from "./call.js";
 import { checkCalledPath } from "./called-paths.js";
-import { chargeCaller, checkCaller, settleCaller } from "./callers/gate.js";
+import { chargeCaller, checkCaller, forClient, settleCaller } from "./callers/gate.js";
 import { chooseSide, judgeCanary } from "./canary.js";
 import { obtainConfirmation } from "./consent.js";
 import type { Host } from "./host.js";
@@ -76,7 +76,7 @@ async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): 
     const { value, size } = await callPath(call, input);
     outcome = { output: value, size };
   } catch (error) {
-    const failure = host.history.redactor.clipped(toFailure(error));
+    const failure = host.history.redactor.clipped(forClient(call, toFailure(error)));
     const awaited = call.options.park && failure.code === "confirmation_required" && call.awaited;
     outcome = { error: awaited ? park(call, input, awaited, failure) : failure };
   }

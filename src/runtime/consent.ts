@@ -8,6 +8,7 @@ import { asksInWords, permissionInWords } from "../policy/plain-words.js";
 import { draftApproval } from "./approve.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
+import { isServed } from "./callers/gate.js";
 import type { Target, Verified } from "./resolution.js";
 
 /** Asks the user once for all that the skill can do, and stores a yes. Gives what this run may then rely on. */
@@ -31,7 +32,9 @@ export async function obtainApproval(call: Call, verified: Verified, reached: As
   const command = `skillcell approve ${shellWord(installation?.reference ?? reference.replace(/:[^:/\\@]+(?=@|$)/, ""))}${elsewhere}`;
   const state = isChanged ? "has changed or asks for more since it was approved" : "needs approval";
   throw new SkillcellError("approval_required", `\`${contract.name}\` ${state}. It could: ${abilities.join("; ")}.`, {
-    hint: `Run \`${command}\`, or add \`--yes\` to approve one run.`,
+    hint: isServed(call)
+      ? `A person can run \`${command}\`.`
+      : `Run \`${command}\`, or add \`--yes\` to approve one run.`,
     details: {
       command,
       permissions: pending.flatMap((ask) => ask.permissions.map(formatPermission)),

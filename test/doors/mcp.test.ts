@@ -39,7 +39,7 @@ describe.each([
     });
     expect(tools.map(({ name }) => name)).not.toContain("writer");
     expect(textOf(await client.callTool({ name: "writer", arguments: { yes: true } }))).toMatch(
-      /^approval_required: .*\nhint: Run `skillcell approve writer/,
+      /^approval_required: .*\nhint: A person can run `skillcell approve writer`\./,
     );
     expect((await client.callTool({ name: "echo", arguments: { text: "hi" } })).structuredContent).toEqual({
       text: "hi",
@@ -173,29 +173,68 @@ test("any name and any schema make a tool, and the original schema still checks 
   expect((await client.callTool({ name: "a__b" })).structuredContent).toEqual({});
 });
 
+test("a client accepts the result of every output schema that Skillcell does", async () => {
+  const holding = (field, schema = { type: "string" }) => ({
+    type: "object",
+    properties: { [field]: schema },
+    required: [field],
+  });
+  const $id = "https://example.com/result";
+  const draft7 = "http://json-schema.org/draft-07/schema#";
+  const outputs = {
+    a: { $id, ...holding("a") },
+    b: { $id, ...holding("b", { $ref: `${$id}#/$defs/text` }), $defs: { text: { type: "string" } } },
+    c: holding("c", { pattern: "^x\\-y$" }),
+    d: holding("d", { $id, type: "string" }),
+    e: { $schema: "http://json-schema.org/schema#", ...holding("e") },
+    f: { $schema: draft7, ...holding("f", { $ref: "#text" }), definitions: { text: { $id: "#text", type: "string" } } },
+    g: { $schema: draft7, ...holding("g", { $id: "#/properties/g", type: "string" }) },
+  };
+  const world = new World();
+  for (const [name, output] of Object.entries(outputs)) world.skill(name, `return { ${name}: "x-y" }`, { output });
+  const client = await mcpClient(world);
+  const tools = (await client.listTools()).tools.filter(({ name }) => name in outputs);
+  expect(tools.filter(({ outputSchema }) => !outputSchema).map(({ name }) => name)).toEqual(["c", "d"]);
+  for (const { name } of tools) expect((await client.callTool({ name })).structuredContent).toEqual({ [name]: "x-y" });
+});
+
 test("a large result is cut, with a notice and a link to the whole", async () => {
   const code = "return { text: '汉'.repeat(100000) }";
-  const client = await mcpClient(new World().skill("plain", code).skill("typed", code, { output: TEXT }));
+  const client = await mcpClient(
+    new World()
+      .skill("plain", code)
+      .skill("typed", code, { output: TEXT })
+      .skill("closed", code, { output: { ...TEXT, additionalProperties: false } }),
+  );
   await client.listTools();
-  for (const name of ["plain", "typed"]) {
+  for (const name of ["plain", "typed", "closed"]) {
     const result = await client.callTool({ name });
     expect(Buffer.byteLength(JSON.stringify(result))).toBeLessThan(41_000);
     expect(textOf(result)).toMatch(/汉\n\n\[This result of 292.98KB was cut/);
-    expect(result.structuredContent?._truncated !== undefined).toBe(name === "typed");
+    expect(result.structuredContent?._truncated !== undefined).toBe(name !== "plain");
     const [whole] = (await client.readResource({ uri: result.content[1].uri })).contents;
     expect(JSON.parse(whole.text).text).toBe("汉".repeat(100000));
   }
 });
 
 test("a large catalog is searched, described and run, and a tool's own name still works", async () => {
-  const world = new World().config({ mcp: { maxTools: 5 } }).skill("search", "return 'my own'");
+  const world = new World()
+    .config({ mcp: { maxTools: 5 } })
+    .skill("search", "return 'my own'")
+    .skill("my-list", "return { input }", { input: { type: "array" } });
   const client = await mcpClient(world, { era: "modern" });
   const call = async (name, args) => (await client.callTool({ name, arguments: args })).structuredContent;
   expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(["search", "describe", "run"]);
   expect((await call("search", { query: "counting todo comments" })).skills[0].name).toBe("count-todos");
   expect((await call("describe", { name: "count-todos" })).inputSchema.properties).toHaveProperty("path");
   expect(await call("run", { name: "count-todos", input: {} })).toMatchObject({ total: 0 });
-  expect(await call("count-todos")).toMatchObject({ total: 0 });
+  for (const name of ["count-todos", "count_todos"]) expect(await call(name)).toMatchObject({ total: 0 });
+  expect((await call("describe", { name: "my_list" })).inputSchema.required).toEqual(["input"]);
+  for (const name of ["my_list", "my-list@*"])
+    expect(await call("run", { name, input: { input: [1] } })).toEqual({ input: [1] });
+  expect(textOf(await client.callTool({ name: "run", arguments: { name: "count-todos", path: "src" } }))).toMatch(
+    /^invalid_input: `run` has no field `path`/,
+  );
   expect(textOf(await client.callTool({ name: "run", arguments: { name: "search" } }))).toBe("my own");
   expect(textOf(await client.callTool({ name: "run", arguments: { name: "./skills/search" } }))).toMatch(/^not_found/);
 });

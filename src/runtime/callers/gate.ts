@@ -1,10 +1,21 @@
-import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { type Failure, messageOf, SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
 import type { Call } from "../call.js";
 import { callerNamed, mayUse } from "./callers.js";
 import { charge, settle, takeTurn } from "./quota.js";
 
 const NAMES_ONLY = ["http", "mcp", "nats"];
+
+/** Whether the call came from a client, which can give neither a path nor a flag. */
+export const isServed = ({ options }: Call): boolean => NAMES_ONLY.includes(options.door ?? "");
+
+/** The catalog's hints speak of paths, and name skills and actions that a caller may not be allowed to know of. */
+export function forClient(call: Call, failure: Failure): Failure {
+  const isUnknown = !call.parent && !call.skill && ["not_found", "usage"].includes(failure.code);
+  if (!isUnknown || !isServed(call) || (!call.account && !/\bpath\b/.test(failure.hint))) return failure;
+  const listing = call.options.door === "mcp" ? "The tool `search` finds" : "`GET /skills` lists";
+  return { ...failure, hint: `${listing} the skills here. Call one as \`name\`, or \`name:action\`.` };
+}
 
 function checkMayUse({ account, parent }: Call, name: string): void {
   if (parent || mayUse(account, name)) return;
@@ -16,7 +27,7 @@ function checkMayUse({ account, parent }: Call, name: string): void {
 /** Before a name is looked up, so that a caller learns nothing of the skills that it may not use. */
 export function checkCaller(call: Call): void {
   const { options, reference, parent, host } = call;
-  if (!parent && NAMES_ONLY.includes(options.door ?? "") && isPathReference(reference))
+  if (!parent && isServed(call) && isPathReference(reference))
     throw new SkillcellError("not_found", "A path names no skill here.", { hint: "Call a skill by its name." });
   if (!options.caller) return;
   call.account = (parent ? undefined : options.account) ?? callerNamed(host.database, options.caller);
