@@ -67,3 +67,27 @@ test("quotas hold across parallel calls, nested calls, two servers and a restart
     { calls: 4, cost: 0.3 },
   ]);
 });
+
+test("a hint names nothing that a caller may not use, and nothing that a client cannot do", async () => {
+  const world = new World()
+    .skill("teams-pay", "return 1")
+    .skill("pdf", "return 1", { actions: { read: {}, burn: {} } });
+  const token = await addCaller(world, "bot", "--skills", "team-*,pdf:r*");
+  const { ask, execute } = await served(world);
+  for (const name of ["team-pay", "pdf:rx"]) {
+    for (const answer of [await execute(name, {}, { token }), await ask(`/skills/${name}`, { token })])
+      expect([answer.status, answer.text]).toEqual([404, expect.not.stringMatching(/teams-pay|burn/)]);
+  }
+  expect((await execute("team-pay")).body.error.hint).toBe("Did you mean `teams-pay`?");
+  expect((await execute("nothing-like-it")).body.error.hint).toMatch(/^`GET \/skills` lists/);
+});
+
+test("a `--skills` that matches no skill gets a warning", async () => {
+  const world = new World();
+  const warnings = async (verb, skills) =>
+    (await world.cli(["caller", verb, "bot", "--skills", skills])).stderr.match(/No skill here.*/g);
+  expect(await warnings("add", "git-*，count-todo")).toEqual([
+    "No skill here matches `count-todo`. Did you mean `count-todos`?",
+  ]);
+  expect(await warnings("update", "json-parse http-client")).toEqual([expect.stringContaining("commas")]);
+});

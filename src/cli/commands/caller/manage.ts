@@ -1,7 +1,7 @@
 import { addCaller, getCaller, revokeCaller, rotateCaller, updateCaller } from "../../../runtime/callers/callers.js";
 import type { Command } from "../../command.js";
 import { say } from "../../terminal.js";
-import { readTermFlags, TERM_FLAGS, type TermFlags, tokenReport } from "./terms.js";
+import { readTermFlags, TERM_FLAGS, type TermFlags, tokenReport, warnOfUnknownSkills } from "./terms.js";
 
 const nameIn = (args: string[]): string => (args[0] ?? "").normalize("NFC");
 
@@ -10,7 +10,13 @@ export const callerAdd: Command<TermFlags> = {
   args: "<name>",
   summary: "Make a token for an agent or a teammate, and print it once.",
   flags: TERM_FLAGS,
-  async run({ host: { database }, args, flags }) {
+  async run(invocation) {
+    const {
+      host: { database },
+      args,
+      flags,
+    } = invocation;
+    await warnOfUnknownSkills(invocation);
     const token = addCaller(database, nameIn(args), { skills: ["*"], ...readTermFlags(flags) });
     return tokenReport(getCaller(database, nameIn(args)), token);
   },
@@ -21,7 +27,13 @@ export const callerUpdate: Command<TermFlags> = {
   args: "<name>",
   summary: "Change what a caller may do. Its token stays.",
   flags: TERM_FLAGS,
-  async run({ host: { database }, args, flags }) {
+  async run(invocation) {
+    const {
+      host: { database },
+      args,
+      flags,
+    } = invocation;
+    await warnOfUnknownSkills(invocation);
     updateCaller(database, nameIn(args), readTermFlags(flags));
     return { data: getCaller(database, nameIn(args)), remarks: () => say(`Updated \`${nameIn(args)}\`.`) };
   },

@@ -1,8 +1,11 @@
+import { winningSkills } from "../../../catalog/listing.js";
+import { entryPoints, qualifiedName } from "../../../contract/contract.js";
 import { SkillcellError } from "../../../contract/errors.js";
+import { didYouMean } from "../../../contract/nearest.js";
 import { parseDuration } from "../../../contract/units.js";
 import { countOf } from "../../../history/read-filter.js";
-import type { CallerTerms } from "../../../runtime/callers/callers.js";
-import type { Flag, Report } from "../../command.js";
+import { type CallerTerms, mayUse } from "../../../runtime/callers/callers.js";
+import type { Flag, Invocation, Report } from "../../command.js";
 import { say } from "../../terminal.js";
 
 export type TermFlags = Partial<Record<"rate" | "dailyCalls" | "dailyCost", string>> & {
@@ -41,7 +44,7 @@ function amountOf(typed: string): number {
 export function readTermFlags({ skills, rate, dailyCalls, dailyCost, metrics }: TermFlags): Partial<CallerTerms> {
   const unlessNone = <Value>(typed: string, read: (typed: string) => Value) =>
     typed === "none" ? undefined : read(typed);
-  const names = skills?.flatMap((each) => each.normalize("NFC").split(",")).map((name) => name.trim());
+  const names = skills?.flatMap((each) => each.normalize("NFC").split(/[,，、]/)).map((name) => name.trim());
   return {
     ...(names && { skills: names.filter(Boolean) }),
     ...(rate !== undefined && { rate: unlessNone(rate, rateOf) }),
@@ -51,6 +54,19 @@ export function readTermFlags({ skills, rate, dailyCalls, dailyCost, metrics }: 
     ...(dailyCost !== undefined && { dailyCost: unlessNone(dailyCost, amountOf) }),
     ...(metrics !== undefined && { metrics }),
   };
+}
+
+/** Only a warning, since a caller belongs to the home, and a skill may come later or be in another workspace. */
+export async function warnOfUnknownSkills({ setup: { catalog }, flags }: Invocation<TermFlags>): Promise<void> {
+  const { skills } = readTermFlags(flags);
+  if (!skills) return;
+  const names = winningSkills(catalog, await catalog.scan()).flatMap(({ contract }) =>
+    entryPoints(contract).map((action) => qualifiedName(contract, action)),
+  );
+  for (const pattern of skills.filter((each) => !names.some((name) => mayUse({ skills: [each] }, name)))) {
+    const hint = didYouMean(pattern, names) ?? "Give names with commas between them, and no versions.";
+    say(`No skill here matches \`${pattern}\`. ${hint}`, "warning");
+  }
 }
 
 export function tokenReport(caller: object, token: string): Report {
