@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
-import { asName, mcpManifest, type ServerKeys, serverKeysOf } from "../authoring/adopt/mcp-server.js";
+import { asName, mcpManifest, type ServerKeys, serverKeysOf, slugOf } from "../authoring/adopt/mcp-server.js";
 import { fromFailure, SkillcellError } from "../contract/errors.js";
-import { nameFault } from "../contract/reference.js";
+import { looseName, nameFault } from "../contract/reference.js";
 import { writeAtomically } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
 import { shellWord } from "../policy/grant.js";
@@ -43,6 +43,15 @@ async function askForTools(
   }
 }
 
+/** A server's name is its own choice, and must not come to stand for another skill. */
+async function checkFree({ setup: { catalog } }: Invocation<McpFlags>, name: string): Promise<void> {
+  const taken = (await catalog.scan()).entries.find((entry) => looseName(entry.name) === looseName(name));
+  if (!taken) return;
+  throw new SkillcellError("conflict", `The server calls itself \`${name}\`, as a ${taken.scope} skill does.`, {
+    hint: "Give it another with `--name`.",
+  });
+}
+
 export async function adoptMcp(invocation: Invocation<McpFlags>, typed: string): Promise<Report> {
   const { host, args, flags } = invocation;
   const fault = flags.name === undefined ? undefined : nameFault(flags.name);
@@ -54,7 +63,8 @@ export async function adoptMcp(invocation: Invocation<McpFlags>, typed: string):
   const keys = serverKeysOf(typed, host.workspace, flags.allow ?? [], flags.header ?? []);
   const { server, tools } = await askForTools(invocation, keys);
   const given = args[0] === undefined ? undefined : typedPath(args[0], host);
-  const name = flags.name ?? asName((given ?? server?.name ?? "mcp-server").split(/[\\/]/).at(-1) as string);
+  const own = (given ?? server?.name ?? "mcp-server").split(/[\\/]/).at(-1) as string;
+  const name = flags.name ?? (given ? asName(own) : slugOf(own));
   const folder = given ?? join(host.workspace, "skills", name);
   const path = join(folder, "skill.yaml");
   if (
@@ -65,6 +75,7 @@ export async function adoptMcp(invocation: Invocation<McpFlags>, typed: string):
     throw new SkillcellError("conflict", `\`${folder}\` already has a manifest.`, {
       hint: "Choose another `--name` or folder.",
     });
+  if (!flags.name && !given) await checkFree(invocation, name);
   const { text, actions, skipped } = mcpManifest(name, keys, tools);
   mkdirSync(folder, { recursive: true });
   writeAtomically(path, text);

@@ -2,13 +2,16 @@ import { dirname, join, relative, resolve } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
 import { Document } from "yaml";
 import { SkillcellError } from "../../contract/errors.js";
+import { parsePermission } from "../../contract/permission.js";
 import { nameFault } from "../../contract/reference.js";
 import { findSchemaFault } from "../../contract/schema-compiler.js";
-import { isInside, statOf } from "../../disk/paths.js";
+import { absolutePath, isInside, statOf } from "../../disk/paths.js";
 import type { ListedTool } from "../../runners/remote/mcp-tool.js";
 
 const HEADER =
   " Written by `skillcell adopt --mcp`. Each `pin` covers a tool's name, description and schemas.\n The server gets only the `permissions` here, so add what its tools need.";
+
+const CREDENTIAL = /authorization|cookie|token|secret|password|key$/i;
 
 /** The keys of a manifest that say how to reach a server. */
 export interface ServerKeys {
@@ -28,22 +31,51 @@ function projectOf(file: string): string {
 
 function headersOf(typed: string[]): Record<string, string> | undefined {
   const pairs = typed.map((line) => {
-    const [, name, value = ""] = /^([\w-]+):\s*(.*)$/.exec(line) ?? [];
-    if (name) return [name, value];
-    throw new SkillcellError("usage", `\`${line}\` is not a header.`, {
-      hint: "Write `Authorization: Bearer <secret:NAME>`.",
+    const [, name, value = ""] = /^([\w-]+):\s*(.*)$/.exec(line.trim()) ?? [];
+    const isBare = CREDENTIAL.test(name ?? "") && !value.includes("<secret:");
+    if (name && !isBare) return [name, value];
+    const fault = name
+      ? `The value of \`${name}\` would be written in the manifest, for all to read.`
+      : "`--header` needs a name, a colon and a value.";
+    throw new SkillcellError("usage", fault, {
+      hint: `Write \`${name ?? "Authorization"}: ${/^authorization$/i.test(name ?? "authorization") ? "Bearer " : ""}<secret:NAME>\`, and name it under \`secrets\` in your configuration.`,
     });
   });
   return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
 }
 
+/** The words of a command line. No shell reads it, so what only a shell would understand is refused. */
+function wordsOf(typed: string, workspace: string): string[] {
+  const words = statOf(absolutePath(workspace, typed))?.isFile() ? [typed] : parseArgsStringToArgv(typed);
+  const variable = /^(\w+)=/.exec(words[0] ?? "")?.[1];
+  const operator = words.find((word) => /^(?:&&?|\|\|?|;|\d?[<>]+)$/.test(word));
+  if (variable || operator) {
+    throw new SkillcellError(
+      "usage",
+      `\`${variable ? `${variable}=` : operator}\` needs a shell, and the command is run with none.`,
+      {
+        hint: variable
+          ? `Set it in your own environment, and add \`--allow env:${variable}\`.`
+          : "Give one program and its arguments.",
+      },
+    );
+  }
+  return words.map((word) => (word.startsWith("~/") ? absolutePath(workspace, word) : word));
+}
+
 /** From a URL, or a command line that starts in the workspace. */
-export function serverKeysOf(typed: string, workspace: string, allow: string[], headers: string[]): ServerKeys {
+export function serverKeysOf(given: string, workspace: string, allow: string[], headers: string[]): ServerKeys {
+  const typed = given.trim();
+  for (const each of allow) parsePermission(each);
   if (/^https?:\/\//i.test(typed)) return { mcp: { url: typed }, headers: headersOf(headers), permissions: allow };
-  const isOneWord = statOf(resolve(workspace, typed))?.isFile();
-  const parts = isOneWord ? [typed] : parseArgsStringToArgv(typed);
+  const parts = wordsOf(typed, workspace);
   const [program] = parts;
-  if (!program) throw new SkillcellError("usage", "`--mcp` needs a command or a URL.");
+  if (!program || /^(?:\w+:\/\/|[\w.-]+:\d+(?:\/|$)|[\w-]+(?:\.[\w-]+)+\/mcp\/?$)/.test(program))
+    throw new SkillcellError("usage", "`--mcp` needs a command, or a URL that starts with `https://` or `http://`.");
+  if (headers.length > 0)
+    throw new SkillcellError("usage", "`--header` goes with a URL.", {
+      hint: "A command gets a variable by `--allow env:NAME`.",
+    });
   if (/^(?:npx|uvx|bunx|pnpx|pipx|docker)$/.test(program)) {
     throw new SkillcellError(
       "usage",
@@ -64,14 +96,15 @@ export function serverKeysOf(typed: string, workspace: string, allow: string[], 
   return { mcp: { command }, permissions: [...new Set([...reads, ...allow])] };
 }
 
-export function asName(text: string): string {
-  return nameFault(text)
-    ? text
-        .replace(/[^\p{L}\p{N}_]+/gu, "-")
-        .replace(/^-|-$/g, "")
-        .slice(0, 100) || "tool"
-    : text;
+export function slugOf(text: string): string {
+  const words = text
+    .normalize("NFC")
+    .slice(0, 100)
+    .match(/[\p{L}\p{M}\p{N}_]+/gu);
+  return words?.join("-") ?? "tool";
 }
+
+export const asName = (text: string): string => (nameFault(text) ? slugOf(text) : text);
 
 /** One action for each tool. A tool whose schema cannot be checked is left out, and named. */
 export function mcpManifest(

@@ -30,7 +30,7 @@ export function statusError(url: string, status: number): SkillcellError {
   const isLogin = status === 401 || status === 403;
   return new SkillcellError("unavailable", `\`${new URL(url).origin}\` answered with status ${status}.`, {
     hint: isLogin
-      ? "Give it a token in `headers`, as `Authorization: Bearer <secret:NAME>`."
+      ? "Give it a token as `Authorization: Bearer <secret:NAME>`, in the manifest's `headers` or by `adopt --header`."
       : "Check the URL, and that the server is up.",
     retryable: status === 429 || status >= 500,
     details: { status },
