@@ -29,7 +29,8 @@ describe.each([
     const [questions, changes] = [[], []];
     let answer;
     const elicit = ({ params }) => questions.push(params.message) && answer;
-    const listChanged = { tools: { onChanged: (_error, tools) => changes.push(tools.map(({ name }) => name)) } };
+    // A refresh that the client began can fail once the test has closed it.
+    const listChanged = { tools: { onChanged: (_error, tools) => changes.push(tools?.map(({ name }) => name)) } };
     const client = await mcpClient(world, { era, url, elicit, listChanged });
 
     const { tools } = await client.listTools();
