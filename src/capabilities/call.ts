@@ -4,6 +4,6 @@ import type { Capability } from "./operation.js";
 export const CAPABILITIES: Record<string, Capability> = {
   call(args, scope) {
     const reference = allowedSkill(scope.grant, args.text("skill"));
-    return { run: () => scope.call(reference, args.any("input")) };
+    return { run: () => scope.call(reference, args.any("input"), args.any("step")) };
   },
 };

@@ -45,8 +45,8 @@ export interface Scope {
   cache: CacheTable;
   /** Names the skill, its caller and the workspace. */
   cacheOwner: string;
-  /** Gives the output of a nested call, or throws its error. */
-  call(reference: string, input: unknown): Promise<unknown>;
+  /** Gives the output of a nested call, or throws its error. `step` is a workflow's terms, which no sandbox can make. */
+  call(reference: string, input: unknown, step?: unknown): Promise<unknown>;
   /** The call's one instance of a class, which may be a `Resource`. */
   use<Kind extends object>(kind: new (scope: Scope) => Kind): Kind;
 }

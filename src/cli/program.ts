@@ -28,8 +28,13 @@ import { runsConfirm } from "./commands/runs/confirm.js";
 import { runsList } from "./commands/runs/list.js";
 import { runsPrune } from "./commands/runs/prune.js";
 import { runsReplay } from "./commands/runs/replay.js";
+import { runsResume } from "./commands/runs/resume.js";
 import { runsShow } from "./commands/runs/show.js";
 import { runsStats } from "./commands/runs/stats.js";
+import { scheduleAdd } from "./commands/schedule/add.js";
+import { scheduleList } from "./commands/schedule/list.js";
+import { scheduleRemove } from "./commands/schedule/remove.js";
+import { scheduleRun } from "./commands/schedule/run.js";
 import { search } from "./commands/search.js";
 import { serve } from "./commands/serve.js";
 import { sign } from "./commands/sign.js";
@@ -71,6 +76,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   runsList,
   runsShow,
   runsReplay,
+  runsResume,
   runsConfirm,
   runsCancel,
   runsStats,
@@ -81,6 +87,10 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   callerUpdate,
   callerRotate,
   callerRevoke,
+  scheduleAdd,
+  scheduleList,
+  scheduleRemove,
+  scheduleRun,
 ];
 
 /** Commands of two words are grouped by the first. */
@@ -88,6 +98,7 @@ const GROUPS: Record<string, string> = {
   key: "Make, trust and revoke signing keys.",
   runs: "Look at, replay and audit recorded runs.",
   caller: "Make and limit the tokens that agents call a server with.",
+  schedule: "Run skills at set times.",
 };
 
 function buildParser(json: boolean): Parser {

@@ -1,16 +1,19 @@
 import type { Progress } from "../contract/result.js";
+import type { StepState } from "../contract/workflow.js";
+import { stepLines } from "./step-lines.js";
 import { fitToTerminal, oneLine, printable } from "./terminal.js";
 
 const QUIET_MS = 400;
 const FRAME_MS = 100;
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
-/** One line on a terminal that shows long work going on. It leaves the keyboard alone, so Ctrl-C stays a signal. */
+/** One line on a terminal that shows long work going on, under a workflow's steps. It leaves the keyboard alone, so Ctrl-C stays a signal. */
 export class StatusLine {
   readonly #started = performance.now();
   readonly #timer: NodeJS.Timeout | undefined;
   #text: string;
-  #isShown = false;
+  #steps: readonly StepState[] = [];
+  #linesShown = 0;
   #pauses = 0;
 
   constructor(text: string) {
@@ -24,9 +27,14 @@ export class StatusLine {
     this.#text = [skill, amount, message].filter(Boolean).join(" ");
   }
 
+  showSteps(steps: readonly StepState[], skill = this.#text): void {
+    if (this.#steps.length === 0) this.#text = skill;
+    this.#steps = steps;
+  }
+
   clear(): void {
-    if (this.#isShown) process.stderr.write("\r\x1b[2K");
-    this.#isShown = false;
+    if (this.#linesShown > 0) process.stderr.write(this.#eraser());
+    this.#linesShown = 0;
   }
 
   async pausedFor<Value>(work: () => Promise<Value>): Promise<Value> {
@@ -48,8 +56,22 @@ export class StatusLine {
     const elapsed = performance.now() - this.#started;
     if (elapsed < QUIET_MS || this.#pauses > 0) return;
     const frame = FRAMES[Math.floor(elapsed / FRAME_MS) % FRAMES.length];
-    const line = `${frame} ${printable(oneLine(this.#text))} ${Math.floor(elapsed / 1000)}s`;
-    process.stderr.write(`\r\x1b[2K${fitToTerminal(line, process.stderr.columns)}`);
-    this.#isShown = true;
+    const lines = [...this.#stepsInView(), `${frame} ${oneLine(this.#text)} ${Math.floor(elapsed / 1000)}s`];
+    const text = fitToTerminal(printable(lines.join("\n")), process.stderr.columns);
+    // With wrapping off, wide characters cannot add a row that would not be erased.
+    process.stderr.write(`${this.#eraser()}\x1b[?7l${text}\x1b[?7h`);
+    this.#linesShown = lines.length;
+  }
+
+  #eraser(): string {
+    return `\r\x1b[2K${"\x1b[1A\x1b[2K".repeat(Math.max(0, this.#linesShown - 1))}`;
+  }
+
+  /** As many as fit, around the first that is at work. */
+  #stepsInView(): string[] {
+    const room = Math.max(1, (process.stderr.rows || 24) - 2);
+    const active = this.#steps.findIndex(({ status }) => status === "running" || status === "undoing");
+    const first = Math.max(0, Math.min(active - Math.floor(room / 2), this.#steps.length - room));
+    return stepLines(this.#steps.slice(first, first + room));
   }
 }

@@ -3,6 +3,7 @@ import type { Limits } from "./limits.js";
 import type { Permission } from "./permission.js";
 import type { Problem } from "./problem.js";
 import type { Sla } from "./record.js";
+import type { Workflow } from "./workflow.js";
 
 export type JsonSchema = boolean | { [keyword: string]: unknown };
 
@@ -13,7 +14,8 @@ export type Body =
   /** With `bin`, the program is that file of an npm package, and `command` holds only its arguments. */
   | { kind: "process"; command: CommandItem[]; protocol: Protocol; bin?: string }
   | RemoteBody
-  | { kind: "prompt" | "workflow" | "instructions" };
+  | { kind: "workflow"; workflow: Workflow }
+  | { kind: "prompt" | "instructions" };
 
 /** A server, by its `url`, or by the `command` that starts it in a jail. */
 export interface RemoteBody {

@@ -16,6 +16,12 @@ export interface Limits {
 export type LimitName = keyof Limits;
 
 export const DEFAULT_LIMITS: Limits = { memory: 256 * MB, cpu: 10_000, timeout: 30_000, output: 16 * MB };
+
+/** A workflow has no limit on time but the one that it, or a policy, sets. */
+export function defaultLimitsOf(kind: string): Limits {
+  return kind === "workflow" ? { ...DEFAULT_LIMITS, timeout: Number.POSITIVE_INFINITY } : DEFAULT_LIMITS;
+}
+
 export const DEFAULT_PROCESSES = 64;
 export const MAX_MANIFEST_BYTES = MB;
 export const MAX_INPUT_BYTES = 64 * MB;
@@ -36,7 +42,7 @@ const LIMITS: Record<LimitName, { format(amount: number): string; fault: string 
 };
 
 export function formatLimits(limits: Partial<Limits>): Record<string, string> {
-  const entries = Object.entries(limits) as [LimitName, number][];
+  const entries = (Object.entries(limits) as [LimitName, number][]).filter(([, amount]) => Number.isFinite(amount));
   return Object.fromEntries(entries.map(([name, amount]) => [name, LIMITS[name].format(amount)]));
 }
 

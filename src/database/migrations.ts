@@ -76,4 +76,35 @@ export const MIGRATIONS: string[] = [
    );
    CREATE UNIQUE INDEX results_by_key ON results (caller, key);
    CREATE INDEX results_by_expiry ON results (expires_at);`,
+  `CREATE TABLE workflow_runs (
+     id TEXT PRIMARY KEY,
+     version INTEGER NOT NULL,
+     state TEXT NOT NULL,
+     process TEXT NOT NULL,
+     workspace TEXT NOT NULL,
+     service TEXT,
+     epoch INTEGER NOT NULL,
+     is_cancelled INTEGER NOT NULL,
+     changed_at INTEGER NOT NULL
+   );
+   CREATE TABLE checkpoints (
+     seq INTEGER PRIMARY KEY,
+     run TEXT NOT NULL,
+     scope TEXT NOT NULL,
+     unit TEXT NOT NULL,
+     name TEXT NOT NULL,
+     at INTEGER NOT NULL,
+     value TEXT NOT NULL
+   );
+   CREATE INDEX checkpoints_by_scope ON checkpoints (run, scope);
+   CREATE TABLE schedules (
+     workspace TEXT NOT NULL,
+     name TEXT NOT NULL,
+     version INTEGER NOT NULL,
+     plan TEXT NOT NULL,
+     through INTEGER NOT NULL,
+     process TEXT,
+     last TEXT,
+     PRIMARY KEY (workspace, name)
+   );`,
 ];

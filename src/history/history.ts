@@ -28,6 +28,7 @@ export class History {
   readonly #database: Database;
   readonly #live = new Set<string>();
   #pending: Entry[] = [];
+  #beside: (() => void)[] = [];
   #told = 0;
   #timer: NodeJS.Timeout | undefined;
   #fault: SkillcellError | undefined;
@@ -47,6 +48,17 @@ export class History {
     this.#pending.push(entry);
     if (this.#pending.length >= BATCH.entries && !this.#fault) this.flush();
     else if (!this.#timer) this.#flushIn(BATCH.ms);
+  }
+
+  /** Work on the database that lands together with the records so far, or not at all. */
+  addBeside(work: () => void): void {
+    this.#beside.push(work);
+    if (!this.#timer) this.#flushIn(BATCH.ms);
+  }
+
+  /** Brings up to date what readers see of a run under way. */
+  refresh(entry: Entry): void {
+    this.#database.run("UPDATE live_runs SET entry = ? WHERE id = ?", JSON.stringify(entry), entry.id);
   }
 
   /** For what must be on disk before it takes effect. It throws if it cannot be. */
@@ -80,12 +92,12 @@ export class History {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const entries = this.#pending;
-    if (entries.length === 0) return;
+    if (entries.length === 0 && this.#beside.length === 0) return;
     for (const listener of this.listeners) listener(entries.slice(this.#told));
     this.#told = entries.length;
     try {
       this.#write(entries);
-      [this.#pending, this.#told, this.#fault] = [[], 0, undefined];
+      [this.#pending, this.#beside, this.#told, this.#fault] = [[], [], 0, undefined];
       unwritten.delete(this);
       for (const { id } of this.#live.size > 0 ? entries : []) this.#live.delete(id);
       this.#keepUp();
@@ -118,6 +130,7 @@ export class History {
   #write(entries: Entry[]): void {
     this.#database.transaction(() => {
       append(this.#database, entries);
+      for (const work of this.#beside) work();
       for (const { id } of this.#live.size > 0 ? entries : []) if (this.#live.has(id)) dropLive(this.#database, id);
     });
   }

@@ -1,5 +1,6 @@
 import { MB } from "../contract/units.js";
 import type { Database } from "../database/database.js";
+import { WorkflowTable } from "../database/workflow-table.js";
 import { append, headOf } from "./chain.js";
 import { eventEntry } from "./events.js";
 
@@ -65,6 +66,7 @@ export function prune(
   { keep = DEFAULT_RETENTION.keep, maxSize = DEFAULT_RETENTION.maxSize }: Retention,
 ): number {
   const removed = removeThrough(database, lastToGo(database, { keep, maxSize }));
+  new WorkflowTable(database).removeStale(Date.now() - keep);
   database.shrink();
   return removed;
 }

@@ -2,8 +2,9 @@ import { posix } from "node:path";
 import type { Body, CommandItem, Protocol } from "../contract/contract.js";
 import { splitTemplate } from "../template/parts.js";
 import type { Section } from "./section.js";
+import { readWorkflow } from "./workflow/steps.js";
 
-const OTHER_KINDS = { prompt: "prompt", steps: "workflow", url: "remote", mcp: "remote" } as const;
+const OTHER_KINDS = { prompt: "prompt", url: "remote", mcp: "remote" } as const;
 
 function readEntry(section: Section, written: string): Body {
   const entry = posix.normalize(written.replaceAll("\\", "/"));
@@ -51,6 +52,7 @@ export function readBody(section: Section, inherited: Protocol = "json"): Body |
   const key = section.oneOf("entry", "command", "prompt", "steps", "url", "mcp");
   if (key === "entry") return readEntry(section, entry);
   if (key === "command") return readCommand(section, command, protocol);
+  if (key === "steps") return { kind: "workflow", workflow: readWorkflow(section) };
   return key && { kind: OTHER_KINDS[key] };
 }
 

@@ -8,6 +8,7 @@ import { isOnlyShared, withRemote } from "./remote.js";
 import { Section } from "./section.js";
 import type { ManifestKeys } from "./shape.js";
 import type { SkillFiles } from "./skill-files.js";
+import { withStepPermissions } from "./workflow/steps.js";
 
 const WHAT_RUNS = "Add `entry: execute.ts`, or one of `command`, `prompt`, `steps`, `url` and `mcp`.";
 
@@ -38,5 +39,8 @@ export function readEntryPoints(
     return withRemote({ name, ...readAction(section, body ?? base.body, base) }, section, top);
   });
   const hasMain = shared && !(actions.length > 0 && isOnlyShared(top));
-  return { main: hasMain ? withRemote(base, top, top) : undefined, actions };
+  return {
+    main: hasMain ? withStepPermissions(withRemote(base, top, top)) : undefined,
+    actions: actions.map(withStepPermissions),
+  };
 }

@@ -21,6 +21,10 @@ export class Section {
     this.#document.warn([...this.#path, ...path], message, hint);
   }
 
+  lineOf(path: Path): number {
+    return this.#document.lineOf([...this.#path, ...path]);
+  }
+
   /** The one of these keys that is given. More than one is a fault. */
   oneOf<Key extends keyof ActionKeys>(...keys: Key[]): Key | undefined {
     const [first, second] = keys.filter((key) => this.keys[key] !== undefined && this.keys[key] !== null);

@@ -3,6 +3,8 @@ import type { Path } from "../contract/document.js";
 import { duration, limitsShape, mapping, megabytes, permissionList, share } from "../contract/document-shape.js";
 import { MAX_WAIT_MS } from "../contract/limits.js";
 
+import { isStepData, isStepText, stepShape } from "./workflow/shape.js";
+
 const text = z.string();
 const texts = z.array(text);
 const textOrList = z.union([text.transform((one) => [one]), texts]);
@@ -23,7 +25,7 @@ const actionKeys = {
   protocol: z.enum(["json", "text", "jsonrpc"]).describe("How a program takes its input and gives its output."),
   prompt: text.describe("The prompt's file."),
   tools: z.unknown().describe("What a prompt may use."),
-  steps: z.array(z.unknown()).describe("A workflow's steps."),
+  steps: z.array(stepShape).describe("A workflow's steps."),
   result: z.unknown().describe("A workflow's output."),
   url: text.describe("A JSON-RPC 2.0 endpoint."),
   method: text.describe("The JSON-RPC method. By default the action's name, or the skill's."),
@@ -109,14 +111,14 @@ function withinAction(path: Path): Path {
   return path[0] === "actions" ? path.slice(2) : path;
 }
 
-const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|steps|result|tools)$/;
+const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|result|tools)$/;
 const TEXT_KEYS =
   /^(?:name|workflow|version|description|owner|command|headers|mcp|engines|environment|dependencies|triggers?)$/;
 
 export const MANIFEST_RULES = {
-  isLenient: (path: Path): boolean => !["limits", "sandbox", "mcp"].includes(String(withinAction(path)[0])),
-  isOpaque: (path: Path): boolean => OPAQUE_KEYS.test(String(withinAction(path)[0])),
-  isText: (path: Path): boolean => TEXT_KEYS.test(String(withinAction(path)[0])),
+  isLenient: (path: Path): boolean => !["limits", "sandbox", "mcp", "steps"].includes(String(withinAction(path)[0])),
+  isOpaque: (path: Path): boolean => OPAQUE_KEYS.test(String(withinAction(path)[0])) || isStepData(withinAction(path)),
+  isText: (path: Path): boolean => TEXT_KEYS.test(String(withinAction(path)[0])) || isStepText(withinAction(path)),
   hint: "Every key is described in `docs/manifest.md`.",
 };
 

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Scope } from "../contract/contract.js";
+import type { Scope, Skill } from "../contract/contract.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import type { Problem } from "../contract/problem.js";
 import { decodeText, readBounded, reasonOf, sha256 } from "../disk/files.js";
@@ -38,6 +38,16 @@ export interface SkillFiles {
 
 export function isSkillFileName(name: string): boolean {
   return [...MANIFESTS, INSTRUCTIONS].includes(name.toLowerCase());
+}
+
+/** A skill's folder, or its file where that has a name of its own. Several such files may share a folder. */
+export function locationOf({ path, sources }: Pick<Skill, "path" | "sources">): string {
+  const [name = ""] = Object.keys(sources);
+  return /\.ya?ml$/i.test(name) && !isSkillFileName(name) ? join(path, name) : path;
+}
+
+export function approvalKeyOf(skill: Pick<Skill, "installation" | "path" | "sources">): string {
+  return skill.installation?.seat ?? locationOf(skill);
 }
 
 function isOurs({ name, text }: SourceFile): boolean {

@@ -11,6 +11,7 @@ export function allowedSkill(grant: Grant, text: string): string {
   const needed = { kind: "skill", target: text } as const;
   const attempt = `call the skill \`${text}\``;
   checkNotDenied(grant, needed, attempt);
+  if (grant.permissions.some(({ kind, target }) => kind === "skill" && target === text)) return text;
   const asked = parseReference(text);
   for (const granted of targetsOf(grant, "skill").map(parseReference)) {
     const isSameAction = granted.action === undefined || looseName(granted.action) === looseName(asked.action ?? "");

@@ -6,6 +6,7 @@ import type { Limits } from "../contract/limits.js";
 import type { Playback, Sender, Tape } from "../contract/messages.js";
 import type { Traffic } from "../contract/record.js";
 import type { LogEntry, Progress, Usage } from "../contract/result.js";
+import type { Workflow } from "../contract/workflow.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Snapshot } from "../packages/snapshot.js";
 import type { Grant } from "../policy/grant.js";
@@ -55,6 +56,8 @@ export interface Execution {
   cancellation: Cancellation;
   perform(operation: string, args: Record<string, unknown>, sender?: Sender): Promise<unknown>;
   carryOut: Scope["carryOut"];
+  /** Interprets a workflow as this call's work. */
+  runSteps(workflow: Workflow): Promise<unknown>;
   tape: Tape | undefined;
   playback: Playback | undefined;
   whileWaiting(): void;

@@ -3,12 +3,14 @@ import { SkillcellError } from "../contract/errors.js";
 import { instructionsRunner } from "./instructions.js";
 import { jsRunner } from "./js/runner.js";
 import type { Runner } from "./runner.js";
+import { workflowRunner } from "./workflow.js";
 
 const RUNNERS: Partial<Record<Kind, () => Runner | Promise<Runner>>> = {
   js: () => jsRunner,
   process: async () => (await import("./process/runner.js")).processRunner,
   wasm: async () => (await import("./wasm/runner.js")).wasmRunner,
   remote: async () => (await import("./remote/runner.js")).remoteRunner,
+  workflow: () => workflowRunner,
   instructions: () => instructionsRunner,
 };
 

@@ -1,7 +1,7 @@
 import { resolve as resolvePath } from "node:path";
 import { placeholderOf } from "../capabilities/secrets.js";
 import { SkillcellError } from "../contract/errors.js";
-import { DEFAULT_LIMITS, type Limits, lowerLimits } from "../contract/limits.js";
+import { defaultLimitsOf, type Limits, lowerLimits } from "../contract/limits.js";
 import {
   distinctPermissions,
   formatPermission,
@@ -73,7 +73,7 @@ function authorityOf(
     readOnly: setup.readOnly,
   };
   const limits = lowerLimits(
-    { ...DEFAULT_LIMITS, ...target.action.limits, ...call.options.standIn?.limits },
+    { ...defaultLimitsOf(target.action.body.kind), ...target.action.limits, ...call.options.standIn?.limits },
     policy.ceilings,
   );
   return {

@@ -16,10 +16,13 @@ import { checkTrusted, type Resolution, resolve, targetOf, verify } from "./reso
 import { Run } from "./run.js";
 import { cancelledError } from "./running.js";
 import { type Copy, checkInput, checkOutput, copyInput } from "./values.js";
+import type { Step } from "./workflow/step.js";
 
 /** What a call names. A door that needs the contract before it has the input takes this step by itself first. */
 export async function resolveCall(call: Call): Promise<Resolution> {
   call.setup = call.parent?.setup ?? (await call.host.setup());
+  if (!call.parent && call.options.resume)
+    return (await import("./workflow/kept.js")).keptResolution(call, call.options.resume.start);
   const { skill: caller, authority: above } = call.parent ?? {};
   if (caller && above) checkCalledPath(call.setup, caller, above, call.reference);
   const resolution = await resolve(call.host, call.setup, call.reference, caller);
@@ -33,7 +36,8 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   host.history.checkRoom();
   checkCaller(call);
   let resolution = await resolveCall(call);
-  if (resolution.skill.installation?.canary) resolution = await chooseSide(call, resolution);
+  // A durable run keeps to the versions that it began with.
+  if (resolution.skill.installation?.canary && !call.durable) resolution = await chooseSide(call, resolution);
   const target = targetOf(resolution);
   call.identify(resolution.skill, target);
   checkRunnable(target.action.body.kind);
@@ -41,12 +45,16 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   const verified = await verify(host, resolution);
   call.verified = verified;
   checkTrusted(call.setup, verified);
+  call.durable?.checkPinned(verified);
+  if (target.action.body.kind === "workflow" && !call.isResumed)
+    await (await import("./workflow/static-check.js")).checkBeforeRun(call, resolution.skill, target);
   const copy = copyInput(given);
   recording.setInput(copy.value, copy.size);
   const input = await checkInput(target, copy, host.contentCache);
   const authority = await authorize(call, verified, target);
   call.authority = authority;
-  if (target.action.confirm && !call.options.standIn) await obtainConfirmation(call, target, authority, input);
+  const needsYes = (target.action.confirm || call.step?.needsYes) && !call.isResumed;
+  if (needsYes && !call.options.standIn) await obtainConfirmation(call, target, authority, input);
   chargeCaller(call);
   if (!call.parent && call.options.writeAhead) recording.writeAhead();
   if (!call.parent) call.options.onAccepted?.();
@@ -64,7 +72,7 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
     run.commit(output.value);
     return output;
   } finally {
-    if (call.parent && (run.dependsOnTheMachine || target.action.confirm)) call.parent.dependsOnNested = true;
+    if (call.parent && (run.dependsOnTheMachine || needsYes)) call.parent.dependsOnNested = true;
   }
 }
 
@@ -77,12 +85,13 @@ async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): 
     outcome = { output: value, size };
   } catch (error) {
     const failure = host.history.redactor.clipped(forClient(call, toFailure(error)));
-    const awaited = call.options.park && failure.code === "confirmation_required" && call.awaited;
+    const awaited = (call.options.park || call.durable) && failure.code === "confirmation_required" && call.awaited;
     outcome = { error: awaited ? park(call, input, awaited, failure) : failure };
   }
   settleCaller(call);
   run.durationMs = recording.trail.elapsedMs;
   recording.finish(outcome);
+  if (!call.parent) call.durable?.release("error" in outcome ? outcome.error : undefined);
   if (call.canary && "error" in outcome) await judgeCanary(call, call.canary);
   among.delete(call);
   const result: Result =
@@ -98,7 +107,7 @@ function start(call: Call, input: unknown, among: Map<Call, Promise<unknown>>): 
   return result;
 }
 
-async function callNested(parent: Call, reference: string, input: unknown): Promise<unknown> {
+async function callNested(parent: Call, reference: string, input: unknown, step?: Step): Promise<unknown> {
   if (parent.depth >= MAX_CALL_DEPTH) {
     parent.dependsOnNested = true;
     const details = { limit: "depth", allowed: MAX_CALL_DEPTH };
@@ -107,8 +116,8 @@ async function callNested(parent: Call, reference: string, input: unknown): Prom
       details,
     });
   }
-  const call = new Call(parent.host, reference, parent.options, parent);
-  const unwatch = parent.cancellation.watch((reason) => call.cancellation.cancel(reason));
+  const call = new Call(parent.host, reference, parent.options, parent, step);
+  const unwatch = (step ?? parent.cancellation).watch((reason) => call.cancellation.cancel(reason));
   parent.nested ??= new Map();
   const result = await start(call, input, parent.nested);
   unwatch();

@@ -3,6 +3,7 @@ import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
 import type { Effect, LogEntry, Progress, RunInfo } from "../contract/result.js";
+import type { StepState } from "../contract/workflow.js";
 import { newId } from "../history/events.js";
 import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
 import type { Slot } from "../sandbox/admission.js";
@@ -17,6 +18,8 @@ import type { Awaited } from "./parked.js";
 import { currentApproval } from "./reach.js";
 import { Recording } from "./recording.js";
 import type { Target, Verified } from "./resolution.js";
+import type { DurableRun } from "./workflow/durable-run.js";
+import type { Nest, Step } from "./workflow/step.js";
 
 /** One call's state, filled in as it passes each step. */
 export class Call {
@@ -35,6 +38,12 @@ export class Call {
   readonly trace: TraceParent | undefined;
   /** The same for each attempt at one piece of work. */
   idempotencyKey: string;
+  /** Set where the call is a workflow's step. */
+  readonly step: Step | undefined;
+  /** The nearest step of a durable run that the call is, or is under. */
+  readonly checkpointed: Nest | undefined;
+  /** The checkpointed workflow run that the call is, or is a part of. */
+  durable: DurableRun | undefined;
   setup!: Setup;
   skill: Skill | undefined;
   verified: Verified | undefined;
@@ -54,7 +63,7 @@ export class Call {
   dependsOnNested = false;
   #feed: Feed | undefined;
 
-  constructor(host: Host, reference: string, options: CallOptions, parent?: Call) {
+  constructor(host: Host, reference: string, options: CallOptions, parent?: Call, step?: Step) {
     const startedAt = Date.now();
     const id = (parent ? undefined : options.id) ?? newId(startedAt);
     this.host = host;
@@ -63,7 +72,10 @@ export class Call {
     this.parent = parent;
     this.depth = parent ? parent.depth + 1 : 0;
     this.dryRun = parent ? parent.dryRun : options.dryRun ? [] : undefined;
-    this.idempotencyKey = (parent ? undefined : options.idempotencyKey) ?? id;
+    this.step = step;
+    this.checkpointed = step?.nest ?? parent?.checkpointed;
+    this.durable = parent ? parent.durable : options.resume;
+    this.idempotencyKey = (parent ? step?.idempotencyKey : options.idempotencyKey) ?? id;
     this.trace = parent ? parent.trace : parseTraceparent(options.traceparent);
     this.recording = new Recording(this, startedAt);
     const traceId = parent?.run.traceId ?? this.trace?.traceId ?? id.replaceAll("-", "");
@@ -91,6 +103,17 @@ export class Call {
 
   get outermost(): Call {
     return this.parent?.outermost ?? this;
+  }
+
+  showSteps(steps: StepState[]): void {
+    const { onSteps } = this.options;
+    if (onSteps && !this.parent)
+      this.#tell(onSteps, { skill: this.run.skill, steps: this.host.history.redactor.value(steps) });
+  }
+
+  /** Whether it takes up a workflow that had begun. */
+  get isResumed(): boolean {
+    return this.parent ? this.step?.nest?.ending !== undefined : this.options.resume !== undefined;
   }
 
   /** Only where somebody collects the trace: the header would otherwise tell servers more than they need. */

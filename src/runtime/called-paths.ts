@@ -12,15 +12,21 @@ function pathOf(text: string): string | undefined {
   return reference && "path" in reference ? reference.path : undefined;
 }
 
+/** Whether a skill's word is enough to load what this reference names. */
+export function isFreeToLoad({ catalog }: Setup, caller: Skill, reference: string): boolean {
+  const path = pathOf(reference);
+  if (path === undefined) return true;
+  const real = realPath(absolutePath(caller.path, path));
+  return (isInside(caller.path, real) && !looksSecret(relative(caller.path, real))) || catalog.isOpenPlace(real);
+}
+
 /**
  * Loading a skill reads files, and its faults quote them to the caller. So a path beyond the places that hold skills
  * needs the user's word, and the refusal is the same whatever is there.
  */
-export function checkCalledPath({ catalog }: Setup, caller: Skill, authority: Authority, reference: string): void {
+export function checkCalledPath(setup: Setup, caller: Skill, authority: Authority, reference: string): void {
+  if (isFreeToLoad(setup, caller, reference)) return;
   const path = pathOf(reference);
-  if (path === undefined) return;
-  const real = realPath(absolutePath(caller.path, path));
-  if ((isInside(caller.path, real) && !looksSecret(relative(caller.path, real))) || catalog.isOpenPlace(real)) return;
   const approved = authority.grant.masksSecrets ? [] : authority.approved.filter((ask) => ask.path === caller.path);
   const accepted = [...authority.allow, ...approved.flatMap(({ permissions }) => permissions)];
   if (accepted.some(({ kind, target = "" }) => kind === "skill" && pathOf(target) === path)) return;

@@ -2,6 +2,7 @@ import { seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
 import { sha256 } from "../disk/files.js";
+import { approvalKeyOf } from "../manifest/skill-files.js";
 import type { Ask } from "../policy/asks.js";
 import { shellWord } from "../policy/grant.js";
 import { asksInWords, permissionInWords } from "../policy/plain-words.js";
@@ -25,7 +26,7 @@ export async function obtainApproval(call: Call, verified: Verified, reached: As
     options.approve &&
     (await call.cancellation.race(options.approve({ skill: contract.name, path, abilities, isChanged })))
   ) {
-    host.approvals.set(path, draft);
+    host.approvals.set(approvalKeyOf(verified.skill), draft);
     return shown;
   }
   const elsewhere = process.cwd() === host.workspace ? "" : ` --workspace ${shellWord(host.workspace)}`;
@@ -56,11 +57,13 @@ export async function obtainConfirmation(
   const times = (keys: string[]) => keys.filter((each) => each === key).length;
   const abilities = grant.permissions.map((permission) => permissionInWords(permission, grant.workspace));
   const asking = async () => confirm?.({ skill: target.name, input: structuredClone(input), abilities });
-  if (times(outermost.confirmed) < times(confirmed) || (await call.cancellation.race(asking())) === true) {
+  const awaited = { key, skill: target.name, input, abilities };
+  if (call.checkpointed) {
+    if (await call.cancellation.race(call.checkpointed.confirm(awaited, asking))) return;
+  } else if (times(outermost.confirmed) < times(confirmed) || (await call.cancellation.race(asking())) === true) {
     outermost.confirmed.push(key);
     return;
-  }
-  if (!confirm) outermost.awaited ??= { key, skill: target.name, input, abilities };
+  } else if (!confirm) outermost.awaited ??= awaited;
   const message = confirm
     ? `The call of \`${target.name}\` was not confirmed.`
     : `\`${target.name}\` needs a person to confirm each call.`;

@@ -1,4 +1,4 @@
-import { SkillcellError, toFailure } from "../contract/errors.js";
+import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
@@ -10,6 +10,7 @@ import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { findParked, type Parked, unpark } from "./parked.js";
 import { cancelledError, requestCancellation } from "./running.js";
+import { markCancelled, resumeRun } from "./workflow/resume.js";
 
 /* What a person decides about a run that somebody else started. */
 
@@ -21,7 +22,7 @@ function wrongState(host: Host, id: string, wanted: string): SkillcellError {
 }
 
 export function getParked(host: Host, id: string): Parked {
-  const parked = findParked(host.database, id);
+  const parked = findParked(host.database, id === "last" ? getRun(host.history.settled(), id).id : id);
   if (!parked) throw wrongState(host, id, "waiting for confirmation");
   if (parked.workspace === host.workspace) return parked;
   throw new SkillcellError("usage", "This run was parked in another workspace.", {
@@ -32,6 +33,7 @@ export function getParked(host: Host, id: string): Parked {
 /** Runs a parked call under its own id and caller, with every check made anew. A skill that has changed is parked again. */
 export async function confirmRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
   const { id, reference, caller, door, dryRun, idempotencyKey, awaited } = parked;
+  if (awaited.place) return resumeRun(host, id, listeners, awaited.place);
   const input = restore(parked.input, [], parked.hidden);
   if (!unpark(host.database, id)) throw wrongState(host, id, "waiting for confirmation");
   const confirmed = [...parked.confirmed, awaited.key];
@@ -48,11 +50,21 @@ function drop(host: Host, { id, reference, caller, door }: Parked): void {
   keepResult(host, caller, { ok: false, error, run: call.run });
 }
 
-/** Drops a parked run, or has a running one ended by whichever process has it. */
-export function cancelRun(host: Host, id: string): "dropped" | "cancelling" {
+/** Drops a parked run, or has a running one ended by whichever process has it. A workflow that none has is undone here. */
+export async function cancelRun(
+  host: Host,
+  id: string,
+  listeners: CallOptions = {},
+): Promise<"dropped" | "cancelling"> {
+  const workflow = markCancelled(host, id);
   const own = host.calls.find(id);
   own?.cancellation.cancel(cancelledError());
-  if (own || requestCancellation(host.history.settled(), id)) return "cancelling";
+  if (own || requestCancellation(host.history.settled(), id) || workflow === "under way") return "cancelling";
+  if (workflow === "idle") {
+    const result = await resumeRun(host, id, listeners);
+    if (!result.ok && result.error.details.resumable) throw fromFailure(result.error);
+    return "dropped";
+  }
   const parked = findParked(host.database, id);
   if (!parked || !unpark(host.database, id)) throw wrongState(host, id, "running or parked");
   drop(host, parked);

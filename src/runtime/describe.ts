@@ -1,7 +1,8 @@
 import { type Action, entryPoints, type Skill } from "../contract/contract.js";
-import { DEFAULT_LIMITS, formatLimits, type Limits, lowerLimits } from "../contract/limits.js";
+import { defaultLimitsOf, formatLimits, type Limits, lowerLimits } from "../contract/limits.js";
 import { formatPermission } from "../contract/permission.js";
 import { formatDuration } from "../contract/units.js";
+import { callSteps } from "../contract/workflow.js";
 import { type Ask, isCovered, needsApproval } from "../policy/asks.js";
 import { asksInWords } from "../policy/plain-words.js";
 import { policyDenials } from "./approve.js";
@@ -18,8 +19,12 @@ function describeAction(action: Action, ceilings: Partial<Limits>) {
     input: input ?? {},
     output: output ?? {},
     permissions: action.permissions.map(formatPermission),
-    limits: formatLimits(lowerLimits({ ...DEFAULT_LIMITS, ...action.limits }, ceilings)),
+    limits: formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...action.limits }, ceilings)),
     ...{ dependencies, requirements, environment, engines, isolation, confirm },
+    steps:
+      body.kind === "workflow"
+        ? callSteps(body.workflow.steps).map(({ name, call }) => ({ name, skill: call.skill }))
+        : undefined,
     cache: action.cacheMs === undefined ? undefined : formatDuration(action.cacheMs),
   };
 }

@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
 import { rootsOf } from "../catalog/roots.js";
+import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { StoredCopy } from "../contract/installation.js";
 import { CacheTable } from "../database/cache-table.js";
@@ -63,6 +64,10 @@ export class Host implements Facilities {
   readonly cells: CellPool;
   readonly admission: Admission;
   readonly calls: RunningCalls;
+  /** Fires before the calls under way are cancelled, so that a workflow can stop where it is and be resumed. */
+  readonly closing = new Cancellation();
+  /** Set by a command that stays up. When it next starts, it resumes the workflows that it left. */
+  service: "serve" | "schedule" | undefined;
   isClosed = false;
   readonly #configFile: string | undefined;
   #telemetry: Promise<Telemetry> | undefined;
@@ -116,8 +121,9 @@ export class Host implements Facilities {
 
   async close(): Promise<void> {
     this.isClosed = true;
-    for (const call of this.calls.keys())
-      call.cancellation.cancel(new SkillcellError("cancelled", "The runtime was closed."));
+    const reason = new SkillcellError("cancelled", "The runtime was closed.");
+    this.closing.cancel(reason);
+    for (const call of this.calls.keys()) call.cancellation.cancel(reason);
     await Promise.all(this.calls.values());
     await this.warm.close();
     this.history.close();

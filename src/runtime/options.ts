@@ -1,7 +1,9 @@
 import type { Door } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
+import type { StepState } from "../contract/workflow.js";
 import type { Caller } from "./callers/callers.js";
 import type { StandIn } from "./stand-in.js";
+import type { DurableRun } from "./workflow/durable-run.js";
 
 export interface RuntimeOptions {
   /** By default, the current folder. */
@@ -47,6 +49,8 @@ export interface RunOptions {
   confirm?(confirmation: Confirmation): boolean | Promise<boolean>;
   onLog?(entry: LogEntry): void;
   onProgress?(progress: Progress): void;
+  /** Told of each change in the outermost workflow's steps. Copy what you keep. */
+  onSteps?(update: { skill: string; steps: readonly StepState[] }): void;
 }
 
 /** What only our own doors can add. */
@@ -66,6 +70,8 @@ export interface CallOptions extends RunOptions {
   /** Told when the outermost call has passed every check, and has only its work ahead. */
   onAccepted?(): void;
   standIn?: StandIn;
+  /** The run that this call takes up. */
+  resume?: DurableRun;
   /** The outermost call waits for a debugger on this port, and has no limits on time. */
   inspectPort?: number;
   /** Paths that the user typed for fields with `format: path`. */

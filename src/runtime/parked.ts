@@ -9,7 +9,11 @@ const KEEP_MS = 7 * 86_400_000;
 const MOST_FOR_EACH_CALLER = { calls: 1000, bytes: 256 * MB };
 
 /** A confirmation that nobody was there to give. Its key covers the skill's name, its code and the input. */
-export type Awaited = Confirmation & { key: string };
+export type Awaited = Confirmation & {
+  key: string;
+  /** In a durable run, the checkpoint that a yes becomes. */
+  place?: { scope: string; unit: string; name: string };
+};
 
 /** An outermost call that waits for a person. */
 export interface Parked {
@@ -34,11 +38,11 @@ export interface Parked {
 export function park(call: Call, input: unknown, awaited: Awaited, failure: Failure): Failure {
   const { host, run, reference, options, idempotencyKey } = call;
   const { caller = "", door = "api", dryRun } = options;
-  // A workflow goes on from where it stopped. Any other skill starts again.
-  const confirmed = call.skill?.contract.kind === "workflow" ? [] : call.confirmed;
+  // A durable run goes on from its checkpoints. Any other call starts again.
+  const again = call.durable ? { input: null, confirmed: [] } : { input, confirmed: call.confirmed };
   const parked: Parked = {
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
-    ...{ input, dryRun, idempotencyKey, awaited, confirmed, hidden: host.history.redactor.names },
+    ...{ ...again, dryRun, idempotencyKey, awaited, hidden: host.history.redactor.names },
   };
   const json = JSON.stringify(host.history.redactor.value(parked));
   try {

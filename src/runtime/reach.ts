@@ -1,6 +1,7 @@
 import { type Action, entryPoints, seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
+import { locationOf } from "../manifest/skill-files.js";
 import { type Ask, isSameSkill } from "../policy/asks.js";
 import { resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import type { Host, Setup } from "./host.js";
@@ -51,7 +52,7 @@ export async function reachOf(
       if (kind !== "skill") continue;
       try {
         const resolution = await resolve(host, setup, target, skill);
-        const key = JSON.stringify([resolution.skill.path, resolution.actionName]);
+        const key = JSON.stringify([locationOf(resolution.skill), resolution.actionName]);
         if (seen.has(key)) continue;
         seen.add(key);
         const verified = await verify(host, resolution);

@@ -71,6 +71,11 @@ export class Recording {
     this.#call.host.history.writeAhead(runs, effect);
   }
 
+  /** Shows readers the notes so far. */
+  refresh(): void {
+    this.#call.host.history.refresh(this.#entry("running"));
+  }
+
   finish(outcome: { output: unknown; size: number } | { error: Failure }): void {
     const { host, options, setup } = this.#call;
     const failure = "error" in outcome ? outcome.error : undefined;

@@ -1,13 +1,14 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { actionOf, type Resolved } from "../catalog/catalog.js";
 import type { Cancellation } from "../contract/cancellation.js";
-import { type Action, entryPoints, qualifiedName, type Skill, seatOf } from "../contract/contract.js";
+import { type Action, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Validator } from "../contract/schema-validator.js";
 import { absolutePath } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
+import { approvalKeyOf, locationOf } from "../manifest/skill-files.js";
 import { checkSigners, type Signer } from "../packages/signing/signers.js";
-import { digestOf, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
+import { digestOf, hashFile, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
 import { changedError } from "../packages/verified-file.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Program, Subject } from "../runners/runner.js";
@@ -105,9 +106,23 @@ export function verify(host: Host, resolution: Resolution): Verified | Promise<V
   return resolution.verifying;
 }
 
+/** A workflow in a file of its own runs nothing of its folder, which may be the whole workspace. */
+function snapshotOf({ contentCache }: Host, skill: Skill, stamps: Stamps): Snapshot {
+  const location = locationOf(skill);
+  const isInPackage = () => skill.installation || stamps.add(join(skill.path, "signature.sig"));
+  if (
+    location === skill.path ||
+    isInPackage() ||
+    entryPoints(skill.contract).some(({ body }) => body.kind !== "workflow")
+  )
+    return takeSnapshot(skill.path, Object.keys(skill.sources), stamps, contentCache);
+  const files = new Map(stamps.add(location) ? [[basename(location), hashFile(location)]] : []);
+  return { digest: digestOf(files), files, caches: [] };
+}
+
 async function examine(host: Host, resolution: Resolution): Promise<Verified> {
   const { skill, stamps } = resolution;
-  const snapshot = takeSnapshot(skill.path, Object.keys(skill.sources), stamps, host.contentCache);
+  const snapshot = snapshotOf(host, skill, stamps);
   for (const [name, hash] of Object.entries(skill.sources))
     if (snapshot.files.get(name) !== hash) throw changedError(join(skill.path, name));
   const signers = await checkProvenance(host.home, skill, snapshot, stamps);
@@ -134,7 +149,7 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
     identity,
     origin: skill.installation?.origin && `${skill.installation.origin}${extra.length > 0 ? digestOf(extra) : ""}`,
     signers,
-    approval: host.approvals.get(seatOf(skill), stamps, skill.installation !== undefined),
+    approval: host.approvals.get(approvalKeyOf(skill), stamps, skill.installation !== undefined),
   };
   return resolution.verified;
 }

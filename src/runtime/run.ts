@@ -1,4 +1,5 @@
 import { type EffectSettings, Effects } from "../capabilities/effects.js";
+import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isFilePermission } from "../contract/permission.js";
 import { furnitureOf } from "../runners/jail-request.js";
@@ -7,11 +8,12 @@ import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
 import type { Target, Verified } from "./resolution.js";
 import { ResultCache } from "./result-cache.js";
+import { Step } from "./workflow/step.js";
 
 /** A person at a breakpoint takes their time. */
 const UNTIMED = { cpu: Number.POSITIVE_INFINITY, timeout: Number.POSITIVE_INFINITY, requestTimeout: undefined };
 
-type CallNested = (parent: Call, reference: string, input: unknown) => Promise<unknown>;
+type CallNested = (parent: Call, reference: string, input: unknown, step?: Step) => Promise<unknown>;
 
 /** Whatever is passed is kept out of records from then on. */
 function environmentOf(
@@ -38,6 +40,7 @@ export class Run {
   readonly #execution: Execution;
   readonly #settings: EffectSettings;
   readonly #isUnsandboxed: boolean;
+  readonly #isWorkflow: boolean;
 
   constructor(
     call: Call,
@@ -47,7 +50,10 @@ export class Run {
     input: unknown,
     callNested: CallNested,
   ) {
-    const { host, setup, cancellation, options, log, progress, run: usage, dryRun } = call;
+    const { host, setup, options, log, progress, run: usage, dryRun } = call;
+    this.#isWorkflow = target.action.body.kind === "workflow";
+    // A workflow that is cancelled still has calls to make, to undo its steps.
+    const cancellation = this.#isWorkflow ? new Cancellation() : call.cancellation;
     const { grant, secrets, key } = authority;
     const limits = options.inspectPort === undefined ? authority.limits : { ...authority.limits, ...UNTIMED };
     const { cacheMs } = target.action;
@@ -62,7 +68,7 @@ export class Run {
     this.#authority = authority;
     this.#isUnsandboxed = call.isUnsandboxed(verified);
     this.results =
-      cacheMs === undefined || isDryRun || standIn || options.record || inspectPort !== undefined
+      cacheMs === undefined || isDryRun || standIn || options.record || inspectPort !== undefined || call.isResumed
         ? undefined
         : new ResultCache(call, authority, cacheMs, input, env);
     const scope = {
@@ -80,7 +86,8 @@ export class Run {
       cache: host.cache,
       cacheOwner: `${verified.skill.path}\n${host.workspace}\n${options.caller ?? ""}`,
       jailing: { jail, furniture: furnitureOf(verified), env, contentCache: host.contentCache },
-      call: (reference: string, given: unknown) => callNested(call, reference, given),
+      call: (reference: string, given: unknown, step?: unknown) =>
+        callNested(call, reference, given, step instanceof Step ? step : undefined),
     };
     this.#settings = { skill: usage.skill, dryRun, observations: this.results?.observations, trail, standIn };
     this.effects = new Effects(scope, this.#settings);
@@ -108,6 +115,7 @@ export class Run {
       jail,
       log,
       progress,
+      runSteps: async (workflow) => (await import("./workflow/run-steps.js")).runSteps(call, workflow, this.#execution),
       tape: undefined,
       playback: standIn?.playback,
       whileWaiting: getAhead,
@@ -125,13 +133,16 @@ export class Run {
   /** Holds the call's slot until all of its work has ended, the calls that it left running included. */
   async execute(program: Program): Promise<unknown> {
     const call = this.#call;
+    const timer = call.step?.startClock(call.cancellation);
     try {
       call.cancellation.throwIfCancelled();
       if (program.isJailed) this.#noteJailed();
-      else this.#settings.journal = this.#execution.tape = call.recording.startJournal();
-      if (!call.dryRun && !call.options.standIn) call.recording.cost += call.skill?.contract.cost ?? 0;
+      else if (!this.#isWorkflow) this.#settings.journal = this.#execution.tape = call.recording.startJournal();
+      if (!call.dryRun && !call.options.standIn && !call.isResumed)
+        call.recording.cost += call.skill?.contract.cost ?? 0;
       return await program(this.#execution);
     } finally {
+      if (timer) clearTimeout(timer);
       const closing = this.effects.close();
       if (call.nested?.size) {
         for (const each of call.nested.keys())
@@ -144,7 +155,7 @@ export class Run {
   }
 
   commit(output: unknown): void {
-    this.#call.cancellation.throwIfCancelled();
+    this.#execution.cancellation.throwIfCancelled();
     if (this.effects.files === "writes" && !this.#call.dryRun)
       this.#call.recording.writeAhead({ type: "commit", target: "", startMs: this.#call.recording.trail.elapsedMs });
     this.effects.commit();

@@ -37,6 +37,11 @@ export async function validateSkill(host: Host, files: SkillFiles, scope: Scope,
     try {
       const warning = await checkEngines(action);
       if (warning) warnings.push({ path, message: warning });
+      if (action.body.kind === "workflow") {
+        const findings = await (await import("./workflow/static-check.js")).checkWorkflow(host, skill, action);
+        for (const problem of findings.errors) found.set(JSON.stringify(problem), problem);
+        warnings.push(...findings.warnings);
+      }
       const runner = await runnerFor(action.body.kind);
       if (!runner?.check) continue;
       snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Stamps(), host.contentCache);

@@ -85,6 +85,9 @@ export async function startServer(
     const deadline = Date.now() + settings.drainTimeout;
     while (host.calls.size + site.background.size + site.heldBytes > 0 && Date.now() < deadline) await sleep(20);
     ending.abort();
+    host.closing.cancel(
+      new SkillcellError("unavailable", "The server stopped. It resumes this run when it next starts."),
+    );
     for (const call of host.calls.keys())
       call.cancellation.cancel(busy("The server stopped before this call had ended."));
     await Promise.all([...host.calls.values(), ...site.background]);

@@ -1,29 +1,13 @@
-import { Liquid } from "liquidjs";
-import { messageOf, SkillcellError } from "../contract/errors.js";
-
-const NO_FILES = {
-  exists: async () => false,
-  existsSync: () => false,
-  readFile: async () => "",
-  readFileSync: () => "",
-  resolve: () => "",
-};
-
-const engine = new Liquid({
-  strictFilters: true,
-  ownPropertyOnly: true,
-  relativeReference: false,
-  fs: NO_FILES,
-  parseLimit: 1e6,
-  renderLimit: 1000,
-  memoryLimit: 1e8,
-});
+import { SkillcellError } from "../contract/errors.js";
+import { ExpressionFault, evaluate } from "./evaluate.js";
+import { parseExpression } from "./parse.js";
 
 /** The value of one expression, with its type kept. An undefined name gives `undefined`. */
-export function evaluate(expression: string, scope: object): unknown {
+export function evaluateText(expression: string, names: object): unknown {
   try {
-    return engine.evalValueSync(expression, scope);
+    return evaluate(parseExpression(expression), { names: { ...names }, now: Date.now(), isLenient: true });
   } catch (error) {
-    throw new SkillcellError("invalid_manifest", `Cannot work out \`{{ ${expression} }}\`: ${messageOf(error)}.`);
+    if (!(error instanceof ExpressionFault)) throw error;
+    throw new SkillcellError("invalid_manifest", `Cannot work out \`{{ ${expression} }}\`: ${error.message}.`);
   }
 }

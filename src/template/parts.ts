@@ -28,9 +28,5 @@ export async function evaluatorFor(parts: Part[]): Promise<Evaluate> {
     (part) => typeof part === "string" || (PLAIN_PATH.test(part.expression) && !COMPUTED.test(part.expression)),
   );
   if (isPlain) return lookUp;
-  const { evaluate } = await import("./liquid.js");
-  // To Liquid, an absent field named `size` would be the number of the other fields.
-  const isField = (expression: string, scope: object) =>
-    PLAIN_PATH.test(expression) && isRecord(lookUp(expression.replace(/\.[^.]*$/, ""), scope));
-  return (expression, scope) => (isField(expression, scope) ? lookUp : evaluate)(expression, scope);
+  return (await import("./liquid.js")).evaluateText;
 }

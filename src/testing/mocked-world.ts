@@ -63,7 +63,7 @@ export class MockedWorld implements WorldStandIn {
     if (operation === "cache.set") return () => void this.#cache.set(args.key, args.value);
     if (HARMLESS.test(operation) || (operation === "" && effect?.type.startsWith("fs."))) return undefined;
     const type = operation || (effect?.type ?? "");
-    const { handle, ...shown } = operation ? args : { url: effect?.target, method: effect?.method, handle: undefined };
+    const { handle, step: _terms, ...shown }: Args = operation ? args : { url: effect?.target, method: effect?.method };
     this.requests.push({ type, ...shown });
     if (type === "fetch")
       return this.#fetch(String(effect?.target), String(effect?.method), (response, url) =>

@@ -1,7 +1,7 @@
 import { listSkills } from "../../catalog/listing.js";
-import { seatOf } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatPermission } from "../../contract/permission.js";
+import { approvalKeyOf } from "../../manifest/skill-files.js";
 import { needsApproval } from "../../policy/asks.js";
 import { asksInWords } from "../../policy/plain-words.js";
 import { draftApproval, type Terms } from "../../runtime/approve.js";
@@ -24,7 +24,7 @@ async function revoke(invocation: Invocation<Flags>): Promise<Report> {
     entries.push(await invocation.setup.catalog.locate(reference));
   }
   const revoked = entries
-    .filter((entry) => host.approvals.revoke(seatOf(entry)))
+    .filter((entry) => host.approvals.revoke(approvalKeyOf(entry)))
     .map(({ name, path }) => ({ name, path }));
   const text = revoked.map(({ name }) => `Revoked the approval of \`${name}\`.`).join("\n");
   return { data: { revoked }, text: text || "There was no approval to revoke." };
@@ -45,7 +45,7 @@ async function grant(invocation: Invocation<Flags>): Promise<Report> {
   }
   const approved = drafts.map(({ skill, approval }) => {
     const { contract, path } = skill;
-    host.approvals.set(seatOf(skill), approval);
+    host.approvals.set(approvalKeyOf(skill), approval);
     const permissions = approval.asks[0]?.permissions.map(formatPermission) ?? [];
     return {
       name: contract.name,

@@ -6,17 +6,22 @@ import { fetchedReference } from "../install/package-reference.js";
 import { actionsHelp, fieldsHelp } from "../run/skill-help.js";
 import { oneLine, sayProblem, table } from "../terminal.js";
 
-export const info: Command<object> = {
+export const info: Command<{ graph?: boolean }> = {
   name: "info",
   args: "<skill>",
   summary: "Show a skill's contract, what it could do, and whether it is approved.",
-  flags: [],
+  flags: [{ usage: "--graph", help: "Print a workflow's steps as a Mermaid flowchart." }],
   async run(invocation) {
-    const reference = await fetchedReference(invocation, invocation.args[0] ?? "");
-    const { host, setup } = invocation;
+    const [typed = ""] = invocation.args;
+    const reference = await fetchedReference(invocation, typed);
+    const { host, setup, flags } = invocation;
     const resolution = await resolve(host, setup, reference);
     const { skill } = resolution;
     const action = resolution.actionName === undefined ? skill.contract.main : targetOf(resolution).action;
+    if (flags.graph) {
+      const mermaid = (await import("../../workflow/graph.js")).graphOf(targetOf(resolution).action, typed);
+      return { data: { mermaid }, text: mermaid };
+    }
     const verified = await verify(host, resolution);
     const approval = await standingOf(host, setup, verified);
     const contract = describeContract(skill, action, setup);
@@ -46,6 +51,11 @@ export const info: Command<object> = {
       table(facts.filter(([, value]) => value !== "")),
       `It could:\n${approval.abilities.map((line) => `  ${oneLine(line)}`).join("\n") || "  only turn its input into output"}`,
       action && action.body.kind !== "instructions" && `Fields:\n${fieldsHelp(action)}`,
+      contract.steps &&
+        `Steps:\n${table(
+          contract.steps.map(({ name, skill }) => [name, skill]),
+          "  ",
+        )}`,
       skill.contract.actions.length > 0 && `Actions:\n${actionsHelp(skill)}`,
     ];
     const remarks = () => {

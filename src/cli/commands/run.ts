@@ -21,6 +21,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   if (flags.nats !== undefined || flags.temporal !== undefined) {
     throw new SkillcellError("incompatible", "This version of Skillcell runs skills on this machine only.");
   }
+  if (flags.parallel) return (await import("../run/parallel.js")).runParallel(invocation, typed);
   const reference = await fetchedReference(invocation, typed);
   const { setup } = invocation;
   const { allow, deny, dryRun, unsandboxed } = flags;
@@ -39,6 +40,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   const action = wantsOverview ? undefined : actionOf(resolved);
   const parser = new FieldParser(action?.input, typed);
   if (!flags.help && !flags.schema) parser.parse(args, flags);
+  if (flags.parallel) throw usageError("`--parallel` comes before the skills' names.");
   if (flags.help || flags.schema) {
     const contract = describeContract(skill, action, setup);
     return flags.help

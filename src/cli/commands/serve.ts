@@ -2,10 +2,11 @@ import { once } from "node:events";
 import type { ServerFlags } from "../../server/settings.js";
 import { CAPACITY_FLAGS, type Command } from "../command.js";
 import { printJson, printText, say } from "../terminal.js";
+import { saySchedulerEvent } from "./schedule/run.js";
 
 export const serve: Command<ServerFlags> = {
   name: "serve",
-  summary: "Serve skills over HTTP, JSON-RPC and MCP, until it is told to stop.",
+  summary: "Serve skills over HTTP, JSON-RPC and MCP, and fire schedules, until it is told to stop.",
   flags: [
     { usage: "--port <port>", help: "By default 3000. With 0, any free one." },
     { usage: "--host <address>", help: "The address to listen on. By default 127.0.0.1." },
@@ -16,9 +17,10 @@ export const serve: Command<ServerFlags> = {
   ],
   isLongLived: true,
   async run({ host, setup, flags, signal }) {
-    const [{ readSettings }, { startServer }] = await Promise.all([
+    const [{ readSettings }, { startServer }, { startScheduler }] = await Promise.all([
       import("../../server/settings.js"),
       import("../../server/server.js"),
+      import("../../runtime/schedule/scheduler.js"),
     ]);
     const settings = readSettings(flags, setup.config);
     const mcp = async () => new (await import("../../mcp/http.js")).McpOverHttp(host);
@@ -31,7 +33,9 @@ export const serve: Command<ServerFlags> = {
         "Tokens cross the network in the clear. Add `--tls-cert` and `--tls-key`, or a proxy that has TLS.",
         "warning",
       );
+    const stopScheduler = startScheduler(host, "serve", saySchedulerEvent);
     if (!signal.aborted) await once(signal, "abort");
+    stopScheduler();
     if (host.calls.size > 0) say(`Waiting for ${host.calls.size} running calls to end.`);
     await server.drain();
     return { data: undefined };

@@ -19,6 +19,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
     { usage: "--dry-run", help: "List the effects that the call would have, and cause none." },
     { usage: "--unsandboxed", help: "Run a program with no jail. A cell is never left out." },
     { usage: "--record", help: "Keep the input, the output and a journal for replay, even if the run succeeds." },
+    { usage: "--parallel", help: "Before the names of several skills: run them at once, on one input." },
     { usage: "--watch", help: "Run again each time that a file of the skill is saved." },
     ...INSPECT_FLAGS,
     { usage: "--schema", help: "Print the skill's contract." },
@@ -29,6 +30,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
 export interface RunFlags extends CommonFlags, InspectFlags {
   record?: boolean;
   watch?: boolean;
+  parallel?: boolean;
   input?: string;
   from: string[];
   yes?: boolean;

@@ -38,6 +38,7 @@ export function listenersFor(
     door: "cli",
     traceparent: process.env.TRACEPARENT,
     onProgress: (progress) => status.update(progress),
+    onSteps: ({ skill, steps }) => status.showSteps(steps, skill),
     onLog({ skill, level, message, data }) {
       if (level === "debug" && !flags.verbose) return;
       status.clear();

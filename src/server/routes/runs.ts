@@ -62,10 +62,10 @@ export function statsRoute({ env: visit }: Exchange): Response {
   return json({ by, stats: statsOf(visit.site.host.history.settled(), filterOf(visit, query), by) });
 }
 
-export function cancelRoute({ env: visit, req }: Exchange): Response {
+export async function cancelRoute({ env: visit, req }: Exchange): Promise<Response> {
   queryOf(visit, []);
   const { id } = ownRun(visit, req.param("id") ?? "");
-  return json({ id, state: cancelRun(visit.site.host, id) });
+  return json({ id, state: await cancelRun(visit.site.host, id) });
 }
 
 export async function confirmRoute({ env: visit, req }: Exchange): Promise<Response> {

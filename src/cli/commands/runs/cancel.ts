@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRun } from "../../../history/queries.js";
 import { cancelRun } from "../../../runtime/decide.js";
+import { type UndoReport, undoSentences } from "../../../workflow/undo-report.js";
 import type { Command } from "../../command.js";
+import { listenersFor } from "../../run/listeners.js";
+import { StatusLine } from "../../status-line.js";
 import { say } from "../../terminal.js";
 
 const WAIT_MS = 10_000;
@@ -9,20 +12,29 @@ const WAIT_MS = 10_000;
 export const runsCancel: Command<object> = {
   name: "runs cancel",
   args: "<id>",
-  summary: "End a run that is under way in any process of this home, or drop a parked one.",
+  summary:
+    "End a run that is under way in any process of this home, or drop a parked one. A workflow's steps are undone.",
   flags: [],
-  async run({ host, args: [id = ""], signal }) {
-    cancelRun(host, id);
+  async run(invocation) {
+    const {
+      host,
+      args: [id = ""],
+      signal,
+    } = invocation;
+    const line = new StatusLine("cancel");
+    await cancelRun(host, id, listenersFor(invocation, line)).finally(() => line.stop());
     const now = () => getRun(host.history.settled(), id);
     for (const until = Date.now() + WAIT_MS; now().status === "running" && Date.now() < until && !signal.aborted; )
       await sleep(50);
-    const { status, code } = now();
+    const { status, code, error } = now();
     const words =
       status === "running"
         ? "was told to end, and has not ended yet"
         : code === "cancelled"
           ? "is cancelled"
           : `had ended as \`${code ?? status}\``;
-    return { data: { id, status, code }, remarks: () => say(`Run ${id} ${words}.`) };
+    const { undone = [], undoFailed = [] } = (error?.details ?? {}) as Partial<UndoReport>;
+    const lines = [`Run ${id} ${words}.`, ...undoSentences({ undone, undoFailed })];
+    return { data: { id, status, code, undone, undoFailed }, remarks: () => say(lines.join(" ")) };
   },
 };

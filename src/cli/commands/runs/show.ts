@@ -1,8 +1,10 @@
 import type { EffectRecord } from "../../../contract/record.js";
 import { formatDuration, formatSize, KB } from "../../../contract/units.js";
+import type { StepState } from "../../../contract/workflow.js";
 import { getRun, type RunTree } from "../../../history/queries.js";
 import { clip } from "../../../runners/thrown.js";
 import type { Command } from "../../command.js";
+import { stepLines } from "../../step-lines.js";
 import { localTime, oneLine, printData, table } from "../../terminal.js";
 
 function effectLine({ type, target, method, denied, error }: EffectRecord): [string, string] {
@@ -67,6 +69,7 @@ function describe(run: RunTree): string {
   return [
     table(facts.filter(([, value]) => value !== "")),
     error && [`${error.message} [${error.code}]`, ...trace].join("\n"),
+    stepLines((run.notes?.steps ?? []) as StepState[]).join("\n"),
     treeLines(run, Date.parse(run.startedAt)).join("\n"),
     logs.length > 0 &&
       table(

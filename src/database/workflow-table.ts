@@ -1,0 +1,112 @@
+import { SkillcellError } from "../contract/errors.js";
+import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
+import type { Database } from "./database.js";
+
+const FORMAT_VERSION = 1;
+const MOST_FAILED = 1000;
+
+/** A `running` run whose process is dead can be taken up, like an `interrupted` one. One that succeeds is removed. */
+export type RunState = "running" | "interrupted" | "waiting" | "failed";
+
+export interface RunRow {
+  id: string;
+  state: RunState;
+  process: string;
+  workspace: string;
+  service: string | null;
+  /** How many times it was resumed after a failure. */
+  epoch: number;
+  isCancelled: 0 | 1;
+}
+
+export interface Checkpoint {
+  seq: number;
+  unit: string;
+  name: string;
+  at: number;
+  value: string;
+}
+
+export const isUnderWay = ({ state, process }: RunRow): boolean => state === "running" && isProcessAlive(process);
+
+const COLUMNS = "id, version, state, process, workspace, service, epoch, is_cancelled AS isCancelled";
+
+/** The workflow runs that can be resumed, and their checkpoints. A scope is one workflow within a run. */
+export class WorkflowTable {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  add(id: string, workspace: string, service: string | null): void {
+    const sql = "INSERT INTO workflow_runs VALUES (?, ?, 'running', ?, ?, ?, 0, 0, ?)";
+    this.#database.run(sql, id, FORMAT_VERSION, thisProcess(), workspace, service, Date.now());
+  }
+
+  find(id: string): RunRow | undefined {
+    const row = this.#database.get<RunRow & { version: number }>(
+      `SELECT ${COLUMNS} FROM workflow_runs WHERE id = ?`,
+      id,
+    );
+    if (!row || row.version <= FORMAT_VERSION) return row;
+    throw new SkillcellError("incompatible", "A newer Skillcell began this run.", { hint: "Upgrade Skillcell." });
+  }
+
+  /** Oldest first. */
+  unfinished(workspace: string): RunRow[] {
+    const sql = `SELECT ${COLUMNS} FROM workflow_runs WHERE workspace = ? AND state != 'failed' AND version <= ? ORDER BY id`;
+    return this.#database.all(sql, workspace, FORMAT_VERSION);
+  }
+
+  update({ id, state, epoch, service }: RunRow): void {
+    const sql = "UPDATE workflow_runs SET state = ?, process = ?, epoch = ?, service = ?, changed_at = ? WHERE id = ?";
+    this.#database.run(sql, state, thisProcess(), epoch, service, Date.now(), id);
+  }
+
+  askToCancel(id: string): void {
+    this.#database.run("UPDATE workflow_runs SET is_cancelled = 1 WHERE id = ?", id);
+  }
+
+  remove(id: string): void {
+    this.#database.run("DELETE FROM workflow_runs WHERE id = ?", id);
+    this.#database.run("DELETE FROM checkpoints WHERE run = ?", id);
+    this.#database.run("DELETE FROM parked WHERE id = ?", id);
+  }
+
+  /** Those that nobody has touched since a time, and all but the newest thousand that failed. */
+  removeStale(before: number): void {
+    const sql = `SELECT id, state, process FROM workflow_runs WHERE changed_at <= ? OR id IN (
+                   SELECT id FROM workflow_runs WHERE state = 'failed' ORDER BY changed_at DESC LIMIT -1 OFFSET ?)`;
+    this.#database.transaction(() => {
+      for (const row of this.#database.all<RunRow>(sql, before, MOST_FAILED)) if (!isUnderWay(row)) this.remove(row.id);
+    });
+  }
+
+  checkpoint(run: string, scope: string, unit: string, name: string, value: string): void {
+    this.#database.run(
+      "INSERT INTO checkpoints VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+      run,
+      scope,
+      unit,
+      name,
+      Date.now(),
+      value,
+    );
+  }
+
+  /** In the order that they were written. */
+  checkpoints(run: string, scope: string): Checkpoint[] {
+    const sql = "SELECT seq, unit, name, at, value FROM checkpoints WHERE run = ? AND scope = ? ORDER BY seq";
+    return this.#database.all(sql, run, scope);
+  }
+
+  scopes(run: string): string[] {
+    const rows = this.#database.all<{ scope: string }>("SELECT DISTINCT scope FROM checkpoints WHERE run = ?", run);
+    return rows.map(({ scope }) => scope);
+  }
+
+  forget({ seq }: Pick<Checkpoint, "seq">): void {
+    this.#database.run("DELETE FROM checkpoints WHERE seq = ?", seq);
+  }
+}

@@ -1,0 +1,166 @@
+import { messageOf, SkillcellError } from "../contract/errors.js";
+import { formatPath, isRecord, setOwn } from "../contract/json.js";
+import { MAX_INPUT_BYTES } from "../contract/limits.js";
+import { didYouMean } from "../contract/nearest.js";
+import { formatSize } from "../contract/units.js";
+import type { Expression } from "../contract/workflow.js";
+import { Library } from "./filters.js";
+
+/** What `steps.<name>` is for a step that did not run. Reading through its output gives `undefined`, and no error. */
+export const SKIPPED = Object.freeze({ skipped: true, output: null });
+
+const MAX_RANGE = 1_000_000;
+
+export interface Scope {
+  names: Record<string, unknown>;
+  /** What `"now" | date` means. */
+  now: number;
+  /** Makes any undefined name `undefined`. */
+  isLenient?: boolean;
+}
+
+/** A fault of an expression's own, as against one of whatever gave its values. */
+export class ExpressionFault extends Error {
+  readonly hint: string;
+  /** The first key of the path that led nowhere. */
+  readonly root: unknown;
+
+  constructor(message: string, hint = "", root?: unknown) {
+    super(message);
+    this.hint = hint;
+    this.root = root;
+  }
+}
+
+/** Unlike in Liquid, an object has no `size` but a field of that name. */
+function member(holder: unknown, key: unknown): unknown {
+  if (isRecord(holder)) return Object.hasOwn(holder, String(key)) ? holder[String(key)] : undefined;
+  if (key === "size") return typeof holder === "string" || Array.isArray(holder) ? holder.length : undefined;
+  const at = key === "first" ? 0 : key === "last" ? -1 : key;
+  return Array.isArray(holder) && Number.isInteger(at) ? holder.at(at as number) : undefined;
+}
+
+const isTrue = (value: unknown): boolean => value !== false && value !== null && value !== undefined;
+const textOf = (value: unknown): string =>
+  typeof value === "string" ? value : value === null ? "" : JSON.stringify(value);
+
+class Evaluation {
+  readonly #scope: Scope;
+  #library: Library | undefined;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  value(node: Expression, isLenient: boolean): unknown {
+    const of = (inner: Expression) => this.value(inner, isLenient);
+    switch (node.is) {
+      case "value":
+        return node.value;
+      case "word":
+        return "";
+      case "path":
+        return this.#path(node, isLenient);
+      case "range":
+        return this.#range(of(node.low), of(node.high));
+      case "operator":
+        return this.#operate(node, isLenient);
+      case "filter":
+        return this.#filter(node, isLenient);
+      case "list":
+        return node.items.map(of).filter((item) => item !== undefined);
+      case "text": {
+        const parts = node.parts.map(of);
+        return parts.includes(undefined) ? undefined : this.#join(parts.map(textOf));
+      }
+      case "record": {
+        const record = {};
+        for (const [name, field] of node.fields) {
+          const value = of(field);
+          if (value !== undefined) setOwn(record, name, value);
+        }
+        return record;
+      }
+    }
+  }
+
+  #path({ from, keys }: Expression & { is: "path" }, isLenient: boolean): unknown {
+    let node = from ? this.value(from, isLenient) : this.#scope.names;
+    let above: unknown;
+    const walked: PropertyKey[] = [];
+    for (const written of keys) {
+      const key = typeof written === "object" ? this.value(written, isLenient) : written;
+      if (node === undefined || key === undefined || (node === null && above === SKIPPED)) return undefined;
+      [above, node] = [node, member(node, key)];
+      walked.push(typeof key === "number" ? key : String(key));
+      if (node !== undefined || isLenient) continue;
+      const guess = isRecord(above) ? didYouMean(String(key), Object.keys(above)) : undefined;
+      const hint = guess ?? "Where it may be absent, add `| default: …`.";
+      throw new ExpressionFault(`\`${formatPath(walked)}\` is not defined`, hint, walked[0]);
+    }
+    return node;
+  }
+
+  #join(texts: string[]): string {
+    const length = texts.reduce((sum, text) => sum + text.length, 0);
+    if (length > MAX_INPUT_BYTES) throw new ExpressionFault(`a text may hold ${formatSize(MAX_INPUT_BYTES)}`);
+    return texts.join("");
+  }
+
+  #range(low: unknown, high: unknown): number[] | undefined {
+    if (low === undefined || high === undefined) return undefined;
+    if (!Number.isInteger(low) || !Number.isInteger(high)) throw new ExpressionFault("a range needs two whole numbers");
+    const length = (high as number) - (low as number) + 1;
+    if (length > MAX_RANGE) throw new ExpressionFault(`a range may hold ${MAX_RANGE} numbers`);
+    this.#using((library) => library.spend(Math.max(0, length) * 16));
+    return Array.from({ length }, (_item, at) => (low as number) + at);
+  }
+
+  /** `and` and `or` stop early, so the left side can guard a name on the right. */
+  #operate({ name, operands }: Expression & { is: "operator" }, isLenient: boolean): unknown {
+    const holds = (operand: Expression) => isTrue(this.value(operand, isLenient));
+    if (name === "and") return operands.every(holds);
+    if (name === "or") return operands.some(holds);
+    if (name === "not") return !operands.some(holds);
+    const values = operands.map((each) =>
+      each.is === "word" ? this.#using((library) => library.word(each.word)) : this.value(each, isLenient),
+    );
+    if (name === "==" || name === "!=")
+      return this.#using((library) =>
+        library.operate(
+          name,
+          values.map((value) => value ?? null),
+        ),
+      );
+    return !values.includes(undefined) && this.#using((library) => library.operate(name, values));
+  }
+
+  #filter({ name, input, args }: Expression & { is: "filter" }, isLenient: boolean): unknown {
+    const value = this.value(input, isLenient || name === "default");
+    if (name === "default") {
+      // Liquid's would replace `false` too, and so turn a switch that was set off back on.
+      const isEmpty = value === undefined || value === null || value === "" || (Array.isArray(value) && !value.length);
+      return isEmpty ? args[0] && this.value(args[0].value, isLenient) : value;
+    }
+    const values = args.map((each) => this.value(each.value, isLenient));
+    if (value === undefined || values.includes(undefined)) return undefined;
+    const given = values.map((each, at) => (args[at]?.name === undefined ? each : [args[at].name, each]));
+    const result = this.#using((library) => library.filter(name, value, given)) ?? null;
+    if (typeof result === "number" && !Number.isFinite(result)) throw new ExpressionFault(`\`${name}\` gave ${result}`);
+    return result;
+  }
+
+  #using<Value>(work: (library: Library) => Value): Value {
+    this.#library ??= new Library(this.#scope.names, this.#scope.now);
+    try {
+      return work(this.#library);
+    } catch (error) {
+      throw error instanceof SkillcellError ? error : new ExpressionFault(messageOf(error));
+    }
+  }
+}
+
+/** The value, with its type kept. It is `undefined` where it reads through a skipped step. */
+export function evaluate(expression: Expression, scope: Scope): unknown {
+  return new Evaluation(scope).value(expression, scope.isLenient === true);
+}

@@ -1,0 +1,21 @@
+import { ANY, itemOf, listShape, NUMBER, type Shape } from "./shape.js";
+
+const GIVES_NUMBER =
+  /^(?:size|abs|at_least|at_most|ceil|floor|divided_by|minus|plus|modulo|times|round|sum|to_integer)$/;
+const GIVES_TEXT =
+  /^(?:append|prepend|upcase|downcase|capitalize|[lr]?strip|join|json|escape|slugify|url_\w+|base64_\w+|re(?:place|move)\w*|truncate\w*)$/;
+const GIVES_LIST = /^(?:map|concat|push|unshift|group_by\w*)$/;
+const KEEPS_ITEMS = /^(?:where\w*|reject\w*|sort\w*|reverse|uniq|compact|pop|shift)$/;
+
+export const TEXT: Shape = { types: ["string"] };
+export const BOOLEAN: Shape = { types: ["boolean"] };
+
+/** What a Liquid filter may give. They take a lone value for a list of one, so that counts as an item too. */
+export function filterShape(name: string, input: Shape, args: Shape[], isList: boolean): Shape {
+  if (name === "default") return { any: [input, args[0] ?? ANY] };
+  if (name === "split") return listShape(TEXT);
+  if (name === "slice") return isList ? input : { any: [TEXT, listShape(ANY)] };
+  if (KEEPS_ITEMS.test(name)) return listShape(isList ? itemOf(input) : ANY);
+  if (GIVES_LIST.test(name)) return listShape(ANY);
+  return GIVES_NUMBER.test(name) ? NUMBER : GIVES_TEXT.test(name) ? TEXT : ANY;
+}

@@ -1,0 +1,127 @@
+import { formatPath } from "../../contract/json.js";
+import { didYouMean, listOf } from "../../contract/nearest.js";
+import type { Expression } from "../../contract/workflow.js";
+import { BOOLEAN, filterShape, TEXT } from "./filter-shapes.js";
+import {
+  ANY,
+  fieldOf,
+  isUndeclared,
+  itemOf,
+  listShape,
+  NEVER,
+  NUMBER,
+  namesOf,
+  recordShape,
+  type Shape,
+  typesInWords,
+  typesOf,
+  valueShape,
+} from "./shape.js";
+
+export type Say = (level: "errors" | "warnings", line: number, message: string, hint?: string) => void;
+
+/** What an expression can read at one place in a workflow. */
+export interface Sight {
+  names: Map<string, Shape>;
+  /** The steps that have ended by then. */
+  steps: Map<string, Shape>;
+  allSteps: string[];
+  say: Say;
+}
+
+const ELSEWHERE: Record<string, string> = {
+  item: "`item` is known in the `input`, `fallback` and `undo` of a step with `each`. To leave items out, filter the list.",
+  error: "`error` is known in a `fallback`.",
+};
+
+export function fieldHint(name: string, shape: Shape): string | undefined {
+  const names = namesOf(shape);
+  return didYouMean(name, names) ?? (names.length > 0 ? `Its fields are ${listOf(names.slice(0, 20))}.` : undefined);
+}
+
+function memberOf(shape: Shape, key: string | number): Shape {
+  const types = typesOf(shape);
+  const hasSize = key === "size" && (types.includes("array") || types.includes("string"));
+  const isItem = typeof key === "number" || key === "first" || key === "last";
+  return { any: [fieldOf(shape, String(key)), hasSize ? NUMBER : NEVER, isItem ? itemOf(shape) : NEVER] };
+}
+
+function pathShape({ from, keys }: Expression & { is: "path" }, sight: Sight, line: number, isLenient: boolean): Shape {
+  const fault = (message: string, hint?: string, isSure = !isLenient) => {
+    sight.say(isSure ? "errors" : "warnings", line, message, hint);
+    return ANY;
+  };
+  const [root, step] = keys;
+  const names = new Map([...sight.names, ["steps", recordShape(sight.steps)]]);
+  if (!from && typeof root === "string" && !names.has(root)) {
+    const guess = sight.allSteps.includes(root) ? `Did you mean \`steps.${root}\`?` : didYouMean(root, names.keys());
+    const hint = Object.hasOwn(ELSEWHERE, root) ? ELSEWHERE[root] : guess;
+    return fault(
+      `\`${root}\` names nothing here.`,
+      hint ?? `The names are ${listOf(names.keys())}. Put text in quotes.`,
+    );
+  }
+  if (!from && root === "steps" && typeof step === "string" && !sight.steps.has(step)) {
+    return sight.allSteps.includes(step)
+      ? fault(
+          `The step \`${step}\` has not ended by then.`,
+          "Read only steps that come earlier, outside this group.",
+          true,
+        )
+      : fault(
+          `There is no step \`${step}\`.`,
+          didYouMean(step, sight.allSteps) ?? `The steps are ${listOf(sight.allSteps)}.`,
+        );
+  }
+  let shape = from ? shapeOf(from, sight, line, isLenient) : recordShape(names);
+  for (const [at, key] of keys.entries()) {
+    if (typeof key === "object") {
+      shapeOf(key, sight, line, isLenient);
+      shape = ANY;
+      continue;
+    }
+    const holder = `\`${formatPath(keys.slice(0, at).map((each) => (typeof each === "object" ? "…" : each))) || "It"}\``;
+    const member = memberOf(shape, key);
+    const types = typesOf(shape);
+    if (typesOf(member).length === 0) {
+      const what = types.includes("object") ? "" : ` is ${typesInWords(shape)}, and`;
+      const listHint = types.includes("array") ? `Pick an item with \`[0]\`, or use \`| map: "${key}"\`.` : undefined;
+      return fault(`${holder}${what} has no field \`${key}\`.`, fieldHint(String(key), shape) ?? listHint);
+    }
+    if (!types.includes("array") && isUndeclared(shape, String(key)))
+      fault(`The schema of ${holder} names no field \`${key}\`.`, fieldHint(String(key), shape), false);
+    shape = member;
+  }
+  return shape;
+}
+
+/** What an expression may give. It reports each name in it that cannot be there. */
+export function shapeOf(node: Expression, sight: Sight, line: number, isLenient = false): Shape {
+  const of = (inner: Expression & { line?: number }) => shapeOf(inner, sight, inner.line ?? line, isLenient);
+  switch (node.is) {
+    case "value":
+      return valueShape(node.value);
+    case "word":
+      return TEXT;
+    case "path":
+      return pathShape(node, sight, line, isLenient);
+    case "range":
+      [node.low, node.high].forEach(of);
+      return listShape({ types: ["integer"] });
+    case "operator":
+      node.operands.forEach(of);
+      return BOOLEAN;
+    case "text":
+      node.parts.forEach(of);
+      return TEXT;
+    case "list":
+      return listShape(node.items.length > 0 ? { any: node.items.map(of) } : ANY);
+    case "record":
+      return recordShape(new Map(node.fields.map(([name, field]) => [name, of(field)])));
+    case "filter": {
+      const input = shapeOf(node.input, sight, line, isLenient || node.name === "default");
+      const args = node.args.map(({ value }) => of(value));
+      return filterShape(node.name, input, args, typesOf(input).join() === "array");
+    }
+  }
+}

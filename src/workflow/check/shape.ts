@@ -1,0 +1,116 @@
+import type { JsonSchema } from "../../contract/contract.js";
+import { isRecord } from "../../contract/json.js";
+import { resolveLocalRef } from "../../contract/schema-fields.js";
+
+/* What a value may be. Every answer here errs towards "it may": a keyword that is not understood forbids nothing. */
+
+const TYPES = ["string", "integer", "fraction", "boolean", "null", "array", "object"] as const;
+export type Type = (typeof TYPES)[number];
+
+export interface Leaf {
+  types: readonly Type[];
+  values?: unknown[];
+  names?: string[];
+  required?: string[];
+  hasDefault?: boolean;
+  /** Whether it says that there may be fields beyond its names. */
+  isOpen?: boolean;
+  field?(name: string): Shape;
+  item?(): Shape;
+}
+
+export type Shape = Leaf | { all: Shape[] } | { any: Shape[] };
+
+export const ANY: Shape = { types: TYPES, isOpen: true };
+export const NEVER: Shape = { any: [] };
+export const NUMBER: Shape = { types: ["integer", "fraction"] };
+
+/** Past this many references and alternatives in one place, the rest is anything. */
+const MAX_NODES = 200;
+
+export function typeOf(value: unknown): Type {
+  if (typeof value === "number") return Number.isInteger(value) ? "integer" : "fraction";
+  return value === null ? "null" : Array.isArray(value) ? "array" : (typeof value as Type);
+}
+
+export const valueShape = (value: unknown): Shape => ({ types: [typeOf(value)], values: [value] });
+export const listShape = (item: Shape): Shape => ({ types: ["array"], item: () => item });
+
+export function recordShape(fields: Map<string, Shape>): Shape {
+  return { types: ["object"], names: [...fields.keys()], field: (name) => fields.get(name) ?? NEVER };
+}
+
+function leafOf(node: Record<string, unknown>, root: JsonSchema): Leaf {
+  const properties = isRecord(node.properties) ? node.properties : {};
+  const values = "const" in node ? [node.const] : Array.isArray(node.enum) ? node.enum : undefined;
+  const named = [node.type ?? TYPES, node.nullable ? "null" : []].flat();
+  const allowed = TYPES.filter((type) => named.includes(type) || (named.includes("number") && /^[if]/.test(type)));
+  const others = node.patternProperties ? true : node.additionalProperties;
+  return {
+    types: allowed.filter((type) => !values || values.some((value) => typeOf(value) === type)),
+    values,
+    names: Object.keys(properties),
+    required: Array.isArray(node.required) ? node.required : [],
+    hasDefault: "default" in node,
+    isOpen: Boolean(others ?? node.unevaluatedProperties),
+    field: (name) => schemaShape(root, Object.hasOwn(properties, name) ? properties[name] : (others ?? true)),
+    item: () => schemaShape(root, node.prefixItems ? true : (node.items ?? true)),
+  };
+}
+
+export function schemaShape(root: JsonSchema = true, schema: unknown = root, budget = { left: MAX_NODES }): Shape {
+  if (schema === false) return NEVER;
+  // An inner `$id` changes what the references under it mean.
+  if (!isRecord(schema) || budget.left-- <= 0 || (schema !== root && "$id" in schema)) return ANY;
+  const inner = (members: unknown) => (members as unknown[]).map((member) => schemaShape(root, member, budget));
+  const all = [
+    leafOf(schema, root),
+    ...inner("$ref" in schema ? [resolveLocalRef(root, schema.$ref) ?? true] : []),
+    ...inner(Array.isArray(schema.allOf) ? schema.allOf : []),
+    ...[schema.anyOf, schema.oneOf].filter(Array.isArray).map((members) => ({ any: inner(members) })),
+  ];
+  return { all };
+}
+
+export function leavesOf(shape: Shape): Leaf[] {
+  return "all" in shape ? shape.all.flatMap(leavesOf) : "any" in shape ? shape.any.flatMap(leavesOf) : [shape];
+}
+
+/** Whether a test of leaves holds of the whole: of all its parts, or of any of its alternatives. */
+export function allows(shape: Shape, test: (leaf: Leaf) => boolean): boolean {
+  if ("all" in shape) return shape.all.every((part) => allows(part, test));
+  return "any" in shape ? shape.any.some((part) => allows(part, test)) : test(shape);
+}
+
+export const typesOf = (shape: Shape): Type[] =>
+  TYPES.filter((type) => allows(shape, (leaf) => leaf.types.includes(type)));
+export const namesOf = (shape: Shape): string[] => [...new Set(leavesOf(shape).flatMap(({ names = [] }) => names))];
+
+function within(shape: Shape, type: Type, pick: (leaf: Leaf) => Shape | undefined): Shape {
+  if (leavesOf(shape).length > MAX_NODES * 5) return ANY;
+  const map = (part: Shape): Shape => {
+    if ("all" in part) return { all: part.all.map(map) };
+    if ("any" in part) return { any: part.any.map(map) };
+    return part.types.includes(type) ? (pick(part) ?? ANY) : NEVER;
+  };
+  return map(shape);
+}
+
+export const fieldOf = (shape: Shape, name: string): Shape => within(shape, "object", (leaf) => leaf.field?.(name));
+export const itemOf = (shape: Shape): Shape => within(shape, "array", (leaf) => leaf.item?.());
+
+/** A field that no schema names, though they name others and do not say that there may be more. */
+export function isUndeclared(shape: Shape, name: string): boolean {
+  const names = namesOf(shape);
+  return names.length > 0 && !names.includes(name) && !leavesOf(shape).some(({ isOpen }) => isOpen);
+}
+
+export function typesInWords(shape: Shape): string {
+  const words = { string: "text", integer: "a whole number", fraction: "a number", boolean: "a boolean", null: "null" };
+  const all = { ...words, array: "a list", object: "an object" };
+  const types = typesOf(shape);
+  return types
+    .filter((type) => type !== "integer" || !types.includes("fraction"))
+    .map((type) => all[type])
+    .join(" or ");
+}

@@ -1,0 +1,55 @@
+import type { Failure } from "../contract/errors.js";
+import type { Template } from "../contract/workflow.js";
+import { ExpressionFault, evaluate, type Scope } from "../template/evaluate.js";
+
+/** A step, or one item of it. */
+export interface Place {
+  step: string;
+  item?: number;
+}
+
+/** Ends a run's steps, and has those that finished undone. */
+export class StepFailure extends Error {
+  readonly failure: Failure;
+
+  constructor(failure: Failure) {
+    super(failure.message);
+    this.failure = failure;
+  }
+}
+
+export const labelOf = ({ step, item }: Place): string => (item === undefined ? step : `${step}[${item}]`);
+
+const sentence = (text: string): string => (/[.!?。]$/.test(text) ? text : `${text}.`);
+
+/** It keeps the code of the skill's own error. `last` is that of the last fallback. */
+export function callFailure(place: Place, error: Failure, attempts: number, last?: Failure): StepFailure {
+  const tries = `${attempts} attempt${attempts === 1 ? "" : "s"}`;
+  const fallback = last ? ` Its fallback failed too: ${sentence(last.message)}` : "";
+  const { item: _inner, ...details } = error.details;
+  return new StepFailure({
+    ...error,
+    message: `Step \`${labelOf(place)}\` failed after ${tries}: ${sentence(error.message)}${fallback}`,
+    details: { ...details, ...place, attempts },
+  });
+}
+
+/** Without a place, the fault is in the `result`. */
+export function templateFailure(place: Place | undefined, line: number, fault: ExpressionFault): StepFailure {
+  const subject = place ? `Step \`${labelOf(place)}\`` : "The `result`";
+  return new StepFailure({
+    code: fault.root === "input" ? "invalid_input" : "skill_failed",
+    message: `${subject} cannot be worked out (line ${line}): ${fault.message}.`,
+    hint: fault.hint,
+    retryable: false,
+    details: { type: "expression", ...place, attempts: 0, line },
+  });
+}
+
+export function fill(template: Template, scope: Scope, place?: Place): unknown {
+  try {
+    return evaluate(template, scope);
+  } catch (error) {
+    throw error instanceof ExpressionFault ? templateFailure(place, template.line, error) : error;
+  }
+}

@@ -1,0 +1,104 @@
+import { Cancellation } from "../contract/cancellation.js";
+import { type ErrorCode, type Failure, toFailure } from "../contract/errors.js";
+import type { CallStep, Outcome, SkillCall, StepState } from "../contract/workflow.js";
+import type { Scope } from "../template/evaluate.js";
+import type { Attempt, Engine } from "./engine.js";
+import { callFailure, fill, type Place, StepFailure } from "./failure.js";
+
+const LONGEST_BACKOFF_MS = 5 * 60_000;
+/** A person's no, and code that is not what was approved, are not for a workflow to work around. */
+const FINAL: ErrorCode[] = ["cancelled", "confirmation_required", "approval_required", "untrusted", "integrity"];
+
+/** What the units of one step share. */
+export interface Progress {
+  engine: Engine;
+  state: StepState;
+  update(change: Partial<StepState>): void;
+}
+
+export function throwIfCancelled({ reason }: Cancellation): void {
+  if (reason) throw new StepFailure(toFailure(reason));
+}
+
+/** A step, or one item of it: what is retried, falls back and is undone. */
+export class Unit {
+  readonly place: Place;
+  readonly key: string;
+  readonly progress: Progress;
+  /** Whether a skill gave its output. A fallback's value leaves nothing to undo. */
+  hasActed = false;
+  readonly #step: CallStep;
+  readonly #scope: Scope;
+  #attempts = 0;
+  #output: unknown;
+
+  constructor(step: CallStep, item: number | undefined, scope: Scope, progress: Progress) {
+    this.place = item === undefined ? { step: step.name } : { step: step.name, item };
+    this.key = item === undefined ? step.name : `${step.name}@${item}`;
+    this.progress = progress;
+    this.#step = step;
+    this.#scope = scope;
+  }
+
+  async run(cancellation: Cancellation): Promise<unknown> {
+    const first = await this.#call(this.#step.call, "call", this.#scope, cancellation);
+    if ("output" in first) return this.#acted(first.output);
+    let last: Failure | undefined;
+    for (const [at, other] of this.#step.fallback.entries()) {
+      const { code, message, details } = last ?? first.error;
+      if (FINAL.includes(code)) break;
+      const scope = { ...this.#scope, names: { ...this.#scope.names, error: { code, message, details } } };
+      const outcome =
+        "value" in other
+          ? { output: fill(other.value, scope, this.place) ?? null }
+          : await this.#call(other, `fallback ${at + 1}`, scope, cancellation);
+      if ("error" in outcome) {
+        last = outcome.error;
+        continue;
+      }
+      this.progress.update({ fallbacks: (this.progress.state.fallbacks ?? 0) + 1, reason: first.error.message });
+      return "value" in other ? outcome.output : this.#acted(outcome.output);
+    }
+    throw callFailure(this.place, first.error, this.#attempts, last);
+  }
+
+  /** Here `steps.<its name>.output` is this unit's own. Nothing cancels it. Gives the error, if it failed. */
+  async undo(undo: SkillCall): Promise<Failure | undefined> {
+    const { names, now } = this.#scope;
+    const steps = { ...(names.steps as object), [this.#step.name]: { skipped: false, output: this.#output } };
+    try {
+      const outcome = await this.#call(undo, "undo", { names: { ...names, steps }, now }, new Cancellation());
+      return "error" in outcome ? outcome.error : undefined;
+    } catch (error) {
+      if (error instanceof StepFailure) return error.failure;
+      throw error;
+    }
+  }
+
+  #acted(output: unknown): unknown {
+    this.hasActed = true;
+    this.#output = output;
+    return output;
+  }
+
+  async #call(call: SkillCall, role: Attempt["role"], scope: Scope, cancellation: Cancellation): Promise<Outcome> {
+    const { engine, state, update } = this.progress;
+    const { skill, timeoutMs, confirm, retry } = call;
+    const input = fill(call.input, scope, this.place) ?? {};
+    for (let count = 1; ; count++) {
+      throwIfCancelled(cancellation);
+      if (role === "call") {
+        this.#attempts = count;
+        update({ attempts: state.attempts + 1 });
+      }
+      const attempt = { step: state.name, unit: this.key, role, attempt: count, skill, input, timeoutMs, confirm };
+      const outcome = await engine.call(attempt, cancellation);
+      if ("output" in outcome) return outcome;
+      throwIfCancelled(cancellation);
+      if (!retry || count >= retry.attempts || !outcome.error.retryable) return outcome;
+      update({ reason: outcome.error.message });
+      const delay = Math.min(retry.delayMs * retry.backoff ** (count - 1), Math.max(retry.delayMs, LONGEST_BACKOFF_MS));
+      await engine.sleep(Math.round(delay), attempt, cancellation);
+    }
+  }
+}
