@@ -181,6 +181,8 @@ async function buildSkill(name) {
     format: "esm",
     platform: "browser",
     conditions: ["worker", "module"],
+    // A library takes `Buffer` as a shortcut where it finds one, and Deno's is slower than the way around.
+    define: { Buffer: "undefined" },
     minify: true,
   });
 }
