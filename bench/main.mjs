@@ -17,6 +17,9 @@ const BENCHMARKS = {
   overload: "./doors.mjs",
   addSkills: "./install.mjs",
   signedSkill: "./install.mjs",
+  workflowStep: "./workflows.mjs",
+  largeEach: "./workflows.mjs",
+  largeBundle: "./workflows.mjs",
   hostMemory: "./memory.mjs",
   idleCell: "./memory.mjs",
 };

@@ -19,6 +19,8 @@ test.for([
     ["./execution-block", "--text", "a", "--top", "0"],
     { status: 2, error: { code: "invalid_input", details: { field: "top" } } },
   ],
+  [["./workflows/named-steps.yaml"], { output: { total: "3", top: { red: 2 } } }],
+  [["./workflows/named-outputs.yaml", "--path", "notes.md"], { output: { total: "2", top: { red: 2 } } }],
 ])("run %j", async ([args, expected]) => {
   expect(await samples().json(["run", ...args])).toMatchObject(expected);
 });

@@ -41,3 +41,16 @@ test("long work shows its progress, and Ctrl-C cancels it", async (context) => {
   await shows("[cancelled]");
   expect(await status).toBe(130);
 });
+
+test("a workflow shows its steps as they go, and asks before one that needs confirming", async (context) => {
+  const steps = [{ skill: "quick", confirm: true }, { skill: "stuck" }, { name: "later", skill: "quick" }];
+  const world = new World({ "flow.yaml": { steps } })
+    .skill("quick", "return 1")
+    .skill("stuck", "await new Promise(() => {})");
+  const { shows, type, status } = atTerminal(context, world, "skillcell run ./flow.yaml");
+  await shows("Run it?");
+  type("y");
+  for (const line of ["done     quick", "running  stuck", "pending  later"]) await shows(line);
+  type("\x03");
+  expect(await status).toBe(130);
+});

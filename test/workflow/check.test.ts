@@ -1,0 +1,115 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Host } from "../../src/runtime/host.js";
+import { checkWorkflowText } from "../../src/runtime/workflow/static-check.js";
+import { CHECKOUT, World } from "../support/world.js";
+
+const closed = (properties, required = []) => ({ type: "object", properties, required, additionalProperties: false });
+const [text, count] = [{ type: "string" }, { type: "integer" }];
+
+function library() {
+  return new World()
+    .skill("page", "await context.fs.writeFile('ran', ''); return { body: '', status: 1, links: [] }", {
+      version: "1.2.0",
+      permissions: ["fs-write"],
+      input: closed({ url: text, depth: count, mode: { enum: ["fast", "full"] } }, ["url"]),
+      output: closed({
+        body: text,
+        status: count,
+        size: text,
+        links: { type: "array", items: closed({ href: text }) },
+      }),
+    })
+    .skill("loose", "return input", {
+      output: { anyOf: [closed({ a: text }), closed({ b: { type: ["number", "null"] } })] },
+    })
+    .skill("any", "return input");
+}
+
+function check(steps, world = library()) {
+  const host = new Host({ workspace: world.workspace, home: world.home }, false);
+  onTestFinished(() => host.close());
+  return checkWorkflowText(host, `steps:\n  - { name: first, skill: page, input: { url: a } }\n${steps}\n`);
+}
+
+test.for([
+  ["  - skill: pgae", "no skill named `pgae`", "`page`"],
+  ["  - { skill: page@^2, input: { url: a } }", "in the range `^2`", "1.2.0"],
+  ["  - { skill: 'page:more' }", "no action `more`", ""],
+  ["  - skill: page", "needs `url`", ""],
+  ["  - { skill: page, input: { url: a, dpeth: 1 } }", "no field `dpeth`", "`depth`"],
+  ["  - { skill: page, input: { url: a, mode: slow } }", "cannot be `slow`", "`fast`"],
+  ["  - { skill: page, input: { url: '{{ steps.frist.output.body }}' } }", "no step `frist`", "`first`"],
+  ["  - { skill: page, input: { url: '{{ steps.first.output.bdoy }}' } }", "no field `bdoy`", "`body`"],
+  ["  - { skill: page, input: { url: '{{ steps.first.output.status }}' } }", "must be text", ""],
+  ["  - { skill: page, input: { url: a, depth: '{{ steps.first.output.size }}' } }", "must be a whole number", ""],
+  ["  - { skill: any, each: steps.first.output.links, input: '{{ item.herf }}' }", "no field `herf`", "`href`"],
+  ["  - { skill: any, each: steps.first.output.body }", "must be a list", ""],
+  ["  - { skill: any, input: '{{ item }}' }", "`item` names nothing", "`each`"],
+  ["  - { skill: any, input: '{{ steps.any.output }}' }", "has not ended", ""],
+  ["  - { skill: any, when: steps.first.output.body }", "must be a boolean", ""],
+  ["  - { skill: any, when: '{{ input.n }} > 0' }", "mixes text", ""],
+  ["  - { skill: any, when: input.a and input.b or input.c }", "mixes `and` with `or`", "parentheses"],
+  ["  - { skill: any, input: '{{ input.a | upcaes }}' }", "no filter", "`upcase`"],
+  ["  - { skill: any, input: { url: {{ input.url }} } }", "starts a mapping", "quotes"],
+  ["  - { skill: any, retyr: 3 }", "not a known key", "`retry`"],
+  ["  - { skill: any, name: first }", "another step has that name", ""],
+  ["  - { skill: '{{ input.skill }}' }", "cannot be a template", ""],
+  ["  - { skill: any, undo: { skill: page } }", "needs `url`", ""],
+  ["result: '{{ $.title }}'", "no earlier step names", ""],
+])("refuses %s", async ([steps, message, hint]) => {
+  const { errors } = await check(steps);
+  expect(errors).toMatchObject([{ line: 3, message: expect.stringContaining(message) }]);
+  expect(errors[0].hint ?? "").toContain(hint);
+});
+
+test.for([
+  "  - { skill: any }\n  - { skill: page, input: { url: '{{ steps.any.output.a.b[0] }}' } }",
+  "  - { skill: any }\n  - { skill: page, input: '{{ steps.any.output }}' }",
+  "  - { skill: loose }\n  - { skill: page, input: { url: '{{ steps.loose.output.a }}', depth: '{{ steps.loose.output.b }}' } }",
+  "  - { skill: page, input: { url: 'at {{ steps.first.output.status }}', depth: '{{ steps.first.output.links.size }}' } }",
+  "  - { skill: page, input: { url: '{{ steps.first.output.size }}' }, fallback: [{ value: { other: 1 } }] }\nresult: '{{ steps.page.output.other }}'",
+  "  - { skill: any, when: '(input.a and input.b) or not input.c' }",
+  "  - { skill: any, when: '{{ steps.first.output.links | len > 0 }}' }",
+])("accepts %s", async (steps) => {
+  expect(await check(steps)).toMatchObject({ errors: [], warnings: [] });
+});
+
+test("a text's steps cannot have files read from outside the workspace", async () => {
+  const world = library().write({ "../private/notes.yaml": "password: [hunter2" });
+  expect((await check("  - skill: ../private/notes.yaml", world)).errors).toEqual([]);
+  expect((await check("  - skill: ./missing.yaml", world)).errors).toMatchObject([{ line: 3 }]);
+});
+
+test("`validate` and `run` name the file and line of a fault, in a called workflow too, and nothing runs", async () => {
+  const world = library().write({
+    "a.yaml": "\ufeffsteps:\r\n  - { skill: page, input: { url: a } }\r\n  - skill: ./b.yaml\r\n",
+    "b.yaml": "steps:\n\n\n  - skill: ./a.yaml\n",
+  });
+  const problems = [{ path: world.path("b.yaml"), line: 4, message: "This step makes a cycle: `a` → `b` → `a`." }];
+  expect(await world.json(["validate", "./a.yaml"])).toMatchObject({ status: 2, problems });
+  expect(await world.error("./a.yaml", {}, { yes: true })).toMatchObject({
+    code: "invalid_manifest",
+    details: { problems },
+  });
+  expect(world.tree()).not.toHaveProperty("ran");
+});
+
+test("a passed check is made again when a step's skill changes", async () => {
+  const world = library().write({ "a.yaml": { steps: [{ skill: "any", input: { a: 1 } }] } });
+  await expect.poll(() => world.output("./a.yaml")).toEqual({ a: 1 });
+  world.skill("any", "return input", { input: closed({ b: count }) });
+  expect((await world.error("./a.yaml")).code).toBe("invalid_manifest");
+});
+
+test("the guide's workflow passes, and its misspelling is found", async () => {
+  const guide = readFileSync(join(CHECKOUT, "docs/workflows.md"), "utf8");
+  const [yaml, shown] = ["yaml", "console"].map((kind) => guide.split(`\`\`\`${kind}\n`)[1].split("```")[0]);
+  const world = new World({ "links.yaml": yaml });
+  expect(await world.cli(["validate", "--strict", "./links.yaml"])).toMatchObject({ status: 0, stderr: "" });
+  const { stderr } = await world
+    .write({ "links.yaml": yaml.replace(".body", ".bdoy") })
+    .cli(["validate", "./links.yaml"]);
+  expect(stderr.replace(`${world.workspace}/`, "")).toBe(shown.slice(shown.indexOf("\n") + 1));
+});
