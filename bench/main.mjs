@@ -10,6 +10,8 @@ const BENCHMARKS = {
   largeInput: "./scale.mjs",
   largeCatalog: "./scale.mjs",
   largeHistory: "./history.mjs",
+  promptTurn: "./models.mjs",
+  askRanking: "./models.mjs",
   jailStart: "./jail.mjs",
   warmProgram: "./jail.mjs",
   mcpCall: "./doors.mjs",

@@ -43,11 +43,23 @@ const host = {
 };
 
 /** Large packages that few runs need. Each is a file of its own, which is not even read until then. */
-const APART = ["undici", "re2js", "npm-registry-fetch", "npm-pick-manifest", "tar", "yauzl"];
+const APART = [
+  "undici",
+  "re2js",
+  "npm-registry-fetch",
+  "npm-pick-manifest",
+  "tar",
+  "yauzl",
+  "nodemailer",
+  "@ai-sdk/anthropic",
+  "@ai-sdk/openai-compatible",
+];
+
+const apartFile = (name) => `package-${name.replace("@", "").replace("/", "-")}.cjs`;
 
 function buildApart(name) {
   const stdin = { contents: `module.exports = require(${JSON.stringify(name)});`, resolveDir: "." };
-  return bundle({ ...host, stdin, outfile: `dist/package-${name}.cjs`, format: "cjs" });
+  return bundle({ ...host, stdin, outfile: `dist/${apartFile(name)}`, format: "cjs" });
 }
 
 const requireApart = {
@@ -56,7 +68,7 @@ const requireApart = {
     onResolve({ filter: new RegExp(`^(?:${APART.join("|")})$`) }, ({ path }) => ({ path, namespace: "apart" }));
     onResolve({ filter: /./, namespace: "apart" }, ({ path }) => ({ path, external: true }));
     onLoad({ filter: /./, namespace: "apart" }, ({ path }) => ({
-      contents: `module.exports = require("./package-${path}.cjs");`,
+      contents: `module.exports = require("./${apartFile(path)}");`,
     }));
   },
 };

@@ -3,5 +3,6 @@ export type { Context } from "./contract/context.js";
 export type { ErrorCode, Failure } from "./contract/errors.js";
 export type { Problem } from "./contract/problem.js";
 export type { Effect, LogEntry, Progress, Result, RunInfo } from "./contract/result.js";
+export type { Service, ServiceCall } from "./contract/service.js";
 export type { Confirmation, RunOptions, RuntimeOptions } from "./runtime/options.js";
 export { createRuntime, type Runtime, type ToolDefinition } from "./runtime/runtime.js";

@@ -10,7 +10,7 @@ import { readContract } from "../manifest/read-contract.js";
 import { isSkillFileName } from "../manifest/skill-files.js";
 import { TYPES_FILE, typesOf } from "./types.js";
 
-function checkName(name: string): void {
+export function checkName(name: string): void {
   if (isSpecName(name) && [...name].length <= 64) return;
   const better =
     name

@@ -17,6 +17,8 @@ const FAMILIES: Record<string, Family> = {
   cache: () => import("./cache.js"),
   exec: () => import("./exec.js"),
   call: () => import("./call.js"),
+  llm: () => import("./llm/llm.js"),
+  service: () => import("./services/services.js"),
 };
 
 const known = new Map<string, Capability>();
@@ -41,7 +43,8 @@ export function hashAnswer(value: unknown): string {
 const STAGED = /^(?:fs|cache)\./;
 
 function targetOf(values: Record<string, unknown>): string {
-  const target = values.path ?? values.pattern ?? values.url ?? values.host ?? values.program ?? values.skill;
+  const target =
+    values.path ?? values.pattern ?? values.url ?? values.host ?? values.program ?? values.skill ?? values.service;
   return typeof target === "string" ? target : "";
 }
 

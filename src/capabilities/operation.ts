@@ -1,14 +1,17 @@
 import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
+import type { Answer, ToolOffer, Turn, TurnNote } from "../contract/model.js";
 import type { EffectFacts, Traffic } from "../contract/record.js";
 import type { LogEntry, Usage } from "../contract/result.js";
+import type { Service, ServiceCall } from "../contract/service.js";
 import type { CacheTable } from "../database/cache-table.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
 import type { Grant } from "../policy/grant.js";
 import type { ProvenJail } from "../sandbox/jail/jails.js";
 import type { Furniture } from "./jail/mount-plan.js";
+import type { Account } from "./llm/spending.js";
 
 /** What a call holds open or has staged, for one capability. */
 export interface Resource {
@@ -17,6 +20,20 @@ export interface Resource {
   /** The call is over, either way. A promise that this gives is awaited. */
   close?(): unknown;
 }
+
+export interface ModelUse {
+  /** The one model that the user picked. */
+  chosen: string | undefined;
+  /** How long a turn may be reused. */
+  cacheMs: number | undefined;
+  /** The call's own, then those of the calls above it. */
+  accounts(): Account[];
+  /** Puts a turn, with its tokens and its cost, on the call's record. */
+  note(facts: TurnNote, turn: Turn, answer: Answer): void;
+}
+
+/** An entry point as a model's tool. With `isWrapped`, the skill's input is the tool's field `input`. */
+export type SkillOffer = ToolOffer & { reference: string; isWrapped: boolean };
 
 /** All that a capability knows of the call that it serves. */
 export interface Scope {
@@ -31,6 +48,8 @@ export interface Scope {
   traceparent: string | undefined;
   /** Whether a text has the value of a granted variable or a secret in it. */
   holdsHidden(text: string): boolean;
+  /** Puts marks in place of those values. */
+  hide(text: string): string;
   log(entry: Omit<LogEntry, "skill">): void;
   /** What a program of this call's is run with. */
   jailing: {
@@ -40,13 +59,18 @@ export interface Scope {
     contentCache: ContentCache;
   };
   /** Passes an operation of the host's own making through the same point as a skill's request. */
-  carryOut(make: (scope: Scope) => Operation): Promise<unknown>;
+  carryOut(make: (scope: Scope) => Operation, name?: string, values?: Record<string, unknown>): Promise<unknown>;
   config: Config;
   cache: CacheTable;
   /** Names the skill, its caller and the workspace. */
   cacheOwner: string;
   /** Gives the output of a nested call, or throws its error. `step` is a workflow's terms, which no sandbox can make. */
-  call(reference: string, input: unknown, step?: unknown): Promise<unknown>;
+  call(reference: string, input: unknown, terms: { step?: unknown; timeoutMs?: number }): Promise<unknown>;
+  /** The entry points that a reference opens. */
+  describe(reference: string): Promise<SkillOffer[]>;
+  models: ModelUse;
+  /** What the embedding program added, and what a service is told of the call. */
+  services: { added: Record<string, Service>; call: Omit<ServiceCall, "signal"> };
   /** The call's one instance of a class, which may be a `Resource`. */
   use<Kind extends object>(kind: new (scope: Scope) => Kind): Kind;
 }

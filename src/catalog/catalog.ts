@@ -4,6 +4,7 @@ import { SkillcellError } from "../contract/errors.js";
 import type { StoredCopy } from "../contract/installation.js";
 import { didYouMean, listOf } from "../contract/nearest.js";
 import { type Problem, problemError } from "../contract/problem.js";
+import { ASK_ACTION, askAction } from "../contract/prompt.js";
 import { isPathReference, looseName, parseReference } from "../contract/reference.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
@@ -36,7 +37,8 @@ export function actionOf({ skill: { contract }, actionName }: Resolved): Action 
     actionName === undefined
       ? main
       : (actions.find((each) => each.name === actionName) ??
-        actions.find((each) => looseName(each.name ?? "") === looseName(actionName)));
+        actions.find((each) => looseName(each.name ?? "") === looseName(actionName)) ??
+        (actionName === ASK_ACTION ? askAction(contract) : undefined));
   if (action) return action;
   const names = actions.map((each) => `${name}:${each.name}`);
   const hint = names.length > 0 ? `Its actions are ${listOf(names)}.` : `It has none. Run \`${name}\` itself.`;

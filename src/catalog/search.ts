@@ -1,5 +1,6 @@
 import MiniSearch from "minisearch";
 import { stemmer } from "stemmer";
+import type { Contract } from "../contract/contract.js";
 
 export interface Searchable {
   name: string;
@@ -31,6 +32,23 @@ function processTerm(term: string): string | null {
     .normalize("NFD")
     .replace(/[\u0300-\u036f]/g, "");
   return FILLER.has(word) ? null : stemmer(word);
+}
+
+/** The terms that say something: a lone Chinese character or letter does not. */
+export function termsOf(text: string): Set<string> {
+  return new Set(
+    tokenize(text)
+      .flatMap((term) => processTerm(term) ?? [])
+      .filter((term) => term.length > 1),
+  );
+}
+
+/** A skill is found by its actions too. */
+export function searchableOf({ name, description, triggers, actions }: Contract): Searchable {
+  const more = actions.map(
+    (action) => `${action.name} ${action.description === description ? "" : action.description}`,
+  );
+  return { name, description: [description, ...more].join(" "), triggers };
 }
 
 /** Ranks by name, triggers and description. */

@@ -7,6 +7,7 @@ import { findCommand } from "./command-word.js";
 import { add } from "./commands/add.js";
 import { adopt } from "./commands/adopt.js";
 import { approve } from "./commands/approve.js";
+import { ask } from "./commands/ask.js";
 import { callerList } from "./commands/caller/list.js";
 import { callerAdd, callerRevoke, callerRotate, callerUpdate } from "./commands/caller/manage.js";
 import { completion } from "./commands/completion.js";
@@ -49,6 +50,7 @@ import { printJson, printText } from "./terminal.js";
 
 export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   RUN_USAGE,
+  ask,
   list,
   search,
   info,

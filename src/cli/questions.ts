@@ -67,3 +67,12 @@ export async function askSome(
   }));
   return (await ask<string[]>((streams) => clack.multiselect({ message, options, ...streams }), signal)) ?? [];
 }
+
+/** Gives the index of the choice. The last choice is the first to be marked, so that a stray Enter picks no other. */
+export function askWhich(message: string, choices: string[], signal: AbortSignal): Promise<number | undefined> {
+  const options = choices.map((label, value) => ({ value, label: printable(oneLine(label)) }));
+  return ask<number>(
+    (streams) => clack.select({ message, options, initialValue: options.length - 1, ...streams }),
+    signal,
+  );
+}

@@ -24,6 +24,7 @@ export interface Context {
   ): Promise<{ exitCode: number; stdout: string; stderr: string }>;
   /** Gives the other skill's output, or throws its error. */
   call<Output = unknown>(skill: string, input?: unknown): Promise<Output>;
+  /** With a `schema`, `object` is an answer that fits it. */
   llm: {
     generate(request: {
       prompt: string;

@@ -2,6 +2,7 @@ import type { Installation } from "./installation.js";
 import type { Limits } from "./limits.js";
 import type { Permission } from "./permission.js";
 import type { Problem } from "./problem.js";
+import type { Prompt } from "./prompt.js";
 import type { Sla } from "./record.js";
 import type { Workflow } from "./workflow.js";
 
@@ -11,11 +12,13 @@ export type JsonSchema = boolean | { [keyword: string]: unknown };
 export type Body =
   | { kind: "js"; entry: string; returnsErrors: boolean; protocol?: Protocol }
   | { kind: "wasm"; entry: string; protocol?: Protocol }
-  /** With `bin`, the program is that file of an npm package, and `command` holds only its arguments. */
-  | { kind: "process"; command: CommandItem[]; protocol: Protocol; bin?: string }
+  /** With `bin`, the program is that file of an npm package, and `command` holds only its arguments. A prompt's tool has a `pipeline`. */
+  | { kind: "process"; command: CommandItem[]; protocol: Protocol; bin?: string; pipeline?: CommandItem[][] }
   | RemoteBody
   | { kind: "workflow"; workflow: Workflow }
-  | { kind: "prompt" | "instructions" };
+  /** The prompt is filled in last, once the action has all that it inherits. */
+  | { kind: "prompt"; prompt?: Prompt }
+  | { kind: "instructions" };
 
 /** A server, by its `url`, or by the `command` that starts it in a jail. */
 export interface RemoteBody {

@@ -83,7 +83,8 @@ export const limitsShape = mapping({
   processes: z.int().positive().describe("Processes at one time, in a jail."),
   requests: z.int().nonnegative().describe("Network requests in one call. Each redirect counts."),
   requestTimeout: wait.describe("The time for one network request, its body included."),
-  tokens: z.int().positive().describe("Model tokens in one call."),
+  tokens: z.int().positive().describe("Model tokens in one call, with the calls that it makes."),
+  turns: z.int().positive().describe("Requests to a model, counted like `tokens`. Default for a prompt: 25."),
 });
 
 export function permissionList(purpose: "grant" | "denial") {

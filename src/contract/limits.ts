@@ -11,6 +11,7 @@ export interface Limits {
   requests?: number;
   requestTimeout?: number;
   tokens?: number;
+  turns?: number;
 }
 
 export type LimitName = keyof Limits;
@@ -39,6 +40,7 @@ const LIMITS: Record<LimitName, { format(amount: number): string; fault: string 
   requests: { format: String, fault: "The skill made more network requests than" },
   requestTimeout: { format: formatDuration, fault: "A network request did not finish within" },
   tokens: { format: String, fault: "The skill used more model tokens than" },
+  turns: { format: String, fault: "The skill took more turns with a model than" },
 };
 
 export function formatLimits(limits: Partial<Limits>): Record<string, string> {

@@ -2,9 +2,9 @@
 import { RE2JS, RE2JSException } from "re2js";
 
 /** RE2 needs no backtracking. Gives nothing for a pattern that it cannot express. */
-export function linearPattern(source: string): Pick<RegExp, "test"> | undefined {
+export function linearPattern(source: string, ignoresCase = false): Pick<RegExp, "test"> | undefined {
   try {
-    return RE2JS.compile(RE2JS.translateRegExp(source));
+    return RE2JS.compile(RE2JS.translateRegExp(source), ignoresCase ? RE2JS.CASE_INSENSITIVE : 0);
   } catch (error) {
     if (error instanceof RE2JSException) return undefined;
     throw error;

@@ -23,6 +23,11 @@ export class CacheTable {
     return this.#database.get<{ value: string }>(sql, owner, key, Date.now())?.value;
   }
 
+  /** No other process comes between the reading and the writing. */
+  update(owner: string, key: string, change: (value: string | undefined) => CacheEntry): void {
+    this.#database.transaction(() => this.set(owner, [[key, change(this.get(owner, key))]]));
+  }
+
   set(owner: string, entries: Iterable<[key: string, entry: CacheEntry]>): void {
     const database = this.#database;
     const now = Date.now();

@@ -38,8 +38,11 @@ export function readDependencies(section: Section, kind: Kind): Record<string, s
   const path = section.keys.dependencies ? ["dependencies"] : ["execution", "dependencies"];
   const written = section.keys.dependencies ?? section.keys.execution?.dependencies;
   if (written === undefined) return undefined;
-  const registry = kind === "process" ? PYPI : NPM;
-  const entries = Array.isArray(written) ? written.map(registry.split) : Object.entries(written);
+  const entriesIn = ({ split }: Registry) => (Array.isArray(written) ? written.map(split) : Object.entries(written));
+  // A prompt's are read again once its handler is known.
+  const isPython = kind === "process" || (kind === "prompt" && entriesIn(PYPI).every((pair) => PYPI.accepts(...pair)));
+  const registry = isPython ? PYPI : NPM;
+  const entries = entriesIn(registry);
   for (const [at, [name, range]] of entries.entries()) {
     if (registry.accepts(name, range)) continue;
     section.error(

@@ -4,6 +4,7 @@ import { nameFault } from "../contract/reference.js";
 import { readAction } from "./action.js";
 import { blankAction } from "./blank-action.js";
 import { inferBody, readBody } from "./body.js";
+import { withPrompt } from "./prompt/read-prompt.js";
 import { isOnlyShared, withRemote } from "./remote.js";
 import { Section } from "./section.js";
 import type { ManifestKeys } from "./shape.js";
@@ -36,11 +37,14 @@ export function readEntryPoints(
     const fault = nameFault(name);
     if (fault) section.error([], `\`${name}\` cannot name an action: ${fault}.`, "Use letters, digits, `-` and `_`.");
     if (!body) section.error([], `The action \`${name}\` does not say what to run.`, WHAT_RUNS);
-    return withRemote({ name, ...readAction(section, body ?? base.body, base) }, section, top);
+    const action = withRemote({ name, ...readAction(section, body ?? base.body, base) }, section, top);
+    return withPrompt(action, [section, top], files, document.findings);
   });
   const hasMain = shared && !(actions.length > 0 && isOnlyShared(top));
   return {
-    main: hasMain ? withStepPermissions(withRemote(base, top, top)) : undefined,
+    main: hasMain
+      ? withStepPermissions(withPrompt(withRemote(base, top, top), [top], files, document.findings))
+      : undefined,
     actions: actions.map(withStepPermissions),
   };
 }

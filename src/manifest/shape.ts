@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Path } from "../contract/document.js";
 import { duration, limitsShape, mapping, megabytes, permissionList, share } from "../contract/document-shape.js";
 import { MAX_WAIT_MS } from "../contract/limits.js";
-
+import { postProcessShape, toolsShape } from "./prompt/shape.js";
 import { isStepData, isStepText, stepShape } from "./workflow/shape.js";
 
 const text = z.string();
@@ -23,8 +23,10 @@ const actionKeys = {
     .min(1)
     .describe("A program and its arguments, as templates. No shell is involved."),
   protocol: z.enum(["json", "text", "jsonrpc"]).describe("How a program takes its input and gives its output."),
-  prompt: text.describe("The prompt's file."),
-  tools: z.unknown().describe("What a prompt may use."),
+  prompt: text.describe("The prompt's file, or its text."),
+  tools: toolsShape.describe("The skills and commands that a prompt may use."),
+  attach: textOrList.describe("Input fields that name files to give the model with the prompt."),
+  post_process: postProcessShape.describe("A handler that makes the output from the model's answer."),
   steps: z.array(stepShape).describe("A workflow's steps."),
   result: z.unknown().describe("A workflow's output."),
   url: text.describe("A JSON-RPC 2.0 endpoint."),
@@ -111,12 +113,13 @@ function withinAction(path: Path): Path {
   return path[0] === "actions" ? path.slice(2) : path;
 }
 
-const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|result|tools)$/;
+const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|result|tools|post_process)$/;
 const TEXT_KEYS =
   /^(?:name|workflow|version|description|owner|command|headers|mcp|engines|environment|dependencies|triggers?)$/;
 
 export const MANIFEST_RULES = {
-  isLenient: (path: Path): boolean => !["limits", "sandbox", "mcp", "steps"].includes(String(withinAction(path)[0])),
+  isLenient: (path: Path): boolean =>
+    !["limits", "sandbox", "mcp", "steps", "tools", "post_process"].includes(String(withinAction(path)[0])),
   isOpaque: (path: Path): boolean => OPAQUE_KEYS.test(String(withinAction(path)[0])) || isStepData(withinAction(path)),
   isText: (path: Path): boolean => TEXT_KEYS.test(String(withinAction(path)[0])) || isStepText(withinAction(path)),
   hint: "Every key is described in `docs/manifest.md`.",

@@ -28,6 +28,8 @@ export interface SkillFiles {
   folder: string;
   manifest?: SourceFile;
   instructions?: SourceFile;
+  /** The `tools.json` beside a prompt. */
+  tools?: SourceFile;
   package?: NpmPackage;
   /** Further manifests, which lose to the first. */
   ignored: string[];
@@ -59,6 +61,7 @@ export function collectSkillFiles(
   folder: string,
   names: string[],
   read: (files: SkillFiles, name: string) => SourceFile | undefined,
+  namesIn: (inner: string) => string[],
 ): SkillFiles | undefined {
   const named = (wanted: string) => names.filter((name) => name.toLowerCase() === wanted).sort();
   const companions = COMPANIONS.filter((name) => names.includes(name));
@@ -71,6 +74,13 @@ export function collectSkillFiles(
   }
   const [instructions] = named(INSTRUCTIONS);
   if (instructions) files.instructions = read(files, instructions);
+  if (files.manifest && (names.includes("prompt.md") || /\bprompt"?\s*:/.test(files.manifest.text))) {
+    if (names.includes("tools.json")) files.tools = read(files, "tools.json");
+    const [handler] = namesIn("handlers")
+      .filter((name) => /^post_process\.[a-z]+$/.test(name))
+      .sort();
+    if (handler) companions.push(`handlers/${handler}`);
+  }
   if (files.manifest || files.instructions || files.faults.length > 0) return files;
   files.package = names.includes("package.json") ? readPackage(read(files, "package.json")?.text ?? "") : undefined;
   if (files.package && names.includes("node_modules")) files.package.dependencies = {};
@@ -109,7 +119,9 @@ export class SkillFileReader {
 
   /** Gives nothing if the folder, a real path, holds no skill. */
   readFolder(folder: string, names = readdirSync(folder)): SkillFiles | undefined {
-    return collectSkillFiles(folder, names, (files, name) => this.#read(files, name));
+    const namesIn = (inner: string) =>
+      this.#stamps.add(join(folder, inner))?.isDirectory() ? readdirSync(join(folder, inner)) : [];
+    return collectSkillFiles(folder, names, (files, name) => this.#read(files, name), namesIn);
   }
 
   /** A manifest with a name of its own, such as a workflow's. */

@@ -4,9 +4,9 @@ import { isRecord } from "../contract/json.js";
 import type { Advertised } from "../contract/object-schema.js";
 import type { Result } from "../contract/result.js";
 import { formatSize } from "../contract/units.js";
+import { validatorFor } from "../disk/validators.js";
 import { keepResult } from "../runtime/delivery/results.js";
 import { failureText } from "../runtime/tools/failure-text.js";
-import { validatorFor } from "../runtime/values.js";
 import { BYTES_FOR_EACH_TOKEN, cutText, cutValue } from "./budget.js";
 import type { McpDoor } from "./door.js";
 

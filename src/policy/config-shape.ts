@@ -15,6 +15,7 @@ import {
 import { isRecord } from "../contract/json.js";
 import { parseOrigin } from "../contract/origin.js";
 import type { Findings } from "../contract/problem.js";
+import { modelsShape, variableShape } from "./model-shape.js";
 
 const text = z.string();
 const texts = z.array(text);
@@ -37,7 +38,17 @@ function readHost(written: string): string {
   if (url && /^[\w.:[\]-]+$/.test(new URL(url).hostname)) return wildcard + new URL(url).hostname;
   return refuse(`\`${written}\` is not a host name.`, "Write it like `skills.example.com` or `*.example.com`.");
 }
-const fromVariable = mapping({ env: text }).required();
+const recipient = text.regex(
+  /^(?:\*|(?:\*|[^\s@*]+)@(?:\*|(?:\*\.)?[^\s@*]+))$/,
+  "It must be an address, `*@example.com`, `*@*.example.com` or `*`.",
+);
+const email = mapping({
+  smtp: variableShape,
+  from: text,
+  recipients: z.array(recipient),
+  maxSize: size,
+  perHour: z.int().positive().max(100_000),
+}).required({ smtp: true, from: true, recipients: true });
 
 const narrowing = {
   paths: texts,
@@ -59,8 +70,8 @@ const narrowing = {
 const usersOwn = {
   env: texts,
   secrets: z.record(text, mapping({ env: text, origins }).required()),
-  services: z.record(text, z.record(text, z.unknown())),
-  models: z.array(mapping({ name: text, provider: text, model: text, baseUrl: text, apiKey: fromVariable })),
+  services: mapping({ email }),
+  models: modelsShape,
   server: mapping({
     host: text,
     port: z.int().min(0).max(65535),
@@ -95,7 +106,8 @@ export interface ConfigReading extends Findings {
 }
 
 const RULES = {
-  isLenient: (path: Path): boolean => !["policy", "sandbox", "secrets", "skills"].includes(String(path[0])),
+  isLenient: (path: Path): boolean =>
+    !["policy", "sandbox", "secrets", "skills", "models"].includes(String(path[0])) && path[1] !== "email",
   isOpaque: (): boolean => false,
   hint: "Every key is described in `docs/configuration.md`.",
 };

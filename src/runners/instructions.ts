@@ -3,16 +3,21 @@ import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import { decodeText } from "../disk/files.js";
 import { findFrontMatter } from "../manifest/fences.js";
 import { readVerified } from "../packages/verified-file.js";
-import type { Runner } from "./runner.js";
+import type { Runner, Subject } from "./runner.js";
+
+/** A `SKILL.md` without its front matter. */
+export function instructionsOf({ skill, snapshot }: Pick<Subject, "skill" | "snapshot">): string {
+  const name = skill.contract.instructionsFile ?? "SKILL.md";
+  const bytes = readVerified(join(skill.path, name), snapshot.files.get(name), MAX_MANIFEST_BYTES);
+  const whole = decodeText(bytes).replace(/\r\n?/g, "\n");
+  const parts = findFrontMatter(whole);
+  return (typeof parts === "object" ? parts.body : whole).replace(/^\n+/, "");
+}
 
 /** Nothing runs: the caller gets the text to follow, and the files that it may speak of. */
 export const instructionsRunner: Runner = {
   async prepare({ skill, snapshot }) {
-    const name = skill.contract.instructionsFile ?? "SKILL.md";
-    const bytes = readVerified(join(skill.path, name), snapshot.files.get(name), MAX_MANIFEST_BYTES);
-    const whole = decodeText(bytes).replace(/\r\n?/g, "\n");
-    const parts = findFrontMatter(whole);
-    const text = (typeof parts === "object" ? parts.body : whole).replace(/^\n+/, "");
+    const text = instructionsOf({ skill, snapshot });
     const files = [...snapshot.files.keys()].sort();
     return async () => ({ text, folder: skill.path, files });
   },

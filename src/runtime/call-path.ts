@@ -1,7 +1,6 @@
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
-import { MAX_CALL_DEPTH } from "../contract/limits.js";
+import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
-import { checkRunnable } from "../runners/runners.js";
 import { authorize } from "./authorize.js";
 import { Call } from "./call.js";
 import { checkCalledPath } from "./called-paths.js";
@@ -23,9 +22,10 @@ export async function resolveCall(call: Call): Promise<Resolution> {
   call.setup = call.parent?.setup ?? (await call.host.setup());
   if (!call.parent && call.options.resume)
     return (await import("./workflow/kept.js")).keptResolution(call, call.options.resume.start);
+  if (call.parent && call.isPart) return (await import("./parts.js")).resolvePart(call.parent, call.reference);
   const { skill: caller, authority: above } = call.parent ?? {};
   if (caller && above) checkCalledPath(call.setup, caller, above, call.reference);
-  const resolution = await resolve(call.host, call.setup, call.reference, caller);
+  const resolution = await resolve(call.host, call.setup, call.reference, caller ?? call.options.from);
   if (resolution.skill.contract.package?.isProbed !== false) return resolution;
   return (await import("./introduce.js")).introduce(call, resolution);
 }
@@ -37,10 +37,11 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   checkCaller(call);
   let resolution = await resolveCall(call);
   // A durable run keeps to the versions that it began with.
-  if (resolution.skill.installation?.canary && !call.durable) resolution = await chooseSide(call, resolution);
+  if (resolution.skill.installation?.canary && !call.durable && !call.isPart)
+    resolution = await chooseSide(call, resolution);
+  call.resolution = resolution;
   const target = targetOf(resolution);
   call.identify(resolution.skill, target);
-  checkRunnable(target.action.body.kind);
 
   const verified = await verify(host, resolution);
   call.verified = verified;
@@ -107,7 +108,13 @@ function start(call: Call, input: unknown, among: Map<Call, Promise<unknown>>): 
   return result;
 }
 
-async function callNested(parent: Call, reference: string, input: unknown, step?: Step): Promise<unknown> {
+async function callNested(
+  parent: Call,
+  reference: string,
+  input: unknown,
+  step?: Step,
+  timeoutMs?: number,
+): Promise<unknown> {
   if (parent.depth >= MAX_CALL_DEPTH) {
     parent.dependsOnNested = true;
     const details = { limit: "depth", allowed: MAX_CALL_DEPTH };
@@ -119,7 +126,10 @@ async function callNested(parent: Call, reference: string, input: unknown, step?
   const call = new Call(parent.host, reference, parent.options, parent, step);
   const unwatch = (step ?? parent.cancellation).watch((reason) => call.cancellation.cancel(reason));
   parent.nested ??= new Map();
+  const end = () => call.cancellation.cancel(limitExceeded("timeout", { timeout: timeoutMs }));
+  const timer = timeoutMs === undefined ? undefined : setTimeout(end, timeoutMs);
   const result = await start(call, input, parent.nested);
+  clearTimeout(timer);
   unwatch();
   if (result.ok) return result.output;
   parent.dependsOnNested = true;

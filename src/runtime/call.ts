@@ -1,3 +1,4 @@
+import type { Account } from "../capabilities/llm/spending.js";
 import { Cancellation } from "../contract/cancellation.js";
 import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
@@ -17,7 +18,7 @@ import type { CallOptions } from "./options.js";
 import type { Awaited } from "./parked.js";
 import { currentApproval } from "./reach.js";
 import { Recording } from "./recording.js";
-import type { Target, Verified } from "./resolution.js";
+import type { Resolution, Target, Verified } from "./resolution.js";
 import type { DurableRun } from "./workflow/durable-run.js";
 import type { Nest, Step } from "./workflow/step.js";
 
@@ -45,12 +46,14 @@ export class Call {
   /** The checkpointed workflow run that the call is, or is a part of. */
   durable: DurableRun | undefined;
   setup!: Setup;
+  resolution: Resolution | undefined;
   skill: Skill | undefined;
   verified: Verified | undefined;
   authority: Authority | undefined;
   slot: Slot | undefined;
   /** Set where the call went to a version on trial. */
   canary: Canary | undefined;
+  modelAccount: Account | undefined;
   /** The nested calls under way, with their ends. */
   nested: Map<Call, Promise<unknown>> | undefined;
   /** Set for a caller that `caller add` made. */
@@ -114,6 +117,11 @@ export class Call {
   /** Whether it takes up a workflow that had begun. */
   get isResumed(): boolean {
     return this.parent ? this.step?.nest?.ending !== undefined : this.options.resume !== undefined;
+  }
+
+  /** Whether it is a command or the handler of the prompt that calls it. */
+  get isPart(): boolean {
+    return this.parent !== undefined && this.reference.startsWith(":");
   }
 
   /** Only where somebody collects the trace: the header would otherwise tell servers more than they need. */

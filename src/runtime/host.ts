@@ -21,6 +21,7 @@ import { journalFolder, placesOf } from "../packages/installs/places.js";
 import { trustFolder } from "../packages/signing/trust.js";
 import { Approvals } from "../policy/approvals.js";
 import { type Config, loadConfig } from "../policy/config.js";
+import { credentialsOf } from "../policy/credentials.js";
 import type { Facilities } from "../runners/runner.js";
 import { Admission } from "../sandbox/admission.js";
 import { CellPool } from "../sandbox/cell-pool.js";
@@ -68,6 +69,7 @@ export class Host implements Facilities {
   readonly closing = new Cancellation();
   /** Set by a command that stays up. When it next starts, it resumes the workflows that it left. */
   service: "serve" | "schedule" | undefined;
+  readonly services: NonNullable<RuntimeOptions["services"]>;
   isClosed = false;
   readonly #configFile: string | undefined;
   #telemetry: Promise<Telemetry> | undefined;
@@ -85,6 +87,7 @@ export class Host implements Facilities {
       });
     }
     this.#configFile = options.config === undefined ? undefined : here(options.config);
+    this.services = options.services ?? {};
     this.contentCache = new ContentCache(this.home);
     this.database = new Database(this.home);
     this.cache = new CacheTable(this.database);
@@ -155,7 +158,7 @@ export class Host implements Facilities {
     ];
     const readOnly = [...rootsOf(places).map(({ path }) => path), ...settings].map((path) => realPath(path));
     this.history.retention = config.history ?? {};
-    for (const { env } of Object.values(config.secrets ?? {})) this.history.redactor.add(env, process.env[env]);
+    for (const [variable, value] of credentialsOf(config)) this.history.redactor.add(variable, value);
     const catalog = new Catalog(places, config.disabled, this.contentCache, this.#copies);
     this.#setup = { config, catalog, stamps, resolutions: new Map(), contexts: new Map(), readOnly };
     return this.#setup;

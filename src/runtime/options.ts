@@ -1,5 +1,7 @@
+import type { Skill } from "../contract/contract.js";
 import type { Door } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
+import type { Service } from "../contract/service.js";
 import type { StepState } from "../contract/workflow.js";
 import type { Caller } from "./callers/callers.js";
 import type { StandIn } from "./stand-in.js";
@@ -16,6 +18,8 @@ export interface RuntimeOptions {
   concurrency?: number;
   /** How many calls may wait for their turn. More fail with `unavailable`. By default 1,000. */
   queue?: number;
+  /** What skills with `service:<name>` reach as `context.services.<name>`. One named `email` replaces the built-in. */
+  services?: Record<string, Service>;
 }
 
 /** A call that waits for a person's yes. */
@@ -41,6 +45,8 @@ export interface RunOptions {
   unsandboxed?: boolean;
   /** Keeps the input, the output and a journal for replay, even if the call succeeds. */
   record?: boolean;
+  /** The one configured model to use, at every depth. By default they are tried in order. */
+  model?: string;
   /** A W3C `traceparent`. The call joins that trace, and passes it on. */
   traceparent?: string;
   /** Who is calling. Callers never share a warm process or a cache. One made by `caller add` is held to its terms. */
@@ -69,6 +75,8 @@ export interface CallOptions extends RunOptions {
   writeAhead?: boolean;
   /** Told when the outermost call has passed every check, and has only its work ahead. */
   onAccepted?(): void;
+  /** Where the search for the name starts, so that a workspace cannot replace a skill that we call ourselves. */
+  from?: Pick<Skill, "scope" | "path">;
   standIn?: StandIn;
   /** The run that this call takes up. */
   resume?: DurableRun;

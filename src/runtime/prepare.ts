@@ -2,7 +2,7 @@ import { Cancellation } from "../contract/cancellation.js";
 import type { Action } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { VERSION } from "../disk/installation.js";
-import type { Program, Runner } from "../runners/runner.js";
+import type { Program } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Call } from "./call.js";
 import type { Target, Verified } from "./resolution.js";
@@ -32,7 +32,7 @@ async function build(call: Call, verified: Verified, action: Action, cancellatio
   for (const requirement of action.requirements) {
     await (await import("./requirements.js")).checkRequirement(requirement, verified, call.host, jail, cancellation);
   }
-  const runner = (await runnerFor(action.body.kind)) as Runner;
+  const runner = await runnerFor(action.body.kind);
   const announce = (message: string) => call.progress({ done: 0, message });
   const program = await runner.prepare({ ...verified, action }, call.host, { cancellation, announce, jail });
   if (warning && program.isJailed) await checkEngines(action, true);

@@ -30,6 +30,8 @@ export class Recording {
   variables: string[] = [];
   cost = 0;
   notes: RunDetails["notes"];
+  /** Notes that quote the input or the output. They go over the others where the payload is kept. */
+  payloadNotes: RunDetails["notes"];
   /** What the skill returned, before it was checked. */
   returned: unknown;
   readonly #call: Call;
@@ -81,6 +83,7 @@ export class Recording {
     const failure = "error" in outcome ? outcome.error : undefined;
     const kept = options.record ? "all" : (setup?.config.history?.payloads ?? "failed");
     const isKept = !options.standIn && (kept === "all" || (kept === "failed" && failure !== undefined));
+    if (isKept && this.payloadNotes) this.notes = { ...this.notes, ...this.payloadNotes };
     const outputHash = "output" in outcome ? this.hashOf(outcome.output, outcome.size) : undefined;
     const entry = this.#entry(failure ? "failed" : "ok", failure, outputHash, isKept);
     if (isKept) entry.payload = this.#payload("output" in outcome ? outcome.output : this.returned);

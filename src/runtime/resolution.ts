@@ -45,6 +45,8 @@ export interface Target {
   /** For a call with no options and no parent. */
   authority?: Authority;
   program?: Program;
+  /** A prompt's commands and its handler. */
+  parts?: Resolution[];
   preparing?: { program: Promise<Program>; cancellation: Cancellation; waiting: number };
 }
 
@@ -63,7 +65,12 @@ function isCurrent({ verifying, catalogState, stamps }: Resolution, { catalog }:
 }
 
 /** Calls that arrive together share one resolution, and so one verification and one bundle. */
-export function resolve(host: Host, setup: Setup, reference: string, from?: Skill): Resolution | Promise<Resolution> {
+export function resolve(
+  host: Host,
+  setup: Setup,
+  reference: string,
+  from?: Pick<Skill, "scope" | "path">,
+): Resolution | Promise<Resolution> {
   const { resolutions, catalog } = setup;
   const key = from ? `${from.scope}\0${from.path}\0${reference}` : reference;
   const known = resolutions.get(key);
@@ -132,10 +139,10 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
   const jailed: Verified["jailed"] = new Set();
   for (const action of entryPoints(skill.contract)) {
     const runner = await runnerFor(action.body.kind);
-    implied.set(action, (await runner?.findDependencies?.({ skill, action, snapshot })) ?? []);
+    implied.set(action, (await runner.findDependencies?.({ skill, action, snapshot })) ?? []);
     const writes = action.permissions.some(({ kind }) => kind === "fs-write");
-    if (writes && (await runner?.needsJail?.({ skill, action, snapshot }, host))) jailed.add(action);
-    Object.assign(borrowed, await runner?.findBorrowed?.({ skill, action, snapshot }, host));
+    if (writes && (await runner.needsJail?.({ skill, action, snapshot }, host))) jailed.add(action);
+    Object.assign(borrowed, await runner.findBorrowed?.({ skill, action, snapshot }, host));
   }
   const extra = Object.entries(borrowed);
   for (const [path] of extra) stamps.add(path);

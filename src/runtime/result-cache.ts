@@ -18,7 +18,9 @@ export class ResultCache {
     const secrets = secretValues(authority.grant, call.setup.config);
     this.#call = call;
     this.#ttlMs = ttlMs;
-    this.#key = sha256(JSON.stringify([authority.key, authority.reach, call.options.caller, env, secrets, input]));
+    const { caller, model } = call.options;
+    const models = [model, call.setup.config.models];
+    this.#key = sha256(JSON.stringify([authority.key, authority.reach, caller, env, secrets, models, input]));
   }
 
   async find(effects: Effects): Promise<{ output: unknown } | undefined> {

@@ -6,6 +6,7 @@ import { furnitureOf } from "../runners/jail-request.js";
 import type { Execution, Program } from "../runners/runner.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
+import { CallsModelUse } from "./model-use.js";
 import type { Target, Verified } from "./resolution.js";
 import { ResultCache } from "./result-cache.js";
 import { Step } from "./workflow/step.js";
@@ -13,7 +14,13 @@ import { Step } from "./workflow/step.js";
 /** A person at a breakpoint takes their time. */
 const UNTIMED = { cpu: Number.POSITIVE_INFINITY, timeout: Number.POSITIVE_INFINITY, requestTimeout: undefined };
 
-type CallNested = (parent: Call, reference: string, input: unknown, step?: Step) => Promise<unknown>;
+type CallNested = (
+  parent: Call,
+  reference: string,
+  input: unknown,
+  step?: Step,
+  timeoutMs?: number,
+) => Promise<unknown>;
 
 /** Whatever is passed is kept out of records from then on. */
 function environmentOf(
@@ -86,8 +93,15 @@ export class Run {
       cache: host.cache,
       cacheOwner: `${verified.skill.path}\n${host.workspace}\n${options.caller ?? ""}`,
       jailing: { jail, furniture: furnitureOf(verified), env, contentCache: host.contentCache },
-      call: (reference: string, given: unknown, step?: unknown) =>
-        callNested(call, reference, given, step instanceof Step ? step : undefined),
+      call: (reference: string, given: unknown, { step, timeoutMs }: { step?: unknown; timeoutMs?: number }) =>
+        callNested(call, reference, given, step instanceof Step ? step : undefined, timeoutMs),
+      describe: async (reference: string) => (await import("./skill-offers.js")).skillOffers(call, reference),
+      hide: host.history.redactor.text,
+      models: new CallsModelUse(call, this.results && cacheMs),
+      services: {
+        added: host.services,
+        call: { skill: usage.skill, runId: usage.id, caller: options.caller, idempotencyKey: call.idempotencyKey },
+      },
     };
     this.#settings = { skill: usage.skill, dryRun, observations: this.results?.observations, trail, standIn };
     this.effects = new Effects(scope, this.#settings);
@@ -138,7 +152,7 @@ export class Run {
       call.cancellation.throwIfCancelled();
       if (program.isJailed) this.#noteJailed();
       else if (!this.#isWorkflow) this.#settings.journal = this.#execution.tape = call.recording.startJournal();
-      if (!call.dryRun && !call.options.standIn && !call.isResumed)
+      if (!call.dryRun && !call.options.standIn && !call.isResumed && !call.isPart)
         call.recording.cost += call.skill?.contract.cost ?? 0;
       return await program(this.#execution);
     } finally {

@@ -1,3 +1,5 @@
+import { winningSkills } from "../catalog/listing.js";
+import { triggerWarnings } from "../catalog/overlaps.js";
 import { entryPoints, type Scope } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Findings, Problem } from "../contract/problem.js";
@@ -30,6 +32,11 @@ export async function validateSkill(host: Host, files: SkillFiles, scope: Scope,
   const path = files.folder;
   if (!contract) return { name, path, errors, warnings };
   warnings.push(...defaultWarnings(files));
+  if (contract.triggers.length > 0) {
+    const { catalog } = await host.setup();
+    const others = winningSkills(catalog, await catalog.scan()).map((each) => each.contract);
+    warnings.push(...(await triggerWarnings(contract, path, others)));
+  }
   const skill = { contract, path, scope, sources: files.hashes, warnings };
   const found = new Map<string, Problem>();
   let snapshot: ReturnType<typeof takeSnapshot> | undefined;
@@ -43,7 +50,7 @@ export async function validateSkill(host: Host, files: SkillFiles, scope: Scope,
         warnings.push(...findings.warnings);
       }
       const runner = await runnerFor(action.body.kind);
-      if (!runner?.check) continue;
+      if (!runner.check) continue;
       snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Stamps(), host.contentCache);
       const remark = await runner.check({ skill, action, snapshot }, host);
       if (remark) warnings.push({ path, message: remark });

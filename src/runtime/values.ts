@@ -1,23 +1,16 @@
-import type { JsonSchema } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { NotJson, toJson } from "../contract/json.js";
 import { type Limits, limitExceeded, MAX_INPUT_BYTES, MAX_VALUE_DEPTH } from "../contract/limits.js";
-import { fieldsOf } from "../contract/schema-fields.js";
-import { loadValidator, type Validator, type ValueFault } from "../contract/schema-validator.js";
+import type { ValueFault } from "../contract/schema-validator.js";
 import { formatSize } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
+import { validatorFor } from "../disk/validators.js";
 import type { Target } from "./resolution.js";
 
 /** Plain JSON data of our own, and its rough size. */
 export interface Copy {
   value: unknown;
   size: number;
-}
-
-export async function validatorFor(schema: JsonSchema, useDefaults: boolean, cache: ContentCache): Promise<Validator> {
-  const compile = async () => (await import("../contract/schema-compiler.js")).compileSchema(schema, useDefaults);
-  const names = fieldsOf(schema).map(({ name }) => name);
-  return loadValidator(await cache.remember(["validator", schema, useDefaults], compile), names);
 }
 
 /** A character takes up to three bytes for each of its units, so only a long text has to be measured. */

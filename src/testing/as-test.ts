@@ -2,6 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { Document, isSeq, visit } from "yaml";
 import { type Failure, SkillcellError } from "../contract/errors.js";
 import type { ResponseHead } from "../contract/messages.js";
+import type { Answer } from "../contract/model.js";
+import { POST_PROCESS } from "../contract/prompt.js";
 import type { Database } from "../database/database.js";
 import { decodeJournal, type Exchange } from "../history/journal.js";
 import { getRun, storedJournal } from "../history/queries.js";
@@ -21,10 +23,18 @@ const errorOf = (error?: Failure) =>
 const unlessEmpty = <Value extends object>(value: Value) =>
   Object.values(value).some((item) => item !== undefined) ? value : undefined;
 
+function turnMock({ value = {} }: Exchange): object {
+  const { text, calls = [] } = value as Partial<Answer>;
+  return { text, tools: unlessEmpty(calls.map(({ name, input }) => ({ name, input }))) };
+}
+
 function mocksOf(exchanges: Exchange[]): object {
-  // A refusal comes from the checks, which a test makes again.
+  // A refusal comes from the checks, which a test makes again. It runs a prompt's handler again too.
   const answered = exchanges.filter(
-    ({ order, error }) => order !== undefined && (error?.code !== "permission_denied" || error.details.skill),
+    ({ order, error, args }) =>
+      order !== undefined &&
+      args.skill !== `:${POST_PROCESS}` &&
+      (error?.code !== "permission_denied" || error.details.skill),
   );
   const of = (name: string, mock: (exchange: Exchange) => object) =>
     unlessEmpty(
@@ -52,6 +62,8 @@ function mocksOf(exchanges: Exchange[]): object {
     exec: of("exec", ({ args, value }) => ({ program: args.program, args: args.args, ...(value as object) })),
     call: of("call", ({ args, value }) => ({ skill: args.skill, input: args.input, output: value })),
     dns: of("dns.resolve", ({ args, value }) => ({ host: args.host, addresses: value })),
+    llm: of("llm.turn", turnMock) ?? of("llm.generate", turnMock),
+    service: of("service", ({ args, value }) => ({ service: args.service, method: args.method, output: value })),
   };
 }
 

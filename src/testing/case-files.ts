@@ -19,11 +19,11 @@ const RULES = {
   isLenient: (): boolean => false,
   // `output: null` is an expectation, so the mapping that holds it keeps its empty keys.
   isOpaque: (path: Path): boolean =>
-    /^(?:input|cache|files|expect|mocks\.\w+\.(?:input|output|json))$/.test(within(path)),
+    /^(?:input|cache|files|expect|mocks\.\w+\.(?:input|output|json|tools))$/.test(within(path)),
   hint: "Every key is described in `docs/testing.md`.",
 };
 const TEXT_KEYS =
-  /^(?:name$|action$|now$|(?:expect\.)?files\.|env\.|expect\.error\.(?:message|type)|mocks\.\w+\.(?:headers|program|skill|args|stdout|stderr|body(?:\.|$)|\w*rror\.(?:message|type)))/;
+  /^(?:name$|action$|now$|(?:expect\.)?files\.|env\.|expect\.error\.(?:message|type)|mocks\.\w+\.(?:headers|program|skill|args|stdout|stderr|when|text|body(?:\.|$)|\w*rror\.(?:message|type)))/;
 const isText = (path: Path, value: unknown): boolean =>
   TEXT_KEYS.test(within(path)) && !(value === false && /^expect\.files\./.test(within(path)));
 

@@ -69,6 +69,16 @@ const mocks = mapping({
     }),
   ),
   dns: z.array(mapping({ host: text, addresses: z.array(text), error }).required({ host: true })),
+  llm: z.array(
+    mapping({
+      when: text,
+      text,
+      json: z.unknown(),
+      tools: z.array(mapping({ name: text, input: z.unknown() }).required({ name: true })),
+      error,
+    }),
+  ),
+  service: z.array(mapping({ service: text, method: text, output: z.unknown(), error }).required({ service: true })),
 });
 
 const sceneShape = mapping({
@@ -84,6 +94,7 @@ const sceneShape = mapping({
 const expectation = mapping({
   output: z.unknown(),
   contains: z.unknown(),
+  sent: z.array(z.unknown()),
   error,
   files: filesOf(z.union([z.literal(false), content])),
 }).refine((given) => !given.error || !("output" in given || "contains" in given), {

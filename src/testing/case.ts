@@ -52,12 +52,32 @@ export interface DnsMock {
   error?: MockError;
 }
 
+/** One turn of a model's. */
+export interface LlmMock {
+  /** Matches a turn whose last message, or tool result, has this text in it. */
+  when?: string;
+  text?: string;
+  json?: unknown;
+  /** A text as an `input` stands for the arguments just as the model wrote them. */
+  tools?: { name: string; input?: unknown }[];
+  error?: MockError;
+}
+
+export interface ServiceMock {
+  service: string;
+  method?: string;
+  output?: unknown;
+  error?: MockError;
+}
+
 /** Of the mocks that match a request, each answers once in turn, and the last one goes on answering. */
 export interface Mocks {
   fetch?: FetchMock[];
   exec?: ExecMock[];
   call?: CallMock[];
   dns?: DnsMock[];
+  llm?: LlmMock[];
+  service?: ServiceMock[];
 }
 
 /** The world that a skill is tested in. */
@@ -80,6 +100,8 @@ export interface Expectation {
   output?: unknown;
   contains?: unknown;
   error?: Pick<MockError, "code" | "type" | "message">;
+  /** The keys that matter of each input that a service was given, in order. */
+  sent?: unknown[];
   /** `false` for a file that must not exist. */
   files?: Record<string, Content | false>;
 }

@@ -3,7 +3,7 @@ import { fromFailure } from "../contract/errors.js";
 import type { LogEntry } from "../contract/result.js";
 import { Host } from "../runtime/host.js";
 import type { RuntimeOptions } from "../runtime/options.js";
-import type { CallMock, Content, DnsMock, ExecMock, FetchMock, Mocks, Scene } from "./case.js";
+import type { CallMock, Content, DnsMock, ExecMock, FetchMock, LlmMock, Mocks, Scene, ServiceMock } from "./case.js";
 import { checkScene } from "./case-shape.js";
 import { fileAt, type Performance, perform } from "./stage.js";
 
@@ -48,6 +48,14 @@ export class Harness {
 
   mockDns(host: string, answer: Omit<DnsMock, "host">): this {
     return this.#add("dns", { ...answer, host });
+  }
+
+  mockLlm(turn: LlmMock): this {
+    return this.#add("llm", turn);
+  }
+
+  mockService(service: string, answer: Omit<ServiceMock, "service">): this {
+    return this.#add("service", { ...answer, service });
   }
 
   /** Gives the output, or rejects with an error that has the result's `code`, `hint` and `details`. Each call starts from the mocked files. */

@@ -1,2 +1,2 @@
-export type { CallMock, DnsMock, ExecMock, FetchMock, MockError } from "./case.js";
+export type { CallMock, DnsMock, ExecMock, FetchMock, LlmMock, MockError, ServiceMock } from "./case.js";
 export { Harness, type HarnessOptions } from "./harness.js";

@@ -2,8 +2,11 @@ import { STATUS_CODES } from "node:http";
 import { isDeepStrictEqual } from "node:util";
 import { cannedResponse } from "../capabilities/fetch.js";
 import type { Operation, Scope } from "../capabilities/operation.js";
+import { notSent } from "../capabilities/services/email.js";
+import { readMail } from "../capabilities/services/mail.js";
 import type { CannedResponse, WorldStandIn } from "../capabilities/stand-in.js";
 import { type ErrorCode, SkillcellError } from "../contract/errors.js";
+import type { Turn } from "../contract/model.js";
 import type { EffectFacts } from "../contract/record.js";
 import { looseName } from "../contract/reference.js";
 import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
@@ -12,8 +15,10 @@ import { matchesWildcard, partLike } from "./matching.js";
 type Args = Record<string, unknown>;
 type Run = Operation["run"] | undefined;
 
-/** These stay within the test's own folder and its mocked responses. */
-const HARMLESS = /^(?:fs\.|fetch\.)/;
+/** These stay within the test's own folder and its mocked responses. Each turn of a `generate` comes by itself. */
+const HARMLESS = /^(?:fs\.|fetch\.|llm\.generate$)/;
+
+const bare = (name: unknown) => looseName(String(name).replace(/(?<=.)@.*/, ""));
 
 function errorOf(
   { code, message = "A mocked failure.", type, retryable }: MockError,
@@ -62,6 +67,7 @@ export class MockedWorld implements WorldStandIn {
     if (operation === "cache.get") return () => this.#cache.get(args.key);
     if (operation === "cache.set") return () => void this.#cache.set(args.key, args.value);
     if (HARMLESS.test(operation) || (operation === "" && effect?.type.startsWith("fs."))) return undefined;
+    if (operation === "call.describe") return this.#describe(args, scope);
     const type = operation || (effect?.type ?? "");
     const { handle, step: _terms, ...shown }: Args = operation ? args : { url: effect?.target, method: effect?.method };
     this.requests.push({ type, ...shown });
@@ -71,6 +77,8 @@ export class MockedWorld implements WorldStandIn {
       );
     if (type === "exec") return this.#exec(args);
     if (type === "call") return this.#call(args);
+    if (type === "llm.turn") return this.#turn(args as Turn);
+    if (type === "service") return this.#service(args, effect);
     if (type === "dns.resolve") {
       const mock = this.#pick(this.#mocks.dns, ({ host }) => host === args.host);
       return this.#answer(mock, `look up ${args.host}`, "unavailable", () => mock?.addresses ?? []);
@@ -102,10 +110,10 @@ export class MockedWorld implements WorldStandIn {
   }
 
   #call({ skill, input }: Args): Run {
-    const bare = (name: unknown) => looseName(String(name).replace(/(?<=.)@.*/, ""));
     const fits = (pattern: unknown) => pattern === undefined || isDeepStrictEqual(partLike(input, pattern), pattern);
     const mock = this.#pick(this.#mocks.call, (each) => bare(each.skill) === bare(skill) && fits(each.input));
-    return mock?.real
+    // A prompt's own commands and its handler are a part of what is tested.
+    return (mock ? mock.real : String(skill).startsWith(":"))
       ? undefined
       : this.#answer(
           mock,
@@ -113,6 +121,40 @@ export class MockedWorld implements WorldStandIn {
           "skill_failed",
           () => mock?.output ?? null,
         );
+  }
+
+  /** A mocked skill need not be installed. */
+  #describe({ skill }: Args, scope: Scope): Run {
+    if (!this.#mocks.call?.some((each) => bare(each.skill) === bare(skill) && !each.real)) return undefined;
+    const name = bare(skill).replace(/[^\w-]+/g, "_");
+    const offer = { name, description: "", input: { type: "object" }, reference: skill, isWrapped: false };
+    return () => scope.describe(String(skill)).catch(() => [offer]);
+  }
+
+  #turn({ messages }: Turn): Run {
+    const last = messages.at(-1) ?? { user: "" };
+    const heard = "results" in last ? last.results.map(({ text }) => text).join("\n") : "user" in last ? last.user : "";
+    const mock = this.#pick(this.#mocks.llm, ({ when = "" }) => heard.includes(when));
+    const { json, text = JSON.stringify(json) ?? "", tools = [] } = mock ?? {};
+    const calls = tools.map(({ name, input = {} }, at) => ({
+      id: `call_${messages.length}_${at}`,
+      name,
+      input: typeof input === "string" ? input : JSON.stringify(input),
+    }));
+    return this.#answer(mock, `ask a model ${JSON.stringify(heard.slice(0, 200))}`, "unavailable", () => ({
+      text,
+      calls,
+    }));
+  }
+
+  /** A mail needs no mock: it is only recorded. */
+  #service({ service, method, input }: Args, effect: EffectFacts | undefined): Run {
+    const mock = this.#pick(
+      this.#mocks.service,
+      (each) => each.service === service && (each.method ?? method) === method,
+    );
+    if (!mock && effect?.type === "email.send") return () => notSent(readMail(input));
+    return this.#answer(mock, `use ${service}.${method}`, "unavailable", () => mock?.output ?? null);
   }
 
   #pick<Mock extends object>(mocks: Mock[] | undefined, matches: (mock: Mock) => boolean): Mock | undefined {

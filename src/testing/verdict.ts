@@ -28,7 +28,7 @@ function holdsText(output: unknown, part: unknown): boolean {
 
 /** What is wrong with a skill's performance, in words. A case that expects no error expects success. */
 export function faultsOf(performance: Performance, expected: Expectation = {}): string[] {
-  const { result, isUnmocked } = performance;
+  const { result, isUnmocked, requests } = performance;
   if (!result.ok && (isUnmocked || !expected.error)) {
     const { code, message, details } = result.error;
     const frames =
@@ -38,6 +38,8 @@ export function faultsOf(performance: Performance, expected: Expectation = {}): 
   const faults = Object.entries(expected.files ?? {}).flatMap(([name, content]) =>
     differenceOf(`\`${name}\``, shown(content), shown(fileAt(performance, name))),
   );
+  const sent = requests.filter(({ type }) => type === "service").map(({ input }) => input);
+  if (expected.sent) faults.push(...differenceOf("What was sent", expected.sent, partLike(sent, expected.sent)));
   if (!result.ok) {
     const { code, message, details } = result.error;
     const part = expected.error?.message;

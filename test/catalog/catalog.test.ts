@@ -174,12 +174,6 @@ test("listing starts no process, and sees a new skill at once", async () => {
   expect([local(await runtime.list()), descendants()]).toEqual([["a", "b"], []]);
 });
 
-test("a kind with no runner is listed, and fails as incompatible", async () => {
-  const world = new World({ "skills/p/skill.yaml": "prompt: p.md\npermissions: [network]" });
-  expect(local(await (await world.runtime()).list())).toEqual(["p"]);
-  expect((await world.error("p")).code).toBe("incompatible");
-});
-
 test("a digest is fixed by paths and content alone", async () => {
   expect(
     digestOf([

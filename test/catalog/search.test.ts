@@ -9,7 +9,7 @@ test("search ranks by name, description and triggers, in English and Chinese", a
     .skill("weather", "", { description: "查询天气。Forecasts for a café.", triggers: ["umbrella"] })
     .skill("translate", "", { description: "Translates a weather report." });
   const search = async (...words) => names(await world.json(["search", ...words]));
-  expect(await search("帮我审查一下代码")).toEqual(["review"]);
+  expect(await search("帮我审查一下代码")).toEqual(["review", "frontend-review"]);
   expect(await search("weather")).toEqual(["weather", "translate"]);
   for (const query of ["forecasting", "CAFE", "umbrela", "天气"]) expect((await search(query))[0]).toBe("weather");
   expect(await search("zzzz")).toEqual([]);

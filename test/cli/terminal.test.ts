@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { withModel } from "../support/model.js";
 import { atTerminal } from "../support/terminal.js";
 import { World } from "../support/world.js";
 
@@ -53,4 +54,31 @@ test("a workflow shows its steps as they go, and asks before one that needs conf
   for (const line of ["done     quick", "running  stuck", "pending  later"]) await shows(line);
   type("\x03");
   expect(await status).toBe(130);
+});
+
+test("with no model, `ask` puts a tie and a missing field to the user", async (context) => {
+  const world = new World();
+  const input = { properties: { coats: { type: "integer" } }, required: ["coats"] };
+  for (const name of ["blue", "red"])
+    world.skill(name, `return ["${name}", input.coats]`, { triggers: ["paint"], input });
+  const { shows, type, status } = atTerminal(context, world, "skillcell ask paint | cat");
+  await shows("None of these");
+  type("\x1b[A\r");
+  await shows("What is `coats`?");
+  type("2\r");
+  await shows('["red",2]');
+  expect(await status).toBe(0);
+});
+
+test.for([
+  ["y", 0],
+  ["\r", 3],
+])("a plan is shown, and answering %j ends with %i", async ([key, expected], context) => {
+  const world = new World().skill("a", "await context.fs.writeFile('out', 'x')", { permissions: ["fs-write:out"] });
+  await withModel(world, [{ json: { name: "plan", description: "d", steps: [{ skill: "a" }] } }]);
+  const { shows, type, status } = atTerminal(context, world, "skillcell ask --plan write");
+  await shows("through a: read, change and delete");
+  await shows("Run it?");
+  type(key);
+  expect([await status, "out" in world.tree()]).toEqual([expected, expected === 0]);
 });

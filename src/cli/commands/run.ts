@@ -59,6 +59,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     ...terms,
     yes: flags.yes,
     typedPaths,
+    model: flags.model,
     record: flags.record,
     inspectPort: await inspectPortOf(flags),
   };

@@ -12,14 +12,11 @@ async function searchHere({ setup: { catalog }, args, flags }: Invocation<Flags>
     throw new SkillcellError("usage", "`search` needs words to look for.", {
       hint: "`skillcell list` shows every skill here.",
     });
-  const { SearchIndex } = await import("../../catalog/search.js");
-  const items = winningSkills(catalog, await catalog.scan()).map((skill) => {
-    const { name, description, triggers, actions } = skill.contract;
-    const more = actions.map(
-      (action) => `${action.name} ${action.description === description ? "" : action.description}`,
-    );
-    return { name, description: [description, ...more].join(" "), triggers, skill };
-  });
+  const { SearchIndex, searchableOf } = await import("../../catalog/search.js");
+  const items = winningSkills(catalog, await catalog.scan()).map((skill) => ({
+    ...searchableOf(skill.contract),
+    skill,
+  }));
   const skills = new SearchIndex(items)
     .search(query)
     .slice(0, countOf("--limit", flags.limit ?? "20", 1e6))

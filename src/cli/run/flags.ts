@@ -18,6 +18,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
     { usage: "--deny <permission>", help: "Deny a permission, at every depth.", repeats: true },
     { usage: "--dry-run", help: "List the effects that the call would have, and cause none." },
     { usage: "--unsandboxed", help: "Run a program with no jail. A cell is never left out." },
+    { usage: "--model <name>", help: "Use this configured model, and no other." },
     { usage: "--record", help: "Keep the input, the output and a journal for replay, even if the run succeeds." },
     { usage: "--parallel", help: "Before the names of several skills: run them at once, on one input." },
     { usage: "--watch", help: "Run again each time that a file of the skill is saved." },
@@ -28,6 +29,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
 };
 
 export interface RunFlags extends CommonFlags, InspectFlags {
+  model?: string;
   record?: boolean;
   watch?: boolean;
   parallel?: boolean;

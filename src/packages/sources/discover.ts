@@ -16,13 +16,19 @@ export interface Found extends Reading {
 
 /** `label` stands for the folder in messages, and its last part names a skill that has no name. */
 export async function readingOf(label: string, files: Files, names = [...files.keys()]): Promise<Reading | undefined> {
-  const collected = collectSkillFiles(label, names, (into, name) =>
-    takeFile(into, name, () => {
-      const bytes = files.get(name)?.bytes;
-      if (!bytes || bytes.length > MAX_MANIFEST_BYTES)
-        throw new Error("it is too large, or is not a file in the source");
-      return bytes;
-    }),
+  const namesIn = (inner: string) =>
+    [...files.keys()].flatMap((name) => (name.startsWith(`${inner}/`) ? [name.slice(inner.length + 1)] : []));
+  const collected = collectSkillFiles(
+    label,
+    names,
+    (into, name) =>
+      takeFile(into, name, () => {
+        const bytes = files.get(name)?.bytes;
+        if (!bytes || bytes.length > MAX_MANIFEST_BYTES)
+          throw new Error("it is too large, or is not a file in the source");
+        return bytes;
+      }),
+    namesIn,
   );
   if (!collected?.manifest && !collected?.package) return collected && assembleContract(collected);
   return (await import("../../manifest/read-contract.js")).readContract(collected);
@@ -52,7 +58,9 @@ function labelOf({ location }: Source, folder: string): string {
 async function readFolders(walker: TreeWalker, folders: string[], top: string | undefined): Promise<Found[]> {
   const { items, source } = walker.tree;
   const lists = folders.map((folder) => {
-    const names = (walker.folders.get(folder) ?? []).filter((name) => isSkillFileName(name) || name === "package.json");
+    const names = (walker.folders.get(folder) ?? []).filter(
+      (name) => isSkillFileName(name) || ["package.json", "tools.json"].includes(name),
+    );
     const pairs = names.flatMap((name): [string, string][] => {
       const path = walker.follow(posix.join(folder, name));
       return typeof path === "string" && (items.get(path)?.size ?? Infinity) <= MAX_MANIFEST_BYTES

@@ -13,7 +13,8 @@ export function isPython(program: string): boolean {
 
 /** The requirements that a skill's files ask for: its `requirements.txt`, and the metadata of the scripts that its command names. */
 export async function impliedRequirements({ skill, action, snapshot }: Omit<Subject, "borrowed">): Promise<string[]> {
-  const words = (action.body as Body & { kind: "process" }).command.flat();
+  const { command, pipeline = [command] } = action.body as Body & { kind: "process" };
+  const words = pipeline.flat(2);
   const names = words
     .map((word) => word.replace(/^(?:\{\{\s*skill\.dir\s*\}\}|\.)\//, ""))
     .filter((name) => snapshot.files.has(name));

@@ -76,14 +76,19 @@ export const processRunner: Runner = {
     const render = await compileArguments((subject.action.body as ProcessBody).command);
     render({ skill: { dir: subject.skill.path }, input: {} });
     await impliedRequirements(subject);
-    const { bin } = subject.action.body as ProcessBody;
+    const { bin, pipeline } = subject.action.body as ProcessBody;
+    if (pipeline) return undefined;
     const isUnasked = bin && !subject.skill.contract.package?.isProbed;
     if (isUnasked) return "This package has no manifest, and has not been asked for its contract, so none was checked.";
     return bin ? undefined : likelyMistake(subject);
   },
 
   async prepare(subject, facilities, preparation) {
-    const { command, protocol, bin } = subject.action.body as ProcessBody;
+    const { command, protocol, bin, pipeline } = subject.action.body as ProcessBody;
+    if (pipeline) {
+      const install = (launcher: Launcher) => installPython(subject, launcher, facilities, preparation);
+      return (await import("./pipeline.js")).preparePipeline(subject, pipeline, facilities, install);
+    }
     if (bin) return (await import("./npm-package.js")).preparePackage(subject, facilities, preparation);
     const request = await prepareCommand(command, subject, facilities, preparation);
 

@@ -37,10 +37,10 @@ export function checkCaller(call: Call): void {
   if (!parent) takeTurn(host.database, call.account);
 }
 
-/** Quotas count the calls at every depth. */
+/** Quotas count the calls at every depth. A prompt's own commands and handler are a part of its call. */
 export function chargeCaller(call: Call): void {
   const { account, host, dryRun, skill, authority } = call;
-  if (!account) return;
+  if (!account || call.isPart) return;
   checkMayUse(call, call.run.skill);
   if (account.dailyCalls === undefined && account.dailyCost === undefined) return;
   const isOpen = !dryRun && authority?.grant.permissions.some(({ kind }) => kind === "llm") === true;

@@ -73,7 +73,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     playback,
     limits: options.current ? undefined : journal.limits,
   };
-  const allow = run.grant?.permissions.filter((each) => /^(?:env|secret):/.test(each));
+  const allow = run.grant?.permissions.filter((each) => /^(?:env|secret|fs-read|fs-write):/.test(each));
   const result = await runSkill(host, code.reference, input, { ...options, allow, door: "replay", standIn }).finally(
     () => "remove" in code && code.remove?.(),
   );

@@ -26,6 +26,7 @@ export interface Start {
     | "deny"
     | "unsandboxed"
     | "record"
+    | "model"
     | "caller"
     | "door"
     | "typedPaths"
@@ -44,12 +45,13 @@ export function hideGranted({ history }: Host, { approved, allow }: Authority): 
 export function beginRun(call: Call, input: unknown): DurableRun {
   const { host, reference, recording, setup } = call;
   const { skill, snapshot, identity, origin } = call.verified as Verified;
-  const { yes, allow, deny, unsandboxed, record, caller, door, typedPaths, traceparent, idempotencyKey } = call.options;
+  const { yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey } =
+    call.options;
   const start: Start = {
     ...{ startedAt: recording.startedAt, reference, skill, digest: snapshot.digest, identity, origin, input },
     pins: (call.authority as Authority).reach,
     config: setup.config.file,
-    options: { yes, allow, deny, unsandboxed, record, caller, door, typedPaths, traceparent, idempotencyKey },
+    options: { yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey },
   };
   const table = new WorkflowTable(host.database);
   const { id } = call.run;

@@ -1,3 +1,4 @@
+import type { ModelNotes } from "../../../contract/model.js";
 import type { EffectRecord } from "../../../contract/record.js";
 import { formatDuration, formatSize, KB } from "../../../contract/units.js";
 import type { StepState } from "../../../contract/workflow.js";
@@ -32,6 +33,22 @@ function treeLines(run: RunTree, origin: number, indent = ""): string[] {
     ...inner.sort((a, b) => a.at - b.at).flatMap(({ lines }) => lines),
     ...(isCut ? [`${" ".repeat(24)}${indent}and more`] : []),
   ];
+}
+
+function turnLines({ turns = [] }: ModelNotes): string[] {
+  return turns.flatMap(({ model, tokens, cost, ending, tools, cached, estimated, asked, said }, at) => {
+    const used = cached
+      ? "from the cache"
+      : `${estimated ? "about " : ""}${tokens.input} tokens in, ${tokens.output} out`;
+    const facts = [
+      model,
+      used,
+      cost !== undefined && `cost ${Number(cost.toPrecision(3))}`,
+      tools ? `called ${tools.join(", ")}` : ending,
+    ];
+    const quoted = (mark: string, text: string | undefined) => (text ? [`  ${mark} ${clip(oneLine(text), 300)}`] : []);
+    return [`Turn ${at + 1}: ${facts.filter(Boolean).join("; ")}`, ...quoted(">", asked), ...quoted("<", said)];
+  });
 }
 
 function describe(run: RunTree): string {
@@ -71,6 +88,7 @@ function describe(run: RunTree): string {
     error && [`${error.message} [${error.code}]`, ...trace].join("\n"),
     stepLines((run.notes?.steps ?? []) as StepState[]).join("\n"),
     treeLines(run, Date.parse(run.startedAt)).join("\n"),
+    turnLines(run.notes ?? {}).join("\n"),
     logs.length > 0 &&
       table(
         logs.map(({ atMs, level, message, data }) => [`+${formatDuration(atMs)}`, level, `${message} ${json(data)}`]),

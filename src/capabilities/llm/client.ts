@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { Cancellation } from "../../contract/cancellation.js";
+import type { Turn } from "../../contract/model.js";
+import { formatDuration } from "../../contract/units.js";
+import type { ModelConfig } from "../../policy/model-shape.js";
+import { Admission } from "../../sandbox/admission.js";
+import { faultOf, type ModelFault } from "./faults.js";
+import { connect } from "./providers.js";
+import { type Reply, replyOf, sdkRequest, suitsProviders } from "./wire.js";
+
+const RETRIES = 2;
+const BACKOFF_MS = 250;
+/** How long a `Retry-After` is waited out, where another model could answer and where none could. */
+const PATIENCE_MS = { withNext: 5000, last: 60_000 };
+const MAX_WAITING = 10_000;
+const MAX_REFUSED_SCHEMAS = 100;
+
+export interface Sending {
+  turn: Turn;
+  maxTokens: number;
+  isLast: boolean;
+  cancellation: Cancellation;
+}
+
+/** By their settings, so that reading the configuration again forgets nothing. */
+const clients = new Map<string, ModelClient>();
+
+/** One configured model. All calls of a process share its slots, and its `Retry-After`. */
+export class ModelClient {
+  readonly #config: ModelConfig;
+  readonly #slots: Admission;
+  readonly #refusedSchemas = new Set<string>();
+  #connection: { key: string; model: Promise<LanguageModelV3> } | undefined;
+  #pause: { until: number; fault: ModelFault } | undefined;
+
+  private constructor(config: ModelConfig) {
+    this.#config = config;
+    this.#slots = new Admission(config.concurrency, MAX_WAITING);
+  }
+
+  static of(config: ModelConfig): ModelClient {
+    const key = JSON.stringify(config);
+    if (!clients.has(key)) clients.set(key, new ModelClient(config));
+    return clients.get(key) as ModelClient;
+  }
+
+  async send(sending: Sending): Promise<Reply | ModelFault> {
+    const { name: model, keyVariable } = this.#config;
+    const key = process.env[keyVariable ?? ""]?.trim() ?? "";
+    if (keyVariable && !/^[\x21-\x7e]+$/.test(key))
+      return { model, reason: `\`${keyVariable}\` holds no key`, hint: `Set \`${keyVariable}\`.`, isPassing: false };
+    const slot = await this.#slots.acquire(undefined, sending.cancellation);
+    try {
+      return await this.#withRetries(sending, key);
+    } finally {
+      this.#slots.release(slot);
+    }
+  }
+
+  async #withRetries(sending: Sending, key: string): Promise<Reply | ModelFault> {
+    const { isLast, cancellation } = sending;
+    for (let retry = 0, backoff = 0; ; retry++) {
+      const paused = (this.#pause?.until ?? 0) - performance.now();
+      if (this.#pause && paused > PATIENCE_MS[isLast ? "last" : "withNext"])
+        return { ...this.#pause.fault, retryAfterMs: paused };
+      const wait = Math.max(paused, backoff);
+      if (wait > 0) await cancellation.race(sleep(Math.ceil(wait), undefined, { signal: cancellation.signal }));
+      const outcome = await this.#withSchemaIfTaken(sending, key);
+      if ("answer" in outcome || !outcome.isPassing) return outcome;
+      const { retryAfterMs } = outcome;
+      if (retryAfterMs !== undefined) this.#pause = { until: performance.now() + retryAfterMs, fault: outcome };
+      if (retry === RETRIES || (!isLast && retryAfterMs === undefined)) return outcome;
+      backoff = retryAfterMs === undefined ? BACKOFF_MS * 2 ** retry * (1 + Math.random()) : 0;
+    }
+  }
+
+  /** Each server takes its own part of JSON Schema. The prompt holds the schema too, so a refused one can be left out. */
+  async #withSchemaIfTaken(sending: Sending, key: string): Promise<Reply | ModelFault> {
+    const { schema, tools, isCorrection } = sending.turn;
+    const mode = this.#config.structuredOutput;
+    const isWanted = mode === "always" || (mode === "without-tools" && (tools.length === 0 || isCorrection));
+    const text = isWanted && suitsProviders(schema) ? JSON.stringify(schema) : undefined;
+    if (text === undefined || this.#refusedSchemas.has(text)) return this.#request(sending, key, false);
+    const first = await this.#request(sending, key, true);
+    if ("answer" in first || (first.status !== 400 && first.status !== 422)) return first;
+    const second = await this.#request(sending, key, false);
+    if ("answer" in second && this.#refusedSchemas.size < MAX_REFUSED_SCHEMAS) this.#refusedSchemas.add(text);
+    return second;
+  }
+
+  async #request({ turn, maxTokens, cancellation }: Sending, key: string, isStructured: boolean) {
+    const { name, timeout, structuredOutput } = this.#config;
+    if (this.#connection?.key !== key) this.#connection = { key, model: connect(this.#config, key) };
+    const model = await this.#connection.model;
+    const controller = new AbortController();
+    const unwatch = cancellation.watch((reason) => controller.abort(reason));
+    const timer = timeout === undefined ? undefined : setTimeout(() => controller.abort(), timeout);
+    try {
+      const request = { ...sdkRequest(turn, isStructured), maxOutputTokens: maxTokens, abortSignal: controller.signal };
+      if (isStructured && structuredOutput === "without-tools") request.toolChoice = { type: "none" };
+      return replyOf(await model.doGenerate(request));
+    } catch (error) {
+      cancellation.throwIfCancelled();
+      if (!controller.signal.aborted) return faultOf(error, this.#config, key);
+      const reason = `no answer within ${formatDuration(timeout ?? 0)}`;
+      return { model: name, reason, hint: "Raise the model's `timeout`.", isPassing: true };
+    } finally {
+      clearTimeout(timer);
+      unwatch();
+    }
+  }
+}

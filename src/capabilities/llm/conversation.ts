@@ -1,0 +1,98 @@
+import type { JsonSchema } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { NotJson, toJson } from "../../contract/json.js";
+import { MAX_VALUE_DEPTH } from "../../contract/limits.js";
+import type { Answer, Message, ToolCall, ToolOffer, ToolResult, Turn } from "../../contract/model.js";
+import type { Validator } from "../../contract/schema-validator.js";
+import { jsonCandidates, parseJson, withoutThinking } from "./json-in-text.js";
+
+const CORRECTIONS = 2;
+
+export interface Tools {
+  offers(): ToolOffer[];
+  use(calls: ToolCall[]): Promise<ToolResult[]>;
+}
+
+/** What an answer is held to. With `isText`, it is checked as it stands, and not read as JSON. */
+export interface Form {
+  schema: JsonSchema;
+  isText: boolean;
+  check: Validator;
+}
+
+export interface Conversation {
+  system: string;
+  prompt: string;
+  form?: Form;
+  tools?: Tools;
+  ask(turn: Turn): Promise<Answer>;
+}
+
+async function faultsIn(value: unknown, size: number, { check }: Form): Promise<string[]> {
+  try {
+    toJson(value, { depth: MAX_VALUE_DEPTH, size: Number.POSITIVE_INFINITY });
+  } catch (error) {
+    if (error instanceof NotJson) return [error.message];
+    throw error;
+  }
+  return (await check(value, size)).map(({ message }) => message);
+}
+
+async function read(text: string, form: Form | undefined): Promise<{ value: unknown } | { faults: string[] }> {
+  if (text === "") return { faults: ["it is empty"] };
+  if (!form) return { value: text };
+  let first: string[] | undefined;
+  for (const candidate of form.isText ? [text] : jsonCandidates(text)) {
+    const { value, fault } = form.isText ? { value: text, fault: undefined } : parseJson(candidate);
+    const faults = fault ? [`it is not valid JSON: ${fault}`] : await faultsIn(value, candidate.length, form);
+    if (faults.length === 0) return { value };
+    first ??= faults;
+  }
+  return { faults: first ?? ["it holds no JSON"] };
+}
+
+function instructionOf({ schema, isText }: Form): string {
+  const shown = JSON.stringify(schema);
+  if (!isText) return `Your final answer is one JSON value that fits this JSON Schema, and nothing else:\n${shown}`;
+  return shown === '{"type":"string"}'
+    ? ""
+    : `Your final answer is plain text, without quotes, that fits this:\n${shown}`;
+}
+
+/** Goes on until the model gives an answer of the right form. The limit on turns is held by `ask`. */
+export async function converse({
+  system,
+  prompt,
+  form,
+  tools,
+  ask,
+}: Conversation): Promise<{ text: string; value: unknown }> {
+  const fixed = {
+    system: [system, form && instructionOf(form)].filter(Boolean).join("\n\n"),
+    ...(form && !form.isText && { schema: form.schema }),
+  };
+  let messages: Message[] = [{ user: prompt }];
+  for (let corrections = 0; ; ) {
+    const answer = await ask({ ...fixed, messages, tools: tools?.offers() ?? [], isCorrection: corrections > 0 });
+    if (tools && answer.calls.length > 0) {
+      messages = [...messages, { model: answer }, { results: await tools.use(answer.calls) }];
+      continue;
+    }
+    const text = withoutThinking(answer.text);
+    const outcome = await read(text, form);
+    if ("value" in outcome) return { text, value: outcome.value };
+    const faults = outcome.faults.join("; ");
+    if (corrections++ === CORRECTIONS) {
+      throw new SkillcellError(
+        "invalid_output",
+        `The model gave no fitting answer in ${corrections} tries: ${faults}.`,
+        {
+          hint: "Try a stronger model, or a simpler schema.",
+          details: { faults: outcome.faults, text: text.slice(0, 1000) },
+        },
+      );
+    }
+    const user = `That answer cannot be used: ${faults}. Give the whole answer again, corrected.`;
+    messages = [...messages, { model: { ...answer, calls: [] } }, { user }];
+  }
+}

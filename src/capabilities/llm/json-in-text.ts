@@ -1,0 +1,51 @@
+import { messageOf } from "../../contract/errors.js";
+import { parseExactJson } from "../../contract/exact-json.js";
+
+const MAX_CANDIDATES = 40;
+
+export function parseJson(text: string): { value?: unknown; fault?: string } {
+  try {
+    return { value: parseExactJson(text) };
+  } catch (error) {
+    return { fault: messageOf(error) };
+  }
+}
+
+/** Local models often think aloud before they answer. */
+export function withoutThinking(text: string): string {
+  const end = text.trimStart().startsWith("<think>") ? text.indexOf("</think>") : -1;
+  return (end < 0 ? text : text.slice(end + "</think>".length)).trim();
+}
+
+/** Where the bracket at `start` closes, or nothing if it never does. */
+function endOf(text: string, start: number): number | undefined {
+  let depth = 0;
+  let isInString = false;
+  for (let at = start; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') isInString = !isInString;
+    else if (isInString) at += character === "\\" ? 1 : 0;
+    else if (character === "{" || character === "[") depth++;
+    else if ((character === "}" || character === "]") && --depth === 0) return at + 1;
+  }
+  return undefined;
+}
+
+/** Never a piece from within broken JSON, which might fit the schema and be the wrong thing. */
+function bracketed(text: string): string[] {
+  const found: string[] = [];
+  const opening = /\{\s*["}]|\[\s*(?:["{[\]\d-]|true|false|null)/g;
+  for (let match = opening.exec(text); match && found.length < MAX_CANDIDATES; match = opening.exec(text)) {
+    opening.lastIndex = endOf(text, match.index) ?? text.length;
+    found.push(text.slice(match.index, opening.lastIndex));
+  }
+  return found;
+}
+
+/** The texts that may be an answer's JSON, the likeliest first: the whole, fenced blocks from the last, then the longest in prose. */
+export function jsonCandidates(text: string): string[] {
+  if (parseJson(text).fault === undefined) return [text];
+  const pieces = text.split(/^[ \t]*(?:```|~~~)[`~\w]*[ \t\r]*$/m);
+  const fenced = pieces.filter((_piece, at) => at % 2 === 1).slice(-MAX_CANDIDATES);
+  return [...fenced.reverse(), ...bracketed(text).sort((a, b) => b.length - a.length)];
+}

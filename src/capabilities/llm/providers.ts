@@ -1,0 +1,24 @@
+import type { LanguageModelV3 } from "@ai-sdk/provider";
+import { EnvHttpProxyAgent, type RequestInit, fetch as undiciFetch } from "undici";
+import { MAX_INPUT_BYTES } from "../../contract/limits.js";
+import type { ModelConfig } from "../../policy/model-shape.js";
+
+export interface Connection {
+  baseURL: string;
+  apiKey: string;
+  fetch: typeof fetch;
+}
+
+/** A slow model sends nothing for minutes, so only our own deadlines hold. A redirect would take the key along. */
+function patientFetch(): typeof fetch {
+  const bounds = { headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_INPUT_BYTES };
+  const dispatcher = new EnvHttpProxyAgent({ ...bounds, proxyTunnel: false });
+  const send = (url: string, init: RequestInit) => undiciFetch(url, { ...init, dispatcher, redirect: "manual" });
+  return send as unknown as typeof fetch;
+}
+
+/** The address and the key are always given, since the SDK would otherwise take them from the environment. */
+export async function connect(config: ModelConfig, apiKey: string): Promise<LanguageModelV3> {
+  const { modelOf } = await (config.provider === "anthropic" ? import("./anthropic.js") : import("./open-ai.js"));
+  return modelOf(config, { baseURL: config.baseUrl, apiKey, fetch: patientFetch() });
+}

@@ -1,0 +1,87 @@
+import type { Cancellation } from "../../contract/cancellation.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { formatDuration, formatSize, MB } from "../../contract/units.js";
+import type { Config } from "../../policy/config.js";
+import { denial } from "../../policy/grant.js";
+import type { Operation, Scope } from "../operation.js";
+import { isListed, type Mail, readMail } from "./mail.js";
+
+const HOUR_MS = 3600e3;
+const DEFAULTS = { maxSize: MB, perHour: 20 };
+
+export type Settings = NonNullable<NonNullable<Config["services"]>["email"]>;
+
+export function notSent(mail: Mail): { id: string; accepted: string[]; rejected: string[] } {
+  return { id: "", accepted: recipientsOf(mail), rejected: [] };
+}
+
+const recipientsOf = ({ to, cc, bcc }: Mail): string[] => [...to, ...cc, ...bcc].map(({ address }) => address);
+
+function notConfigured({ file }: Config): SkillcellError {
+  const lines = ["smtp: { env: SMTP_URL }", "from: bot@example.com", 'recipients: ["*@example.com"]'];
+  return new SkillcellError("requirement_missing", "The service `email` is not configured.", {
+    hint: `Add this to \`${file}\`:\nservices:\n  email:\n    ${lines.join("\n    ")}`,
+  });
+}
+
+/** One count for all skills and processes of this home. An attempt counts, since a failed one may have arrived. */
+function countMail({ cache, config }: Scope, perHour: number): void {
+  cache.update("services", "email", (stored = "[]") => {
+    const now = Date.now();
+    const times = (JSON.parse(stored) as number[]).filter((time) => time > now - HOUR_MS);
+    if (times.length < perHour) return { value: JSON.stringify([...times, now]), ttlMs: HOUR_MS };
+    const retryAfterMs = (times.at(-perHour) ?? now) + HOUR_MS - now;
+    throw new SkillcellError("quota_exceeded", `At most ${perHour} mails may be sent in an hour.`, {
+      hint: `Wait ${formatDuration(retryAfterMs)}, or raise \`services.email.perHour\` in \`${config.file}\`.`,
+      retryable: true,
+      details: { retryAfterMs },
+    });
+  });
+}
+
+async function deliver(mail: Mail, settings: Settings, scope: Scope, lifetime: Cancellation): Promise<unknown> {
+  const url = process.env[settings.smtp.env]?.trim() ?? "";
+  if (!/^smtps?:\/\//.test(url) || !URL.canParse(url)) {
+    throw new SkillcellError("requirement_missing", `\`${settings.smtp.env}\` holds no SMTP address.`, {
+      hint: "Set it like `smtps://user:password@mail.example.com:465`, with the password percent-encoded.",
+    });
+  }
+  const { sendOverSmtp } = await import("./smtp.js");
+  lifetime.throwIfCancelled();
+  countMail(scope, settings.perHour ?? DEFAULTS.perHour);
+  return sendOverSmtp(url, mail, settings, scope, lifetime);
+}
+
+/** A test is the same on every machine, so it does not go by the user's settings. */
+export function sendEmail(input: unknown, scope: Scope, lifetime: Cancellation): Operation {
+  const { config, isMocked, log } = scope;
+  const mail = readMail(input);
+  const settings = isMocked ? undefined : config.services?.email;
+  const recipients = recipientsOf(mail);
+  const stranger = settings && recipients.find((address) => !isListed(address, settings.recipients));
+  if (stranger) {
+    const hint = `Add it to \`services.email.recipients\` in \`${config.file}\`.`;
+    throw denial(
+      { kind: "service", target: "email" },
+      `mail \`${stranger}\``,
+      "that is not an allowed recipient",
+      hint,
+    );
+  }
+  const bytes = Buffer.byteLength(mail.subject + (mail.text ?? "") + (mail.html ?? ""));
+  const { maxSize = DEFAULTS.maxSize } = settings ?? {};
+  if (bytes > maxSize) {
+    throw new SkillcellError("invalid_input", `The mail is larger than ${formatSize(maxSize)}.`, {
+      hint: `Send less, or raise \`services.email.maxSize\` in \`${config.file}\`.`,
+    });
+  }
+  return {
+    effect: { type: "email.send", target: recipients.join(", "), subject: mail.subject, bytes },
+    run: () => (settings ? deliver(mail, settings, scope, lifetime) : Promise.reject(notConfigured(config))),
+    pretend() {
+      if (!settings)
+        log({ level: "warn", message: "A real run would fail, since `services.email` is not configured." });
+      return notSent(mail);
+    },
+  };
+}

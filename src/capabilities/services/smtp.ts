@@ -1,0 +1,36 @@
+import { Socket } from "node:net";
+import { createTransport } from "nodemailer";
+import type { Cancellation } from "../../contract/cancellation.js";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import type { Scope } from "../operation.js";
+import type { Settings } from "./email.js";
+import type { Mail } from "./mail.js";
+
+export async function sendOverSmtp(
+  url: string,
+  mail: Mail,
+  settings: Settings,
+  scope: Scope,
+  lifetime: Cancellation,
+): Promise<unknown> {
+  // Our own socket, so that the end of the call ends the sending.
+  const socket = new Socket();
+  const unwatch = lifetime.watch(() => socket.destroy());
+  socket.on("connect", () => lifetime.reason && socket.destroy());
+  const { skill, runId } = scope.services.call;
+  try {
+    const transport = createTransport({ url, socket, disableFileAccess: true, disableUrlAccess: true });
+    const headers = { "X-Skill-ID": skill, "X-Skill-Run": runId };
+    const sent = await transport.sendMail({ ...mail, from: settings.from, headers });
+    return { id: sent.messageId, accepted: sent.accepted, rejected: sent.rejected };
+  } catch (error) {
+    const { responseCode: status } = error as { responseCode?: number };
+    throw new SkillcellError("unavailable", `The mail was not sent: ${scope.hide(messageOf(error))}.`, {
+      hint: `Check \`${settings.smtp.env}\` and \`services.email.from\`.`,
+      retryable: status === undefined || status < 500,
+      details: { status },
+    });
+  } finally {
+    unwatch();
+  }
+}

@@ -1,0 +1,67 @@
+import { modelsFor, noModel } from "../../capabilities/llm/choice.js";
+import { qualifiedName } from "../../contract/contract.js";
+import { toFailure } from "../../contract/errors.js";
+import { promptOf } from "../../contract/prompt.js";
+import { clip } from "../../runners/thrown.js";
+import type { Report } from "../command.js";
+import { resultReport } from "../run/report.js";
+import { Sources } from "../run/sources.js";
+import { failureReport } from "../session.js";
+import { say, table } from "../terminal.js";
+import { type Asking, runFor } from "./asking.js";
+import { choose, rankSkills, reasonOf } from "./choose.js";
+import { fillInput, pathsTyped } from "./fill.js";
+
+const SHOWN = 10;
+
+export async function explain(asking: Asking): Promise<Report> {
+  const { ranked, leaders, isClear } = await rankSkills(asking);
+  const ranking = ranked.slice(0, SHOWN).map(({ item: { name }, ...why }) => ({ name, ...why }));
+  const names = leaders.map(({ item }) => item.name);
+  const [first] = leaders;
+  const settler = asking.hasModel ? "the model" : "you";
+  const unclear = first
+    ? `No clear choice (${names.slice(0, SHOWN).join(", ")}), so ${settler} would be asked.`
+    : "No skill matches.";
+  const rows = ranking.map(({ name, trigger, priority, score }) => [
+    name,
+    trigger ?? "",
+    trigger ? String(priority) : "",
+    score.toFixed(1),
+  ]);
+  return {
+    data: { choice: isClear ? names[0] : null, tied: isClear ? [] : names, ranking },
+    text: [
+      first && table([["SKILL", "TRIGGER", "PRIORITY", "SCORE"], ...rows]),
+      first && isClear ? `\`${names[0]}\` would be chosen, ${reasonOf(first)}.` : unclear,
+    ]
+      .filter(Boolean)
+      .join("\n\n"),
+  };
+}
+
+export async function answer(asking: Asking): Promise<Report> {
+  const { host, setup, flags, request, signal } = asking;
+  if (flags.model !== undefined) modelsFor(setup.config, flags.model);
+  const given = flags.input === undefined ? undefined : await new Sources(host, signal).json(flags.input);
+  const { skill, action, reason } = await choose(asking);
+  const name = qualifiedName(skill.contract, action);
+  if (!flags.json) say(`Using \`${name}\`, ${reason}.`);
+  const isFollowed = "instructions" in (promptOf(action)?.source ?? {});
+  if (action.body.kind === "prompt" && !asking.hasModel && !flags.dryRun) {
+    const error = toFailure(noModel(setup.config));
+    return { ...failureReport(error), data: { ok: false, error, choice: { skill: name, reason } } };
+  }
+  const input = isFollowed ? { request } : await fillInput(asking, name, action, given);
+  const shown = JSON.stringify(input);
+  if (!flags.json && !isFollowed && shown !== "{}") say(`Input: ${clip(shown, 500)}`);
+  const allow = isFollowed ? [...(flags.allow ?? []), "llm"] : flags.allow;
+  const result = await runFor(asking, name, input, { allow, typedPaths: pathsTyped(request, action.input, input) });
+  const report = {
+    ...resultReport(result, flags.verbose),
+    data: { ...result, choice: { skill: name, reason, input } },
+  };
+  if (result.ok && action.body.kind === "instructions" && !flags.json)
+    say("With a model in the configuration, `ask` follows these instructions.", "hint");
+  return result.ok && isFollowed && !result.effects ? { data: report.data, text: String(result.output) } : report;
+}

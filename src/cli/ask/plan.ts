@@ -1,0 +1,90 @@
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, relative } from "node:path";
+import { checkName } from "../../authoring/scaffold.js";
+import { modelsFor } from "../../capabilities/llm/choice.js";
+import { SkillcellError, toFailure } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import { looseName } from "../../contract/reference.js";
+import { writeAtomically } from "../../disk/files.js";
+import { permissionInWords } from "../../policy/plain-words.js";
+import { readTerms } from "../../runtime/approve.js";
+import { standingOf } from "../../runtime/describe.js";
+import { resolve, verify } from "../../runtime/resolution.js";
+import type { Report } from "../command.js";
+import { resultReport } from "../run/report.js";
+import { Sources } from "../run/sources.js";
+import { failureReport } from "../session.js";
+import { oneLine, say } from "../terminal.js";
+import { type Asking, runFor } from "./asking.js";
+import { type Draft, draftPlan } from "./draft.js";
+import { pathsTyped } from "./fill.js";
+
+/** A saved plan neither overwrites a skill nor hides one. */
+async function freeFolder({ host, setup }: Asking, name: string): Promise<string> {
+  checkName(name);
+  const folder = join(host.workspace, "skills", name);
+  const { entries } = await setup.catalog.scan();
+  if (!existsSync(folder) && !entries.some((entry) => looseName(entry.name) === name)) return folder;
+  throw new SkillcellError("conflict", `There is already a skill named \`${name}\`.`, {
+    hint: "Choose another: `--save <name>`.",
+  });
+}
+
+async function save(asking: Asking, { name, text }: Draft): Promise<string> {
+  const file = join(await freeFolder(asking, name), "skill.yaml");
+  writeAtomically(file, text);
+  if (!asking.flags.json) say(`Saved ${relative(process.cwd(), file)}. Run it again with \`skillcell run ${name}\`.`);
+  return file;
+}
+
+async function showAndRun(asking: Asking, draft: Draft, file: string): Promise<Report> {
+  const { host, setup, flags, signal, canAsk, request } = asking;
+  const { name, text, input, warnings } = draft;
+  const standing = await standingOf(host, setup, await verify(host, await resolve(host, setup, file)));
+  const added = readTerms(host, setup, flags).allow.map((each) => permissionInWords(each, host.workspace));
+  const abilities = [...standing.abilities, ...added];
+  const plan = { name, workflow: text, input, abilities, warnings, saved: undefined as string | undefined };
+  const isAsked = canAsk && !flags.yes && !flags.explain;
+  if (!flags.json || isAsked) {
+    say(
+      `${text}\nInput: ${JSON.stringify(input)}\nIt could:\n${abilities.map((each) => `- ${oneLine(each)}`).join("\n")}`,
+    );
+    for (const warning of warnings) say(warning, "warning");
+  }
+  if (flags.explain) return { data: { plan } };
+  if (flags.save && !flags.dryRun) plan.saved = await save(asking, draft);
+  const question = async () =>
+    (await import("../questions.js")).askYesOrNo("A model wrote this plan.", [], "Run it?", signal);
+  if (!flags.yes && !(isAsked && (await question()))) {
+    if (plan.saved) return { data: { ok: true, plan } };
+    const hint = isAsked
+      ? ""
+      : "Keep it with `--save`, then approve and run that. `--yes` runs whatever the model plans.";
+    const failure = toFailure(
+      new SkillcellError("approval_required", "The plan was not approved, so nothing ran.", { hint }),
+    );
+    return { ...failureReport(failure), data: { ok: false, error: failure, plan } };
+  }
+  // Where nothing needs approval, the words above promised that keys and tokens stay closed.
+  const terms = { yes: standing.state !== "not needed", typedPaths: pathsTyped(request, draft.action.input, input) };
+  const result = await runFor(asking, plan.saved ?? file, input, terms);
+  return { ...resultReport(result, flags.verbose), data: { ...result, plan } };
+}
+
+export async function plan(asking: Asking): Promise<Report> {
+  const { host, setup, flags, signal } = asking;
+  modelsFor(setup.config, flags.model);
+  const name = typeof flags.save === "string" ? flags.save.normalize("NFC") : undefined;
+  if (name !== undefined) await freeFolder(asking, name);
+  const given = flags.input === undefined ? {} : await new Sources(host, signal).json(flags.input);
+  if (!isRecord(given)) throw new SkillcellError("usage", "A plan's `--input` is an object.");
+  const draft = await draftPlan(asking, name, given);
+  const folder = mkdtempSync(join(tmpdir(), "skillcell-plan-"));
+  try {
+    writeFileSync(join(folder, "skill.yaml"), draft.text);
+    return await showAndRun(asking, draft, folder);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,75 @@
+import type { Action, Body, CommandItem, Contract, JsonSchema } from "./contract.js";
+import { DEFAULT_LIMITS } from "./limits.js";
+
+export const PROMPT_LIMITS = { timeout: 300_000, turns: 25 };
+export const POST_PROCESS = "post_process";
+/** The action by which a model follows a skill's `SKILL.md`. */
+export const ASK_ACTION = "ask";
+
+export interface SkillTool {
+  skill: string;
+  name?: string;
+  description?: string;
+  timeoutMs?: number;
+}
+
+export interface CommandTool {
+  name: string;
+  description: string;
+  pipeline: CommandItem[][];
+  input: JsonSchema;
+  timeoutMs?: number;
+}
+
+export interface Prompt {
+  /** Instructions are no template: the model follows them, and the input is the user's request. */
+  source: { file: string } | { text: string } | { instructions: string };
+  skills: SkillTool[];
+  commands: CommandTool[];
+  /** The input fields whose files go with the prompt. */
+  attach: string[];
+  /** `answer` is what the model is held to, where that differs from the output. */
+  post?: { file: string; body: Body; answer?: JsonSchema; withInput: boolean };
+}
+
+export function promptOf({ body }: Pick<Action, "body">): Prompt | undefined {
+  return body.kind === "prompt" ? body.prompt : undefined;
+}
+
+/** A prompt's commands and its handler. Each is a nested call that only the prompt can make, by the reference `:name`. */
+export function partsOf(action: Action): Action[] {
+  const { commands = [], post } = promptOf(action) ?? {};
+  const part = (name: string, body: Body, timeout = DEFAULT_LIMITS.timeout): Action => ({
+    ...action,
+    ...{ name, body, limits: { ...action.limits, timeout } },
+    permissions: action.permissions.filter(({ kind }) => kind !== "llm" && kind !== "skill"),
+    ...{ input: undefined, output: undefined, confirm: false, cacheMs: undefined },
+  });
+  const tools = commands.map(({ name, pipeline, input, timeoutMs }) => ({
+    ...part(name, { kind: "process", command: [], pipeline, protocol: "text" }, timeoutMs),
+    input,
+  }));
+  return post ? [...tools, part(POST_PROCESS, post.body, action.limits.timeout)] : tools;
+}
+
+export function isInstructions({ instructionsFile, main }: Contract): boolean {
+  return instructionsFile !== undefined && (!main || main.body.kind === "instructions");
+}
+
+/** No approval of the skill shows this action, so it does not declare `llm`. Whoever runs it must add that. */
+export function askAction(contract: Contract): Action | undefined {
+  if (!isInstructions(contract)) return undefined;
+  const { instructionsFile: instructions = "", description, actions, main } = contract;
+  const skills = actions.map(({ name }) => ({ skill: `${contract.name}:${name}`, name }));
+  return {
+    name: ASK_ACTION,
+    description,
+    body: { kind: "prompt", prompt: { source: { instructions }, skills, commands: [], attach: [] } },
+    input: { type: "object", properties: { request: { type: "string" } }, required: ["request"] },
+    output: { type: "string" },
+    permissions: skills.map(({ skill }) => ({ kind: "skill", target: skill })),
+    limits: PROMPT_LIMITS,
+    ...{ dependencies: {}, requirements: [], environment: {}, engines: main?.engines ?? {} },
+    confirm: main?.confirm ?? false,
+  };
+}

@@ -1,0 +1,119 @@
+import { converse, type Form } from "../../capabilities/llm/conversation.js";
+import type { Action, JsonSchema } from "../../contract/contract.js";
+import { limitExceeded } from "../../contract/limits.js";
+import type { Answer } from "../../contract/model.js";
+import { isFilePermission } from "../../contract/permission.js";
+import { POST_PROCESS, type Prompt, partsOf, promptOf } from "../../contract/prompt.js";
+import { shapeOf } from "../../contract/schema-fields.js";
+import type { Validator } from "../../contract/schema-validator.js";
+import { validatorFor } from "../../disk/validators.js";
+import type { Execution, Runner, Subject } from "../runner.js";
+import { runnerFor } from "../runners.js";
+import { commandTool, skillTools } from "./call-tools.js";
+import { documentTools, readFileTool, readForModel } from "./file-tools.js";
+import { PAGE, Pages } from "./pages.js";
+import { type Tool, Toolbox } from "./toolbox.js";
+import { ownFileName, type Wording, wordingOf } from "./wording.js";
+
+/** What the attached files share, in characters. */
+const ATTACHED = 5 * PAGE;
+
+interface Prepared {
+  action: Action;
+  prompt: Prompt;
+  wording: Wording;
+  form: Form | undefined;
+  documents: Tool[];
+  validator(schema: JsonSchema): Promise<Validator>;
+}
+
+async function attachments({ attach }: Prompt, { input, perform }: Execution, pages: Pages): Promise<string[]> {
+  const paths = [...new Set(attach.flatMap((field) => (input as Record<string, unknown>)[field] ?? []).map(String))];
+  const texts: string[] = [];
+  let room = ATTACHED;
+  for (const [at, path] of paths.entries()) {
+    const text = pages.cut(await readForModel(perform, path), Math.max(500, Math.floor(room / (paths.length - at))));
+    room -= text.length;
+    texts.push(`The file ${JSON.stringify(path)}, with a number and a tab before each line:\n${text}`);
+  }
+  return texts;
+}
+
+async function answer({ action, prompt, wording, form, documents, validator }: Prepared, execution: Execution) {
+  const { input, perform, grant, progress } = execution;
+  const pages = new Pages(execution.limits);
+  const tools = prompt.commands.map((each) => commandTool(each, execution));
+  for (const each of prompt.skills) tools.push(...(await skillTools(each, execution)));
+  if ([...action.permissions, ...grant.permissions].some(isFilePermission)) tools.push(readFileTool(perform));
+  const { value } = await converse({
+    system: wording.system,
+    prompt: [wording.prompt(input), ...(await attachments(prompt, execution, pages))].join("\n\n"),
+    form,
+    tools: new Toolbox([...tools, ...documents], pages, execution, validator),
+    ask(turn) {
+      progress({ done: 0, message: "Waiting for the model" });
+      return perform("llm.turn", turn) as Promise<Answer>;
+    },
+  });
+  if (!prompt.post) return value;
+  return perform("call", {
+    skill: `:${POST_PROCESS}`,
+    input: prompt.post.withInput ? { input, answer: value } : value,
+  });
+}
+
+/** Asks each part's own runner. */
+async function eachPart<Value>(
+  subject: Omit<Subject, "borrowed">,
+  question: (runner: Runner, part: Omit<Subject, "borrowed">) => Promise<Value> | undefined,
+): Promise<Value[]> {
+  const answers: Value[] = [];
+  for (const action of partsOf(subject.action)) {
+    const given = await question(await runnerFor(action.body.kind), { ...subject, action });
+    if (given !== undefined) answers.push(given);
+  }
+  return answers;
+}
+
+function checkedWording(subject: Omit<Subject, "borrowed">): Wording {
+  const prompt = promptOf(subject.action) as Prompt;
+  if (prompt.post) ownFileName(subject, prompt.post.file);
+  return wordingOf(subject, prompt);
+}
+
+/** Only text is handled here, in the host. Every turn, file and tool is an effect, and the skill's code runs in a sandbox. */
+export const promptRunner: Runner = {
+  findDependencies: async (subject) =>
+    (await eachPart(subject, (runner, part) => runner.findDependencies?.(part))).flat(),
+  findBorrowed: async (subject, facilities) =>
+    Object.assign({}, ...(await eachPart(subject, (runner, part) => runner.findBorrowed?.(part, facilities)))),
+  needsJail: async (subject, facilities) =>
+    (await eachPart(subject, (runner, part) => runner.needsJail?.(part, facilities))).includes(true),
+
+  async check(subject, facilities) {
+    checkedWording(subject);
+    return (await eachPart(subject, (runner, part) => runner.check?.(part, facilities)))[0];
+  },
+
+  async prepare(subject, { contentCache }) {
+    const { action } = subject;
+    const prompt = promptOf(action) as Prompt;
+    const validator = (schema: JsonSchema) => validatorFor(schema, true, contentCache);
+    const schema = prompt.post?.answer ?? action.output;
+    const { types = [] } = schema === undefined ? {} : shapeOf(schema, schema);
+    const prepared: Prepared = {
+      ...{ action, prompt, validator, wording: checkedWording(subject) },
+      form:
+        schema === undefined
+          ? undefined
+          : { schema, isText: types.join() === "string", check: await validator(schema) },
+      documents: "instructions" in prompt.source ? documentTools(subject, prompt.source.instructions) : [],
+    };
+    return async (execution) => {
+      const { cancellation, limits } = execution;
+      const end = () => cancellation.cancel(limitExceeded("timeout", limits));
+      const timer = Number.isFinite(limits.timeout) ? setTimeout(end, limits.timeout) : undefined;
+      return cancellation.race(answer(prepared, execution)).finally(() => clearTimeout(timer));
+    };
+  },
+};

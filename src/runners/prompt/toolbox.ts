@@ -1,0 +1,91 @@
+import type { Tools } from "../../capabilities/llm/conversation.js";
+import { parseJson } from "../../capabilities/llm/json-in-text.js";
+import type { JsonSchema } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import type { ToolCall, ToolOffer, ToolResult } from "../../contract/model.js";
+import { listOf } from "../../contract/nearest.js";
+import type { Validator } from "../../contract/schema-validator.js";
+import type { Execution } from "../runner.js";
+import type { Pages } from "./pages.js";
+
+const MAX_CALLS_IN_A_TURN = 32;
+
+export interface Tool extends ToolOffer {
+  /** Set where the call path checks the input, against a schema that may say more. */
+  isCall?: true;
+  /** Set where the result is already one page. */
+  isPaged?: true;
+  use(input: Record<string, unknown>): Promise<string>;
+}
+
+/** The tools of one call. Whatever goes wrong with one is told to the model, unless the call itself has ended. */
+export class Toolbox implements Tools {
+  readonly #tools: Tool[];
+  readonly #pages: Pages;
+  readonly #execution: Execution;
+  readonly #validatorFor: (schema: JsonSchema) => Promise<Validator>;
+
+  constructor(
+    tools: Tool[],
+    pages: Pages,
+    execution: Execution,
+    validatorFor: (schema: JsonSchema) => Promise<Validator>,
+  ) {
+    // Of two with one name, the later gets a number.
+    const taken = new Set(["read_more"]);
+    this.#tools = tools.map((tool) => {
+      let { name } = tool;
+      for (let count = 2; taken.has(name); count++) name = `${tool.name}_${count}`;
+      taken.add(name);
+      return { ...tool, name };
+    });
+    this.#pages = pages;
+    this.#execution = execution;
+    this.#validatorFor = validatorFor;
+  }
+
+  offers(): ToolOffer[] {
+    return this.#all().map(({ name, description, input }) => ({ name, description, input }));
+  }
+
+  /** In the model's order, since one call may rest on what another wrote. */
+  async use(calls: ToolCall[]): Promise<ToolResult[]> {
+    const results: ToolResult[] = [];
+    for (const [at, call] of calls.entries()) {
+      const { id, name } = call;
+      try {
+        if (at >= MAX_CALLS_IN_A_TURN)
+          throw new SkillcellError("usage", `A turn may make ${MAX_CALLS_IN_A_TURN} calls.`);
+        results.push({ id, name, text: (await this.#use(call)) || "(no output)", isError: false });
+      } catch (error) {
+        this.#execution.cancellation.throwIfCancelled();
+        if (!(error instanceof SkillcellError)) throw error;
+        this.#execution.log({ level: "debug", message: `The tool \`${name}\` failed: ${error.message}` });
+        results.push({ id, name, text: this.#pages.cut(`Error (${error.code}): ${error.message}`), isError: true });
+      }
+    }
+    return results;
+  }
+
+  #all(): Tool[] {
+    const { tool } = this.#pages;
+    return tool ? [...this.#tools, tool] : this.#tools;
+  }
+
+  async #use({ name, input }: ToolCall): Promise<string> {
+    const tool = this.#all().find((each) => each.name === name);
+    if (!tool) {
+      const names = this.#all().map((each) => each.name);
+      throw new SkillcellError("not_found", `There is no tool \`${name}\`. The tools are: ${listOf(names) || "none"}.`);
+    }
+    const { value, fault = "it is not an object" } = parseJson(input.trim() || "{}");
+    if (!isRecord(value)) throw new SkillcellError("invalid_input", `The arguments are not a JSON object: ${fault}.`);
+    const faults = tool.isCall ? [] : await (await this.#validatorFor(tool.input))(value, input.length);
+    if (faults.length > 0)
+      throw new SkillcellError("invalid_input", `${faults.map(({ message }) => message).join("; ")}.`);
+    this.#execution.progress({ done: 0, message: `Using ${name}` });
+    const text = await tool.use(value);
+    return tool.isPaged ? text : this.#pages.cut(text);
+  }
+}
