@@ -1,4 +1,5 @@
 import { promisify } from "node:util";
+import { Parser, type ReadEntry } from "tar";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
 import { checkedPath, checkSize, type Item, isNeverInstalled, type Tree } from "./tree.js";
@@ -13,10 +14,9 @@ type Admit = (name: string, size: number) => string;
 const EMPTY = { size: 0, bytes: Buffer.alloc(0) };
 
 async function readTar(archive: Buffer, admit: Admit, found: Map<string, Unpacked>): Promise<void> {
-  const { Parser } = await import("tar");
   await new Promise((resolve, reject) => {
     const parser = new Parser({ strict: true }).on("error", reject).on("end", resolve);
-    parser.on("entry", (entry: import("tar").ReadEntry) => {
+    parser.on("entry", (entry: ReadEntry) => {
       try {
         const path = admit(entry.path, entry.size);
         const chunks: Buffer[] = [];

@@ -28,7 +28,7 @@ export async function download(
   signal: AbortSignal,
   given: Record<string, string> = {},
 ): Promise<Buffer> {
-  const { EnvHttpProxyAgent, fetch } = await import("undici");
+  const { EnvHttpProxyAgent, fetch } = (await import("undici")).default;
   const label = withoutCredentials(address);
   const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, headersTimeout: 60_000, bodyTimeout: 60_000 });
   try {
