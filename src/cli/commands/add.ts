@@ -42,10 +42,14 @@ export const add: Command<Flags> = {
   summary: "Install skills from git, npm, an archive or a folder. Lock them, and record your approval.",
   flags: [
     { usage: "-l, --list", help: "Show the source's skills, and install none." },
-    { usage: "-s, --skill <name>", help: "Take this skill.", repeats: true },
+    { usage: "-s, --skill <name>", help: "Take this skill, or several with commas between.", repeats: true },
     { usage: "--all", help: "Take every skill." },
     { usage: "--as <name>", help: "Install one skill under another name." },
-    { usage: "-a, --agent <agent>", help: "Link it into this agent's folder, such as `claude-code`.", repeats: true },
+    {
+      usage: "-a, --agent <agent>",
+      help: "Link it into this agent's folder, such as `claude-code`. `*` is all.",
+      repeats: true,
+    },
     { usage: "--registry <url>", help: "The npm registry, in place of the one in your npm settings." },
     ...SCOPE_FLAGS,
     { usage: "-y, --yes", help: "Approve what is shown, and ask nothing. Without `--skill`, take every skill." },
@@ -55,7 +59,8 @@ export const add: Command<Flags> = {
   async run(invocation) {
     const { args, flags } = invocation;
     const { outcomeReport, withInstaller } = await import("../install/session.js");
-    const { parseSource } = await import("../../packages/sources/parse.js");
+    const { checkNotAmbiguous, parseSource } = await import("../../packages/sources/parse.js");
+    for (const typed of args) checkNotAmbiguous(typed, process.cwd());
     return withInstaller(invocation, async (installer) => {
       const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.place.base, flags.registry));
       // The sources arrive while the parsers load. Each reports its own failure when its turn comes.

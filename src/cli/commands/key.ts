@@ -14,6 +14,7 @@ interface Flags {
 
 const keys = () => import("../../packages/signing/keys.js");
 const scopeOf = ({ skills }: KnownKey) => (skills.includes("*") ? "every skill" : skills.join(", "));
+const patternsOf = (flags: Flags) => flags.for?.flatMap((list) => list.split(/\s*,\s*/));
 const labelOf = ({ name, id }: KnownKey) => `\`${name}\` (${id.slice(0, 16)})`;
 
 async function newPassphrase(invocation: Invocation<Flags>): Promise<string> {
@@ -34,13 +35,13 @@ const ACTIONS: Record<"generate" | "trust" | "revoke" | "list", Command<Flags>["
     } = invocation;
     const { generateKey, keyFile } = await keys();
     const passphrase = flags.passphrase ? await newPassphrase(invocation) : undefined;
-    const key = generateKey(host.home, name, flags.algorithm ?? "ed25519", flags.for ?? ["*"], passphrase);
+    const key = generateKey(host.home, name, flags.algorithm ?? "ed25519", patternsOf(flags) ?? ["*"], passphrase);
     const [privateKey, publicKey] = [keyFile(host.home, name, "pem"), keyFile(host.home, name, "pub")];
     const text = `Made the key ${labelOf(key)}, trusted here for ${scopeOf(key)}.\nKeep private: ${privateKey}\nHand out: ${publicKey}`;
     return { data: { ok: true, ...key, privateKey, publicKey }, text };
   },
   async trust({ host, flags, args: [typed = ""] }) {
-    const key = (await keys()).trustKey(host.home, typed, flags.name, flags.for);
+    const key = (await keys()).trustKey(host.home, typed, flags.name, patternsOf(flags));
     return { data: { ok: true, ...key }, text: `Trusted ${labelOf(key)} for ${scopeOf(key)}.` };
   },
   async revoke({ host, args: [typed = ""] }) {

@@ -13,7 +13,7 @@ export const pack: Command<{ out?: string; package?: string }> = {
   ],
   async run(invocation) {
     const { flags } = invocation;
-    const { parcelAt } = await import("../install/shipping.js");
+    const { checkNotShipped, parcelAt } = await import("../install/shipping.js");
     const { envelopeOf } = await import("../../packages/publishing/parcel.js");
     const { tarballOf, wrapperOf } = await import("../../packages/publishing/tarball.js");
     const { writeShared } = await import("../../packages/installs/steps.js");
@@ -23,6 +23,7 @@ export const pack: Command<{ out?: string; package?: string }> = {
     const out = flags.out ?? ".";
     const isFolder = /[\\/]$/.test(out) || statOf(out)?.isDirectory();
     const path = isFolder ? resolve(out, `${name}-${version.replace(/[^\w.+-]/g, "-")}.tgz`) : resolve(out);
+    checkNotShipped(parcel, path);
     writeShared(path, tarballOf(parcel, wrapperOf(parcel, flags.package)));
     const { digest, leftOut } = parcel;
     const files = [...parcel.files.keys()].sort();

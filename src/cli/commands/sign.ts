@@ -21,6 +21,13 @@ export const sign: Command<{ key?: string }> = {
     const { signParcel } = await import("../../packages/publishing/parcel.js");
     const { writeShared } = await import("../../packages/installs/steps.js");
     const parcel = await parcelAt(invocation);
+    const { installation } = await invocation.setup.catalog.locate(parcel.folder);
+    if (installation)
+      throw new SkillcellError(
+        "conflict",
+        `\`${installation.name}\` is installed, and a new signature would be an edit of it.`,
+        { hint: "Sign it in its source, then run `skillcell update`." },
+      );
     const signature = signParcel(invocation.host.home, parcel, await signingKey(invocation, flags.key), warn);
     const path = join(parcel.folder, SIGNATURE_FILE);
     writeShared(path, signature);

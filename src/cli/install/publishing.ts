@@ -7,6 +7,7 @@ import { problemError } from "../../contract/problem.js";
 import { envelopeOf, type Parcel, signParcel } from "../../packages/publishing/parcel.js";
 import {
   changelogWarning,
+  checkTag,
   checkVersion,
   defaultTag,
   publishedVersions,
@@ -83,6 +84,7 @@ export async function publishSkill(invocation: Invocation<PublishFlags>): Promis
   const { host, flags, signal } = invocation;
   if (flags.access !== undefined && !["public", "restricted"].includes(flags.access))
     throw new SkillcellError("usage", "`--access` is `public` or `restricted`.");
+  if (flags.tag !== undefined) checkTag(flags.tag);
   const parcel = await parcelAt(invocation);
   const wrapper = wrapperOf(parcel, flags.package);
   const { name, version } = wrapper;

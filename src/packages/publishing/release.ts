@@ -4,6 +4,7 @@ import majorOf from "semver/functions/major.js";
 import prerelease from "semver/functions/prerelease.js";
 import valid from "semver/functions/valid.js";
 import maxSatisfying from "semver/ranges/max-satisfying.js";
+import validRange from "semver/ranges/valid.js";
 import type { Contract } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { discover } from "../sources/discover.js";
@@ -64,6 +65,14 @@ export function changelogWarning({ files, contract: { version } }: Parcel): stri
   const text = String([...files].find(([path]) => path.toLowerCase() === "changelog.md")?.[1].bytes ?? "");
   const versions: string[] = text.match(/\d+\.\d+\.\d+(?:-[\w.-]*\w)?/g) ?? [];
   return versions.includes(version.replace(/\+.*/, "")) ? undefined : `\`CHANGELOG.md\` has no entry for ${version}.`;
+}
+
+/** After `name@`, such a tag would be read as a range. */
+export function checkTag(tag: string): void {
+  if (/^[\w.-]+$/.test(tag) && validRange(tag) === null) return;
+  throw new SkillcellError("usage", `\`${tag}\` cannot be a tag.`, {
+    hint: "Use a word that is no version or range, such as `beta`.",
+  });
 }
 
 /** `latest` never moves to a prerelease, or backwards. */

@@ -80,6 +80,10 @@ export async function privateKey(
     key = createPrivateKey({ key: pem, passphrase });
     id = publicKeyOf(key).id;
   } catch (error) {
+    if (pem.includes("BEGIN PUBLIC KEY"))
+      throw new SkillcellError("usage", `\`${typed}\` is a public key, which cannot sign.`, {
+        hint: "Give the key's name, or its `.pem` file.",
+      });
     if (!isLocked)
       throw new SkillcellError("usage", `\`${typed}\` is not a private key to sign with: ${messageOf(error)}.`);
     throw new SkillcellError("unauthenticated", `The passphrase of the key \`${typed}\` is missing or wrong.`, {

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
-import { isAbsolute, relative } from "node:path";
+import { dirname, isAbsolute, relative } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
-import { absolutePath, realPath, toPosix } from "../../disk/paths.js";
+import { absolutePath, realPath, statOf, toPosix } from "../../disk/paths.js";
 import { isWebUrl, type Request, type Source } from "./source.js";
 
 const ARCHIVE = /\.(?:tgz|tar\.gz|zip)$/i;
+const SKILL_FILE = /(?:^|\/)skill\.(?:md|ya?ml|json)$/i;
 const SECRET_PARAMETER = /token|secret|passw|credential|signature|^(?:sig|key|api[-_]?key|auth|jwt)$/i;
 export const PACKAGE_NAME = /^(?:@[a-z0-9~][\w.~-]*\/)?[a-z0-9~][\w.~-]*$/i;
 
@@ -32,7 +33,8 @@ function notASource(text: string): SkillcellError {
 }
 
 function local(path: string, base: string): Request {
-  const from = toPosix(relative(base, realPath(path)));
+  const isManifest = SKILL_FILE.test(toPosix(path)) && statOf(path)?.isFile();
+  const from = toPosix(relative(base, realPath(isManifest ? dirname(path) : path)));
   const location = isAbsolute(from) || /^\.\.(?:\/|$)/.test(from) ? from : `./${from}`;
   return { text: location, source: { type: ARCHIVE.test(path) ? "archive" : "folder", location } };
 }
@@ -77,8 +79,9 @@ function repositoryOf(address: string): Repository | undefined {
 }
 
 /** Paths start at `cwd`, and are kept relative to `base`. */
-export function parseSource(typed: string, cwd: string, base: string, registry?: string): Request {
-  if (/\p{Cc}/u.test(typed) || typed.trim() === "") throw notASource(typed);
+export function parseSource(written: string, cwd: string, base: string, registry?: string): Request {
+  const typed = written.trim();
+  if (/\p{Cc}/u.test(typed) || typed === "") throw notASource(typed);
   if (/^(?:npm:|@)/.test(typed)) return npm(typed, registry);
   const isPath = isPathReference(typed) || /^~[\\/]/.test(typed) || (!typed.includes(":") && ARCHIVE.test(typed));
   if (isPath || (!/[:/]/.test(typed) && existsSync(absolutePath(cwd, typed))))
@@ -91,7 +94,15 @@ export function parseSource(typed: string, cwd: string, base: string, registry?:
   const repository = address.includes("/") || address.includes("@") ? repositoryOf(address) : undefined;
   if (!repository) throw notASource(typed);
   const [, ref, inner, skill = repository.skill] = /^([^:@]*)(?::([^@]*))?(?:@(.+))?$/.exec(fragment) ?? [];
-  const path = (inner ?? repository.path)?.replace(/^\/+|\/+$/g, "") || undefined;
+  const path = (inner ?? repository.path)?.replace(SKILL_FILE, "").replace(/^\/+|\/+$/g, "") || undefined;
   const source: Source = { type: "git", location: withoutCredentials(repository.url), ref: ref || undefined, path };
   return { text, source, access: repository.url, refAndPath: repository.refAndPath, skill };
+}
+
+/** `skills/pdf` is a repository on GitHub, and may be a stranger's. Someone who has such a folder may mean either. */
+export function checkNotAmbiguous(typed: string, cwd: string): void {
+  if (!/^\w[^:]*\//.test(typed) || ARCHIVE.test(typed) || !existsSync(absolutePath(cwd, typed))) return;
+  throw new SkillcellError("usage", `\`${typed}\` is a path here, and also reads as a repository on GitHub.`, {
+    hint: `Write \`./${typed}\` or \`github:${typed}\`.`,
+  });
 }
