@@ -12,7 +12,7 @@ import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import { isSkillFileName, type LinkRules, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
 import { type Place, placesOf } from "../packages/installs/places.js";
-import { asInstalled, markInstalled, withCopies } from "./installed.js";
+import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";
 import { openPlaces } from "./open-places.js";
 import { type Places, rootsOf } from "./roots.js";
 import { type Entry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
@@ -201,7 +201,10 @@ export class Catalog {
         name,
         entries.filter((entry) => !this.isDisabled(entry)).map((entry) => entry.name),
       );
-      const hint = guess ?? `\`skillcell list\` shows what is here. A folder is run by its path: \`./${name}\`.`;
+      const hint =
+        installHint(name, this.#installPlaces) ??
+        guess ??
+        `\`skillcell list\` shows what is here. A folder is run by its path: \`./${name}\`.`;
       throw new SkillcellError("not_found", `There is no skill named \`${name}\`.`, { hint });
     }
     if (range === undefined || usable.length === 0) return first;

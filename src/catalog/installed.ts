@@ -4,7 +4,8 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
 import type { Stamps } from "../disk/stamps.js";
 import { installationsAt } from "../packages/installs/installations.js";
-import type { Place } from "../packages/installs/places.js";
+import { readLock } from "../packages/installs/lock-file.js";
+import { type Place, scopeFlag } from "../packages/installs/places.js";
 import type { Entry } from "./scan.js";
 
 /** Gives an entry the name that it was installed under. A package that was not renamed keeps the name that it prints. */
@@ -41,6 +42,17 @@ export function markInstalled(entries: Entry[], places: Place[], stamps: Stamps)
     marked = marked.map((entry) => (isHere(entry) ? mark(entry) : entry));
   }
   return marked;
+}
+
+/** For a name that no skill has: how to get it, if a lock file names it. */
+export function installHint(name: string, places: Place[]): string | undefined {
+  try {
+    const place = places.find(({ lock }) => readLock(lock).skills.has(name));
+    return place && `It is locked, and not installed. Run \`skillcell install${scopeFlag(place.scope)}\`.`;
+  } catch (error) {
+    if (!(error instanceof SkillcellError)) throw error;
+    return undefined;
+  }
 }
 
 /** Each stored copy takes the place of the skill in its seat, or else comes first in its scope. */

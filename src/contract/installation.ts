@@ -1,5 +1,16 @@
 import type { Scope } from "./contract.js";
 
+/** The npm packages that a set of ranges resolved to, by their places under `node_modules`. */
+export type Pins = Record<string, Record<string, unknown>>;
+
+/** What a set of ranges is locked under, such as `ms@^2, yaml@^2`. */
+export function setName(dependencies: Record<string, string>): string {
+  return Object.entries(dependencies)
+    .map((pair) => pair.join("@"))
+    .sort()
+    .join(", ");
+}
+
 /** What a skill's folder is meant to hold, where Skillcell filled it. */
 export interface Installation {
   /** The name that it is called by. */
@@ -10,6 +21,10 @@ export interface Installation {
   seat: string;
   digest: string;
   signers: string[];
+  /** By the name of each set. */
+  dependencies?: Record<string, Pins>;
+  /** Set where this home put another version there than the lock file now names, as after a pull. */
+  replacedDigest?: string;
   /** Who published it, if this home fetched that digest from them itself. An approval holds for all of their versions. */
   origin?: string;
   /** How to name it to `skillcell approve`, where neither a name nor a path would do. */

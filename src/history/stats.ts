@@ -101,7 +101,8 @@ export function sidesOf(database: Database, { copy, startedAt }: Canary): { inst
     `SELECT context, count(*) AS calls, sum(status != 'ok') AS errors,
        json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations FROM history
      WHERE substr(skill, 1, instr(skill || ':', ':') - 1) = ? AND started_at >= ? AND kind = 'run'
-       AND door NOT IN ('test', 'replay') AND code IS NOT 'cancelled' GROUP BY context`,
+       AND door NOT IN ('test', 'replay') AND code IS NOT 'cancelled'
+       AND code IS NOT 'confirmation_required' GROUP BY context`,
     copy.name,
     startedAt,
   );

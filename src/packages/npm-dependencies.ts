@@ -1,9 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
+import type { Pins } from "../contract/installation.js";
 import { sha256, writeAtomically } from "../disk/files.js";
 import { trustedPath } from "../disk/find-program.js";
 import { installOnce, runInstaller } from "./installer.js";
+import { scratchFolder } from "./store/scratch.js";
 
 const FLAGS = [
   "--ignore-scripts",
@@ -12,7 +14,12 @@ const FLAGS = [
   "--no-fund",
   "--no-update-notifier",
   "--loglevel=error",
+  "--prefix=.",
+  // With no `git` to call, a package cannot pull in a repository, whose build npm would run.
+  "--git=skillcell-installs-nothing-from-git",
 ];
+/** A lock is shared, so one person's settings must not shape it. */
+const LOCKING = ["--package-lock", "--lockfile-version=3", "--install-strategy=hoisted", "--no-legacy-peer-deps"];
 
 /** `npx` and `npm run` put a project's own programs on the path, and its `.npmrc` into the environment. */
 export function usersEnvironment(): NodeJS.ProcessEnv {
@@ -50,18 +57,62 @@ function installError(said: string): SkillcellError {
   );
 }
 
-/** Installs a set of packages once, without their scripts, and gives the folder that holds its `node_modules`. */
-export function installDependencies(
+async function npm(
+  words: string[],
+  dependencies: Record<string, string>,
+  folder: string,
+  signal: AbortSignal,
+): Promise<void> {
+  writeAtomically(join(folder, "package.json"), JSON.stringify({ private: true, dependencies }));
+  const said = await runInstaller(["npm", ...words, ...FLAGS], folder, usersEnvironment(), signal);
+  if (said === undefined) return;
+  const fault = words[0] === "ci" && /\b(?:EINTEGRITY|EUSAGE)\b/.exec(said)?.[0];
+  if (!fault) throw installError(said);
+  const { wrongPins } = await import("./npm-pins.js");
+  throw wrongPins(fault === "EUSAGE" ? "they are not what its ranges ask for" : "an archive differs from its checksum");
+}
+
+/** Asks the registry what a set of ranges comes to now. */
+export async function resolveDependencies(
   dependencies: Record<string, string>,
   home: string,
   signal: AbortSignal,
+): Promise<Pins> {
+  const { registryPins } = await import("./npm-pins.js");
+  const folder = scratchFolder(home);
+  try {
+    await npm(["install", "--package-lock-only", "--prefer-online", ...LOCKING], dependencies, folder, signal);
+    const { packages } = JSON.parse(readFileSync(join(folder, "package-lock.json"), "utf8"));
+    const placed = Object.entries(packages).flatMap(([path, one]) =>
+      path ? [[path.replace("node_modules/", ""), one]] : [],
+    );
+    return registryPins(
+      Object.fromEntries(placed),
+      (fault) =>
+        new SkillcellError("requirement_missing", `Cannot lock the skill's dependencies: ${fault}.`, {
+          hint: "Only packages from a registry are locked. Tell the skill's author.",
+        }),
+    );
+  } finally {
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** Installs a set of packages once, without their scripts, and gives the folder that holds its `node_modules`. */
+export function installDependencies(
+  dependencies: Record<string, string>,
+  pins: Pins | undefined,
+  home: string,
+  signal: AbortSignal,
 ): Promise<string> {
-  const key = sha256(JSON.stringify(Object.entries(dependencies).sort())).slice(0, 32);
+  const key = sha256(JSON.stringify([Object.entries(dependencies).sort(), pins])).slice(0, 32);
   return installOnce(join(home, "dependencies", "npm", key), async (staging) => {
-    writeAtomically(join(staging, "package.json"), JSON.stringify({ private: true, dependencies }));
-    // With no `git` to call, a package cannot pull in a repository, whose build npm would run.
-    const command = ["npm", "install", ...FLAGS, "--prefix=.", "--git=skillcell-installs-nothing-from-git"];
-    const said = await runInstaller(command, staging, usersEnvironment(), signal);
-    if (said !== undefined) throw installError(said);
+    if (!pins) return npm(["install"], dependencies, staging, signal);
+    const { checkInstalled, registryPins, wrongPins } = await import("./npm-pins.js");
+    const placed = Object.entries(registryPins(pins, wrongPins)).map(([place, one]) => [`node_modules/${place}`, one]);
+    const packages = { "": { dependencies }, ...Object.fromEntries(placed) };
+    writeAtomically(join(staging, "package-lock.json"), JSON.stringify({ lockfileVersion: 3, packages }));
+    await npm(["ci", ...LOCKING], dependencies, staging, signal);
+    checkInstalled(staging);
   });
 }

@@ -79,7 +79,9 @@ function authorityOf(
   return {
     grant,
     limits,
-    key: sha256(JSON.stringify([own.path, own.identity, target.name, grant, limits])),
+    key: sha256(
+      JSON.stringify([own.path, own.identity, target.name, grant, limits, call.skill?.installation?.dependencies]),
+    ),
     variables: targetsOf(grant, "env"),
     secrets: Object.fromEntries(targetsOf(grant, "secret").map((name) => [name, placeholderOf(name)])),
     reach: asks.map(({ identity }) => identity),

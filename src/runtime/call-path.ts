@@ -45,7 +45,7 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
 
   const verified = await verify(host, resolution);
   call.verified = verified;
-  checkTrusted(call.setup, verified);
+  checkTrusted(call.setup, verified, call.parent?.verified);
   call.durable?.checkPinned(verified);
   if (target.action.body.kind === "workflow" && !call.isResumed)
     await (await import("./workflow/static-check.js")).checkBeforeRun(call, resolution.skill, target);

@@ -2,6 +2,7 @@ import { actionOf } from "../catalog/catalog.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
 import { parseReference } from "../contract/reference.js";
+import { sha256 } from "../disk/files.js";
 import type { Call } from "./call.js";
 import { type Resolution, resolve } from "./resolution.js";
 
@@ -22,19 +23,29 @@ async function end(call: Call, canary: Canary, reason: string): Promise<void> {
   call.log({ level: "warn", message });
 }
 
+/** From 0 to 1. It is drawn from the outermost run's id, so a run that is confirmed or resumed meets the same version again. */
+function lotOf({ outermost }: Call, { copy }: Canary): number {
+  return Number.parseInt(sha256(`${outermost.run.id} ${copy.seat}`).slice(0, 8), 16) / 2 ** 32;
+}
+
 /** A call goes to the version on trial by chance, if it is by name and that version can take it. Tests and replays never do. */
 export async function chooseSide(call: Call, installed: Resolution): Promise<Resolution> {
   const { host, setup, options } = call;
   const { actionName, skill } = installed;
   const canary = skill.installation?.canary;
   const reference = parseReference(call.reference);
-  if (!canary || Math.random() >= canary.share || options.standIn || "path" in reference) return installed;
+  if (!canary || lotOf(call, canary) >= canary.share || options.standIn || "path" in reference) return installed;
   if (reference.range && !(await import("../catalog/ranges.js")).inRange(canary.version, reference.range))
     return installed;
+  const path = canary.copy.path + (actionName === undefined ? "" : `:${actionName}`);
+  // One copy in the store may be on trial again, with other pins.
+  const known = setup.resolutions.get(path);
+  if (known && "skill" in known && known.skill.installation?.dependencies !== canary.copy.dependencies)
+    setup.resolutions.delete(path);
   setup.catalog.admit(canary.copy);
   let trial: Resolution;
   try {
-    trial = await resolve(host, setup, canary.copy.path + (actionName === undefined ? "" : `:${actionName}`));
+    trial = await resolve(host, setup, path);
     if (trial.skill.contract.package?.isProbed === false)
       return (await import("./introduce.js")).introduce(call, trial);
     actionOf(trial);

@@ -20,6 +20,13 @@ export function editedError(name: string, scope: Skill["scope"], fault: string, 
   });
 }
 
+/** For a folder that nobody edited: it is gone, or the lock file has moved on. */
+export function behindError(name: string, scope: Skill["scope"], fault: string): SkillcellError {
+  return new SkillcellError("integrity", `\`${name}\` is not installed as it is locked: ${fault}.`, {
+    hint: `Run \`skillcell install${scopeFlag(scope)}\`.`,
+  });
+}
+
 function changed({ path, scope }: Skill, { name, seat }: Installation, fault: string): SkillcellError {
   if (path === seat) return editedError(name, scope, fault);
   return new SkillcellError("integrity", `The store's copy of \`${name}\` is damaged: ${fault}.`, {
@@ -60,6 +67,8 @@ export async function checkProvenance(
   stamps: Stamps,
 ): Promise<Signer[]> {
   const { installation } = skill;
+  if (installation?.replacedDigest === snapshot.digest)
+    throw behindError(installation.name, skill.scope, "the lock file names another version");
   if (installation && installation.digest !== snapshot.digest)
     throw changed(skill, installation, "its files differ from their digest");
   const signers = await readSigners(home, skill, snapshot, stamps);

@@ -1,13 +1,13 @@
-import { basename, join } from "node:path";
+import { basename, join, posix, relative } from "node:path";
 import { actionOf, type Resolved } from "../catalog/catalog.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import { type Action, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Validator } from "../contract/schema-validator.js";
-import { absolutePath } from "../disk/paths.js";
+import { absolutePath, toPosix } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import { approvalKeyOf, locationOf } from "../manifest/skill-files.js";
-import { checkSigners, type Signer } from "../packages/signing/signers.js";
+import { checkSigners, type Signer, signersNeeded } from "../packages/signing/signers.js";
 import { digestOf, hashFile, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
 import { changedError } from "../packages/verified-file.js";
 import type { Approval } from "../policy/approvals.js";
@@ -99,8 +99,18 @@ export function targetOf(resolution: Resolution): Target {
   return resolution.target;
 }
 
-export function checkTrusted({ config }: Setup, { skill, signers }: Verified): void {
-  checkSigners(skill.contract.name, signers, Number(config.policy.requireSignature && skill.scope !== "bundled"));
+function isPartOf(whole: Verified, { skill, snapshot }: Verified): boolean {
+  const folder = toPosix(relative(whole.skill.path, skill.path));
+  const isHeld = ([name, hash]: [string, string]) => whole.snapshot.files.get(posix.join(folder, name)) === hash;
+  return snapshot.files.size > 0 && [...snapshot.files].every(isHeld);
+}
+
+/** A skill among its caller's own files is covered by the signatures that let the caller run. */
+export function checkTrusted({ config }: Setup, verified: Verified, caller?: Verified): void {
+  const { skill, signers } = verified;
+  const needed = signersNeeded(skill.scope, config.policy.requireSignature);
+  const isCovered = needed > 0 && caller?.skill.scope === skill.scope && isPartOf(caller, verified);
+  checkSigners(skill.contract.name, signers, isCovered ? 0 : needed);
 }
 
 /** Fixes which bytes the skill is. Approval and bundling both go by these, whatever happens on disk afterwards. */

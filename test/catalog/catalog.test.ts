@@ -33,7 +33,8 @@ test("scopes have a fixed order, the hidden skill is shown, and a range can reac
     stdout: "0\n",
     stderr: expect.stringContaining("hides the user skill"),
   });
-  expect((await world.json(["run", "a@^8"], { env })).output).toBe(7);
+  expect((await world.json(["run", "a@^7"], { env })).output).toBe(6);
+  expect((await world.json(["run", "a@^8"], { env })).error.message).toContain("`system` scope needs two");
   expect((await world.json(["run", "a@^9"], { env })).error.code).toBe("not_found");
 });
 

@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
+import { served } from "../doors/support.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";
 import { fails, locked, Repository, succeeds, typed, under } from "./support.js";
@@ -75,4 +76,24 @@ test("a program's canary runs in a jail from the store, and sees no more of the 
   world.write({ "../a/main.sh": `ls ${world.home}` });
   await succeeds(world, ["update", "--canary", "100%"]);
   expect((await world.output("a")).trim()).toBe("store");
+});
+
+test("a parked call is confirmed for the version that it met", async () => {
+  const world = new World(under("../a", typed("a", "1.0.0", { confirm: true })));
+  await succeeds(world, ["add", "../a", "-y"]);
+  world.write(under("../a", typed("a", "2.0.0", { confirm: true })));
+  await succeeds(world, ["update", "--canary", "50%", "--margin", "100%"]);
+  const { ask, execute } = await served(world);
+  for (let call = 0; call < 16; call++) {
+    const { run } = (await execute("a")).body;
+    expect((await ask(`/runs/${run.id}/confirm`, { body: "" })).body.output).toBe(run.version);
+  }
+});
+
+test("calls that wait for a person do not count against a canary", async () => {
+  const world = new World(under("../a", typed("a", "1.0.0")));
+  await succeeds(world, ["add", "../a"]);
+  world.write(under("../a", typed("a", "2.0.0", { confirm: true })));
+  await succeeds(world, ["update", "--canary", "100%"]);
+  expect(await tally(world, 15)).toEqual({ confirmation_required: 15 });
 });

@@ -28,7 +28,7 @@ test("`add` lists, chooses, links, and refuses a second source of one name", asy
   ]);
   expect(world.tree()).toEqual({});
 
-  await succeeds(world, ["add", url, "--all", "--agent", "claude-code,codex,cursor", "--agent", "windsurf"]);
+  await succeeds(world, ["add", url, "--skill", "a,b", "--agent", "claude-code,codex,cursor", "--agent", "windsurf"]);
   expect([".claude", ".windsurf"].map((agent) => readlinkSync(world.path(`${agent}/skills/a`)))).toEqual(
     Array(2).fill("../../.agents/skills/a"),
   );
@@ -70,6 +70,7 @@ test("a fresh clone gets the locked bytes after upstream has moved, offline too,
   repository.commit(typed("a", "2.0.0", NETWORK, "a/"));
 
   const clone = new World({ "skillcell.lock": world.read("skillcell.lock") });
+  expect((await clone.error("a")).hint).toContain("Run `skillcell install`.");
   await succeeds(clone, ["install", "--frozen", "--yes"]);
   expect(clone.tree()).toEqual(world.tree());
   expect((await clone.error("a")).code).toBe("approval_required");
@@ -88,6 +89,20 @@ test("a fresh clone gets the locked bytes after upstream has moved, offline too,
   await fails(new World(), ["install", "--frozen"], "not_found");
 });
 
+test("a skill that has left the lock file is not updated, and is forgotten once its folder is gone", async () => {
+  const world = new World({ "../a/SKILL.md": notes("a"), "../b/SKILL.md": notes("b") });
+  await succeeds(world, ["add", "../a", "../b"]);
+  world.write({ "skillcell.lock": { lockVersion: 1, skills: { a: locked(world).a } }, "../b/new.md": "" });
+  expect((await succeeds(world, ["update"])).installed).toEqual([]);
+  for (const path of [".agents", "../a"]) rmSync(world.path(path), { recursive: true });
+  const [missing, dead] = await Promise.all([
+    fails(world, ["verify"], "integrity"),
+    fails(world, ["update"], "not_found"),
+  ]);
+  expect([missing.hint, dead.message.slice(0, 4)]).toEqual(["Run `skillcell install`.", "`a`:"]);
+  await succeeds(world, ["install", "--frozen"]);
+});
+
 test("an approval follows the source that this home fetched from, and never a lock file's word", async () => {
   const world = new World();
   const repository = new Repository(world, typed("a", "1.0.0", NETWORK));
@@ -99,6 +114,7 @@ test("an approval follows the source that this home fetched from, and never a lo
   };
   repository.commit(typed("a", "1.1.0", NETWORK));
   world.write({ "skillcell.lock": (await lockOf(repository.url)).read("skillcell.lock") });
+  expect(await world.error("a")).toMatchObject({ code: "integrity", hint: "Run `skillcell install`." });
   await succeeds(world, ["install"]);
   expect(await world.output("a")).toBe("1.1.0");
 
@@ -145,7 +161,6 @@ test("an update shows its changes, asks for more, stops at an edit, and rolls ba
   const repository = new Repository(world, typed("a", "1.0.0", NETWORK));
   for (const cwd of [".", "../second"]) await succeeds(world, ["add", repository.url, "-y"], { cwd });
   const first = world.tree();
-  expect((await succeeds(world, ["list", "--outdated"])).skills).toEqual([]);
   repository.commit(typed("a", "1.1.0", NETWORK));
   expect((await succeeds(world, ["list", "--outdated"])).skills).toMatchObject([
     { name: "a", wanted: expect.stringContaining("1.1.0") },

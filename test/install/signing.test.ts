@@ -1,17 +1,27 @@
 import { execFileSync } from "node:child_process";
-import { createPublicKey, ECDH, verify } from "node:crypto";
-import { chmodSync, cpSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { createPrivateKey, createPublicKey, ECDH, verify } from "node:crypto";
+import { chmodSync, cpSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { list } from "tar";
 import { expect, test } from "vitest";
+import { readParcel, signParcel } from "../../src/packages/publishing/parcel.js";
 import { schemaBreaks } from "../../src/packages/publishing/schema-changes.js";
+import { generateKey, keyFile } from "../../src/packages/signing/keys.js";
 import { World } from "../support/world.js";
 import { fails, locked, Repository, succeeds, typed, under } from "./support.js";
 
+/** Sets a test up in this process, which is much faster than a command. Makes the key if it is new. */
+async function sign(world, folder, name, home = world.home) {
+  const [pem, pub] = [keyFile(home, name, "pem"), keyFile(home, name, "pub")];
+  const made = existsSync(pem) ? undefined : generateKey(home, name, "ed25519", ["*"]);
+  const parcel = await readParcel(world.path(folder), () => undefined);
+  const signature = signParcel(home, parcel, createPrivateKey(readFileSync(pem)), () => undefined);
+  world.write({ [`${folder}/signature.sig`]: signature });
+  return { ...made, privateKey: pem, publicKey: pub };
+}
+
 async function signedWorld() {
   const world = new World({ ...under("../a", typed("a", "1.0.0")), ...under("../b", typed("b", "1.0.0")) });
-  const key = await succeeds(world, ["key", "generate", "one"]);
-  await succeeds(world, ["sign", "../a", "--key", "one"]);
-  return { world, key };
+  return { world, key: await sign(world, "../a", "one") };
 }
 
 test("a signature is a DSSE envelope that anyone can check, with either kind of key", async () => {
@@ -33,7 +43,7 @@ test("a signature is a DSSE envelope that anyone can check, with either kind of 
 
 test("a changed byte, an added file and another skill's signature are `integrity`, at `add` and at a call", async () => {
   const { world } = await signedWorld();
-  await succeeds(world, ["sign", "../b", "--key", "one"]);
+  await sign(world, "../b", "one");
   const envelope = JSON.parse(world.read("../a/signature.sig"));
   const faults = [
     { "execute.ts": world.read("../a/execute.ts").replace("1", "2") },
@@ -47,11 +57,12 @@ test("a changed byte, an added file and another skill's signature are `integrity
   for (const [at, fault] of faults.entries()) {
     cpSync(world.path("../a"), world.path(`../a${at}`), { recursive: true });
     world.write(under(`../a${at}`, fault));
-    await fails(world, ["add", `../a${at}`], "integrity", strangersHome);
     expect((await world.error(`../a${at}`)).code).toBe("integrity");
   }
+  await Promise.all([0, 1, 2, 3].map((at) => fails(world, ["add", `../a${at}`], "integrity", strangersHome)));
   await succeeds(world, ["add", "../a"]);
   expect(await world.output("a")).toBe("1.0.0");
+  await fails(world, ["sign", "a", "--key", "one"], "conflict");
   rmSync(world.path(".agents/skills/a/signature.sig"));
   expect((await world.error("a")).code).toBe("integrity");
   expect((await fails(world, ["verify"], "integrity")).details.edits).toEqual(["changed signature.sig"]);
@@ -64,9 +75,7 @@ test("an update that has lost its signature, or has only a stranger's, is `untru
   expect(locked(world).a.signers).toEqual([key.id]);
   repository.commit({ ...typed("a", "1.1.0"), "signature.sig": null });
   await fails(world, ["update", "-y", "--force"], "untrusted");
-  const env = { SKILLCELL_HOME: world.path("../stranger") };
-  const stranger = await succeeds(world, ["key", "generate", "other"], { env });
-  await succeeds(world, ["sign", "../a", "--key", "other"], { env });
+  const stranger = await sign(world, "../a", "other", world.path("../stranger"));
   repository.commit();
   await fails(world, ["add", repository.url, "-y"], "untrusted");
   await succeeds(world, ["key", "trust", stranger.publicKey]);
@@ -88,7 +97,7 @@ test("`requireSignature` wants a key that is trusted for that name, and a revoca
   await fails(world, ["add", author.path("../b")], "untrusted");
   await succeeds(world, ["key", "trust", key.publicKey, "--for", "acme-*"]);
   expect((await world.error("a")).message).toContain("out of scope");
-  await succeeds(world, ["key", "trust", "one", "--for", "a*"]);
+  await succeeds(world, ["key", "trust", "one", "--for", "b, a*"]);
   world.config({});
   await expect.poll(async () => (await world.run("a")).output).toBe("1.0.0");
   await succeeds(world, ["key", "revoke", "one"]);
@@ -104,10 +113,9 @@ test("`requireSignature` wants a key that is trusted for that name, and a revoca
 test("the system scope needs two keys, and one key that signs twice is one", async () => {
   const world = new World(under("../a", typed("a", "1.0.0")));
   const env = { SKILLCELL_SYSTEM: world.path("../system") };
-  await succeeds(world, ["key", "generate", "one", "--algorithm", "p256"]);
-  await succeeds(world, ["key", "generate", "two"]);
+  generateKey(world.home, "one", "p256", ["*"]);
   const signOnce = async () => {
-    await succeeds(world, ["sign", "../a", "--key", "one"]);
+    await sign(world, "../a", "one");
     return JSON.parse(world.read("../a/signature.sig"));
   };
   const [first, second] = [await signOnce(), await signOnce()];
@@ -124,9 +132,24 @@ test("the system scope needs two keys, and one key that signs twice is one", asy
   const signatures = [...first.signatures, { ...second.signatures[0], keyid: "another", publicKey: compressed }];
   world.write({ "../a/signature.sig": { ...first, signatures } });
   await fails(world, ["add", "../a", "--scope", "system"], "untrusted", { env });
-  await succeeds(world, ["sign", "../a", "--key", "two"]);
+  await sign(world, "../a", "two");
   await succeeds(world, ["add", "../a", "--scope", "global"], { env });
   expect((await succeeds(world, ["verify"], { env })).skills).toMatchObject([{ name: "a", scope: "system", ok: true }]);
+  expect((await succeeds(world, ["run", "a"], { env })).output).toBe("1.0.0");
+  await succeeds(world, ["key", "trust", "two", "--for", "b"]);
+  await fails(world, ["run", "a"], "untrusted", { env });
+});
+
+test("a signature covers a skill that lies among the signed files, and not one beside them", async () => {
+  const world = new World({
+    ...typed("inner", "1.0.0", {}, "skills/a/inner/"),
+    ...typed("b", "2.0.0", {}, "skills/b/"),
+  })
+    .skill("a", "return context.call(input.path)", { permissions: ["skill:./inner", "skill:b"] })
+    .config({ policy: { requireSignature: true } });
+  await sign(world, "skills/a", "one");
+  expect(await world.output("a", { path: "./inner" }, { yes: true })).toBe("1.0.0");
+  expect((await world.error("a", { path: "b" }, { yes: true })).code).toBe("untrusted");
 });
 
 test("`pack` is reproducible and leaves secrets out, and `sign` covers just what it ships", async () => {
@@ -149,6 +172,7 @@ test("`pack` is reproducible and leaves secrets out, and `sign` covers just what
   chmodSync(world.path("../a/execute.ts"), 0o600);
   await succeeds(world, ["pack"], { cwd: "../a" });
   expect(readFileSync(packed.path).equals(bytes)).toBe(true);
+  await fails(world, ["pack", "--out", "dist/"], "usage", { cwd: "../a" });
   const names = [];
   list({ file: packed.path, sync: true, onReadEntry: ({ path }) => names.push(path.slice(8)) });
   expect(names).toEqual([long, "execute.ts", "package.json", "signature.sig", "skill.yaml"]);
@@ -207,8 +231,8 @@ test("`pack` takes its name from a `package.json` with a byte-order mark, and re
 
 test("an author who revokes a key can sign the same files with a new one", async () => {
   const world = new World(under("a", typed("a", "1.0.0")));
-  await Promise.all(["old", "new"].map((name) => succeeds(world, ["key", "generate", name])));
-  await succeeds(world, ["sign", "./a", "--key", "old"]);
+  generateKey(world.home, "new", "ed25519", ["*"]);
+  await sign(world, "a", "old");
   await succeeds(world, ["key", "revoke", "old"]);
   expect((await succeeds(world, ["sign", "./a", "--key", "new"])).signers).toMatchObject([{ name: "new" }]);
   expect(await world.output("./a")).toBe("1.0.0");

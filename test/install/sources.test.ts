@@ -14,6 +14,7 @@ const HUB = "https://github.com/o/r.git";
 test.each([
   ["o/r", { source: { type: "git", location: HUB } }],
   ["o/r/skills/a#v1", { source: { location: HUB, path: "skills/a", ref: "v1" } }],
+  [" o/r/skills/a/SKILL.md\n", { source: { location: HUB, path: "skills/a" } }],
   ["github:o/r@a", { source: { location: HUB }, skill: "a" }],
   ["o/r#feature/x@a", { source: { ref: "feature/x" }, skill: "a" }],
   ["https://github.com/o/r/tree/a/b/c", { source: { location: HUB }, refAndPath: "a/b/c" }],
@@ -272,4 +273,29 @@ test("nothing is lost where the destination is the source, another's folder, or 
   symlinkSync(world.user, world.path("cloned/.agents"));
   await fails(world, ["add", "../../a"], "permission_denied", { cwd: "cloned" });
   expect(world.tree("../user")).toEqual({});
+});
+
+test("a path that also reads as a repository is refused, and a manifest stands for its folder", async () => {
+  const world = new World({ "vendor/a/SKILL.md": notes("a") });
+  const env = { GITHUB_SERVER_URL: `file://${world.root}` };
+  expect((await fails(world, ["add", "vendor/a"], "usage", { env })).hint).toBe(
+    "Write `./vendor/a` or `github:vendor/a`.",
+  );
+  await succeeds(world, ["add", "./vendor/a/SKILL.md", "--agent", "*"]);
+  expect(locked(world).a).toMatchObject({
+    source: "./vendor/a",
+    agents: expect.arrayContaining(["claude-code", "roo"]),
+  });
+});
+
+test("a script that becomes executable is an update, and its mode is locked", async () => {
+  const world = new World({ "../a/SKILL.md": notes("a"), "../a/run.sh": "" });
+  const mode = () => statSync(world.path(".agents/skills/a/run.sh")).mode & 0o100;
+  await succeeds(world, ["add", "../a"]);
+  const first = world.read("skillcell.lock");
+  chmodSync(world.path("../a/run.sh"), 0o755);
+  await succeeds(world, ["update"]);
+  expect([mode(), locked(world).a.executables]).toEqual([0o100, ["run.sh"]]);
+  await succeeds(world.write({ "skillcell.lock": first }), ["install"]);
+  expect(mode()).toBe(0);
 });

@@ -16,7 +16,7 @@ export async function listOutdated(invocation: Invocation<object>): Promise<Repo
   ]);
   const none = failures.length > 0 ? "" : "Everything is up to date.";
   const remarks = () => {
-    for (const each of failures) sayFailure({ ...each, message: `\`${each.skill}\`: ${each.message}` });
+    for (const each of failures) sayFailure(each);
   };
   const text = rows.length > 0 ? table([["NAME", "CURRENT", "WANTED", "LATEST", "SCOPE", "SOURCE"], ...rows]) : none;
   return { data: { skills, problems: failures }, text, remarks, failure: failures[0] };

@@ -6,7 +6,7 @@ import { readLock } from "./lock-file.js";
 import type { Place } from "./places.js";
 
 /**
- * What each folder of a place must hold, by its name. The lock file can only make a skill fail: an origin comes from
+ * What each folder of a place must hold, by its name. The lock file can approve nothing: an origin comes from
  * this home's ledger, and only for the digest that the ledger has.
  */
 export function installationsAt(place: Place, stamps: Stamps): Map<string, Installation> {
@@ -14,11 +14,13 @@ export function installationsAt(place: Place, stamps: Stamps): Map<string, Insta
   const ledger = stamps.add(place.ledger) ? readLedger(place) : new Map<string, never>();
   const entries = new Map([...Array.from(ledger, ([name, { entry }]) => [name, entry] as const), ...locked]);
   return new Map(
-    Array.from(entries, ([name, { digest, signers = [], name: ownName = name }]) => {
+    Array.from(entries, ([name, { digest, signers = [], dependencies, name: ownName = name }]) => {
       const known = ledger.get(name)?.entry.digest === digest ? ledger.get(name) : undefined;
       const all = [...signers, ...(known?.entry.signers ?? [])];
       const seat = join(place.root, name);
-      return [name, { name, ownName, seat, digest, signers: all, origin: known?.origin, canary: known?.canary }];
+      const { origin, canary } = known ?? {};
+      const replacedDigest = known ? undefined : ledger.get(name)?.entry.digest;
+      return [name, { name, ownName, seat, digest, signers: all, dependencies, origin, canary, replacedDigest }];
     }),
   );
 }

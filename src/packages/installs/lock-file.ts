@@ -1,4 +1,5 @@
 import { SkillcellError, systemCode } from "../../contract/errors.js";
+import type { Pins } from "../../contract/installation.js";
 import { isRecord } from "../../contract/json.js";
 import { nameFault } from "../../contract/reference.js";
 import { MB } from "../../contract/units.js";
@@ -19,6 +20,10 @@ export interface Locked {
   signers?: string[];
   /** The skills that it uses, as it names them. Each has an entry of its own. */
   uses?: Record<string, string>;
+  /** What each set of its npm `dependencies` resolved to. */
+  dependencies?: Record<string, Pins>;
+  /** The files that may be run. The digest leaves modes out. */
+  executables?: string[];
   agents?: string[];
   /** Set where it was installed only because another skill uses it. */
   indirect?: true;
@@ -43,9 +48,14 @@ export function readIfPresent(path: string): string | undefined {
 function isEntry(entry: unknown): entry is Locked {
   if (!isRecord(entry) || !isRecord(entry.resolved)) return false;
   const { source, resolved, name = "", version, digest, signers = [], uses = {}, agents = [] } = entry;
+  const { dependencies = {}, executables = [] } = entry;
+  const areRecords = (all: unknown) => isRecord(all) && Object.values(all).every(isRecord);
   const areTexts = (list: unknown) => Array.isArray(list) && list.every((each) => typeof each === "string");
   return (
     isRecord(uses) &&
+    isRecord(dependencies) &&
+    Object.values(dependencies).every(areRecords) &&
+    areTexts(executables) &&
     [[source, name, version, resolved.location], Object.values(resolved), Object.values(uses), signers, agents].every(
       areTexts,
     ) &&
@@ -94,14 +104,26 @@ function sorted<Value>(entries: Iterable<[string, Value]>): Record<string, Value
 /** Sorted, with a fixed order of keys and nothing that depends on the time or the machine. */
 export function formatLock(skills: Map<string, Locked>): string {
   const entries = Array.from(skills, ([key, entry]): [string, Locked] => {
-    const { source, name, version, digest, signers, uses = {}, agents, indirect } = entry;
+    const { source, name, version, digest, signers, uses = {}, dependencies, executables, agents, indirect } = entry;
     const { type, location, registry, ref, path, commit, release, asset } = entry.resolved;
     const some = (list: string[] = []) => (list.length > 0 ? list.toSorted() : undefined);
     const resolved = { type, location, registry, ref, path, commit, release, asset };
     const used = some(Object.keys(uses)) && sorted(Object.entries(uses));
     return [
       key,
-      { source, name, version, resolved, signers: some(signers), uses: used, agents: some(agents), indirect, digest },
+      {
+        source,
+        name,
+        version,
+        resolved,
+        signers: some(signers),
+        uses: used,
+        dependencies,
+        executables: some(executables),
+        agents: some(agents),
+        indirect,
+        digest,
+      },
     ];
   });
   return `${JSON.stringify({ lockVersion: FORMAT_VERSION, skills: sorted(entries) }, null, 2)}\n`;

@@ -51,9 +51,9 @@ export function signersInWords(signers: Signer[]): string {
   return words.join(", ") || "unsigned";
 }
 
-/** How many different trusted keys must have signed a skill for it to be installed in a scope. */
+/** How many different trusted keys must have signed a skill for it to be installed or called in a scope. */
 export function signersNeeded(scope: Scope, requireSignature: boolean): number {
-  return scope === "system" ? 2 : Number(requireSignature);
+  return scope === "system" ? 2 : Number(requireSignature && scope !== "bundled");
 }
 
 export function checkSigners(name: string, signers: Signer[], needed: number): void {

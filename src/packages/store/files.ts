@@ -14,6 +14,17 @@ export function digestOfFiles(files: Files): string {
   return digestOf(hashesOf(files));
 }
 
+export function executablesOf(files: Files): string[] {
+  return [...files].flatMap(([path, { isExecutable }]) => (isExecutable ? path.normalize("NFC") : [])).sort();
+}
+
+export function withExecutables(files: Files, paths: string[] = []): Files {
+  const named = new Set(paths);
+  return new Map(
+    Array.from(files, ([path, { bytes }]) => [path, { bytes, isExecutable: named.has(path.normalize("NFC")) }]),
+  );
+}
+
 /** Into a new folder. Two paths that the file system takes for one are an error. */
 export function writeFiles(folder: string, files: Files): void {
   const made = new Set<string>();

@@ -4,7 +4,7 @@ import { homeError, sha256 } from "../../disk/files.js";
 import { SIGNATURE_FILE } from "../snapshot.js";
 import { openFolder } from "../sources/folder.js";
 import { TreeWalker } from "../sources/tree.js";
-import { digestOfFiles, type Files, writeFiles } from "./files.js";
+import { digestOfFiles, executablesOf, type Files, writeFiles } from "./files.js";
 import { scratchFolder } from "./scratch.js";
 
 export interface Stored {
@@ -21,8 +21,7 @@ export async function readFolderFiles(folder: string): Promise<Files> {
 
 /** A digest leaves out the signature and the modes, so one digest may have several copies. */
 function variantOf(files: Files): string {
-  const executables = [...files].flatMap(([path, { isExecutable }]) => (isExecutable ? path : [])).sort();
-  return sha256(JSON.stringify([String(files.get(SIGNATURE_FILE)?.bytes ?? ""), executables])).slice(0, 16);
+  return sha256(JSON.stringify([String(files.get(SIGNATURE_FILE)?.bytes ?? ""), executablesOf(files)])).slice(0, 16);
 }
 
 /** Skills by their digests, under `store/v1/<digest>/<variant>`. What is read from it is checked again. */

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
+import { setName } from "../../contract/installation.js";
 import { realPath, statOf } from "../../disk/paths.js";
 import { hashBorrowed } from "../../packages/snapshot.js";
 import { changedError } from "../../packages/verified-file.js";
@@ -111,7 +112,8 @@ export async function preparedBundle(
   if (Object.keys(dependencies).length > 0) {
     const { installDependencies } = await import("../../packages/npm-dependencies.js");
     announce("Installing dependencies");
-    installed = realPath(await installDependencies(dependencies, facilities.home, cancellation.signal));
+    const pins = subject.skill.installation?.dependencies?.[setName(dependencies)];
+    installed = realPath(await installDependencies(dependencies, pins, facilities.home, cancellation.signal));
   }
   const bundle = await bundleOf(subject, entry, installed, facilities, cancellation);
   for (const [path, hash] of Object.entries(bundle.borrowed))

@@ -4,7 +4,7 @@ import { didYouMean, listOf } from "../../contract/nearest.js";
 import { describeProblem } from "../../contract/problem.js";
 import { looseName, nameFault } from "../../contract/reference.js";
 import { realPath } from "../../disk/paths.js";
-import { agentNamed } from "../../packages/installs/agents.js";
+import { AGENT_NAMES, agentNamed } from "../../packages/installs/agents.js";
 import { contractOf, type Found } from "../../packages/sources/discover.js";
 import type { Request } from "../../packages/sources/source.js";
 import { checkSameSource } from "./admission.js";
@@ -42,7 +42,11 @@ async function choose(
   { skill = [], all }: Selection,
 ): Promise<Found[]> {
   const { found, request } = offer;
-  const names = [...skill, ...(request.skill ? [request.skill] : [])];
+  const isWhole = (typed: string) => found.some(({ name }) => name === typed);
+  const names = [
+    ...skill.flatMap((typed) => (isWhole(typed) ? typed : typed.split(/\s*,\s*/))),
+    ...(request.skill ? [request.skill] : []),
+  ];
   if (names.length > 0 && !names.includes("*")) return [...new Set(names.map((name) => foundNamed(offer, name)))];
   const loading = found.filter(({ contract }) => contract);
   if (found.length === 1 || loading.length === 0) return found;
@@ -71,7 +75,7 @@ function checkNotInPlace(installer: Installer, { name, entry: { resolved } }: Ca
 
 export async function add(installer: Installer, requests: Request[], selection: Selection): Promise<Outcome> {
   const { as: alias, agent = [] } = selection;
-  const agents = agent.flatMap((list) => list.split(",")).map(agentNamed);
+  const agents = agent.flatMap((list) => (list === "*" ? AGENT_NAMES : list.split(/\s*,\s*/))).map(agentNamed);
   const fault = alias === undefined ? undefined : nameFault(alias);
   if (fault) throw new SkillcellError("usage", `\`${alias}\` cannot name a skill: ${fault}.`);
   const chosen = new Map<string, Candidate>();
@@ -87,7 +91,8 @@ export async function add(installer: Installer, requests: Request[], selection: 
       const before = chosen.get(candidate.name)?.entry ?? installer.state.entry(candidate.name);
       checkNotInPlace(installer, candidate);
       if (before) checkSameSource(candidate, before);
-      const entry = { ...candidate.entry, agents: [...new Set([...(before?.agents ?? []), ...agents])] };
+      const dependencies = before?.digest === candidate.entry.digest ? before.dependencies : undefined;
+      const entry = { ...candidate.entry, dependencies, agents: [...new Set([...(before?.agents ?? []), ...agents])] };
       chosen.set(candidate.name, { ...candidate, entry });
     }
   }

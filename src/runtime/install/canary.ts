@@ -4,7 +4,7 @@ import { checkAdmissible, checkStillSigned } from "./admission.js";
 import { storedCopyOf } from "./candidates.js";
 import { type Change, commit } from "./commit.js";
 import { editConflict, holdingOf, holds } from "./edits.js";
-import { fetchLocked } from "./fetch-locked.js";
+import { fetchLocked, isSameVersion } from "./fetch-locked.js";
 import { install, type Outcome } from "./install.js";
 import type { Installer } from "./installer.js";
 import { review } from "./review.js";
@@ -39,7 +39,8 @@ export async function startCanary(
     }
     await checkAdmissible(installer, candidate);
     checkStillSigned(installer, candidate, installed.entry);
-    const startedAt = installed.canary?.entry.digest === entry.digest ? installed.canary.startedAt : Date.now();
+    const startedAt =
+      installed.canary && isSameVersion(installed.canary.entry, entry) ? installed.canary.startedAt : Date.now();
     const copy = storedCopyOf(candidate, installer.seat(name), place.scope);
     changes.push({ kind: "canary", name, canary: { entry, copy, version: entry.version, share, margin, startedAt } });
   }

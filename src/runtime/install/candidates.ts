@@ -9,7 +9,7 @@ import type { Signer } from "../../packages/signing/signers.js";
 import { contractOf, discover, type Found, missingEntries, readingOf } from "../../packages/sources/discover.js";
 import { isLocal, lineageOf, type Request, type Source } from "../../packages/sources/source.js";
 import { TreeWalker } from "../../packages/sources/tree.js";
-import type { Files } from "../../packages/store/files.js";
+import { executablesOf, type Files } from "../../packages/store/files.js";
 import type { Installer } from "./installer.js";
 
 /** One version of a skill, checked and in the store, that may be installed. */
@@ -44,6 +44,7 @@ export function storedCopyOf({ name, entry, path, origin }: Candidate, seat: str
     seat,
     digest: entry.digest,
     signers: entry.signers ?? [],
+    dependencies: entry.dependencies,
     origin,
     path,
     scope,
@@ -95,7 +96,14 @@ export async function candidateOf(
   const { files, digest, signers } = await checkSignature(host.home, all, read, dialogue.warn);
   const contract = files === all ? read : contractOf(await readingOf(name, files), name);
   const { version, uses } = contract;
-  const entry = { ...from, version, digest, signers: signers.map(({ id }) => id).sort(), uses };
+  const entry = {
+    ...from,
+    version,
+    digest,
+    signers: signers.map(({ id }) => id).sort(),
+    uses,
+    executables: executablesOf(files),
+  };
   return { name: contract.name, entry, contract, files, path: await store.put(digest, files, origin), origin, signers };
 }
 

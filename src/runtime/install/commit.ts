@@ -104,7 +104,10 @@ class Commit {
     installed: Installed | undefined,
   ): void {
     const { entry, files } = candidate;
-    if (!holds(holdingOf(this.#installer, name), entry)) {
+    const [before, earlier] = [installed?.entry ?? now, installed?.history ?? []];
+    const isSame = before !== undefined && isSameVersion(before, entry);
+    // A change of modes or of pins leaves the digest as it is. A new folder also shows it to a running server.
+    if ((before && !isSame) || !holds(holdingOf(this.#installer, name), entry)) {
       const staged = join(this.#work, String(this.steps.length));
       writeFiles(staged, files);
       this.steps.push({
@@ -116,8 +119,6 @@ class Commit {
       });
     }
     this.steps.push(...linkSteps(this.#installer.place, name, installed?.entry.agents ?? [], entry.agents ?? []));
-    const [before, earlier] = [installed?.entry ?? now, installed?.history ?? []];
-    const isSame = before !== undefined && isSameVersion(before, entry);
     const history = isRollback
       ? earlier.slice(1)
       : before && !isSame

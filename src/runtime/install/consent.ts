@@ -15,15 +15,22 @@ export interface Review {
   signers: Signer[];
   /** The version that it replaces. */
   previous?: string;
-  changes?: Partial<Changes> & { signers?: { before: string; after: string } };
+  changes?: Partial<Changes> & {
+    addedPackages?: string[];
+    removedPackages?: string[];
+    signers?: { before: string; after: string };
+  };
 }
 
 export function reviewInWords({ abilities, signers, changes = {} }: Review): string[] {
   const { addedPermissions = [], removedPermissions = [], changedSchemas = [], breaks = [] } = changes;
+  const packages = (label: string, list: string[] = []) => (list.length > 0 ? [`${label}: ${list.join(", ")}`] : []);
   return [
     `signer: ${changes.signers ? `was ${changes.signers.before}, and is now ` : ""}${signersInWords(signers)}`,
     ...addedPermissions.map((permission) => `new permission: ${permission}`),
     ...removedPermissions.map((permission) => `dropped permission: ${permission}`),
+    ...packages("new packages", changes.addedPackages),
+    ...packages("dropped packages", changes.removedPackages),
     ...changedSchemas.map((schema) => `changed schema: ${schema}`),
     ...breaks.map((line) => `breaking: ${line}`),
     ...(abilities.length > 0 ? abilities.map((line) => `it could ${line}`) : ["it asks for no permission"]),

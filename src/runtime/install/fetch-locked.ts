@@ -1,7 +1,9 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { Locked } from "../../packages/installs/lock-file.js";
 import { type Source, unpinned } from "../../packages/sources/source.js";
+import { withExecutables } from "../../packages/store/files.js";
 import { type Candidate, candidateOf, type Offer, openOffer, originOf, renamed, takeFromOffer } from "./candidates.js";
+import { withPins } from "./dependencies.js";
 import type { Installer } from "./installer.js";
 
 function isLocked({ entry }: Candidate, { digest, signers = [] }: Locked): boolean {
@@ -24,7 +26,7 @@ export async function fromStore(installer: Installer, name: string, entry: Locke
       const candidate = await candidateOf(
         installer,
         entry.name ?? name,
-        copy.files,
+        withExecutables(copy.files, entry.executables),
         entry,
         isClaimed(copy) ? claimed : undefined,
       );
@@ -36,7 +38,17 @@ export async function fromStore(installer: Installer, name: string, entry: Locke
   return undefined;
 }
 
+/** A command may cover many skills, so a source's fault names the one that needed it. */
 async function takeSame(installer: Installer, name: string, entry: Locked, resolved: Source): Promise<Candidate> {
+  try {
+    return await findSame(installer, name, entry, resolved);
+  } catch (error) {
+    if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
+    throw new SkillcellError(error.code, `\`${name}\`: ${error.message}`, error);
+  }
+}
+
+async function findSame(installer: Installer, name: string, entry: Locked, resolved: Source): Promise<Candidate> {
   const request = { text: entry.source, source: resolved };
   const own = entry.name ?? name;
   let offer: Offer = await openOffer(installer, request);
@@ -57,7 +69,8 @@ export async function fetchLocked(installer: Installer, name: string, entry: Loc
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
   const fetched = await takeSame(installer, name, entry, entry.resolved);
-  if (isLocked(fetched, entry)) return { ...fetched, name, entry };
+  if (isLocked(fetched, entry))
+    return { ...fetched, files: withExecutables(fetched.files, entry.executables), name, entry };
   const part = fetched.entry.digest === entry.digest ? "signatures" : "files";
   throw new SkillcellError(
     "integrity",
@@ -77,9 +90,12 @@ export async function fetchLatest(
   ref = entry.resolved.ref,
 ): Promise<Candidate> {
   const latest = renamed(await takeSame(installer, name, entry, { ...unpinned(entry.resolved), ref }), name);
-  return { ...latest, entry: { ...latest.entry, agents: entry.agents, indirect: entry.indirect } };
+  return withPins(installer, { ...latest, entry: { ...latest.entry, agents: entry.agents, indirect: entry.indirect } });
 }
 
 export function isSameVersion(a: Locked, b: Locked): boolean {
-  return a.digest === b.digest && String(a.signers?.toSorted() ?? "") === String(b.signers?.toSorted() ?? "");
+  const [one, other] = [a, b].map(({ digest, signers = [], executables = [], dependencies }) =>
+    JSON.stringify([digest, signers.toSorted(), executables.toSorted(), dependencies]),
+  );
+  return one === other;
 }

@@ -18,7 +18,7 @@ export async function install(
   how?: "promote" | "rollback",
 ): Promise<Outcome> {
   const candidates = await withUsed(installer, chosen, installer.state);
-  const isReturn = (candidate: Candidate) => how !== undefined && chosen.includes(candidate);
+  const isReturn = ({ name }: Candidate) => how !== undefined && chosen.some((each) => each.name === name);
   for (const candidate of candidates) {
     await checkAdmissible(installer, candidate);
     for (const before of [installer.state.entry(candidate.name), installer.state.ledger.get(candidate.name)?.entry])

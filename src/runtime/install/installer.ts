@@ -1,7 +1,9 @@
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { didYouMean } from "../../contract/nearest.js";
 import { looseName } from "../../contract/reference.js";
+import { statOf } from "../../disk/paths.js";
 import { type Ledger, readLedger } from "../../packages/installs/ledger.js";
 import { checkWithinWorkspace } from "../../packages/installs/links.js";
 import { type Lock, type Locked, readLock } from "../../packages/installs/lock-file.js";
@@ -35,7 +37,9 @@ export class State {
 
   constructor(place: Place) {
     this.lock = readLock(place.lock);
-    this.ledger = readLedger(place);
+    // A fresh clone at the same path, or another branch, has neither the entry nor the folder.
+    const isThere = (name: string) => this.lock.skills.has(name) || statOf(join(place.root, name), lstatSync);
+    this.ledger = new Map([...readLedger(place)].filter(([name]) => isThere(name)));
   }
 
   entry(name: string): Locked | undefined {

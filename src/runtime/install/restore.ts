@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Locked } from "../../packages/installs/lock-file.js";
+import { withExecutables } from "../../packages/store/files.js";
 import { readFolderFiles } from "../../packages/store/store.js";
 import { editedError } from "../provenance.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidateOf } from "./candidates.js";
 import { type Change, checkNothingLost, commit } from "./commit.js";
+import { npmSetsOf } from "./dependencies.js";
 import { editsInWords, editsOf, holdingOf, holds, isUnedited } from "./edits.js";
 import { fetchLocked, fromStore } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
@@ -29,7 +31,7 @@ async function obtain(installer: Installer, name: string, entry: Locked, isInPla
   if (!isInPlace) return fetchLocked(installer, name, entry);
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
-  const files = await readFolderFiles(installer.seat(name));
+  const files = withExecutables(await readFolderFiles(installer.seat(name)), entry.executables);
   return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
 }
 
@@ -44,6 +46,9 @@ function disagreements({ state }: Installer, candidates: Candidate[]): string[] 
       ...(entry.version === contract.version
         ? []
         : [`\`${name}\` is ${contract.version}, and the lock file says ${entry.version}.`]),
+      ...[...npmSetsOf(contract).keys()].flatMap((set) =>
+        entry.dependencies?.[set] ? [] : `\`${name}\` depends on \`${set}\`, and the lock file lacks that.`,
+      ),
       ...Object.keys(contract.uses).flatMap((used) =>
         skills.has(used) ? [] : `\`${name}\` uses \`${used}\`, and the lock file lacks it.`,
       ),

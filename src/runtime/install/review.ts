@@ -9,6 +9,7 @@ import { draftFor, runsNothing } from "./approval.js";
 import { type Candidate, storedCopyOf } from "./candidates.js";
 import type { Plan } from "./commit.js";
 import { obtainConsent, type Review } from "./consent.js";
+import { packagesBeyond } from "./dependencies.js";
 import { fromStore } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
 
@@ -82,6 +83,8 @@ export async function review(
     const changes = before && {
       ...(old && changesBetween(old, contract)),
       ...signerChange(installer, before, candidate),
+      addedPackages: packagesBeyond(entry, before),
+      removedPackages: packagesBeyond(before, entry),
     };
     const permissions = permissionsOf(contract).map(formatPermission);
     const { version, source, digest } = entry;

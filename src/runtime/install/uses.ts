@@ -5,6 +5,7 @@ import type { Locked } from "../../packages/installs/lock-file.js";
 import { parseSource } from "../../packages/sources/parse.js";
 import { isLocal, lineageOf, type Request } from "../../packages/sources/source.js";
 import { type Candidate, openOffer, renamed, takeFromOffer } from "./candidates.js";
+import { withPins } from "./dependencies.js";
 import type { Installer, State } from "./installer.js";
 
 const MAX_SKILLS = 200;
@@ -44,7 +45,10 @@ async function fetchUsed(installer: Installer, user: string, name: string, reque
   return renamed((await takeFromOffer(installer, offer, [wanted]))[0] as Candidate, name);
 }
 
-/** Some skills, and after them all that their `uses` name and that is not yet there. A scope has one version of a name. */
+/**
+ * Some skills, and after them all that their `uses` name and that is not yet there. A scope has one version of a name.
+ * Those that are bound for a lock file have their npm packages pinned.
+ */
 export async function withUsed(
   installer: Installer,
   chosen: Candidate[],
@@ -79,5 +83,7 @@ export async function withUsed(
       all.set(name, { ...used, entry: { ...used.entry, agents: present?.agents ?? user.entry.agents, indirect } });
     }
   }
-  return [...all.values()];
+  const candidates: Candidate[] = [];
+  for (const each of all.values()) candidates.push(state ? await withPins(installer, each) : each);
+  return candidates;
 }

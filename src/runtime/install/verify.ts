@@ -6,8 +6,8 @@ import { Stamps } from "../../disk/stamps.js";
 import type { Locked } from "../../packages/installs/lock-file.js";
 import { checkSigners, type Signer, signersNeeded } from "../../packages/signing/signers.js";
 import { SIGNATURE_FILE, takeSnapshot } from "../../packages/snapshot.js";
-import { checkProvenance, editedError } from "../provenance.js";
-import { editsInWords, editsOf, holdingOf, holds } from "./edits.js";
+import { behindError, checkProvenance, editedError } from "../provenance.js";
+import { editsInWords, editsOf, holdingOf, holds, isUnedited } from "./edits.js";
 import type { Installer } from "./installer.js";
 
 export interface Verdict {
@@ -34,11 +34,11 @@ async function judge(
 }
 
 async function checkEntry({ host, setup }: Installer, entry: Entry): Promise<Pick<Verdict, "digest" | "signers">> {
-  const { contract, name, scope, path, sources, installation } = entry;
+  const { contract, name, scope, path, sources } = entry;
   if (!contract) throw problemError("invalid_manifest", entry.errors);
   const snapshot = takeSnapshot(path, Object.keys(sources), new Stamps(), host.contentCache);
   const signers = await checkProvenance(host.home, { ...entry, contract }, snapshot, new Stamps());
-  checkSigners(name, signers, signersNeeded(installation ? scope : "user", setup.config.policy.requireSignature));
+  checkSigners(name, signers, signersNeeded(scope, setup.config.policy.requireSignature));
   return { digest: snapshot.digest, signers };
 }
 
@@ -56,6 +56,12 @@ export async function verifyPlace(installer: Installer, isWanted: (name: string)
     const check = async () => {
       const [holding, entry] = [holdingOf(installer, name), state.entry(name) as Locked];
       if (holds(holding, entry)) return checkEntry(installer, { ...(await catalog.locate(path)), scope: place.scope });
+      if (isUnedited(holding, state, name))
+        throw behindError(
+          name,
+          place.scope,
+          holding === "nothing" ? "its folder is missing" : "the lock file names another version",
+        );
       const edits = await editsOf(installer, holding, entry);
       throw editedError(name, place.scope, editsInWords(edits), edits);
     };
@@ -71,7 +77,10 @@ export async function verifyPlace(installer: Installer, isWanted: (name: string)
   }
   for (const entry of (await catalog.scan()).entries) {
     const isOther = entry.scope === place.scope && !entry.installation && isWanted(entry.name);
-    if (isOther && (config.policy.requireSignature || statOf(`${entry.path}/${SIGNATURE_FILE}`)))
+    if (
+      isOther &&
+      (signersNeeded(place.scope, config.policy.requireSignature) > 0 || statOf(`${entry.path}/${SIGNATURE_FILE}`))
+    )
       verdicts.push(await verifyEntry(installer, entry));
   }
   return verdicts;
