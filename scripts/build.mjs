@@ -42,7 +42,8 @@ const host = {
   define: { BUILD: JSON.stringify({ version: manifest.version, id: buildId(), deno: manifest.dependencies.deno }) },
 };
 
-/** Large packages that few runs need. Each is a file of its own, which is not even read until then. */
+/** Large packages that few runs need. Each is a file of its own, which is not even read until then.
+ * They are CommonJS, so `await import()` of one gives only `default`. */
 const APART = [
   "undici",
   "re2js",

@@ -103,16 +103,27 @@ const GROUPS: Record<string, string> = {
   schedule: "Run skills at set times.",
 };
 
+/** The help's headings, each by the first command under it. */
+const HEADINGS: Record<string, string> = {
+  run: "Using:",
+  init: "Writing:",
+  add: "Installing:",
+  pack: "Publishing:",
+  doctor: "Operating:",
+};
+
 function buildParser(json: boolean): Parser {
   const program = new Parser("skillcell")
     .description("Run agent skills under an enforced contract.")
     .version(VERSION)
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride()
     .configureOutput({
       outputError: () => undefined,
       writeOut: (text) => (json ? printJson({ text: text.trim() }) : printText(text)),
     });
   for (const { name, args, summary, flags, run, ...manner } of COMMANDS) {
+    if (HEADINGS[name]) program.commandsGroup(HEADINGS[name]);
     const [first = "", second] = name.split(" ");
     const group =
       second &&

@@ -72,8 +72,11 @@ export function sayFailure({ code, message, hint, details }: Failure): void {
   if (problems.length > 0) return;
   const type = code === "skill_failed" && typeof details.type === "string" ? `: ${details.type}` : "";
   say(`${message} [${code}${type}]`, "error");
+  // A failure with a type was foreseen, and its stack is left to `runs show`.
   const frames =
-    typeof details.stack === "string" ? details.stack.split("\n").filter((line) => /^\s+at /.test(line)) : [];
+    typeof details.stack === "string" && type === ""
+      ? details.stack.split("\n").filter((line) => /^\s+at /.test(line))
+      : [];
   for (const frame of frames.slice(0, 8)) write(process.stderr, `${painted("dim", printable(frame))}\n`);
   if (hint) say(hint, "hint");
 }

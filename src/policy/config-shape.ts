@@ -95,7 +95,7 @@ const usersOwn = {
   }),
 };
 
-const configShape = mapping({ ...narrowing, ...usersOwn });
+export const configShape = mapping({ ...narrowing, ...usersOwn });
 
 export type ConfigKeys = z.output<typeof configShape>;
 

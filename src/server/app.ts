@@ -14,7 +14,7 @@ import { cancelRoute, confirmRoute, replayRoute, runRoute, runsRoute, statsRoute
 import { listRoute, skillRoute, toolsOf } from "./routes/skills.js";
 import { nextTurn } from "./turns.js";
 
-function routes(metrics: Metrics, mcp: () => Promise<McpMount>): Hono<Routes> {
+export function routes(metrics: Metrics, mcp: () => Promise<McpMount>): Hono<Routes> {
   return new Hono<Routes>({ strict: false })
     .post("/skills/:name/execute", execute)
     .on("POST", ["/", "/rpc"], rpc)

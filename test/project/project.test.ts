@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CHECKOUT, World } from "../support/world.js";
@@ -63,4 +63,15 @@ test("the check on floors refuses an import from above or beside, types included
 
 test("the command reference is what the code generates", () => {
   expect(script("command-reference.mjs").stdout).toBe(readFileSync(join(CHECKOUT, "docs/commands.md"), "utf8"));
+});
+
+test("no source takes a name from `await import()` of a CommonJS package, which a split build leaves undefined", () => {
+  const apart = readdirSync(join(CHECKOUT, "dist")).flatMap((name) => /^package-(.*)\.cjs$/.exec(name)?.[1] ?? []);
+  const sources = readdirSync(join(CHECKOUT, "src"), { recursive: true }).filter((name) => name.endsWith(".ts"));
+  const taken = sources.flatMap((name) => [
+    ...readFileSync(join(CHECKOUT, "src", name), "utf8").matchAll(
+      /\{ (?!default)[^{}]*\} = await import\("@?([^"]+)"\)/g,
+    ),
+  ]);
+  expect(taken.map(([, name]) => name.replace("/", "-")).filter((name) => apart.includes(name))).toEqual([]);
 });

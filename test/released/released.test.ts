@@ -1,0 +1,76 @@
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import Database from "libsql";
+import { extract } from "tar";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { served } from "../doors/support.js";
+import { World } from "../support/world.js";
+
+const RELEASES = readdirSync(import.meta.dirname).filter((name) => !name.endsWith(".ts"));
+
+describe.each(RELEASES)("what %s stored", (release) => {
+  const { place, token, flaky, flow } = JSON.parse(
+    readFileSync(join(import.meta.dirname, release, "facts.json"), "utf8"),
+  );
+
+  /** Approvals and records name their folders, so the files go back where they were written. */
+  function restored(context) {
+    if (process.platform !== "linux") context.skip("needs Linux's `/tmp`");
+    rmSync(place, { recursive: true, force: true });
+    mkdirSync(place, { mode: 0o700 });
+    onTestFinished(() => rmSync(place, { recursive: true }));
+    extract({ sync: true, cwd: place, file: join(import.meta.dirname, release, "files.tgz"), preserveOwner: false });
+    return Object.assign(new World(), { workspace: join(place, "workspace"), home: join(place, "home") });
+  }
+
+  test("opens whole, and is used", async (context) => {
+    const world = restored(context).write({ "open.txt": "open", "skillcell.yaml": {} });
+    const lock = world.read("skillcell.lock");
+    expect(await world.json(["runs", "replay", flaky.id])).toMatchObject({
+      error: { message: flaky.message },
+      replay: { same: true },
+    });
+    const { output } = await world.json(["runs", "resume", flow.id]);
+    expect([createHash("sha256").update(String(output[0])).digest("hex"), output[1]]).toEqual([flow.dice, "open"]);
+    expect((await world.json(["run", "keeper"])).output).toBe("kept");
+    expect((await world.json(["schedule", "list"])).schedules).toMatchObject([{ cron: "0 9 * * *" }]);
+    const { execute } = await served(world);
+    expect([(await execute("dice", {}, { token })).status, (await execute("gate", {}, { token })).status]).toEqual([
+      200, 403,
+    ]);
+
+    world.write({ "skillcell.yaml": { policy: { requireSignature: true } } });
+    rmSync(world.path(".agents"), { recursive: true });
+    expect((await world.json(["install", "--frozen"])).status).toBe(0);
+    expect([(await world.json(["run", "counter"])).output, world.read("skillcell.lock")]).toEqual(["1.0.1", lock]);
+    await world.json(["rollback", "counter", "--yes"]);
+    expect((await world.json(["run", "counter"])).output).toBe("1.0.0");
+    expect((await world.json(["runs", "audit", "--verify"])).status).toBe(0);
+  });
+
+  const bump = (text) => text.replace(/("(?:lockVersion|version)": ?)1\b(?!\.)/, "$1999");
+  test.for([
+    ["workspace", /^skillcell\.lock$/, ["install"]],
+    ["home", /^approvals\/.*json$/, ["approve", "counter", "--yes"]],
+    ["home", /^trust\/.*json$/, ["run", "counter"]],
+  ])(
+    "is refused, and left alone, once a newer release has written to the %s (%s)",
+    async ([folder, pattern, args], context) => {
+      const world = restored(context);
+      const files = () => Object.entries(world.tree(`../${folder}`)).filter(([name]) => pattern.test(name));
+      for (const [name, text] of files()) world.write({ [`../${folder}/${name}`]: bump(text) });
+      const newer = files();
+      expect([(await world.json(args)).error?.code, files()]).toEqual(["incompatible", newer]);
+    },
+  );
+
+  test("is refused, and left alone, once a newer release has migrated the database", async (context) => {
+    const world = restored(context);
+    const database = new Database(join(world.home, "skillcell.db"));
+    database.exec("PRAGMA user_version = 999");
+    expect((await world.json(["runs", "list"])).error.code).toBe("incompatible");
+    expect(database.prepare("PRAGMA user_version").all()).toEqual([{ user_version: 999 }]);
+    database.close();
+  });
+});
