@@ -8,7 +8,7 @@ import type { Capability } from "./operation.js";
 import { RequestCount } from "./request-count.js";
 
 /** The system's resolver, so that its hosts file counts. */
-export async function addressesOf(host: string): Promise<string[]> {
+async function addressesOf(host: string): Promise<string[]> {
   try {
     return [...new Set((await lookup(host, { all: true })).map(({ address }) => address))];
   } catch (error) {

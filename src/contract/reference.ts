@@ -3,7 +3,7 @@ import { SkillcellError } from "./errors.js";
 /** `name[:action][@range]`, or `path[:action]`. */
 export type Reference = { action?: string } & ({ path: string } | { name: string; range?: string });
 
-export const MAX_NAME_LENGTH = 214;
+const MAX_NAME_LENGTH = 214;
 
 /** Why a text cannot name a skill or an action, or nothing if it can. */
 export function nameFault(name: string): string | undefined {

@@ -5,10 +5,15 @@ import type { Approval } from "../policy/approvals.js";
 import { contextOf, type Entry } from "./chain.js";
 import { environment } from "./environment.js";
 
+let latest = { time: -1, start: "" };
+
 /** A UUID of version 7. Its start is the time, so that an index of ids only ever grows at its end. */
 export function newId(now = Date.now()): string {
-  const time = now.toString(16).padStart(12, "0");
-  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+  if (now !== latest.time) {
+    const hex = now.toString(16).padStart(12, "0");
+    latest = { time: now, start: `${hex.slice(0, 8)}-${hex.slice(8)}-7` };
+  }
+  return latest.start + randomUUID().slice(15);
 }
 
 /** A link of the chain that is no run. */

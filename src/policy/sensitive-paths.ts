@@ -2,7 +2,7 @@ const SECRET =
   /(?:^|\/)(?:\.env[^/]*|\.npmrc|\.ssh|\.netrc|\.pypirc|\.git-credentials|\.git\/(?:.+\/)?config|[^/]*\.(?:pem|key)|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*)(?:\/|$)/;
 
 /** Names under which a written file would later be run or obeyed, by git, an agent, an editor or Skillcell. */
-export const PROTECTED_NAMES = [
+const PROTECTED_NAMES = [
   ...[".git", "skills", ".skillcell", "skillcell.yaml", "skillcell.lock"],
   ...[".agents", ".claude", ".claude.json", ".mcp.json", ".codex", ".cursor", ".gemini", ".windsurf", ".continue"],
   ...[".vscode", ".idea", ".zed", ".devcontainer"],

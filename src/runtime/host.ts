@@ -18,7 +18,6 @@ import { History } from "../history/history.js";
 import { wantedSignals } from "../history/telemetry/settings.js";
 import type { Signal, Telemetry } from "../history/telemetry/telemetry.js";
 import { journalFolder, placesOf } from "../packages/installs/places.js";
-import { trustFolder } from "../packages/signing/trust.js";
 import { Approvals } from "../policy/approvals.js";
 import { type Config, loadConfig } from "../policy/config.js";
 import { credentialsOf } from "../policy/credentials.js";
@@ -106,7 +105,7 @@ export class Host implements Facilities {
     this.cells = new CellPool(this.warm, this.jails, this.home, isLongLived);
   }
 
-  /** Read again when a configuration file or a key changes, so that a new denial or revocation holds from the next call. */
+  /** Read again when a configuration file changes, so that a new denial holds from the next call. */
   setup(): Setup | Promise<Setup> {
     if (this.#setup?.stamps.unchanged()) return this.#setup;
     this.#loading ??= this.#load().finally(() => {
@@ -147,7 +146,6 @@ export class Host implements Facilities {
     // Every install passes through the journal, so its stamp also shows each change to what is installed.
     if (stamps.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
       await (await import("../packages/installs/transaction.js")).recover(Object.values(placesOf(this)));
-    stamps.add(trustFolder(home));
     const config = await loadConfig({ home, workspace, config: this.#configFile }, this.contentCache, stamps);
     const places = { home, workspace, workspacePaths: config.workspacePaths, userPaths: config.userPaths };
     const settings = [

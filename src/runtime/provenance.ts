@@ -8,6 +8,7 @@ import { statOf } from "../disk/paths.js";
 import type { Stamps } from "../disk/stamps.js";
 import { scopeFlag } from "../packages/installs/places.js";
 import { envelopeFor, mismatch, type Signer, signersOf } from "../packages/signing/signers.js";
+import { trustFolder } from "../packages/signing/trust.js";
 import { digestOf, SIGNATURE_FILE, type Snapshot } from "../packages/snapshot.js";
 import { shellWord } from "../policy/grant.js";
 
@@ -40,6 +41,8 @@ async function readSigners(home: string, skill: Skill, snapshot: Snapshot, stamp
   // The folder's own stamp shows a signature that appears later.
   if (!statOf(file)) return [];
   stamps.add(file);
+  // A key that is trusted or revoked holds from the next call.
+  stamps.add(trustFolder(home));
   let bytes: Buffer;
   try {
     bytes = readBounded(file, MB);

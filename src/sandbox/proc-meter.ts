@@ -7,7 +7,7 @@ const FRESH_MS = 1;
 const scratch = Buffer.allocUnsafeSlow(1024);
 let pageBytes: number | undefined;
 
-export function pageSize(): number {
+function pageSize(): number {
   if (pageBytes !== undefined) return pageBytes;
   const fd = openSync("/proc/self/smaps", "r");
   try {

@@ -17,7 +17,7 @@ function hostnameOf(written: string): string | undefined {
 }
 
 /** A page can point a name of its own at this machine, but its requests still carry that name. */
-export function isAllowedHost(
+function isAllowedHost(
   header: string,
   localAddress: string,
   { host, allowedHosts }: Pick<Settings, "host" | "allowedHosts">,

@@ -35,7 +35,7 @@ async function starterOf(
 }
 
 /** The names under a help's `Commands:` heading, as commander, yargs and their like print it. */
-export function subcommandsIn(help: string): string[] {
+function subcommandsIn(help: string): string[] {
   const section = /^(?:Available )?(?:Sub)?commands:?\s*\n((?:[ \t]+\S.*\n?)+)/im.exec(help)?.[1] ?? "";
   const lines = section.split("\n").filter(Boolean);
   const indent = Math.min(...lines.map((line) => line.search(/\S/)));

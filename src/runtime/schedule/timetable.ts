@@ -6,7 +6,7 @@ const CRON_HINT = 'Give five fields, or six with the seconds first, in quotes: `
 /** The first time after the given one. */
 export type Timetable = (after: number) => number | undefined;
 
-export function checkTimezone(timeZone: string): void {
+function checkTimezone(timeZone: string): void {
   try {
     new Intl.DateTimeFormat("en", { timeZone }).format();
   } catch {

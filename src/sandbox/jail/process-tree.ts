@@ -14,7 +14,7 @@ export interface TreeProcess {
 }
 
 const TICK_MS = 10;
-export const HAS_PROC =
+const HAS_PROC =
   process.env.SKILLCELL_METER !== "watchdog" && existsSync(`/proc/${process.pid}/task/${process.pid}/children`);
 
 /** Gives nothing for a process that has just ended. */
