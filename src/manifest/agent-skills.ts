@@ -30,7 +30,10 @@ export function holdToSpecification({ document, keys, name, description }: Front
   if (name && name.normalize("NFKC") !== folderName.normalize("NFKC")) {
     document.warn(["name"], `\`${name}\` differs from the folder's name, \`${folderName}\`.`, "Rename one of them.");
   }
-  if (keys.metadata !== undefined && !isRecord(keys.metadata)) {
+  if (
+    keys.metadata !== undefined &&
+    (!isRecord(keys.metadata) || Object.values(keys.metadata).some((each) => each instanceof Object))
+  ) {
     document.warn(["metadata"], "`metadata` must be a mapping of keys to text.", "Write it as `key: value` lines.");
   }
   if (keys["allowed-tools"] !== undefined && typeof keys["allowed-tools"] !== "string") {

@@ -200,6 +200,21 @@ test("a login page in place of a registry is an error, and not an empty registry
   await Promise.all(commands.map((args) => fails(world, [...args, "--registry", origin], "unavailable")));
 });
 
+test("a busy registry is asked again, and one that wants a one-time password gets it", async () => {
+  const { origin, requests } = await serve(({ method, headers }, response) => {
+    if (method === "GET") response.writeHead(requests.length === 1 ? 429 : 404).end("{}");
+    else response.writeHead(headers["npm-otp"] === "123456" ? 201 : 401, { "www-authenticate": "OTP" }).end("{}");
+  });
+  const world = new World(under("a", typed("a", "1.0.0")));
+  const publish = (env) => world.json(["publish", "./a", "--registry", origin], { env });
+  expect((await publish()).error).toMatchObject({
+    code: "unauthenticated",
+    hint: expect.stringContaining("npm_config_otp"),
+  });
+  expect((await publish({ npm_config_otp: "123456" })).status).toBe(0);
+  expect(requests.map(({ method }) => method)).toEqual(["GET", "GET", "PUT", "GET", "PUT"]);
+});
+
 test("the last step of the guide's workflow publishes, with the login that `setup-node` writes", async () => {
   const { env: named, run } = parse(readFileSync(WORKFLOW, "utf8")).jobs.publish.steps.at(-1);
   const settings = `${registry.slice(5)}:_authToken=\${NODE_AUTH_TOKEN}\nregistry=${registry}\n`;

@@ -83,10 +83,10 @@ test("`validate --strict` holds the specification, and counts characters", async
   const name = "好".repeat(64);
   const world = new World({
     [`skills/${name}/SKILL.md`]: `---\nname: ${name}\ndescription: ${"😀".repeat(1024)}\n---\n`,
-    "skills/loose/SKILL.md": `---\nname: Not_Loose\ndescription: ${"x".repeat(1025)}\nversion: 1\n---\n`,
+    "skills/loose/SKILL.md": `---\nname: Not_Loose\ndescription: ${"x".repeat(1025)}\nversion: 1\nmetadata: {tags: [a]}\n---\n`,
   });
   expect((await world.json(["validate"])).status).toBe(0);
   expect((await world.json(["validate", name, "--strict"])).status).toBe(0);
   const { status, problems } = await world.json(["validate", "./skills/loose", "--strict"]);
-  expect([status, problems.map(({ line }) => line)]).toEqual([2, [4, 3, 2, 2]]);
+  expect([status, problems.map(({ line }) => line)]).toEqual([2, [4, 3, 2, 2, 5]]);
 });

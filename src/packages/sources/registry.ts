@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import pickManifest from "npm-pick-manifest";
 import registryFetch from "npm-registry-fetch";
-import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { MB } from "../../contract/units.js";
 import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
@@ -47,7 +47,8 @@ export class Registry {
       ...settings,
       registry: String(registry),
       timeout: 60_000,
-      fetchRetries: 0,
+      fetchRetryMintimeout: 300,
+      fetchRetryFactor: 4,
       userAgent: "skillcell",
     };
     this.#signal = signal;
@@ -55,11 +56,22 @@ export class Registry {
 
   async request(path: string, what: string, more: registryFetch.Options = {}, maxBytes = 128 * MB): Promise<Buffer> {
     try {
-      const { body } = await registryFetch(path, { ...this.#options, ...more, signal: this.#signal });
+      // Registries shed load with 429 and 5xx. An upload is not repeated, since it may have landed.
+      const { body } = await registryFetch(path, {
+        ...this.#options,
+        fetchRetries: more.method ? 0 : 2,
+        ...more,
+        signal: this.#signal,
+      });
       return await readBody(body, maxBytes, what);
     } catch (error) {
       this.#signal.throwIfAborted();
       if (error instanceof SkillcellError) throw error;
+      if (systemCode(error) === "EOTP") {
+        throw new SkillcellError("unauthenticated", `${this.url} wants a one-time password.`, {
+          hint: "Run the command again with `npm_config_otp=<code>` before it.",
+        });
+      }
       const { statusCode, body } = error as { statusCode?: keyof typeof CODES; body?: { error?: string } };
       const code = (statusCode && CODES[statusCode]) || "unavailable";
       const reason = statusCode ? `${body?.error ?? "it refused"} (status ${statusCode})` : messageOf(error);
