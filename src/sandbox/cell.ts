@@ -1,4 +1,4 @@
-import { messageOf, SkillcellError, toFailure } from "../contract/errors.js";
+import { messageOf, SkillcellError, systemCode, toFailure } from "../contract/errors.js";
 import { FrameReader } from "../contract/frames.js";
 import type { GuestMessage, HostMessage } from "../contract/messages.js";
 import { Budget } from "./budget.js";
@@ -169,9 +169,11 @@ export class Cell {
       work();
     } catch (error) {
       this.#lastWords += error instanceof SkillcellError ? "" : messageOf(error);
-      this.#running?.call.job.cancellation.cancel(
-        error instanceof SkillcellError ? error : brokenProtocol(messageOf(error)),
-      );
+      // A process that was killed from outside cannot be metered, and its call fails as any other whose cell is gone.
+      if (systemCode(error) !== "ESRCH")
+        this.#running?.call.job.cancellation.cancel(
+          error instanceof SkillcellError ? error : brokenProtocol(messageOf(error)),
+        );
       this.kill();
       this.#process.stdout.destroy();
     }

@@ -103,3 +103,18 @@ test.for(["SIGINT", "SIGTERM", "SIGKILL"])("after %s, the command leaves no proc
   await expect.poll(() => stillAlive(started)).toEqual([]);
   expect(world.tree()).toEqual(before);
 });
+
+test("a cell that is killed just after it has answered is not blamed for a malformed message", async () => {
+  const world = new World().skill("a", "return 1");
+  await world.output("a");
+  const running = world.run("a");
+  // Only promises run, so the call is sent and its answer is not read.
+  for (let turns = 0; turns < 200; turns++) await null;
+  const pause = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  pause(300);
+  for (const { pid } of cells()) process.kill(pid, "SIGKILL");
+  pause(300);
+  const { output, error } = await running;
+  expect(output ?? error.message).toSatisfy((said) => said === 1 || /ended before it gave a result/.test(said));
+  expect(await world.output("a")).toBe(1);
+});

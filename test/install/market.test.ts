@@ -206,12 +206,12 @@ test("a busy registry is asked again, and one that wants a one-time password get
     else response.writeHead(headers["npm-otp"] === "123456" ? 201 : 401, { "www-authenticate": "OTP" }).end("{}");
   });
   const world = new World(under("a", typed("a", "1.0.0")));
-  const publish = (env) => world.json(["publish", "./a", "--registry", origin], { env });
+  const publish = (...flags) => world.json(["publish", "./a", "--registry", origin, ...flags]);
   expect((await publish()).error).toMatchObject({
     code: "unauthenticated",
-    hint: expect.stringContaining("npm_config_otp"),
+    hint: expect.stringContaining("--otp"),
   });
-  expect((await publish({ npm_config_otp: "123456" })).status).toBe(0);
+  expect((await publish("--otp", "123456")).status).toBe(0);
   expect(requests.map(({ method }) => method)).toEqual(["GET", "GET", "PUT", "GET", "PUT"]);
 });
 

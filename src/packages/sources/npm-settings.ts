@@ -45,7 +45,6 @@ export function npmSettings(): Settings {
     ...Object.fromEntries(Object.entries(all).filter(([key]) => /^\/\/|^(?:@.+:)?registry$/.test(key))),
     proxy: all["https-proxy"] || all.proxy || undefined,
     noProxy: all.noproxy,
-    otp: all.otp,
     ca: all.cafile ? readIfThere(String(all.cafile)) : all.ca,
     strictSSL: String(all["strict-ssl"]) !== "false",
   };

@@ -69,7 +69,7 @@ export class Registry {
       if (error instanceof SkillcellError) throw error;
       if (systemCode(error) === "EOTP") {
         throw new SkillcellError("unauthenticated", `${this.url} wants a one-time password.`, {
-          hint: "Run the command again with `npm_config_otp=<code>` before it.",
+          hint: "Add `--otp <code>`.",
         });
       }
       const { statusCode, body } = error as { statusCode?: keyof typeof CODES; body?: { error?: string } };
