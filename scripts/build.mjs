@@ -4,6 +4,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rm
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
+import { buildConsole } from "./console/build.mjs";
 import { importSource } from "./import-source.mjs";
 import { writeNotices } from "./notices.mjs";
 
@@ -210,6 +211,7 @@ async function writeAuthoringFiles() {
 rmSync("dist", { recursive: true, force: true });
 const skills = readdirSync("skills", { withFileTypes: true }).filter((item) => item.isDirectory());
 await Promise.all([
+  buildConsole(process.argv.includes("--no-types")).then((modules) => inputs.push(...modules)),
   buildLibrary(),
   buildAdapters(),
   buildCommand(),

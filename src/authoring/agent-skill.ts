@@ -1,7 +1,7 @@
 import { type Action, type Contract, entryPoints, qualifiedName } from "../contract/contract.js";
 import { fieldsOf } from "../contract/schema-fields.js";
+import { shellWord } from "../contract/shell-word.js";
 import { sha256 } from "../disk/files.js";
-import { shellWord } from "../policy/grant.js";
 
 /** Marks a `SKILL.md` that may be written again. */
 export const GENERATED_MARK = "generator: skillcell-export-1";

@@ -1,4 +1,5 @@
-import type { Contract, Kind, Scope, Skill } from "../contract/contract.js";
+import { type Contract, entryPoints, type Kind, type Scope, type Skill } from "../contract/contract.js";
+import { formatPermission } from "../contract/permission.js";
 import type { Problem } from "../contract/problem.js";
 import { type Catalog, toSkill } from "./catalog.js";
 import { type Entry, hidingWarning, type Scan } from "./scan.js";
@@ -11,6 +12,8 @@ export interface SkillSummary {
   path: string;
   scope: Scope;
   actions: string[];
+  /** What its entry points declare. */
+  permissions: string[];
 }
 
 export interface Listing {
@@ -22,11 +25,11 @@ export interface Listing {
   hidden: (SkillSummary & { hiddenBy: string })[];
 }
 
-export function summarize(
-  { path, scope }: Pick<Entry, "path" | "scope">,
-  { name, version, kind, description, actions }: Contract,
-): SkillSummary {
-  return { name, version, kind, description, path, scope, actions: actions.map((action) => action.name ?? "") };
+export function summarize({ path, scope }: Pick<Entry, "path" | "scope">, contract: Contract): SkillSummary {
+  const { name, version, kind, description } = contract;
+  const actions = contract.actions.map((action) => action.name ?? "");
+  const permissions = [...new Set(entryPoints(contract).flatMap((action) => action.permissions.map(formatPermission)))];
+  return { name, version, kind, description, path, scope, actions, permissions };
 }
 
 export async function listSkills(catalog: Catalog): Promise<Listing> {

@@ -2,8 +2,8 @@ import { actionOf } from "../catalog/catalog.js";
 import { listSkills } from "../catalog/listing.js";
 import { SkillcellError } from "../contract/errors.js";
 import { fieldsOf } from "../contract/schema-fields.js";
+import { shellWord } from "../contract/shell-word.js";
 import { listRuns } from "../history/queries.js";
-import { shellWord } from "../policy/grant.js";
 import type { Host } from "../runtime/host.js";
 import { COMMON_FLAGS, type Command } from "./command.js";
 

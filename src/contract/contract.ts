@@ -34,6 +34,7 @@ export interface RemoteBody {
 }
 
 export type Kind = Body["kind"];
+export const KINDS: readonly Kind[] = ["js", "wasm", "process", "prompt", "workflow", "remote", "instructions"];
 export type Protocol = "json" | "text" | "jsonrpc";
 export type CommandItem = string | string[];
 export type Isolation = "cell" | "jail" | "gvisor";

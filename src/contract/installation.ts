@@ -27,6 +27,8 @@ export interface Installation {
   replacedDigest?: string;
   /** Who published it, if this home fetched that digest from them itself. An approval holds for all of their versions. */
   origin?: string;
+  /** Where it was fetched from, on the same condition. */
+  source?: string;
   /** How to name it to `skillcell approve`, where neither a name nor a path would do. */
   reference?: string;
   canary?: Canary;

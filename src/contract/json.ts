@@ -13,6 +13,11 @@ export function formatPath(path: readonly PropertyKey[]): string {
   return path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at > 0 ? "." : ""}${String(key)}`)).join("");
 }
 
+export function pointerToPath(pointer: string): (string | number)[] {
+  const keys = pointer.split("/").slice(1);
+  return keys.map((key) => (/^\d+$/.test(key) ? Number(key) : key.replaceAll("~1", "/").replaceAll("~0", "~")));
+}
+
 export class NotJson extends Error {
   readonly tooLarge: boolean;
 

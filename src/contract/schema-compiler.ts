@@ -6,7 +6,8 @@ import standalone from "ajv/dist/standalone/index.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
 import type { JsonSchema } from "./contract.js";
 import { messageOf } from "./errors.js";
-import { type CompiledSchema, describeSchemaError, makePattern, pointerToPath } from "./schema-validator.js";
+import { pointerToPath } from "./json.js";
+import { type CompiledSchema, describeSchemaError, makePattern } from "./schema-validator.js";
 import { withinTime } from "./time-bound.js";
 
 const COMPILE_MS = 5000;

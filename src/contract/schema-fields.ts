@@ -1,6 +1,5 @@
 import type { JsonSchema } from "./contract.js";
-import { isRecord } from "./json.js";
-import { pointerToPath } from "./schema-validator.js";
+import { isRecord, pointerToPath } from "./json.js";
 
 /** What a schema says of one value, with its references and alternatives folded in. */
 export interface Shape {

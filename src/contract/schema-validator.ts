@@ -1,5 +1,5 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
-import { formatPath } from "./json.js";
+import { formatPath, pointerToPath } from "./json.js";
 import { didYouMean } from "./nearest.js";
 import { withinTime } from "./time-bound.js";
 import { KB, MB } from "./units.js";
@@ -33,11 +33,6 @@ export function makePattern(source: string): RegExp {
   } catch {
     return new RegExp(source);
   }
-}
-
-export function pointerToPath(pointer: string): (string | number)[] {
-  const keys = pointer.split("/").slice(1);
-  return keys.map((key) => (/^\d+$/.test(key) ? Number(key) : key.replaceAll("~1", "/").replaceAll("~0", "~")));
 }
 
 export function describeSchemaError(

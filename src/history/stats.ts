@@ -4,8 +4,18 @@ import type { Database } from "../database/database.js";
 import { type Filter, whereOf } from "./filter.js";
 import { contextReader } from "./rows.js";
 
-export const GROUPINGS = ["skill", "version", "owner", "caller", "label"] as const;
+export const GROUPINGS = ["skill", "version", "owner", "caller", "label", "total"] as const;
 export type Grouping = (typeof GROUPINGS)[number];
+
+/** The rows that figures are made of. */
+export const COUNTED = "kind = 'run' AND door NOT IN ('test', 'replay')";
+
+export interface LastFailure {
+  id: string;
+  startedAt: string;
+  code: string;
+  message: string;
+}
 
 export interface Breach {
   skill: string;
@@ -21,6 +31,7 @@ export interface GroupStats extends Required<Sla> {
   errors: number;
   cost: number;
   breaches: Breach[];
+  lastFailure?: LastFailure;
 }
 
 /** The runs of one skill, version, caller and context. */
@@ -30,6 +41,7 @@ interface Slice {
   caller: string;
   context: string;
   newest: number;
+  newestFailed: number | null;
   calls: number;
   errors: number;
   cost: number;
@@ -71,17 +83,27 @@ function breachesOf(slices: Slice[], contextAt: (hash: string) => RunContext): B
   });
 }
 
+function lastFailureOf(database: Database, slices: Slice[]): LastFailure | undefined {
+  const seq = slices.reduce((most, { newestFailed }) => Math.max(most, newestFailed ?? 0), 0);
+  const sql = "SELECT id, started_at AS at, code, body ->> '$.error.message' AS message FROM history WHERE seq = ?";
+  const row = seq > 0 && database.get<Omit<LastFailure, "startedAt"> & { at: number }>(sql, seq);
+  if (!row) return undefined;
+  return { id: row.id, startedAt: new Date(row.at).toISOString(), code: row.code, message: row.message };
+}
+
 /** Percentiles are exact, by nearest rank. Tests and replays are left out. */
 export function statsOf(database: Database, filter: Filter, by: Grouping): GroupStats[] {
   const [where, ...values] = whereOf(database, filter);
   const slices = database.all<Slice>(
     `SELECT skill, version, caller, context, max(seq) AS newest, count(*) AS calls, sum(status != 'ok') AS errors, total(cost_micros) AS cost,
+       max(seq) FILTER (WHERE status = 'failed') AS newestFailed,
        json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations
-     FROM history WHERE kind = 'run' AND door NOT IN ('test', 'replay') AND ${where} GROUP BY context, skill, version, caller`,
+     FROM history WHERE ${COUNTED} AND ${where} GROUP BY context, skill, version, caller`,
     ...values,
   );
   const contextAt = contextReader(database);
   const keyOf = (slice: Slice): string => {
+    if (by === "total") return "";
     if (by === "version") return `${slice.skill}@${slice.version}`;
     return by === "skill" || by === "caller" ? slice[by] : (contextAt(slice.context)[by] ?? "");
   };
@@ -90,6 +112,7 @@ export function statsOf(database: Database, filter: Filter, by: Grouping): Group
     ...measure(own),
     cost: own.reduce((sum, { cost }) => sum + cost, 0) / 1e6,
     breaches: breachesOf(own, contextAt),
+    lastFailure: lastFailureOf(database, own),
   }));
 }
 

@@ -1,8 +1,9 @@
 import { dirname, relative, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { isFilePermission, type Permission } from "../contract/permission.js";
+import { shellWord } from "../contract/shell-word.js";
 import { isInside } from "../disk/paths.js";
-import { checkNotDenied, denial, type Grant, notGranted, shellWord } from "./grant.js";
+import { checkNotDenied, denial, type Grant, notGranted } from "./grant.js";
 import { looksSecret, protectedName } from "./sensitive-paths.js";
 
 /** A real path that passed the check for reading. */

@@ -1,6 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { OriginPattern } from "../contract/origin.js";
 import { formatPermission, type Permission } from "../contract/permission.js";
+import { shellWord } from "../contract/shell-word.js";
 import { forbids } from "./coverage.js";
 
 /** All that one call may do. Paths are real and absolute. */
@@ -15,11 +16,6 @@ export interface Grant {
   sealed: string[];
   /** Folders and files that no permission can write. */
   readOnly: string[];
-}
-
-/** A word that a POSIX shell takes as it is. */
-export function shellWord(text: string): string {
-  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function denial(needed: Permission, attempt: string, reason: string, hint: string): SkillcellError {

@@ -1,10 +1,10 @@
 import { seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
+import { shellWord } from "../contract/shell-word.js";
 import { sha256 } from "../disk/files.js";
 import { approvalKeyOf } from "../manifest/skill-files.js";
 import type { Ask } from "../policy/asks.js";
-import { shellWord } from "../policy/grant.js";
 import { asksInWords, permissionInWords } from "../policy/plain-words.js";
 import { draftApproval } from "./approve.js";
 import type { Authority } from "./authorize.js";

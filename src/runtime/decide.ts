@@ -1,8 +1,8 @@
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
+import { shellWord } from "../contract/shell-word.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
-import { shellWord } from "../policy/grant.js";
 import { Call } from "./call.js";
 import { runSkill } from "./call-path.js";
 import { keepResult } from "./delivery/results.js";

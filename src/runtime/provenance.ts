@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
+import { shellWord } from "../contract/shell-word.js";
 import { MB } from "../contract/units.js";
 import { readBounded, reasonOf } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
@@ -10,7 +11,6 @@ import { scopeFlag } from "../packages/installs/places.js";
 import { envelopeFor, mismatch, type Signer, signersOf } from "../packages/signing/signers.js";
 import { trustFolder } from "../packages/signing/trust.js";
 import { digestOf, SIGNATURE_FILE, type Snapshot } from "../packages/snapshot.js";
-import { shellWord } from "../policy/grant.js";
 
 export function editedError(name: string, scope: Skill["scope"], fault: string, edits?: string[]): SkillcellError {
   const flag = scopeFlag(scope);

@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import { SkillcellError } from "../contract/errors.js";
 import type { Caller } from "../runtime/callers/callers.js";
 import type { Host } from "../runtime/host.js";
+import type { McpMount } from "./routes/mcp.js";
 import type { Settings } from "./settings.js";
 
 /** What the requests of one server share. */
@@ -15,6 +16,13 @@ export interface Site {
   background: Set<Promise<unknown>>;
   /** Aborts when a drain has run out of time. */
   ending: AbortSignal;
+}
+
+/** The work of other doors, which the command hands in. */
+export interface Neighbours {
+  mcp(): Promise<McpMount>;
+  /** A recorded run as a test case, in YAML. */
+  asTest(id: string): Promise<string>;
 }
 
 export interface Visit extends HttpBindings {

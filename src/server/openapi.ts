@@ -86,10 +86,14 @@ const OTHER_ROUTES = [
   ["get", "/skills/{name}", "Show a skill's contract."],
   ["get", "/runs", "List runs."],
   ["get", "/runs/{id}", "Show a run, with its result where that is kept."],
+  ["get", "/runs/{id}/case", "Give a run as a test case."],
   ["post", "/runs/{id}/cancel", "End a run, or drop a parked one."],
   ["post", "/runs/{id}/confirm", "Let a parked call run."],
   ["post", "/runs/{id}/replay", "Replay a run."],
   ["get", "/stats", "Calls, errors and percentiles."],
+  ["get", "/schedules", "List the schedules, with their next times."],
+  ["get", "/callers", "List the callers, with their use of today's quotas."],
+  ["get", "/whoami", "Tell whose token this is."],
 ] as const;
 
 function otherPath([method, path, summary]: (typeof OTHER_ROUTES)[number]): [string, object] {

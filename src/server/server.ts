@@ -9,7 +9,7 @@ import type { Host } from "../runtime/host.js";
 import { faultAnswer } from "./answers.js";
 import { createApp } from "./app.js";
 import { busy } from "./body.js";
-import type { Site } from "./context.js";
+import type { Neighbours, Site } from "./context.js";
 import type { McpMount } from "./routes/mcp.js";
 import type { Settings } from "./settings.js";
 
@@ -57,18 +57,17 @@ async function listen(server: Server, { host, port, tls }: Settings): Promise<st
   return `${tls ? "https" : "http"}://${shown}:${(server.address() as AddressInfo).port}`;
 }
 
-export async function startServer(
-  host: Host,
-  settings: Settings,
-  openMcp: () => Promise<McpMount>,
-): Promise<RunningServer> {
+export async function startServer(host: Host, settings: Settings, neighbours: Neighbours): Promise<RunningServer> {
   const ending = new AbortController();
   setMaxListeners(0, ending.signal);
   const site: Site = { host, settings, heldBytes: 0, background: new Set(), ending: ending.signal };
   let mcp: Promise<McpMount> | undefined;
-  const app = createApp(site, () => {
-    mcp ??= openMcp();
-    return mcp;
+  const app = createApp(site, {
+    ...neighbours,
+    mcp() {
+      mcp ??= neighbours.mcp();
+      return mcp;
+    },
   });
   const listener = getRequestListener(
     (request, bindings) =>

@@ -9,7 +9,7 @@ function label(lines: (string | false | undefined)[]): string {
   return `"${lines.flatMap((line) => (line ? [escaped(line)] : [])).join("<br/>")}"`;
 }
 
-const bare = (source = "a list"): string => source.replace(/^\{\{\s*|\s*\}\}$/g, "");
+export const bare = (source = "a list"): string => source.replace(/^\{\{\s*|\s*\}\}$/g, "");
 
 function notesOf({ retry, confirm }: SkillCall): (string | false | undefined)[] {
   return [retry && `up to ${retry.attempts} attempts`, confirm && "a person confirms"];

@@ -199,6 +199,7 @@ test("stats give exact figures for each grouping, and mark a breach", async () =
       calls: 20,
       errors: 5,
       errorRate: 0.25,
+      lastFailure: { id: expect.any(String), startedAt: expect.any(String), code: "skill_failed", message: "1" },
       p50: times[9],
       p95: times[18],
       p99: times[19],

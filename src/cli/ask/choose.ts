@@ -5,7 +5,7 @@ import { type Action, qualifiedName, type Skill } from "../../contract/contract.
 import { SkillcellError } from "../../contract/errors.js";
 import { listOf } from "../../contract/nearest.js";
 import { askAction } from "../../contract/prompt.js";
-import { shellWord } from "../../policy/grant.js";
+import { shellWord } from "../../contract/shell-word.js";
 import { clip } from "../../runners/thrown.js";
 import { type Asking, askModel } from "./asking.js";
 

@@ -1,7 +1,7 @@
 import { dirname, relative } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
-import { shellWord } from "../../policy/grant.js";
+import { shellWord } from "../../contract/shell-word.js";
 import type { McpFlags } from "../adopt-mcp.js";
 import { type Command, typedPath } from "../command.js";
 import { say } from "../terminal.js";

@@ -30,6 +30,7 @@ export const info: Command<{ graph?: boolean }> = {
     const facts = [
       ["Kind", contract.kind],
       ["Folder", `${skill.path} (${skill.scope})`],
+      ["Source", skill.installation?.source ?? ""],
       ["Digest", verified.snapshot.digest],
       ["Signer", skill.scope === "bundled" ? "" : signersInWords(verified.signers)],
       ["Canary", canary ? `${canary.version} takes ${+(canary.share * 100).toFixed(2)}% of calls` : ""],
@@ -62,7 +63,14 @@ export const info: Command<{ graph?: boolean }> = {
       for (const warning of warnings) sayProblem("warning", warning);
     };
     return {
-      data: { ...contract, digest: verified.snapshot.digest, signers: verified.signers, approval, warnings },
+      data: {
+        ...contract,
+        digest: verified.snapshot.digest,
+        source: skill.installation?.source,
+        signers: verified.signers,
+        approval,
+        warnings,
+      },
       text: sections.filter(Boolean).join("\n\n"),
       remarks,
     };

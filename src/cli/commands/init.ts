@@ -1,8 +1,8 @@
 import { join, relative, resolve } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
+import { shellWord } from "../../contract/shell-word.js";
 import { isInside, realPath } from "../../disk/paths.js";
-import { shellWord } from "../../policy/grant.js";
 import type { Command } from "../command.js";
 
 interface Flags {

@@ -1,4 +1,6 @@
+import { type Narrowing, narrowed } from "../../catalog/browse.js";
 import { listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
+import { readNarrowing } from "../../runtime/read-narrowing.js";
 import type { Command, Invocation } from "../command.js";
 import { fitToTerminal, say, sayProblem, table } from "../terminal.js";
 
@@ -20,16 +22,21 @@ async function byRelevance(
     .sort((a, b) => rank(b) - rank(a));
 }
 
-export const list: Command<{ relevant?: boolean; outdated?: boolean }> = {
+export const list: Command<Narrowing & { relevant?: boolean; outdated?: boolean }> = {
   name: "list",
   summary: "List the skills that can be run here. No skill's code runs.",
   flags: [
     { usage: "--relevant", help: "Put first the skills whose `applies` this project matches." },
     { usage: "--outdated", help: "List the installed skills whose source has a newer version." },
+    { usage: "--kind <kind>", help: "Only skills of this kind, such as `js` or `workflow`." },
+    { usage: "--scope <scope>", help: "Only those of `workspace`, `user`, `system` or `bundled`." },
+    { usage: "--permission <kind>", help: "Only those that ask for this, such as `network`, or for `none`." },
   ],
   async run(invocation) {
     if (invocation.flags.outdated) return (await import("../install/outdated.js")).listOutdated(invocation);
     const listing = await listSkills(invocation.setup.catalog);
+    const wanted = readNarrowing(invocation.flags);
+    [listing.skills, listing.hidden] = [narrowed(listing.skills, wanted), narrowed(listing.hidden, wanted)];
     if (invocation.flags.relevant) listing.skills = await byRelevance(invocation, listing.skills);
     const rows = [
       ...listing.skills.map(({ name, version, kind, scope, description }) => [name, version, kind, scope, description]),

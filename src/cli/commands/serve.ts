@@ -24,7 +24,8 @@ export const serve: Command<ServerFlags> = {
     ]);
     const settings = readSettings(flags, setup.config);
     const mcp = async () => new (await import("../../mcp/http.js")).McpOverHttp(host);
-    const server = await startServer(host, settings, mcp);
+    const asTest = async (id: string) => (await import("../../testing/as-test.js")).asTest(host.history.settled(), id);
+    const server = await startServer(host, settings, { mcp, asTest });
     const link = `${server.url}/${settings.madeToken ? `#token=${settings.madeToken}` : ""}`;
     if (flags.json) printJson({ url: server.url, link, token: settings.madeToken }, false);
     else printText(`Serving ${host.workspace} at ${link}`);

@@ -19,8 +19,12 @@ export function installationsAt(place: Place, stamps: Stamps): Map<string, Insta
       const all = [...signers, ...(known?.entry.signers ?? [])];
       const seat = join(place.root, name);
       const { origin, canary } = known ?? {};
+      const source = origin && known?.entry.source;
       const replacedDigest = known ? undefined : ledger.get(name)?.entry.digest;
-      return [name, { name, ownName, seat, digest, signers: all, dependencies, origin, canary, replacedDigest }];
+      return [
+        name,
+        { name, ownName, seat, digest, signers: all, dependencies, origin, source, canary, replacedDigest },
+      ];
     }),
   );
 }

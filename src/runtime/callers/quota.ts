@@ -1,7 +1,7 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { formatDuration } from "../../contract/units.js";
 import type { Database } from "../../database/database.js";
-import type { Caller } from "./callers.js";
+import { type Caller, listCallers } from "./callers.js";
 
 const DAY_MS = 86_400_000;
 const micros = (cost: number): number => Math.round(cost * 1e6);
@@ -30,6 +30,10 @@ function exceeded(quota: string, message: string, waitMs: number): SkillcellErro
 export function usedToday(database: Database, caller: string, now = Date.now()): DayUse {
   const sql = "SELECT calls, cost_micros / 1e6 AS cost FROM caller_days WHERE caller = ? AND day = ?";
   return database.get<DayUse>(sql, caller, Math.floor(now / DAY_MS)) ?? { calls: 0, cost: 0 };
+}
+
+export function callersWithUse(database: Database): (Caller & { today: DayUse })[] {
+  return listCallers(database).map((caller) => ({ ...caller, today: usedToday(database, caller.name) }));
 }
 
 /** A leaky bucket, kept as the time at which it will be empty. It holds one period's calls. */

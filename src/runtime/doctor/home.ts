@@ -1,9 +1,9 @@
 import { accessSync, constants, lstatSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
+import { shellWord } from "../../contract/shell-word.js";
 import { reasonOf } from "../../disk/files.js";
 import { statOf } from "../../disk/paths.js";
-import { shellWord } from "../../policy/grant.js";
 import type { Host } from "../host.js";
 import { attempt, type Finding } from "./finding.js";
 

@@ -1,9 +1,9 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { Result } from "../../contract/result.js";
+import { shellWord } from "../../contract/shell-word.js";
 import { decodeJournal } from "../../history/journal.js";
 import { getRun, type RunTree, storedJournal } from "../../history/queries.js";
 import { restore } from "../../history/redactor.js";
-import { shellWord } from "../../policy/grant.js";
 import { runSkill } from "../call-path.js";
 import type { Host } from "../host.js";
 import type { CallOptions } from "../options.js";

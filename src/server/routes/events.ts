@@ -1,18 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { MB } from "../../contract/units.js";
 import type { RunTree } from "../../history/queries.js";
 import type { Call } from "../../runtime/call.js";
 import { findResult } from "../../runtime/delivery/results.js";
 import type { Exchange, Visit } from "../context.js";
+import { eventStream, type Send } from "../event-stream.js";
 import { ownRun } from "./runs.js";
 
-const BEAT_MS = 15_000;
 const POLL_MS = 300;
-/** A client that has fallen this far behind misses logs, but not the result. */
-const MAX_UNSENT = 4 * MB;
-
-type Send = (type: string, data: unknown) => void;
 
 async function followLive({ site }: Visit, call: Call, send: Send): Promise<void> {
   const unfollow = call.feed.follow(({ type, data }) => send(type, data));
@@ -45,18 +39,7 @@ export async function eventsRoute({ env: visit, req }: Exchange): Promise<Respon
   const { outgoing, site } = visit;
   const run = ownRun(visit, req.param("id") ?? "");
   const live = site.host.calls.find(run.id);
-  outgoing
-    .writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-store", "x-accel-buffering": "no" })
-    .flushHeaders();
-  const send: Send = (type, data) => {
-    if (!outgoing.closed && (type === "result" || outgoing.writableLength < MAX_UNSENT))
-      outgoing.write(`event: ${type}\ndata: ${JSON.stringify(data)}\n\n`);
-  };
-  const beat = setInterval(() => outgoing.write(":\n\n"), BEAT_MS);
-  outgoing.on("close", () => clearInterval(beat));
-  await (live && !live.parent ? followLive(visit, live, send) : followRecord(visit, run, send)).finally(() => {
-    clearInterval(beat);
-    outgoing.end();
-  });
-  return RESPONSE_ALREADY_SENT;
+  return eventStream(outgoing, (send) =>
+    live && !live.parent ? followLive(visit, live, send) : followRecord(visit, run, send),
+  );
 }

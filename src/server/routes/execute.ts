@@ -5,6 +5,7 @@ import { callFor, onLeaving } from "../calls.js";
 import type { Exchange } from "../context.js";
 import { isOn, queryOf } from "../query.js";
 import { executeKept } from "./kept-call.js";
+import { executeWatched } from "./watched-call.js";
 
 function accepted(id: string): Response {
   const location = `/runs/${id}`;
@@ -18,7 +19,7 @@ export async function execute({ env: visit, req }: Exchange): Promise<Response> 
   const { dryRun, record, callback_url: callback } = queryOf(visit, ["dryRun", "record", "callback_url"]);
   const terms =
     (dryRun ?? record) === undefined ? {} : { dryRun: isOn("dryRun", dryRun), record: isOn("record", record) };
-  const { "idempotency-key": key, prefer = "" } = visit.incoming.headers as Record<string, string | undefined>;
+  const { "idempotency-key": key, prefer = "", accept } = visit.incoming.headers as Record<string, string | undefined>;
   checkRoom(visit.site);
   const bytes = await readBody(visit);
   checkRoom(visit.site);
@@ -38,5 +39,6 @@ export async function execute({ env: visit, req }: Exchange): Promise<Response> 
   }
   const call = callFor(visit, skill, terms);
   onLeaving(visit, (reason) => call.cancellation.cancel(reason));
+  if (accept === "text/event-stream") return executeWatched(visit, call, input);
   return resultAnswer(await startCall(call, input));
 }

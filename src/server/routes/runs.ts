@@ -1,6 +1,7 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import type { Filter } from "../../history/filter.js";
+import { profileOf } from "../../history/profile.js";
 import { findRun, listRuns, noSuchRun, type RunTree } from "../../history/queries.js";
 import { choiceOf, countOf, readFilter } from "../../history/read-filter.js";
 import { GROUPINGS, statsOf } from "../../history/stats.js";
@@ -11,7 +12,7 @@ import { replay } from "../../runtime/replay/replay.js";
 import { json, resultAnswer } from "../answers.js";
 import { checkRoom, parseBody, readBody } from "../body.js";
 import { leavingSignal } from "../calls.js";
-import { checkOperator, type Exchange, type Visit } from "../context.js";
+import { checkOperator, type Exchange, type Neighbours, type Visit } from "../context.js";
 import { isOn, queryOf } from "../query.js";
 
 const FILTERS = ["skill", "caller", "status", "since", "until", "top"] as const;
@@ -57,9 +58,16 @@ export function runRoute({ env: visit, req }: Exchange): Response {
 }
 
 export function statsRoute({ env: visit }: Exchange): Response {
-  const query = queryOf(visit, [...FILTERS, "by"]);
+  const query = queryOf(visit, [...FILTERS, "by", "profile"]);
   const by = choiceOf("by", query.by ?? "skill", GROUPINGS);
-  return json({ by, stats: statsOf(visit.site.host.history.settled(), filterOf(visit, query), by) });
+  const [database, filter] = [visit.site.host.history.settled(), filterOf(visit, query)];
+  const profile = isOn("profile", query.profile) ? profileOf(database, filter) : undefined;
+  return json({ by, stats: statsOf(database, filter, by), profile });
+}
+
+export async function testCaseRoute({ env: visit, req }: Exchange, asTest: Neighbours["asTest"]): Promise<Response> {
+  checkOperator(visit, "read a run as a test case");
+  return json({ yaml: await asTest(req.param("id") ?? "") });
 }
 
 export async function cancelRoute({ env: visit, req }: Exchange): Promise<Response> {

@@ -1,10 +1,13 @@
-import { listSkills, summarize } from "../../catalog/listing.js";
+import type { Action } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference, looseName, parseReference } from "../../contract/reference.js";
+import { instructionsOf } from "../../runners/instructions.js";
 import { mayUse } from "../../runtime/callers/callers.js";
 import { describeContract, standingOf } from "../../runtime/describe.js";
-import { resolve, targetOf, verify } from "../../runtime/resolution.js";
+import { resolve, targetOf, type Verified, verify } from "../../runtime/resolution.js";
 import { currentOffer, type OfferedTool } from "../../runtime/tools/offer.js";
+import { toolOf } from "../../runtime/tools/tool.js";
+import { stagesOf } from "../../workflow/stages.js";
 import { json } from "../answers.js";
 import type { Exchange, Visit } from "../context.js";
 
@@ -12,26 +15,14 @@ export async function toolsOf({ site, account }: Visit): Promise<OfferedTool[]> 
   return (await currentOffer(site.host)).tools.filter(({ skill }) => mayUse(account, skill));
 }
 
-/** The operator sees all that `list` does. A caller sees what it can call, and nothing of this machine. */
-export async function listRoute({ env: visit }: Exchange): Promise<Response> {
-  const tools = await toolsOf(visit);
-  const callable = new Map(tools.map(({ source }) => [source.contract.name, source]));
-  if (!visit.account) {
-    const listing = await listSkills((await visit.site.host.setup()).catalog);
-    return json({
-      ...listing,
-      skills: listing.skills.map((skill) => ({ ...skill, approved: callable.has(skill.name) })),
-    });
-  }
-  const skills = [...callable.values()].map((skill) => {
-    const { path, actions, ...summary } = summarize(skill, skill.contract);
-    return {
-      ...summary,
-      actions: actions.filter((action) => mayUse(visit.account, `${summary.name}:${action}`)),
-      approved: true,
-    };
-  });
-  return json({ skills, problems: [] });
+function shownToAll(verified: Verified, action: Action | undefined): object {
+  const { contract } = verified.skill;
+  const tool = action && toolOf(contract, action);
+  return {
+    digest: verified.snapshot.digest,
+    instructions: contract.instructionsFile && instructionsOf(verified),
+    tool: tool && { name: tool.name, wrapper: tool.input.wrapper },
+  };
 }
 
 export async function skillRoute({ env: visit, req }: Exchange): Promise<Response> {
@@ -54,12 +45,15 @@ export async function skillRoute({ env: visit, req }: Exchange): Promise<Respons
   const action = actionName === undefined ? skill.contract.main : targetOf(resolution).action;
   const { path, ...contract } = describeContract(skill, action, setup);
   const verified = await verify(site.host, resolution);
-  const { digest } = verified.snapshot;
+  const shown = shownToAll(verified, action);
   if (!account)
     return json({
       ...contract,
+      ...shown,
       path,
-      digest,
+      source: skill.installation?.source,
+      signers: verified.signers,
+      stages: action?.body.kind === "workflow" ? stagesOf(action.body.workflow) : undefined,
       approval: await standingOf(site.host, setup, verified),
       warnings: skill.warnings,
     });
@@ -67,5 +61,5 @@ export async function skillRoute({ env: visit, req }: Exchange): Promise<Respons
   const actions = Object.entries(contract.actions).flatMap(([each, own]) =>
     mayCall(each) ? [[each, { ...own, environment: undefined }]] : [],
   );
-  return json({ ...contract, environment: undefined, actions: Object.fromEntries(actions), digest });
+  return json({ ...contract, environment: undefined, actions: Object.fromEntries(actions), ...shown });
 }

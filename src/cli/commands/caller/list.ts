@@ -1,6 +1,5 @@
 import { formatDuration } from "../../../contract/units.js";
-import { listCallers } from "../../../runtime/callers/callers.js";
-import { usedToday } from "../../../runtime/callers/quota.js";
+import { callersWithUse } from "../../../runtime/callers/quota.js";
 import type { Command } from "../../command.js";
 import { say, table } from "../../terminal.js";
 
@@ -9,7 +8,7 @@ export const callerList: Command<object> = {
   summary: "List the callers, with what each has used of today's quotas.",
   flags: [],
   async run({ host: { database } }) {
-    const callers = listCallers(database).map((caller) => ({ ...caller, today: usedToday(database, caller.name) }));
+    const callers = callersWithUse(database);
     if (callers.length === 0)
       return { data: { callers }, remarks: () => say("There is none. `skillcell caller add <name>` makes one.") };
     const share = (used: number, quota?: number) => (quota === undefined ? "no limit" : `${used} of ${quota}`);

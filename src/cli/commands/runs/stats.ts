@@ -1,8 +1,9 @@
 import { formatDuration } from "../../../contract/units.js";
+import { type Profile, profileOf } from "../../../history/profile.js";
 import { choiceOf, readFilter, type TypedFilter } from "../../../history/read-filter.js";
 import { type Breach, GROUPINGS, statsOf } from "../../../history/stats.js";
 import type { Command } from "../../command.js";
-import { say, table } from "../../terminal.js";
+import { localTime, say, table } from "../../terminal.js";
 import { FILTER_FLAGS } from "./filters.js";
 
 const percent = (share: number): string => `${Number((share * 100).toFixed(2))}%`;
@@ -12,25 +13,46 @@ function inWords({ skill, measure, promised, measured }: Breach, group: string):
   return `${skill === group ? "" : `${skill} `}${measure} ${format(measured)} > ${format(promised)}`;
 }
 
-export const runsStats: Command<TypedFilter & { by?: string }> = {
+function profileTables({ latency, trend }: Profile): string[] {
+  return [
+    table([["UNDER", "CALLS"], ...latency.map(({ toMs, calls }) => [formatDuration(toMs), String(calls)])]),
+    table([
+      ["FROM", "CALLS", "ERRORS"],
+      ...trend.map(({ at, calls, errors }) => [localTime(at), String(calls), String(errors)]),
+    ]),
+  ];
+}
+
+export const runsStats: Command<TypedFilter & { by?: string; profile?: boolean }> = {
   name: "runs stats",
   summary: "Show calls, error rate, latency and cost, and mark each breach of a declared `sla`.",
   flags: [
-    { usage: "--by <grouping>", help: "`skill` (the default), `version`, `owner`, `caller` or `label`." },
+    {
+      usage: "--by <grouping>",
+      help: "`skill` (the default), `version`, `owner`, `caller`, `label`, or `total` for one row.",
+    },
+    { usage: "--profile", help: "Add the distribution of latency, and the trend of errors." },
     ...FILTER_FLAGS,
   ],
   async run({ host, setup, flags }) {
     const by = choiceOf("--by", flags.by ?? "skill", GROUPINGS);
-    const stats = statsOf(host.history.settled(), readFilter(flags), by);
-    if (stats.length === 0) return { data: { by, stats }, remarks: () => say("No run is recorded that matches.") };
+    const [database, filter] = [host.history.settled(), readFilter(flags)];
+    const stats = statsOf(database, filter, by);
+    const profile = flags.profile ? profileOf(database, filter) : undefined;
+    if (stats.length === 0)
+      return { data: { by, stats, profile }, remarks: () => say("No run is recorded that matches.") };
     const rows = stats.map(({ group, calls, errorRate, p50, p95, p99, cost, breaches }) => [
       ...[group || "-", String(calls), percent(errorRate), ...[p50, p95, p99].map(formatDuration), String(cost)],
       breaches.length > 0 ? `BREACH: ${breaches.map((breach) => inWords(breach, group)).join(", ")}` : "",
     ]);
     const { canaries, text } = await (await import("../../install/canary-stats.js")).canaryStats(host, setup);
     return {
-      data: { by, stats, ...(canaries.length > 0 && { canaries }) },
-      text: `${table([[by.toUpperCase(), "CALLS", "ERRORS", "P50", "P95", "P99", "COST", "SLA"], ...rows])}\n\n${text}`,
+      data: { by, stats, profile, ...(canaries.length > 0 && { canaries }) },
+      text: [
+        table([[by.toUpperCase(), "CALLS", "ERRORS", "P50", "P95", "P99", "COST", "SLA"], ...rows]),
+        ...(profile ? profileTables(profile) : []),
+        text,
+      ].join("\n\n"),
     };
   },
 };

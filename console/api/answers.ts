@@ -1,0 +1,48 @@
+import type { Facet } from "../../src/catalog/browse.js";
+import type { Problem } from "../../src/contract/problem.js";
+import type { Profile } from "../../src/history/profile.js";
+import type { RunPage, RunTree } from "../../src/history/queries.js";
+import type { GroupStats } from "../../src/history/stats.js";
+import type { Signer } from "../../src/packages/signing/signers.js";
+import type { describeContract, Standing } from "../../src/runtime/describe.js";
+import type { Awaited, ParkedSummary } from "../../src/runtime/parked.js";
+import type { ListedSkill } from "../../src/server/routes/catalog.js";
+import type { Stage } from "../../src/workflow/stages.js";
+
+/* What the routes answer. A caller is told less than the operator. */
+
+export interface Whoami {
+  operator: boolean;
+  caller: string;
+  version: string;
+  workspace?: string;
+}
+
+export interface CatalogPage {
+  skills: ListedSkill[];
+  total: number;
+  facets: Record<Facet, Record<string, number>>;
+  problems: Problem[];
+}
+
+export type SkillPage = Omit<ReturnType<typeof describeContract>, "path"> & {
+  digest: string;
+  tool?: { name: string; wrapper?: string };
+  instructions?: string;
+  stages?: Stage[];
+  path?: string;
+  source?: string;
+  signers?: Signer[];
+  approval?: Standing;
+  warnings?: Problem[];
+};
+
+export type RunsPage = RunPage & { parked: ParkedSummary[] };
+
+export type Run = Omit<RunTree, "environment" | "workspace"> &
+  Partial<Pick<RunTree, "environment" | "workspace">> & { parked?: Partial<Awaited> };
+
+export interface Stats {
+  stats: GroupStats[];
+  profile?: Profile;
+}

@@ -1,0 +1,41 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { LogEntry, Progress, Result } from "../../src/contract/result.js";
+import type { UsageEvent } from "../../src/server/routes/watched-call.js";
+import { request, unreachable } from "./client.js";
+
+const KEPT_LOGS = 500;
+const PAINT_MS = 50;
+
+/** What a run has told so far. */
+export interface Told {
+  logs: LogEntry[];
+  logsLeftOut: number;
+  progress?: Progress;
+  usage?: UsageEvent;
+  result?: Result;
+}
+
+export const NOTHING_TOLD: Told = { logs: [], logsLeftOut: 0 };
+
+/** Reads a run's events until its result. `EventSource` cannot send a token. A flood of logs is shown in batches. */
+export async function follow(path: string, init: RequestInit, show: (told: Told) => void): Promise<void> {
+  const { body } = await request(path, { ...init, headers: { accept: "text/event-stream" } });
+  const reader = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
+  const told: Told = { logs: [], logsLeftOut: 0 };
+  let timer: number | undefined;
+  const paint = () => {
+    clearTimeout(timer);
+    timer = undefined;
+    told.logsLeftOut += told.logs.splice(0, told.logs.length - KEPT_LOGS).length;
+    show({ ...told, logs: [...told.logs] });
+  };
+  while (!told.result) {
+    const { value } = (await reader?.read().catch(() => undefined)) ?? {};
+    if (!value) break;
+    if (value.event === "log") told.logs.push(JSON.parse(value.data));
+    else Object.assign(told, { [String(value.event)]: JSON.parse(value.data) });
+    timer ??= window.setTimeout(paint, PAINT_MS);
+  }
+  paint();
+  if (!told.result) throw unreachable();
+}

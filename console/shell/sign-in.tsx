@@ -1,0 +1,45 @@
+import { type ReactNode, useState } from "react";
+import { setToken, tokenIn, useToken } from "../api/session.js";
+import logo from "./logo.svg";
+
+export function SignIn(): ReactNode {
+  const wasRefused = useToken() !== null;
+  const [typed, setTyped] = useState("");
+  return (
+    <main className="sign-in">
+      <title>Sign in · Skillcell</title>
+      <form
+        className="card"
+        onSubmit={(event) => {
+          event.preventDefault();
+          setToken(tokenIn(typed.trim()) ?? typed.trim());
+        }}
+      >
+        <img src={logo} alt="" />
+        <h1>Sign in to Skillcell</h1>
+        <p className="muted">
+          Open the link that <code>skillcell serve</code> printed, or paste it here. <code>SKILLCELL_TOKEN</code> and a
+          caller's token work too.
+        </p>
+        <label>
+          Link or token
+          <input
+            type="password"
+            required
+            autoComplete="off"
+            value={typed}
+            onChange={(event) => setTyped(event.target.value)}
+          />
+        </label>
+        {wasRefused && (
+          <p className="field-error" role="alert">
+            The server refused that token. A printed one lasts until the server stops.
+          </p>
+        )}
+        <button type="submit" className="button primary">
+          Sign in
+        </button>
+      </form>
+    </main>
+  );
+}

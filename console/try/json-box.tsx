@@ -1,0 +1,52 @@
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { messageOf } from "../../src/contract/errors.js";
+import { TextBox } from "./text-box.js";
+
+interface JsonBoxProps {
+  id: string;
+  label?: string;
+  value: unknown;
+  rows: number;
+  /** Whether text that is no JSON stands for itself. */
+  takesText?: boolean;
+  onChange: (value: unknown) => void;
+}
+
+const written = (value: unknown): string => JSON.stringify(value, undefined, 2) ?? "";
+
+/** While its text is no JSON, the form around it cannot be sent. */
+export function JsonBox({ id, label, value, rows, takesText, onChange }: JsonBoxProps): ReactNode {
+  const [typed, setTyped] = useState<{ text: string; means: string; fault: string }>();
+  const now = written(value);
+  const { text, fault } = typed?.means === now ? typed : { text: now, fault: "" };
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => box.current?.setCustomValidity(fault), [fault]);
+  function change(next: string): void {
+    let read: unknown = next;
+    try {
+      read = next.trim() === "" ? undefined : JSON.parse(next.trim());
+    } catch (error) {
+      if (!takesText) {
+        setTyped({ text: next, means: now, fault: `This is not JSON: ${messageOf(error)}` });
+        return;
+      }
+    }
+    setTyped({ text: next, means: written(read), fault: "" });
+    onChange(read);
+  }
+  return (
+    <>
+      <TextBox
+        id={id}
+        ref={box}
+        aria-label={label}
+        aria-invalid={fault !== ""}
+        placeholder={takesText ? "Text or JSON" : "JSON"}
+        value={text}
+        rows={rows}
+        onChange={change}
+      />
+      {fault && <p className="field-error">{fault}</p>}
+    </>
+  );
+}

@@ -1,0 +1,15 @@
+import type { Narrowing } from "../catalog/browse.js";
+import { KINDS, SCOPES } from "../contract/contract.js";
+import { PERMISSION_KINDS } from "../contract/permission.js";
+import { choiceOf } from "../history/read-filter.js";
+
+/** Which skills to list, as a person types it in flags or in a query. */
+export function readNarrowing({ kind, scope, permission }: Narrowing): Narrowing {
+  const read = (name: string, typed: string | undefined, choices: readonly string[]) =>
+    typed === undefined ? undefined : choiceOf(name, typed, choices);
+  return {
+    kind: read("kind", kind, KINDS),
+    scope: read("scope", scope, SCOPES),
+    permission: read("permission", permission, [...PERMISSION_KINDS, "none"]),
+  };
+}

@@ -1,0 +1,29 @@
+import type { Step, Template, Workflow } from "../contract/workflow.js";
+import { bare } from "./graph.js";
+
+/** A step as a picture of its workflow shows it. */
+export interface StageStep {
+  name: string;
+  skill: string;
+  /** Its own condition, after those of the groups around it. */
+  when?: string[];
+  each?: string;
+  fallback?: string[];
+  undo?: string;
+}
+
+/** Steps that run at once. */
+export type Stage = StageStep[];
+
+function stageOf(step: Step, around: Template[]): Stage {
+  const conditions = step.when ? [...around, step.when] : around;
+  if ("parallel" in step) return step.parallel.flatMap((inner) => stageOf(inner, conditions));
+  const { name, call, each, undo } = step;
+  const when = conditions.map(({ source }) => bare(source ?? "a fixed condition"));
+  const fallback = step.fallback.map((other) => ("skill" in other ? other.skill : "a value"));
+  return [{ name, skill: call.skill, when, each: each && bare(each.source), fallback, undo: undo?.skill }];
+}
+
+export function stagesOf({ steps }: Workflow): Stage[] {
+  return steps.map((step) => stageOf(step, []));
+}
