@@ -22,6 +22,7 @@ const BENCHMARKS = {
   workflowStep: "./workflows.mjs",
   largeEach: "./workflows.mjs",
   largeBundle: "./workflows.mjs",
+  consolePages: "./console.mjs",
   hostMemory: "./memory.mjs",
   idleCell: "./memory.mjs",
 };
