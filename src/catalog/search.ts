@@ -10,9 +10,9 @@ export interface Searchable {
 
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]+/gu;
 const FILLER = new Set(
-  "a an and are as at be by can do for from how i in into is it its me my of on or please that the this to use when with you 的 了 一 下 一下 请 我 帮 把 个 这".split(
-    " ",
-  ),
+  `a about am an and are as at be by can could did do does for from how i in into is it its me my of on or our please s
+  should that the there this to use was we were what when where which who why will with would you your
+  的 了 一 下 一下 请 我 帮 把 个 这 什 么 什么 吗 呢`.split(/\s+/),
 );
 const MAX_QUERY = 1000;
 

@@ -71,3 +71,8 @@ export function fieldsOf(root: JsonSchema): Field[] {
     return { ...shape, name, required: required.has(name) && shape.default === undefined };
   });
 }
+
+/** Whether a field holds a path, or a list of them. */
+export function takesPath(root: JsonSchema, { format, items }: Field): boolean {
+  return (format ?? shapeOf(root, items).format) === "path";
+}

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { triggerWarnings } from "../../src/catalog/overlaps.js";
 import { Triggers } from "../../src/catalog/triggers.js";
@@ -100,6 +101,37 @@ test("the model settles only a tie, and fills the input; `--explain` asks and ru
     { output: { colour: "teal" }, choice: { skill: "red" } },
     3,
   ]);
+});
+
+test("with no model, a loose match is called so, and a path that is assumed is shown", async () => {
+  const world = new World({ "README.md": "" });
+  const ask = (request) => world.json(["ask", request]);
+  expect((await ask("what is the weather in Paris")).error.code).toBe("not_found");
+  expect((await ask("read README.md")).error.message).toBe("The request fits `file-system-read` only loosely.");
+  expect((await ask("count the TODOs in scr")).choice.input).toEqual({ path: "." });
+});
+
+test("a file that the request names is the text of a skill that can only answer", async () => {
+  const input = object({ text: { type: "string" } });
+  const world = new World({ "data.json": '\uFEFF{"a":1}' })
+    .skill("shout", ECHO, { input, triggers: ["shout"] })
+    .skill("post", ECHO, { input, triggers: ["post"], permissions: ["dns"] });
+  const ask = async (request) => (await world.json(["ask", request, "--yes"])).output;
+  symlinkSync("data.json", world.path("link"));
+  expect(await ask("shout link")).toBeUndefined();
+  expect(await ask("shout data.json")).toEqual({ text: '{"a":1}' });
+  await withModel(world, ({ said }) => ({ json: { text: said.split(" ").at(-1) } }));
+  expect([await ask("shout data.json"), await ask("shout not data.json but hi"), await ask("post data.json")]).toEqual(
+    ['{"a":1}', "hi", "data.json"].map((text) => ({ text })),
+  );
+});
+
+test("`--input` reaches instructions, and a model's failure shows no stack", async () => {
+  const world = new World({ "skills/haiku/SKILL.md": "---\nname: haiku\ndescription: Poems.\n---\nBe brief." });
+  const { turns } = await withModel(world, ["Done.", { status: 404 }]);
+  await world.cli(["ask", "a haiku", "--input", '{"on":"rain"}']);
+  expect(turns[0].said).toBe('a haiku\n\nData, as JSON:\n{"on":"rain"}');
+  expect((await world.cli(["ask", "count the TODOs"])).stderr).toMatch(/\[unavailable\]\nhint:/);
 });
 
 test("only a path that the user wrote opens a file beyond the workspace", async () => {

@@ -46,6 +46,13 @@ test("the check corrects a plan, the user sees it first, and a saved one needs n
   expect(world.read("out/n")).toBe("TODOs: 2");
 });
 
+test("a plan to be saved under a name that is taken goes back to the model", async () => {
+  const world = place();
+  const { turns } = await withModel(world, [planOf("total", { name: "json-parse" }), planOf("total")]);
+  expect((await world.json(["ask", "note the TODOs", "--plan", "--save"])).plan.name).toBe("note-todos");
+  expect(turns[1].said).toContain("already a skill named `json-parse`");
+});
+
 test("a plan runs unsaved, and one that stays wrong never does", async () => {
   const world = place();
   const wrong = [

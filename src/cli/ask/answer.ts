@@ -40,6 +40,11 @@ export async function explain(asking: Asking): Promise<Report> {
   };
 }
 
+/** Instructions have no fields, so `--input` goes with the request. */
+function withData(request: string, given: unknown): string {
+  return given === undefined ? request : `${request}\n\nData, as JSON:\n${JSON.stringify(given)}`;
+}
+
 export async function answer(asking: Asking): Promise<Report> {
   const { host, setup, flags, request, signal } = asking;
   if (flags.model !== undefined) modelsFor(setup.config, flags.model);
@@ -52,7 +57,7 @@ export async function answer(asking: Asking): Promise<Report> {
     const error = toFailure(noModel(setup.config));
     return { ...failureReport(error), data: { ok: false, error, choice: { skill: name, reason } } };
   }
-  const input = isFollowed ? { request } : await fillInput(asking, name, action, given);
+  const input = isFollowed ? { request: withData(request, given) } : await fillInput(asking, name, action, given);
   const shown = JSON.stringify(input);
   if (!flags.json && !isFollowed && shown !== "{}") say(`Input: ${clip(shown, 500)}`);
   const allow = isFollowed ? [...(flags.allow ?? []), "llm"] : flags.allow;

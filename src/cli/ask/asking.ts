@@ -43,6 +43,7 @@ export async function askModel<Answer>(
 ): Promise<Answer> {
   const terms: CallOptions = { from: { scope: "bundled", path: "" }, allow: ["llm"], dryRun: false };
   const result = await runFor(asking, "llm-generate", { system, prompt, json_schema: schema }, terms);
-  if (!result.ok) throw fromFailure(result.error);
+  // That skill's stack says nothing to the person who asked.
+  if (!result.ok) throw fromFailure({ ...result.error, details: { ...result.error.details, stack: undefined } });
   return (result.output as { object: Answer }).object;
 }

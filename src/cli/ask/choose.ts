@@ -41,7 +41,11 @@ function nothingFits(): SkillcellError {
 }
 
 /** By the model, or else by the person. Never by order or by chance. */
-async function settle<Item extends Searchable>(asking: Asking, tied: Item[]): Promise<[Item, string]> {
+async function settle<Item extends Searchable>(
+  asking: Asking,
+  tied: Item[],
+  leading = tied.length,
+): Promise<[Item, string]> {
   const items = tied.slice(0, MAX_OFFERED);
   const names = items.map(({ name }) => name);
   const lines = items.map(({ name, description }) => `${name}: ${clip(description, asking.hasModel ? 1000 : 70)}`);
@@ -65,10 +69,7 @@ async function settle<Item extends Searchable>(asking: Asking, tied: Item[]): Pr
     );
   if (at !== undefined && items[at]) return [items[at] as Item, "as you picked it"];
   if (at !== undefined) throw nothingFits();
-  const message =
-    names.length > 1
-      ? `The request fits ${listOf(names)} about equally.`
-      : `The request fits ${listOf(names)} only loosely.`;
+  const message = `The request fits ${listOf(names.slice(0, leading))} ${leading > 1 ? "about equally" : "only loosely"}.`;
   throw new SkillcellError("conflict", message, {
     hint: `Say more, or name the skill: \`skillcell run ${shellWord(names[0] ?? "")}\`.`,
     details: { candidates: tied.map(({ name }) => name) },
@@ -99,6 +100,7 @@ export async function choose(asking: Asking): Promise<Choice> {
     : await settle(
         asking,
         offered.map(({ item }) => item),
+        leaders.length,
       );
   const { contract } = skill;
   const hasOwnAsk = contract.actions.some(({ name }) => name === askAction(contract)?.name);

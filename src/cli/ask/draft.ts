@@ -2,7 +2,7 @@ import { stringify } from "yaml";
 import { winningSkills } from "../../catalog/listing.js";
 import { type Action, type Contract, entryPoints, qualifiedName } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { isPathReference } from "../../contract/reference.js";
+import { isPathReference, looseName } from "../../contract/reference.js";
 import { validatorFor } from "../../disk/validators.js";
 import { clip } from "../../runners/thrown.js";
 import { checkWorkflowText } from "../../runtime/workflow/static-check.js";
@@ -81,7 +81,11 @@ async function menuOf(asking: Asking): Promise<string> {
 }
 
 /** Only these keys are kept, so a plan has no permission, code or trigger of its own. */
-async function check({ host }: Asking, { name, description, input: schema, steps, result }: Answer, input: unknown) {
+async function check(
+  { host, setup, flags }: Asking,
+  { name, description, input: schema, steps, result }: Answer,
+  input: unknown,
+) {
   const text = stringify({ name, version: "1.0.0", description, input: schema, steps, result }, { lineWidth: 0 });
   const { contract, errors, warnings } = await checkWorkflowText(host, text);
   const words = ({ message, hint = "" }: { message: string; hint?: string }) => `${message} ${hint}`.trim();
@@ -94,6 +98,8 @@ async function check({ host }: Asking, { name, description, input: schema, steps
       ? [`The name \`${name}\` is that of a skill that it calls.`]
       : []),
   ];
+  if (flags.save && (await setup.catalog.scan()).entries.some((entry) => looseName(entry.name) === name))
+    faults.push(`There is already a skill named \`${name}\`. Give the plan another name.`);
   if (faults.length > 0 || !action) return { faults };
   const validate = await validatorFor(action.input ?? true, true, host.contentCache);
   const unfit = await validate(structuredClone(input), JSON.stringify(input).length);

@@ -1,13 +1,15 @@
+import { lstatSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Action, JsonSchema } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord, setOwn } from "../../contract/json.js";
 import { listOf } from "../../contract/nearest.js";
 import { advertiseInput } from "../../contract/object-schema.js";
-import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
+import { type Field, fieldsOf, takesPath } from "../../contract/schema-fields.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { statOf } from "../../disk/paths.js";
 import { isList, typedArray, typedValue } from "../run/field-values.js";
+import { Sources } from "../run/sources.js";
 import { oneLine, printable } from "../terminal.js";
 import { type Asking, askModel } from "./asking.js";
 
@@ -27,24 +29,41 @@ function wordsIn(request: string): string[] {
   ].filter(Boolean);
 }
 
-const takesPath = (schema: JsonSchema, field: Field): boolean =>
-  (field.format ?? shapeOf(schema, field.items).format) === "path";
+const isPathField = (schema: JsonSchema, field: Field): boolean =>
+  takesPath(schema, field) || /^(?:file_?)?path$|^file$/i.test(field.name);
+const isUrlField = ({ name, format }: Field): boolean => format === "uri" || name === "url";
 
 /** With no model, a request can still give the one path or the one URL that the skill takes. */
 function obvious({ request, host }: Asking, schema: JsonSchema, open: Field[]): Values {
   const words = wordsIn(request);
   const kinds: [Field[], string[]][] = [
-    [
-      open.filter((field) => takesPath(schema, field) || /^(?:file_?)?path$|^file$/i.test(field.name)),
-      words.filter((word) => statOf(resolve(host.workspace, word))),
-    ],
-    [
-      open.filter(({ name, format }) => format === "uri" || name === "url"),
-      words.filter((word) => /^https?:\/\/./.test(word)),
-    ],
+    [open.filter((field) => isPathField(schema, field)), words.filter((word) => statOf(resolve(host.workspace, word)))],
+    [open.filter(isUrlField), words.filter((word) => /^https?:\/\/./.test(word))],
   ];
   const sure = kinds.filter(([fields, found]) => fields.length === 1 && found.length === 1);
-  return Object.fromEntries(sure.map(([[field], [word]]) => [field?.name, field && isList(field) ? [word] : word]));
+  // Named so that it is shown: a path that was mistyped must not pass for the one that is used.
+  const assumed = kinds.flatMap(([fields]) => fields).filter((field) => field.default !== undefined);
+  return Object.fromEntries([
+    ...assumed.map((field) => [field.name, field.default]),
+    ...sure.map(([[field], [word]]) => [field?.name, field && isList(field) ? [word] : word]),
+  ]);
+}
+
+/** "Summarize notes.md" means that file's text. Only a skill that can do nothing but answer is given a file unasked. */
+async function fromFile(
+  { request, host, signal }: Asking,
+  { permissions }: Action,
+  schema: JsonSchema,
+  open: Field[],
+  read: Values,
+): Promise<Values> {
+  const [field, other] = open.filter(({ required }) => required);
+  if (!field || other || permissions.some(({ kind }) => kind !== "llm")) return {};
+  const isText = field.types.join() === "string" && !field.format && !field.choices;
+  if (!isText || isPathField(schema, field) || isUrlField(field)) return {};
+  const [file, second] = wordsIn(request).filter((word) => statOf(resolve(host.workspace, word), lstatSync)?.isFile());
+  if (file === undefined || second !== undefined || (read[field.name] || file) !== file) return {};
+  return { [field.name]: await new Sources(host, signal).text(resolve(host.workspace, file)) };
 }
 
 async function fromModel(asking: Asking, name: string, { description, input }: Action, given: Values): Promise<Values> {
@@ -108,7 +127,7 @@ export async function fillInput(asking: Asking, name: string, action: Action, gi
     asking.hasModel && open.length > 0
       ? await fromModel(asking, name, action, given ?? {})
       : obvious(asking, schema, open);
-  const known = { ...read, ...given };
+  const known = { ...read, ...(await fromFile(asking, action, schema, open, read)), ...given };
   const all = {
     ...known,
     ...(await fromPerson(
