@@ -1,8 +1,9 @@
 import { winningSkills } from "../catalog/listing.js";
 import { triggerWarnings } from "../catalog/overlaps.js";
-import { entryPoints, type Scope } from "../contract/contract.js";
+import { type Action, entryPoints, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Findings, Problem } from "../contract/problem.js";
+import { promptOf } from "../contract/prompt.js";
 import { Stamps } from "../disk/stamps.js";
 import { readContract } from "../manifest/read-contract.js";
 import { defaultWarnings } from "../manifest/schema-defaults.js";
@@ -11,6 +12,7 @@ import { takeSnapshot } from "../packages/snapshot.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Host } from "./host.js";
 import { checkEngines } from "./prepare.js";
+import { resolve, targetOf } from "./resolution.js";
 
 export interface Validation extends Findings {
   name: string;
@@ -24,6 +26,20 @@ function problemsOf(error: unknown, folder: string): Problem[] {
     ? error.message.slice(file.length).replace(/^[:\d]+ /, "")
     : error.message;
   return problems ?? [{ path: file, line, message, hint: error.hint || undefined }];
+}
+
+/** A tool that is not there would stop every call of the prompt. */
+async function toolProblems(host: Host, skill: Skill, action: Action): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const tool of promptOf(action)?.skills ?? []) {
+    try {
+      const found = await resolve(host, await host.setup(), tool.skill, skill);
+      if (found.actionName !== undefined) targetOf(found);
+    } catch (error) {
+      problems.push(...problemsOf(error, skill.path));
+    }
+  }
+  return problems;
 }
 
 /** Finds all that would stop a skill before it ran, and runs none of its code. */
@@ -49,6 +65,7 @@ export async function validateSkill(host: Host, files: SkillFiles, scope: Scope,
         for (const problem of findings.errors) found.set(JSON.stringify(problem), problem);
         warnings.push(...findings.warnings);
       }
+      for (const problem of await toolProblems(host, skill, action)) found.set(JSON.stringify(problem), problem);
       const runner = await runnerFor(action.body.kind);
       if (!runner.check) continue;
       snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Stamps(), host.contentCache);

@@ -19,10 +19,18 @@ function unquoted(token: string): string {
 export function splitPipeline(line: string): string[][] {
   const stages: string[][] = [[]];
   let isInWord = false;
+  let isLineOver = false;
   for (const [token] of line.replaceAll("\\\n", " ").matchAll(TOKEN)) {
     const words = stages.at(-1) as string[];
-    if (SHELL_ONLY.test(token)) refuse(`No shell reads this line, so \`${token}\` cannot stand there.`, USE_A_SCRIPT);
+    if (SHELL_ONLY.test(token) || (!isInWord && /^[#~]$/.test(token)))
+      refuse(`No shell reads this line, so \`${token}\` cannot stand there.`, USE_A_SCRIPT);
     const isPart = token !== "|" && token.trim() !== "";
+    if (isPart && isLineOver)
+      refuse(
+        "A second line would be more arguments, and no second command.",
+        "Join the lines with `\\` or `|`, or move the work into a script.",
+      );
+    isLineOver = !isPart && words.length > 0 && token.includes("\n");
     if (token === "|") stages.push([]);
     if (isPart) words.push((isInWord ? words.pop() : "") + unquoted(token));
     isInWord = isPart;

@@ -1,10 +1,11 @@
 import { converse, type Form } from "../../capabilities/llm/conversation.js";
-import type { Action, JsonSchema } from "../../contract/contract.js";
+import { type Action, entryPoints, type JsonSchema } from "../../contract/contract.js";
+import { isRecord } from "../../contract/json.js";
 import { limitExceeded } from "../../contract/limits.js";
 import type { Answer } from "../../contract/model.js";
 import { isFilePermission } from "../../contract/permission.js";
 import { POST_PROCESS, type Prompt, partsOf, promptOf } from "../../contract/prompt.js";
-import { shapeOf } from "../../contract/schema-fields.js";
+import { fieldsOf, shapeOf, takesPath } from "../../contract/schema-fields.js";
 import type { Validator } from "../../contract/schema-validator.js";
 import { validatorFor } from "../../disk/validators.js";
 import type { Execution, Runner, Subject } from "../runner.js";
@@ -24,11 +25,29 @@ interface Prepared {
   wording: Wording;
   form: Form | undefined;
   documents: Tool[];
+  /** The input fields whose paths must be there. */
+  readPaths: string[];
   validator(schema: JsonSchema): Promise<Validator>;
 }
 
+function pathsIn(input: unknown, fields: string[]): string[] {
+  return isRecord(input) ? [...new Set(fields.flatMap((field) => input[field] ?? []).map(String))] : [];
+}
+
+/** Where nothing can write, a path is one to read. A model that is told of a missing log may well report no errors. */
+function readPathsOf({ skill: { contract }, action }: Subject, { skills, attach }: Prompt): string[] {
+  const { input = true, permissions } = action;
+  const mayWrite =
+    skills.some(({ skill }) => !skill.startsWith(`${contract.name}:`)) ||
+    entryPoints(contract).some((each) => each.permissions.some(({ kind }) => kind === "fs-write"));
+  if (mayWrite || !permissions.some(isFilePermission)) return [];
+  return fieldsOf(input).flatMap((field) =>
+    takesPath(input, field) && !attach.includes(field.name) ? field.name : [],
+  );
+}
+
 async function attachments({ attach }: Prompt, { input, perform }: Execution, pages: Pages): Promise<string[]> {
-  const paths = [...new Set(attach.flatMap((field) => (input as Record<string, unknown>)[field] ?? []).map(String))];
+  const paths = pathsIn(input, attach);
   const texts: string[] = [];
   let room = ATTACHED;
   for (const [at, path] of paths.entries()) {
@@ -39,8 +58,12 @@ async function attachments({ attach }: Prompt, { input, perform }: Execution, pa
   return texts;
 }
 
-async function answer({ action, prompt, wording, form, documents, validator }: Prepared, execution: Execution) {
+async function answer(
+  { action, prompt, wording, form, documents, readPaths, validator }: Prepared,
+  execution: Execution,
+) {
   const { input, perform, grant, progress } = execution;
+  for (const path of pathsIn(input, readPaths)) await perform("fs.stat", { path });
   const pages = new Pages(execution.limits);
   const tools = prompt.commands.map((each) => commandTool(each, execution));
   for (const each of prompt.skills) tools.push(...(await skillTools(each, execution)));
@@ -102,7 +125,7 @@ export const promptRunner: Runner = {
     const schema = prompt.post?.answer ?? action.output;
     const { types = [] } = schema === undefined ? {} : shapeOf(schema, schema);
     const prepared: Prepared = {
-      ...{ action, prompt, validator, wording: checkedWording(subject) },
+      ...{ action, prompt, validator, wording: checkedWording(subject), readPaths: readPathsOf(subject, prompt) },
       form:
         schema === undefined
           ? undefined
