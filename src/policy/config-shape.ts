@@ -44,7 +44,10 @@ const recipient = text.regex(
 );
 const email = mapping({
   smtp: variableShape,
-  from: text,
+  from: text.regex(
+    /^(?:[^\s<>@]+@[^\s<>@]+|[^<>]*<[^\s<>@]+@[^\s<>@]+>)$/,
+    "It must be like `bot@example.com` or `Reports <bot@example.com>`.",
+  ),
   recipients: z.array(recipient),
   maxSize: size,
   perHour: z.int().positive().max(100_000),

@@ -1,5 +1,19 @@
 import { unescape as decode } from "node:querystring";
+import { SkillcellError } from "../contract/errors.js";
 import type { Config } from "./config.js";
+
+/** Nothing where the variable is unset, or holds what no header can. */
+export function modelKeyIn(variable: string): string | undefined {
+  return /^[\x21-\x7e]+$/.exec(process.env[variable]?.trim() ?? "")?.[0];
+}
+
+export function smtpUrlIn(variable: string): string {
+  const url = process.env[variable]?.trim() ?? "";
+  if (/^smtps?:\/\//.test(url) && URL.canParse(url) && new URL(url).hostname) return url;
+  throw new SkillcellError("requirement_missing", `\`${variable}\` holds no SMTP address.`, {
+    hint: "Set it like `smtps://user:password@mail.example.com:465`, with the password percent-encoded.",
+  });
+}
 
 /** The values that the configuration names and that no record may hold, each with its variable. */
 export function credentialsOf({

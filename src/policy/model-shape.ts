@@ -13,11 +13,22 @@ export const variableShape = z.strictObject(
   { error: "It must name a variable, like `{ env: MY_VARIABLE }`. The value stays out of this file." },
 );
 
+/** The endpoint's path is added to it, and errors show it. */
+function checkedBase(written: string): string {
+  const { username, password, search, hash, pathname } = new URL(written);
+  if (username || password) refuse("It may not hold a user or a password.", "Name the key's variable in `apiKey`.");
+  const endpoint = /\/(?:chat\/completions|messages)\/?$/.exec(pathname)?.[0];
+  if (endpoint) refuse(`It ends before \`${endpoint}\`.`, "Leave that out.");
+  return search || hash ? refuse("It may not hold a query or a fragment.", "End it with its path.") : written;
+}
+
 const written = mapping({
   name: text,
   provider: z.enum(["anthropic", "openai", "openai-compatible"]),
   model: text,
-  baseUrl: z.url({ protocol: /^https?$/, error: "It must be a URL, like `http://127.0.0.1:11434/v1`." }),
+  baseUrl: z
+    .url({ protocol: /^https?$/, error: "It must be a URL, like `http://127.0.0.1:11434/v1`." })
+    .transform(reading(checkedBase)),
   apiKey: variableShape,
   maxTokens: z.int().positive(),
   concurrency: z.int().positive(),

@@ -31,6 +31,8 @@ test.for([
   'Sure:\r\n```json\r\n{"n": 1}\r\n```\r\nor {"n": 22}',
   'With {braces} and [1], "it is {"n": 1}.',
   '<think>maybe {"n": 22}</think>{"n": 1}',
+  'Maybe {"n": 22}.\n</think>\n\n{"n": 1}',
+  'It is {"n": 1}, and </think> is a tag.',
   '```\n{"m": 0}\n```\nand\n```json\n{"n": 1}\n```',
 ])("JSON is taken out of %j", async (answer) => {
   const world = new World(promptSkill("p", { output: NUMBER }));
@@ -278,6 +280,9 @@ test.for([
   [command("grep {{word}} > out"), "`>` cannot stand there"],
   [command("grep {{word}}; rm a"), "`;` cannot stand there"],
   [command("grep 'a {{word}}"), "`'` cannot stand there"],
+  [command("grep {{word}} a\nrm b\n"), "A second line"],
+  [command("grep {{word}} a # all"), "`#` cannot stand there"],
+  [command("grep {{word}} ~/a"), "`~` cannot stand there"],
   [command("grep {{wrod}}"), "Did you mean `word`?"],
   [command("cat a | {{word}}"), "one fixed program"],
   [command("cat a |"), "one fixed program"],
@@ -292,6 +297,24 @@ test.for([
 ])("%j does not load", async ([manifest, part]) => {
   const { code, message, hint } = await new World(promptSkill("p", manifest)).error("p", {}, YES);
   expect([code, `${message} ${hint}`]).toEqual(["invalid_manifest", expect.stringContaining(part)]);
+});
+
+test("`validate` takes a pipeline over several lines, and finds a tool that is not there", async () => {
+  const world = new World({
+    ...promptSkill("p", command("grep a#b \\\n {{word}} |\n sort\n | uniq\n")),
+    ...promptSkill("q", { tools: ["count-todo", "analyze-logs:serch", "analyze-logs"] }),
+  });
+  expect((await world.cli(["validate", "p"])).status).toBe(0);
+  const { status, stderr } = await world.cli(["validate", "q"]);
+  expect([status, stderr.match(/^error:.*/gm)]).toEqual([2, containing("`count-todo`", "`serch`")]);
+});
+
+test("a missing file reaches no model, unless the prompt might write it", async () => {
+  const input = object({ out: { type: "string", format: "path" } });
+  const world = new World(promptSkill("p", { input, permissions: ["fs-write"] }));
+  const { turns } = await withModel(world, [{ json: { errors: [], summary: "All is well." } }]);
+  expect([(await world.error("analyze-logs", { file_path: "none.log" }, YES)).code, turns]).toEqual(["not_found", []]);
+  await world.output("p", { out: "new.txt" }, YES);
 });
 
 test("`init --kind prompt` makes a skill that is valid and passes its cases", async () => {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { KEY, model, object, PROVIDERS, promptSkill, withModel, YES } from "../support/model.js";
 import { needs } from "../support/processes.js";
+import { serve } from "../support/server.js";
 import { CHECKOUT, World } from "../support/world.js";
 
 const NUMBER = { output: object({ n: { type: "integer" } }) };
@@ -42,6 +43,28 @@ describe.for(PROVIDERS)("%s", (provider) => {
         expect.stringContaining(part),
       ),
     );
+  });
+
+  test("a tool's schema is one that the provider takes, and the call is held to the original", async (context) => {
+    needs(context, "bwrap");
+    const parameters = { type: "object", properties: { words: { type: "array" } }, anyOf: [{ required: ["words"] }] };
+    const world = plain({ tools: [{ name: "say", command: "echo {{words}}", parameters }, "list"] });
+    world.skill("list", "return input", { input: { type: ["array", "string"] } });
+    const { turns } = await withModel(
+      world,
+      [
+        {
+          tools: [
+            ["say", {}],
+            ["say", { words: ["a", "b"] }],
+          ],
+        },
+        "Hi.",
+      ],
+      { provider },
+    );
+    await world.output("p", {}, YES);
+    expect(turns[1].results).toEqual([expect.stringContaining("invalid_input"), "a b\n"]);
   });
 
   test("a wrong key is not tried again, and is not repeated", async () => {
@@ -91,6 +114,61 @@ describe.for(PROVIDERS)("%s", (provider) => {
       [false, true],
     ]);
   });
+});
+
+test.for([
+  [404, '{"error":"model not found"}', "model not found", "`baseUrl`"],
+  [400, `[{"error":{"message":"bad\\n${KEY}"}}]`, "bad <key>", "`baseUrl`"],
+  [400, '{"object":"error","message":"over the context length"}', "over the context length", "less to read"],
+  [400, '{"error":{"message":"m does not support tools"}}', "m does not support tools", "can call them"],
+  [404, "404 page not found\n", "404 page not found", "`baseUrl`"],
+  [404, "<html>No.</html>", "Not Found", "`baseUrl`"],
+  [200, '{"error":{"message":"No credit."}}', "No credit", "`baseUrl`"],
+])("a server's %i with %s is told in its words", async ([status, body, reason, hint]) => {
+  const { origin } = await serve((_request, response) => response.writeHead(status).end(body));
+  const settings = { provider: "openai-compatible", model: "m", baseUrl: origin, apiKey: { env: "TEST_MODEL_KEY" } };
+  expect(
+    await plain()
+      .config({ models: [settings] })
+      .error("p", {}, YES),
+  ).toMatchObject({
+    message: `No model answered. \`m\`: status ${status}, ${reason}.`,
+    hint: expect.stringContaining(hint),
+  });
+});
+
+test.for([
+  [4096, 1],
+  [25_000, 0],
+])("a server that counts %i tokens of a long prompt gives %i warnings", async ([count, warnings]) => {
+  const world = plain();
+  await withModel(world, [{ text: "Hi.", usage: [count, 1] }]);
+  const logs = [];
+  await world.output("p", { text: "word ".repeat(20_000) }, { ...YES, onLog: ({ message }) => logs.push(message) });
+  expect(logs).toEqual(Array(warnings).fill(expect.stringContaining("may have cut the prompt")));
+});
+
+test("`doctor` checks keys and mail settings, shows no password, and sends nothing", async () => {
+  const { config, requests } = await model(["Hi."]);
+  const email = { smtp: { env: "TEST_SMTP" }, from: "bot@example.com", recipients: ["*"] };
+  const world = new World().config({
+    models: [config, { ...config, name: "b", apiKey: { env: "UNSET_KEY" } }],
+    services: { email },
+  });
+  const found = async (TEST_SMTP) =>
+    (await world.json(["doctor"], { env: { TEST_SMTP } })).findings.filter(({ subject }) =>
+      /^(?:model|service)/.test(subject),
+    );
+  expect(await found("127.0.0.1:25")).toMatchObject([
+    { subject: "model main", state: "ok" },
+    { subject: "model b", state: "warning", message: "`UNSET_KEY` holds no key." },
+    { subject: "service email", state: "warning", fix: expect.stringContaining("smtps://") },
+  ]);
+  expect((await found("smtp://bot:password1@127.0.0.1:25")).at(-1)).toMatchObject({
+    state: "ok",
+    message: "Through 127.0.0.1:25. No mail was sent.",
+  });
+  expect(requests).toEqual([]);
 });
 
 test("signed thinking goes back with its turn", async () => {
@@ -165,6 +243,10 @@ test.for([
   [{ provider: "openai-compatible", model: "m" }, "`baseUrl` is missing"],
   [{ provider: "anthropic", model: "m", apiKey: KEY }, "It must name a variable"],
   [{ provider: "anthropic", model: "m", baseURL: "http://127.0.0.1:1" }, "not a known key"],
+  [{ provider: "openai", model: "m", baseUrl: `http://me:${KEY}@127.0.0.1:1/v1` }, "a user or a password"],
+  [{ provider: "openai", model: "m", baseUrl: `http://127.0.0.1:1/v1?key=${KEY}` }, "a query"],
+  [{ provider: "openai", model: "m", baseUrl: "http://127.0.0.1:1/v1/chat/completions" }, "ends before"],
+  [{ provider: "openai", model: "m", baseUrl: "127.0.0.1:1" }, "must be a URL"],
 ])("the model %j is refused", async ([settings, part]) => {
   const { status, stderr } = await new World().config({ models: [settings] }).cli(["list"]);
   expect([status, stderr, stderr.includes(KEY)]).toEqual([2, expect.stringContaining(part), false]);

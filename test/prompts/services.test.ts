@@ -111,6 +111,10 @@ test.for([
   ["b@example.org", "*", true],
 ])("%s under %s: %s", ([address, pattern, expected]) => expect(isListed(address, [pattern])).toBe(expected));
 
+test("a sender that is no address is refused", async () => {
+  expect((await new World().config(settings({ from: "Reports" })).json(["list"])).error.code).toBe("invalid_config");
+});
+
 test("the end of a call closes its connection", async () => {
   const controller = new AbortController();
   let closed;

@@ -7,6 +7,10 @@ process.env.TEST_MODEL_KEY = KEY;
 const textOf = (content) =>
   typeof content === "string" ? content : (content ?? []).map(({ text = "" }) => text).join("");
 const isToolName = (name) => /^[\w-]{1,64}$/.test(name);
+const hasUnionAtRoot = (schema) => ["oneOf", "allOf", "anyOf"].some((keyword) => keyword in schema);
+const lacksItems = (node) =>
+  node instanceof Object &&
+  (([node.type].flat().includes("array") && !node.items) || Object.values(node).some(lacksItems));
 const sameIds = (a, b) => a.join() === b.join();
 
 /** The Messages API. `faultIn` gives what the real server would answer with a 400. */
@@ -33,6 +37,8 @@ const anthropic = {
       return "tool_use.input: Input should be a valid dictionary";
     if (tools.some(({ name, input_schema }) => !isToolName(name) || input_schema?.type !== "object"))
       return "tools: invalid";
+    if (tools.some(({ input_schema }) => hasUnionAtRoot(input_schema)))
+      return "input_schema does not support oneOf, allOf, or anyOf at the top level";
   },
   read: ({ system, messages, tools = [], output_config, max_tokens }) => ({
     system: textOf(system),
@@ -86,6 +92,8 @@ const openAi = {
       return "'tool_choice' is only allowed when 'tools' are specified";
     if (tools?.some((each) => !isToolName(each.function.name) || each.function.parameters.type !== "object"))
       return "Invalid 'tools'";
+    if (tools?.some(({ function: { parameters } }) => hasUnionAtRoot(parameters) || lacksItems(parameters)))
+      return "Invalid schema for function";
     if (response_format?.json_schema.strict) return "Invalid schema: 'additionalProperties' is required to be false";
   },
   read: ({ messages, tools = [], response_format, max_tokens, max_completion_tokens }) => ({

@@ -3,6 +3,7 @@ import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { Cancellation } from "../../contract/cancellation.js";
 import type { Turn } from "../../contract/model.js";
 import { formatDuration } from "../../contract/units.js";
+import { modelKeyIn } from "../../policy/credentials.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
 import { Admission } from "../../sandbox/admission.js";
 import { faultOf, type ModelFault } from "./faults.js";
@@ -47,8 +48,8 @@ export class ModelClient {
 
   async send(sending: Sending): Promise<Reply | ModelFault> {
     const { name: model, keyVariable } = this.#config;
-    const key = process.env[keyVariable ?? ""]?.trim() ?? "";
-    if (keyVariable && !/^[\x21-\x7e]+$/.test(key))
+    const key = keyVariable ? modelKeyIn(keyVariable) : "";
+    if (key === undefined)
       return { model, reason: `\`${keyVariable}\` holds no key`, hint: `Set \`${keyVariable}\`.`, isPassing: false };
     const slot = await this.#slots.acquire(undefined, sending.cancellation);
     try {

@@ -1,6 +1,8 @@
 import { APICallError } from "@ai-sdk/provider";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
+import { parseJson } from "./json-in-text.js";
 
 /** Why one model gave no answer. */
 export interface ModelFault {
@@ -20,24 +22,37 @@ function retryAfterOf(headers: Record<string, string> = {}): number | undefined 
   return wait === undefined ? undefined : Math.max(0, wait);
 }
 
-function hintFor({ keyVariable, baseUrl }: ModelConfig, status: number | undefined): string {
+function hintFor({ keyVariable, baseUrl }: ModelConfig, status: number | undefined, said: string): string {
   if (status === 401 || status === 403)
     return keyVariable ? `Check \`${keyVariable}\`.` : "Give the model an `apiKey`.";
   if (status === undefined) return `Check that a server answers at \`${baseUrl}\`.`;
   if (status === 429 || status >= 500) return "Try again later.";
+  if (/context[ _](?:length|size|window)|prompt is too long/i.test(said))
+    return "Give the model less to read, lower its `maxTokens`, or use one with a larger context.";
+  if (/not support tools|tool choice requires|requires --jinja/i.test(said))
+    return "This skill has tools. Use a model that can call them, and turn that on in its server.";
   return "Check the model's `model`, `maxTokens` and `baseUrl`, which most often ends in `/v1`.";
+}
+
+/** The SDK reads an error only in its provider's own shape, and other servers have theirs. */
+function wordsIn(body: string): string | undefined {
+  const [given] = [parseJson(body).value].flat();
+  const { error, message, detail } = isRecord(given) ? given : ({} as Record<string, unknown>);
+  const found = [isRecord(error) ? error.message : error, message, detail, /^\s*[<{[]/.test(body) ? "" : body];
+  return found.find((each): each is string => typeof each === "string" && each.trim() !== "");
 }
 
 /** A server may quote the key that it refused, and the skill sees this. */
 export function faultOf(error: unknown, config: ModelConfig, key: string): ModelFault {
   const call = APICallError.isInstance(error) ? error : undefined;
   const status = call?.statusCode;
-  const said = key ? messageOf(error).replaceAll(key, "<key>") : messageOf(error);
+  const words = wordsIn(call?.responseBody ?? "") ?? messageOf(error);
+  const said = (key ? words.replaceAll(key, "<key>") : words).slice(0, 500).replace(/\s+/g, " ").trim();
   const cause = status === undefined && !messageOf(call?.cause ?? "") ? (systemCode(call?.cause) ?? "") : "";
   return {
     model: config.name,
-    reason: `${status === undefined ? "" : `status ${status}, `}${said.slice(0, 500).replace(/\.$/, "")}${cause}`,
-    hint: hintFor(config, status),
+    reason: `${status === undefined ? "" : `status ${status}, `}${`${said} ${cause}`.trim().replace(/\.$/, "")}`,
+    hint: hintFor(config, status, said),
     status,
     isPassing: call?.isRetryable === true && !call.responseBody?.includes('"insufficient_quota"'),
     retryAfterMs: retryAfterOf(call?.responseHeaders),

@@ -11,10 +11,12 @@ export function parseJson(text: string): { value?: unknown; fault?: string } {
   }
 }
 
-/** Local models often think aloud before they answer. */
+/** Local models often think aloud before they answer. Some have the opening tag in their chat template, and never write it. */
 export function withoutThinking(text: string): string {
-  const end = text.trimStart().startsWith("<think>") ? text.indexOf("</think>") : -1;
-  return (end < 0 ? text : text.slice(end + "</think>".length)).trim();
+  const end = text.indexOf("</think>");
+  const rest = text.slice(end + "</think>".length);
+  const isUnopened = !text.includes("<think>") && /^[ \t\r]*\n/.test(rest);
+  return (end >= 0 && (isUnopened || text.trimStart().startsWith("<think>")) ? rest : text).trim();
 }
 
 /** Where the bracket at `start` closes, or nothing if it never does. */

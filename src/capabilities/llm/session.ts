@@ -16,6 +16,9 @@ const CACHE_OWNER = "turns";
 /** More than most texts have, so that a request that would fit is seldom refused. */
 const BYTES_IN_A_TOKEN = 5;
 
+/** The least context that a local server is run with. A lower count is a server's way of counting, and no cut. */
+const LEAST_CONTEXT = 2000;
+
 const estimate = (value: unknown): number => Math.ceil(Buffer.byteLength(JSON.stringify(value)) / BYTES_IN_A_TOKEN);
 
 function checkEnding({ ending, answer: { text } }: Reply, { name, maxTokens }: ModelConfig): void {
@@ -89,6 +92,12 @@ export class ModelSession implements Resource {
     throw noAnswer(faults);
   }
 
+  /** Ollama drops what does not fit its context, and answers as if it had read it all. */
+  #warnOfCut({ name }: ModelConfig, read: number, sent: number): void {
+    const message = `The model \`${name}\` read ${read} tokens of about ${sent}, so its server may have cut the prompt. For Ollama, raise \`OLLAMA_CONTEXT_LENGTH\`.`;
+    this.#scope.log({ level: "warn", message });
+  }
+
   async #askOne(model: ModelConfig, turn: Turn, isLast: boolean): Promise<Reply | ModelFault> {
     const { models } = this.#scope;
     const accounts = models.accounts();
@@ -108,6 +117,7 @@ export class ModelSession implements Resource {
         turn,
         answer,
       );
+      if (tokens.input >= LEAST_CONTEXT && tokens.input < guess / 2) this.#warnOfCut(model, tokens.input, guess);
       if (ending === "cut_off" && heldBy) throw limitExceeded("tokens", heldBy);
       checkEnding(reply, model);
       return reply;

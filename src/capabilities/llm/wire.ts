@@ -7,6 +7,7 @@ import type {
 } from "@ai-sdk/provider";
 import { isRecord } from "../../contract/json.js";
 import type { Answer, Message, Tokens, Turn, TurnNote } from "../../contract/model.js";
+import { mapSchema } from "../../contract/schema-dialect.js";
 import { parseJson } from "./json-in-text.js";
 
 export interface Reply {
@@ -50,13 +51,20 @@ function sdkMessage(message: Message): LanguageModelV3Message {
   };
 }
 
+/** OpenAI refuses the whole request where one tool has an array without `items`. */
+function withItems(schema: unknown): JSONSchema7 {
+  return mapSchema(schema, (node) =>
+    [node.type].flat().includes("array") ? { ...node, items: node.items || {} } : node,
+  ) as JSONSchema7;
+}
+
 export function sdkRequest(
   { system, messages, tools, schema }: Turn,
   isStructured: boolean,
 ): LanguageModelV3CallOptions {
   return {
     prompt: [...(system ? [{ role: "system" as const, content: system }] : []), ...messages.map(sdkMessage)],
-    tools: tools.map(({ input, ...tool }) => ({ type: "function", ...tool, inputSchema: input as JSONSchema7 })),
+    tools: tools.map(({ input, ...tool }) => ({ type: "function", ...tool, inputSchema: withItems(input) })),
     responseFormat: isStructured ? { type: "json", schema: schema as JSONSchema7 } : undefined,
     providerOptions: OPTIONS,
   };

@@ -2,6 +2,7 @@ import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatDuration, formatSize, MB } from "../../contract/units.js";
 import type { Config } from "../../policy/config.js";
+import { smtpUrlIn } from "../../policy/credentials.js";
 import { denial } from "../../policy/grant.js";
 import type { Operation, Scope } from "../operation.js";
 import { isListed, type Mail, readMail } from "./mail.js";
@@ -40,12 +41,7 @@ function countMail({ cache, config }: Scope, perHour: number): void {
 }
 
 async function deliver(mail: Mail, settings: Settings, scope: Scope, lifetime: Cancellation): Promise<unknown> {
-  const url = process.env[settings.smtp.env]?.trim() ?? "";
-  if (!/^smtps?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new SkillcellError("requirement_missing", `\`${settings.smtp.env}\` holds no SMTP address.`, {
-      hint: "Set it like `smtps://user:password@mail.example.com:465`, with the password percent-encoded.",
-    });
-  }
+  const url = smtpUrlIn(settings.smtp.env);
   const { sendOverSmtp } = await import("./smtp.js");
   lifetime.throwIfCancelled();
   countMail(scope, settings.perHour ?? DEFAULTS.perHour);

@@ -1,5 +1,6 @@
 import type { SkillOffer } from "../../capabilities/operation.js";
 import { SkillcellError } from "../../contract/errors.js";
+import { advertiseInput } from "../../contract/object-schema.js";
 import type { CommandTool, SkillTool } from "../../contract/prompt.js";
 import type { Execution } from "../runner.js";
 import type { Tool } from "./toolbox.js";
@@ -14,7 +15,7 @@ export function commandTool({ name, description, input }: CommandTool, { perform
   return {
     name,
     description,
-    input,
+    input: advertiseInput(input).schema,
     isCall: true,
     async use(given) {
       const {

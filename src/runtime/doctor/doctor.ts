@@ -2,6 +2,7 @@ import { Cancellation } from "../../contract/cancellation.js";
 import { describeProblem } from "../../contract/problem.js";
 import { statOf } from "../../disk/paths.js";
 import type { Host } from "../host.js";
+import { checkConnections } from "./connections.js";
 import { attempt, type Finding } from "./finding.js";
 import { checkHome } from "./home.js";
 import { checkSandboxes } from "./sandboxes.js";
@@ -22,5 +23,5 @@ export async function examineMachine(host: Host, signal: AbortSignal): Promise<F
   for (const warning of setup.config.warnings) warn("file", describeProblem(warning), warning.hint);
   for (const [name, { env }] of Object.entries(setup.config.secrets ?? {}))
     if (!process.env[env]) warn(`secret ${name}`, `$${env} is not set.`, `Export \`${env}\` before Skillcell starts.`);
-  return [...findings, ...(await checkSkills(host, setup, cancellation))];
+  return [...findings, ...(await checkConnections(setup.config)), ...(await checkSkills(host, setup, cancellation))];
 }
