@@ -190,6 +190,15 @@ export class Catalog {
     });
   }
 
+  /** The files that a skill would have, if the bytes were saved at that path. */
+  filesIfSaved(path: string, bytes: Buffer): SkillFiles {
+    const files = new SkillFileReader(this.#links, "workspace", new Stamps()).readUnsaved(path, bytes);
+    if (files) return files;
+    throw new SkillcellError("not_found", `This text would make no skill at \`${path}\`.`, {
+      hint: "Name a manifest, a `SKILL.md` or a workflow's YAML file.",
+    });
+  }
+
   async #named(name: string, range: string | undefined, from: Scope): Promise<Entry> {
     const entries = (await this.scan()).entries.filter(({ scope }) => SCOPES.indexOf(scope) >= SCOPES.indexOf(from));
     const exact = entries.filter((entry) => entry.name === name || entry.contract?.package?.name === name);

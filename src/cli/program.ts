@@ -39,6 +39,8 @@ import { scheduleRun } from "./commands/schedule/run.js";
 import { search } from "./commands/search.js";
 import { serve } from "./commands/serve.js";
 import { sign } from "./commands/sign.js";
+import { status } from "./commands/status.js";
+import { suggest } from "./commands/suggest.js";
 import { test } from "./commands/test.js";
 import { types } from "./commands/types.js";
 import { update } from "./commands/update.js";
@@ -54,6 +56,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   list,
   search,
   info,
+  status,
   approve,
   init,
   adopt,
@@ -73,6 +76,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   ...keyCommands,
   doctor,
   completion,
+  suggest,
   serve,
   mcp,
   runsList,

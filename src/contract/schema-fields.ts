@@ -56,13 +56,13 @@ export function shapeOf(root: JsonSchema, schema: unknown): Shape {
   };
 }
 
-/** The named fields of an input, from every alternative of its schema. */
-export function fieldsOf(root: JsonSchema): Field[] {
-  const required = new Set(flatten(root, root, ["allOf"]).flatMap((node) => (node.required ?? []) as string[]));
+/** The named fields of an input, or of a part of it, from every alternative of its schema. */
+export function fieldsOf(root: JsonSchema, schema: unknown = root): Field[] {
+  const required = new Set(flatten(root, schema, ["allOf"]).flatMap((node) => (node.required ?? []) as string[]));
   const schemas = new Map<string, unknown[]>();
-  for (const node of flatten(root, root, ["allOf", "anyOf", "oneOf"])) {
-    for (const [name, schema] of Object.entries(isRecord(node.properties) ? node.properties : {})) {
-      schemas.set(name, [...(schemas.get(name) ?? []), schema]);
+  for (const node of flatten(root, schema, ["allOf", "anyOf", "oneOf"])) {
+    for (const [name, field] of Object.entries(isRecord(node.properties) ? node.properties : {})) {
+      schemas.set(name, [...(schemas.get(name) ?? []), field]);
     }
   }
   for (const name of required) if (!schemas.has(name)) schemas.set(name, []);

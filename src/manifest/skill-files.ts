@@ -118,17 +118,27 @@ export class SkillFileReader {
   }
 
   /** Gives nothing if the folder, a real path, holds no skill. */
-  readFolder(folder: string, names = readdirSync(folder)): SkillFiles | undefined {
+  readFolder(folder: string, names = readdirSync(folder), read = this.#read.bind(this)): SkillFiles | undefined {
     const namesIn = (inner: string) =>
       this.#stamps.add(join(folder, inner))?.isDirectory() ? readdirSync(join(folder, inner)) : [];
-    return collectSkillFiles(folder, names, (files, name) => this.#read(files, name), namesIn);
+    return collectSkillFiles(folder, names, read, namesIn);
   }
 
   /** A manifest with a name of its own, such as a workflow's. */
-  readLoneFile(path: string): SkillFiles {
+  readLoneFile(path: string, read = this.#read.bind(this)): SkillFiles {
     const files: SkillFiles = { folder: dirname(path), ignored: [], companions: [], hashes: {}, faults: [] };
-    files.manifest = this.#read(files, basename(path));
+    files.manifest = read(files, basename(path));
     return files;
+  }
+
+  /** As if the bytes were saved at a path, whose folder is a real path. Gives nothing if that would be no skill. */
+  readUnsaved(path: string, bytes: Buffer): SkillFiles | undefined {
+    const [folder, own] = [dirname(path), basename(path)];
+    const read = (files: SkillFiles, name: string) =>
+      name === own ? takeFile(files, name, () => bytes) : this.#read(files, name);
+    const beside = statOf(folder)?.isDirectory() ? readdirSync(folder) : [];
+    if (isSkillFileName(own)) return this.readFolder(folder, [...new Set([...beside, own])], read);
+    return /\.ya?ml$/i.test(own) ? this.readLoneFile(path, read) : undefined;
   }
 
   #read(files: SkillFiles, name: string): SourceFile | undefined {

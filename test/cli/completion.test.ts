@@ -13,7 +13,7 @@ const LINES = {
   "skillcell val": "validate",
   "skillcell runs re": expect.stringContaining("replay"),
   "skillcell run pdf": "pdf pdf:merge",
-  "skillcell run --workspace . pdf:merge --pa": "--pages",
+  "skillcell run --workspace . pdf:merge --pag": "--pages",
   "skillcell serve --tls-c": "--tls-cert",
 };
 

@@ -1,5 +1,6 @@
 import { actionOf } from "../../catalog/catalog.js";
 import { type Failure, SkillcellError, toFailure } from "../../contract/errors.js";
+import { fieldsOf } from "../../contract/schema-fields.js";
 import { Call } from "../../runtime/call.js";
 import { resolveCall, runSkill } from "../../runtime/call-path.js";
 import { describeContract } from "../../runtime/describe.js";
@@ -44,7 +45,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   if (flags.help || flags.schema) {
     const contract = describeContract(skill, action, setup);
     return flags.help
-      ? { data: contract, text: skillHelp(typed, skill, action) }
+      ? { data: { ...contract, fields: fieldsOf(action?.input ?? true) }, text: skillHelp(typed, skill, action) }
       : { data: contract, remarks: () => printJson(contract) };
   }
 
@@ -61,6 +62,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     typedPaths,
     model: flags.model,
     record: flags.record,
+    park: flags.park,
     inspectPort: await inspectPortOf(flags),
   };
   async function once(signal: AbortSignal): Promise<Report> {

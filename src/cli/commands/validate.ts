@@ -1,17 +1,25 @@
-import { toFailure } from "../../contract/errors.js";
+import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
 import type { Validation } from "../../runtime/validate.js";
 import type { Command, Invocation } from "../command.js";
 import { namedSkills } from "../named-skills.js";
 import { say, sayProblem } from "../terminal.js";
+import { readUnsaved } from "../unsaved.js";
 
 interface Flags {
   strict?: boolean;
+  stdin?: string;
 }
 
 async function validateAll(invocation: Invocation<Flags>): Promise<Validation[]> {
   const { host, setup, flags } = invocation;
   const { validateSkill } = await import("../../runtime/validate.js");
+  if (flags.stdin !== undefined) {
+    if (invocation.args.length > 0)
+      throw new SkillcellError("usage", "`--stdin` checks one file, and takes no skills.");
+    const { path, bytes } = await readUnsaved(invocation, flags.stdin);
+    return [await validateSkill(host, setup.catalog.filesIfSaved(path, bytes), "workspace", flags.strict === true)];
+  }
   const results: Validation[] = [];
   for (const { file, path, scope } of await namedSkills(invocation))
     results.push(await validateSkill(host, setup.catalog.filesAt(file ?? path, scope), scope, flags.strict === true));
@@ -23,7 +31,10 @@ export const validate: Command<Flags> = {
   args: "[skills...]",
   summary:
     "Check manifests, schemas and imports, without running anything. By default: this folder's skill, or the workspace's.",
-  flags: [{ usage: "--strict", help: "Hold `SKILL.md` to the Agent Skills specification, and fail on any warning." }],
+  flags: [
+    { usage: "--strict", help: "Hold `SKILL.md` to the Agent Skills specification, and fail on any warning." },
+    { usage: "--stdin <file>", help: "Check the text on standard input, as if it were saved as this file." },
+  ],
   async run(invocation) {
     const found = await validateAll(invocation);
     const skills = invocation.flags.strict

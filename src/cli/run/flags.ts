@@ -20,6 +20,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
     { usage: "--unsandboxed", help: "Run a program with no jail. A cell is never left out." },
     { usage: "--model <name>", help: "Use this configured model, and no other." },
     { usage: "--record", help: "Keep the input, the output and a journal for replay, even if the run succeeds." },
+    { usage: "--park", help: "With no terminal, leave a call that needs confirmation for `runs confirm`." },
     { usage: "--parallel", help: "Before the names of several skills: run them at once, on one input." },
     { usage: "--watch", help: "Run again each time that a file of the skill is saved." },
     ...INSPECT_FLAGS,
@@ -31,6 +32,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
 export interface RunFlags extends CommonFlags, InspectFlags {
   model?: string;
   record?: boolean;
+  park?: boolean;
   watch?: boolean;
   parallel?: boolean;
   input?: string;

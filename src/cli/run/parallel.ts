@@ -65,8 +65,8 @@ export async function runParallel(invocation: Invocation<RunFlags>, first: strin
   const status = new StatusLine("parallel");
   const states = names.map((name): StepState => ({ name, skill: name, status: "running", attempts: 1 }));
   status.showSteps(states);
-  const { yes, allow, deny, dryRun, unsandboxed, record, model } = flags;
-  const terms = { yes, allow, deny, dryRun, unsandboxed, record, model, signal, typedPaths };
+  const { yes, allow, deny, dryRun, unsandboxed, record, park, model } = flags;
+  const terms = { yes, allow, deny, dryRun, unsandboxed, record, park, model, signal, typedPaths };
   const options = { ...terms, ...listenersFor(invocation, status), onSteps: undefined };
   const running = states.map(async (state, at): Promise<[string, Result]> => {
     const share = shareOf(input, namesOf(schemas[at]), schemas.flatMap(namesOf));

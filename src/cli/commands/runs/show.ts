@@ -4,6 +4,7 @@ import { formatDuration, formatSize, KB } from "../../../contract/units.js";
 import type { StepState } from "../../../contract/workflow.js";
 import { getRun, type RunTree } from "../../../history/queries.js";
 import { clip } from "../../../runners/thrown.js";
+import { findParked } from "../../../runtime/parked.js";
 import type { Command } from "../../command.js";
 import { stepLines } from "../../step-lines.js";
 import { localTime, oneLine, printData, table } from "../../terminal.js";
@@ -110,6 +111,6 @@ export const runsShow: Command<{ asTest?: boolean }> = {
       return { data: { yaml }, remarks: () => printData(yaml) };
     }
     const run = getRun(database, id);
-    return { data: run, text: describe(run) };
+    return { data: { ...run, parked: findParked(database, run.id)?.awaited }, text: describe(run) };
   },
 };
