@@ -8,9 +8,15 @@ import { ASK_ACTION, askAction } from "../contract/prompt.js";
 import { isPathReference, looseName, parseReference } from "../contract/reference.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
-import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
+import { isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
-import { isSkillFileName, type LinkRules, SkillFileReader, type SkillFiles } from "../manifest/skill-files.js";
+import {
+  isSkillFileName,
+  type LinkRules,
+  pathFrom,
+  SkillFileReader,
+  type SkillFiles,
+} from "../manifest/skill-files.js";
 import { type Place, placesOf } from "../packages/installs/places.js";
 import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";
 import { openPlaces } from "./open-places.js";
@@ -124,7 +130,7 @@ export class Catalog {
   }
 
   /** A name that a skill uses is searched from that skill's own scope onward, and its paths start at its folder. */
-  async resolve(text: string, from?: Pick<Skill, "scope" | "path">): Promise<Resolved> {
+  async resolve(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<Resolved> {
     const entry = await this.locate(text, from);
     if (this.isDisabled(entry)) {
       const hint = "Take it out of `disabled` in the configuration.";
@@ -134,10 +140,10 @@ export class Catalog {
   }
 
   /** Finds a skill even if it is broken or disabled. */
-  locate(text: string, from?: Pick<Skill, "scope" | "path">): Promise<Entry> {
+  locate(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<Entry> {
     const reference = parseReference(text);
     return "path" in reference
-      ? this.#atPath(absolutePath(from?.path ?? this.#places.workspace, reference.path), from?.scope)
+      ? this.#atPath(pathFrom(from ?? { path: this.#places.workspace }, reference.path), from?.scope)
       : this.#named(reference.name, reference.range, from?.scope ?? "workspace");
   }
 
@@ -213,7 +219,7 @@ export class Catalog {
       const hint =
         installHint(name, this.#installPlaces) ??
         guess ??
-        `\`skillcell list\` shows what is here. A folder is run by its path: \`./${name}\`.`;
+        `\`skillcell list\` shows what is here. A folder or a file is run by its path: \`./${name}\`.`;
       throw new SkillcellError("not_found", `There is no skill named \`${name}\`.`, { hint });
     }
     if (range === undefined || usable.length === 0) return first;

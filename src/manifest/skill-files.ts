@@ -1,10 +1,10 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Scope, Skill } from "../contract/contract.js";
+import { type Scope, type Skill, seatOf } from "../contract/contract.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import type { Problem } from "../contract/problem.js";
 import { decodeText, readBounded, reasonOf, sha256 } from "../disk/files.js";
-import { isInside, realPath, statOf } from "../disk/paths.js";
+import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import type { Stamps } from "../disk/stamps.js";
 import { type NpmPackage, readPackage } from "./npm-package.js";
 
@@ -167,4 +167,10 @@ export class SkillFileReader {
     if (this.#scope !== "workspace" || isNamesake || this.#links.isOpenPlace(target)) return undefined;
     return `it links to a file that is not named \`${name}\`, outside the workspace and the skills roots or among their secrets`;
   }
+}
+
+/** Where a path that a skill names leads. One that leaves a copy in the store starts at the place that the copy stands for. */
+export function pathFrom(skill: Pick<Skill, "installation" | "path">, path: string): string {
+  const own = absolutePath(skill.path, path);
+  return isInside(skill.path, own) ? own : absolutePath(seatOf(skill), path);
 }

@@ -1,8 +1,9 @@
 import { relative } from "node:path";
-import type { Skill } from "../contract/contract.js";
+import { type Skill, seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isPathReference, parseReference } from "../contract/reference.js";
-import { absolutePath, isInside, realPath } from "../disk/paths.js";
+import { isInside, realPath } from "../disk/paths.js";
+import { pathFrom } from "../manifest/skill-files.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import type { Authority } from "./authorize.js";
 import type { Setup } from "./host.js";
@@ -16,7 +17,7 @@ function pathOf(text: string): string | undefined {
 export function isFreeToLoad({ catalog }: Setup, caller: Skill, reference: string): boolean {
   const path = pathOf(reference);
   if (path === undefined) return true;
-  const real = realPath(absolutePath(caller.path, path));
+  const real = realPath(pathFrom(caller, path));
   return (isInside(caller.path, real) && !looksSecret(relative(caller.path, real))) || catalog.isOpenPlace(real);
 }
 
@@ -27,7 +28,7 @@ export function isFreeToLoad({ catalog }: Setup, caller: Skill, reference: strin
 export function checkCalledPath(setup: Setup, caller: Skill, authority: Authority, reference: string): void {
   if (isFreeToLoad(setup, caller, reference)) return;
   const path = pathOf(reference);
-  const approved = authority.grant.masksSecrets ? [] : authority.approved.filter((ask) => ask.path === caller.path);
+  const approved = authority.grant.masksSecrets ? [] : authority.approved.filter((ask) => ask.path === seatOf(caller));
   const accepted = [...authority.allow, ...approved.flatMap(({ permissions }) => permissions)];
   if (accepted.some(({ kind, target = "" }) => kind === "skill" && pathOf(target) === path)) return;
   throw new SkillcellError(

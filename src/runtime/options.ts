@@ -76,7 +76,7 @@ export interface CallOptions extends RunOptions {
   /** Told when the outermost call has passed every check, and has only its work ahead. */
   onAccepted?(): void;
   /** Where the search for the name starts, so that a workspace cannot replace a skill that we call ourselves. */
-  from?: Pick<Skill, "scope" | "path">;
+  from?: Pick<Skill, "scope" | "path" | "installation">;
   standIn?: StandIn;
   /** The run that this call takes up. */
   resume?: DurableRun;

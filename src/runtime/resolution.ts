@@ -4,9 +4,9 @@ import type { Cancellation } from "../contract/cancellation.js";
 import { type Action, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Validator } from "../contract/schema-validator.js";
-import { absolutePath, toPosix } from "../disk/paths.js";
+import { toPosix } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
-import { approvalKeyOf, locationOf } from "../manifest/skill-files.js";
+import { approvalKeyOf, locationOf, pathFrom } from "../manifest/skill-files.js";
 import { checkSigners, type Signer, signersNeeded } from "../packages/signing/signers.js";
 import { digestOf, hashFile, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
 import { changedError } from "../packages/verified-file.js";
@@ -69,17 +69,17 @@ export function resolve(
   host: Host,
   setup: Setup,
   reference: string,
-  from?: Pick<Skill, "scope" | "path">,
+  from?: Pick<Skill, "scope" | "path" | "installation">,
 ): Resolution | Promise<Resolution> {
   const { resolutions, catalog } = setup;
-  const key = from ? `${from.scope}\0${from.path}\0${reference}` : reference;
+  const key = from ? `${from.scope}\0${from.path}\0${from.installation?.seat}\0${reference}` : reference;
   const known = resolutions.get(key);
   if (known && (known instanceof Promise || isCurrent(known, setup))) return known;
   if (resolutions.size >= MAX_RESOLUTIONS) resolutions.clear();
   const stamps = new Stamps();
   const isPath = isPathReference(reference);
   // The path may be a link, and may come to lead elsewhere.
-  if (isPath) stamps.add(absolutePath(from?.path ?? host.workspace, reference.replace(/:[^:/\\]+$/, "")));
+  if (isPath) stamps.add(pathFrom(from ?? { path: host.workspace }, reference.replace(/:[^:/\\]+$/, "")));
   const resolving = catalog
     .resolve(reference, from)
     .finally(() => resolutions.delete(key))

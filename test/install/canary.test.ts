@@ -97,3 +97,25 @@ test("calls that wait for a person do not count against a canary", async () => {
   await succeeds(world, ["update", "--canary", "100%"]);
   expect(await tally(world, 15)).toEqual({ confirmation_required: 15 });
 });
+
+test("the paths that a workflow calls lead to the same skills when it is installed, and when it is on trial", async () => {
+  const steps = ["./own.yaml", "../near", "../../../../user/far"].map((skill) => ({ skill }));
+  const flow = (version) => ({
+    "../a/skill.yaml": {
+      name: "a",
+      version,
+      steps,
+      result: "{{ steps.own.output }} {{ steps.near.output }} {{ steps.far.output }}",
+    },
+    "../a/own.yaml": { steps: [], result: version },
+  });
+  const world = new World(flow("1.0.0"))
+    .skill("near", "return 'near'", { permissions: ["dns"] }, ".agents/skills")
+    .skill("far", "return 'far'", {}, "../user");
+  await succeeds(world, ["add", "../a", "-y"]);
+  await succeeds(world, ["approve", "a"]);
+  expect(await world.output("a")).toBe("1.0.0 near far");
+  world.write(flow("2.0.0"));
+  await succeeds(world, ["update", "--canary", "100%", "-y"]);
+  expect(await world.output("a")).toBe("2.0.0 near far");
+});
