@@ -17,8 +17,15 @@ export function forClient(call: Call, failure: Failure): Failure {
   return { ...failure, hint: `${listing} the skills here. Call one as \`name\`, or \`name:action\`.` };
 }
 
-function checkMayUse({ account, parent }: Call, name: string): void {
-  if (parent || mayUse(account, name)) return;
+const isInUndo = ({ step, parent }: Call): boolean =>
+  step?.isUndo === true || (parent !== undefined && isInUndo(parent));
+
+/** What a caller's steps did is undone even when that caller may start nothing more. */
+const isUndoing = (call: Call): boolean => isInUndo(call) || (call.isResumed && call.durable?.isCancelled === true);
+
+function checkMayUse(call: Call, name: string): void {
+  const { account, parent } = call;
+  if (parent || mayUse(account, name) || isUndoing(call)) return;
   throw new SkillcellError("permission_denied", `\`${account?.name}\` may not use \`${name.slice(0, 300)}\`.`, {
     hint: "The operator can allow it with `skillcell caller update`.",
   });
@@ -32,19 +39,21 @@ export function checkCaller(call: Call): void {
   if (!options.caller) return;
   call.account = (parent ? undefined : options.account) ?? callerNamed(host.database, options.caller);
   if (!call.account) return;
-  if (call.account.revokedAt) throw new SkillcellError("unauthenticated", `\`${options.caller}\` has been revoked.`);
+  if (call.account.revokedAt && !isUndoing(call))
+    throw new SkillcellError("unauthenticated", `\`${options.caller}\` has been revoked.`);
   checkMayUse(call, reference.normalize("NFC").replace(/(?<=.)@.*/s, ""));
-  if (!parent) takeTurn(host.database, call.account);
+  if (!parent && !call.isResumed) takeTurn(host.database, call.account);
 }
 
-/** Quotas count the calls at every depth. A prompt's own commands and handler are a part of its call. */
+/** Quotas count the calls at every depth. A prompt's own commands and handler are a part of its call, and so is a resume. */
 export function chargeCaller(call: Call): void {
   const { account, host, dryRun, skill, authority } = call;
   if (!account || call.isPart) return;
   checkMayUse(call, call.run.skill);
-  if (account.dailyCalls === undefined && account.dailyCost === undefined) return;
+  if (call.isResumed || (account.dailyCalls === undefined && account.dailyCost === undefined)) return;
   const isOpen = !dryRun && authority?.grant.permissions.some(({ kind }) => kind === "llm") === true;
-  call.charge = charge(host.database, account, dryRun ? 0 : (skill?.contract.cost ?? 0), isOpen);
+  const payer = isInUndo(call) ? { ...account, dailyCalls: undefined, dailyCost: undefined } : account;
+  call.charge = charge(host.database, payer, dryRun ? 0 : (skill?.contract.cost ?? 0), isOpen);
 }
 
 /** A call's result stands even where this cannot be written. */

@@ -18,6 +18,7 @@ export interface Nest {
 export class Step {
   readonly idempotencyKey: string;
   readonly needsYes: boolean;
+  readonly isUndo: boolean;
   /** Set in a durable run. */
   nest: Nest | undefined;
   /** What the call, or one under it, could not go on without. */
@@ -25,9 +26,10 @@ export class Step {
   readonly #timeoutMs: number | undefined;
   readonly #cancellations: Cancellation[];
 
-  constructor({ timeoutMs, confirm }: Attempt, idempotencyKey: string, cancellations: Cancellation[]) {
+  constructor({ timeoutMs, confirm, role }: Attempt, idempotencyKey: string, cancellations: Cancellation[]) {
     this.idempotencyKey = idempotencyKey;
     this.needsYes = confirm === true;
+    this.isUndo = role === "undo";
     this.#timeoutMs = timeoutMs;
     this.#cancellations = cancellations;
   }
