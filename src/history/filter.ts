@@ -15,6 +15,10 @@ export interface Filter {
   top?: boolean;
 }
 
+/** A run that was resumed or confirmed has a row for each try. This holds of the newest, unless another is under way. */
+export const IS_LAST_TRY = `(status = 'ok' OR (id NOT IN (SELECT id FROM live_runs) AND NOT EXISTS (
+  SELECT 1 FROM history AS later WHERE later.id = history.id AND later.seq > history.seq AND later.kind = 'run')))`;
+
 /** The filter as SQL. Users' text goes only into the values. */
 export function whereOf(
   database: Database,

@@ -1,6 +1,6 @@
 import type { Sla } from "../contract/record.js";
 import type { Database } from "../database/database.js";
-import { type Filter, whereOf } from "./filter.js";
+import { type Filter, IS_LAST_TRY, whereOf } from "./filter.js";
 import { contextReader } from "./rows.js";
 import { COUNTED } from "./stats.js";
 
@@ -36,7 +36,7 @@ function bandsOf(durations: number[]): Profile["latency"] {
 /** Of the same runs as `statsOf`. The trend covers them all, and ends now or at `until`. */
 export function profileOf(database: Database, filter: Filter, now = Date.now()): Profile {
   const [where, ...values] = whereOf(database, filter);
-  const from = `FROM history WHERE ${COUNTED} AND ${where}`;
+  const from = `FROM history WHERE ${COUNTED} AND ${IS_LAST_TRY} AND ${where}`;
   const whole = database.get<{ first: number | null; last: number; durations: string }>(
     `SELECT min(started_at) AS first, max(started_at) AS last,
        json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations ${from}`,

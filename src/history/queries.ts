@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../database/database.js";
-import { type Filter, matches, whereOf } from "./filter.js";
+import { type Filter, IS_LAST_TRY, matches, whereOf } from "./filter.js";
 import { liveEntries } from "./live.js";
 import { contextReader, type Row, recordOf, SELECTED, summaryOf } from "./rows.js";
 
@@ -24,7 +24,7 @@ export interface Kept {
 
 export type RunTree = RunRecord & Kept & { calls: RunTree[]; callsLeftOut?: true };
 
-/** The last to end comes first, after the runs under way. */
+/** The last to end comes first, after the runs under way. A run that was resumed is given once, as it is now. */
 export function listRuns(database: Database, filter: Filter, limit = 50, before?: number): RunPage {
   const live =
     before === undefined
@@ -33,7 +33,7 @@ export function listRuns(database: Database, filter: Filter, limit = 50, before?
           .slice(0, limit)
       : [];
   const [where, ...values] = whereOf(database, filter);
-  const sql = `SELECT ${SELECTED.replace(/body$/, "'' AS body")} FROM history WHERE kind = 'run' AND seq < ? AND ${where} ORDER BY seq DESC LIMIT ?`;
+  const sql = `SELECT ${SELECTED.replace(/body$/, "'' AS body")} FROM history WHERE kind = 'run' AND seq < ? AND ${where} AND ${IS_LAST_TRY} ORDER BY seq DESC LIMIT ?`;
   const rows = database.all<Row>(sql, before ?? Number.MAX_SAFE_INTEGER, ...values, limit - live.length + 1);
   const more = rows.length + live.length > limit ? rows.pop() : undefined;
   return { runs: [...live, ...rows].map(summaryOf), next: more && more.seq + 1 };
@@ -79,7 +79,7 @@ export function findRun(database: Database, id: string): RunTree | undefined {
   }));
   const read = (row: Row) => ({ ...recordOf(row, contextAt(row.context)), ...keptOf(database, row.seq) });
   const row = rowOf(database, id);
-  const found = live.find((each) => each.id === id) ?? (row && read(row));
+  const found = live.find((each) => each.id === (row?.id ?? id)) ?? (row && read(row));
   const nodes: RunTree[] = found ? [{ ...found, calls: [] }] : [];
   for (const node of nodes) {
     const room = Math.max(0, MAX_TREE - nodes.length);
@@ -102,6 +102,17 @@ export function getRun(database: Database, id: string): RunTree {
   const run = findRun(database, id);
   if (run) return run;
   throw noSuchRun(id);
+}
+
+/** The newest outermost run, whether it has ended or not. Ids sort by time. */
+export function newestRunId(database: Database): string {
+  const ids = [liveEntries(database).find(({ parent }) => !parent)?.id, rowOf(database, "last")?.id];
+  const newest = ids
+    .filter((id) => id !== undefined)
+    .sort()
+    .at(-1);
+  if (newest) return newest;
+  throw noSuchRun("last");
 }
 
 export function storedJournal(database: Database, id: string): string | undefined {

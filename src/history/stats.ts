@@ -1,7 +1,7 @@
 import type { Canary } from "../contract/installation.js";
 import type { RunContext, Sla } from "../contract/record.js";
 import type { Database } from "../database/database.js";
-import { type Filter, whereOf } from "./filter.js";
+import { type Filter, IS_LAST_TRY, whereOf } from "./filter.js";
 import { contextReader } from "./rows.js";
 
 export const GROUPINGS = ["skill", "version", "owner", "caller", "label", "total"] as const;
@@ -57,7 +57,7 @@ function measure(slices: Slice[]): Required<Sla> & { calls: number; errors: numb
   return {
     calls,
     errors,
-    errorRate: errors / calls,
+    errorRate: errors / calls || 0,
     p50: rank(0.5),
     p95: rank(0.95),
     p99: rank(0.99),
@@ -91,13 +91,14 @@ function lastFailureOf(database: Database, slices: Slice[]): LastFailure | undef
   return { id: row.id, startedAt: new Date(row.at).toISOString(), code: row.code, message: row.message };
 }
 
-/** Percentiles are exact, by nearest rank. Tests and replays are left out. */
+/** Percentiles are exact, by nearest rank. Tests and replays are left out. Of a run's earlier tries, only the cost counts. */
 export function statsOf(database: Database, filter: Filter, by: Grouping): GroupStats[] {
   const [where, ...values] = whereOf(database, filter);
   const slices = database.all<Slice>(
-    `SELECT skill, version, caller, context, max(seq) AS newest, count(*) AS calls, sum(status != 'ok') AS errors, total(cost_micros) AS cost,
-       max(seq) FILTER (WHERE status = 'failed') AS newestFailed,
-       json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations
+    `SELECT skill, version, caller, context, max(seq) AS newest, total(cost_micros) AS cost,
+       sum(${IS_LAST_TRY}) AS calls, sum(status != 'ok' AND ${IS_LAST_TRY}) AS errors,
+       max(seq) FILTER (WHERE status = 'failed' AND ${IS_LAST_TRY}) AS newestFailed,
+       json_group_array(duration_us) FILTER (WHERE status != 'interrupted' AND ${IS_LAST_TRY}) AS durations
      FROM history WHERE ${COUNTED} AND ${where} GROUP BY context, skill, version, caller`,
     ...values,
   );
@@ -130,9 +131,6 @@ export function sidesOf(database: Database, { copy, startedAt }: Canary): { inst
     startedAt,
   );
   const contextAt = contextReader(database);
-  const sideAt = (path: string) => {
-    const side = measure(slices.filter(({ context }) => contextAt(context).path === path));
-    return { ...side, errorRate: side.errorRate || 0 };
-  };
+  const sideAt = (path: string) => measure(slices.filter(({ context }) => contextAt(context).path === path));
   return { installed: sideAt(copy.seat), canary: sideAt(copy.path) };
 }

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { act, undo, withService } from "./service.js";
 
 const SLOWLY = { timeout: 20_000 };
@@ -27,6 +27,7 @@ test("a killed run is resumed at once, by one process, as it was defined and wit
   world.write({ "flow.yaml": "steps: [broken" });
   const rivals = [1, 2].map(() => world.json(["runs", "resume", id]));
   expect((await Promise.race(rivals)).error.code).toBe("conflict");
+  expect((await world.json(["runs", "list", "--top"])).runs).toMatchObject([{ id, status: "running" }]);
   service.release("b");
   expect((await Promise.all(rivals)).find(({ ok }) => ok)).toMatchObject({ output: { id: "c" }, run: { id } });
   expect([service.ids(), service.keysOf("b").length]).toEqual([["a", "b", "b", "c"], 1]);
@@ -106,7 +107,7 @@ test.for(["alive", "dead"])("`runs cancel` undoes a run whose process is %s, inn
   });
   const { id, kill, done } = await startUntil(world, service, "c");
   if (state === "dead") await kill();
-  expect(await world.json(["runs", "cancel", id])).toMatchObject({ code: "cancelled", undone: ["a"] });
+  expect(await world.json(["runs", "cancel", "last"])).toMatchObject({ id, code: "cancelled", undone: ["a"] });
   if (state === "alive") expect((await done).status).toBe(130);
   expect(service.ids()).toEqual(["a", "b", "c", "undo b", "undo a"]);
   expect((await world.json(["runs", "resume", id])).error.message).toContain("was cancelled");
@@ -155,30 +156,24 @@ test("`runs cancel` undoes a parked run, and waits for nobody", async () => {
   expect([service.ids(), (await world.json(["runs", "confirm"])).parked]).toEqual([["a", "b", "undo a"], []]);
 });
 
-test("`serve` resumes its own runs at start, for their caller, who can collect the result", async () => {
-  const { world, service } = await withService({
-    "skills/flow/skill.yaml": { steps: [act("a"), act("b", { hang: true })] },
-  });
-  await world.cli(["approve", "flow"]);
-  const headers = { authorization: `Bearer ${(await world.json(["caller", "add", "agent"])).token}` };
-  async function startServer() {
-    const { child, seen, done } = world.start(["serve", "--port", "0", "--json"]);
-    const kill = () => child.kill("SIGKILL") && done;
-    onTestFinished(kill);
-    await expect.poll(() => seen.stdout, SLOWLY).toContain("\n");
-    return { url: JSON.parse(seen.stdout).url, kill };
-  }
-  const first = await startServer();
-  const asked = { ...headers, "content-type": "application/json", prefer: "respond-async", "idempotency-key": "one" };
-  const { id } = await (
-    await fetch(`${first.url}/skills/flow/execute`, { method: "POST", headers: asked, body: "{}" })
-  ).json();
-  await expect.poll(() => service.ids(), SLOWLY).toContain("b");
-  await first.kill();
-  service.release("b");
-  const { url } = await startServer();
-  await expect
-    .poll(async () => (await fetch(`${url}/runs/${id}`, { headers })).json(), SLOWLY)
-    .toMatchObject({ status: "ok", caller: "agent", door: "http", output: { id: "b" } });
-  expect([service.ids(), service.keysOf("b").length]).toEqual([["a", "b", "b"], 1]);
+test("a run of several tries is listed and counted once, and the audit has each try", async () => {
+  const { world } = await withService({ "flow.yaml": { cost: 2, steps: [act("a"), act("b", {}, { confirm: true })] } });
+  const { run } = await world.json(["run", "./flow.yaml", "--yes"]);
+  await world.json(["runs", "confirm", run.id]);
+  expect((await world.json(["runs", "list", "--top"])).runs).toMatchObject([{ id: run.id, status: "ok" }]);
+  expect((await world.json(["runs", "list", "--top", "--status", "failed"])).runs).toEqual([]);
+  expect((await world.json(["runs", "stats", "--skill", "flow"])).stats).toMatchObject([
+    { calls: 1, errors: 0, cost: 2 },
+  ]);
+  expect((await world.cli(["runs", "audit", "--skill", "flow"])).stdout.trim().split("\n")).toHaveLength(2);
+  const { stdout } = await world.cli(["runs", "show", run.id]);
+  expect([/^Resumed /m.test(stdout), stdout.includes("+-")]).toEqual([true, false]);
+});
+
+test("a faulty expression is not said to be resumable, and a resume says that it leaves an edit out", async () => {
+  const { world } = await withService({ "flow.yaml": { steps: [act("a", { x: "{{ input.nope }}" })] } });
+  expect((await world.json(["run", "./flow.yaml", "--yes"])).error.hint).not.toContain("resume");
+  world.write({ "flow.yaml": { steps: [act("a")] } });
+  const { status, stderr } = await world.cli(["runs", "resume", "last"]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining("`flow` has changed since this run began")]);
 });

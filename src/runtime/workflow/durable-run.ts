@@ -123,7 +123,9 @@ export class DurableRun {
       this.table.removeStale(Date.now() - (history.retention?.keep ?? DEFAULT_RETENTION.keep));
     });
     history.flush();
-    const next = failure.details.runId === this.id ? "" : `\`skillcell runs resume ${this.id}\` continues the run.`;
+    // A resumed run keeps its definition, so an expression that failed would fail again.
+    const isNoHelp = failure.details.runId === this.id || failure.details.type === "expression";
+    const next = isNoHelp ? "" : `\`skillcell runs resume ${this.id}\` continues the run.`;
     Object.assign(failure, {
       hint: `${failure.hint} ${next}`.trim(),
       details: { ...failure.details, resumable: state },

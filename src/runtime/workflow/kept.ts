@@ -26,6 +26,8 @@ export async function keptResolution(call: Call, start: Start): Promise<Resoluti
   const today = await unchanged(call, start);
   if (today) return today;
   const { skill, digest, identity, origin, reference } = start;
+  const message = `\`${skill.contract.name}\` has changed since this run began, and the run goes on as it was then. To use the change, start a new run.`;
+  call.log({ level: "warn", message });
   const stamps = new Stamps();
   const verified: Verified = {
     ...{ skill, identity, origin, signers: [], snapshot: { digest, files: new Map(), caches: [] } },

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { getRun } from "../../../history/queries.js";
+import { getRun, newestRunId } from "../../../history/queries.js";
 import { cancelRun } from "../../../runtime/decide.js";
 import { type UndoReport, undoSentences } from "../../../workflow/undo-report.js";
 import type { Command } from "../../command.js";
@@ -16,11 +16,8 @@ export const runsCancel: Command<object> = {
     "End a run that is under way in any process of this home, or drop a parked one. A workflow's steps are undone.",
   flags: [],
   async run(invocation) {
-    const {
-      host,
-      args: [id = ""],
-      signal,
-    } = invocation;
+    const { host, args, signal } = invocation;
+    const id = args[0] === "last" ? newestRunId(host.history.settled()) : (args[0] ?? "");
     const line = new StatusLine("cancel");
     await cancelRun(host, id, listenersFor(invocation, line)).finally(() => line.stop());
     const now = () => getRun(host.history.settled(), id);

@@ -55,6 +55,8 @@ function turnLines({ turns = [] }: ModelNotes): string[] {
 function describe(run: RunTree): string {
   const { error, environment, grant, logs = [] } = run;
   const json = (value: unknown) => (value === undefined ? "" : clip(JSON.stringify(value), 500));
+  // The calls of a resumed run's earlier tries began before it did.
+  const origin = Math.min(...[run, ...run.calls].map(({ startedAt }) => Date.parse(startedAt)));
   const traffic = run.requests
     ? `, ${run.requests} requests (${formatSize(run.bytesSent ?? 0)} out, ${formatSize(run.bytesReceived ?? 0)} in)`
     : "";
@@ -67,7 +69,10 @@ function describe(run: RunTree): string {
         .filter(Boolean)
         .join(", "),
     ],
-    ["Started", `${localTime(run.startedAt)}, through ${run.door}${run.caller ? `, by ${run.caller}` : ""}`],
+    [
+      origin < Date.parse(run.startedAt) ? "Resumed" : "Started",
+      `${localTime(run.startedAt)}, through ${run.door}${run.caller ? `, by ${run.caller}` : ""}`,
+    ],
     ["Used", `${formatDuration(run.cpuMs)} of CPU, ${formatSize(run.peakMemoryKb * KB)} of memory${traffic}`],
     [
       "Grant",
@@ -88,7 +93,7 @@ function describe(run: RunTree): string {
     table(facts.filter(([, value]) => value !== "")),
     error && [`${error.message} [${error.code}]`, ...trace].join("\n"),
     stepLines((run.notes?.steps ?? []) as StepState[]).join("\n"),
-    treeLines(run, Date.parse(run.startedAt)).join("\n"),
+    treeLines(run, origin).join("\n"),
     turnLines(run.notes ?? {}).join("\n"),
     logs.length > 0 &&
       table(
