@@ -5,6 +5,7 @@ import { type Path, SourceDocument } from "../contract/document.js";
 import { isRecord } from "../contract/json.js";
 import type { Findings } from "../contract/problem.js";
 import { nameFault } from "../contract/reference.js";
+import { TIMEZONE_HINT, timezoneFault } from "../contract/timezone.js";
 import { holdToSpecification } from "./agent-skills.js";
 import { blankAction } from "./blank-action.js";
 import type { readEntryPoints } from "./entry-points.js";
@@ -86,6 +87,8 @@ export function assembleContract(files: SkillFiles, reader?: ManifestReader, str
       ? reader.readEntryPoints(document, keys, files, description)
       : { main: blankAction(description, { kind: "instructions" }), actions: [] };
   const { priority, applies, timezone, owner, cost, sla } = keys;
+  const zoneFault = timezone === undefined ? undefined : timezoneFault(timezone);
+  if (zoneFault) document?.warn(["timezone"], zoneFault, TIMEZONE_HINT);
   const contract: Contract = {
     name,
     version: readVersion(document, keys.version),

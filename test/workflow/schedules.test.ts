@@ -72,7 +72,8 @@ test("a time is skipped while the last run is going, and the next start resumes 
   await expect.poll(() => service.ids(), SLOWLY).toContain("b");
   await first.says("still going");
   await first.stop("SIGKILL");
-  const second = fire(world);
+  // A time is due as it starts.
+  const second = fire(world, clockAt(world, new Date(Date.now() + 5000).toISOString()));
   await second.says("still going");
   await world.cli(["schedule", "remove", "flow"]);
   service.release("b");
@@ -116,12 +117,12 @@ test("`schedule add` refuses what could never run", async () => {
   expect(await add("a", " 0/15  9 * * mon ")).toBeUndefined();
   const codes = await Promise.all([
     ...["* * * *", "61 * * * *", "0 0 30 2 *"].map((cron) => add("a", cron, "--name", "other")),
-    add("a", "@daily", "--timezone", "Mars/Olympus"),
+    ...["Mars/Olympus", "BST"].map((zone) => add("a", "@daily", "--timezone", zone)),
     add("a", "@daily", "--input", '{"n":"x"}'),
-    ...["a", "asks", "confirms", "absent"].map((skill) => add(skill, "@daily")),
+    ...["a", "asks", "confirms", "absent"].map((skill) => add(skill, " @daily ")),
   ]);
   expect(codes).toEqual([
-    ...Array(4).fill("usage"),
+    ...Array(5).fill("usage"),
     "invalid_input",
     "conflict",
     "approval_required",

@@ -27,6 +27,8 @@ class Scheduler {
   readonly #table: ScheduleTable;
   readonly #tell: (event: SchedulerEvent) => void;
   readonly #faults = new Map<string, string>();
+  /** A run counts as going from when its resume is asked for, which is before it has been taken up. */
+  readonly #resuming = new Set<string | null>();
   /** By the state of the row that it follows from. */
   #due = new Map<string, number>();
   #timer: NodeJS.Timeout | undefined;
@@ -45,6 +47,17 @@ class Scheduler {
     });
     const waits = Array.from(this.#due.values(), (due) => due - Date.now());
     this.#timer = setTimeout(() => this.look(), Math.max(1, Math.min(LOOK_MS, ...waits)));
+  }
+
+  resume(): void {
+    for (const { id, result } of resumeLeft(this.#host)) {
+      this.#resuming.add(id);
+      this.#follow(
+        id,
+        "resumed",
+        result.finally(() => this.#resuming.delete(id)),
+      );
+    }
   }
 
   stop(): void {
@@ -75,11 +88,11 @@ class Scheduler {
           id: runId,
         });
       const noteEnded = () => this.#host.isClosed || this.#guarded(subject, () => this.#table.noteEnded(runId));
-      this.follow(subject, "fired", fire().finally(noteEnded));
+      this.#follow(subject, "fired", fire().finally(noteEnded));
     }
   }
 
-  follow(subject: string, type: "resumed" | "fired", running: Promise<Result>): void {
+  #follow(subject: string, type: "resumed" | "fired", running: Promise<Result>): void {
     running.then(
       (result) => this.#tell({ subject, type, result }),
       (error: unknown) => this.#tell({ subject, type: "fault", message: messageOf(error) }),
@@ -88,7 +101,7 @@ class Scheduler {
 
   /** A workflow that is parked, or was resumed elsewhere, is still going too. */
   #isGoing({ process, last }: ScheduleRow): boolean {
-    if (process !== null && isProcessAlive(process)) return true;
+    if (this.#resuming.has(last) || (process !== null && isProcessAlive(process))) return true;
     const run = last === null ? undefined : new WorkflowTable(this.#host.history.settled()).find(last);
     return run !== undefined && (run.state === "waiting" || isUnderWay(run));
   }
@@ -114,7 +127,7 @@ export function startScheduler(
 ): () => void {
   host.service = service;
   const scheduler = new Scheduler(host, tell);
-  for (const { id, result } of resumeLeft(host)) scheduler.follow(id, "resumed", result);
+  scheduler.resume();
   scheduler.look();
   host.closing.watch(() => scheduler.stop());
   return () => scheduler.stop();

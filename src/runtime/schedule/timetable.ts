@@ -1,28 +1,20 @@
 import { Cron } from "croner";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { TIMEZONE_HINT, timezoneFault } from "../../contract/timezone.js";
 
 const CRON_HINT = 'Give five fields, or six with the seconds first, in quotes: `"0 9 * * MON-FRI"`.';
 
 /** The first time after the given one. */
 export type Timetable = (after: number) => number | undefined;
 
-function checkTimezone(timeZone: string): void {
-  try {
-    new Intl.DateTimeFormat("en", { timeZone }).format();
-  } catch {
-    throw new SkillcellError("usage", `\`${timeZone}\` is not a time zone.`, {
-      hint: "Give an IANA name, such as `Europe/Berlin` or `UTC`.",
-    });
-  }
-}
-
 export function timetableOf(pattern: string, timezone: string): Timetable {
-  checkTimezone(timezone);
+  const fault = timezoneFault(timezone);
+  if (fault) throw new SkillcellError("usage", fault, { hint: TIMEZONE_HINT });
   const refuse = (reason: string) =>
     new SkillcellError("usage", `\`${pattern}\` is not a cron pattern: ${reason}.`, { hint: CRON_HINT });
   const fields = pattern.trim().split(/\s+/).length;
   if (pattern.includes(":")) throw refuse("it has a `:`");
-  if (fields !== 5 && fields !== 6 && !/^@\w+$/.test(pattern))
+  if (fields !== 5 && fields !== 6 && !/^@\w+$/.test(pattern.trim()))
     throw refuse(`it has ${fields} field${fields === 1 ? "" : "s"}`);
   try {
     const cron = new Cron(pattern.trim(), { timezone, sloppyRanges: true, fixedTimeRule: "no-wildcard" });
