@@ -29,8 +29,17 @@ export class SourceDocument {
     const options = { lineCounter: this.#lines, prettyErrors: false, merge: true, logLevel: "error" } as const;
     this.#document = parseDocument(text, { ...options, uniqueKeys: false, resolveKnownTags: false });
     const [fault] = this.#document.errors;
-    if (fault) this.#syntaxError(fault.pos[0], fault.message, SYNTAX_HINTS[fault.code]);
+    if (fault)
+      this.#syntaxError(fault.pos[0], fault.message, SYNTAX_HINTS[fault.code] ?? this.#quotingHint(text, fault.pos[0]));
     else this.value = this.#read(isText);
+  }
+
+  #quotingHint(text: string, offset: number): string | undefined {
+    const { line } = this.#lines.linePos(offset);
+    const { lineStarts } = this.#lines;
+    return text.slice(lineStarts[line - 1], lineStarts[line]).includes("{{") && !this.file.endsWith(".json")
+      ? "Put the whole of a value that holds `{{` in quotes, with the other kind of quotes inside it."
+      : undefined;
   }
 
   #syntaxError(offset: number, message: string, hint = "Check the indentation, quotes and brackets here."): void {
@@ -59,6 +68,11 @@ export class SourceDocument {
   #tidy(node: unknown, path: string[], isText: IsText): void {
     if (isScalar(node) && node.value !== null && typeof node.value !== "string" && isText(path, node.value))
       node.value = node.source;
+    // YAML would drop it and keep the rest, so `when: ! input.quiet` would mean its opposite. A `SKILL.md` loads leniently.
+    if (isNode(node) && node.tag?.startsWith("!") && !/\.md$/i.test(this.file)) {
+      const hint = "Put a value that starts with `!` in quotes. In a condition, write `not`.";
+      this.#syntaxError(node.range?.[0] ?? 0, `\`${node.tag}\` is read as a tag`, hint);
+    }
     if (isSeq(node)) for (const item of node.items) this.#tidy(item, [...path, "*"], isText);
     if (!isMap(node)) return;
     const seen = new Set<string>();

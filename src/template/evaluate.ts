@@ -9,6 +9,8 @@ import { Library } from "./filters.js";
 /** What `steps.<name>` is for a step that did not run. Reading through its output gives `undefined`, and no error. */
 export const SKIPPED = Object.freeze({ skipped: true, output: null });
 
+export const SIZE_HINT = "The length of a list or a text is `.size`.";
+
 const MAX_RANGE = 1_000_000;
 
 export interface Scope {
@@ -36,7 +38,7 @@ export class ExpressionFault extends Error {
 function member(holder: unknown, key: unknown): unknown {
   if (isRecord(holder)) return Object.hasOwn(holder, String(key)) ? holder[String(key)] : undefined;
   if (key === "size") return typeof holder === "string" || Array.isArray(holder) ? holder.length : undefined;
-  const at = key === "first" ? 0 : key === "last" ? -1 : key;
+  const at = key === "first" ? 0 : key === "last" ? -1 : /^\d+$/.test(String(key)) ? Number(key) : key;
   return Array.isArray(holder) && Number.isInteger(at) ? holder.at(at as number) : undefined;
 }
 
@@ -95,7 +97,8 @@ class Evaluation {
       walked.push(typeof key === "number" ? key : String(key));
       if (node !== undefined || isLenient) continue;
       const guess = isRecord(above) ? didYouMean(String(key), Object.keys(above)) : undefined;
-      const hint = guess ?? "Where it may be absent, add `| default: …`.";
+      const hint =
+        key === "length" && !isRecord(above) ? SIZE_HINT : (guess ?? "Where it may be absent, add `| default: …`.");
       throw new ExpressionFault(`\`${formatPath(walked)}\` is not defined`, hint, walked[0]);
     }
     return node;

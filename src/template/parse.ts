@@ -3,7 +3,7 @@ import { messageOf, SkillcellError } from "../contract/errors.js";
 import { didYouMean } from "../contract/nearest.js";
 import type { Expression } from "../contract/workflow.js";
 import { FILTER_NAMES } from "./filters.js";
-import { FILLER, hasOpenQuote, NAMED, respell } from "./respell.js";
+import { EMPTY_LIST, EMPTY_RECORD, FILLER, foreignHint, hasOpenQuote, NAMED, respell } from "./respell.js";
 
 type Filtered = ReturnType<Tokenizer["readFilteredValue"]>;
 type Keys = (Expression & { is: "path" })["keys"];
@@ -14,7 +14,7 @@ export type Named = (keys: Keys) => Keys;
 const MAX_LENGTH = 4000;
 const GRAMMAR = "An expression is Liquid, such as `input.count > 0 and not input.quiet`, or `input.name | upcase`.";
 
-function refuse(message: string, hint = GRAMMAR): never {
+function refuse(message: string, hint = ""): never {
   throw new SkillcellError("usage", message, { hint });
 }
 
@@ -25,6 +25,8 @@ function keyOf(token: Token, named: Named): Keys[number] {
 
 function operand(token: Token | undefined, named: Named): Expression {
   if (!token) return refuse("a value is missing");
+  if (token.getText() === EMPTY_LIST) return { is: "list", items: [] };
+  if (token.getText() === EMPTY_RECORD) return { is: "record", fields: [] };
   if (TypeGuards.isFilteredValueToken(token)) return filtered(token, named);
   if (TypeGuards.isRangeToken(token))
     return { is: "range", low: operand(token.lhs, named), high: operand(token.rhs, named) };
@@ -41,6 +43,7 @@ function operand(token: Token | undefined, named: Named): Expression {
 function operation(postfix: Token[], named: Named): Expression {
   const stack: Expression[] = [];
   const used = new Set<string>();
+  const comparisons = new Set<Expression>();
   for (const token of postfix.filter((each) => each.getText() !== FILLER)) {
     if (!TypeGuards.isOperatorToken(token)) {
       stack.push(operand(token, named));
@@ -49,7 +52,13 @@ function operation(postfix: Token[], named: Named): Expression {
     const count = token.operator === "not" ? 1 : 2;
     if (stack.length < count) refuse(`\`${token.operator}\` lacks a value`);
     used.add(token.operator);
-    stack.push({ is: "operator", name: token.operator, operands: stack.splice(-count) });
+    const made: Expression = { is: "operator", name: token.operator, operands: stack.splice(-count) };
+    if (!["and", "or", "not"].includes(made.name)) {
+      if (made.operands.some((each) => comparisons.has(each)))
+        refuse("it chains two comparisons", "Write each in full: `1 < input.n and input.n < 5`.");
+      comparisons.add(made);
+    }
+    stack.push(made);
   }
   if (used.has("and") && used.has("or"))
     refuse("it mixes `and` with `or`", "Say which comes first with parentheses: `(a and b) or c`.");
@@ -74,6 +83,7 @@ function filtered({ initial, filters }: Filtered, named: Named): Expression {
 export function parseExpression(source: string, named: Named = () => refuse("`$` names nothing here")): Expression {
   try {
     if (source.length > MAX_LENGTH) refuse(`it is longer than ${MAX_LENGTH} characters`, "Move the work into a skill.");
+    if (source.trim() === "") refuse("it is empty");
     if (hasOpenQuote(source)) refuse("a quote is not closed");
     const tokenizer = new Tokenizer(respell(source), undefined, undefined, undefined, true);
     const token = tokenizer.readFilteredValue();
@@ -82,7 +92,7 @@ export function parseExpression(source: string, named: Named = () => refuse("`$`
   } catch (error) {
     const reason = messageOf(error).replace(/, line:\d+, col:\d+$/, "");
     throw new SkillcellError("invalid_manifest", `Cannot read \`${source.slice(0, 200)}\`: ${reason}.`, {
-      hint: error instanceof SkillcellError ? error.hint : GRAMMAR,
+      hint: (error instanceof SkillcellError && error.hint) || (foreignHint(source) ?? GRAMMAR),
     });
   }
 }

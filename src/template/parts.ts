@@ -7,11 +7,26 @@ const PLAIN_PATH = /^[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*$/;
 /** Liquid works these out for lists and texts. */
 const COMPUTED = /\.(?:size|first|last)\b/;
 
+/** Up to the first `}}` that is not in quotes. */
+const INSIDE = /(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^"'}]+|\}(?!\}))*/sy;
+
+/** As in Liquid, `{{-` and `-}}` drop the space beside them. A `{{` that is never closed stays text. */
 export function splitTemplate(text: string): Part[] {
-  const pieces = text.split(/\{\{(.*?)\}\}/s);
-  return pieces
-    .map((piece, at) => (at % 2 ? { expression: piece.trim().replace(/^\./, "") } : piece))
-    .filter((part) => part !== "");
+  const parts: Part[] = [];
+  let rest = text;
+  for (let open = rest.indexOf("{{"); open >= 0; open = rest.indexOf("{{")) {
+    INSIDE.lastIndex = open + 2;
+    INSIDE.test(rest);
+    const close = rest.indexOf("}}", INSIDE.lastIndex);
+    if (close < 0) break;
+    const [before, inside, after] = [rest.slice(0, open), rest.slice(open + 2, close), rest.slice(close + 2)];
+    const bare = inside.replace(/^-(?!\d)|-$/g, "").trim();
+    parts.push(/^-(?!\d)/.test(inside) ? before.trimEnd() : before, { expression: bare.replace(/^\.(?!\d)/, "") });
+    rest = inside.endsWith("-") ? after.trimStart() : after;
+    // Its quote is not closed. That is an error already, and looking on could take a pass over the text for each `{{`.
+    if (close > INSIDE.lastIndex) break;
+  }
+  return [...parts, rest].filter((part) => part !== "");
 }
 
 export type Evaluate = (expression: string, scope: object) => unknown;

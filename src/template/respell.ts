@@ -3,12 +3,18 @@ export const NAMED = "__named";
 /** Liquid wants a value first in a group, so this is put before a `not` there, and dropped after parsing. */
 export const FILLER = "__filler";
 
+/** Stand for `[]` and `{}`, which Liquid has no way to write. */
+export const [EMPTY_LIST, EMPTY_RECORD] = ["__list", "__record"];
+
 const QUOTED = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/gs;
 const PATH = String.raw`[\p{L}_][\p{L}\p{N}_?.-]*(?:\[[^\]]*\][\p{L}\p{N}_?.-]*)*`;
 
 const SPELLINGS: [RegExp, string][] = [
   [/([=!])==/g, "$1="],
   [/\$/g, NAMED],
+  [/(^|[\s(:,=])\[\s*\]/g, `$1${EMPTY_LIST}`],
+  [/\{\s*\}/g, EMPTY_RECORD],
+  [/(?<=^-?|[\s(:,=<>]-?)\.(?=\d)/g, "0."],
   [/(^|[\s(:,=<>[])\.(?=[\p{L}_])/gu, "$1"],
   [/\|\s*len\b/g, "| size"],
   [new RegExp(String.raw`(?<![\w.-])len(?:\s+(${PATH})|\s*\(\s*(${PATH})\s*\))`, "gu"), "($1$2 | size)"],
@@ -29,4 +35,28 @@ export function respell(source: string): string {
 
 export function hasOpenQuote(source: string): boolean {
   return /["']/.test(source.replace(QUOTED, ""));
+}
+
+/** What people bring from other languages, and how it is said here. */
+const FOREIGN: [RegExp, string][] = [
+  [/&&|\|\||!(?!=)|\b(?:AND|OR|NOT)\b/, "Write `and`, `or` and `not`."],
+  [/\s\?\s/, "There is no `? :`. Use `| default:`, or two steps with `when`."],
+  [
+    /[+*/%]|\s-\s/,
+    "Arithmetic and joining are filters: `| plus: 1`, `minus`, `times`, `divided_by`, `modulo` and `append`.",
+  ],
+  [/(?<![=!<>])=(?!=)|<>/, "Compare with `==` and `!=`."],
+  [/\sin\s/, "Write `list contains value`."],
+  [/[“”‘’]/, "Use straight quotes."],
+  [
+    /\|[^()]*(?:[<>=]|\scontains\s)/,
+    'Put a filtered value in parentheses to compare it: `(input.name | downcase) == "a"`.',
+  ],
+  [/\|\s*\w+\s+[^\s|:)]/, 'A filter\'s arguments follow a colon: `| join: ", "`.'],
+];
+
+/** For an expression that cannot be read. */
+export function foreignHint(source: string): string | undefined {
+  const masked = source.replace(QUOTED, '""');
+  return FOREIGN.find(([pattern]) => pattern.test(masked))?.[1];
 }

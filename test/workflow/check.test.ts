@@ -57,10 +57,23 @@ test.for([
   ["  - { skill: any, name: first }", "another step has that name", ""],
   ["  - { skill: '{{ input.skill }}' }", "cannot be a template", ""],
   ["  - { skill: any, undo: { skill: page } }", "needs `url`", ""],
+  ["  - skill: any\n    input: {{ input.url }}/path", "not valid YAML", "holds `{{` in quotes", 4],
+  ["  - { skill: any, input: { url: https://x/{{ input.id }} } }", "not valid YAML", "holds `{{` in quotes"],
+  ['  - { skill: any, input: "{{ input.a | append: "b" }}" }', "not valid YAML", "other kind of quotes"],
+  ["  - { skill: any, when: ! input.quiet }", "`!` is read as a tag", "`not`"],
+  ["  - { skill: any, when: !input.a and input.b }", "`!input.a` is read as a tag", "`not`"],
+  ["  - { skill: any, when: input.a && input.b }", "Cannot read", "`and`, `or` and `not`"],
+  ["  - { skill: any, when: input.a = 1 }", "Cannot read", "`==`"],
+  ["  - { skill: any, when: 1 < input.n < 5 }", "chains two comparisons", "and"],
+  ["  - { skill: any, when: input.a | downcase == 'b' }", "Cannot read", "parentheses"],
+  ["  - { skill: any, when: steps.first.output.links.length > 0 }", "no field `length`", "`.size`"],
+  ["  - { skill: any, input: '{{ input.n + 1 }}' }", "Cannot read", "`| plus: 1`"],
+  ["  - { skill: any, input: '{{ \"a }} {{ input.b }}' }", "a quote is not closed", ""],
+  ["  - { skill: any, name: a.b }\nresult: '{{ steps.a.b.output }}'", "no step `a`", 'steps["a.b"]', 4],
   ["result: '{{ $.title }}'", "no earlier step names", ""],
-])("refuses %s", async ([steps, message, hint]) => {
+])("refuses %s", async ([steps, message, hint, line = 3]) => {
   const { errors } = await check(steps);
-  expect(errors).toMatchObject([{ line: 3, message: expect.stringContaining(message) }]);
+  expect(errors).toMatchObject([{ line, message: expect.stringContaining(message) }]);
   expect(errors[0].hint ?? "").toContain(hint);
 });
 
@@ -70,10 +83,29 @@ test.for([
   "  - { skill: loose }\n  - { skill: page, input: { url: '{{ steps.loose.output.a }}', depth: '{{ steps.loose.output.b }}' } }",
   "  - { skill: page, input: { url: 'at {{ steps.first.output.status }}', depth: '{{ steps.first.output.links.size }}' } }",
   "  - { skill: page, input: { url: '{{ steps.first.output.size }}' }, fallback: [{ value: { other: 1 } }] }\nresult: '{{ steps.page.output.other }}'",
+  "  - { skill: page, input: { url: '{{ steps.first.output.links.0.href }}' }, each: 'input.all | default: []' }",
+  "  - { skill: any, when: '(input.a > 1) == input.b' }",
   "  - { skill: any, when: '(input.a and input.b) or not input.c' }",
   "  - { skill: any, when: '{{ steps.first.output.links | len > 0 }}' }",
 ])("accepts %s", async (steps) => {
   expect(await check(steps)).toMatchObject({ errors: [], warnings: [] });
+});
+
+test.for([
+  ["output: { body: '{{ steps.first.output.body }}' }", "`output` is a schema"],
+  ["  - { skill: any, input: { '{{ input.key }}': 1 } }", "is no template"],
+  ["timezone: Mars/Olympus", "is not a time zone"],
+  ["timezone: CST", "is an abbreviation"],
+])("warns of %s", async ([more, message]) => {
+  expect(await check(more)).toMatchObject({
+    errors: [],
+    warnings: [{ line: 3, message: expect.stringContaining(message) }],
+  });
+});
+
+test("a megabyte of braces that never close is refused in one pass", async () => {
+  const { errors } = await check(`result: '${"{".repeat(1_000_000)}'`);
+  expect(errors).toMatchObject([{ message: "A `{{` is not closed." }]);
 });
 
 test("a text's steps cannot have files read from outside the workspace", async () => {

@@ -62,6 +62,20 @@ export function workflowSuite(engine, run) {
       expect(output).toEqual([7, "none", 2, false]);
     });
 
+    test("values are read as people write them", async () => {
+      const result = [
+        "{{ .5 }}",
+        "{{ input.n | times: -.5 }}",
+        "{{ input.list.1 }}",
+        "{{ input.none | default: [] }}",
+        "{{ input.none | default: {} }}",
+        "a {{- input.n -}} b",
+        `{{ '{"a":{}}' | append: "{{" }}`,
+      ];
+      const { output } = await flow({ steps: [], result }, { n: 4, list: ["a", "b"] });
+      expect(output).toEqual([0.5, -2, "b", [], {}, "a4b", '{"a":{}}{{']);
+    });
+
     test("`each` keeps the order of its list, and retries and falls back for each item", async () => {
       const each = [
         { id: "slow", after: "last" },

@@ -108,7 +108,17 @@ function nameOf(skill: string): string {
 }
 
 export function readWorkflow(section: Section): Workflow {
-  const { steps = [], result } = section.keys;
+  const { steps = [], result, output } = section.keys;
+  if (
+    Object.entries(Object(output)).some(
+      ([key, value]) => key !== "description" && typeof value === "string" && value.includes("{{"),
+    )
+  )
+    section.warn(
+      ["output"],
+      "`output` is a schema, so its `{{ }}` is never worked out.",
+      "What a workflow gives is its `result`.",
+    );
   const reader = new StepReader(section);
   return {
     steps: steps.map((keys, at) => reader.step(keys, ["steps", at])),

@@ -25,6 +25,8 @@ export class Templates {
     if (Array.isArray(given))
       return { is: "list", line, items: given.map((item, at) => this.value(item, [...path, at])) };
     if (isRecord(given)) {
+      for (const key of Object.keys(given).filter((each) => each.includes("{{")))
+        this.#section.warn([...path, key], "A field's name is no template, and stays text.", "Make it a value.");
       const fields = Object.keys(given).map((key): [string, Template] => [key, this.value(given[key], [...path, key])]);
       return { is: "record", line, fields };
     }
@@ -33,9 +35,14 @@ export class Templates {
     if (typeof given === "string" && /\{%-?\s*(?:if|unless|for|case|assign)\b/.test(given))
       this.#section.warn(path, "A `{% %}` tag stays text.", "Use `when`, `each` or a filter.");
     if (typeof given !== "string" || !given.includes("{{")) return { is: "value", line, value: given };
+    let hasFault = false;
     const parts = splitTemplate(given).map((part): Expression => {
-      if (typeof part !== "string") return this.#parse(part.expression, path);
-      if (part.includes("{{"))
+      if (typeof part !== "string") {
+        const parsed = this.#parse(part.expression, path);
+        hasFault ||= parsed === NOTHING;
+        return parsed;
+      }
+      if (part.includes("{{") && !hasFault)
         this.#section.error(path, "A `{{` is not closed.", 'Close it with `}}`. Write the braces as `{{ "{{" }}`.');
       return { is: "value", value: part };
     });

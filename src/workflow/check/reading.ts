@@ -1,6 +1,7 @@
 import { formatPath } from "../../contract/json.js";
 import { didYouMean, listOf } from "../../contract/nearest.js";
 import type { Expression } from "../../contract/workflow.js";
+import { SIZE_HINT } from "../../template/evaluate.js";
 import { BOOLEAN, filterShape, TEXT } from "./filter-shapes.js";
 import {
   ANY,
@@ -39,10 +40,16 @@ export function fieldHint(name: string, shape: Shape): string | undefined {
   return didYouMean(name, names) ?? (names.length > 0 ? `Its fields are ${listOf(names.slice(0, 20))}.` : undefined);
 }
 
+function stepHint(name: string, steps: string[]): string {
+  const dotted = steps.find((each) => each.startsWith(`${name}.`));
+  if (dotted) return `A name with a dot stands in brackets: \`steps["${dotted}"]\`.`;
+  return didYouMean(name, steps) ?? `The steps are ${listOf(steps)}.`;
+}
+
 function memberOf(shape: Shape, key: string | number): Shape {
   const types = typesOf(shape);
   const hasSize = key === "size" && (types.includes("array") || types.includes("string"));
-  const isItem = typeof key === "number" || key === "first" || key === "last";
+  const isItem = /^(?:-?\d+|first|last)$/.test(String(key));
   return { any: [fieldOf(shape, String(key)), hasSize ? NUMBER : NEVER, isItem ? itemOf(shape) : NEVER] };
 }
 
@@ -68,10 +75,7 @@ function pathShape({ from, keys }: Expression & { is: "path" }, sight: Sight, li
           "Read only steps that come earlier, outside this group.",
           true,
         )
-      : fault(
-          `There is no step \`${step}\`.`,
-          didYouMean(step, sight.allSteps) ?? `The steps are ${listOf(sight.allSteps)}.`,
-        );
+      : fault(`There is no step \`${step}\`.`, stepHint(step, sight.allSteps));
   }
   let shape = from ? shapeOf(from, sight, line, isLenient) : recordShape(names);
   for (const [at, key] of keys.entries()) {
@@ -86,7 +90,8 @@ function pathShape({ from, keys }: Expression & { is: "path" }, sight: Sight, li
     if (typesOf(member).length === 0) {
       const what = types.includes("object") ? "" : ` is ${typesInWords(shape)}, and`;
       const listHint = types.includes("array") ? `Pick an item with \`[0]\`, or use \`| map: "${key}"\`.` : undefined;
-      return fault(`${holder}${what} has no field \`${key}\`.`, fieldHint(String(key), shape) ?? listHint);
+      const sizeHint = key === "length" && !types.includes("object") ? SIZE_HINT : undefined;
+      return fault(`${holder}${what} has no field \`${key}\`.`, sizeHint ?? fieldHint(String(key), shape) ?? listHint);
     }
     if (!types.includes("array") && isUndeclared(shape, String(key)))
       fault(`The schema of ${holder} names no field \`${key}\`.`, fieldHint(String(key), shape), false);
