@@ -136,7 +136,11 @@ export function readShape<Shape extends z.ZodType>(
       continue;
     }
     const known = issue.message.split(",");
-    const holder = issue.path.reduce((node, key) => (node as Record<PropertyKey, unknown>)[key], data);
+    // A shape may take a lone value for a list of one, and its path then has an index that the data lacks.
+    const holder = issue.path.reduce(
+      (node, key) => (key === 0 && !Array.isArray(node) ? node : (node as Record<PropertyKey, unknown>)[key]),
+      data,
+    );
     for (const [at, key] of issue.keys.entries()) {
       Reflect.deleteProperty(holder as object, key);
       if (at >= MAX_REPORTED) continue;
