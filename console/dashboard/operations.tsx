@@ -49,7 +49,7 @@ function CallerRow({ caller }: { caller: Callers[number] }): ReactNode {
         ) : (
           rate && (
             <span className="muted">
-              {count(rate.calls)} calls in {duration(rate.perMs)}
+              At most {count(rate.calls)} calls in {duration(rate.perMs)}
             </span>
           )
         )}

@@ -2,6 +2,7 @@ import { Check, Download, Repeat, RotateCcw, Square, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { type Failure, toFailure } from "../../src/contract/errors.js";
+import { replayableFailure } from "../../src/contract/failed-call.js";
 import type { Replayed } from "../../src/runtime/replay/replay.js";
 import type { Run, Whoami } from "../api/answers.js";
 import { get, post, useApi } from "../api/client.js";
@@ -39,6 +40,7 @@ export function useDeeds(
   const [state, setState] = useState<{ busy?: string; failure?: Failure; replayed?: Replayed; isAsking?: boolean }>({});
   if (!run) return { buttons: null, notices: null };
   const { parked, status, hasJournal, input, skill } = run;
+  const failed = replayableFailure(run);
   const path = `/runs/${run.id}`;
 
   function button(name: string, icon: ReactNode, deed: () => Promise<typeof state | undefined>, look = ""): ReactNode {
@@ -85,6 +87,12 @@ export function useDeeds(
       {state.isAsking && (
         <Notice tone="warn" title="This run has no journal">
           <p>A replay would run today's {skill} with the same input, and with real effects.</p>
+          {failed && (
+            <p>
+              <Link href={to.run(failed.id)}>Open the failed call of {failed.skill}</Link> to replay just that, with no
+              effect.
+            </p>
+          )}
           <div className="row">
             {button("Run it again", <RotateCcw />, replay({ rerun: true }), "primary")}
             {button("Leave it", <X />, async () => undefined)}

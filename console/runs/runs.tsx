@@ -117,6 +117,13 @@ export function Runs(): ReactNode {
             ) : before || Object.values(filter).some(Boolean) ? (
               <Empty title="No run matches">
                 <Link href={to.runs()}>Clear the filters</Link> to see them all.
+                {skill && !nested && (
+                  <>
+                    {" "}
+                    If a workflow or another skill called it,{" "}
+                    <Link href={to.runs({ ...filter, nested: "true" })}>include nested calls</Link>.
+                  </>
+                )}
               </Empty>
             ) : (
               <Empty title="Nothing has run yet">

@@ -59,7 +59,7 @@ export function programFailure({ status, stdout, stderr, refusal }: Exit, limits
   const words = clip((lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
   const isFileFault = /Read-only file system|Permission denied|No such file|\bE(?:ROFS|ACCES|NOENT)\b/.test(stderr);
   const fileHint = isFileFault
-    ? "A jail holds only the paths that were granted. `--allow fs-read:<path>` or `fs-write:<path>` adds one."
+    ? "Check the path. If it is right: a jail holds only the paths that were granted, and `--allow fs-read:<path>` or `fs-write:<path>` adds one."
     : "";
   return new SkillcellError("skill_failed", `The program ended with status ${status}${words ? `: ${words}` : "."}`, {
     hint: refusal ? `${refusal.message} ${refusal.hint}` : fileHint,

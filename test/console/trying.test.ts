@@ -244,3 +244,19 @@ test("an installed skill shows its source and signer, and the calls to copy work
   const client = await mcpClient(world, { url: server.url });
   expect(JSON.parse((await client.callTool(JSON.parse(await copied("MCP")).params)).content[0].text)).toEqual(sent);
 });
+
+test("a step's failure is found from its name and from its workflow, and replayed", async () => {
+  const world = new World({ "skills/flow/skill.yaml": "steps: [{ skill: broken }]" });
+  await world.skill("broken", "throw new Error('no')").cli(["run", "flow"]);
+  const { seen, press, follow, shows } = await opened(await served(world), "/console/runs?skill=broken");
+  await follow("include nested calls");
+  await follow("broken");
+  await follow("the run above it");
+  await shows("Run of flow");
+  await press("Replay");
+  await follow("Open the failed call of broken");
+  await shows("Run of broken");
+  await press("Replay");
+  await shows("The replay gave the recorded result");
+  expect(seen).toEqual(QUIET);
+});

@@ -66,6 +66,14 @@ test("a debugger stops at a TypeScript line and reads a variable, in a run and i
   expect((await replay.done).stderr).toContain("gave the recorded result");
 });
 
+test("a debugger stops in a test's case", async () => {
+  const world = new World({ "skills/a/tests/a.yaml": "name: doubles\ninput: { n: '4' }\nexpect: { output: 8 }" });
+  world.skill("a", CODE, { limits: { timeout: "500ms" } });
+  const tested = world.start(["test", "a", "--inspect-port", "0"]);
+  expect(await valueAtLine(tested, world.path("skills/a/execute.ts"), 5, "doubled")).toBe(8);
+  expect((await tested.done).stderr).toContain("1 passed, 0 failed");
+});
+
 test("`--watch` runs again on each save, and outlasts a broken one", async () => {
   const world = new World().skill("a", "return 1");
   const { child, seen, done } = world.start(["run", "a", "--watch"]);

@@ -244,3 +244,18 @@ test("the guide's workflow passes actionlint", (context) => {
     stdout: "",
   });
 });
+
+test("a workflow is published once `uses` names the skills of its workspace, and `add` brings them", {
+  timeout: 120_000,
+}, async () => {
+  const flow = "version: 1.0.0\nsteps: [{ skill: part }]\n";
+  const author = loggedIn("author", { "skills/whole/skill.yaml": flow });
+  author.skill("part", "return 7", { version: "1.0.0" });
+  const refused = await author.json(["publish", "whole", "--package", "@acme"]);
+  expect(refused.error).toMatchObject({ code: "invalid_manifest", hint: expect.stringContaining("uses: { part:") });
+  author.write({ "skills/whole/skill.yaml": `${flow}uses: { part: "npm:@acme/part@^1" }` });
+  for (const name of ["part", "whole"]) await succeeds(author, ["publish", name, "--package", "@acme"]);
+  const reader = loggedIn("reader");
+  await succeeds(reader, ["add", "@acme/whole"]);
+  expect(await reader.output("whole")).toBe(7);
+});

@@ -2,9 +2,16 @@ import { dirname, relative } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
 import { shellWord } from "../../contract/shell-word.js";
+import { statOf } from "../../disk/paths.js";
 import type { McpFlags } from "../adopt-mcp.js";
-import { type Command, typedPath } from "../command.js";
+import { type Command, type Invocation, typedPath } from "../command.js";
 import { say } from "../terminal.js";
+
+async function folderOf({ host, setup }: Invocation<McpFlags>, typed: string): Promise<string> {
+  const path = typedPath(typed, host);
+  const isPath = isPathReference(typed) || /[\\/]/.test(typed) || statOf(path);
+  return isPath ? path : (await setup.catalog.locate(typed)).path;
+}
 
 export const adopt: Command<McpFlags> = {
   name: "adopt",
@@ -34,7 +41,7 @@ export const adopt: Command<McpFlags> = {
         hint: "See `skillcell adopt --help`.",
       });
     const { adoptSkill } = await import("../../authoring/adopt/adopt.js");
-    const { name, path, actions: proposals, skipped } = adoptSkill(typedPath(folder, host), host.home);
+    const { name, path, actions: proposals, skipped } = adoptSkill(await folderOf(invocation, folder), host.home);
     const actions = proposals.map(({ name, script, protocol, permissions, dependencies }) => ({
       name,
       script,

@@ -15,7 +15,7 @@ export const init: Command<Flags> = {
   args: "[name]",
   summary: "Make a working skill, in `skills/<name>` or in the folder that a path names.",
   flags: [
-    { usage: "--kind <kind>", help: "`ts` (the default), `python`, `shell`, `wasm` or `prompt`." },
+    { usage: "--kind <kind>", help: "`ts` (the default), `python`, `shell`, `wasm`, `prompt` or `workflow`." },
     { usage: "-y, --yes", help: "Ask nothing. Without a name, the skill is `my-skill`." },
   ],
   async run({ host, args, flags, canAsk, signal }) {

@@ -39,7 +39,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   const wantsOverview =
     (flags.help || flags.schema || args.includes("-h")) && !resolved.actionName && !skill.contract.main;
   const action = wantsOverview ? undefined : actionOf(resolved);
-  const parser = new FieldParser(action?.input, typed);
+  const parser = new FieldParser(action?.input, typed, action?.body.kind === "instructions");
   if (!flags.help && !flags.schema) parser.parse(args, flags);
   if (flags.parallel) throw usageError("`--parallel` comes before the skills' names.");
   if (flags.help || flags.schema) {

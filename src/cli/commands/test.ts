@@ -6,11 +6,12 @@ import { statOf } from "../../disk/paths.js";
 import type { CaseResult, TestedSkill } from "../../testing/run-cases.js";
 import { type Command, type Invocation, typedPath } from "../command.js";
 import { namedSkills } from "../named-skills.js";
+import { INSPECT_FLAGS, type InspectFlags, inspectPortOf } from "../run/inspect.js";
 import { listenersFor } from "../run/listeners.js";
 import { StatusLine } from "../status-line.js";
 import { printText, say } from "../terminal.js";
 
-interface Flags {
+interface Flags extends InspectFlags {
   filter?: string;
   junit?: string;
   yes?: boolean;
@@ -49,11 +50,14 @@ async function testedSkills(invocation: Invocation<Flags>): Promise<TestedSkill[
 async function runAll(invocation: Invocation<Flags>): Promise<CaseResult[]> {
   const { host, flags, signal } = invocation;
   const { runCases } = await import("../../testing/run-cases.js");
+  const inspectPort = await inspectPortOf(flags);
   const results: CaseResult[] = [];
   for (const skill of await testedSkills(invocation)) {
     const status = new StatusLine(skill.name);
-    const { approve } = listenersFor(invocation, status);
-    const options = { yes: flags.yes, unsandboxed: flags.unsandboxed, signal, approve };
+    const { approve, onLog } = listenersFor(invocation, status);
+    // The debugger's address comes as a log line.
+    const debugging = inspectPort !== undefined && { inspectPort, onLog };
+    const options = { yes: flags.yes, unsandboxed: flags.unsandboxed, signal, approve, ...debugging };
     try {
       for await (const result of runCases(host, skill, options, flags.filter)) {
         results.push(result);
@@ -75,6 +79,7 @@ export const test: Command<Flags> = {
   flags: [
     { usage: "--filter <text>", help: "Only the cases whose name holds this." },
     { usage: "--junit <file>", help: "Write the results there too, as JUnit XML." },
+    ...INSPECT_FLAGS,
     { usage: "--unsandboxed", help: "Run programs with no jail. Their effects are then real." },
     { usage: "-y, --yes", help: "Approve installing the skills' dependencies." },
   ],

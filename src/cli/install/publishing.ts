@@ -24,6 +24,7 @@ import type { Invocation, Report } from "../command.js";
 import { listenersFor } from "../run/listeners.js";
 import { StatusLine } from "../status-line.js";
 import { sayProblem } from "../terminal.js";
+import { usedNeighbours } from "./neighbours.js";
 import { parcelAt, signingKey, warn } from "./shipping.js";
 
 export interface PublishFlags {
@@ -63,11 +64,12 @@ async function checkShipped(
   { files, contract, folder }: Parcel & { folder: string },
 ): Promise<void> {
   const { host, setup } = invocation;
+  const scope = (await usedNeighbours(setup.catalog, contract)).length > 0 ? "workspace" : "user";
   const temporary = await realpath(await mkdtemp(join(tmpdir(), "skillcell-publish-")));
   const copy = join(temporary, contract.name);
   try {
     writeFiles(copy, files);
-    const { errors, warnings } = await validateSkill(host, setup.catalog.filesAt(copy, "user"), "user", false);
+    const { errors, warnings } = await validateSkill(host, setup.catalog.filesAt(copy, scope), scope, false);
     const inFolder = (problem: (typeof errors)[number]) => ({
       ...problem,
       path: problem.path.replace(copy, () => folder),

@@ -16,11 +16,15 @@ const given = (word: string): Given => (word === "-" ? { file: word } : { text: 
 export class FieldParser {
   readonly #schema: JsonSchema;
   readonly #fields: Field[];
+  readonly #adoptHint: string | undefined;
   readonly #helpHint: string;
   readonly #values = new Map<Field, Given[]>();
   readonly #bare: Given[] = [];
 
-  constructor(schema: JsonSchema | undefined, reference: string) {
+  constructor(schema: JsonSchema | undefined, reference: string, isInstructions = false) {
+    this.#adoptHint = isInstructions
+      ? `This skill only gives its instructions. To run its scripts: \`skillcell adopt ${reference}\`.`
+      : undefined;
     this.#schema = schema ?? true;
     this.#fields = fieldsOf(this.#schema);
     this.#helpHint = `\`skillcell run ${reference} --help\` shows its fields.`;
@@ -112,7 +116,7 @@ export class FieldParser {
     const hint =
       this.#fields.length > 0
         ? `Name its field: ${listOf(this.#fields.map(({ name }) => `--${name}`))}.`
-        : "Write `--field value`.";
+        : (this.#adoptHint ?? "Write `--field value`.");
     throw usageError(
       `\`${"text" in value ? value.text : "-"}\` has no field to fill: a bare argument needs exactly one required field.`,
       hint,

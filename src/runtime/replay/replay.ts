@@ -1,4 +1,5 @@
 import { SkillcellError } from "../../contract/errors.js";
+import { replayableFailure } from "../../contract/failed-call.js";
 import type { Result } from "../../contract/result.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { decodeJournal } from "../../history/journal.js";
@@ -112,11 +113,15 @@ async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<R
   const input = restore(run.input, [], run.hidden ?? []);
   const { reference } = await todaysCode(host, run);
   if (!(await options.confirmRerun?.(run))) {
+    const failed = replayableFailure(run);
+    const instead = failed
+      ? ` To replay just the failure of \`${failed.skill}\`, with no effect: \`skillcell runs replay ${failed.id}\`.`
+      : "";
     throw new SkillcellError(
       "confirmation_required",
       `This run has no journal, so its replay is a new run of \`${run.skill}\`, with real effects.`,
       {
-        hint: "Add `--yes` to run it again with the same input.",
+        hint: `Add \`--yes\` to run it again with the same input.${instead}`,
       },
     );
   }

@@ -1,3 +1,4 @@
+import { replayableFailure } from "../../../contract/failed-call.js";
 import type { ModelNotes } from "../../../contract/model.js";
 import type { EffectRecord } from "../../../contract/record.js";
 import { formatDuration, formatSize, KB } from "../../../contract/units.js";
@@ -60,6 +61,9 @@ function describe(run: RunTree): string {
   const traffic = run.requests
     ? `, ${run.requests} requests (${formatSize(run.bytesSent ?? 0)} out, ${formatSize(run.bytesReceived ?? 0)} in)`
     : "";
+  const used = `${formatDuration(run.cpuMs)} of CPU, ${formatSize(run.peakMemoryKb * KB)} of memory${traffic}`;
+  const replayable = run.hasJournal ? run : replayableFailure(run);
+  const part = replayable === run ? "" : `   # its call of ${replayable?.skill}`;
   const facts = [
     ["Run", `${run.id}${run.parent ? `, called by ${run.parent}` : ""}`],
     ["Skill", `${run.skill} ${run.version} ${run.digest ?? ""}`],
@@ -73,7 +77,7 @@ function describe(run: RunTree): string {
       origin < Date.parse(run.startedAt) ? "Resumed" : "Started",
       `${localTime(run.startedAt)}, through ${run.door}${run.caller ? `, by ${run.caller}` : ""}`,
     ],
-    ["Used", `${formatDuration(run.cpuMs)} of CPU, ${formatSize(run.peakMemoryKb * KB)} of memory${traffic}`],
+    ["Used", run.kind === "workflow" ? "" : used],
     [
       "Grant",
       grant ? [...grant.permissions, ...grant.denials.map((each) => `not ${each}`)].join(", ") || "nothing" : "",
@@ -84,7 +88,7 @@ function describe(run: RunTree): string {
     ],
     ["Input", json(run.input)],
     ["Output", json(run.output)],
-    ["Replay", run.hasJournal ? `skillcell runs replay ${run.id}` : (run.note ?? "")],
+    ["Replay", replayable ? `skillcell runs replay ${replayable.id}${part}` : (run.note ?? "")],
   ];
   const trace = String(error?.details.stack ?? "")
     .split("\n")
