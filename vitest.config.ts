@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -6,7 +7,9 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     setupFiles: ["test/support/isolate.ts"],
     reporters: ["default", "./test/support/tally.ts"],
-    testTimeout: 60_000,
+    // Most tests wait on other processes, so even two cores keep three busy.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
+    testTimeout: 120_000,
     hookTimeout: 120_000,
     server: { deps: { external: [/\/dist\//] } },
   },
