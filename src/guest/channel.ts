@@ -10,6 +10,15 @@ const reader = new FrameReader({ receive: (message) => inbox.push(message as Hos
 
 let reading: Promise<void> | undefined;
 
+/** A broken pipe means that the host is gone. A jail that was still starting then was never told to die with it. */
+function orExit<Value>(work: () => Value): Value {
+  try {
+    return work();
+  } catch {
+    return exit(0);
+  }
+}
+
 function take(count: number | null, from: Uint8Array = buffer): void {
   if (count === null) exit(0);
   else reader.push(from.subarray(0, count));
@@ -17,7 +26,8 @@ function take(count: number | null, from: Uint8Array = buffer): void {
 
 export function send(message: GuestMessage): void {
   for (const piece of encodeFrame(message)) {
-    for (let written = 0; written < piece.length; ) written += write(written === 0 ? piece : piece.subarray(written));
+    for (let written = 0; written < piece.length; )
+      written += orExit(() => write(written === 0 ? piece : piece.subarray(written)));
   }
 }
 
@@ -25,7 +35,10 @@ export function send(message: GuestMessage): void {
 export function receiveBlocking(): HostMessage {
   while (inbox.length === 0) {
     const into = reader.room ?? buffer;
-    take(stdin.readSync(into), into);
+    take(
+      orExit(() => stdin.readSync(into)),
+      into,
+    );
   }
   return inbox.shift() as HostMessage;
 }
@@ -39,9 +52,12 @@ export function openRead(): Promise<void> | undefined {
 export function listen(isWanted: () => boolean, deliver: (message: HostMessage) => void): void {
   while (isWanted() && inbox.length > 0) deliver(inbox.shift() as HostMessage);
   if (reading || !isWanted()) return;
-  reading = stdin.read(buffer).then((count) => {
-    reading = undefined;
-    take(count);
-    listen(isWanted, deliver);
-  });
+  reading = stdin
+    .read(buffer)
+    .catch(() => null)
+    .then((count) => {
+      reading = undefined;
+      take(count);
+      listen(isWanted, deliver);
+    });
 }

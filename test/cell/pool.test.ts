@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { cells, descendants, stillAlive } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -117,4 +119,13 @@ test("a cell that is killed just after it has answered is not blamed for a malfo
   const { output, error } = await running;
   expect(output ?? error.message).toSatisfy((said) => said === 1 || /ended before it gave a result/.test(said));
   expect(await world.output("a")).toBe(1);
+});
+
+test("a cell whose host has gone before it could say that it is ready ends by itself", async () => {
+  const world = new World().skill("a", "return 1");
+  await world.output("a");
+  const [program, ...args] = cells()[0].command.trim().split(" ");
+  const cell = spawn(program, args, { env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: program }, timeout: 30_000 });
+  cell.stdout.destroy();
+  expect(await once(cell, "exit")).toEqual([0, null]);
 });
