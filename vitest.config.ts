@@ -10,6 +10,7 @@ export default defineConfig({
     // Most tests wait on other processes, so even two cores keep three busy.
     maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 120_000,
+    expect: { poll: { timeout: 15_000 } },
     hookTimeout: 120_000,
     server: { deps: { external: [/\/dist\//] } },
   },

@@ -67,9 +67,11 @@ test("nested calls cannot starve a pool of one", async () => {
 test("a cell that died while idle is replaced", async () => {
   const world = new World().skill("a", COUNTER);
   await world.output("a");
-  const before = descendants();
-  process.kill(cells()[0].pid, "SIGKILL");
-  await expect.poll(() => stillAlive(before)).toEqual([]);
+  // On a slow machine the blank spare may have started too.
+  const killed = cells();
+  for (const { pid } of killed) process.kill(pid, "SIGKILL");
+  await expect.poll(() => stillAlive(killed.flatMap(({ pid, parent }) => [{ pid }, { pid: parent }]))).toEqual([]);
+  await new Promise((resolve) => setTimeout(resolve, 100));
   expect(await world.output("a")).toBe(1);
 });
 

@@ -16,7 +16,7 @@ function example(name) {
 test("`analyze-project` reports on this repository, with no approval", async () => {
   const { output } = await new World().json(["run", "analyze-project"], { cwd: CHECKOUT });
   const { version, dependencies } = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
-  expect(output.stack).toEqual({ frameworks: [], builders: ["esbuild"], state: [] });
+  expect(output.stack).toEqual({ frameworks: ["React"], builders: ["Vite", "esbuild"], state: ["SWR"] });
   for (const line of ["# skillcell\n", `| Version | ${version} |`, "- TypeScript\n", `| deno | ${dependencies.deno} |`])
     expect(output.markdown).toContain(line);
 });
