@@ -5,6 +5,7 @@ export default defineConfig({
   define: { BUILD: JSON.stringify({ version: "0.0.0", id: "test" }) },
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: ["test/support/warm-cache.ts"],
     setupFiles: ["test/support/isolate.ts"],
     reporters: ["default", "./test/support/tally.ts"],
     // Most tests wait on other processes, so even two cores keep three busy.

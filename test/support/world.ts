@@ -43,6 +43,10 @@ export class World {
   constructor(files = {}) {
     for (const folder of [this.workspace, this.home, this.user]) mkdirSync(folder);
     this.write(files);
+    cpSync(process.env.WARM_CACHE, join(this.home, "cache"), {
+      recursive: true,
+      filter: (path) => !path.endsWith(".code"),
+    });
     copyVerdicts(VERDICTS, join(this.home, "cache"));
     onTestFinished(async () => {
       await Promise.all(this.#runtimes.map((runtime) => runtime.close()));
