@@ -10,7 +10,7 @@ test("every bundled skill is valid, and asks for the least", async () => {
   for (const name of readdirSync(join(CHECKOUT, "dist/skills"))) {
     const folder = join(CHECKOUT, "dist/skills", name);
     expect(await world.cli(["validate", "--strict", folder])).toMatchObject({ status: 0 });
-    const asked = parse(readFileSync(join(folder, "skill.yaml"), "utf8")).permissions.join(" ");
+    const asked = parse(readFileSync(join(folder, "skill.yaml"), "utf8")).permissions?.join(" ");
     if (asked) permissions[name] = asked;
   }
   expect(permissions).toEqual({
@@ -20,6 +20,15 @@ test("every bundled skill is valid, and asks for the least", async () => {
     "http-client": "network",
     "latex-check": "fs-read exec:latexmk",
     "shell-env-detector": expect.stringMatching(/^env:SHELL env:COMSPEC(?: exec:\w+)+$/),
+    "analyze-javascript-bundle": "fs-read",
+    "analyze-logs": "fs-read",
+    "batch-request": "network",
+    "code-assistant": "fs-read",
+    "dependency-graph": "fs-read",
+    "frontend-fix": "fs-write llm",
+    "frontend-review": "fs-read",
+    "llm-generate": "llm",
+    "send-email": "service:email",
     "web-screenshot": "network fs-write exec:chromium exec:google-chrome",
   });
 });
