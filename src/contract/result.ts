@@ -15,6 +15,11 @@ export interface RunInfo {
   unsandboxed?: true;
 }
 
+/** A run that has used nothing, and whose skill is not yet resolved. */
+export function blankRun(id: string, skill: string, traceId = ""): RunInfo {
+  return { id, traceId, skill, version: "", durationMs: 0, cpuMs: 0, peakMemoryKb: 0 };
+}
+
 /** Something that a call does to the world, such as `{ type: "fs.write", target: "out.txt", bytes: 5 }`. */
 export interface Effect {
   skill: string;

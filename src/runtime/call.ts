@@ -3,7 +3,7 @@ import { Cancellation } from "../contract/cancellation.js";
 import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
-import type { Effect, LogEntry, Progress, RunInfo } from "../contract/result.js";
+import { blankRun, type Effect, type LogEntry, type Progress, type RunInfo } from "../contract/result.js";
 import type { StepState } from "../contract/workflow.js";
 import { newId } from "../history/events.js";
 import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
@@ -82,7 +82,7 @@ export class Call {
     this.trace = parent ? parent.trace : parseTraceparent(options.traceparent);
     this.recording = new Recording(this, startedAt);
     const traceId = parent?.run.traceId ?? this.trace?.traceId ?? id.replaceAll("-", "");
-    this.run = { id, traceId, skill: String(reference), version: "", durationMs: 0, cpuMs: 0, peakMemoryKb: 0 };
+    this.run = blankRun(id, String(reference), traceId);
   }
 
   readonly log = (said: Omit<LogEntry, "skill">): void => {

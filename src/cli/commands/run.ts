@@ -1,5 +1,6 @@
 import { actionOf } from "../../catalog/catalog.js";
 import { type Failure, SkillcellError, toFailure } from "../../contract/errors.js";
+import { blankRun } from "../../contract/result.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import { Call } from "../../runtime/call.js";
 import { resolveCall, runSkill } from "../../runtime/call-path.js";
@@ -87,7 +88,7 @@ export async function runCommand(argv: string[]): Promise<boolean> {
     resultReport({
       ok: false,
       error,
-      run: { id: "", traceId: "", skill, version: "", durationMs: 0, cpuMs: 0, peakMemoryKb: 0 },
+      run: blankRun("", skill),
     });
   try {
     const { reference, rest } = takeOurFlags(argv, flags);

@@ -1,5 +1,5 @@
 import { SkillcellError, toFailure } from "../../contract/errors.js";
-import type { Result } from "../../contract/result.js";
+import { blankRun, type Result } from "../../contract/result.js";
 import { MB } from "../../contract/units.js";
 import type { Database } from "../../database/database.js";
 import { isProcessAlive, thisProcess } from "../../disk/process-identity.js";
@@ -25,8 +25,7 @@ const SELECT = "SELECT id, caller, fingerprint, process, json FROM results WHERE
 
 function lost(id: string, code: "unavailable" | "not_found", message: string): Result {
   const hint = `\`skillcell runs show ${id}\` shows what it did.`;
-  const run = { id, traceId: "", skill: "", version: "", durationMs: 0, cpuMs: 0, peakMemoryKb: 0 };
-  return { ok: false, error: toFailure(new SkillcellError(code, message, { hint })), run };
+  return { ok: false, error: toFailure(new SkillcellError(code, message, { hint })), run: blankRun(id, "") };
 }
 
 function storedOf({ process, json, ...row }: Row): Stored {
