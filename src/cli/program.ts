@@ -46,6 +46,7 @@ import { types } from "./commands/types.js";
 import { update } from "./commands/update.js";
 import { validate } from "./commands/validate.js";
 import { verify } from "./commands/verify.js";
+import { worker } from "./commands/worker.js";
 import { RUN_USAGE } from "./run/flags.js";
 import { failureReport, inSession, present } from "./session.js";
 import { printJson, printText } from "./terminal.js";
@@ -79,6 +80,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   suggest,
   serve,
   mcp,
+  worker,
   runsList,
   runsShow,
   runsReplay,

@@ -59,7 +59,10 @@ export function checkSource({ headers, socket }: IncomingMessage, outgoing: Serv
 export function authenticator({
   host,
   settings,
-}: Site): (header: string | undefined, turn: Turn) => Pick<Visit, "account" | "caller" | "token"> {
+}: Pick<Site, "host" | "settings">): (
+  header: string | undefined,
+  turn: Turn,
+) => Pick<Visit, "account" | "caller" | "token"> {
   const operator = { account: undefined, caller: "", token: settings.operatorToken };
   const digest = Buffer.from(sha256(settings.operatorToken));
   return (header = "", { callers }) => {

@@ -22,7 +22,7 @@ export interface RunningServer {
   drain(): Promise<void>;
 }
 
-function makeServer(
+export function makeServer(
   { tls, requestTimeout }: Settings,
   listener: (incoming: IncomingMessage, outgoing: ServerResponse) => void,
 ): Server {
@@ -40,7 +40,7 @@ function makeServer(
   return server.on("checkContinue", listener);
 }
 
-async function listen(server: Server, { host, port, tls }: Settings): Promise<string> {
+export async function listen(server: Server, { host, port, tls }: Settings): Promise<string> {
   try {
     await once(server.listen(port, host), "listening");
   } catch (error) {
