@@ -1,6 +1,7 @@
 import { basename, dirname, isAbsolute } from "node:path";
 import { type Action, SCOPES, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
+import type { Fleet } from "../contract/fleet.js";
 import type { StoredCopy } from "../contract/installation.js";
 import { didYouMean, listOf } from "../contract/nearest.js";
 import { type Problem, problemError } from "../contract/problem.js";
@@ -32,10 +33,13 @@ export interface Resolved {
 /** How long a skill that has just appeared may go unseen while it hides another. */
 const RESCAN_MS = 250;
 
-export function toSkill({ contract, errors, isTooNew, path, scope, sources, warnings, installation }: Entry): Skill {
+export function toSkill(entry: Entry): Skill {
+  const { contract, errors, isTooNew, path, scope, sources, warnings, installation, digest } = entry;
   if (!contract) throw problemError(isTooNew ? "incompatible" : "invalid_manifest", errors);
-  return { contract, path, scope, sources, warnings, installation };
+  return { contract, path, scope, sources, warnings, installation, digest };
 }
+
+const toEntry = (skill: Skill): Entry => ({ ...skill, name: skill.contract.name, errors: [] });
 
 export function actionOf({ skill: { contract }, actionName }: Resolved): Action {
   const { actions, main, name } = contract;
@@ -57,6 +61,7 @@ export function actionOf({ skill: { contract }, actionName }: Resolved): Action 
 export class Catalog {
   /** Whether a real path may be read as a part of a skill, on a stranger's word. */
   readonly isOpenPlace: (real: string) => boolean;
+  fleet: Fleet | undefined;
   readonly #links: LinkRules;
   readonly #places: Places;
   readonly #disabled: string[];
@@ -103,6 +108,7 @@ export class Catalog {
   }
 
   async #scanAll(): Promise<Scan> {
+    if (this.fleet?.isGateway) return { entries: this.fleet.skills().map(toEntry), problems: [], stamps: new Stamps() };
     const scan = await scanRoots(rootsOf(this.#places), this.#links, this.#cache);
     const installed = markInstalled(scan.entries, this.#installPlaces, scan.stamps);
     return { ...scan, entries: withCopies(installed, await this.#readCopies("copies", this.#copies)) };
@@ -142,6 +148,10 @@ export class Catalog {
   /** Finds a skill even if it is broken or disabled. */
   locate(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<Entry> {
     const reference = parseReference(text);
+    if ("path" in reference && this.fleet?.isGateway)
+      return Promise.reject(
+        new SkillcellError("not_found", "A path names no skill on a worker.", { hint: "Call it by its name." }),
+      );
     return "path" in reference
       ? this.#atPath(pathFrom(from ?? { path: this.#places.workspace }, reference.path), from?.scope)
       : this.#named(reference.name, reference.range, from?.scope ?? "workspace");
@@ -209,6 +219,7 @@ export class Catalog {
     const entries = (await this.scan()).entries.filter(({ scope }) => SCOPES.indexOf(scope) >= SCOPES.indexOf(from));
     const exact = entries.filter((entry) => entry.name === name || entry.contract?.package?.name === name);
     const named = exact.length > 0 ? exact : entries.filter((entry) => looseName(entry.name) === looseName(name));
+    if (this.fleet && (this.fleet.isGateway || named.length === 0)) return toEntry(await this.fleet.find(name, range));
     const usable = named.filter((entry) => !this.isDisabled(entry));
     const [first = named[0]] = usable;
     if (!first) {

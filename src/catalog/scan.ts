@@ -22,6 +22,7 @@ export interface Entry extends Reading {
   scope: Scope;
   sources: Record<string, string>;
   installation?: Installation;
+  digest?: string;
 }
 
 export interface Scan {

@@ -10,6 +10,10 @@ export interface WorkSource {
   isConnected(): boolean;
   /** Takes no more work. It resolves once all that it had taken has been answered. */
   drain(): Promise<void>;
+  /** Told when a drain has run out of time, just before the running calls are cancelled. */
+  giveUp?(): void;
+  /** How many calls it holds that have not begun. */
+  waiting?(): number;
   close(): Promise<void>;
   /** Resolves with the reason, if it stops for good by itself. */
   broken: Promise<SkillcellError>;
@@ -23,6 +27,7 @@ export async function drainWorker(host: Host, sources: WorkSource[], timeoutMs: 
   const drained = Promise.allSettled(sources.map((source) => source.drain()));
   const waitFor = (ms: number) => Promise.race([drained, sleep(ms, undefined, { ref: false })]);
   await waitFor(timeoutMs);
+  for (const source of sources) source.giveUp?.();
   const message = "The worker stopped before this call had ended.";
   for (const call of host.calls.keys()) call.cancellation.cancel(new SkillcellError("unavailable", message));
   await waitFor(LAST_ANSWERS_MS);

@@ -63,6 +63,8 @@ export interface Action {
   isolation?: Isolation;
   confirm: boolean;
   cacheMs?: number;
+  /** For a skill that a worker serves: the kinds of permission that it, and all that it calls, has there. */
+  reaches?: Permission["kind"][];
 }
 
 /** What makes a skill relevant to a project: patterns of paths, and names of packages that it depends on. */
@@ -94,7 +96,7 @@ export interface Contract {
   sla?: Sla;
 }
 
-export const SCOPES = ["workspace", "user", "system", "bundled"] as const;
+export const SCOPES = ["workspace", "user", "system", "bundled", "worker"] as const;
 export type Scope = (typeof SCOPES)[number];
 
 /** A contract, and where it was found. */
@@ -107,6 +109,8 @@ export interface Skill {
   sources: Record<string, string>;
   warnings: Problem[];
   installation?: Installation;
+  /** For a skill that workers serve, where all of them have the same files. */
+  digest?: string;
 }
 
 /** The path that a skill's approval is kept under. */

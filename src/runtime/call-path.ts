@@ -7,6 +7,7 @@ import { checkCalledPath } from "./called-paths.js";
 import { chargeCaller, checkCaller, forClient, settleCaller } from "./callers/gate.js";
 import { chooseSide, judgeCanary } from "./canary.js";
 import { obtainConfirmation } from "./consent.js";
+import { sendToWorker } from "./errand.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { park } from "./parked.js";
@@ -54,11 +55,13 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   const input = await checkInput(target, copy, host.contentCache);
   const authority = await authorize(call, verified, target);
   call.authority = authority;
-  const needsYes = (target.action.confirm || call.step?.needsYes) && !call.isResumed;
+  const isElsewhere = resolution.skill.scope === "worker";
+  const needsYes = ((target.action.confirm && !isElsewhere) || call.step?.needsYes) && !call.isResumed;
   if (needsYes && !call.options.standIn) await obtainConfirmation(call, target, authority, input);
   chargeCaller(call);
   if (!call.parent && call.options.writeAhead) recording.writeAhead();
   if (!call.parent) call.options.onAccepted?.();
+  if (isElsewhere) return sendToWorker(call, target, authority, input);
 
   const run = new Run(call, verified, target, authority, input, callNested);
   try {
@@ -66,7 +69,8 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
     if (cached) call.run.cached = true;
     if (cached) return { value: cached.output, size: Number.POSITIVE_INFINITY };
     const program = target.program ?? (await prepare(call, verified, target));
-    call.slot = await host.admission.acquire(call.parent?.slot, call.cancellation);
+    call.slot = await host.admission.acquire(call.parent?.slot ?? call.options.lender, call.cancellation);
+    call.deadline = Math.min(call.deadline, performance.now() + authority.limits.timeout);
     recording.returned = await run.execute(program);
     if (call.dryRun && program.hasNoDryOutput) return { value: null, size: 4 };
     const output = await checkOutput(target, recording.returned, authority.limits, host.contentCache);

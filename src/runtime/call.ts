@@ -45,6 +45,10 @@ export class Call {
   readonly checkpointed: Nest | undefined;
   /** The checkpointed workflow run that the call is, or is a part of. */
   durable: DurableRun | undefined;
+  /** When it or a call above it runs out of time, by `performance.now()`. A call on another machine is told. */
+  deadline: number;
+  /** What the calls under it have cost, where no caller was charged for them here. */
+  costBelow = 0;
   setup!: Setup;
   resolution: Resolution | undefined;
   skill: Skill | undefined;
@@ -73,7 +77,8 @@ export class Call {
     this.reference = reference;
     this.options = options;
     this.parent = parent;
-    this.depth = parent ? parent.depth + 1 : 0;
+    this.depth = parent ? parent.depth + 1 : (options.depth ?? 0);
+    this.deadline = parent?.deadline ?? options.deadline ?? Number.POSITIVE_INFINITY;
     this.dryRun = parent ? parent.dryRun : options.dryRun ? [] : undefined;
     this.step = step;
     this.checkpointed = step?.nest ?? parent?.checkpointed;
@@ -81,7 +86,7 @@ export class Call {
     this.idempotencyKey = (parent ? step?.idempotencyKey : options.idempotencyKey) ?? id;
     this.trace = parent ? parent.trace : parseTraceparent(options.traceparent);
     this.recording = new Recording(this, startedAt);
-    const traceId = parent?.run.traceId ?? this.trace?.traceId ?? id.replaceAll("-", "");
+    const traceId = parent?.run.traceId ?? this.trace?.traceId ?? options.traceId ?? id.replaceAll("-", "");
     this.run = blankRun(id, String(reference), traceId);
   }
 

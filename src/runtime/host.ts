@@ -5,6 +5,7 @@ import { Catalog } from "../catalog/catalog.js";
 import { rootsOf } from "../catalog/roots.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
+import type { Fleet } from "../contract/fleet.js";
 import type { StoredCopy } from "../contract/installation.js";
 import { CacheTable } from "../database/cache-table.js";
 import { Database } from "../database/database.js";
@@ -69,6 +70,7 @@ export class Host implements Facilities {
   /** Set by a command that stays up. When it next starts, it resumes the workflows that it left. */
   service: "serve" | "schedule" | undefined;
   readonly services: NonNullable<RuntimeOptions["services"]>;
+  fleet: Fleet | undefined;
   isClosed = false;
   readonly #configFile: string | undefined;
   #telemetry: Promise<Telemetry> | undefined;
@@ -121,12 +123,21 @@ export class Host implements Facilities {
     return this.setup();
   }
 
+  /** From now on, names lead to the skills of other machines. */
+  join(fleet: Fleet): void {
+    this.fleet = fleet;
+    fleet.onChange = () => this.#setup?.catalog.forget();
+    if (this.#setup) this.#setup.catalog.fleet = fleet;
+    fleet.onChange();
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     const reason = new SkillcellError("cancelled", "The runtime was closed.");
     this.closing.cancel(reason);
     for (const call of this.calls.keys()) call.cancellation.cancel(reason);
     await Promise.all(this.calls.values());
+    await this.fleet?.close();
     await this.warm.close();
     this.history.close();
     this.database.close();
@@ -158,6 +169,7 @@ export class Host implements Facilities {
     this.history.retention = config.history ?? {};
     for (const [variable, value] of credentialsOf(config)) this.history.redactor.add(variable, value);
     const catalog = new Catalog(places, config.disabled, this.contentCache, this.#copies);
+    catalog.fleet = this.fleet;
     this.#setup = { config, catalog, stamps, resolutions: new Map(), contexts: new Map(), readOnly };
     return this.#setup;
   }

@@ -3,6 +3,7 @@ import type { Door } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
 import type { Service } from "../contract/service.js";
 import type { StepState } from "../contract/workflow.js";
+import type { Slot } from "../sandbox/admission.js";
 import type { Caller } from "./callers/callers.js";
 import type { StandIn } from "./stand-in.js";
 import type { DurableRun } from "./workflow/durable-run.js";
@@ -77,6 +78,14 @@ export interface CallOptions extends RunOptions {
   onAccepted?(): void;
   /** Where the search for the name starts, so that a workspace cannot replace a skill that we call ourselves. */
   from?: Pick<Skill, "scope" | "path" | "installation">;
+  /** For a call from another machine: how deep it already is, its trace, and when its time is up by `performance.now()`. */
+  depth?: number;
+  traceId?: string;
+  deadline?: number;
+  /** Set where that machine has applied the caller's rate and quotas to it. */
+  isCounted?: boolean;
+  /** The turn that it may run in. */
+  lender?: Slot;
   standIn?: StandIn;
   /** The run that this call takes up. */
   resume?: DurableRun;

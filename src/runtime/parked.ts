@@ -25,6 +25,7 @@ export interface Parked {
   reference: string;
   input: unknown;
   dryRun?: boolean;
+  deny?: readonly string[];
   idempotencyKey: string;
   /** What needs the confirmation, which may be a skill that this one calls. */
   awaited: Awaited;
@@ -37,12 +38,12 @@ export interface Parked {
 /** Gives the call's failure, now with what a person needs to know. */
 export function park(call: Call, input: unknown, awaited: Awaited, failure: Failure): Failure {
   const { host, run, reference, options, idempotencyKey } = call;
-  const { caller = "", door = "api", dryRun } = options;
+  const { caller = "", door = "api", dryRun, deny } = options;
   // A durable run goes on from its checkpoints. Any other call starts again.
   const again = call.durable ? { input: null, confirmed: [] } : { input, confirmed: call.confirmed };
   const parked: Parked = {
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
-    ...{ ...again, dryRun, idempotencyKey, awaited, hidden: host.history.redactor.names },
+    ...{ ...again, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
   };
   const json = JSON.stringify(host.history.redactor.value(parked));
   try {

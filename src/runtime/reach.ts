@@ -20,7 +20,9 @@ export function currentApproval({ approval, skill, identity, origin }: Verified)
 
 /** What some entry points of a skill ask for, with what the user added, less what is denied. */
 export function askOf(host: Host, setup: Setup, verified: Verified, actions: Action[], denials: Permission[]): Ask {
-  const declared = [...actions.flatMap(({ permissions }) => permissions), ...storedAllows(verified)];
+  // A worker's skill asks nothing of this machine.
+  const own = verified.skill.scope === "worker" ? [] : actions.flatMap(({ permissions }) => permissions);
+  const declared = [...own, ...storedAllows(verified)];
   const resolved = resolvePermissions(declared, host.workspace, setup.config.env);
   const dependencies = actions.flatMap((action) => [
     ...Object.entries(action.dependencies).map((pair) => pair.join("@")),

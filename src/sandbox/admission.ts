@@ -16,12 +16,14 @@ interface Waiter {
 export class Admission {
   /** How many outermost calls it holds, running or waiting. */
   readonly capacity: number;
+  readonly slots: number;
   readonly #maxWaiting: number;
   readonly #waiting = new Set<Waiter>();
   #free: number;
 
   constructor(slots: number, maxWaiting: number) {
     this.capacity = slots + maxWaiting;
+    this.slots = slots;
     this.#free = slots;
     this.#maxWaiting = maxWaiting;
   }

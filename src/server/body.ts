@@ -1,14 +1,9 @@
-import { messageOf, SkillcellError } from "../contract/errors.js";
-import { parseExactJson } from "../contract/exact-json.js";
-import { MAX_VALUE_DEPTH } from "../contract/limits.js";
+import { SkillcellError } from "../contract/errors.js";
 import { formatSize, KB, MB } from "../contract/units.js";
-import { decodeText, reasonOf } from "../disk/files.js";
 import type { Site, Visit } from "./context.js";
 
 /** All bodies together. One body alone may always be as large as its own limit. */
 const MAX_HELD = 128 * MB;
-/** An input stands a few levels down in a JSON-RPC or MCP message. */
-const ENVELOPE_DEPTH = 4;
 
 export function busy(message: string): SkillcellError {
   return new SkillcellError("unavailable", message, {
@@ -70,30 +65,4 @@ export function readBody({ incoming, outgoing, site }: Visit): Promise<Buffer> {
       if (!incoming.readableEnded) reject(leftEarly());
     });
   });
-}
-
-/** Parsing megabytes of brackets takes seconds and gigabytes, so depth is counted first. */
-function isTooDeep(bytes: Buffer): boolean {
-  for (let [at, depth, isText] = [0, 0, false]; at < bytes.length; at++) {
-    const byte = bytes[at] as number;
-    if (byte === 0x22) isText = !isText;
-    else if (isText) at += Number(byte === 0x5c);
-    else if ((byte | 0x20) === 0x7d) depth--;
-    else if ((byte | 0x20) === 0x7b && ++depth > MAX_VALUE_DEPTH + ENVELOPE_DEPTH) return true;
-  }
-  return false;
-}
-
-/** Whatever its `Content-Type`, since `curl -d` sends another. */
-export function parseBody(bytes: Buffer): unknown {
-  if (isTooDeep(bytes))
-    throw new SkillcellError("invalid_input", `The body is nested more than ${MAX_VALUE_DEPTH} deep.`);
-  try {
-    return parseExactJson(decodeText(bytes));
-  } catch (error) {
-    const reason = error instanceof TypeError ? reasonOf(error) : messageOf(error);
-    throw new SkillcellError("invalid_input", `The body is not JSON: ${reason}.`, {
-      hint: "Send JSON in UTF-8, uncompressed.",
-    });
-  }
 }

@@ -33,11 +33,13 @@ export class Metrics {
     this.#refused = new Counter(
       about("requests_refused_total", "Requests that were turned away before any call.", "code"),
     );
-    const gauge: Gauge = new Gauge({
-      ...about("calls_in_flight", "Outermost calls that run or wait."),
-      collect: () => gauge.set(host.calls.size),
-    });
+    this.gauge("calls_in_flight", "Outermost calls that run or wait.", () => host.calls.size);
     host.history.listeners.add((entries) => this.#count(entries));
+  }
+
+  gauge(name: string, help: string, read: () => number): void {
+    const registers = [this.#registry];
+    const gauge: Gauge = new Gauge({ name: `skillcell_${name}`, help, registers, collect: () => gauge.set(read()) });
   }
 
   refused(code: string): void {

@@ -16,9 +16,11 @@ export interface StatusServer {
 export async function startStatusServer(
   host: Host,
   settings: Settings,
+  waiting: () => number,
   whyNotReady: () => string | undefined,
 ): Promise<StatusServer> {
   const metrics = new Metrics(host);
+  metrics.gauge("calls_waiting", "Calls that this worker holds and has not begun.", waiting);
   const authenticate = authenticator({ host, settings: { ...settings, needsToken: !settings.madeToken } });
   function answer({ incoming, outgoing }: HttpBindings): Response | Promise<Response> {
     checkSource(incoming, outgoing, settings);

@@ -40,7 +40,7 @@ export async function addCaller(world, name, ...flags) {
 /** The official client. With `url` it goes over HTTP, and otherwise it starts `skillcell mcp`. */
 export async function mcpClient(
   world,
-  { era = "legacy", url = undefined, token = OPERATOR, elicit = undefined, ...options } = {},
+  { era = "legacy", url = undefined, token = OPERATOR, elicit = undefined, args = [], ...options } = {},
 ) {
   const client = new Client(
     { name: "test", version: "1.0.0" },
@@ -58,7 +58,7 @@ export async function mcpClient(
         })
       : new StdioClientTransport({
           command: process.execPath,
-          args: [BIN, "mcp"],
+          args: [BIN, "mcp", ...args],
           cwd: world.workspace,
           env: world.env(),
           stderr: "ignore",

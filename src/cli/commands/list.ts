@@ -2,6 +2,7 @@ import { type Narrowing, narrowed } from "../../catalog/browse.js";
 import { listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
 import { readNarrowing } from "../../runtime/read-narrowing.js";
 import type { Command, Invocation } from "../command.js";
+import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { fitToTerminal, say, sayProblem, table } from "../terminal.js";
 
 const SHOWN_WARNINGS = 5;
@@ -22,7 +23,7 @@ async function byRelevance(
     .sort((a, b) => rank(b) - rank(a));
 }
 
-export const list: Command<Narrowing & { relevant?: boolean; outdated?: boolean }> = {
+export const list: Command<Narrowing & NatsFlags & { relevant?: boolean; outdated?: boolean }> = {
   name: "list",
   summary: "List the skills that can be run here. No skill's code runs.",
   flags: [
@@ -31,9 +32,11 @@ export const list: Command<Narrowing & { relevant?: boolean; outdated?: boolean 
     { usage: "--kind <kind>", help: "Only skills of this kind, such as `js` or `workflow`." },
     { usage: "--scope <scope>", help: "Only those of `workspace`, `user`, `system` or `bundled`." },
     { usage: "--permission <kind>", help: "Only those that ask for this, such as `network`, or for `none`." },
+    NATS_FLAG,
   ],
   async run(invocation) {
     if (invocation.flags.outdated) return (await import("../install/outdated.js")).listOutdated(invocation);
+    await useWorkers(invocation, true);
     const listing = await listSkills(invocation.setup.catalog);
     const wanted = readNarrowing(invocation.flags);
     [listing.skills, listing.hidden] = [narrowed(listing.skills, wanted), narrowed(listing.hidden, wanted)];

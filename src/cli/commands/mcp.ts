@@ -3,9 +3,10 @@ import { builtFile } from "../../disk/installation.js";
 import { choiceOf } from "../../history/read-filter.js";
 import { currentOffer } from "../../runtime/tools/offer.js";
 import { CAPACITY_FLAGS, type Command, type Invocation, type Report } from "../command.js";
+import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { say } from "../terminal.js";
 
-type Flags = { printConfig?: string };
+type Flags = NatsFlags & { printConfig?: string };
 
 const ALSO_CALLED: Record<string, string> = { claude: "claude-code", "vs-code": "vscode" };
 
@@ -24,6 +25,7 @@ async function printConfig({ host, flags }: Invocation<Flags>, typed: string): P
       "--workspace",
       host.workspace,
       ...(flags.config ? ["--config", resolve(flags.config)] : []),
+      ...(flags.nats ? ["--nats", flags.nats] : []),
     ],
     ...(process.env.SKILLCELL_HOME && { env: { SKILLCELL_HOME: host.home } }),
   });
@@ -35,15 +37,17 @@ export const mcp: Command<Flags> = {
   summary: "Serve every approved skill to an agent, over MCP on standard input and output.",
   flags: [
     { usage: "--print-config <agent>", help: "Print the entry for `claude-code`, `codex`, `cursor` or `vscode`." },
+    NATS_FLAG,
     ...CAPACITY_FLAGS,
   ],
   isLongLived: true,
   async run(invocation) {
     const { host, flags, signal } = invocation;
     if (flags.printConfig !== undefined) return printConfig(invocation, flags.printConfig);
+    await useWorkers(invocation, true);
     const { tools, withheld } = await currentOffer(host);
     const waiting = withheld.length > 0 ? ` ${withheld.length} more need \`skillcell approve\` first.` : "";
-    say(`Serving ${tools.length} tools from ${host.workspace}.${waiting}`);
+    say(`Serving ${tools.length} tools from ${host.fleet ? "the workers" : host.workspace}.${waiting}`);
     await (await import("../../mcp/stdio.js")).serveOnStdio(host, signal);
     return { data: undefined };
   },

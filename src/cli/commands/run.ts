@@ -7,8 +7,9 @@ import { resolveCall, runSkill } from "../../runtime/call-path.js";
 import { describeContract } from "../../runtime/describe.js";
 import type { Invocation, Report } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
+import { useWorkers } from "../nats.js";
 import { FieldParser } from "../run/fields.js";
-import { hasFreeYes, type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
+import { checkFitsWorkers, hasFreeYes, type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
 import { inspectPortOf } from "../run/inspect.js";
 import { listenersFor } from "../run/listeners.js";
 import { resultReport } from "../run/report.js";
@@ -20,11 +21,13 @@ import { printJson, sayProblem } from "../terminal.js";
 
 async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Report> {
   const { host, args, flags, signal } = invocation;
-  if (flags.nats !== undefined || flags.temporal !== undefined) {
+  if (flags.temporal !== undefined) {
     throw new SkillcellError("incompatible", "This version of Skillcell runs skills on this machine only.");
   }
+  checkFitsWorkers(flags);
+  await useWorkers(invocation, false);
   if (flags.parallel) return (await import("../run/parallel.js")).runParallel(invocation, typed);
-  const reference = await fetchedReference(invocation, typed);
+  const reference = host.fleet ? typed : await fetchedReference(invocation, typed);
   const { setup } = invocation;
   const { allow, deny, dryRun, unsandboxed } = flags;
   const terms = { allow, deny, dryRun, unsandboxed, signal };
@@ -43,6 +46,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   const parser = new FieldParser(action?.input, typed, action?.body.kind === "instructions");
   if (!flags.help && !flags.schema) parser.parse(args, flags);
   if (flags.parallel) throw usageError("`--parallel` comes before the skills' names.");
+  checkFitsWorkers(flags);
   if (flags.help || flags.schema) {
     const contract = describeContract(skill, action, setup);
     return flags.help

@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import type { ServerFlags } from "../../server/settings.js";
 import { CAPACITY_FLAGS, type Command } from "../command.js";
+import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { printJson, printText, say } from "../terminal.js";
 import { saySchedulerEvent } from "./schedule/run.js";
 
-export const serve: Command<ServerFlags> = {
+export const serve: Command<ServerFlags & NatsFlags> = {
   name: "serve",
   summary: "Serve skills over HTTP, JSON-RPC and MCP, and fire schedules, until it is told to stop.",
   flags: [
@@ -13,22 +14,25 @@ export const serve: Command<ServerFlags> = {
     { usage: "--tls-cert <file>", help: "Serve HTTPS with this certificate chain." },
     { usage: "--tls-key <file>", help: "Its private key." },
     { usage: "--no-auth", help: "Treat every request as the operator's. On loopback only." },
+    NATS_FLAG,
     ...CAPACITY_FLAGS,
   ],
   isLongLived: true,
-  async run({ host, setup, flags, signal }) {
+  async run(invocation) {
+    const { host, setup, flags, signal } = invocation;
     const [{ readSettings }, { startServer }, { startScheduler }] = await Promise.all([
       import("../../server/settings.js"),
       import("../../server/server.js"),
       import("../../runtime/schedule/scheduler.js"),
     ]);
     const settings = readSettings(flags, setup.config);
+    await useWorkers(invocation, true);
     const mcp = async () => new (await import("../../mcp/http.js")).McpOverHttp(host);
     const asTest = async (id: string) => (await import("../../testing/as-test.js")).asTest(host.history.settled(), id);
     const server = await startServer(host, settings, { mcp, asTest });
     const link = `${server.url}/${settings.madeToken ? `#token=${settings.madeToken}` : ""}`;
     if (flags.json) printJson({ url: server.url, link, token: settings.madeToken }, false);
-    else printText(`Serving ${host.workspace} at ${link}`);
+    else printText(`Serving ${host.fleet ? "the workers' skills" : host.workspace} at ${link}`);
     if (!settings.isLoopback && !settings.tls)
       say(
         "Tokens cross the network in the clear. Add `--tls-cert` and `--tls-key`, or a proxy that has TLS.",

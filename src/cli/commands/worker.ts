@@ -5,10 +5,13 @@ import type { StatusServer } from "../../server/status.js";
 import { CAPACITY_FLAGS, type Command, type Invocation } from "../command.js";
 import { printJson, printText, say } from "../terminal.js";
 
-type Flags = { port?: string; host?: string };
+type Flags = { port?: string; host?: string; nats?: string };
 
 /** One for each place that work can come from. It gives nothing where its flag is absent. */
-const SOURCES: ((invocation: Invocation<Flags>) => Promise<WorkSource | undefined>)[] = [];
+const SOURCES: ((invocation: Invocation<Flags>) => Promise<WorkSource | undefined>)[] = [
+  async ({ host, flags: { nats } }) =>
+    nats === undefined ? undefined : (await import("../../cluster/nats/source.js")).serveOnNats(host, nats),
+];
 
 async function serveStatus(
   { host, setup, flags, signal }: Invocation<Flags>,
@@ -22,7 +25,8 @@ async function serveStatus(
   const settings = readSettings(flags, setup.config);
   if (!settings.isLoopback && settings.madeToken)
     say("Anyone who can reach the port can read the metrics. Set `SKILLCELL_TOKEN` to guard them.", "warning");
-  return startStatusServer(host, settings, () => {
+  const waiting = () => sources.reduce((sum, source) => sum + (source.waiting?.() ?? 0), 0);
+  return startStatusServer(host, settings, waiting, () => {
     if (signal.aborted) return "The worker is stopping.";
     if (sources.length === 0) return "The worker is starting.";
     const lost = sources.find((source) => !source.isConnected());
@@ -34,6 +38,7 @@ export const worker: Command<Flags> = {
   name: "worker",
   summary: "Run the approved skills here for callers on other machines, until it is told to stop.",
   flags: [
+    { usage: "--nats <url>", help: "Take calls from this NATS server." },
     { usage: "--port <port>", help: "Serve `/healthz` and `/metrics` on this port. With 0, on any free one." },
     { usage: "--host <address>", help: "The address for that. By default 127.0.0.1." },
     ...CAPACITY_FLAGS,

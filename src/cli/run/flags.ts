@@ -1,6 +1,7 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { didYouMean } from "../../contract/nearest.js";
 import { COMMON_FLAGS, type Command, type CommonFlags } from "../command.js";
+import { NATS_FLAG } from "../nats.js";
 import { INSPECT_FLAGS, type InspectFlags } from "./inspect.js";
 
 export const RUN_USAGE: Omit<Command, "run"> = {
@@ -24,6 +25,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
     { usage: "--parallel", help: "Before the names of several skills: run them at once, on one input." },
     { usage: "--watch", help: "Run again each time that a file of the skill is saved." },
     ...INSPECT_FLAGS,
+    NATS_FLAG,
     { usage: "--schema", help: "Print the skill's contract." },
     { usage: "--verbose", help: "Show debug logs, and what the run used." },
   ],
@@ -55,16 +57,26 @@ const ALWAYS_OURS =
 const SHORT: Record<string, string> = { "-y": "--yes", "-h": "--help" };
 const USAGES = [...RUN_USAGE.flags, ...COMMON_FLAGS].map(({ usage }) => usage.replace(/^-\w, /, ""));
 const TAKES_VALUE = new Map(
-  [...USAGES, "--help", "--nats <url>", "--temporal <address>"].map((usage) => [
-    usage.split(" ")[0],
-    usage.includes("<"),
-  ]),
+  [...USAGES, "--help", "--temporal <address>"].map((usage) => [usage.split(" ")[0], usage.includes("<")]),
 );
 
 export const OUR_FLAGS = [...TAKES_VALUE.keys()] as string[];
 
 export function usageError(message: string, hint = "See `skillcell run --help`."): SkillcellError {
   return new SkillcellError("usage", message, { hint });
+}
+
+/** A flag that a worker would not honour is refused, and not passed over. */
+export function checkFitsWorkers(flags: RunFlags): void {
+  if (flags.nats === undefined) return;
+  const given = { allow: flags.allow[0], unsandboxed: flags.unsandboxed, watch: flags.watch, model: flags.model };
+  const [name] =
+    Object.entries({ ...given, inspect: flags.inspect ?? flags.inspectPort }).find(([, value]) => value) ?? [];
+  if (name)
+    throw usageError(
+      `\`--${name}\` does not go with \`--nats\`.`,
+      "A worker runs a skill as its own operator approved it.",
+    );
 }
 
 export function isAlwaysOurs(word: string): boolean {

@@ -4,7 +4,7 @@ import type { Scope } from "../../contract/contract.js";
 import { sha256 } from "../../disk/files.js";
 import { realPath } from "../../disk/paths.js";
 
-export type InstallScope = Exclude<Scope, "bundled">;
+export type InstallScope = Exclude<Scope, "bundled" | "worker">;
 
 /** Where one scope's installed skills and their records lie. */
 export interface Place {

@@ -11,6 +11,7 @@ export const isServed = ({ options }: Call): boolean => NAMES_ONLY.includes(opti
 
 /** The catalog's hints speak of paths, and name skills and actions that a caller may not be allowed to know of. */
 export function forClient(call: Call, failure: Failure): Failure {
+  if (call.account && !call.parent && failure.details.unserved) return { ...failure, hint: "" };
   const isUnknown = !call.parent && !call.skill && ["not_found", "usage"].includes(failure.code);
   if (!isUnknown || !isServed(call) || (!call.account && !/\bpath\b/.test(failure.hint))) return failure;
   const listing = call.options.door === "mcp" ? "The tool `search` finds" : "`GET /skills` lists";
@@ -24,8 +25,8 @@ const isInUndo = ({ step, parent }: Call): boolean =>
 const isUndoing = (call: Call): boolean => isInUndo(call) || (call.isResumed && call.durable?.isCancelled === true);
 
 function checkMayUse(call: Call, name: string): void {
-  const { account, parent } = call;
-  if (parent || mayUse(account, name) || isUndoing(call)) return;
+  const { account, depth } = call;
+  if (depth > 0 || mayUse(account, name) || isUndoing(call)) return;
   throw new SkillcellError("permission_denied", `\`${account?.name}\` may not use \`${name.slice(0, 300)}\`.`, {
     hint: "The operator can allow it with `skillcell caller update`.",
   });
@@ -42,7 +43,7 @@ export function checkCaller(call: Call): void {
   if (call.account.revokedAt && !isUndoing(call))
     throw new SkillcellError("unauthenticated", `\`${options.caller}\` has been revoked.`);
   checkMayUse(call, reference.normalize("NFC").replace(/(?<=.)@.*/s, ""));
-  if (!parent && !call.isResumed) takeTurn(host.database, call.account);
+  if (call.depth === 0 && !options.isCounted && !call.isResumed) takeTurn(host.database, call.account);
 }
 
 /** Quotas count the calls at every depth. A prompt's own commands and handler are a part of its call, and so is a resume. */
@@ -51,13 +52,18 @@ export function chargeCaller(call: Call): void {
   if (!account || call.isPart) return;
   checkMayUse(call, call.run.skill);
   if (call.isResumed || (account.dailyCalls === undefined && account.dailyCost === undefined)) return;
-  const isOpen = !dryRun && authority?.grant.permissions.some(({ kind }) => kind === "llm") === true;
+  if (!call.parent && call.options.isCounted) return;
+  // What a worker's skill calls is paid for with it, afterwards.
+  const reaches = call.resolution?.target?.action.reaches ?? [];
+  const kinds = [...reaches, ...(authority?.grant.permissions ?? []).map(({ kind }) => kind)];
+  const isOpen = !dryRun && (kinds.includes("llm") || reaches.includes("skill"));
   const payer = isInUndo(call) ? { ...account, dailyCalls: undefined, dailyCost: undefined } : account;
   call.charge = charge(host.database, payer, dryRun ? 0 : (skill?.contract.cost ?? 0), isOpen);
 }
 
 /** A call's result stands even where this cannot be written. */
-export function settleCaller({ charge: taken, host, recording, slot, run }: Call): void {
+export function settleCaller({ charge: taken, host, recording, slot, run, parent, costBelow }: Call): void {
+  if (parent && !taken && parent.outermost.options.door === "nats") parent.costBelow += recording.cost + costBelow;
   try {
     if (taken) settle(host.database, taken, recording.cost, slot !== undefined || run.cached === true);
   } catch (error) {

@@ -15,7 +15,8 @@ const MAX_WAITING = 1000;
 let waiting = 0;
 
 /** As in the Standard Webhooks specification. The key comes from the token, and the token cannot be had from the key. */
-function signatureHeaders(token: string, id: string, body: string): Record<string, string> {
+function signatureHeaders(token: string | undefined, id: string, body: string): Record<string, string> {
+  if (token === undefined) return { "webhook-id": id };
   const key = createHash("sha256").update(`skillcell-callback:${token}`).digest();
   const time = String(Math.floor(Date.now() / 1000));
   const signature = createHmac("sha256", key).update(`${id}.${time}.${body}`).digest("base64");
@@ -53,11 +54,14 @@ async function attempt(
   }
 }
 
-/** Checks a callback's URL now, and gives what sends the result later. That rejects once it has given up. */
+/**
+ * Checks a callback's URL now, and gives what sends the result later. That rejects once it has given up. A door that has no
+ * tokens at all gives none, and its callbacks are unsigned.
+ */
 export function callbackTo(
   { config }: Setup,
   url: string,
-  token: string,
+  token: string | undefined,
   ending: AbortSignal,
 ): (result: Result) => Promise<void> {
   const permissions = (config.server?.callbackOrigins ?? []).map((origin) => ({
@@ -74,7 +78,7 @@ export function callbackTo(
     readOnly: [],
   };
   const target = checked(grant, url);
-  if (!token)
+  if (token === "")
     throw new SkillcellError("usage", "A callback is signed with a token, and this server has none.", {
       hint: "Set `SKILLCELL_TOKEN` for it.",
     });

@@ -43,6 +43,7 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): 
   for (const skill of winningSkills(setup.catalog, scan)) {
     const resolution = { skill, stamps };
     async function reachable(action: Action): Promise<Permission[] | undefined> {
+      if (action.reaches) return action.reaches.map((kind) => ({ kind }));
       if (isPlainlyFree(host, setup, action)) return action.permissions;
       try {
         const verified = await verify(host, resolution);

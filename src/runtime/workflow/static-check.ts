@@ -52,7 +52,8 @@ class Survey {
       try {
         schemas.set(call.skill, await this.#follow(skill, call));
       } catch (error) {
-        if (!(error instanceof SkillcellError)) throw error;
+        // A step whose workers are away is no fault of the manifest.
+        if (!(error instanceof SkillcellError) || error.code === "unavailable") throw error;
         if (error.code === "not_found" && this.#reach.mayBeAbsent) continue;
         const message =
           error.code === "invalid_manifest" ? `\`${call.skill}\` does not load: ${error.message}` : error.message;

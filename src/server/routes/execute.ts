@@ -1,6 +1,7 @@
 import { startCall } from "../../runtime/call-path.js";
+import { parseBody } from "../../runtime/delivery/body.js";
 import { json, resultAnswer } from "../answers.js";
-import { checkRoom, parseBody, readBody } from "../body.js";
+import { checkRoom, readBody } from "../body.js";
 import { callFor, onLeaving } from "../calls.js";
 import type { Exchange } from "../context.js";
 import { isOn, queryOf } from "../query.js";

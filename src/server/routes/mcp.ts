@@ -1,7 +1,8 @@
 import { toFailure } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
+import { parseBody } from "../../runtime/delivery/body.js";
 import { json } from "../answers.js";
-import { checkRoom, parseBody, readBody } from "../body.js";
+import { checkRoom, readBody } from "../body.js";
 import type { Exchange } from "../context.js";
 import { queryOf } from "../query.js";
 

@@ -6,11 +6,12 @@ import { findRun, listRuns, noSuchRun, type RunTree } from "../../history/querie
 import { choiceOf, countOf, readFilter } from "../../history/read-filter.js";
 import { GROUPINGS, statsOf } from "../../history/stats.js";
 import { cancelRun, confirmRun, getParked } from "../../runtime/decide.js";
+import { parseBody } from "../../runtime/delivery/body.js";
 import { findResult } from "../../runtime/delivery/results.js";
 import { findParked, listParked } from "../../runtime/parked.js";
 import { replay } from "../../runtime/replay/replay.js";
 import { json, resultAnswer } from "../answers.js";
-import { checkRoom, parseBody, readBody } from "../body.js";
+import { checkRoom, readBody } from "../body.js";
 import { leavingSignal } from "../calls.js";
 import { checkOperator, type Exchange, type Neighbours, type Visit } from "../context.js";
 import { isOn, queryOf } from "../query.js";

@@ -1,0 +1,158 @@
+import { randomBytes } from "node:crypto";
+import { qualifiedName, type Skill } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
+import type { Delivery, Errand, Fleet } from "../../contract/fleet.js";
+import { MAX_WAIT_MS } from "../../contract/limits.js";
+import { MB } from "../../contract/units.js";
+import type { Host } from "../../runtime/host.js";
+import { type ServedAction, type SkillAdvert, servedSkill } from "./advert.js";
+import { Attempts, unreadable } from "./attempts.js";
+import { contractsNamed, firstFitting, rankContracts, unserved } from "./choice.js";
+import { Directory } from "./directory.js";
+import { Link } from "./link.js";
+import { type CallRequest, deliveryShape } from "./messages.js";
+import { dropObject, fits, getObject, putObject } from "./objects.js";
+import { PROTOCOL, SUBJECTS } from "./subjects.js";
+
+/** A call that kills its worker must not go on to kill them all. */
+const MOST_SENDS = 3;
+/** About the longest text that Node can hold. */
+const MAX_RESULT_BYTES = 500 * MB;
+
+function termsOf(errand: Errand): CallRequest {
+  const { caller, traceparent, deny, depth } = errand;
+  const left = Math.max(0, Math.ceil(errand.deadline - performance.now()));
+  return {
+    ...{ v: PROTOCOL, caller, traceparent, idempotency_key: errand.idempotencyKey },
+    trace_id: traceparent ? undefined : errand.traceId,
+    timeout_ms: left <= MAX_WAIT_MS ? left : undefined,
+    deny: deny.length > 0 ? deny : undefined,
+    depth: depth || undefined,
+    dry_run: errand.dryRun || undefined,
+    record: errand.record || undefined,
+    counted: errand.isCounted || undefined,
+  };
+}
+
+function lost({ cancellation: { reason } }: Errand, name: string, isRepeatable: boolean): SkillcellError {
+  const details = { outcome: "unknown" };
+  if (reason) {
+    const message = `${reason.message} Its worker did not answer, so its outcome is unknown.`;
+    return new SkillcellError(reason.code, message, { details: { ...reason.details, ...details } });
+  }
+  return new SkillcellError("unavailable", `The worker of this call of \`${name}\` was lost. Its outcome is unknown.`, {
+    hint: isRepeatable
+      ? "It has no outside effect, so it is safe to call again."
+      : "Check whether it took effect before you call it again.",
+    retryable: isRepeatable,
+    details,
+  });
+}
+
+/** Calls skills on the workers of a NATS server. */
+export class NatsFleet implements Fleet {
+  /** This process's name among them. */
+  readonly id = randomBytes(8).toString("hex");
+  readonly isGateway: boolean;
+  readonly link: Link;
+  readonly directory: Directory;
+  onChange: () => void = () => undefined;
+  /** How many calls are out, and who is told when there is one more. */
+  outward = 0;
+  onOutward: (() => void) | undefined;
+  readonly #attempts: Attempts;
+  #ranking: Map<string, SkillAdvert[]> | undefined;
+
+  constructor(link: Link, isGateway: boolean) {
+    this.link = link;
+    this.isGateway = isGateway;
+    this.#attempts = new Attempts(link);
+    this.directory = new Directory(link, this.id);
+    this.directory.onChange = () => {
+      this.#ranking = undefined;
+      this.onChange();
+    };
+  }
+
+  get #ranked(): Map<string, SkillAdvert[]> {
+    this.#ranking ??= rankContracts(this.directory.adverts);
+    return this.#ranking;
+  }
+
+  skills(): Skill[] {
+    return Array.from(this.#ranked.values(), ([first]) => servedSkill(first as SkillAdvert));
+  }
+
+  async find(name: string, range: string | undefined): Promise<Skill> {
+    const known = () => firstFitting(contractsNamed(this.#ranked, name), range);
+    if (!known()) await this.directory.seek(name);
+    if (!known()) await this.directory.rollCall();
+    const found = known();
+    if (!found) throw unserved(this.directory.adverts, this.link.name, name, range);
+    return servedSkill(found);
+  }
+
+  async send(errand: Errand): Promise<Delivery> {
+    let object: string | undefined;
+    this.outward++;
+    try {
+      this.onOutward?.();
+      const json = JSON.stringify(errand.input);
+      if (!fits(this.link, JSON.stringify(termsOf(errand)) + json)) object = await putObject(this.link, "input", json);
+      return await this.#deliver(errand, object ? `"input_object":"${object}"` : `"input":${json}`);
+    } finally {
+      this.outward--;
+      if (object && this.link.isUp) await dropObject(this.link, object);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#attempts.close();
+    this.directory.close();
+    await this.link.close();
+  }
+
+  async #deliver(errand: Errand, input: string): Promise<Delivery> {
+    const { skill, action, cancellation } = errand;
+    const { pin, isRepeatable } = action as ServedAction;
+    const name = qualifiedName(skill.contract, action);
+    for (let sends = 1; ; sends++) {
+      cancellation.throwIfCancelled();
+      const ending = await this.#attempts.send(SUBJECTS.call(name, pin), termsOf(errand), input, errand);
+      if (ending instanceof SkillcellError) throw ending;
+      if (typeof ending === "object") return this.#read(ending.answer, errand);
+      if (ending === "unserved") {
+        const hasIt = (each: SkillAdvert) =>
+          each.name === skill.contract.name && each.actions.some((a) => a.pin === pin);
+        this.directory.forget(({ skills }) => skills.some(hasIt));
+        throw unserved([], this.link.name, name);
+      }
+      if (!isRepeatable || sends === MOST_SENDS || cancellation.reason) throw lost(errand, name, isRepeatable);
+      await cancellation.race(this.link.settled());
+    }
+  }
+
+  async #read(answer: Record<string, unknown>, { cancellation }: Errand): Promise<Delivery> {
+    const object = typeof answer.result_object === "string" ? answer.result_object : undefined;
+    let delivery: Delivery;
+    try {
+      const whole = object && JSON.parse((await getObject(this.link, "result", object, MAX_RESULT_BYTES)).toString());
+      delivery = deliveryShape.parse(whole ?? answer);
+    } catch (error) {
+      throw unreadable(error);
+    }
+    if (object) await dropObject(this.link, object);
+    // The worker knows that the call was cancelled, and not why.
+    if (!delivery.ok && delivery.error.code === "cancelled" && cancellation.reason)
+      delivery.error = cancellation.reason;
+    return delivery;
+  }
+}
+
+/** The runtime closes it. */
+export async function joinFleet(host: Host, url: string, isGateway: boolean): Promise<NatsFleet> {
+  const fleet = new NatsFleet(await Link.open(url, (message) => host.history.onFault(message)), isGateway);
+  host.join(fleet);
+  await fleet.link.confirm();
+  return fleet;
+}

@@ -1,0 +1,138 @@
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import type { Result } from "../../contract/result.js";
+import { cancelledError } from "../../runtime/running.js";
+import type { NatsFleet } from "./fleet.js";
+import type { Job, Site } from "./job.js";
+
+const ALIVE_MS = 1000;
+/** A call past the queue's bound is held for this long, in case another worker has room for it. */
+const OVERFLOW_MS = 250;
+/** A cancellation can overtake a call that is passing from one worker to another. */
+const REMEMBER_MS = 5000;
+
+/** A worker's jobs. It starts as many as there is room for, and the rest wait where other workers can take them. */
+export class Intake {
+  readonly waiting = new Set<Job>();
+  /** Told after each change in who waits or how much room there is. */
+  onChange: () => void = () => undefined;
+  readonly #site: Site;
+  readonly #fleet: NatsFleet;
+  /** Until they are answered, with their timers. */
+  readonly #held = new Map<Job, NodeJS.Timeout[]>();
+  readonly #cancelled = new Map<string, number>();
+  readonly #timer = setInterval(() => this.#tick(), ALIVE_MS);
+  #running = 0;
+  #callbacks = 0;
+  #refusal: SkillcellError | undefined;
+
+  constructor(site: Site, fleet: NatsFleet) {
+    this.#site = site;
+    this.#fleet = fleet;
+    fleet.onOutward = () => this.#advance();
+  }
+
+  get room(): number {
+    return this.#site.host.admission.slots - this.#running;
+  }
+
+  get isIdle(): boolean {
+    return this.#held.size + this.#callbacks === 0;
+  }
+
+  add(job: Job, fault = job.fault): void {
+    const { id, timeout_ms: timeout } = job.request;
+    const timers: NodeJS.Timeout[] = [];
+    const left = job.deadline - performance.now();
+    this.#held.set(job, timers);
+    const refusal = fault ?? this.#refusal ?? (id && this.#cancelled.has(id) ? cancelledError() : undefined);
+    if (timeout !== undefined) timers.push(setTimeout(() => this.#end(job, job.lateError), Math.max(0, left)));
+    if (refusal || left <= 0) this.#finish(job, job.refuse(refusal ?? job.lateError));
+    else if (this.#mayStart(job)) this.#start(job);
+    else this.#keepWaiting(job, timers);
+  }
+
+  cancel(id: string): void {
+    this.#cancelled.set(id, performance.now());
+    for (const job of this.#held.keys()) if (job.request.id === id) this.#end(job, cancelledError());
+  }
+
+  /** For a job that is now another worker's, or has been answered. */
+  release(job: Job): void {
+    for (const timer of this.#held.get(job) ?? []) clearTimeout(timer);
+    this.#held.delete(job);
+    this.waiting.delete(job);
+  }
+
+  /** Starts nothing more. */
+  refuseAll(): void {
+    this.#refusal = new SkillcellError("unavailable", "The worker stopped before this call began.", {
+      retryable: true,
+    });
+    for (const job of this.waiting) this.#end(job, this.#refusal);
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    for (const job of this.#held.keys()) this.release(job);
+  }
+
+  /** A nested call may use the turn of one that waits on another worker, or two full workers could wait on each other. */
+  #mayStart({ request }: Job): boolean {
+    return this.room + (request.depth ? this.#fleet.outward : 0) > 0;
+  }
+
+  #keepWaiting(job: Job, timers: NodeJS.Timeout[]): void {
+    const { capacity, slots } = this.#site.host.admission;
+    if (this.waiting.size >= capacity - slots)
+      timers.push(setTimeout(() => this.waiting.has(job) && this.#end(job, full()), OVERFLOW_MS));
+    this.waiting.add(job);
+    this.onChange();
+  }
+
+  #start(job: Job): void {
+    const running = job.run(this.room <= 0);
+    this.#running++;
+    this.#finish(job, running);
+    running.then(() => {
+      this.#running--;
+      this.#advance();
+    });
+  }
+
+  #advance(): void {
+    for (const job of this.waiting) {
+      if (this.room + this.#fleet.outward <= 0) break;
+      if (this.#mayStart(job) && this.waiting.delete(job)) this.#start(job);
+    }
+    this.onChange();
+  }
+
+  #end(job: Job, reason: SkillcellError): void {
+    if (this.waiting.delete(job)) this.#finish(job, job.refuse(reason));
+    else job.cancel(reason);
+    this.onChange();
+  }
+
+  async #finish(job: Job, ending: Promise<Result>): Promise<void> {
+    const result = await ending;
+    await job
+      .answer(result)
+      .catch((error: unknown) => this.#site.link.onFault(`A call was not answered. ${messageOf(error)}`));
+    this.release(job);
+    this.#callbacks++;
+    await job.notify(result);
+    this.#callbacks--;
+  }
+
+  #tick(): void {
+    for (const job of this.#held.keys()) job.tell("alive");
+    for (const [id, at] of this.#cancelled) if (performance.now() - at > REMEMBER_MS) this.#cancelled.delete(id);
+  }
+}
+
+function full(): SkillcellError {
+  return new SkillcellError("unavailable", "The workers are full, and so is this one's queue.", {
+    hint: "Try again soon, or start more workers.",
+    retryable: true,
+  });
+}

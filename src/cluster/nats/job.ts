@@ -1,0 +1,178 @@
+import { hostname } from "node:os";
+import { ERROR_CODES, messageOf, SkillcellError, toFailure } from "../../contract/errors.js";
+import type { Delivery } from "../../contract/fleet.js";
+import { MAX_INPUT_BYTES } from "../../contract/limits.js";
+import type { Result } from "../../contract/result.js";
+import { formatDuration } from "../../contract/units.js";
+import { clip } from "../../runners/thrown.js";
+import { Call } from "../../runtime/call.js";
+import { startCall } from "../../runtime/call-path.js";
+import { parseBody } from "../../runtime/delivery/body.js";
+import type { Host } from "../../runtime/host.js";
+import type { CallOptions } from "../../runtime/options.js";
+import type { Link } from "./link.js";
+import type { Route } from "./listing.js";
+import { type CallRequest, readRequest } from "./messages.js";
+import { fits, getObject, putObject } from "./objects.js";
+import { isRepeatable } from "./own-advert.js";
+import { PROTOCOL } from "./subjects.js";
+
+const HOST = hostname();
+
+/** What the jobs of one worker share. */
+export interface Site {
+  host: Host;
+  link: Link;
+  id: string;
+  /** Aborts when a drain has run out of time. */
+  ending: AbortSignal;
+}
+
+export interface Arrival {
+  subject: string;
+  reply: string | undefined;
+  data: Uint8Array;
+  /** By `performance.now()`, at the first worker that had it. */
+  at: number;
+}
+
+/** One message that asks for a call, from its arrival until it is answered. */
+export class Job {
+  readonly arrival: Arrival;
+  readonly request: CallRequest = {};
+  /** Why the message is no call. */
+  readonly fault: unknown;
+  readonly #site: Site;
+  readonly #route: Route;
+  #call: Call | undefined;
+  #notify: ((result: Result) => Promise<void>) | undefined;
+
+  constructor(site: Site, route: Route, arrival: Arrival) {
+    this.#site = site;
+    this.#route = route;
+    this.arrival = arrival;
+    const { buffer, byteOffset, length } = arrival.data;
+    try {
+      if (length > 0) this.request = readRequest(parseBody(Buffer.from(buffer, byteOffset, length)));
+    } catch (error) {
+      this.fault = error;
+    }
+  }
+
+  get deadline(): number {
+    return this.arrival.at + (this.request.timeout_ms ?? Number.POSITIVE_INFINITY);
+  }
+
+  get lateError(): SkillcellError {
+    const allowed = this.request.timeout_ms ?? 0;
+    return new SkillcellError(
+      "timeout",
+      `The call did not end within the ${formatDuration(allowed)} that its caller gave it.`,
+      {
+        retryable: true,
+        details: { limit: "deadline", allowed },
+      },
+    );
+  }
+
+  cancel(reason: SkillcellError): void {
+    this.#call?.cancellation.cancel(reason);
+  }
+
+  /** Only to a caller that follows the call. */
+  tell(event: string, data?: { message?: string }): void {
+    const { link } = this.#site;
+    if (!this.request.follow || !this.arrival.reply) return;
+    const whole = JSON.stringify({ event, data });
+    const short = () => ({ ...data, data: undefined, message: clip(data?.message ?? "", link.maxBytes / 8) });
+    link.publish(this.arrival.reply, fits(link, whole) ? whole : JSON.stringify({ event, data: short() }));
+  }
+
+  /** `isBorrowing` lets it run in the turn of a call that waits on another worker. It never rejects. */
+  async run(isBorrowing: boolean): Promise<Result> {
+    const { input, input_object: object, callback_url: callback } = this.request;
+    const call = this.#makeCall(isBorrowing ? { lender: { isLent: false } } : undefined);
+    let given = input;
+    try {
+      if (callback !== undefined) await this.#checkCallback(callback);
+      if (object) given = parseBody(await getObject(this.#site.link, "input", object, MAX_INPUT_BYTES));
+    } catch (error) {
+      return { ok: false, error: toFailure(error), run: call.run };
+    }
+    return startCall(call, given);
+  }
+
+  /** For a job that will not run. A callback hears of that too. */
+  async refuse(error: unknown): Promise<Result> {
+    const { run } = this.#makeCall();
+    const { callback_url: callback } = this.request;
+    if (callback !== undefined) await Promise.allSettled([this.#checkCallback(callback)]);
+    return { ok: false, error: toFailure(error), run };
+  }
+
+  async answer(result: Result): Promise<void> {
+    const { link, id } = this.#site;
+    const { reply } = this.arrival;
+    if (!reply) return;
+    const { slot, recording, costBelow, verified } = this.#call as Call;
+    const started = slot !== undefined || result.run.cached === true;
+    const worker = { id, host: HOST, started, cost: recording.cost + costBelow, digest: verified?.snapshot.digest };
+    if (!result.ok && result.error.details.runId) result.error.hint += ` That is on the worker at \`${HOST}\`.`;
+    let delivery: Delivery = { ...result, worker };
+    let json = JSON.stringify({ v: PROTOCOL, ...delivery });
+    if (!link.isSettled) await link.settled();
+    if (!fits(link, json)) {
+      try {
+        json = JSON.stringify({ v: PROTOCOL, result_object: await putObject(link, "result", json) });
+      } catch (error) {
+        const outcome = result.ok ? "succeeded" : "failed";
+        const { message, details, ...failure } = toFailure(error);
+        const words = { message: `The call ${outcome}, and its result cannot be sent. ${message}`, retryable: false };
+        delivery = {
+          ok: false,
+          error: { ...failure, ...words, details: { ...details, outcome } },
+          run: result.run,
+          worker,
+        };
+        json = JSON.stringify({ v: PROTOCOL, ...delivery });
+      }
+    }
+    if (delivery.ok) return link.publish(reply, json);
+    const headers = link.client.headers();
+    headers.set("Nats-Service-Error", delivery.error.code);
+    headers.set("Nats-Service-Error-Code", String(ERROR_CODES[delivery.error.code].http));
+    link.publish(reply, json, { headers });
+  }
+
+  notify(result: Result): Promise<void> | undefined {
+    return this.#notify?.(result).catch((error: unknown) => this.#site.link.onFault(messageOf(error)));
+  }
+
+  async #checkCallback(url: string): Promise<void> {
+    const { host, ending } = this.#site;
+    const { callbackTo } = await import("../../runtime/delivery/callback.js");
+    this.#notify = callbackTo(await host.setup(), url, process.env.SKILLCELL_TOKEN?.trim() || undefined, ending);
+  }
+
+  #makeCall(more?: CallOptions): Call {
+    const { caller, traceparent, deny, record, depth, follow, ...request } = this.request;
+    const call: Call = new Call(this.#site.host, this.#route.skill, {
+      ...{ door: "nats", caller, traceparent, deny, record, depth, deadline: this.deadline, ...more },
+      ...{ traceId: request.trace_id, dryRun: request.dry_run, isCounted: request.counted },
+      idempotencyKey: request.idempotency_key,
+      // Nobody would be there for the result of a nested call that was confirmed later.
+      park: !depth,
+      onLog: follow ? (entry) => this.tell("log", entry) : undefined,
+      onProgress: follow ? (progress) => this.tell("progress", progress) : undefined,
+      onAccepted: this.#route.isRepeatable ? () => checkStillRepeatable(call) : undefined,
+    });
+    this.#call = call;
+    return call;
+  }
+}
+
+/** The skill may have gained a permission since its caller was told that it has no effects. */
+function checkStillRepeatable({ verified, authority, run }: Call): void {
+  if (verified && authority && isRepeatable(verified, authority.grant.permissions)) return;
+  throw new SkillcellError("unavailable", `\`${run.skill}\` has just changed on its worker.`, { retryable: true });
+}

@@ -1,0 +1,63 @@
+import { randomUUID } from "node:crypto";
+import type { ObjectStore } from "@nats-io/obj";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { formatSize } from "../../contract/units.js";
+import { loadObjects } from "./library.js";
+import type { Link } from "./link.js";
+
+const BUCKET = "skillcell-payloads";
+/** In nanoseconds. What a dead process left is gone after an hour. */
+const TTL = 3600e9;
+
+/** Opened each time, since a server may come back without it. */
+async function inBucket<Value>(link: Link, deed: string, work: (store: ObjectStore) => Promise<Value>): Promise<Value> {
+  const { Objm } = await loadObjects();
+  link.checkUp();
+  try {
+    return await work(await new Objm(link.connection).create(BUCKET, { ttl: TTL }));
+  } catch (error) {
+    if (error instanceof SkillcellError) throw error;
+    throw new SkillcellError(
+      "unavailable",
+      `The object store of ${link.name} could not ${deed}: ${messageOf(error)}.`,
+      {
+        hint: "Check that this user may use JetStream, and that it has room.",
+      },
+    );
+  }
+}
+
+/** For what is too large for a message. Gives its name. */
+export async function putObject(link: Link, what: string, json: string): Promise<string> {
+  const [name, bytes] = [randomUUID(), Buffer.from(json)];
+  if (!link.connection.info?.jetstream) {
+    const sizes = `${formatSize(bytes.length)}, and ${link.name} takes ${formatSize(link.maxBytes)} in a message`;
+    throw new SkillcellError("resource_exhausted", `The ${what} is ${sizes}.`, {
+      hint: "Start the server with `--jetstream`, or raise its `max_payload`.",
+      details: { limit: "payload", allowed: link.maxBytes },
+    });
+  }
+  await inBucket(link, `take the ${what}`, (store) => store.putBlob({ name }, bytes));
+  return name;
+}
+
+export function getObject(link: Link, what: string, name: string, mostBytes: number): Promise<Buffer> {
+  return inBucket(link, `give the ${what}`, async (store) => {
+    const size = (await store.info(name))?.size ?? 0;
+    if (size > mostBytes)
+      throw new SkillcellError("invalid_input", `The ${what} is larger than ${formatSize(mostBytes)}.`);
+    const bytes = size > 0 ? await store.getBlob(name) : null;
+    if (!bytes) throw new SkillcellError("not_found", `The bucket \`${BUCKET}\` has no object \`${name}\`.`);
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  });
+}
+
+/** Never rejects: the object expires in any case. */
+export async function dropObject(link: Link, name: string): Promise<void> {
+  await inBucket(link, "drop a payload", (store) => store.delete(name)).catch((error: unknown) =>
+    link.onFault(messageOf(error)),
+  );
+}
+
+export const fits = (link: Link, json: string): boolean =>
+  json.length * 3 <= link.maxBytes || Buffer.byteLength(json) <= link.maxBytes;

@@ -1,0 +1,53 @@
+import type { Action, Skill } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { sortedJson } from "../../contract/json.js";
+import { defaultLimitsOf, lowerLimits } from "../../contract/limits.js";
+import type { Permission } from "../../contract/permission.js";
+import { sha256 } from "../../disk/files.js";
+import type { Stamps } from "../../disk/stamps.js";
+import { asksOf } from "../../runtime/describe.js";
+import type { Host } from "../../runtime/host.js";
+import { currentApproval } from "../../runtime/reach.js";
+import { type Verified, verify } from "../../runtime/resolution.js";
+import type { Offer } from "../../runtime/tools/offer.js";
+import type { ActionAdvert, Advert } from "./advert.js";
+
+const HARMLESS: Permission["kind"][] = ["fs-read", "env", "secret"];
+
+/** A skill that calls others is never repeatable, since another worker may serve those. */
+export function isRepeatable(verified: Verified, permissions: Permission[]): boolean {
+  return !currentApproval(verified)?.unsandboxed && permissions.every(({ kind }) => HARMLESS.includes(kind));
+}
+
+async function advertiseAction(host: Host, verified: Verified, action: Action): Promise<ActionAdvert> {
+  const setup = await host.setup();
+  const { name, description, input, output, permissions, confirm } = action;
+  const reached = (await asksOf(host, setup, verified, [action])).asks.flatMap((ask) => ask.permissions);
+  const limits = lowerLimits({ ...defaultLimitsOf(action.body.kind), ...action.limits }, setup.config.policy.ceilings);
+  const promised = { input, output, isRepeatable: isRepeatable(verified, reached) };
+  return {
+    ...{ name, description, permissions, confirm, limits, ...promised },
+    reaches: [...new Set(reached.map(({ kind }) => kind))],
+    pin: sha256(sortedJson([verified.skill.contract.version, promised])).slice(0, 12),
+  };
+}
+
+/** It holds no path, variable or code of this machine but what the manifests declare. */
+export async function advertise(host: Host, { tools, withheld }: Offer, stamps: Stamps): Promise<Advert> {
+  const offered = new Map<Skill, Action[]>();
+  for (const { source, action } of tools) offered.set(source, [...(offered.get(source) ?? []), action]);
+  const advert: Advert = { skills: [], withheld: [...new Set(withheld.map(({ skill }) => skill.replace(/:.*/, "")))] };
+  for (const [skill, own] of offered) {
+    const { name, version, description, kind, triggers, owner, cost } = skill.contract;
+    try {
+      const verified = await verify(host, { skill, stamps });
+      const actions = await Promise.all(own.map((action) => advertiseAction(host, verified, action)));
+      const { digest } = verified.snapshot;
+      advert.skills.push({ name, version, description, kind, triggers, owner, cost, digest, actions });
+    } catch (error) {
+      if (!(error instanceof SkillcellError)) throw error;
+      host.history.onFault(`\`${name}\` is not served. ${error.message}`);
+    }
+  }
+  return advert;
+}

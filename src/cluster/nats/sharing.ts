@@ -1,0 +1,112 @@
+import type { Msg } from "@nats-io/transport-node";
+import * as z from "zod";
+import type { Intake } from "./intake.js";
+import type { Arrival, Site } from "./job.js";
+import { token } from "./messages.js";
+import { PROTOCOL, SUBJECTS } from "./subjects.js";
+
+const REPEAT_MS = 500;
+const GIVE_MS = 500;
+const [SUBJECT, WAITED] = ["Skillcell-Subject", "Skillcell-Waited"];
+
+const backlogShape = z.object({ v: z.literal(PROTOCOL), id: token, subjects: z.array(z.string()) });
+const wantShape = backlogShape.extend({ room: z.int() });
+
+/**
+ * The server picks a worker by chance, whether or not it is full. So a worker with calls waiting says so, and one with room
+ * asks for the oldest of them. A call moves only before it has begun, and its answer goes straight to its caller.
+ */
+export class Sharing {
+  /** A worker that is leaving still gives. */
+  isTaking = true;
+  isAsking = false;
+  readonly #site: Site;
+  readonly #intake: Intake;
+  readonly #serves: (subject: string) => boolean;
+  /** The other workers' backlogs that this one could serve. */
+  readonly #backlogs = new Map<string, string[]>();
+  readonly #timer = setInterval(() => this.#intake.waiting.size > 0 && this.#announce(true), REPEAT_MS);
+  #announced = "";
+  #isDue = false;
+
+  constructor(site: Site, intake: Intake, serves: (subject: string) => boolean, take: (arrival: Arrival) => void) {
+    const { link, id } = site;
+    this.#site = site;
+    this.#intake = intake;
+    this.#serves = serves;
+    intake.onChange = () => this.#changed();
+    link.listen(SUBJECTS.backlog, (message) => this.#hear(message));
+    link.listen(SUBJECTS.give(id), (message) => this.#give(message));
+    link.listen(SUBJECTS.take(id), ({ headers, reply, data }) =>
+      take({ subject: headers?.get(SUBJECT) ?? "", reply, data, at: performance.now() - Number(headers?.get(WAITED)) }),
+    );
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  #changed(): void {
+    if (this.#isDue || (this.#intake.waiting.size + this.#backlogs.size === 0 && this.#announced === "")) return;
+    this.#isDue = true;
+    setImmediate(() => {
+      this.#isDue = false;
+      this.#announce(false);
+      this.#ask();
+    });
+  }
+
+  #announce(evenIfSame: boolean): void {
+    const subjects = [...new Set(Array.from(this.#intake.waiting, ({ arrival }) => arrival.subject))].sort();
+    if (!evenIfSame && subjects.join() === this.#announced) return;
+    this.#announced = subjects.join();
+    this.#site.link.publish(SUBJECTS.backlog, JSON.stringify({ v: PROTOCOL, id: this.#site.id, subjects }));
+  }
+
+  #hear(message: Msg): void {
+    const { id, subjects } = backlogShape.parse(message.json());
+    const ours = id === this.#site.id ? [] : subjects.filter(this.#serves);
+    if (ours.length === 0) return void this.#backlogs.delete(id);
+    this.#backlogs.set(id, ours);
+    this.#ask();
+  }
+
+  /** One question at a time. The calls arrive before its answer, so the room is then known again. */
+  async #ask(): Promise<void> {
+    const { link, id } = this.#site;
+    while (!this.isAsking && this.isTaking && this.#intake.room > 0 && this.#backlogs.size > 0) {
+      const [other, subjects] = [...this.#backlogs][Math.floor(Math.random() * this.#backlogs.size)] as [
+        string,
+        string[],
+      ];
+      const want = JSON.stringify({ v: PROTOCOL, id, subjects, room: this.#intake.room });
+      this.isAsking = true;
+      const [asked] = await Promise.allSettled([link.ask(SUBJECTS.give(other), want, GIVE_MS)]);
+      this.isAsking = false;
+      const hasGiven = asked.status === "fulfilled" && Number(asked.value?.string()) > 0;
+      // A newer word from that worker stands.
+      if (!hasGiven && this.#backlogs.get(other) === subjects) this.#backlogs.delete(other);
+    }
+  }
+
+  #give(message: Msg): void {
+    const { link } = this.#site;
+    const { id, subjects, room } = wantShape.parse(message.json());
+    let given = 0;
+    for (const job of this.#intake.waiting) {
+      const { subject, reply, data, at } = job.arrival;
+      if (given >= room) break;
+      if (!subjects.includes(subject) || data.length > link.maxBytes + 256) continue;
+      const headers = link.client.headers();
+      headers.set(SUBJECT, subject);
+      headers.set(WAITED, String(Math.round(performance.now() - at)));
+      job.tell("alive");
+      link.publish(SUBJECTS.take(id), data, { reply, headers });
+      this.#intake.release(job);
+      given++;
+    }
+    message.respond(String(given));
+    // The asker forgets a backlog that gave it nothing, so the next one must be told even if it looks the same.
+    this.#announce(given === 0);
+  }
+}

@@ -1,0 +1,20 @@
+import { looseName } from "../../contract/reference.js";
+import { toolName } from "../../runtime/tools/tool.js";
+
+/** The version of every message. */
+export const PROTOCOL = 1;
+export const QUEUE = "skillcell";
+
+/** The first two are public. The rest are between Skillcell's own processes. */
+export const SUBJECTS = {
+  /** With a pin, only the workers that have one very contract listen. */
+  call: (qualified: string, pin?: string) => `skillcell.call.${toolName(qualified)}${pin ? `.${pin}` : ""}`,
+  cancel: (id: string) => `skillcell.cancel.${id}`,
+  find: (name: string) => `skillcell.find.${toolName(looseName(name))}`,
+  rollCall: "skillcell.find",
+  offer: (worker: string) => `skillcell.offer.${worker}`,
+  presence: "skillcell.presence",
+  backlog: "skillcell.share.backlog",
+  give: (worker: string) => `skillcell.share.give.${worker}`,
+  take: (worker: string) => `skillcell.share.take.${worker}`,
+};

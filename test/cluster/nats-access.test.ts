@@ -1,0 +1,102 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { nkeys } from "@nats-io/transport-node";
+import { expect, test } from "vitest";
+import { needs } from "../support/processes.js";
+import { CHECKOUT, World } from "../support/world.js";
+import { ECHO, natsServer, startWorker } from "./nats-support.js";
+
+const codeOf = async (world, url, env = {}) =>
+  (await world.json(["run", "echo", "--nats", url], { env })).error?.code ?? "ok";
+
+test("passwords, keys and the server's permissions hold, and no password is printed", async (context) => {
+  const key = nkeys.createUser();
+  const caller = {
+    publish: ["skillcell.call.>", "skillcell.cancel.*", "skillcell.find", "skillcell.find.*", "skillcell.offer.*"],
+    subscribe: ["_INBOX.>", "skillcell.presence"],
+  };
+  const users = [
+    { user: "worker", password: "p@ss,w/rd" },
+    { nkey: key.getPublicKey(), permissions: caller },
+    { user: "looker", password: "x", permissions: { publish: { deny: ["skillcell.call.>"] } } },
+    { user: "deaf", password: "x", permissions: { subscribe: { deny: ["skillcell.call.>"] } } },
+  ];
+  const { url } = await natsServer(context, [], JSON.stringify({ authorization: { users } }, null, 1));
+  const as = (login) => url.replace("//", `//${login}@`);
+  const world = new World().skill("echo", ECHO).write({ "user.nk": `\ufeff${Buffer.from(key.getSeed())}\r\n` });
+  const worker = await startWorker(world, as(`worker:${encodeURIComponent("p@ss,w/rd")}`));
+  expect(worker.sources).toEqual([`NATS at ${url.slice(7)}`]);
+  expect(
+    await Promise.all([
+      codeOf(world, url, { NATS_USER: "worker", NATS_PASSWORD: "p@ss,w/rd" }),
+      codeOf(world, url, { NATS_NKEY: "user.nk" }),
+      codeOf(world, url, { NATS_CREDS: "user.nk" }),
+      codeOf(world, url),
+      codeOf(world, as("looker:x")),
+    ]),
+  ).toEqual(["ok", "ok", "usage", "unauthenticated", "permission_denied"]);
+  expect((await world.json(["worker", "--nats", as("deaf:x")])).error.code).toBe("permission_denied");
+  for (const typed of [as("worker:hunter2"), as("worker:hunter2").replace("nats:", "http:")])
+    expect(JSON.stringify(await world.cli(["list", "--nats", typed]))).toMatch(/^(?!.*hunter2).*error/);
+});
+
+test("TLS checks the server, and presents a client's certificate with a token", async (context) => {
+  needs(context, "openssl", ["version"]);
+  const world = new World().skill("echo", ECHO);
+  const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(world.root, name));
+  const request =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", cert], { stdio: "ignore" });
+  const { url } = await natsServer(context, [
+    "--tlsverify",
+    "--tlscert",
+    cert,
+    "--tlskey",
+    key,
+    "--tlscacert",
+    cert,
+    "--auth",
+    "t0ken",
+  ]);
+  const plain = await natsServer(context);
+  const env = { NATS_CA: cert, NATS_CERT: cert, NATS_KEY: key, NATS_TOKEN: "t0ken" };
+  await Promise.all([startWorker(world, url.replace("nats:", "tls:"), [], env), startWorker(world, plain.url)]);
+  expect(
+    await Promise.all([
+      codeOf(world, url, env),
+      codeOf(world, url, { ...env, NATS_CA: "" }),
+      codeOf(world, url, { ...env, NATS_CERT: "", NATS_KEY: "" }),
+      codeOf(world, plain.url.replace("nats:", "tls:")),
+    ]),
+  ).toEqual(["ok", "unavailable", "unavailable", "unavailable"]);
+});
+
+test("a server that is down is `unavailable`", async (context) => {
+  const { url, stop } = await natsServer(context);
+  await stop();
+  expect(await codeOf(new World(), url)).toBe("unavailable");
+});
+
+test("without the NATS packages, all else works and the flag says what to install", () => {
+  const world = new World().skill("echo", ECHO);
+  const copy = join(world.root, "package");
+  cpSync(join(CHECKOUT, "dist"), join(copy, "dist"), { recursive: true });
+  cpSync(join(CHECKOUT, "package.json"), join(copy, "package.json"));
+  mkdirSync(join(copy, "node_modules"));
+  for (const name of readdirSync(join(CHECKOUT, "node_modules")).filter((each) => each !== "@nats-io"))
+    symlinkSync(join(CHECKOUT, "node_modules", name), join(copy, "node_modules", name));
+  const run = (...args) => {
+    const options = { cwd: world.workspace, env: world.env() };
+    return JSON.parse(
+      spawnSync(process.execPath, [join(copy, "dist/skillcell.cjs"), ...args, "--json"], options).stdout,
+    );
+  };
+  expect(run("run", "echo").ok).toBe(true);
+  // No server could have this address, and none is tried.
+  for (const command of [["run", "echo"], ["worker"]])
+    expect(run(...command, "--nats", "not a url").error).toMatchObject({
+      code: "requirement_missing",
+      hint: expect.stringContaining("npm install @nats-io/transport-node"),
+    });
+});
