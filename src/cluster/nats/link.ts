@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Msg, NatsConnection, PublishOptions, Subscription } from "@nats-io/transport-node";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { readAddress } from "./address.js";
@@ -121,6 +121,8 @@ export class Link {
   /** Resolves once the server has taken all that was sent, and throws if it refused a subscription. */
   async confirm(): Promise<void> {
     await this.connection.flush().catch((error: unknown) => Promise.reject(this.coded(error)));
+    // Refusals come by the status stream, a little later.
+    await nextTurn();
     this.checkUp();
   }
 
