@@ -28,7 +28,7 @@ test("every query of the dashboard has an answer from a real Prometheus that scr
   const address = await until(() => /Listening on.*address=(\S+)/.exec(log)[1]);
 
   async function query({ targets: [{ expr }] }) {
-    const query = expr.replaceAll("$__rate_interval", "1m").replaceAll("$skill", ".+");
+    const query = expr.replaceAll("$__rate_interval", "1m").replaceAll("$skill", ".+").replaceAll("$job", job.job_name);
     const { data } = await (await fetch(`http://${address}/api/v1/query?${new URLSearchParams({ query })}`)).json();
     return Object.fromEntries(
       data.result.map(({ metric, value }) => [metric.skill ?? metric.code ?? "all", Number(value[1])]),
