@@ -31,6 +31,9 @@ test("`run`, `list`, `serve` and `mcp` need no copy of a skill", async (context)
     stdout: expect.stringMatching(/^\{\s*"slept": ?20\s*\}\n$/),
     stderr: "[slow] asleep\n",
   });
+  const [{ id }] = (await here.json(["runs", "list"])).runs;
+  const [, workersRun] = /^Worker .* the run (\S+)$/m.exec((await here.cli(["runs", "show", id])).stdout);
+  expect((await there.cli(["runs", "show", workersRun])).stdout).toContain("through nats");
   expect(readdirSync(here.workspace)).toEqual([]);
   const run = (...args) => here.json(["run", ...args, "--nats", url]);
   const [shouted, ranged, late, misspelt, path, allowed, listed] = await Promise.all([

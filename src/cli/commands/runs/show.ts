@@ -58,6 +58,7 @@ function describe(run: RunTree): string {
   const json = (value: unknown) => (value === undefined ? "" : clip(JSON.stringify(value), 500));
   // The calls of a resumed run's earlier tries began before it did.
   const origin = Math.min(...[run, ...run.calls].map(({ startedAt }) => Date.parse(startedAt)));
+  const worker = run.notes?.worker as { host: string; run: string } | undefined;
   const traffic = run.requests
     ? `, ${run.requests} requests (${formatSize(run.bytesSent ?? 0)} out, ${formatSize(run.bytesReceived ?? 0)} in)`
     : "";
@@ -80,12 +81,15 @@ function describe(run: RunTree): string {
     ["Used", run.kind === "workflow" ? "" : used],
     [
       "Grant",
-      grant ? [...grant.permissions, ...grant.denials.map((each) => `not ${each}`)].join(", ") || "nothing" : "",
+      grant && !worker
+        ? [...grant.permissions, ...grant.denials.map((each) => `not ${each}`)].join(", ") || "nothing"
+        : "",
     ],
     [
       "Machine",
       `${environment.user}@${environment.host}, ${environment.system}, ${Object.entries(environment.versions).flat().join(" ")}`,
     ],
+    ["Worker", worker ? `${worker.host}, where it is the run ${worker.run}` : ""],
     ["Input", json(run.input)],
     ["Output", json(run.output)],
     ["Replay", replayable ? `skillcell runs replay ${replayable.id}${part}` : (run.note ?? "")],
