@@ -26,6 +26,7 @@ export class Directory {
   readonly #inbox: string;
   readonly #timer = setInterval(() => this.#expire(), PRESENCE_MS).unref();
   #warnedAt = 0;
+  #hasCalledRoll = false;
 
   constructor(link: Link, self: string) {
     this.#link = link;
@@ -39,13 +40,16 @@ export class Directory {
     return [...this.#workers.values()].flatMap(({ advert }) => advert ?? []);
   }
 
+  /** One is enough, since every worker then speaks up by itself. */
   async rollCall(): Promise<void> {
+    if (this.#hasCalledRoll) return;
     const first = await this.#link.ask(SUBJECTS.rollCall);
     if (!first) return;
     await this.#hear(first);
     this.#link.publish(SUBJECTS.rollCall, "", { reply: this.#inbox });
     for (let before = -1; before !== this.#workers.size; await sleep(QUIET_MS)) before = this.#workers.size;
     await Promise.allSettled(this.#adverts.values());
+    this.#hasCalledRoll = true;
   }
 
   /** Learns of one worker that has a skill. It takes no time to find that there is none. */

@@ -23,7 +23,10 @@ function termsOf(errand: Errand): CallRequest {
   const { caller, traceparent, deny, depth } = errand;
   const left = Math.max(0, Math.ceil(errand.deadline - performance.now()));
   return {
-    ...{ v: PROTOCOL, caller, traceparent, idempotency_key: errand.idempotencyKey },
+    v: PROTOCOL,
+    caller,
+    traceparent,
+    idempotency_key: errand.idempotencyKey,
     trace_id: traceparent ? undefined : errand.traceId,
     timeout_ms: left <= MAX_WAIT_MS ? left : undefined,
     deny: deny.length > 0 ? deny : undefined,

@@ -1,6 +1,5 @@
 import { hostname } from "node:os";
-import { ERROR_CODES, messageOf, SkillcellError, toFailure } from "../../contract/errors.js";
-import type { Delivery } from "../../contract/fleet.js";
+import { messageOf, SkillcellError, toFailure } from "../../contract/errors.js";
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import type { Result } from "../../contract/result.js";
 import { formatDuration } from "../../contract/units.js";
@@ -9,13 +8,12 @@ import { Call } from "../../runtime/call.js";
 import { startCall } from "../../runtime/call-path.js";
 import { parseBody } from "../../runtime/delivery/body.js";
 import type { Host } from "../../runtime/host.js";
-import type { CallOptions } from "../../runtime/options.js";
 import type { Link } from "./link.js";
 import type { Route } from "./listing.js";
 import { type CallRequest, readRequest } from "./messages.js";
-import { fits, getObject, putObject } from "./objects.js";
+import { fits, getObject } from "./objects.js";
 import { isRepeatable } from "./own-advert.js";
-import { PROTOCOL } from "./subjects.js";
+import { sendResult } from "./reply.js";
 
 const HOST = hostname();
 
@@ -91,7 +89,7 @@ export class Job {
   /** `isBorrowing` lets it run in the turn of a call that waits on another worker. It never rejects. */
   async run(isBorrowing: boolean): Promise<Result> {
     const { input, input_object: object, callback_url: callback } = this.request;
-    const call = this.#makeCall(isBorrowing ? { lender: { isLent: false } } : undefined);
+    const call = this.#makeCall(isBorrowing);
     let given = input;
     try {
       if (callback !== undefined) await this.#checkCallback(callback);
@@ -118,30 +116,8 @@ export class Job {
     const started = slot !== undefined || result.run.cached === true;
     const worker = { id, host: HOST, started, cost: recording.cost + costBelow, digest: verified?.snapshot.digest };
     if (!result.ok && result.error.details.runId) result.error.hint += ` That is on the worker at \`${HOST}\`.`;
-    let delivery: Delivery = { ...result, worker };
-    let json = JSON.stringify({ v: PROTOCOL, ...delivery });
     if (!link.isSettled) await link.settled();
-    if (!fits(link, json)) {
-      try {
-        json = JSON.stringify({ v: PROTOCOL, result_object: await putObject(link, "result", json) });
-      } catch (error) {
-        const outcome = result.ok ? "succeeded" : "failed";
-        const { message, details, ...failure } = toFailure(error);
-        const words = { message: `The call ${outcome}, and its result cannot be sent. ${message}`, retryable: false };
-        delivery = {
-          ok: false,
-          error: { ...failure, ...words, details: { ...details, outcome } },
-          run: result.run,
-          worker,
-        };
-        json = JSON.stringify({ v: PROTOCOL, ...delivery });
-      }
-    }
-    if (delivery.ok) return link.publish(reply, json);
-    const headers = link.client.headers();
-    headers.set("Nats-Service-Error", delivery.error.code);
-    headers.set("Nats-Service-Error-Code", String(ERROR_CODES[delivery.error.code].http));
-    link.publish(reply, json, { headers });
+    await sendResult(link, reply, result, worker);
   }
 
   notify(result: Result): Promise<void> | undefined {
@@ -154,12 +130,22 @@ export class Job {
     this.#notify = callbackTo(await host.setup(), url, process.env.SKILLCELL_TOKEN?.trim() || undefined, ending);
   }
 
-  #makeCall(more?: CallOptions): Call {
-    const { caller, traceparent, deny, record, depth, follow, ...request } = this.request;
+  #makeCall(isBorrowing = false): Call {
+    const { request } = this;
+    const { depth, follow } = request;
     const call: Call = new Call(this.#site.host, this.#route.skill, {
-      ...{ door: "nats", caller, traceparent, deny, record, depth, deadline: this.deadline, ...more },
-      ...{ traceId: request.trace_id, dryRun: request.dry_run, isCounted: request.counted },
+      door: "nats",
+      caller: request.caller,
+      isCounted: request.counted,
+      traceparent: request.traceparent,
+      traceId: request.trace_id,
       idempotencyKey: request.idempotency_key,
+      deny: request.deny,
+      dryRun: request.dry_run,
+      record: request.record,
+      depth,
+      deadline: this.deadline,
+      lender: isBorrowing ? { isLent: false } : undefined,
       // Nobody would be there for the result of a nested call that was confirmed later.
       park: !depth,
       onLog: follow ? (entry) => this.tell("log", entry) : undefined,

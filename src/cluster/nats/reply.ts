@@ -1,0 +1,34 @@
+import { ERROR_CODES, type Failure, toFailure } from "../../contract/errors.js";
+import type { WorkerReport } from "../../contract/fleet.js";
+import type { Result } from "../../contract/result.js";
+import type { Link } from "./link.js";
+import { fits, putObject } from "./objects.js";
+import { PROTOCOL } from "./subjects.js";
+
+const encode = (result: Result, worker: WorkerReport): string =>
+  `{"v":${PROTOCOL},${JSON.stringify(result).slice(1, -1)},"worker":${JSON.stringify(worker)}}`;
+
+/** The call is over, so to send it again would repeat its effects. */
+function unsendable({ ok }: Result, { code, message, hint, details }: Failure): Failure {
+  const outcome = ok ? "succeeded" : "failed";
+  const words = `The call ${outcome}, and its result cannot be sent. ${message}`;
+  return { code, message: words, hint, retryable: false, details: { ...details, outcome } };
+}
+
+/** A failure carries the headers by which NATS's own tools know one. */
+export async function sendResult(link: Link, reply: string, result: Result, worker: WorkerReport): Promise<void> {
+  let json = encode(result, worker);
+  let failure = result.ok ? undefined : result.error;
+  try {
+    if (!fits(link, json)) json = JSON.stringify({ v: PROTOCOL, result_object: await putObject(link, "result", json) });
+  } catch (error) {
+    failure = unsendable(result, toFailure(error));
+    json = encode({ ok: false, error: failure, run: result.run }, worker);
+  }
+  const headers = failure && link.client.headers();
+  if (failure) {
+    headers?.set("Nats-Service-Error", failure.code);
+    headers?.set("Nats-Service-Error-Code", String(ERROR_CODES[failure.code].http));
+  }
+  link.publish(reply, json, headers && { headers });
+}
