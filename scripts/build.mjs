@@ -4,13 +4,15 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rm
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
+import { WORKFLOW_LIBRARIES, wrapWorkflows } from "./build-workflows.mjs";
 import { buildConsole } from "./console/build.mjs";
 import { importSource } from "./import-source.mjs";
 import { writeNotices } from "./notices.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-const inputs = [];
+const temporal = manifest.peerDependencies["@temporalio/worker"];
+const inputs = [...WORKFLOW_LIBRARIES];
 
 function buildId() {
   const hash = createHash("sha256").update(JSON.stringify(manifest));
@@ -40,7 +42,9 @@ const host = {
     ...Object.keys(manifest.dependencies),
     ...Object.keys(manifest.peerDependencies).filter((name) => name !== "ai"),
   ],
-  define: { BUILD: JSON.stringify({ version: manifest.version, id: buildId(), deno: manifest.dependencies.deno }) },
+  define: {
+    BUILD: JSON.stringify({ version: manifest.version, id: buildId(), deno: manifest.dependencies.deno, temporal }),
+  },
 };
 
 /** Large packages that few runs need. Each is a file of its own, which is not even read until then.
@@ -152,6 +156,16 @@ function buildTelemetry() {
   });
 }
 
+/** The interpreter, as Temporal's isolate runs it. */
+async function buildWorkflows() {
+  const options = { format: "esm", platform: "browser", external: ["@temporalio/*"], write: false };
+  const codeOf = async (name) =>
+    (await bundle({ ...options, entryPoints: [`src/cluster/temporal/isolate/${name}.ts`] }))[0].text;
+  const parts = { workflows: await codeOf("workflows"), converter: await codeOf("converter") };
+  mkdirSync("dist", { recursive: true });
+  await wrapWorkflows(parts, temporal, "dist/temporal-workflows.js");
+}
+
 /** What runs in a jail, or holds one. */
 async function buildJailParts() {
   await bundle({
@@ -219,6 +233,7 @@ await Promise.all([
   buildJailParts(),
   buildTelemetry(),
   buildWasmGuests(),
+  buildWorkflows(),
   ...APART.map(buildApart),
   writeAuthoringFiles(),
   ...skills.map(({ name }) => buildSkill(name)),

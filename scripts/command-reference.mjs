@@ -1,6 +1,10 @@
 import { importSource } from "./import-source.mjs";
 
-const { COMMANDS, COMMON_FLAGS } = await importSource("src/cli/program.ts");
+const { COMMANDS, COMMON_FLAGS } = await importSource("src/cli/program.ts", [
+  "*/temporal/open.js",
+  "*/temporal/client/schedules.js",
+  "*/temporal-runs.js",
+]);
 const cell = (text) => text.replaceAll("|", "\\|");
 
 /** Padded as the formatter would pad it, so that the generated page passes the check as it is. */

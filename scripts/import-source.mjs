@@ -1,7 +1,7 @@
 import { build } from "esbuild";
 
-/** Imports a TypeScript module of ours into a script. */
-export async function importSource(path) {
+/** Imports a TypeScript module of ours into a script. `leftOut` are modules that it would load only later. */
+export async function importSource(path, leftOut = []) {
   const prelude = `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(${JSON.stringify(import.meta.url)});`;
   const { outputFiles } = await build({
     entryPoints: [path],
@@ -9,7 +9,7 @@ export async function importSource(path) {
     write: false,
     format: "esm",
     platform: "node",
-    external: ["libsql", "esbuild"],
+    external: ["libsql", "esbuild", ...leftOut],
     banner: { js: prelude },
     define: { BUILD: '{"version":"","id":""}' },
   });

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import type { Temporal } from "../cluster/temporal/client/temporal.js";
 import type { Failure } from "../contract/errors.js";
 import { isPathReference, parseReference } from "../contract/reference.js";
 import type { Host, Setup } from "../runtime/host.js";
@@ -19,6 +20,7 @@ export interface CommonFlags {
   interactive?: boolean;
   concurrency?: string;
   queue?: string;
+  temporal?: string;
 }
 
 export const COMMON_FLAGS: Flag[] = [
@@ -34,7 +36,14 @@ export const CAPACITY_FLAGS: Flag[] = [
   { usage: "--queue <count>", help: "How many more may wait. By default 1000." },
 ];
 
+export const TEMPORAL_FLAG: Flag = {
+  usage: "--temporal <address>",
+  help: "Use the workflows on this Temporal server: `[tls://]host[:port][/namespace[/queue]]`.",
+};
+
 export interface Invocation<Flags> {
+  /** Connected, where the flag is given. */
+  temporal: Temporal | undefined;
   host: Host;
   setup: Setup;
   args: string[];
@@ -66,6 +75,8 @@ export interface Command<Flags = never> {
   toleratesBadConfig?: true;
   /** It serves many calls, so a spare cell is kept ready. */
   isLongLived?: true;
+  /** It takes work from other machines. */
+  isWorker?: true;
   run(invocation: Invocation<Flags>): Promise<Report>;
 }
 
@@ -78,4 +89,15 @@ export function typedReference(text: string, host: Host): string {
   const reference = isPathReference(text) && host.workspace !== process.cwd() ? parseReference(text) : undefined;
   if (!reference || !("path" in reference)) return text;
   return typedPath(reference.path, host) + (reference.action === undefined ? "" : `:${reference.action}`);
+}
+
+/** The connection, where the command's run is one that only Temporal has. */
+export async function temporalOnly({
+  temporal,
+  host,
+  args: [id = ""],
+}: Invocation<object>): Promise<Temporal | undefined> {
+  if (!temporal || id === "last") return undefined;
+  const { WorkflowTable } = await import("../database/workflow-table.js");
+  return new WorkflowTable(host.history.settled()).find(id) ? undefined : temporal;
 }

@@ -4,6 +4,7 @@ import { dropEarlyCell } from "../sandbox/cell-process.js";
 import type { CommonFlags, Invocation, Report } from "./command.js";
 import { printJson, printText, say, sayFailure, sayProblem } from "./terminal.js";
 
+const LINGER_MS = 1000;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export function failureReport(failure: Failure): Report {
@@ -26,13 +27,20 @@ export async function inSession<Flags>(
     onFailure = failureReport,
     toleratesBadConfig = false,
     isLongLived = false,
-  }: { onFailure?(failure: Failure): Report; toleratesBadConfig?: boolean; isLongLived?: boolean } = {},
+    isWorker = false,
+  }: {
+    onFailure?(failure: Failure): Report;
+    toleratesBadConfig?: boolean;
+    isLongLived?: boolean;
+    isWorker?: boolean;
+  } = {},
 ): Promise<void> {
   const controller = new AbortController();
   // Only once, so that a second Ctrl-C ends the command at once.
   for (const name of SIGNALS)
     process.once(name, () => controller.abort(new SkillcellError("cancelled", "The command was cancelled.")));
   let host: Host | undefined;
+  let temporal: Invocation<Flags>["temporal"];
   try {
     const [concurrency, queue] = [flags.concurrency, flags.queue].map((typed) =>
       typed === undefined ? typed : Number(typed),
@@ -41,8 +49,11 @@ export async function inSession<Flags>(
     host.history.onFault = (message) => say(message, "warning");
     const setup = toleratesBadConfig ? undefined : await host.setup();
     for (const warning of setup?.config.warnings ?? []) sayProblem("warning", warning);
+    if (flags.temporal !== undefined)
+      temporal = await (await import("../cluster/temporal/open.js")).openTemporal(flags.temporal, isWorker);
+    host.engine = temporal;
     const invocation = {
-      ...{ host, setup: setup as Setup, args, flags, signal: controller.signal },
+      ...{ host, temporal, setup: setup as Setup, args, flags, signal: controller.signal },
       get canAsk() {
         return flags.interactive !== false && process.stderr.isTTY === true;
       },
@@ -53,5 +64,8 @@ export async function inSession<Flags>(
   } finally {
     dropEarlyCell();
     await host?.close();
+    temporal?.close();
+    // Temporal's worker goes on trying to report to a server that is away, and cannot be told to give up.
+    if (temporal && isWorker) setTimeout(() => process.exit(), LINGER_MS).unref();
   }
 }

@@ -2,10 +2,11 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { absolutePath } from "./paths.js";
 
-declare const BUILD: { version: string; id: string; deno: string };
+declare const BUILD: { version: string; id: string; deno: string; temporal: string };
 
 export const VERSION: string = BUILD.version;
 export const DENO_VERSION: string = BUILD.deno;
+export const TEMPORAL_VERSION: string = BUILD.temporal;
 /** Changes with any change to our code or our libraries. */
 export const BUILD_ID: string = BUILD.id;
 

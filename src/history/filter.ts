@@ -44,7 +44,7 @@ export function whereOf(
 
 /** The same filter, for a run that is not in the chain yet. */
 export function matches(
-  entry: Entry,
+  entry: Pick<Entry, "skill" | "caller" | "status" | "startedAt" | "parent">,
   {
     skill = entry.skill,
     caller = entry.caller,

@@ -1,7 +1,8 @@
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
-import { authorize } from "./authorize.js";
+import { allowedSkill } from "../policy/skill-access.js";
+import { type Authority, authorize } from "./authorize.js";
 import { Call } from "./call.js";
 import { checkCalledPath } from "./called-paths.js";
 import { chargeCaller, checkCaller, forClient, settleCaller } from "./callers/gate.js";
@@ -38,7 +39,7 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   checkCaller(call);
   let resolution = await resolveCall(call);
   // A durable run keeps to the versions that it began with.
-  if (resolution.skill.installation?.canary && !call.durable && !call.isPart)
+  if (resolution.skill.installation?.canary && !call.durable && !call.options.checkPinned && !call.isPart)
     resolution = await chooseSide(call, resolution);
   call.resolution = resolution;
   const target = targetOf(resolution);
@@ -47,7 +48,7 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   const verified = await verify(host, resolution);
   call.verified = verified;
   checkTrusted(call.setup, verified, call.parent?.verified);
-  call.durable?.checkPinned(verified);
+  (call.durable ?? call.options).checkPinned?.(verified);
   if (target.action.body.kind === "workflow" && !call.isResumed)
     await (await import("./workflow/static-check.js")).checkBeforeRun(call, resolution.skill, target);
   const copy = copyInput(given);
@@ -58,7 +59,7 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   const isElsewhere = resolution.skill.scope === "worker";
   const needsYes = ((target.action.confirm && !isElsewhere) || call.step?.needsYes) && !call.isResumed;
   if (needsYes && !call.options.standIn) await obtainConfirmation(call, target, authority, input);
-  chargeCaller(call);
+  if (!call.step?.begun) chargeCaller(call);
   if (!call.parent && call.options.writeAhead) recording.writeAhead();
   if (!call.parent) call.options.onAccepted?.();
   if (isElsewhere) return sendToWorker(call, target, authority, input);
@@ -94,7 +95,7 @@ async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): 
     outcome = { error: awaited ? park(call, input, awaited, failure) : failure };
   }
   settleCaller(call);
-  run.durationMs = recording.trail.elapsedMs;
+  run.durationMs = call.step?.begun ? Date.now() - recording.startedAt : recording.trail.elapsedMs;
   recording.finish(outcome);
   if (!call.parent) call.durable?.release("error" in outcome ? outcome.error : undefined);
   if (call.canary && "error" in outcome) await judgeCanary(call, call.canary);
@@ -138,6 +139,11 @@ async function callNested(
   if (result.ok) return result.output;
   parent.dependsOnNested = true;
   throw fromFailure({ ...result.error, details: { skill: result.run.skill, ...result.error.details } });
+}
+
+/** A step of an authorized workflow whose other steps run elsewhere. */
+export function callStep(parent: Call, skill: string, input: unknown, step: Step): Promise<unknown> {
+  return callNested(parent, allowedSkill((parent.authority as Authority).grant, skill), input, step);
 }
 
 function refusal(

@@ -68,11 +68,13 @@ export class Call {
   awaited: Awaited | undefined;
   /** Whether a nested call failed, needed confirming, or used files or variables. A cached result could not track that. */
   dependsOnNested = false;
+  /** Whether it stands for a workflow's call that goes on, and is recorded, in another process. */
+  isElsewhere = false;
   #feed: Feed | undefined;
 
   constructor(host: Host, reference: string, options: CallOptions, parent?: Call, step?: Step) {
-    const startedAt = Date.now();
-    const id = (parent ? undefined : options.id) ?? newId(startedAt);
+    const startedAt = step?.begun?.startedAt ?? Date.now();
+    const id = (parent ? step?.begun?.id : options.id) ?? newId(startedAt);
     this.host = host;
     this.reference = reference;
     this.options = options;
@@ -121,6 +123,7 @@ export class Call {
 
   /** Whether it takes up a workflow that had begun. */
   get isResumed(): boolean {
+    if (this.step?.begun) return true;
     return this.parent ? this.step?.nest?.ending !== undefined : this.options.resume !== undefined;
   }
 

@@ -14,7 +14,7 @@ function pathOf(text: string): string | undefined {
 }
 
 /** Whether a skill's word is enough to load what this reference names. */
-export function isFreeToLoad({ catalog }: Setup, caller: Skill, reference: string): boolean {
+export function isFreeToLoad({ catalog }: Setup, caller: Pick<Skill, "path">, reference: string): boolean {
   const path = pathOf(reference);
   if (path === undefined) return true;
   const real = realPath(pathFrom(caller, path));

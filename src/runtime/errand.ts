@@ -9,7 +9,7 @@ import type { Resolution, Target } from "./resolution.js";
 import type { Copy } from "./values.js";
 
 /** A path in this workspace means the same path in the worker's. */
-function portable(denial: Permission, workspace: string): string {
+export function portable(denial: Permission, workspace: string): string {
   const { kind, target } = denial;
   const isWithin = isFilePermission(denial) && target !== undefined && isInside(workspace, target);
   return formatPermission(isWithin ? { kind, target: `./${relative(workspace, target)}` } : denial);

@@ -30,6 +30,7 @@ import { WarmPool } from "../sandbox/warm-pool.js";
 import type { RuntimeOptions } from "./options.js";
 import type { Resolution } from "./resolution.js";
 import { RunningCalls } from "./running.js";
+import type { RemoteEngine } from "./workflow/remote-engine.js";
 
 /** All that follows from one reading of the configuration. */
 export interface Setup {
@@ -69,6 +70,8 @@ export class Host implements Facilities {
   readonly closing = new Cancellation();
   /** Set by a command that stays up. When it next starts, it resumes the workflows that it left. */
   service: "serve" | "schedule" | undefined;
+  /** Set by a command that runs its workflows on other machines. */
+  engine: RemoteEngine | undefined;
   readonly services: NonNullable<RuntimeOptions["services"]>;
   fleet: Fleet | undefined;
   isClosed = false;

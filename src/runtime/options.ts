@@ -5,6 +5,7 @@ import type { Service } from "../contract/service.js";
 import type { StepState } from "../contract/workflow.js";
 import type { Slot } from "../sandbox/admission.js";
 import type { Caller } from "./callers/callers.js";
+import type { Verified } from "./resolution.js";
 import type { StandIn } from "./stand-in.js";
 import type { DurableRun } from "./workflow/durable-run.js";
 
@@ -89,6 +90,8 @@ export interface CallOptions extends RunOptions {
   standIn?: StandIn;
   /** The run that this call takes up. */
   resume?: DurableRun;
+  /** Throws for code that the run does not keep to, where another engine has the run. */
+  checkPinned?(verified: Verified): void;
   /** The outermost call waits for a debugger on this port, and has no limits on time. */
   inspectPort?: number;
   /** Paths that the user typed for fields with `format: path`. */

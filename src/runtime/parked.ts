@@ -62,9 +62,10 @@ export function park(call: Call, input: unknown, awaited: Awaited, failure: Fail
   } catch (error) {
     return toFailure(error);
   }
+  const words = call.durable?.words ?? run.id;
   return {
     ...failure,
-    hint: `It is parked. A person can run \`skillcell runs confirm ${run.id}\`, or drop it with \`skillcell runs cancel ${run.id}\`.`,
+    hint: `It is parked. A person can run \`skillcell runs confirm ${words}\`, or drop it with \`skillcell runs cancel ${words}\`.`,
     details: { ...failure.details, runId: run.id },
   };
 }

@@ -66,7 +66,7 @@ export class Recording {
   /** Puts this call and those above it on disk as under way. It throws if it cannot. */
   writeAhead(effect?: EffectRecord): void {
     const runs = [];
-    for (let each: Call | undefined = this.#call; each; each = each.parent) {
+    for (let each: Call | undefined = this.#call; each && !each.isElsewhere; each = each.parent) {
       const { recording } = each;
       runs.push({ id: each.run.id, entry: () => recording.#entry("running") });
     }
@@ -79,7 +79,8 @@ export class Recording {
   }
 
   finish(outcome: { output: unknown; size: number } | { error: Failure }): void {
-    const { host, options, setup } = this.#call;
+    const { host, options, setup, isElsewhere } = this.#call;
+    if (isElsewhere) return;
     const failure = "error" in outcome ? outcome.error : undefined;
     const kept = options.record ? "all" : (setup?.config.history?.payloads ?? "failed");
     const isKept = !options.standIn && (kept === "all" || (kept === "failed" && failure !== undefined));

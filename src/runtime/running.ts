@@ -34,7 +34,9 @@ export class RunningCalls extends Map<Call, Promise<unknown>> {
   }
 
   find(id: string): Call | undefined {
-    return [...this.keys()].flatMap((call) => [...family(call)]).find(({ run }) => run.id === id);
+    return [...this.keys()]
+      .flatMap((call) => [...family(call)])
+      .find(({ run, isElsewhere }) => run.id === id && !isElsewhere);
   }
 
   #look(): void {

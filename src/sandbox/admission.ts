@@ -5,6 +5,7 @@ import { SkillcellError } from "../contract/errors.js";
 export interface Slot {
   isLent: boolean;
   lender?: Slot;
+  isReleased?: boolean;
 }
 
 interface Waiter {
@@ -49,14 +50,18 @@ export class Admission {
     });
   }
 
-  release({ lender }: Slot): void {
+  /** A second time changes nothing. */
+  release(slot: Slot): void {
+    const { lender, isReleased } = slot;
+    if (isReleased) return;
+    slot.isReleased = true;
     if (lender) lender.isLent = false;
     else this.#free++;
     for (const waiter of this.#waiting) {
-      const slot = this.#offer(waiter.parent);
-      if (!slot) continue;
+      const offered = this.#offer(waiter.parent);
+      if (!offered) continue;
       this.#waiting.delete(waiter);
-      waiter.admit(slot);
+      waiter.admit(offered);
       return;
     }
   }

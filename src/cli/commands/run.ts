@@ -1,5 +1,5 @@
 import { actionOf } from "../../catalog/catalog.js";
-import { type Failure, SkillcellError, toFailure } from "../../contract/errors.js";
+import { type Failure, toFailure } from "../../contract/errors.js";
 import { blankRun } from "../../contract/result.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import { Call } from "../../runtime/call.js";
@@ -17,13 +17,10 @@ import { skillHelp } from "../run/skill-help.js";
 import { Sources } from "../run/sources.js";
 import { inSession, present } from "../session.js";
 import { StatusLine } from "../status-line.js";
-import { printJson, sayProblem } from "../terminal.js";
+import { printJson, say, sayProblem } from "../terminal.js";
 
 async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Report> {
   const { host, args, flags, signal } = invocation;
-  if (flags.temporal !== undefined) {
-    throw new SkillcellError("incompatible", "This version of Skillcell runs skills on this machine only.");
-  }
   checkFitsWorkers(flags);
   await useWorkers(invocation, false);
   if (flags.parallel) return (await import("../run/parallel.js")).runParallel(invocation, typed);
@@ -56,6 +53,8 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
 
   for (const warning of [...skill.warnings, ...(await setup.catalog.hidingWarnings(reference, skill))])
     sayProblem("warning", warning);
+  if (host.engine && !host.fleet && (dryRun || action?.body.kind !== "workflow"))
+    say(`Only a workflow's real run goes to Temporal, so this call runs here.`, "warning");
   const sources = new Sources(host, signal);
   const { input, typedPaths } = await parser.read(
     flags.input === undefined ? undefined : await sources.json(flags.input),

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { ServerFlags } from "../../server/settings.js";
-import { CAPACITY_FLAGS, type Command } from "../command.js";
+import { CAPACITY_FLAGS, type Command, TEMPORAL_FLAG } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { printJson, printText, say } from "../terminal.js";
 import { saySchedulerEvent } from "./schedule/run.js";
@@ -15,6 +15,7 @@ export const serve: Command<ServerFlags & NatsFlags> = {
     { usage: "--tls-key <file>", help: "Its private key." },
     { usage: "--no-auth", help: "Treat every request as the operator's. On loopback only." },
     NATS_FLAG,
+    TEMPORAL_FLAG,
     ...CAPACITY_FLAGS,
   ],
   isLongLived: true,

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { drainWorker, type WorkSource } from "../../cluster/worker.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { StatusServer } from "../../server/status.js";
-import { CAPACITY_FLAGS, type Command, type Invocation } from "../command.js";
+import { CAPACITY_FLAGS, type Command, type Invocation, TEMPORAL_FLAG } from "../command.js";
 import { printJson, printText, say } from "../terminal.js";
 
 type Flags = { port?: string; host?: string; nats?: string };
@@ -11,6 +11,9 @@ type Flags = { port?: string; host?: string; nats?: string };
 const SOURCES: ((invocation: Invocation<Flags>) => Promise<WorkSource | undefined>)[] = [
   async ({ host, flags: { nats } }) =>
     nats === undefined ? undefined : (await import("../../cluster/nats/source.js")).serveOnNats(host, nats),
+  async ({ host, temporal }) =>
+    temporal &&
+    (await import("../../cluster/temporal/open.js")).openWorker(host, temporal, (text) => say(text, "warning")),
 ];
 
 async function serveStatus(
@@ -39,11 +42,13 @@ export const worker: Command<Flags> = {
   summary: "Run the approved skills here for callers on other machines, until it is told to stop.",
   flags: [
     { usage: "--nats <url>", help: "Take calls from this NATS server." },
+    TEMPORAL_FLAG,
     { usage: "--port <port>", help: "Serve `/healthz` and `/metrics` on this port. With 0, on any free one." },
     { usage: "--host <address>", help: "The address for that. By default 127.0.0.1." },
     ...CAPACITY_FLAGS,
   ],
   isLongLived: true,
+  isWorker: true,
   async run(invocation) {
     const { host, setup, flags, signal } = invocation;
     const sources: WorkSource[] = [];

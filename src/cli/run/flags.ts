@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { didYouMean } from "../../contract/nearest.js";
-import { COMMON_FLAGS, type Command, type CommonFlags } from "../command.js";
+import { COMMON_FLAGS, type Command, type CommonFlags, TEMPORAL_FLAG } from "../command.js";
 import { NATS_FLAG } from "../nats.js";
 import { INSPECT_FLAGS, type InspectFlags } from "./inspect.js";
 
@@ -24,6 +24,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
     { usage: "--park", help: "With no terminal, leave a call that needs confirmation for `runs confirm`." },
     { usage: "--parallel", help: "Before the names of several skills: run them at once, on one input." },
     { usage: "--watch", help: "Run again each time that a file of the skill is saved." },
+    TEMPORAL_FLAG,
     ...INSPECT_FLAGS,
     NATS_FLAG,
     { usage: "--schema", help: "Print the skill's contract." },
@@ -48,7 +49,6 @@ export interface RunFlags extends CommonFlags, InspectFlags {
   verbose?: boolean;
   help?: boolean;
   nats?: string;
-  temporal?: string;
 }
 
 /** After the skill's name, any other flag of ours gives way to a field of the same name. */
@@ -56,9 +56,7 @@ const ALWAYS_OURS =
   /^--(?:input|json|yes|help|schema|dry-run|allow|deny|workspace|config|no-interactive|unsandboxed|nats|temporal)(?:=|$)/;
 const SHORT: Record<string, string> = { "-y": "--yes", "-h": "--help" };
 const USAGES = [...RUN_USAGE.flags, ...COMMON_FLAGS].map(({ usage }) => usage.replace(/^-\w, /, ""));
-const TAKES_VALUE = new Map(
-  [...USAGES, "--help", "--temporal <address>"].map((usage) => [usage.split(" ")[0], usage.includes("<")]),
-);
+const TAKES_VALUE = new Map([...USAGES, "--help"].map((usage) => [usage.split(" ")[0], usage.includes("<")]));
 
 export const OUR_FLAGS = [...TAKES_VALUE.keys()] as string[];
 

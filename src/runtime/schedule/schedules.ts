@@ -57,12 +57,18 @@ export function listSchedules(host: Host): Schedule[] {
   return rows.map((row) => describe(host, row.name, planOf(row), row.last));
 }
 
-/** Checks now all that would stop each run later, when nobody is there to see it. */
-export async function addSchedule(
+export function nameTaken(name: string): SkillcellError {
+  return new SkillcellError("conflict", `There is already a schedule named \`${name}\`.`, {
+    hint: "Give this one its own `--name`, or remove the other.",
+  });
+}
+
+/** Checks now all that would stop each run later, when nobody is there to see it. Gives the call as it was authorized. */
+export async function planSchedule(
   host: Host,
   wanted: Pick<Schedule, "skill" | "cron" | "input"> & Partial<Pick<Schedule, "name" | "timezone" | "catchUp">>,
   options: Pick<CallOptions, "approve" | "onLog">,
-): Promise<Schedule> {
+): Promise<{ name: string; plan: Plan; call: Call }> {
   const { skill: reference, cron, catchUp = false } = wanted;
   const call = new Call(host, reference, options);
   const resolution = await resolveCall(call);
@@ -83,13 +89,17 @@ export async function addSchedule(
   }
   if (target.action.body.kind === "workflow") await checkBeforeRun(call, resolution.skill, target);
   await checkInput(target, copyInput(wanted.input), host.contentCache);
-  hideGranted(host, await authorize(call, await verify(host, resolution), target));
+  call.identify(resolution.skill, target);
+  call.authority = await authorize(call, await verify(host, resolution), target);
+  hideGranted(host, call.authority);
   const plan = { skill: reference, cron, timezone, input: seal(wanted.input ?? {}, host.history.redactor), catchUp };
-  if (new ScheduleTable(host.database, host.workspace).add(name, JSON.stringify(plan), Date.now()))
-    return describe(host, name, plan, null);
-  throw new SkillcellError("conflict", `There is already a schedule named \`${name}\`.`, {
-    hint: "Give this one its own `--name`, or remove the other.",
-  });
+  return { name, plan, call };
+}
+
+export function addSchedule(host: Host, name: string, plan: Plan): Schedule {
+  if (!new ScheduleTable(host.database, host.workspace).add(name, JSON.stringify(plan), Date.now()))
+    throw nameTaken(name);
+  return describe(host, name, plan, null);
 }
 
 /** A run that is under way goes on. */

@@ -19,6 +19,8 @@ export interface Start {
   /** The identity of every skill that it can reach. */
   pins: Authority["reach"];
   config: string;
+  /** The flag of the remote engine that has its steps. */
+  engine?: string;
   options: Pick<
     CallOptions,
     | "yes"
@@ -47,10 +49,12 @@ export function beginRun(call: Call, input: unknown): DurableRun {
   const { skill, snapshot, identity, origin } = call.verified as Verified;
   const { yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey } =
     call.options;
+  host.engine?.check(call);
   const start: Start = {
     ...{ startedAt: recording.startedAt, reference, skill, digest: snapshot.digest, identity, origin, input },
     pins: (call.authority as Authority).reach,
     config: setup.config.file,
+    engine: host.engine?.flag,
     options: { yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey },
   };
   const table = new WorkflowTable(host.database);

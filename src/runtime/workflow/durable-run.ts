@@ -41,6 +41,11 @@ export class DurableRun {
     this.#pins = new Set(start.pins);
   }
 
+  /** What names it to a command. */
+  get words(): string {
+    return `${this.id} ${this.start.engine ?? ""}`.trim();
+  }
+
   checkPinned({ identity, skill }: Verified): void {
     if (this.#pins.has(identity)) return;
     throw new SkillcellError("integrity", `\`${skill.contract.name}\` has changed since this run began.`, {
@@ -125,7 +130,7 @@ export class DurableRun {
     history.flush();
     // A resumed run keeps its definition, so an expression that failed would fail again.
     const isNoHelp = failure.details.runId === this.id || failure.details.type === "expression";
-    const next = isNoHelp ? "" : `\`skillcell runs resume ${this.id}\` continues the run.`;
+    const next = isNoHelp ? "" : `\`skillcell runs resume ${this.words}\` continues the run.`;
     Object.assign(failure, {
       hint: `${failure.hint} ${next}`.trim(),
       details: { ...failure.details, resumable: state },

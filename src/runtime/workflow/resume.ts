@@ -39,6 +39,8 @@ function checkSurroundings(host: Host, row: RunRow, start: Start, config: string
     const hint = `Add \`--workspace ${shellWord(row.workspace)}\`.`;
     throw new SkillcellError("usage", "This run began in another workspace.", { hint });
   }
+  if (start.engine && start.engine !== host.engine?.flag)
+    throw new SkillcellError("usage", "This run's steps are on other machines.", { hint: `Add \`${start.engine}\`.` });
   if (start.config !== config) {
     const hint = `Add \`--config ${shellWord(start.config)}\`.`;
     throw new SkillcellError("usage", "This run began under another configuration file.", { hint });

@@ -22,10 +22,12 @@ function durableRunOf(call: Call, input: unknown): DurableRun | undefined {
   return call.durable;
 }
 
-/** A workflow's work, on the embedded engine. */
+/** A workflow's work, on the embedded engine unless the host or its step has another. */
 export async function runSteps(call: Call, workflow: Workflow, execution: Execution): Promise<unknown> {
   const { input, limits } = execution;
+  if (call.step?.runSteps) return call.step.runSteps(call, workflow, execution);
   const run = durableRunOf(call, input);
+  if (run?.start.engine && call.host.engine) return call.host.engine.run(call, run);
   const wanted = new Cancellation();
   const sources = [call.cancellation, call.step?.nest?.ending];
   if (call.options.resume && !call.parent && run?.isCancelled) wanted.cancel(cancelledError());

@@ -1,7 +1,10 @@
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatDuration } from "../../contract/units.js";
+import type { Workflow } from "../../contract/workflow.js";
+import type { Execution } from "../../runners/runner.js";
 import type { Attempt } from "../../workflow/engine.js";
+import type { Call } from "../call.js";
 import type { Awaited } from "../parked.js";
 
 /** A step's place in a durable run. If it is itself a workflow, it checkpoints within that run. */
@@ -14,6 +17,26 @@ export interface Nest {
   confirm(awaited: Awaited, ask: () => Promise<unknown>): Promise<boolean>;
 }
 
+/** A workflow's call that passed its checks earlier, and maybe on another machine. */
+export interface Begun {
+  id: string;
+  startedAt: number;
+  /** Whether the process that began it keeps its record. */
+  isRecorded?: boolean;
+}
+
+export function stepTimeout(allowed: number): SkillcellError {
+  return new SkillcellError(
+    "timeout",
+    `It did not finish within the step's \`timeout\` of ${formatDuration(allowed)}.`,
+    {
+      hint: "Raise the step's `timeout`.",
+      retryable: true,
+      details: { limit: "timeout", allowed },
+    },
+  );
+}
+
 /** The terms on which a workflow makes one call. */
 export class Step {
   readonly idempotencyKey: string;
@@ -23,6 +46,10 @@ export class Step {
   nest: Nest | undefined;
   /** What the call, or one under it, could not go on without. */
   awaited: Awaited | undefined;
+  /** Set by another engine, to take the place of the embedded one if the call is a workflow. */
+  runSteps: ((call: Call, workflow: Workflow, execution: Execution) => unknown) | undefined;
+  /** Set by another engine, where it takes up that workflow's call again. */
+  begun: Begun | undefined;
   readonly #timeoutMs: number | undefined;
   readonly #cancellations: Cancellation[];
 
@@ -45,18 +72,6 @@ export class Step {
   startClock(cancellation: Cancellation): NodeJS.Timeout | undefined {
     const allowed = this.#timeoutMs;
     if (allowed === undefined) return undefined;
-    const expire = () =>
-      cancellation.cancel(
-        new SkillcellError(
-          "timeout",
-          `It did not finish within the step's \`timeout\` of ${formatDuration(allowed)}.`,
-          {
-            hint: "Raise the step's `timeout`.",
-            retryable: true,
-            details: { limit: "timeout", allowed },
-          },
-        ),
-      );
-    return setTimeout(expire, allowed);
+    return setTimeout(() => cancellation.cancel(stepTimeout(allowed)), allowed);
   }
 }

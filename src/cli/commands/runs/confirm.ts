@@ -1,7 +1,7 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { confirmRun, getParked } from "../../../runtime/decide.js";
-import { listParked } from "../../../runtime/parked.js";
-import type { Command, Report } from "../../command.js";
+import { findParked, listParked } from "../../../runtime/parked.js";
+import { type Command, type Report, TEMPORAL_FLAG } from "../../command.js";
 import { listenersFor } from "../../run/listeners.js";
 import { resultReport } from "../../run/report.js";
 import { StatusLine } from "../../status-line.js";
@@ -17,10 +17,17 @@ export const runsConfirm: Command<{ yes?: boolean }> = {
   name: "runs confirm",
   args: "[id]",
   summary: "Let a parked call run. Without an id, list the calls that wait for a person.",
-  flags: [{ usage: "-y, --yes", help: "Do not show the call and ask first." }],
+  flags: [{ usage: "-y, --yes", help: "Do not show the call and ask first." }, TEMPORAL_FLAG],
   async run(invocation) {
     const { host, args, flags, signal } = invocation;
-    if (args[0] === undefined) return parkedReport(listParked(host.database));
+    if (args[0] === undefined) {
+      const { temporal } = invocation;
+      return parkedReport(
+        temporal ? await (await import("../../temporal-runs.js")).parkedRuns(temporal) : listParked(host.database),
+      );
+    }
+    const temporal = findParked(host.database, args[0]) || args[0] === "last" ? undefined : invocation.temporal;
+    if (temporal) return resultReport(await (await import("../../temporal-runs.js")).confirm(invocation, temporal));
     const parked = getParked(host, args[0]);
     const status = new StatusLine(parked.reference);
     try {

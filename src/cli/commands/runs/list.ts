@@ -1,7 +1,7 @@
 import { formatDuration } from "../../../contract/units.js";
 import { listRuns } from "../../../history/queries.js";
 import { countOf, readFilter, type TypedFilter } from "../../../history/read-filter.js";
-import type { Command } from "../../command.js";
+import { type Command, TEMPORAL_FLAG } from "../../command.js";
 import { localTime, say, table } from "../../terminal.js";
 import { FILTER_FLAGS } from "./filters.js";
 
@@ -12,13 +12,12 @@ export const runsList: Command<TypedFilter & { limit?: string; top?: boolean }> 
     ...FILTER_FLAGS,
     { usage: "--top", help: "Leave nested calls out." },
     { usage: "--limit <count>", help: "How many. By default 50." },
+    TEMPORAL_FLAG,
   ],
-  async run({ host, flags }) {
-    const { runs } = listRuns(
-      host.history.settled(),
-      { ...readFilter(flags), top: flags.top },
-      countOf("--limit", flags.limit ?? "50", 1e6),
-    );
+  async run({ host, flags, temporal }) {
+    const [filter, limit] = [{ ...readFilter(flags), top: flags.top }, countOf("--limit", flags.limit ?? "50", 1e6)];
+    if (temporal) return (await import("../../temporal-runs.js")).listReport(temporal, filter, limit);
+    const { runs } = listRuns(host.history.settled(), filter, limit);
     const rows = runs.map(({ id, startedAt, skill, parent, status, code, durationMs, caller, door }) => [
       ...[id, localTime(startedAt), parent ? `└ ${skill}` : skill],
       ...[code ?? status, formatDuration(durationMs), caller || door],

@@ -6,7 +6,7 @@ import type { StepState } from "../../../contract/workflow.js";
 import { getRun, type RunTree } from "../../../history/queries.js";
 import { clip } from "../../../runners/thrown.js";
 import { findParked } from "../../../runtime/parked.js";
-import type { Command } from "../../command.js";
+import { type Command, TEMPORAL_FLAG } from "../../command.js";
 import { stepLines } from "../../step-lines.js";
 import { localTime, oneLine, printData, table } from "../../terminal.js";
 
@@ -116,9 +116,14 @@ export const runsShow: Command<{ asTest?: boolean }> = {
   name: "runs show",
   args: "<id>",
   summary: "Show a run, with the tree of its nested calls and effects. The id `last` is the newest run.",
-  flags: [{ usage: "--as-test", help: "Print it as a case for the skill's `tests/` folder." }],
-  async run({ host, args: [id = ""], flags }) {
+  flags: [{ usage: "--as-test", help: "Print it as a case for the skill's `tests/` folder." }, TEMPORAL_FLAG],
+  async run({ host, args: [id = ""], flags, temporal }) {
     const database = host.history.settled();
+    if (temporal && !flags.asTest)
+      return (await import("../../temporal-runs.js")).showReport(
+        temporal,
+        id === "last" ? getRun(database, id).id : id,
+      );
     if (flags.asTest) {
       const yaml = (await import("../../../testing/as-test.js")).asTest(database, id);
       return { data: { yaml }, remarks: () => printData(yaml) };

@@ -1,5 +1,5 @@
 import { SkillcellError } from "../../../contract/errors.js";
-import { type Command, typedReference } from "../../command.js";
+import { type Command, TEMPORAL_FLAG, typedReference } from "../../command.js";
 import { listenersFor } from "../../run/listeners.js";
 import { Sources } from "../../run/sources.js";
 import { StatusLine } from "../../status-line.js";
@@ -25,9 +25,10 @@ export const scheduleAdd: Command<Flags> = {
     { usage: "--name <name>", help: "By default, the skill's name." },
     { usage: "--catch-up", help: "After times were missed, run once, late." },
     { usage: "-y, --yes", help: "Approve the skill in this workspace." },
+    TEMPORAL_FLAG,
   ],
   async run(invocation) {
-    const { host, args, flags, signal } = invocation;
+    const { host, args, flags, signal, temporal } = invocation;
     const { cron, name, timezone, catchUp } = flags;
     if (cron === undefined)
       throw new SkillcellError("usage", "A schedule needs `--cron`.", {
@@ -37,15 +38,25 @@ export const scheduleAdd: Command<Flags> = {
     const skill = typedReference(args[0] ?? "", host);
     const status = new StatusLine(skill);
     const { approve, onLog } = listenersFor({ ...invocation, flags: {}, canAsk: invocation.canAsk }, status);
-    const { addSchedule } = await import("../../../runtime/schedule/schedules.js");
+    const { addSchedule, planSchedule } = await import("../../../runtime/schedule/schedules.js");
     const options = { approve: flags.yes ? async () => true : approve, onLog };
-    const schedule = await addSchedule(host, { skill, cron, input, name, timezone, catchUp }, options).finally(() =>
+    const planned = await planSchedule(host, { skill, cron, input, name, timezone, catchUp }, options).finally(() =>
       status.stop(),
     );
+    const schedule = temporal
+      ? await (await import("../../../cluster/temporal/client/schedules.js")).addRemoteSchedule(
+          temporal,
+          planned,
+          input,
+        )
+      : addSchedule(host, planned.name, planned.plan);
+    const needed = temporal
+      ? `\`skillcell worker ${temporal.flag}\` is up`
+      : "`skillcell serve` or `skillcell schedule run` is up here";
     return {
       data: { schedule },
       text: `Added \`${schedule.name}\`. Its first time is ${schedule.next[0]} (${schedule.timezone}).`,
-      remarks: () => say("It fires while `skillcell serve` or `skillcell schedule run` is up here.", "hint"),
+      remarks: () => say(`It fires while ${needed}.`, "hint"),
     };
   },
 };

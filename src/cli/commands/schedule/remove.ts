@@ -1,12 +1,14 @@
-import type { Command } from "../../command.js";
+import { type Command, TEMPORAL_FLAG } from "../../command.js";
 
 export const scheduleRemove: Command<object> = {
   name: "schedule remove",
   args: "<name>",
   summary: "Remove a schedule. A run that is under way goes on.",
-  flags: [],
-  async run({ host, args: [name = ""] }) {
-    (await import("../../../runtime/schedule/schedules.js")).removeSchedule(host, name);
+  flags: [TEMPORAL_FLAG],
+  async run({ host, args: [name = ""], temporal }) {
+    if (temporal)
+      await (await import("../../../cluster/temporal/client/schedules.js")).removeRemoteSchedule(temporal, name);
+    else (await import("../../../runtime/schedule/schedules.js")).removeSchedule(host, name);
     return { data: { removed: name }, text: `Removed \`${name}\`.` };
   },
 };

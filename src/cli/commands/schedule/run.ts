@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { SchedulerEvent } from "../../../runtime/schedule/scheduler.js";
-import type { Command } from "../../command.js";
+import { type Command, TEMPORAL_FLAG } from "../../command.js";
 import { oneLine, say } from "../../terminal.js";
 
 export function saySchedulerEvent(event: SchedulerEvent): void {
@@ -15,7 +15,7 @@ export function saySchedulerEvent(event: SchedulerEvent): void {
 export const scheduleRun: Command<object> = {
   name: "schedule run",
   summary: "Fire this workspace's schedules until stopped, with no server.",
-  flags: [],
+  flags: [TEMPORAL_FLAG],
   isLongLived: true,
   async run({ host, signal }) {
     const { startScheduler } = await import("../../../runtime/schedule/scheduler.js");

@@ -1,0 +1,49 @@
+import { ApplicationFailure, WorkflowFailedError } from "@temporalio/client";
+import { messageOf, SkillcellError, toFailure } from "../../../contract/errors.js";
+import { type Ending, FORMAT, type Memo, RUN_TYPE, type View } from "../messages.js";
+import type { Temporal } from "./temporal.js";
+
+export const NO_VIEW: View = { format: FORMAT, steps: [], logs: { count: 0, recent: [] } };
+
+export function checked<Given extends View>(view: Given): Given {
+  if (view.format <= FORMAT) return view;
+  throw new SkillcellError("incompatible", "A newer version of Skillcell has this run.", {
+    hint: "Upgrade Skillcell.",
+  });
+}
+
+/** A namespace may hold others' workflows, and those are not ours to show or to end. */
+export async function describeRun(temporal: Temporal, id: string) {
+  const description = await temporal.using(({ workflow }) => workflow.getHandle(id).describe());
+  if (description.type === RUN_TYPE && description.taskQueue === temporal.address.taskQueue) return description;
+  throw new SkillcellError(
+    "not_found",
+    `\`${id}\` is not a run of Skillcell on the queue \`${temporal.address.taskQueue}\`.`,
+  );
+}
+
+/** Waits for a run's end. */
+export function endingOf(temporal: Temporal, id: string): Promise<Ending> {
+  return temporal.using(async ({ workflow }) => {
+    try {
+      return checked((await workflow.getHandle(id).result()) as Ending);
+    } catch (error) {
+      if (!(error instanceof WorkflowFailedError)) throw error;
+      const [ending] = (error.cause instanceof ApplicationFailure && error.cause.details) || [];
+      if (ending) return checked(ending as Ending);
+      const message = `Temporal ended the run, and nothing was undone: ${messageOf(error.cause ?? error)}`;
+      return { ...NO_VIEW, error: toFailure(new SkillcellError("cancelled", message)) };
+    }
+  });
+}
+
+/** Starts a run that has failed again, with the work that still stands. Given an epoch, only if it has not reached that. */
+export async function resumeFailed(temporal: Temporal, id: string, epoch?: number): Promise<void> {
+  const { status, memo } = await describeRun(temporal, id);
+  if (status.name !== "FAILED") return;
+  const ending = await endingOf(temporal, id);
+  const again = "error" in ending ? ending.again : undefined;
+  if (!again || again.epoch > (epoch ?? again.epoch)) return;
+  const { skill, caller } = memo as unknown as Memo;
+  await temporal.start(id, again, { skill, caller });
+}

@@ -1,0 +1,166 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Cancellation } from "../../../contract/cancellation.js";
+import { SkillcellError } from "../../../contract/errors.js";
+import type { LogEntry } from "../../../contract/result.js";
+import type { StepState } from "../../../contract/workflow.js";
+import type { RunOptions } from "../../../runtime/options.js";
+import { type Ending, MOST_REFUSALS, type Question, REFUSAL, type View } from "../messages.js";
+import { plainMarks } from "../veil.js";
+import { describeRun, endingOf } from "./ending.js";
+import { answerQuestion, cancelRun, soon, viewOf } from "./requests.js";
+import type { Temporal } from "./temporal.js";
+
+/** Each look costs the server and a worker something, and a gateway may follow a thousand runs. */
+const LOOK_MS = { watched: { first: 250, most: 1000 }, unwatched: { first: 1000, most: 10_000 } };
+/** How long the server may be away before a caller is told. The run outlasts that. */
+const PATIENCE_MS = 60_000;
+const UNTAKEN_MS = 5000;
+/** Temporal's client keeps a listener on a signal for each request, so no signal serves for longer than this. */
+const WAIT_MS = 600_000;
+/** The length of a history that no worker has added to. */
+const UNTAKEN = 2;
+
+export interface Party extends Pick<RunOptions, "confirm"> {
+  skill: string;
+  log(entry: LogEntry): void;
+  showSteps(steps: StepState[]): void;
+  /** Ends the run, and has it undone. */
+  ending: Cancellation;
+  /** Ends only the wait for it. */
+  leaving: Cancellation;
+  /** Whether the logs so far are old news. */
+  isLate: boolean;
+  /** Whether a person sees the steps as they go. */
+  isWatched: boolean;
+}
+
+/** Waits for one run on a party's behalf: tells of its steps and logs, and takes a cancellation and answers to it. */
+export class Follower {
+  readonly #temporal: Temporal;
+  readonly #id: string;
+  readonly #party: Party;
+  readonly #warned = new Set<string>();
+  readonly #since = Date.now();
+  #waiting = new AbortController();
+  /** When the server last answered. A person's time does not count against it. */
+  #heardAt = Date.now();
+  #logsSeen: number | undefined;
+  #historySeen = "";
+  #isCancelSent = false;
+  #isOver = false;
+
+  constructor(temporal: Temporal, id: string, party: Party) {
+    this.#temporal = temporal;
+    this.#id = id;
+    this.#party = party;
+    this.#logsSeen = party.isLate ? undefined : 0;
+  }
+
+  /** Gives the run's end, or the question that it is parked on. It rejects if it has to leave the run to itself. */
+  async follow(): Promise<Ending | { parked: Question }> {
+    const { ending, leaving } = this.#party;
+    const outcome = await leaving
+      .race(
+        new Promise<Ending | { parked: Question }>((resolve, reject) => {
+          ending.watch(() => this.#cancel().catch(reject));
+          for (const way of [this.#end(), this.#watch()]) way.then((found) => found && resolve(found), reject);
+        }),
+      )
+      .finally(() => {
+        this.#isOver = true;
+        this.#waiting.abort();
+      });
+    if ("parked" in outcome) return outcome;
+    const shown = plainMarks(outcome);
+    this.#show(shown);
+    return shown;
+  }
+
+  #end(): Promise<Ending | undefined> {
+    const { client } = this.#temporal;
+    return this.#persistently(() => {
+      this.#waiting = new AbortController();
+      setMaxListeners(0, this.#waiting.signal);
+      const wait = () => client.withDeadline(Date.now() + WAIT_MS, () => endingOf(this.#temporal, this.#id));
+      return client.withAbortSignal(this.#waiting.signal, wait);
+    });
+  }
+
+  async #cancel(): Promise<void> {
+    await this.#persistently(() => cancelRun(this.#temporal, this.#id));
+    [this.#isCancelSent, this.#historySeen] = [true, ""];
+  }
+
+  async #watch(): Promise<{ parked: Question } | undefined> {
+    const { confirm, ending, isWatched } = this.#party;
+    const { first, most } = isWatched ? LOOK_MS.watched : LOOK_MS.unwatched;
+    for (let pause = first; !this.#isOver; pause = Math.min(pause * 1.5, most)) {
+      await sleep(pause, undefined, { ref: false });
+      const wasCancelled = this.#isCancelSent;
+      const { question, isParked } = (await this.#persistently(() => this.#look())) ?? {};
+      if (!question || this.#isOver) continue;
+      if (!confirm && !ending.reason && isParked) return { parked: question };
+      // After a cancellation, a question is an undo's. With nobody there, the answer is no.
+      if (ending.reason ? !wasCancelled : !confirm) continue;
+      const { id, skill, input, abilities } = question;
+      this.#heardAt = Number.POSITIVE_INFINITY;
+      const [answer] = await Promise.allSettled([confirm?.({ skill, input, abilities })]);
+      this.#heardAt = Date.now();
+      if (ending.reason && !wasCancelled) continue;
+      if (answer.status === "rejected" && !ending.reason) throw answer.reason;
+      const isYes = answer.status === "fulfilled" && answer.value === true;
+      await this.#persistently(() => answerQuestion(this.#temporal, this.#id, id, isYes));
+      pause = first;
+    }
+    return undefined;
+  }
+
+  async #look(): Promise<View | undefined> {
+    const temporal = this.#temporal;
+    const { runId, historyLength, raw, status } = await soon(temporal, () => describeRun(temporal, this.#id));
+    this.#heardAt = Date.now();
+    if (status.name !== "RUNNING" || this.#isOver) return undefined;
+    for (const { lastFailure, attempt } of raw.pendingActivities ?? []) {
+      if (lastFailure?.applicationFailureInfo?.type !== REFUSAL) continue;
+      const hint = "The run waits on Temporal for a worker that has it.";
+      if (Number(attempt) > MOST_REFUSALS) throw new SkillcellError("integrity", String(lastFailure.message), { hint });
+      this.#warn(`${lastFailure.message} Another is being tried.`);
+    }
+    if (Number(raw.pendingWorkflowTask?.attempt) > 2)
+      this.#warn("Workers fail to go on with this run. Their logs say why.");
+    if (historyLength <= UNTAKEN && this.#historySeen === "" && Date.now() - this.#since > UNTAKEN_MS)
+      this.#warn(`No worker has taken this run yet. \`skillcell worker ${temporal.flag}\` starts one.`);
+    if (historyLength <= UNTAKEN || this.#historySeen === `${runId} ${historyLength}`) return undefined;
+    const view = await viewOf(temporal, this.#id, this.#logsSeen);
+    this.#historySeen = `${runId} ${historyLength}`;
+    if (!this.#isOver) this.#show(view);
+    return view;
+  }
+
+  #show({ steps, logs: { count, recent } }: View): void {
+    const unseen = count - (this.#logsSeen ?? count);
+    for (const entry of unseen > 0 ? recent.slice(-unseen) : []) this.#party.log(entry);
+    this.#logsSeen = count;
+    this.#party.showSteps(steps);
+  }
+
+  #warn(message: string): void {
+    if (!this.#warned.has(message)) this.#party.log({ skill: this.#party.skill, level: "warn", message });
+    this.#warned.add(message);
+  }
+
+  /** Tries again while the server is away. Gives nothing once the wait for the run is over. */
+  async #persistently<Value>(work: () => Promise<Value>): Promise<Value | undefined> {
+    while (!this.#isOver) {
+      try {
+        return await work();
+      } catch (error) {
+        const mayPass = error instanceof SkillcellError && error.retryable;
+        if (!mayPass || Date.now() - this.#heardAt > PATIENCE_MS) throw error;
+      }
+      if (!this.#isOver) await sleep(LOOK_MS.watched.first);
+    }
+    return undefined;
+  }
+}

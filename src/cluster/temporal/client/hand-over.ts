@@ -1,0 +1,113 @@
+import { randomBytes } from "node:crypto";
+import { relative, sep } from "node:path";
+import { Cancellation } from "../../../contract/cancellation.js";
+import { fromFailure, SkillcellError } from "../../../contract/errors.js";
+import { isPathReference, parseReference } from "../../../contract/reference.js";
+import { absolutePath, isInside, realPath } from "../../../disk/paths.js";
+import type { Authority } from "../../../runtime/authorize.js";
+import type { Call } from "../../../runtime/call.js";
+import { portable } from "../../../runtime/errand.js";
+import { cancelledError } from "../../../runtime/running.js";
+import type { DurableRun } from "../../../runtime/workflow/durable-run.js";
+import { Parked } from "../../../runtime/workflow/parking.js";
+import { FORMAT, type Start } from "../messages.js";
+import { pinsOf } from "../pins.js";
+import { Veil } from "../veil.js";
+import { resumeFailed } from "./ending.js";
+import { Follower } from "./follower.js";
+import { answerQuestion } from "./requests.js";
+import type { Temporal } from "./temporal.js";
+
+/** The checkpoints that this home keeps of a run on Temporal: that it was started, and a person's yeses. */
+const [SCOPE, STARTED, YES] = ["temporal", "started", "yes"];
+
+/** A path is given from the workspace, since a worker's may lie elsewhere. */
+function referenceOf({ reference, host: { workspace } }: Call): string {
+  const parsed = isPathReference(reference) ? parseReference(reference) : undefined;
+  if (!parsed || !("path" in parsed)) return reference;
+  const typed = absolutePath(workspace, parsed.path);
+  const path = [typed, realPath(typed)].find((each) => isInside(workspace, each));
+  const action = parsed.action === undefined ? "" : `:${parsed.action}`;
+  if (path) return `./${relative(workspace, path).split(sep).join("/")}${action}`;
+  throw new SkillcellError("usage", "A worker cannot find a workflow that is outside the workspace by its path.", {
+    hint: "Put it in the workspace, or call it by its name.",
+  });
+}
+
+export function checkTravels(call: Call): void {
+  referenceOf(call);
+  if (!call.options.allow?.length && !call.options.unsandboxed) return;
+  throw new SkillcellError(
+    "usage",
+    "`--allow` and `--unsandboxed` do not reach a worker, which grants only what was approved there.",
+    {
+      hint: "Give them to `skillcell approve` on each worker.",
+    },
+  );
+}
+
+/** For an authorized call. */
+export function startOf(call: Call, input: unknown): Start {
+  const { record, model, caller, traceparent, traceId } = call.options;
+  const { grant, limits } = call.authority as Authority;
+  const deny = grant.denials.map((denial) => portable(denial, grant.workspace));
+  const nonce = randomBytes(16).toString("hex");
+  const terms = {
+    format: FORMAT,
+    reference: referenceOf(call),
+    nonce,
+    options: { deny, record, model, caller, traceparent, traceId },
+    timeoutMs: Number.isFinite(limits.timeout) ? limits.timeout : undefined,
+  };
+  return { terms, input: new Veil(call, nonce).hide(input), epoch: 0 };
+}
+
+async function takeUp(temporal: Temporal, call: Call, run: DurableRun): Promise<void> {
+  const { id, epoch } = run;
+  const noted = run.read(SCOPE);
+  if (noted.some(({ name }) => name === STARTED)) {
+    await resumeFailed(temporal, id, epoch);
+    for (const { unit, name } of noted) if (unit === YES) await answerQuestion(temporal, id, name, true);
+    return;
+  }
+  const start = startOf(call, run.start.input);
+  start.terms.pins = await pinsOf(call);
+  const begun = { id, startedAt: run.start.startedAt, isRecorded: true };
+  const memo = { skill: call.run.skill, caller: call.options.caller ?? "" };
+  await temporal.start(id, { ...start, begun, idempotencyKey: call.idempotencyKey }, memo);
+  run.write(SCOPE, "", STARTED, true);
+}
+
+/** Has Temporal run an outermost workflow's steps, or takes up the run that it has, and waits for the output. */
+export async function runOnTemporal(temporal: Temporal, call: Call, run: DurableRun): Promise<unknown> {
+  const ending = new Cancellation();
+  if (call.options.resume && run.isCancelled) ending.cancel(cancelledError());
+  // A process that is stopping leaves the run to the workers.
+  call.cancellation.watch((reason) =>
+    (run.halting.reason || reason.code === "unavailable" ? run.halting : ending).cancel(reason),
+  );
+  call.dependsOnNested = true;
+  // It only waits here, so it holds up no other call.
+  if (call.slot) call.host.admission.release(call.slot);
+  await takeUp(temporal, call, run);
+  const outcome = await new Follower(temporal, run.id, {
+    ...{ skill: call.run.skill, confirm: call.options.confirm, ending, leaving: run.halting, isLate: call.isResumed },
+    isWatched: call.options.onSteps !== undefined,
+    log: call.log,
+    showSteps(steps) {
+      call.recording.notes = { steps };
+      run.hasNews = true;
+      call.showSteps(steps);
+    },
+  }).follow();
+  if ("parked" in outcome) {
+    const { id, step, ...awaited } = outcome.parked;
+    run.stateOnFailure = "waiting";
+    call.awaited = { ...awaited, place: { scope: SCOPE, unit: YES, name: id } };
+    throw new Parked(step, call.awaited);
+  }
+  run.stateOnFailure = "failed";
+  if ("output" in outcome) return outcome.output;
+  if (!outcome.again) run.table.askToCancel(run.id);
+  throw fromFailure(outcome.error);
+}

@@ -1,0 +1,102 @@
+import type { WorkflowExecutionInfo } from "@temporalio/client";
+import { Cancellation } from "../../../contract/cancellation.js";
+import { type Failure, SkillcellError, toFailure } from "../../../contract/errors.js";
+import type { Status } from "../../../contract/record.js";
+import type { Result } from "../../../contract/result.js";
+import type { StepState } from "../../../contract/workflow.js";
+import { type Filter, matches } from "../../../history/filter.js";
+import type { RunOptions } from "../../../runtime/options.js";
+import { cancelledError } from "../../../runtime/running.js";
+import { Parked } from "../../../runtime/workflow/parking.js";
+import { type Memo, type Question, RUN_TYPE } from "../messages.js";
+import { plainMarks } from "../veil.js";
+import { describeRun, endingOf, NO_VIEW } from "./ending.js";
+import { Follower } from "./follower.js";
+import { viewOf } from "./requests.js";
+import type { Temporal } from "./temporal.js";
+
+/* Runs as Temporal has them, whichever machine began them. */
+
+export interface RemoteRun {
+  id: string;
+  skill: string;
+  caller: string;
+  status: Status;
+  startedAt: string;
+  durationMs: number;
+  waiting?: { skill: string; since: string };
+}
+
+export type RemoteDetails = RemoteRun & { steps: StepState[]; question?: Question; output?: unknown; error?: Failure };
+
+function summaryOf({
+  workflowId: id,
+  memo,
+  status: { name },
+  startTime,
+  closeTime,
+}: Omit<WorkflowExecutionInfo, "raw">): RemoteRun {
+  const { skill = "", caller = "", waiting } = (memo ?? {}) as Partial<Memo>;
+  const status = name === "RUNNING" ? "running" : name === "COMPLETED" ? "ok" : "failed";
+  const durationMs = (closeTime?.getTime() ?? Date.now()) - startTime.getTime();
+  const summary: RemoteRun = { id, skill, caller, status, startedAt: startTime.toISOString(), durationMs };
+  if (waiting && status === "running") summary.waiting = { ...waiting, since: new Date(waiting.since).toISOString() };
+  return summary;
+}
+
+export async function remoteRun(temporal: Temporal, id: string): Promise<RemoteRun> {
+  return summaryOf(await describeRun(temporal, id));
+}
+
+/** Those under way come first, and then the last to end. */
+export function listRemoteRuns(temporal: Temporal, filter: Filter, limit: number): Promise<RemoteRun[]> {
+  const state = filter.status === "running" ? "= 'Running'" : "!= 'ContinuedAsNew'";
+  const query = `WorkflowType = '${RUN_TYPE}' AND TaskQueue = '${temporal.address.taskQueue}' AND ExecutionStatus ${state}`;
+  return temporal.using(async ({ workflow }) => {
+    const [runs, seen] = [[] as RemoteRun[], new Set<string>()];
+    for await (const info of workflow.list({ query })) {
+      const run = summaryOf(info);
+      if (!seen.has(run.id) && matches({ ...run, parent: null, startedAt: Date.parse(run.startedAt) }, filter))
+        runs.push(run);
+      seen.add(run.id);
+      if (runs.length >= limit) break;
+    }
+    return runs;
+  });
+}
+
+/** Only a worker can tell of the steps of a run under way. Where none answers, `steps` is empty. */
+export async function showRemoteRun(temporal: Temporal, id: string): Promise<RemoteDetails> {
+  const run = await remoteRun(temporal, id);
+  if (run.status !== "running") {
+    const ending = await endingOf(temporal, id);
+    const outcome = "error" in ending ? { error: ending.error } : { output: ending.output };
+    return plainMarks({ ...run, steps: ending.steps, ...outcome });
+  }
+  const [asked] = await Promise.allSettled([viewOf(temporal, id)]);
+  if (asked.status === "rejected" && !toFailure(asked.reason).retryable) throw asked.reason;
+  const { steps, question } = asked.status === "fulfilled" ? asked.value : NO_VIEW;
+  return { ...run, steps, question };
+}
+
+/** Waits for a run that this home has no record of. The signal cancels the run, as it does for one that began here. */
+export async function followRemoteRun(temporal: Temporal, id: string, options: RunOptions): Promise<Result> {
+  const { skill, startedAt } = await remoteRun(temporal, id);
+  const { signal, confirm, onLog, onSteps } = options;
+  const ending = new Cancellation();
+  signal?.addEventListener("abort", () => ending.cancel(cancelledError()));
+  if (signal?.aborted) ending.cancel(cancelledError());
+  const outcome = await new Follower(temporal, id, {
+    ...{ skill, confirm, ending, leaving: new Cancellation(), isLate: true, isWatched: true },
+    log: (entry) => onLog?.(entry),
+    showSteps: (steps) => onSteps?.({ skill, steps }),
+  }).follow();
+  const known = "parked" in outcome ? undefined : outcome.run;
+  const durationMs = Date.now() - (known?.startedAt ?? Date.parse(startedAt));
+  const run = { id, traceId: "", skill, version: known?.version ?? "", durationMs, cpuMs: 0, peakMemoryKb: 0 };
+  if ("output" in outcome) return { ok: true, output: outcome.output, run };
+  if ("error" in outcome) return { ok: false, error: outcome.error, run };
+  const { code, message } = new Parked(outcome.parked.step, outcome.parked);
+  const hint = `It is parked. A person can run \`skillcell runs confirm ${id} ${temporal.flag}\`.`;
+  return { ok: false, error: toFailure(new SkillcellError(code, message, { hint, details: { runId: id } })), run };
+}

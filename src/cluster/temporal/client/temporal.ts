@@ -1,0 +1,106 @@
+import {
+  Client,
+  Connection,
+  type DataConverter,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+  WorkflowExecutionAlreadyStartedError,
+} from "@temporalio/client";
+import type { Call } from "../../../runtime/call.js";
+import type { DurableRun } from "../../../runtime/workflow/durable-run.js";
+import type { RemoteEngine } from "../../../runtime/workflow/remote-engine.js";
+import type { Address } from "../address.js";
+import { LargePayloads } from "../codec.js";
+import { type Memo, RUN_TYPE, type Start, TASK_TIMEOUT_MS } from "../messages.js";
+import { faultOf } from "./faults.js";
+import { checkTravels, runOnTemporal } from "./hand-over.js";
+
+const CONNECT_MS = 10_000;
+const RETRY_MS = 1000;
+
+/** A connection to one queue of one namespace. A host that has one runs its workflows there. */
+export class Temporal implements RemoteEngine {
+  readonly address: Address;
+  readonly flag: string;
+  readonly client: Client;
+  readonly dataConverter: DataConverter;
+  readonly check = checkTravels;
+  readonly #connection: Connection;
+  /** Until it is open, a server that is away is reported at once. */
+  #isOpen = false;
+
+  private constructor(address: Address) {
+    const { delayFunction, retryableDecider } = defaultGrpcRetryOptions();
+    const retrying = makeGrpcRetryInterceptor({
+      delayFunction: (attempt, status) => Math.min(delayFunction(attempt, status), RETRY_MS),
+      retryableDecider: (attempt, status) => this.#isOpen && retryableDecider(attempt, status),
+    });
+    const connection = Connection.lazy({ ...address.server, interceptors: [retrying] });
+    this.address = address;
+    this.flag = `--temporal ${address.text}`;
+    this.dataConverter = { payloadCodecs: [new LargePayloads(connection, address)] };
+    this.client = new Client({ connection, namespace: address.namespace, dataConverter: this.dataConverter });
+    this.#connection = connection;
+  }
+
+  static async connect(address: Address): Promise<Temporal> {
+    const temporal = new Temporal(address);
+    try {
+      await temporal.#greet(CONNECT_MS);
+      temporal.#isOpen = true;
+      return temporal;
+    } catch (error) {
+      await temporal.#connection.close();
+      throw faultOf(error, address);
+    }
+  }
+
+  async isReachable(withinMs: number): Promise<boolean> {
+    const [{ status }] = await Promise.allSettled([this.#greet(withinMs)]);
+    return status === "fulfilled";
+  }
+
+  /** Gives the work's faults their codes. */
+  async using<Value>(work: (client: Client) => Promise<Value>): Promise<Value> {
+    try {
+      return await work(this.client);
+    } catch (error) {
+      throw faultOf(error, this.address);
+    }
+  }
+
+  /** What starts a run, now or from a schedule. */
+  launch(start: Start, memo: Memo) {
+    const { taskQueue } = this.address;
+    return { taskQueue, args: [start], memo: { ...memo }, workflowTaskTimeout: TASK_TIMEOUT_MS };
+  }
+
+  /** Does nothing where the run is under way. Only its resumption may follow a run that has ended. */
+  start(workflowId: string, start: Start, memo: Memo): Promise<void> {
+    const workflowIdReusePolicy = start.epoch > 0 ? "ALLOW_DUPLICATE_FAILED_ONLY" : "REJECT_DUPLICATE";
+    return this.using(async ({ workflow }) => {
+      try {
+        await workflow.start(RUN_TYPE, { ...this.launch(start, memo), workflowId, workflowIdReusePolicy });
+      } catch (error) {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      }
+    });
+  }
+
+  run(call: Call, run: DurableRun): Promise<unknown> {
+    return runOnTemporal(this, call, run);
+  }
+
+  /** A retry that is already due would throw on a closed connection, so that waits. An idle one keeps no process up. */
+  close(): void {
+    this.#isOpen = false;
+    setTimeout(() => this.#connection.close(), 2 * RETRY_MS).unref();
+  }
+
+  #greet(withinMs: number): Promise<unknown> {
+    const { namespace } = this.address;
+    return this.client.withDeadline(Date.now() + withinMs, () =>
+      this.client.workflowService.describeNamespace({ namespace }),
+    );
+  }
+}

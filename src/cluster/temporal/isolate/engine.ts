@@ -1,0 +1,145 @@
+import { Cancellation } from "../../../contract/cancellation.js";
+import { SkillcellError, toFailure } from "../../../contract/errors.js";
+import { limitExceeded } from "../../../contract/limits.js";
+import { callSteps, type Outcome, type StepState } from "../../../contract/workflow.js";
+import { stepTimeout } from "../../../runtime/workflow/step.js";
+import type { Attempt, Engine } from "../../../workflow/engine.js";
+import { interpret } from "../../../workflow/interpreter.js";
+import type { Frame, Opened, Standing, StepRequest } from "../messages.js";
+import { Memory } from "./memory.js";
+import type { Run } from "./run.js";
+
+type Request = Omit<StepRequest, "terms">;
+
+/** How a call stands to the workflow that makes it. */
+interface Seat {
+  yeses: Standing["yeses"];
+  /** Shows the steps above the call as waiting, until the result is called. */
+  markWaiting(): () => void;
+}
+
+/** Runs one workflow's steps as activities. */
+class TemporalEngine implements Engine {
+  readonly os: string;
+  readonly startedAt: number;
+  readonly ending = new Cancellation();
+  readonly memory: Memory;
+  states: StepState[] = [];
+  readonly #run: Run;
+  readonly #above: Frame[];
+  readonly #key: string;
+  readonly #seat: Seat;
+  /** After an undo, a step's input may differ from what it was. It is then other work. */
+  readonly #inputMayChange: boolean;
+
+  constructor(run: Run, above: Frame[], { os, key, workflow }: Opened, seat: Seat) {
+    this.os = os;
+    this.startedAt = (above[0] as Frame).startedAt;
+    this.memory = run.memories.get(key) ?? new Memory();
+    this.#run = run;
+    this.#above = above;
+    this.#key = key;
+    this.#seat = seat;
+    this.#inputMayChange = callSteps(workflow.steps).some(({ undo }) => undo);
+    run.memories.set(key, this.memory);
+  }
+
+  async call(attempt: Attempt, cancellation: Cancellation): Promise<Outcome> {
+    const recalled = this.memory.recall(attempt);
+    if (recalled) return recalled;
+    const { unit, role, input } = attempt;
+    const { outcomes, yeses, timesUndone } = this.memory.of(unit);
+    const [place, inputMayChange] = [[this.#key, unit, role, timesUndone].join("\n"), this.#inputMayChange];
+    const seat = { yeses, markWaiting: () => this.#markWaiting(attempt.step) };
+    const outcome = await makeCall(
+      this.#run,
+      { above: this.#above, attempt, place, inputMayChange },
+      seat,
+      cancellation,
+    );
+    outcomes.push({ role, attempt: attempt.attempt, input: inputMayChange ? input : undefined, outcome });
+    return outcome;
+  }
+
+  async sleep(ms: number, after: Attempt, cancellation: Cancellation): Promise<void> {
+    if (!this.memory.recall({ ...after, attempt: after.attempt + 1 })) await this.#run.pause(ms, cancellation);
+  }
+
+  now(): number {
+    return this.#run.journal.clock;
+  }
+
+  report(states: StepState[], changed?: StepState): void {
+    if (changed?.items && changed.attempts === 0) this.#run.checkRoomFor(changed.items.total - changed.items.done);
+    this.states = states;
+    if (this.#above.length === 1) this.#run.steps = states;
+  }
+
+  #markWaiting(step: string): () => void {
+    const state = this.states.find(({ name }) => name === step) as StepState;
+    const [before, unmarkAbove] = [state.status, this.#seat.markWaiting()];
+    state.status = "waiting";
+    return () => {
+      if (state.status === "waiting" && before !== "waiting") state.status = before;
+      unmarkAbove();
+    };
+  }
+}
+
+/** Interprets a workflow that a worker has opened, and has one end its call. */
+async function runOpened(
+  run: Run,
+  request: Request,
+  opened: Opened,
+  seat: Seat,
+  outer: Cancellation,
+): Promise<Outcome> {
+  const { above, attempt } = request;
+  const { begun, name, version, timeoutMs } = opened;
+  if (above.length === 0) {
+    run.terms = { ...run.terms, pins: opened.pins };
+    run.info = { ...begun, skill: name, version };
+  }
+  const engine = new TemporalEngine(run, [...above, { ...begun, reference: attempt.skill }], opened, seat);
+  const over = new Cancellation();
+  const limit = async (ms: number, reason: SkillcellError) =>
+    (await run.wait(ms, over)) && engine.ending.cancel(reason);
+  if (timeoutMs !== undefined) limit(timeoutMs, limitExceeded("timeout", { timeout: timeoutMs }));
+  if (attempt.timeoutMs !== undefined) limit(attempt.timeoutMs, stepTimeout(attempt.timeoutMs));
+  const unwatch = outer.watch((reason) => engine.ending.cancel(reason));
+  const conclusion = await interpret(opened.workflow, opened.input, engine);
+  unwatch();
+  over.cancel(new SkillcellError("cancelled", "The workflow has ended."));
+
+  const outcome = "error" in conclusion ? { error: conclusion.error } : conclusion;
+  const closing = { outcome, steps: engine.states };
+  const closed = await run.request({ ...request, begun, closing }, new Cancellation());
+  const failure = "error" in outcome ? outcome.error : "error" in closed ? closed.error : undefined;
+  if (!failure) {
+    run.memories.delete(opened.key);
+    return outcome;
+  }
+  engine.memory.reopen("error" in conclusion ? conclusion.unfinished : []);
+  return { error: above.length === 0 ? failure : { ...failure, details: { skill: name, ...failure.details } } };
+}
+
+/** One attempt at one call, with the questions that it has for a person, and its steps if it is a workflow. */
+export async function makeCall(run: Run, request: Request, seat: Seat, cancellation: Cancellation): Promise<Outcome> {
+  const { step, role } = request.attempt;
+  for (;;) {
+    const yeses = seat.yeses.filter((yes) => yes.role === role).map(({ key }) => key);
+    const answer = await run.request({ ...request, yeses }, cancellation);
+    if ("opened" in answer) return runOpened(run, request, answer.opened, seat, cancellation);
+    if ("output" in answer) return { output: answer.output };
+    if ("error" in answer) return { error: answer.error };
+    const unmark = seat.markWaiting();
+    const isYes = await run.confirm(step, answer.awaited, cancellation);
+    unmark();
+    const no = new SkillcellError(
+      "confirmation_required",
+      `The call of \`${answer.awaited.skill}\` was not confirmed.`,
+    );
+    if (!isYes) return { error: toFailure(cancellation.reason ?? no) };
+    seat.yeses.push({ role, key: answer.awaited.key });
+  }
+}

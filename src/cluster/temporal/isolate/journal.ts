@@ -1,0 +1,109 @@
+import { condition, workflowInfo } from "@temporalio/workflow";
+import { MB } from "../../../contract/units.js";
+
+/** The answer to one request, by the request's number. */
+export type Entry = [request: number, at: number, value: unknown];
+
+/** With payloads of 16 KB at most, this many fit in one of Temporal's messages. */
+const MOST_AT_ONCE = 200;
+/**
+ * A run moves to a new history once Temporal suggests it and no activity is out. When the old one has grown to this size, or to
+ * this many times its length at the suggestion, no more work starts in it.
+ */
+const OVERDUE = { times: 3, bytes: 10 * MB };
+
+interface Job {
+  request: number;
+  isActivity: boolean;
+  begin(): Promise<unknown>;
+}
+
+/** Temporal looks at a condition again only when no other code can run. */
+function settled(): Promise<void> {
+  let looks = 0;
+  return condition(() => looks++ > 0);
+}
+
+/**
+ * Stands between the interpreter and Temporal, and gives it one answer at a time. The same answers in the same order bring it
+ * to the same place, which is how a run moves to a new history when one has grown long.
+ */
+export class Journal {
+  readonly entries: Entry[];
+  /** When the last answer that was given came. */
+  clock: number;
+  #given = 0;
+  #requests = 0;
+  #activities = 0;
+  #suggestedAt = Number.POSITIVE_INFINITY;
+  readonly #waiting = new Map<number, (value: unknown) => void>();
+  readonly #unbegun = new Map<number, Job>();
+  #ended: { fault?: unknown } | undefined;
+
+  constructor(entries: Entry[], startedAt: number) {
+    this.entries = entries;
+    this.clock = startedAt;
+  }
+
+  get nextRequest(): number {
+    return this.#requests;
+  }
+
+  get isIdle(): boolean {
+    return this.#activities === 0 && this.#unbegun.size === 0 && this.#given === this.entries.length;
+  }
+
+  /** `begin` is called only if the answer is not known. What is no activity may be begun again in a new history. */
+  ask<Value>(kind: "activity" | "wait", begin: () => Promise<Value>): Promise<Value> {
+    const request = this.#requests++;
+    this.#unbegun.set(request, { request, isActivity: kind === "activity", begin });
+    return new Promise((give) => this.#waiting.set(request, give as (value: unknown) => void));
+  }
+
+  /** Answers requests until `main` has ended, and gives true, or until it is time for a new history. */
+  async drive(main: Promise<unknown>): Promise<boolean> {
+    main.then(() => {
+      this.#ended = {};
+    }, this.#fail);
+    for (;;) {
+      await settled();
+      if (this.#ended && "fault" in this.#ended) throw this.#ended.fault;
+      if (this.#ended) return true;
+      const entry = this.entries[this.#given];
+      if (entry) {
+        this.#give(entry);
+        continue;
+      }
+      const { continueAsNewSuggested, historyLength, historySize } = workflowInfo();
+      if (continueAsNewSuggested) this.#suggestedAt = Math.min(this.#suggestedAt, historyLength);
+      const isOverdue = historyLength > OVERDUE.times * this.#suggestedAt || historySize > OVERDUE.bytes;
+      if ((continueAsNewSuggested || isOverdue) && this.#activities === 0) return false;
+      for (const job of this.#unbegun.values())
+        if (!job.isActivity || (!isOverdue && this.#activities < MOST_AT_ONCE)) this.#begin(job);
+      await condition(() => this.#given < this.entries.length || this.#ended !== undefined);
+    }
+  }
+
+  readonly #fail = (fault: unknown): void => {
+    this.#ended = { fault };
+  };
+
+  #give([request, at, value]: Entry): void {
+    const give = this.#waiting.get(request);
+    if (!give) throw new Error(`The run has an answer to request ${request}, which this worker did not make.`);
+    this.#waiting.delete(request);
+    this.#unbegun.delete(request);
+    this.#given++;
+    this.clock = at;
+    give(value);
+  }
+
+  #begin({ request, isActivity, begin }: Job): void {
+    this.#unbegun.delete(request);
+    if (isActivity) this.#activities++;
+    begin().then((value) => {
+      if (isActivity) this.#activities--;
+      this.entries.push([request, Date.now(), value]);
+    }, this.#fail);
+  }
+}

@@ -1,0 +1,125 @@
+import type { Failure } from "../../contract/errors.js";
+import type { LogEntry } from "../../contract/result.js";
+import type { Outcome, StepState, Workflow } from "../../contract/workflow.js";
+import type { CallOptions } from "../../runtime/options.js";
+import type { Awaited } from "../../runtime/parked.js";
+import type { Begun } from "../../runtime/workflow/step.js";
+import type { Attempt } from "../../workflow/engine.js";
+
+/* All that passes through Temporal, and so stays in its history. */
+
+export const FORMAT = 1;
+export const RUN_TYPE = "skillcellRun";
+export const PART_TYPE = "skillcellPart";
+export const VIEW_QUERY = "view";
+export const ANSWER_SIGNAL = "answer";
+/** How long a dead worker can hold up a run's next decision. */
+export const TASK_TIMEOUT_MS = 15_000;
+export const PART_LOOK_MS = 86_400_000;
+/** The type of an activity's failure when its worker has other code than the run's. */
+export const REFUSAL = "OtherCode";
+/** How many refusals in a row are taken to mean that no worker has a run's code. */
+export const MOST_REFUSALS = 15;
+
+export type Pin = [name: string, identity: string];
+
+/** What every call of a run is made under. None of it can approve anything or widen a grant. */
+export interface Terms {
+  format: number;
+  reference: string;
+  /** Part of each mark of a hidden value, so that no outside text can pass for one. */
+  nonce: string;
+  /** The code that it keeps to. A scheduled run takes that of the worker that opens it. */
+  pins?: Pin[];
+  options: Pick<CallOptions, "deny" | "record" | "model" | "caller" | "traceparent" | "traceId">;
+  /** What the caller's policy allows it. */
+  timeoutMs?: number;
+}
+
+/** The outcomes and yeses of one unit. `input` is noted only where an undo could change it. */
+export interface Standing {
+  outcomes: { role: Attempt["role"]; attempt: number; input?: unknown; outcome: Outcome }[];
+  yeses: { role: Attempt["role"]; key: string }[];
+  timesUndone: number;
+}
+
+/** By workflow, then by unit. */
+export type Kept = [scope: string, units: [unit: string, Standing][]][];
+
+export interface Start {
+  terms: Terms;
+  input: unknown;
+  /** Given where the process that started the run has checked and recorded the outermost call. */
+  begun?: Begun;
+  idempotencyKey?: string;
+  /** How many times it has been resumed after a failure. */
+  epoch: number;
+  kept?: Kept;
+}
+
+/** A workflow that is under way. */
+export type Frame = Begun & { reference: string };
+
+export interface StepRequest {
+  terms: Terms;
+  /** The workflows above the call, the outermost first. */
+  above: Frame[];
+  attempt: Attempt;
+  /** With the input, where that may change, this makes the idempotency key. */
+  place: string;
+  inputMayChange?: boolean;
+  /** The keys of the confirmations that a person has given under this call. */
+  yeses?: string[];
+  begun?: Begun;
+  /** Given to end the call of a workflow whose steps are over. */
+  closing?: { outcome: Outcome; steps: StepState[] };
+}
+
+/** A call that has passed every check, and turned out to be a workflow. */
+export interface Opened {
+  begun: Begun;
+  name: string;
+  version: string;
+  workflow: Workflow;
+  input: unknown;
+  key: string;
+  os: string;
+  timeoutMs?: number;
+  pins: Pin[];
+}
+
+export type StepAnswer = (Outcome | { awaited: Awaited } | { opened: Opened }) & { logs?: LogEntry[]; size?: number };
+
+export interface Activities {
+  step(request: StepRequest): Promise<StepAnswer>;
+  isOpen(workflowId: string): Promise<boolean>;
+}
+
+export type Question = Awaited & { id: string; step: string };
+
+/** The newest entries, and how many there have been. */
+export interface Logs {
+  count: number;
+  recent: LogEntry[];
+}
+
+export interface View {
+  format: number;
+  steps: StepState[];
+  logs: Logs;
+  /** The oldest that waits for a person. */
+  question?: Question;
+  /** Whether it can go no further without one. */
+  isParked?: boolean;
+  run?: { id: string; skill: string; version: string; startedAt: number };
+}
+
+/** `again` is what resumes a run that failed. */
+export type Ending = View & ({ output: unknown } | { error: Failure; again?: Start });
+
+/** What a list of runs shows, with no help from a worker. */
+export interface Memo {
+  skill: string;
+  caller: string;
+  waiting?: { skill: string; since: number } | null;
+}

@@ -1,0 +1,59 @@
+import { SkillcellError } from "../../contract/errors.js";
+import { Redactor } from "../../history/redactor.js";
+import { seal, unseal } from "../../history/sealed.js";
+import { withoutDenied } from "../../policy/coverage.js";
+import { credentialsOf } from "../../policy/credentials.js";
+import type { Authority } from "../../runtime/authorize.js";
+import type { Call } from "../../runtime/call.js";
+
+/** For a person: marks as records have them. */
+export function plainMarks<Value>(value: Value): Value {
+  return JSON.parse(JSON.stringify(value).replace(/<hidden-[\da-f]{32}:/g, "<hidden:"));
+}
+
+/**
+ * Keeps granted variables and secrets out of all that goes to Temporal. The interpreter sees only marks, so no filter can
+ * respell a value. A mark holds the run's nonce, so the text of a page or a file is never taken for one.
+ */
+export class Veil {
+  readonly #redactor = new Redactor();
+  readonly #variables: string[];
+  readonly #opening: string;
+
+  /** `outermost` has been authorized. */
+  constructor(outermost: Call, nonce: string) {
+    const { approved, grant } = outermost.authority as Authority;
+    const granted = withoutDenied(
+      approved.flatMap(({ permissions }) => permissions.filter(({ kind }) => kind === "env")),
+      grant.denials,
+    );
+    this.#variables = granted.flatMap(({ target }) => target ?? []);
+    this.#opening = `<hidden-${nonce}:`;
+    for (const name of this.#variables) this.#redactor.add(name, process.env[name]);
+    for (const [name, value] of credentialsOf(outermost.setup.config)) this.#redactor.add(name, value);
+  }
+
+  hide<Value>(value: Value): Value {
+    if (this.#redactor.isIdle) return value;
+    const marked = seal(value, this.#redactor).replace(/<hidden:(?=\w)/g, () => this.#opening);
+    return JSON.parse(marked.replaceAll("<hidden::", "<hidden:"));
+  }
+
+  /** Puts in this process's values, and only of variables that the run's approval here covers. */
+  reveal(value: unknown): unknown {
+    const json = JSON.stringify(value);
+    if (!json.includes(this.#opening)) return value;
+    const sealed = json.replaceAll("<hidden:", "<hidden::").replaceAll(this.#opening, "<hidden:");
+    for (const [, name = ""] of sealed.matchAll(/<hidden:(\w+)/g)) {
+      if (this.#variables.includes(name)) continue;
+      throw new SkillcellError(
+        "permission_denied",
+        `This input holds the value of \`${name}\`, which is not granted here.`,
+        {
+          hint: "Such values never pass through Temporal. Let the skill read it, with an `env` or a `secret` permission.",
+        },
+      );
+    }
+    return unseal(sealed, this.#redactor);
+  }
+}

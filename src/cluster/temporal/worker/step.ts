@@ -1,0 +1,121 @@
+import { hash } from "node:crypto";
+import type { Cancellation } from "../../../contract/cancellation.js";
+import { fromFailure, SkillcellError, toFailure } from "../../../contract/errors.js";
+import type { LogEntry } from "../../../contract/result.js";
+import { KB } from "../../../contract/units.js";
+import { clip } from "../../../runners/thrown.js";
+import type { Authority } from "../../../runtime/authorize.js";
+import { Call } from "../../../runtime/call.js";
+import { callStep, startCall } from "../../../runtime/call-path.js";
+import type { Host } from "../../../runtime/host.js";
+import type { CallOptions } from "../../../runtime/options.js";
+import { hideGranted } from "../../../runtime/workflow/begin.js";
+import { Step } from "../../../runtime/workflow/step.js";
+import type { Opened, Pin, StepAnswer, StepRequest } from "../messages.js";
+import { Veil } from "../veil.js";
+import { innermostOf, outermostOf, Refusal } from "./frames.js";
+
+/** Of the logs that go back with a step. The worker's own record has more. */
+const LOGS = { entries: 50, text: KB };
+
+/** One request of a run, carried out on this worker by the call path. */
+export class HostedStep {
+  readonly #host: Host;
+  readonly #request: StepRequest;
+  readonly #step: Step;
+  readonly #logs: LogEntry[] = [];
+  #pins: Pin[] = [];
+  #opened: Opened | undefined;
+  #refusal: Refusal | undefined;
+
+  constructor(host: Host, request: StepRequest, cancellation: Cancellation) {
+    const { attempt, place, inputMayChange, above, begun } = request;
+    const work = inputMayChange ? `${place}\n${JSON.stringify(attempt.input)}` : place;
+    this.#host = host;
+    this.#request = request;
+    this.#step = new Step(attempt, above.length === 0 ? place : hash("sha256", work).slice(0, 32), [cancellation]);
+    this.#step.begun = begun;
+    this.#step.runSteps = (call, workflow, { input, limits }) => {
+      const { closing } = request;
+      if (closing) {
+        call.recording.notes = { steps: closing.steps };
+        call.recording.cost = call.skill?.contract.cost ?? 0;
+        if ("error" in closing.outcome) throw fromFailure(closing.outcome.error);
+        return closing.outcome.output;
+      }
+      const { id, skill: name, version } = call.run;
+      const allowed = Math.min(limits.timeout, (!call.parent && request.terms.timeoutMs) || limits.timeout);
+      const timeoutMs = Number.isFinite(allowed) ? allowed : undefined;
+      this.#opened = {
+        ...{ begun: { id, startedAt: call.recording.startedAt, ...begun }, name, version, workflow, input, timeoutMs },
+        ...{ key: this.#step.idempotencyKey, os: process.platform, pins: this.#pins },
+      };
+      call.isElsewhere = true;
+      throw new SkillcellError("cancelled", "Its steps run on Temporal.");
+    };
+    const yeses = [...(request.yeses ?? [])];
+    this.#step.nest = {
+      turn: "",
+      confirm: async (awaited) => {
+        if (yeses.includes(awaited.key)) return yeses.splice(yeses.indexOf(awaited.key), 1).length > 0;
+        this.#step.awaited ??= awaited;
+        return false;
+      },
+    };
+  }
+
+  /** It rejects with a `Refusal`, or with the reason that the run may not go on here. `hold` is told of the outermost call. */
+  async answer(hold: (outermost: Call) => void): Promise<StepAnswer> {
+    const { terms, above, attempt, begun } = this.#request;
+    const [outermost, pins] = await outermostOf(this.#host, terms, this.#options(above[0]?.id ?? begun?.id));
+    const veil = new Veil(outermost, terms.nonce);
+    this.#pins = pins;
+    hideGranted(this.#host, outermost.authority as Authority);
+    hold(outermost);
+    let answer: StepAnswer;
+    try {
+      const output = await this.#call(outermost, veil.reveal(attempt.input));
+      answer = { output: this.#request.closing ? null : output };
+    } catch (error) {
+      if (this.#refusal) throw this.#refusal;
+      const [failure, { awaited }] = [toFailure(error), this.#step];
+      const isAwaited = awaited && failure.code === "confirmation_required";
+      answer = this.#opened ? { opened: this.#opened } : isAwaited ? { awaited } : { error: failure };
+    }
+    const size = JSON.stringify(answer).length;
+    return veil.hide({ ...answer, size, logs: this.#logs.length > 0 ? this.#logs : undefined });
+  }
+
+  async #call(outermost: Call, input: unknown): Promise<unknown> {
+    const { above, attempt, begun, place } = this.#request;
+    if (above.length > 0)
+      return callStep(await innermostOf(outermost, above.slice(1)), attempt.skill, input, this.#step);
+    // The process that began it has counted it for its caller, and keeps its record.
+    const isTheirs = begun?.isRecorded === true;
+    const options = { ...outermost.options, idempotencyKey: place, ...(isTheirs && { caller: undefined }) };
+    const call = new Call(this.#host, attempt.skill, options, undefined, this.#step);
+    call.isElsewhere = isTheirs;
+    const unwatch = this.#step.watch((reason) => call.cancellation.cancel(reason));
+    const result = await startCall(call, input).finally(unwatch);
+    if (result.ok) return result.output;
+    throw fromFailure(result.error);
+  }
+
+  /** Named one by one, so that nothing else in a message can become an option. */
+  #options(id: string | undefined): CallOptions {
+    const { deny, record, model, caller, traceparent, traceId } = this.#request.terms.options;
+    return {
+      ...{ deny, record, model, caller, traceparent, traceId, id, door: "temporal" },
+      checkPinned: ({ identity, skill }) => {
+        if (this.#pins.some((pin) => pin[1] === identity)) return;
+        this.#refusal = new Refusal(skill.contract.name);
+        throw this.#refusal;
+      },
+      onLog: ({ skill, level, message, data }) => {
+        if (this.#logs.length >= LOGS.entries || this.#request.closing || this.#request.above.length === 0) return;
+        const isSmall = (JSON.stringify(data)?.length ?? 0) <= LOGS.text;
+        this.#logs.push({ skill, level, message: clip(message, LOGS.text), data: isSmall ? data : undefined });
+      },
+    };
+  }
+}

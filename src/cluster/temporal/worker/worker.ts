@@ -1,0 +1,80 @@
+import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { messageOf, SkillcellError } from "../../../contract/errors.js";
+import { builtFile } from "../../../disk/installation.js";
+import type { Host } from "../../../runtime/host.js";
+import type { WorkSource } from "../../worker.js";
+import { faultOf } from "../client/faults.js";
+import type { Temporal } from "../client/temporal.js";
+import { activitiesOf, HEARTBEAT_MS } from "./activities.js";
+
+const HEALTH_MS = 2000;
+const QUIET_MS = 60_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** The library repeats itself while a server is away, so each message is told once a minute at most. */
+function loggerFor(warn: (message: string) => void): DefaultLogger {
+  const told = new Map<string, number>();
+  return new DefaultLogger("WARN", ({ message, meta }) => {
+    const line =
+      `Temporal: ${message}${meta?.error ? `: ${messageOf(meta.error)}` : ""}`.split("\n")[0]?.slice(0, 300) ?? "";
+    // A run that fails is its caller's news.
+    if (message === "Workflow failed" || (told.get(line) ?? 0) > Date.now() - QUIET_MS) return;
+    if (told.size > 1000) told.clear();
+    told.set(line, Date.now());
+    warn(line);
+  });
+}
+
+export async function startWorker(
+  host: Host,
+  temporal: Temporal,
+  warn: (message: string) => void,
+): Promise<WorkSource> {
+  const { address, client, dataConverter } = temporal;
+  const { server, namespace, taskQueue } = address;
+  const name = `Temporal at ${address.text}`;
+  Runtime.install({
+    logger: loggerFor(warn),
+    shutdownSignals: [],
+    telemetryOptions: { logging: { filter: { core: "ERROR", other: "ERROR" }, forward: {} } },
+  });
+  const connection = await NativeConnection.connect(server).catch((error: unknown) => {
+    throw faultOf(error, address);
+  });
+  const worker = await Worker.create({
+    ...{ connection, namespace, taskQueue, dataConverter },
+    workflowBundle: { codePath: builtFile("temporal-workflows.js") },
+    activities: activitiesOf(host, client),
+    // It takes no more than it can run, so that the rest stays free for other workers.
+    maxConcurrentActivityTaskExecutions: host.admission.slots,
+    maxCachedWorkflows: 500,
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    stickyQueueScheduleToStartTimeout: "3s",
+    // `drainWorker` decides when steps are cut short.
+    shutdownGraceTime: LONGEST_TIMER_MS,
+  });
+  const stopped = worker.run().then(() => "it was shut down", messageOf);
+  let isConnected = true;
+  let isDraining = false;
+  const looking = setInterval(async () => {
+    isConnected = await temporal.isReachable(HEALTH_MS);
+  }, HEALTH_MS).unref();
+  return {
+    name,
+    isConnected: () => isConnected,
+    broken: new Promise((resolve) =>
+      stopped.then(
+        (why) => isDraining || resolve(new SkillcellError("unavailable", `The worker of ${name} stopped: ${why}.`)),
+      ),
+    ),
+    async drain() {
+      isDraining = true;
+      if (worker.getState() === "RUNNING") worker.shutdown();
+      await stopped;
+    },
+    async close() {
+      clearInterval(looking);
+      if (["STOPPED", "FAILED"].includes(worker.getState())) await connection.close();
+    },
+  };
+}
