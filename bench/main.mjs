@@ -24,6 +24,7 @@ const BENCHMARKS = {
   signedSkill: "./install.mjs",
   workflowStep: "./workflows.mjs",
   largeEach: "./workflows.mjs",
+  temporalStep: "./temporal.mjs",
   largeBundle: "./workflows.mjs",
   consolePages: "./console.mjs",
   hostMemory: "./memory.mjs",

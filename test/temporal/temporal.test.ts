@@ -1,0 +1,140 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { createServer } from "node:tls";
+import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { natsServer, startWorker } from "../cluster/nats-support.js";
+import { needs } from "../support/processes.js";
+import { CHECKOUT, World } from "../support/world.js";
+import { workflowSuite } from "../workflow/suite.js";
+import { startCluster } from "./cluster.js";
+import { failureTests } from "./failures.js";
+import { meaningTests } from "./meaning.js";
+
+/* One file, so that all share one server. */
+
+vi.setConfig({ testTimeout: 150_000 });
+
+let cluster: Awaited<ReturnType<typeof startCluster>>;
+beforeEach(async (context) => {
+  if (!cluster) needs(context, "temporal");
+  cluster ??= await startCluster();
+});
+afterAll(() => cluster?.close());
+
+workflowSuite("on Temporal", async (world, input, { signal }) => {
+  await cluster.machine.deploy(world, "./flow.yaml");
+  const { child, done } = world.start([
+    "run",
+    "./flow.yaml",
+    "--yes",
+    "--json",
+    "--input",
+    JSON.stringify(input),
+    ...cluster.flag,
+  ]);
+  signal?.addEventListener("abort", () => child.kill("SIGINT"));
+  const result = JSON.parse((await done).stdout);
+  const { door, notes } = await world.json(["runs", "show", result.run.id]);
+  expect([door, (await cluster.client.workflow.getHandle(result.run.id).describe()).type]).toEqual([
+    "cli",
+    "skillcellRun",
+  ]);
+  return { ...result, steps: notes.steps };
+});
+
+meaningTests(() => cluster);
+
+test("a workflow that a worker takes from NATS runs on Temporal, in one trace", async (context) => {
+  const { url } = await natsServer(context);
+  const world = new World({ "skills/flow/skill.yaml": { steps: [{ skill: "echo", input: "{{ input }}" }] } });
+  world.skill("echo", "return { ...input, trace: context.run.traceId }");
+  const flag = ["--temporal", `${cluster.server.address}/default/both`];
+  await startWorker(world, url, [...flag, "--concurrency", "1"]);
+  const { output, run } = await new World().json(["run", "flow", "--input", '{"n":1}', "--nats", url]);
+  expect(output).toEqual({ n: 1, trace: run.traceId });
+  expect((await world.json(["runs", "list", ...flag])).runs).toMatchObject([{ skill: "flow" }]);
+});
+
+test("a bad address, namespace or run gets a coded error", async () => {
+  const world = new World();
+  const { address } = cluster.server;
+  const codeOf = async (typed, args = ["list"], env = {}) =>
+    (await world.json(["runs", ...args, "--temporal", typed], { env })).error.code;
+  expect(
+    await Promise.all([
+      codeOf(`http://user:word@${address}`),
+      codeOf(address, ["list"], { TEMPORAL_API_KEY: "a-key" }),
+      codeOf(`${address}/absent`),
+      codeOf(address, ["show", "absent"]),
+      codeOf(`tls://${address}`),
+    ]),
+  ).toEqual(["usage", "usage", "not_found", "not_found", "unavailable"]);
+});
+
+test("a caller and a worker connect over TLS, with a client certificate", async (context) => {
+  needs(context, "openssl", ["version"]);
+  const world = new World({ "flow.yaml": { steps: [], result: "secure" } });
+  const make = (name, ...more) => {
+    const [key, cert] = ["key", "pem"].map((ending) => join(world.root, `${name}.${ending}`));
+    const args = [
+      "req",
+      "-x509",
+      "-newkey",
+      "rsa:2048",
+      "-nodes",
+      "-subj",
+      `/CN=${name}`,
+      "-keyout",
+      key,
+      "-out",
+      cert,
+    ];
+    execFileSync("openssl", [...args, ...more], { stdio: "ignore" });
+    return { key, cert };
+  };
+  const authority = make("authority");
+  const signed = ["-CA", authority.cert, "-CAkey", authority.key, "-addext", "basicConstraints=CA:FALSE"];
+  const leaf = make("localhost", ...signed, "-addext", "subjectAltName=DNS:localhost");
+  const [key, cert, ca] = [leaf.key, leaf.cert, authority.cert].map((path) => readFileSync(path));
+  const front = createServer({ key, cert, ca, requestCert: true, ALPNProtocols: ["h2"] }, (socket) => {
+    const back = connect(cluster.server.port, "127.0.0.1");
+    for (const end of [socket, back]) end.on("error", () => [socket.destroy(), back.destroy()]);
+    socket.pipe(back).pipe(socket);
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void front.close());
+  await once(front, "listening");
+  const address = `tls://localhost:${front.address().port}/default/secure`;
+  const trust = { TEMPORAL_TLS_SERVER_CA_CERT_PATH: authority.cert };
+  const env = { ...trust, TEMPORAL_TLS_CLIENT_CERT_PATH: leaf.cert, TEMPORAL_TLS_CLIENT_KEY_PATH: leaf.key };
+  const worker = world.start(["worker", "--temporal", address], { env });
+  onTestFinished(() => void worker.child.kill("SIGKILL"));
+  const run = (given) => world.json(["run", "./flow.yaml", "--temporal", address], { env: given });
+  const [taken, refused] = await Promise.all([run(env), run(trust)]);
+  expect([taken.output, refused.error.code]).toEqual(["secure", "unavailable"]);
+});
+
+test("without Temporal's packages all else runs, and the flag says what to install", () => {
+  const world = new World({ "flow.yaml": { steps: [], result: "here" } });
+  const copy = join(world.root, "package");
+  cpSync(join(CHECKOUT, "dist"), join(copy, "dist"), { recursive: true });
+  mkdirSync(join(copy, "node_modules"));
+  for (const name of ["deno", "@deno", "esbuild", "libsql"])
+    symlinkSync(join(CHECKOUT, "node_modules", name), join(copy, "node_modules", name));
+  const run = (...more) => {
+    const args = [join(copy, "dist/skillcell.cjs"), "run", "./flow.yaml", "--json", ...more];
+    return JSON.parse(
+      spawnSync(process.execPath, args, { cwd: world.workspace, env: world.env({ NODE_PATH: "" }), encoding: "utf8" })
+        .stdout,
+    );
+  };
+  expect(run().output).toBe("here");
+  expect(run(...cluster.flag).error).toMatchObject({
+    code: "requirement_missing",
+    hint: expect.stringContaining("@temporalio/client@1.28.0"),
+  });
+});
+
+failureTests(() => cluster);
