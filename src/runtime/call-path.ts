@@ -2,84 +2,41 @@ import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
 import { allowedSkill } from "../policy/skill-access.js";
-import { type Authority, authorize } from "./authorize.js";
+import type { Authority } from "./authorize.js";
 import { Call } from "./call.js";
-import { checkCalledPath } from "./called-paths.js";
-import { chargeCaller, checkCaller, forClient, settleCaller } from "./callers/gate.js";
-import { chooseSide, judgeCanary } from "./canary.js";
-import { obtainConfirmation } from "./consent.js";
+import { authorizeCall, checkCallsInput, resolveForCaller, verifyCall } from "./call-steps.js";
+import { forClient, settleCaller } from "./callers/gate.js";
+import { judgeCanary } from "./canary.js";
 import { sendToWorker } from "./errand.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { park } from "./parked.js";
 import { prepare } from "./prepare.js";
-import { checkTrusted, type Resolution, resolve, targetOf, verify } from "./resolution.js";
+import { targetOf } from "./resolution.js";
 import { Run } from "./run.js";
 import { cancelledError } from "./running.js";
-import { type Copy, checkInput, checkOutput, copyInput } from "./values.js";
+import { type Copy, checkOutput } from "./values.js";
 import type { Step } from "./workflow/step.js";
-
-/** What a call names. A door that needs the contract before it has the input takes this step by itself first. */
-export async function resolveCall(call: Call): Promise<Resolution> {
-  call.setup = call.parent?.setup ?? (await call.host.setup());
-  if (!call.parent && call.options.resume)
-    return (await import("./workflow/kept.js")).keptResolution(call, call.options.resume.start);
-  if (call.parent && call.isPart) return (await import("./parts.js")).resolvePart(call.parent, call.reference);
-  const { skill: caller, authority: above } = call.parent ?? {};
-  if (caller && above) checkCalledPath(call.setup, caller, above, call.reference);
-  const resolution = await resolve(call.host, call.setup, call.reference, caller ?? call.options.from);
-  if (resolution.skill.contract.package?.isProbed !== false) return resolution;
-  return (await import("./introduce.js")).introduce(call, resolution);
-}
 
 /** The one path of every call, from every door and at every depth. */
 async function callPath(call: Call, given: unknown): Promise<Copy> {
-  const { host, recording } = call;
-  host.history.checkRoom();
-  checkCaller(call);
-  let resolution = await resolveCall(call);
-  // A durable run keeps to the versions that it began with.
-  if (resolution.skill.installation?.canary && !call.durable && !call.options.checkPinned && !call.isPart)
-    resolution = await chooseSide(call, resolution);
-  call.resolution = resolution;
+  const resolution = await resolveForCaller(call);
   const target = targetOf(resolution);
-  call.identify(resolution.skill, target);
-
-  const verified = await verify(host, resolution);
-  call.verified = verified;
-  checkTrusted(call.setup, verified, call.parent?.verified);
-  (call.durable ?? call.options).checkPinned?.(verified);
-  if (target.action.body.kind === "workflow" && !call.isResumed)
-    await (await import("./workflow/static-check.js")).checkBeforeRun(call, resolution.skill, target);
-  const copy = copyInput(given);
-  recording.setInput(copy.value, copy.size);
-  const input = await checkInput(target, copy, host.contentCache);
-  const authority = await authorize(call, verified, target);
-  call.authority = authority;
-  const isElsewhere = resolution.skill.scope === "worker";
-  const needsYes = ((target.action.confirm && !isElsewhere) || call.step?.needsYes) && !call.isResumed;
-  if (needsYes && !call.options.standIn) await obtainConfirmation(call, target, authority, input);
-  if (!call.step?.begun) chargeCaller(call);
-  if (!call.parent && call.options.writeAhead) recording.writeAhead();
-  if (!call.parent) call.options.onAccepted?.();
-  if (isElsewhere) return sendToWorker(call, target, authority, input);
+  const verified = await verifyCall(call, resolution, target);
+  const input = await checkCallsInput(call, target, given);
+  const authority = await authorizeCall(call, verified, target, input);
+  if (verified.skill.scope === "worker") return sendToWorker(call, target, authority, input);
 
   const run = new Run(call, verified, target, authority, input, callNested);
-  try {
-    const cached = await run.results?.find(run.effects);
-    if (cached) call.run.cached = true;
-    if (cached) return { value: cached.output, size: Number.POSITIVE_INFINITY };
-    const program = target.program ?? (await prepare(call, verified, target));
-    call.slot = await host.admission.acquire(call.parent?.slot ?? call.options.lender, call.cancellation);
-    call.deadline = Math.min(call.deadline, performance.now() + authority.limits.timeout);
-    recording.returned = await run.execute(program);
-    if (call.dryRun && program.hasNoDryOutput) return { value: null, size: 4 };
-    const output = await checkOutput(target, recording.returned, authority.limits, host.contentCache);
-    run.commit(output.value);
-    return output;
-  } finally {
-    if (call.parent && (run.dependsOnTheMachine || needsYes)) call.parent.dependsOnNested = true;
-  }
+  const cached = run.results && (await run.findCached(run.results));
+  if (cached) return cached;
+  const program = target.program ?? (await prepare(call, verified, target));
+  await run.admit();
+  const returned = await run.execute(program);
+  if (call.dryRun && program.hasNoDryOutput) return { value: null, size: 4 };
+  const output = await checkOutput(target, returned, authority.limits, call.host.contentCache);
+  run.commit(output.value);
+  return output;
 }
 
 /** The last step, which every call takes however it ended: its record. */
@@ -136,8 +93,8 @@ async function callNested(
   const result = await start(call, input, parent.nested);
   clearTimeout(timer);
   unwatch();
+  if (!result.ok || call.dependsOnTheMachine) parent.dependsOnNested = true;
   if (result.ok) return result.output;
-  parent.dependsOnNested = true;
   throw fromFailure({ ...result.error, details: { skill: result.run.skill, ...result.error.details } });
 }
 

@@ -1,3 +1,4 @@
+import type { Effects } from "../capabilities/effects.js";
 import type { Account } from "../capabilities/llm/spending.js";
 import { Cancellation } from "../contract/cancellation.js";
 import type { Action, Skill } from "../contract/contract.js";
@@ -54,6 +55,7 @@ export class Call {
   skill: Skill | undefined;
   verified: Verified | undefined;
   authority: Authority | undefined;
+  effects: Effects | undefined;
   slot: Slot | undefined;
   /** Set where the call went to a version on trial. */
   canary: Canary | undefined;
@@ -119,6 +121,11 @@ export class Call {
     const { onSteps } = this.options;
     if (onSteps && !this.parent)
       this.#tell(onSteps, { skill: this.run.skill, steps: this.host.history.redactor.value(steps) });
+  }
+
+  /** Whether files or variables went into the output. */
+  get dependsOnTheMachine(): boolean {
+    return this.effects?.files !== undefined || this.dependsOnNested || Boolean(this.authority?.variables.length);
   }
 
   /** Whether it takes up a workflow that had begun. */

@@ -9,6 +9,7 @@ import type { Call } from "./call.js";
 import { CallsModelUse } from "./model-use.js";
 import type { Target, Verified } from "./resolution.js";
 import { ResultCache } from "./result-cache.js";
+import type { Copy } from "./values.js";
 import { Step } from "./workflow/step.js";
 
 /** A person at a breakpoint takes their time. */
@@ -104,7 +105,7 @@ export class Run {
       },
     };
     this.#settings = { skill: usage.skill, dryRun, observations: this.results?.observations, trail, standIn };
-    this.effects = new Effects(scope, this.#settings);
+    this.effects = call.effects = new Effects(scope, this.#settings);
     const { perform, carryOut } = this.effects;
     const run = standIn?.run ?? {
       id: usage.id,
@@ -139,9 +140,17 @@ export class Run {
     };
   }
 
-  /** Whether files or variables went into the output. */
-  get dependsOnTheMachine(): boolean {
-    return this.effects.files !== undefined || this.#call.dependsOnNested || this.#authority.variables.length > 0;
+  async findCached(results: ResultCache): Promise<Copy | undefined> {
+    const cached = await results.find(this.effects);
+    if (cached) this.#call.run.cached = true;
+    return cached && { value: cached.output, size: Number.POSITIVE_INFINITY };
+  }
+
+  /** Waits for the call's turn, from which its time counts. */
+  async admit(): Promise<void> {
+    const call = this.#call;
+    call.slot = await call.host.admission.acquire(call.parent?.slot ?? call.options.lender, call.cancellation);
+    call.deadline = Math.min(call.deadline, performance.now() + this.#authority.limits.timeout);
   }
 
   /** Holds the call's slot until all of its work has ended, the calls that it left running included. */
@@ -154,7 +163,8 @@ export class Run {
       else if (!this.#isWorkflow) this.#settings.journal = this.#execution.tape = call.recording.startJournal();
       if (!call.dryRun && !call.options.standIn && !call.isResumed && !call.isPart)
         call.recording.cost += call.skill?.contract.cost ?? 0;
-      return await program(this.#execution);
+      call.recording.returned = await program(this.#execution);
+      return call.recording.returned;
     } finally {
       if (timer) clearTimeout(timer);
       const closing = this.effects.close();

@@ -2,7 +2,7 @@ import type { SkillOffer } from "../capabilities/operation.js";
 import { entryPoints } from "../contract/contract.js";
 import { parseReference } from "../contract/reference.js";
 import { Call } from "./call.js";
-import { resolveCall } from "./call-path.js";
+import { resolveCall } from "./call-steps.js";
 import { targetOf } from "./resolution.js";
 import { toolOf } from "./tools/tool.js";
 

@@ -8,7 +8,7 @@ import { checkWithinWorkspace } from "../../packages/installs/links.js";
 import { readIfPresent } from "../../packages/installs/lock-file.js";
 import { writeShared } from "../../packages/installs/steps.js";
 import { Call } from "../../runtime/call.js";
-import { resolveCall } from "../../runtime/call-path.js";
+import { resolveCall } from "../../runtime/call-steps.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 
 async function draft(

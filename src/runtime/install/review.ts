@@ -24,7 +24,7 @@ async function probed(installer: Installer, candidate: Candidate): Promise<Contr
   const abilities = [`install and run the packages ${packages.join(", ")}`];
   if (packages.length > 0 && !known.contract?.package?.isProbed)
     await obtainConsent(installer, [{ ...entry, name, path: seat, permissions: [], abilities, signers }]);
-  const [{ Call }, { resolveCall }] = await Promise.all([import("../call.js"), import("../call-path.js")]);
+  const [{ Call }, { resolveCall }] = await Promise.all([import("../call.js"), import("../call-steps.js")]);
   const call = new Call(host, seat, { yes: true });
   dialogue.signal.addEventListener("abort", () => call.cancellation.cancel(dialogue.signal.reason));
   return (await resolveCall(call)).skill.contract;

@@ -7,7 +7,7 @@ import { findRun } from "../../history/queries.js";
 import { seal } from "../../history/sealed.js";
 import { authorize } from "../authorize.js";
 import { Call } from "../call.js";
-import { resolveCall } from "../call-path.js";
+import { resolveCall } from "../call-steps.js";
 import type { Host } from "../host.js";
 import type { CallOptions } from "../options.js";
 import { targetOf, verify } from "../resolution.js";

@@ -1,7 +1,7 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { authorize } from "../../../runtime/authorize.js";
 import { Call } from "../../../runtime/call.js";
-import { resolveCall } from "../../../runtime/call-path.js";
+import { resolveCall } from "../../../runtime/call-steps.js";
 import { isFreeToLoad } from "../../../runtime/called-paths.js";
 import type { Host } from "../../../runtime/host.js";
 import type { CallOptions } from "../../../runtime/options.js";
