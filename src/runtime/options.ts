@@ -77,6 +77,8 @@ export interface CallOptions extends RunOptions {
   writeAhead?: boolean;
   /** Told when the outermost call has passed every check, and has only its work ahead. */
   onAccepted?(): void;
+  /** Told when it has given up its turn, and only waits for a remote engine. */
+  onHandedOver?(): void;
   /** Where the search for the name starts, so that a workspace cannot replace a skill that we call ourselves. */
   from?: Pick<Skill, "scope" | "path" | "installation">;
   /** For a call from another machine: how deep it already is, its trace, and when its time is up by `performance.now()`. */

@@ -41,6 +41,20 @@ test("passwords, keys and the server's permissions hold, and no password is prin
     expect(JSON.stringify(await world.cli(["list", "--nats", typed]))).toMatch(/^(?!.*hunter2).*error/);
 });
 
+test("a large payload needs only the documented subjects, and without one the call fails and does not hang", async (context) => {
+  const enough = ["skillcell.>", "$SRV.>", "_INBOX.>", "$JS.API.>", "$O.skillcell-payloads.>", "$JS.FC.>"];
+  const users = Object.entries({ enough, short: enough.slice(0, -1) }).map(([user, publish]) => ({
+    ...{ user, password: "x", permissions: { publish } },
+  }));
+  const { url } = await natsServer(context, ["--jetstream"], JSON.stringify({ authorization: { users } }, null, 1));
+  const as = (user) => url.replace("//", `//${user}:x@`);
+  const world = new World().skill("big", "return 'x'.repeat(6e6)");
+  await startWorker(world, as("enough"));
+  const [whole, cut] = await Promise.all(users.map(({ user }) => world.json(["run", "big", "--nats", as(user)])));
+  expect(whole.output).toHaveLength(6e6);
+  expect(cut.error).toMatchObject({ code: "unavailable", retryable: false, details: { outcome: "unknown" } });
+});
+
 test("TLS checks the server, and presents a client's certificate with a token", async (context) => {
   needs(context, "openssl", ["version"]);
   const world = new World().skill("echo", ECHO);

@@ -73,7 +73,7 @@ test("a bare client discovers the service, calls it, follows, cancels and gets a
   const [hook, other] = [await serve(), await serve()];
   const world = new World().skill("echo", ECHO, { input: TEXT }).skill("slow", SLOW);
   world.config({ server: { callbackOrigins: [hook.origin] } });
-  await startWorker(world, url, [], { SKILLCELL_TOKEN: "secret" });
+  const worker = await startWorker(world, url, [], { SKILLCELL_TOKEN: "secret" });
   const { connection, ask, call } = await bareClient(url);
 
   const monitor = new Svcm(connection).client({ strategy: "count", maxMessages: 1, maxWait: 20_000 });
@@ -117,6 +117,8 @@ test("a bare client discovers the service, calls it, follows, cancels and gets a
   await until(() => expect(hook.requests).toHaveLength(1));
   const key = createHash("sha256").update("skillcell-callback:secret").digest("base64");
   expect(new Webhook(key).verify(hook.requests[0].body, hook.requests[0].headers).output).toEqual({ text: "later" });
+  connection.publish("skillcell.call.echo", JSON.stringify({ callback_url: other.origin }));
+  await until(() => expect(worker.seen.stderr).toContain("No callback may go to"));
   expect(other.requests).toEqual([]);
 });
 

@@ -165,6 +165,17 @@ export function meaningTests(cluster) {
     ]);
   });
 
+  test("a granted value may be in a skill's name, and a mark that a filter changed is not sent on", async () => {
+    const name = `get-${SECRET.DEPLOY_TOKEN}`;
+    const changed = (filter) =>
+      act(filter.split(":")[0], { auth: `{{ steps.token.output | ${filter} }}` }, { fallback: [{ value: "{{ error.code }}" }] });
+    const steps = [{ name: "token", skill: name }, { parallel: ["url_encode", "upcase", "truncate: 50"].map(changed) }];
+    const { service, run } = await deployed({ "flow.yaml": { steps } }, (each) =>
+      each.skill(name, "return context.env.DEPLOY_TOKEN", { permissions: ["env:DEPLOY_TOKEN"] }),
+    );
+    expect([Object.values((await run()).output), service.calls]).toEqual([Array(3).fill("invalid_input"), []]);
+  });
+
   test("an input and outputs over Temporal's limit pass, and a loop outgrows its limit on a history", async () => {
     const steps = [
       { name: "large", skill: "echo", input: "{{ input }}" },
@@ -199,11 +210,22 @@ export function meaningTests(cluster) {
     const { schedule } = await add("0 9 29 2 MON", "--name", "rare", "--timezone", "Asia/Tokyo");
     expect(schedule.next).toEqual(Array(3).fill(expect.stringMatching(/-02-\d\dT09:00:00\+09:00/)));
     expect(schedule.next.some((time) => !time.includes("-02-29"))).toBe(true);
+    world.write({ "large.json": { id: randomBytes(100_000).toString("hex") }, "huge.json": { id: "x".repeat(300_000) } });
+    const [large, huge] = await Promise.all(
+      ["large", "huge"].map((name) => add("0 0 1 1 *", "--name", name, "--input", `@${name}.json`)),
+    );
+    expect([large.schedule.input, huge.error.code]).toEqual([JSON.parse(world.read("large.json")), "invalid_input"]);
+    // Parts would be removed some days later, and the schedule would never run again.
+    const stored = await cluster().client.workflowService.describeSchedule({
+      namespace: "default",
+      scheduleId: "skillcell/skillcell/large",
+    });
+    expect(stored.schedule.action.startWorkflow.input.payloads[0].data.length).toBeGreaterThan(100_000);
     await add("* * * * * *");
     expect((await add("* * * * *")).error.code).toBe("conflict");
     expect((await add("0 0 L * *", "--name", "odd")).error.code).toBe("usage");
     await until(() => expect(service.keysOf("tick").length).toBeGreaterThan(1));
     expect((await elsewhere("schedule", "remove", "flow")).status).toBe(0);
-    expect((await elsewhere("schedule", "list")).schedules).toMatchObject([{ name: "rare", input: { id: "tick" } }]);
+    expect((await elsewhere("schedule", "list")).schedules).toMatchObject([{ name: "large" }, { name: "rare", input: { id: "tick" } }]);
   });
 }

@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { createServer } from "node:tls";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { natsServer, startWorker } from "../cluster/nats-support.js";
+import { bareClient, natsServer, startWorker } from "../cluster/nats-support.js";
 import { needs } from "../support/processes.js";
 import { CHECKOUT, World } from "../support/world.js";
 import { workflowSuite } from "../workflow/suite.js";
@@ -51,11 +51,18 @@ test("a workflow that a worker takes from NATS runs on Temporal, in one trace", 
   const { url } = await natsServer(context);
   const world = new World({ "skills/flow/skill.yaml": { steps: [{ skill: "echo", input: "{{ input }}" }] } });
   world.skill("echo", "return { ...input, trace: context.run.traceId }");
+  world.skill("later", "throw Object.assign(new Error('Not yet'), { retryable: true })");
+  world.write({ "skills/patient/skill.yaml": { steps: [{ skill: "later", retry: { delay: "1h" } }] } });
   const flag = ["--temporal", `${cluster.server.address}/default/both`];
   await startWorker(world, url, [...flag, "--concurrency", "1"]);
+  // It waits on Temporal, and leaves the worker's one turn to the next call.
+  const { connection, call } = await bareClient(url);
+  const patient = call("patient", { id: "patient" });
   const { output, run } = await new World().json(["run", "flow", "--input", '{"n":1}', "--nats", url]);
   expect(output).toEqual({ n: 1, trace: run.traceId });
-  expect((await world.json(["runs", "list", ...flag])).runs).toMatchObject([{ skill: "flow" }]);
+  connection.publish("skillcell.cancel.patient");
+  expect((await patient).error.code).toBe("cancelled");
+  expect((await cluster.client.workflow.getHandle(run.id).describe()).taskQueue).toBe("both");
 });
 
 test("a bad address, namespace or run gets a coded error", async () => {

@@ -90,13 +90,16 @@ export class Intake {
   }
 
   #start(job: Job): void {
-    const running = job.run(this.room <= 0);
+    let hasTurn = true;
+    const giveBack = () => {
+      if (hasTurn) this.#running--;
+      hasTurn = false;
+      this.#advance();
+    };
+    const running = job.run(this.room <= 0, giveBack);
     this.#running++;
     this.#finish(job, running);
-    running.then(() => {
-      this.#running--;
-      this.#advance();
-    });
+    running.then(giveBack);
   }
 
   #advance(): void {

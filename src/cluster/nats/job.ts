@@ -87,9 +87,9 @@ export class Job {
   }
 
   /** `isBorrowing` lets it run in the turn of a call that waits on another worker. It never rejects. */
-  async run(isBorrowing: boolean): Promise<Result> {
+  async run(isBorrowing: boolean, onHandedOver: () => void): Promise<Result> {
     const { input, input_object: object, callback_url: callback } = this.request;
-    const call = this.#makeCall(isBorrowing);
+    const call = this.#makeCall(isBorrowing, onHandedOver);
     let given = input;
     try {
       if (callback !== undefined) await this.#checkCallback(callback);
@@ -111,7 +111,11 @@ export class Job {
   async answer(result: Result): Promise<void> {
     const { link, id } = this.#site;
     const { reply } = this.arrival;
-    if (!reply) return;
+    if (!reply) {
+      if (!result.ok && !this.#notify)
+        link.onFault(`A call of \`${this.#route.skill}\` failed, and has nowhere to say so. ${result.error.message}`);
+      return;
+    }
     const { slot, recording, costBelow, verified } = this.#call as Call;
     const started = slot !== undefined || result.run.cached === true;
     const worker = { id, host: HOST, started, cost: recording.cost + costBelow, digest: verified?.snapshot.digest };
@@ -130,7 +134,7 @@ export class Job {
     this.#notify = callbackTo(await host.setup(), url, process.env.SKILLCELL_TOKEN?.trim() || undefined, ending);
   }
 
-  #makeCall(isBorrowing = false): Call {
+  #makeCall(isBorrowing = false, onHandedOver?: () => void): Call {
     const { request } = this;
     const { depth, follow } = request;
     const call: Call = new Call(this.#site.host, this.#route.skill, {
@@ -150,6 +154,7 @@ export class Job {
       park: !depth,
       onLog: follow ? (entry) => this.tell("log", entry) : undefined,
       onProgress: follow ? (progress) => this.tell("progress", progress) : undefined,
+      onHandedOver,
       onAccepted: this.#route.isRepeatable ? () => checkStillRepeatable(call) : undefined,
     });
     this.#call = call;

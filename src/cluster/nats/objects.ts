@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { ObjectStore } from "@nats-io/obj";
+import type { ObjectResult, ObjectStore } from "@nats-io/obj";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { formatSize } from "../../contract/units.js";
 import { loadObjects } from "./library.js";
@@ -8,6 +8,8 @@ import type { Link } from "./link.js";
 const BUCKET = "skillcell-payloads";
 /** In nanoseconds. What a dead process left is gone after an hour. */
 const TTL = 3600e9;
+/** Counted in ticks, so that a stall of this process is not taken for the server's. */
+const QUIET_SECONDS = 5;
 
 /** Opened each time, since a server may come back without it. */
 async function inBucket<Value>(link: Link, deed: string, work: (store: ObjectStore) => Promise<Value>): Promise<Value> {
@@ -21,7 +23,7 @@ async function inBucket<Value>(link: Link, deed: string, work: (store: ObjectSto
       "unavailable",
       `The object store of ${link.name} could not ${deed}: ${messageOf(error)}.`,
       {
-        hint: "Check that this user may use JetStream, and that it has room.",
+        hint: "Check that JetStream has room, and that this user has the subjects that `docs/nats.md` lists.",
       },
     );
   }
@@ -41,14 +43,34 @@ export async function putObject(link: Link, what: string, json: string): Promise
   return name;
 }
 
+/** The library would wait for ever on a server that has gone, or that it may not ask for more. */
+async function readWhole({ data, error, info }: ObjectResult): Promise<Buffer> {
+  const [reader, chunks] = [data.getReader(), [] as Uint8Array[]];
+  let quiet = 0;
+  const watch = setInterval(() => ++quiet > QUIET_SECONDS && Promise.allSettled([reader.cancel()]), 1000);
+  // The reader is told of the same error.
+  Promise.allSettled([error]);
+  try {
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      chunks.push(read.value);
+      quiet = 0;
+    }
+  } finally {
+    clearInterval(watch);
+  }
+  const bytes = Buffer.concat(chunks);
+  if (bytes.length < info.size) throw new Error(`it stopped after ${formatSize(bytes.length)}`);
+  return bytes;
+}
+
 export function getObject(link: Link, what: string, name: string, mostBytes: number): Promise<Buffer> {
   return inBucket(link, `give the ${what}`, async (store) => {
     const size = (await store.info(name))?.size ?? 0;
     if (size > mostBytes)
       throw new SkillcellError("invalid_input", `The ${what} is larger than ${formatSize(mostBytes)}.`);
-    const bytes = size > 0 ? await store.getBlob(name) : null;
-    if (!bytes) throw new SkillcellError("not_found", `The bucket \`${BUCKET}\` has no object \`${name}\`.`);
-    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    const found = size > 0 ? await store.get(name) : null;
+    if (!found) throw new SkillcellError("not_found", `The bucket \`${BUCKET}\` has no object \`${name}\`.`);
+    return readWhole(found);
   });
 }
 

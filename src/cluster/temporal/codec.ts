@@ -35,14 +35,17 @@ async function inBatches<Item, Value>(items: Item[], work: (item: Item) => Promi
 export class LargePayloads implements PayloadCodec {
   readonly #client: Client;
   readonly #address: Address;
+  readonly #mayCut: boolean;
 
-  constructor(connection: Connection, address: Address) {
+  /** Parts last only as long as their run, so what outlives runs must not be cut. */
+  constructor(connection: Connection, address: Address, mayCut = true) {
+    this.#mayCut = mayCut;
     this.#client = new Client({ connection, namespace: address.namespace });
     this.#address = address;
   }
 
   encode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
-    const owner = context && "workflowId" in context ? context.workflowId : undefined;
+    const owner = this.#mayCut && context && "workflowId" in context ? context.workflowId : undefined;
     return Promise.all(payloads.map((payload) => this.#encode(payload, owner)));
   }
 

@@ -19,6 +19,7 @@ export class Veil {
   readonly #redactor = new Redactor();
   readonly #variables: string[];
   readonly #opening: string;
+  readonly #nonce: RegExp;
 
   /** `outermost` has been authorized. */
   constructor(outermost: Call, nonce: string) {
@@ -29,6 +30,7 @@ export class Veil {
     );
     this.#variables = granted.flatMap(({ target }) => target ?? []);
     this.#opening = `<hidden-${nonce}:`;
+    this.#nonce = new RegExp(nonce.replace(/\W/g, ""), "i");
     for (const name of this.#variables) this.#redactor.add(name, process.env[name]);
     for (const [name, value] of credentialsOf(outermost.setup.config)) this.#redactor.add(name, value);
   }
@@ -40,10 +42,14 @@ export class Veil {
   }
 
   /** Puts in this process's values, and only of variables that the run's approval here covers. */
-  reveal(value: unknown): unknown {
+  reveal<Value>(value: Value): Value {
     const json = JSON.stringify(value);
-    if (!json.includes(this.#opening)) return value;
+    if (!this.#nonce.test(json)) return value;
     const sealed = json.replaceAll("<hidden:", "<hidden::").replaceAll(this.#opening, "<hidden:");
+    if (this.#nonce.test(sealed) || /<hidden:(?!:|\w+(?::encoded)?>)/.test(sealed))
+      throw new SkillcellError("invalid_input", "An expression changed the mark of a granted value in this input.", {
+        hint: "On Temporal, expressions never see such a value. Pass it on whole, and let a skill change it.",
+      });
     for (const [, name = ""] of sealed.matchAll(/<hidden:(\w+)/g)) {
       if (this.#variables.includes(name)) continue;
       throw new SkillcellError(

@@ -16,6 +16,8 @@ const LOOK_MS = { watched: { first: 250, most: 1000 }, unwatched: { first: 1000,
 /** How long the server may be away before a caller is told. The run outlasts that. */
 const PATIENCE_MS = 60_000;
 const UNTAKEN_MS = 5000;
+/** The state of a task or an activity that no worker has. */
+const SCHEDULED = 1;
 /** Temporal's client keeps a listener on a signal for each request, so no signal serves for longer than this. */
 const WAIT_MS = 600_000;
 /** The length of a history that no worker has added to. */
@@ -41,7 +43,7 @@ export class Follower {
   readonly #id: string;
   readonly #party: Party;
   readonly #warned = new Set<string>();
-  readonly #since = Date.now();
+  #untaken = { at: "", since: 0 };
   #waiting = new AbortController();
   /** When the server last answered. A person's time does not count against it. */
   #heardAt = Date.now();
@@ -129,11 +131,16 @@ export class Follower {
     }
     if (Number(raw.pendingWorkflowTask?.attempt) > 2)
       this.#warn("Workers fail to go on with this run. Their logs say why.");
-    if (historyLength <= UNTAKEN && this.#historySeen === "" && Date.now() - this.#since > UNTAKEN_MS)
-      this.#warn(`No worker has taken this run yet. \`skillcell worker ${temporal.flag}\` starts one.`);
-    if (historyLength <= UNTAKEN || this.#historySeen === `${runId} ${historyLength}`) return undefined;
+    const at = `${runId} ${historyLength}`;
+    const isUntaken = [raw.pendingWorkflowTask, ...(raw.pendingActivities ?? [])].some(
+      (task) => task?.state === SCHEDULED && !("lastFailure" in task && task.lastFailure?.applicationFailureInfo),
+    );
+    if (!isUntaken || this.#untaken.at !== at) this.#untaken = { at, since: Date.now() };
+    if (Date.now() - this.#untaken.since > UNTAKEN_MS)
+      this.#warn(`This run waits for a free worker. \`skillcell worker ${temporal.flag}\` starts one.`);
+    if (historyLength <= UNTAKEN || this.#historySeen === at) return undefined;
     const view = await viewOf(temporal, this.#id, this.#logsSeen);
-    this.#historySeen = `${runId} ${historyLength}`;
+    this.#historySeen = at;
     if (!this.#isOver) this.#show(view);
     return view;
   }

@@ -78,6 +78,14 @@ async function takeUp(temporal: Temporal, call: Call, run: DurableRun): Promise<
   run.write(SCOPE, "", STARTED, true);
 }
 
+/** Temporal may have the run, so to call again could repeat all of its effects. */
+function lostTouch(error: unknown): never {
+  if (!(error instanceof SkillcellError && error.retryable)) throw error;
+  throw new SkillcellError(error.code, `${error.message} The run may go on there, so its outcome is unknown.`, {
+    details: { ...error.details, outcome: "unknown" },
+  });
+}
+
 /** Has Temporal run an outermost workflow's steps, or takes up the run that it has, and waits for the output. */
 export async function runOnTemporal(temporal: Temporal, call: Call, run: DurableRun): Promise<unknown> {
   const ending = new Cancellation();
@@ -89,7 +97,8 @@ export async function runOnTemporal(temporal: Temporal, call: Call, run: Durable
   call.dependsOnNested = true;
   // It only waits here, so it holds up no other call.
   if (call.slot) call.host.admission.release(call.slot);
-  await takeUp(temporal, call, run);
+  call.options.onHandedOver?.();
+  await takeUp(temporal, call, run).catch(lostTouch);
   const outcome = await new Follower(temporal, run.id, {
     ...{ skill: call.run.skill, confirm: call.options.confirm, ending, leaving: run.halting, isLate: call.isResumed },
     isWatched: call.options.onSteps !== undefined,
@@ -99,7 +108,7 @@ export async function runOnTemporal(temporal: Temporal, call: Call, run: Durable
       run.hasNews = true;
       call.showSteps(steps);
     },
-  }).follow();
+  }).follow().catch(lostTouch);
   if ("parked" in outcome) {
     const { id, step, ...awaited } = outcome.parked;
     run.stateOnFailure = "waiting";

@@ -1,5 +1,6 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/client";
 import { SkillcellError } from "../../../contract/errors.js";
+import { formatSize, KB } from "../../../contract/units.js";
 import type { Call } from "../../../runtime/call.js";
 import { nameTaken, type Plan, type Schedule } from "../../../runtime/schedule/schedules.js";
 import { inZone } from "../../../runtime/schedule/timetable.js";
@@ -12,6 +13,8 @@ import type { Temporal } from "./temporal.js";
 /* Schedules that Temporal itself fires, so that no process but a worker need be up. */
 
 const TIMES_SHOWN = 3;
+/** Temporal copies it into each run, and into each history of the schedule itself. */
+const MOST_INPUT_BYTES = 256 * KB;
 
 type Note = Omit<Plan, "input"> & { format: number };
 
@@ -29,7 +32,7 @@ function expressionsOf(cron: string): string[] {
 }
 
 async function describe(temporal: Temporal, id: string, name: string): Promise<Schedule> {
-  const { memo, info, action } = await temporal.client.schedule.getHandle(id).describe();
+  const { memo, info, action } = await temporal.schedules.getHandle(id).describe();
   const { format, ...plan } = memo as unknown as Note;
   if (format > FORMAT)
     throw new SkillcellError("incompatible", `A newer version of Skillcell made the schedule \`${name}\`.`);
@@ -48,12 +51,16 @@ export function addRemoteSchedule(
   input: unknown,
 ): Promise<Schedule> {
   checkTravels(call);
+  if (Buffer.byteLength(JSON.stringify(input)) > MOST_INPUT_BYTES)
+    throw new SkillcellError("invalid_input", `A schedule on Temporal takes ${formatSize(MOST_INPUT_BYTES)} of input.`, {
+      hint: "Let the skill read the rest from a file or a service.",
+    });
   const { skill, cron, timezone, catchUp } = plan;
   const scheduleId = prefixOf(temporal) + name;
   const launch = temporal.launch(startOf(call, input), { skill: call.run.skill, caller: "" });
-  return temporal.using(async (client) => {
+  return temporal.using(async () => {
     try {
-      await client.schedule.create({
+      await temporal.schedules.create({
         scheduleId,
         spec: { cronExpressions: expressionsOf(cron), timezone },
         action: { type: "startWorkflow", workflowType: RUN_TYPE, workflowId: scheduleId, ...launch },
@@ -73,9 +80,9 @@ export function addRemoteSchedule(
 
 export function listRemoteSchedules(temporal: Temporal): Promise<Schedule[]> {
   const prefix = prefixOf(temporal);
-  return temporal.using(async (client) => {
+  return temporal.using(async () => {
     const schedules: Schedule[] = [];
-    for await (const { scheduleId } of client.schedule.list()) {
+    for await (const { scheduleId } of temporal.schedules.list()) {
       if (!scheduleId.startsWith(prefix)) continue;
       try {
         schedules.push(await describe(temporal, scheduleId, scheduleId.slice(prefix.length)));
@@ -89,9 +96,9 @@ export function listRemoteSchedules(temporal: Temporal): Promise<Schedule[]> {
 }
 
 export function removeRemoteSchedule(temporal: Temporal, name: string): Promise<void> {
-  return temporal.using(async ({ schedule }) => {
+  return temporal.using(async () => {
     try {
-      await schedule.getHandle(prefixOf(temporal) + name.normalize("NFC")).delete();
+      await temporal.schedules.getHandle(prefixOf(temporal) + name.normalize("NFC")).delete();
     } catch (error) {
       if (!(error instanceof ScheduleNotFoundError)) throw error;
       throw new SkillcellError("not_found", `Temporal has no schedule named \`${name}\` for this queue.`, {

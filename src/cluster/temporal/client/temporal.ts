@@ -4,6 +4,7 @@ import {
   type DataConverter,
   defaultGrpcRetryOptions,
   makeGrpcRetryInterceptor,
+  ScheduleClient,
   WorkflowExecutionAlreadyStartedError,
 } from "@temporalio/client";
 import type { Call } from "../../../runtime/call.js";
@@ -23,6 +24,7 @@ export class Temporal implements RemoteEngine {
   readonly address: Address;
   readonly flag: string;
   readonly client: Client;
+  readonly schedules: ScheduleClient;
   readonly dataConverter: DataConverter;
   readonly check = checkTravels;
   readonly #connection: Connection;
@@ -40,6 +42,8 @@ export class Temporal implements RemoteEngine {
     this.flag = `--temporal ${address.text}`;
     this.dataConverter = { payloadCodecs: [new LargePayloads(connection, address)] };
     this.client = new Client({ connection, namespace: address.namespace, dataConverter: this.dataConverter });
+    const whole = { payloadCodecs: [new LargePayloads(connection, address, false)] };
+    this.schedules = new ScheduleClient({ connection, namespace: address.namespace, dataConverter: whole });
     this.#connection = connection;
   }
 

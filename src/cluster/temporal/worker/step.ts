@@ -66,7 +66,7 @@ export class HostedStep {
 
   /** It rejects with a `Refusal`, or with the reason that the run may not go on here. `hold` is told of the outermost call. */
   async answer(hold: (outermost: Call) => void): Promise<StepAnswer> {
-    const { terms, above, attempt, begun } = this.#request;
+    const { terms, above, begun } = this.#request;
     const [outermost, pins] = await outermostOf(this.#host, terms, this.#options(above[0]?.id ?? begun?.id));
     const veil = new Veil(outermost, terms.nonce);
     this.#pins = pins;
@@ -74,7 +74,7 @@ export class HostedStep {
     hold(outermost);
     let answer: StepAnswer;
     try {
-      const output = await this.#call(outermost, veil.reveal(attempt.input));
+      const output = await this.#call(outermost, veil);
       answer = { output: this.#request.closing ? null : output };
     } catch (error) {
       if (this.#refusal) throw this.#refusal;
@@ -86,14 +86,15 @@ export class HostedStep {
     return veil.hide({ ...answer, size, logs: this.#logs.length > 0 ? this.#logs : undefined });
   }
 
-  async #call(outermost: Call, input: unknown): Promise<unknown> {
+  async #call(outermost: Call, veil: Veil): Promise<unknown> {
     const { above, attempt, begun, place } = this.#request;
-    if (above.length > 0)
-      return callStep(await innermostOf(outermost, above.slice(1)), attempt.skill, input, this.#step);
+    // A name may hold a variable's value too, as `deploy-production` does.
+    const { input, skill, frames } = veil.reveal({ input: attempt.input, skill: attempt.skill, frames: above.slice(1) });
+    if (above.length > 0) return callStep(await innermostOf(outermost, frames), skill, input, this.#step);
     // The process that began it has counted it for its caller, and keeps its record.
     const isTheirs = begun?.isRecorded === true;
     const options = { ...outermost.options, idempotencyKey: place, ...(isTheirs && { caller: undefined }) };
-    const call = new Call(this.#host, attempt.skill, options, undefined, this.#step);
+    const call = new Call(this.#host, skill, options, undefined, this.#step);
     call.isElsewhere = isTheirs;
     const unwatch = this.#step.watch((reason) => call.cancellation.cancel(reason));
     const result = await startCall(call, input).finally(unwatch);
