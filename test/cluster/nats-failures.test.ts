@@ -44,12 +44,14 @@ test("a call lost with its worker is sent again only if it has no effect", async
   const doomed = await startWorker(world, url);
   const here = new World();
   const [pure, effect] = ["pure", "effect"].map((skill) =>
-    here.start(["run", skill, "--json", "--input", '{"n":7,"ms":6000}', "--nats", url]),
+    here.start(["run", skill, "--json", "--input", '{"n":7}', "--nats", url]),
   );
   await until(() => expect(pure.seen.stderr + effect.seen.stderr).toMatch(/asleep[\s\S]*asleep/));
   doomed.child.kill("SIGKILL");
-  await startWorker(world, url);
-  // It outlasts the silence after which a worker counts as lost.
+  await startWorker(world.skill("pure", "context.log.info('asleep'); return input.n").skill("slow", SLOW), url);
+  // This one outlasts the silence after which a worker counts as lost, and is sent once.
+  const long = await here.cli(["run", "slow", "--input", '{"ms":5800}', "--nats", url]);
+  expect([long.status, long.stderr]).toEqual([0, "[slow] asleep\n"]);
   expect(JSON.parse((await pure.done).stdout).output).toBe(7);
   expect(pure.seen.stderr).toBe("[pure] asleep\n[pure] asleep\n");
   expect(JSON.parse((await effect.done).stdout).error).toMatchObject({

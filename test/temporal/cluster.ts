@@ -20,6 +20,8 @@ export class Machine {
 
   constructor() {
     mkdirSync(this.workspace);
+    const filter = (path) => !path.endsWith(".code");
+    cpSync(process.env.WARM_CACHE, join(this.env.SKILLCELL_HOME, "cache"), { recursive: true, filter });
   }
 
   cli(args) {
@@ -33,8 +35,21 @@ export class Machine {
     for (const reference of approved) await this.cli(["approve", reference, "--yes"]);
   }
 
-  async worker(address, more = [], env = {}) {
-    const child = spawn(process.execPath, [BIN, "worker", "--json", "--temporal", address, ...more], {
+  worker(address, more = [], env = {}) {
+    return this.#start(["worker", "--temporal", address, ...more], env);
+  }
+
+  /** Gives what sends it one request: a POST where there is a body. */
+  async gateway(address) {
+    const { url } = await this.#start(["serve", "--no-auth", "--port", "0", "--temporal", address]);
+    return async (path, body?, headers = {}) => {
+      const init = body && { method: "POST", body: JSON.stringify(body), headers: { "content-type": "application/json", ...headers } };
+      return fetch(url + path, init);
+    };
+  }
+
+  async #start([command, ...args], env = {}) {
+    const child = spawn(process.execPath, [BIN, command, "--json", ...args], {
       cwd: this.workspace,
       env: { ...this.env, ...env },
     });
@@ -55,18 +70,20 @@ export class Machine {
 
 export const SECRET = { DEPLOY_TOKEN: "s3cret-value-of-the-worker" };
 
-/** One server, and one worker on its default queue. */
+/** One server, and a machine with a worker and a gateway on its default queue. */
 export async function startCluster() {
   const machine = new Machine();
   const server = await startTemporal(join(machine.root, "temporal.db"), SMALL_HISTORIES);
   const connection = Connection.lazy({ address: server.address });
   const client = new Client({ connection });
-  const worker = await machine.worker(server.address, ["--port", "0"], SECRET).catch(async (error) => {
+  const starting = [machine.gateway(server.address), machine.worker(server.address, [], SECRET)];
+  const [ask] = await Promise.all(starting).catch(async (error) => {
     await server.kill();
+    await machine.close();
     throw error;
   });
   return {
-    ...{ server, machine, worker, client },
+    ...{ server, machine, ask, client },
     flag: ["--temporal", server.address],
     /** Each history of a run, the first first. */
     async histories(id) {

@@ -35,7 +35,7 @@ async function fleet(address) {
     const { output, error } = await answer.json();
     return error ?? output;
   };
-  return { service, call, workers: await Promise.all(starting), addWorker: () => machines[1].worker(address) };
+  return { world, service, call, workers: await Promise.all(starting), addWorker: () => machines[1].worker(address) };
 }
 
 export function failureTests(cluster) {
@@ -76,6 +76,8 @@ export function failureTests(cluster) {
     await until(async () => expect(await health()).toBe(200));
 
     service.calls.length = 0;
+    const lonely = made.world.start(["run", "flow", "--input", "{}", "--temporal", `${server.address}/default/nobody`]);
+    onTestFinished(() => void lonely.child.kill("SIGKILL"));
     const later = RUNS.map((n) => n + 50);
     const brokenAt = await survive(made, later, async () => {
       workers[1].child.kill("SIGKILL");
@@ -85,6 +87,8 @@ export function failureTests(cluster) {
     const repeats = service.calls.filter(({ id }, at) => service.ids().indexOf(id) < at);
     expect(repeats.map(({ id }) => id.split(" ")[0])).toEqual(Array(6).fill("second"));
     expect(repeats.at(-1).at - brokenAt).toBeLessThan(30_000);
+
+    await until(() => expect(lonely.seen.stderr).toContain("waits for a free worker"));
 
     const last = made.call(100);
     await until(() => expect(service.held.get("second 100")).toBeDefined());

@@ -101,11 +101,17 @@ export function meaningTests(cluster) {
     ]);
   });
 
-  test("a worker goes by its own approvals and policy, and the caller's only narrow them", async () => {
+  test("a worker goes by its own approvals and policy, and the caller's only narrow them or stop the run", async () => {
     const steps = [act("a", {}, undo("undo a")), act("stuck", { hang: true })];
     const { world, service, run } = await deployed({ "flow.yaml": { steps } });
-    world.config({ policy: { limits: { timeout: "5s" } } });
+    world.config({ policy: { limits: { timeout: "3s" } } });
     expect((await run()).error).toMatchObject({ code: "timeout", details: { undone: ["a"] } });
+    world.config({});
+    service.calls.length = 0;
+    const { child, done } = world.start(["run", "./flow.yaml", "--yes", ...cluster().flag]);
+    await until(() => expect(service.ids()).toContain("stuck"));
+    child.kill("SIGINT");
+    expect((await done).status).toBe(130);
     world.config({ policy: { deny: ["network"] } });
     const denied = await run();
     world.config({});

@@ -25,24 +25,16 @@ beforeEach(async (context) => {
 afterAll(() => cluster?.close());
 
 workflowSuite("on Temporal", async (world, input, { signal }) => {
-  await cluster.machine.deploy(world, "./flow.yaml");
-  const { child, done } = world.start([
-    "run",
-    "./flow.yaml",
-    "--yes",
-    "--json",
-    "--input",
-    JSON.stringify(input),
-    ...cluster.flag,
-  ]);
-  signal?.addEventListener("abort", () => child.kill("SIGINT"));
-  const result = JSON.parse((await done).stdout);
-  const { door, notes } = await world.json(["runs", "show", result.run.id]);
-  expect([door, (await cluster.client.workflow.getHandle(result.run.id).describe()).type]).toEqual([
-    "cli",
-    "skillcellRun",
-  ]);
-  return { ...result, steps: notes.steps };
+  const { machine, ask, client } = cluster;
+  await machine.deploy(world.write({ "skills/flow/skill.yaml": world.read("flow.yaml") }), "flow");
+  const { id, location } = await (await ask("/skills/flow/execute", input, { prefer: "respond-async" })).json();
+  const cancel = () => ask(`${location}/cancel`, {});
+  if (signal?.aborted) cancel();
+  signal?.addEventListener("abort", cancel);
+  const [, result] = /^event: result\ndata: (.*)/m.exec(await (await ask(`${location}/events`)).text());
+  const { notes } = await (await ask(location)).json();
+  expect((await client.workflow.getHandle(id).describe()).type).toBe("skillcellRun");
+  return { ...JSON.parse(result), steps: notes.steps };
 });
 
 meaningTests(() => cluster);
