@@ -8,6 +8,8 @@ import { wallArgs } from "./bubblewrap-walls.js";
 import { initCommand, networkParts } from "./init.js";
 import { systemMounts } from "./system-paths.js";
 
+const MAX_WORDS = 9000;
+
 type Discarded = ReturnType<NonNullable<Launch["discarded"]>>;
 
 /** An overlay's upper folder holds each file that was written, and a device node for each that was removed. */
@@ -65,6 +67,17 @@ function taskLimit({ processes }: JailSpec): string {
   return major * 100 + minor >= 514 ? `ulimit -u ${tasks} 2>/dev/null || ulimit -p ${tasks} 2>/dev/null\n` : "";
 }
 
+/** bubblewrap takes 9000 words in all. It parts its options at each zero byte, so one in a value would start another. */
+function checkWords(words: string[]): void {
+  if (words.some((word) => word.includes("\0")))
+    throw new SkillcellError("invalid_input", "A program's variables and paths cannot hold a zero byte.");
+  if (words.length >= MAX_WORDS) {
+    throw new SkillcellError("invalid_input", "The program has more arguments and granted paths than a jail takes.", {
+      hint: "Pass a long list on standard input, or in a file. Grant a folder in place of its files.",
+    });
+  }
+}
+
 export const bubblewrap: Backend = {
   name: "bubblewrap",
   program: "bwrap",
@@ -95,8 +108,10 @@ export const bubblewrap: Backend = {
       ]),
       ...["--chdir", spec.cwd],
     ];
+    const visible = ["--args", "3", "--", ...command];
+    checkWords([...visible, ...args]);
     const discarded = () => reports.flatMap((report) => report());
     // Any user can read a command line, and variables may be secret.
-    return { file: program, args: ["--args", "3", "--", ...command], secretArgs: `${args.join("\0")}\0`, discarded };
+    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, discarded };
   },
 };
