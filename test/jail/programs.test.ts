@@ -79,6 +79,20 @@ test("long output comes whole, with a character split across writes", async () =
   expect(await world.output("a")).toBe("好".repeat(100_001));
 });
 
+test("more arguments than bubblewrap takes are refused as input", async () => {
+  const world = python("print(len(sys.argv) - 1)", {}, ["{{ input.list }}"]);
+  expect(await world.output("a", { list: Array(8000).fill("x") })).toBe(8000);
+  expect((await world.error("a", { list: Array(9000).fill("x") })).code).toBe("invalid_input");
+});
+
+test("a variable with a zero byte in it never reaches bubblewrap, which would read the rest as options", async () => {
+  const world = shell('printf %s "$NOTE"', { permissions: ["env:NOTE"] }).write({
+    "skills/a/tests/zero.yaml": { env: { NOTE: "a\0b" }, expect: { error: "invalid_input" } },
+    "skills/a/tests/plain.yaml": { env: { NOTE: "ab" }, expect: { output: "ab" } },
+  });
+  expect(await world.json(["test", "a"])).toMatchObject({ passed: 2, failed: 0 });
+});
+
 test("a program that never reads a large input still ends well", async () => {
   expect(await shell("printf ok").output("a", { text: "x".repeat(2_000_000) })).toBe("ok");
 });
@@ -103,6 +117,7 @@ test("a `jsonrpc` program stays warm for its caller, and is replaced after a cra
     message: "No.",
     details: { type: "refused", rpcCode: -32000 },
   });
+  expect((await world.error("a", "no object")).code).toBe("invalid_input");
   expect(await world.output("a")).toEqual(["execute", 4]);
   expect((await world.error("a", { crash: true })).message).toContain("crashed");
   expect(await world.output("a")).toEqual(["execute", 1]);

@@ -1,3 +1,4 @@
+import { checkParams } from "../json-rpc-params.js";
 import { join } from "node:path";
 import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
 import type { Body, CommandItem } from "../../contract/contract.js";
@@ -107,13 +108,14 @@ export const processRunner: Runner = {
       import("./jsonrpc.js"),
     ]);
     const method = subject.action.name ?? "execute";
-    return jailed((execution) =>
-      inWarmProgram(
+    return jailed(async (execution) => {
+      checkParams(execution.input);
+      return inWarmProgram(
         facilities.warm,
         execution,
         () => request(execution, undefined),
         (held) => new JsonRpcProgram(held, method),
-      ).catch(explain),
-    );
+      ).catch(explain);
+    });
   },
 };

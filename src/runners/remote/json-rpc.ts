@@ -1,3 +1,4 @@
+import { checkParams } from "../json-rpc-params.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { structuredError, tryParse } from "../program-failure.js";
@@ -16,8 +17,7 @@ function failureOf(error: Record<string, unknown>): SkillcellError {
 }
 
 export async function callJsonRpc(post: Post, url: string, method: string, params: unknown): Promise<unknown> {
-  if (!(params instanceof Object))
-    throw new SkillcellError("invalid_input", "The input of a JSON-RPC skill is an object or an array.");
+  checkParams(params);
   const headers = new Headers({ "content-type": "application/json", accept: "application/json" });
   const response = await post(url, headers, JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }));
   const reply = tryParse(await response.text());

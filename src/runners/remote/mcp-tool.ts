@@ -26,23 +26,27 @@ export function newClient(mode: "legacy" | "auto"): Client {
 
 /** By plain requests, since the client's helpers would cache the list and compile a stranger's schemas. */
 async function listTools(client: Client): Promise<ListedTool[]> {
-  const tools: Tool[] = [];
-  let cursor: string | undefined;
-  for (let pages = 0; pages === 0 || cursor; pages++) {
-    if (pages === MAX_PAGES) throw new SkillcellError("invalid_output", "The MCP server's list of tools has no end.");
-    const page = await client.request({ method: "tools/list", params: cursor ? { cursor } : {} }, UNTIMED);
-    tools.push(...page.tools);
-    cursor = page.nextCursor;
+  const pages = new Map<string, Tool[]>();
+  let params: { cursor?: string } = {};
+  for (;;) {
+    if (pages.size === MAX_PAGES) throw new SkillcellError("invalid_output", "The MCP server's list of tools has no end.");
+    const { tools, nextCursor: cursor } = await client.request({ method: "tools/list", params }, UNTIMED);
+    // An empty cursor is a cursor. A server that means the end by it starts over, so a page that comes again ends the list.
+    const page = JSON.stringify([cursor, tools]);
+    if (pages.has(page)) break;
+    pages.set(page, tools);
+    if (cursor === undefined) break;
+    params = { cursor };
   }
-  return tools.map(({ name, description, inputSchema, outputSchema, annotations }) => {
+  return [...pages.values()].flat().map(({ name, description, inputSchema, outputSchema, annotations }) => {
     const pinned = { name, description, inputSchema, outputSchema };
     return { ...pinned, annotations, pin: `sha256:${sha256(sortedJson(pinned))}` };
   });
 }
 
-function checkPin(tools: ListedTool[], name: string, pin: string | undefined): void {
+function pinnedTool(tools: ListedTool[], name: string, pin: string | undefined): ListedTool {
   const named = tools.filter((tool) => tool.name === name);
-  if (named.length > 0 && named.every((tool) => pin === undefined || tool.pin === pin)) return;
+  if (named[0] && named.every((tool) => pin === undefined || tool.pin === pin)) return named[0];
   if (pin === undefined) {
     const hint = didYouMean(
       name,
@@ -60,16 +64,21 @@ function checkPin(tools: ListedTool[], name: string, pin: string | undefined): v
   );
 }
 
-/** Structured content where there is any, else the text, else the blocks as they came. */
-function outputOf({ content = [], structuredContent, isError }: CallToolResult): unknown {
+/**
+ * Structured content where there is any, else the text, else the blocks as they came. Some servers write `null` for
+ * none, so that is a value only where the tool has an output schema.
+ */
+function outputOf({ content = [], structuredContent, isError }: CallToolResult, { outputSchema }: ListedTool): unknown {
   const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
   if (isError) throw skillFailed({ message: texts.join("\n") });
-  return structuredContent ?? (texts.length === content.length ? texts.join("\n") : { content });
+  if (structuredContent !== undefined && (structuredContent !== null || outputSchema)) return structuredContent;
+  return texts.length === content.length ? texts.join("\n") : { content };
 }
 
 export function asCodedError(error: unknown): SkillcellError {
   for (let cause = error; cause instanceof Error; cause = cause.cause)
     if (cause instanceof SkillcellError) return cause;
+  if (error instanceof ProtocolError && error.data instanceof SkillcellError) return error.data;
   if (error instanceof ProtocolError)
     return skillFailed({ message: error.message, details: error.data }, { rpcCode: error.code });
   return new SkillcellError("unavailable", `Cannot talk to the MCP server: ${clip(messageOf(error), 500)}`);
@@ -84,15 +93,18 @@ export async function callTool(
   if (!isRecord(input)) throw new SkillcellError("invalid_input", "The input of an MCP tool is an object.");
   const tools = await listTools(client);
   if (name === EVERY_TOOL) return { server: client.getServerVersion(), tools };
-  checkPin(tools, name, pin);
-  const result = await client.request(
-    { method: "tools/call", params: { name, arguments: input } },
+  const tool = pinnedTool(tools, name, pin);
+  // From this the client takes the arguments that must go in headers too. The output's schema is ours to check.
+  const toolDefinition = { name, inputSchema: tool.inputSchema };
+  const result = await client.callTool(
+    { name, arguments: input },
     {
       ...UNTIMED,
+      toolDefinition,
       signal: cancellation.signal,
       onprogress: ({ progress: done, total, message }) =>
         progress({ done, total, message: message && clip(message, 1000) }),
     },
   );
-  return outputOf(result);
+  return outputOf(result, tool);
 }

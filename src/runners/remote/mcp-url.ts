@@ -1,16 +1,31 @@
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { isJSONRPCRequest, ProtocolErrorCode, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import type { RemoteBody } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Execution } from "../runner.js";
 import { type Post, statusError } from "./checked-fetch.js";
 import { asCodedError, callTool, newClient, UNTIMED } from "./mcp-tool.js";
 
+/** The client would wait for ever on a stream that ends with no answer. It drops a second answer to one request. */
+class AnsweringTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!isJSONRPCRequest(message) || !message.method.startsWith("tools/")) return super.send(message, options);
+    const onRequestStreamEnd = () => {
+      const data = new SkillcellError("unavailable", "The MCP server ended its response before it had answered.", {
+        hint: "The tool may have run. Check the server, and the timeout of any proxy before it.",
+      });
+      const error = { code: ProtocolErrorCode.InternalError, message: data.message, data };
+      this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
+    };
+    return super.send(message, { ...options, onRequestStreamEnd });
+  }
+}
+
 /** One connection for each call, so that no session outlives a grant. */
 export async function callMcpByUrl(post: Post, url: string, body: RemoteBody, execution: Execution): Promise<unknown> {
   let refusal: SkillcellError | undefined;
   async function fetch(target: string | URL, { method, headers, body: text }: RequestInit = {}): Promise<Response> {
-    // The stream of a server's own messages is of no use to one call.
-    if (method === "GET") return new Response(null, { status: 405 });
+    // The stream of a server's own messages is of no use to one call. One that resumes an answer is.
+    if (method === "GET" && !new Headers(headers).has("last-event-id")) return new Response(null, { status: 405 });
     try {
       const response = await post(String(target), new Headers(headers), text as string | undefined, method);
       refusal = response.ok || response.status === 400 ? undefined : statusError(url, response.status);
@@ -20,7 +35,7 @@ export async function callMcpByUrl(post: Post, url: string, body: RemoteBody, ex
       throw error;
     }
   }
-  const [client, transport] = [newClient("auto"), new StreamableHTTPClientTransport(new URL(url), { fetch })];
+  const [client, transport] = [newClient("auto"), new AnsweringTransport(new URL(url), { fetch })];
   try {
     await client.connect(transport, { ...UNTIMED, signal: execution.cancellation.signal });
     return await callTool(client, body, execution);
