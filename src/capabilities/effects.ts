@@ -3,7 +3,7 @@ import type { Sender } from "../contract/messages.js";
 import type { EffectRecord, EffectTrail } from "../contract/record.js";
 import type { Effect } from "../contract/result.js";
 import { sha256 } from "../disk/files.js";
-import { Args, type Capability, type Operation, type Resource, type Scope } from "./operation.js";
+import { Args, type Capability, type Operation, type Resource, type Scope, callEnded } from "./operation.js";
 import type { WorldStandIn } from "./stand-in.js";
 import { Turns, takesTurn } from "./turns.js";
 
@@ -93,7 +93,7 @@ export class Effects {
     values: Record<string, unknown> = {},
   ): Promise<unknown> => {
     this.#scope.cancellation.throwIfCancelled();
-    if (this.#isOver) throw new SkillcellError("cancelled", "The call has ended.");
+    if (this.#isOver) throw callEnded();
     const { skill, dryRun, observations, trail, standIn } = this.#settings;
     let record: EffectRecord | undefined;
     let isRead = name.startsWith("fs.");

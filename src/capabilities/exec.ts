@@ -6,7 +6,7 @@ import { readable } from "../policy/file-access.js";
 import { checkNotDenied, notGranted } from "../policy/grant.js";
 import { findProgram } from "./jail/programs.js";
 import { runToEnd } from "./jail/run-to-end.js";
-import type { Args, Capability, Resource, Scope } from "./operation.js";
+import { type Args, type Capability, type Resource, type Scope, callEnded } from "./operation.js";
 import { StagedFiles } from "./staged-files.js";
 
 /** A call's programs run one after another, so that together they stay within its limits. */
@@ -26,7 +26,7 @@ class Programs implements Resource {
   }
 
   close(): Promise<unknown> {
-    this.#over.cancel(new SkillcellError("cancelled", "The call has ended."));
+    this.#over.cancel(callEnded());
     return this.#last;
   }
 

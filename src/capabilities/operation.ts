@@ -21,6 +21,10 @@ export interface Resource {
   close?(): unknown;
 }
 
+export function callEnded(): SkillcellError {
+  return new SkillcellError("cancelled", "The call has ended.");
+}
+
 export interface ModelUse {
   /** The one model that the user picked. */
   chosen: string | undefined;

@@ -1,9 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import { Cancellation } from "../contract/cancellation.js";
-import { SkillcellError } from "../contract/errors.js";
 import { limitExceeded } from "../contract/limits.js";
 import type { Sender } from "../contract/messages.js";
-import type { Scope } from "./operation.js";
+import { type Scope, callEnded } from "./operation.js";
 
 /** Requests that keep the host's thread while they work. */
 const BLOCKING = /^(?:fs|cache)\./;
@@ -56,7 +55,7 @@ export class Turns {
   /** The skill has ended. Gives a promise while requests are left: reads are dropped, and changes are staged. */
   finish(): Promise<void> | undefined {
     if (this.#open === 0) return undefined;
-    this.#over.cancel(new SkillcellError("cancelled", "The call has ended."));
+    this.#over.cancel(callEnded());
     return this.#last;
   }
 

@@ -122,6 +122,11 @@ export function entryPoints(contract: Contract): Action[] {
   return contract.main ? [contract.main, ...contract.actions] : contract.actions;
 }
 
+/** By its manifest alone. JavaScript that imports Node's modules gets a jail too. */
+export function declaresJail({ body, isolation = "cell" }: Action): boolean {
+  return body.kind === "process" || isolation !== "cell";
+}
+
 export function qualifiedName(contract: Contract, action: Action): string {
   return action.name === undefined ? contract.name : `${contract.name}:${action.name}`;
 }

@@ -2,6 +2,15 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Gives nothing for a text that is not JSON. */
+export function tryParse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Sets an own property, even one named `__proto__`. */
 export function setOwn(target: object, key: string | number, value: unknown): void {
   if (key !== "__proto__") (target as Record<string | number, unknown>)[key] = value;

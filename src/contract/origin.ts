@@ -26,6 +26,11 @@ export function formatOrigin({ scheme, host, port }: OriginPattern): string {
   return `${scheme}://${host}${port === "" ? "" : `:${port}`}`;
 }
 
+/** Without the brackets that an IPv6 address has in a URL. */
+export function bareHost(host: string): string {
+  return host.replace(/^\[|\]$/g, "");
+}
+
 export function portOf({ scheme, port }: OriginPattern): string {
   return port || (DEFAULT_PORTS[scheme] ?? "");
 }

@@ -52,7 +52,7 @@ export function partsOf(action: Action): Action[] {
   return post ? [...tools, part(POST_PROCESS, post.body, action.limits.timeout)] : tools;
 }
 
-export function isInstructions({ instructionsFile, main }: Contract): boolean {
+function isInstructions({ instructionsFile, main }: Contract): boolean {
   return instructionsFile !== undefined && (!main || main.body.kind === "instructions");
 }
 

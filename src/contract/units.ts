@@ -33,6 +33,10 @@ export function formatDuration(ms: number): string {
   return formatQuantity(ms, Object.entries({ ms: 1, s: 1000, m: 60e3, h: 3600e3, d: 86400e3 }));
 }
 
+export function formatShare(share: number): string {
+  return `${Number((share * 100).toFixed(2))}%`;
+}
+
 /** An ISO date, with or without a time, in milliseconds since 1970. `zone` is for one that names none, and is local if empty. */
 export function parseTime(text: string, zone: "" | "Z" = ""): number | undefined {
   const [, date, time = "00:00", named = zone] =

@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import type { Body, CommandItem, Protocol } from "../contract/contract.js";
 import { splitTemplate } from "../template/parts.js";
 import type { Section } from "./section.js";
@@ -7,10 +6,7 @@ import { readWorkflow } from "./workflow/steps.js";
 const OTHER_KINDS = { prompt: "prompt", url: "remote", mcp: "remote" } as const;
 
 function readEntry(section: Section, written: string): Body {
-  const entry = posix.normalize(written.replaceAll("\\", "/"));
-  if (/^(?:\/|\.\.\/|[A-Za-z]:)/.test(entry)) {
-    section.error(["entry"], `\`${written}\` is outside the skill's folder.`, "Give a path relative to the manifest.");
-  }
+  const entry = section.ownFile("entry", written);
   if (entry.endsWith(".wasm")) return { kind: "wasm", entry, protocol: section.keys.protocol };
   if (!/\.[cm]?[jt]s$/.test(entry)) {
     const hint = `Run another program with \`command: [program, "{{ skill.dir }}/${entry}"]\`.`;

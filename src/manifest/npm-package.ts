@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { isRecord } from "../contract/json.js";
+import { isRecord, tryParse } from "../contract/json.js";
 
 /** What a package's `bin` said of itself when it was probed. */
 export interface Probed {
@@ -23,12 +23,7 @@ const PRINTED_KEYS = /^(?:name|version|description|permissions|limits|(?:in|out)
 
 /** Gives nothing for a `package.json` that names no program. */
 export function readPackage(text: string): NpmPackage | undefined {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  const value = tryParse(text);
   if (!isRecord(value) || typeof value.name !== "string") return undefined;
   const name = value.name.replace(/^@[^/]+\//, "");
   const bin = isRecord(value.bin) ? (value.bin[name] ?? Object.values(value.bin)[0]) : value.bin;

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { Path, SourceDocument } from "../contract/document.js";
 import type { ActionKeys } from "./shape.js";
 
@@ -23,6 +24,14 @@ export class Section {
 
   lineOf(path: Path): number {
     return this.#document.lineOf([...this.#path, ...path]);
+  }
+
+  /** A path that a key gives, which must stay within the skill's folder. */
+  ownFile(key: string, written: string): string {
+    const file = posix.normalize(written.replaceAll("\\", "/"));
+    if (/^(?:\/|\.\.\/|[A-Za-z]:)/.test(file))
+      this.error([key], `\`${written}\` is outside the skill's folder.`, "Give a path relative to the manifest.");
+    return file;
   }
 
   /** The one of these keys that is given. More than one is a fault. */

@@ -18,6 +18,11 @@ export interface Grant {
   readOnly: string[];
 }
 
+/** For the host's own work, which no approval covers. */
+export function emptyGrant(workspace: string): Grant {
+  return { workspace, permissions: [], denials: [], originLists: [], masksSecrets: true, sealed: [], readOnly: [] };
+}
+
 export function denial(needed: Permission, attempt: string, reason: string, hint: string): SkillcellError {
   const details = { permission: formatPermission(needed), resource: needed.target };
   return new SkillcellError("permission_denied", `The skill may not ${attempt}: ${reason}.`, { hint, details });

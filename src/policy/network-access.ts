@@ -1,6 +1,6 @@
 import ipaddr from "ipaddr.js";
 import type { SkillcellError } from "../contract/errors.js";
-import { formatOrigin, isWildcard, type OriginPattern, originCovers, originOf } from "../contract/origin.js";
+import { formatOrigin, isWildcard, type OriginPattern, originCovers, originOf, bareHost } from "../contract/origin.js";
 import type { Permission } from "../contract/permission.js";
 import { originIn } from "./coverage.js";
 import { checkNotDenied, denial, type Grant, notGranted } from "./grant.js";
@@ -32,7 +32,7 @@ export function reachOf(address: string): Reach {
 }
 
 export function literalAddress(host: string): string | undefined {
-  const bare = host.replace(/^\[|\]$/g, "");
+  const bare = bareHost(host);
   return ipaddr.IPv4.isValidFourPartDecimal(bare) || ipaddr.IPv6.isValid(bare) ? bare : undefined;
 }
 

@@ -1,3 +1,6 @@
+import type { Cancellation } from "../contract/cancellation.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Limits } from "../contract/limits.js";
 import type { CellJob } from "../sandbox/cell-call.js";
 import type { Execution } from "./runner.js";
 
@@ -20,4 +23,19 @@ export function cellJob(execution: Execution, code: string, action: string | und
   } = execution;
   const message = { action, input, env, secrets, run, outputLimit: limits.output, playback };
   return { code, message, limits, usage, cancellation, perform, log, progress, tape, whileWaiting, inspectPort };
+}
+
+/** The host's own code, in a cell that has no effects. */
+export function ownJob(code: string, input: unknown, limits: Limits, cancellation: Cancellation): CellJob {
+  const run = { id: "", traceId: "", idempotencyKey: "", dryRun: false };
+  return {
+    code,
+    message: { input, env: {}, secrets: {}, run, outputLimit: limits.output },
+    limits,
+    usage: { cpuMs: 0, peakMemoryKb: 0 },
+    cancellation,
+    perform: () => Promise.reject(new SkillcellError("permission_denied", "This cell has no permissions.")),
+    log: () => undefined,
+    progress: () => undefined,
+  };
 }

@@ -3,7 +3,7 @@ import { runToEnd } from "../capabilities/jail/run-to-end.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { MB } from "../contract/units.js";
-import type { Grant } from "../policy/grant.js";
+import { emptyGrant } from "../policy/grant.js";
 import { furnitureOf } from "./jail-request.js";
 import type { Facilities, Subject } from "./runner.js";
 
@@ -16,15 +16,7 @@ export async function runProbe(
   { home, workspace }: Facilities,
   outer: Cancellation,
 ): Promise<{ status: number; stdout: string; stderr: string }> {
-  const grant: Grant = {
-    workspace,
-    permissions: [],
-    denials: [],
-    originLists: [],
-    masksSecrets: true,
-    sealed: [home],
-    readOnly: [],
-  };
+  const grant = { ...emptyGrant(workspace), sealed: [home] };
   const request = {
     ...probe,
     grant,

@@ -1,18 +1,10 @@
 import { SkillcellError } from "../contract/errors.js";
-import { isRecord } from "../contract/json.js";
+import { isRecord, tryParse } from "../contract/json.js";
 import { type Limits, limitExceeded } from "../contract/limits.js";
 import { clip, skillFailed } from "./thrown.js";
 
 const OUT_OF_MEMORY =
   /^MemoryError|heap out of memory|std::bad_alloc|memory allocation of \d+ bytes failed|^Out of memory!/m;
-
-export function tryParse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 export function missingLibrary(stderr: string): string | undefined {
   return /([\w.+-]+\.so[\d.]*): cannot open shared object|Library not loaded: (\S+)/

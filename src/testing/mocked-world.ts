@@ -1,3 +1,4 @@
+import { matchesWildcard } from "../contract/wildcard.js";
 import { STATUS_CODES } from "node:http";
 import { isDeepStrictEqual } from "node:util";
 import { cannedResponse } from "../capabilities/fetch.js";
@@ -10,7 +11,7 @@ import type { Turn } from "../contract/model.js";
 import type { EffectFacts } from "../contract/record.js";
 import { looseName } from "../contract/reference.js";
 import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
-import { matchesWildcard, partLike } from "./matching.js";
+import { partLike } from "./matching.js";
 
 type Args = Record<string, unknown>;
 type Run = Operation["run"] | undefined;

@@ -62,7 +62,7 @@ class Diagram {
 }
 
 /** A workflow as a Mermaid flowchart. */
-export function mermaidOf({ steps }: Workflow): string {
+function mermaidOf({ steps }: Workflow): string {
   const diagram = new Diagram();
   const start = [`${diagram.node("([", label(["input"]), "])")} -->`];
   const exits = steps.reduce((entries, step) => diagram.step(step, entries), start);

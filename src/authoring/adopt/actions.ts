@@ -1,6 +1,7 @@
+import { type CommandItem } from "../../contract/contract.js";
 import { posix } from "node:path";
 import { looseName } from "../../contract/reference.js";
-import { argumentsOf, type CommandItem } from "./arguments.js";
+import { argumentsOf } from "./arguments.js";
 import { distinctLevels, type InputSchema, inputOf } from "./fields.js";
 import {
   firstParagraph,

@@ -11,7 +11,7 @@ import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { getProxyForUrl } from "proxy-from-env";
 import { SkillcellError } from "../../contract/errors.js";
-import { originOf, portOf } from "../../contract/origin.js";
+import { originOf, portOf, bareHost } from "../../contract/origin.js";
 import type { AllowedAddress } from "../../policy/network-access.js";
 import { pinnedLookup } from "../dns.js";
 
@@ -26,7 +26,6 @@ export interface Route {
 
 const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|upgrade)$/;
 
-const bare = (host: string): string => host.replace(/^\[|\]$/g, "");
 
 function endToEnd(headers: IncomingMessage["headers"]): OutgoingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
@@ -39,8 +38,8 @@ function throughUsersProxy(proxy: URL, options: RequestOptions): ReturnType<type
   const send = proxy.protocol === "https:" ? secureRequest : plainRequest;
   return send({
     ...options,
-    host: bare(proxy.hostname),
-    servername: bare(proxy.hostname),
+    host: bareHost(proxy.hostname),
+    servername: bareHost(proxy.hostname),
     port: proxy.port,
     headers,
     agent: false,
@@ -57,7 +56,7 @@ export async function openTunnel(route: Route): Promise<Socket> {
   const port = Number(portOf(originOf(url)));
   const proxy = usersProxy(route);
   if (!proxy) {
-    const options = { host: bare(url.hostname), port, lookup: pinnedLookup(url.hostname, addresses), signal };
+    const options = { host: bareHost(url.hostname), port, lookup: pinnedLookup(url.hostname, addresses), signal };
     const socket = connect({ ...options, allowHalfOpen: true, noDelay: true, autoSelectFamily: true }).unref();
     await once(socket, "connect");
     return socket;

@@ -5,7 +5,7 @@ import type { Answer, Turn } from "../../contract/model.js";
 import type { CacheEntry } from "../../database/cache-table.js";
 import { sha256 } from "../../disk/files.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
-import type { Resource, Scope } from "../operation.js";
+import { type Resource, type Scope, callEnded } from "../operation.js";
 import { modelsFor } from "./choice.js";
 import { ModelClient } from "./client.js";
 import { type ModelFault, noAnswer } from "./faults.js";
@@ -72,7 +72,7 @@ export class ModelSession implements Resource {
   }
 
   close(): void {
-    this.#over.cancel(new SkillcellError("cancelled", "The call has ended."));
+    this.#over.cancel(callEnded());
   }
 
   async #ask(turn: Turn, candidates: ModelConfig[]): Promise<Answer> {

@@ -1,3 +1,4 @@
+import { formatShare } from "../../contract/units.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import { describeContract, standingOf } from "../../runtime/describe.js";
 import { resolve, targetOf, verify } from "../../runtime/resolution.js";
@@ -33,7 +34,7 @@ export const info: Command<{ graph?: boolean }> = {
       ["Source", skill.installation?.source ?? ""],
       ["Digest", verified.snapshot.digest],
       ["Signer", skill.scope === "bundled" ? "" : signersInWords(verified.signers)],
-      ["Canary", canary ? `${canary.version} takes ${+(canary.share * 100).toFixed(2)}% of calls` : ""],
+      ["Canary", canary ? `${canary.version} takes ${formatShare(canary.share)} of calls` : ""],
       ["Permissions", contract.permissions?.join(", ") ?? ""],
       ["Allowed", approval.allow.join(", ")],
       ["Denied", approval.deny.join(", ")],

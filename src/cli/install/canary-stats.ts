@@ -1,9 +1,7 @@
-import { formatDuration } from "../../contract/units.js";
+import { formatDuration, formatShare } from "../../contract/units.js";
 import { type Side, sidesOf } from "../../history/stats.js";
 import type { Host, Setup } from "../../runtime/host.js";
 import { table } from "../terminal.js";
-
-const percent = (share: number): string => `${Number((share * 100).toFixed(2))}%`;
 
 /** Each canary beside its installed version. The two may have the same version number, so they are told apart by folder. */
 export async function canaryStats(host: Host, { catalog }: Setup): Promise<{ canaries: object[]; text: string }> {
@@ -22,7 +20,7 @@ export async function canaryStats(host: Host, { catalog }: Setup): Promise<{ can
     ];
   });
   const row = (label: string, { version, calls, errorRate, p50, p95, p99 }: Side & { version: string }) => [
-    ...[label, version, String(calls), percent(errorRate)],
+    ...[label, version, String(calls), formatShare(errorRate)],
     ...[p50, p95, p99].map(formatDuration),
   ];
   const tables = canaries.map(({ name, share, margin, installed, canary }) => {
@@ -31,7 +29,7 @@ export async function canaryStats(host: Host, { catalog }: Setup): Promise<{ can
       row("installed", installed),
       row("canary", canary),
     ];
-    return `${name}: a canary takes ${percent(share)} of calls, with a margin of ${percent(margin)}.\n${table(rows)}`;
+    return `${name}: a canary takes ${formatShare(share)} of calls, with a margin of ${formatShare(margin)}.\n${table(rows)}`;
   });
   return { canaries, text: tables.join("\n\n") };
 }

@@ -16,7 +16,7 @@ const SCOPES = new Map<string, InstallScope>([
   ["global", "system"],
 ]);
 
-export function scopeOf({ scope, g }: InstallFlags): InstallScope | undefined {
+function scopeOf({ scope, g }: InstallFlags): InstallScope | undefined {
   const named = scope === undefined ? undefined : SCOPES.get(scope);
   if (scope !== undefined && !named)
     throw new SkillcellError("usage", `\`${scope}\` is not a scope.`, { hint: "Use `workspace`, `user` or `system`." });

@@ -1,4 +1,4 @@
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import type { Action, Body } from "../../contract/contract.js";
 import { SourceDocument } from "../../contract/document.js";
 import { readShape } from "../../contract/document-shape.js";
@@ -15,17 +15,10 @@ import { toolsShape } from "./shape.js";
 
 const TOOLS_RULES = { isLenient: () => false, isOpaque: () => true, hint: "See `docs/prompts.md`." };
 
-function ownFile(section: Section, key: string, written: string): string {
-  const file = posix.normalize(written.replaceAll("\\", "/"));
-  if (/^(?:\/|\.\.\/|[A-Za-z]:)/.test(file))
-    section.error([key], `\`${written}\` is outside the skill's folder.`, "Give a path relative to the manifest.");
-  return file;
-}
-
 function sourceOf(section: Section): Prompt["source"] {
   const { prompt = "prompt.md" } = section.keys;
   const isText = /\s|\{\{/.test(prompt) && !/^[^\n{]*\.(?:md|txt|liquid)$/i.test(prompt);
-  return isText ? { text: prompt } : { file: ownFile(section, "prompt", prompt) };
+  return isText ? { text: prompt } : { file: section.ownFile("prompt", prompt) };
 }
 
 function handlerOf(file: string): Body {
@@ -57,7 +50,7 @@ export function withPrompt(action: Action, sections: Section[], files: SkillFile
   const tools = having("tools").keys.tools ?? toolsBeside(files, findings) ?? [];
   const beside = files.companions.find((name) => name.startsWith("handlers/"));
   const { file = beside, answer, withInput = false } = having("post_process").keys.post_process ?? {};
-  const handler = file === undefined ? undefined : ownFile(having("post_process"), "post_process", file);
+  const handler = file === undefined ? undefined : having("post_process").ownFile("post_process", file);
   const prompt: Prompt = {
     source: sourceOf(having("prompt")),
     skills: tools.filter((tool) => "skill" in tool),

@@ -1,3 +1,4 @@
+import { matchesWildcard } from "../../contract/wildcard.js";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../../disk/files.js";
@@ -36,7 +37,5 @@ export function saveKey(home: string, key: KnownKey): void {
 }
 
 export function maySign({ skills }: KnownKey, name: string): boolean {
-  const literal = (text: string) =>
-    text.replace(/[^\p{L}\p{N}]/gu, (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`);
-  return skills.some((pattern) => new RegExp(`^${pattern.split("*").map(literal).join(".*")}$`, "u").test(name));
+  return skills.some((pattern) => matchesWildcard(pattern, name));
 }

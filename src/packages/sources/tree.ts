@@ -4,7 +4,7 @@ import { formatSize, MB } from "../../contract/units.js";
 import type { Files } from "../store/files.js";
 import type { Source } from "./source.js";
 
-export const MAX_FILES = 20_000;
+const MAX_FILES = 20_000;
 export const MAX_BYTES = 512 * MB;
 const MAX_LINKS = 40;
 

@@ -1,3 +1,4 @@
+import { declaresJail } from "../../contract/contract.js";
 import { join } from "node:path";
 import { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
@@ -40,7 +41,7 @@ export async function bundleOf(
   const project = projectPackages(subject, workspace);
   const place = skill.scope === "bundled" ? [] : [skill.path, workspace, project];
   const isProgram = action.body.kind === "process";
-  const isJailed = isProgram || (action.isolation !== undefined && action.isolation !== "cell");
+  const isJailed = declaresJail(action);
   const key = [snapshot.digest, entry, action.dependencies, installed, place, action.isolation, isProgram];
   const known = contentCache.get<Omit<Bundle, "map">>(["bundle", key]);
   if (known && isCurrent(known.borrowed))

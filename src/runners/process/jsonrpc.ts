@@ -1,4 +1,4 @@
-import { StringDecoder } from "node:string_decoder";
+import { LineSplitter } from "../line-splitter.js";
 import type { Confinement } from "../../capabilities/jail/confinement.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
@@ -9,9 +9,8 @@ import { parseOutput } from "./one-shot.js";
 /** A warm program that answers each line of JSON-RPC with another. */
 export class JsonRpcProgram extends WarmProgram {
   readonly #method: string;
-  readonly #decoder = new StringDecoder();
+  readonly #lines = new LineSplitter();
   #id = 0;
-  #line = "";
 
   constructor(confinement: Confinement, method: string) {
     super(confinement);
@@ -25,12 +24,9 @@ export class JsonRpcProgram extends WarmProgram {
 
   protected override read(chunk: Buffer): void {
     if (this.turn && !this.charge(this.turn, chunk.length)) return;
-    const lines = this.#decoder.write(chunk).split("\n");
-    lines[0] = this.#line + lines[0];
-    this.#line = lines.pop() as string;
-    for (const line of lines) if (line.trim() !== "") this.#receive(line);
+    for (const line of this.#lines.push(chunk)) if (line.trim() !== "") this.#receive(line);
     // It has nothing to say between calls.
-    if (!this.turn && this.#line !== "") this.kill();
+    if (!this.turn && this.#lines.isMidLine) this.kill();
   }
 
   #receive(line: string): void {

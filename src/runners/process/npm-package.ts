@@ -1,14 +1,14 @@
 import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
 import type { Body, CommandItem, JsonSchema } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { isRecord } from "../../contract/json.js";
+import { isRecord, tryParse } from "../../contract/json.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import type { Probed } from "../../manifest/npm-package.js";
 import { jailed, requestFor } from "../jail-request.js";
 import { preparedBundle } from "../js/bundles.js";
 import { nodeLaunch } from "../js/node-launch.js";
 import { runProbe } from "../probe.js";
-import { structuredError, tryParse } from "../program-failure.js";
+import { structuredError } from "../program-failure.js";
 import type { Facilities, Preparation, Program, Subject } from "../runner.js";
 import { clip } from "../thrown.js";
 import { compileArguments } from "./arguments.js";

@@ -1,7 +1,7 @@
+import { withinTimeout } from "../within-timeout.js";
 import { converse, type Form } from "../../capabilities/llm/conversation.js";
 import { type Action, entryPoints, type JsonSchema } from "../../contract/contract.js";
 import { isRecord } from "../../contract/json.js";
-import { limitExceeded } from "../../contract/limits.js";
 import type { Answer } from "../../contract/model.js";
 import { isFilePermission } from "../../contract/permission.js";
 import { POST_PROCESS, type Prompt, partsOf, promptOf } from "../../contract/prompt.js";
@@ -132,11 +132,6 @@ export const promptRunner: Runner = {
           : { schema, isText: types.join() === "string", check: await validator(schema) },
       documents: "instructions" in prompt.source ? documentTools(subject, prompt.source.instructions) : [],
     };
-    return async (execution) => {
-      const { cancellation, limits } = execution;
-      const end = () => cancellation.cancel(limitExceeded("timeout", limits));
-      const timer = Number.isFinite(limits.timeout) ? setTimeout(end, limits.timeout) : undefined;
-      return cancellation.race(answer(prepared, execution)).finally(() => clearTimeout(timer));
-    };
+    return (execution) => withinTimeout(execution, () => answer(prepared, execution));
   },
 };

@@ -21,7 +21,7 @@ export interface Wording {
 
 type Source = Omit<Subject, "borrowed">;
 
-export function fault(path: string, message: string, hint?: string, line?: number): never {
+function fault(path: string, message: string, hint?: string, line?: number): never {
   throw problemError("invalid_manifest", [{ path, line, message, hint }]);
 }
 

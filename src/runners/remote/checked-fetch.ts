@@ -37,17 +37,3 @@ export function statusError(url: string, status: number): SkillcellError {
   });
 }
 
-/** No sandbox keeps the time of a remote call, so this does. */
-export async function withinTimeout<Value>(
-  { limits, cancellation }: Execution,
-  work: () => Promise<Value>,
-): Promise<Value> {
-  const timer = Number.isFinite(limits.timeout)
-    ? setTimeout(() => cancellation.cancel(limitExceeded("timeout", limits)), limits.timeout)
-    : undefined;
-  try {
-    return await cancellation.race(work());
-  } finally {
-    clearTimeout(timer);
-  }
-}

@@ -1,7 +1,7 @@
 import { checkParams } from "../json-rpc-params.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { isRecord } from "../../contract/json.js";
-import { structuredError, tryParse } from "../program-failure.js";
+import { isRecord, tryParse } from "../../contract/json.js";
+import { structuredError } from "../program-failure.js";
 import { type Post, statusError } from "./checked-fetch.js";
 
 /** A server chooses a failure's `type`, and never its code. Another Skillcell's code becomes the type. */

@@ -1,9 +1,8 @@
-import { StringDecoder } from "node:string_decoder";
+import { LineSplitter } from "../line-splitter.js";
 import { type Client, type JSONRPCMessage, ProtocolError, type Transport } from "@modelcontextprotocol/client";
 import type { RemoteBody } from "../../contract/contract.js";
-import { isRecord } from "../../contract/json.js";
+import { isRecord, tryParse } from "../../contract/json.js";
 import { MB } from "../../contract/units.js";
-import { tryParse } from "../program-failure.js";
 import type { Execution } from "../runner.js";
 import { type Turn, WarmProgram } from "../warm-program.js";
 import { asCodedError, callTool, newClient, UNTIMED } from "./mcp-tool.js";
@@ -13,8 +12,7 @@ export const WANTED = new WeakMap<Execution, RemoteBody>();
 
 /** An MCP server on standard input and output, warm in its jail. */
 export class McpProgram extends WarmProgram {
-  readonly #decoder = new StringDecoder();
-  #line = "";
+  readonly #lines = new LineSplitter();
   #idleBytes = 0;
   #transport: Transport | undefined;
   #client: Promise<Client> | undefined;
@@ -41,10 +39,7 @@ export class McpProgram extends WarmProgram {
     this.#idleBytes += this.turn ? 0 : chunk.length;
     if (this.#idleBytes > MB) this.kill();
     if (this.#idleBytes > MB || (this.turn && !this.charge(this.turn, chunk.length))) return;
-    const lines = this.#decoder.write(chunk).split("\n");
-    lines[0] = this.#line + lines[0];
-    this.#line = lines.pop() as string;
-    for (const line of lines) {
+    for (const line of this.#lines.push(chunk)) {
       const message = tryParse(line);
       // Many servers print a greeting.
       if (isRecord(message) && message.jsonrpc === "2.0") this.#transport?.onmessage?.(message as JSONRPCMessage);

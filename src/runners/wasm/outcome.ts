@@ -1,11 +1,11 @@
 import { stripVTControlCharacters } from "node:util";
 import { fromFailure, messageOf, SkillcellError } from "../../contract/errors.js";
 import { parseExactJson } from "../../contract/exact-json.js";
-import { isRecord } from "../../contract/json.js";
+import { isRecord, tryParse } from "../../contract/json.js";
 import { type Limits, limitExceeded } from "../../contract/limits.js";
 import type { CellOutcome } from "../../sandbox/cell-call.js";
 import { cellFault } from "../cell-fault.js";
-import { structuredError, tryParse } from "../program-failure.js";
+import { structuredError } from "../program-failure.js";
 import { clip, skillFailed } from "../thrown.js";
 import { notWebAssembly, type WasmBody } from "./load.js";
 

@@ -1,3 +1,4 @@
+import { ownJob } from "../cell-job.js";
 import { readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
@@ -52,18 +53,8 @@ function isTranspiled(value: unknown): value is Transpiled {
 }
 
 function jobFor(component: Uint8Array, folder: string, cancellation: Cancellation): CellJob {
-  const run = { id: "", traceId: "", idempotencyKey: "", dryRun: false };
-  return {
-    code: readFileSync(builtFile("guest-transpiler.js"), "utf8"),
-    setup: () => transpilerIn(folder),
-    message: { input: component, env: {}, secrets: {}, run, outputLimit: LIMITS.output },
-    limits: LIMITS,
-    usage: { cpuMs: 0, peakMemoryKb: 0 },
-    cancellation,
-    perform: () => Promise.reject(new SkillcellError("permission_denied", "The transpiler has no permissions.")),
-    log: () => undefined,
-    progress: () => undefined,
-  };
+  const code = readFileSync(builtFile("guest-transpiler.js"), "utf8");
+  return { ...ownJob(code, component, LIMITS, cancellation), setup: () => transpilerIn(folder) };
 }
 
 /** The transpiler parses a stranger's bytes, so it runs in a cell of its own, with no grant and with limits. */

@@ -1,3 +1,4 @@
+import { matchesWildcard } from "../../contract/wildcard.js";
 import { randomBytes } from "node:crypto";
 import { SkillcellError } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
@@ -95,18 +96,9 @@ export function revokeCaller(database: Database, name: string): void {
   database.run(sql, Date.now(), getCaller(database, name).name);
 }
 
-function fits(pattern: string, text: string): boolean {
-  const [first = "", ...parts] = pattern.split("*");
-  const last = parts.pop();
-  if (last === undefined) return text === first;
-  let at = text.startsWith(first) ? first.length : -1;
-  for (const part of parts) at = at < 0 || !text.includes(part, at) ? -1 : text.indexOf(part, at) + part.length;
-  return at >= 0 && text.length - last.length >= at && text.endsWith(last);
-}
-
 /** Without a caller, it is the operator who asks. */
 export function mayUse(caller: Pick<Caller, "skills"> | undefined, qualified: string): boolean {
   const whole = looseName(qualified);
   const [name = ""] = whole.split(":");
-  return caller?.skills.some((each) => fits(looseName(each), each.includes(":") ? whole : name)) ?? true;
+  return caller?.skills.some((each) => matchesWildcard(looseName(each), each.includes(":") ? whole : name)) ?? true;
 }

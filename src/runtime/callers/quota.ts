@@ -27,7 +27,7 @@ function exceeded(quota: string, message: string, waitMs: number): SkillcellErro
 }
 
 /** Days are UTC's. */
-export function usedToday(database: Database, caller: string, now = Date.now()): DayUse {
+function usedToday(database: Database, caller: string, now = Date.now()): DayUse {
   const sql = "SELECT calls, cost_micros / 1e6 AS cost FROM caller_days WHERE caller = ? AND day = ?";
   return database.get<DayUse>(sql, caller, Math.floor(now / DAY_MS)) ?? { calls: 0, cost: 0 };
 }

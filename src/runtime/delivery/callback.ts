@@ -5,7 +5,7 @@ import { Connections } from "../../capabilities/connections.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { formatOrigin } from "../../contract/origin.js";
 import type { Result } from "../../contract/result.js";
-import type { Grant } from "../../policy/grant.js";
+import { type Grant, emptyGrant } from "../../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
 import type { Setup } from "../host.js";
 
@@ -68,15 +68,7 @@ export function callbackTo(
     kind: "network" as const,
     target: formatOrigin(origin),
   }));
-  const grant: Grant = {
-    workspace: "",
-    permissions,
-    denials: [],
-    originLists: [],
-    masksSecrets: true,
-    sealed: [],
-    readOnly: [],
-  };
+  const grant = { ...emptyGrant(""), permissions };
   const target = checked(grant, url);
   if (token === "")
     throw new SkillcellError("usage", "A callback is signed with a token, and this server has none.", {

@@ -1,3 +1,4 @@
+import { ownJob } from "../../runners/cell-job.js";
 import { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_LIMITS } from "../../contract/limits.js";
@@ -9,17 +10,7 @@ import { attempt, type Finding } from "./finding.js";
 const TRIES_TO_READ = 'export const execute = () => Deno.stat("/").then(() => "open", () => "closed");';
 
 async function tryCell(host: Host): Promise<string> {
-  const run = { id: "", traceId: "", idempotencyKey: "", dryRun: false };
-  const { output } = await host.cells.run("doctor", {
-    code: TRIES_TO_READ,
-    message: { input: {}, env: {}, secrets: {}, run, outputLimit: DEFAULT_LIMITS.output },
-    limits: DEFAULT_LIMITS,
-    usage: { cpuMs: 0, peakMemoryKb: 0 },
-    cancellation: new Cancellation(),
-    perform: () => Promise.reject(new Error("This cell has no effects.")),
-    log: () => undefined,
-    progress: () => undefined,
-  });
+  const { output } = await host.cells.run("doctor", ownJob(TRIES_TO_READ, {}, DEFAULT_LIMITS, new Cancellation()));
   if (output !== "closed")
     throw new SkillcellError("sandbox_unavailable", "A cell did not stop a read.", {
       hint: "Install Skillcell again.",

@@ -1,4 +1,4 @@
-import { entryPoints } from "../../contract/contract.js";
+import { entryPoints, declaresJail } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Locked } from "../../packages/installs/lock-file.js";
 import { checkSigners, signersInWords, signersNeeded } from "../../packages/signing/signers.js";
@@ -15,10 +15,7 @@ export async function checkAdmissible(
 ): Promise<void> {
   checkSigners(name, signers, signersNeeded(place.scope, setup.config.policy.requireSignature));
   const warnings = new Set<string | undefined>();
-  for (const action of entryPoints(contract)) {
-    const isJailed = action.body.kind === "process" || (action.isolation ?? "cell") !== "cell";
-    warnings.add(await checkEngines(action, isJailed));
-  }
+  for (const action of entryPoints(contract)) warnings.add(await checkEngines(action, declaresJail(action)));
   for (const warning of warnings) if (warning) dialogue.warn(`\`${name}\`: ${warning}`);
 }
 

@@ -1,4 +1,4 @@
-import { entryPoints } from "../../contract/contract.js";
+import { entryPoints, declaresJail } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatPermission } from "../../contract/permission.js";
 import { MB } from "../../contract/units.js";
@@ -39,7 +39,7 @@ async function skillsIn(home: string, registry: Registry, location: string): Pro
     if (missingEntries(contract, files).length > 0) continue;
     const { signers } = await checkSignature(home, files, contract, () => undefined);
     const checks = entryPoints(contract).map((action) =>
-      checkEngines(action, action.body.kind === "process" || (action.isolation ?? "cell") !== "cell"),
+      checkEngines(action, declaresJail(action)),
     );
     const incompatibility = await Promise.all(checks).then(
       () => undefined,

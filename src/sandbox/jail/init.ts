@@ -1,3 +1,4 @@
+import { bareHost } from "../../contract/origin.js";
 import { writeFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { join } from "node:path";
@@ -54,7 +55,7 @@ export function initCommand(
 }
 
 function addressFor({ host, port }: Forward, names: string[]): string {
-  const bare = host.replace(/^\[|\]$/g, "");
+  const bare = bareHost(host);
   const isLoopback = bare === "::1" || bare.startsWith("127.");
   if ((isIP(bare) && !isLoopback) || port < 1024) {
     throw new SkillcellError("sandbox_unavailable", `A jail cannot stand in for \`tcp://${host}:${port}\`.`, {

@@ -1,3 +1,4 @@
+import { shellWord } from "../../contract/shell-word.js";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
@@ -17,7 +18,6 @@ const MACOS_PATHS = [
   "/private/var/select",
 ];
 
-const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 function refuse(what: string, hint: string): never {
   throw new SkillcellError("sandbox_unavailable", `This system's jail cannot ${what}.`, { hint });
@@ -47,18 +47,18 @@ export const sandboxRuntime: Backend = {
     const network =
       proxy && proxyVariables(process.platform === "linux" ? LINUX_PROXY_PORT : proxy.port, proxy.password);
     const exports = Object.entries({ HOME: temporary, TMPDIR: temporary, ...env, ...network }).map(
-      ([name, value]) => `export ${name}=${quote(value)}`,
+      ([name, value]) => `export ${name}=${shellWord(value)}`,
     );
     const empty = spec.mounts.some(({ path, access }) => access === "empty" && path === spec.cwd);
-    const enter = `${empty ? `mkdir -p ${quote(spec.cwd)} 2>/dev/null; ` : ""}cd ${quote(spec.cwd)} || exit 70`;
+    const enter = `${empty ? `mkdir -p ${shellWord(spec.cwd)} 2>/dev/null; ` : ""}cd ${shellWord(spec.cwd)} || exit 70`;
     // On Linux the library would mount a link's target read-only. The link is made within the jail instead.
     const links = spec.mounts.flatMap((mount) =>
       mount.access === "link" && process.platform === "linux" ? [mount] : [],
     );
     const linking = links.map(
-      ({ path, target }) => `mkdir -p ${quote(dirname(path))} && ln -s ${quote(target)} ${quote(path)}`,
+      ({ path, target }) => `mkdir -p ${shellWord(dirname(path))} && ln -s ${shellWord(target)} ${shellWord(path)}`,
     );
-    writeFileSync(script, [...exports, ...linking, enter, `exec ${command.map(quote).join(" ")}`].join("\n"), {
+    writeFileSync(script, [...exports, ...linking, enter, `exec ${command.map(shellWord).join(" ")}`].join("\n"), {
       mode: 0o600,
     });
 
@@ -94,7 +94,7 @@ export const sandboxRuntime: Backend = {
       process.execPath,
       builtFile("jail/seatbelt.js"),
       settings,
-      `exec /usr/bin/env -i /bin/sh ${quote(script)}`,
+      `exec /usr/bin/env -i /bin/sh ${shellWord(script)}`,
     ];
     return {
       file: "/bin/sh",

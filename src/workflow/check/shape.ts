@@ -28,7 +28,7 @@ export const NUMBER: Shape = { types: ["integer", "fraction"] };
 /** Past this many references and alternatives in one place, the rest is anything. */
 const MAX_NODES = 200;
 
-export function typeOf(value: unknown): Type {
+function typeOf(value: unknown): Type {
   if (typeof value === "number") return Number.isInteger(value) ? "integer" : "fraction";
   return value === null ? "null" : Array.isArray(value) ? "array" : (typeof value as Type);
 }

@@ -1,4 +1,4 @@
-import { formatDuration } from "../../../contract/units.js";
+import { formatDuration, formatShare } from "../../../contract/units.js";
 import { type Profile, profileOf } from "../../../history/profile.js";
 import { choiceOf, readFilter, type TypedFilter } from "../../../history/read-filter.js";
 import { type Breach, GROUPINGS, statsOf } from "../../../history/stats.js";
@@ -6,10 +6,8 @@ import type { Command } from "../../command.js";
 import { localTime, say, table } from "../../terminal.js";
 import { FILTER_FLAGS } from "./filters.js";
 
-const percent = (share: number): string => `${Number((share * 100).toFixed(2))}%`;
-
 function inWords({ skill, measure, promised, measured }: Breach, group: string): string {
-  const format = measure === "errorRate" ? percent : formatDuration;
+  const format = measure === "errorRate" ? formatShare : formatDuration;
   return `${skill === group ? "" : `${skill} `}${measure} ${format(measured)} > ${format(promised)}`;
 }
 
@@ -42,7 +40,7 @@ export const runsStats: Command<TypedFilter & { by?: string; profile?: boolean }
     if (stats.length === 0)
       return { data: { by, stats, profile }, remarks: () => say("No run is recorded that matches.") };
     const rows = stats.map(({ group, calls, errorRate, p50, p95, p99, cost, breaches }) => [
-      ...[group || "-", String(calls), percent(errorRate), ...[p50, p95, p99].map(formatDuration), String(cost)],
+      ...[group || "-", String(calls), formatShare(errorRate), ...[p50, p95, p99].map(formatDuration), String(cost)],
       breaches.length > 0 ? `BREACH: ${breaches.map((breach) => inWords(breach, group)).join(", ")}` : "",
     ]);
     const { canaries, text } = await (await import("../../install/canary-stats.js")).canaryStats(host, setup);
