@@ -1,36 +1,12 @@
+import { loadCapability, loadedCapability } from "./families.js";
 import { SkillcellError, toFailure } from "../contract/errors.js";
 import type { Sender } from "../contract/messages.js";
 import type { EffectRecord, EffectTrail } from "../contract/record.js";
 import type { Effect } from "../contract/result.js";
 import { sha256 } from "../disk/files.js";
-import { Args, type Capability, type Operation, type Resource, type Scope, callEnded } from "./operation.js";
+import { Args, type Operation, type Resource, type Scope, callEnded } from "./operation.js";
 import type { WorldStandIn } from "./stand-in.js";
 import { Turns, takesTurn } from "./turns.js";
-
-type Family = () => Promise<{ CAPABILITIES: Record<string, Capability> }>;
-
-/** By the first word of an operation's name. Each is loaded when a skill first uses it. */
-const FAMILIES: Record<string, Family> = {
-  fs: () => import("./files.js"),
-  fetch: () => import("./fetch.js"),
-  dns: () => import("./dns.js"),
-  cache: () => import("./cache.js"),
-  exec: () => import("./exec.js"),
-  call: () => import("./call.js"),
-  llm: () => import("./llm/llm.js"),
-  service: () => import("./services/services.js"),
-};
-
-const known = new Map<string, Capability>();
-
-async function loadCapability(name: string): Promise<Capability> {
-  const family = name.split(".")[0] ?? "";
-  const capabilities = Object.hasOwn(FAMILIES, family) ? (await FAMILIES[family]?.())?.CAPABILITIES : undefined;
-  for (const [each, capability] of Object.entries(capabilities ?? {})) known.set(each, capability);
-  const capability = known.get(name);
-  if (capability) return capability;
-  throw new SkillcellError("incompatible", `This version of Skillcell has no \`context.${name.slice(0, 40)}\`.`);
-}
 
 /** A question about files, and the hash of its answer. */
 export type Observation = [operation: string, args: Record<string, unknown>, answer: string];
@@ -79,7 +55,7 @@ export class Effects {
     const { standIn, journal } = this.#settings;
     if (standIn?.answer) return this.carryOut(() => ({ run: () => standIn.answer?.(name, values) }), name, values);
     const work = async () => {
-      const capability = known.get(name) ?? (await loadCapability(name));
+      const capability = loadedCapability(name) ?? (await loadCapability(name));
       return this.carryOut((scope) => capability(new Args(name, values), scope), name, values);
     };
     const answer = takesTurn(name) ? this.#use(Turns).take(name, work, sender) : work();

@@ -1,3 +1,4 @@
+import { SkillFileReader } from "../../manifest/skill-file-reader.js";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
@@ -6,7 +7,7 @@ import { reasonOf } from "../../disk/files.js";
 import { realPath } from "../../disk/paths.js";
 import { Stamps } from "../../disk/stamps.js";
 import { readContract } from "../../manifest/read-contract.js";
-import { SkillFileReader, type SkillFiles } from "../../manifest/skill-files.js";
+import { type SkillFiles } from "../../manifest/skill-files.js";
 import { type Proposal, proposeActions, type Script } from "./actions.js";
 import { manifestText } from "./manifest-text.js";
 import type { Source } from "./model.js";

@@ -1,15 +1,8 @@
 import { dirname, join, relative, resolve } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
-import { Document } from "yaml";
 import { SkillcellError } from "../../contract/errors.js";
 import { parsePermission } from "../../contract/permission.js";
-import { nameFault } from "../../contract/reference.js";
-import { findSchemaFault } from "../../contract/schema-compiler.js";
 import { absolutePath, isInside, statOf } from "../../disk/paths.js";
-import type { ListedTool } from "../../runners/remote/mcp-tool.js";
-
-const HEADER =
-  " Written by `skillcell adopt --mcp`. Each `pin` covers a tool's name, description and schemas.\n The server gets only the `permissions` here, so add what its tools need.";
 
 const CREDENTIAL = /authorization|cookie|token|secret|password|key$/i;
 
@@ -96,34 +89,3 @@ export function serverKeysOf(given: string, workspace: string, allow: string[], 
   return { mcp: { command }, permissions: [...new Set([...reads, ...allow])] };
 }
 
-export function slugOf(text: string): string {
-  const words = text
-    .normalize("NFC")
-    .slice(0, 100)
-    .match(/[\p{L}\p{M}\p{N}_]+/gu);
-  return words?.join("-") ?? "tool";
-}
-
-export const asName = (text: string): string => (nameFault(text) ? slugOf(text) : text);
-
-/** One action for each tool. A tool whose schema cannot be checked is left out, and named. */
-export function mcpManifest(
-  name: string,
-  keys: ServerKeys,
-  tools: ListedTool[],
-): { text: string; actions: string[]; skipped: { path: string; reason: string }[] } {
-  const actions = new Map<string, object>();
-  const skipped = [];
-  for (const { name: tool, description, inputSchema: input, outputSchema: output, pin } of tools) {
-    const fault = findSchemaFault(input) ?? (output && findSchemaFault(output));
-    const reason = fault?.message ?? (actions.has(asName(tool)) ? "another tool has its name" : undefined);
-    if (reason) skipped.push({ path: tool, reason });
-    else actions.set(asName(tool), { description, mcp: { tool, pin }, input, output });
-  }
-  if (actions.size === 0)
-    throw new SkillcellError("not_found", "The server has no tool that can be adopted.", { details: { skipped } });
-  const manifest = { name, version: "0.1.0", description: `The tools of the MCP server ${name}.`, ...keys, actions };
-  const document = new Document(manifest, { aliasDuplicateObjects: false });
-  document.commentBefore = HEADER;
-  return { text: document.toString({ lineWidth: 0 }), actions: [...actions.keys()], skipped };
-}

@@ -1,9 +1,9 @@
-import { SkillcellError, systemCode } from "../../contract/errors.js";
+import { readIfPresent } from "./records.js";
+import { SkillcellError } from "../../contract/errors.js";
 import type { Pins } from "../../contract/installation.js";
 import { isRecord } from "../../contract/json.js";
 import { nameFault } from "../../contract/reference.js";
-import { MB } from "../../contract/units.js";
-import { decodeText, readBounded, reasonOf } from "../../disk/files.js";
+import { reasonOf } from "../../disk/files.js";
 import { SOURCE_TYPES, type Source } from "../sources/source.js";
 
 const FORMAT_VERSION = 1;
@@ -33,16 +33,6 @@ export interface Lock {
   skills: Map<string, Locked>;
   /** `merged` had git's conflict marks, around entries that do not disagree. */
   state: "absent" | "whole" | "merged";
-}
-
-/** Nothing for a file that does not exist. */
-export function readIfPresent(path: string): string | undefined {
-  try {
-    return decodeText(readBounded(path, 64 * MB));
-  } catch (error) {
-    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
-    throw new SkillcellError("invalid_config", `Cannot read \`${path}\`: ${reasonOf(error)}.`);
-  }
 }
 
 function isEntry(entry: unknown): entry is Locked {

@@ -1,9 +1,19 @@
-import { SkillcellError } from "../../contract/errors.js";
+import { MB } from "../../contract/units.js";
+import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
-import { reasonOf } from "../../disk/files.js";
-import { readIfPresent } from "./lock-file.js";
+import { reasonOf, decodeText, readBounded } from "../../disk/files.js";
 
 const FORMAT_VERSION = 1;
+
+/** Nothing for a file that does not exist. */
+export function readIfPresent(path: string): string | undefined {
+  try {
+    return decodeText(readBounded(path, 64 * MB));
+  } catch (error) {
+    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
+    throw new SkillcellError("invalid_config", `Cannot read \`${path}\`: ${reasonOf(error)}.`);
+  }
+}
 
 /** One of the JSON files that this home keeps on installs and keys. One that cannot be read never counts as absent. */
 export function readRecord<Value>(path: string, hint: string): Value | undefined {

@@ -12,7 +12,7 @@ async function inJail(
   preparation: Preparation,
 ): Promise<Program> {
   const [{ prepareCommand }, { inWarmProgram }, { McpProgram, WANTED }] = await Promise.all([
-    import("../process/runner.js"),
+    import("../process/command.js"),
     import("../warm-program.js"),
     import("./mcp-program.js"),
   ]);
