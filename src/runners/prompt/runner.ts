@@ -125,7 +125,7 @@ export const promptRunner: Runner = {
     const schema = prompt.post?.answer ?? action.output;
     const { types = [] } = schema === undefined ? {} : shapeOf(schema, schema);
     const prepared: Prepared = {
-      ...{ action, prompt, validator, wording: checkedWording(subject), readPaths: readPathsOf(subject, prompt) },
+action, prompt, validator, wording: checkedWording(subject), readPaths: readPathsOf(subject, prompt),
       form:
         schema === undefined
           ? undefined
