@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { GroupStats } from "../../src/history/stats.js";
 import type { Stats, Whoami } from "../api/answers.js";
@@ -8,6 +8,7 @@ import { Card, Page } from "../parts/page.js";
 import { Empty, Loaded } from "../parts/states.js";
 import { Table } from "../parts/table.js";
 import { Tag } from "../parts/tags.js";
+import { useFirstOf } from "../parts/views.js";
 import { to } from "../shell/addresses.js";
 import { Bubbles } from "./bubbles.js";
 import { FIGURES, REFRESH, Tiles, usePeriod } from "./figures.js";
@@ -17,8 +18,8 @@ import { Operations } from "./operations.js";
 const FIRST_SHOWN = 12;
 
 function Skills({ stats, since }: { stats: GroupStats[]; since?: string }): ReactNode {
-  const [room, setRoom] = useState(FIRST_SHOWN);
   const busiest = stats.toSorted((a, b) => b.calls - a.calls);
+  const [shown, more] = useFirstOf(busiest, FIRST_SHOWN);
   const sum = (figure: "calls" | "errors" | "cost") => stats.reduce((total, group) => total + group[figure], 0);
   const nameOf = ({ group, breaches }: GroupStats) => (
     <>
@@ -46,15 +47,11 @@ function Skills({ stats, since }: { stats: GroupStats[]; since?: string }): Reac
       </Card>
       <Table
         label="Figures of each skill"
-        rows={busiest.slice(0, room)}
+        rows={shown}
         columns={[{ name: "Skill", cell: nameOf }, ...FIGURES]}
         keyOf={({ group }) => group}
       />
-      {stats.length > room && (
-        <button type="button" className="button" onClick={() => setRoom(room * 5)}>
-          Show more of {count(stats.length)}
-        </button>
-      )}
+      {more}
     </>
   );
 }

@@ -1,10 +1,9 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { isRecord } from "../../src/contract/json.js";
 import { Code, Json } from "./code.js";
-import { Segments } from "./controls.js";
-import { count } from "./format.js";
 import { Card } from "./page.js";
 import { Table } from "./table.js";
+import { useFirstOf, useRawView } from "./views.js";
 
 const MOST = { items: 50, columns: 8, depth: 2, line: 200 };
 
@@ -20,8 +19,7 @@ function Scalar({ value }: { value: unknown }): ReactNode {
 }
 
 function List({ name, items }: { name: string; items: unknown[] }): ReactNode {
-  const [room, setRoom] = useState(MOST.items);
-  const shown = items.slice(0, room);
+  const [shown, more] = useFirstOf(items, MOST.items);
   const rows = shown.filter(isRecord).filter((row) => Object.values(row).every(isSmall));
   const keys = [...new Set(rows.flatMap(Object.keys))];
   const isTable = rows.length === shown.length && keys.length > 0 && keys.length <= MOST.columns;
@@ -43,11 +41,7 @@ function List({ name, items }: { name: string; items: unknown[] }): ReactNode {
           ))}
         </ul>
       )}
-      {items.length > room && (
-        <button type="button" className="button" onClick={() => setRoom(room * 4)}>
-          Show more of {count(items.length)}
-        </button>
-      )}
+      {more}
     </>
   );
 }
@@ -78,21 +72,10 @@ function Value({ name, value, depth }: { name: string; value: unknown; depth: nu
 }
 
 export function ValueCard({ title, value }: { title: string; value: unknown }): ReactNode {
-  const [view, setView] = useState("fields");
-  const views = (
-    <Segments
-      label={`${title} view`}
-      value={view}
-      onChange={setView}
-      choices={[
-        ["fields", "Fields"],
-        ["json", "JSON"],
-      ]}
-    />
-  );
+  const [isRaw, views] = useRawView(title, "Fields", "JSON");
   return (
     <Card title={title} aside={views}>
-      {view === "json" ? <Json label={title} value={value} /> : <Value name={title} value={value} depth={0} />}
+      {isRaw ? <Json label={title} value={value} /> : <Value name={title} value={value} depth={0} />}
     </Card>
   );
 }

@@ -1,9 +1,10 @@
 import { scaleLinear } from "@visx/scale";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Run } from "../api/answers.js";
-import { count, duration } from "../parts/format.js";
+import { duration } from "../parts/format.js";
 import { Card } from "../parts/page.js";
+import { useFirstOf } from "../parts/views.js";
 import { to } from "../shell/addresses.js";
 
 const FIRST_SHOWN = 100;
@@ -39,12 +40,12 @@ function spansOf(run: Run, origin: number, depth = 0): Span[] {
 const isCut = (run: Run): boolean => Boolean(run.callsLeftOut || run.effectsLeftOut) || run.calls.some(isCut);
 
 export function Waterfall({ run }: { run: Run }): ReactNode {
-  const [room, setRoom] = useState(FIRST_SHOWN);
   const first = run.calls.reduce(
     (least, call) => Math.min(least, Date.parse(call.startedAt)),
     Date.parse(run.startedAt),
   );
   const spans = spansOf(run, first);
+  const [shown, more] = useFirstOf(spans, FIRST_SHOWN);
   const end = spans.reduce((most, { startMs, durationMs = 0 }) => Math.max(most, startMs + durationMs), 0.01);
   const scale = scaleLinear({ domain: [0, end], range: [0, 100] });
   return (
@@ -60,7 +61,7 @@ export function Waterfall({ run }: { run: Run }): ReactNode {
             ))}
           </span>
         </li>
-        {spans.slice(0, room).map(({ depth, startMs, durationMs, type, id, name, fault }, at) => (
+        {shown.map(({ depth, startMs, durationMs, type, id, name, fault }, at) => (
           <li
             key={at}
             className={fault ? (fault === "confirmation_required" ? "warn" : "bad") : type ? "effect" : "good"}
@@ -77,11 +78,7 @@ export function Waterfall({ run }: { run: Run }): ReactNode {
           </li>
         ))}
       </ol>
-      {spans.length > room && (
-        <button type="button" className="button" onClick={() => setRoom(room * 5)}>
-          Show more of {count(spans.length)}
-        </button>
-      )}
+      {more}
     </Card>
   );
 }

@@ -1,10 +1,10 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { JsonSchema } from "../../src/contract/contract.js";
 import { type Field, fieldsOf } from "../../src/contract/schema-fields.js";
 import { Json } from "../parts/code.js";
-import { Segments } from "../parts/controls.js";
 import { Card } from "../parts/page.js";
 import { Words } from "../parts/states.js";
+import { useRawView } from "../parts/views.js";
 
 function FieldRow({ field }: { field: Field }): ReactNode {
   const type = field.choices?.map((each) => JSON.stringify(each)) ?? field.types;
@@ -26,22 +26,11 @@ function FieldRow({ field }: { field: Field }): ReactNode {
 }
 
 export function SchemaCard({ title, schema }: { title: string; schema: JsonSchema }): ReactNode {
-  const [view, setView] = useState("fields");
+  const [isRaw, views] = useRawView(title, "Fields", "Schema");
   const fields = fieldsOf(schema);
-  const views = (
-    <Segments
-      label={`${title} view`}
-      value={view}
-      onChange={setView}
-      choices={[
-        ["fields", "Fields"],
-        ["schema", "Schema"],
-      ]}
-    />
-  );
   return (
     <Card title={title} aside={fields.length > 0 && views}>
-      {fields.length > 0 && view === "fields" ? (
+      {fields.length > 0 && !isRaw ? (
         <ul className="lines">
           {fields.map((field) => (
             <FieldRow key={field.name} field={field} />

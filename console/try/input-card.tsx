@@ -5,9 +5,10 @@ import { isRecord } from "../../src/contract/json.js";
 import { fieldsOf } from "../../src/contract/schema-fields.js";
 import type { ValueFault } from "../../src/contract/schema-validator.js";
 import { Boundary } from "../parts/boundary.js";
-import { Check, Segments } from "../parts/controls.js";
+import { Check } from "../parts/controls.js";
 import { Card } from "../parts/page.js";
 import { Words } from "../parts/states.js";
+import { useRawView } from "../parts/views.js";
 import { formSchemaOf } from "./form-schema.js";
 import { JsonBox } from "./json-box.js";
 import { SchemaForm } from "./schema-form.js";
@@ -17,7 +18,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
   const { trial, isRunning, start, cancel } = useTrials(reference);
   const [kept, keep] = useKept<unknown>(`input of ${reference}`);
   const [input, setInput] = useState(kept);
-  const [view, setView] = useState("form");
+  const [isRaw, views] = useRawView("Input", "Form", "JSON");
   const [record, setRecord] = useState(true);
   const form = useRef<HTMLFormElement>(null);
   const formSchema = useMemo(() => formSchemaOf(schema), [schema]);
@@ -36,17 +37,6 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
   const run = (dryRun: boolean) => {
     if (!isRunning && form.current?.reportValidity()) start(input === undefined ? {} : input, { dryRun, record });
   };
-  const views = (
-    <Segments
-      label="Input view"
-      value={view}
-      onChange={setView}
-      choices={[
-        ["form", "Form"],
-        ["json", "JSON"],
-      ]}
-    />
-  );
   return (
     <Card title="Input" aside={fitsForm && views}>
       <form
@@ -58,7 +48,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
         }}
         onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && run(false)}
       >
-        {fitsForm && view === "form" ? (
+        {fitsForm && !isRaw ? (
           <Boundary key={JSON.stringify(schema)} advice="Use the JSON view for this skill.">
             <SchemaForm schema={formSchema} value={input} faults={faults} onChange={change} />
             {unshown.length > 0 && <p className="muted">Also sent, as the JSON view shows: {unshown.join(", ")}.</p>}

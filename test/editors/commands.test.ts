@@ -1,5 +1,13 @@
-import { expect, test } from "vitest";
+import { fileURLToPath } from "node:url";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { suggestAt } from "../../src/authoring/suggest/suggest.js";
+import { Host } from "../../src/runtime/host.js";
 import { World } from "../support/world.js";
+
+vi.mock("../../src/disk/installation.js", async (original) => ({
+  ...(await original()),
+  builtFile: (name) => fileURLToPath(new URL(`../../dist/${name}`, import.meta.url)),
+}));
 
 const GREET = {
   description: "Greets.",
@@ -20,11 +28,9 @@ const GREET = {
 const greeter = () => new World().skill("greet", "return { greeting: input.who }", GREET);
 
 /** `|` marks the cursor. */
-function suggest(world, marked, file = "flow.yaml") {
+function placeIn(marked) {
   const lines = marked.slice(0, marked.indexOf("|")).replace("\ufeff", "").split("\n");
-  return world.json(["suggest", file, `${lines.length}:${lines.at(-1).length + 1}`], {
-    stdin: marked.replace("|", ""),
-  });
+  return { text: marked.replace("|", ""), line: lines.length, column: lines.at(-1).length + 1 };
 }
 
 test("`suggest` gives keys, values, skills and names, in a text that does not yet parse", async () => {
@@ -33,8 +39,9 @@ test("`suggest` gives keys, values, skills and names, in a text that does not ye
   const fields = ["who: ", "tone: ", "größe: ", "style: "];
   const cases = [
     [`${step}    input:\n      |`, fields],
-    [`\ufeff${step}    input:\n      who: a\n      gr|\n    timeout: 1s\n`.replaceAll("\n", "\r\n"), fields.slice(1)],
+    [`${step}    input:\n      who: a\n      gr|\n    timeout: 1s\n`.replaceAll("\n", "\r\n"), fields.slice(1)],
     [`${step}    input: { who: "😀", | }`, fields.slice(1)],
+    [`${step}    input: { who: a, gro\u0308| }`, fields.slice(1)],
     [`${step}    input: { who: a, t|: warm }`, ["tone", "größe", "style"]],
     [`${step}    input:\n      tone: |`, ["warm", '"true"']],
     [`${step}    input:\n      style: { bold: | }`, ["true", "false"]],
@@ -59,7 +66,13 @@ test("`suggest` gives keys, values, skills and names, in a text that does not ye
     ['{ "steps": [{ "skill": "greet", "input": { "who": "a", "|" } }] }', ["tone", "größe", "style"], "skill.json"],
     ['{\n  "isolation": |\n}', ['"cell"', '"jail"', '"gvisor"'], "skill.json"],
   ];
-  const texts = async (marked, file?) => (await suggest(world, marked, file)).suggestions.map(({ text }) => text);
+  const host = new Host({ workspace: world.workspace, home: world.home }, false);
+  onTestFinished(() => host.close());
+  const { catalog } = await host.setup();
+  async function texts(marked, file = "flow.yaml") {
+    const { text, line, column } = placeIn(marked);
+    return (await suggestAt(catalog, world.path(file), text, line, column)).suggestions.map((each) => each.text);
+  }
   for (const [marked, wanted, file] of cases) expect.soft(await texts(marked, file), String(marked)).toEqual(wanted);
   const some = [
     ["|", "entry: "],
@@ -71,14 +84,16 @@ test("`suggest` gives keys, values, skills and names, in a text that does not ye
     [`${step}    retry:\n      |`, "attempts: "],
   ];
   for (const [marked, wanted] of some) expect.soft(await texts(marked), marked).toContain(wanted);
-  expect(await suggest(world, `${step}    input: { w|ho }`)).toMatchObject({
+  const { text, line, column } = placeIn(`\ufeff${step}    input: { w|ho }\n`.replaceAll("\n", "\r\n"));
+  expect(await world.json(["suggest", "flow.yaml", `${line}:${column}`], { stdin: text })).toMatchObject({
     from: 14,
     to: 17,
     suggestions: [{ label: "who", kind: "key", type: "string", required: true, description: "A name." }, {}, {}, {}],
   });
-  for (const place of ["0:1", "x", "2:1", "1:9"])
+  await expect(suggestAt(catalog, "a.yaml", "a: b", 1, 9)).rejects.toMatchObject({ code: "usage" });
+  for (const place of ["0:1", "2:1"])
     expect((await world.json(["suggest", "a.yaml", place], { stdin: "a: b" })).error.code).toBe("usage");
-}, 120_000);
+});
 
 test("`validate --stdin` checks a text in its file's place, and writes nothing", async () => {
   const world = greeter().write({ "skills/greet/SKILL.md": "---\nname: hello\ndescription: Greets.\n---\n" });

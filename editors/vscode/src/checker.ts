@@ -1,6 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import { type Diagnostic, type Disposable, languages, type TextDocument, workspace } from "vscode";
+import { type Diagnostic, type Disposable, languages, type TextDocument, window, workspace } from "vscode";
 import type { Problem } from "./answers.js";
 import { answerTo, folderFor } from "./command-line.js";
 import type { Severity } from "./findings.js";
@@ -40,6 +40,8 @@ export class Checker implements Disposable {
     workspace.onDidOpenTextDocument((document) => this.#check(document)),
     workspace.onDidChangeTextDocument(({ document }) => this.#check(document)),
     workspace.onDidCloseTextDocument((document) => this.#check(document)),
+    // A skill that it names may have been installed since.
+    window.onDidChangeActiveTextEditor((editor) => editor && this.#check(editor.document)),
     // The saved file may be a skill's code, or a skill that a workflow names.
     workspace.onDidSaveTextDocument(() => this.checkAll()),
   ];

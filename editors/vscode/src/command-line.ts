@@ -1,9 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
-import { createInterface } from "node:readline";
 import { type CancellationToken, type Uri, window, workspace } from "vscode";
 import { type Failure, Refusal } from "./answers.js";
+import { eachLine } from "./lines.js";
 
 export interface Request {
   /** The workspace that the command works in. */
@@ -56,8 +56,8 @@ export function start({ folder, args, signal, onLog }: Request, onLine: (line: s
   // A command that fails early does not read its input, and its answer says why.
   child.stdin.on("error", () => child.stdin.destroy());
   let lastWords = "";
-  createInterface(child.stdout).on("line", onLine);
-  createInterface(child.stderr).on("line", (line) => {
+  eachLine(child.stdout, onLine);
+  eachLine(child.stderr, (line) => {
     lastWords = `${lastWords} ${line}`.slice(-500);
     onLog?.(line);
   });

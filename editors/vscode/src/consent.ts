@@ -43,12 +43,16 @@ export async function approve({ folder, reference }: Target): Promise<void> {
   await ask({ folder, args: ["approve", ...(choice === THROUGH_EDITS ? ["--dev"] : []), "--", reference] });
 }
 
+/** Only a refusal that names the approving command came before the run began. After any other, effects could repeat. */
+const isUnapproved = ({ failure }: Refusal): boolean =>
+  failure.code === "approval_required" && failure.details.command !== undefined;
+
 /** Does the work again, once, if it was refused for want of an approval that the person then gives. */
 export async function withApproval<Value>(target: Target, work: () => Promise<Value>): Promise<Value> {
   try {
     return await work();
   } catch (error) {
-    if (!(error instanceof Refusal && error.failure.code === "approval_required")) throw error;
+    if (!(error instanceof Refusal && isUnapproved(error))) throw error;
     await approve(target);
     return work();
   }

@@ -13,10 +13,11 @@ const FILE_KEYS = ["file", "file_path", "filePath", "filename", "path"];
 const LINE_KEYS = ["line", "line_number", "lineNumber"];
 const PLACE_KEYS = new Set([...FILE_KEYS, ...LINE_KEYS]);
 
-function severityOf(word: string, otherwise: Severity): Severity {
-  if (/error|fail|fatal|critical|high/i.test(word)) return "Error";
-  if (/warn|risk|medium/i.test(word)) return "Warning";
-  return /info|note|hint|low/i.test(word) ? "Information" : otherwise;
+function severityOf(name: string, otherwise: Severity): Severity {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ");
+  if (/\b(?:error|fail|fatal|critical|high\b)/i.test(words)) return "Error";
+  if (/\b(?:warn|risk|medium)/i.test(words)) return "Warning";
+  return /\b(?:info|note|hint|low\b)/i.test(words) ? "Information" : otherwise;
 }
 
 function findingOf(item: Record<string, unknown>, holder: string): Finding | undefined {

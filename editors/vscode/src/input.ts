@@ -15,6 +15,8 @@ const isPath = ({ format, items }: Field): boolean => (format ?? items?.format) 
 const takesText = ({ types, choices }: Field): boolean =>
   !choices && (types.length === 0 || types.some((type) => ["string", "object", "array"].includes(type)));
 
+const written = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+
 function itemOf(field: Field) {
   const { name, types, description = "" } = field;
   const preset = field.default === undefined ? "" : `, by default ${JSON.stringify(field.default)}`;
@@ -35,7 +37,6 @@ async function fieldFor(subject: Subject, { name, fields }: Help): Promise<Field
 
 async function valueFor({ name, types, choices, description = "", ...field }: Field, skill: string): Promise<string> {
   const options = { title: `${skill}: ${name}`, ignoreFocusOut: true };
-  const written = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
   const few = choices ?? (types.join() === "boolean" ? [true, false] : undefined);
   if (few) {
     const items = few.map(written).map((value) => ({ value, label: plain(value) }));
@@ -100,11 +101,12 @@ async function namedInput(help: Help, subject: Subject | undefined): Promise<Inp
   }
   const others = help.fields.filter((field) => field !== taken);
   for (const field of others.filter(({ required }) => required)) give(field, await valueFor(field, help.name));
-  for (const field of await pickOptional(
-    others.filter(({ required }) => !required),
-    help.name,
-  ))
-    give(field, await valueFor(field, help.name));
+  const optional = others.filter(({ required }) => !required);
+  for (const field of await pickOptional(optional, help.name)) {
+    const value = await valueFor(field, help.name);
+    // A typed path is opened to the skill, so its author's default must not pass for one.
+    if (value !== written(field.default)) give(field, value);
+  }
   if (unflagged.size > 0)
     input.ours.push("--input", `{${[...unflagged].map(([name, json]) => `${JSON.stringify(name)}:${json}`).join()}}`);
   return input;

@@ -13,7 +13,7 @@ export function isManifest(document: TextDocument): boolean {
   if (/^(?:skills?\.ya?ml|skill\.json)$/.test(name)) return true;
   if (name === "manifest.json")
     return (
-      /"(?:entry|execution|(?:in|out)put(?:_schema|Schema)?)"\s*:/.test(document.getText()) &&
+      /"(?:entry|command|prompt|steps|mcp|actions|execution|(?:in|out)put(?:_schema|Schema)?)"\s*:/.test(document.getText()) &&
       !/"(?:manifest_version|start_url|short_name)"/.test(document.getText())
     );
   return /\.ya?ml$/.test(name) && /^steps *:/m.test(document.getText()) && /[\s{]skill *:/.test(document.getText());
@@ -24,7 +24,7 @@ export const lenses: CodeLensProvider = {
     if (!isManifest(document)) return [];
     const target = { folder: folderFor(document.uri), reference: document.fileName };
     // Only code in a cell takes a debugger.
-    const runsElsewhere = /^(?:steps|command|prompt|url|mcp) *:/m.test(document.getText());
+    const runsElsewhere = /^(?:[ \t]{0,2}")?(?:steps|command|prompt|url|mcp)"? *:/m.test(document.getText());
     return ["Run", "Test", ...(runsElsewhere ? [] : ["Debug"])].map(
       (title) =>
         new CodeLens(new Range(0, 0, 0, 0), {

@@ -1,7 +1,7 @@
 import { type Failure, Refusal, type Result } from "./answers.js";
 import { answerTo } from "./command-line.js";
 import { confirmedOutput, withApproval } from "./consent.js";
-import { underDebugger } from "./debugger.js";
+import { checkDebuggable, underDebugger } from "./debugger.js";
 import { type Finding, findingsIn } from "./findings.js";
 import { askForInput } from "./input.js";
 import { withProgress } from "./messages.js";
@@ -22,8 +22,9 @@ export async function runSkill(
 ): Promise<void> {
   const { folder } = target;
   const { reference, help } = await withApproval(target, () => pickEntryPoint(target));
+  if (isDebugged) checkDebuggable(help);
   const { ours, fields, stdin } = await askForInput(help, subject);
-  const args = ["run", ...(isDebugged ? ["--inspect-port", "0"] : ["--park"]), ...ours, "--", reference, ...fields];
+  const args = ["run", ...(isDebugged ? [] : ["--park"]), ...ours, "--", reference, ...fields];
   const output = await withApproval(target, async () => {
     const result = await withProgress(help.name, (listeners) => {
       const request = { folder, args, stdin, ...listeners };

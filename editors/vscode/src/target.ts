@@ -1,4 +1,4 @@
-import { basename, dirname, sep } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { type Uri, window, workspace } from "vscode";
 import type { Help, Status } from "./answers.js";
 import { ask, folderFor } from "./command-line.js";
@@ -8,6 +8,8 @@ import { dismissed, plain } from "./messages.js";
 export interface Target {
   folder: string;
   reference: string;
+  /** Where the reference is a name, the path of its manifest. */
+  manifest?: string;
 }
 
 export async function pickSkill(near?: Uri): Promise<Target> {
@@ -15,24 +17,25 @@ export async function pickSkill(near?: Uri): Promise<Target> {
   const items = ask<Status>({ folder, args: ["status"] }).then(({ skills }) =>
     skills
       .sort((a, b) => Number(b.scope === "workspace") - Number(a.scope === "workspace"))
-      .map(({ name, description, scope, status }) => ({
+      .map(({ name, description, scope, status, path, file }) => ({
         reference: name,
+ manifest: join(path, file),
         label: plain(name),
         description: status === "ready" ? scope : `${scope}, ${status}`,
         detail: plain(description),
       })),
   );
-  const { reference } =
+  const { reference, manifest } =
     (await window.showQuickPick(items, { placeHolder: "Which skill?", matchOnDetail: true })) ?? dismissed();
-  return { folder, reference };
+  return { folder, reference, manifest };
 }
 
 /** The command reads the disk, so a manifest is saved first, with its folder if that is the skill's own. */
 export async function saved(target: Target | undefined): Promise<Target> {
-  if (!target) return pickSkill();
-  const { reference } = target;
-  const inside = /^(?:skills?|manifest)\./i.test(basename(reference)) ? dirname(reference) + sep : undefined;
-  const isPart = (file: string) => file === reference || (inside !== undefined && file.startsWith(inside));
+  if (!target) return saved(await pickSkill());
+  const { reference, manifest = reference } = target;
+  const inside = /^(?:skills?|manifest)\./i.test(basename(manifest)) ? dirname(manifest) + sep : undefined;
+  const isPart = (file: string) => file === manifest || (inside !== undefined && file.startsWith(inside));
   await Promise.all(
     workspace.textDocuments.filter((each) => each.isDirty && isPart(each.fileName)).map((each) => each.save()),
   );

@@ -35,7 +35,7 @@ function group(id: string, label: string, children: Row[]): Row[] {
 
 function skillRow(folder: string, { name, version, description, path, file, status, reason }: Skill): Row {
   return {
-    ...{ folder, reference: name, id: `${folder}\n${name}`, label: name, iconPath: ICONS[status] },
+    ...{ folder, reference: name, manifest: join(path, file), id: `${folder}\n${name}`, label: name, iconPath: ICONS[status] },
     description: status === "ready" ? version : status,
     tooltip: [description, reason].filter(Boolean).join("\n\n"),
     accessibilityInformation: { label: `${name}, ${status}` },
@@ -61,7 +61,7 @@ function folderRows(folder: string, { skills, problems }: Status): Row[] {
 /** Shows what `status --watch` prints, which runs only while the tree can be seen. */
 export class SkillTree implements Disposable {
   readonly #changed = new EventEmitter<void>();
-  readonly #statuses = new Map<string, Status>();
+  readonly #statuses = new Map<string, Status & { fault?: string }>();
   readonly #view = window.createTreeView<Row>("skillcell.skills", {
     treeDataProvider: {
       onDidChangeTreeData: this.#changed.event,
@@ -103,18 +103,19 @@ export class SkillTree implements Disposable {
       const answer: Status & { error?: Failure } = line.startsWith("{") ? JSON.parse(line) : undefined;
       if (!answer || signal.aborted) return;
       refusal = answer.error && new Refusal(answer.error);
-      if (!refusal) this.#show(folder, answer, "");
+      if (!refusal) this.#show(folder, answer);
     };
     const watch = async () => start({ folder, args: ["status", "--watch"], signal }, onLine).ended;
     const silence = await watch().catch((error: Error) => error);
     if (signal.aborted) return;
-    this.#show(folder, { skills: [], problems: [] }, (refusal ?? silence).message);
+    this.#show(folder, { skills: [], problems: [], fault: (refusal ?? silence).message });
     setTimeout(() => signal.aborted || this.#watch(folder, signal), RETRY_MS);
   }
 
-  #show(folder: string, status: Status, message: string): void {
+  #show(folder: string, status: Status & { fault?: string }): void {
     this.#statuses.set(folder, status);
-    this.#view.message = plain(message) || undefined;
+    const faults = (workspace.workspaceFolders ?? []).flatMap(({ uri }) => this.#statuses.get(uri.fsPath)?.fault ?? []);
+    this.#view.message = plain([...new Set(faults)].join("\n")) || undefined;
     this.#changed.fire();
   }
 }
