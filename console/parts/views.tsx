@@ -6,7 +6,10 @@ import { count } from "./format.js";
 export function useRawView(title: string, plain: string, raw: string): [isRaw: boolean, control: ReactNode] {
   const [view, setView] = useState(plain);
   const choices = [plain, raw].map((each) => [each, each] as const);
-  return [view === raw, <Segments key={title} label={`${title} view`} value={view} choices={choices} onChange={setView} />];
+  return [
+    view === raw,
+    <Segments key={title} label={`${title} view`} value={view} choices={choices} onChange={setView} />,
+  ];
 }
 
 /** The start of a long list, and a button that shows more of it. */

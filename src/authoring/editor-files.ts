@@ -16,15 +16,26 @@ const FILES = {
   "launch.json": {
     version: "0.2.0",
     configurations: LAUNCHES.map(({ label }) => ({
-name: label, type: "node", request: "attach", address: "127.0.0.1", port: 9229, preLaunchTask: label,
+      name: label,
+      type: "node",
+      request: "attach",
+      address: "127.0.0.1",
+      port: 9229,
+      preLaunchTask: label,
       // The bundle comes over a pipe, and has its source map within it.
-resolveSourceMapLocations: null, pauseForSourceMap: true, continueOnAttach: true,
+      resolveSourceMapLocations: null,
+      pauseForSourceMap: true,
+      continueOnAttach: true,
     })),
   },
   "tasks.json": {
     version: "2.0.0",
     tasks: LAUNCHES.map(({ label, args }) => ({
-label, type: "process", command: "skillcell", args, isBackground: true,
+      label,
+      type: "process",
+      command: "skillcell",
+      args,
+      isBackground: true,
       problemMatcher: {
         owner: "skillcell",
         pattern: { regexp: "^error: (.+?):(\\d+):(?:\\d+:)? (.*)$", file: 1, line: 2, message: 3 },

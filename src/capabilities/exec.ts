@@ -6,7 +6,7 @@ import { readable } from "../policy/file-access.js";
 import { checkNotDenied, notGranted } from "../policy/grant.js";
 import { findProgram } from "./jail/programs.js";
 import { runToEnd } from "./jail/run-to-end.js";
-import { type Args, type Capability, type Resource, type Scope, callEnded } from "./operation.js";
+import { type Args, type Capability, callEnded, type Resource, type Scope } from "./operation.js";
 import { StagedFiles } from "./staged-files.js";
 
 /** A call's programs run one after another, so that together they stay within its limits. */

@@ -1,5 +1,5 @@
 import { SkillcellError } from "../contract/errors.js";
-import { type Capability } from "./operation.js";
+import type { Capability } from "./operation.js";
 
 type Family = () => Promise<{ CAPABILITIES: Record<string, Capability> }>;
 
@@ -30,4 +30,3 @@ export async function loadCapability(name: string): Promise<Capability> {
   if (capability) return capability;
   throw new SkillcellError("incompatible", `This version of Skillcell has no \`context.${name.slice(0, 40)}\`.`);
 }
-

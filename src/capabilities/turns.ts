@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { Cancellation } from "../contract/cancellation.js";
 import { limitExceeded } from "../contract/limits.js";
 import type { Sender } from "../contract/messages.js";
-import { type Scope, callEnded } from "./operation.js";
+import { callEnded, type Scope } from "./operation.js";
 
 /** Requests that keep the host's thread while they work. */
 const BLOCKING = /^(?:fs|cache)\./;

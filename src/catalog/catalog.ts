@@ -1,4 +1,3 @@
-import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import { basename, dirname, isAbsolute } from "node:path";
 import { type Action, SCOPES, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
@@ -12,6 +11,7 @@ import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
+import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import { isSkillFileName, pathFrom, type SkillFiles } from "../manifest/skill-files.js";
 import { type Place, placesOf } from "../packages/installs/places.js";
 import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";

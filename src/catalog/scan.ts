@@ -1,4 +1,3 @@
-import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { SCOPES, type Scope } from "../contract/contract.js";
@@ -11,7 +10,8 @@ import { realPath } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import type { Probed } from "../manifest/npm-package.js";
 import type { Reading } from "../manifest/read-contract.js";
-import { type SkillFiles } from "../manifest/skill-files.js";
+import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
+import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
 import type { Root } from "./roots.js";
 

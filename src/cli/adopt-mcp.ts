@@ -1,7 +1,7 @@
-import { asName, mcpManifest, slugOf } from "../authoring/adopt/mcp-manifest.js";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
+import { asName, mcpManifest, slugOf } from "../authoring/adopt/mcp-manifest.js";
 import { type ServerKeys, serverKeysOf } from "../authoring/adopt/mcp-server.js";
 import { fromFailure, SkillcellError } from "../contract/errors.js";
 import { looseName, nameFault } from "../contract/reference.js";

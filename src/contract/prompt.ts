@@ -41,9 +41,14 @@ export function partsOf(action: Action): Action[] {
   const { commands = [], post } = promptOf(action) ?? {};
   const part = (name: string, body: Body, timeout = DEFAULT_LIMITS.timeout): Action => ({
     ...action,
-name, body, limits: { ...action.limits, timeout },
+    name,
+    body,
+    limits: { ...action.limits, timeout },
     permissions: action.permissions.filter(({ kind }) => kind !== "llm" && kind !== "skill"),
-input: undefined, output: undefined, confirm: false, cacheMs: undefined,
+    input: undefined,
+    output: undefined,
+    confirm: false,
+    cacheMs: undefined,
   });
   const tools = commands.map(({ name, pipeline, input, timeoutMs }) => ({
     ...part(name, { kind: "process", command: [], pipeline, protocol: "text" }, timeoutMs),
@@ -69,7 +74,10 @@ export function askAction(contract: Contract): Action | undefined {
     output: { type: "string" },
     permissions: skills.map(({ skill }) => ({ kind: "skill", target: skill })),
     limits: PROMPT_LIMITS,
-dependencies: {}, requirements: [], environment: {}, engines: main?.engines ?? {},
+    dependencies: {},
+    requirements: [],
+    environment: {},
+    engines: main?.engines ?? {},
     confirm: main?.confirm ?? false,
   };
 }

@@ -100,7 +100,12 @@ export function assembleContract(files: SkillFiles, reader?: ManifestReader, str
     allowedTools: front?.allowedTools ?? [],
     triggers: [...(keys.triggers ?? []), ...(keys.trigger ?? [])],
     uses: keys.uses ?? {},
-priority, applies, timezone, owner, cost, sla,
+    priority,
+    applies,
+    timezone,
+    owner,
+    cost,
+    sla,
   };
   return { ...findings, name, contract: findings.errors.length === 0 ? contract : undefined };
 }

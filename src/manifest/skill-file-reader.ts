@@ -1,11 +1,18 @@
-import { collectSkillFiles, INSTRUCTIONS, isSkillFileName, type SkillFiles, type SourceFile, takeFile } from "./skill-files.js";
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { type Scope } from "../contract/contract.js";
+import type { Scope } from "../contract/contract.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import { readBounded } from "../disk/files.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import type { Stamps } from "../disk/stamps.js";
+import {
+  collectSkillFiles,
+  INSTRUCTIONS,
+  isSkillFileName,
+  type SkillFiles,
+  type SourceFile,
+  takeFile,
+} from "./skill-files.js";
 
 /** What decides where a linked manifest or `SKILL.md` may lead. */
 export interface LinkRules {
@@ -75,4 +82,3 @@ export class SkillFileReader {
     return `it links to a file that is not named \`${name}\`, outside the workspace and the skills roots or among their secrets`;
   }
 }
-

@@ -101,6 +101,12 @@ export async function loadConfig(places: ConfigPlaces, cache: ContentCache, stam
     ),
     policy: narrow(narrow(open, user.keys), local.keys),
     warnings: [...user.warnings, ...local.warnings],
-env, secrets, services, models, server, mcp, history,
+    env,
+    secrets,
+    services,
+    models,
+    server,
+    mcp,
+    history,
   };
 }

@@ -1,6 +1,6 @@
 import ipaddr from "ipaddr.js";
 import type { SkillcellError } from "../contract/errors.js";
-import { formatOrigin, isWildcard, type OriginPattern, originCovers, originOf, bareHost } from "../contract/origin.js";
+import { bareHost, formatOrigin, isWildcard, type OriginPattern, originCovers, originOf } from "../contract/origin.js";
 import type { Permission } from "../contract/permission.js";
 import { originIn } from "./coverage.js";
 import { checkNotDenied, denial, type Grant, notGranted } from "./grant.js";

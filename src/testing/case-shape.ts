@@ -102,7 +102,10 @@ const expectation = mapping({
 });
 
 export const caseShape = mapping({
-version: z.literal(1), name: text, action: text, input: z.unknown(),
+  version: z.literal(1),
+  name: text,
+  action: text,
+  input: z.unknown(),
   ...sceneShape.shape,
   expect: expectation,
 });

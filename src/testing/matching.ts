@@ -11,4 +11,3 @@ export function partLike(value: unknown, pattern: unknown): unknown {
     ),
   );
 }
-

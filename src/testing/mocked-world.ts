@@ -1,4 +1,3 @@
-import { matchesWildcard } from "../contract/wildcard.js";
 import { STATUS_CODES } from "node:http";
 import { isDeepStrictEqual } from "node:util";
 import { cannedResponse } from "../capabilities/fetch.js";
@@ -10,6 +9,7 @@ import { type ErrorCode, SkillcellError } from "../contract/errors.js";
 import type { Turn } from "../contract/model.js";
 import type { EffectFacts } from "../contract/record.js";
 import { looseName } from "../contract/reference.js";
+import { matchesWildcard } from "../contract/wildcard.js";
 import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
 import { partLike } from "./matching.js";
 

@@ -27,7 +27,9 @@ function mcpServer(revision, methods) {
     const given = all[method]({ id, params, request, response });
     const result = { ...given, ...(isModern && { resultType: "complete", ttlMs: 0, cacheScope: "private" }) };
     if (given)
-      response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", id, result }));
+      response
+        .writeHead(200, { "content-type": "application/json" })
+        .end(JSON.stringify({ jsonrpc: "2.0", id, result }));
   });
 }
 
@@ -73,10 +75,13 @@ test("an answer is fetched again where the server closed its stream to be polled
   expect(await skillAt(server, "a").output("far", {}, YES)).toBe("late");
 });
 
-test.for(["2025-11-25", "2026-07-28"])("a stream that ends with no answer fails the call at once (%s)", async (revision) => {
-  const server = await mcpServer(revision, { "tools/call": ({ response }) => stream(response, ": bye\n\n") });
-  expect(await skillAt(server, "a").error("far", {}, YES)).toMatchObject({
-    code: "unavailable",
-    message: expect.stringContaining("before it had answered"),
-  });
-});
+test.for(["2025-11-25", "2026-07-28"])(
+  "a stream that ends with no answer fails the call at once (%s)",
+  async (revision) => {
+    const server = await mcpServer(revision, { "tools/call": ({ response }) => stream(response, ": bye\n\n") });
+    expect(await skillAt(server, "a").error("far", {}, YES)).toMatchObject({
+      code: "unavailable",
+      message: expect.stringContaining("before it had answered"),
+    });
+  },
+);

@@ -18,8 +18,8 @@ test("an output's findings are its parts with a line, and with a file or a messa
     { file: "a.js", line: 2, message: "risk_type: eval_usage", severity: "Warning" },
     { line: 3, message: "Bad.", severity: "Error" },
     { file: "b", line: 1, message: "Mild.", severity: "Information" },
- { file: "e", line: 5, message: "highlights", severity: "Information" },
- { file: "f", line: 6, message: "lintErrors", severity: "Error" },
+    { file: "e", line: 5, message: "highlights", severity: "Information" },
+    { file: "f", line: 6, message: "lintErrors", severity: "Error" },
   ]);
   expect(findingsIn(Array(5000).fill({ file: "a", line: 1 }))).toHaveLength(1000);
 });

@@ -78,7 +78,9 @@ test("a run that is refused halfway is not begun again", async () => {
 
 test("the debugger is sent to the cell, whatever a manifest prints, and to no workflow", async () => {
   const world = new World({ "skills/flow/skill.yaml": "steps: [{ skill: plain }]" });
-  const { run } = opened(world.skill("plain", "return 1", { "Debugger listening on ws://127.0.0.1:9/": 1, ...NO_FIELDS }));
+  const { run } = opened(
+    world.skill("plain", "return 1", { "Debugger listening on ws://127.0.0.1:9/": 1, ...NO_FIELDS }),
+  );
   await expect(run("flow", { isDebugged: true })).rejects.toThrow("no code in a cell");
   debug.startDebugging.mockResolvedValue(false);
   await expect(run("plain", { isDebugged: true })).rejects.toThrow("did not attach");

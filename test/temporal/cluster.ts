@@ -43,7 +43,11 @@ export class Machine {
   async gateway(address) {
     const { url } = await this.#start(["serve", "--no-auth", "--port", "0", "--temporal", address]);
     return async (path, body?, headers = {}) => {
-      const init = body && { method: "POST", body: JSON.stringify(body), headers: { "content-type": "application/json", ...headers } };
+      const init = body && {
+        method: "POST",
+        body: JSON.stringify(body),
+        headers: { "content-type": "application/json", ...headers },
+      };
       return fetch(url + path, init);
     };
   }

@@ -70,7 +70,11 @@ export function failureTests(cluster) {
     await survive(made, RUNS, async () => {
       await server.kill();
       await until(async () => expect(await health()).toBe(503));
-      expect(await made.call(-1)).toMatchObject({ code: "unavailable", retryable: false, details: { outcome: "unknown" } });
+      expect(await made.call(-1)).toMatchObject({
+        code: "unavailable",
+        retryable: false,
+        details: { outcome: "unknown" },
+      });
       await server.start();
     });
     await until(async () => expect(await health()).toBe(200));

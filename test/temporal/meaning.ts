@@ -174,7 +174,11 @@ export function meaningTests(cluster) {
   test("a granted value may be in a skill's name, and a mark that a filter changed is not sent on", async () => {
     const name = `get-${SECRET.DEPLOY_TOKEN}`;
     const changed = (filter) =>
-      act(filter.split(":")[0], { auth: `{{ steps.token.output | ${filter} }}` }, { fallback: [{ value: "{{ error.code }}" }] });
+      act(
+        filter.split(":")[0],
+        { auth: `{{ steps.token.output | ${filter} }}` },
+        { fallback: [{ value: "{{ error.code }}" }] },
+      );
     const steps = [{ name: "token", skill: name }, { parallel: ["url_encode", "upcase", "truncate: 50"].map(changed) }];
     const { service, run } = await deployed({ "flow.yaml": { steps } }, (each) =>
       each.skill(name, "return context.env.DEPLOY_TOKEN", { permissions: ["env:DEPLOY_TOKEN"] }),
@@ -216,7 +220,10 @@ export function meaningTests(cluster) {
     const { schedule } = await add("0 9 29 2 MON", "--name", "rare", "--timezone", "Asia/Tokyo");
     expect(schedule.next).toEqual(Array(3).fill(expect.stringMatching(/-02-\d\dT09:00:00\+09:00/)));
     expect(schedule.next.some((time) => !time.includes("-02-29"))).toBe(true);
-    world.write({ "large.json": { id: randomBytes(100_000).toString("hex") }, "huge.json": { id: "x".repeat(300_000) } });
+    world.write({
+      "large.json": { id: randomBytes(100_000).toString("hex") },
+      "huge.json": { id: "x".repeat(300_000) },
+    });
     const [large, huge] = await Promise.all(
       ["large", "huge"].map((name) => add("0 0 1 1 *", "--name", name, "--input", `@${name}.json`)),
     );
@@ -232,6 +239,9 @@ export function meaningTests(cluster) {
     expect((await add("0 0 L * *", "--name", "odd")).error.code).toBe("usage");
     await until(() => expect(service.keysOf("tick").length).toBeGreaterThan(1));
     expect((await elsewhere("schedule", "remove", "flow")).status).toBe(0);
-    expect((await elsewhere("schedule", "list")).schedules).toMatchObject([{ name: "large" }, { name: "rare", input: { id: "tick" } }]);
+    expect((await elsewhere("schedule", "list")).schedules).toMatchObject([
+      { name: "large" },
+      { name: "rare", input: { id: "tick" } },
+    ]);
   });
 }

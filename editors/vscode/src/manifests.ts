@@ -13,8 +13,9 @@ export function isManifest(document: TextDocument): boolean {
   if (/^(?:skills?\.ya?ml|skill\.json)$/.test(name)) return true;
   if (name === "manifest.json")
     return (
-      /"(?:entry|command|prompt|steps|mcp|actions|execution|(?:in|out)put(?:_schema|Schema)?)"\s*:/.test(document.getText()) &&
-      !/"(?:manifest_version|start_url|short_name)"/.test(document.getText())
+      /"(?:entry|command|prompt|steps|mcp|actions|execution|(?:in|out)put(?:_schema|Schema)?)"\s*:/.test(
+        document.getText(),
+      ) && !/"(?:manifest_version|start_url|short_name)"/.test(document.getText())
     );
   return /\.ya?ml$/.test(name) && /^steps *:/m.test(document.getText()) && /[\s{]skill *:/.test(document.getText());
 }

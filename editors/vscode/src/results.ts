@@ -31,7 +31,7 @@ export class Results implements Disposable {
     const text = isText ? output : JSON.stringify(output, undefined, 2);
     // The editor fetches the `$schema` of a JSON document, which would be a request of the skill's choosing.
     const ending = isText || Object.hasOwn(Object(output), "$schema") ? "txt" : "json";
-const uri = Uri.from({ scheme: SCHEME, path: `/${name} result.${ending}`, query: crypto.randomUUID() });
+    const uri = Uri.from({ scheme: SCHEME, path: `/${name} result.${ending}`, query: crypto.randomUUID() });
     this.#texts.set(uri.query, text);
     await window.showTextDocument(uri, { viewColumn: ViewColumn.Beside, preserveFocus: true, preview: true });
   }

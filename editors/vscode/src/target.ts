@@ -19,7 +19,7 @@ export async function pickSkill(near?: Uri): Promise<Target> {
       .sort((a, b) => Number(b.scope === "workspace") - Number(a.scope === "workspace"))
       .map(({ name, description, scope, status, path, file }) => ({
         reference: name,
- manifest: join(path, file),
+        manifest: join(path, file),
         label: plain(name),
         description: status === "ready" ? scope : `${scope}, ${status}`,
         detail: plain(description),

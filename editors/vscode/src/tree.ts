@@ -35,7 +35,14 @@ function group(id: string, label: string, children: Row[]): Row[] {
 
 function skillRow(folder: string, { name, version, description, path, file, status, reason }: Skill): Row {
   return {
-    ...{ folder, reference: name, manifest: join(path, file), id: `${folder}\n${name}`, label: name, iconPath: ICONS[status] },
+    ...{
+      folder,
+      reference: name,
+      manifest: join(path, file),
+      id: `${folder}\n${name}`,
+      label: name,
+      iconPath: ICONS[status],
+    },
     description: status === "ready" ? version : status,
     tooltip: [description, reason].filter(Boolean).join("\n\n"),
     accessibilityInformation: { label: `${name}, ${status}` },

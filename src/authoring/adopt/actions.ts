@@ -1,5 +1,5 @@
-import { type CommandItem } from "../../contract/contract.js";
 import { posix } from "node:path";
+import type { CommandItem } from "../../contract/contract.js";
 import { looseName } from "../../contract/reference.js";
 import { argumentsOf } from "./arguments.js";
 import { distinctLevels, type InputSchema, inputOf } from "./fields.js";

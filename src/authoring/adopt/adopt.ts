@@ -1,4 +1,3 @@
-import { SkillFileReader } from "../../manifest/skill-file-reader.js";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
@@ -7,7 +6,8 @@ import { reasonOf } from "../../disk/files.js";
 import { realPath } from "../../disk/paths.js";
 import { Stamps } from "../../disk/stamps.js";
 import { readContract } from "../../manifest/read-contract.js";
-import { type SkillFiles } from "../../manifest/skill-files.js";
+import { SkillFileReader } from "../../manifest/skill-file-reader.js";
+import type { SkillFiles } from "../../manifest/skill-files.js";
 import { type Proposal, proposeActions, type Script } from "./actions.js";
 import { manifestText } from "./manifest-text.js";
 import type { Source } from "./model.js";

@@ -1,13 +1,12 @@
-import { type ServerKeys } from "./mcp-server.js";
 import { Document } from "yaml";
 import { SkillcellError } from "../../contract/errors.js";
 import { nameFault } from "../../contract/reference.js";
 import { findSchemaFault } from "../../contract/schema-compiler.js";
 import type { ListedTool } from "../../runners/remote/mcp-tool.js";
+import type { ServerKeys } from "./mcp-server.js";
 
 const HEADER =
   " Written by `skillcell adopt --mcp`. Each `pin` covers a tool's name, description and schemas.\n The server gets only the `permissions` here, so add what its tools need.";
-
 
 export function slugOf(text: string): string {
   const words = text

@@ -88,4 +88,3 @@ export function serverKeysOf(given: string, workspace: string, allow: string[], 
   const command = parts.with(0, program.includes("/") ? resolve(workspace, program) : program);
   return { mcp: { command }, permissions: [...new Set([...reads, ...allow])] };
 }
-

@@ -37,7 +37,9 @@ export function cursorAt(text: string, line: number, column: number): Cursor | u
   if (written === undefined || column > written.length + 1)
     throw new SkillcellError("usage", `The text has no place ${line}:${column}.`);
   const typed = [...written.slice(0, column - 1)];
-  const head = typed.slice(0, typed.findLastIndex((character) => !/[\p{L}\p{M}\p{N}_$-]/u.test(character)) + 1).join("");
+  const head = typed
+    .slice(0, typed.findLastIndex((character) => !/[\p{L}\p{M}\p{N}_$-]/u.test(character)) + 1)
+    .join("");
   const tail = written.slice(column - 1).replace(/^[\p{L}\p{M}\p{N}_$-]*/u, "");
   const hasColon = /^["']?\s*:/.test(tail);
   // Alone on its line, a word would be read as more of the value above it.

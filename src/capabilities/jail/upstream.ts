@@ -11,7 +11,7 @@ import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { getProxyForUrl } from "proxy-from-env";
 import { SkillcellError } from "../../contract/errors.js";
-import { originOf, portOf, bareHost } from "../../contract/origin.js";
+import { bareHost, originOf, portOf } from "../../contract/origin.js";
 import type { AllowedAddress } from "../../policy/network-access.js";
 import { pinnedLookup } from "../dns.js";
 
@@ -25,7 +25,6 @@ export interface Route {
 }
 
 const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|upgrade)$/;
-
 
 function endToEnd(headers: IncomingMessage["headers"]): OutgoingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));

@@ -5,7 +5,7 @@ import type { Answer, Turn } from "../../contract/model.js";
 import type { CacheEntry } from "../../database/cache-table.js";
 import { sha256 } from "../../disk/files.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
-import { type Resource, type Scope, callEnded } from "../operation.js";
+import { callEnded, type Resource, type Scope } from "../operation.js";
 import { modelsFor } from "./choice.js";
 import { ModelClient } from "./client.js";
 import { type ModelFault, noAnswer } from "./faults.js";

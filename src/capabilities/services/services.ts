@@ -4,7 +4,7 @@ import { isRecord, toJson } from "../../contract/json.js";
 import { MAX_INPUT_BYTES, MAX_VALUE_DEPTH } from "../../contract/limits.js";
 import type { Service } from "../../contract/service.js";
 import { checkNamed } from "../../policy/grant.js";
-import { type Capability, type Operation, type Resource, type Scope, callEnded } from "../operation.js";
+import { type Capability, callEnded, type Operation, type Resource, type Scope } from "../operation.js";
 import { sendEmail } from "./email.js";
 
 /** Tells the services that a call has ended. */

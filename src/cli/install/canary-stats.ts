@@ -20,7 +20,10 @@ export async function canaryStats(host: Host, { catalog }: Setup): Promise<{ can
     ];
   });
   const row = (label: string, { version, calls, errorRate, p50, p95, p99 }: Side & { version: string }) => [
-    label, version, String(calls), formatShare(errorRate),
+    label,
+    version,
+    String(calls),
+    formatShare(errorRate),
     ...[p50, p95, p99].map(formatDuration),
   ];
   const tables = canaries.map(({ name, share, margin, installed, canary }) => {

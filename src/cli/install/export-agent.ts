@@ -1,4 +1,3 @@
-import { readIfPresent } from "../../packages/installs/records.js";
 import { join, relative } from "node:path";
 import { agentSkillName, agentSkillText, GENERATED_MARK } from "../../authoring/agent-skill.js";
 import { SkillcellError } from "../../contract/errors.js";
@@ -6,6 +5,7 @@ import { isPathReference } from "../../contract/reference.js";
 import { toPosix } from "../../disk/paths.js";
 import { agentFolder, isAgent } from "../../packages/installs/agents.js";
 import { checkWithinWorkspace } from "../../packages/installs/links.js";
+import { readIfPresent } from "../../packages/installs/records.js";
 import { writeShared } from "../../packages/installs/steps.js";
 import { Call } from "../../runtime/call.js";
 import { resolveCall } from "../../runtime/call-steps.js";

@@ -34,7 +34,8 @@ function dialogueOf({ signal, canAsk }: Invocation<InstallFlags>): Dialogue {
   if (!canAsk) return { signal, warn };
   const questions = () => import("../questions.js");
   return {
-signal, warn,
+    signal,
+    warn,
     confirm: async (heading, points, question) => (await questions()).askYesOrNo(heading, points, question, signal),
     choose: async (found) =>
       (await questions()).askSome(

@@ -1,10 +1,10 @@
-import { readIfPresent } from "./records.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Pins } from "../../contract/installation.js";
 import { isRecord } from "../../contract/json.js";
 import { nameFault } from "../../contract/reference.js";
 import { reasonOf } from "../../disk/files.js";
 import { SOURCE_TYPES, type Source } from "../sources/source.js";
+import { readIfPresent } from "./records.js";
 
 const FORMAT_VERSION = 1;
 

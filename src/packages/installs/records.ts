@@ -1,7 +1,7 @@
-import { MB } from "../../contract/units.js";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
-import { reasonOf, decodeText, readBounded } from "../../disk/files.js";
+import { MB } from "../../contract/units.js";
+import { decodeText, readBounded, reasonOf } from "../../disk/files.js";
 
 const FORMAT_VERSION = 1;
 

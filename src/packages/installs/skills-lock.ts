@@ -1,4 +1,3 @@
-import { readIfPresent } from "./records.js";
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
@@ -7,6 +6,7 @@ import { jsonObjectOf } from "../sources/json-object.js";
 import { parseSource } from "../sources/parse.js";
 import type { Request } from "../sources/source.js";
 import type { Files } from "../store/files.js";
+import { readIfPresent } from "./records.js";
 
 export interface Imported {
   name: string;

@@ -1,9 +1,9 @@
-import { readIfPresent } from "./records.js";
 import { lstatSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { reasonOf } from "../../disk/files.js";
 import { statOf } from "../../disk/paths.js";
+import { readIfPresent } from "./records.js";
 
 /** One change on disk, with all that is needed to take it back from any point. */
 export type Step =

@@ -92,7 +92,12 @@ export async function upload(
   const file = `${name}-${version}.tgz`;
   const dist = { ...checksumsOf(archive), tarball: `${registry.url}${name}/-/${file}` };
   const body = {
-_id: name, name, description, access, readme, "dist-tags": { [tag]: version },
+    _id: name,
+    name,
+    description,
+    access,
+    readme,
+    "dist-tags": { [tag]: version },
     versions: { [version]: { ...manifest, _id: `${name}@${version}`, readme, dist } },
     _attachments: {
       [file]: { content_type: "application/octet-stream", data: archive.toString("base64"), length: archive.length },

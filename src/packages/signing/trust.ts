@@ -1,6 +1,6 @@
-import { matchesWildcard } from "../../contract/wildcard.js";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { matchesWildcard } from "../../contract/wildcard.js";
 import { writeAtomically } from "../../disk/files.js";
 import { formatRecord, readRecord } from "../installs/records.js";
 

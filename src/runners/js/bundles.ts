@@ -1,6 +1,6 @@
-import { declaresJail } from "../../contract/contract.js";
 import { join } from "node:path";
 import { Cancellation } from "../../contract/cancellation.js";
+import { declaresJail } from "../../contract/contract.js";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { setName } from "../../contract/installation.js";
 import { realPath, statOf } from "../../disk/paths.js";

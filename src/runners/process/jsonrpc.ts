@@ -1,7 +1,7 @@
-import { LineSplitter } from "../line-splitter.js";
 import type { Confinement } from "../../capabilities/jail/confinement.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
+import { LineSplitter } from "../line-splitter.js";
 import { structuredError } from "../program-failure.js";
 import { type Turn, WarmProgram } from "../warm-program.js";
 import { parseOutput } from "./one-shot.js";

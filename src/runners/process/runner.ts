@@ -1,11 +1,11 @@
-import { installPython, prepareCommand } from "./command.js";
-import { checkParams } from "../json-rpc-params.js";
 import type { Body } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { jailed } from "../jail-request.js";
+import { checkParams } from "../json-rpc-params.js";
 import type { Runner } from "../runner.js";
 import { compileArguments } from "./arguments.js";
-import { type Launcher } from "./launcher.js";
+import { installPython, prepareCommand } from "./command.js";
+import type { Launcher } from "./launcher.js";
 import { likelyMistake } from "./mistakes.js";
 import { runOnce } from "./one-shot.js";
 import { impliedRequirements } from "./python.js";

@@ -1,4 +1,3 @@
-import { withinTimeout } from "../within-timeout.js";
 import { converse, type Form } from "../../capabilities/llm/conversation.js";
 import { type Action, entryPoints, type JsonSchema } from "../../contract/contract.js";
 import { isRecord } from "../../contract/json.js";
@@ -10,6 +9,7 @@ import type { Validator } from "../../contract/schema-validator.js";
 import { validatorFor } from "../../disk/validators.js";
 import type { Execution, Runner, Subject } from "../runner.js";
 import { runnerFor } from "../runners.js";
+import { withinTimeout } from "../within-timeout.js";
 import { commandTool, skillTools } from "./call-tools.js";
 import { documentTools, readFileTool, readForModel } from "./file-tools.js";
 import { PAGE, Pages } from "./pages.js";
@@ -125,7 +125,11 @@ export const promptRunner: Runner = {
     const schema = prompt.post?.answer ?? action.output;
     const { types = [] } = schema === undefined ? {} : shapeOf(schema, schema);
     const prepared: Prepared = {
-action, prompt, validator, wording: checkedWording(subject), readPaths: readPathsOf(subject, prompt),
+      action,
+      prompt,
+      validator,
+      wording: checkedWording(subject),
+      readPaths: readPathsOf(subject, prompt),
       form:
         schema === undefined
           ? undefined

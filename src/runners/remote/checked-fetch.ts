@@ -36,4 +36,3 @@ export function statusError(url: string, status: number): SkillcellError {
     details: { status },
   });
 }
-

@@ -1,6 +1,6 @@
-import { checkParams } from "../json-rpc-params.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord, tryParse } from "../../contract/json.js";
+import { checkParams } from "../json-rpc-params.js";
 import { structuredError } from "../program-failure.js";
 import { type Post, statusError } from "./checked-fetch.js";
 

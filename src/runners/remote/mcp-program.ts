@@ -1,8 +1,8 @@
-import { LineSplitter } from "../line-splitter.js";
 import { type Client, type JSONRPCMessage, ProtocolError, type Transport } from "@modelcontextprotocol/client";
 import type { RemoteBody } from "../../contract/contract.js";
 import { isRecord, tryParse } from "../../contract/json.js";
 import { MB } from "../../contract/units.js";
+import { LineSplitter } from "../line-splitter.js";
 import type { Execution } from "../runner.js";
 import { type Turn, WarmProgram } from "../warm-program.js";
 import { asCodedError, callTool, newClient, UNTIMED } from "./mcp-tool.js";

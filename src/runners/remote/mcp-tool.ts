@@ -29,7 +29,8 @@ async function listTools(client: Client): Promise<ListedTool[]> {
   const pages = new Map<string, Tool[]>();
   let params: { cursor?: string } = {};
   for (;;) {
-    if (pages.size === MAX_PAGES) throw new SkillcellError("invalid_output", "The MCP server's list of tools has no end.");
+    if (pages.size === MAX_PAGES)
+      throw new SkillcellError("invalid_output", "The MCP server's list of tools has no end.");
     const { tools, nextCursor: cursor } = await client.request({ method: "tools/list", params }, UNTIMED);
     // An empty cursor is a cursor. A server that means the end by it starts over, so a page that comes again ends the list.
     const page = JSON.stringify([cursor, tools]);

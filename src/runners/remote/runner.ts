@@ -1,7 +1,7 @@
-import { withinTimeout } from "../within-timeout.js";
 import type { RemoteBody } from "../../contract/contract.js";
 import { jailed } from "../jail-request.js";
 import type { Facilities, Preparation, Program, Runner, Subject } from "../runner.js";
+import { withinTimeout } from "../within-timeout.js";
 import { checkedFetch } from "./checked-fetch.js";
 import { callJsonRpc } from "./json-rpc.js";
 

@@ -1,4 +1,3 @@
-import { ownJob } from "../cell-job.js";
 import { readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
@@ -11,6 +10,7 @@ import type { Transpiled, WasmCode } from "../../contract/wasm.js";
 import { sha256 } from "../../disk/files.js";
 import { builtFile } from "../../disk/installation.js";
 import type { CellJob } from "../../sandbox/cell-call.js";
+import { ownJob } from "../cell-job.js";
 import type { Facilities, Preparation } from "../runner.js";
 import { clip } from "../thrown.js";
 import { Malformed } from "./binary.js";

@@ -1,7 +1,7 @@
-import { matchesWildcard } from "../../contract/wildcard.js";
 import { randomBytes } from "node:crypto";
 import { SkillcellError } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
+import { matchesWildcard } from "../../contract/wildcard.js";
 import type { Database } from "../../database/database.js";
 import { sha256 } from "../../disk/files.js";
 

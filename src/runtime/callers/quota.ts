@@ -70,7 +70,9 @@ export function charge(database: Database, caller: Caller, cost: number, isOpen:
     database.run(
       `INSERT INTO caller_days VALUES (?, ?, 1, ?)
        ON CONFLICT DO UPDATE SET calls = calls + 1, cost_micros = cost_micros + excluded.cost_micros`,
-      name, day, micros(cost),
+      name,
+      day,
+      micros(cost),
     );
   });
   return { caller: name, day, cost };

@@ -5,7 +5,7 @@ import { Connections } from "../../capabilities/connections.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { formatOrigin } from "../../contract/origin.js";
 import type { Result } from "../../contract/result.js";
-import { type Grant, emptyGrant } from "../../policy/grant.js";
+import { emptyGrant, type Grant } from "../../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
 import type { Setup } from "../host.js";
 

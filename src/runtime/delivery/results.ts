@@ -86,7 +86,11 @@ export function keepResult(host: Host, caller: string, result: Result): void {
     database.run(
       `INSERT INTO results VALUES (?, ?, NULL, NULL, '', ?, ?, ?)
        ON CONFLICT (id) DO UPDATE SET json = excluded.json, size = excluded.size, expires_at = excluded.expires_at`,
-      result.run.id, caller, Date.now() + KEEP_MS, json.length, json,
+      result.run.id,
+      caller,
+      Date.now() + KEEP_MS,
+      json.length,
+      json,
     );
     // Adding up is slow, so it is done about once for each megabyte stored.
     if (Math.random() * MB > json.length) return;
@@ -94,7 +98,8 @@ export function keepResult(host: Host, caller: string, result: Result): void {
       `UPDATE results SET json = '', size = 0 WHERE rowid IN (SELECT at FROM (
          SELECT rowid AS at, sum(size) OVER (ORDER BY expires_at DESC) AS kept FROM results WHERE caller = ? AND size > 0
        ) WHERE kept > ?)`,
-      caller, BYTES_FOR_EACH_CALLER,
+      caller,
+      BYTES_FOR_EACH_CALLER,
     );
   });
 }

@@ -1,7 +1,7 @@
-import { ownJob } from "../../runners/cell-job.js";
 import { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_LIMITS } from "../../contract/limits.js";
+import { ownJob } from "../../runners/cell-job.js";
 import { knownWall } from "../../sandbox/cell-wall.js";
 import { defaultJail } from "../../sandbox/jail/jails.js";
 import type { Host } from "../host.js";

@@ -1,4 +1,4 @@
-import { entryPoints, declaresJail } from "../../contract/contract.js";
+import { declaresJail, entryPoints } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Locked } from "../../packages/installs/lock-file.js";
 import { checkSigners, signersInWords, signersNeeded } from "../../packages/signing/signers.js";

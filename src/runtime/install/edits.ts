@@ -1,10 +1,10 @@
-import { readIfPresent } from "../../packages/installs/records.js";
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { statOf } from "../../disk/paths.js";
 import { Stamps } from "../../disk/stamps.js";
-import { type Locked } from "../../packages/installs/lock-file.js";
+import type { Locked } from "../../packages/installs/lock-file.js";
+import { readIfPresent } from "../../packages/installs/records.js";
 import { openEnvelope } from "../../packages/signing/envelope.js";
 import { SIGNATURE_FILE, type Snapshot, takeSnapshot } from "../../packages/snapshot.js";
 import { differences, hashesOf } from "../../packages/store/files.js";

@@ -1,4 +1,4 @@
-import { entryPoints, declaresJail } from "../../contract/contract.js";
+import { declaresJail, entryPoints } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatPermission } from "../../contract/permission.js";
 import { MB } from "../../contract/units.js";
@@ -38,9 +38,7 @@ async function skillsIn(home: string, registry: Registry, location: string): Pro
     const [files] = (await walker.read([walker.list(path, () => undefined)])) as [Files];
     if (missingEntries(contract, files).length > 0) continue;
     const { signers } = await checkSignature(home, files, contract, () => undefined);
-    const checks = entryPoints(contract).map((action) =>
-      checkEngines(action, declaresJail(action)),
-    );
+    const checks = entryPoints(contract).map((action) => checkEngines(action, declaresJail(action)));
     const incompatibility = await Promise.all(checks).then(
       () => undefined,
       (error: SkillcellError) => error.message,

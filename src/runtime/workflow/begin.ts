@@ -51,7 +51,13 @@ export function beginRun(call: Call, input: unknown): DurableRun {
     call.options;
   host.engine?.check(call);
   const start: Start = {
-startedAt: recording.startedAt, reference, skill, digest: snapshot.digest, identity, origin, input,
+    startedAt: recording.startedAt,
+    reference,
+    skill,
+    digest: snapshot.digest,
+    identity,
+    origin,
+    input,
     pins: (call.authority as Authority).reach,
     config: setup.config.file,
     engine: host.engine?.flag,

@@ -30,8 +30,14 @@ export async function keptResolution(call: Call, start: Start): Promise<Resoluti
   call.log({ level: "warn", message });
   const stamps = new Stamps();
   const verified: Verified = {
-skill, identity, origin, signers: [], snapshot: { digest, files: new Map(), caches: [] },
-borrowed: {}, implied: new Map(), jailed: new Set(),
+    skill,
+    identity,
+    origin,
+    signers: [],
+    snapshot: { digest, files: new Map(), caches: [] },
+    borrowed: {},
+    implied: new Map(),
+    jailed: new Set(),
     approval: call.host.approvals.get(approvalKeyOf(skill), stamps, skill.installation !== undefined),
   };
   return { skill, actionName: parseReference(reference).action, stamps, verified };

@@ -1,8 +1,8 @@
-import { bareHost } from "../../contract/origin.js";
 import { writeFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
+import { bareHost } from "../../contract/origin.js";
 import { builtFile } from "../../disk/installation.js";
 import { dataLimitKb } from "../processes.js";
 import type { Forward, JailSpec, Mount } from "./backend.js";

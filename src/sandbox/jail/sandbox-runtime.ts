@@ -1,7 +1,7 @@
-import { shellWord } from "../../contract/shell-word.js";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
+import { shellWord } from "../../contract/shell-word.js";
 import { trustedPath } from "../../disk/find-program.js";
 import { builtFile } from "../../disk/installation.js";
 import type { Backend, JailSpec, Mount } from "./backend.js";
@@ -17,7 +17,6 @@ const MACOS_PATHS = [
   "/private/var/db/timezone",
   "/private/var/select",
 ];
-
 
 function refuse(what: string, hint: string): never {
   throw new SkillcellError("sandbox_unavailable", `This system's jail cannot ${what}.`, { hint });

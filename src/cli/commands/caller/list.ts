@@ -13,9 +13,12 @@ export const callerList: Command<object> = {
       return { data: { callers }, remarks: () => say("There is none. `skillcell caller add <name>` makes one.") };
     const share = (used: number, quota?: number) => (quota === undefined ? "no limit" : `${used} of ${quota}`);
     const rows = callers.map(({ name, revokedAt, skills, rate, today, dailyCalls, dailyCost }) => [
-      name, revokedAt ? "revoked" : "active", skills.join(", "),
+      name,
+      revokedAt ? "revoked" : "active",
+      skills.join(", "),
       rate ? `${rate.calls}/${formatDuration(rate.perMs)}` : "no limit",
-      share(today.calls, dailyCalls), share(today.cost, dailyCost),
+      share(today.calls, dailyCalls),
+      share(today.cost, dailyCost),
     ]);
     return {
       data: { callers },

@@ -19,8 +19,12 @@ export const runsList: Command<TypedFilter & { limit?: string; top?: boolean }> 
     if (temporal) return (await import("../../temporal-runs.js")).listReport(temporal, filter, limit);
     const { runs } = listRuns(host.history.settled(), filter, limit);
     const rows = runs.map(({ id, startedAt, skill, parent, status, code, durationMs, caller, door }) => [
-      id, localTime(startedAt), parent ? `└ ${skill}` : skill,
-      code ?? status, formatDuration(durationMs), caller || door,
+      id,
+      localTime(startedAt),
+      parent ? `└ ${skill}` : skill,
+      code ?? status,
+      formatDuration(durationMs),
+      caller || door,
     ]);
     if (runs.length === 0) return { data: { runs }, remarks: () => say("No run is recorded that matches.") };
     return { data: { runs }, text: table([["ID", "STARTED", "SKILL", "STATUS", "TOOK", "BY"], ...rows]) };

@@ -47,7 +47,11 @@ export const runsReplay: Command<InspectFlags & { current?: boolean; yes?: boole
       );
     const replayed = await (await import("../../../runtime/replay/replay.js"))
       .replay(host, id, {
-current: flags.current, yes: flags.yes, signal, inspectPort, ...listenersFor(invocation, status),
+        current: flags.current,
+        yes: flags.yes,
+        signal,
+        inspectPort,
+        ...listenersFor(invocation, status),
         confirmRerun: ({ skill }) => flags.yes === true || (canAsk && status.pausedFor(() => ask(skill))),
       })
       .finally(() => status.stop());

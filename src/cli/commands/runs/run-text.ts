@@ -3,7 +3,7 @@ import type { ModelNotes } from "../../../contract/model.js";
 import type { EffectRecord } from "../../../contract/record.js";
 import { formatDuration, formatSize, KB } from "../../../contract/units.js";
 import type { StepState } from "../../../contract/workflow.js";
-import { type RunTree } from "../../../history/queries.js";
+import type { RunTree } from "../../../history/queries.js";
 import { clip } from "../../../runners/thrown.js";
 import { stepLines } from "../../step-lines.js";
 import { localTime, oneLine, table } from "../../terminal.js";
@@ -109,4 +109,3 @@ export function runText(run: RunTree): string {
     .filter(Boolean)
     .join("\n\n");
 }
-

@@ -1,8 +1,8 @@
-import { runText } from "./run-text.js";
 import { getRun } from "../../../history/queries.js";
 import { findParked } from "../../../runtime/parked.js";
 import { type Command, TEMPORAL_FLAG } from "../../command.js";
 import { printData } from "../../terminal.js";
+import { runText } from "./run-text.js";
 
 export const runsShow: Command<{ asTest?: boolean }> = {
   name: "runs show",

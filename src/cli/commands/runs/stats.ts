@@ -40,7 +40,11 @@ export const runsStats: Command<TypedFilter & { by?: string; profile?: boolean }
     if (stats.length === 0)
       return { data: { by, stats, profile }, remarks: () => say("No run is recorded that matches.") };
     const rows = stats.map(({ group, calls, errorRate, p50, p95, p99, cost, breaches }) => [
-      group || "-", String(calls), formatShare(errorRate), ...[p50, p95, p99].map(formatDuration), String(cost),
+      group || "-",
+      String(calls),
+      formatShare(errorRate),
+      ...[p50, p95, p99].map(formatDuration),
+      String(cost),
       breaches.length > 0 ? `BREACH: ${breaches.map((breach) => inWords(breach, group)).join(", ")}` : "",
     ]);
     const { canaries, text } = await (await import("../../install/canary-stats.js")).canaryStats(host, setup);

@@ -108,7 +108,9 @@ export async function runOnTemporal(temporal: Temporal, call: Call, run: Durable
       run.hasNews = true;
       call.showSteps(steps);
     },
-  }).follow().catch(lostTouch);
+  })
+    .follow()
+    .catch(lostTouch);
   if ("parked" in outcome) {
     const { id, step, ...awaited } = outcome.parked;
     run.stateOnFailure = "waiting";

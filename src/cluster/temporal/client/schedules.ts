@@ -52,9 +52,13 @@ export function addRemoteSchedule(
 ): Promise<Schedule> {
   checkTravels(call);
   if (Buffer.byteLength(JSON.stringify(input)) > MOST_INPUT_BYTES)
-    throw new SkillcellError("invalid_input", `A schedule on Temporal takes ${formatSize(MOST_INPUT_BYTES)} of input.`, {
-      hint: "Let the skill read the rest from a file or a service.",
-    });
+    throw new SkillcellError(
+      "invalid_input",
+      `A schedule on Temporal takes ${formatSize(MOST_INPUT_BYTES)} of input.`,
+      {
+        hint: "Let the skill read the rest from a file or a service.",
+      },
+    );
   const { skill, cron, timezone, catchUp } = plan;
   const scheduleId = prefixOf(temporal) + name;
   const launch = temporal.launch(startOf(call, input), { skill: call.run.skill, caller: "" });

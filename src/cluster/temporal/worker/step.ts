@@ -89,7 +89,11 @@ export class HostedStep {
   async #call(outermost: Call, veil: Veil): Promise<unknown> {
     const { above, attempt, begun, place } = this.#request;
     // A name may hold a variable's value too, as `deploy-production` does.
-    const { input, skill, frames } = veil.reveal({ input: attempt.input, skill: attempt.skill, frames: above.slice(1) });
+    const { input, skill, frames } = veil.reveal({
+      input: attempt.input,
+      skill: attempt.skill,
+      frames: above.slice(1),
+    });
     if (above.length > 0) return callStep(await innermostOf(outermost, frames), skill, input, this.#step);
     // The process that began it has counted it for its caller, and keeps its record.
     const isTheirs = begun?.isRecorded === true;
