@@ -3,9 +3,10 @@ import { createPrivateKey, createPublicKey, ECDH, verify } from "node:crypto";
 import { chmodSync, cpSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { list } from "tar";
 import { expect, test } from "vitest";
-import { readParcel, signParcel } from "../../src/packages/publishing/parcel.js";
+import { envelopeOf, readParcel, signParcel } from "../../src/packages/publishing/parcel.js";
 import { schemaBreaks } from "../../src/packages/publishing/schema-changes.js";
 import { generateKey, keyFile } from "../../src/packages/signing/keys.js";
+import { unpack } from "../../src/packages/sources/archive.js";
 import { World } from "../support/world.js";
 import { fails, locked, Repository, succeeds, typed, under } from "./support.js";
 
@@ -236,4 +237,22 @@ test("an author who revokes a key can sign the same files with a new one", async
   await succeeds(world, ["key", "revoke", "old"]);
   expect((await succeeds(world, ["sign", "./a", "--key", "new"])).signers).toMatchObject([{ name: "new" }]);
   expect(await world.output("./a")).toBe("1.0.0");
+});
+
+test("a newer release's signature is refused, and never signed over", async () => {
+  const { world } = await signedWorld();
+  const newer = world.read("../a/signature.sig").replace(".v1+json", ".v2+json");
+  const parcel = await readParcel(world.write({ "../a/signature.sig": newer }).path("../a"), () => undefined);
+  expect(() => envelopeOf(parcel)).toThrow(expect.objectContaining({ code: "incompatible" }));
+  await expect(sign(world, "../a", "two")).rejects.toMatchObject({ code: "incompatible" });
+  expect(world.read("../a/signature.sig")).toBe(newer);
+});
+
+test("a newer release's package is refused", async () => {
+  const opened = (wrapper) => {
+    const world = new World(under("package", { ...typed("a", "1.0.0"), "package.json": { skillcell: { wrapper } } }));
+    return unpack(execFileSync("tar", ["-cz", "package"], { cwd: world.workspace }), "a.tgz");
+  };
+  expect([...(await opened(1)).items.keys()].sort()).toEqual(["execute.ts", "skill.yaml"]);
+  await expect(opened(2)).rejects.toMatchObject({ code: "incompatible" });
 });

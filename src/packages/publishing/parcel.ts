@@ -38,7 +38,7 @@ export function signParcel(home: string, parcel: Parcel, key: KeyObject, warn: (
   try {
     earlier = envelopeOf(parcel);
   } catch (error) {
-    if (!(error instanceof SkillcellError)) throw error;
+    if (!(error instanceof SkillcellError) || error.code !== "integrity") throw error;
     warn("The earlier signatures were made for other files, and are dropped.");
   }
   const revoked = earlier ? signersOf(home, earlier).filter(({ state }) => state === "revoked") : [];

@@ -1,8 +1,10 @@
 import { createPublicKey, type KeyObject, sign, verify } from "node:crypto";
+import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { decodeText, sha256 } from "../../disk/files.js";
 
 const PAYLOAD_TYPE = "application/vnd.skillcell.skill.v1+json";
+const NEWER_TYPE = /^application\/vnd\.skillcell\.skill\.v(?:[2-9]|[1-9]\d+)\+json$/;
 const MAX_SIGNATURES = 32;
 
 /** What a signature vouches for. */
@@ -49,6 +51,8 @@ function signedBytes(payload: Buffer): Buffer {
 /** Throws, with the reason, unless every signature in it holds. */
 export function openEnvelope(bytes: Buffer): Envelope {
   const { payloadType, payload: encoded, signatures } = JSON.parse(decodeText(bytes)) ?? {};
+  if (typeof payloadType === "string" && NEWER_TYPE.test(payloadType))
+    throw new SkillcellError("incompatible", "A newer Skillcell signed this skill.", { hint: "Upgrade Skillcell." });
   const isEnvelope = payloadType === PAYLOAD_TYPE && typeof encoded === "string" && Array.isArray(signatures);
   if (!isEnvelope || signatures.length === 0 || signatures.length > MAX_SIGNATURES)
     throw new Error("it is not a signed envelope of a skill");

@@ -23,6 +23,7 @@ export function envelopeFor(bytes: Buffer, contract: Contract, names: string[]):
   try {
     envelope = openEnvelope(bytes);
   } catch (error) {
+    if (error instanceof SkillcellError) throw error;
     throw mismatch(contract.name, error instanceof SyntaxError ? "it is not JSON" : messageOf(error));
   }
   const { name, version } = envelope.statement;
