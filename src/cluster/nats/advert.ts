@@ -1,11 +1,10 @@
 import * as z from "zod";
-import type { Action, Kind, Skill } from "../../contract/contract.js";
+import { type Action, KINDS, type Skill } from "../../contract/contract.js";
 import { PERMISSION_KINDS } from "../../contract/permission.js";
 import { nameFault } from "../../contract/reference.js";
 import { token } from "./messages.js";
 import { PROTOCOL, SUBJECTS } from "./subjects.js";
 
-const KINDS = ["js", "wasm", "process", "remote", "prompt", "workflow", "instructions"] as const satisfies Kind[];
 const name = z.string().refine((text) => nameFault(text) === undefined);
 const schema = z.union([z.boolean(), z.record(z.string(), z.unknown())]).optional();
 const kind = z.enum(PERMISSION_KINDS);
