@@ -53,6 +53,7 @@ describe.each(RELEASES)("what %s stored", (release) => {
   test.for([
     ["workspace", /^skillcell\.lock$/, ["install"]],
     ["home", /^approvals\/.*json$/, ["approve", "counter", "--yes"]],
+    ["home", /^installs\/.*json$/, ["rollback", "counter", "--yes"]],
     ["home", /^trust\/.*json$/, ["run", "counter"]],
   ])(
     "is refused, and left alone, once a newer release has written to the %s (%s)",
@@ -62,6 +63,32 @@ describe.each(RELEASES)("what %s stored", (release) => {
       for (const [name, text] of files()) world.write({ [`../${folder}/${name}`]: bump(text) });
       const newer = files();
       expect([(await world.json(args)).error?.code, files()]).toEqual(["incompatible", newer]);
+    },
+  );
+
+  test("is refused, and left alone, once a newer release has begun an install", async (context) => {
+    const world = restored(context);
+    const [name] = readdirSync(join(world.home, "installs"));
+    world.write({ [`../home/journal/${name}`]: { version: 999, steps: [] } });
+    const files = () => [world.tree(), world.tree("../home/journal")];
+    const newer = files();
+    expect([(await world.json(["install"])).error?.code, files()]).toEqual(["incompatible", newer]);
+  });
+
+  test.for([
+    ["payloads", "journal = json_set(journal, '$.version', 999)", "journal IS NOT NULL", ["runs", "replay", flaky.id]],
+    ["workflow_runs", "version = 999", "true", ["runs", "resume", flow.id]],
+    ["schedules", "version = 999", "true", ["schedule", "list"]],
+  ])(
+    "is refused, and left alone, once a newer release has written to `%s`",
+    async ([table, change, which, args], context) => {
+      const world = restored(context);
+      const database = new Database(join(world.home, "skillcell.db"));
+      onTestFinished(() => void database.close());
+      database.exec(`UPDATE ${table} SET ${change} WHERE ${which}`);
+      const rows = () => database.prepare(`SELECT * FROM ${table} WHERE ${which}`).all();
+      const newer = rows();
+      expect([(await world.json(args)).error?.code, rows()]).toEqual(["incompatible", newer]);
     },
   );
 
