@@ -110,6 +110,15 @@ test("links are followed once, by real path", async () => {
   expect([await world.output("b"), (await world.output("linked-file")).text]).toEqual([2, "Text"]);
 });
 
+test("a skills root that is a link is followed, and one that loops is passed over", async () => {
+  const world = new World({ ".claude/x": "" }).skill("a", "return 1", {}, "../elsewhere");
+  symlinkSync("../elsewhere", world.path("skills"));
+  symlinkSync("skills", world.path(".claude/skills"));
+  const listing = await (await world.runtime()).list();
+  expect([local(listing), listing.hidden, listing.problems]).toEqual([["a"], [], []]);
+  expect(await world.output("a")).toBe(1);
+});
+
 test("a `SKILL.md` that links to a key gives nothing away", async () => {
   const world = new World({ "../user/.ssh/id_rsa": "planted", "skills/a/x": "" });
   symlinkSync(world.path("../user/.ssh/id_rsa"), world.path("skills/a/SKILL.md"));

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { descendants, stillAlive } from "../support/processes.js";
+import { descendants, needs, stillAlive } from "../support/processes.js";
 import { World } from "../support/world.js";
 import { addCaller, mcpClient, SLEEP, served, until } from "./support.js";
 
@@ -172,6 +172,21 @@ test("any name and any schema make a tool, and the original schema still checks 
     result: 4,
   });
   expect((await client.callTool({ name: "a__b" })).structuredContent).toEqual({});
+});
+
+test("a package that prints a scoped name makes a tool without the scope", async (context) => {
+  needs(context, "bwrap");
+  const world = new World({
+    "../shout/package.json": { name: "@acme/shout", version: "1.0.0", bin: "index.cjs" },
+    "../shout/index.cjs": `const printed = { name: "@acme/shout", input_schema: ${JSON.stringify(TEXT)} };
+      console.log(JSON.stringify(process.argv[2] === "--schema" ? printed : { jsonrpc: "2.0", id: 1, result: "HI" }));`,
+  });
+  expect((await world.json(["add", "../shout", "--yes"])).error).toBeUndefined();
+  const client = await mcpClient(world);
+  expect((await client.listTools()).tools.filter(({ name }) => name.includes("shout"))).toMatchObject([
+    { name: "shout" },
+  ]);
+  expect(textOf(await client.callTool({ name: "shout", arguments: { text: "hi" } }))).toBe("HI");
 });
 
 test("a client accepts the result of every output schema that Skillcell does", async () => {

@@ -4,6 +4,7 @@ import { gzipSync } from "node:zlib";
 import { Header } from "tar";
 import { expect, test } from "vitest";
 import { parseSource } from "../../src/packages/sources/parse.js";
+import { checksumsOf } from "../../src/packages/sources/registry.js";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
@@ -40,7 +41,7 @@ test.each(["", "word", "--upload-pack=x", "ext::sh -c a/b", "npm:../a"])("`%s` i
   expect(() => parseSource(text, "/base", "/base")).toThrow(/is not a source/);
 });
 
-test("git, a folder, a tarball, a zip and a URL give the same bytes and modes, whatever git's settings", async (context) => {
+test("git, a folder, a tarball, a zip, a URL and a registry give the same bytes and modes, whatever git's settings", async (context) => {
   needs(context, "zip", ["-v"]);
   const world = new World({ "../user/.gitconfig": "[core]\nautocrlf = true\nhooksPath = ~/hooks\n" });
   const files = {
@@ -58,8 +59,14 @@ test("git, a folder, a tarball, a zip and a URL give the same bytes and modes, w
   repository.commit();
   execFileSync("zip", ["-qr", "kit.zip", "upstream"], { cwd: world.root });
   const { path: tarball } = await succeeds(world, ["pack", "../upstream", "--out", "../kit.tgz"]);
-  const { origin } = await serve((_request, response) => response.end(readFileSync(tarball)));
-  const sources = [repository.url, "../upstream", "../kit.tgz", "../kit.zip", `${origin}/kit.tgz`];
+  const archive = readFileSync(tarball);
+  const { origin } = await serve(({ url }, response) => {
+    const release = { version: "1.0.0", dist: { tarball: `${origin}/kit.tgz`, ...checksumsOf(archive) } };
+    const packument = { versions: { "1.0.0": release }, "dist-tags": { latest: "1.0.0" } };
+    response.end(url === "/kit" ? JSON.stringify(packument) : archive);
+  });
+  world.write({ "../user/.npmrc": `registry=${origin}/\n` });
+  const sources = [repository.url, "../upstream", "../kit.tgz", "../kit.zip", `${origin}/kit.tgz`, "npm:kit"];
   await Promise.all(sources.map((source, at) => succeeds(world, ["add", source, "--as", `kit${at}`])));
 
   const expected = new World(files).tree();
@@ -90,9 +97,11 @@ test("a link within the source is copied, and one that leaves it, dangles or loo
   };
   for (const [name, target] of Object.entries(links)) symlinkSync(target, `${repository.path}/skills/a/${name}`);
   repository.commit();
+  execFileSync("tar", ["-czf", "links.tgz", "upstream"], { cwd: world.root });
   for (const [name, source] of [
     ["one", repository.url],
     ["two", "../upstream"],
+    ["three", "../links.tgz"],
   ]) {
     const { status, stderr } = await world.cli(["add", source, "--as", name]);
     expect([status, stderr.match(/(?<=skills\/a\/)\w+/g).sort()]).toEqual([
@@ -257,6 +266,28 @@ test("a project that is moved still installs from its relative folder", async ()
   const lock = world.read("moved/skillcell.lock");
   await fails(world, ["install"], "integrity", { cwd: "moved" });
   expect(world.read("moved/skillcell.lock")).toBe(lock);
+});
+
+test("`install` fails, and keeps the lock, where a rewritten history or a new archive has lost the locked bytes", async () => {
+  const world = new World({ "../b/SKILL.md": notes("b") });
+  const repository = new Repository(world, { "SKILL.md": notes("a") });
+  const pack = () => execFileSync("tar", ["-czf", "b.tgz", "b"], { cwd: world.root });
+  pack();
+  await succeeds(world, ["add", repository.url, "../b.tgz"]);
+  world.write({ "../b/SKILL.md": notes("b", "New."), "../upstream/SKILL.md": notes("a", "New.") });
+  pack();
+  repository.git("commit", "-qa", "--amend", "--no-edit");
+  repository.git("reflog", "expire", "--expire=now", "--all");
+  repository.git("gc", "-q", "--prune=now");
+  for (const [name, code] of [
+    ["a", "not_found"],
+    ["b", "integrity"],
+  ]) {
+    const clone = new World({ "skillcell.lock": { lockVersion: 1, skills: { [name]: locked(world)[name] } } });
+    const before = clone.write({ "../b.tgz": readFileSync(world.path("../b.tgz")) }).tree();
+    await fails(clone, ["install"], code);
+    expect(clone.tree()).toEqual(before);
+  }
 });
 
 test("nothing is lost where the destination is the source, another's folder, or a link out of the workspace", async () => {

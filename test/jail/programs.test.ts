@@ -79,6 +79,17 @@ test("long output comes whole, with a character split across writes", async () =
   expect(await world.output("a")).toBe("好".repeat(100_001));
 });
 
+test("a log's bad bytes become U+FFFD, and a failure's tail is cut between characters", async () => {
+  const world = python('os.write(2, b"a\\xffb\\n"); sys.exit("😀" * 9000 + json.load(sys.stdin)["end"])');
+  for (const end of ["", "x"]) {
+    const logs = [];
+    const { message, details } = await world.error("a", { end }, { onLog: (entry) => logs.push(entry.message) });
+    expect(logs[0]).toBe("a\uFFFDb");
+    expect(details.stderr).toMatch(new RegExp(`^…?😀{100,8999}${end}$`, "u"));
+    expect(message).not.toMatch(/[\p{Cs}\uFFFD]/u);
+  }
+});
+
 test("more arguments than bubblewrap takes are refused as input", async () => {
   const world = python("print(len(sys.argv) - 1)", {}, ["{{ input.list }}"]);
   expect(await world.output("a", { list: Array(8000).fill("x") })).toBe(8000);

@@ -41,6 +41,10 @@ test("the error codes keep their exit and HTTP statuses", () => {
 
 test("numbers in a name or a version are read as written", () => {
   expect(read("name: 2048\nversion: 1.10\nentry: a.ts").contract).toMatchObject({ name: "2048", version: "1.10" });
+  expect(read('{"name": 2048, "version": 1.10, "entry": "a.ts"}', [], "skill.json").contract).toMatchObject({
+    name: "2048",
+    version: "1.10",
+  });
   expect(read("entry: a.ts").contract).toMatchObject({ name: "folder", version: "0.0.0" });
 });
 
@@ -48,6 +52,7 @@ test.for([
   ["memory: 64MB", { memory: 64 * MB }],
   ["memory: 64 mb", { memory: 64 * MB }],
   ["memory: 64MiB", { memory: 64 * MB }],
+  ["timeout: 30s", { timeout: 30_000 }],
   ["timeout: 30 s, cpu: 1.5m", { timeout: 30_000, cpu: 90_000 }],
   ["memory: , requests: 0", { requests: 0 }],
 ])("limits: %s", ([text, limits]) => expect(main(`limits: { ${text} }`).limits).toEqual(limits));
@@ -103,6 +108,7 @@ test.for([
 
 test.for([
   ["limits:\n  memory: 64", 3, "has no unit", "64MB"],
+  ["limits:\n  timeout: 30", 3, "has no unit", "30s"],
   ["limits:\n  memroy: 64MB", 3, "not a known key", "`memory`"],
   ["sandbox:\n  memoryLimit: 64", 3, "not a known key", "`memoryLimitMB`"],
   ["permissions:\n  - fs-read\n  - fs-raed", 4, "not a permission", "`fs-read`"],

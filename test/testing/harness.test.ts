@@ -25,6 +25,17 @@ test("it gives the output, and shows what the skill did", async () => {
   ]);
 });
 
+test("it mocks variables, programs, models and services", async () => {
+  const code = `return [context.env.REGION, (await context.exec("git", ["status"])).stdout,
+    (await context.llm.generate({ prompt: "Hi" })).text, await context.services.tickets.open({})];`;
+  const subject = harness(code, { permissions: ["env:REGION", "exec:git", "llm", "service:tickets"] })
+    .mockEnv("REGION", "north")
+    .mockExec("git", { stdout: "clean" })
+    .mockLlm({ text: "Hello" })
+    .mockService("tickets", { method: "open", output: 7 });
+  expect(await subject.execute()).toEqual(["north", "clean", "Hello", 7]);
+});
+
 test("it rejects with the coded error", async () => {
   await expect(harness('throw { type: "mine" }').execute()).rejects.toMatchObject({
     code: "skill_failed",

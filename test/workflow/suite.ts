@@ -43,6 +43,23 @@ export function workflowSuite(engine, run) {
       expect(steps[0]).toMatchObject({ status: "skipped", reason: "`input.go` is false." });
     });
 
+    test("a false condition in a block scalar skips, with braces or without, and says why", async () => {
+      const steps = ["|\n      {{ input.go }}", ">\n      input.go", ">-\n      {{\n      input.go\n      }}"].map(
+        (when, at) => `  - name: s${at}\n    skill: act\n    input: { id: s${at} }\n    when: ${when}\n`,
+      );
+      const ended = await flow(`steps:\n${steps.join("")}`, { go: false });
+      expect([ended.error, ended.service.ids()]).toEqual([undefined, []]);
+      expect(ended.steps).toMatchObject(
+        Array(3).fill({ status: "skipped", reason: expect.stringContaining("input.go") }),
+      );
+    });
+
+    test("braces in a value stay text, through a longer text, a filter and a later step", async () => {
+      const give = ["is {{ input.raw }}", "{{ input.raw | append: '!' }}"];
+      const manifest = { steps: [act("a", { give })], result: "{{ steps.a.output | join: ' ' }}" };
+      expect((await flow(manifest, { raw: "{{ os }}" })).output).toBe("is {{ os }} {{ os }}!");
+    });
+
     test("an undefined name, or a condition that gives text, fails the step", async () => {
       const missing = await flow({ steps: [act("a", { x: "{{ input.nmae }}" })] }, { name: 1 });
       expect(missing.error).toMatchObject({ code: "invalid_input", hint: expect.stringContaining("`name`") });
