@@ -29,11 +29,12 @@ export function permissionInWords({ kind, target }: Permission, workspace: strin
 
 /** One line for each thing that the first skill could do, by itself or through the others. */
 export function asksInWords(asks: Ask[], workspace: string): string[] {
-  return asks.flatMap(({ name, permissions, dependencies, isJailed }, at) => {
-    const lines = permissions.map((permission) => permissionInWords(permission, workspace));
+  const lines = asks.flatMap(({ name, path, permissions, dependencies, isJailed }) => {
+    const own = permissions.map((permission) => permissionInWords(permission, workspace));
     const startsPrograms = isJailed || permissions.some(({ kind }) => kind === "exec");
-    if (startsPrograms && permissions.some(({ kind }) => kind === "fs-write")) lines.push(UNSHIELDED);
-    if (dependencies.length > 0) lines.push(`install and run the packages ${dependencies.join(", ")}`);
-    return at === 0 ? lines : lines.map((line) => `through ${name}: ${line}`);
+    if (startsPrograms && permissions.some(({ kind }) => kind === "fs-write")) own.push(UNSHIELDED);
+    if (dependencies.length > 0) own.push(`install and run the packages ${dependencies.join(", ")}`);
+    return path === asks[0]?.path ? own : own.map((line) => `through ${name}: ${line}`);
   });
+  return [...new Set(lines)];
 }

@@ -102,7 +102,7 @@ const expectation = mapping({
 });
 
 export const caseShape = mapping({
-  version: z.literal(1),
+  version: z.literal(1, "This Skillcell reads only cases of version 1. Upgrade it."),
   name: text,
   action: text,
   input: z.unknown(),

@@ -2,7 +2,7 @@ import { dirname, relative } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
 import { shellWord } from "../../contract/shell-word.js";
-import { statOf } from "../../disk/paths.js";
+import { realPath, statOf } from "../../disk/paths.js";
 import type { McpFlags } from "../adopt-mcp.js";
 import { type Command, type Invocation, typedPath } from "../command.js";
 import { say } from "../terminal.js";
@@ -10,7 +10,13 @@ import { say } from "../terminal.js";
 async function folderOf({ host, setup }: Invocation<McpFlags>, typed: string): Promise<string> {
   const path = typedPath(typed, host);
   const isPath = isPathReference(typed) || /[\\/]/.test(typed) || statOf(path);
-  return isPath ? path : (await setup.catalog.locate(typed)).path;
+  const folder = isPath ? realPath(path) : (await setup.catalog.locate(typed)).path;
+  const installed = (await setup.catalog.scan()).entries.find((each) => each.installation && each.path === folder);
+  if (!installed) return folder;
+  const scope = installed.scope === "workspace" ? "" : ` --scope ${installed.scope}`;
+  throw new SkillcellError("conflict", `\`${installed.name}\` is installed, and a new file would break its digest.`, {
+    hint: `\`skillcell remove ${shellWord(installed.name)}${scope} --keep\` makes the folder your own, and ends its updates.`,
+  });
 }
 
 export const adopt: Command<McpFlags> = {
