@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
@@ -84,4 +84,20 @@ test("a project's own `bin` is not taken for a skill, and hides none", async () 
   expect(await names("list")).toContain("inner");
   for (const args of [["types"], ["adopt", "."]]) expect((await world.json(args)).error.code).toBe("not_found");
   expect(existsSync(world.path("skill.yaml"))).toBe(false);
+});
+
+test("a program can read the system's settings but not change them, and holds none of their descriptors", async () => {
+  const code = `import json, os
+try:
+    os.chmod("/etc/passwd", 0o666)
+    refusal = None
+except OSError as error:
+    refusal = error.strerror
+held = [fd for fd in range(3, 64) if os.path.exists(f"/proc/self/fd/{fd}")]
+print(json.dumps({"text": open("/etc/passwd").read(), "refusal": refusal, "held": held}))`;
+  expect(await python(code).output("a")).toEqual({
+    text: readFileSync("/etc/passwd", "utf8"),
+    refusal: "Read-only file system",
+    held: [],
+  });
 });

@@ -39,6 +39,8 @@ export interface Launch {
   cwd?: string;
   /** Written to descriptor 3, which is then closed. Without it, that descriptor closes when the host ends. */
   secretArgs?: string;
+  /** Files that it is given open for reading, from descriptor 4 on. */
+  opened?: string[];
   /** Whether its standard streams must be sockets, and not pipes. */
   needsSockets?: boolean;
   /** What the program would have written, once it has ended. */

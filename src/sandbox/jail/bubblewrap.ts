@@ -1,7 +1,8 @@
-import { copyFileSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
+import { constants, copyFileSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
+import { KB } from "../../contract/units.js";
 import { statOf } from "../../disk/paths.js";
 import { type Backend, byDepth, type Feature, type JailSpec, type Launch, type Mount } from "./backend.js";
 import { wallArgs } from "./bubblewrap-walls.js";
@@ -60,6 +61,12 @@ function mountArgs(mount: Exclude<Mount, { access: "discard" }>): string[] {
   return [mount.access === "write" ? "--bind" : "--ro-bind", mount.source ?? path, path];
 }
 
+/** Each mount takes bubblewrap a quarter of a millisecond, and a copy of a small setting that anyone may read far less. */
+function isWorthCopying(path: string): boolean {
+  const stats = path.startsWith("/etc/") ? statOf(path) : undefined;
+  return stats?.isFile() === true && stats.size < 256 * KB && (stats.mode & constants.S_IROTH) !== 0;
+}
+
 /** From Linux 5.14 this limit counts only the jail's own tasks. It never binds root, for whom the meter alone counts. */
 function taskLimit({ processes }: JailSpec): string {
   const [major = 0, minor = 0] = release().split(".").map(Number);
@@ -93,8 +100,13 @@ export const bubblewrap: Backend = {
     );
     const mounts = byDepth([...own, ...spec.mounts]);
     const reports: (() => Discarded)[] = [];
-    const argsOf = (mount: Mount) =>
-      mount.access === "discard" ? discardArgs(mount.path, spec, features, reports) : mountArgs(mount);
+    const opened: string[] = [];
+    function argsOf(mount: Mount): string[] {
+      if (mount.access === "discard") return discardArgs(mount.path, spec, features, reports);
+      const source = mount.access === "read" && own.includes(mount) && (mount.source ?? mount.path);
+      if (!source || !isWorthCopying(source)) return mountArgs(mount);
+      return ["--perms", "0444", "--file", String(3 + opened.push(source)), mount.path];
+    }
     const sealed = mounts.filter((mount) => mount.access === "empty" || (mount.access === "hidden" && mount.isFolder));
     const size = ["--size", String(spec.memory)];
     const args = [
@@ -112,6 +124,6 @@ export const bubblewrap: Backend = {
     checkWords([...visible, ...args]);
     const discarded = () => reports.flatMap((report) => report());
     // Any user can read a command line, and variables may be secret.
-    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, discarded };
+    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, opened, discarded };
   },
 };

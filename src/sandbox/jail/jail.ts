@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { closeSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
@@ -37,14 +37,16 @@ export class Jail {
     return new Jail(launch, launch.needsSockets ? undefined : await openPipes());
   }
 
-  private constructor({ file, args, env = {}, cwd = "/", secretArgs }: Launch, given: Pipes | undefined) {
+  private constructor({ file, args, env = {}, cwd = "/", secretArgs, opened = [] }: Launch, given: Pipes | undefined) {
     let child: ReturnType<typeof spawn>;
+    const files: number[] = [];
     try {
+      for (const path of opened) files.push(openSync(path, "r"));
       child = spawn(file, args, {
         env,
         cwd,
         detached: true,
-        stdio: [...(given?.theirs ?? (["pipe", "pipe", "pipe"] as const)), "pipe"],
+        stdio: [...(given?.theirs ?? (["pipe", "pipe", "pipe"] as const)), "pipe", ...files],
       });
     } catch (error) {
       for (const pipe of given?.ours ?? []) pipe.destroy();
@@ -53,9 +55,14 @@ export class Jail {
         hint: "Pass long text on standard input, or in a file.",
       });
     } finally {
-      for (const fd of given?.theirs ?? []) closeSync(fd);
+      for (const fd of [...(given?.theirs ?? []), ...files]) closeSync(fd);
     }
-    const pipes = child.stdio.map((made, at) => given?.ours[at] ?? made) as [Socket, Socket, Socket, Socket];
+    const pipes = child.stdio.slice(0, 4).map((made, at) => given?.ours[at] ?? made) as [
+      Socket,
+      Socket,
+      Socket,
+      Socket,
+    ];
     const [stdin, stdout, stderr, extra] = pipes;
     child.unref();
     for (const pipe of pipes) pipe.unref().on("error", () => pipe.destroy());
