@@ -20,4 +20,4 @@ const [stdout, stderr] = [logStream("info"), logStream("warn")];
 Object.defineProperties(process, { stdout: { value: stdout }, stderr: { value: stderr } });
 Object.assign(globalThis, { context, fetch, console: new Console(stdout, stderr) });
 process.on("uncaughtException", failUncaught).on("beforeExit", () => Call.current?.keepListening());
-serveCalls({ urlOf: (url) => url });
+serveCalls({ urlOf: (url) => url, nextTurn: setImmediate });

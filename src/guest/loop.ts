@@ -15,10 +15,11 @@ export interface Engine {
   urlOf(code: string): string;
   /** Clears away what a call left running. */
   cleanUp?(): void;
+  /** Does the work once the promises that are ready have run, and the rejections that nobody handles have been told. */
+  nextTurn(work: () => void): void;
 }
 
 let engine: Engine;
-let turns: MessageChannel | undefined;
 let bundleUrl = "";
 let execute: Execute | undefined;
 let isSpent = (): boolean => false;
@@ -74,14 +75,7 @@ function awaitCall(): void {
   serve(new Call(message as CallMessage, afterCall));
 }
 
-/** Deno's timers take 15 ms to load, and most skills never need them. */
-function nextTurn(work: () => void): void {
-  turns ??= new MessageChannel();
-  turns.port1.onmessage = work;
-  turns.port2.postMessage(0);
-}
-
-/** One turn of the event loop lets what the call left behind fall away before the next one starts. */
+/** One turn lets what the call left behind fall away before the next one starts. */
 function afterCall(): void {
   const rest = () => {
     engine.cleanUp?.();
@@ -89,8 +83,8 @@ function afterCall(): void {
   };
   engine.cleanUp?.();
   const read = openRead();
-  if (read) read.then(() => nextTurn(rest));
-  else nextTurn(rest);
+  if (read) read.then(() => engine.nextTurn(rest));
+  else engine.nextTurn(rest);
 }
 
 /** Serves one call after another, until the host closes the pipe. */

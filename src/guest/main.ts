@@ -2,6 +2,7 @@ import { Call } from "./call.js";
 import { clearTimers, installGlobals } from "./globals.js";
 import { journalGlobals } from "./journaled-globals.js";
 import { failUncaught, serveCalls } from "./loop.js";
+import { nextTurn } from "./turns.js";
 import { startWatchdog } from "./watchdog.js";
 
 function onUncaught(event: Event, thrown: unknown): void {
@@ -23,6 +24,7 @@ async function start(): Promise<void> {
   serveCalls({
     urlOf: (code) => URL.createObjectURL(new Blob([code], { type: "text/javascript" })),
     cleanUp: clearTimers,
+    nextTurn,
   });
 }
 
