@@ -7,19 +7,32 @@ import { drive } from "./load.mjs";
 import { compare, interleave, median, percentile, report, share } from "./measure.mjs";
 import { BIN, CHECKOUT, ECHO_SKILL, INPUT, place } from "./place.mjs";
 
-const SDK_SERVER = `import { McpServer } from "@modelcontextprotocol/server";
+const sdkServer = (tool, before = "") => `import { McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
+${before}
 const schema = z.object({ text: z.string() });
+const answer = (output) => ({ content: [{ type: "text", text: JSON.stringify(output) }], structuredContent: output });
 serveStdio(() => {
   const server = new McpServer({ name: "bare", version: "1.0.0" });
-  server.registerTool("echo", { inputSchema: schema, outputSchema: schema }, (input) => ({ content: [{ type: "text", text: JSON.stringify(input) }], structuredContent: input }));
+  server.registerTool("echo", { inputSchema: schema, outputSchema: schema }, ${tool});
   return server;
 });`;
-const HONO_SERVER = `import { serve } from "@hono/node-server";
+const honoServer = (route, before = "") => `import { serve } from "@hono/node-server";
 import { Hono } from "hono";
-const app = new Hono().post("/skills/:name/execute", async (c) => c.json(await c.req.json()));
+${before}
+const app = new Hono().post("/skills/:name/execute", ${route});
 serve({ fetch: app.fetch, port: 0, hostname: "127.0.0.1" }, ({ port }) => console.log(JSON.stringify({ url: "http://127.0.0.1:" + port })));`;
+
+/** Each call goes to one of some echo children, one call at a time for each. No sandbox in a process can cost less. */
+const children = (count) => `import { echoChild } from "./bench/echo-child.mjs";
+const [idle, waiting] = [Array.from({ length: ${count} }, echoChild), []];
+async function inChild() {
+  const child = idle.pop() ?? (await new Promise((take) => waiting.push(take)));
+  const output = await child.call();
+  waiting.length > 0 ? waiting.shift()(child) : idle.push(child);
+  return output;
+}`;
 
 const script = (code) => ["--input-type=module", "-e", code];
 const envOf = ({ home }) => ({ ...process.env, SKILLCELL_HOME: home });
@@ -39,10 +52,14 @@ export async function mcpCall() {
         throw new Error("A call failed.");
     };
   }
-  const [ours, sdk] = [await caller([BIN, "mcp"], here.workspace), await caller(script(SDK_SERVER), CHECKOUT)];
-  const times = await interleave(30, { ours: [ours, 512], sdk: [sdk, 512] });
+  const times = await interleave(30, {
+    ours: [await caller([BIN, "mcp"], here.workspace), 512],
+    sdk: [await caller(script(sdkServer("answer")), CHECKOUT), 512],
+    floor: [await caller(script(sdkServer("() => inChild().then(answer)", children(1))), CHECKOUT), 512],
+  });
   compare("MCP call on stdio, against the SDK's own server", median(times.ours), median(times.sdk), { most: 1.3 });
   compare("The same: P99", percentile(times.ours, 0.99), percentile(times.sdk, 0.99));
+  compare("Its floor: that server with its tool in an echo child", median(times.floor), median(times.sdk));
   await Promise.all(clients.map((client) => client.close()));
 }
 
@@ -60,12 +77,14 @@ async function ourServer(files, flags = []) {
 }
 
 export async function httpCalls() {
-  const servers = { ours: await ourServer(ECHO_SKILL), hono: await listening(script(HONO_SERVER), CHECKOUT, place()) };
-  const [rates, times] = [
-    { ours: [], hono: [] },
-    { ours: [], hono: [] },
-  ];
-  for (let round = -3; round < 8; round++) {
+  const bare = (...code) => listening(script(honoServer(...code)), CHECKOUT, place());
+  const servers = {
+    ours: await ourServer(ECHO_SKILL),
+    hono: await bare("async (c) => c.json(await c.req.json())"),
+    floor: await bare("async (c) => c.json(await inChild(await c.req.json()))", children(8)),
+  };
+  const [rates, times] = [0, 1].map(() => ({ ours: [], hono: [], floor: [] }));
+  for (let round = -5; round < 8; round++) {
     for (const [name, { url }] of Object.entries(servers)) {
       const { served, refused } = await drive(`${url}/skills/echo/execute`, servers.ours.token, INPUT, {
         connections: 32,
@@ -84,6 +103,9 @@ export async function httpCalls() {
     0.4,
   );
   compare("The same: P99", percentile(times.ours, 0.99), percentile(times.hono, 0.99));
+  compare("Its floor: that route with its work in 8 echo children", median(rates.floor), median(rates.hono), {
+    unit: "",
+  });
   await Promise.all(Object.values(servers).map(({ stop }) => stop()));
 }
 

@@ -1,15 +1,15 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { createRuntime } from "../dist/index.js";
+
+export { echoChild, INPUT } from "./echo-child.mjs";
 
 export const CHECKOUT = fileURLToPath(new URL("..", import.meta.url));
 export const BIN = join(CHECKOUT, "dist/skillcell.cjs");
 export const SCHEMA = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
-export const INPUT = { text: "hello" };
 
 const root = mkdtempSync(join(tmpdir(), "skillcell-bench-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
@@ -31,7 +31,7 @@ export function place(files = {}) {
   }
   const env = { ...process.env, SKILLCELL_HOME: home };
   const node = (args, input) =>
-    execFileSync(process.execPath, args, { cwd: workspace, env, input, maxBuffer: 1 << 30 });
+    execFileSync(process.execPath, args, { cwd: workspace, env, input, maxBuffer: 1 << 30, stdio: "pipe" });
   return { workspace, home, env, node, runtime: () => createRuntime({ workspace, home }) };
 }
 
@@ -44,18 +44,4 @@ export const ECHO_SKILL = {
 export function succeeded(result) {
   if (!result.ok) throw new Error(result.error.message);
   return result;
-}
-
-/** The floor: a plain Node child that echoes JSON lines. */
-export function echoChild() {
-  const script = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => process.stdout.write(JSON.stringify(JSON.parse(line)) + "\\n"))`;
-  const child = spawn(process.execPath, ["-e", script], { stdio: ["pipe", "pipe", "inherit"] });
-  let answer;
-  createInterface({ input: child.stdout }).on("line", (line) => answer(JSON.parse(line)));
-  const call = () =>
-    new Promise((resolve) => {
-      answer = resolve;
-      child.stdin.write(`${JSON.stringify(INPUT)}\n`);
-    });
-  return { call, close: () => child.stdin.end() };
 }
