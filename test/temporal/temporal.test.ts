@@ -54,7 +54,8 @@ test("a workflow that a worker takes from NATS runs on Temporal, in one trace", 
   expect(output).toEqual({ n: 1, trace: run.traceId });
   connection.publish("skillcell.cancel.patient");
   expect((await patient).error.code).toBe("cancelled");
-  expect((await cluster.client.workflow.getHandle(run.id).describe()).taskQueue).toBe("both");
+  const listed = async () => (await world.json(["runs", "list", "--skill", "flow", ...flag])).runs;
+  await expect.poll(listed).toMatchObject([{ skill: "flow", status: "ok" }]);
 });
 
 test("a bad address, namespace or run gets a coded error", async () => {
