@@ -1,9 +1,20 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, transform } from "esbuild";
+import { build } from "esbuild";
+import { AS_COMMON_JS, PRELUDE, writeCommandParts } from "./build-command.mjs";
 import { WORKFLOW_LIBRARIES, wrapWorkflows } from "./build-workflows.mjs";
 import { buildConsole } from "./console/build.mjs";
 import { importSource } from "./import-source.mjs";
@@ -17,8 +28,9 @@ const inputs = [...WORKFLOW_LIBRARIES];
 function buildId() {
   const hash = createHash("sha256").update(JSON.stringify(manifest));
   if (existsSync("package-lock.json")) hash.update(readFileSync("package-lock.json"));
-  for (const name of readdirSync("src", { recursive: true }).sort()) {
-    if (name.endsWith(".ts")) hash.update(name).update(readFileSync(join("src", name)));
+  for (const folder of ["src", "skills", "scripts"]) {
+    for (const name of readdirSync(folder, { recursive: true }).sort())
+      if (statSync(join(folder, name)).isFile()) hash.update(name).update(readFileSync(join(folder, name)));
   }
   return hash.digest("hex").slice(0, 16);
 }
@@ -43,7 +55,10 @@ const host = {
     ...Object.keys(manifest.peerDependencies).filter((name) => name !== "ai"),
   ],
   define: {
-    BUILD: JSON.stringify({ version: manifest.version, id: buildId(), deno: manifest.dependencies.deno, temporal }),
+    "BUILD.version": JSON.stringify(manifest.version),
+    "BUILD.id": JSON.stringify(buildId()),
+    "BUILD.deno": JSON.stringify(manifest.dependencies.deno),
+    "BUILD.temporal": JSON.stringify(temporal),
   },
 };
 
@@ -100,14 +115,9 @@ function buildAdapters() {
   return bundle({ ...host, entryPoints, outdir: "dist", format: "esm", packages: "external" });
 }
 
-/**
- * The command is split like the library, so that it reads only the code that it uses. Its parts are then made CommonJS
- * for `cli/code-cache.ts`, since Node's own loader takes a millisecond for each ES module and keeps no compiled code.
- */
+/** The command is split like the library, so that it reads only the code that it uses. */
 async function buildCommand() {
   const define = { ...host.define, "import.meta.url": "moduleUrl" };
-  const asCommonJs = { format: "cjs", platform: "node", target: host.target, supported: { "dynamic-import": false } };
-  const prelude = '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;';
   const parts = await bundle({
     ...host,
     define,
@@ -119,23 +129,14 @@ async function buildCommand() {
     plugins: [requireApart],
     write: false,
   });
-  mkdirSync("dist", { recursive: true });
-  await Promise.all(
-    parts.map(async ({ path, text }) => {
-      const banner = text.includes("moduleUrl") ? prelude : '"use strict";';
-      writeFileSync(
-        path,
-        (await transform(text, { ...asCommonJs, banner, minifyWhitespace: true, lineLimit: 200 })).code,
-      );
-    }),
-  );
+  await writeCommandParts(parts, host.target);
   await bundle({
     ...host,
-    ...asCommonJs,
+    ...AS_COMMON_JS,
     define,
     entryPoints: ["src/cli/bin.ts"],
     outfile: "dist/skillcell.cjs",
-    banner: { js: `#!/usr/bin/env node\n${prelude}` },
+    banner: { js: `#!/usr/bin/env node\n${PRELUDE}` },
   });
   chmodSync("dist/skillcell.cjs", 0o755);
 }

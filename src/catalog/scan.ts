@@ -106,13 +106,23 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
     }
   }
 
-  // A skill stays with the most trusted scope that has it, even where a link or a setting leads another to it.
-  const trustedFirst = roots.toSorted((a, b) => SCOPES.indexOf(b.scope) - SCOPES.indexOf(a.scope));
-  const found = new Map(
-    trustedFirst.map((root) => [root, search(new SkillFileReader(links, root.scope, scan.stamps), root.path, 0)]),
-  );
-  for (const root of roots) {
-    scan.entries = scan.entries.concat(await readEntries(cache, root.path, root.scope, found.get(root) ?? []));
+  const read = ({ path, scope }: Root) =>
+    readEntries(cache, path, scope, search(new SkillFileReader(links, scope, scan.stamps), path, 0));
+
+  /** They are a part of the build, so they are read once for each. A call still verifies its skill's files. */
+  async function readBundled(root: Root): Promise<Entry[]> {
+    const key = ["bundled", root.path];
+    const known = cache.get<Entry[]>(key);
+    const entries = known ?? (await read(root));
+    if (!known && scan.problems.length === 0 && entries.every(({ contract }) => contract)) cache.set(key, entries);
+    for (const { path } of entries) seen.add(path);
+    return entries;
   }
+
+  // A skill stays with the most trusted scope that has it, even where a link or a setting leads another to it.
+  const found = new Map<Root, Entry[]>();
+  for (const root of roots.toSorted((a, b) => SCOPES.indexOf(b.scope) - SCOPES.indexOf(a.scope)))
+    found.set(root, await (root.scope === "bundled" ? readBundled(root) : read(root)));
+  scan.entries = roots.flatMap((root) => found.get(root) ?? []);
   return scan;
 }

@@ -6,6 +6,8 @@ import { Script } from "node:vm";
 import { BUILD_ID, builtFile, defaultHome } from "../disk/installation.js";
 import { statOf } from "../disk/paths.js";
 
+type Part = (exports: unknown, require: unknown, module: object, filename: string, folder: string) => void;
+
 /** The cache is code, so it must be this user's own. Without it the command only starts more slowly. */
 function readOwn(path: string): Map<string, Buffer> {
   const stats = statOf(path);
@@ -26,11 +28,14 @@ export class CachingLoader {
   readonly #compiled: Map<string, Buffer>;
   readonly #modules = new Map<string, { exports: unknown }>();
   readonly #fresh = new Map<string, Script>();
+  /** The parts that lie together in one file. */
+  readonly #core: Record<string, Part> = {};
 
   /** V8 keeps only the functions that ran, so each command has a cache of its own. */
   constructor(command: string) {
     this.#file = join(defaultHome(), "cache", `${BUILD_ID}-${process.version}-${process.arch}-${command}.code`);
     this.#compiled = readOwn(this.#file);
+    this.#core = this.require("./command-core.js") as Record<string, Part>;
   }
 
   readonly require = (name: string): unknown =>
@@ -50,12 +55,18 @@ export class CachingLoader {
     }
   }
 
-  #load(name: string): { exports: unknown } {
-    const [filename, cachedData, module] = [this.#folder + name.slice(1), this.#compiled.get(name), { exports: {} }];
+  #compile(name: string, filename: string): Part {
+    const cachedData = this.#compiled.get(name);
     const script = new Script(Module.wrap(readFileSync(filename, "utf8")), { filename, cachedData });
     if (!cachedData || script.cachedDataRejected) this.#fresh.set(name, script);
+    return script.runInThisContext();
+  }
+
+  #load(name: string): { exports: unknown } {
+    const [filename, module] = [this.#folder + name.slice(1), { exports: {} }];
+    const part = this.#core[name] ?? this.#compile(name, filename);
     this.#modules.set(name, module);
-    script.runInThisContext()(
+    part(
       module.exports,
       Object.assign(this.require, { resolve: this.#outside.resolve }),
       module,

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import type Libsql from "libsql";
 import { messageOf, SkillcellError } from "../contract/errors.js";
+import { loadLibsql } from "./libsql.js";
 import { MIGRATIONS } from "./migrations.js";
 
 /** Only what libsql binds safely: a boolean aborts the whole process. */
@@ -122,8 +122,7 @@ export class Database {
     mkdirSync(this.#home, { recursive: true, mode: 0o700 });
     // Records hold inputs, so only their user may read them. SQLite gives its other files the same mode.
     if (!existsSync(this.file)) writeFileSync(this.file, "", { flag: "a", mode: 0o600 });
-    const Connection: typeof Libsql = createRequire(import.meta.url)("libsql");
-    const connection = new Connection(this.file);
+    const connection = new (loadLibsql())(this.file);
     try {
       connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA synchronous = NORMAL`);
       this.#migrate(connection);

@@ -7,7 +7,7 @@ declare const BUILD: { version: string; id: string; deno: string; temporal: stri
 export const VERSION: string = BUILD.version;
 export const DENO_VERSION: string = BUILD.deno;
 export const TEMPORAL_VERSION: string = BUILD.temporal;
-/** Changes with any change to our code or our libraries. */
+/** Changes with any change to our code, our skills or our libraries. */
 export const BUILD_ID: string = BUILD.id;
 
 /** A file that the build put in `dist/`, where all of our bundled code lies too. */

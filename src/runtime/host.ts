@@ -141,9 +141,11 @@ export class Host implements Facilities {
     for (const call of this.calls.keys()) call.cancellation.cancel(reason);
     await Promise.all(this.calls.values());
     await this.fleet?.close();
-    await this.warm.close();
+    const sandboxesGone = this.warm.close();
+    // The last records are written while the sandboxes end.
     this.history.close();
     this.database.close();
+    await sandboxesGone;
     await (await this.#telemetry)?.close();
   }
 

@@ -119,11 +119,14 @@ function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellPr
   const pid = new Promise<number>((resolve) =>
     keeper ? keeper.once("data", (line) => resolve(Number(/\d+/.exec(String(line))))) : resolve(child.pid ?? 0),
   );
+  let knownPid: number | undefined;
+  pid.then((id) => (knownPid = id));
   function kill(): void {
     if (!keeper) child.kill("SIGKILL");
     else if (wall === "none") keeper.destroy();
     // bubblewrap reaps the cell, and then exits.
-    else pid.then((id) => child.exitCode === null && child.signalCode === null && killQuietly(id));
+    else if (knownPid === undefined) pid.then(kill);
+    else if (child.exitCode === null && child.signalCode === null) killQuietly(knownPid);
   }
   return { memory, stdin, stdout, stderr, hasWatchdog, pid, exited, kill };
 }

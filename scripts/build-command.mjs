@@ -1,0 +1,51 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import { transform } from "esbuild";
+
+export const AS_COMMON_JS = { format: "cjs", platform: "node", supported: { "dynamic-import": false } };
+export const PRELUDE = '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;';
+
+/** Whether anything but its declaration may assign to it. A local variable of the same name counts too. */
+function mayChange(code, name) {
+  const word = `(?<![\\w$.])${name.replaceAll("$", "\\$")}(?![\\w$])`;
+  return new RegExp(`(?<!^var )${word}(?: (?:\\W{0,3}=(?![=>])|of|in) |\\+\\+|--)|(?:\\+\\+|--)${word}`, "m").test(
+    code,
+  );
+}
+
+/** esbuild would make a getter of each export, which slows both the start and every use. Few need one. */
+function withPlainExports(code) {
+  const at = code.lastIndexOf("\nexport {");
+  if (at < 0 || code.includes("__esm(")) return code;
+  const members = Array.from(code.slice(at).matchAll(/^ {2}([\w$]+)(?: as (.+?))?,?$/gm), ([, local, name = local]) =>
+    mayChange(code, local) ? `get ${name}() { return ${local}; }` : `${name}: ${local}`,
+  );
+  return `${code.slice(0, at)}\nmodule.exports = { __esModule: true, ${members.join(", ")} };`;
+}
+
+function withImports(files, name, found = new Set()) {
+  if (found.has(name) || !files.has(name)) return found;
+  found.add(name);
+  for (const [, other] of files.get(name).matchAll(/^(?:import|\} from).*"\.\/(.*)";$/gm))
+    withImports(files, other, found);
+  return found;
+}
+
+/**
+ * Writes the command's parts as CommonJS for `cli/code-cache.ts`, since Node's own loader takes a millisecond for each ES
+ * module and keeps no compiled code. The hundred parts that `run` needs go into one file, and serve most other commands too.
+ */
+export async function writeCommandParts(parts, target) {
+  const files = new Map(parts.map(({ path, text }) => [basename(path), text]));
+  const [run] = [...files].find(([, text]) => /^export \{\s+runCommand\s+\}/m.test(text));
+  const core = withImports(files, run, withImports(files, "command.js"));
+  const packed = [];
+  mkdirSync("dist", { recursive: true });
+  for (const [name, text] of files) {
+    const options = { ...AS_COMMON_JS, target, minifyWhitespace: true, lineLimit: 200, logLevel: "error" };
+    const { code } = await transform(withPlainExports(text), options);
+    if (core.has(name)) packed.push(`"./${name}"(exports, require, module) {\n${code}}`);
+    else writeFileSync(`dist/${name}`, `${text.includes("moduleUrl") ? PRELUDE : '"use strict";'}\n${code}`);
+  }
+  writeFileSync("dist/command-core.js", `${PRELUDE}\nmodule.exports = {\n${packed.join(",\n")}};\n`);
+}
