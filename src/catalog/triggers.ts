@@ -39,11 +39,18 @@ export function patternOf(trigger: string): RegExp | undefined {
   }
 }
 
+/** Letters that every match of the pattern starts with. To look for them costs far less than to compile it. */
+function leadOf(source = ""): string {
+  const lead = source.includes("|") ? undefined : /^\^?((?:[a-zA-Z\d\p{Script=Han}](?![?*{]))*)/u.exec(source)?.[1];
+  return lead?.toLowerCase() ?? "";
+}
+
 interface Compiled {
   trigger: string;
   phrase: string;
   pattern: Pick<RegExp, "test"> | undefined;
   source: string | undefined;
+  lead: string;
 }
 
 /** Matches many triggers against requests. A stranger's pattern cannot stall it, nor keep another from matching. */
@@ -53,15 +60,16 @@ export class Triggers {
   constructor(triggers: Iterable<string>) {
     this.#triggers = Array.from(new Set(triggers), (trigger) => {
       const pattern = patternOf(trigger);
-      return { trigger, phrase: folded(trigger), pattern, source: pattern?.source };
+      return { trigger, phrase: folded(trigger), pattern, source: pattern?.source, lead: leadOf(pattern?.source) };
     });
   }
 
   /** For each request, the triggers that match it. */
   async matching(written: string[]): Promise<string[][]> {
     const requests = written.map((text) => ({ text: folded(text), found: new Set<string>() }));
-    const match = ({ trigger, phrase, pattern }: Compiled) => {
-      for (const { text, found } of requests) if (holdsPhrase(text, phrase) || pattern?.test(text)) found.add(trigger);
+    const match = ({ trigger, phrase, pattern, lead }: Compiled) => {
+      for (const { text, found } of requests)
+        if (holdsPhrase(text, phrase) || (text.includes(lead) && pattern?.test(text))) found.add(trigger);
     };
     let at = 0;
     const goOn = () => {

@@ -20,6 +20,11 @@ test.for([
   ["/^deploy \\w+$/", "Deploy prod", true],
   ["什么？", "什", false],
   ["", "anything", false],
+  ["^Reviews? .*", "REVIEW it", true],
+  ["ab*c", "ac", true],
+  ["ab{0,2}c", "ac", true],
+  ["fix.*|mend.*", "mend it", true],
+  ["审查?代码", "审代码", true],
 ])("the trigger %j on %j: %s", async ([trigger, request, expected]) => {
   expect(await new Triggers([trigger]).matching([request])).toEqual([expected ? [trigger] : []]);
 });
