@@ -37,7 +37,7 @@ function adding(args, count, used) {
   };
 }
 
-/** `SKILLS_CLI` is the path of that package's `bin/cli.mjs`, which needs Node 22. */
+/** `SKILLS_CLI` is the path of that package's `bin/cli.mjs`, which needs Node 22. `SKILLS_NODE` names one, for both sides. */
 export async function addSkills() {
   const [few, many, rival] = [repositoryOf(20), repositoryOf(200), process.env.SKILLS_CLI];
   Object.assign(process.env, { DISABLE_TELEMETRY: "1", DO_NOT_TRACK: "1" });

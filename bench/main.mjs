@@ -38,7 +38,8 @@ if (names[0] === "--one") {
   console.log(`Node ${process.version}, ${process.platform}, ${availableParallelism()} cores of ${cpus()[0]?.model}\n`);
   console.log("| Work | Skillcell | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |");
   for (const name of names.length > 0 ? names : Object.keys(BENCHMARKS)) {
-    const { status } = spawnSync(process.execPath, [fileURLToPath(import.meta.url), "--one", name], {
+    const node = (name === "addSkills" && process.env.SKILLS_NODE) || process.execPath;
+    const { status } = spawnSync(node, [fileURLToPath(import.meta.url), "--one", name], {
       stdio: "inherit",
     });
     if (status !== 0) process.exitCode = 1;

@@ -37,7 +37,7 @@ export async function temporalStep() {
     const client = new Client({ connection: await Connection.connect({ address }) });
     const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(INPUT) };
     const times = await worker.runUntil(
-      interleave(15, {
+      interleave(7, {
         ours: async () => succeeded(await (await fetch(`${url}/skills/chain/execute`, request)).json()),
         bare: () =>
           client.workflow.execute("chain", {

@@ -63,7 +63,7 @@ function mountArgs(mount: Exclude<Mount, { access: "discard" }>): string[] {
 
 /** Each mount takes bubblewrap a quarter of a millisecond, and a copy of a small setting that anyone may read far less. */
 function isWorthCopying(path: string): boolean {
-  const stats = path.startsWith("/etc/") ? statOf(path) : undefined;
+  const stats = statOf(path);
   return stats?.isFile() === true && stats.size < 256 * KB && (stats.mode & constants.S_IROTH) !== 0;
 }
 
@@ -104,7 +104,7 @@ export const bubblewrap: Backend = {
     function argsOf(mount: Mount): string[] {
       if (mount.access === "discard") return discardArgs(mount.path, spec, features, reports);
       const source = mount.access === "read" && own.includes(mount) && (mount.source ?? mount.path);
-      if (!source || !isWorthCopying(source)) return mountArgs(mount);
+      if (!source || !mount.path.startsWith("/etc/") || !isWorthCopying(source)) return mountArgs(mount);
       return ["--perms", "0444", "--file", String(3 + opened.push(source)), mount.path];
     }
     const sealed = mounts.filter((mount) => mount.access === "empty" || (mount.access === "hidden" && mount.isFolder));
