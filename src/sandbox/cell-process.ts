@@ -7,6 +7,7 @@ import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { KB, MB } from "../contract/units.js";
 import { builtFile, defaultHome } from "../disk/installation.js";
 import { type CellWall, knownWall, wallCommand } from "./cell-wall.js";
+import { withoutInherited } from "./inherited.js";
 import { dataLimitKb, killQuietly } from "./processes.js";
 
 const DENO_FLAGS = [
@@ -107,7 +108,7 @@ function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellPr
       : spawn("/bin/sh", ["-c", script, "skillcell", dataKb, ...command], {
           ...options,
           detached: true,
-          stdio: ["pipe", "pipe", "pipe", "pipe"],
+          stdio: withoutInherited(["pipe", "pipe", "pipe", "pipe"]),
         });
   const exited = describeExit(child);
   if (!child.stdio)

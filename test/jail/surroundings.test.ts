@@ -1,11 +1,12 @@
+import { spawnSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
-import { World } from "../support/world.js";
+import { BIN, World } from "../support/world.js";
 import { allNeed, python, shell } from "./jailed.js";
 
-allNeed("bwrap", "python3");
+allNeed("bwrap", "python3", "bash");
 const yes = { yes: true };
 
 test.for([
@@ -100,4 +101,11 @@ print(json.dumps({"text": open("/etc/passwd").read(), "refusal": refusal, "held"
     refusal: "Read-only file system",
     held: [],
   });
+});
+
+test("a descriptor that the host inherited does not reach a program", () => {
+  const world = python(`import os\nprint(len(os.read(77, 100)))`).write({ "../outside": "private" });
+  const line = `"$0" "$1" run a 77<../outside`;
+  const options = { cwd: world.workspace, env: world.env(), encoding: "utf8" };
+  expect(spawnSync("bash", ["-c", line, process.execPath, BIN], options)).toMatchObject({ status: 0, stdout: "0\n" });
 });

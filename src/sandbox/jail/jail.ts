@@ -3,6 +3,7 @@ import { closeSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
+import { withoutInherited } from "../inherited.js";
 import { killQuietly } from "../processes.js";
 import type { Launch } from "./backend.js";
 import { ENDED, STARTED } from "./init.js";
@@ -46,7 +47,7 @@ export class Jail {
         env,
         cwd,
         detached: true,
-        stdio: [...(given?.theirs ?? (["pipe", "pipe", "pipe"] as const)), "pipe", ...files],
+        stdio: withoutInherited([...(given?.theirs ?? (["pipe", "pipe", "pipe"] as const)), "pipe", ...files]),
       });
     } catch (error) {
       for (const pipe of given?.ours ?? []) pipe.destroy();
