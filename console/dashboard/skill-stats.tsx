@@ -67,13 +67,13 @@ function Promises({ sla = {}, own }: { sla?: Sla; own: GroupStats }): ReactNode 
           label="Promises"
           rows={measures}
           columns={[
-            { name: "Measure", cell: (measure) => MEASURES[measure] },
+            { name: "Of", cell: (measure) => MEASURES[measure] },
             {
               name: "State",
               cell: (measure) => (isBreached(measure) ? <Tag tone="bad">breached</Tag> : <Tag tone="good">kept</Tag>),
             },
             { name: "At most", is: "number", cell: (measure) => shown(measure, sla[measure]) },
-            { name: "Measured", is: "number", cell: (measure) => shown(measure, own[measure]) },
+            { name: "Seen", is: "number", cell: (measure) => shown(measure, own[measure]) },
           ]}
         />
       )}

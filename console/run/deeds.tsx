@@ -106,7 +106,7 @@ export function useDeeds(
         >
           {parked.abilities && (
             <p>
-              <Words text={`It could: ${parked.abilities.join("; ") || "only turn its input into output"}.`} />
+              <Words text={`It could ${parked.abilities.join("; ") || "only turn its input into output"}.`} />
             </p>
           )}
           {parked.input !== undefined && <Json label="the input to confirm" value={parked.input} />}
