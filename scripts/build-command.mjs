@@ -8,15 +8,17 @@ export const PRELUDE = '"use strict"; const moduleUrl = require("node:url").path
 /** Whether anything but its declaration may assign to it. A local variable of the same name counts too. */
 function mayChange(code, name) {
   const word = `(?<![\\w$.])${name.replaceAll("$", "\\$")}(?![\\w$])`;
-  return new RegExp(`(?<!^var )${word}(?: (?:\\W{0,3}=(?![=>])|of|in) |\\+\\+|--)|(?:\\+\\+|--)${word}`, "m").test(
-    code,
+  const inPattern = new RegExp(`^\\s*(?:for \\()?[(;]*[[{].*${word}.*[\\]}] (?:=|of) `, "m");
+  return (
+    inPattern.test(code) ||
+    new RegExp(`(?<!^var )${word}(?: (?:\\W{0,3}=(?![=>])|of|in) |\\+\\+|--)|(?:\\+\\+|--)${word}`, "m").test(code)
   );
 }
 
 /** esbuild would make a getter of each export, which slows both the start and every use. Few need one. */
 function withPlainExports(code) {
   const at = code.lastIndexOf("\nexport {");
-  if (at < 0 || code.includes("__esm(")) return code;
+  if (at < 0 || /__esm\(|^(?:var |function |class | {2})module\b(?!\.)/m.test(code)) return code;
   const members = Array.from(code.slice(at).matchAll(/^ {2}([\w$]+)(?: as (.+?))?,?$/gm), ([, local, name = local]) =>
     mayChange(code, local) ? `get ${name}() { return ${local}; }` : `${name}: ${local}`,
   );

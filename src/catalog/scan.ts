@@ -6,7 +6,7 @@ import type { Installation } from "../contract/installation.js";
 import type { Problem } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf, sha256 } from "../disk/files.js";
-import { realPath } from "../disk/paths.js";
+import { realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import type { Probed } from "../manifest/npm-package.js";
 import type { Reading } from "../manifest/read-contract.js";
@@ -109,13 +109,19 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
   const read = ({ path, scope }: Root) =>
     readEntries(cache, path, scope, search(new SkillFileReader(links, scope, scan.stamps), path, 0));
 
-  /** They are a part of the build, so they are read once for each. A call still verifies its skill's files. */
+  /** They are a part of the build, so they are read again only when a manifest's time has changed. */
   async function readBundled(root: Root): Promise<Entry[]> {
     const key = ["bundled", root.path];
-    const known = cache.get<Entry[]>(key);
-    const entries = known ?? (await read(root));
-    if (!known && scan.problems.length === 0 && entries.every(({ contract }) => contract)) cache.set(key, entries);
-    for (const { path } of entries) seen.add(path);
+    const timesOf = (entries: Entry[]) =>
+      entries.map(({ path, sources }) => Object.keys(sources).map((name) => statOf(`${path}/${name}`)?.ctimeMs)).join();
+    const known = cache.get<{ entries: Entry[]; times: string }>(key);
+    if (known && known.times === timesOf(known.entries)) {
+      for (const { path } of known.entries) seen.add(path);
+      return known.entries;
+    }
+    const entries = await read(root);
+    if (scan.problems.length === 0 && entries.every(({ contract }) => contract))
+      cache.set(key, { entries, times: timesOf(entries) });
     return entries;
   }
 

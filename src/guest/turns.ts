@@ -9,18 +9,20 @@ const { queueNextTick, processTicksAndRejections } = (Reflect.get(Deno, Deno.int
 let channel: MessageChannel | undefined;
 let turns = 0;
 
-/** A whole turn costs a third of a short call. It goes by a message, since Deno's timers take 15 ms to load. */
+/** It goes by a message, since Deno's timers take 15 ms to load. */
+function afterWholeTurn(work: () => void): void {
+  channel ??= new MessageChannel();
+  channel.port1.onmessage = work;
+  channel.port2.postMessage(0);
+}
+
+/** A whole turn costs a third of a short call, so most only run the promises and the rejections that are ready. */
 export function nextTurn(work: () => void): void {
-  if (++turns % WHOLE_EVERY === 0) {
-    channel ??= new MessageChannel();
-    channel.port1.onmessage = work;
-    channel.port2.postMessage(0);
-    return;
-  }
   queueNextTick({
     callback() {
       processTicksAndRejections();
-      work();
+      if (++turns % WHOLE_EVERY === 0) afterWholeTurn(work);
+      else work();
     },
   });
 }
