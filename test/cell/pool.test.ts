@@ -138,6 +138,8 @@ test("a cell that is killed just after it has answered is not blamed for a malfo
   pause(300);
   const { output, error } = await running;
   expect(output ?? error.message).toSatisfy((said) => said === 1 || /ended before it gave a result/.test(said));
+  // One more call may reach the dead cell before the host hears of its end.
+  await world.run("a");
   expect(await world.output("a")).toBe(1);
 });
 

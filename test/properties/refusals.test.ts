@@ -7,7 +7,9 @@ import { notes } from "../install/support.js";
 import { BIN, World } from "../support/world.js";
 
 const MB = 1024 * 1024;
-const MEMORY_CAP = 400 * MB;
+const EMPTY_NODE = `/VmData:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1]`;
+/** Above what an empty Node reserves, which is 50 MB on Node 20 and 560 MB on Node 24. */
+const MEMORY_CAP = 350 * MB + 1024 * Number(spawnSync(process.execPath, ["-p", EMPTY_NODE]).stdout);
 /** The file of this name is made 1 GB long. It is sparse, so it takes no room. */
 const HUGE = Symbol("huge");
 

@@ -12,7 +12,7 @@ import { checkedPath, type Item, isNeverInstalled, type Tree } from "./tree.js";
 const READ_AT_ONCE = 4 * MB;
 const COMMIT = /^[0-9a-f]{7,64}$/;
 const MISSING =
-  /couldn't find remote ref|not our ref|Needed a single revision|does not appear to be a git repo|not found/i;
+  /couldn't find remote ref|not our ref|Needed a single revision|not a tree object|not a valid object name|does not appear to be a git repo|not found/i;
 
 type Git = (args: string[], input?: string) => Promise<Buffer>;
 
