@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { extract } from "tar";
 import { expect, test } from "vitest";
@@ -10,9 +10,13 @@ const readme = readFileSync(join(CHECKOUT, "README.md"), "utf8");
 /** The packed files, beside only the packages that they declare. npm itself would need a registry. */
 function installed(world) {
   const [packages, own] = [world.path("../node_modules"), world.path("../node_modules/skillcell")];
+  // npm 10 runs `prepare` even with `--ignore-scripts`, which would build `dist/` anew under the other tests.
+  const { scripts, ...manifest } = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
+  world.write({ "../copy/package.json": manifest });
+  for (const name of manifest.files) cpSync(join(CHECKOUT, name), world.path(`../copy/${name}`), { recursive: true });
   const [{ filename }] = JSON.parse(
-    execFileSync("npm", ["pack", "--json", "--ignore-scripts", "--offline", "--pack-destination", world.root], {
-      cwd: CHECKOUT,
+    execFileSync("npm", ["pack", "--json", "--offline", "--pack-destination", world.root], {
+      cwd: world.path("../copy"),
       env: world.env({ npm_config_update_notifier: "false" }),
     }),
   );
