@@ -15,7 +15,7 @@ export async function warmCall() {
   });
   compare("Warm call, against an echo child", median(times.ours), median(times.child), { most: 3 });
   compare("The same by the mean, which counts the writing of records", mean(times.ours), mean(times.child), {
-    most: 3.5,
+    most: 2,
   });
   compare("Warm call, against `node script.js`", median(times.ours), median(times.script), { least: 150 });
   child.close();
@@ -28,5 +28,5 @@ export async function wholeCommand() {
     ours: () => here.node([BIN, "run", "echo", "hello"]),
     node: () => here.node(["-e", ""]),
   });
-  compare('Whole `skillcell run`, against `node -e ""`', median(times.ours), median(times.node), { most: 4 });
+  compare('Whole `skillcell run`, against `node -e ""`', median(times.ours), median(times.node), { most: 2.5 });
 }
