@@ -9,7 +9,7 @@ import { FrameWriter } from "./frame-writer.js";
 import { HeartbeatMeter } from "./heartbeat-meter.js";
 import type { Meter, Sample } from "./meter.js";
 import { ProcMeter } from "./proc-meter.js";
-import { everyTick } from "./ticker.js";
+import { everyTick, stayAwakeFor } from "./ticker.js";
 
 const START_MS = 30_000;
 /** The moment that a skill has between its signal and its end. */
@@ -123,7 +123,9 @@ export class Cell {
       if (job.tape) job.tape.wasWarm = call.id > 1;
       if (job.whileWaiting) this.#writer.afterWrite(job.whileWaiting);
       let looks = 0;
-      const stopTicks = everyTick(() => this.#look(call, looks++ === 0));
+      const look = () => this.#look(call, looks++ === 0);
+      const stopTicks = everyTick(look);
+      if (call.id > 1) stayAwakeFor(look);
       const unwatch = job.cancellation.watch((reason) => this.#stop(reason));
       const settle = (outcome: CellOutcome | SkillcellError) => {
         stopTicks();

@@ -1,7 +1,11 @@
+import { availableParallelism } from "node:os";
+
 const TICK_MS = 8;
+const AWAKE_MS = 0.1;
 
 const watchers = new Set<() => void>();
 let timer: NodeJS.Timeout | undefined;
+let hasSpareCore: boolean | undefined;
 
 function tick(): void {
   for (const watcher of watchers) watcher();
@@ -15,4 +19,17 @@ export function everyTick(watcher: () => void): () => void {
   watchers.add(watcher);
   timer ??= setInterval(tick, TICK_MS);
   return () => watchers.delete(watcher);
+}
+
+/**
+ * Waking a core from sleep takes about as long as a short call does. So while a watcher is the only one, the event loop keeps
+ * turning for a moment, in case its answer comes at once.
+ */
+export function stayAwakeFor(watcher: () => void): void {
+  hasSpareCore ??= availableParallelism() > 1;
+  const until = performance.now() + AWAKE_MS;
+  const turn = () => {
+    if (watchers.size === 1 && watchers.has(watcher) && performance.now() < until) setImmediate(turn);
+  };
+  if (hasSpareCore) turn();
 }
