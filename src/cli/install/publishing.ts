@@ -15,7 +15,7 @@ import {
 } from "../../packages/publishing/release.js";
 import { checkPackageName, tarballOf, wrapperOf } from "../../packages/publishing/tarball.js";
 import { checkSigners, signersInWords, signersOf } from "../../packages/signing/signers.js";
-import { registryUrl } from "../../packages/sources/parse.js";
+import { registryUrl } from "../../packages/sources/address.js";
 import { Registry } from "../../packages/sources/registry.js";
 import { writeFiles } from "../../packages/store/files.js";
 import { validateSkill } from "../../runtime/validate.js";

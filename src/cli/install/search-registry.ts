@@ -1,5 +1,5 @@
 import { signersInWords } from "../../packages/signing/signers.js";
-import { registryUrl } from "../../packages/sources/parse.js";
+import { registryUrl } from "../../packages/sources/address.js";
 import { searchRegistry } from "../../runtime/install/search.js";
 import type { Invocation, Report } from "../command.js";
 import { fitToTerminal, say, table } from "../terminal.js";

@@ -3,7 +3,8 @@ import type { Pins } from "../../contract/installation.js";
 import { isRecord } from "../../contract/json.js";
 import { nameFault } from "../../contract/reference.js";
 import { reasonOf } from "../../disk/files.js";
-import { SOURCE_TYPES, type Source } from "../sources/source.js";
+import { SOURCE_KINDS } from "../sources/kinds.js";
+import type { Source } from "../sources/source.js";
 import { readIfPresent } from "./records.js";
 
 const FORMAT_VERSION = 1;
@@ -49,7 +50,7 @@ function isEntry(entry: unknown): entry is Locked {
     [[source, name, version, resolved.location], Object.values(resolved), Object.values(uses), signers, agents].every(
       areTexts,
     ) &&
-    SOURCE_TYPES.some((type) => type === resolved.type) &&
+    Object.keys(SOURCE_KINDS).some((type) => type === resolved.type) &&
     /^sha256:[0-9a-f]{64}$/.test(String(digest))
   );
 }

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { Header, Pax } from "tar";
 import { SkillcellError } from "../../contract/errors.js";
+import { PACKAGE_NAME } from "../sources/address.js";
 import { jsonObjectOf } from "../sources/json-object.js";
-import { PACKAGE_NAME } from "../sources/parse.js";
 import { OWN_PACKAGE_FILE, WRAPPER_MARK } from "../sources/wrapper.js";
 import type { Parcel } from "./parcel.js";
 

@@ -1,6 +1,6 @@
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { formatSize } from "../../contract/units.js";
-import { withoutCredentials } from "./parse.js";
+import { withoutCredentials } from "./address.js";
 
 export async function readBody(
   body: AsyncIterable<Uint8Array | string>,

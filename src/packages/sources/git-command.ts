@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { devNull } from "node:os";
 import { SkillcellError } from "../../contract/errors.js";
 import { findOnPath } from "../../disk/find-program.js";
-import { githubServer } from "./parse.js";
+import { githubServer } from "./address.js";
 import type { Fetching } from "./source.js";
 
 const GIT_MS = 10 * 60_000;

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
 import { scratchFolder } from "../store/scratch.js";
+import { withoutCredentials } from "./address.js";
 import { GitFailure, git } from "./git-command.js";
-import { withoutCredentials } from "./parse.js";
 import type { Fetching, Request, Source } from "./source.js";
 import { checkedPath, type Item, isNeverInstalled, type Tree } from "./tree.js";
 

@@ -1,10 +1,10 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
+import { githubServer } from "./address.js";
 import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
 import { download } from "./download.js";
 import { githubToken } from "./git-command.js";
 import { answerOf } from "./json-object.js";
-import { githubServer } from "./parse.js";
 import type { Source } from "./source.js";
 import type { Tree } from "./tree.js";
 

@@ -4,11 +4,11 @@ import registryFetch from "npm-registry-fetch";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { MB } from "../../contract/units.js";
+import { withoutCredentials } from "./address.js";
 import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
 import { readBody } from "./download.js";
 import { answerOf } from "./json-object.js";
 import { npmSettings } from "./npm-settings.js";
-import { withoutCredentials } from "./parse.js";
 import type { Source } from "./source.js";
 import type { Tree } from "./tree.js";
 

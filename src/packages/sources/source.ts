@@ -1,10 +1,10 @@
 import { posix } from "node:path";
-
-export const SOURCE_TYPES = ["git", "npm", "archive", "folder"] as const;
+import { SOURCE_KINDS } from "./kinds.js";
+import type { Tree } from "./tree.js";
 
 /** Where a skill comes from, as a lock file holds it. */
 export interface Source {
-  type: (typeof SOURCE_TYPES)[number];
+  type: keyof typeof SOURCE_KINDS;
   /** A URL with no credential, a package's name, or a path from the lock file's folder. */
   location: string;
   /** What an update follows: a branch or a tag, or a range of a package's versions. */
@@ -42,14 +42,24 @@ export interface Fetching {
   canAsk: boolean;
 }
 
-export function isWebUrl(location: string): boolean {
-  return /^https?:\/\//i.test(location);
+/** Where a source was typed. Paths start at `cwd`, and are kept relative to `base`. */
+export interface Typing {
+  cwd: string;
+  base: string;
+  registry: string | undefined;
+}
+
+/** One type of source. Reading a lock file loads these, so each loads its fetching code only to open. */
+export interface SourceKind {
+  /** Gives nothing where the text is not of this type. */
+  read(typed: string, typing: Typing): Request | undefined;
+  open(request: Request, fetching: Fetching): Promise<Tree>;
+  isLocal(location: string): boolean;
 }
 
 /** Whether it names files of this machine. */
 export function isLocal({ type, location }: Source): boolean {
-  if (type === "git") return /^(?:file:|[./~]|[A-Za-z]:[\\/])/i.test(location) || !location.includes(":");
-  return type === "folder" || (type === "archive" && !isWebUrl(location));
+  return SOURCE_KINDS[type].isLocal(location);
 }
 
 export function unpinned({ commit: _commit, release: _release, asset: _asset, ...source }: Source): Source {

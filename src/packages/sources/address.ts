@@ -1,0 +1,37 @@
+import { SkillcellError } from "../../contract/errors.js";
+
+const SECRET_PARAMETER = /token|secret|passw|credential|signature|^(?:sig|key|api[-_]?key|auth|jwt)$/i;
+export const PACKAGE_NAME = /^(?:@[a-z0-9~][\w.~-]*\/)?[a-z0-9~][\w.~-]*$/i;
+
+export function isWebUrl(location: string): boolean {
+  return /^https?:\/\//i.test(location);
+}
+
+export function githubServer(): string {
+  const { GITHUB_SERVER_URL, GH_HOST } = process.env;
+  return (GITHUB_SERVER_URL || `https://${GH_HOST || "github.com"}`).replace(/\/+$/, "");
+}
+
+/** An SSH user is a part of the address. Over HTTP, a user's name is often a token. */
+export function withoutCredentials(text: string): string {
+  return text
+    .replace(/^((?:git\+)?https?:\/\/)[^/]*@/i, "$1")
+    .replace(/^([\w+]+:\/\/[^/:@]*):[^/]*@/, "$1@")
+    .replace(/\?([^#]*)/, (_all, query: string) => {
+      const kept = query.split("&").filter((pair) => !SECRET_PARAMETER.test(pair.split("=")[0] ?? ""));
+      return kept.length > 0 ? `?${kept.join("&")}` : "";
+    });
+}
+
+export function notASource(text: string): SkillcellError {
+  return new SkillcellError("usage", `\`${withoutCredentials(text)}\` is not a source.`, {
+    hint: "Give `owner/repo`, a git URL, `npm:name`, a `.tgz` or `.zip`, or a folder such as `./my-skill`.",
+  });
+}
+
+export function registryUrl(text: string): string {
+  if (isWebUrl(text) && URL.canParse(text) && withoutCredentials(text) === text) return text.replace(/\/*$/, "/");
+  throw new SkillcellError("usage", `\`${withoutCredentials(text)}\` is not a registry's plain URL.`, {
+    hint: "Write it like `https://npm.example.com`, and log in with `npm login --registry <url>`.",
+  });
+}

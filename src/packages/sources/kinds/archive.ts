@@ -1,0 +1,38 @@
+import { SkillcellError } from "../../../contract/errors.js";
+import { readBounded, reasonOf } from "../../../disk/files.js";
+import { absolutePath, statOf } from "../../../disk/paths.js";
+import { isWebUrl, withoutCredentials } from "../address.js";
+import type { Fetching, Request, SourceKind, Typing } from "../source.js";
+import type { Tree } from "../tree.js";
+import { ARCHIVE, typedPath } from "../typed-path.js";
+
+function read(typed: string, typing: Typing): Request | undefined {
+  const { path, location } = typedPath(typed, typing) ?? {};
+  if (path && location)
+    return ARCHIVE.test(path) ? { text: location, source: { type: "archive", location } } : undefined;
+  const [access = ""] = typed.split("#");
+  if (!isWebUrl(access) || !ARCHIVE.test(access.replace(/\?.*/, ""))) return undefined;
+  return { text: withoutCredentials(typed), access, source: { type: "archive", location: withoutCredentials(access) } };
+}
+
+async function open({ source, access }: Request, { base, signal }: Fetching): Promise<Tree> {
+  const { MAX_ARCHIVE_BYTES, unpack } = await import("../archive.js");
+  const { location } = source;
+  if (isWebUrl(location)) {
+    const archive = await (await import("../download.js")).download(access ?? location, MAX_ARCHIVE_BYTES, signal);
+    return { ...(await unpack(archive, location)), source, publisher: source };
+  }
+  const path = absolutePath(base, location);
+  let archive: Buffer;
+  try {
+    archive = readBounded(path, MAX_ARCHIVE_BYTES);
+  } catch (error) {
+    throw new SkillcellError(
+      statOf(path) ? "unavailable" : "not_found",
+      `Cannot read \`${path}\`: ${reasonOf(error)}.`,
+    );
+  }
+  return { ...(await unpack(archive, location)), source };
+}
+
+export const archiveKind: SourceKind = { read, open, isLocal: (location) => !isWebUrl(location) };
