@@ -1,5 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
+import { formatSize } from "../contract/units.js";
 import { readBounded, reasonOf, sha256 } from "../disk/files.js";
+import { statOf } from "../disk/paths.js";
 
 export function changedError(path: string, reason = "it changed after the skill was verified"): SkillcellError {
   return new SkillcellError("integrity", `Cannot use \`${path}\`: ${reason}.`, {
@@ -8,13 +10,16 @@ export function changedError(path: string, reason = "it changed after the skill 
   });
 }
 
-/** Gives the very bytes that were verified, or throws. */
+/** Gives the very bytes that were verified, or throws. A file that is too large stays so, and is no cause to try again. */
 export function readVerified(path: string, hash: string | undefined, maxBytes: number): Buffer {
   let bytes: Buffer;
   try {
     bytes = readBounded(path, maxBytes);
   } catch (error) {
-    throw changedError(path, reasonOf(error));
+    if ((statOf(path)?.size ?? 0) <= maxBytes) throw changedError(path, reasonOf(error));
+    throw new SkillcellError("incompatible", `\`${path}\` is larger than ${formatSize(maxBytes)}.`, {
+      hint: "Make it smaller, or split it.",
+    });
   }
   if (sha256(bytes) !== hash) throw changedError(path);
   return bytes;

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import type { Loader, OnLoadArgs, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
-import { readBounded, sha256 } from "../../disk/files.js";
+import { readBounded, reasonOf, sha256 } from "../../disk/files.js";
 import { isInside, toPosix } from "../../disk/paths.js";
 import { hashBorrowed } from "../../packages/snapshot.js";
 import { readVerified } from "../../packages/verified-file.js";
@@ -47,6 +47,19 @@ function refusal(error: SkillcellError): OnResolveResult & OnLoadResult {
   return { errors: [{ text: error.message, detail: error }] };
 }
 
+/** esbuild places what a plugin throws in the plugin's own code, and what it returns at the skill's import. */
+async function orRefusal<Answer>(
+  path: string,
+  work: () => Answer | Promise<Answer>,
+): Promise<Answer | ReturnType<typeof refusal>> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof SkillcellError) return refusal(error);
+    return refusal(new SkillcellError("incompatible", `Cannot bundle \`${path}\`: ${reasonOf(error)}.`));
+  }
+}
+
 function outside(path: string): OnResolveResult {
   const hint =
     "Move the file into the skill's folder, or read it with `context.fs`. List a package under `dependencies`.";
@@ -75,9 +88,11 @@ export class ImportFence implements Plugin {
       path,
       namespace: BUILTIN_NAMESPACE,
     }));
-    build.onResolve({ filter: /.*/ }, (args) => (args.pluginData === OURS ? undefined : this.#resolve(build, args)));
+    build.onResolve({ filter: /.*/ }, (args) =>
+      args.pluginData === OURS ? undefined : orRefusal(args.path, () => this.#resolve(build, args)),
+    );
     build.onLoad({ filter: /.*/, namespace: BUILTIN_NAMESPACE }, ({ path }) => loadPure(path));
-    build.onLoad({ filter: /.*/, namespace: "file" }, (args) => this.#load(args));
+    build.onLoad({ filter: /.*/, namespace: "file" }, (args) => orRefusal(args.path, () => this.#load(args)));
   };
 
   #isOwn(path: string): boolean {

@@ -2,9 +2,8 @@ import { join } from "node:path";
 import type { Body } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { listOf } from "../../contract/nearest.js";
-import { formatSize, MB } from "../../contract/units.js";
+import { MB } from "../../contract/units.js";
 import { ALLOCATORS, COMPONENT_IMPORTS, MODULE_IMPORTS, PAGE_BYTES, type WasmCode } from "../../contract/wasm.js";
-import { statOf } from "../../disk/paths.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { checkEntry } from "../entry.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
@@ -91,9 +90,7 @@ export function notWebAssembly(entry: string, reason: string): SkillcellError {
 function readEntry({ skill, snapshot }: Omit<Subject, "borrowed">, entry: string): Uint8Array {
   checkEntry({ skill, snapshot }, entry);
   const [name = entry, hash] = [...snapshot.files].find(([each]) => each.normalize() === entry.normalize()) ?? [];
-  const path = join(skill.path, name);
-  if ((statOf(path)?.size ?? 0) <= MAX_FILE_BYTES) return readVerified(path, hash, MAX_FILE_BYTES);
-  throw incompatible(`\`${entry}\` is larger than ${formatSize(MAX_FILE_BYTES)}.`, "Build it without debugging data.");
+  return readVerified(join(skill.path, name), hash, MAX_FILE_BYTES);
 }
 
 /** Reads and checks a skill's entry, and makes it ready for a cell. None of its code runs. */
