@@ -200,7 +200,9 @@ async function forge(world, token, archive) {
 }
 
 test("a login is used and never locked, a missing one fails at once, and a release gives a missing entry", async () => {
-  const world = new World(under("../built", typed("tool", "1.0.0")));
+  const bytes = Uint8Array.from({ length: 256 }, (_, at) => at);
+  const world = new World(under("../built", { ...typed("tool", "1.0.0"), "run.sh": "#!/bin/sh\n", ".all": bytes }));
+  chmodSync(world.path("../built/run.sh"), 0o755);
   const { path } = await succeeds(world, ["pack", "../built", "--out", "../"]);
   const repository = new Repository(world, { "skill.yaml": typed("tool", "1.0.0")["skill.yaml"] }, "o/r.git");
   new Repository(world, { "SKILL.md": notes("a") }, "o/notes.git");
@@ -221,6 +223,10 @@ test("a login is used and never locked, a missing one fails at once, and a relea
   await succeeds(world, ["add", "o/r"], { env });
   expect(await world.output("tool")).toBe("1.0.0");
   expect(locked(world).tool.resolved).toMatchObject({ release: "v1", asset: "built.tgz" });
+  expect(world.tree(".agents/skills/tool")).toEqual(world.tree("../built"));
+  const isExecutable = (name) => (statSync(world.path(`.agents/skills/tool/${name}`)).mode & 0o100) !== 0;
+  expect([isExecutable("run.sh"), isExecutable(".all")]).toEqual([true, false]);
+  expect(readFileSync(world.path(".agents/skills/tool/.all"))).toEqual(Buffer.from(bytes));
   expect(JSON.stringify([world.tree(), world.tree("../home")])).not.toContain("s3cr3t");
 
   const clone = new World({ "skillcell.lock": world.read("skillcell.lock") });

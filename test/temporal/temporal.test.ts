@@ -12,6 +12,7 @@ import { workflowSuite } from "../workflow/suite.js";
 import { startCluster } from "./cluster.js";
 import { failureTests } from "./failures.js";
 import { meaningTests } from "./meaning.js";
+import { newerFormatTests } from "./newer.js";
 
 /* One file, so that all share one server. */
 
@@ -38,6 +39,7 @@ workflowSuite("on Temporal", async (world, input, { signal }) => {
 });
 
 meaningTests(() => cluster);
+newerFormatTests(() => cluster);
 
 test("a workflow that a worker takes from NATS runs on Temporal, in one trace", async (context) => {
   const { url } = await natsServer(context);
