@@ -1,5 +1,6 @@
+import { join } from "node:path";
 import { compare, interleave, mean, median } from "./measure.mjs";
-import { BIN, ECHO_SKILL, echoChild, INPUT, place, succeeded } from "./place.mjs";
+import { BIN, CHECKOUT, ECHO_SKILL, echoChild, INPUT, place, succeeded } from "./place.mjs";
 
 export async function warmCall() {
   const here = place({
@@ -22,11 +23,18 @@ export async function warmCall() {
   await runtime.close();
 }
 
+/** No command that runs a cell can cost less than this. */
+const START_DENO = `require("child_process").spawn(${JSON.stringify(join(CHECKOUT, "node_modules/deno/deno"))},
+  ["run", "--no-config", "--no-lock", "empty.js"], { stdio: "ignore", env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: "empty.js" } })
+  .on("exit", process.exit)`;
+
 export async function wholeCommand() {
-  const here = place(ECHO_SKILL);
+  const here = place({ ...ECHO_SKILL, "empty.js": "" });
   const times = await interleave(40, {
     ours: () => here.node([BIN, "run", "echo", "hello"]),
     node: () => here.node(["-e", ""]),
+    floor: () => here.node(["-e", START_DENO]),
   });
   compare('Whole `skillcell run`, against `node -e ""`', median(times.ours), median(times.node), { most: 2.5 });
+  compare("Its floor: Node that starts Deno on an empty file, with no jail", median(times.floor), median(times.node));
 }
