@@ -1,3 +1,4 @@
+import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { Cell } from "./cell.js";
 import type { CellJob, CellOutcome } from "./cell-call.js";
@@ -45,7 +46,10 @@ export class CellPool {
 
   /** The jail is a second wall. A cell holds without it. */
   #testWall(): Promise<CellWall> {
-    return this.#jails.get("bubblewrap").catch(() => "none");
+    return this.#jails.get("bubblewrap").catch((error) => {
+      if (error instanceof SkillcellError && error.code === "unavailable") throw error;
+      return "none";
+    });
   }
 
   #blank(memory: number, wall: CellWall): Cell {

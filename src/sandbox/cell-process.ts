@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
 import { dirname, join } from "node:path";
@@ -7,7 +7,7 @@ import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { KB, MB } from "../contract/units.js";
 import { builtFile, defaultHome } from "../disk/installation.js";
 import { type CellWall, knownWall, wallCommand } from "./cell-wall.js";
-import { withoutInherited } from "./inherited.js";
+import { spawnApart } from "./inherited.js";
 import { dataLimitKb, killQuietly } from "./processes.js";
 
 const DENO_FLAGS = [
@@ -19,6 +19,7 @@ const DENO_FLAGS = [
   "--deny-import",
   "--no-code-cache",
 ];
+const PIPES: IOType[] = ["pipe", "pipe", "pipe", "pipe"];
 const LIMITS = `ulimit -c 0
 [ -z "$1" ] || ulimit -d "$1" || [ "$(ulimit -d)" -le "$1" ] || exit 70
 shift`;
@@ -105,14 +106,8 @@ function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellPr
   const child =
     process.platform === "win32"
       ? spawn(deno[0] as string, deno.slice(1), options)
-      : spawn("/bin/sh", ["-c", script, "skillcell", dataKb, ...command], {
-          ...options,
-          detached: true,
-          stdio: withoutInherited(["pipe", "pipe", "pipe", "pipe"]),
-        });
+      : spawnApart("/bin/sh", ["-c", script, "skillcell", dataKb, ...command], options, PIPES);
   const exited = describeExit(child);
-  if (!child.stdio)
-    throw new SkillcellError("unavailable", "Cannot start a cell: too many files are open.", { retryable: true });
   const [stdin, stdout, stderr, keeper] = child.stdio as unknown as [Socket, Socket, Socket, Socket?];
   child.unref();
   // A broken pipe shows as the cell's exit.

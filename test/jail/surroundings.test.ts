@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
@@ -108,4 +108,20 @@ test("a descriptor that the host inherited does not reach a program", () => {
   const line = `"$0" "$1" run a 77<../outside`;
   const options = { cwd: world.workspace, env: world.env(), encoding: "utf8" };
   expect(spawnSync("bash", ["-c", line, process.execPath, BIN], options)).toMatchObject({ status: 0, stdout: "0\n" });
+});
+
+test.for([
+  ["a jail", () => python("print(1)")],
+  ["a cell", () => new World().skill("a", "return 1")],
+])("%s does not start when an inherited descriptor cannot be hidden from it", ([, make]) => {
+  const world = make();
+  const verdict = world.path("../home/cache/self-test-bubblewrap.json");
+  rmSync(verdict, { force: true });
+  const line = `ulimit -n 256; "$0" "$1" run a --json 255<.`;
+  const { stdout } = spawnSync("bash", ["-c", line, process.execPath, BIN], { cwd: world.workspace, env: world.env() });
+  expect(JSON.parse(stdout).error).toMatchObject({
+    code: "unavailable",
+    message: expect.stringContaining("open files"),
+  });
+  expect(existsSync(verdict)).toBe(false);
 });

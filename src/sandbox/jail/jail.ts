@@ -1,9 +1,9 @@
-import { spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { withoutInherited } from "../inherited.js";
+import { spawnApart } from "../inherited.js";
 import { killQuietly } from "../processes.js";
 import type { Launch } from "./backend.js";
 import { ENDED, STARTED } from "./init.js";
@@ -39,16 +39,12 @@ export class Jail {
   }
 
   private constructor({ file, args, env = {}, cwd = "/", secretArgs, opened = [] }: Launch, given: Pipes | undefined) {
-    let child: ReturnType<typeof spawn>;
+    let child: ChildProcess;
     const files: number[] = [];
+    const standard = given?.theirs ?? (["pipe", "pipe", "pipe"] as const);
     try {
       for (const path of opened) files.push(openSync(path, "r"));
-      child = spawn(file, args, {
-        env,
-        cwd,
-        detached: true,
-        stdio: withoutInherited([...(given?.theirs ?? (["pipe", "pipe", "pipe"] as const)), "pipe", ...files]),
-      });
+      child = spawnApart(file, args, { env, cwd }, [...standard, "pipe", ...files]);
     } catch (error) {
       for (const pipe of given?.ours ?? []) pipe.destroy();
       if ((error as NodeJS.ErrnoException).code !== "E2BIG") throw error;

@@ -104,6 +104,8 @@ export async function selfTest(backend: Backend, program: string): Promise<Pick<
     ].filter(Boolean);
     return leaks.length === 0 ? { features } : { features: [], fault: `It did not stop ${leaks.join(", ")}.` };
   } catch (error) {
+    // A shortage in this process says nothing of the jail, and must not be kept as its verdict.
+    if (error instanceof SkillcellError && error.code === "unavailable") throw error;
     return { features: [], fault: (error as Error).message };
   } finally {
     server.close();
