@@ -109,19 +109,23 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
   const read = ({ path, scope }: Root) =>
     readEntries(cache, path, scope, search(new SkillFileReader(links, scope, scan.stamps), path, 0));
 
-  /** They are a part of the build, so they are read again only when a manifest's time has changed. */
+  /** They are a part of the build, so they are read again only when their folder's or a manifest's time has changed. */
   async function readBundled(root: Root): Promise<Entry[]> {
     const key = ["bundled", root.path];
     const timesOf = (entries: Entry[]) =>
-      entries.map(({ path, sources }) => Object.keys(sources).map((name) => statOf(`${path}/${name}`)?.ctimeMs)).join();
+      [root.path, ...entries.flatMap(({ path, sources }) => Object.keys(sources).map((name) => `${path}/${name}`))]
+        .map((path) => statOf(path)?.ctimeMs)
+        .join();
     const known = cache.get<{ entries: Entry[]; times: string }>(key);
     if (known && known.times === timesOf(known.entries)) {
       for (const { path } of known.entries) seen.add(path);
       return known.entries;
     }
     const entries = await read(root);
-    if (scan.problems.length === 0 && entries.every(({ contract }) => contract))
-      cache.set(key, { entries, times: timesOf(entries) });
+    // A build or an install that is under way may have left some out.
+    const folders = statOf(root.path) ? readdirSync(root.path) : undefined;
+    const isWhole = entries.length > 0 && entries.filter(({ contract }) => contract).length === folders?.length;
+    if (isWhole && scan.problems.length === 0) cache.set(key, { entries, times: timesOf(entries) });
     return entries;
   }
 

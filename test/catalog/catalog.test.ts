@@ -1,5 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
+import { scanRoots } from "../../src/catalog/scan.js";
+import { ContentCache } from "../../src/disk/content-cache.js";
 import { digestOf } from "../../src/packages/snapshot.js";
 import { descendants } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -204,4 +206,19 @@ test("a digest is fixed by paths and content alone", async () => {
   expect((await worlds[1].cli(["sign", ".", "--key", "a"])).status).toBe(0);
   const digests = await Promise.all(worlds.map(async (world) => (await world.json(["info", "."])).digest));
   expect(digests.map((digest) => digest === digests[0])).toEqual([true, true, false]);
+});
+
+test("bundled skills that were read while they were being written are read again", async () => {
+  const world = new World();
+  const cache = new ContentCache(world.home);
+  const roots = [{ scope: "bundled", path: world.path("skills") }];
+  const names = async () =>
+    (await scanRoots(roots, { home: world.home, isOpenPlace: () => true }, cache)).entries.map(({ name }) => name);
+  expect(await names()).toEqual([]);
+  world.skill("a", "return 1");
+  expect(await names()).toEqual(["a"]);
+  world.write({ "skills/b/execute.ts": "" });
+  expect(await names()).toEqual(["a"]);
+  world.skill("b", "return 1");
+  expect(await names()).toEqual(["a", "b"]);
 });
