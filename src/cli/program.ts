@@ -148,13 +148,17 @@ function buildParser(json: boolean): Parser {
 
 /** The common flags may stand between a command's two words too. */
 function wordsFirst([first, ...rest]: string[]): string[] {
-  const at = first !== undefined && Object.hasOwn(GROUPS, first) ? findCommand(rest) : -1;
-  return [first, rest[at], ...(at < 0 ? rest : rest.toSpliced(at, 1))].filter((word) => word !== undefined);
+  if (first === undefined) return [];
+  if (!Object.hasOwn(GROUPS, first)) return [first, ...rest];
+  const at = findCommand(rest);
+  // Without the second word, that is the fault to report, and not a flag which only the whole command takes.
+  if (at < 0) return [first, ...rest.filter((word) => word === "--help" || word === "-h")];
+  return [first, rest[at] as string, ...rest.toSpliced(at, 1)];
 }
 
 export async function runProgram(typed: string[]): Promise<void> {
   const argv = wordsFirst(typed);
-  const json = argv.includes("--json");
+  const json = typed.includes("--json");
   dropEarlyCell();
   try {
     await buildParser(json).parseAsync(argv.every((word) => word === "--json") ? ["--help"] : argv, { from: "user" });

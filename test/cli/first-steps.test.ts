@@ -26,3 +26,10 @@ test("a failed workflow leads to the replay of the step that failed", async () =
   expect((await world.json(["runs", "replay", "last"])).error.hint).toContain(`skillcell runs replay ${id}`);
   expect((await world.json(["runs", "replay", id])).replay).toMatchObject({ mode: "journal", same: true });
 });
+
+test.for(["runs", "key", "caller", "schedule"])("`%s --json` says that its second word is missing", async (group) => {
+  expect(await new World().json([group])).toMatchObject({
+    status: 2,
+    error: { code: "usage", message: "No command was given.", hint: `See \`skillcell ${group} --help\`.` },
+  });
+});
