@@ -16,16 +16,24 @@ import { CHECKOUT } from "../support/world.js";
 const pinned = (name, lines) =>
   expect(`${[...new Set(lines)].sort().join("\n")}\n`).toMatchFileSnapshot(`surface/${name}.txt`);
 
-function keysOf(schema, path = "") {
-  if (typeof schema !== "object") return [];
-  return [
-    ...Object.entries(schema.properties ?? {}).flatMap(([key, each]) => [
-      path + key,
-      ...keysOf(each, `${path}${key}.`),
-    ]),
-    ...[schema.items, schema.additionalProperties].flatMap((each) => keysOf(each, `${path}*.`)),
-    ...(schema.anyOf ?? []).flatMap((each) => keysOf(each, path)),
-  ];
+function keysOf(root, prefix) {
+  function walk(schema, path, within) {
+    if (typeof schema !== "object" || within.includes(schema.$ref)) return [];
+    const referred = schema.$ref
+      ?.split("/")
+      .slice(1)
+      .reduce((parent, key) => parent[key], root);
+    return [
+      ...walk(referred, path, [...within, schema.$ref]),
+      ...Object.entries(schema.properties ?? {}).flatMap(([key, each]) => [
+        path + key,
+        ...walk(each, `${path}${key}.`, within),
+      ]),
+      ...[schema.items, schema.additionalProperties].flatMap((each) => walk(each, `${path}*.`, within)),
+      ...[schema.anyOf, schema.oneOf, schema.allOf].flat().flatMap((each) => walk(each, path, within)),
+    ];
+  }
+  return walk(root, prefix, []);
 }
 
 test("commands and flags", () =>
