@@ -1,5 +1,7 @@
-import { spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
@@ -124,4 +126,17 @@ test.for([
     message: expect.stringContaining("open files"),
   });
   expect(existsSync(verdict)).toBe(false);
+});
+
+test("a network grant works under a Node that has libraries of its own, and shows no more of its install", async (context) => {
+  needs(context, "node22");
+  const { origin } = await serve();
+  const { stdout: node } = await promisify(execFile)("node22", ["-p", "process.execPath"]);
+  const packages = JSON.stringify(join(node, "../../lib/node_modules"));
+  const code = `import json, os, urllib.request
+print(json.dumps([urllib.request.urlopen("${origin}").status, os.path.exists(${packages})]))`;
+  const world = python(code, { permissions: [`network:${origin}`] });
+  const options = { cwd: world.workspace, env: world.env() };
+  const { stdout } = await promisify(execFile)("node22", [BIN, "run", "a", "--yes"], options);
+  expect(JSON.parse(stdout)).toEqual([200, false]);
 });

@@ -6,13 +6,14 @@ import { bareHost } from "../../contract/origin.js";
 import { builtFile } from "../../disk/installation.js";
 import { dataLimitKb } from "../processes.js";
 import type { Forward, JailSpec, Mount } from "./backend.js";
+import { BRIDGE_NODE, bridgeNode } from "./bridge-node.js";
 
 /** On standard error: the jail stands, and waits for a line before it starts the program. */
 export const STARTED = "\x01";
 /** On standard error: the program has ended, and the shell's `times` follow. */
 export const ENDED = "\x02\x02";
 
-const BRIDGE = { node: "/.skillcell/node", script: "/.skillcell/bridge.cjs", socket: "/.skillcell/proxy" };
+const BRIDGE = { script: "/.skillcell/bridge.cjs", socket: "/.skillcell/proxy" };
 const BRIDGE_PORT = 43128;
 
 export function proxyVariables(port: number, password: string): Record<string, string> {
@@ -82,16 +83,17 @@ export function networkParts({ proxy, scratch }: JailSpec): {
   const read = (path: string, source: string): Mount => ({ path, access: "read", source });
   if (!proxy) return { mounts: [read("/etc/hosts", hosts)], env: {}, before: "" };
   const listeners = JSON.stringify([{ address: "127.0.0.1", port: BRIDGE_PORT }, ...routes]);
+  const node = bridgeNode();
   return {
     mounts: [
       read("/etc/hosts", hosts),
-      read(BRIDGE.node, process.execPath),
+      ...node.mounts,
       read(BRIDGE.script, builtFile("jail/bridge.cjs")),
       read(BRIDGE.socket, proxy.socket),
     ],
-    env: { ...proxyVariables(BRIDGE_PORT, ""), SKILLCELL_BRIDGE: listeners },
-    before: `[ "$(/usr/bin/env -i ${BRIDGE.node} ${BRIDGE.script} ${BRIDGE.socket} "$SKILLCELL_BRIDGE" </dev/null &)" = listening ] || exit 70
-unset SKILLCELL_BRIDGE`,
+    env: { ...proxyVariables(BRIDGE_PORT, ""), SKILLCELL_BRIDGE: listeners, SKILLCELL_LIBRARIES: node.libraryPath },
+    before: `[ "$(/usr/bin/env -i LD_LIBRARY_PATH="$SKILLCELL_LIBRARIES" ${BRIDGE_NODE} ${BRIDGE.script} ${BRIDGE.socket} "$SKILLCELL_BRIDGE" </dev/null &)" = listening ] || exit 70
+unset SKILLCELL_BRIDGE SKILLCELL_LIBRARIES`,
   };
 }
 
