@@ -1,9 +1,7 @@
 import { actionOf } from "../catalog/catalog.js";
-import { listSkills } from "../catalog/listing.js";
 import { SkillcellError } from "../contract/errors.js";
-import { fieldsOf } from "../contract/schema-fields.js";
+import { type Field, fieldsOf } from "../contract/schema-fields.js";
 import { shellWord } from "../contract/shell-word.js";
-import { listRuns } from "../history/queries.js";
 import type { Host } from "../runtime/host.js";
 import { COMMON_FLAGS, type Command } from "./command.js";
 
@@ -30,10 +28,9 @@ compdef _skillcell skillcell`,
 type Usage = Pick<Command, "name" | "args" | "flags">;
 
 /** A skill that does not load has no fields to offer. */
-async function fieldFlags(host: Host, reference: string): Promise<string[]> {
+async function inputFields(host: Host, reference: string): Promise<Field[]> {
   try {
-    const { input = {} } = actionOf(await (await host.setup()).catalog.resolve(reference));
-    return fieldsOf(input).map(({ name }) => `--${name}`);
+    return fieldsOf(actionOf(await (await host.setup()).catalog.resolve(reference)).input ?? {});
   } catch (error) {
     if (error instanceof SkillcellError) return [];
     throw error;
@@ -45,26 +42,27 @@ async function argumentsFor(
   { name, args = "", flags }: Usage,
   before: string[],
   current: string,
-): Promise<string[]> {
+): Promise<readonly string[]> {
+  const { skillNames, valuesFor } = await import("./completion-values.js");
   const usages = [...flags, ...COMMON_FLAGS].map(({ usage }) => usage);
-  const takesValue = (word = "") => usages.some((usage) => usage.includes(`${word} <`) && word.startsWith("-"));
-  if (takesValue(before.at(-1))) return [];
-  const [skill] = before.filter((word, at) => !word.startsWith("-") && !takesValue(before[at - 1]));
+  /** The long name of the flag that a word is, if that takes a value. */
+  const valueFlag = (word = "") =>
+    usages.find((usage) => usage.includes("<") && usage.split(/,? /).includes(word))?.match(/--[\w-]+/)?.[0];
+  const [skill] = before.filter((word, at) => !word.startsWith("-") && !valueFlag(before[at - 1]));
   const isRunning = name === "run" && skill !== undefined;
+  const fields = isRunning ? await inputFields(host, skill) : [];
+  const choices = fields.find((field) => `--${field.name}` === before.at(-1))?.choices;
+  if (choices) return choices.map(String);
+  const flag = valueFlag(before.at(-1));
+  if (flag) return valuesFor(host, name, flag);
   if (current.startsWith("-"))
     return [
-      ...(isRunning ? await fieldFlags(host, skill) : []),
+      ...fields.map((field) => `--${field.name}`),
       ...usages.flatMap((usage) => usage.match(/--[\w-]+/g) ?? []),
       "--help",
     ];
-  if (name.startsWith("runs ") && args.includes("id"))
-    return listRuns(host.history.settled(), { top: true }, 20).runs.map(({ id }) => id);
-  if (isRunning || !args.includes("skill")) return [];
-  const { skills } = await listSkills((await host.setup()).catalog);
-  return skills.flatMap((each) => [
-    each.name,
-    ...(/^(?:run|info)$/.test(name) ? each.actions.map((action) => `${each.name}:${action}`) : []),
-  ]);
+  if (isRunning || args === "") return [];
+  return args.includes("skill") ? skillNames(host, /^(?:run|info)$/.test(name)) : valuesFor(host, name);
 }
 
 /** The words that could end a line. A skill's name is a stranger's text, so one that a shell would act on is left out. */

@@ -15,12 +15,20 @@ const LINES = {
   "skillcell run pdf": "pdf pdf:merge",
   "skillcell run --workspace . pdf:merge --pag": "--pages",
   "skillcell serve --tls-c": "--tls-cert",
+  "skillcell run pdf:merge --order d": "descending",
+  "skillcell runs list --status in": "interrupted",
+  "skillcell runs list --skill pdf:": "pdf:merge",
+  "skillcell init a --kind py": "python",
+  "skillcell add a -a cur": "cursor",
+  "skillcell completion z": "zsh",
 };
 
 test.for(Object.keys(SHELLS))("%s completes commands, flags, skills and their fields", (shell, context) => {
   needs(context, shell);
   const world = new World({ "../bin/skillcell": `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n` })
-    .skill("pdf", "", { actions: { merge: { input: { properties: { pages: {} } } } } })
+    .skill("pdf", "", {
+      actions: { merge: { input: { properties: { pages: {}, order: { enum: ["ascending", "descending"] } } } } },
+    })
     .skill("pdf;reboot", "");
   chmodSync(world.path("../bin/skillcell"), 0o755);
   const args = ["-c", SHELLS[shell], ...(shell === "fish" ? [] : [shell]), ...Object.keys(LINES)];

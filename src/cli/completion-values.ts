@@ -1,0 +1,61 @@
+import { readdirSync } from "node:fs";
+import { TOOL_FORMATS } from "../adapters/formats.js";
+import { listSkills } from "../catalog/listing.js";
+import { KINDS, SCOPES } from "../contract/contract.js";
+import { PERMISSION_KINDS } from "../contract/permission.js";
+import { STATUSES } from "../contract/record.js";
+import { builtFile } from "../disk/installation.js";
+import { listRuns } from "../history/queries.js";
+import { GROUPINGS } from "../history/stats.js";
+import { CLIENTS } from "../mcp/client-config.js";
+import { AGENT_NAMES } from "../packages/installs/agents.js";
+import { knownKeys } from "../packages/signing/trust.js";
+import { listCallers } from "../runtime/callers/callers.js";
+import type { Host } from "../runtime/host.js";
+
+type Words = readonly string[];
+
+export async function skillNames(host: Host, withActions = true): Promise<string[]> {
+  const { skills } = await listSkills((await host.setup()).catalog);
+  return skills.flatMap(({ name, actions }) => [
+    name,
+    ...(withActions ? actions.map((each) => `${name}:${each}`) : []),
+  ]);
+}
+
+const keys = (host: Host) => knownKeys(host.home).map(({ name }) => name);
+const callers = (host: Host) => listCallers(host.database).map(({ name }) => name);
+const runs = (host: Host) => listRuns(host.history.settled(), { top: true }, 20).runs.map(({ id }) => id);
+
+/** By a command's words, or its first, then the flag if it is for one. A flag alone stands for every command. */
+const VALUES: Record<string, Words | ((host: Host) => Words | Promise<Words>)> = {
+  "--access": ["public", "restricted"],
+  "--agent": AGENT_NAMES,
+  "--algorithm": ["ed25519", "p256"],
+  "--by": GROUPINGS,
+  "--caller": callers,
+  "--key": keys,
+  "--permission": [...PERMISSION_KINDS, "none"],
+  "--print-config": Object.keys(CLIENTS),
+  "--scope": SCOPES.filter((scope) => scope !== "bundled"),
+  "--status": STATUSES,
+  "caller revoke": callers,
+  "caller rotate": callers,
+  "caller update": callers,
+  completion: ["bash", "zsh", "fish"],
+  "export --format": Object.keys(TOOL_FORMATS),
+  "init --kind": () => readdirSync(builtFile("templates")),
+  "key revoke": keys,
+  "list --kind": KINDS,
+  "list --scope": SCOPES,
+  "runs audit --format": ["jsonl", "csv"],
+  "runs --skill": skillNames,
+  runs,
+};
+
+/** What a command's flag takes, or with no flag its argument, where that is one of a known few. */
+export async function valuesFor(host: Host, command: string, flag = ""): Promise<Words> {
+  const names = [command, command.split(" ")[0], ""].map((words) => `${words} ${flag}`.trim());
+  const [values = []] = names.flatMap((name) => (Object.hasOwn(VALUES, name) ? [VALUES[name]] : []));
+  return typeof values === "function" ? values(host) : values;
+}
