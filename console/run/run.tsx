@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useState } from "react";
+import { Link } from "wouter";
 import type { StepState } from "../../src/contract/workflow.js";
 import type { Run, SkillPage } from "../api/answers.js";
 import { segment, useApi } from "../api/client.js";
@@ -80,7 +81,15 @@ function Record({ run }: { run: Run }): ReactNode {
           )}
           {output !== undefined && <ValueCard title="Output" value={output} />}
           {input !== undefined && <ValueCard title="Input" value={input} />}
-          {input === undefined && status !== "running" && (
+          {run.replayOf && (
+            <Notice tone="plain" title="This is a replay">
+              <p>
+                <Link href={to.run(run.replayOf)}>Open the run that it replayed</Link> for the input, or to replay it
+                again.
+              </p>
+            </Notice>
+          )}
+          {input === undefined && status !== "running" && !run.replayOf && (
             <Notice tone="plain" title="Its input was not kept, so it cannot be replayed">
               <p>
                 {run.note} By default only a failed run keeps it. Add <code>--record</code> to a run, or set{" "}

@@ -20,6 +20,10 @@ import { localTime, say, table } from "./terminal.js";
 const MOST_PARKED = 10_000;
 
 export async function listReport(temporal: Temporal, filter: Filter, limit: number): Promise<Report> {
+  if (filter.code)
+    throw new SkillcellError("usage", "Temporal lists runs without their error codes.", {
+      hint: "Use `--status failed`.",
+    });
   const runs = await listRemoteRuns(temporal, filter, limit);
   if (runs.length === 0) return { data: { runs }, remarks: () => say("Temporal has no run that matches.") };
   const rows = runs.map(({ id, startedAt, skill, status, waiting, durationMs, caller }) => [

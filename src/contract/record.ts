@@ -64,6 +64,8 @@ export interface RunDetails extends Partial<Traffic> {
   logsLeftOut?: number;
   /** Where input or a journal is kept: the variables whose marks may stand in it. */
   hidden?: string[];
+  /** A replay keeps no input of its own. This is the run that has it. */
+  replayOf?: string;
   cached?: true;
   dryRun?: true;
   unsandboxed?: true;

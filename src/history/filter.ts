@@ -1,3 +1,4 @@
+import type { ErrorCode } from "../contract/errors.js";
 import type { Status } from "../contract/record.js";
 import type { Database, SqlValue } from "../database/database.js";
 import type { Entry } from "./chain.js";
@@ -8,6 +9,7 @@ export interface Filter {
   skill?: string;
   caller?: string;
   status?: Status;
+  code?: ErrorCode;
   /** Of the start, in milliseconds since 1970. */
   since?: number;
   until?: number;
@@ -22,7 +24,7 @@ export const IS_LAST_TRY = `(status = 'ok' OR (id NOT IN (SELECT id FROM live_ru
 /** The filter as SQL. Users' text goes only into the values. */
 export function whereOf(
   database: Database,
-  { skill, caller, status, since, until, top }: Filter,
+  { skill, caller, status, code, since, until, top }: Filter,
 ): [string, ...SqlValue[]] {
   const terms: ([string, ...SqlValue[]] | false)[] = [
     // The first spelling is that of an index.
@@ -30,6 +32,7 @@ export function whereOf(
     skill?.includes(":") === true && ["skill = ?", skill],
     caller !== undefined && [caller === "" ? "caller = ?" : "caller = ? AND caller != ''", caller],
     status !== undefined && [status === "ok" ? "status = ?" : "status = ? AND status != 'ok'", status],
+    code !== undefined && ["code = ?", code],
     since !== undefined && [
       "seq > ? AND started_at >= ?",
       lastWhere(database, (mark) => mark.written_at < since),

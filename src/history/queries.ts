@@ -104,6 +104,16 @@ export function getRun(database: Database, id: string): RunTree {
   throw noSuchRun(id);
 }
 
+/** A run whose input was kept. A replay stands for the run that it replayed. */
+export function getKeptRun(database: Database, id: string): RunTree {
+  const named = getRun(database, id);
+  const run = named.replayOf ? getRun(database, named.replayOf) : named;
+  if (run.input !== undefined) return run;
+  throw new SkillcellError("not_found", `The input of this run was not kept. ${run.note ?? ""}`.trim(), {
+    hint: "A failed run keeps it. To keep it for any run, add `--record`, or set `history.payloads: all`.",
+  });
+}
+
 /** The newest outermost run, whether it has ended or not. Ids sort by time. */
 export function newestRunId(database: Database): string {
   const ids = [liveEntries(database).find(({ parent }) => !parent)?.id, rowOf(database, "last")?.id];

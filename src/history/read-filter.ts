@@ -1,4 +1,4 @@
-import { SkillcellError } from "../contract/errors.js";
+import { ERROR_CODES, type ErrorCode, SkillcellError } from "../contract/errors.js";
 import { listOf } from "../contract/nearest.js";
 import { STATUSES } from "../contract/record.js";
 import { parseDuration, parseTime } from "../contract/units.js";
@@ -31,10 +31,13 @@ function timeOf(typed: string | undefined): number | undefined {
 }
 
 export function readFilter({ skill, caller, status, since, until }: TypedFilter): Filter {
+  // A list shows a failed run's code as its status.
+  const code = Object.hasOwn(ERROR_CODES, status ?? "") ? (status as ErrorCode) : undefined;
   return {
     skill: skill?.normalize("NFC"),
     caller,
-    status: status === undefined ? undefined : choiceOf("status", status, STATUSES),
+    status: status === undefined ? undefined : choiceOf("status", code ? "failed" : status, STATUSES),
+    code,
     since: timeOf(since),
     until: timeOf(until),
   };

@@ -122,6 +122,7 @@ export class Recording {
       unsandboxed,
     };
     if (dryRun) details.dryRun = true;
+    if (options.door === "replay" && !parent) details.replayOf = options.standIn?.run?.id;
     if (isKept && !redactor.isIdle) details.hidden = redactor.names;
     if (trace) details.traceparent = `00-${trace.traceId}-${trace.spanId}-${trace.flags}`;
     if (more || error || this.notes) Object.assign(details, redactor.value({ ...more, error, notes: this.notes }));

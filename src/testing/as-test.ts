@@ -1,12 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { Document, isSeq, visit } from "yaml";
-import { type Failure, SkillcellError } from "../contract/errors.js";
+import type { Failure } from "../contract/errors.js";
 import type { ResponseHead } from "../contract/messages.js";
 import type { Answer } from "../contract/model.js";
 import { POST_PROCESS } from "../contract/prompt.js";
 import type { Database } from "../database/database.js";
 import { decodeJournal, type Exchange } from "../history/journal.js";
-import { getRun, storedJournal } from "../history/queries.js";
+import { getKeptRun, storedJournal } from "../history/queries.js";
 import { RecordedFiles } from "./recorded-files.js";
 
 /** These describe the wire, and the recorded body is already decoded. */
@@ -81,12 +81,7 @@ function cacheOf(exchanges: Exchange[]): Record<string, unknown> {
 
 /** A recorded run as a case. That of a failed run expects success, so it fails until the skill is fixed. */
 export function asTest(database: Database, id: string): string {
-  const run = getRun(database, id);
-  if (run.input === undefined) {
-    throw new SkillcellError("not_found", `The input of this run was not kept. ${run.note ?? ""}`.trim(), {
-      hint: "Run it again with `--record`.",
-    });
-  }
+  const run = getKeptRun(database, id);
   const stored = storedJournal(database, run.id);
   const { exchanges = [], readings = {}, variables = [] } = stored === undefined ? {} : decodeJournal(stored);
   const { files, moved } = new RecordedFiles(run.workspace, exchanges);

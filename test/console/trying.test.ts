@@ -258,5 +258,8 @@ test("a step's failure is found from its name and from its workflow, and replaye
   await shows("Run of broken");
   await press("Replay");
   await shows("The replay gave the recorded result");
+  await follow("Open the replay");
+  await follow("Open the run that it replayed");
+  await shows("Replay today's code");
   expect(seen).toEqual(QUIET);
 });

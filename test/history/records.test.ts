@@ -75,6 +75,7 @@ test("calls that never start are recorded too, and the filters find each", async
   expect(await names("--skill", "a")).toEqual(["a:b", "a"]);
   expect(await names("--caller", "x' OR 1 --")).toEqual(["a:b"]);
   expect(await names("--status", "ok", "--limit", "1", "--since", "1h")).toEqual(["a:b"]);
+  expect((await runs(world, "--status", "approval_required")).map(({ code }) => code)).toEqual(["approval_required"]);
   expect([await names("--until", "1h"), await names("--since", "2999-01-01")]).toEqual([[], []]);
   for (const time of ["soon", "2030-02-31"])
     expect((await world.json(["runs", "list", "--since", time])).error.code).toBe("usage");

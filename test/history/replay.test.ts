@@ -42,6 +42,14 @@ test("a failure replays to the same error with the file and the server gone, and
   });
 });
 
+test("a replay's record names the run that it replayed, and stands for it", async () => {
+  const world = new World().skill("a", "throw new Error('no')");
+  const [{ run }, replayed] = [await world.json(["run", "a"]), await replay(world)];
+  expect((await world.cli(["runs", "show", replayed.run.id])).stdout).toContain(`a replay of ${run.id}`);
+  expect((await world.json(["runs", "replay", replayed.run.id])).replay).toMatchObject({ of: run.id, same: true });
+  expect((await world.cli(["runs", "show", replayed.run.id, "--as-test"])).stdout).toContain("does not fail");
+});
+
 test("its exported case fails, then passes once the skill is fixed", async () => {
   const { world, error, edit } = await failing();
   world.write({ "skills/a/tests/recorded.yaml": (await world.cli(["runs", "show", "last", "--as-test"])).stdout });

@@ -183,6 +183,8 @@ test("an update shows its changes, asks for more, stops at an edit, and rolls ba
     code: "integrity",
     hint: expect.stringMatching(/remove a --keep.*install --force/),
   });
+  world.write({ "../flow.yaml": { steps: [{ skill: "a" }] } });
+  await fails(world, ["run", "../flow.yaml", "-y"], "integrity");
   expect((await fails(world, ["update", "-y"], "conflict")).details.edits).toEqual([
     "changed execute.ts",
     "added notes.md",

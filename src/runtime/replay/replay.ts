@@ -3,7 +3,7 @@ import { replayableFailure } from "../../contract/failed-call.js";
 import type { Result } from "../../contract/result.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { decodeJournal } from "../../history/journal.js";
-import { getRun, type RunTree, storedJournal } from "../../history/queries.js";
+import { getKeptRun, getRun, type RunTree, storedJournal } from "../../history/queries.js";
 import { restore } from "../../history/redactor.js";
 import { runSkill } from "../call-path.js";
 import type { Host } from "../host.js";
@@ -135,12 +135,7 @@ async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<R
 
 export async function replay(host: Host, id: string, options: ReplayOptions): Promise<Replayed> {
   const database = host.history.settled();
-  const run = getRun(database, id);
-  if (run.input === undefined) {
-    throw new SkillcellError("not_found", `The input of this run was not kept. ${run.note ?? ""}`.trim(), {
-      hint: "A failed run keeps it. To keep it for any run, add `--record`, or set `history.payloads: all`.",
-    });
-  }
+  const run = getKeptRun(database, id);
   const journal = storedJournal(database, run.id);
   return journal === undefined ? anew(host, run, options) : fromJournal(host, run, journal, options);
 }

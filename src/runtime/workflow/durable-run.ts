@@ -130,7 +130,10 @@ export class DurableRun {
     history.flush();
     // A resumed run keeps its definition, so an expression that failed would fail again.
     const isNoHelp = failure.details.runId === this.id || failure.details.type === "expression";
-    const next = isNoHelp ? "" : `\`skillcell runs resume ${this.words}\` continues the run.`;
+    const resume = `\`skillcell runs resume ${this.words}\` continues the run`;
+    const show = `\`skillcell runs show ${this.id}\` leads to the step's own record`;
+    const isLasting = failure.code === "skill_failed" && !failure.retryable;
+    const next = isNoHelp ? "" : isLasting ? `${show}. Once the cause is gone, ${resume}.` : `${resume}.`;
     Object.assign(failure, {
       hint: `${failure.hint} ${next}`.trim(),
       details: { ...failure.details, resumable: state },

@@ -26,6 +26,8 @@ type Consulted = [from: Skill, reference: string, found: Resolution];
 class Survey {
   readonly findings: Findings = { errors: [], warnings: [] };
   readonly consulted: Consulted[] = [];
+  /** Of the first step's skill that fails its digest or its signature, which is no fault of the manifest. */
+  distrust: SkillcellError | undefined;
   readonly #host: Host;
   readonly #setup: Setup;
   readonly #reach: Reach;
@@ -55,6 +57,7 @@ class Survey {
         // A step whose workers are away is no fault of the manifest.
         if (!(error instanceof SkillcellError) || error.code === "unavailable") throw error;
         if (error.code === "not_found" && this.#reach.mayBeAbsent) continue;
+        if (error.code === "integrity" || error.code === "untrusted") this.distrust ??= error;
         const message =
           error.code === "invalid_manifest" ? `\`${call.skill}\` does not load: ${error.message}` : error.message;
         this.findings.errors.push({ path: file, line: call.line, message, hint: error.hint || undefined });
@@ -107,7 +110,7 @@ export async function checkBeforeRun(call: Call, skill: Skill, target: Target): 
   const mayBeAbsent = options.standIn !== undefined;
   const survey = new Survey(host, setup, { mayBeAbsent, mayLoad: (from, text) => isFreeToLoad(setup, from, text) });
   const { errors, warnings } = await survey.visit(skill, target.action);
-  if (errors.length > 0) throw problemError("invalid_manifest", errors);
+  if (errors.length > 0) throw survey.distrust ?? problemError("invalid_manifest", errors);
   for (const { path, line, message, hint = "" } of call.step ? [] : warnings)
     call.log({ level: "warn", message: `${path}:${line}: ${message} ${hint}`.trim() });
   if (!mayBeAbsent) passed.set(target, survey.consulted);

@@ -60,11 +60,16 @@ export function runText(run: RunTree): string {
   const traffic = run.requests
     ? `, ${run.requests} requests (${formatSize(run.bytesSent ?? 0)} out, ${formatSize(run.bytesReceived ?? 0)} in)`
     : "";
-  const used = `${formatDuration(run.cpuMs)} of CPU, ${formatSize(run.peakMemoryKb * KB)} of memory${traffic}`;
+  const used = `${formatDuration(run.cpuMs)} of CPU, ${formatSize(run.peakMemoryKb * KB)} of memory above an idle sandbox${traffic}`;
   const replayable = run.hasJournal ? run : replayableFailure(run);
   const part = replayable === run ? "" : `   # its call of ${replayable?.skill}`;
   const facts = [
-    ["Run", `${run.id}${run.parent ? `, called by ${run.parent}` : ""}`],
+    [
+      "Run",
+      [run.id, run.parent && `called by ${run.parent}`, run.replayOf && `a replay of ${run.replayOf}`]
+        .filter(Boolean)
+        .join(", "),
+    ],
     ["Skill", `${run.skill} ${run.version} ${run.digest ?? ""}`],
     [
       "Status",
