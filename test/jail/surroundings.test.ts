@@ -96,7 +96,8 @@ try:
     refusal = None
 except OSError as error:
     refusal = error.strerror
-held = [fd for fd in range(3, 64) if os.path.exists(f"/proc/self/fd/{fd}")]
+paths = [f"/proc/self/fd/{fd}" for fd in range(3, 64)]
+held = [os.readlink(path) for path in paths if os.path.exists(path) and not os.path.samefile(path, "/dev/null")]
 print(json.dumps({"text": open("/etc/passwd").read(), "refusal": refusal, "held": held}))`;
   expect(await python(code).output("a")).toEqual({
     text: readFileSync("/etc/passwd", "utf8"),
@@ -137,6 +138,8 @@ test("a network grant works under a Node that has libraries of its own, and show
 print(json.dumps([urllib.request.urlopen("${origin}").status, os.path.exists(${packages})]))`;
   const world = python(code, { permissions: [`network:${origin}`] });
   const options = { cwd: world.workspace, env: world.env() };
-  const { stdout } = await promisify(execFile)("node22", [BIN, "run", "a", "--yes"], options);
-  expect(JSON.parse(stdout)).toEqual([200, false]);
+  // What is pending here, a later Node warns every user of.
+  const args = ["--pending-deprecation", BIN, "run", "a", "--yes"];
+  const { stdout, stderr } = await promisify(execFile)("node22", args, options);
+  expect([JSON.parse(stdout), stderr]).toEqual([[200, false], ""]);
 });
