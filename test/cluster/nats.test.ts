@@ -150,7 +150,9 @@ test("only the worker's operator approves, confirms or widens", async (context) 
   expect((await run("writer")).output).toBe(1);
   expect(there.read("out.txt")).toBe("made");
   await there.cli(["approve", "writer", "--revoke"]);
-  expect((await run("writer")).error.code).toBe("approval_required");
+  // A worker can withdraw the skill between a caller's finding it and calling it.
+  expect(["approval_required", "unavailable"]).toContain((await run("writer")).error.code);
+  await until(async () => expect((await run("writer")).error.code).toBe("approval_required"));
 });
 
 test("a call crosses workers with its caller, trace, logs, cost, deadline and cancellation", async (context) => {
