@@ -18,15 +18,13 @@ test("a killed run is resumed at once, by one process, as it was defined and wit
   });
   const { id, kill } = await startUntil(world, service, "b", { args: ["--deny", "dns"] });
   expect(await world.json(["runs", "resume", id])).toMatchObject({ status: 2, error: { code: "conflict" } });
-  expect((await world.json(["runs", "show", id])).notes.steps.map(({ status }) => status)).toEqual([
-    "done",
-    "running",
-    "pending",
-  ]);
+  const steps = async () => (await world.json(["runs", "show", id])).notes?.steps.map(({ status }) => status);
+  await expect.poll(steps, SLOWLY).toEqual(["done", "running", "pending"]);
   await kill();
   world.write({ "flow.yaml": "steps: [broken" });
   const rivals = [1, 2].map(() => world.json(["runs", "resume", id]));
   expect((await Promise.race(rivals)).error.code).toBe("conflict");
+  await expect.poll(service.ids, SLOWLY).toEqual(["a", "b", "b"]);
   expect((await world.json(["runs", "list", "--top"])).runs).toMatchObject([{ id, status: "running" }]);
   service.release("b");
   expect((await Promise.all(rivals)).find(({ ok }) => ok)).toMatchObject({ output: { id: "c" }, run: { id } });
