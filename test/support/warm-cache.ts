@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -8,6 +8,9 @@ export default function setup() {
   const home = mkdtempSync(join(tmpdir(), "skillcell-warm-"));
   const env = { HOME: home, SKILLCELL_HOME: home, SKILLCELL_SYSTEM: join(home, "system") };
   execFileSync(process.execPath, [join(import.meta.dirname, "../../dist/skillcell.cjs"), "list"], { cwd: home, env });
-  process.env.WARM_CACHE = join(home, "cache");
+  const [cache, code] = [join(home, "cache"), join(home, "code")];
+  for (const name of readdirSync(cache)) if (name.endsWith(".code")) rmSync(join(cache, name));
+  mkdirSync(code);
+  Object.assign(process.env, { WARM_CACHE: cache, COMPILED_CODE: code });
   return () => rmSync(home, { recursive: true, force: true });
 }

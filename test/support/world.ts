@@ -1,7 +1,5 @@
 import { spawn } from "node:child_process";
 import {
-  cpSync,
-  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -16,20 +14,10 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { createRuntime } from "../../dist/index.js";
+import { fillCache, keepCache } from "./cache.js";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(CHECKOUT, "dist/skillcell.cjs");
-
-const { PATH } = process.env;
-const VERDICTS = join(process.env.HOME, "verdicts");
-
-/** A jail's self-test takes a second, so the tests of one file share the verdicts that it passed. */
-function copyVerdicts(from, to) {
-  for (const name of ["bubblewrap", "sandbox-runtime", "gvisor"].map((jail) => `self-test-${jail}.json`)) {
-    if (existsSync(join(from, name)) && !JSON.parse(readFileSync(join(from, name), "utf8")).fault)
-      cpSync(join(from, name), join(to, name));
-  }
-}
 
 /** A workspace, a home folder and a user's folder of one test's own, all removed when it ends. */
 export class World {
@@ -43,14 +31,10 @@ export class World {
   constructor(files = {}) {
     for (const folder of [this.workspace, this.home, this.user]) mkdirSync(folder);
     this.write(files);
-    cpSync(process.env.WARM_CACHE, join(this.home, "cache"), {
-      recursive: true,
-      filter: (path) => !path.endsWith(".code"),
-    });
-    copyVerdicts(VERDICTS, join(this.home, "cache"));
+    fillCache(this.home);
     onTestFinished(async () => {
       await Promise.all(this.#runtimes.map((runtime) => runtime.close()));
-      if (process.env.PATH === PATH) copyVerdicts(join(this.home, "cache"), VERDICTS);
+      keepCache(this.home);
       rmSync(this.root, { recursive: true, force: true });
     });
   }

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Client, Connection } from "@temporalio/client";
+import { fillCache, keepCache } from "../support/cache.js";
 import { BIN } from "../support/world.js";
 import { startTemporal } from "./server.mjs";
 
@@ -20,8 +21,7 @@ export class Machine {
 
   constructor() {
     mkdirSync(this.workspace);
-    const filter = (path) => !path.endsWith(".code");
-    cpSync(process.env.WARM_CACHE, join(this.env.SKILLCELL_HOME, "cache"), { recursive: true, filter });
+    fillCache(this.env.SKILLCELL_HOME);
   }
 
   cli(args) {
@@ -68,6 +68,7 @@ export class Machine {
   async close() {
     for (const { child } of this.#children) child.kill("SIGKILL");
     await Promise.all(this.#children.map(({ exit }) => exit));
+    keepCache(this.env.SKILLCELL_HOME);
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
 }
