@@ -1,4 +1,4 @@
-import { cpSync, existsSync, linkSync, readdirSync, readFileSync, renameSync } from "node:fs";
+import { cpSync, existsSync, linkSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 const { PATH, WARM_CACHE, COMPILED_CODE } = process.env;
@@ -33,5 +33,9 @@ export function fillCache(home) {
 export function keepCache(home) {
   const cache = join(home, "cache");
   if (process.env.PATH === PATH) copyVerdicts(cache, VERDICTS);
-  for (const name of codeIn(cache)) renameSync(join(cache, name), join(COMPILED_CODE, name));
+  for (const name of codeIn(cache)) {
+    const [own, shared] = [join(cache, name), join(COMPILED_CODE, name)];
+    // Another test may have shared a fuller one since this home was filled.
+    if (!existsSync(shared) || statSync(own).size > statSync(shared).size) renameSync(own, shared);
+  }
 }
