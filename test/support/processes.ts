@@ -44,9 +44,13 @@ export function cells(root = process.pid) {
   return descendants(root).filter(({ command }) => /^\S*\/deno run /.test(command));
 }
 
+const present = new Set();
+
 /** Skips a test, with the reason, where a program that it needs is missing. */
 export function needs(context, program, args = ["--version"]) {
+  if (present.has(program)) return;
   if (spawnSync(program, args, { stdio: "ignore" }).error) context.skip(`needs \`${program}\``);
+  present.add(program);
 }
 
 /** The living processes of this machine whose command holds a text. */
