@@ -17,10 +17,10 @@ test("it says what it wrote and what it left out, changes nothing else, and the 
     status: 0,
     stdout: `Wrote toolbox/skill.yaml
   backup                fs-write
-  convert               no permissions; installs typer
-  greet                 no permissions; installs click
-  ledger-sum            no permissions; installs click
-  ledger-export-as-csv  fs-read, fs-write; installs click
+  convert               no permissions
+  greet                 no permissions
+  ledger-sum            no permissions
+  ledger-export-as-csv  fs-read, fs-write
   measure               fs-read
   notes-add             fs-read, fs-write
   notes-show            fs-read
@@ -29,8 +29,8 @@ test("it says what it wrote and what it left out, changes nothing else, and the 
   resize                no permissions
   reverse               no permissions
   top_words             fs-read
-  users-create-user     no permissions; installs typer
-  users-roles-grant     no permissions; installs typer
+  users-create-user     no permissions
+  users-roles-grant     no permissions
 Check the guesses in it, then try: skillcell run ./toolbox:backup --help
 `,
     stderr: `Left out scripts/lib/say.sh: it is a library.
@@ -128,12 +128,14 @@ test("the skill's own folder, `/tmp` and a script's own variables need no permis
   });
 });
 
-test("packages that are optional, or listed elsewhere, are not proposed", async () => {
-  const optional = "from PIL import Image\ntry:\n    import ujson\nexcept ImportError:\n    ujson = None\nprint(1)";
-  const inline = '# /// script\n# dependencies = ["rich"]\n# ///\nimport rich\nprint(1)';
-  const { actions } = await adopted({ "a.py": optional, "b.py": inline });
-  expect([actions.a.dependencies, actions.b.dependencies]).toEqual([{ pillow: "*" }, undefined]);
-  expect((await adopted({ "a.py": optional, "requirements.txt": "pillow" })).actions.a.dependencies).toBeUndefined();
+test("the name of an import never becomes a dependency", async () => {
+  const { actions } = await adopted({
+    "a.py": "import table\nprint(1)",
+    "table.py": `ROWS = "${"x".repeat(2_200_000)}"`,
+    "b.py": "import src.models\nimport tdc\nfrom PIL import Image\nprint(1)",
+  });
+  expect(Object.keys(actions)).toEqual(["a", "b"]);
+  expect([actions.a.dependencies, actions.b.dependencies]).toEqual([undefined, undefined]);
 });
 
 test("typer's `Annotated` form gives the same as its older one", async () => {

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cpSync } from "node:fs";
+import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../support/processes.js";
@@ -25,11 +25,12 @@ function setVariables(variables) {
   });
 }
 
-/** Lets pip install from one folder of wheels, and from nowhere else. */
+/** Declares click and typer, and lets pip install from one folder of wheels, and from nowhere else. */
 function offerWheels(context, world) {
   if (spawnSync("/usr/bin/python3", ["-c", "import click, typer"]).status !== 0)
     context.skip("needs `python3-click` and `python3-typer`");
   expect(spawnSync("/usr/bin/python3", [join(CHECKOUT, "test/adopt/wheels.py"), world.user]).status).toBe(0);
+  writeFileSync(world.path("skills/toolbox/requirements.txt"), "click\ntyper\n");
   setVariables({ PIP_NO_INDEX: "1", PIP_FIND_LINKS: world.user, PIP_CONFIG_FILE: "/dev/null" });
 }
 
@@ -72,7 +73,7 @@ test("argparse in a class, in a package with relative imports", async (context) 
   expect(await run("report", { title: "Sum", rule: "=" })).toBe("Sum\n===\n");
 });
 
-test("click, installed from the proposed dependencies: a command, and nested groups", async (context) => {
+test("click, installed from `requirements.txt`: a command, and nested groups", async (context) => {
   const { world, run } = await toolbox(context);
   offerWheels(context, world);
   expect(await run("greet", { names: ["Ada"] })).toBe("hello Ada\n");
@@ -83,7 +84,7 @@ test("click, installed from the proposed dependencies: a command, and nested gro
   expect(world.read("out.csv")).toBe("amount\n");
 });
 
-test("typer, installed from the proposed dependencies: a function, and nested applications", async (context) => {
+test("typer, installed from `requirements.txt`: a function, and nested applications", async (context) => {
   const { world, run } = await toolbox(context);
   offerWheels(context, world);
   expect(await run("convert", { degrees: [0] })).toBe("273K\n");

@@ -21,7 +21,6 @@ export interface Proposal {
   input: InputSchema;
   protocol: Guess;
   permissions: Guess[];
-  dependencies: Guess[];
   notes: string[];
 }
 
@@ -100,7 +99,6 @@ function propose(name: string, { source, reading }: Script, usage: Usage): Propo
       ? { value: "json", evidence: usage.jsonEvidence }
       : { value: "text", evidence: "nothing shows that it always prints one JSON value" },
     permissions: leastPermissions(usage.permissions, levels),
-    dependencies: reading.dependencies,
     notes: [
       ...usage.notes,
       ...(usage.readsJson

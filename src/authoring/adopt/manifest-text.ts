@@ -10,11 +10,10 @@ function mark(node: unknown, guess: Guess | undefined): void {
   if (isNode(node) && guess) node.comment = commentOf(`Guess: ${guess.evidence}.`);
 }
 
-function annotate(action: YAMLMap, { protocol, permissions, dependencies, notes }: Proposal): void {
+function annotate(action: YAMLMap, { protocol, permissions, notes }: Proposal): void {
   if (notes.length > 0) action.commentBefore = [...new Set(notes)].map(commentOf).join("\n");
   mark(action.get("protocol", true), protocol);
   for (const [at, guess] of permissions.entries()) mark(action.getIn(["permissions", at], true), guess);
-  for (const guess of dependencies) mark(action.getIn(["dependencies", guess.value], true), guess);
   if (permissions.length === 0) {
     mark(action.get("permissions", true), {
       value: "",
@@ -23,15 +22,13 @@ function annotate(action: YAMLMap, { protocol, permissions, dependencies, notes 
   }
 }
 
-function keysOf({ description, command, protocol, input, permissions, dependencies }: Proposal): object {
+function keysOf({ description, command, protocol, input, permissions }: Proposal): object {
   return {
     description,
     command,
     protocol: protocol.value,
     input,
     permissions: permissions.map(({ value }) => value),
-    dependencies:
-      dependencies.length > 0 ? Object.fromEntries(dependencies.map(({ value }) => [value, "*"])) : undefined,
   };
 }
 

@@ -83,7 +83,6 @@ export interface Reading {
   /** The words that start it. `takesAnyWord` asks for a `--` among them, after which an argument may start with `-`. */
   start(takesAnyWord: boolean): string[];
   usages: Usage[];
-  dependencies: Guess[];
 }
 
 /** A parser that depends on what happens at run time. Its script gets a list of `args` instead. */

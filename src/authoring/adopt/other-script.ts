@@ -100,6 +100,5 @@ export function readOther(source: Source, language: keyof typeof SIGNS, siblings
     loads: files.slice(1).map(({ path }) => path),
     start: () => startOf(source, signs),
     usages: [{ description: headComment(source, signs), ...needsOf(lines, signs, language) }],
-    dependencies: [],
   };
 }

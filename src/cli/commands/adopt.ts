@@ -48,18 +48,17 @@ export const adopt: Command<McpFlags> = {
       });
     const { adoptSkill } = await import("../../authoring/adopt/adopt.js");
     const { name, path, actions: proposals, skipped } = adoptSkill(await folderOf(invocation, folder), host.home);
-    const actions = proposals.map(({ name, script, protocol, permissions, dependencies }) => ({
+    const actions = proposals.map(({ name, script, protocol, permissions }) => ({
       name,
       script,
       protocol: protocol.value,
       permissions: permissions.map(({ value }) => value),
-      dependencies: dependencies.map(({ value }) => value),
+      dependencies: [],
     }));
     const width = Math.max(...actions.map((action) => action.name.length));
-    const rows = actions.map(({ name, permissions, dependencies }) => {
-      const packages = dependencies.length > 0 ? `; installs ${dependencies.join(", ")}` : "";
-      return `  ${name.padEnd(width)}  ${permissions.join(", ") || "no permissions"}${packages}`;
-    });
+    const rows = actions.map(
+      ({ name, permissions }) => `  ${name.padEnd(width)}  ${permissions.join(", ") || "no permissions"}`,
+    );
     const shown = relative(process.cwd(), dirname(path)) || ".";
     const reference = `${shown === "." ? "./" : isPathReference(shown) ? shown : `./${shown}`}:${actions[0]?.name}`;
     const next = `Check the guesses in it, then try: skillcell run ${shellWord(reference)} --help`;

@@ -3,7 +3,7 @@ import { inSkill, type Reading, type Source, UnreadableParser, type Usage } from
 import { readArgparse } from "./argparse.js";
 import { readClick } from "./click.js";
 import { type CommandNode, chainsOf } from "./command-tree.js";
-import { guessDependencies } from "./dependencies.js";
+import { importNotes } from "./dependencies.js";
 import { readNeeds } from "./needs.js";
 import { MAIN_TEST } from "./statements.js";
 import { childrenOf, codeOf, docOf, firstFault, treeOf } from "./syntax.js";
@@ -52,7 +52,7 @@ export function readPython(source: Source, siblings: Source[], hasRequirements: 
   const { usages, parses } = readUsages(tracer);
   const hasMetadata = /^# \/\/\/ script$/m.test(source.text);
   const declared = hasMetadata ? "its inline metadata" : hasRequirements ? "`requirements.txt`" : undefined;
-  const { dependencies, notes } = guessDependencies(foreign, declared);
+  const notes = importNotes(foreign, declared);
   const doc = docOf(treeOf(source), source);
   const isMainTest = source.text.split("\n").some((line) => line.startsWith("if") && MAIN_TEST.test(line.slice(2)));
   const works = top.some(
@@ -78,6 +78,5 @@ export function readPython(source: Source, siblings: Source[], hasRequirements: 
       description: usage.description ?? doc,
       notes: [...usage.notes, ...notes],
     })),
-    dependencies,
   };
 }
