@@ -8,7 +8,7 @@ input:
       type: string
       format: path
       minLength: 1
-      description: The file to read. A relative path starts at the workspace.
+      description: The file to read. A relative path starts at the current folder.
     encoding:
       type: string
       enum: [utf8, utf-8, base64]

@@ -86,13 +86,13 @@ class Programs implements Resource {
 
 /** A path shows nothing new in the jail: it runs only if the system, the skill's folder or the grant has it there. */
 function ownProgram(name: string, { grant }: Scope): ReturnType<typeof findProgram> {
-  return { path: resolve(grant.workspace, name), needs: [], bins: [] };
+  return { path: resolve(grant.cwd, name), needs: [], bins: [] };
 }
 
 function folderOf(args: Args, { grant, jailing }: Scope): string | undefined {
   if (!args.has("cwd")) return undefined;
-  const named = realPath(resolve(grant.workspace, args.text("cwd")));
-  const isThere = named === grant.workspace || named === "/tmp" || isInside(jailing.furniture.folder, named);
+  const named = realPath(resolve(grant.cwd, args.text("cwd")));
+  const isThere = [grant.workspace, grant.cwd, "/tmp"].includes(named) || isInside(jailing.furniture.folder, named);
   return isThere ? named : readable(grant, args.text("cwd"), realPath);
 }
 

@@ -18,7 +18,7 @@ export function explained<Value>(verb: string, path: string, work: () => Value):
     const cause = systemCode(error);
     if (cause === undefined) throw error;
     const code = verb === "write" && cause === "ENOTDIR" ? undefined : CODES[cause];
-    const hint = code === "not_found" ? "A relative path starts at the workspace." : "";
+    const hint = code === "not_found" ? "A relative path starts at the current folder." : "";
     throw new SkillcellError(code ?? "invalid_input", `Cannot ${verb} \`${path}\`: ${reasonOf(error)}.`, {
       hint,
       details: { path, cause },

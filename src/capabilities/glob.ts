@@ -48,7 +48,7 @@ export async function glob(
   const { base, rest } = budget.spend(options.pattern, () => splitPattern(options.pattern));
   const isMatch = budget.spend(options.pattern, () => picomatch(rest, { dot: true, windows: false }));
   const maxDepth = /\*\*|^!|[+*!]\(/.test(rest) ? Number.POSITIVE_INFINITY : rest.split("/").length;
-  const cwd = resolve(grant.workspace, options.cwd);
+  const cwd = resolve(grant.cwd, options.cwd);
   const root = readable(grant, resolve(cwd, base), files.follow);
   if (root === files.follow(cwd)) explained("read", options.cwd, () => files.list(root));
 

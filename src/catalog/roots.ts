@@ -16,7 +16,7 @@ export interface Places {
   userPaths: string[];
 }
 
-const AGENT_FOLDERS = [".agents/skills", ".claude/skills"];
+export const AGENT_FOLDERS = [".agents/skills", ".claude/skills"];
 
 /** Where skills are looked for, in order of precedence. */
 export function rootsOf({ workspace, workspacePaths, userPaths }: Places): Root[] {

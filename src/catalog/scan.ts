@@ -38,7 +38,7 @@ export function hidingWarning(path: string, hidden: Entry): Problem {
 }
 
 /** Collections group their skills in folders, but a root is never searched without end. */
-const MAX_DEPTH = 3;
+export const MAX_DEPTH = 3;
 
 export function probeKey(digest: string): unknown[] {
   return ["probe", digest];

@@ -25,7 +25,7 @@ export interface CommonFlags {
 
 export const COMMON_FLAGS: Flag[] = [
   { usage: "--json", help: "Print JSON, on failure too." },
-  { usage: "--workspace <folder>", help: "The workspace. By default, the current folder." },
+  { usage: "--workspace <folder>", help: "The workspace. By default, the project that the current folder is in." },
   { usage: "--config <file>", help: "Read this in place of the home folder's `config.yaml`." },
   { usage: "--no-interactive", help: "Never ask a question." },
 ];

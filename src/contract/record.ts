@@ -40,6 +40,8 @@ export interface RunContext {
   /** The digest, with the project's packages that the skill takes in. */
   identity?: string;
   workspace: string;
+  /** The folder that its relative paths started at, where that is not the workspace. */
+  cwd?: string;
   grant?: { permissions: string[]; denials: string[] };
   limits?: Record<string, string>;
   owner?: string;

@@ -2,7 +2,7 @@ import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Limits, lowerLimits, MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import type { OriginPattern } from "../contract/origin.js";
-import type { Permission } from "../contract/permission.js";
+import { isFilePermission, type Permission } from "../contract/permission.js";
 import { type Problem, problemError } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { decodeText, readBounded, reasonOf } from "../disk/files.js";
@@ -34,6 +34,8 @@ export interface Config
 export interface ConfigPlaces {
   home: string;
   workspace: string;
+  /** The folders above the workspace whose `skillcell.yaml` narrows it too. */
+  enclosing?: string[];
   config?: string;
 }
 
@@ -62,6 +64,19 @@ function narrow(policy: Policy, { policy: more = {}, sandbox = {} }: ConfigKeys)
   };
 }
 
+/** Only the keys of an enclosing folder's file that narrow. The paths in them start at that folder. */
+function narrowingKeys(keys: ConfigKeys, folder: string): ConfigKeys {
+  const deny = keys.policy?.deny?.map((each) =>
+    isFilePermission(each) && each.target !== undefined ? { ...each, target: absolutePath(folder, each.target) } : each,
+  );
+  const switchedOff = searchPaths(keys, folder).flatMap(({ path, enabled }) => (enabled ? [] : [realPath(path)]));
+  return {
+    policy: { ...keys.policy, deny },
+    sandbox: keys.sandbox,
+    disabled: [...(keys.disabled ?? []), ...switchedOff],
+  };
+}
+
 export async function loadConfig(places: ConfigPlaces, cache: ContentCache, stamps: Stamps): Promise<Config> {
   async function read(path: string, owner: "user" | "workspace", isNamed = false): Promise<Required<ConfigReading>> {
     const isAbsent = !stamps.add(path) && !statOf(path, lstatSync);
@@ -77,6 +92,9 @@ export async function loadConfig(places: ConfigPlaces, cache: ContentCache, stam
   const workspaceFile = join(places.workspace, "skillcell.yaml");
   const user = await read(file, "user", places.config !== undefined);
   const local = await read(workspaceFile, "workspace");
+  const layers = [user.keys, local.keys];
+  for (const folder of places.enclosing ?? [])
+    layers.push(narrowingKeys((await read(join(folder, "skillcell.yaml"), "workspace")).keys, folder));
   const userPaths = searchPaths(user.keys, dirname(file));
   const workspacePaths = searchPaths(local.keys, places.workspace);
   for (const [at, { path }] of workspacePaths.entries()) {
@@ -96,10 +114,8 @@ export async function loadConfig(places: ConfigPlaces, cache: ContentCache, stam
     file,
     userPaths: userPaths.map(({ path }) => path),
     workspacePaths: workspacePaths.map(({ path }) => path),
-    disabled: [...(user.keys.disabled ?? []), ...(local.keys.disabled ?? []), ...switchedOff].map((name) =>
-      name.normalize("NFC"),
-    ),
-    policy: narrow(narrow(open, user.keys), local.keys),
+    disabled: [...layers.flatMap(({ disabled = [] }) => disabled), ...switchedOff].map((name) => name.normalize("NFC")),
+    policy: layers.reduce(narrow, open),
     warnings: [...user.warnings, ...local.warnings],
     env,
     secrets,

@@ -14,7 +14,7 @@ export type WritablePath = string & { readonly writable: unique symbol };
 const MAX_PATH = 4096;
 
 function absolute(grant: Grant, path: string): string {
-  if (path.length <= MAX_PATH && !path.includes("\0")) return resolve(grant.workspace, path);
+  if (path.length <= MAX_PATH && !path.includes("\0")) return resolve(grant.cwd, path);
   throw new SkillcellError("invalid_input", `A path must have at most ${MAX_PATH} characters, and no zero byte.`);
 }
 

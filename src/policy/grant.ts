@@ -7,6 +7,8 @@ import { forbids } from "./coverage.js";
 /** All that one call may do. Paths are real and absolute. */
 export interface Grant {
   workspace: string;
+  /** Where relative paths start, and where a program runs. It is the workspace, or a folder in it. */
+  cwd: string;
   permissions: Permission[];
   denials: Permission[];
   originLists: OriginPattern[][];
@@ -20,7 +22,16 @@ export interface Grant {
 
 /** For the host's own work, which no approval covers. */
 export function emptyGrant(workspace: string): Grant {
-  return { workspace, permissions: [], denials: [], originLists: [], masksSecrets: true, sealed: [], readOnly: [] };
+  return {
+    workspace,
+    cwd: workspace,
+    permissions: [],
+    denials: [],
+    originLists: [],
+    masksSecrets: true,
+    sealed: [],
+    readOnly: [],
+  };
 }
 
 export function denial(needed: Permission, attempt: string, reason: string, hint: string): SkillcellError {

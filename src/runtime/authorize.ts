@@ -45,10 +45,10 @@ function relevantTo(ask: Ask, allow: Permission[]): Permission[] {
 }
 
 /** The user typed a name. Where a link in the workspace leads is its author's choice, and is not opened by that. */
-function typedPermissions({ host: { workspace }, options: { typedPaths = [] } }: Call): Permission[] {
+function typedPermissions({ host: { workspace }, cwd, options: { typedPaths = [] } }: Call): Permission[] {
   return typedPaths.flatMap((path): Permission[] => {
     if (path === "" || path.includes("\0")) return [];
-    const named = resolvePath(workspace, path);
+    const named = resolvePath(cwd, path);
     const target = realPath(named);
     return (pathOnEntering(workspace, named) ?? target) === target ? [{ kind: "fs-read", target }] : [];
   });
@@ -65,6 +65,7 @@ function authorityOf(
   const { policy } = setup.config;
   const grant: Grant = {
     workspace: call.options.standIn?.workspace ?? host.workspace,
+    cwd: call.cwd,
     permissions: withoutDenied(distinctPermissions(parts.permissions), parts.denials),
     denials: parts.denials,
     originLists: policy.originLists,
@@ -168,7 +169,8 @@ export function authorize(call: Call, verified: Verified, target: Target): Autho
   if (call.options.standIn) return authorizeStoodIn(call, verified, target, call.options.standIn);
   if (call.parent?.authority) return authorizeNested(call, verified, target, call.parent.authority);
   const { yes, allow, deny, typedPaths, approve } = call.options;
-  const isPlain = !yes && !allow?.length && !deny?.length && !typedPaths?.length && !approve;
+  const isPlain =
+    call.cwd === call.host.cwd && !yes && !allow?.length && !deny?.length && !typedPaths?.length && !approve;
   if (isPlain && target.authority) return target.authority;
   return authorizeOutermost(call, verified, target).then((authority) => {
     // What other skills ask for can change while this one stays the same.

@@ -94,6 +94,12 @@ export class Call {
     this.run = blankRun(id, String(reference), traceId);
   }
 
+  /** Where the call's relative paths start. It is the same at every depth. */
+  get cwd(): string {
+    const { standIn, cwd } = this.options;
+    return cwd ?? standIn?.workspace ?? this.host.cwd;
+  }
+
   readonly log = (said: Omit<LogEntry, "skill">): void => {
     const entry = this.host.history.redactor.value(said);
     this.recording.trail.log(entry);

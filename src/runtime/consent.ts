@@ -1,3 +1,4 @@
+import { findWorkspace } from "../catalog/workspace.js";
 import { seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
@@ -29,7 +30,7 @@ export async function obtainApproval(call: Call, verified: Verified, reached: As
     host.approvals.set(approvalKeyOf(verified.skill), draft);
     return shown;
   }
-  const elsewhere = process.cwd() === host.workspace ? "" : ` --workspace ${shellWord(host.workspace)}`;
+  const elsewhere = findWorkspace(process.cwd()) === host.workspace ? "" : ` --workspace ${shellWord(host.workspace)}`;
   const command = `skillcell approve ${shellWord(installation?.reference ?? reference.replace(/:[^:/\\@]+(?=@|$)/, ""))}${elsewhere}`;
   const state = isChanged ? "has changed or asks for more since it was approved" : "needs approval";
   throw new SkillcellError("approval_required", `\`${contract.name}\` ${state}. It could: ${abilities.join("; ")}.`, {

@@ -38,7 +38,11 @@ export async function confirmRun(host: Host, parked: Parked, listeners: CallOpti
   if (!unpark(host.database, id)) throw wrongState(host, id, "waiting for confirmation");
   const confirmed = [...parked.confirmed, awaited.key];
   const options = { ...listeners, id, caller, door, dryRun, idempotencyKey, confirmed, park: true, writeAhead: true };
-  const result = await runSkill(host, reference, input, { ...options, deny: parked.deny });
+  const result = await runSkill(host, reference, input, {
+    ...options,
+    deny: parked.deny,
+    cwd: parked.cwd ?? parked.workspace,
+  });
   keepResult(host, caller, result);
   return result;
 }

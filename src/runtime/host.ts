@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
 import { rootsOf } from "../catalog/roots.js";
+import { enclosingFolders, findWorkspace } from "../catalog/workspace.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Fleet } from "../contract/fleet.js";
@@ -11,7 +12,7 @@ import { CacheTable } from "../database/cache-table.js";
 import { Database } from "../database/database.js";
 import { ContentCache } from "../disk/content-cache.js";
 import { defaultHome } from "../disk/installation.js";
-import { absolutePath, realPath, statOf } from "../disk/paths.js";
+import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import type { Context, Entry } from "../history/chain.js";
 import { approvalEntry } from "../history/events.js";
@@ -54,6 +55,8 @@ function countOption(name: string, value: number | undefined, least: number): nu
 /** What the calls of one runtime share. */
 export class Host implements Facilities {
   readonly workspace: string;
+  /** Where relative paths in an input start, and where programs run. It is the workspace, or a folder in it. */
+  readonly cwd: string;
   readonly home: string;
   readonly contentCache: ContentCache;
   readonly database: Database;
@@ -81,9 +84,11 @@ export class Host implements Facilities {
   #setup: Setup | undefined;
   #loading: Promise<Setup> | undefined;
 
-  constructor(options: RuntimeOptions, isLongLived: boolean) {
+  constructor(options: RuntimeOptions & { cwd?: string }, isLongLived: boolean) {
     const here = (path: string) => absolutePath(process.cwd(), path);
-    this.workspace = realPath(here(options.workspace ?? "."));
+    const current = realPath(here(options.cwd ?? "."));
+    this.workspace = options.workspace === undefined ? findWorkspace(current) : realPath(here(options.workspace));
+    this.cwd = isInside(this.workspace, current) ? current : this.workspace;
     this.home = realPath(options.home ? here(options.home) : defaultHome());
     if (!statOf(this.workspace)?.isDirectory()) {
       throw new SkillcellError("usage", `The workspace \`${options.workspace}\` is not a folder.`, {
@@ -162,10 +167,16 @@ export class Host implements Facilities {
     // Every install passes through the journal, so its stamp also shows each change to what is installed.
     if (stamps.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
       await (await import("../packages/installs/transaction.js")).recover(Object.values(placesOf(this)));
-    const config = await loadConfig({ home, workspace, config: this.#configFile }, this.contentCache, stamps);
+    const enclosing = enclosingFolders(workspace);
+    const config = await loadConfig(
+      { home, workspace, enclosing, config: this.#configFile },
+      this.contentCache,
+      stamps,
+    );
     const places = { home, workspace, workspacePaths: config.workspacePaths, userPaths: config.userPaths };
     const settings = [
       config.file,
+      ...enclosing.map((folder) => join(folder, "skillcell.yaml")),
       ...["skillcell.yaml", "skillcell.lock", ".git", ".claude", ".agents", ".vscode"].map((name) =>
         join(workspace, name),
       ),

@@ -10,7 +10,7 @@ import type { StandIn } from "./stand-in.js";
 import type { DurableRun } from "./workflow/durable-run.js";
 
 export interface RuntimeOptions {
-  /** By default, the current folder. */
+  /** Relative paths start here. By default it is the project around the current folder, and they start at that folder. */
   workspace?: string;
   /** By default `$SKILLCELL_HOME`, or else `~/.skillcell`. */
   home?: string;
@@ -67,6 +67,8 @@ export interface CallOptions extends RunOptions {
   /** The outermost call's id, where a door has given it out already, or a run goes on. */
   id?: string;
   idempotencyKey?: string;
+  /** In place of the host's current folder, for a call that was begun or planned in another one. */
+  cwd?: string;
   /** The caller's terms, where the door has just read them. */
   account?: Caller;
   /** With no `confirm`, keeps a call that needs one for `runs confirm`. */

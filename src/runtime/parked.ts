@@ -20,6 +20,8 @@ export interface Parked {
   id: string;
   caller: string;
   workspace: string;
+  /** Where its relative paths start. By default, the workspace. */
+  cwd?: string;
   parkedAt: string;
   door: Door;
   reference: string;
@@ -43,7 +45,7 @@ export function park(call: Call, input: unknown, awaited: Awaited, failure: Fail
   const again = call.durable ? { input: null, confirmed: [] } : { input, confirmed: call.confirmed };
   const parked: Parked = {
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
-    ...{ ...again, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
+    ...{ ...again, cwd: call.cwd, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
   };
   const json = JSON.stringify(host.history.redactor.value(parked));
   try {

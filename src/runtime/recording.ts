@@ -145,7 +145,7 @@ export class Recording {
   }
 
   #context(): Context {
-    const { setup, skill, verified, authority, host } = this.#call;
+    const { setup, skill, verified, authority, host, cwd } = this.#call;
     const known = authority && setup.contexts.get(authority.key);
     if (known) return known;
     const grant = authority && {
@@ -160,6 +160,7 @@ export class Recording {
         digest: verified?.snapshot.digest,
         identity: verified?.identity,
       },
+      cwd: cwd === host.workspace ? undefined : cwd,
       ...{ workspace: host.workspace, grant, limits: authority && formatLimits(authority.limits) },
       ...{
         owner: skill?.contract.owner,

@@ -92,7 +92,7 @@ export class Run {
       log,
       config: setup.config,
       cache: host.cache,
-      cacheOwner: `${verified.skill.path}\n${host.workspace}\n${options.caller ?? ""}`,
+      cacheOwner: `${verified.skill.path}\n${call.cwd}\n${options.caller ?? ""}`,
       jailing: { jail, furniture: furnitureOf(verified), env, contentCache: host.contentCache },
       call: (reference: string, given: unknown, { step, timeoutMs }: { step?: unknown; timeoutMs?: number }) =>
         callNested(call, reference, given, step instanceof Step ? step : undefined, timeoutMs),

@@ -32,7 +32,8 @@ export interface Runtime {
 
 /** Rejects, with a `code`, if the workspace is no folder or the configuration is invalid. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  const host = new Host(options, true);
+  // A program that names its workspace gets the same results from whichever folder it is started in.
+  const host = new Host({ ...options, cwd: options.workspace }, true);
   await host.setup();
   return {
     run: <Output>(skill: string, input?: unknown, more?: RunOptions) =>

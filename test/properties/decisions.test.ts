@@ -13,6 +13,7 @@ import { anyText, joined, runs, unlessRefused } from "./support.js";
 const WORKSPACE = "/nowhere/w";
 const grantOf = (permissions, denials = []) => ({
   workspace: WORKSPACE,
+  cwd: WORKSPACE,
   permissions,
   denials,
   originLists: [],

@@ -145,7 +145,7 @@ export class Confinement {
     const sizes = { memory: limits.memory, processes: limits.processes ?? DEFAULT_PROCESSES };
     const spec = {
       command,
-      cwd: request.cwd ?? grant.workspace,
+      cwd: request.cwd ?? grant.cwd,
       env,
       mounts,
       proxy,

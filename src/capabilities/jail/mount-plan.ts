@@ -159,8 +159,8 @@ export function planMounts(grant: Grant, { folder, readable, unverified }: Furni
 
   for (const path of [folder, ...readable])
     if (!planner.shows(path)) planner.mounts.set(path, { path, access: "read" });
-  if (!planner.shows(grant.workspace) && grant.workspace !== "/" && grant.workspace !== "/tmp")
-    planner.mounts.set(grant.workspace, { path: grant.workspace, access: "empty" });
+  for (const path of [grant.workspace, grant.cwd])
+    if (!planner.shows(path) && path !== "/" && path !== "/tmp") planner.mounts.set(path, { path, access: "empty" });
   for (const { via, target = "" } of grant.permissions) {
     if (via && !planner.shows(via) && planner.shows(target))
       planner.mounts.set(via, { path: via, access: "link", target });

@@ -37,7 +37,7 @@ const isUrlField = ({ name, format }: Field): boolean => format === "uri" || nam
 function obvious({ request, host }: Asking, schema: JsonSchema, open: Field[]): Values {
   const words = wordsIn(request);
   const kinds: [Field[], string[]][] = [
-    [open.filter((field) => isPathField(schema, field)), words.filter((word) => statOf(resolve(host.workspace, word)))],
+    [open.filter((field) => isPathField(schema, field)), words.filter((word) => statOf(resolve(host.cwd, word)))],
     [open.filter(isUrlField), words.filter((word) => /^https?:\/\/./.test(word))],
   ];
   const sure = kinds.filter(([fields, found]) => fields.length === 1 && found.length === 1);
@@ -61,9 +61,9 @@ async function fromFile(
   if (!field || other || permissions.some(({ kind }) => kind !== "llm")) return {};
   const isText = field.types.join() === "string" && !field.format && !field.choices;
   if (!isText || isPathField(schema, field) || isUrlField(field)) return {};
-  const [file, second] = wordsIn(request).filter((word) => statOf(resolve(host.workspace, word), lstatSync)?.isFile());
+  const [file, second] = wordsIn(request).filter((word) => statOf(resolve(host.cwd, word), lstatSync)?.isFile());
   if (file === undefined || second !== undefined || (read[field.name] || file) !== file) return {};
-  return { [field.name]: await new Sources(host, signal).text(resolve(host.workspace, file)) };
+  return { [field.name]: await new Sources(host, signal).text(resolve(host.cwd, file)) };
 }
 
 async function fromModel(asking: Asking, name: string, { description, input }: Action, given: Values): Promise<Values> {

@@ -44,7 +44,7 @@ const READ_FILE = {
   input: {
     type: "object",
     properties: {
-      path: { type: "string", description: "A relative path starts at the workspace." },
+      path: { type: "string", description: "A relative path starts at the current folder." },
       from: { type: "integer", minimum: 1, description: "The first line to read." },
       lines: { type: "integer", minimum: 1, description: "How many lines to read." },
     },

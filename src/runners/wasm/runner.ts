@@ -27,13 +27,13 @@ function checkFitsCell({ body, isolation = "cell" }: Action): void {
 }
 
 /**
- * The workspace as `.`, then the absolute paths that the grant opens. WASI's C library takes `/a` and `a` for one path,
- * so where the workspace has an `a`, that one wins.
+ * The current folder as `.`, then the absolute paths that the grant opens. WASI's C library takes `/a` and `a` for one path,
+ * so where that folder has an `a`, that one wins.
  */
-function preopensOf({ workspace, permissions }: Grant): string[] {
+function preopensOf({ workspace, cwd, permissions }: Grant): string[] {
   const granted = permissions.filter(isFilePermission).map(({ target = workspace }) => target);
   const roots = new Set(granted.map((root) => (isInside(workspace, root) ? workspace : root)));
-  const absolute = [...roots].filter((root) => !statOf(join(workspace, root)));
+  const absolute = [...roots].filter((root) => !statOf(join(cwd, root)));
   return [".", ...absolute.map((root) => root.replaceAll(sep, "/"))];
 }
 

@@ -75,9 +75,13 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     limits: options.current ? undefined : journal.limits,
   };
   const allow = run.grant?.permissions.filter((each) => /^(?:env|secret|fs-read|fs-write):/.test(each));
-  const result = await runSkill(host, code.reference, input, { ...options, allow, door: "replay", standIn }).finally(
-    () => "remove" in code && code.remove?.(),
-  );
+  const result = await runSkill(host, code.reference, input, {
+    ...options,
+    allow,
+    cwd: run.cwd,
+    door: "replay",
+    standIn,
+  }).finally(() => "remove" in code && code.remove?.());
   const divergence = player.end() ?? compare(host, run, result);
   const isChanged = code.verified !== undefined && code.verified.identity !== run.identity;
   const notes = [
@@ -125,7 +129,11 @@ async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<R
       },
     );
   }
-  const result = await runSkill(host, reference, input, { ...options, dryRun: run.dryRun });
+  const result = await runSkill(host, reference, input, {
+    ...options,
+    dryRun: run.dryRun,
+    cwd: run.cwd ?? run.workspace,
+  });
   const divergence = compare(host, run, result);
   return {
     ...result,

@@ -86,6 +86,7 @@ class Scheduler {
         runSkill(this.#host, plan.skill, unseal(plan.input, this.#host.history.redactor), {
           door: "schedule",
           id: runId,
+          cwd: plan.cwd ?? this.#host.workspace,
         });
       const noteEnded = () => this.#host.isClosed || this.#guarded(subject, () => this.#table.noteEnded(runId));
       this.#follow(subject, "fired", fire().finally(noteEnded));

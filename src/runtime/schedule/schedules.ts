@@ -26,6 +26,8 @@ export interface Plan {
   input: string;
   /** Whether times that were missed bring one run, late. */
   catchUp: boolean;
+  /** The folder that it was added in, where that is not the workspace. Its relative paths start there. */
+  cwd?: string;
 }
 
 export interface Schedule extends Omit<Plan, "input"> {
@@ -93,7 +95,7 @@ export async function planSchedule(
   call.authority = await authorize(call, await verify(host, resolution), target);
   hideGranted(host, call.authority);
   const plan = { skill: reference, cron, timezone, input: seal(wanted.input ?? {}, host.history.redactor), catchUp };
-  return { name, plan, call };
+  return { name, plan: host.cwd === host.workspace ? plan : { ...plan, cwd: host.cwd }, call };
 }
 
 export function addSchedule(host: Host, name: string, plan: Plan): Schedule {

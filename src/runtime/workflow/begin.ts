@@ -19,6 +19,8 @@ export interface Start {
   /** The identity of every skill that it can reach. */
   pins: Authority["reach"];
   config: string;
+  /** Where its relative paths start. By default, the workspace. */
+  cwd?: string;
   /** The flag of the remote engine that has its steps. */
   engine?: string;
   options: Pick<
@@ -60,6 +62,7 @@ export function beginRun(call: Call, input: unknown): DurableRun {
     input,
     pins: (call.authority as Authority).reach,
     config: setup.config.file,
+    cwd: call.cwd,
     engine: host.engine?.flag,
     options: { yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey },
   };

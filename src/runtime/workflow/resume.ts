@@ -77,10 +77,10 @@ export async function resumeRun(
   const { config } = await host.setup();
   host.closing.throwIfCancelled();
   const resume = claim(host, getDurable(host, id).id, config.file, confirmed);
-  const { reference, input, options: first } = resume.start;
+  const { reference, input, options: first, cwd = host.workspace } = resume.start;
   const { signal, yes, approve, confirm, onLog, onProgress, onSteps } = options;
   const given = { signal, approve, confirm, onLog, onProgress, onSteps, yes: yes || first.yes };
-  const result = await runSkill(host, reference, input, { ...first, ...given, id: resume.id, resume });
+  const result = await runSkill(host, reference, input, { ...first, ...given, cwd, id: resume.id, resume });
   const mayBePolled = first.door === "http" || first.door === "mcp";
   if (mayBePolled && !host.isClosed) keepResult(host, first.caller ?? "", result);
   return result;

@@ -32,7 +32,7 @@ export function ownRun({ site: { host }, account }: Visit, id: string): RunTree 
 }
 
 /** A caller is not shown the machine, or what passed between the skills under its call. */
-function forCaller({ environment, path, workspace, grant, calls, ...run }: RunTree): object {
+function forCaller({ environment, path, workspace, cwd, grant, calls, ...run }: RunTree): object {
   return { ...run, calls: calls.map(({ input, output, ...nested }) => forCaller(nested)) };
 }
 

@@ -1,0 +1,114 @@
+import { execFileSync } from "node:child_process";
+import { chownSync, existsSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { World } from "../support/world.js";
+
+const WEB = { cwd: "packages/web" };
+const READ = "return context.fs.readFile(input.path, 'utf8');";
+const READS = { permissions: ["fs-read"], input: { path: { type: "string", format: "path" } } };
+
+function project(files = {}) {
+  const world = new World({ "a.txt": "top", "packages/web/a.txt": "web", "packages/api/a.txt": "api", ...files });
+  return world.skill("read", READ, READS);
+}
+
+async function workspaceFrom(world, cwd) {
+  const { stdout } = await world.cli(["mcp", "--print-config"], { cwd });
+  return /"--workspace",\s*"(.*?)"/.exec(stdout)[1];
+}
+
+describe("the search for the workspace", () => {
+  test.each([
+    ["skillcell.yaml", "{}"],
+    ["skillcell.lock", ""],
+    [".git/HEAD", ""],
+    [".claude/skills/notes/SKILL.md", "# Notes"],
+    ["skills/office/notes/SKILL.md", "# Notes"],
+  ])("finds the folder that holds %s", async (name, text) => {
+    const world = new World({ [name]: text, "src/skills/index.ts": "", "src/skills/pwa/manifest.json": "{}" });
+    expect(await workspaceFrom(world, "src/skills")).toBe(world.workspace);
+  });
+
+  test.each([".agents", ".claude", ".cursor"])("passes over a cloned skill in %s/skills", async (agent) => {
+    const skill = `${agent}/skills/pdf`;
+    const world = new World({ ".git/HEAD": "", [`${skill}/SKILL.md`]: "# PDF", [`${skill}/.git/HEAD`]: "" });
+    world.write({ [`${skill}/scripts/a.py`]: "" });
+    expect(await workspaceFrom(world, `${skill}/scripts`)).toBe(world.workspace);
+  });
+
+  test("takes a linked worktree, and not the checkout around it", async () => {
+    const world = new World({ "src/a.txt": "" });
+    const git = (...args) => execFileSync("git", args, { cwd: world.workspace, env: world.env(), stdio: "ignore" });
+    git("init");
+    git("add", ".");
+    git("-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-m", "a");
+    git("worktree", "add", "trees/fix");
+    expect(await workspaceFrom(world, "trees/fix/src")).toBe(world.path("trees/fix"));
+  });
+
+  test("never selects the home folder, or one above it", async () => {
+    const world = new World({ "../user/.git/HEAD": "", "../skillcell.yaml": "{}", "../user/notes/a.txt": "" });
+    expect(await workspaceFrom(world, "../user/notes")).toBe(world.path("../user/notes"));
+  });
+
+  test.runIf(process.geteuid?.() === 0)("never selects another user's folder", async () => {
+    const world = new World({ "theirs/skillcell.yaml": "{}", "theirs/mine/a.txt": "" });
+    chownSync(world.path("theirs"), 12345, 12345);
+    expect(await workspaceFrom(world, "theirs/mine")).toBe(world.path("theirs/mine"));
+  });
+});
+
+describe("a command typed in a subfolder", () => {
+  test("finds the project's skills, and starts relative paths at the current folder", async () => {
+    const world = project();
+    expect((await world.json(["run", "read", "--path", "a.txt"], WEB)).output).toBe("web");
+    expect((await world.json(["run", "read", "--path", "../api/a.txt"], WEB)).output).toBe("api");
+  });
+
+  test("globs from the current folder, and reads permissions from the workspace", async () => {
+    const world = project().skill("find", "return context.fs.glob('*.txt');", {
+      permissions: ["fs-read:packages/web"],
+    });
+    expect((await world.json(["run", "find"], WEB)).output).toEqual(["a.txt"]);
+  });
+
+  test("keeps to the project's `disabled` list", async () => {
+    const world = project({ "skillcell.yaml": { disabled: ["read"] } });
+    expect((await world.json(["run", "read", "--path", "a.txt"], WEB)).error.message).toContain("disabled");
+  });
+
+  test("adds to the project's one lock file", async () => {
+    const world = project({ "../notes/SKILL.md": "---\nname: notes\ndescription: Takes notes.\n---\nWrite." });
+    expect((await world.cli(["add", world.path("../notes"), "-y"], WEB)).status).toBe(0);
+    expect(world.read("skillcell.lock")).toContain("notes");
+    expect(existsSync(world.path("packages/web/skillcell.lock"))).toBe(false);
+  });
+
+  test("keeps the policy of each file up to the repository's root, with that file's paths", async () => {
+    const world = new World({
+      ".git/HEAD": "",
+      "skillcell.yaml": { policy: { deny: ["fs-read:packages/web/private"] }, disabled: ["old"] },
+      "packages/web/skillcell.yaml": "{}",
+      "packages/web/private/a.txt": "private",
+      "packages/web/a.txt": "web",
+    });
+    for (const name of ["read", "old"]) world.skill(name, READ, READS, "packages/web/skills");
+    expect((await world.json(["run", "read", "--path", "a.txt"], WEB)).output).toBe("web");
+    expect((await world.json(["run", "read", "--path", "private/a.txt"], WEB)).error.code).toBe("permission_denied");
+    expect((await world.json(["run", "old"], WEB)).error.message).toContain("disabled");
+  });
+
+  test("does not reuse a result that was cached in another folder", async () => {
+    const world = project().skill("read", READ, { ...READS, cache: "1h" });
+    const outputs = [];
+    for (const cwd of ["packages/web", "packages/api", "."])
+      outputs.push((await world.json(["run", "read", "--input", '{"path":"a.txt"}'], { cwd })).output);
+    expect(outputs).toEqual(["web", "api", "top"]);
+  });
+
+  test("starts at the workspace where `--workspace` names one that does not hold it", async () => {
+    const world = project();
+    const args = ["run", "read", "--path", "a.txt", "--workspace", world.workspace];
+    expect((await world.json(args, { cwd: "../user" })).output).toBe("top");
+  });
+});
