@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { chownSync, existsSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { existsSync } from "node:fs";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { findWorkspace } from "../../src/catalog/workspace.js";
 import { World } from "../support/world.js";
 
 const WEB = { cwd: "packages/web" };
@@ -12,9 +13,13 @@ function project(files = {}) {
   return world.skill("read", READ, READS);
 }
 
-async function workspaceFrom(world, cwd) {
-  const { stdout } = await world.cli(["mcp", "--print-config"], { cwd });
-  return /"--workspace",\s*"(.*?)"/.exec(stdout)[1];
+function workspaceFrom(world, cwd) {
+  vi.stubEnv("HOME", world.user);
+  try {
+    return findWorkspace(world.path(cwd));
+  } finally {
+    vi.unstubAllEnvs();
+  }
 }
 
 describe("the search for the workspace", () => {
@@ -24,37 +29,38 @@ describe("the search for the workspace", () => {
     [".git/HEAD", ""],
     [".claude/skills/notes/SKILL.md", "# Notes"],
     ["skills/office/notes/SKILL.md", "# Notes"],
-  ])("finds the folder that holds %s", async (name, text) => {
+  ])("finds the folder that holds %s", (name, text) => {
     const world = new World({ [name]: text, "src/skills/index.ts": "", "src/skills/pwa/manifest.json": "{}" });
-    expect(await workspaceFrom(world, "src/skills")).toBe(world.workspace);
+    expect(workspaceFrom(world, "src/skills")).toBe(world.workspace);
   });
 
-  test.each([".agents", ".claude", ".cursor"])("passes over a cloned skill in %s/skills", async (agent) => {
+  test.each([".agents", ".claude", ".cursor"])("passes over a cloned skill in %s/skills", (agent) => {
     const skill = `${agent}/skills/pdf`;
     const world = new World({ ".git/HEAD": "", [`${skill}/SKILL.md`]: "# PDF", [`${skill}/.git/HEAD`]: "" });
     world.write({ [`${skill}/scripts/a.py`]: "" });
-    expect(await workspaceFrom(world, `${skill}/scripts`)).toBe(world.workspace);
+    expect(workspaceFrom(world, `${skill}/scripts`)).toBe(world.workspace);
   });
 
-  test("takes a linked worktree, and not the checkout around it", async () => {
+  test("takes a linked worktree, and not the checkout around it", () => {
     const world = new World({ "src/a.txt": "" });
     const git = (...args) => execFileSync("git", args, { cwd: world.workspace, env: world.env(), stdio: "ignore" });
     git("init");
     git("add", ".");
     git("-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-m", "a");
     git("worktree", "add", "trees/fix");
-    expect(await workspaceFrom(world, "trees/fix/src")).toBe(world.path("trees/fix"));
+    expect(workspaceFrom(world, "trees/fix/src")).toBe(world.path("trees/fix"));
   });
 
-  test("never selects the home folder, or one above it", async () => {
+  test("never selects the home folder, or one above it", () => {
     const world = new World({ "../user/.git/HEAD": "", "../skillcell.yaml": "{}", "../user/notes/a.txt": "" });
-    expect(await workspaceFrom(world, "../user/notes")).toBe(world.path("../user/notes"));
+    expect(workspaceFrom(world, "../user/notes")).toBe(world.path("../user/notes"));
   });
 
-  test.runIf(process.geteuid?.() === 0)("never selects another user's folder", async () => {
+  test.runIf(process.geteuid)("never selects another user's folder", () => {
     const world = new World({ "theirs/skillcell.yaml": "{}", "theirs/mine/a.txt": "" });
-    chownSync(world.path("theirs"), 12345, 12345);
-    expect(await workspaceFrom(world, "theirs/mine")).toBe(world.path("theirs/mine"));
+    const user = vi.spyOn(process, "geteuid").mockReturnValue(12345);
+    onTestFinished(() => user.mockRestore());
+    expect(workspaceFrom(world, "theirs/mine")).toBe(world.path("theirs/mine"));
   });
 });
 
