@@ -53,8 +53,6 @@ test("each guess has its evidence beside it, and the script is not run", async (
     "- env:KEY # Guess: a.py:3 uses `os.environ`.",
     "- fs-write # Guess: a.py:2 uses `open`.",
     "- network:https://api.example.com # Guess: a.py:3 uses `requests.get`.",
-    'requests: "*" # Guess: a.py:1 imports `requests`.',
-    'pyyaml: "*" # Guess: a.py:1 imports `yaml`.',
   ]);
   expect(Object.keys(world.tree()).filter((name) => name.endsWith("ran"))).toEqual([]);
 });
