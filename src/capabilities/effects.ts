@@ -40,6 +40,8 @@ export interface EffectSettings {
 export class Effects {
   /** The most that the call has done with files. */
   files: Operation["files"];
+  /** Whether a dry run has given the skill a made-up answer. */
+  isSimulated = false;
   readonly #scope: Scope;
   readonly #settings: EffectSettings;
   #resources: Map<unknown, Resource> | undefined;
@@ -80,6 +82,7 @@ export class Effects {
       if (operation.effect) dryRun?.push({ skill, ...operation.effect });
       const substitute =
         standIn?.replace?.(name, values, operation.effect, this.#scope) ?? (dryRun && operation.pretend);
+      if (substitute && substitute === operation.pretend) this.isSimulated = true;
       const facts =
         operation.effect ?? (isRead && !values.offset ? { type: "fs.read", target: targetOf(values) } : undefined);
       if (facts) record = trail.begin(facts, !substitute && !STAGED.test(facts.type));

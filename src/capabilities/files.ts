@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { KB } from "../contract/units.js";
 import { decodeText } from "../disk/files.js";
 import { type ReadablePath, readable, shownPath, type WritablePath, writable } from "../policy/file-access.js";
+import { encodeText } from "./byte-order-mark.js";
 import { explained } from "./file-errors.js";
 import type { Args, Capability, Operation, Scope } from "./operation.js";
 import { StagedFiles } from "./staged-files.js";
@@ -55,7 +56,7 @@ export const CAPABILITIES: Record<string, Capability> = {
   "fs.writeFile"(args, scope) {
     const files = scope.use(StagedFiles);
     const path = writable(scope.grant, args.text("path"), files.follow);
-    const data = args.bytes("data");
+    const data = typeof args.any("data") === "string" ? encodeText(path, args.text("data")) : args.bytes("data");
     return changing("fs.write", scope, path, () => files.write(path, data), { bytes: data.length });
   },
 

@@ -6,7 +6,7 @@ import { spellingsOf } from "../contract/spellings.js";
 const SHORTEST = 8;
 const MARK = /<hidden:(\w+)(:encoded)?>/g;
 
-const asLatin1 = (bytes: Uint8Array): string =>
+export const asLatin1 = (bytes: Uint8Array): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
 
 /** Applies a change to every text in a value, keys and bytes included. Bytes are seen as Latin-1. */

@@ -6,6 +6,7 @@ import type { Authority } from "./authorize.js";
 import { Call } from "./call.js";
 import { authorizeCall, checkCallsInput, resolveForCaller, verifyCall } from "./call-steps.js";
 import { forClient, settleCaller } from "./callers/gate.js";
+import { isRestricted, ownResult } from "./callers/own-level.js";
 import { judgeCanary } from "./canary.js";
 import { sendToWorker } from "./errand.js";
 import type { Host } from "./host.js";
@@ -41,13 +42,13 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
 
 /** The last step, which every call takes however it ended: its record. */
 async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): Promise<Result> {
-  const { run, dryRun, recording, host } = call;
+  const { run, dryRun, recording } = call;
   let outcome: Parameters<typeof recording.finish>[0];
   try {
     const { value, size } = await callPath(call, input);
     outcome = { output: value, size };
   } catch (error) {
-    const failure = host.history.redactor.clipped(forClient(call, toFailure(error)));
+    const failure = call.privacy.forResult(forClient(call, toFailure(error)));
     const awaited = (call.options.park || call.durable) && failure.code === "confirmation_required" && call.awaited;
     outcome = { error: awaited ? park(call, input, awaited, failure) : failure };
   }
@@ -59,8 +60,8 @@ async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): 
   among.delete(call);
   const result: Result =
     "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };
-  if (dryRun) result.effects = host.history.redactor.value(dryRun);
-  return result;
+  if (dryRun) result.effects = call.privacy.hide(dryRun);
+  return !call.parent && isRestricted(call.account) ? ownResult(result) : result;
 }
 
 /** `among` holds the call while it runs, so that its owner can end it. */

@@ -12,11 +12,13 @@ import type { Slot } from "../sandbox/admission.js";
 import { defaultJail, type ProvenJail } from "../sandbox/jail/jails.js";
 import type { Authority } from "./authorize.js";
 import type { Caller } from "./callers/callers.js";
+import { isRestricted, isSameSkill } from "./callers/own-level.js";
 import type { Charge } from "./callers/quota.js";
 import { Feed } from "./feed.js";
 import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
 import type { Awaited } from "./parked.js";
+import { Privacy } from "./privacy.js";
 import { currentApproval } from "./reach.js";
 import { Recording } from "./recording.js";
 import type { Resolution, Target, Verified } from "./resolution.js";
@@ -36,6 +38,7 @@ export class Call {
   /** In a dry run, the effects so far at every depth. */
   readonly dryRun: Effect[] | undefined;
   readonly recording: Recording;
+  readonly privacy: Privacy;
   /** The trace that the outermost call joined. */
   readonly trace: TraceParent | undefined;
   /** The same for each attempt at one piece of work. */
@@ -89,6 +92,7 @@ export class Call {
     this.durable = parent ? parent.durable : options.resume;
     this.idempotencyKey = (parent ? step?.idempotencyKey : options.idempotencyKey) ?? id;
     this.trace = parent ? parent.trace : parseTraceparent(options.traceparent);
+    this.privacy = new Privacy(host.history.redactor, parent?.privacy);
     this.recording = new Recording(this, startedAt);
     const traceId = parent?.run.traceId ?? this.trace?.traceId ?? options.traceId ?? id.replaceAll("-", "");
     this.run = blankRun(id, String(reference), traceId);
@@ -102,14 +106,17 @@ export class Call {
 
   readonly log = (said: Omit<LogEntry, "skill">): void => {
     const entry = this.host.history.redactor.value(said);
-    this.recording.trail.log(entry);
     const data = { skill: this.run.skill, ...entry };
+    // A person may need a link with a token in it, so only the record's copy loses its credentials.
+    this.recording.trail.log(this.privacy.credentials.hide(entry));
+    if (this.#isKeptFromCaller(data.skill)) return;
     this.feed.add({ type: "log", data });
     this.#tell(this.options.onLog, data);
   };
 
   readonly progress = (update: Omit<Progress, "skill">): void => {
     const data = { skill: this.run.skill, ...this.host.history.redactor.value(update) };
+    if (this.#isKeptFromCaller(data.skill)) return;
     this.feed.add({ type: "progress", data });
     this.#tell(this.options.onProgress, data);
   };
@@ -154,6 +161,7 @@ export class Call {
   /** From here on, the variables that the skill asks for are kept out of records, even if the call never starts. */
   identify(skill: Skill, { name, action }: Target): void {
     this.skill = skill;
+    this.privacy.action = action;
     this.run.skill = name;
     this.run.version = skill.contract.version;
     for (const { kind, target } of action.permissions) {
@@ -171,6 +179,12 @@ export class Call {
     if (!this.isUnsandboxed(verified)) return this.host.jails.get(isolation === "gvisor" ? "gvisor" : defaultJail());
     this.run.unsandboxed = true;
     return this.host.jails.get("none");
+  }
+
+  /** What a worker relays keeps the name of the skill that said it, which may be a nested one. */
+  #isKeptFromCaller(skill: string): boolean {
+    const { account, run } = this.outermost;
+    return isRestricted(account) && !isSameSkill(skill, run.skill);
   }
 
   #tell<Event>(listener: ((event: Event) => void) | undefined, event: Event): void {

@@ -11,6 +11,7 @@ import { draftApproval } from "./approve.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
 import { isServed } from "./callers/gate.js";
+import { isRestricted, isSameSkill } from "./callers/own-level.js";
 import type { Target, Verified } from "./resolution.js";
 
 /** Asks the user once for all that the skill can do, and stores a yes. Gives what this run may then rely on. */
@@ -52,15 +53,19 @@ export async function obtainConfirmation(
   { grant }: Authority,
   input: unknown,
 ): Promise<void> {
-  const { confirm, confirmed = [] } = call.options;
-  const { outermost } = call;
+  const { outermost, options } = call;
+  const { confirmed = [] } = options;
+  // The question shows the input, which a restricted caller's client must not see for a nested call. The operator confirms that.
+  const isWithheld =
+    isServed(call) && isRestricted(outermost.account) && !isSameSkill(target.name, outermost.run.skill);
+  const confirm = isWithheld ? undefined : options.confirm;
   const key = sha256(JSON.stringify([target.name, call.verified?.identity, input]));
   const times = (keys: string[]) => keys.filter((each) => each === key).length;
   const abilities = grant.permissions.map((permission) => permissionInWords(permission, grant.workspace));
   const asking = async () => confirm?.({ skill: target.name, input: structuredClone(input), abilities });
   const awaited = { key, skill: target.name, input, abilities };
   if (call.checkpointed) {
-    if (await call.cancellation.race(call.checkpointed.confirm(awaited, asking))) return;
+    if (await call.cancellation.race(call.checkpointed.confirm(awaited, confirm && asking))) return;
   } else if (times(outermost.confirmed) < times(confirmed) || (await call.cancellation.race(asking())) === true) {
     outermost.confirmed.push(key);
     return;

@@ -38,17 +38,14 @@ export class Recording {
   #input: { value: unknown; size: number; hash?: string } | undefined;
 
   constructor(call: Call, startedAt: number) {
-    const { redactor } = call.host.history;
     this.#call = call;
     this.startedAt = startedAt;
-    this.trail = new Trail(
-      (effect) => this.writeAhead(effect),
-      (value) => redactor.value(value),
-    );
+    this.trail = new Trail((effect) => this.writeAhead(effect), call.privacy.hide);
   }
 
   setInput(value: unknown, size: number): void {
     this.#input = { value, size };
+    this.#call.privacy.noteInput(value);
   }
 
   startJournal(): JournalWriter | undefined {

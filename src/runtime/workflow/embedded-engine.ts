@@ -144,11 +144,11 @@ export class EmbeddedEngine implements Engine {
     const asked: string[] = [];
     return async (awaited, ask) => {
       const name = `${work}#yes ${awaited.key} ${asked.filter((key) => key === awaited.key).length}`;
-      const { options, host, idempotencyKey: scope } = this.#call;
+      const { host, idempotencyKey: scope } = this.#call;
       asked.push(awaited.key);
       if (this.#confirmed.has(unit + name) || this.ledger?.timeOf(unit, name)) return true;
-      if (!options.confirm) step.awaited ??= { ...awaited, place: { scope, unit, name } };
-      if ((await host.closing.race(ask())) !== true) return false;
+      if (!ask) step.awaited ??= { ...awaited, place: { scope, unit, name } };
+      if (!ask || (await host.closing.race(ask())) !== true) return false;
       this.#confirmed.add(unit + name);
       this.ledger?.note(unit, name, true);
       return true;

@@ -13,8 +13,8 @@ export interface Nest {
   turn: string;
   /** Given where it had begun. It must be taken up even to be cancelled, so its cancellation comes by this way. */
   ending?: Cancellation;
-  /** Decides each confirmation under the step. `ask` puts it to a person, if one is there. */
-  confirm(awaited: Awaited, ask: () => Promise<unknown>): Promise<boolean>;
+  /** Decides each confirmation under the step. `ask` puts it to a person, and is absent where none may answer. */
+  confirm(awaited: Awaited, ask: (() => Promise<unknown>) | undefined): Promise<boolean>;
 }
 
 /** A workflow's call that passed its checks earlier, and maybe on another machine. */

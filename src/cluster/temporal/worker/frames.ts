@@ -26,7 +26,7 @@ async function identify(call: Call): Promise<void> {
 
 async function admit(call: Call): Promise<void> {
   const verified = call.verified as Verified;
-  checkTrusted(call.setup, verified);
+  checkTrusted(call.setup, verified, call.parent?.verified);
   call.authority = await authorize(call, verified, targetOf(call.resolution as Resolution));
 }
 
