@@ -65,7 +65,10 @@ export function sayProblem(label: "error" | "warning", problem: Problem): void {
   if (problem.hint) say(problem.hint, "hint");
 }
 
-export function sayFailure({ code, message, hint, details }: Failure): void {
+/** A failed program's standard error has been shown as logs already. With `showsOutput`, its standard output comes first. */
+export function sayFailure({ code, message, hint, details }: Failure, showsOutput = true): void {
+  const printed = showsOutput && typeof details.stdout === "string" ? details.stdout.trimEnd() : "";
+  if (printed !== "") say(printed.replaceAll("\r\n", "\n"));
   const isOurs = code === "invalid_manifest" || code === "invalid_config";
   const problems = isOurs && Array.isArray(details.problems) ? (details.problems as Problem[]) : [];
   for (const problem of problems) sayProblem("error", { ...problem, message: `${problem.message} [${code}]` });

@@ -13,7 +13,14 @@ export type Body =
   | { kind: "js"; entry: string; returnsErrors: boolean; protocol?: Protocol }
   | { kind: "wasm"; entry: string; protocol?: Protocol }
   /** With `bin`, the program is that file of an npm package, and `command` holds only its arguments. A prompt's tool has a `pipeline`. */
-  | { kind: "process"; command: CommandItem[]; protocol: Protocol; bin?: string; pipeline?: CommandItem[][] }
+  | {
+      kind: "process";
+      command: CommandItem[];
+      protocol: Protocol;
+      stdin?: string;
+      bin?: string;
+      pipeline?: CommandItem[][];
+    }
   | RemoteBody
   | { kind: "workflow"; workflow: Workflow }
   /** The prompt is filled in last, once the action has all that it inherits. */

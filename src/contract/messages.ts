@@ -30,6 +30,7 @@ export interface Playback {
 
 /** Where a cell's readings go. */
 export interface Tape {
+  timeZone?: string;
   wasWarm: boolean;
   add(readings: Readings, bytes: number): void;
 }

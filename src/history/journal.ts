@@ -28,6 +28,8 @@ export interface Journal {
   startedAt: number;
   /** Whether its cell had served earlier calls, whose module state is not in here. */
   wasWarm: boolean;
+  /** The zone of its cell. Without one it was UTC. */
+  timeZone?: string;
   /** The granted variables that were set. */
   variables: string[];
   limits: Record<string, number>;
@@ -61,6 +63,7 @@ export function describeRequest(
 /** Holds a call's journal in memory. Most are dropped when the call succeeds, so nothing is encoded until then. */
 export class JournalWriter implements Tape {
   wasWarm = false;
+  timeZone: string | undefined;
   #exchanges: Omit<Exchange, "fingerprint">[] | undefined = [];
   #readings: Readings | undefined;
   #room: number;
@@ -122,6 +125,7 @@ export class JournalWriter implements Tape {
         version: VERSION,
         ...facts,
         wasWarm: this.wasWarm,
+        timeZone: this.timeZone,
         exchanges: stored,
         readings: this.#readings ?? {},
       }),

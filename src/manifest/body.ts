@@ -1,4 +1,5 @@
 import type { Body, CommandItem, Protocol } from "../contract/contract.js";
+import type { Path } from "../contract/document.js";
 import { splitTemplate } from "../template/parts.js";
 import type { Section } from "./section.js";
 import { readWorkflow } from "./workflow/steps.js";
@@ -15,15 +16,21 @@ function readEntry(section: Section, written: string): Body {
   return { kind: "js", entry, returnsErrors: section.keys.execution !== undefined, protocol: section.keys.protocol };
 }
 
+/** Gives the expressions in some templates, and reports one that names nothing. */
+function checkedExpressions(section: Section, path: Path, templates: CommandItem): string[] {
+  const expressions = [templates]
+    .flat()
+    .flatMap(splitTemplate)
+    .flatMap((part) => (typeof part === "string" ? [] : [part.expression]));
+  const unknown = expressions.find((each) => !/^(?:input\b|skill\.(?:dir|name|version)\b|["'\d])/.test(each));
+  if (unknown !== undefined)
+    section.error(path, `\`{{ ${unknown} }}\` names nothing.`, "Use `input.<field>` or `skill.dir`.");
+  return expressions;
+}
+
 function readCommand(section: Section, command: CommandItem[], protocol: Protocol): Body {
   for (const [at, item] of command.entries()) {
-    const expressions = [item]
-      .flat()
-      .flatMap(splitTemplate)
-      .flatMap((part) => (typeof part === "string" ? [] : [part.expression]));
-    const unknown = expressions.find((each) => !/^(?:input\b|skill\.(?:dir|name|version)\b|["'\d])/.test(each));
-    if (unknown !== undefined)
-      section.error(["command", at], `\`{{ ${unknown} }}\` names nothing.`, "Use `input.<field>` or `skill.dir`.");
+    const expressions = checkedExpressions(section, ["command", at], item);
     const usesInput = expressions.some((each) => /\binput\b/.test(each));
     if (at === 0 && (usesInput || Array.isArray(item) || /^[^/]*\s/.test(item.replace(/\{\{.*?\}\}/g, "")))) {
       section.error(
@@ -39,13 +46,23 @@ function readCommand(section: Section, command: CommandItem[], protocol: Protoco
       );
     }
   }
-  return { kind: "process", command, protocol };
+  const { stdin } = section.keys;
+  if (stdin !== undefined) checkedExpressions(section, ["stdin"], stdin);
+  if (stdin !== undefined && protocol === "jsonrpc")
+    section.error(["stdin"], "A `jsonrpc` program reads its requests from standard input.", "Remove `stdin`.");
+  return { kind: "process", command, protocol, stdin };
 }
 
 /** What a section says should run, if it says. */
 export function readBody(section: Section, inherited: Protocol = "json"): Body | undefined {
   const { entry = "", command = [], protocol = inherited } = section.keys;
   const key = section.oneOf("entry", "command", "prompt", "steps", "url", "mcp");
+  if (key !== "command" && section.keys.stdin !== undefined)
+    section.warn(
+      ["stdin"],
+      "`stdin` is ignored, since there is no `command` beside it.",
+      "Write it beside each `command`.",
+    );
   if (key === "entry") return readEntry(section, entry);
   if (key === "command") return readCommand(section, command, protocol);
   if (key === "steps") return { kind: "workflow", workflow: readWorkflow(section) };

@@ -23,6 +23,7 @@ const actionKeys = {
     .min(1)
     .describe("A program and its arguments, as templates. No shell is involved."),
   protocol: z.enum(["json", "text", "jsonrpc"]).describe("How a program takes its input and gives its output."),
+  stdin: text.describe("A template for a program's standard input, in place of the input as JSON."),
   prompt: text.describe("The prompt's file, or its text."),
   tools: toolsShape.describe("The skills and commands that a prompt may use."),
   attach: textOrList.describe("Input fields that name files to give the model with the prompt."),
@@ -115,7 +116,7 @@ function withinAction(path: Path): Path {
 
 const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|result|tools|post_process)$/;
 const TEXT_KEYS =
-  /^(?:name|workflow|version|description|owner|command|headers|mcp|engines|environment|dependencies|triggers?)$/;
+  /^(?:name|workflow|version|description|owner|command|stdin|headers|mcp|engines|environment|dependencies|triggers?)$/;
 
 export const MANIFEST_RULES = {
   isLenient: (path: Path): boolean =>

@@ -20,9 +20,23 @@ export function cellJob(execution: Execution, code: string, action: string | und
     tape,
     whileWaiting,
     inspectPort,
+    timeZone,
   } = execution;
   const message = { action, input, env, secrets, run, outputLimit: limits.output, playback };
-  return { code, message, limits, usage, cancellation, perform, log, progress, tape, whileWaiting, inspectPort };
+  return {
+    code,
+    message,
+    limits,
+    usage,
+    cancellation,
+    perform,
+    log,
+    progress,
+    tape,
+    whileWaiting,
+    inspectPort,
+    timeZone,
+  };
 }
 
 /** The host's own code, in a cell that has no effects. */

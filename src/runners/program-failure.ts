@@ -3,6 +3,8 @@ import { isRecord, tryParse } from "../contract/json.js";
 import { type Limits, limitExceeded } from "../contract/limits.js";
 import { clip, skillFailed } from "./thrown.js";
 
+/** The cause of a failure is looked for only at the end of standard error, since earlier lines may be any log. */
+const TAIL_LENGTH = 4000;
 const OUT_OF_MEMORY =
   /^MemoryError|heap out of memory|std::bad_alloc|memory allocation of \d+ bytes failed|^Out of memory!/m;
 
@@ -33,10 +35,18 @@ export interface Exit {
   refusal?: SkillcellError;
 }
 
-export function programFailure({ status, stdout, stderr, refusal }: Exit, limits: Limits): SkillcellError {
-  const more = { exitCode: status, stderr };
-  const lastLine = stderr.slice(stderr.lastIndexOf("\n") + 1);
-  const described = structuredError(tryParse(stdout), more) ?? structuredError(tryParse(lastLine), more);
+/** The failure of a program that ended with a status. Its details hold all that the program printed. */
+export function programFailure(exit: Exit, limits: Limits): SkillcellError {
+  const { code, message, hint, retryable, details } = causeOf(exit, limits);
+  const { status: exitCode, stdout, stderr } = exit;
+  // A program that describes its own failure may use the key `stdout` for something else.
+  return new SkillcellError(code, message, { hint, retryable, details: { stdout, ...details, exitCode, stderr } });
+}
+
+function causeOf({ status, stdout, stderr: whole, refusal }: Exit, limits: Limits): SkillcellError {
+  const stderr = whole.slice(-TAIL_LENGTH);
+  const lastLine = whole.slice(whole.lastIndexOf("\n") + 1);
+  const described = structuredError(tryParse(stdout)) ?? structuredError(tryParse(lastLine));
   if (described) return described;
   if (OUT_OF_MEMORY.test(stderr)) return limitExceeded("memory", limits);
   const library = missingLibrary(stderr);
@@ -45,7 +55,7 @@ export function programFailure({ status, stdout, stderr, refusal }: Exit, limits
     return new SkillcellError(
       "requirement_missing",
       `The program needs the shared library \`${library}\`, which is missing.`,
-      { hint, details: { ...more, library } },
+      { hint, details: { library } },
     );
   }
   const words = clip((lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
@@ -55,6 +65,5 @@ export function programFailure({ status, stdout, stderr, refusal }: Exit, limits
     : "";
   return new SkillcellError("skill_failed", `The program ended with status ${status}${words ? `: ${words}` : "."}`, {
     hint: refusal ? `${refusal.message} ${refusal.hint}` : fileHint,
-    details: more,
   });
 }

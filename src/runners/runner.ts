@@ -60,6 +60,8 @@ export interface Execution {
   runSteps(workflow: Workflow): Promise<unknown>;
   tape: Tape | undefined;
   playback: Playback | undefined;
+  /** Set for a replay or a test, which does not use the user's zone. */
+  timeZone?: string;
   whileWaiting(): void;
   inspectPort: number | undefined;
   traffic: Traffic;

@@ -20,7 +20,9 @@ export class ResultCache {
     this.#ttlMs = ttlMs;
     const { caller, model } = call.options;
     const models = [model, call.setup.config.models];
-    this.#key = sha256(JSON.stringify([authority.key, authority.reach, caller, env, secrets, models, input]));
+    this.#key = sha256(
+      JSON.stringify([authority.key, authority.reach, caller, env, secrets, models, call.host.cells.timeZone, input]),
+    );
   }
 
   async find(effects: Effects): Promise<{ output: unknown } | undefined> {

@@ -133,6 +133,7 @@ export class Run {
       runSteps: async (workflow) => (await import("./workflow/run-steps.js")).runSteps(call, workflow, this.#execution),
       tape: undefined,
       playback: standIn?.playback,
+      timeZone: standIn && (standIn.timeZone ?? "UTC"),
       whileWaiting: getAhead,
       inspectPort,
       traffic: trail.traffic,

@@ -10,6 +10,8 @@ export interface StandIn extends WorldStandIn {
   env: Record<string, string | undefined>;
   run?: Context["run"];
   playback?: Playback;
+  /** By default UTC, so that a test gives one result on every machine. */
+  timeZone?: string;
   /** The limits that the recorded run had. */
   limits?: Record<string, number>;
 }

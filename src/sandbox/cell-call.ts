@@ -20,6 +20,8 @@ export interface CellJob {
   setup?(): unknown;
   message: Omit<CallMessage, "type" | "call" | "code" | "setup">;
   tape?: Tape;
+  /** By default the user's. */
+  timeZone?: string;
   /** Called once the input has been sent, while the cell works on it. */
   whileWaiting?(): void;
   /** Where a debugger is awaited. Such a cell serves this call alone. */

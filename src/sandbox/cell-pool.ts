@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
-import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { Cell } from "./cell.js";
 import type { CellJob, CellOutcome } from "./cell-call.js";
+import { type CellSettings, hasSettings, usualSettings } from "./cell-process.js";
 import { type CellWall, knownWall } from "./cell-wall.js";
 import type { Jails } from "./jail/jails.js";
 import { endAll, type WarmPool } from "./warm-pool.js";
@@ -11,6 +11,7 @@ export class CellPool {
   readonly #warm: WarmPool;
   readonly #jails: Jails;
   readonly #home: string;
+  readonly #usual = usualSettings();
   #wall: CellWall | undefined;
   #spare: Cell | undefined;
 
@@ -22,10 +23,18 @@ export class CellPool {
     if (keepsSpare) warm.whileIdle = () => this.#startSpare();
   }
 
-  async run(key: string, job: CellJob): Promise<CellOutcome> {
+  /** The zone of every cell but those of replays and tests. */
+  get timeZone(): string {
+    return this.#usual.timeZone;
+  }
+
+  async run(sandboxKey: string, job: CellJob): Promise<CellOutcome> {
     this.#wall ??= knownWall(this.#home) ?? (await this.#testWall());
-    if (job.inspectPort !== undefined) return this.#inspect(job, this.#wall, job.inspectPort);
-    const cell = this.#warm.take<Cell>(key) ?? this.#blank(job.limits.memory, this.#wall);
+    const settings = { memory: job.limits.memory, timeZone: job.timeZone ?? this.#usual.timeZone };
+    const key = `${sandboxKey} ${settings.timeZone}`;
+    if (job.tape) job.tape.timeZone = settings.timeZone;
+    if (job.inspectPort !== undefined) return this.#inspect(job, settings, this.#wall, job.inspectPort);
+    const cell = this.#warm.take<Cell>(key) ?? this.#blank(settings, this.#wall);
     try {
       return await cell.run(job);
     } finally {
@@ -33,9 +42,9 @@ export class CellPool {
     }
   }
 
-  async #inspect(job: CellJob, wall: CellWall, port: number): Promise<CellOutcome> {
+  async #inspect(job: CellJob, settings: CellSettings, wall: CellWall, port: number): Promise<CellOutcome> {
     const say = (text: string) => job.log({ level: "info", message: text.trim() });
-    const cell = this.#warm.adopt(new Cell(job.limits.memory, wall, { port, say }));
+    const cell = this.#warm.adopt(new Cell(settings, wall, { port, say }));
     try {
       return await cell.run(job);
     } finally {
@@ -52,14 +61,14 @@ export class CellPool {
     });
   }
 
-  #blank(memory: number, wall: CellWall): Cell {
+  #blank(settings: CellSettings, wall: CellWall): Cell {
     const spare = this.#spare;
-    if (!spare?.isAlive || spare.memory !== memory) return this.#warm.adopt(new Cell(memory, wall));
+    if (!spare?.isAlive || !hasSettings(spare, settings)) return this.#warm.adopt(new Cell(settings, wall));
     this.#spare = undefined;
     return spare;
   }
 
   #startSpare(): void {
-    if (this.#wall && !this.#spare) this.#spare = this.#warm.adopt(new Cell(DEFAULT_LIMITS.memory, this.#wall));
+    if (this.#wall && !this.#spare) this.#spare = this.#warm.adopt(new Cell(this.#usual, this.#wall));
   }
 }

@@ -9,6 +9,7 @@ import { builtFile, defaultHome } from "../disk/installation.js";
 import { type CellWall, knownWall, wallCommand } from "./cell-wall.js";
 import { spawnApart } from "./inherited.js";
 import { dataLimitKb, killQuietly } from "./processes.js";
+import { userTimeZone } from "./time-zone.js";
 
 const DENO_FLAGS = [
   "--no-prompt",
@@ -39,8 +40,13 @@ read _ <&3
 kill -9 $!
 wait $!`;
 
-export interface CellProcess {
+/** What is fixed when a cell's process starts. */
+export interface CellSettings {
   memory: number;
+  timeZone: string;
+}
+
+export interface CellProcess extends CellSettings {
   stdin: Socket;
   stdout: Socket;
   stderr: Socket;
@@ -78,7 +84,7 @@ function describeExit(child: ChildProcess): Promise<string> {
   });
 }
 
-function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellProcess {
+function spawnCell({ memory, timeZone }: CellSettings, wall: CellWall, inspectPort?: number): CellProcess {
   const hasWatchdog = process.platform !== "linux" || process.env.SKILLCELL_METER === "watchdog";
   const bootstrap = builtFile("guest.js");
   const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))},--wasm-max-mem-pages=${Math.min(65536, Math.ceil(memory / (64 * KB)))}`;
@@ -94,7 +100,11 @@ function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellPr
     ...(hasWatchdog ? ["watchdog"] : []),
   ];
   // With a regular file as its folder, Deno has nowhere to keep `localStorage` and `caches`.
-  const options = { env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: bootstrap }, cwd: "/", windowsHide: true };
+  const options = {
+    env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: bootstrap, TZ: timeZone },
+    cwd: "/",
+    windowsHide: true,
+  };
   const dataKb = process.platform === "linux" ? String(dataLimitKb(memory)) : "";
   const [script, command] =
     wall === "none"
@@ -124,7 +134,16 @@ function spawnCell(memory: number, wall: CellWall, inspectPort?: number): CellPr
     else if (knownPid === undefined) pid.then(kill);
     else if (child.exitCode === null && child.signalCode === null) killQuietly(knownPid);
   }
-  return { memory, stdin, stdout, stderr, hasWatchdog, pid, exited, kill };
+  return { memory, timeZone, stdin, stdout, stderr, hasWatchdog, pid, exited, kill };
+}
+
+/** For a cell that starts before its call is known. */
+export function usualSettings(): CellSettings {
+  return { memory: DEFAULT_LIMITS.memory, timeZone: userTimeZone() };
+}
+
+export function hasSettings(cell: CellSettings, { memory, timeZone }: CellSettings): boolean {
+  return cell.memory === memory && cell.timeZone === timeZone;
 }
 
 /** The command starts a cell before it loads the rest of itself, and leaves it here. */
@@ -134,19 +153,19 @@ const shelf = globalThis as { [EARLY]?: CellProcess };
 export function startEarlyCell(): void {
   try {
     const wall = knownWall(defaultHome());
-    if (wall) shelf[EARLY] = spawnCell(DEFAULT_LIMITS.memory, wall);
+    if (wall) shelf[EARLY] = spawnCell(usualSettings(), wall);
   } catch (error) {
     // The call that needs a cell meets the same fault, and reports it.
     if (!(error instanceof SkillcellError)) throw error;
   }
 }
 
-export function startCellProcess(memory: number, wall: CellWall, inspectPort?: number): CellProcess {
+export function startCellProcess(settings: CellSettings, wall: CellWall, inspectPort?: number): CellProcess {
   const early = shelf[EARLY];
   shelf[EARLY] = undefined;
-  if (early?.memory === memory && inspectPort === undefined) return early;
+  if (early && hasSettings(early, settings) && inspectPort === undefined) return early;
   early?.kill();
-  return spawnCell(memory, wall, inspectPort);
+  return spawnCell(settings, wall, inspectPort);
 }
 
 /** For a command that turned out to need no cell. */

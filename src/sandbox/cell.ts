@@ -3,7 +3,7 @@ import { FrameReader } from "../contract/frames.js";
 import type { GuestMessage, HostMessage } from "../contract/messages.js";
 import { Budget } from "./budget.js";
 import { brokenProtocol, CellCall, type CellJob, type CellOutcome, ENVELOPE_BYTES } from "./cell-call.js";
-import { type CellProcess, startCellProcess } from "./cell-process.js";
+import { type CellProcess, type CellSettings, startCellProcess } from "./cell-process.js";
 import type { CellWall } from "./cell-wall.js";
 import { FrameWriter } from "./frame-writer.js";
 import { HeartbeatMeter } from "./heartbeat-meter.js";
@@ -31,6 +31,7 @@ interface Running {
 /** A Deno process with no permissions. It runs one skill, one call at a time. */
 export class Cell {
   readonly memory: number;
+  readonly timeZone: string;
   /** Settles once the process is gone. */
   readonly gone: Promise<void>;
   readonly #process: CellProcess;
@@ -47,10 +48,11 @@ export class Cell {
   #isAlive = true;
   #lastWords = "";
 
-  constructor(memory: number, wall: CellWall, inspection?: Inspection) {
+  constructor(settings: CellSettings, wall: CellWall, inspection?: Inspection) {
     this.#inspection = inspection;
-    this.memory = memory;
-    this.#process = startCellProcess(memory, wall, inspection?.port);
+    this.memory = settings.memory;
+    this.timeZone = settings.timeZone;
+    this.#process = startCellProcess(settings, wall, inspection?.port);
     const { stdin, stdout, stderr, exited, pid, hasWatchdog } = this.#process;
     this.#writer = new FrameWriter(stdin);
     this.#heartbeats = hasWatchdog ? new HeartbeatMeter() : undefined;

@@ -4,6 +4,7 @@ import type { Failure } from "../contract/errors.js";
 import type { ResponseHead } from "../contract/messages.js";
 import type { Answer } from "../contract/model.js";
 import { POST_PROCESS } from "../contract/prompt.js";
+import { timezoneFault } from "../contract/timezone.js";
 import type { Database } from "../database/database.js";
 import { decodeJournal, type Exchange } from "../history/journal.js";
 import { getKeptRun, storedJournal } from "../history/queries.js";
@@ -83,8 +84,13 @@ function cacheOf(exchanges: Exchange[]): Record<string, unknown> {
 export function asTest(database: Database, id: string): string {
   const run = getKeptRun(database, id);
   const stored = storedJournal(database, run.id);
-  const { exchanges = [], readings = {}, variables = [] } = stored === undefined ? {} : decodeJournal(stored);
-  const { files, moved } = new RecordedFiles(run.workspace, exchanges);
+  const {
+    exchanges = [],
+    readings = {},
+    variables = [],
+    timeZone = "UTC",
+  } = stored === undefined ? {} : decodeJournal(stored);
+  const { files, moved } = new RecordedFiles(run.cwd ?? run.workspace, exchanges);
   const document = new Document(
     {
       name: `${run.error ? "does not fail" : "answers"} as on ${run.startedAt.slice(0, 10)}`,
@@ -98,6 +104,7 @@ export function asTest(database: Database, id: string): string {
       files: unlessEmpty(Object.fromEntries(Array.from(files, ([name, bytes]) => [name, contentOf(bytes)]))),
       cache: unlessEmpty(cacheOf(exchanges)),
       mocks: unlessEmpty(mocksOf(exchanges)),
+      timezone: /(?:^|\/)UTC$/.test(timeZone) || timezoneFault(timeZone) ? undefined : timeZone,
       readings: unlessEmpty(readings),
       expect: run.error || run.output === undefined ? {} : { output: run.output },
     },

@@ -90,6 +90,8 @@ export interface Scene {
   mocks?: Mocks;
   /** Stops the clock at this time. */
   now?: number;
+  /** The zone of the skill's cell. By default UTC. */
+  timezone?: string;
   /** The clock readings and random values of a recorded run. */
   readings?: Readings;
   /** What `context.cache` holds at the start. */

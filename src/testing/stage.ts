@@ -75,7 +75,13 @@ export async function perform(
   const logs: LogEntry[] = [];
   try {
     layOut(workspace, scene.files);
-    const standIn = { replace: world.replace, workspace, env: scene.env ?? {}, playback: playbackOf(scene) };
+    const standIn = {
+      replace: world.replace,
+      workspace,
+      env: scene.env ?? {},
+      playback: playbackOf(scene),
+      timeZone: scene.timezone,
+    };
     const onLog = (entry: LogEntry) => {
       logs.push(entry);
       options.onLog?.(entry);

@@ -118,3 +118,37 @@ describe("a command typed in a subfolder", () => {
     expect((await world.json(args, { cwd: "../user" })).output).toBe("top");
   });
 });
+
+describe("a call that goes on in another folder keeps the one that it began in", () => {
+  const API = { cwd: "packages/api" };
+
+  test("a parked call", async () => {
+    const world = project().skill("read", READ, { ...READS, confirm: true });
+    const { run } = await world.json(["run", "read", "--path", "a.txt", "--park"], WEB);
+    expect((await world.json(["runs", "confirm", run.id, "--yes"], API)).output).toBe("web");
+  });
+
+  test("a resumed workflow", async () => {
+    const steps = [{ name: "read", skill: "read", input: { path: "late.txt" } }];
+    const world = project({ "skills/flow/skill.yaml": { steps }, "packages/api/late.txt": "api" });
+    const { run, error } = await world.json(["run", "flow"], WEB);
+    expect(error.code).toBe("not_found");
+    world.write({ "packages/web/late.txt": "web" });
+    expect(JSON.stringify((await world.json(["runs", "resume", run.id], API)).output)).toContain('"web"');
+  });
+
+  test("a replay", async () => {
+    const world = project().skill("read", READ, { ...READS, permissions: ["fs-read:packages/web"] });
+    await world.json(["run", "read", "--path", "a.txt", "--record"], WEB);
+    expect(await world.json(["runs", "replay", "last"], API)).toMatchObject({ output: "web", replay: { same: true } });
+  });
+
+  test("a schedule", async () => {
+    const code = "await context.fs.writeFile('tick.txt', 'tick');";
+    const world = project().skill("tick", code, { permissions: ["fs-write"] });
+    expect((await world.cli(["schedule", "add", "tick", "--cron", "* * * * * *", "-y"], WEB)).status).toBe(0);
+    const { child, done } = world.start(["schedule", "run"], API);
+    onTestFinished(() => child.kill() && done);
+    await vi.waitFor(() => expect(world.read("packages/web/tick.txt")).toBe("tick"), { timeout: 15_000 });
+  });
+});

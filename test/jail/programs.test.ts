@@ -43,7 +43,7 @@ test("after `--`, a value may start with a dash", async () => {
   expect(await python(ARGV, {}, ["--", "{{ input.text }}"]).output("a", { text: "-x" })).toEqual(["--", "-x"]);
 });
 
-test("standard error is the log, and its tail is in a failure", async () => {
+test("standard error is the log, and is in a failure", async () => {
   const world = python('print("first 好", file=sys.stderr); sys.exit("last words")');
   const logs = [];
   const error = await world.error("a", {}, { onLog: ({ message }) => logs.push(message) });
@@ -79,13 +79,13 @@ test("long output comes whole, with a character split across writes", async () =
   expect(await world.output("a")).toBe("好".repeat(100_001));
 });
 
-test("a log's bad bytes become U+FFFD, and a failure's tail is cut between characters", async () => {
+test("a log's bad bytes become U+FFFD, and a failure's message is cut between characters", async () => {
   const world = python('os.write(2, b"a\\xffb\\n"); sys.exit("😀" * 9000 + json.load(sys.stdin)["end"])');
   for (const end of ["", "x"]) {
     const logs = [];
     const { message, details } = await world.error("a", { end }, { onLog: (entry) => logs.push(entry.message) });
     expect(logs[0]).toBe("a\uFFFDb");
-    expect(details.stderr).toMatch(new RegExp(`^…?😀{100,8999}${end}$`, "u"));
+    expect(details.stderr).toBe(`a\uFFFDb\n${"😀".repeat(9000)}${end}`);
     expect(message).not.toMatch(/[\p{Cs}\uFFFD]/u);
   }
 });

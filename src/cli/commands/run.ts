@@ -1,4 +1,5 @@
 import { actionOf } from "../../catalog/catalog.js";
+import type { Action } from "../../contract/contract.js";
 import { type Failure, toFailure } from "../../contract/errors.js";
 import { blankRun } from "../../contract/result.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
@@ -15,10 +16,17 @@ import { inspectPortOf } from "../run/inspect.js";
 import { listenersFor } from "../run/listeners.js";
 import { resultReport } from "../run/report.js";
 import { skillHelp } from "../run/skill-help.js";
-import { Sources } from "../run/sources.js";
+import { isStdinRedirected, Sources } from "../run/sources.js";
 import { inSession, present } from "../session.js";
 import { StatusLine } from "../status-line.js";
 import { printJson, say, sayProblem } from "../terminal.js";
+
+/** The field that a program gets as its whole standard input. */
+function stdinFieldOf(action: Action | undefined): string | undefined {
+  return action?.body.kind === "process"
+    ? /^\{\{\s*input\.(\w+)\s*\}\}$/.exec(action.body.stdin ?? "")?.[1]
+    : undefined;
+}
 
 async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Report> {
   const { host, args, flags, signal } = invocation;
@@ -44,6 +52,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   const parser = new FieldParser(action?.input, typed, action?.body.kind === "instructions");
   if (!flags.help && !flags.schema) parser.parse(args, flags);
   if (flags.parallel) throw usageError("`--parallel` comes before the skills' names.");
+  if (flags.raw && flags.json) throw usageError("`--raw` does not go with `--json`.", "Keep one of the two.");
   checkFitsWorkers(flags);
   if (flags.help || flags.schema) {
     const contract = describeContract(skill, action, setup);
@@ -57,6 +66,8 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   if (host.engine && !host.fleet && (dryRun || action?.body.kind !== "workflow"))
     say(`Only a workflow's real run goes to Temporal, so this call runs here.`, "warning");
   const sources = new Sources(host, signal);
+  const pipedField = flags.input === undefined ? stdinFieldOf(action) : undefined;
+  if (pipedField !== undefined && isStdinRedirected()) parser.fillFromStdin(pipedField);
   const { input, typedPaths } = await parser.read(
     flags.input === undefined ? undefined : await sources.json(flags.input),
     sources,
@@ -75,7 +86,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     const running = runSkill(host, reference, input, { ...options, signal, ...listenersFor(invocation, status) });
     // The database opens while the sandbox starts.
     setImmediate(() => host.isClosed || host.database.warmUp());
-    return resultReport(await running.finally(() => status.stop()), flags.verbose);
+    return resultReport(await running.finally(() => status.stop()), flags.verbose, flags.raw);
   }
   if (!flags.watch) return once(signal);
   return (await import("../run/watch.js")).onEachSave(skill.path, signal, async (saved) => {

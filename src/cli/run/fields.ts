@@ -7,10 +7,10 @@ import { GAP, isLongFlag, OUR_FLAGS, type RunFlags, splitFlag, takeOurFlag, take
 import type { Sources } from "./sources.js";
 
 /** A value as typed, or the file to read it from. */
-type Given = { text: string } | { file: string };
+type Given = { text: string } | { file: string; isDash?: true };
 
 const fold = (name: string): string => name.normalize("NFC").replace(/[-_]/g, "").toLowerCase();
-const given = (word: string): Given => (word === "-" ? { file: word } : { text: word });
+const given = (word: string): Given => (word === "-" ? { file: word, isDash: true } : { text: word });
 
 /** The second pass over a command line, once the skill's schema is known. */
 export class FieldParser {
@@ -48,6 +48,17 @@ export class FieldParser {
     }
   }
 
+  /** Reads a field from standard input, unless it has a value or another field is read from there. */
+  fillFromStdin(name: string): void {
+    const field = this.#find(name);
+    if (!field || this.#values.has(field) || (field.required && this.#bare.length > 0)) return;
+    // A `-` among a program's arguments usually tells it to read its own standard input.
+    for (const values of [this.#bare, ...this.#values.values()])
+      for (const [at, each] of values.entries()) if ("isDash" in each) values[at] = { text: "-" };
+    const isTaken = [...this.#values.values()].flat().some((each) => "file" in each && each.file === "-");
+    if (!isTaken) this.#add(field, { file: "-" });
+  }
+
   /** The input, and the paths that were typed for `format: path` fields. */
   async read(base: unknown, sources: Sources): Promise<{ input: unknown; typedPaths: string[] }> {
     const textOf = async (each: Given) => ("text" in each ? each.text : sources.text(each.file));
@@ -80,8 +91,11 @@ export class FieldParser {
     const [flag, attached] = splitFlag(word);
     const declared = this.#find(flag.slice(2));
     const negated = flag.startsWith("--no-") && attached === undefined ? this.#find(flag.slice(5)) : undefined;
+    // A skill without a schema had every `--raw <value>` as a field before the flag existed, and still has.
+    const hasValue = attached !== undefined || (words[0] !== undefined && words[0] !== "--" && !isLongFlag(words[0]));
+    const isOpenField = flag === "--raw" && hasValue && this.#isOpen();
     if (!declared && negated?.types.includes("boolean")) this.#add(negated, { text: "false" });
-    else if (declared || !ours || !takeOurFlag(word, words, ours)) {
+    else if (declared || isOpenField || !ours || !takeOurFlag(word, words, ours)) {
       const field = declared ?? this.#undeclared(flag.slice(2));
       const isSwitch =
         field.types.includes("boolean") && field.types.every((type) => type === "boolean" || type === "null");
@@ -98,11 +112,15 @@ export class FieldParser {
   }
 
   /** Where the schema names no field, each flag is a string field. */
+  #isOpen(): boolean {
+    const schema = this.#schema;
+    return (
+      this.#fields.length === 0 && !(isRecord(schema) && (schema.additionalProperties === false || schema.properties))
+    );
+  }
+
   #undeclared(name: string): Field {
-    const isOpen =
-      this.#fields.length === 0 &&
-      !(isRecord(this.#schema) && (this.#schema.additionalProperties === false || this.#schema.properties));
-    if (isOpen)
+    if (this.#isOpen())
       return (
         [...this.#values.keys()].find((field) => field.name === name) ?? { name, types: ["string"], required: false }
       );

@@ -17,6 +17,7 @@ export const RUN_USAGE: Omit<Command, "run"> = {
     { usage: "-y, --yes", help: "Approve what the skill asks for, for this run." },
     { usage: "--allow <permission>", help: "Add a permission for this run.", repeats: true },
     { usage: "--deny <permission>", help: "Deny a permission, at every depth.", repeats: true },
+    { usage: "--raw", help: "Print an output that is text as it is, and not as a JSON string." },
     { usage: "--dry-run", help: "List the effects that the call would have, and cause none." },
     { usage: "--unsandboxed", help: "Run a program with no jail. A cell is never left out." },
     { usage: "--model <name>", help: "Use this configured model, and no other." },
@@ -43,6 +44,7 @@ export interface RunFlags extends CommonFlags, InspectFlags {
   yes?: boolean;
   allow: string[];
   deny: string[];
+  raw?: boolean;
   dryRun?: boolean;
   unsandboxed?: boolean;
   schema?: boolean;

@@ -53,9 +53,9 @@ export async function runParallel(invocation: Invocation<RunFlags>, first: strin
   for (const reference of references) schemas.push(actionOf(await setup.catalog.resolve(reference)).input);
   const parser = new FieldParser(unionOf(schemas), first);
   parser.parse(fields, flags);
-  if (flags.watch || flags.inspect || flags.schema || flags.help)
+  if (flags.watch || flags.inspect || flags.schema || flags.help || flags.raw)
     throw usageError(
-      "`--parallel` does not go with `--watch`, `--inspect`, `--schema` or `--help`.",
+      "`--parallel` does not go with `--watch`, `--inspect`, `--raw`, `--schema` or `--help`.",
       "Name one skill for those.",
     );
   const sources = new Sources(host, signal);

@@ -1,13 +1,15 @@
 import type { Result } from "../../contract/result.js";
 import type { Report } from "../command.js";
-import { printJson, sayFailure } from "../terminal.js";
+import { printData, printJson, sayFailure } from "../terminal.js";
 import { sayEffects, sayUsage } from "./listeners.js";
 
-export function resultReport(result: Result, verbose?: boolean): Report {
+export function resultReport(result: Result, verbose?: boolean, raw?: boolean): Report {
   const remarks = () => {
-    if (result.ok) printJson(result.output);
+    const text = result.ok ? result.output : result.error.details.stdout;
+    if (raw && typeof text === "string") printData(text);
+    else if (result.ok) printJson(result.output);
     if (result.effects && (result.ok || result.effects.length > 0)) sayEffects(result.effects);
-    if (!result.ok) sayFailure(result.error);
+    if (!result.ok) sayFailure(result.error, !raw);
     if (verbose) sayUsage(result.run);
   };
   return { data: result, remarks, failure: result.ok ? undefined : result.error };

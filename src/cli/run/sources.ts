@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, fstatSync } from "node:fs";
 import { addAbortSignal } from "node:stream";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
 import { parseExactJson } from "../../contract/exact-json.js";
@@ -76,4 +76,10 @@ export class Sources {
 
 function nameOf(path: string): string {
   return path === "-" ? "Standard input" : `\`${path}\``;
+}
+
+/** Whether a shell's `|` or `<` feeds standard input. A socket does not count, since agents leave one open and unused. */
+export function isStdinRedirected(): boolean {
+  const stats = fstatSync(0);
+  return stats.isFIFO() || stats.isFile();
 }

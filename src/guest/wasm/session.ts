@@ -92,7 +92,7 @@ export class Session {
         this.note({ how: "not-text", message: "is not UTF-8" });
       }
     }
-    const room = Math.min(MAX_FAILURE_TEXT, Math.floor(this.call.outputLimit / 8));
+    const room = Math.floor(this.call.outputLimit / 8);
     const stdout = this.#stdout.length <= room ? decoder.decode(this.#stdout.bytes) : "";
     return { ...(this.#stop as WasmStop), stdout, stderr: this.#tail.slice(-room) };
   }

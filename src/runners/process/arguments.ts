@@ -67,3 +67,11 @@ export async function compileArguments(items: CommandItem[]): Promise<Render> {
     return words.map(({ text }) => text);
   };
 }
+
+/** Turns the `stdin` template into text. A value that is absent is empty, and one that is not a string is JSON. */
+export async function compileStdin(template: string): Promise<(scope: object) => string> {
+  const parts = splitTemplate(template);
+  const evaluate = await evaluatorFor(parts);
+  return (scope) =>
+    parts.map((part) => (typeof part === "string" ? part : textOf(evaluate(part.expression, scope) ?? ""))).join("");
+}

@@ -17,7 +17,7 @@ export function likelyMistake({ skill, action, snapshot }: Omit<Subject, "borrow
   const [name, path] = [nameOf(word), join(skill.path, nameOf(word))];
   if (!snapshot.files.has(name)) return undefined;
   if (!isScript && !SKILL_DIR.test(word))
-    return `A program runs in the workspace, so \`${word}\` is not the skill's own file. Write \`"{{ skill.dir }}/${name}"\`.`;
+    return `A program runs in the current folder, so \`${word}\` is not the skill's own file. Write \`"{{ skill.dir }}/${name}"\`.`;
   const interpreter = isScript ? (shebangOf(path)?.[0] ?? (name.endsWith(".sh") ? "sh" : "")) : first;
   if (!SHELLS.test(basename(interpreter))) return undefined;
   const bytes = readVerified(path, snapshot.files.get(name), 256 * MB);

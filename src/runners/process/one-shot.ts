@@ -6,7 +6,6 @@ import { parseExactJson } from "../../contract/exact-json.js";
 import { programFailure } from "../program-failure.js";
 import type { Execution } from "../runner.js";
 import { StderrLog } from "../stderr-log.js";
-import { clip } from "../thrown.js";
 
 export function parseOutput(printed: string): unknown {
   try {
@@ -14,25 +13,30 @@ export function parseOutput(printed: string): unknown {
   } catch (error) {
     throw new SkillcellError("invalid_output", `What the program printed is not JSON: ${messageOf(error)}.`, {
       hint: "Print one JSON value, and send logs to standard error. With `protocol: text`, the output is whatever it prints.",
-      details: { stdout: clip(printed, 1000) },
+      details: { stdout: printed },
     });
   }
 }
 
-/** A new jail for one call. The input is on standard input, as JSON. */
-export async function runOnce(request: ProgramRequest, protocol: Protocol, execution: Execution): Promise<unknown> {
+/** A new jail for one call. Standard input holds the given text, or else the input as JSON. */
+export async function runOnce(
+  request: ProgramRequest,
+  protocol: Protocol,
+  execution: Execution,
+  stdin = `${JSON.stringify(execution.input)}\n`,
+): Promise<unknown> {
   const log = new StderrLog(execution.log);
   let stderr = "";
   const { status, stdout, refusal } = await runToEnd(
     execution.traceparent ? { ...request, env: { TRACEPARENT: execution.traceparent, ...request.env } } : request,
     execution,
     execution.usage,
-    `${JSON.stringify(execution.input)}\n`,
+    stdin,
     log.write,
   ).finally(() => {
     stderr = log.end();
   });
-  const printed = new TextDecoder().decode(stdout);
+  const printed = new TextDecoder("utf-8", { ignoreBOM: protocol === "text" }).decode(stdout);
   if (status !== 0) throw programFailure({ status, stdout: printed, stderr, refusal }, execution.limits);
   return protocol === "text" ? printed : parseOutput(printed);
 }

@@ -3,7 +3,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { jailed } from "../jail-request.js";
 import { checkParams } from "../json-rpc-params.js";
 import type { Runner } from "../runner.js";
-import { compileArguments } from "./arguments.js";
+import { compileArguments, compileStdin } from "./arguments.js";
 import { installPython, prepareCommand } from "./command.js";
 import type { Launcher } from "./launcher.js";
 import { likelyMistake } from "./mistakes.js";
@@ -33,7 +33,7 @@ export const processRunner: Runner = {
   },
 
   async prepare(subject, facilities, preparation) {
-    const { command, protocol, bin, pipeline } = subject.action.body as ProcessBody;
+    const { command, protocol, stdin, bin, pipeline } = subject.action.body as ProcessBody;
     if (pipeline) {
       const install = (launcher: Launcher) => installPython(subject, launcher, facilities, preparation);
       return (await import("./pipeline.js")).preparePipeline(subject, pipeline, facilities, install);
@@ -47,10 +47,17 @@ export const processRunner: Runner = {
       throw new SkillcellError(error.code, error.message, { ...error, hint });
     }
 
-    if (protocol !== "jsonrpc")
-      return jailed(async (execution) =>
-        runOnce(await request(execution, execution.input), protocol, execution).catch(explain),
-      );
+    if (protocol !== "jsonrpc") {
+      const renderStdin = stdin === undefined ? undefined : await compileStdin(stdin);
+      const {
+        path: dir,
+        contract: { name, version },
+      } = subject.skill;
+      return jailed(async (execution) => {
+        const text = renderStdin?.({ skill: { dir, name, version }, input: execution.input });
+        return runOnce(await request(execution, execution.input), protocol, execution, text).catch(explain);
+      });
+    }
     const [{ inWarmProgram }, { JsonRpcProgram }] = await Promise.all([
       import("../warm-program.js"),
       import("./jsonrpc.js"),

@@ -62,7 +62,13 @@ export class Toolbox implements Tools {
         this.#execution.cancellation.throwIfCancelled();
         if (!(error instanceof SkillcellError)) throw error;
         this.#execution.log({ level: "debug", message: `The tool \`${name}\` failed: ${error.message}` });
-        results.push({ id, name, text: this.#pages.cut(`Error (${error.code}): ${error.message}`), isError: true });
+        const printed = typeof error.details.stdout === "string" ? `\n${error.details.stdout}`.trimEnd() : "";
+        results.push({
+          id,
+          name,
+          text: this.#pages.cut(`Error (${error.code}): ${error.message}${printed}`),
+          isError: true,
+        });
       }
     }
     return results;

@@ -36,7 +36,10 @@ function failureOf({ output, refusals }: CellOutcome, { entry }: WasmBody, limit
 
   const stderr = stripVTControlCharacters(textOf(said.stderr)).trimEnd();
   const exitCode = said.how === "exit" ? Number(said.status) : undefined;
-  const details = { ...(exitCode !== undefined && { exitCode }), ...(stderr && { stderr: stderr.slice(-MAX_TAIL) }) };
+  const details = {
+    ...(exitCode !== undefined && { exitCode, stdout: textOf(said.stdout) }),
+    ...(stderr && { stderr }),
+  };
   const lastLine = stderr.slice(stderr.lastIndexOf("\n") + 1);
   const texts = exitCode === undefined ? [] : [textOf(said.stdout), lastLine];
   const described = texts.map((text) => structuredError(tryParse(text), details)).find(Boolean);

@@ -72,6 +72,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     env,
     run: journal.run,
     playback,
+    timeZone: journal.timeZone,
     limits: options.current ? undefined : journal.limits,
   };
   const allow = run.grant?.permissions.filter((each) => /^(?:env|secret|fs-read|fs-write):/.test(each));
