@@ -1,6 +1,6 @@
 import type { Scope } from "./contract.js";
 
-/** The npm packages that a set of ranges resolved to, by their places under `node_modules`. */
+/** What a set of ranges resolved to: npm's packages by their places under `node_modules`, and Python's by name. */
 export type Pins = Record<string, Record<string, unknown>>;
 
 /** What a set of ranges is locked under, such as `ms@^2, yaml@^2`. */

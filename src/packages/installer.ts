@@ -1,11 +1,37 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { existsSync, renameSync, rmSync } from "node:fs";
-import { basename } from "node:path";
+import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import { homeError } from "../disk/files.js";
+import { homeError, sha256, writeAtomically } from "../disk/files.js";
 
 const INSTALL_MS = 10 * 60_000;
+/** A package that was left out is looked for again after this long. */
+const RETRY_MS = 60 * 60_000;
+
+/** The registry answered, and has nothing that fits. A network failure is not this. */
+export function isMissing(error: unknown): error is SkillcellError {
+  return error instanceof SkillcellError && error.code === "requirement_missing";
+}
+
+function outcomeFile(home: string, key: unknown[]): string {
+  return join(home, "dependencies", "outcomes", `${sha256(JSON.stringify(key)).slice(0, 32)}.json`);
+}
+
+/** What an earlier install came to, so that a later call needs no package manager and no network. */
+export function readOutcome<Value>(home: string, key: unknown[]): Value | undefined {
+  try {
+    const { value, expires } = JSON.parse(readFileSync(outcomeFile(home, key), "utf8"));
+    return expires < Date.now() ? undefined : value;
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeOutcome(home: string, key: unknown[], value: unknown, isFinal: boolean): void {
+  const expires = isFinal ? undefined : Date.now() + RETRY_MS;
+  writeAtomically(outcomeFile(home, key), JSON.stringify({ value, expires }));
+}
 
 /** Runs a package manager. Gives what it said if it failed, and nothing if it succeeded. */
 export function runInstaller(

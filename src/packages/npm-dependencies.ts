@@ -4,7 +4,7 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Pins } from "../contract/installation.js";
 import { sha256, writeAtomically } from "../disk/files.js";
 import { trustedPath } from "../disk/find-program.js";
-import { installOnce, runInstaller } from "./installer.js";
+import { installOnce, isMissing, readOutcome, runInstaller, writeOutcome } from "./installer.js";
 import { scratchFolder } from "./store/scratch.js";
 
 const FLAGS = [
@@ -38,7 +38,7 @@ export function usersEnvironment(): NodeJS.ProcessEnv {
 }
 
 function installError(said: string): SkillcellError {
-  const isMissing = /\b(?:E404|ETARGET|ENOVERSIONS)\b|nothing-from-git/.test(said);
+  const isAbsent = /\b(?:E404|ETARGET|ENOVERSIONS|ERESOLVE|EBADPLATFORM)\b|nothing-from-git/.test(said);
   const reason = said
     .replace(/^npm (?:error|ERR!) ?/gm, "")
     .split("\n")
@@ -46,13 +46,13 @@ function installError(said: string): SkillcellError {
     .slice(0, 4)
     .join("; ");
   return new SkillcellError(
-    isMissing ? "requirement_missing" : "unavailable",
+    isAbsent ? "requirement_missing" : "unavailable",
     `Cannot install the skill's dependencies: ${reason || "npm was stopped"}`,
     {
-      hint: isMissing
+      hint: isAbsent
         ? "Check the names and ranges under `dependencies`. Packages from git are refused."
         : "Check the network and your npm settings.",
-      retryable: !isMissing,
+      retryable: !isAbsent,
     },
   );
 }
@@ -115,4 +115,47 @@ export function installDependencies(
     await npm(["ci", ...LOCKING], dependencies, staging, signal);
     checkInstalled(staging);
   });
+}
+
+/** Pins for as many of a `package.json`'s packages as the registry has. Its scripts share them, so one that is missing stops no other. */
+export async function resolveAvailable(
+  dependencies: Record<string, string>,
+  home: string,
+  signal: AbortSignal,
+): Promise<Pins> {
+  const attempt = (some: Record<string, string>) =>
+    resolveDependencies(some, home, signal).catch((error) => (isMissing(error) ? undefined : Promise.reject(error)));
+  const whole = await attempt(dependencies);
+  if (whole) return whole;
+  const taken: Record<string, string> = {};
+  const leftOut: Pins = {};
+  let pins: Pins = {};
+  for (const [name, range] of Object.entries(dependencies)) {
+    const more = await attempt({ ...taken, [name]: range });
+    if (more) [pins, taken[name]] = [more, range];
+    else leftOut[name] = { unavailable: true };
+  }
+  return { ...leftOut, ...pins };
+}
+
+/** Installs what `resolveAvailable` locked, or else what it finds now. `folder` holds the `node_modules`. */
+export async function installAvailable(
+  dependencies: Record<string, string>,
+  locked: Pins | undefined,
+  home: string,
+  signal: AbortSignal,
+  onStart: () => void,
+): Promise<{ folder: string | undefined; leftOut: string[] }> {
+  const key = ["npm", Object.entries(dependencies).sort(), locked];
+  const known = readOutcome<{ folder: string | undefined; leftOut: string[] }>(home, key);
+  if (known && (known.folder === undefined || existsSync(known.folder))) return known;
+  onStart();
+  const pins = locked ?? (await resolveAvailable(dependencies, home, signal));
+  const leftOut = Object.keys(dependencies).filter((name) => pins[name]?.unavailable === true);
+  const without = <Value>(all: Record<string, Value>) =>
+    Object.fromEntries(Object.entries(all).filter(([name]) => !leftOut.includes(name)));
+  const isEmpty = leftOut.length === Object.keys(dependencies).length;
+  const folder = isEmpty ? undefined : await installDependencies(without(dependencies), without(pins), home, signal);
+  writeOutcome(home, key, { folder, leftOut }, leftOut.length === 0 || locked !== undefined);
+  return { folder, leftOut };
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { closeSync, readdirSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { closeSync, type Dirent, readdirSync, readlinkSync, readSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { formatSize, MB } from "../contract/units.js";
@@ -10,6 +10,10 @@ import { isSettled, type Stamps } from "../disk/stamps.js";
 
 export const SIGNATURE_FILE = "signature.sig";
 const LEFT_OUT = new Set([".git", "__pycache__", ".DS_Store"]);
+const MADE_BY_TOOLS =
+  /^(?:node_modules|\.venv|.+\.egg-info|\.(?:pytest|ruff|mypy)_cache|(?:uv|bun|deno|yarn)\.lock|bun\.lockb|package-lock\.json|pnpm-lock\.yaml)$/;
+/** With more entries that may or may not have been shipped, not every combination is tried. */
+const MAX_UNDECIDED = 6;
 const MAX_FILES = 100_000;
 const MAX_BYTES = 2048 * MB;
 /** Above this much work, hashes are remembered by each file's inode, size and times. */
@@ -20,8 +24,12 @@ export interface Snapshot {
   digest: string;
   /** The SHA-256 of each file, by its relative path with `/`. */
   files: Map<string, string>;
-  /** Each `__pycache__`. The digest leaves them out, so they must never be run. */
+  /** Each `__pycache__`, and each path of `local`. The digest leaves them out, so `run` must never use them. */
   caches: string[];
+  /** What a package manager made inside an installed skill, such as `.venv`, `node_modules` or `uv.lock`. */
+  local?: string[];
+  /** The entries of `files` that are links to something other than a file of the skill. */
+  links?: string[];
 }
 
 /** SHA-256 over the NFC paths and content hashes, byte-sorted, each path after its length in four bytes. */
@@ -55,14 +63,28 @@ export function hashBorrowed(path: string): string {
   return statOf(path)?.isDirectory() ? sha256(readdirSync(path).sort().join("/")) : hashFile(path);
 }
 
+/** Whether a package manager or a test run may have made this entry. A skill may also ship one. */
+function mayBeLocal(item: Dirent, path: string): boolean {
+  if (MADE_BY_TOOLS.test(item.name)) return true;
+  return item.isDirectory() && statOf(join(path, "pyvenv.cfg")) !== undefined;
+}
+
+interface Listing {
+  found: [string, Stats][];
+  links: [name: string, hash: string][];
+  caches: string[];
+  /** The entries that `setsAside` kept the walk from. */
+  aside: string[];
+}
+
 /** A link to a file within the folder, or one named in `follow`, counts as that file. Any other counts as its own text. */
 function walk(
   folder: string,
   follow: string[],
   stamps: Stamps,
-  { files, caches }: Omit<Snapshot, "digest">,
-): [string, Stats][] {
-  const found: [string, Stats][] = [];
+  setsAside: (name: string, item: Dirent) => boolean,
+): Listing {
+  const { found, links, caches, aside }: Listing = { found: [], links: [], caches: [], aside: [] };
   const pending = [""];
   for (const prefix of pending) {
     stamps.add(join(folder, prefix));
@@ -72,41 +94,80 @@ function walk(
       if (LEFT_OUT.has(item.name) || name === SIGNATURE_FILE) continue;
       if (found.length + pending.length > MAX_FILES) throw new Error(`it has more than ${MAX_FILES} files`);
       const path = join(folder, name);
-      if (item.isDirectory()) {
-        pending.push(`${name}/`);
-        continue;
+      if (setsAside(name, item)) aside.push(name);
+      else if (item.isDirectory()) pending.push(`${name}/`);
+      else {
+        const stats = stamps.add(path);
+        const isOwn = !item.isSymbolicLink() || follow.includes(name) || isInside(folder, realPath(path));
+        if (isOwn && stats?.isFile()) found.push([name, stats]);
+        else if (item.isSymbolicLink()) links.push([name, sha256(`\0link\0${readlinkSync(path)}`)]);
       }
-      const stats = stamps.add(path);
-      const isOwn = !item.isSymbolicLink() || follow.includes(name) || isInside(folder, realPath(path));
-      if (isOwn && stats?.isFile()) found.push([name, stats]);
-      else if (item.isSymbolicLink()) files.set(name, sha256(`\0link\0${readlinkSync(path)}`));
     }
   }
-  return found;
+  return { found, links, caches, aside };
 }
 
-export function takeSnapshot(folder: string, follow: string[], stamps: Stamps, cache: ContentCache): Snapshot {
-  const files = new Map<string, string>();
-  const caches: string[] = [];
+function hashListing(folder: string, { found, links, caches, aside }: Listing, cache: ContentCache): Snapshot {
+  const files = new Map(links);
+  const bytes = found.reduce((sum, [, { size }]) => sum + size, 0);
+  if (bytes > MAX_BYTES) throw new Error(`it holds more than ${formatSize(MAX_BYTES)}`);
+  const isLarge = found.length > WORTH_REMEMBERING.files || bytes > WORTH_REMEMBERING.bytes;
+  const key = ["hashes", folder, ...aside];
+  const known = (isLarge && cache.get<Record<string, string>>(key)) || {};
+  const current: Record<string, string> = {};
+  for (const [name, stats] of found) {
+    const stamp = [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, name].join();
+    const hash = known[stamp] ?? hashFile(join(folder, name));
+    files.set(name, hash);
+    if (isSettled(stats, 2000)) current[stamp] = hash;
+  }
+  if (isLarge && Object.keys(current).some((stamp) => !known[stamp])) cache.set(key, current);
+  const linked = links.map(([name]) => name);
+  return { digest: digestOf(files), files, caches: [...caches, ...aside], local: aside, links: linked };
+}
+
+/** The ways to choose which entries the skill shipped, with those that need no environment to be read first. */
+function choicesOfShipped(entries: string[], isFolder: (name: string) => boolean): string[][] {
+  const files = entries.filter((name) => !isFolder(name));
+  if (entries.length > MAX_UNDECIDED) return [files, entries];
+  const subsets: string[][] = [[]];
+  for (const name of entries) subsets.push(...subsets.map((some) => [...some, name]));
+  const cost = (some: string[]) => some.filter(isFolder).length * 100 - some.length;
+  return subsets.slice(1).sort((a, b) => cost(a) - cost(b));
+}
+
+/**
+ * `installed` are the digests that the folder may have been installed with. Where the folder matches one of them once some
+ * environments and lock files are set aside, those were made later, and are no part of the skill.
+ */
+export function takeSnapshot(
+  folder: string,
+  follow: string[],
+  stamps: Stamps,
+  cache: ContentCache,
+  installed: (string | undefined)[] = [],
+): Snapshot {
+  const without = (setsAside: (name: string, item: Dirent) => boolean) =>
+    hashListing(folder, walk(folder, follow, stamps, setsAside), cache);
   try {
-    const found = walk(folder, follow, stamps, { files, caches });
-    const bytes = found.reduce((sum, [, { size }]) => sum + size, 0);
-    if (bytes > MAX_BYTES) throw new Error(`it holds more than ${formatSize(MAX_BYTES)}`);
-    const isLarge = found.length > WORTH_REMEMBERING.files || bytes > WORTH_REMEMBERING.bytes;
-    const known = (isLarge && cache.get<Record<string, string>>(["hashes", folder])) || {};
-    const current: Record<string, string> = {};
-    for (const [name, stats] of found) {
-      const stamp = [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, name].join();
-      const hash = known[stamp] ?? hashFile(join(folder, name));
-      files.set(name, hash);
-      if (isSettled(stats, 2000)) current[stamp] = hash;
+    if (!installed.some(Boolean)) return without(() => false);
+    const bare = without((name, item) => mayBeLocal(item, join(folder, name)));
+    const { local = [] } = bare;
+    if (local.length === 0 || installed.includes(bare.digest)) return bare;
+    const isFolder = (name: string) => statOf(join(folder, name))?.isDirectory() === true;
+    // A virtual environment holds this machine's paths, so it is the last thing to be taken for shipped.
+    const isVirtual = (name: string) => statOf(join(folder, name, "pyvenv.cfg")) !== undefined;
+    const others = local.filter((name) => !isVirtual(name));
+    for (const shipped of [...choicesOfShipped(others, isFolder), ...(others.length < local.length ? [local] : [])]) {
+      const snapshot = without((name) => local.includes(name) && !shipped.includes(name));
+      if (installed.includes(snapshot.digest)) return snapshot;
     }
-    if (isLarge && Object.keys(current).some((stamp) => !known[stamp])) cache.set(["hashes", folder], current);
+    // The skill was edited. Lock files are counted, since most that it holds were shipped.
+    return without((name) => local.includes(name) && isFolder(name));
   } catch (error) {
     const place = (error as NodeJS.ErrnoException).path ?? folder;
     throw new SkillcellError("integrity", `Cannot verify the skill at \`${place}\`: ${reasonOf(error)}.`, {
       hint: "Every file in a skill's folder is a part of the skill. Keep it in a folder of its own.",
     });
   }
-  return { digest: digestOf(files), files, caches };
 }

@@ -86,7 +86,7 @@ export interface Runner {
   /** Whether the skill would run in a jail. It runs none of the skill's code. */
   needsJail?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<boolean>;
   /** Packages that the skill's files ask for, beyond those in its manifest. They need approval too. */
-  findDependencies?(subject: Omit<Subject, "borrowed">): Promise<string[]>;
+  findDependencies?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string[]>;
   /** Throws the fault that would stop the skill before it ran, or gives a warning. It installs nothing, and runs no code of the skill's. */
   check?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string | undefined>;
   prepare(subject: Subject, facilities: Facilities, preparation: Preparation): Promise<Program>;

@@ -132,7 +132,10 @@ function snapshotOf({ contentCache }: Host, skill: Skill, stamps: Stamps): Snaps
     isInPackage() ||
     entryPoints(skill.contract).some(({ body }) => body.kind !== "workflow")
   )
-    return takeSnapshot(skill.path, Object.keys(skill.sources), stamps, contentCache);
+    return takeSnapshot(skill.path, Object.keys(skill.sources), stamps, contentCache, [
+      skill.installation?.digest,
+      skill.installation?.replacedDigest,
+    ]);
   const files = new Map(stamps.add(location) ? [[basename(location), hashFile(location)]] : []);
   return { digest: digestOf(files), files, caches: [] };
 }
@@ -163,7 +166,7 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
   const jailed: Verified["jailed"] = new Set();
   for (const action of entryPoints(skill.contract)) {
     const runner = await runnerFor(action.body.kind);
-    implied.set(action, (await runner.findDependencies?.({ skill, action, snapshot })) ?? []);
+    implied.set(action, (await runner.findDependencies?.({ skill, action, snapshot }, host)) ?? []);
     const writes = action.permissions.some(({ kind }) => kind === "fs-write");
     if (writes && (await runner.needsJail?.({ skill, action, snapshot }, host))) jailed.add(action);
     Object.assign(borrowed, await runner.findBorrowed?.({ skill, action, snapshot }, host));

@@ -58,7 +58,7 @@ export interface CellProcess extends CellSettings {
   kill(): void;
 }
 
-function denoBinary(): string {
+export function denoBinary(): string {
   const target = process.platform === "linux" ? `linux-${process.arch}-glibc` : `${process.platform}-${process.arch}`;
   try {
     const fromDeno = createRequire(createRequire(import.meta.url).resolve("deno/package.json"));

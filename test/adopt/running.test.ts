@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../support/processes.js";
@@ -30,7 +30,10 @@ function offerWheels(context, world) {
   if (spawnSync("/usr/bin/python3", ["-c", "import click, typer"]).status !== 0)
     context.skip("needs `python3-click` and `python3-typer`");
   expect(spawnSync("/usr/bin/python3", [join(CHECKOUT, "test/adopt/wheels.py"), world.user]).status).toBe(0);
-  writeFileSync(world.path("skills/toolbox/requirements.txt"), "click\ntyper\n");
+  // Exact versions, or another click in the active environment would be used with this typer.
+  const wheels = readdirSync(world.user).filter((name) => name.endsWith(".whl"));
+  const exact = wheels.map((name) => name.split("-").slice(0, 2).join("=="));
+  writeFileSync(world.path("skills/toolbox/requirements.txt"), exact.join("\n"));
   setVariables({ PIP_NO_INDEX: "1", PIP_FIND_LINKS: world.user, PIP_CONFIG_FILE: "/dev/null" });
 }
 

@@ -21,7 +21,7 @@ export interface Locked {
   signers?: string[];
   /** The skills that it uses, as it names them. Each has an entry of its own. */
   uses?: Record<string, string>;
-  /** What each set of its npm `dependencies` resolved to. */
+  /** What each set of its packages resolved to. The name of a Python set starts with `pypi: `. */
   dependencies?: Record<string, Pins>;
   /** The files that may be run. The digest leaves modes out. */
   executables?: string[];

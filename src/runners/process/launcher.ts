@@ -3,7 +3,8 @@ import { findProgram, type Installed, shebangOf } from "../../capabilities/jail/
 import { SkillcellError } from "../../contract/errors.js";
 import type { ContentCache } from "../../disk/content-cache.js";
 import { isInside, statOf } from "../../disk/paths.js";
-import type { Subject } from "../runner.js";
+import type { Facilities, Preparation, Subject } from "../runner.js";
+import { type CommandPackages, installPackages, isPython } from "./dependencies.js";
 
 const BY_EXTENSION: Record<string, string> = {
   ".py": "python3",
@@ -14,6 +15,8 @@ const BY_EXTENSION: Record<string, string> = {
   ".pl": "perl",
   ".rb": "ruby",
 };
+/** Programs that need not be installed, because a shim can stand for them. */
+const SHIMMED = /^(?:uvx?|npx|bunx?|tsx|deno)$/;
 export const SHELLS = /^(?:(?:ba|da|z|k)?sh|env)$/;
 
 export interface Launcher {
@@ -45,6 +48,8 @@ function ownScript(path: string, subject: Subject, cache: ContentCache): Launche
     });
   const [interpreter = BY_EXTENSION[extname(path)], ...options] = shebangOf(path) ?? [];
   if (interpreter === undefined) return { words: [path], programs: [] };
+  if (SHIMMED.test(interpreter) && !findProgram(interpreter, cache))
+    return { words: [interpreter, ...options, path], programs: [] };
   const program = findProgram(interpreter, cache) ?? needProgram(basename(interpreter), subject, cache);
   return { words: [program.path, ...options, path], programs: [program] };
 }
@@ -73,4 +78,27 @@ export function launcherFor(first: string, subject: Subject, cache: ContentCache
     words,
     programs: [...programs, ...companionsOf(subject, cache, usual)],
   };
+}
+
+/** Installs an action's packages, and gives a launcher for each first word that starts its program with them. */
+export async function launchersWithPackages(
+  firsts: string[],
+  subject: Subject,
+  facilities: Facilities,
+  preparation: Preparation,
+): Promise<{ launchers: Launcher[]; packages: CommandPackages }> {
+  const cache = facilities.contentCache;
+  const found = firsts.map((first): Launcher => {
+    if (!SHIMMED.test(first) || findProgram(first, cache)) return launcherFor(first, subject, cache);
+    return { words: [first], programs: companionsOf(subject, cache) };
+  });
+  const python = found.flatMap(({ programs }) => programs).find(({ path }) => isPython(path));
+  const packages = await installPackages(subject, python?.path, facilities, preparation);
+  const launchers = found.map(({ words: [program = "", ...rest], programs }) => {
+    // Only the programs that shims are made for are replaced, never a script that shares the name of a package's command.
+    const name = basename(program);
+    const start = SHIMMED.test(name) || isPython(name) ? packages.shimFor(program) : program;
+    return { words: [isAbsolute(start) ? start : needProgram(start, subject, cache).path, ...rest], programs };
+  });
+  return { launchers, packages };
 }

@@ -1,11 +1,10 @@
 import { runToEnd } from "../../capabilities/jail/run-to-end.js";
 import type { CommandItem } from "../../contract/contract.js";
 import { furnitureOf, jailed, requestFor } from "../jail-request.js";
-import type { Facilities, Program, Subject } from "../runner.js";
+import type { Facilities, Preparation, Program, Subject } from "../runner.js";
 import type { Render } from "./arguments.js";
 import { compileArguments } from "./arguments.js";
-import { type Launcher, launcherFor, needProgram } from "./launcher.js";
-import { isPython } from "./python.js";
+import { launchersWithPackages, needProgram } from "./launcher.js";
 
 /** The script is only `"${1}" "${2}" | "${3}"`. The words come as its arguments, so the shell never reads one. */
 function throughShell(shell: string, stages: string[][]): string[] {
@@ -18,24 +17,20 @@ function throughShell(shell: string, stages: string[][]): string[] {
 export async function preparePipeline(
   subject: Subject,
   pipeline: CommandItem[][],
-  { contentCache }: Facilities,
-  installPython: (launcher: Launcher) => Promise<string | undefined>,
+  facilities: Facilities,
+  preparation: Preparation,
 ): Promise<Program> {
   const { path: dir, contract } = subject.skill;
   const skill = { dir, name: contract.name, version: contract.version };
-  const stages: { launcher: Launcher; render: Render }[] = [];
+  const [firsts, renders]: [string[], Render[]] = [[], []];
   for (const stage of pipeline) {
-    const [first = ""] = (await compileArguments(stage.slice(0, 1)))({ skill });
-    stages.push({
-      launcher: launcherFor(first, subject, contentCache),
-      render: await compileArguments(stage.slice(1)),
-    });
+    firsts.push((await compileArguments(stage.slice(0, 1)))({ skill })[0] ?? "");
+    renders.push(await compileArguments(stage.slice(1)));
   }
-  const shell = needProgram("sh", subject, contentCache);
-  const programs = [shell, ...stages.flatMap(({ launcher }) => launcher.programs)];
-  const packages = programs.some(({ path }) => isPython(path)) && (await installPython({ words: [], programs }));
-  if (packages) programs.push({ path: packages, needs: [packages], bins: [] });
-  const env = packages ? { PYTHONPATH: packages } : undefined;
+  const { launchers, packages } = await launchersWithPackages(firsts, subject, facilities, preparation);
+  const stages = launchers.map((launcher, at) => ({ launcher, render: renders[at] as Render }));
+  const shell = needProgram("sh", subject, facilities.contentCache);
+  const programs = [...packages.programs, shell, ...launchers.flatMap((launcher) => launcher.programs)];
   const furniture = furnitureOf(subject);
   return jailed(async (execution) => {
     const { input } = execution;
@@ -43,6 +38,7 @@ export async function preparePipeline(
       ...launcher.words,
       ...render({ ...(input as object), input, skill }),
     ]);
+    const env = packages.env(execution.env);
     const request = await requestFor(execution, { programs, env, command: throughShell(shell.path, words), furniture });
     let stderr = "";
     const { status, stdout } = await runToEnd(request, execution, execution.usage, "", (text) => (stderr += text));

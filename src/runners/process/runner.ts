@@ -4,16 +4,15 @@ import { jailed } from "../jail-request.js";
 import { checkParams } from "../json-rpc-params.js";
 import type { Runner } from "../runner.js";
 import { compileArguments, compileStdin } from "./arguments.js";
-import { installPython, prepareCommand } from "./command.js";
-import type { Launcher } from "./launcher.js";
+import { prepareCommand } from "./command.js";
+import { checkDeclarations, impliedPackages } from "./dependencies.js";
 import { likelyMistake } from "./mistakes.js";
 import { runOnce } from "./one-shot.js";
-import { impliedRequirements } from "./python.js";
 
 type ProcessBody = Body & { kind: "process" };
 
 export const processRunner: Runner = {
-  findDependencies: impliedRequirements,
+  findDependencies: impliedPackages,
   needsJail: async () => true,
 
   async findBorrowed(subject, facilities) {
@@ -21,23 +20,20 @@ export const processRunner: Runner = {
     return bin ? (await import("../js/bundles.js")).borrowedBy(subject, bin, facilities) : {};
   },
 
-  async check(subject) {
+  async check(subject, facilities) {
     const render = await compileArguments((subject.action.body as ProcessBody).command);
     render({ skill: { dir: subject.skill.path }, input: {} });
-    await impliedRequirements(subject);
+    const leftOut = await checkDeclarations(subject, facilities);
     const { bin, pipeline } = subject.action.body as ProcessBody;
-    if (pipeline) return undefined;
+    if (pipeline) return leftOut;
     const isUnasked = bin && !subject.skill.contract.package?.isProbed;
     if (isUnasked) return "This package has no manifest, and has not been asked for its contract, so none was checked.";
-    return bin ? undefined : likelyMistake(subject);
+    return bin ? undefined : (likelyMistake(subject) ?? leftOut);
   },
 
   async prepare(subject, facilities, preparation) {
     const { command, protocol, stdin, bin, pipeline } = subject.action.body as ProcessBody;
-    if (pipeline) {
-      const install = (launcher: Launcher) => installPython(subject, launcher, facilities, preparation);
-      return (await import("./pipeline.js")).preparePipeline(subject, pipeline, facilities, install);
-    }
+    if (pipeline) return (await import("./pipeline.js")).preparePipeline(subject, pipeline, facilities, preparation);
     if (bin) return (await import("./npm-package.js")).preparePackage(subject, facilities, preparation);
     const request = await prepareCommand(command, subject, facilities, preparation);
 

@@ -106,8 +106,8 @@ function checkedWording(subject: Omit<Subject, "borrowed">): Wording {
 
 /** Only text is handled here, in the host. Every turn, file and tool is an effect, and the skill's code runs in a sandbox. */
 export const promptRunner: Runner = {
-  findDependencies: async (subject) =>
-    (await eachPart(subject, (runner, part) => runner.findDependencies?.(part))).flat(),
+  findDependencies: async (subject, facilities) =>
+    (await eachPart(subject, (runner, part) => runner.findDependencies?.(part, facilities))).flat(),
   findBorrowed: async (subject, facilities) =>
     Object.assign({}, ...(await eachPart(subject, (runner, part) => runner.findBorrowed?.(part, facilities)))),
   needsJail: async (subject, facilities) =>

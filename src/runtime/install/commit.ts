@@ -12,6 +12,7 @@ import type { Candidate } from "./candidates.js";
 import { editConflict, holdingOf, holds, isUnedited } from "./edits.js";
 import { isSameVersion } from "./fetch-locked.js";
 import { type Installer, State } from "./installer.js";
+import { carryLocal, warnOfLocal } from "./local.js";
 
 const KEPT_VERSIONS = 10;
 
@@ -109,6 +110,7 @@ class Commit {
     // A change of modes or of pins leaves the digest as it is. A new folder also shows it to a running server.
     if ((before && !isSame) || !holds(holdingOf(this.#installer, name), entry)) {
       const staged = join(this.#work, String(this.steps.length));
+      carryLocal(this.#installer, name, files, staged);
       writeFiles(staged, files);
       this.steps.push({
         kind: "folder",
@@ -132,6 +134,7 @@ class Commit {
   #remove(name: string, keepsFolder = false): void {
     const { place, host } = this.#installer;
     const path = this.#installer.seat(name);
+    if (!keepsFolder) warnOfLocal(this.#installer, name);
     if (!keepsFolder) {
       this.steps.push(...linkSteps(place, name, this.state.entry(name)?.agents ?? [], []));
       this.steps.push({ kind: "folder", path, aside: join(this.#work, `${this.steps.length}.old`) });

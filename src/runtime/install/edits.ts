@@ -31,7 +31,9 @@ export function holdingOf(installer: Installer, name: string): Holding {
   const stats = statOf(path, lstatSync);
   if (!stats) return "nothing";
   if (!stats.isDirectory() || statOf(join(path, ".git"))) return "foreign";
-  return { ...takeSnapshot(path, [], new Stamps(), installer.host.contentCache), signers: signersIn(path) };
+  const { state, host } = installer;
+  const digests = [state.lock.skills.get(name)?.digest, state.ledger.get(name)?.entry.digest];
+  return { ...takeSnapshot(path, [], new Stamps(), host.contentCache, digests), signers: signersIn(path) };
 }
 
 export function holds(holding: Holding, entry: Pick<Locked, "digest" | "signers"> | undefined): boolean {

@@ -7,8 +7,8 @@ import { editedError } from "../provenance.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidateOf } from "./candidates.js";
 import { type Change, checkNothingLost, commit } from "./commit.js";
-import { npmSetsOf } from "./dependencies.js";
-import { editsInWords, editsOf, holdingOf, holds, isUnedited } from "./edits.js";
+import { declaredSetsOf, npmSetsOf, withDeclaredPins } from "./dependencies.js";
+import { editsInWords, editsOf, type Holding, holdingOf, holds, isUnedited } from "./edits.js";
 import { fetchLocked, fromStore } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
 
@@ -27,10 +27,12 @@ function drift(message: string): SkillcellError {
 }
 
 /** A folder that is right already needs no network. */
-async function obtain(installer: Installer, name: string, entry: Locked, isInPlace: boolean): Promise<Candidate> {
-  if (!isInPlace) return fetchLocked(installer, name, entry);
+async function obtain(installer: Installer, name: string, entry: Locked, holding: Holding): Promise<Candidate> {
+  if (typeof holding === "string" || !holds(holding, entry)) return fetchLocked(installer, name, entry);
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
+  // Its folder also holds an environment of the user's, which is no part of the skill.
+  if (holding.local?.length) return fetchLocked(installer, name, entry);
   const files = withExecutables(await readFolderFiles(installer.seat(name)), entry.executables);
   return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
 }
@@ -56,7 +58,17 @@ function disagreements({ state }: Installer, candidates: Candidate[]): string[] 
   ];
 }
 
-/** Puts in place exactly what the lock file names. It approves nothing. */
+/** A lock file from before these sets were locked lacks them, and so does one that could not reach the registry. */
+async function warnOfUnlocked(installer: Installer, candidate: Candidate): Promise<Candidate> {
+  for (const set of (await declaredSetsOf(installer, candidate)).keys())
+    if (!candidate.entry.dependencies?.[set])
+      installer.dialogue.warn(
+        `\`${candidate.name}\` has no locked versions of \`${set}\`. \`skillcell install\` locks them.`,
+      );
+  return candidate;
+}
+
+/** Puts in place exactly what the lock file names, and locks the declared packages that it lacks. It approves nothing. */
 export async function restore(installer: Installer, isFrozen: boolean): Promise<Restored[]> {
   const { state, place, dialogue } = installer;
   if (state.lock.state === "absent") {
@@ -76,16 +88,19 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
       const edits = await editsOf(installer, holding, entry);
       throw editedError(name, place.scope, editsInWords(edits), edits);
     }
-    const candidate = await obtain(installer, name, entry, holds(holding, entry));
+    const candidate = await obtain(installer, name, entry, holding);
     await checkAdmissible(installer, candidate);
-    candidates.push(candidate);
+    candidates.push(
+      isFrozen ? await warnOfUnlocked(installer, candidate) : await withDeclaredPins(installer, candidate),
+    );
     restored.push({ name, version: entry.version, digest: entry.digest, isWritten: !holds(holding, entry) });
   }
   const faults = disagreements(installer, candidates);
   if (isFrozen && faults.length > 0) throw drift(faults.join("\n"));
   for (const fault of faults) dialogue.warn(`${fault} \`skillcell add\` or \`skillcell remove\` mends that.`);
   const changes = candidates.map((candidate): Change => ({ kind: "put", name: candidate.name, candidate }));
+  const hasNewPins = candidates.some(({ name, entry }) => entry !== state.lock.skills.get(name));
   await checkNothingLost(installer, changes);
-  await commit(installer, { changes, keepsLock: state.lock.state === "whole" });
+  await commit(installer, { changes, keepsLock: state.lock.state === "whole" && !hasNewPins });
   return restored;
 }

@@ -36,7 +36,9 @@ async function judge(
 async function checkEntry({ host, setup }: Installer, entry: Entry): Promise<Pick<Verdict, "digest" | "signers">> {
   const { contract, name, scope, path, sources } = entry;
   if (!contract) throw problemError("invalid_manifest", entry.errors);
-  const snapshot = takeSnapshot(path, Object.keys(sources), new Stamps(), host.contentCache);
+  const snapshot = takeSnapshot(path, Object.keys(sources), new Stamps(), host.contentCache, [
+    entry.installation?.digest,
+  ]);
   const signers = await checkProvenance(host.home, { ...entry, contract }, snapshot, new Stamps());
   checkSigners(name, signers, signersNeeded(scope, setup.config.policy.requireSignature));
   return { digest: snapshot.digest, signers };

@@ -1,0 +1,61 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describeProblem } from "../../contract/problem.js";
+import { sha256 } from "../../disk/files.js";
+import { type Declarations, problemsOf } from "../../packages/declarations.js";
+import { installOnce } from "../../packages/installer.js";
+import type { Facilities, Preparation, Subject } from "../runner.js";
+import type { Provision } from "./packages.js";
+import type { Selection } from "./selection.js";
+import type { Shims } from "./shims.js";
+
+/** One command line of a skill, with the sets that it needs. */
+export interface Request extends Pick<Subject, "skill" | "snapshot"> {
+  words: string[];
+  declared: Declarations;
+  selection: Selection;
+  facilities: Facilities;
+  preparation: Preparation;
+  /** The Python that the command names, in place of the first on the `PATH`. */
+  python?: string;
+  /** Whether the jail shows an environment that the user made in the skill's folder. */
+  showsLocal: boolean;
+  takesMounts: boolean;
+}
+
+/** What one language adds to the jail. */
+export interface Part extends Partial<Omit<Provision, "bins">> {
+  shims?: Shims;
+  notes: string[];
+}
+
+/** The empty marker file lets a shim tell a folder of shims from a real program's. */
+function writeShims(shims: Shims, home: string): Promise<string> {
+  const key = sha256(JSON.stringify([...shims])).slice(0, 32);
+  return installOnce(join(home, "dependencies", "shims", key), async (staging) => {
+    mkdirSync(staging, { recursive: true, mode: 0o700 });
+    writeFileSync(join(staging, ".skillcell-shims"), "");
+    for (const [name, script] of shims) writeFileSync(join(staging, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  });
+}
+
+/** Installs the selected sets. `notes` tell of each declared package that was left out, and are announced too. */
+export async function provide(request: Request): Promise<Provision & { notes: string[] }> {
+  const { selection, facilities, preparation } = request;
+  const parts: (Part | undefined)[] = [];
+  if (selection.python.length > 0 || (selection.usesPython && selection.usesUv))
+    parts.push(await (await import("./python-packages.js")).providePython(request));
+  if (selection.usesNode) parts.push(await (await import("./node-packages.js")).provideNode(request));
+  const shims: Shims = new Map(parts.flatMap((part) => [...(part?.shims ?? [])]));
+  const bins = shims.size > 0 ? [await writeShims(shims, facilities.home)] : [];
+  const problems = problemsOf(selection).map((problem) => `Left out: ${describeProblem(problem)}`);
+  const notes = [...new Set([...problems, ...parts.flatMap((part) => part?.notes ?? [])])];
+  for (const note of notes) preparation.announce(note);
+  return {
+    env: Object.assign({}, ...parts.map((part) => part?.env)),
+    bins,
+    readable: [...new Set([...bins, ...parts.flatMap((part) => part?.readable ?? [])])],
+    mounts: parts.flatMap((part) => part?.mounts ?? []),
+    notes,
+  };
+}
