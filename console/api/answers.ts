@@ -5,7 +5,7 @@ import type { RunPage, RunTree } from "../../src/history/queries.js";
 import type { GroupStats } from "../../src/history/stats.js";
 import type { Signer } from "../../src/packages/signing/signers.js";
 import type { describeContract, Standing } from "../../src/runtime/describe.js";
-import type { Awaited, ParkedSummary } from "../../src/runtime/parked.js";
+import type { ParkedSummary, shownCall } from "../../src/runtime/parked.js";
 import type { ListedSkill } from "../../src/server/routes/catalog.js";
 import type { Stage } from "../../src/workflow/stages.js";
 
@@ -40,7 +40,7 @@ export type SkillPage = Omit<ReturnType<typeof describeContract>, "path"> & {
 export type RunsPage = RunPage & { parked: ParkedSummary[] };
 
 export type Run = Omit<RunTree, "environment" | "workspace"> &
-  Partial<Pick<RunTree, "environment" | "workspace">> & { parked?: Partial<Awaited> };
+  Partial<Pick<RunTree, "environment" | "workspace">> & { parked?: Partial<ReturnType<typeof shownCall>> };
 
 export interface Stats {
   stats: GroupStats[];

@@ -1,5 +1,5 @@
 import { Check, Download, Repeat, RotateCcw, Square, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type MouseEvent, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { type Failure, toFailure } from "../../src/contract/errors.js";
 import { replayableFailure } from "../../src/contract/failed-call.js";
@@ -45,8 +45,9 @@ export function useDeeds(
 
   function button(name: string, icon: ReactNode, deed: () => Promise<typeof state | undefined>, look = ""): ReactNode {
     const isHeld = state.busy !== undefined && look !== "danger";
-    async function act(): Promise<void> {
-      if (isHeld) return;
+    async function act({ detail: clicks }: MouseEvent): Promise<void> {
+      // By the second click of a double click, the page may already show the next call to confirm.
+      if (isHeld || clicks > 1) return;
       setState({ busy: name });
       const ended = await deed().catch((error) => ({ failure: toFailure(error) }));
       await refresh();
@@ -65,7 +66,7 @@ export function useDeeds(
       </button>
     );
   }
-  const order = (verb: string) => async () => void (await post(`${path}/${verb}`));
+  const order = (verb: string, body?: object) => async () => void (await post(`${path}/${verb}`, body));
   const replay = (terms: object) => async () => ({ replayed: await post<Replayed>(`${path}/replay`, terms) });
   const saveCase = async () =>
     void download(`run-${run.id.slice(-8)}.yaml`, (await get<{ yaml: string }>(`${path}/case`)).yaml);
@@ -104,6 +105,11 @@ export function useDeeds(
           tone="warn"
           title={`A call of ${parked.skill} waits for ${isOperator ? "your" : "the operator's"} confirmation`}
         >
+          {parked.reason && (
+            <p>
+              <Words text={parked.reason} />
+            </p>
+          )}
           {parked.abilities && (
             <p>
               <Words text={`It could ${parked.abilities.join("; ") || "only turn its input into output"}.`} />
@@ -111,7 +117,7 @@ export function useDeeds(
           )}
           {parked.input !== undefined && <Json label="the input to confirm" value={parked.input} />}
           <div className="row">
-            {isOperator && button("Confirm", <Check />, order("confirm"), "primary")}
+            {isOperator && button("Confirm", <Check />, order("confirm", { call: parked.call }), "primary")}
             {button("Drop it", <X />, order("cancel"))}
           </div>
         </Notice>

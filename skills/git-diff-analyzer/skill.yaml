@@ -6,6 +6,7 @@ input:
   properties:
     diff_output:
       type: string
+      format: lossy-text
       description: A unified diff, as from `git diff`, `git show` or `git log -p`.
     repo_root:
       type: string

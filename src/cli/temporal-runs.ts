@@ -2,9 +2,11 @@ import { describeRun, resumeFailed } from "../cluster/temporal/client/ending.js"
 import { answerQuestion, cancelRun } from "../cluster/temporal/client/requests.js";
 import { followRemoteRun, listRemoteRuns, showRemoteRun } from "../cluster/temporal/client/runs.js";
 import type { Temporal } from "../cluster/temporal/client/temporal.js";
+import type { Question } from "../cluster/temporal/messages.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { formatDuration } from "../contract/units.js";
+import { sha256 } from "../disk/files.js";
 import type { Filter } from "../history/filter.js";
 import { clip } from "../runners/thrown.js";
 import type { CallOptions } from "../runtime/options.js";
@@ -18,6 +20,9 @@ import { localTime, say, table } from "./terminal.js";
 /* The `runs` commands, for the runs that Temporal has. */
 
 const MOST_PARKED = 10_000;
+
+/** Names the one call that a run waits on. */
+const callIdOf = ({ id, key }: Question): string => sha256(`${id}\n${key}`).slice(0, 16);
 
 export async function listReport(temporal: Temporal, filter: Filter, limit: number): Promise<Report> {
   if (filter.code)
@@ -40,10 +45,16 @@ export async function showReport(temporal: Temporal, id: string): Promise<Report
     ["Skill", skill],
     ["Status", question ? `waits for a person to confirm a call of ${question.skill}` : status],
     ["Started", `${localTime(startedAt)}${caller ? `, by ${caller}` : ""}`],
+    ...(question
+      ? [["Call", `${callIdOf(question)}, with the input ${clip(JSON.stringify(question.input), 2000)}`]]
+      : []),
     ...(output === undefined ? [] : [["Output", clip(JSON.stringify(output), 500)]]),
   ];
   const parts = [table(facts), error && `${error.message} [${error.code}]`, stepLines(steps).join("\n")];
-  return { data: run, text: parts.filter(Boolean).join("\n\n") };
+  return {
+    data: { ...run, question: question && { ...question, call: callIdOf(question) } },
+    text: parts.filter(Boolean).join("\n\n"),
+  };
 }
 
 export async function parkedRuns(temporal: Temporal): Promise<ParkedSummary[]> {
@@ -75,12 +86,16 @@ export function resume(invocation: Invocation<object>, temporal: Temporal): Prom
   return followAfter(invocation, temporal, (id) => resumeFailed(temporal, id));
 }
 
-export function confirm(invocation: Invocation<{ yes?: boolean }>, temporal: Temporal): Promise<Result> {
+export function confirm(invocation: Invocation<{ yes?: boolean; call?: string }>, temporal: Temporal): Promise<Result> {
   return followAfter(invocation, temporal, async (id, listeners) => {
     const { question, waiting } = await showRemoteRun(temporal, id);
     if (!question && waiting)
       throw new SkillcellError("unavailable", "No worker answers, so the call cannot be shown.");
     if (!question) throw new SkillcellError("conflict", "This run is not waiting for confirmation.");
+    if ((invocation.flags.call ?? callIdOf(question)) !== callIdOf(question))
+      throw new SkillcellError("conflict", "This run now waits on another call than the one that you named.", {
+        hint: `\`skillcell runs show ${id} ${temporal.flag}\` shows the call that waits, with its id.`,
+      });
     if (!invocation.flags.yes && (await listeners.confirm?.(question)) === false)
       throw new SkillcellError("confirmation_required", "The call was not confirmed, and stays parked.");
     await answerQuestion(temporal, id, question.id, true);

@@ -18,7 +18,8 @@ const DIALECTS = [
 ];
 
 /** Keywords whose cost can grow faster than the value that they check. */
-const COSTLY = /"(?:\$ref|\$dynamicRef|\$recursiveRef|pattern|patternProperties|uniqueItems)":|"format":"(?!path")/;
+const COSTLY =
+  /"(?:\$ref|\$dynamicRef|\$recursiveRef|pattern|patternProperties|uniqueItems)":|"format":"(?!(?:path|password|lossy-text)")/;
 /** A schema this large can take long on a large value, whatever its keywords. */
 const LARGE_SCHEMA = 8192;
 const REFERENCES = /"(?:\$ref|\$dynamicRef|\$recursiveRef|\$id|\$async|pattern|patternProperties|nullable|id)":/;

@@ -20,7 +20,8 @@ export class CacheTable {
 
   get(owner: string, key: string): string | undefined {
     const sql = "SELECT value FROM cache WHERE owner = ? AND key = ? AND (expires_at IS NULL OR expires_at > ?)";
-    return this.#database.get<{ value: string }>(sql, owner, key, Date.now())?.value;
+    const row = this.#database.get<{ value: string }>(sql, owner, key, Date.now());
+    return row && this.#database.encryption.tryDecrypt(row.value);
   }
 
   /** No other process comes between the reading and the writing. */
@@ -36,7 +37,8 @@ export class CacheTable {
       for (const [key, { value, ttlMs }] of entries) {
         const expiry = ttlMs === undefined ? null : now + ttlMs;
         const size = Buffer.byteLength(key) + Buffer.byteLength(value);
-        database.run("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?, ?)", owner, key, value, size, now, expiry);
+        const stored = database.encryption.encrypt(value);
+        database.run("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?, ?)", owner, key, stored, size, now, expiry);
       }
       const held = database.get<{ bytes: number }>("SELECT total(size) AS bytes FROM cache WHERE owner = ?", owner);
       if ((held?.bytes ?? 0) <= MAX_BYTES_FOR_EACH_OWNER) return;

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type Libsql from "libsql";
 import { messageOf, SkillcellError } from "../contract/errors.js";
+import { Encryption } from "./encryption.js";
 import { loadLibsql } from "./libsql.js";
 import { MIGRATIONS } from "./migrations.js";
 
@@ -13,6 +14,7 @@ const MOVE_ASIDE = "Move it aside, and a new one is made.";
 
 /** The home folder's SQLite database, opened and migrated on first use. */
 export class Database {
+  readonly encryption: Encryption;
   readonly #home: string;
   readonly #statements = new Map<string, Libsql.Statement<unknown[]>>();
   #connection: Libsql.Database | undefined;
@@ -20,6 +22,7 @@ export class Database {
 
   constructor(home: string) {
     this.#home = home;
+    this.encryption = new Encryption(join(home, "skillcell.db.key"));
   }
 
   get file(): string {
@@ -55,6 +58,19 @@ export class Database {
   /** Gives the room of deleted rows back to the disk. */
   shrink(): void {
     this.#guarded(() => this.#open().exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  }
+
+  /** Empties the write-ahead log, which holds old copies of deleted rows. It never waits, and gives false if the log is in use. */
+  clearLog(): boolean {
+    return this.#guarded(() => {
+      const connection = this.#open();
+      connection.exec("PRAGMA busy_timeout = 0");
+      try {
+        return (connection.prepare("PRAGMA wal_checkpoint(TRUNCATE)").all() as [{ busy: number }])[0].busy === 0;
+      } finally {
+        connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+      }
+    });
   }
 
   /** Opens it ahead of need. A fault is left for whatever needs it. */
@@ -124,7 +140,8 @@ export class Database {
     if (!existsSync(this.file)) writeFileSync(this.file, "", { flag: "a", mode: 0o600 });
     const connection = new (loadLibsql())(this.file);
     try {
-      connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA synchronous = NORMAL`);
+      // `secure_delete` overwrites a deleted row with zeros, where SQLite would only mark its room as free.
+      connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON`);
       this.#migrate(connection);
     } catch (error) {
       connection.close();

@@ -107,4 +107,7 @@ export const MIGRATIONS: string[] = [
      last TEXT,
      PRIMARY KEY (workspace, name)
    );`,
+
+  // From this version on, stored values may be encrypted. See `encryption.ts`.
+  "CREATE INDEX workflow_runs_by_change ON workflow_runs (changed_at);",
 ];

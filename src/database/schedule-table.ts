@@ -33,13 +33,17 @@ export class ScheduleTable {
   }
 
   all(): ScheduleRow[] {
-    return this.#database.all("SELECT * FROM schedules WHERE workspace = ? ORDER BY name", this.#workspace);
+    const { encryption } = this.#database;
+    return this.#database
+      .all<ScheduleRow>("SELECT * FROM schedules WHERE workspace = ? ORDER BY name", this.#workspace)
+      .map((row) => ({ ...row, plan: encryption.decrypt(row.plan) }));
   }
 
   /** Gives false if the name is taken. */
   add(name: string, plan: string, now: number): boolean {
     const sql = "INSERT OR IGNORE INTO schedules VALUES (?, ?, ?, ?, ?, NULL, NULL)";
-    return this.#database.run(sql, this.#workspace, name, FORMAT_VERSION, plan, now) > 0;
+    const stored = this.#database.encryption.encrypt(plan);
+    return this.#database.run(sql, this.#workspace, name, FORMAT_VERSION, stored, now) > 0;
   }
 
   remove(name: string): boolean {

@@ -74,12 +74,17 @@ export class WorkflowTable {
     this.#database.run("DELETE FROM parked WHERE id = ?", id);
   }
 
-  /** Those that nobody has touched since a time, and all but the newest thousand that failed. */
-  removeStale(before: number): void {
+  /** Those that nobody has touched since a time, and all but the newest thousand that failed. Gives their number. */
+  removeStale(before: number): number {
     const sql = `SELECT id, state, process FROM workflow_runs WHERE changed_at <= ? OR id IN (
                    SELECT id FROM workflow_runs WHERE state = 'failed' ORDER BY changed_at DESC LIMIT -1 OFFSET ?)`;
-    this.#database.transaction(() => {
-      for (const row of this.#database.all<RunRow>(sql, before, MOST_FAILED)) if (!isUnderWay(row)) this.remove(row.id);
+    const stale = () => this.#database.all<RunRow>(sql, before, MOST_FAILED).filter((row) => !isUnderWay(row));
+    // The first look takes no lock.
+    if (stale().length === 0) return 0;
+    return this.#database.transaction(() => {
+      const rows = stale();
+      for (const { id } of rows) this.remove(id);
+      return rows.length;
     });
   }
 
@@ -91,19 +96,29 @@ export class WorkflowTable {
       unit,
       name,
       Date.now(),
-      value,
+      this.#database.encryption.encrypt(value),
     );
   }
 
   /** In the order that they were written. */
   checkpoints(run: string, scope: string): Checkpoint[] {
     const sql = "SELECT seq, unit, name, at, value FROM checkpoints WHERE run = ? AND scope = ? ORDER BY seq";
-    return this.#database.all(sql, run, scope);
+    const { encryption } = this.#database;
+    return this.#database
+      .all<Checkpoint>(sql, run, scope)
+      .map((row) => ({ ...row, value: encryption.decrypt(row.value) }));
   }
 
   scopes(run: string): string[] {
     const rows = this.#database.all<{ scope: string }>("SELECT DISTINCT scope FROM checkpoints WHERE run = ?", run);
     return rows.map(({ scope }) => scope);
+  }
+
+  /** Takes back a yes whose call could not start, so that the run waits for a person again. */
+  waitAgain(id: string, { scope, unit, name }: { scope: string; unit: string; name: string }): void {
+    const sql = "DELETE FROM checkpoints WHERE run = ? AND scope = ? AND unit = ? AND name = ?";
+    this.#database.run(sql, id, scope, unit, name);
+    this.#database.run("UPDATE workflow_runs SET state = 'waiting' WHERE id = ?", id);
   }
 
   forget({ seq }: Pick<Checkpoint, "seq">): void {

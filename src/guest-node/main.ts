@@ -1,9 +1,12 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { Console } from "node:console";
 import { Writable } from "node:stream";
 import { Call } from "../guest/call.js";
+import { openRead } from "../guest/channel.js";
 import { context, log } from "../guest/context.js";
 import { fetch } from "../guest/fetch.js";
 import { failUncaught, serveCalls } from "../guest/loop.js";
+import { onTimer } from "../guest/unawaited.js";
 
 /* Runs within a jail, under Node. A skill has the same `context` and `fetch` here as in a cell. */
 
@@ -16,8 +19,35 @@ function logStream(level: "info" | "warn"): Writable {
   });
 }
 
+/** Node's own file calls and timers do not pass the host, so they are found among the process's active resources. */
+function leftovers(): { work: string[]; mayWake: boolean } {
+  const active = process.getActiveResourcesInfo();
+  // One file request is our own, while we read from the host.
+  const files = active.filter((kind) => kind.startsWith("FSReq")).length - (openRead() ? 1 : 0);
+  const work = files > 0 ? [`${files} operation${files === 1 ? "" : "s"} of \`node:fs\``] : [];
+  return { work, mayWake: files > 0 || active.includes("Timeout") };
+}
+
+const owningCall = new AsyncLocalStorage<Call>();
+globalThis.setTimeout = new Proxy(setTimeout, {
+  apply(original, self, [callback, ...rest]) {
+    function fire(this: unknown, ...args: unknown[]): void {
+      onTimer();
+      callback.apply(this, args);
+    }
+    return Reflect.apply(original, self, [typeof callback === "function" ? fire : callback, ...rest]);
+  },
+});
+
 const [stdout, stderr] = [logStream("info"), logStream("warn")];
 Object.defineProperties(process, { stdout: { value: stdout }, stderr: { value: stderr } });
 Object.assign(globalThis, { context, fetch, console: new Console(stdout, stderr) });
 process.on("uncaughtException", failUncaught).on("beforeExit", () => Call.current?.keepListening());
-serveCalls({ urlOf: (url) => url, nextTurn: setImmediate });
+serveCalls({
+  urlOf: (url) => url,
+  afterPromises: setImmediate,
+  betweenCalls: setImmediate,
+  runAs: (call, work) => owningCall.run(call, work),
+  owner: () => owningCall.getStore(),
+  leftovers,
+});

@@ -11,6 +11,13 @@ interface Pending {
   error: Error;
 }
 
+/** A request that has no answer yet, and that the skill has not given up. */
+export interface Awaiting {
+  operation: string;
+  args: Record<string, unknown>;
+  error: Error;
+}
+
 let lastRequest = 0;
 
 function toError({ code, message, hint, retryable, details }: Failure, error = new Error()): Error {
@@ -21,7 +28,12 @@ function toError({ code, message, hint, retryable, details }: Failure, error = n
 /** One call, from inside: its open requests, its signal and its end. */
 export class Call {
   static current: Call | undefined;
+  /** Gives the call whose code is running, which for a promise that a call left behind is not the current one. */
+  static owner = (): Call | undefined => undefined;
+  /** Does the work once the promises that are ready have run, and the rejections that nobody handles have been told. */
+  static afterPromises: (work: () => void) => void;
   readonly message: CallMessage;
+  readonly awaiting = new Map<unknown, Awaiting>();
   /** Counted for each call, so that a replay asks in the same words. */
   lastHandle = 0;
   readonly #pending = new Map<number, Pending>();
@@ -29,6 +41,8 @@ export class Call {
   readonly #onEnd: () => void;
   #controller: AbortController | undefined;
   #staysOpen = false;
+  /** Set for the turn in which an answer that was given up arrives, since what follows from it is given up too. */
+  #isInLostRace = false;
 
   constructor(message: CallMessage, onEnd: () => void) {
     this.message = message;
@@ -37,7 +51,7 @@ export class Call {
   }
 
   static get running(): Call {
-    if (Call.current) return Call.current;
+    if (Call.current && (Call.owner() ?? Call.current) === Call.current) return Call.current;
     throw new Error("The call has ended.");
   }
 
@@ -52,16 +66,24 @@ export class Call {
     this.#listen();
   }
 
+  /** The skill no longer waits for the open requests that pass the test. */
+  giveUp(test: (operation: string, args: Record<string, unknown>) => boolean): void {
+    for (const [request, { operation, args }] of this.awaiting)
+      if (test(operation, args)) this.awaiting.delete(request);
+  }
+
   request<Value>(operation: string, args: Record<string, unknown>): Promise<Value> {
     return new Promise<Value>((resolve, reject) => {
       const request = ++lastRequest;
       const error = new Error();
+      if (!this.#isInLostRace && operation !== "fetch.cancel") this.awaiting.set(request, { operation, args, error });
       const start = () => {
         try {
           Reader.current?.flush();
           send({ type: "request", call: this.message.call, request, operation, args });
           this.#pending.set(request, { resolve: resolve as Pending["resolve"], reject, error });
         } catch (cause) {
+          this.awaiting.delete(request);
           reject(cause);
           this.#heldBack.shift()?.();
         }
@@ -92,6 +114,8 @@ export class Call {
     const pending = message.type === "reply" ? this.#pending.get(message.request) : undefined;
     if (message.type !== "reply" || !pending) return;
     this.#pending.delete(message.request);
+    this.#isInLostRace = !this.awaiting.delete(message.request);
+    if (this.#isInLostRace) Call.afterPromises(() => (this.#isInLostRace = false));
     this.#heldBack.shift()?.();
     if (!message.error) pending.resolve(message.value);
     else

@@ -12,17 +12,28 @@ function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promis
   });
 }
 
+/** Reading a body can take several turns, and the request counts as open meanwhile. */
+async function bodyOf(request: Request, call: Call): Promise<Uint8Array> {
+  call.awaiting.set(request, { operation: "fetch", args: { url: request.url }, error: new Error() });
+  try {
+    return new Uint8Array(await request.arrayBuffer());
+  } finally {
+    call.awaiting.delete(request);
+  }
+}
+
 /** The standard `fetch`, with the host on the wire. A body is read from the host only as the skill asks for it. */
 export async function fetch(resource: RequestInfo | URL, init?: RequestInit): Promise<Response> {
   const call = Call.running;
   const request = new Request(resource, init);
   if (/^(?:data|blob):/.test(request.url)) return nativeFetch(request);
   const { url, method, redirect, signal } = request;
-  const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
+  const body = request.body ? await bodyOf(request, call) : undefined;
   signal.throwIfAborted();
 
   const handle = ++call.lastHandle;
   const cancel = async () => {
+    call.giveUp((_operation, args) => args.handle === handle);
     if (Call.current === call) await call.request("fetch.cancel", { handle });
   };
   signal.addEventListener("abort", cancel);

@@ -1,6 +1,7 @@
 import { Call } from "./call.js";
 import { context, log } from "./context.js";
 import { fetch } from "./fetch.js";
+import { onTimer } from "./unawaited.js";
 
 type Print = (text: string, level: number) => void;
 
@@ -22,6 +23,7 @@ function trackTimers(start: string, stop: string, repeats: boolean): void {
   define(globalThis, start, (callback: (...args: unknown[]) => void, ...rest: unknown[]) => {
     const fire = (...args: unknown[]) => {
       if (!repeats) leftovers.delete(handle);
+      if (!repeats) onTimer();
       callback(...args);
     };
     const handle = set(fire, ...rest);

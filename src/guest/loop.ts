@@ -2,9 +2,10 @@ import { toJson } from "../contract/json.js";
 import { BUNDLE_NAME, type CallMessage, type GuestFault, type Loader } from "../contract/messages.js";
 import { Call } from "./call.js";
 import { openRead, receiveBlocking, send } from "./channel.js";
-import { ask, context } from "./context.js";
+import { ask, context, log } from "./context.js";
 import { faultOf, outputFault } from "./faults.js";
 import { Reader } from "./readings.js";
+import { describeRequest, notAwaited, watchRaces } from "./unawaited.js";
 
 type Exports = Record<string, unknown> | undefined;
 type Execute = (input: unknown, given: typeof context) => unknown;
@@ -16,13 +17,22 @@ export interface Engine {
   /** Clears away what a call left running. */
   cleanUp?(): void;
   /** Does the work once the promises that are ready have run, and the rejections that nobody handles have been told. */
-  nextTurn(work: () => void): void;
+  afterPromises(work: () => void): void;
+  /** Does the work when the engine is ready for another call. */
+  betweenCalls(work: () => void): void;
+  /** Runs a skill's function so that `owner` gives its call, also in every promise that follows from it. */
+  runAs(call: Call, work: () => unknown): unknown;
+  owner(): Call | undefined;
+  /** What a call has left running without the host's help: work that it had to await, and whether anything could wake later. */
+  leftovers?(): { work: string[]; mayWake: boolean };
 }
 
 let engine: Engine;
 let bundleUrl = "";
 let execute: Execute | undefined;
+let isModule = false;
 let isSpent = (): boolean => false;
+const mayWake = (): boolean => engine.leftovers?.().mayWake === true;
 
 function findExecute(loaded: Exports, action: string | undefined): Execute | undefined {
   const commonJs = loaded?.default as Exports;
@@ -39,9 +49,19 @@ function fail(call: Call | undefined, fault: GuestFault, spent: boolean): void {
   call?.end({ fault: named }, spent);
 }
 
-/** For an error that no `await` of the skill's saw. */
+/** For an error that no `await` of the skill's saw. One that an earlier call left behind is only logged. */
 export function failUncaught(thrown: unknown): void {
-  fail(Call.current, faultOf(thrown), true);
+  if ((engine.owner() ?? Call.current) === Call.current) fail(Call.current, faultOf(thrown), true);
+  else log("warn", "Work that an earlier call did not await has failed.");
+}
+
+function succeed(call: Call, output: unknown): void {
+  // A WebAssembly module has no promises to await, and may drop a request.
+  const open = isModule ? [] : [...call.awaiting.values()];
+  const left = engine.leftovers?.();
+  const unawaited = [...open.map(({ operation, args }) => describeRequest(operation, args)), ...(left?.work ?? [])];
+  if (unawaited.length > 0) fail(call, notAwaited(unawaited, open[0]?.error.stack), true);
+  else call.end({ output }, left?.mayWake || isSpent());
 }
 
 async function serve(call: Call): Promise<void> {
@@ -53,19 +73,22 @@ async function serve(call: Call): Promise<void> {
     if (code !== undefined) {
       bundleUrl = engine.urlOf(code);
       const loaded: Exports = await import(bundleUrl);
+      isModule = setup !== undefined;
       if (setup === undefined) execute = findExecute(loaded, action);
       else ({ execute, isSpent } = await (loaded as { load: Loader<unknown, unknown> }).load(setup, ask));
     }
     if (!execute) return fail(call, { cause: "no-export" }, true);
     Reader.current = reader;
-    result = await execute(input, context);
+    result = await engine.runAs(call, () => execute?.(input, context));
   } catch (thrown) {
-    return fail(call, faultOf(thrown), !execute);
+    return fail(call, faultOf(thrown), !execute || mayWake());
   }
   try {
-    call.end({ output: toJson(result, { depth: 128, size: outputLimit }).value }, isSpent());
+    const output = toJson(result, { depth: 128, size: outputLimit }).value;
+    // A promise that the skill let go may be about to reject, or to ask for something. That belongs to this call.
+    engine.afterPromises(() => succeed(call, output));
   } catch (error) {
-    fail(call, outputFault(error), false);
+    fail(call, outputFault(error), mayWake());
   }
 }
 
@@ -83,13 +106,15 @@ function afterCall(): void {
   };
   engine.cleanUp?.();
   const read = openRead();
-  if (read) read.then(() => engine.nextTurn(rest));
-  else engine.nextTurn(rest);
+  if (read) read.then(() => engine.betweenCalls(rest));
+  else engine.betweenCalls(rest);
 }
 
 /** Serves one call after another, until the host closes the pipe. */
 export function serveCalls(given: Engine): void {
   engine = given;
+  Call.afterPromises = given.afterPromises;
+  watchRaces();
   Error.stackTraceLimit = 24;
   send({ type: "ready" });
   awaitCall();

@@ -2,7 +2,7 @@ import { Call } from "./call.js";
 import { clearTimers, installGlobals } from "./globals.js";
 import { journalGlobals } from "./journaled-globals.js";
 import { failUncaught, serveCalls } from "./loop.js";
-import { nextTurn } from "./turns.js";
+import { afterPromises, betweenCalls, owner, runAs } from "./turns.js";
 import { startWatchdog } from "./watchdog.js";
 
 function onUncaught(event: Event, thrown: unknown): void {
@@ -19,12 +19,16 @@ async function start(): Promise<void> {
     event.preventDefault();
     Call.current?.keepListening();
   });
+  Call.owner = owner;
   installGlobals();
   journalGlobals();
   serveCalls({
     urlOf: (code) => URL.createObjectURL(new Blob([code], { type: "text/javascript" })),
     cleanUp: clearTimers,
-    nextTurn,
+    afterPromises,
+    betweenCalls,
+    runAs,
+    owner,
   });
 }
 

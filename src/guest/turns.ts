@@ -1,11 +1,18 @@
+import type { Call } from "./call.js";
+
 interface Core {
   queueNextTick(tick: { callback(): void }): void;
   processTicksAndRejections(): void;
+  AsyncVariable: new () => { enter(value: Call): unknown; get(): Call | undefined };
+  setAsyncContext(context: unknown): void;
 }
 
 /** V8's own upkeep needs a whole turn of the event loop now and then. */
 const WHOLE_EVERY = 32;
-const { queueNextTick, processTicksAndRejections } = (Reflect.get(Deno, Deno.internal) as { core: Core }).core;
+const { core } = Reflect.get(Deno, Deno.internal) as { core: Core };
+const { queueNextTick, processTicksAndRejections, setAsyncContext } = core;
+/** V8 carries this from a promise to its handlers, as it does for `AsyncLocalStorage`. */
+const owningCall = new core.AsyncVariable();
 let channel: MessageChannel | undefined;
 let turns = 0;
 
@@ -16,13 +23,28 @@ function afterWholeTurn(work: () => void): void {
   channel.port2.postMessage(0);
 }
 
-/** A whole turn costs a third of a short call, so most only run the promises and the rejections that are ready. */
-export function nextTurn(work: () => void): void {
+export function afterPromises(work: () => void): void {
   queueNextTick({
     callback() {
       processTicksAndRejections();
-      if (++turns % WHOLE_EVERY === 0) afterWholeTurn(work);
-      else work();
+      work();
     },
   });
+}
+
+/** A whole turn costs a third of a short call, so most only run the promises and the rejections that are ready. */
+export function betweenCalls(work: () => void): void {
+  if (++turns % WHOLE_EVERY === 0) afterWholeTurn(work);
+  else afterPromises(work);
+}
+
+export const owner = (): Call | undefined => owningCall.get();
+
+export function runAs(call: Call, work: () => unknown): unknown {
+  const before = owningCall.enter(call);
+  try {
+    return work();
+  } finally {
+    setAsyncContext(before);
+  }
 }

@@ -42,6 +42,8 @@ function isCredentialParameter(name: string, value: string): boolean {
 }
 
 export function isPlaceholder(value: string): boolean {
+  // A replay sends `Bearer <hidden>` where the run sent a token, and both must come out as the same mark.
+  if (value.endsWith(` ${HIDDEN}`)) return false;
   return value === "" || (value.length < 200 && PLACEHOLDER.test(value));
 }
 

@@ -86,7 +86,7 @@ export class CredentialRedactor {
   }
 
   #remember(value: string, shortest: number): void {
-    if (value.length < shortest || this.#values.has(value) || isPlaceholder(value)) return;
+    if (value.length < shortest || this.#values.has(value) || isPlaceholder(value) || value.includes(HIDDEN)) return;
     if (/^(?:true|false|null|none|undefined|hidden|string|bearer)$/i.test(value)) return;
     this.isOverloaded ||= this.#spellings.size > MAX_SPELLINGS;
     if (this.isOverloaded) return;
@@ -143,6 +143,13 @@ export class CredentialRedactor {
       ]),
     );
   }
+}
+
+/** Whether a stored value has a mark in place of a credential. */
+export function lacksCredentials(value: unknown): boolean {
+  if (typeof value === "string") return value.includes(HIDDEN);
+  if (value instanceof Uint8Array) return asLatin1(value).includes(HIDDEN);
+  return typeof value === "object" && value !== null && Object.values(value).some(lacksCredentials);
 }
 
 /** Whether an item is the value of a header's pair, or of the flag before it in a list of arguments. */

@@ -2,8 +2,9 @@ import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { EffectRecord } from "../contract/record.js";
 import type { Database } from "../database/database.js";
 import { append, type Entry } from "./chain.js";
+import { Expiry } from "./expiry.js";
 import { addLiveEffect, dropLive, markLive, settleInterrupted } from "./live.js";
-import { holdRetention, type Retention } from "./prune.js";
+import type { Retention } from "./prune.js";
 import { Redactor } from "./redactor.js";
 
 const BATCH = { ms: 100, entries: 512 };
@@ -26,16 +27,17 @@ export class History {
   /** Told of each batch, whether or not it could be written. */
   readonly listeners = new Set<(entries: Entry[]) => void>();
   readonly #database: Database;
+  readonly #expiry: Expiry;
   readonly #live = new Set<string>();
   #pending: Entry[] = [];
   #beside: (() => void)[] = [];
   #told = 0;
   #timer: NodeJS.Timeout | undefined;
   #fault: SkillcellError | undefined;
-  #nextUpkeep = 0;
 
   constructor(database: Database) {
     this.#database = database;
+    this.#expiry = new Expiry(database);
   }
 
   /** Throws where a call's record would be lost. */
@@ -100,7 +102,7 @@ export class History {
       [this.#pending, this.#beside, this.#told, this.#fault] = [[], [], 0, undefined];
       unwritten.delete(this);
       for (const { id } of this.#live.size > 0 ? entries : []) this.#live.delete(id);
-      this.#keepUp();
+      if (this.retention) this.#expiry.run(this.retention);
     } catch (error) {
       const hint = error instanceof SkillcellError ? error.hint : "";
       if (!this.#fault) this.onFault(`Runs are not being recorded. ${messageOf(error)} ${hint}`.trim());
@@ -133,11 +135,5 @@ export class History {
       for (const work of this.#beside) work();
       for (const { id } of this.#live.size > 0 ? entries : []) if (this.#live.has(id)) dropLive(this.#database, id);
     });
-  }
-
-  #keepUp(): void {
-    if (!this.retention || performance.now() < this.#nextUpkeep) return;
-    this.#nextUpkeep = performance.now() + 1000;
-    holdRetention(this.#database, this.retention);
   }
 }

@@ -3,6 +3,7 @@ import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { isRecord } from "../contract/json.js";
 import { READING_KINDS, type Readings, type Tape } from "../contract/messages.js";
 import { digestText } from "./chain.js";
+import { HIDDEN } from "./credential-patterns.js";
 import type { Redactor } from "./redactor.js";
 
 const VERSION = 1;
@@ -20,7 +21,12 @@ export interface Exchange {
   durationMs?: number;
   value?: unknown;
   error?: Failure;
+  /** Set where the answer was the content of a secret file, which is not kept. */
+  isSecret?: true;
 }
+
+/** Gives a copy of a value with marks in place of what no record may hold. */
+export type Hide = <Value>(value: Value) => Value;
 
 /** All that came into a call from outside, beside its input. */
 export interface Journal {
@@ -35,6 +41,8 @@ export interface Journal {
   limits: Record<string, number>;
   exchanges: Exchange[];
   readings: Readings;
+  /** Set where the fingerprints are of requests with their credentials hidden. */
+  hidesCredentials?: true;
 }
 
 function roughSize(value: unknown): number {
@@ -50,14 +58,27 @@ const bytesAsText = (_key: string, item: unknown) =>
 export function describeRequest(
   operation: string,
   given: Record<string, unknown>,
-  redactor: Redactor,
+  hide: Hide,
 ): Pick<Exchange, "operation" | "args" | "fingerprint"> {
-  const entries = Object.entries(redactor.value(given)).map(([name, value]): [string, unknown] => [
+  const entries = Object.entries(hide(given)).map(([name, value]): [string, unknown] => [
     name,
     bytesAsText(name, value),
   ]);
   const args = Object.fromEntries(entries.filter(([, value]) => roughSize(value) <= SHOWN_ARGUMENT));
-  return { operation, args, fingerprint: digestText(JSON.stringify([operation, entries])) };
+  // A replay puts the mark where the credential was, and a URL then encodes it.
+  const json = JSON.stringify([operation, entries]).replaceAll(encodeURIComponent(HIDDEN), HIDDEN);
+  return { operation, args, fingerprint: digestText(json) };
+}
+
+/** Hides credentials in each response or file as a whole, since one may lie across two chunks. The chunks keep their number. */
+function hideAcrossChunks(chunks: Exchange[], hide: Hide): void {
+  const whole = hide(Buffer.concat(chunks.map(({ value }) => value as Uint8Array)));
+  let at = 0;
+  for (const chunk of chunks) {
+    const end = chunk === chunks.at(-1) ? whole.length : at + (chunk.value as Uint8Array).length;
+    chunk.value = whole.subarray(at, end);
+    at = end;
+  }
 }
 
 /** Holds a call's journal in memory. Most are dropped when the call succeeds, so nothing is encoded until then. */
@@ -100,23 +121,34 @@ export class JournalWriter implements Tape {
     );
   }
 
+  /** Shows a visitor every request and answer. */
+  scan(visit: (value: unknown) => void): void {
+    for (const { args, value, error } of this.#exchanges ?? []) visit([args, value, error]);
+  }
+
   /** Gives the journal as JSON, or why it cannot be kept. */
   encode(
     facts: Pick<Journal, "run" | "startedAt" | "variables" | "limits">,
     redactor: Redactor,
+    { hide, secretReads }: { hide: Hide; secretReads: Set<object> | undefined },
   ): { journal: string } | { note: string } {
     if (!this.#exchanges) return { note: "Its journal was too large to keep." };
-    const exchanges = this.#exchanges.map(({ operation, args, ...outcome }) => ({
-      ...describeRequest(operation, args, redactor),
-      ...redactor.value(outcome),
-    }));
-    const streams = new Map<string, Uint8Array[]>();
-    for (const { operation, args, value } of redactor.isIdle ? [] : exchanges) {
+    const streams = new Map<string, Exchange[]>();
+    const exchanges = this.#exchanges.map(({ operation, args, value, error, ...timing }): Exchange => {
+      const exchange = { ...describeRequest(operation, args, hide), ...timing, error: hide(error) };
+      if (secretReads?.has(args)) return { ...exchange, value: HIDDEN, isSecret: true };
+      if (!(value instanceof Uint8Array) || value.length === 0 || operation === "fs.readFile")
+        return { ...exchange, value: hide(value) };
+      const chunk = { ...exchange, value: redactor.value(value) };
       const key = JSON.stringify([operation, args.handle ?? args.path]);
-      if (value instanceof Uint8Array) streams.get(key)?.push(value) ?? streams.set(key, [value]);
+      streams.get(key)?.push(chunk) ?? streams.set(key, [chunk]);
+      return chunk;
+    });
+    for (const chunks of streams.values()) {
+      if (!redactor.isIdle && redactor.holds(Buffer.concat(chunks.map(({ value }) => value as Uint8Array))))
+        return { note: "Its journal was not kept, since a hidden value lay across two chunks of it." };
+      hideAcrossChunks(chunks, hide);
     }
-    if ([...streams.values()].some((chunks) => redactor.holds(Buffer.concat(chunks))))
-      return { note: "Its journal was not kept, since a hidden value lay across two chunks of it." };
     const stored = exchanges.map(({ value, ...rest }) =>
       value instanceof Uint8Array ? { ...rest, bytes: Buffer.from(value).toString("base64") } : { ...rest, value },
     );
@@ -125,6 +157,7 @@ export class JournalWriter implements Tape {
         version: VERSION,
         ...facts,
         wasWarm: this.wasWarm,
+        hidesCredentials: true,
         timeZone: this.timeZone,
         exchanges: stored,
         readings: this.#readings ?? {},

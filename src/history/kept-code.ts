@@ -5,12 +5,19 @@ import type { Database } from "../database/database.js";
 import { readBounded, sha256, writeAtomically } from "../disk/files.js";
 import { isInside } from "../disk/paths.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
+import type { CredentialRedactor } from "./credentials.js";
 import type { Redactor } from "./redactor.js";
 
 const MAX_BYTES = 32 * MB;
 
-/** A skill's files as JSON, but for those that may hold secrets. Gives nothing if they are too large, or have changed since the run. */
-export function packCode(folder: string, files: Map<string, string>, redactor: Redactor): string | undefined {
+/** A skill's files as JSON, but for those that may hold secrets. Gives nothing if they are too large, have changed since the run,
+ * or spell out a credential that the run used. */
+export function packCode(
+  folder: string,
+  files: Map<string, string>,
+  redactor: Redactor,
+  credentials: CredentialRedactor,
+): string | undefined {
   const packed: [string, string][] = [];
   let room = MAX_BYTES;
   for (const [name, hash] of files) {
@@ -21,7 +28,7 @@ export function packCode(folder: string, files: Map<string, string>, redactor: R
     } catch {
       return undefined;
     }
-    if (sha256(bytes) !== hash) return undefined;
+    if (sha256(bytes) !== hash || credentials.holds(bytes)) return undefined;
     room -= bytes.length;
     if (!redactor.holds(bytes)) packed.push([name, bytes.toString("base64")]);
   }

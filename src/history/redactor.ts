@@ -3,7 +3,7 @@ import { isRecord } from "../contract/json.js";
 import { spellingsOf } from "../contract/spellings.js";
 
 /** A shorter value is too likely to be an ordinary word. */
-const SHORTEST = 8;
+export const SHORTEST = 8;
 const MARK = /<hidden:(\w+)(:encoded)?>/g;
 
 export const asLatin1 = (bytes: Uint8Array): string =>

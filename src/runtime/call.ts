@@ -107,9 +107,12 @@ export class Call {
   readonly log = (said: Omit<LogEntry, "skill">): void => {
     const entry = this.host.history.redactor.value(said);
     const data = { skill: this.run.skill, ...entry };
+    const isWithheld = this.#isKeptFromCaller(data.skill);
+    // The caller can read this call's record, and a worker has its own record of a nested call's log.
+    if (isWithheld && data.skill !== this.run.skill) return;
     // A person may need a link with a token in it, so only the record's copy loses its credentials.
     this.recording.trail.log(this.privacy.credentials.hide(entry));
-    if (this.#isKeptFromCaller(data.skill)) return;
+    if (isWithheld) return;
     this.feed.add({ type: "log", data });
     this.#tell(this.options.onLog, data);
   };
@@ -166,7 +169,7 @@ export class Call {
     this.run.version = skill.contract.version;
     for (const { kind, target } of action.permissions) {
       for (const variable of kind !== "env" ? [] : target ? [target] : (this.setup.config.env ?? []))
-        this.host.history.redactor.add(variable, process.env[variable]);
+        this.privacy.addVariable(variable, process.env[variable]);
     }
   }
 

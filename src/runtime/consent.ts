@@ -63,12 +63,13 @@ export async function obtainConfirmation(
   const times = (keys: string[]) => keys.filter((each) => each === key).length;
   const abilities = grant.permissions.map((permission) => permissionInWords(permission, grant.workspace));
   const asking = async () => confirm?.({ skill: target.name, input: structuredClone(input), abilities });
-  const awaited = { key, skill: target.name, input, abilities };
+  const awaited = { key, skill: target.name, input, abilities, identity: call.verified?.identity };
   if (call.checkpointed) {
-    if (await call.cancellation.race(call.checkpointed.confirm(awaited, confirm && asking))) return;
+    if (await call.cancellation.race(call.checkpointed.confirm(awaited, confirm && asking)))
+      return options.onConfirmed?.(key);
   } else if (times(outermost.confirmed) < times(confirmed) || (await call.cancellation.race(asking())) === true) {
     outermost.confirmed.push(key);
-    return;
+    return options.onConfirmed?.(key);
   } else if (!confirm) outermost.awaited ??= awaited;
   const message = confirm
     ? `The call of \`${target.name}\` was not confirmed.`

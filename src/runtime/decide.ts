@@ -1,6 +1,7 @@
-import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
+import { type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
+import { isUnderWay, WorkflowTable } from "../database/workflow-table.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
 import { Call } from "./call.js";
@@ -8,7 +9,7 @@ import { runSkill } from "./call-path.js";
 import { keepResult } from "./delivery/results.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
-import { findParked, type Parked, unpark } from "./parked.js";
+import { callIdOf, findParked, type Parked, storeParked, unpark } from "./parked.js";
 import { cancelledError, requestCancellation } from "./running.js";
 import { markCancelled, resumeRun } from "./workflow/resume.js";
 
@@ -30,20 +31,62 @@ export function getParked(host: Host, id: string): Parked {
   });
 }
 
-/** Runs a parked call under its own id and caller, with every check made anew. A skill that has changed is parked again. */
-export async function confirmRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
-  const { id, reference, caller, door, dryRun, idempotencyKey, awaited } = parked;
-  if (awaited.place) return resumeRun(host, id, listeners, awaited.place);
-  const input = restore(parked.input, [], parked.hidden);
-  if (!unpark(host.database, id)) throw wrongState(host, id, "waiting for confirmation");
-  const confirmed = [...parked.confirmed, awaited.key];
-  const options = { ...listeners, id, caller, door, dryRun, idempotencyKey, confirmed, park: true, writeAhead: true };
-  const result = await runSkill(host, reference, input, {
-    ...options,
-    deny: parked.deny,
-    cwd: parked.cwd ?? parked.workspace,
+/** The codes with which a call is refused because a skill is not as it was. */
+const CHANGE_CODES = ["integrity", "approval_required", "untrusted", "not_found", "invalid_manifest", "invalid_input"];
+
+/** Refuses a yes that was given for another call than the one that waits. A script may name none, and takes that one. */
+export function checkNamed(parked: Parked, call: string | undefined): void {
+  if (call === undefined || call === callIdOf(parked)) return;
+  throw new SkillcellError("conflict", "This run now waits on another call than that one. Nothing was confirmed.", {
+    hint: `\`skillcell runs show ${parked.id}\` shows the call that waits, with its id.`,
   });
-  keepResult(host, caller, result);
+}
+
+function continueRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
+  const { id, reference, caller, door, dryRun, idempotencyKey, awaited, deny } = parked;
+  const call = callIdOf(parked);
+  if (awaited.place) return resumeRun(host, id, listeners, { ...awaited.place, call });
+  const input = restore(parked.input, [], parked.hidden);
+  if (!unpark(host.database, id, call)) throw new SkillcellError("conflict", "This run no longer waits on that call.");
+  const confirmed = [...parked.confirmed, awaited.key];
+  const options = { id, caller, door, dryRun, idempotencyKey, confirmed, deny, park: true, writeAhead: true };
+  return runSkill(host, reference, input, { ...listeners, ...options });
+}
+
+/** For a yes that was never used. Where a change to a skill is why, the run waits on, and both it and the error say so. */
+function keepWaiting({ database }: Host, parked: Parked, failure: Failure): Failure {
+  const { id, awaited } = parked;
+  return database.transaction(() => {
+    const next = findParked(database, id);
+    if (next) {
+      if (next.awaited.skill !== awaited.skill || next.awaited.identity === awaited.identity) return failure;
+      const reason = `\`${awaited.skill}\` has changed since the call was shown, so it did not run.`;
+      storeParked(database, { ...next, reason });
+      return { ...failure, message: `${reason} ${failure.message}` };
+    }
+    if (!CHANGE_CODES.includes(failure.code)) return failure;
+    if (awaited.place) {
+      const table = new WorkflowTable(database);
+      const row = table.find(id);
+      if (!row || row.state === "failed" || isUnderWay(row)) return failure;
+      table.waitAgain(id, awaited.place);
+    }
+    storeParked(database, { ...parked, reason: failure.message });
+    const details = { ...failure.details, runId: id, call: callIdOf(parked) };
+    return { ...failure, message: `${failure.message} The call did not run, and keeps waiting.`, details };
+  });
+}
+
+/** Runs exactly this parked call, under its run's own id and caller, with every check made anew. */
+export async function confirmRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
+  const { caller, awaited, confirmed } = parked;
+  // A run that starts again passes its earlier confirmations first, which may have the same key.
+  let unused = 1 + confirmed.filter((key) => key === awaited.key).length;
+  const onConfirmed = (key: string) => void (key === awaited.key && unused--);
+  let result = await continueRun(host, parked, { ...listeners, onConfirmed });
+  if (!result.ok && unused > 0 && !host.isClosed)
+    result = { ...result, error: keepWaiting(host, parked, result.error) };
+  if (!awaited.place) keepResult(host, caller, result);
   return result;
 }
 

@@ -75,6 +75,8 @@ export interface CallOptions extends RunOptions {
   park?: boolean;
   /** The keys of confirmations that a person has given. Each serves once. */
   confirmed?: string[];
+  /** Told of the key of each confirmation that lets a call go on. */
+  onConfirmed?(key: string): void;
   /** Puts the run on disk as under way before its work begins. */
   writeAhead?: boolean;
   /** Told when the outermost call has passed every check, and has only its work ahead. */

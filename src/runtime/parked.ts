@@ -2,6 +2,7 @@ import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Door } from "../contract/record.js";
 import { MB } from "../contract/units.js";
 import type { Database } from "../database/database.js";
+import { sha256 } from "../disk/files.js";
 import type { Call } from "./call.js";
 import type { Confirmation } from "./options.js";
 
@@ -11,6 +12,8 @@ const MOST_FOR_EACH_CALLER = { calls: 1000, bytes: 256 * MB };
 /** A confirmation that nobody was there to give. Its key covers the skill's name, its code and the input. */
 export type Awaited = Confirmation & {
   key: string;
+  /** The identity of the skill's code. */
+  identity?: string;
   /** In a durable run, the checkpoint that a yes becomes. */
   place?: { scope: string; unit: string; name: string };
 };
@@ -35,6 +38,38 @@ export interface Parked {
   confirmed: string[];
   /** The variables whose values may have been taken out of the input. */
   hidden: string[];
+  /** Why it still waits after a person said yes. */
+  reason?: string;
+}
+
+/** Names the one call that a run waits on. It changes with the skill's code, the input and the call's place in the run. */
+export function callIdOf({ id, awaited, confirmed }: Parked): string {
+  return sha256(JSON.stringify([id, awaited.key, awaited.place, confirmed.length])).slice(0, 16);
+}
+
+/** What a person is shown, with the id by which to confirm exactly that. */
+export function shownCall(parked: Parked): Confirmation & { key: string; call: string; reason?: string } {
+  const { skill, input, abilities, key } = parked.awaited;
+  return { skill, input, abilities, key, call: callIdOf(parked), reason: parked.reason };
+}
+
+/** Only what a list shows is stored in the clear, since an input may hold credentials. */
+export function storeParked(database: Database, parked: Parked): void {
+  const { id, caller, parkedAt, awaited } = parked;
+  const whole = database.encryption.encrypt(JSON.stringify(parked));
+  const json = JSON.stringify({ parkedAt, awaited: { skill: awaited.skill }, whole });
+  database.transaction(() => {
+    database.run("DELETE FROM parked WHERE expires_at <= ?", Date.now());
+    const sql = "SELECT count(*) AS calls, total(size) AS bytes FROM parked WHERE caller = ? AND id != ?";
+    const { calls = 0, bytes = 0 } = database.get<{ calls: number; bytes: number }>(sql, caller, id) ?? {};
+    if (calls >= MOST_FOR_EACH_CALLER.calls || bytes + json.length > MOST_FOR_EACH_CALLER.bytes) {
+      throw new SkillcellError("quota_exceeded", "Too many calls already wait for a person's confirmation.", {
+        hint: "`skillcell runs confirm` lists them.",
+      });
+    }
+    const values = [id, caller, json.length, Date.parse(parkedAt) + KEEP_MS, json];
+    database.run("INSERT OR REPLACE INTO parked VALUES (?, ?, ?, ?, ?)", ...values);
+  });
 }
 
 /** Gives the call's failure, now with what a person needs to know. */
@@ -47,34 +82,26 @@ export function park(call: Call, input: unknown, awaited: Awaited, failure: Fail
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
     ...{ ...again, cwd: call.cwd, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
   };
-  const json = JSON.stringify(host.history.redactor.value(parked));
+  const stored = host.history.redactor.value(parked);
   try {
-    host.database.transaction(() => {
-      host.database.run("DELETE FROM parked WHERE expires_at <= ?", Date.now());
-      const sql = "SELECT count(*) AS calls, total(size) AS bytes FROM parked WHERE caller = ?";
-      const { calls = 0, bytes = 0 } = host.database.get<{ calls: number; bytes: number }>(sql, caller) ?? {};
-      if (calls >= MOST_FOR_EACH_CALLER.calls || bytes + json.length > MOST_FOR_EACH_CALLER.bytes) {
-        throw new SkillcellError("quota_exceeded", "Too many calls already wait for a person's confirmation.", {
-          hint: "`skillcell runs confirm` lists them.",
-        });
-      }
-      const values = [run.id, caller, json.length, Date.now() + KEEP_MS, json];
-      host.database.run("INSERT OR REPLACE INTO parked VALUES (?, ?, ?, ?, ?)", ...values);
-    });
+    storeParked(host.database, stored);
   } catch (error) {
     return toFailure(error);
   }
   const words = call.durable?.words ?? run.id;
+  // Once a run has waited before, its id alone no longer says which call is meant.
+  const which = options.confirmed || options.resume ? ` --call ${callIdOf(stored)}` : "";
   return {
     ...failure,
-    hint: `It is parked. A person can run \`skillcell runs confirm ${words}\`, or drop it with \`skillcell runs cancel ${words}\`.`,
-    details: { ...failure.details, runId: run.id },
+    hint: `It is parked. A person can run \`skillcell runs confirm ${words}${which}\`, or drop it with \`skillcell runs cancel ${words}\`.`,
+    details: { ...failure.details, runId: run.id, call: callIdOf(stored) },
   };
 }
 
 export function findParked(database: Database, id: string): Parked | undefined {
   const row = database.get<{ json: string }>("SELECT json FROM parked WHERE id = ? AND expires_at > ?", id, Date.now());
-  return row && JSON.parse(row.json);
+  const stored = row && JSON.parse(row.json);
+  return stored?.whole ? JSON.parse(database.encryption.decrypt(stored.whole)) : stored;
 }
 
 export type ParkedSummary = Pick<Parked, "id" | "caller" | "parkedAt"> & { skill: string };
@@ -88,7 +115,11 @@ export function listParked(database: Database, caller?: string): ParkedSummary[]
   );
 }
 
-/** Of two who ask for one call, only one gets true. */
-export function unpark(database: Database, id: string): boolean {
-  return database.run("DELETE FROM parked WHERE id = ?", id) > 0;
+/** Of two who ask for one call, only one gets true. Given the id of a `call`, it leaves a run that now waits on another. */
+export function unpark(database: Database, id: string, call?: string): boolean {
+  return database.transaction(() => {
+    const parked = call === undefined ? undefined : findParked(database, id);
+    if (call !== (parked && callIdOf(parked))) return false;
+    return database.run("DELETE FROM parked WHERE id = ?", id) > 0;
+  });
 }

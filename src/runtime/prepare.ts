@@ -5,6 +5,7 @@ import { VERSION } from "../disk/installation.js";
 import type { Program } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Call } from "./call.js";
+import { Privacy } from "./privacy.js";
 import type { Target, Verified } from "./resolution.js";
 
 /** Gives a warning, where there is one. A cell is not Node, so `engines.node` binds only a jail. */
@@ -37,7 +38,7 @@ async function build(call: Call, verified: Verified, action: Action, cancellatio
   const program = await runner.prepare({ ...verified, action }, call.host, { cancellation, announce, jail });
   if (warning && program.isJailed) await checkEngines(action, true);
   if (warning) call.log({ level: "warn", message: warning });
-  return program;
+  return Privacy.watch(program);
 }
 
 /**

@@ -1,16 +1,21 @@
 import type { Action } from "../contract/contract.js";
 import type { Failure } from "../contract/errors.js";
+import type { RunDetails } from "../contract/record.js";
+import type { Usage } from "../contract/result.js";
+import { HIDDEN, isCredentialName } from "../history/credential-patterns.js";
 import { CredentialRedactor } from "../history/credentials.js";
-import type { Redactor } from "../history/redactor.js";
+import { type Redactor, SHORTEST } from "../history/redactor.js";
 import { hasSecretFields, hideSecretFields } from "../history/secret-fields.js";
 import { isSecretRead, learnSecretFiles } from "../history/secret-files.js";
 import type { Grant } from "../policy/grant.js";
-import type { Execution } from "../runners/runner.js";
+import type { Execution, Program } from "../runners/runner.js";
 
 /** How much of a failed program's output its record keeps, from the end. */
 const TAIL = 4000;
 /** Credentials are looked for in more than is kept, so that the cut does not part one from its name. */
 const SEARCHED_TAIL = 16 * TAIL;
+
+const byUsage = new WeakMap<Usage, Privacy>();
 
 /** Decides what one call's record may hold. The calls of one tree share what they learn, since they pass values on. */
 export class Privacy {
@@ -37,13 +42,18 @@ export class Privacy {
     return credentials;
   }
 
-  get isOverloaded(): boolean {
-    return this.#credentials?.isOverloaded === true;
+  /** A value that is too short to hide in every record is still hidden in this call's, if its name is a credential's. */
+  addVariable(name: string, value: string | undefined): void {
+    this.#variables.add(name, value);
+    if (value && value.length < SHORTEST && isCredentialName(name)) this.credentials.add(value);
   }
 
-  noteInput(input: unknown): void {
-    this.#unscanned = input;
-    this.withoutSecretFields("input", input);
+  /** Gives the input as it may be hashed and kept. `usage` is the object by which a runner knows the call. */
+  noteInput(input: unknown, usage: Usage): unknown {
+    byUsage.set(usage, this);
+    const shown = this.withoutSecretFields("input", input);
+    this.#unscanned = shown;
+    return shown;
   }
 
   /** The input or the output, less the fields that its schema marks as secret. */
@@ -52,15 +62,23 @@ export class Privacy {
     return hasSecretFields(schema) ? hideSecretFields(schema, value, this.credentials.add) : value;
   }
 
-  /** Call this before the skill starts. It gives a promise only where the grant opens secret files. */
-  learnSecretFiles(grant: Grant, isJailed: boolean): Promise<void> | undefined {
-    return learnSecretFiles(grant, isJailed, () => this.credentials);
+  /** Wraps a skill's program, so that each of its calls learns what to hide before and while it runs. */
+  static watch(program: Program): Program {
+    const watched = (execution: Execution) => {
+      const { usage, grant, perform } = execution;
+      const privacy = byUsage.get(usage) as Privacy;
+      execution.perform = privacy.#watching(perform, grant);
+      const learning = learnSecretFiles(grant, program.isJailed === true, () => privacy.credentials);
+      if (!learning) return program(execution);
+      return execution.cancellation.race(learning).then(() => program(execution));
+    };
+    return Object.assign(watched, program);
   }
 
   /** Wraps a call's way to the host, to learn the credentials that it sends and the secret files that it reads. */
-  watching(perform: Execution["perform"], grant: Grant): Execution["perform"] {
+  #watching(perform: Execution["perform"], grant: Grant): Execution["perform"] {
     return (operation, args, ...more) => {
-      if (operation === "fetch") this.credentials.scan(this.#variables.value([args.url, args.headers]));
+      if (operation === "fetch") this.scan([args.url, args.headers]);
       const answer = perform(operation, args, ...more);
       const isRead = operation === "fs.readFile" || operation === "fs.readChunk";
       if (!isRead || typeof args.path !== "string" || !isSecretRead(grant, args.path)) return answer;
@@ -72,6 +90,9 @@ export class Privacy {
       });
     };
   }
+
+  /** Remembers the credentials in a value, so that they are hidden wherever else they stand. */
+  readonly scan = (value: unknown): void => this.credentials.scan(this.#variables.value(value));
 
   /** A copy with marks in place of granted variables, secrets and credentials. */
   readonly hide = <Value>(value: Value): Value => this.credentials.hide(this.#variables.value(value));
@@ -89,12 +110,21 @@ export class Privacy {
     };
   }
 
-  /** An error as its record keeps it. A program's standard output is its output, so it is kept only where that is. */
-  forRecord({ details: { stdout, stderr, ...details }, ...failure }: Failure, keepsOutput: boolean): Failure {
-    return {
-      ...failure,
-      details: { ...details, stdout: keepsOutput ? this.#tail(stdout) : undefined, stderr: this.#tail(stderr) },
-    };
+  /** What a call said and did, as its record keeps that. A program's standard output is kept only where an output is. */
+  forRecord(said: Partial<RunDetails>, failure: Failure | undefined, keepsOutput: boolean): Partial<RunDetails> {
+    if (this.credentials.isOverloaded) {
+      const message = "The error is not kept, since the call could read more secrets than can be hidden.";
+      const effects = said.effects?.map(({ type, startMs, durationMs }) => ({
+        type,
+        target: HIDDEN,
+        startMs,
+        durationMs,
+      }));
+      return { effects, error: failure && { ...failure, message, hint: "", details: {} } };
+    }
+    const { stdout, stderr, ...details } = failure?.details ?? {};
+    const tails = { stdout: keepsOutput ? this.#tail(stdout) : undefined, stderr: this.#tail(stderr) };
+    return this.hide({ ...said, error: failure && { ...failure, details: { ...details, ...tails } } });
   }
 
   #tail(output: unknown): unknown {

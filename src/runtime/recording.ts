@@ -34,6 +34,8 @@ export class Recording {
   payloadNotes: RunDetails["notes"];
   /** What the skill returned, before it was checked. */
   returned: unknown;
+  /** Whether a dry run gave made-up answers to this call, or to one under it. */
+  isSimulated = false;
   readonly #call: Call;
   #input: { value: unknown; size: number; hash?: string } | undefined;
 
@@ -44,8 +46,7 @@ export class Recording {
   }
 
   setInput(value: unknown, size: number): void {
-    this.#input = { value, size };
-    this.#call.privacy.noteInput(value);
+    this.#input = { value: this.#call.privacy.noteInput(value, this.#call.run), size };
   }
 
   startJournal(): JournalWriter | undefined {
@@ -76,15 +77,19 @@ export class Recording {
   }
 
   finish(outcome: { output: unknown; size: number } | { error: Failure }): void {
-    const { host, options, setup, isElsewhere } = this.#call;
+    const { host, options, setup, isElsewhere, privacy } = this.#call;
+    if (this.#call.dryRun) this.#noteSimulated();
     if (isElsewhere) return;
     const failure = "error" in outcome ? outcome.error : undefined;
     const kept = options.record ? "all" : (setup?.config.history?.payloads ?? "failed");
     const isKept = !options.standIn && (kept === "all" || (kept === "failed" && failure !== undefined));
     if (isKept && this.payloadNotes) this.notes = { ...this.notes, ...this.payloadNotes };
-    const outputHash = "output" in outcome ? this.hashOf(outcome.output, outcome.size) : undefined;
+    const output = privacy.withoutSecretFields("output", "output" in outcome ? outcome.output : this.returned);
+    const outputHash = "output" in outcome ? this.hashOf(output, outcome.size) : undefined;
+    // The payload comes first, since it teaches the redactor credentials that the logs and the error may repeat.
+    const payload = isKept ? this.#payload(output) : undefined;
     const entry = this.#entry(failure ? "failed" : "ok", failure, outputHash, isKept);
-    if (isKept) entry.payload = this.#payload("output" in outcome ? outcome.output : this.returned);
+    entry.payload = payload;
     host.history.add(entry);
   }
 
@@ -93,6 +98,14 @@ export class Recording {
     return digestText(
       JSON.stringify(this.#call.host.history.redactor.value(value), size > LONG_TEXT ? hashLongText : undefined),
     );
+  }
+
+  #noteSimulated(): void {
+    const { effects, parent, run, log } = this.#call;
+    if (!this.isSimulated && !effects?.isSimulated) return;
+    Object.assign(run, { simulated: true });
+    if (parent) parent.recording.isSimulated = true;
+    else log({ level: "warn", message: "This result rests on made-up answers, since a dry run sends no request." });
   }
 
   #maxBytes(): number {
@@ -104,7 +117,7 @@ export class Recording {
   }
 
   #entry(status: Status, error?: Failure, outputHash?: string, isKept = false): Entry {
-    const { run, parent, options, dryRun, host, trace } = this.#call;
+    const { run, parent, options, dryRun, host, trace, privacy } = this.#call;
     const { redactor } = host.history;
     const { traceId, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
     this.getAhead();
@@ -122,12 +135,13 @@ export class Recording {
     if (options.door === "replay" && !parent) details.replayOf = options.standIn?.run?.id;
     if (isKept && !redactor.isIdle) details.hidden = redactor.names;
     if (trace) details.traceparent = `00-${trace.traceId}-${trace.spanId}-${trace.flags}`;
-    if (more || error || this.notes) Object.assign(details, redactor.value({ ...more, error, notes: this.notes }));
+    if (more || error || this.notes)
+      Object.assign(details, privacy.forRecord({ ...more, notes: this.notes }, error, isKept));
     return {
       kind: "run",
       id: run.id,
       parent: parent?.run.id ?? null,
-      skill: run.version ? run.skill : storable(redactor.text(run.skill)),
+      skill: run.version ? run.skill : storable(privacy.hide(run.skill)),
       version: storable(run.version),
       caller: options.caller ? storable(String(options.caller)) : "",
       door: options.door ?? "api",
@@ -172,11 +186,15 @@ export class Recording {
   }
 
   #payload(output: unknown): Payload {
-    const { verified, host, run, dryRun, authority } = this.#call;
+    const { verified, host, run, dryRun, authority, privacy } = this.#call;
     const { redactor } = host.history;
+    const { credentials } = privacy;
+    this.journal?.scan(privacy.scan);
+    privacy.scan([output, this.payloadNotes]);
+    if (credentials.isOverloaded) return { note: "It could read more secrets than can be hidden." };
     const notes: string[] = [];
     const encode = (name: string, value: unknown, size = 0) => {
-      const json = size > this.#maxBytes() ? "" : JSON.stringify(redactor.value(value));
+      const json = size > this.#maxBytes() ? "" : JSON.stringify(privacy.hide(value));
       if (json === undefined || (json !== "" && Buffer.byteLength(json) <= this.#maxBytes())) return json;
       notes.push(`Its ${name} was too large to keep.`);
       return undefined;
@@ -197,12 +215,12 @@ export class Recording {
       variables: this.variables,
       limits: { ...authority?.limits },
     };
-    const encoded = payload.input === undefined ? undefined : this.journal?.encode(facts, redactor);
+    const encoded = payload.input === undefined ? undefined : this.journal?.encode(facts, redactor, privacy);
     if (encoded && "note" in encoded) notes.push(encoded.note);
     else if (encoded && verified) {
       const { skill, snapshot } = verified;
       Object.assign(payload, encoded, {
-        code: { digest: snapshot.digest, read: () => packCode(skill.path, snapshot.files, redactor) },
+        code: { digest: snapshot.digest, read: () => packCode(skill.path, snapshot.files, redactor, credentials) },
       });
     }
     return { ...payload, note: notes.join(" ") || undefined };

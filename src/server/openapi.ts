@@ -88,7 +88,7 @@ const OTHER_ROUTES = [
   ["get", "/runs/{id}", "Show a run, with its result where that is kept."],
   ["get", "/runs/{id}/case", "Give a run as a test case."],
   ["post", "/runs/{id}/cancel", "End a run, or drop a parked one."],
-  ["post", "/runs/{id}/confirm", "Let a parked call run."],
+  ["post", "/runs/{id}/confirm", 'Let a parked call run. The body names it, as `{"call": <the run\'s parked.call>}`.'],
   ["post", "/runs/{id}/replay", "Replay a run."],
   ["get", "/stats", "Calls, errors and percentiles."],
   ["get", "/schedules", "List the schedules, with their next times."],

@@ -6,6 +6,8 @@ import type { Answer } from "../contract/model.js";
 import { POST_PROCESS } from "../contract/prompt.js";
 import { timezoneFault } from "../contract/timezone.js";
 import type { Database } from "../database/database.js";
+import { HIDDEN } from "../history/credential-patterns.js";
+import { lacksCredentials } from "../history/credentials.js";
 import { decodeJournal, type Exchange } from "../history/journal.js";
 import { getKeptRun, storedJournal } from "../history/queries.js";
 import { RecordedFiles } from "./recorded-files.js";
@@ -120,6 +122,9 @@ export function asTest(database: Database, id: string): string {
     `It failed with ${run.error.code}: ${run.error.message.replace(/\s+/g, " ").slice(0, 200)}\n This case expects success. Add the right \`output\` under \`expect\`, or the \`error\` if failing is right.`;
   const lacking = stored === undefined && "It has no journal, so add the files and mocks that it needs.";
   const unknown = variables.length > 0 && "Records hold no variable's value. Under `env`, give those that matter.";
-  document.commentBefore = ` ${[`From run ${run.id} of ${run.skill}.`, said, lacking, unknown].filter(Boolean).join("\n ")}`;
+  const hidden =
+    lacksCredentials([run.input, run.output, exchanges]) &&
+    `Records hold no credentials. Put a made-up value where \`${HIDDEN}\` matters.`;
+  document.commentBefore = ` ${[`From run ${run.id} of ${run.skill}.`, said, lacking, unknown, hidden].filter(Boolean).join("\n ")}`;
   return document.toString({ lineWidth: 0 });
 }

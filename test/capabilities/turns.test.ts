@@ -62,11 +62,11 @@ test("requests that wait for their turn count toward the memory limit", async ()
   expect((await world.error("a", {}, { yes: true })).details.limit).toBe("memory");
 });
 
-test("writes that a skill did not wait for all land, even behind an answer that it never took", async () => {
+test("no write lands that a skill did not wait for, even behind an answer that it never took", async () => {
   const code = `context.fs.readFile("big"); for (let n = 0; n < 20; n++) context.fs.writeFile("out/" + n, ""); return 1`;
   const world = new World({ big: Buffer.alloc(4 * MB) }).skill("a", code, { permissions: ["fs-write"] });
-  await world.output("a", {}, { yes: true });
-  expect(Object.keys(world.tree("out"))).toHaveLength(20);
+  expect((await world.error("a", {}, { yes: true })).details.type).toBe("not_awaited");
+  expect(world.tree()).not.toHaveProperty("out");
 });
 
 test("a call's slow globs share one budget, and a simple one works after them", async () => {

@@ -22,29 +22,34 @@ test("an edit holds from the very next call", async () => {
   expect((await world.error("a")).code).toBe("invalid_output");
 });
 
-test("promises that a call leaves behind neither fail nor reach the next, over many calls", async () => {
+test("promises that a call leaves behind finish within it, over many calls", async () => {
   const code = `let calls = 0;
     export async function execute({ waits }) {
       if (waits) await new Promise((end) => setTimeout(end, 2));
       (async () => {
         for (let turn = 0; turn < 100; turn++) await null;
-        context.log.info("left behind");
-        throw new Error("left behind");
+        context.log.info(context.run.id);
       })();
       return ++calls;
     }`;
   const world = new World().skill("a", code);
-  const logs = [];
-  for (let call = 1; call <= 100; call++)
-    expect(await world.output("a", { waits: call % 3 === 0 }, { onLog: (entry) => logs.push(entry) })).toBe(call);
-  expect(logs).toEqual([]);
+  for (let call = 1; call <= 100; call++) {
+    const logs = [];
+    const { output, run } = await world.run(
+      "a",
+      { waits: call % 3 === 0 },
+      { onLog: ({ message }) => logs.push(message) },
+    );
+    expect([output, logs]).toEqual([call, [run.id]]);
+  }
 });
 
 test("a call's timers and requests end with it", async () => {
   const code = `
     let ticks = 0;
     export async function execute(input) {
-      if (input.start) { setInterval(() => ticks++, 1); context.fs.stat(".").then(() => ticks++); return 0; }
+      if (input.start) { setInterval(() => ticks++, 1); await Promise.race([context.fs.stat(".").then(() => ticks++), 0]); return 0; }
+      ticks = 0;
       await new Promise((done) => setTimeout(done, 50));
       return ticks;
     }`;

@@ -16,7 +16,11 @@ const properties = {
 };
 
 function world() {
-  return new World({ "in.json": '\uFEFF{"text":"file","n":1}\r\n', "notes.md": Buffer.from([0x61, 0xff, 0x62]) })
+  return new World({
+    "in.json": '\uFEFF{"text":"file","n":1}\r\n',
+    "notes.md": Buffer.from([0x61, 0xff, 0x62]),
+    "text.md": "aéb",
+  })
     .skill("echo", "return input", { input: { type: "object", properties } })
     .skill("one", "return input", {
       input: { type: "object", properties: { text: properties.text, on: properties.on }, required: ["text"] },
@@ -35,7 +39,7 @@ test.for([
   ],
   [["echo", "--input", "@in.json", "--n", "2"], { text: "file", n: 2 }],
   [["echo", "--from", "me", "--", "--json", "field"], { from: "me", json: "field" }],
-  [["--from", "text=notes.md", "echo"], { text: "a\uFFFDb" }],
+  [["--from", "text=text.md", "echo"], { text: "aéb" }],
   [
     ["echo", "--input", '{"text":"\\"9007199254740993","ratio":0.12345678901234568}'],
     { text: '"9007199254740993', ratio: 0.12345678901234568 },
@@ -53,7 +57,7 @@ test("standard input fills a field, a bare argument, or the whole input", async 
   const here = world();
   const text = `${"好".repeat(100_000)}\r\n`;
   expect((await here.json(["run", "echo", "--text", "-"], { stdin: `\uFEFF${text}` })).output).toEqual({ text });
-  expect((await here.json(["run", "one", "-"], { stdin: Buffer.from([0xff]) })).output).toEqual({ text: "\uFFFD" });
+  expect((await here.json(["run", "one", "-"], { stdin: "é" })).output).toEqual({ text: "é" });
   const { stdout } = await here.cli(["run", "echo", "--n", "1"]);
   expect((await here.json(["run", "echo", "--input", "-"], { stdin: stdout })).output).toEqual({ n: 1 });
 });

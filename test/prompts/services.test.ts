@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { isListed } from "../../src/capabilities/services/mail.js";
+import { withTlsForLogin } from "../../src/capabilities/services/smtp.js";
 import { YES } from "../support/model.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -146,4 +147,13 @@ test("a program adds a service, which needs its permission and is left alone in 
   const failures = [await run("b", "open"), await run("a", "constructor"), await run("a", "close")];
   expect(failures.map(({ error }) => error.code)).toEqual(["permission_denied", "requirement_missing", "skill_failed"]);
   expect(seen).toEqual([[{ method: "open" }, "a", "c"]]);
+});
+
+test.for([
+  ["smtp://me:word@mail.example.com:587", "?requireTLS=true"],
+  ["smtp://me:word@mail.example.com?requireTLS=false", ""],
+  ["smtp://me:word@127.0.0.1:1025", ""],
+  ["smtp://mail.example.com", ""],
+])("a mail's login goes to another machine only over TLS: %s", ([url, added]) => {
+  expect(withTlsForLogin(url)).toBe(url + added);
 });

@@ -60,6 +60,37 @@ test("a workflow that a worker takes from NATS runs on Temporal, in one trace", 
   await expect.poll(listed).toMatchObject([{ skill: "flow", status: "ok" }]);
 });
 
+test("a signed workflow's signature covers a workflow among its own files, as it does on one machine", async () => {
+  const world = new World({
+    "skills/outer/skill.yaml": { name: "outer", version: "1.0.0", steps: [{ skill: "./inner" }] },
+    "skills/outer/inner/skill.yaml": { name: "inner", steps: [{ skill: "./leaf" }] },
+  }).skill("leaf", "return 'reached'", {}, "skills/outer/inner");
+  await world.cli(["key", "generate", "one"]);
+  expect((await world.cli(["sign", "skills/outer", "--key", "one"])).stderr).not.toContain("error");
+  world.config({ policy: { requireSignature: true } });
+  expect((await world.json(["run", "outer"])).output).toBe("reached");
+  const flag = ["--temporal", `${cluster.server.address}/default/signed`];
+  const worker = world.start(["worker", ...flag]);
+  onTestFinished(() => void worker.child.kill("SIGKILL"));
+  expect(await world.json(["run", "outer", ...flag])).toMatchObject({ ok: true, output: "reached" });
+  expect((await world.json(["run", "./skills/outer/inner", ...flag])).error.code).toBe("untrusted");
+});
+
+test("`runs confirm --call` confirms only the call that was shown", async () => {
+  const steps = [{ skill: "pay", each: "{{ input.items }}", input: { item: "{{ item }}" } }];
+  const world = new World({ "skills/flow/skill.yaml": { steps } }).skill("pay", "return input.item", { confirm: true });
+  const flag = ["--temporal", `${cluster.server.address}/default/confirming`];
+  const worker = world.start(["worker", ...flag]);
+  onTestFinished(() => void worker.child.kill("SIGKILL"));
+  const { run } = await world.json(["run", "flow", "--input", '{"items":[1,1]}', ...flag]);
+  const waiting = async () => (await world.json(["runs", "show", run.id, ...flag])).question.call;
+  const confirm = (call) => new World().json(["runs", "confirm", run.id, "--call", call, ...flag]);
+  const first = await waiting();
+  expect((await confirm(first)).error.code).toBe("confirmation_required");
+  expect((await confirm(first)).error.code).toBe("conflict");
+  expect((await confirm(await waiting())).output).toEqual([1, 1]);
+});
+
 test("a bad address, namespace or run gets a coded error", async () => {
   const world = new World();
   const { address } = cluster.server;

@@ -13,6 +13,8 @@ interface Info {
 }
 
 interface Parked {
+  /** The id of the call, by which only the one that was shown is confirmed. */
+  call: string;
   skill: string;
   input: unknown;
   abilities: string[];
@@ -74,7 +76,7 @@ export async function confirmedOutput(folder: string, result: Result): Promise<u
     await ask({ folder, args: ["runs", "cancel", id] });
     dismissed();
   }
-  const args = ["runs", "confirm", "--yes", id];
+  const args = ["runs", "confirm", "--yes", "--call", parked.call, id];
   return confirmedOutput(
     folder,
     await withProgress(parked.skill, (listeners) => answerTo<Result>({ folder, args, ...listeners })),

@@ -6,6 +6,15 @@ import type { Scope } from "../operation.js";
 import type { Settings } from "./email.js";
 import type { Mail } from "./mail.js";
 
+/** Without this, a server that offers no STARTTLS, or whoever removes that offer on the way, gets the password in the clear. */
+export function withTlsForLogin(written: string): string {
+  const url = new URL(written);
+  const isLocal = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/i.test(url.hostname);
+  if (url.protocol !== "smtp:" || url.password === "" || isLocal || url.searchParams.has("requireTLS")) return written;
+  url.searchParams.set("requireTLS", "true");
+  return url.href;
+}
+
 export async function sendOverSmtp(
   url: string,
   mail: Mail,
@@ -19,7 +28,12 @@ export async function sendOverSmtp(
   socket.on("connect", () => lifetime.reason && socket.destroy());
   const { skill, runId } = scope.services.call;
   try {
-    const transport = createTransport({ url, socket, disableFileAccess: true, disableUrlAccess: true });
+    const transport = createTransport({
+      url: withTlsForLogin(url),
+      socket,
+      disableFileAccess: true,
+      disableUrlAccess: true,
+    });
     const headers = { "X-Skill-ID": skill, "X-Skill-Run": runId };
     const sent = await transport.sendMail({ ...mail, from: settings.from, headers });
     return { id: sent.messageId, accepted: sent.accepted, rejected: sent.rejected };

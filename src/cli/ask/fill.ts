@@ -63,7 +63,7 @@ async function fromFile(
   if (!isText || isPathField(schema, field) || isUrlField(field)) return {};
   const [file, second] = wordsIn(request).filter((word) => statOf(resolve(host.cwd, word), lstatSync)?.isFile());
   if (file === undefined || second !== undefined || (read[field.name] || file) !== file) return {};
-  return { [field.name]: await new Sources(host, signal).text(resolve(host.cwd, file)) };
+  return { [field.name]: await new Sources(host, signal).text(resolve(host.cwd, file), field.format) };
 }
 
 async function fromModel(asking: Asking, name: string, { description, input }: Action, given: Values): Promise<Values> {

@@ -61,10 +61,11 @@ export class FieldParser {
 
   /** The input, and the paths that were typed for `format: path` fields. */
   async read(base: unknown, sources: Sources): Promise<{ input: unknown; typedPaths: string[] }> {
-    const textOf = async (each: Given) => ("text" in each ? each.text : sources.text(each.file));
+    const textOf = async (each: Given, format?: string) =>
+      "text" in each ? each.text : sources.text(each.file, format);
     const whole = shapeOf(this.#schema, this.#schema);
     if (this.#bare.length === 1 && whole.types.length > 0 && !whole.types.includes("object") && base === undefined) {
-      return { input: typedValue("input", await textOf(this.#bare[0] as Given), whole), typedPaths: [] };
+      return { input: typedValue("input", await textOf(this.#bare[0] as Given, whole.format), whole), typedPaths: [] };
     }
     for (const each of this.#bare) this.#add(this.#onlyRequired(each), each);
     const input = base === undefined ? {} : base;
@@ -75,13 +76,13 @@ export class FieldParser {
       const isArray = values.length > 1 ? field.types.includes("array") : isList(field);
       if (values.length > 1 && !isArray)
         throw usageError(`\`${field.name}\` is given twice, and takes one value.`, this.#helpHint);
+      const { format } = isArray ? shapeOf(this.#schema, field.items) : field;
       const texts: string[] = [];
-      for (const each of values) texts.push(await textOf(each));
+      for (const each of values) texts.push(await textOf(each, format));
       const value = isArray
         ? typedArray(field.name, texts, field, this.#schema)
         : typedValue(field.name, texts[0] ?? "", field);
       setOwn(input as object, field.name, value);
-      const { format } = isArray ? shapeOf(this.#schema, field.items) : field;
       if (format === "path") typedPaths.push(...values.flatMap((each) => ("text" in each ? [each.text] : [])));
     }
     return { input, typedPaths };

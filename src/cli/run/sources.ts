@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { createReadStream, fstatSync } from "node:fs";
 import { addAbortSignal } from "node:stream";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
@@ -21,14 +22,15 @@ export class Sources {
     this.#signal = signal;
   }
 
-  /** Bad bytes become U+FFFD, since a diff or a log may hold any. */
-  async text(path: string): Promise<string> {
+  /** Bytes that are not UTF-8 are refused, unless the field's `format` is `lossy-text`, as for a diff or a log. */
+  async text(path: string, format?: string): Promise<string> {
     const bytes = await this.#read(path);
     if (/^(?:fffe|feff)/.test(bytes.toString("hex", 0, 2))) {
       throw new SkillcellError("invalid_input", `${nameOf(path)} is UTF-16, and not UTF-8.`, {
         hint: "Save it as UTF-8.",
       });
     }
+    if (format !== "lossy-text" && !isUtf8(bytes)) throw notUtf8(path, bytes);
     return new TextDecoder().decode(bytes);
   }
 
@@ -72,6 +74,24 @@ export class Sources {
     }
     return Buffer.concat(chunks);
   }
+}
+
+function notUtf8(path: string, bytes: Buffer): SkillcellError {
+  // Decoding and encoding again keeps every byte up to the first bad character, which becomes U+FFFD.
+  const again = Buffer.from(bytes.toString());
+  let offset = 0;
+  while (offset < bytes.length && bytes[offset] === again[offset]) offset++;
+  while (((again[offset] ?? 0) & 0xc0) === 0x80) offset--;
+  const line = bytes.subarray(0, offset).reduce((count, byte) => count + Number(byte === 10), 1);
+  const byte = bytes.toString("hex", offset, offset + 1).toUpperCase();
+  return new SkillcellError(
+    "invalid_input",
+    `${nameOf(path)} is not UTF-8: it has the byte 0x${byte} at offset ${offset}, on line ${line}.`,
+    {
+      hint: "Convert it, as with `iconv -f latin1 -t utf-8`. A field with `format: lossy-text` takes it with such bytes replaced.",
+      details: { offset, line },
+    },
+  );
 }
 
 function nameOf(path: string): string {

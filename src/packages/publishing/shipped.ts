@@ -12,21 +12,36 @@ export interface Shipped {
   leftOut: string[];
 }
 
+const isInPackage = (path: string): boolean => /(?:^|\/)node_modules\//.test(path);
+const isSecretName = (path: string): boolean =>
+  !isInPackage(path) && (looksSecret(path) || /\.(?:p12|pfx|jks)$/i.test(path));
+
 /** Files that are left out, and that no program would load unless the skill's own code named them. */
 export function isInert(path: string): boolean {
-  return !/(?:^|\/)node_modules\//.test(path) && (looksSecret(path) || /\.(?:p12|pfx|jks)$|^[^/]+\.tgz$/i.test(path));
+  return isSecretName(path) || /^[^/]+\.tgz$/i.test(path);
+}
+
+/** The files that look like secrets by their names, that are links to such a file, or that hold a private key. */
+export function secretsAmong(all: Files): Set<string> {
+  // A link gives a secret another name, and shares its buffer.
+  const named = new Set([...all].flatMap(([path, { bytes }]) => (isSecretName(path) ? [bytes] : [])));
+  const holdsKey = (bytes: Buffer) => bytes.includes("PRIVATE KEY") && PRIVATE_KEY.test(bytes.toString("latin1"));
+  return new Set(
+    [...all].flatMap(([path, { bytes }]) =>
+      !isInPackage(path) && (named.has(bytes) || holdsKey(bytes)) ? [path] : [],
+    ),
+  );
 }
 
 /** What `pack` ships of a skill's files, and so what a signature covers. */
 export function shippedOf(all: Files): Shipped {
   const ignored = ignore({ allowRelativePaths: true }).add(String(all.get(".npmignore")?.bytes ?? ""));
   const [files, leftOut]: [Files, Set<string>] = [new Map(), new Set()];
-  // A link gives a secret another name, and shares its buffer.
-  const secrets = new Set([...all].flatMap(([path, { bytes }]) => (isInert(path) ? [bytes] : [])));
+  const secrets = secretsAmong(all);
+  const inert = new Set([...all].flatMap(([path, { bytes }]) => (isInert(path) ? [bytes] : [])));
   for (const [path, file] of all) {
     const packages = /^(?:.*?\/)??node_modules\//.exec(path)?.[0];
-    const holdsKey = file.bytes.includes("PRIVATE KEY") && PRIVATE_KEY.test(file.bytes.toString("latin1"));
-    const isLeftOut = packages || secrets.has(file.bytes) || holdsKey || ignored.ignores(path);
+    const isLeftOut = packages || inert.has(file.bytes) || secrets.has(path) || ignored.ignores(path);
     if (isLeftOut && path !== ".npmignore" && path !== SIGNATURE_FILE) leftOut.add(packages ?? path);
     else files.set(path, file);
   }

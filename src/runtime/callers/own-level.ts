@@ -27,7 +27,7 @@ export function ownFailure(failure: Failure, run: { id: string; skill: string })
   const isNested = !isSameSkill(skill, run.skill) || Number(attempts) > 0;
   if (!isNested && failedUndos.length === 0) return failure;
   const { code, retryable, hint } = failure;
-  const { runId, resumable, retryAfterMs, outcome } = failure.details;
+  const { runId, call, resumable, retryAfterMs, outcome } = failure.details;
   const subject = step ? `Step \`${step}\`` : isNested ? `A skill that \`${run.skill}\` called` : `\`${run.skill}\``;
   const ending = code === "confirmation_required" ? "needs a person's confirmation" : `failed with \`${code}\``;
   const notUndone = failedUndos.map((each) => ({ step: each?.step }));
@@ -37,7 +37,7 @@ export function ownFailure(failure: Failure, run: { id: string; skill: string })
     hint: ACTIONABLE.includes(code) ? hint : `The operator can see why with \`skillcell runs show ${run.id}\`.`,
     retryable,
     details: {
-      ...{ step, item, attempts, undone, runId, resumable, retryAfterMs, outcome },
+      ...{ step, item, attempts, undone, runId, call, resumable, retryAfterMs, outcome },
       undoFailed: undone === undefined ? undefined : notUndone,
     },
   };

@@ -28,8 +28,8 @@ function lost(id: string, code: "unavailable" | "not_found", message: string): R
   return { ok: false, error: toFailure(new SkillcellError(code, message, { hint })), run: blankRun(id, "") };
 }
 
-function storedOf({ process, json, ...row }: Row): Stored {
-  if (json) return { ...row, result: JSON.parse(json) };
+function storedOf({ encryption }: Database, { process, json, ...row }: Row): Stored {
+  if (json) return { ...row, result: JSON.parse(encryption.decrypt(json)) };
   if (json === "")
     return {
       ...row,
@@ -43,7 +43,7 @@ function storedOf({ process, json, ...row }: Row): Stored {
 }
 
 export function findResult(database: Database, id: string): Stored | undefined {
-  return database.all<Row>(`${SELECT} AND id = ?`, Date.now(), id).map(storedOf)[0];
+  return database.all<Row>(`${SELECT} AND id = ?`, Date.now(), id).map((row) => storedOf(database, row))[0];
 }
 
 /** Marks a call as under way. Where the caller has used the key before, this gives that call instead. */
@@ -55,7 +55,9 @@ export function reserveResult(
   const now = Date.now();
   return database.transaction(() => {
     database.run("DELETE FROM results WHERE expires_at <= ?", now);
-    const [earlier] = database.all<Row>(`${SELECT} AND caller = ? AND key = ?`, now, caller, key).map(storedOf);
+    const [earlier] = database
+      .all<Row>(`${SELECT} AND caller = ? AND key = ?`, now, caller, key)
+      .map((row) => storedOf(database, row));
     const values = [id, caller, key, fingerprint, thisProcess(), now + KEEP_MS];
     if (!earlier) database.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", ...values);
     return earlier;
@@ -90,7 +92,7 @@ export function keepResult(host: Host, caller: string, result: Result): void {
       caller,
       Date.now() + KEEP_MS,
       json.length,
-      json,
+      database.encryption.encrypt(json),
     );
     // Adding up is slow, so it is done about once for each megabyte stored.
     if (Math.random() * MB > json.length) return;

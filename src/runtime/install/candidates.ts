@@ -9,7 +9,7 @@ import type { Signer } from "../../packages/signing/signers.js";
 import { contractOf, discover, type Found, missingEntries, readingOf } from "../../packages/sources/discover.js";
 import { isLocal, lineageOf, type Request, type Source } from "../../packages/sources/source.js";
 import { TreeWalker } from "../../packages/sources/tree.js";
-import { executablesOf, type Files } from "../../packages/store/files.js";
+import { digestOfFiles, executablesOf, type Files } from "../../packages/store/files.js";
 import type { Installer } from "./installer.js";
 
 /** One version of a skill, checked and in the store, that may be installed. */
@@ -107,10 +107,18 @@ export async function candidateOf(
   return { name: contract.name, entry, contract, files, path: await store.put(digest, files, origin), origin, signers };
 }
 
+/** A working folder holds what git ignores, such as `.env`. That must not reach the project or the store. */
+async function withoutSecrets({ dialogue }: Installer, files: Files): Promise<Files> {
+  const secrets = (await import("../../packages/publishing/shipped.js")).secretsAmong(files);
+  for (const path of secrets) dialogue.warn(`\`${path}\` is left out: it looks like a secret.`);
+  return new Map([...files].filter(([path]) => !secrets.has(path)));
+}
+
 export async function takeFromOffer(
   installer: Installer,
   { request, walker }: Offer,
   chosen: Found[],
+  lockedDigest?: string,
 ): Promise<Candidate[]> {
   const { source, publisher } = walker.tree;
   const contracts = chosen.map((found) => contractOf(found, request.text));
@@ -118,7 +126,13 @@ export async function takeFromOffer(
   const candidates: Candidate[] = [];
   for (const [at, contract] of contracts.entries()) {
     const path = source.asset ? request.source.path : chosen[at]?.path || undefined;
-    const own: [Files, Source] = [lists[at] as Files, { ...source, ref: request.source.ref ?? source.ref, path }];
+    const listed = lists[at] as Files;
+    // What a lock file pins is restored exactly.
+    const isWhole = source.type !== "folder" || (lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest);
+    const own: [Files, Source] = [
+      isWhole ? listed : await withoutSecrets(installer, listed),
+      { ...source, ref: request.source.ref ?? source.ref, path },
+    ];
     const [missing] = missingEntries(contract, own[0]);
     const [files, resolved] = missing === undefined ? own : await fromRelease(installer, own[1], contract, missing);
     const origin = publisher && originOf({ ...publisher, path });

@@ -39,16 +39,28 @@ export async function fromStore(installer: Installer, name: string, entry: Locke
 }
 
 /** A command may cover many skills, so a source's fault names the one that needed it. */
-async function takeSame(installer: Installer, name: string, entry: Locked, resolved: Source): Promise<Candidate> {
+async function takeSame(
+  installer: Installer,
+  name: string,
+  entry: Locked,
+  resolved: Source,
+  digest?: string,
+): Promise<Candidate> {
   try {
-    return await findSame(installer, name, entry, resolved);
+    return await findSame(installer, name, entry, resolved, digest);
   } catch (error) {
     if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
     throw new SkillcellError(error.code, `\`${name}\`: ${error.message}`, error);
   }
 }
 
-async function findSame(installer: Installer, name: string, entry: Locked, resolved: Source): Promise<Candidate> {
+async function findSame(
+  installer: Installer,
+  name: string,
+  entry: Locked,
+  resolved: Source,
+  digest?: string,
+): Promise<Candidate> {
   const request = { text: entry.source, source: resolved };
   const own = entry.name ?? name;
   let offer: Offer = await openOffer(installer, request);
@@ -58,7 +70,7 @@ async function findSame(installer: Installer, name: string, entry: Locked, resol
     offer = await openOffer(installer, { ...request, source: { ...resolved, path: undefined } });
     same = offer.found.find((each) => each.name === own);
   }
-  if (same) return (await takeFromOffer(installer, offer, [same]))[0] as Candidate;
+  if (same) return (await takeFromOffer(installer, offer, [same], digest))[0] as Candidate;
   throw new SkillcellError("not_found", `\`${entry.source}\` no longer has the skill \`${own}\`.`, {
     hint: "Remove it, or add it from where it is now.",
   });
@@ -68,7 +80,7 @@ async function findSame(installer: Installer, name: string, entry: Locked, resol
 export async function fetchLocked(installer: Installer, name: string, entry: Locked): Promise<Candidate> {
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
-  const fetched = await takeSame(installer, name, entry, entry.resolved);
+  const fetched = await takeSame(installer, name, entry, entry.resolved, entry.digest);
   if (isLocked(fetched, entry))
     return { ...fetched, files: withExecutables(fetched.files, entry.executables), name, entry };
   const part = fetched.entry.digest === entry.digest ? "signatures" : "files";

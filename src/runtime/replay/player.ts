@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fromFailure, SkillcellError } from "../../contract/errors.js";
-import { describeRequest, type Exchange } from "../../history/journal.js";
-import type { Redactor } from "../../history/redactor.js";
+import { describeRequest, type Exchange, type Hide } from "../../history/journal.js";
 
 /** How long an answer waits for one that came before it, and that today's code may never ask for. */
 const PATIENCE_MS = 1000;
@@ -25,21 +24,21 @@ function inWords({ operation, args }: Pick<Exchange, "operation" | "args">): str
 export class Player {
   #divergence: Divergence | undefined;
   readonly #exchanges: Exchange[];
-  readonly #redactor: Redactor;
+  readonly #hide: Hide;
   readonly #unused = new Map<string, Exchange[]>();
   readonly #given = new Map<number, { done: Promise<void>; resolve(): void }>();
   readonly #stop = new AbortController();
   #asked = 0;
 
-  constructor(exchanges: Exchange[], redactor: Redactor) {
+  constructor(exchanges: Exchange[], hide: Hide) {
     this.#exchanges = exchanges;
-    this.#redactor = redactor;
+    this.#hide = hide;
     for (const each of exchanges)
       this.#unused.get(each.fingerprint)?.push(each) ?? this.#unused.set(each.fingerprint, [each]);
   }
 
   readonly answer = async (operation: string, args: Record<string, unknown>): Promise<unknown> => {
-    const request = describeRequest(operation, args, this.#redactor);
+    const request = describeRequest(operation, args, this.#hide);
     const expected = this.#exchanges[this.#asked++];
     if (expected?.fingerprint !== request.fingerprint) {
       const [recorded, replayed] = [expected ? inWords(expected) : "no further request", inWords(request)];

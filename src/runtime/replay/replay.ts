@@ -1,13 +1,17 @@
+import { isDeepStrictEqual } from "node:util";
 import { SkillcellError } from "../../contract/errors.js";
 import { replayableFailure } from "../../contract/failed-call.js";
 import type { Result } from "../../contract/result.js";
 import { shellWord } from "../../contract/shell-word.js";
+import { HIDDEN } from "../../history/credential-patterns.js";
+import { lacksCredentials } from "../../history/credentials.js";
 import { decodeJournal } from "../../history/journal.js";
 import { getKeptRun, getRun, type RunTree, storedJournal } from "../../history/queries.js";
 import { restore } from "../../history/redactor.js";
 import { runSkill } from "../call-path.js";
 import type { Host } from "../host.js";
 import type { CallOptions } from "../options.js";
+import { Privacy } from "../privacy.js";
 import { type Divergence, Player } from "./player.js";
 import { recordedCode, todaysCode } from "./recorded-code.js";
 
@@ -45,7 +49,10 @@ function outcomeOf({ error, outputHash, output }: Pick<RunTree, "error" | "outpu
 
 function compare(host: Host, run: RunTree, result: Result): Divergence | undefined {
   const { outputHash } = result.ok ? getRun(host.history.settled(), result.run.id) : { outputHash: undefined };
-  const output = result.ok ? host.history.redactor.value(result.output) : undefined;
+  const output = result.ok ? new Privacy(host.history.redactor, undefined).hide(result.output) : undefined;
+  // The recorded hash is of an output with its credentials, where a replay has only their marks.
+  if (result.ok && !run.error && lacksCredentials(run.output) && isDeepStrictEqual(output, run.output))
+    return undefined;
   const [recorded, replayed] = [
     outcomeOf(run),
     outcomeOf({ error: result.ok ? undefined : result.error, outputHash, output }),
@@ -55,16 +62,28 @@ function compare(host: Host, run: RunTree, result: Result): Divergence | undefin
     : { at: "result", recorded: recorded.words, replayed: replayed.words };
 }
 
+function cannotRestore(what: string): SkillcellError {
+  return new SkillcellError("requirement_missing", `A replay of this run needs ${what}, which records never hold.`, {
+    hint: "Run the skill anew. `runs show --as-test` gives a test case, in which you can put a made-up value.",
+  });
+}
+
 async function fromJournal(host: Host, run: RunTree, stored: string, options: ReplayOptions): Promise<Replayed> {
   const journal = decodeJournal(stored);
   const { variables, readings, startedAt, wasWarm } = journal;
+  const secret = journal.exchanges.find(({ isSecret }) => isSecret);
+  if (secret) throw cannotRestore(`the content of the secret file \`${secret.args.path}\``);
   const marks = Object.fromEntries(variables.map((name) => [name, `<hidden:${name}>`]));
   const env = restore(marks, variables);
   const filled = <Value>(value: Value) => restore(value, variables, run.hidden ?? []);
   const input = filled(run.input);
   const exchanges = journal.exchanges.map((each) => ({ ...each, ...filled({ value: each.value, error: each.error }) }));
   const code = await (options.current ? todaysCode(host, run) : recordedCode(host, run));
-  const player = new Player(exchanges, host.history.redactor);
+  const { redactor } = host.history;
+  const player = new Player(
+    exchanges,
+    journal.hidesCredentials ? new Privacy(redactor, undefined).hide : (value) => redactor.value(value),
+  );
   const playback = { readings, startedAt, wasWarm };
   const standIn = {
     answer: player.answer,
@@ -86,6 +105,8 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
   const divergence = player.end() ?? compare(host, run, result);
   const isChanged = code.verified !== undefined && code.verified.identity !== run.identity;
   const notes = [
+    lacksCredentials([input, exchanges]) &&
+      `Records hold no credentials, so this replay had \`${HIDDEN}\` in place of each.`,
     !code.verified && "The skill has changed since, so the files that were kept with the run were used.",
     divergence && isChanged && "The skill, or a package that it takes from the project, has changed since.",
     divergence &&
@@ -115,6 +136,7 @@ async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<R
       },
     );
   }
+  if (lacksCredentials(run.input)) throw cannotRestore("a credential in its input");
   const input = restore(run.input, [], run.hidden ?? []);
   const { reference } = await todaysCode(host, run);
   if (!(await options.confirmRerun?.(run))) {

@@ -15,8 +15,11 @@ import { DurableRun, START_SCOPE } from "./durable-run.js";
 /** The caller, the door and the terms are those that the run began with. */
 export type ResumeOptions = Pick<
   CallOptions,
-  "signal" | "yes" | "approve" | "confirm" | "onLog" | "onProgress" | "onSteps"
+  "signal" | "yes" | "approve" | "confirm" | "onLog" | "onProgress" | "onSteps" | "onConfirmed"
 >;
+
+/** The parked call that a person has said yes to: its id, and the checkpoint that the yes becomes. */
+type Yes = NonNullable<Awaited["place"]> & { call: string };
 
 function conflict(message: string, hint = ""): SkillcellError {
   return new SkillcellError("conflict", message, { hint });
@@ -48,7 +51,7 @@ function checkSurroundings(host: Host, row: RunRow, start: Start, config: string
 }
 
 /** The lock on the database lets only one process take a run. */
-function claim(host: Host, id: string, config: string, yes: Awaited["place"]): DurableRun {
+function claim(host: Host, id: string, config: string, yes: Yes | undefined): DurableRun {
   const table = new WorkflowTable(host.database);
   return host.database.transaction(() => {
     const row = table.find(id);
@@ -56,7 +59,7 @@ function claim(host: Host, id: string, config: string, yes: Awaited["place"]): D
     if (isUnderWay(row)) throw conflict("This run is under way in another process.", "`runs cancel` stops it.");
     const start = unseal<Start>(table.checkpoints(id, START_SCOPE)[0]?.value ?? "", host.history.redactor);
     checkSurroundings(host, row, start, config);
-    if (!unpark(host.database, id) && yes) throw conflict("This run no longer waits for a person.");
+    if (!unpark(host.database, id, yes?.call) && yes) throw conflict("This run no longer waits on that call.");
     if (yes) table.checkpoint(id, yes.scope, yes.unit, yes.name, "true");
     const taken = { ...row, epoch: row.epoch + (row.state === "failed" ? 1 : 0), service: host.service ?? row.service };
     table.update({ ...taken, state: "running" });
@@ -68,18 +71,13 @@ function claim(host: Host, id: string, config: string, yes: Awaited["place"]): D
  * Continues a run under its own id, after a crash, a failure or a wait. `confirmed` is the parked call that a person has
  * said yes to. It rejects if the run cannot be taken up.
  */
-export async function resumeRun(
-  host: Host,
-  id: string,
-  options: ResumeOptions = {},
-  confirmed?: Awaited["place"],
-): Promise<Result> {
+export async function resumeRun(host: Host, id: string, options: ResumeOptions = {}, confirmed?: Yes): Promise<Result> {
   const { config } = await host.setup();
   host.closing.throwIfCancelled();
   const resume = claim(host, getDurable(host, id).id, config.file, confirmed);
   const { reference, input, options: first, cwd = host.workspace } = resume.start;
-  const { signal, yes, approve, confirm, onLog, onProgress, onSteps } = options;
-  const given = { signal, approve, confirm, onLog, onProgress, onSteps, yes: yes || first.yes };
+  const { signal, yes, approve, confirm, onLog, onProgress, onSteps, onConfirmed } = options;
+  const given = { signal, approve, confirm, onLog, onProgress, onSteps, onConfirmed, yes: yes || first.yes };
   const result = await runSkill(host, reference, input, { ...first, ...given, cwd, id: resume.id, resume });
   const mayBePolled = first.door === "http" || first.door === "mcp";
   if (mayBePolled && !host.isClosed) keepResult(host, first.caller ?? "", result);

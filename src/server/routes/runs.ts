@@ -5,13 +5,14 @@ import { profileOf } from "../../history/profile.js";
 import { findRun, listRuns, noSuchRun, type RunTree } from "../../history/queries.js";
 import { choiceOf, countOf, readFilter } from "../../history/read-filter.js";
 import { GROUPINGS, statsOf } from "../../history/stats.js";
-import { cancelRun, confirmRun, getParked } from "../../runtime/decide.js";
+import { cancelRun, checkNamed, confirmRun, getParked } from "../../runtime/decide.js";
 import { parseBody } from "../../runtime/delivery/body.js";
 import { findResult } from "../../runtime/delivery/results.js";
-import { findParked, listParked } from "../../runtime/parked.js";
+import { findParked, listParked, shownCall } from "../../runtime/parked.js";
 import { replay } from "../../runtime/replay/replay.js";
 import { json, resultAnswer } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
+import { recordForCaller, statsForCaller } from "../caller-view.js";
 import { leavingSignal } from "../calls.js";
 import { checkOperator, type Exchange, type Neighbours, type Visit } from "../context.js";
 import { isOn, queryOf } from "../query.js";
@@ -20,20 +21,16 @@ const FILTERS = ["skill", "caller", "status", "since", "until", "top"] as const;
 
 function filterOf({ account }: Visit, query: Partial<Record<(typeof FILTERS)[number], string>>): Filter {
   const asked = readFilter(query);
-  return { ...asked, caller: account?.name ?? asked.caller, top: isOn("top", query.top) };
+  return { ...asked, caller: account?.name ?? asked.caller, top: isOn("top", query.top) || account !== undefined };
 }
 
-/** Another caller's run is answered exactly as one that does not exist. */
+/** A caller gets its own outermost runs, less what is not its to see. Any other is answered as one that does not exist. */
 export function ownRun({ site: { host }, account }: Visit, id: string): RunTree {
   host.calls.find(id)?.recording.writeAhead();
   const run = id === "last" && account ? undefined : findRun(host.history.settled(), id);
-  if (run && (!account || run.caller === account.name)) return run;
+  if (run && !account) return run;
+  if (run && account && run.caller === account.name && !run.parent) return recordForCaller(run, account);
   throw noSuchRun(id);
-}
-
-/** A caller is not shown the machine, or what passed between the skills under its call. */
-function forCaller({ environment, path, workspace, cwd, grant, calls, ...run }: RunTree): object {
-  return { ...run, calls: calls.map(({ input, output, ...nested }) => forCaller(nested)) };
 }
 
 export function runsRoute({ env: visit }: Exchange): Response {
@@ -53,9 +50,11 @@ export function runRoute({ env: visit, req }: Exchange): Response {
   const { database } = visit.site.host;
   const run = ownRun(visit, req.param("id") ?? "");
   const result = run.status === "running" ? undefined : findResult(database, run.id)?.result;
-  const awaited = findParked(database, run.id)?.awaited;
-  const parked = awaited && (visit.account ? { skill: awaited.skill } : awaited);
-  return json({ ...(visit.account ? forCaller(run) : run), ...result, parked });
+  const waiting = findParked(database, run.id);
+  const parked = waiting && (visit.account ? { skill: waiting.awaited.skill } : shownCall(waiting));
+  // A kept result is worded for its caller, and the record's error tells the operator more.
+  const error = !visit.account && run.caller && run.error && { error: run.error };
+  return json({ ...run, ...result, ...error, parked });
 }
 
 export function statsRoute({ env: visit }: Exchange): Response {
@@ -63,7 +62,8 @@ export function statsRoute({ env: visit }: Exchange): Response {
   const by = choiceOf("by", query.by ?? "skill", GROUPINGS);
   const [database, filter] = [visit.site.host.history.settled(), filterOf(visit, query)];
   const profile = isOn("profile", query.profile) ? profileOf(database, filter) : undefined;
-  return json({ by, stats: statsOf(database, filter, by), profile });
+  const stats = statsOf(database, filter, by);
+  return json({ by, stats: visit.account ? statsForCaller(stats, visit.account) : stats, profile });
 }
 
 export async function testCaseRoute({ env: visit, req }: Exchange, asTest: Neighbours["asTest"]): Promise<Response> {
@@ -82,7 +82,13 @@ export async function confirmRoute({ env: visit, req }: Exchange): Promise<Respo
   queryOf(visit, []);
   checkRoom(visit.site);
   const { host } = visit.site;
-  return resultAnswer(await confirmRun(host, getParked(host, req.param("id") ?? ""), {}));
+  const bytes = await readBody(visit);
+  const body = bytes.length > 0 ? parseBody(bytes) : {};
+  if (!isRecord(body) || !Object.entries(body).every(([key, value]) => key === "call" && typeof value === "string"))
+    throw new SkillcellError("usage", "The body of a confirmation may have `call`, the id of the call that was shown.");
+  const parked = getParked(host, req.param("id") ?? "");
+  checkNamed(parked, body.call as string | undefined);
+  return resultAnswer(await confirmRun(host, parked, {}));
 }
 
 /** The status is 200 whenever the replay took place, since giving the recorded failure is its success. */

@@ -1,6 +1,7 @@
 import { SkillcellError } from "../../../contract/errors.js";
-import { confirmRun, getParked } from "../../../runtime/decide.js";
-import { findParked, listParked } from "../../../runtime/parked.js";
+import { clip } from "../../../runners/thrown.js";
+import { checkNamed, confirmRun, getParked } from "../../../runtime/decide.js";
+import { findParked, listParked, type shownCall } from "../../../runtime/parked.js";
 import { type Command, type Report, TEMPORAL_FLAG } from "../../command.js";
 import { listenersFor } from "../../run/listeners.js";
 import { resultReport } from "../../run/report.js";
@@ -13,11 +14,24 @@ function parkedReport(parked: ReturnType<typeof listParked>): Report {
   return { data: { parked }, text: table([["ID", "PARKED", "SKILL", "BY"], ...rows]) };
 }
 
-export const runsConfirm: Command<{ yes?: boolean }> = {
+export function parkedText({ skill, input, call, reason }: ReturnType<typeof shownCall>): string {
+  const facts = [
+    ["Waits on", skill],
+    ["Input", clip(JSON.stringify(input), 2000)],
+    ["Call", call],
+  ];
+  return table(reason ? [...facts, ["Because", reason]] : facts);
+}
+
+export const runsConfirm: Command<{ yes?: boolean; call?: string }> = {
   name: "runs confirm",
   args: "[id]",
   summary: "Let a parked call run. Without an id, list the calls that wait for a person.",
-  flags: [{ usage: "-y, --yes", help: "Do not show the call and ask first." }, TEMPORAL_FLAG],
+  flags: [
+    { usage: "-y, --yes", help: "Do not show the call and ask first." },
+    { usage: "--call <id>", help: "Confirm only this call, as `runs show` names it." },
+    TEMPORAL_FLAG,
+  ],
   async run(invocation) {
     const { host, args, flags, signal } = invocation;
     if (args[0] === undefined) {
@@ -32,6 +46,8 @@ export const runsConfirm: Command<{ yes?: boolean }> = {
     const status = new StatusLine(parked.reference);
     try {
       const listeners = listenersFor(invocation, status);
+      checkNamed(parked, flags.call);
+      if (parked.reason && !flags.yes && listeners.confirm) say(parked.reason);
       if (!flags.yes && (await listeners.confirm?.(parked.awaited)) === false)
         throw new SkillcellError("confirmation_required", "The call was not confirmed, and stays parked.");
       return resultReport(await confirmRun(host, parked, { ...listeners, signal }));

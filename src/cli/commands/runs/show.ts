@@ -1,7 +1,8 @@
 import { getRun } from "../../../history/queries.js";
-import { findParked } from "../../../runtime/parked.js";
+import { findParked, shownCall } from "../../../runtime/parked.js";
 import { type Command, TEMPORAL_FLAG } from "../../command.js";
 import { printData } from "../../terminal.js";
+import { parkedText } from "./confirm.js";
 import { runText } from "./run-text.js";
 
 export const runsShow: Command<{ asTest?: boolean }> = {
@@ -21,6 +22,8 @@ export const runsShow: Command<{ asTest?: boolean }> = {
       return { data: { yaml }, remarks: () => printData(yaml) };
     }
     const run = getRun(database, id);
-    return { data: { ...run, parked: findParked(database, run.id)?.awaited }, text: runText(run) };
+    const waiting = findParked(database, run.id);
+    const parked = waiting && shownCall(waiting);
+    return { data: { ...run, parked }, text: [runText(run), ...(parked ? [parkedText(parked)] : [])].join("\n\n") };
   },
 };

@@ -1,0 +1,81 @@
+import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from "node:crypto";
+import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { SkillcellError, systemCode } from "../contract/errors.js";
+import { reasonOf } from "../disk/files.js";
+
+/** No JSON starts so, which tells an encrypted value from one that an earlier release stored as it was. */
+const PREFIX = "aes256gcm:";
+const [KEY_BYTES, NONCE_BYTES, TAG_BYTES] = [32, 12, 16];
+
+/**
+ * Encrypts the values that must be stored whole in order to be used again, and so may hold credentials: checkpoints, parked
+ * calls, schedules, kept results and caches. The key is a file of its own, so a copy of the database gives none of them away.
+ */
+export class Encryption {
+  readonly #file: string;
+  #key: Buffer | undefined;
+
+  constructor(keyFile: string) {
+    this.#file = keyFile;
+  }
+
+  encrypt(json: string): string {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv("aes-256-gcm", this.#loadKey(), nonce);
+    const parts = [nonce, cipher.update(json, "utf8"), cipher.final(), cipher.getAuthTag()];
+    return PREFIX + Buffer.concat(parts).toString("base64");
+  }
+
+  /** Gives nothing for a value that was encrypted with another key, or is damaged. */
+  tryDecrypt(stored: string): string | undefined {
+    if (!stored.startsWith(PREFIX)) return stored;
+    const [key, bytes] = [this.#loadKey(), Buffer.from(stored.slice(PREFIX.length), "base64")];
+    try {
+      const decipher = createDecipheriv("aes-256-gcm", key, bytes.subarray(0, NONCE_BYTES));
+      decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
+      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+    } catch {
+      return undefined;
+    }
+  }
+
+  decrypt(stored: string): string {
+    const json = this.tryDecrypt(stored);
+    if (json !== undefined) return json;
+    throw new SkillcellError("integrity", `This was stored with another key than \`${this.#file}\`.`, {
+      hint: "Put back the key file that belongs to this database. Copy the two together.",
+    });
+  }
+
+  #loadKey(): Buffer {
+    if (this.#key) return this.#key;
+    try {
+      if (!existsSync(this.#file)) this.#createKey();
+      const key = readFileSync(this.#file);
+      if (key.length !== KEY_BYTES) throw new Error("it is damaged");
+      this.#key = key;
+      return key;
+    } catch (error) {
+      throw new SkillcellError("unavailable", `Cannot use the key \`${this.#file}\`: ${reasonOf(error)}.`, {
+        hint: "Restore the file. If you move it aside, a new one is made, and what waits to be resumed or confirmed is lost.",
+      });
+    }
+  }
+
+  /** A link appears whole and never replaces a file, so processes that start together end up with the same key. */
+  #createKey(): void {
+    const draft = `${this.#file}.${randomUUID()}`;
+    const key = randomBytes(KEY_BYTES);
+    mkdirSync(dirname(draft), { recursive: true, mode: 0o700 });
+    try {
+      writeFileSync(draft, key, { mode: 0o600, flush: true });
+      linkSync(draft, this.#file);
+    } catch (error) {
+      // Some file systems have no links.
+      if (systemCode(error) !== "EEXIST") writeFileSync(this.#file, key, { mode: 0o600, flag: "wx", flush: true });
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
+}

@@ -1,0 +1,199 @@
+import { rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { CredentialRedactor } from "../../src/history/credentials.js";
+import { hideSecretFields } from "../../src/history/secret-fields.js";
+import { needs } from "../support/processes.js";
+import { serve } from "../support/server.js";
+import { World } from "../support/world.js";
+import { filesHolding, show, sql } from "./support.js";
+
+const VALUE = "pl4nted-Value-0123456789";
+const hide = (value) => new CredentialRedactor().hide(value);
+
+async function expectNowhere(world, value = VALUE) {
+  const commands = [
+    ["runs", "show", "last", "--json"],
+    ["runs", "show", "last", "--as-test"],
+    ["runs", "audit"],
+  ];
+  for (const { stdout } of await Promise.all(commands.map((args) => world.cli(args))))
+    expect(stdout).not.toContain(value);
+  expect(filesHolding(world, value)).toEqual([]);
+}
+
+describe("the patterns", () => {
+  test.for([
+    "curl -H 'Authorization: @' https://@@h/?token=@&page=2|Bearer x|u:p|y",
+    'curl -H "Cookie: @" -H "X-Api-Key: @" -u @ h|a=b; c=d|k|me:pw',
+    "tool --password=@ --token @ --api-key '@' --verbose|x|y|a b",
+    "API_TOKEN=@ PGPASSWORD=@ make|x|y",
+    "postgres://@@db/app|app:p@ss",
+    "https://h/?next=/a?access_token=@#id_token=@|x|y",
+    "https://h/f?X-Amz-Signature=@&key=@|abc|AIza12345678",
+    "grant_type=password&client_secret=@|x",
+    '{"access_token":"@","expires":1}|a\\"b',
+    "{'Authorization': '@'}|Basic eA==",
+    "sent Bearer @ to it|abc.def-123",
+  ])("hide %s", (row) => {
+    const [template, ...values] = row.split("|");
+    const fill = (next) => template.replace(/(?<!@)@/g, next);
+    const hidden = fill(() => "<hidden>");
+    expect([hide(fill(() => values.shift())), hide(hidden)]).toEqual([hidden, hidden]);
+  });
+
+  test.for([
+    "https://h/list?pageToken=abcdefghijk&key=name&code=404&max_tokens=5",
+    "ssh://git@host/repo and https://h/@scope/name and me@example.com",
+    "docker run -u 1000:1000 --no-password x && git push -u origin main",
+    "if (token == other) password = input.password; // Bearer authentication",
+    "Authorization: Bearer <secret:API>",
+    "?token=<hidden:API_TOKEN> --token $TOKEN",
+  ])("leave %s", (text) => expect(hide(text)).toBe(text));
+
+  test("hide by name in data, and then wherever the value stands", () => {
+    const data = {
+      note: `${VALUE} ${btoa(VALUE)}`,
+      headers: [["authorization", `Bearer ${VALUE}`]],
+      argv: ["--token", "x"],
+    };
+    expect(hide(data)).toEqual({
+      note: expect.stringMatching(/^<hidden> <hidden>=*$/),
+      headers: [["authorization", "<hidden>"]],
+      argv: ["--token", "<hidden>"],
+    });
+  });
+
+  test("take a long text that is built to be slow", () => {
+    for (const unit of ["token", "://a", "?a=", '"a":"', "a=", "x-a: ", "--a ", "a: '"])
+      expect(hide(`key ${unit.repeat(100_000)}`)).toBeTypeOf("string");
+  });
+
+  test("find a schema's secret fields through references, lists and branches", () => {
+    const schema = {
+      $defs: { pin: { writeOnly: true } },
+      properties: {
+        list: { items: { anyOf: [{ properties: { a: { $ref: "#/$defs/pin" } } }] } },
+        b: { format: "password" },
+      },
+    };
+    expect(hideSecretFields(schema, { list: [{ a: 12, c: 1 }], b: "x", c: "x" }, () => undefined)).toEqual({
+      list: [{ a: "<hidden>", c: 1 }],
+      b: "<hidden>",
+      c: "x",
+    });
+  });
+});
+
+test("a failed call's Bearer token is sent, is stored nowhere, and its replay says that it lacks it", async () => {
+  const { origin, requests } = await serve((_request, response) =>
+    response.writeHead(401, { "set-cookie": "sid=c00kie-value-42; Path=/" }).end(`bad ${VALUE}`),
+  );
+  const code = `context.log.info("using " + input.word);
+    const response = await fetch("${origin}", { headers: { Authorization: "Bearer " + input.word } });
+    throw new Error(await response.text())`;
+  const world = new World().skill("a", code, { permissions: [`network:${origin}`] });
+  const { error } = await world.json(["run", "a", "--yes", "--word", VALUE]);
+  expect([error.message, requests[0].headers.authorization]).toEqual([
+    expect.stringContaining("bad <hidden>"),
+    `Bearer ${VALUE}`,
+  ]);
+  await expectNowhere(world);
+  await expectNowhere(world, "c00kie-value-42");
+  expect((await world.json(["runs", "replay", "last"])).replay).toMatchObject({
+    same: true,
+    notes: [expect.stringContaining("<hidden>")],
+  });
+  expect((await world.cli(["runs", "show", "last", "--as-test"])).stdout).toContain("Records hold no credentials");
+});
+
+test("a `?token=` of a call that succeeds is in its output, and in no record", async () => {
+  const { origin } = await serve();
+  const world = new World().skill("a", "return (await fetch(input.url)).url", { permissions: [`network:${origin}`] });
+  const url = `${origin}/?page=2&token=${VALUE}`;
+  for (const flags of [[], ["--record"]]) {
+    expect((await world.json(["run", "a", "--yes", "--url", url, ...flags])).output).toBe(url);
+    expect((await show(world)).effects[0].target).toBe(`${origin}/?page=2&token=<hidden>`);
+    await expectNowhere(world);
+  }
+  expect((await world.json(["runs", "replay", "last"])).replay.same).toBe(true);
+});
+
+test("a password field is hidden at every depth of a workflow, which resumes with it and cannot be run anew", async () => {
+  const input = { type: "object", properties: { word: { type: "string", format: "password" } } };
+  const steps = [{ skill: "a", input: { text: "{{ input.word }}" } }];
+  const code = `await context.fs.readFile("ready").catch(() => { throw new Error("no " + input.text) }); return input.text.length`;
+  const world = new World({ "skills/flow/skill.yaml": { input, steps } }).skill("a", code, {
+    permissions: ["fs-read"],
+  });
+  const { run } = await world.json(["run", "flow", "--word", VALUE]);
+  await expectNowhere(world);
+  expect((await world.json(["runs", "replay", run.id, "--yes"])).error.code).toBe("requirement_missing");
+  expect((await world.write({ ready: "" }).json(["runs", "resume", run.id])).output).toBe(VALUE.length);
+});
+
+test.for([".env", "settings"])("a secret file that a cell reads as %s reaches no record", async (path) => {
+  const code = `const text = await context.fs.readFile(input.path, "utf8");
+    context.log.info(text); throw new Error("bad " + text.match(/ONE="(.*)"/)[1])`;
+  const world = new World({ ".env": `ONE="${VALUE}"\nPIN=4x7q\n` }).skill("a", code, {
+    permissions: ["fs-read", "fs-read:.env"],
+  });
+  symlinkSync(".env", world.path("settings"));
+  expect((await world.json(["run", "a", "--yes", "--path", path])).error.message).toContain("bad <hidden>");
+  await expectNowhere(world);
+  expect(JSON.stringify(await show(world))).not.toContain("4x7q");
+  expect((await world.json(["runs", "replay", "last"])).error).toMatchObject({
+    code: "requirement_missing",
+    message: expect.stringContaining(path),
+  });
+});
+
+test("a secret file that a program reads reaches no record, which keeps only the ends of a failure's output", async (context) => {
+  needs(context, "bwrap");
+  const world = new World({
+    ".env": `ONE=${VALUE}\n`,
+    "skills/a/run.sh": `. ./.env; seq 20000; echo "out $ONE"; echo "err $ONE" >&2; exit 1`,
+    "skills/a/skill.yaml": { name: "a", command: ["sh", "{{ skill.dir }}/run.sh"], permissions: ["fs-read:.env"] },
+  });
+  expect((await world.json(["run", "a", "--yes"])).error.code).toBe("skill_failed");
+  await expectNowhere(world);
+  const { details } = (await show(world)).error;
+  expect(details.stderr).toContain("err <hidden>");
+  expect(details.stdout).toMatch(/^….{3900,4000}out <hidden>\n?$/s);
+  await world.config({ history: { payloads: "none" } }).cli(["run", "a", "--yes"]);
+  expect((await show(world)).error.details).not.toHaveProperty("stdout");
+});
+
+test.for(["by `runs prune`", "by age"])(
+  "bytes that are removed %s leave the file and its log, while it is open",
+  async (way) => {
+    const world = new World().skill("a", "throw new Error(input.text)").skill("b", "return 1");
+    await world.output("b");
+    await world.cli(["run", "a", "--text", VALUE]);
+    expect(filesHolding(world, VALUE)).not.toEqual([]);
+    if (way === "by age") await world.config({ history: { keep: "1ms" } }).cli(["run", "b"]);
+    else await world.cli(["runs", "prune", "--keep", "0s"]);
+    expect(filesHolding(world, VALUE)).toEqual([]);
+  },
+);
+
+test("a short password in a granted variable is hidden too", async () => {
+  const world = new World().skill("a", "throw new Error('no ' + context.env.DB_PASSWORD)", {
+    permissions: ["env:DB_PASSWORD"],
+  });
+  await world.cli(["run", "a", "--yes"], { env: { DB_PASSWORD: "hunter2" } });
+  expect((await show(world)).error.message).toContain("no <hidden>");
+});
+
+test("a failed workflow's checkpoints expire, and cannot be read without the key", async () => {
+  const world = new World({ "skills/flow/skill.yaml": { steps: [{ skill: "a" }] } }).skill(
+    "a",
+    "throw new Error('no')",
+  );
+  const { run } = await world.json(["run", "flow"]);
+  rmSync(join(world.home, "skillcell.db.key"));
+  expect((await world.json(["runs", "resume", run.id])).error.code).toBe("integrity");
+  sql(world, "UPDATE workflow_runs SET changed_at = changed_at - 31 * 86400000");
+  await world.cli(["run", "a"]);
+  expect(sql(world, "SELECT seq FROM checkpoints")).toEqual([]);
+});
