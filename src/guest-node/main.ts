@@ -46,7 +46,7 @@ process.on("uncaughtException", failUncaught).on("beforeExit", () => Call.curren
 serveCalls({
   urlOf: (url) => url,
   afterPromises: setImmediate,
-  betweenCalls: setImmediate,
+  betweenCalls: (work, isSettled) => (isSettled ? work() : setImmediate(work)),
   runAs: (call, work) => owningCall.run(call, work),
   owner: () => owningCall.getStore(),
   leftovers,

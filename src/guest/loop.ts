@@ -18,8 +18,8 @@ export interface Engine {
   cleanUp?(): void;
   /** Does the work once the promises that are ready have run, and the rejections that nobody handles have been told. */
   afterPromises(work: () => void): void;
-  /** Does the work when the engine is ready for another call. */
-  betweenCalls(work: () => void): void;
+  /** Does the work when the engine is ready for another call. With `isSettled`, the promises that were ready have just run. */
+  betweenCalls(work: () => void, isSettled: boolean): void;
   /** Runs a skill's function so that `owner` gives its call, also in every promise that follows from it. */
   runAs(call: Call, work: () => unknown): unknown;
   owner(): Call | undefined;
@@ -31,6 +31,7 @@ let engine: Engine;
 let bundleUrl = "";
 let execute: Execute | undefined;
 let isModule = false;
+let isSettled = false;
 let isSpent = (): boolean => false;
 const mayWake = (): boolean => engine.leftovers?.().mayWake === true;
 
@@ -56,12 +57,17 @@ export function failUncaught(thrown: unknown): void {
 }
 
 function succeed(call: Call, output: unknown): void {
+  // A rejection that nobody handled may have ended it meanwhile.
+  if (Call.current !== call) return;
   // A WebAssembly module has no promises to await, and may drop a request.
   const open = isModule ? [] : [...call.awaiting.values()];
   const left = engine.leftovers?.();
   const unawaited = [...open.map(({ operation, args }) => describeRequest(operation, args)), ...(left?.work ?? [])];
   if (unawaited.length > 0) fail(call, notAwaited(unawaited, open[0]?.error.stack), true);
-  else call.end({ output }, left?.mayWake || isSpent());
+  else {
+    isSettled = true;
+    call.end({ output }, left?.mayWake || isSpent());
+  }
 }
 
 async function serve(call: Call): Promise<void> {
@@ -100,14 +106,16 @@ function awaitCall(): void {
 
 /** One turn lets what the call left behind fall away before the next one starts. */
 function afterCall(): void {
+  const wasSettled = isSettled;
+  isSettled = false;
   const rest = () => {
     engine.cleanUp?.();
     awaitCall();
   };
   engine.cleanUp?.();
   const read = openRead();
-  if (read) read.then(() => engine.betweenCalls(rest));
-  else engine.betweenCalls(rest);
+  if (read) read.then(() => engine.betweenCalls(rest, false));
+  else engine.betweenCalls(rest, wasSettled);
 }
 
 /** Serves one call after another, until the host closes the pipe. */

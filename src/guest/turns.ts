@@ -33,8 +33,9 @@ export function afterPromises(work: () => void): void {
 }
 
 /** A whole turn costs a third of a short call, so most only run the promises and the rejections that are ready. */
-export function betweenCalls(work: () => void): void {
+export function betweenCalls(work: () => void, isSettled: boolean): void {
   if (++turns % WHOLE_EVERY === 0) afterWholeTurn(work);
+  else if (isSettled) work();
   else afterPromises(work);
 }
 
