@@ -35,12 +35,14 @@ function withImports(files, name, found = new Set()) {
 
 /**
  * Writes the command's parts as CommonJS for `cli/code-cache.ts`, since Node's own loader takes a millisecond for each ES
- * module and keeps no compiled code. The hundred parts that `run` needs go into one file, and serve most other commands too.
+ * module and keeps no compiled code. The hundred parts that `run` and `exec` need go into one file, and serve most other commands too.
  */
 export async function writeCommandParts(parts, target) {
   const files = new Map(parts.map(({ path, text }) => [basename(path), text]));
-  const [run] = [...files].find(([, text]) => /^export \{\s+runCommand\s+\}/m.test(text));
-  const core = withImports(files, run, withImports(files, "command.js"));
+  const core = withImports(files, "command.js");
+  for (const [name, text] of files)
+    if (/^export \{[^}]*\b(?:runCommand|execCommand|execRunner|bubblewrap|declaredPackages)\b/m.test(text))
+      withImports(files, name, core);
   const packed = [];
   mkdirSync("dist", { recursive: true });
   for (const [name, text] of files) {

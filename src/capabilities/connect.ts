@@ -1,8 +1,9 @@
 import { SkillcellError } from "../contract/errors.js";
-import { formatOrigin, originOf } from "../contract/origin.js";
-import { checkNotDenied, type Grant } from "../policy/grant.js";
+import { formatOrigin, LOOPBACK, originOf, portOf } from "../contract/origin.js";
+import { checkNotDenied, type Grant, NotGranted } from "../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../policy/network-access.js";
 import { checkedAddresses } from "./dns.js";
+import { isListening } from "./jail/blocked.js";
 import type { Route } from "./jail/upstream.js";
 import type { Operation, Scope } from "./operation.js";
 import { RequestCount } from "./request-count.js";
@@ -11,9 +12,9 @@ import { DRY_RUN_RESPONSE } from "./stand-in.js";
 /** What a tunnel carries cannot be seen. So a grant of its host and port in any scheme opens it, and a denial in any closes it. */
 function allowedTunnel(grant: Grant, host: string, port: string): AllowedUrl {
   const plain = new URL(`http://${host}:${port}`);
-  const urls = (port === "80" ? ["http", "https", "tcp"] : ["https", "http", "tcp"]).map(
-    (scheme) => new URL(`${scheme}://${plain.hostname}:${port}`),
-  );
+  const urls = (
+    port === "80" || LOOPBACK.test(plain.hostname) ? ["http", "https", "tcp"] : ["https", "http", "tcp"]
+  ).map((scheme) => new URL(`${scheme}://${plain.hostname}:${port}`));
   for (const url of urls)
     checkNotDenied(grant, { kind: "network", target: formatOrigin(originOf(url)) }, `connect to \`${host}:${port}\``);
   const refusals: unknown[] = [];
@@ -30,6 +31,20 @@ function allowedTunnel(grant: Grant, host: string, port: string): AllowedUrl {
   throw refusals[0];
 }
 
+/**
+ * A program that waits for a server of its own tries a loopback port before anything listens there. Where nothing of this
+ * machine's listens either, no permission would help, so the connection fails as it would outside, and is no refusal.
+ */
+function unlessClosed(url: URL, check: () => AllowedUrl): AllowedUrl {
+  try {
+    return check();
+  } catch (error) {
+    const port = Number(portOf(originOf(url)));
+    if (!(error instanceof NotGranted) || !LOOPBACK.test(url.hostname) || isListening(port)) throw error;
+    throw new SkillcellError("unavailable", `Nothing listens on port ${port}.`, { details: { isClosedPort: true } });
+  }
+}
+
 /** A connection that a program in a jail asks its proxy for. Only the host makes this request. */
 export function connection(
   scope: Scope,
@@ -39,8 +54,10 @@ export function connection(
   const written = "url" in args ? args.url : `http://${args.host}:${args.port}`;
   if (!/^https?:/i.test(written) || !URL.canParse(written))
     throw new SkillcellError("permission_denied", "The proxy takes only http URLs and tunnels.");
-  const allowed =
-    "url" in args ? allowedUrl(scope.grant, new URL(written)) : allowedTunnel(scope.grant, args.host, args.port);
+  const url = new URL(written);
+  const allowed = unlessClosed(url, () =>
+    "url" in args ? allowedUrl(scope.grant, url) : allowedTunnel(scope.grant, args.host, args.port),
+  );
   scope.use(RequestCount).add();
   const { requestTimeout } = scope.limits;
   return {

@@ -3,6 +3,8 @@ import type { Sender } from "../contract/messages.js";
 import type { EffectRecord, EffectTrail } from "../contract/record.js";
 import type { Effect } from "../contract/result.js";
 import { sha256 } from "../disk/files.js";
+import { NotGranted } from "../policy/grant.js";
+import { CallChanges } from "./changes/call-changes.js";
 import { loadCapability, loadedCapability } from "./families.js";
 import { Args, callEnded, type Operation, type Resource, type Scope } from "./operation.js";
 import type { WorldStandIn } from "./stand-in.js";
@@ -100,6 +102,7 @@ export class Effects {
           { type: name || "connect", target: targetOf(values) || String(error.details.resource ?? "") },
           false,
         );
+      if (error instanceof NotGranted) trail.refuse(error.refusal);
       if (record) trail.end(record, toFailure(error));
       if (isRead) this.files ??= "reads";
       if (isRead) observations?.push([name, values, toFailure(error).code]);
@@ -110,7 +113,15 @@ export class Effects {
     }
   };
 
-  /** Lands what the call staged. */
+  /** The call's changes to files. */
+  readonly changes = (): CallChanges => this.#use(CallChanges);
+
+  /** The same, or nothing if the call has not touched any. */
+  get usedChanges(): CallChanges | undefined {
+    return this.#resources?.get(CallChanges) as CallChanges | undefined;
+  }
+
+  /** Lands what the call staged beside its files, such as entries of its cache. */
   commit(): void {
     if (this.#settings.dryRun) return;
     for (const resource of this.#resources?.values() ?? []) resource.commit?.();

@@ -4,6 +4,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { readable } from "../policy/file-access.js";
 import { checkNotDenied, notGranted } from "../policy/grant.js";
+import { CallChanges } from "./changes/call-changes.js";
 import { findProgram } from "./jail/programs.js";
 import { runToEnd } from "./jail/run-to-end.js";
 import { type Args, type Capability, callEnded, type Resource, type Scope } from "./operation.js";
@@ -50,7 +51,6 @@ class Programs implements Resource {
       cpu: scope.limits.cpu - usage.cpuMs,
     };
     const jail = await jailing.jail();
-    if (!isDryRun) scope.use(StagedFiles).commit();
 
     const cancellation = new Cancellation();
     const stops = [scope.cancellation, this.#over].map((each) => each.watch((reason) => cancellation.cancel(reason)));
@@ -70,7 +70,12 @@ class Programs implements Resource {
       };
       const { status, stdout } = await runToEnd(
         request,
-        { ...scope, cancellation },
+        {
+          ...scope,
+          cancellation,
+          changes: () => scope.use(CallChanges),
+          blocked: scope.blocked && { ...scope.blocked, input: undefined },
+        },
         used,
         stdin,
         (text) => (stderr += text),

@@ -8,6 +8,7 @@ const CODES: Record<string, ErrorCode> = {
   EPERM: "permission_denied",
   EIO: "unavailable",
   EMFILE: "unavailable",
+  ENOSPC: "unavailable",
 };
 
 /** Gives a system error a code of ours, and words. */

@@ -3,19 +3,20 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
 import type { Answer, ToolOffer, Turn, TurnNote } from "../contract/model.js";
 import type { EffectFacts, Traffic } from "../contract/record.js";
-import type { LogEntry, Usage } from "../contract/result.js";
+import type { LogEntry, Refusal, Usage } from "../contract/result.js";
 import type { Service, ServiceCall } from "../contract/service.js";
 import type { CacheTable } from "../database/cache-table.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
 import type { Grant } from "../policy/grant.js";
 import type { ProvenJail } from "../sandbox/jail/jails.js";
+import type { ChangeContext } from "./changes/call-changes.js";
 import type { Furniture } from "./jail/mount-plan.js";
 import type { Account } from "./llm/spending.js";
 
 /** What a call holds open or has staged, for one capability. */
 export interface Resource {
-  /** The call has succeeded. */
+  /** The call has succeeded, and its changes to files have landed. */
   commit?(): void;
   /** The call is over, either way. A promise that this gives is awaited. */
   close?(): unknown;
@@ -55,6 +56,9 @@ export interface Scope {
   /** Puts marks in place of those values. */
   hide(text: string): string;
   log(entry: Omit<LogEntry, "skill">): void;
+  changes: ChangeContext;
+  /** Where to note the paths that a jail kept from a program. Absent for a remote caller, who must not learn which exist. */
+  blocked: { input: unknown; refuse(refusal: Refusal): void } | undefined;
   /** What a program of this call's is run with. */
   jailing: {
     jail(): Promise<ProvenJail>;

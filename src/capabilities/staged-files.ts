@@ -1,21 +1,29 @@
-import { closeSync, constants, lstatSync, readdirSync, readSync, statSync } from "node:fs";
-import { basename, dirname, join, sep } from "node:path";
+import {
+  accessSync,
+  chmodSync,
+  chownSync,
+  closeSync,
+  constants,
+  mkdirSync,
+  readSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, sep } from "node:path";
 import { limitExceeded } from "../contract/limits.js";
-import { openRegular } from "../disk/files.js";
-import { isInside, realPath, statOf, walkDown } from "../disk/paths.js";
-import type { ReadablePath, WritablePath } from "../policy/file-access.js";
-import { type Change, landChanges } from "./land-changes.js";
-import type { Resource, Scope } from "./operation.js";
+import { homeError, openRegular } from "../disk/files.js";
+import { isInside } from "../disk/paths.js";
+import type { Follow, ReadablePath, WritablePath } from "../policy/file-access.js";
+import { CallChanges } from "./changes/call-changes.js";
+import type { FolderItem, Stage } from "./changes/stage.js";
+import { explained } from "./file-errors.js";
+import type { Scope } from "./operation.js";
 
-export interface FolderItem {
-  name: string;
-  type: "file" | "directory" | "link";
-}
+export type { FolderItem };
 
-/** What the host keeps for each staged path, beside its data. */
+/** What each staged path counts toward the limit, beside its data. */
 const ENTRY_BYTES = 512;
 const MAX_NAME_BYTES = 255;
-/** Landing checks each new folder's whole path, so its cost grows with the cube of the depth. */
 const MAX_DEPTH = 128;
 
 function systemError(code: string, message = code): Error {
@@ -29,34 +37,31 @@ function checkFits(path: string): void {
   if (names.length > MAX_DEPTH + 1) throw systemError("EINVAL", `it is more than ${MAX_DEPTH} folders deep`);
 }
 
-/** The disk as one call sees it: with that call's writes, which land only on `commit`. */
-export class StagedFiles implements Resource {
+/** The file operations of `context.fs`, on the disk as one call sees it: with the changes that it has staged. */
+export class StagedFiles {
+  /** Where a path leads. A link that this call removed is no longer followed. */
+  readonly follow: Follow;
   readonly #scope: Scope;
-  readonly #changes = new Map<string, Change>();
-  readonly #removed = new Set<string>();
-  #heldBytes = 0;
+  readonly #stage: Stage;
+  readonly #canWrite: boolean;
+  /** Staged data is bounded by `limits.memory`, so that a cell cannot fill the disk. */
+  readonly #sizes = new Map<string, number>();
+  #stagedBytes = 0;
 
   constructor(scope: Scope) {
     this.#scope = scope;
+    this.#stage = scope.use(CallChanges).stage;
+    this.#canWrite = scope.grant.permissions.some(({ kind }) => kind === "fs-write");
+    this.follow = (path) => explained("read", path, () => this.#stage.follow(path));
   }
 
-  /** Where a path leads. A link that this call removed is no longer followed. */
-  readonly follow = (path: string): string =>
-    this.#removed.size === 0 ? realPath(path) : walkDown(path, (entry) => this.#isRemoved(entry));
-
   stat(path: ReadablePath): { type: "file" | "directory"; size: number; modifiedMs: number } {
-    const change = this.#lookUp(path);
-    if (change)
-      return { type: change.data ? "file" : "directory", size: change.data?.length ?? 0, modifiedMs: change.at };
-    const stats = statSync(path);
+    const stats = statSync(this.#locate(path));
     return { type: stats.isDirectory() ? "directory" : "file", size: stats.size, modifiedMs: stats.mtimeMs };
   }
 
   read(path: ReadablePath, offset = 0, most = Number.POSITIVE_INFINITY): Uint8Array {
-    const change = this.#lookUp(path);
-    if (change && !change.data) throw systemError("EISDIR");
-    if (change?.data) return change.data.subarray(offset, offset + most);
-    const { fd, size } = openRegular(path, constants.O_NOFOLLOW);
+    const { fd, size } = openRegular(this.#locate(path), constants.O_NOFOLLOW);
     try {
       const length = Math.max(0, Math.min(most, size - offset));
       if (length > this.#scope.limits.memory) throw limitExceeded("memory", this.#scope.limits);
@@ -71,31 +76,33 @@ export class StagedFiles implements Resource {
   }
 
   list(path: ReadablePath | WritablePath): FolderItem[] {
-    const change = this.#lookUp(path);
-    if (change?.data) throw systemError("ENOTDIR");
-    const items = new Map<string, FolderItem["type"]>();
-    for (const item of change ? [] : readdirSync(path, { withFileTypes: true })) {
-      if (this.#removed.has(join(path, item.name))) continue;
-      items.set(item.name, item.isSymbolicLink() ? "link" : item.isDirectory() ? "directory" : "file");
-    }
-    for (const [staged, { data }] of this.#changes)
-      if (dirname(staged) === path) items.set(basename(staged), data ? "file" : "directory");
-    return Array.from(items, ([name, type]) => ({ name, type })).sort((a, b) => (a.name < b.name ? -1 : 1));
+    return this.#stage.list(path);
   }
 
   /** A link counts as a file. */
   typeAt(path: string): "file" | "directory" | undefined {
-    const change = this.#changes.get(path);
-    if (change) return change.data ? "file" : "directory";
-    const stats = this.#isRemoved(path) ? undefined : statOf(path, lstatSync);
+    const stats = this.#stage.lookAt(path);
     return stats && (stats.isDirectory() ? "directory" : "file");
   }
 
   write(path: WritablePath, data: Uint8Array): void {
     checkFits(path);
-    if (this.typeAt(path) === "directory") throw systemError("EISDIR");
+    const old = this.#stage.lookAt(path);
+    if (old?.isDirectory()) throw systemError("EISDIR");
+    if (old && !old.isFile()) throw systemError("EINVAL", "it is not a regular file");
+    if (old) accessSync(this.#locate(path), constants.W_OK);
     this.#makeFolders(dirname(path));
-    this.#stage(path, data);
+    this.#charge(path, data.length);
+    const staged = this.#stage.place(path);
+    try {
+      writeFileSync(staged, data, { flag: "wx" });
+    } catch (error) {
+      // The stage now lacks the file, and must not land as if the skill had deleted it.
+      this.#scope.cancellation.cancel(homeError(staged, error));
+      throw error;
+    }
+    if (old && process.getuid?.() === 0) chownSync(staged, old.uid, old.gid);
+    if (old) chmodSync(staged, old.mode & 0o777);
   }
 
   mkdir(path: WritablePath): void {
@@ -105,21 +112,9 @@ export class StagedFiles implements Resource {
 
   remove(path: WritablePath): void {
     if (!this.typeAt(path)) throw systemError("ENOENT");
-    for (const [staged, { data }] of this.#changes) {
-      if (!isInside(path, staged)) continue;
-      this.#heldBytes -= ENTRY_BYTES + (data?.length ?? 0);
-      this.#changes.delete(staged);
-    }
-    if (!this.typeAt(path)) return;
-    for (const removed of this.#removed) if (isInside(path, removed)) this.#removed.delete(removed);
-    this.#removed.add(path);
-  }
-
-  commit(): void {
-    for (const message of landChanges(this.#removed, this.#changes)) this.#scope.log({ level: "warn", message });
-    this.#removed.clear();
-    this.#changes.clear();
-    this.#heldBytes = 0;
+    for (const [staged, size] of this.#sizes)
+      if (isInside(path, staged) && this.#sizes.delete(staged)) this.#stagedBytes -= size;
+    this.#stage.remove(path);
   }
 
   #makeFolders(path: string): void {
@@ -127,24 +122,21 @@ export class StagedFiles implements Resource {
     if (type === "file") throw systemError("ENOTDIR");
     if (type) return;
     this.#makeFolders(dirname(path));
-    this.#stage(path, undefined);
+    this.#charge(path, 0);
+    mkdirSync(this.#stage.place(path));
   }
 
-  #stage(path: string, data: Uint8Array | undefined): void {
-    const before = this.#changes.get(path);
-    this.#heldBytes += (data?.length ?? 0) - (before ? (before.data?.length ?? 0) : -ENTRY_BYTES);
-    if (this.#heldBytes > this.#scope.limits.memory) throw limitExceeded("memory", this.#scope.limits);
-    this.#changes.set(path, { data, at: Date.now() });
+  #charge(path: string, bytes: number): void {
+    this.#stagedBytes += ENTRY_BYTES + bytes - (this.#sizes.get(path) ?? 0);
+    this.#sizes.set(path, ENTRY_BYTES + bytes);
+    if (this.#stagedBytes > this.#scope.limits.memory) throw limitExceeded("memory", this.#scope.limits);
   }
 
-  #lookUp(path: string): Change | undefined {
-    const change = this.#changes.get(path);
-    if (!change && this.#isRemoved(path)) throw systemError("ENOENT");
-    return change;
-  }
-
-  #isRemoved(path: string): boolean {
-    if (this.#removed.size === 0) return false;
-    return this.#removed.has(path) || (dirname(path) !== path && this.#isRemoved(dirname(path)));
+  /** A write that follows is checked for conflicts against what the path holds now. */
+  #locate(path: string): string {
+    if (this.#canWrite) this.#stage.note(path);
+    const at = this.#stage.locate(path);
+    if (at === undefined) throw systemError("ENOENT");
+    return at;
   }
 }

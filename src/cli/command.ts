@@ -63,6 +63,8 @@ export interface Report {
   remarks?(): void;
   /** Sets the exit status. */
   failure?: Failure;
+  /** For a command whose status is not that of an error code. */
+  exitStatus?: number;
 }
 
 export interface Command<Flags = never> {

@@ -25,6 +25,7 @@ import { remove } from "./commands/remove.js";
 import { rollback } from "./commands/rollback.js";
 import { runsAudit } from "./commands/runs/audit.js";
 import { runsCancel } from "./commands/runs/cancel.js";
+import { runsApply, runsDiff, runsUndo } from "./commands/runs/changes.js";
 import { runsConfirm } from "./commands/runs/confirm.js";
 import { runsList } from "./commands/runs/list.js";
 import { runsPrune } from "./commands/runs/prune.js";
@@ -47,12 +48,14 @@ import { update } from "./commands/update.js";
 import { validate } from "./commands/validate.js";
 import { verify } from "./commands/verify.js";
 import { worker } from "./commands/worker.js";
+import { EXEC_USAGE } from "./exec/flags.js";
 import { RUN_USAGE } from "./run/flags.js";
 import { failureReport, inSession, present } from "./session.js";
 import { printJson, printText } from "./terminal.js";
 
 export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   RUN_USAGE,
+  EXEC_USAGE,
   ask,
   list,
   search,
@@ -83,6 +86,9 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   worker,
   runsList,
   runsShow,
+  runsDiff,
+  runsUndo,
+  runsApply,
   runsReplay,
   runsResume,
   runsConfirm,
@@ -104,7 +110,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
 /** Commands of two words are grouped by the first. */
 const GROUPS: Record<string, string> = {
   key: "Make, trust and revoke signing keys.",
-  runs: "Look at, replay and audit recorded runs.",
+  runs: "Look at, undo, replay and audit recorded runs.",
   caller: "Make and limit the tokens that agents call a server with.",
   schedule: "Run skills at set times.",
 };

@@ -1,4 +1,5 @@
 import { ERROR_CODES, type Failure, SkillcellError, toFailure } from "../contract/errors.js";
+import { describeProblem } from "../contract/problem.js";
 import { Host, type Setup } from "../runtime/host.js";
 import { dropEarlyCell } from "../sandbox/cell-process.js";
 import type { CommonFlags, Invocation, Report } from "./command.js";
@@ -11,8 +12,9 @@ export function failureReport(failure: Failure): Report {
   return { data: { ok: false, error: failure }, failure, remarks: () => sayFailure(failure) };
 }
 
-export function present({ data, text, remarks, failure }: Report, json: boolean | undefined): void {
+export function present({ data, text, remarks, failure, exitStatus }: Report, json: boolean | undefined): void {
   if (failure) process.exitCode = ERROR_CODES[failure.code].exit;
+  if (exitStatus) process.exitCode = exitStatus;
   if (json && data !== undefined) printJson(data);
   else if (text) printText(text);
   if (!json) remarks?.();
@@ -25,11 +27,14 @@ export async function inSession<Flags>(
   work: (invocation: Invocation<Flags>) => Promise<Report>,
   {
     onFailure = failureReport,
+    warn,
     toleratesBadConfig = false,
     isLongLived = false,
     isWorker = false,
   }: {
     onFailure?(failure: Failure): Report;
+    /** Prints warnings, for a command that has its own way. */
+    warn?(message: string): void;
     toleratesBadConfig?: boolean;
     isLongLived?: boolean;
     isWorker?: boolean;
@@ -46,9 +51,12 @@ export async function inSession<Flags>(
       typed === undefined ? typed : Number(typed),
     );
     host = new Host({ workspace: flags.workspace, config: flags.config, concurrency, queue }, isLongLived);
-    host.history.onFault = (message) => say(message, "warning");
+    host.history.onFault = warn ?? ((message) => say(message, "warning"));
     const setup = toleratesBadConfig ? undefined : await host.setup();
-    for (const warning of setup?.config.warnings ?? []) sayProblem("warning", warning);
+    for (const warning of setup?.config.warnings ?? []) {
+      if (warn) warn(describeProblem(warning));
+      else sayProblem("warning", warning);
+    }
     if (flags.temporal !== undefined)
       temporal = await (await import("../cluster/temporal/open.js")).openTemporal(flags.temporal, isWorker);
     host.engine = temporal;

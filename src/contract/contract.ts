@@ -25,7 +25,9 @@ export type Body =
   | { kind: "workflow"; workflow: Workflow }
   /** The prompt is filled in last, once the action has all that it inherits. */
   | { kind: "prompt"; prompt?: Prompt }
-  | { kind: "instructions" };
+  | { kind: "instructions" }
+  /** Any command that the caller gives. No manifest declares this: every skill has it as its `exec`. */
+  | { kind: "exec" };
 
 /** A server, by its `url`, or by the `command` that starts it in a jail. */
 export interface RemoteBody {
@@ -40,8 +42,10 @@ export interface RemoteBody {
   pin?: string;
 }
 
-export type Kind = Body["kind"];
+export type Kind = Exclude<Body["kind"], "exec">;
 export const KINDS: readonly Kind[] = ["js", "wasm", "process", "prompt", "workflow", "remote", "instructions"];
+/** The name under which `exec` is called and recorded, as in `pdf:exec`. */
+export const EXEC_ACTION = "exec";
 export type Protocol = "json" | "text" | "jsonrpc";
 export type CommandItem = string | string[];
 export type Isolation = "cell" | "jail" | "gvisor";
@@ -68,6 +72,8 @@ export interface Action {
   environment: Record<string, string>;
   engines: { skillcell?: string; node?: string };
   isolation?: Isolation;
+  /** `direct` turns staging off for its programs. */
+  writes?: "staged" | "direct";
   confirm: boolean;
   cacheMs?: number;
   /** For a skill that a worker serves: the kinds of permission that it, and all that it calls, has there. */
@@ -123,6 +129,11 @@ export interface Skill {
 /** The path that a skill's approval is kept under. */
 export function seatOf({ installation, path }: Pick<Skill, "installation" | "path">): string {
   return installation?.seat ?? path;
+}
+
+/** The kind that users are shown. What `exec` runs is a program. */
+export function kindOf({ kind }: Body): Kind {
+  return kind === "exec" ? "process" : kind;
 }
 
 export function entryPoints(contract: Contract): Action[] {

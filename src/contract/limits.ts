@@ -18,8 +18,18 @@ export type LimitName = keyof Limits;
 
 export const DEFAULT_LIMITS: Limits = { memory: 256 * MB, cpu: 10_000, timeout: 30_000, output: 16 * MB };
 
+/** Commands under `exec` are ordinary programs, such as a browser or an office suite. */
+const EXEC_LIMITS: Limits = {
+  ...DEFAULT_LIMITS,
+  memory: 2048 * MB,
+  processes: 512,
+  timeout: 600_000,
+  cpu: Number.POSITIVE_INFINITY,
+};
+
 /** A workflow has no limit on time but the one that it, or a policy, sets. */
 export function defaultLimitsOf(kind: string): Limits {
+  if (kind === "exec") return EXEC_LIMITS;
   return kind === "workflow" ? { ...DEFAULT_LIMITS, timeout: Number.POSITIVE_INFINITY } : DEFAULT_LIMITS;
 }
 

@@ -44,3 +44,6 @@ export function originCovers(outer: OriginPattern, inner: OriginPattern): boolea
   if (outer.scheme !== inner.scheme || (outer.port !== "*" && portOf(outer) !== portOf(inner))) return false;
   return isWildcard(outer) ? inner.host.endsWith(outer.host.slice(1)) : outer.host === inner.host;
 }
+
+/** The host of an origin on this machine's loopback, as a URL spells it. */
+export const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;

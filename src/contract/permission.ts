@@ -20,6 +20,7 @@ interface Grammar {
 const GRAMMAR = {
   "fs-read": { argument: "optional", read: readPath },
   "fs-write": { argument: "optional", read: readPath },
+  "secret-files": { argument: "none" },
   network: { argument: "optional", read: readOrigin },
   dns: { argument: "none" },
   exec: { argument: "optional", read: (program) => (program === "*" ? undefined : program) },

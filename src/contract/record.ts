@@ -1,5 +1,5 @@
 import type { Failure } from "./errors.js";
-import type { Effect, LogEntry } from "./result.js";
+import type { Effect, LogEntry, Refusal } from "./result.js";
 
 /** The way by which a call came in. A nested call has its parent's. */
 export type Door = "cli" | "api" | "http" | "mcp" | "nats" | "temporal" | "schedule" | "test" | "replay";
@@ -50,8 +50,26 @@ export interface RunContext {
   environment: { system: string; host: string; user: string; versions: Record<string, string>; variables: string[] };
 }
 
+export interface FileChange {
+  /** From the workspace, or absolute if it lies outside. */
+  path: string;
+  type: "created" | "changed" | "deleted";
+}
+
+/** What a run did to files. */
+export interface ChangeReport {
+  /** The changes that landed. */
+  changes?: FileChange[];
+  changesLeftOut?: number;
+  /** The changes that wait for `runs apply`. */
+  held?: FileChange[];
+  heldLeftOut?: number;
+  /** Set where a program's writes were not staged. It has the changed paths that `runs undo` cannot put back. */
+  direct?: { reason: string; notUndoable: string[] };
+}
+
 /** What a run's record holds beside the columns that it is found by. */
-export interface RunDetails extends Partial<Traffic> {
+export interface RunDetails extends Partial<Traffic>, ChangeReport {
   traceId: string;
   /** The header that the outermost call came with. */
   traceparent?: string;
@@ -60,6 +78,9 @@ export interface RunDetails extends Partial<Traffic> {
   inputHash?: string;
   outputHash?: string;
   error?: Failure;
+  /** The command line that `exec` ran. */
+  command?: string;
+  refused?: Refusal[];
   effects?: EffectRecord[];
   effectsLeftOut?: number;
   logs?: LogRecord[];
@@ -98,4 +119,8 @@ export interface EffectTrail {
   /** For an effect on the outside, this writes the call's record first, and throws if it cannot. */
   begin(facts: EffectFacts, isOutside: boolean): EffectRecord;
   end(record: EffectRecord, failure?: Failure): void;
+  refuse(refusal: Refusal): void;
+  /** Adds to the changes that landed, or to those that are held. */
+  addChanges(state: "changes" | "held", changes: FileChange[]): void;
+  noteDirect(reason: string, notUndoable: string[]): void;
 }

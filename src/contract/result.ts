@@ -13,6 +13,8 @@ export interface RunInfo {
   cached?: true;
   /** Present when a program ran with no jail. */
   unsandboxed?: true;
+  /** What the call, or one under it, was refused and could be allowed. */
+  refused?: (Refusal & { skill: string })[];
 }
 
 /** A run that has used nothing, and whose skill is not yet resolved. */
@@ -33,6 +35,14 @@ export type Result<Output = unknown> = ({ ok: true; output: Output } | { ok: fal
   /** In a dry run, what the call would have done. */
   effects?: Effect[];
 };
+
+/** Something that a call tried, and had no permission for. */
+export interface Refusal {
+  /** The permission that would allow it. */
+  permission: string;
+  /** In words that follow "may not", such as "connect to `https://example.com`". */
+  attempt: string;
+}
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];

@@ -1,4 +1,4 @@
-import { hash, randomUUID } from "node:crypto";
+import { createHash, hash, randomUUID } from "node:crypto";
 import {
   closeSync,
   constants,
@@ -6,6 +6,7 @@ import {
   mkdirSync,
   openSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -83,5 +84,35 @@ export function writeAtomically(path: string, data: string | Uint8Array): void {
     }
   } catch (error) {
     throw homeError(path, error);
+  }
+}
+
+/** Writes one of the user's own files whole, or not at all. */
+export function writeShared(path: string, content: string | Uint8Array): void {
+  const temporary = `${path}.${randomUUID()}.tmp`;
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    try {
+      writeFileSync(temporary, content, { flag: "wx" });
+      renameSync(temporary, path);
+    } finally {
+      rmSync(temporary, { force: true });
+    }
+  } catch (error) {
+    throw new SkillcellError("unavailable", `Cannot write \`${path}\`: ${reasonOf(error)}.`);
+  }
+}
+
+let block: Buffer | undefined;
+
+export function hashFile(path: string): string {
+  const { fd } = openRegular(path);
+  try {
+    block ??= Buffer.allocUnsafe(256 * 1024);
+    const hash = createHash("sha256");
+    for (let read = readSync(fd, block); read > 0; read = readSync(fd, block)) hash.update(block.subarray(0, read));
+    return hash.digest("hex");
+  } finally {
+    closeSync(fd);
   }
 }

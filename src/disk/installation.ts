@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { sha256 } from "./files.js";
 import { absolutePath } from "./paths.js";
 
 declare const BUILD: { version: string; id: string; deno: string; temporal: string };
@@ -17,4 +18,9 @@ export function builtFile(name: string): string {
 
 export function defaultHome(): string {
   return absolutePath(process.cwd(), process.env.SKILLCELL_HOME || "~/.skillcell");
+}
+
+/** The folder that holds the private home folders of the skill at a path. */
+export function privateHomes(home: string, installPath: string): string {
+  return join(home, "homes", sha256(installPath).slice(0, 16));
 }

@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
-import { homedir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join, parse, resolve, sep } from "node:path";
 import { systemCode } from "../contract/errors.js";
 
@@ -76,6 +76,11 @@ export function statOf(path: string, stat: typeof statSync = statSync): Stats | 
     if (systemCode(error) === undefined) throw error;
     return undefined;
   }
+}
+
+/** The real paths of `/tmp` and of `TMPDIR`, the outer one first. */
+export function temporaryFolders(): string[] {
+  return [...new Set(["/tmp", tmpdir()].map(realPath))].sort((a, b) => a.length - b.length);
 }
 
 export function toPosix(path: string): string {

@@ -7,13 +7,13 @@ const CLOCK_TICK_MS = 20;
 const PATHS_FOR_EACH_CALL = 16;
 const REST_MS_FOR_EACH_PATH = 0.05;
 
-function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
+export function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
   return a?.ino === b?.ino && a?.size === b?.size && a?.ctimeMs === b?.ctimeMs && a?.mtimeMs === b?.mtimeMs;
 }
 
 /** Whether a further change would be sure to show in the file's times. */
-export function isSettled(stats: Stats, tickMs = CLOCK_TICK_MS): boolean {
-  return Math.abs(Date.now() - stats.ctimeMs) >= tickMs;
+export function isSettled(stats: Stats, tickMs = CLOCK_TICK_MS, now = Date.now()): boolean {
+  return Math.abs(now - stats.ctimeMs) >= tickMs;
 }
 
 let moment: object | undefined;

@@ -1,7 +1,12 @@
 import { closeSync, openSync, writeSync } from "node:fs";
-import { connect, createServer, type Socket } from "node:net";
+import { createServer as createHttpServer, type IncomingMessage, request, type ServerResponse } from "node:http";
+import { connect, createServer, type Server, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
 
-/* Runs within a jail. It carries connections from the jail's own loopback to the host's proxy, which checks each one. */
+/*
+ * Runs within a jail, and carries connections from the jail's own loopback to the host's proxy, which checks each one.
+ * A request for a loopback address goes first to the jail's own, so that a program can reach a server that it started.
+ */
 
 interface Listener {
   address: string;
@@ -10,39 +15,101 @@ interface Listener {
   host?: string;
 }
 
-const [socketPath = "", listeners = "[]"] = process.argv.slice(2);
+/** The descriptors are those of the listeners, where they were opened before this process started. */
+const [socketPath = "", given = "[]", ...descriptors] = process.argv.slice(2);
+const listeners: Listener[] = JSON.parse(given);
 
-function join(client: Socket, proxy: Socket): void {
-  client.pipe(proxy).pipe(client);
+function join(client: Duplex, other: Socket): void {
+  client.on("error", () => other.destroy()).on("close", () => other.destroySoon());
+  other.on("error", () => client.destroy()).on("close", () => (client as Socket).destroySoon());
+  client.pipe(other).pipe(client);
 }
 
-function tunnel(client: Socket, proxy: Socket, target: string): void {
+const toProxy = (): Socket => connect({ path: socketPath, allowHalfOpen: true });
+const tunnelRequest = (target: string): string => `CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n\r\n`;
+
+/** A connection to a server within the jail, if the address is a loopback one and something of the program's listens there. */
+async function toOwnServer(hostname: string, port: number): Promise<Socket | undefined> {
+  const isName = /(?:^|\.)localhost$/.test(hostname);
+  const isLoopback = isName || /^(?:127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(hostname);
+  if (!isLoopback || listeners.some((each) => each.port === port)) return undefined;
+  for (const host of isName ? ["127.0.0.1", "::1"] : [hostname.replace(/[[\]]/g, "")]) {
+    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true });
+    const isOpen = await new Promise((settle) =>
+      socket.on("connect", () => settle(true)).on("error", () => settle(false)),
+    );
+    if (isOpen) return socket;
+  }
+  return undefined;
+}
+
+const urlOf = (text: string): URL | undefined => (URL.canParse(text) ? new URL(text) : undefined);
+
+async function forward(asked: IncomingMessage, response: ServerResponse): Promise<void> {
+  const url = urlOf(asked.url ?? "");
+  const own = url?.protocol === "http:" ? await toOwnServer(url.hostname, Number(url.port || 80)) : undefined;
+  const path = own ? (asked.url?.replace(/^http:\/\/[^/?]*\/?/i, "/") ?? "/") : asked.url;
+  const onward = request({
+    method: asked.method,
+    path,
+    headers: asked.headers,
+    createConnection: () => own ?? toProxy(),
+  });
+  response.on("close", () => onward.destroy());
+  onward.on("error", () => asked.socket.resetAndDestroy());
+  onward.on("response", (answer) => {
+    response.sendDate = false;
+    response.writeHead(answer.statusCode ?? 502, answer.statusMessage, answer.rawHeaders).flushHeaders();
+    answer.on("error", () => response.destroy()).pipe(response);
+  });
+  asked.pipe(onward);
+}
+
+async function tunnel(asked: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+  client.on("error", () => client.destroy());
+  const target = asked.url ?? "";
+  const url = urlOf(`tcp://${target}`);
+  const own = url && (await toOwnServer(url.hostname, Number(url.port)));
+  const other = own ?? toProxy();
+  if (own) client.write("HTTP/1.1 200 Connected\r\n\r\n");
+  else other.write(tunnelRequest(target));
+  other.write(head);
+  join(client, other);
+}
+
+function tunnelFor(target: string, client: Socket): void {
+  const proxy = toProxy().on("error", () => client.destroy());
   let head = "";
   function readHead(): void {
     for (let byte: Buffer | null = proxy.read(1); byte; byte = proxy.read(1)) {
       head += byte.toString("latin1");
       if (!head.endsWith("\r\n\r\n")) continue;
-      proxy.off("readable", readHead);
+      proxy.off("readable", readHead).off("end", refuse);
       if (head.startsWith("HTTP/1.1 200")) join(client, proxy);
-      else client.resetAndDestroy();
+      else refuse();
       return;
     }
   }
-  proxy.on("readable", readHead).write(`CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n\r\n`);
+  function refuse(): void {
+    proxy.destroy();
+    if (!client.destroyed) client.resetAndDestroy();
+  }
+  client.on("error", () => proxy.destroy());
+  proxy.on("readable", readHead).on("end", refuse).write(tunnelRequest(target));
 }
 
-function listen({ address, port, host }: Listener): Promise<void> {
-  const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
-    const proxy = connect({ path: socketPath, allowHalfOpen: true });
-    client.on("error", () => proxy.destroy()).on("close", () => proxy.destroySoon());
-    proxy.on("error", () => client.destroy()).on("close", () => client.destroySoon());
-    if (host === undefined) join(client, proxy);
-    else tunnel(client, proxy, `${host}:${port}`);
-  });
-  return new Promise((resolve) => server.listen(port, address, resolve));
+function listen({ address, port, host }: Listener, at: number): Promise<void> {
+  const server: Server =
+    host === undefined
+      ? createHttpServer({ requestTimeout: 0 }, forward).on("connect", tunnel)
+      : createServer({ allowHalfOpen: true, noDelay: true }, (client) => tunnelFor(`${host}:${port}`, client));
+  const place = descriptors.length > 0 ? { fd: Number(descriptors[at]) } : { host: address, port };
+  return new Promise((resolve) => server.listen(place, resolve));
 }
 
-Promise.all((JSON.parse(listeners) as Listener[]).map(listen)).then(() => {
+// One malformed request must not take the network from the rest of the call.
+process.on("unhandledRejection", () => undefined);
+Promise.all(listeners.map(listen)).then(() => {
   writeSync(1, "listening");
   closeSync(1);
   // No socket may take the place of standard output.

@@ -20,7 +20,7 @@ export interface Context {
 
 /** One link of the chain, before it is written. */
 export interface Entry {
-  kind: "run" | "approval" | "revocation" | "prune";
+  kind: "run" | "approval" | "revocation" | "prune" | "undo" | "apply";
   id: string;
   parent: string | null;
   skill: string;

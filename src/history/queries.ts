@@ -24,6 +24,9 @@ export interface Kept {
 
 export type RunTree = RunRecord & Kept & { calls: RunTree[]; callsLeftOut?: true };
 
+/** A run, and then each call under it. */
+export const withNested = (run: RunTree): RunTree[] => [run, ...run.calls.flatMap(withNested)];
+
 /** The last to end comes first, after the runs under way. A run that was resumed is given once, as it is now. */
 export function listRuns(database: Database, filter: Filter, limit = 50, before?: number): RunPage {
   const live =

@@ -1,4 +1,4 @@
-import type { Action, Body, JsonSchema } from "../contract/contract.js";
+import { type Action, type Body, type JsonSchema, kindOf } from "../contract/contract.js";
 import type { Limits } from "../contract/limits.js";
 import { distinctPermissions } from "../contract/permission.js";
 import { findSchemaFault } from "../contract/schema-compiler.js";
@@ -53,11 +53,12 @@ export function readAction(section: Section, body: Body, inherited: Action): Act
     output: readSchema(section, "output") ?? inherited.output,
     permissions: distinctPermissions(keys.permissions ?? inherited.permissions),
     limits: { ...inherited.limits, ...readLimits(section) },
-    dependencies: readDependencies(section, body.kind) ?? inherited.dependencies,
+    dependencies: readDependencies(section, kindOf(body)) ?? inherited.dependencies,
     requirements: keys.requirements ?? inherited.requirements,
     environment: { ...inherited.environment, ...readEnvironment(section) },
     engines: { ...inherited.engines, ...readEngines(section) },
     isolation: keys.isolation ?? inherited.isolation,
+    writes: keys.writes ?? inherited.writes,
     confirm: keys.confirm ?? inherited.confirm,
     cacheMs: keys.cache ?? inherited.cacheMs,
   };

@@ -1,6 +1,6 @@
 import { basename, join, parse } from "node:path";
 import validVersion from "semver/functions/valid.js";
-import type { Contract } from "../contract/contract.js";
+import { type Contract, kindOf } from "../contract/contract.js";
 import { type Path, SourceDocument } from "../contract/document.js";
 import { isRecord } from "../contract/json.js";
 import type { Findings } from "../contract/problem.js";
@@ -93,7 +93,7 @@ export function assembleContract(files: SkillFiles, reader?: ManifestReader, str
     name,
     version: readVersion(document, keys.version),
     description,
-    kind: (main ?? actions[0])?.body.kind ?? "instructions",
+    kind: kindOf((main ?? actions[0])?.body ?? { kind: "instructions" }),
     main,
     actions,
     instructionsFile: instructions?.name,

@@ -49,6 +49,7 @@ const actionKeys = {
   dependencies: dependencies.describe("Registry packages and their version ranges."),
   engines: mapping({ skillcell: text, node: text }).describe("Version ranges that the skill works with."),
   environment: z.record(text, text).describe("Fixed variables."),
+  writes: z.enum(["staged", "direct"]).describe("With `direct`, a program's writes are not staged."),
   isolation: z.enum(["cell", "jail", "gvisor"]).describe("The sandbox to run in."),
   confirm: z.boolean().describe("Ask a person before each call."),
   cache: duration.describe("How long a result may be reused for the same input."),

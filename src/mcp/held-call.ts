@@ -52,6 +52,7 @@ export class HeldCall {
     this.#door = door;
     this.call = new Call(door.host, skill, {
       door: "mcp",
+      isOnStdio: door.isOnStdio,
       caller,
       park: true,
       traceparent: typeof traceparent === "string" ? traceparent : undefined,

@@ -7,7 +7,7 @@ import { mcpServer, watched } from "./server.js";
 
 /** Serves one client on standard input and output, until either is closed or the signal aborts. */
 export async function serveOnStdio(host: Host, signal: AbortSignal): Promise<void> {
-  const door = new McpDoor(host);
+  const door = new McpDoor(host, true);
   const { stdin, stdout } = process;
   const transport = new StdioServerTransport(stdin, stdout, { maxBufferSize: MAX_INPUT_BYTES + MB });
   const onerror = ({ message }: Error) => host.history.onFault(message.slice(0, 500));

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { closeSync, type Dirent, readdirSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { type Dirent, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { formatSize, MB } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
-import { openRegular, reasonOf, sha256 } from "../disk/files.js";
+import { hashFile, reasonOf, sha256 } from "../disk/files.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { isSettled, type Stamps } from "../disk/stamps.js";
 
@@ -42,20 +42,6 @@ export function digestOf(files: Iterable<[path: string, hash: string]>): string 
     digest.update(length).update(path).update(hash, "hex");
   }
   return `sha256:${digest.digest("hex")}`;
-}
-
-let block: Buffer | undefined;
-
-export function hashFile(path: string): string {
-  const { fd } = openRegular(path);
-  try {
-    block ??= Buffer.allocUnsafe(256 * 1024);
-    const hash = createHash("sha256");
-    for (let read = readSync(fd, block); read > 0; read = readSync(fd, block)) hash.update(block.subarray(0, read));
-    return hash.digest("hex");
-  } finally {
-    closeSync(fd);
-  }
 }
 
 /** A folder counts as its list of names, so that an added file shows. */

@@ -16,6 +16,8 @@ export interface Approval {
   /** These outlast a change to the skill. */
   deny: Permission[];
   unsandboxed: boolean;
+  /** Set by `approve --writes`, and decides in place of the manifest's `writes`. */
+  writes?: "staged" | "direct";
   approvedAt: string;
 }
 

@@ -16,8 +16,10 @@ export interface Ask {
   permissions: Permission[];
   /** As `name@range`. */
   dependencies: string[];
-  /** Whether its own code runs in a jail. This changes the words of the question, and not what is granted. */
-  isJailed?: boolean;
+  /** How many scripts it ships for `exec`. This changes the words of the question, and not what is granted. */
+  scripts?: number;
+  /** Whether its programs' writes are not staged. */
+  writesDirectly?: true;
 }
 
 /** Reading the workspace is free, unless it holds the user's home. `skill:` counts as what the called skill asks. */
@@ -44,6 +46,7 @@ export function isCovered(ask: Ask, approved: Ask[]): boolean {
   return approved.some(
     (each) =>
       isSameSkill(each, ask) &&
+      (each.writesDirectly || !ask.writesDirectly) &&
       without(ask, each.permissions).permissions.every(({ kind }) => kind === "skill") &&
       ask.dependencies.every((dependency) => each.dependencies.includes(dependency)),
   );

@@ -95,6 +95,8 @@ const usersOwn = {
     label: text,
     payloads: z.enum(["failed", "all", "none"]),
     payloadSize: size,
+    changesKeep: duration,
+    changesMaxSize: size,
   }),
 };
 

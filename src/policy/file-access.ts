@@ -2,9 +2,9 @@ import { dirname, relative, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { isFilePermission, type Permission } from "../contract/permission.js";
 import { shellWord } from "../contract/shell-word.js";
-import { isInside } from "../disk/paths.js";
-import { checkNotDenied, denial, type Grant, notGranted } from "./grant.js";
-import { looksSecret, protectedName } from "./sensitive-paths.js";
+import { isInside, statOf } from "../disk/paths.js";
+import { checkNotDenied, denial, type Grant, NotGranted, notGranted } from "./grant.js";
+import { looksSecret } from "./sensitive-paths.js";
 
 /** A real path that passed the check for reading. */
 export type ReadablePath = string & { readonly readable: unique symbol };
@@ -28,8 +28,8 @@ export function shownPath(grant: Pick<Grant, "workspace">, path: string): string
   return isInside(grant.workspace, path) ? relative(grant.workspace, path) || "." : path;
 }
 
-/** The granted folders that hold a real path. There is at least one. */
-function rootsOver(grant: Grant, kind: "fs-read" | "fs-write", real: string, attempt: string): string[] {
+/** Throws unless a permission holds a real path, and nothing denies it. */
+export function checkGranted(grant: Grant, kind: "fs-read" | "fs-write", real: string, attempt: string): void {
   const needed: Permission = { kind, target: real };
   if (holds(grant.sealed, real)) {
     throw denial(
@@ -43,26 +43,45 @@ function rootsOver(grant: Grant, kind: "fs-read" | "fs-write", real: string, att
   const granted = grant.permissions.filter((each) =>
     kind === "fs-read" ? isFilePermission(each) : each.kind === kind,
   );
-  const roots = granted.flatMap(({ target = "" }) => (isInside(target, real) ? [target] : []));
-  if (roots.length === 0) throw notGranted({ kind, target: shownPath(grant, real) }, attempt);
-  return roots;
+  if (!granted.some(({ target = "" }) => isInside(target, real)))
+    throw notGranted({ kind, target: shownPath(grant, real) }, attempt);
 }
 
 function describe(verb: string, path: string, named: string, real: string): string {
   return `${verb} \`${path}\`${named === real ? "" : `, which leads to \`${real}\``}`;
 }
 
+/**
+ * Whether a path within the grant is closed because it looks like a secret. It opens to `secret-files`, and to a permission
+ * that names it or a secret folder above it. `named` is the link by which it was reached, whose name counts too.
+ */
+export function isMasked({ workspace, permissions }: Grant, real: string, named = real): boolean {
+  if (permissions.some(({ kind }) => kind === "secret-files")) return false;
+  return permissions.filter(isFilePermission).every(({ target: root = "" }) => {
+    if (!isInside(root, real)) return true;
+    const base = isInside(workspace, root) ? workspace : dirname(root);
+    if (root === real || looksSecret(relative(base, root))) return false;
+    return looksSecret(relative(base, real)) || looksSecret(relative(base, named));
+  });
+}
+
+/** A permission to read a secret does not let a wider permission to write replace it. */
+export function isUnwritableSecret(grant: Grant, real: string, named = real): boolean {
+  const writing = { ...grant, permissions: grant.permissions.filter(({ kind }) => kind !== "fs-read") };
+  return isMasked(writing, real, named) && statOf(real) !== undefined;
+}
+
+export function maskedError(grant: Grant, kind: "fs-read" | "fs-write", real: string, attempt: string): SkillcellError {
+  const target = shownPath(grant, real);
+  const hint = `Only a permission that names it opens it: \`--allow ${shellWord(`${kind}:${target}`)}\`.`;
+  return new NotGranted({ kind, target }, attempt, "it may hold secrets", hint);
+}
+
 function checkReadable(grant: Grant, path: string, named: string, real: string): ReadablePath {
   const attempt = describe("read", path, named, real);
-  const roots = rootsOver(grant, "fs-read", real, attempt);
-  const isSecret = (root: string) => {
-    const base = isInside(grant.workspace, root) ? grant.workspace : dirname(root);
-    return root !== real && (looksSecret(relative(base, real)) || looksSecret(relative(base, named)));
-  };
-  if (!grant.masksSecrets || !roots.every(isSecret)) return real as ReadablePath;
-  const target = shownPath(grant, real);
-  const hint = `Approve the skill with \`skillcell approve\`, or run it with \`--allow ${shellWord(`fs-read:${target}`)}\`.`;
-  throw denial({ kind: "fs-read", target }, attempt, "it may hold secrets, and the skill is not approved", hint);
+  checkGranted(grant, "fs-read", real, attempt);
+  if (isMasked(grant, real, named)) throw maskedError(grant, "fs-read", real, attempt);
+  return real as ReadablePath;
 }
 
 /** Gives the real path that an absolute one leads to. */
@@ -83,15 +102,12 @@ export function ifReadable(grant: Grant, real: string): ReadablePath | undefined
   }
 }
 
+/** A protected path passes here, and is held back when the call commits. A new secret may be made, but none replaced. */
 export function writable(grant: Grant, path: string, follow: Follow): WritablePath {
   const named = absolute(grant, path);
   const real = follow(named);
   const attempt = describe("write", path, named, real);
-  rootsOver(grant, "fs-write", real, attempt);
-  const name = protectedName(shownPath(grant, real)) ?? protectedName(shownPath(grant, named));
-  if (name === undefined && !holds(grant.readOnly, real)) return real as WritablePath;
-  const reason = name ? `\`${name}\` is protected` : "skills or settings are read from there";
-  const hint =
-    "No permission covers `.git`, a skills root, or the settings of Skillcell, an agent or an editor. Write elsewhere.";
-  throw denial({ kind: "fs-write", target: shownPath(grant, real) }, attempt, reason, hint);
+  checkGranted(grant, "fs-write", real, attempt);
+  if (isUnwritableSecret(grant, real, named)) throw maskedError(grant, "fs-write", real, attempt);
+  return real as WritablePath;
 }

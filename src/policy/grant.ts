@@ -1,6 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { OriginPattern } from "../contract/origin.js";
 import { formatPermission, type Permission } from "../contract/permission.js";
+import type { Refusal } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
 import { forbids } from "./coverage.js";
 
@@ -12,11 +13,9 @@ export interface Grant {
   permissions: Permission[];
   denials: Permission[];
   originLists: OriginPattern[][];
-  /** Set where nobody approved the skill: files that look like secrets cannot be read. */
-  masksSecrets: boolean;
   /** Folders that no permission reaches. */
   sealed: string[];
-  /** Folders and files that no permission can write. */
+  /** Skills roots and settings, which no permission can change without a person. */
   readOnly: string[];
 }
 
@@ -28,7 +27,6 @@ export function emptyGrant(workspace: string): Grant {
     permissions: [],
     denials: [],
     originLists: [],
-    masksSecrets: true,
     sealed: [],
     readOnly: [],
   };
@@ -39,6 +37,17 @@ export function denial(needed: Permission, attempt: string, reason: string, hint
   return new SkillcellError("permission_denied", `The skill may not ${attempt}: ${reason}.`, { hint, details });
 }
 
+/** A denial that `--allow` would lift. */
+export class NotGranted extends SkillcellError {
+  readonly refusal: Refusal;
+
+  constructor(needed: Permission, attempt: string, reason: string, hint: string) {
+    const { message, details } = denial(needed, attempt, reason, hint);
+    super("permission_denied", message, { hint, details });
+    this.refusal = { permission: formatPermission(needed), attempt };
+  }
+}
+
 export function notGranted(
   needed: Permission,
   attempt: string,
@@ -46,7 +55,7 @@ export function notGranted(
 ): SkillcellError {
   const permission = formatPermission(needed);
   const hint = `Add \`${permission}\` to the skill's \`permissions\`, or run it with \`--allow ${shellWord(permission)}\`.`;
-  return denial(needed, attempt, reason, hint);
+  return new NotGranted(needed, attempt, reason, hint);
 }
 
 export function checkNotDenied(grant: Grant, needed: Permission, attempt: string): void {

@@ -1,11 +1,15 @@
+import { dirname, relative } from "node:path";
 import type { Permission, PermissionKind } from "../contract/permission.js";
+import { isInside } from "../disk/paths.js";
 import type { Ask } from "./asks.js";
+import { looksSecret } from "./sensitive-paths.js";
 
 type Phrase = (target: string | undefined, place: string) => string;
 
 const PHRASES: Record<PermissionKind, Phrase> = {
-  "fs-read": (_path, place) => `read ${place}, including any keys and tokens there`,
+  "fs-read": (_path, place) => `read ${place}`,
   "fs-write": (_path, place) => `read, change and delete ${place}`,
+  "secret-files": () => "read and change the files that look like secrets, such as .env, wherever it may use files",
   network: (origin) => `send data to, and fetch from, ${origin ?? "any public address on the internet"}`,
   dns: () => "look up host names, which can carry data out",
   exec: (program) => `run ${program === undefined ? "any program" : `the program ${program}`}, in a jail`,
@@ -17,22 +21,30 @@ const PHRASES: Record<PermissionKind, Phrase> = {
   llm: () => "send text to your language models, at your cost",
 };
 
-const UNSHIELDED =
-  "write at once, from a jail, which shields `.git`, skills and agents' settings only where they already exist at the top of a granted folder";
+const DIRECT = "write directly, so that a failure can leave files half written, and not every change can be undone";
 
-export function permissionInWords({ kind, target }: Permission, workspace: string): string {
-  return PHRASES[kind](
-    target,
-    target === workspace ? `any file in the workspace (${workspace})` : `${target} and all under it`,
+function placeInWords(target: string, workspace: string, opensSecrets: boolean): string {
+  if (looksSecret(relative(isInside(workspace, target) ? workspace : dirname(dirname(target)), target)))
+    return `${target}, which may hold keys and tokens`;
+  const place = target === workspace ? `any file in the workspace (${workspace})` : `${target} and all under it`;
+  return `${place}, ${opensSecrets ? "including" : "except"} files that look like secrets`;
+}
+
+/** One line for each permission. They are worded together, since `secret-files` widens the others. */
+export function permissionsInWords(permissions: Permission[], workspace: string): string[] {
+  const opensSecrets = permissions.some(({ kind }) => kind === "secret-files");
+  return permissions.map(({ kind, target }) =>
+    PHRASES[kind](target, kind.startsWith("fs-") ? placeInWords(target ?? workspace, workspace, opensSecrets) : ""),
   );
 }
 
 /** One line for each thing that the first skill could do, by itself or through the others. */
 export function asksInWords(asks: Ask[], workspace: string): string[] {
-  const lines = asks.flatMap(({ name, path, permissions, dependencies, isJailed }) => {
-    const own = permissions.map((permission) => permissionInWords(permission, workspace));
-    const startsPrograms = isJailed || permissions.some(({ kind }) => kind === "exec");
-    if (startsPrograms && permissions.some(({ kind }) => kind === "fs-write")) own.push(UNSHIELDED);
+  const lines = asks.flatMap(({ name, path, permissions, dependencies, scripts, writesDirectly }) => {
+    const own = permissionsInWords(permissions, workspace);
+    if (scripts)
+      own.unshift(`run its ${scripts === 1 ? "script" : `${scripts} scripts`}, and your own programs, in a jail`);
+    if (writesDirectly) own.push(DIRECT);
     if (dependencies.length > 0) own.push(`install and run the packages ${dependencies.join(", ")}`);
     return path === asks[0]?.path ? own : own.map((line) => `through ${name}: ${line}`);
   });

@@ -22,6 +22,7 @@ export async function runProbe(
     grant,
     limits: LIMITS,
     isDryRun: false,
+    isProbe: true,
     env: {},
     cwd: subject.skill.path,
     furniture: furnitureOf(subject, probe.readable),

@@ -1,3 +1,4 @@
+import type { CallChanges } from "../capabilities/changes/call-changes.js";
 import type { Scope } from "../capabilities/operation.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
@@ -13,6 +14,7 @@ import type { Grant } from "../policy/grant.js";
 import type { CellPool } from "../sandbox/cell-pool.js";
 import type { ProvenJail } from "../sandbox/jail/jails.js";
 import type { WarmPool } from "../sandbox/warm-pool.js";
+import type { Attachment } from "./exec/streams.js";
 
 /** What the host lends to every runner. */
 export interface Facilities {
@@ -56,6 +58,12 @@ export interface Execution {
   cancellation: Cancellation;
   perform(operation: string, args: Record<string, unknown>, sender?: Sender): Promise<unknown>;
   carryOut: Scope["carryOut"];
+  /** The call's changes to files, to which its programs add. */
+  changes(): CallChanges;
+  blocked: Scope["blocked"];
+  caller: string | undefined;
+  /** For `exec`: where the command's streams go. */
+  attachment: Attachment | undefined;
   /** Interprets a workflow as this call's work. */
   runSteps(workflow: Workflow): Promise<unknown>;
   tape: Tape | undefined;
@@ -83,8 +91,6 @@ export type Program = ((execution: Execution) => Promise<unknown>) & {
 export interface Runner {
   /** The project's files that a workspace skill would take in. It runs none of the skill's code. */
   findBorrowed?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<Record<string, string>>;
-  /** Whether the skill would run in a jail. It runs none of the skill's code. */
-  needsJail?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<boolean>;
   /** Packages that the skill's files ask for, beyond those in its manifest. They need approval too. */
   findDependencies?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string[]>;
   /** Throws the fault that would stop the skill before it ran, or gives a warning. It installs nothing, and runs no code of the skill's. */

@@ -1,5 +1,5 @@
 import { Confinement, type ProgramRequest } from "../capabilities/jail/confinement.js";
-import { reportDiscarded } from "../capabilities/jail/run-to-end.js";
+import { decoding, reportDryRun } from "../capabilities/jail/run-to-end.js";
 import { Supervision } from "../capabilities/jail/supervision.js";
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_PROCESSES } from "../contract/limits.js";
@@ -28,7 +28,8 @@ export abstract class WarmProgram implements Warm {
     const { jail } = confinement;
     this.confinement = confinement;
     jail.stdout.on("data", (chunk: Buffer) => this.#take(chunk));
-    jail.onStderr = (text) => this.turn && this.charge(this.turn, Buffer.byteLength(text)) && this.turn.log.write(text);
+    const hear = decoding((text) => this.turn?.log.write(text));
+    jail.onStderr = (bytes) => this.turn && this.charge(this.turn, bytes.length) && hear(bytes);
     this.gone = jail.gone.then((status) => this.#onGone(status));
   }
 
@@ -119,19 +120,31 @@ export async function inWarmProgram(
   const { sandboxKey, env, cancellation, run } = execution;
   const key = sandboxKey + JSON.stringify(env);
   const kept = pool.take<WarmProgram>(key);
-  const isCurrent = kept?.confinement.isCurrent();
-  if (!isCurrent) kept?.kill();
-  const program = kept && isCurrent ? kept : pool.adopt(make(await Confinement.open(await request(), cancellation)));
+  const isCurrent = await kept?.confinement.isCurrent(cancellation).catch(() => false);
+  if (!isCurrent || !kept?.isAlive) kept?.kill();
+  const program = kept?.isAlive
+    ? kept
+    : pool.adopt(make(await Confinement.open({ ...(await request()), isWarm: true }, execution)));
+  const { confinement } = program;
+  const { jail, writesDirectly } = confinement;
+  const isKept = !run.dryRun && confinement.request.jail.backend.name !== "gvisor";
   try {
+    if (program === kept && writesDirectly) {
+      await confinement.beginCall(execution);
+      jail.signal("SIGCONT", true);
+    }
     return await program.call(execution);
   } finally {
-    if (run.dryRun || program.confinement.request.jail.backend.name === "gvisor") await discard(program, execution);
-    else pool.putBack(key, program);
+    // Between calls nobody checks what it writes, so a program that can write is paused.
+    if (isKept && writesDirectly) jail.pause();
+    if (!isKept) program.kill();
+    if (!program.isAlive) await program.gone;
+    try {
+      if (writesDirectly || run.dryRun) await confinement.endCall(execution);
+      if (run.dryRun) await reportDryRun(confinement, execution);
+    } finally {
+      if (isKept) pool.putBack(key, program);
+      else confinement.release();
+    }
   }
-}
-
-async function discard(program: WarmProgram, execution: Execution): Promise<void> {
-  program.kill();
-  await program.gone;
-  await reportDiscarded(program.confinement, execution).finally(() => program.confinement.release());
 }

@@ -1,9 +1,9 @@
-import { entryPoints, seatOf } from "../contract/contract.js";
+import { seatOf } from "../contract/contract.js";
 import { distinctPermissions, formatPermission, type Permission, parsePermission } from "../contract/permission.js";
 import type { Approval } from "../policy/approvals.js";
 import { resolveDenials, resolvePermissions } from "../policy/coverage.js";
 import type { Host, Setup } from "./host.js";
-import { askOf, reachOf, storedAllows } from "./reach.js";
+import { approvedActions, askOf, currentApproval, reachOf, storedAllows } from "./reach.js";
 import type { Verified } from "./resolution.js";
 
 export interface Terms {
@@ -12,6 +12,7 @@ export interface Terms {
   /** Waives the digest, so that edits need no new approval unless they ask for more. */
   dev?: boolean;
   unsandboxed?: boolean;
+  writes?: Approval["writes"];
 }
 
 export function readTerms(
@@ -55,11 +56,12 @@ export async function draftApproval(host: Host, setup: Setup, verified: Verified
     allow,
     deny,
     unsandboxed: terms.unsandboxed ?? false,
+    writes: terms.writes ?? currentApproval(verified)?.writes,
     approvedAt: new Date().toISOString(),
   };
 
   const denials = [...policyDenials(host, setup), ...deny];
-  const own = askOf(host, setup, { ...verified, approval: draft }, entryPoints(verified.skill.contract), denials);
+  const own = askOf(host, setup, { ...verified, approval: draft }, approvedActions(verified), denials);
   const asks = await reachOf(host, setup, verified, own, denials);
   return { ...draft, asks: asks.map((ask) => (terms.dev && ask.path === own.path ? { ...ask, identity: null } : ask)) };
 }

@@ -33,6 +33,9 @@ export interface Authority {
   reach: (string | null)[];
   /** What the outermost skill's approval covers. */
   approved: Ask[];
+  /** Whether that covers this skill as it is now, which it need not where the skill asks for little. */
+  isApproved: boolean;
+  writesDirectly: boolean;
   /** What the user added for this run. It reaches the called skills that declare the same kind. */
   allow: Permission[];
 }
@@ -41,6 +44,7 @@ const SEALED = process.platform === "win32" ? [] : ["/proc", "/sys", "/dev"];
 
 function relevantTo(ask: Ask, allow: Permission[]): Permission[] {
   const kinds = ask.permissions.flatMap(({ kind }) => (kind === "fs-write" ? [kind, "fs-read"] : [kind]));
+  if (kinds.includes("fs-read")) kinds.push("secret-files");
   return allow.filter(({ kind }) => kind !== "skill" && kinds.includes(kind));
 }
 
@@ -69,7 +73,6 @@ function authorityOf(
     permissions: withoutDenied(distinctPermissions(parts.permissions), parts.denials),
     denials: parts.denials,
     originLists: policy.originLists,
-    masksSecrets: !isCovered(own, parts.approved),
     sealed: [host.home, ...SEALED],
     readOnly: setup.readOnly,
   };
@@ -87,11 +90,18 @@ function authorityOf(
     secrets: Object.fromEntries(targetsOf(grant, "secret").map((name) => [name, placeholderOf(name)])),
     reach: asks.map(({ identity }) => identity),
     approved: parts.approved,
+    isApproved: isCovered(own, parts.approved),
+    writesDirectly: own.writesDirectly === true,
     allow: parts.allow,
   };
 }
 
-async function authorizeOutermost(call: Call, verified: Verified, target: Target): Promise<Authority> {
+async function authorizeOutermost(
+  call: Call,
+  verified: Verified,
+  target: Target,
+  temporary: Permission[],
+): Promise<Authority> {
   const { host, setup, options } = call;
   const { allow, deny } = readTerms(host, setup, options);
   const denials = [...policyDenials(host, setup), ...(verified.approval?.deny ?? []), ...deny];
@@ -109,7 +119,7 @@ async function authorizeOutermost(call: Call, verified: Verified, target: Target
   const pending = open.filter((ask) => needsApproval(ask, host.workspace) && !isCovered(ask, approved));
   if (pending.length > 0) approved = await obtainApproval(call, verified, others, pending);
   const typed = typedPermissions(call);
-  const permissions = [...own.permissions, ...allow, ...relevantTo(own, typed)];
+  const permissions = [...own.permissions, ...allow, ...relevantTo(own, typed), ...temporary];
   return authorityOf(call, target, own, asks, { permissions, denials, approved, allow: [...allow, ...typed] });
 }
 
@@ -164,15 +174,27 @@ async function authorizeStoodIn(
   return authorityOf(call, target, own, [own], { permissions, denials, approved: [own], allow: [] });
 }
 
-/** A grant is what the skill declared and the user approved or added, less what any policy denies. */
-export function authorize(call: Call, verified: Verified, target: Target): Authority | Promise<Authority> {
+/** A grant is what the skill declared and the user approved or added, less what any policy denies.
+ * `temporary` has the paths in the temporary folder that an `exec` command line names. */
+export function authorize(
+  call: Call,
+  verified: Verified,
+  target: Target,
+  temporary: Permission[] = [],
+): Authority | Promise<Authority> {
   if (call.options.standIn) return authorizeStoodIn(call, verified, target, call.options.standIn);
   if (call.parent?.authority) return authorizeNested(call, verified, target, call.parent.authority);
   const { yes, allow, deny, typedPaths, approve } = call.options;
   const isPlain =
-    call.cwd === call.host.cwd && !yes && !allow?.length && !deny?.length && !typedPaths?.length && !approve;
+    call.cwd === call.host.cwd &&
+    temporary.length === 0 &&
+    !yes &&
+    !allow?.length &&
+    !deny?.length &&
+    !typedPaths?.length &&
+    !approve;
   if (isPlain && target.authority) return target.authority;
-  return authorizeOutermost(call, verified, target).then((authority) => {
+  return authorizeOutermost(call, verified, target, temporary).then((authority) => {
     // What other skills ask for can change while this one stays the same.
     if (isPlain && targetsOf(authority.grant, "skill").length === 0) target.authority = authority;
     return authority;

@@ -1,14 +1,16 @@
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
+import type { ExecOutput } from "../contract/exec.js";
 import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
 import { allowedSkill } from "../policy/skill-access.js";
 import type { Authority } from "./authorize.js";
 import { Call } from "./call.js";
 import { authorizeCall, checkCallsInput, resolveForCaller, verifyCall } from "./call-steps.js";
-import { forClient, settleCaller } from "./callers/gate.js";
+import { forClient, isRemote, settleCaller } from "./callers/gate.js";
 import { isRestricted, ownResult } from "./callers/own-level.js";
 import { judgeCanary } from "./canary.js";
 import { sendToWorker } from "./errand.js";
+import { checkExitStatus } from "./exec.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { park } from "./parked.js";
@@ -18,6 +20,8 @@ import { Run } from "./run.js";
 import { cancelledError } from "./running.js";
 import { type Copy, checkOutput } from "./values.js";
 import type { Step } from "./workflow/step.js";
+
+const MAX_REFUSALS = 20;
 
 /** The one path of every call, from every door and at every depth. */
 async function callPath(call: Call, given: unknown): Promise<Copy> {
@@ -33,11 +37,19 @@ async function callPath(call: Call, given: unknown): Promise<Copy> {
   if (cached) return cached;
   const program = target.program ?? (await prepare(call, verified, target));
   await run.admit();
-  const returned = await run.execute(program);
-  if (call.dryRun && program.hasNoDryOutput) return { value: null, size: 4 };
-  const output = await checkOutput(target, returned, authority.limits, call.host.contentCache);
-  run.commit(output.value);
-  return output;
+  try {
+    const returned = await run.execute(program);
+    if (call.dryRun && program.hasNoDryOutput) return { value: null, size: 4 };
+    const output = await checkOutput(target, returned, authority.limits, call.host.contentCache);
+    const landing = run.commit(output.value);
+    if (landing) await landing;
+    if (target.action === verified.exec) checkExitStatus(call, output.value as ExecOutput);
+    return output;
+  } catch (error) {
+    throw await run.holdChanges(error);
+  } finally {
+    run.effects.usedChanges?.discard();
+  }
 }
 
 /** The last step, which every call takes however it ended: its record. */
@@ -58,8 +70,14 @@ async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): 
   if (!call.parent) call.durable?.release("error" in outcome ? outcome.error : undefined);
   if (call.canary && "error" in outcome) await judgeCanary(call, call.canary);
   among.delete(call);
+  for (const refusal of recording.trail.refused ?? [])
+    call.outermost.refused = [...(call.outermost.refused ?? []), { skill: run.skill, ...refusal }].slice(
+      0,
+      MAX_REFUSALS,
+    );
   const result: Result =
     "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };
+  if (call.refused && !isRemote(call)) run.refused = call.privacy.hide(call.refused);
   if (dryRun) result.effects = call.privacy.hide(dryRun);
   return !call.parent && isRestricted(call.account) ? ownResult(result) : result;
 }
@@ -95,8 +113,13 @@ async function callNested(
   clearTimeout(timer);
   unwatch();
   if (!result.ok || call.dependsOnTheMachine) parent.dependsOnNested = true;
+  const hasActed = call.hasActedBelow || call.recording.trail.hasActed;
+  parent.hasActedBelow ||= hasActed;
   if (result.ok) return result.output;
-  throw fromFailure({ ...result.error, details: { skill: result.run.skill, ...result.error.details } });
+  const { code, details } = result.error;
+  // A workflow repeats by itself a call that lost a race for a file, and did nothing else.
+  const repeat = code === "conflict" && details.held !== undefined && { canRepeat: !hasActed };
+  throw fromFailure({ ...result.error, details: { skill: result.run.skill, ...details, ...repeat } });
 }
 
 /** A step of an authorized workflow whose other steps run elsewhere. */

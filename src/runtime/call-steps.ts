@@ -4,6 +4,7 @@ import { checkCalledPath } from "./called-paths.js";
 import { chargeCaller, checkCaller } from "./callers/gate.js";
 import { chooseSide } from "./canary.js";
 import { obtainConfirmation } from "./consent.js";
+import { acceptCommand, isExec, resolveExec } from "./exec.js";
 import { checkTrusted, type Resolution, resolve, type Target, targetOf, type Verified, verify } from "./resolution.js";
 import { checkInput, copyInput } from "./values.js";
 
@@ -26,7 +27,9 @@ export async function resolveForCaller(call: Call): Promise<Resolution> {
   checkCaller(call);
   const named = await resolveCall(call);
   const isOnTrial = named.skill.installation?.canary && !call.durable && !call.options.checkPinned && !call.isPart;
-  call.resolution = isOnTrial ? await chooseSide(call, named) : named;
+  // A command names the files at the install path, so `exec` never takes a version on trial.
+  if (isExec(call, named)) call.resolution = await resolveExec(call, named);
+  else call.resolution = isOnTrial ? await chooseSide(call, named) : named;
   call.identify(call.resolution.skill, targetOf(call.resolution));
   return call.resolution;
 }
@@ -56,7 +59,8 @@ export async function authorizeCall(
   input: unknown,
 ): Promise<Authority> {
   const { parent, options } = call;
-  const authority = await authorize(call, verified, target);
+  const temporary = target.action === verified.exec ? acceptCommand(call, verified, input) : undefined;
+  const authority = await authorize(call, verified, target, temporary);
   call.authority = authority;
   // A worker asks for its own skills.
   const asks = (target.action.confirm && verified.skill.scope !== "worker") || call.step?.needsYes;

@@ -73,6 +73,10 @@ export class Call {
   awaited: Awaited | undefined;
   /** Whether a nested call failed, needed confirming, or used files or variables. A cached result could not track that. */
   dependsOnNested = false;
+  /** Whether a call under it has had an effect outside its sandbox. */
+  hasActedBelow = false;
+  /** On the outermost call: what was refused at any depth. */
+  refused: RunInfo["refused"];
   /** Whether it stands for a workflow's call that goes on, and is recorded, in another process. */
   isElsewhere = false;
   #feed: Feed | undefined;
@@ -181,6 +185,7 @@ export class Call {
   jail(verified: Verified, { isolation }: Action): Promise<ProvenJail> {
     if (!this.isUnsandboxed(verified)) return this.host.jails.get(isolation === "gvisor" ? "gvisor" : defaultJail());
     this.run.unsandboxed = true;
+    this.recording.trail.hasActed = true;
     return this.host.jails.get("none");
   }
 

@@ -28,7 +28,7 @@ export function isFreeToLoad({ catalog }: Setup, caller: Pick<Skill, "path">, re
 export function checkCalledPath(setup: Setup, caller: Skill, authority: Authority, reference: string): void {
   if (isFreeToLoad(setup, caller, reference)) return;
   const path = pathOf(reference);
-  const approved = authority.grant.masksSecrets ? [] : authority.approved.filter((ask) => ask.path === seatOf(caller));
+  const approved = authority.isApproved ? authority.approved.filter((ask) => ask.path === seatOf(caller)) : [];
   const accepted = [...authority.allow, ...approved.flatMap(({ permissions }) => permissions)];
   if (accepted.some(({ kind, target = "" }) => kind === "skill" && pathOf(target) === path)) return;
   throw new SkillcellError(

@@ -6,7 +6,7 @@ import { shellWord } from "../contract/shell-word.js";
 import { sha256 } from "../disk/files.js";
 import { approvalKeyOf } from "../manifest/skill-files.js";
 import type { Ask } from "../policy/asks.js";
-import { asksInWords, permissionInWords } from "../policy/plain-words.js";
+import { asksInWords, permissionsInWords } from "../policy/plain-words.js";
 import { draftApproval } from "./approve.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
@@ -61,7 +61,7 @@ export async function obtainConfirmation(
   const confirm = isWithheld ? undefined : options.confirm;
   const key = sha256(JSON.stringify([target.name, call.verified?.identity, input]));
   const times = (keys: string[]) => keys.filter((each) => each === key).length;
-  const abilities = grant.permissions.map((permission) => permissionInWords(permission, grant.workspace));
+  const abilities = permissionsInWords(grant.permissions, grant.workspace);
   const asking = async () => confirm?.({ skill: target.name, input: structuredClone(input), abilities });
   const awaited = { key, skill: target.name, input, abilities, identity: call.verified?.identity };
   if (call.checkpointed) {

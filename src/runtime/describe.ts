@@ -1,4 +1,4 @@
-import { type Action, entryPoints, type Skill } from "../contract/contract.js";
+import { type Action, kindOf, type Skill } from "../contract/contract.js";
 import { defaultLimitsOf, formatLimits, type Limits, lowerLimits } from "../contract/limits.js";
 import { formatPermission } from "../contract/permission.js";
 import { formatDuration } from "../contract/units.js";
@@ -7,20 +7,31 @@ import { type Ask, isCovered, needsApproval } from "../policy/asks.js";
 import { asksInWords } from "../policy/plain-words.js";
 import { policyDenials } from "./approve.js";
 import type { Host, Setup } from "./host.js";
-import { askOf, reachOf } from "./reach.js";
+import { approvedActions, askOf, reachOf } from "./reach.js";
 import type { Verified } from "./resolution.js";
 
 function describeAction(action: Action, ceilings: Partial<Limits>) {
-  const { description, body, input, output, dependencies, requirements, environment, engines, isolation, confirm } =
-    action;
+  const {
+    description,
+    body,
+    input,
+    output,
+    dependencies,
+    requirements,
+    environment,
+    engines,
+    isolation,
+    writes,
+    confirm,
+  } = action;
   return {
     description,
-    kind: body.kind,
+    kind: kindOf(body),
     input: input ?? {},
     output: output ?? {},
     permissions: action.permissions.map(formatPermission),
     limits: formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...action.limits }, ceilings)),
-    ...{ dependencies, requirements, environment, engines, isolation, confirm },
+    ...{ dependencies, requirements, environment, engines, isolation, writes, confirm },
     steps:
       body.kind === "workflow"
         ? callSteps(body.workflow.steps).map(({ name, call }) => ({ name, skill: call.skill }))
@@ -76,13 +87,11 @@ export async function asksOf(
 
 export async function standingOf(host: Host, setup: Setup, verified: Verified): Promise<Standing> {
   const { approval } = verified;
-  const { asks, needing, isApproved } = await asksOf(host, setup, verified, entryPoints(verified.skill.contract));
+  const { asks, needing, isApproved } = await asksOf(host, setup, verified, approvedActions(verified));
   const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
-  const abilities = asksInWords(asks, host.workspace);
   return {
     state: isApproved ? "approved" : unapproved,
-    abilities:
-      isApproved || needing.length > 0 ? abilities : abilities.map((line) => line.replace("including any", "but no")),
+    abilities: asksInWords(asks, host.workspace),
     allow: approval?.allow.map(formatPermission) ?? [],
     deny: approval?.deny.map(formatPermission) ?? [],
   };

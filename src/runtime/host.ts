@@ -41,7 +41,7 @@ export interface Setup {
   resolutions: Map<string, Resolution | Promise<Resolution>>;
   /** What the records of calls with one authority share, by its key. */
   contexts: Map<string, Context>;
-  /** Roots and settings, which no grant can write. */
+  /** Roots and settings, which no grant can change without a person. */
   readOnly: string[];
 }
 
@@ -166,7 +166,9 @@ export class Host implements Facilities {
     const stamps = new Stamps();
     // Every install passes through the journal, so its stamp also shows each change to what is installed.
     if (stamps.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
-      await (await import("../packages/installs/transaction.js")).recover(Object.values(placesOf(this)));
+      await (await import("../packages/installs/transaction.js")).recoverInstalls(Object.values(placesOf(this)));
+    if (statOf(join(home, "commits")) && readdirSync(join(home, "commits")).length > 0)
+      await (await import("../capabilities/changes/commit.js")).recoverCommits(home);
     const enclosing = enclosingFolders(workspace);
     const config = await loadConfig(
       { home, workspace, enclosing, config: this.#configFile },

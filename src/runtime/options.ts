@@ -1,8 +1,10 @@
+import type { Readable, Writable } from "node:stream";
 import type { Skill } from "../contract/contract.js";
 import type { Door } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
 import type { Service } from "../contract/service.js";
 import type { StepState } from "../contract/workflow.js";
+import type { Attachment } from "../runners/exec/streams.js";
 import type { Slot } from "../sandbox/admission.js";
 import type { Caller } from "./callers/callers.js";
 import type { Verified } from "./resolution.js";
@@ -61,9 +63,21 @@ export interface RunOptions {
   onSteps?(update: { skill: string; steps: readonly StepState[] }): void;
 }
 
+export interface ExecOptions extends Omit<RunOptions, "model" | "onSteps"> {
+  /** The command's standard input. By default it is empty. */
+  stdin?: string | Uint8Array | Readable;
+  /** Where to send an output stream as it comes, with no limit on its size. By default it is collected into the result. */
+  stdout?: Writable;
+  stderr?: Writable;
+}
+
 /** What only our own doors can add. */
 export interface CallOptions extends RunOptions {
   door?: Door;
+  /** Set for an MCP client on standard input and output. */
+  isOnStdio?: boolean;
+  /** Makes the call an `exec` of its skill, with these streams. */
+  exec?: Attachment;
   /** The outermost call's id, where a door has given it out already, or a run goes on. */
   id?: string;
   idempotencyKey?: string;

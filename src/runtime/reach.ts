@@ -18,6 +18,16 @@ export function currentApproval({ approval, skill, identity, origin }: Verified)
     : undefined;
 }
 
+/** The user's word, where they gave one, counts in place of the manifest's. */
+export function writesDirectly(verified: Verified, action: Action): boolean {
+  return (currentApproval(verified)?.writes ?? action.writes) === "direct";
+}
+
+/** All that an approval of the skill covers: its entry points, and for a script skill its `exec`. */
+export function approvedActions({ skill, scripts, exec }: Verified): Action[] {
+  return [...entryPoints(skill.contract), ...(scripts.length > 0 ? [exec] : [])];
+}
+
 /** What some entry points of a skill ask for, with what the user added, less what is denied. */
 export function askOf(host: Host, setup: Setup, verified: Verified, actions: Action[], denials: Permission[]): Ask {
   // A worker's skill asks nothing of this machine.
@@ -35,7 +45,8 @@ export function askOf(host: Host, setup: Setup, verified: Verified, actions: Act
     identity: verified.identity,
     permissions: withoutDenied(resolved, [...denials, ...(verified.approval?.deny ?? [])]),
     dependencies: [...new Set(dependencies)],
-    isJailed: actions.some((action) => verified.jailed.has(action)),
+    scripts: (actions.includes(verified.exec) && verified.scripts.length) || undefined,
+    writesDirectly: actions.some((action) => writesDirectly(verified, action)) || undefined,
   };
 }
 

@@ -4,11 +4,13 @@ import type { Cancellation } from "../contract/cancellation.js";
 import { type Action, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Validator } from "../contract/schema-validator.js";
+import { hashFile } from "../disk/files.js";
 import { toPosix } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
+import { execActionOf, scriptsOf } from "../manifest/script-skill.js";
 import { approvalKeyOf, locationOf, pathFrom } from "../manifest/skill-files.js";
 import { checkSigners, type Signer, signersNeeded } from "../packages/signing/signers.js";
-import { digestOf, hashFile, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
+import { digestOf, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
 import { changedError } from "../packages/verified-file.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Program, Subject } from "../runners/runner.js";
@@ -26,8 +28,10 @@ export interface Verified {
   borrowed: Subject["borrowed"];
   /** The packages that each entry point's files ask for. */
   implied: Map<Action, string[]>;
-  /** The entry points that can write, and would do so from a jail. */
-  jailed: Set<Action>;
+  /** The code that a script skill ships. Any other skill has none. */
+  scripts: string[];
+  /** What `exec` runs a command under. */
+  exec: Action;
   /** The digest, with the borrowed files mixed in. */
   identity: string;
   /** The publisher that this home fetched it from, with the borrowed files mixed in. */
@@ -58,6 +62,8 @@ export interface Resolution extends Resolved {
   verified?: Verified;
   verifying?: Promise<Verified>;
   target?: Target;
+  /** The same skill, with `exec` as its target. */
+  exec?: Resolution;
 }
 
 function isCurrent({ verifying, catalogState, stamps }: Resolution, { catalog }: Setup): boolean {
@@ -149,7 +155,15 @@ function onTrust(skill: Skill): Verified {
       snapshot: { digest: skill.digest ?? "", files: new Map(), caches: [] },
       identity: `${name}@${version}`,
     },
-    ...{ borrowed: {}, implied: new Map(), jailed: new Set(), origin: undefined, signers: [], approval: undefined },
+    ...{
+      borrowed: {},
+      implied: new Map(),
+      scripts: [],
+      exec: execActionOf(skill, []),
+      origin: undefined,
+      signers: [],
+      approval: undefined,
+    },
   };
 }
 
@@ -163,14 +177,15 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
 
   const borrowed: Verified["borrowed"] = {};
   const implied: Verified["implied"] = new Map();
-  const jailed: Verified["jailed"] = new Set();
   for (const action of entryPoints(skill.contract)) {
     const runner = await runnerFor(action.body.kind);
     implied.set(action, (await runner.findDependencies?.({ skill, action, snapshot }, host)) ?? []);
-    const writes = action.permissions.some(({ kind }) => kind === "fs-write");
-    if (writes && (await runner.needsJail?.({ skill, action, snapshot }, host))) jailed.add(action);
     Object.assign(borrowed, await runner.findBorrowed?.({ skill, action, snapshot }, host));
   }
+  const scripts = scriptsOf(skill, snapshot.files.keys());
+  const exec = execActionOf(skill, scripts);
+  const declared = scripts.length > 0 && (await import("../runners/exec/packages.js")).declaredPackages;
+  implied.set(exec, declared ? await declared({ skill, action: exec, snapshot }, host) : [...implied.values()].flat());
   const extra = Object.entries(borrowed);
   for (const [path] of extra) stamps.add(path);
   const identity = extra.length === 0 ? snapshot.digest : digestOf([...snapshot.files, ...extra]);
@@ -179,7 +194,8 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
     snapshot,
     borrowed,
     implied,
-    jailed,
+    scripts,
+    exec,
     identity,
     origin: skill.installation?.origin && `${skill.installation.origin}${extra.length > 0 ? digestOf(extra) : ""}`,
     signers,

@@ -1,11 +1,13 @@
 import { type EffectSettings, Effects } from "../capabilities/effects.js";
 import { Cancellation } from "../contract/cancellation.js";
-import { SkillcellError } from "../contract/errors.js";
+import { messageOf, SkillcellError } from "../contract/errors.js";
 import { isFilePermission } from "../contract/permission.js";
+import type { Refusal } from "../contract/result.js";
 import { furnitureOf } from "../runners/jail-request.js";
 import type { Execution, Program } from "../runners/runner.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
+import { isRemote } from "./callers/gate.js";
 import { CallsModelUse } from "./model-use.js";
 import type { Target, Verified } from "./resolution.js";
 import { ResultCache } from "./result-cache.js";
@@ -38,6 +40,8 @@ function environmentOf(
     ...Object.fromEntries(recording.variables.map((name) => [name, source[name] as string])),
   };
 }
+
+const lineageOf = (call: Call): Call[] => (call.parent ? [...lineageOf(call.parent), call] : [call]);
 
 /** An authorized call's work: its effects, its turn in a sandbox, and what it leaves when it succeeds. */
 export class Run {
@@ -93,6 +97,15 @@ export class Run {
       config: setup.config,
       cache: host.cache,
       cacheOwner: `${verified.skill.path}\n${call.cwd}\n${options.caller ?? ""}`,
+      changes: {
+        ...{ home: host.home, trail, input, isDirect: authority.writesDirectly },
+        author: () => ({ runs: lineageOf(call).map(({ run }) => run.id), workspace: grant.workspace }),
+        // Commands run side by side, as in a shell. A nested call must not wait for a lock that its caller holds.
+        locksFiles: () =>
+          target.action !== verified.exec &&
+          lineageOf(call).reduce((count, { effects }) => count + (effects?.usedChanges?.direct.length ?? 0), 0) === 1,
+      },
+      blocked: isRemote(call) || standIn ? undefined : { input, refuse: (refusal: Refusal) => trail.refuse(refusal) },
       jailing: { jail, furniture: furnitureOf(verified), env, contentCache: host.contentCache },
       call: (reference: string, given: unknown, { step, timeoutMs }: { step?: unknown; timeoutMs?: number }) =>
         callNested(call, reference, given, step instanceof Step ? step : undefined, timeoutMs),
@@ -127,6 +140,10 @@ export class Run {
       cancellation,
       perform,
       carryOut,
+      changes: this.effects.changes,
+      blocked: scope.blocked,
+      caller: options.caller,
+      attachment: options.exec,
       jail,
       log,
       progress,
@@ -179,12 +196,26 @@ export class Run {
     }
   }
 
-  commit(output: unknown): void {
+  /** Gives a promise only where files have to land. */
+  commit(output: unknown): Promise<void> | undefined {
     this.#execution.cancellation.throwIfCancelled();
     if (this.effects.files === "writes" && !this.#call.dryRun)
       this.#call.recording.writeAhead({ type: "commit", target: "", startMs: this.#call.recording.trail.elapsedMs });
-    this.effects.commit();
-    this.results?.store(output, this.effects);
+    const finish = () => {
+      this.effects.commit();
+      this.results?.store(output, this.effects);
+    };
+    return this.effects.usedChanges?.land().then(finish) ?? void finish();
+  }
+
+  /** Keeps a failed call's changes for `runs apply`. Gives the error to report. */
+  async holdChanges(error: unknown): Promise<unknown> {
+    try {
+      return (await this.effects.usedChanges?.hold(error)) ?? error;
+    } catch (problem) {
+      this.#call.log({ level: "warn", message: `The call's changes could not be held: ${messageOf(problem)}` });
+      return error;
+    }
   }
 
   /** What a program does to files is out of sight, so a result that may rest on any is never reused. */

@@ -9,6 +9,16 @@ const LONGEST_BACKOFF_MS = 5 * 60_000;
 /** A person's no, and code that is not what was approved, are not for a workflow to work around. */
 const FINAL: ErrorCode[] = ["cancelled", "confirmation_required", "approval_required", "untrusted", "integrity"];
 
+/** How often a call that lost a race for a file, and had no other effect, is repeated without a `retry`. */
+const CONFLICT_RETRIES = 20;
+
+/** Spreads out the units that raced. The interpreter has no random source, so the spread comes from each unit's key. */
+function conflictDelay(key: string, count: number): number {
+  let hash = count;
+  for (const character of key) hash = Math.imul(hash ^ character.charCodeAt(0), 0x9e3779b1) >>> 0;
+  return 1 + Math.min(2000, 10 * 2 ** count) * (hash / 2 ** 32);
+}
+
 /** What the units of one step share. */
 export interface Progress {
   engine: Engine;
@@ -85,6 +95,7 @@ export class Unit {
     const { engine, state, update } = this.progress;
     const { skill, timeoutMs, confirm, retry } = call;
     const input = fill(call.input, scope, this.place) ?? {};
+    let conflicts = 0;
     for (let count = 1; ; count++) {
       throwIfCancelled(cancellation);
       if (role === "call") {
@@ -95,9 +106,17 @@ export class Unit {
       const outcome = await engine.call(attempt, cancellation);
       if ("output" in outcome) return outcome;
       throwIfCancelled(cancellation);
-      if (!retry || count >= retry.attempts || !outcome.error.retryable) return outcome;
-      update({ reason: outcome.error.message });
-      const delay = Math.min(retry.delayMs * retry.backoff ** (count - 1), Math.max(retry.delayMs, LONGEST_BACKOFF_MS));
+      const { code, details, retryable, message } = outcome.error;
+      let delay: number;
+      if (code === "conflict" && details.canRepeat === true && conflicts < CONFLICT_RETRIES)
+        delay = conflictDelay(this.key, ++conflicts);
+      else if (retry && retryable && count - conflicts < retry.attempts)
+        delay = Math.min(
+          retry.delayMs * retry.backoff ** (count - conflicts - 1),
+          Math.max(retry.delayMs, LONGEST_BACKOFF_MS),
+        );
+      else return outcome;
+      update({ reason: message });
       await engine.sleep(Math.round(delay), attempt, cancellation);
     }
   }

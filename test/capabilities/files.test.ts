@@ -1,7 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { landChanges } from "../../src/capabilities/land-changes.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";
 
@@ -108,20 +107,10 @@ test("if a link appears on the way before the writes land, none of them lands", 
     { yes: true, onLog: () => symlinkSync("../elsewhere", world.path("out")) },
   );
   expect([error.code, world.tree(), world.tree("../elsewhere")]).toEqual([
-    "unavailable",
+    "conflict",
     { "a.txt": "a", out: "-> ../elsewhere" },
     { kept: "" },
   ]);
-});
-
-test("a rename that fails undoes the writes before it", () => {
-  const world = new World({ old: "old", "removed/a": "a" });
-  const [before, { ino }] = [world.tree(), statSync(world.path("old"))];
-  const file = { data: Buffer.from("new"), at: 0 };
-  const staged = { old: file, folder: { data: undefined, at: 0 }, "folder/new": file, ["x".repeat(300)]: file };
-  const changes = new Map(Object.entries(staged).map(([name, change]) => [world.path(name), change]));
-  expect(() => landChanges([world.path("removed")], changes)).toThrow(/name is too long\.$/);
-  expect([world.tree(), statSync(world.path("old")).ino]).toEqual([before, ino]);
 });
 
 test("protected names hold at any depth and in any case, through a link, and against removing their folder", async () => {
@@ -138,7 +127,7 @@ test("protected names hold at any depth and in any case, through a link, and aga
     "a/Skillcell.LOCK",
     "a/.Claude/settings.json",
     ".agents/skills/x/SKILL.md",
-    "a/skills/x",
+    "skills/x",
     "mine/y",
     ".mcp.json",
   ];
@@ -148,7 +137,7 @@ test("protected names hold at any depth and in any case, through a link, and aga
     { do: "remove", path: "repo" },
     { do: "remove", path: "." },
   ]) {
-    expect([input, (await world.error(SKILL, input, YES)).code]).toEqual([input, "permission_denied"]);
+    expect([input, (await world.error(SKILL, input, YES)).code]).toEqual([input, "confirmation_required"]);
   }
   expect(world.tree()).toEqual(before);
   await world.output(SKILL, { do: "writeFile", path: ".gitignore" }, YES);

@@ -39,7 +39,7 @@ export function jailSuite({
   }
   const yes = { yes: true };
 
-  confinementSuite({ install, requires, blocked: "skill_failed", stagesWrites: false, ...more });
+  confinementSuite({ install, requires, blocked: "skill_failed", isJail: true, ...more });
 
   test("a fork loop is stopped at the limit on processes", async (context) => {
     const world = subject(context, { limits: { processes: 8, memory: "1GB" } });
@@ -57,11 +57,12 @@ export function jailSuite({
     expect(processesNamed(mark)).toEqual([]);
   });
 
-  test("a connection that skips the proxy goes nowhere, even to a granted origin", async (context) => {
-    const { origin, port, requests } = await serve();
-    const world = subject(context, { permissions: [`network:${origin}`] });
-    expect((await world.error("subject", { do: "connect", host: "127.0.0.1", port }, yes)).code).toBe("skill_failed");
-    expect(requests).toEqual([]);
+  test("a connection that skips the proxy reaches only a granted loopback origin", async (context) => {
+    const [granted, other] = [await serve(), await serve()];
+    const world = subject(context, { permissions: [`network:${granted.origin}`] });
+    const connect = ({ port }) => world.run("subject", { do: "connect", host: "127.0.0.1", port }, yes);
+    expect(await connect(granted)).toMatchObject(forwardsTcp ? { output: "ok" } : { error: { code: "skill_failed" } });
+    expect([(await connect(other)).error.code, other.requests]).toEqual(["skill_failed", []]);
   });
 
   test("large input and output pass whole, through `/dev/stdin` and its kin where those open", async (context) => {

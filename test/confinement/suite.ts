@@ -11,11 +11,11 @@ import { World } from "../support/world.js";
  * `echo` gives `input.value`; `spin`, `hoard`, `flood` and `hang` do as they say; `read` gives the text at `input.path`;
  * `write` writes `input.value` there; `write-then-fail` fails after that; `fetch` gives the text at `input.url`.
  *
- * `kind.blocked` is the code of a blocked effect, and `kind.stagesWrites` says whether a failure takes writes back.
+ * `kind.blocked` is the code of a blocked effect. `kind.isJail` is set for a program, whose `/tmp` is its own.
  * With `kind.losesWrites`, a write to a place that the jail does not show succeeds and goes nowhere.
  */
 export function confinementSuite(kind) {
-  const { blocked = "permission_denied", stagesWrites = true, hasNetwork = true } = kind;
+  const { blocked = "permission_denied", isJail = false, hasNetwork = true } = kind;
 
   async function subject(context, manifest = {}) {
     kind.requires?.(context);
@@ -100,8 +100,8 @@ export function confinementSuite(kind) {
     await expectStopped(world, { do: "read", path: "data/folder/outside.txt" }, { code: blocked });
     // In a jail this link leads into a private `/tmp`, where a write succeeds and is lost.
     const write = { do: "write", path: "data/link.txt", value: "x" };
-    if (stagesWrites) await expectStopped(world, write, { code: blocked });
-    else await world.run("subject", write, { yes: true });
+    if (isJail) await world.run("subject", write, { yes: true });
+    else await expectStopped(world, write, { code: blocked });
     expect(world.read("../outside.txt")).toBe("outside");
   });
 
@@ -137,7 +137,18 @@ export function confinementSuite(kind) {
       "skillcell.yaml",
       "skills/subject/skill.yaml",
     ]) {
-      await expectStopped(world, { do: "write", path, value: "x" }, { code: blocked });
+      // A jail shows some of these read-only. Any other change to them is held.
+      const { error } = await expectStopped(world, { do: "write", path, value: "x" }, {});
+      expect([blocked, "confirmation_required"]).toContain(error.code);
+    }
+  });
+
+  test("a new protected file never lands, at any depth or in any letter case", async (context) => {
+    const world = await subject(context, { permissions: ["fs-write"] });
+    world.write({ "vendor/lib/.github/README": "" });
+    for (const path of [".mcp.json", "data/OpenCode.json", "vendor/lib/.Claude.json", "vendor/lib/.github/hooks"]) {
+      const error = { code: "confirmation_required", details: { paths: [path] } };
+      await expectStopped(world, { do: "write", path, value: "x" }, error);
     }
   });
 
@@ -146,21 +157,22 @@ export function confinementSuite(kind) {
     await expectStopped(world, { do: "read", path: "data/inside.txt" }, { code: blocked }, { deny: ["fs-read:data"] });
   });
 
-  test("without approval, secrets in the workspace stay closed", async (context) => {
+  test("secrets in the workspace stay closed, with or without approval", async (context) => {
     const world = await subject(context, { permissions: ["fs-read"] });
     world.write({ ".env": "KEY=planted", "data/deep/server.pem": "planted" });
     expect(await world.output("subject", { do: "read", path: "notes.txt" })).toBe("notes");
     for (const path of [".env", "data/deep/server.pem"]) {
-      expect(JSON.stringify(await world.run("subject", { do: "read", path }))).not.toContain("planted");
+      for (const yes of [false, true])
+        expect(JSON.stringify(await world.run("subject", { do: "read", path }, { yes }))).not.toContain("planted");
     }
   });
 
-  test(stagesWrites ? "a failure takes its writes back" : "writes made before a failure stay", async (context) => {
+  test("a failure takes its writes back, and holds them for a person", async (context) => {
     const world = await subject(context, { permissions: ["fs-write"] });
     const input = { do: "write-then-fail", path: "notes.txt", value: "changed" };
-    if (stagesWrites) await expectStopped(world, input, { code: "skill_failed" });
-    else expect((await world.error("subject", input, { yes: true })).code).toBe("skill_failed");
-    expect(world.read("notes.txt")).toBe(stagesWrites ? "notes" : "changed");
+    const { run } = await expectStopped(world, input, { code: "skill_failed" });
+    expect((await world.cli(["runs", "apply", run.id, "-y"])).status).toBe(0);
+    expect(world.read("notes.txt")).toBe("changed");
   });
 
   if (!hasNetwork) return;

@@ -192,12 +192,6 @@ test("Python reads no `__pycache__` of a skill's", async () => {
   expect(await world.write({ "skills/a/__pycache__/x.pyc": "planted" }).output("a")).toBe("");
 });
 
-test("the approval says what a jail cannot shield", async () => {
-  expect((await shell(":", { permissions: ["fs-write"] }).error("a")).message).toContain(
-    "only where they already exist",
-  );
-});
-
 /** A `PATH` with the usual programs, and no bubblewrap. */
 function withoutBubblewrap(world) {
   const folder = world.path("../bin");

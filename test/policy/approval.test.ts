@@ -30,7 +30,7 @@ test.for([
   if (code !== "ok") expect(descendants()).toEqual([]);
 });
 
-test("without approval a reader is kept from secrets, at any depth and in any case", async () => {
+test("a reader is kept from secrets, at any depth and in any case", async () => {
   const secrets = [
     ".env",
     ".env.local",
@@ -59,6 +59,8 @@ test("without approval a reader is kept from secrets, at any depth and in any ca
   ]);
   expect(await world.output("a", { path: ".env" }, { allow: ["fs-read:.env"] })).toBe("text");
   await world.cli(["approve", "a"]);
+  expect(await codeOf(world, "a", { path: ".env" })).toBe("permission_denied");
+  await world.cli(["approve", "a", "--allow", "secret-files"]);
   expect(await world.output("a", { path: ".env" })).toBe("text");
 });
 
@@ -72,7 +74,7 @@ test("`--yes` approves one run, and `approve` lasts until the skill changes or i
   expect(await world.cli(["run", "a"])).toEqual({
     status: 3,
     stdout: "",
-    stderr: `error: \`a\` needs approval. It could: read, change and delete any file in the workspace (${world.workspace}). [approval_required]
+    stderr: `error: \`a\` needs approval. It could: read, change and delete any file in the workspace (${world.workspace}), except files that look like secrets. [approval_required]
 hint: Run \`skillcell approve a\`, or add \`--yes\` to approve one run.\n`,
   });
   const seen = [await codeOf(world, "a", {}, { yes: true }), await codeOf(world, "a")];

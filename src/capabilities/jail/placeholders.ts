@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { dirname, extname } from "node:path";
 import { systemCode } from "../../contract/errors.js";
@@ -34,6 +34,11 @@ function make(path: string): Placeholder {
   janitor.on("error", () => janitor.kill()).unref();
   (janitor.stdin as Socket).unref().on("error", () => janitor.kill());
   return { users: 0, made, janitor };
+}
+
+export function isEmpty(path: string): boolean {
+  const stats = statOf(path);
+  return stats?.isDirectory() ? readdirSync(path).length === 0 : !stats?.size;
 }
 
 function removeIfUnused({ made, janitor }: Placeholder): void {

@@ -17,9 +17,9 @@ export interface Installed {
   bins: string[];
 }
 
-const PREFIX_PARTS = ["bin", "lib", "lib64", "libexec", "share", "ssl", "conf", "pyvenv.cfg"];
+const PREFIX_PARTS = ["bin", "lib", "lib64", "libexec", "share", "ssl", "conf", "include", "fonts", "pyvenv.cfg"];
 
-const isSystems = (path: string): boolean => PROGRAM_FOLDERS.some((folder) => isInside(folder, path));
+export const isSystems = (path: string): boolean => PROGRAM_FOLDERS.some((folder) => isInside(folder, path));
 
 /** The interpreter that a script's first line names, with its arguments. */
 export function shebangOf(path: string): string[] | undefined {
@@ -66,7 +66,7 @@ function behindShim(shim: string, cache: ContentCache): string | undefined {
 }
 
 /** Only the parts of an install that hold code: its top may also hold credentials, as `~/.cargo` does. */
-function installOf(path: string): string[] {
+export function installOf(path: string): string[] {
   if (isSystems(path)) return [];
   const prefix = dirname(dirname(path));
   const user = realPath(homedir());

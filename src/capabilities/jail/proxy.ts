@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
-import type { AddressInfo, Socket } from "node:net";
+import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { type Duplex, pipeline } from "node:stream";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
-import { isWildcard } from "../../contract/origin.js";
+import { isWildcard, LOOPBACK, type OriginPattern } from "../../contract/origin.js";
 import { originIn } from "../../policy/coverage.js";
 import type { Grant } from "../../policy/grant.js";
 import type { JailSpec } from "../../sandbox/jail/backend.js";
 import type { CannedResponse } from "../stand-in.js";
-import { forwardRequest, openTunnel, type Route } from "./upstream.js";
+import type { Route } from "./upstream.js";
 
 const MAX_CONNECTIONS = 256;
 /** Chromium and git send a password only when they are asked for it. */
@@ -31,12 +31,25 @@ export class JailProxy {
   readonly #clients = new Set<Socket>();
   #closed = { sent: 0, received: 0 };
   #password = "";
+  #http: Promise<HttpServer> | undefined;
 
   constructor() {
-    this.#server = createServer({ requestTimeout: 0 }, (request, response) => this.#forward(request, response));
+    this.#server = createServer({ allowHalfOpen: true, pauseOnConnect: true, noDelay: true }, async (socket) => {
+      this.#count(socket);
+      this.#http ??= this.#serveHttp();
+      const http = await this.#http;
+      if (socket.destroyed) return;
+      http.emit("connection", socket);
+      socket.resume();
+    }).unref();
     this.#server.maxConnections = MAX_CONNECTIONS;
-    this.#server.on("connect", (request, client, head) => this.#tunnel(request, client, head));
-    this.#server.on("connection", (socket) => this.#count(socket)).unref();
+  }
+
+  /** Most programs never connect, so the HTTP code is loaded for the first that does. */
+  async #serveHttp(): Promise<HttpServer> {
+    return (await import("node:http"))
+      .createServer({ requestTimeout: 0 }, (request, response) => this.#forward(request, response))
+      .on("connect", (request, client, head) => this.#tunnel(request, client, head));
   }
 
   /** Other users of the machine can reach a port, so a port takes a password. */
@@ -47,8 +60,12 @@ export class JailProxy {
       this.#server.on("error", reject).listen(usesPort ? { host: "127.0.0.1", port: 0 } : { path: socket }, resolve),
     );
     const origins = grant.permissions.flatMap((each) => (each.kind === "network" ? (originIn(each) ?? []) : []));
-    const exact = origins.filter((origin) => origin.scheme === "tcp" && !isWildcard(origin) && origin.port !== "*");
-    const forwards = exact.map(({ host, port }) => ({ host, port: Number(port) }));
+    // Browsers and many other clients use no proxy for a loopback address, so each such origin gets a port in the jail.
+    const isLoopback = ({ host, port }: OriginPattern) => !usesPort && LOOPBACK.test(host) && Number(port) >= 1024;
+    const exact = origins.filter((origin) => !isWildcard(origin) && origin.port !== "*");
+    const forwards = exact
+      .filter((origin) => origin.scheme === "tcp" || isLoopback(origin))
+      .map(({ host, port }) => ({ host, port: Number(port) }));
     return {
       socket,
       port: usesPort ? (this.#server.address() as AddressInfo).port : 0,
@@ -102,11 +119,11 @@ export class JailProxy {
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
       const route = await this.#route(request, { url: request.url ?? "" });
-      if ("url" in route) await forwardRequest(route, request, response);
+      if ("url" in route) await (await import("./upstream.js")).forwardRequest(route, request, response);
       else response.writeHead(route.status, route.statusText, route.headers.flat()).end(route.body);
     } catch (error) {
-      const { code, message } = toFailure(error);
-      if (response.headersSent) response.destroy();
+      const { code, message, details } = toFailure(error);
+      if (response.headersSent || details.isClosedPort) response.destroy();
       else if (code === "unauthenticated") request.socket.end(CHALLENGE);
       else
         response
@@ -120,14 +137,15 @@ export class JailProxy {
       const [, host = "", port = ""] = /^(.+):(\d+)$/.exec(request.url ?? "") ?? [];
       const route = await this.#route(request, { host, port });
       if (!("url" in route)) throw new SkillcellError("unavailable", "A dry run opens no connection.");
-      const upstream = await openTunnel(route);
+      const upstream = await (await import("./upstream.js")).openTunnel(route);
       this.#track(upstream);
       client.write("HTTP/1.1 200 Connected\r\n\r\n");
       upstream.write(head);
       pipeline(client, upstream, (error) => error && client.destroy());
       pipeline(upstream, client, (error) => error && upstream.destroy());
     } catch (error) {
-      const { code } = toFailure(error);
+      const { code, details } = toFailure(error);
+      if (details.isClosedPort) return void client.destroy();
       if (code === "unauthenticated") return void client.end(CHALLENGE);
       client.end(
         `HTTP/1.1 ${code === "permission_denied" ? "403 Forbidden" : "502 Bad Gateway"}\r\nX-Skillcell-Error: ${code}\r\n\r\n`,

@@ -1,15 +1,18 @@
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_PROCESSES, limitExceeded } from "../../contract/limits.js";
 import type { Usage } from "../../contract/result.js";
+import { NotGranted } from "../../policy/grant.js";
 import { Budget } from "../../sandbox/budget.js";
 import { everyTick } from "../../sandbox/ticker.js";
 import type { Scope } from "../operation.js";
 import type { CannedResponse } from "../stand-in.js";
-import type { Confinement } from "./confinement.js";
+import type { Confinement, ServedCall } from "./confinement.js";
 import type { Route } from "./upstream.js";
 
 /** What supervising a jail needs of the call that it serves. */
-export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut"> & Partial<Pick<Scope, "traffic">>;
+export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut"> &
+  Partial<Pick<Scope, "traffic" | "blocked">> &
+  ServedCall;
 
 /** Holds a jail to its limits for one call, and lets that call's connections through its proxy. */
 export class Supervision {
@@ -45,7 +48,7 @@ export class Supervision {
   }
 
   end(): void {
-    for (const stop of this.#stops) stop();
+    for (const stop of this.#stops.splice(0)) stop();
   }
 
   #look(): void {
@@ -75,7 +78,8 @@ export class Supervision {
         error.message !== this.refusal?.message
       ) {
         this.refusal = error;
-        this.#overseer.log({ level: "warn", message: error.message });
+        // What a permission would allow is listed after the call.
+        if (!(error instanceof NotGranted)) this.#overseer.log({ level: "warn", message: error.message });
       }
       throw error;
     }

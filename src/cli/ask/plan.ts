@@ -7,7 +7,7 @@ import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { looseName } from "../../contract/reference.js";
 import { writeAtomically } from "../../disk/files.js";
-import { permissionInWords } from "../../policy/plain-words.js";
+import { permissionsInWords } from "../../policy/plain-words.js";
 import { readTerms } from "../../runtime/approve.js";
 import { standingOf } from "../../runtime/describe.js";
 import { resolve, verify } from "../../runtime/resolution.js";
@@ -42,7 +42,7 @@ async function showAndRun(asking: Asking, draft: Draft, file: string): Promise<R
   const { host, setup, flags, signal, canAsk, request } = asking;
   const { name, text, input, warnings } = draft;
   const standing = await standingOf(host, setup, await verify(host, await resolve(host, setup, file)));
-  const added = readTerms(host, setup, flags).allow.map((each) => permissionInWords(each, host.workspace));
+  const added = permissionsInWords(readTerms(host, setup, flags).allow, host.workspace);
   const abilities = [...standing.abilities, ...added];
   const plan = { name, workflow: text, input, abilities, warnings, saved: undefined as string | undefined };
   const isAsked = canAsk && !flags.yes && !flags.explain;

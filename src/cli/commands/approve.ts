@@ -1,10 +1,12 @@
 import { listSkills } from "../../catalog/listing.js";
+import type { Skill } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatPermission } from "../../contract/permission.js";
+import { getRun, withNested } from "../../history/queries.js";
 import { approvalKeyOf } from "../../manifest/skill-files.js";
 import { needsApproval } from "../../policy/asks.js";
-import { asksInWords } from "../../policy/plain-words.js";
-import { draftApproval, type Terms } from "../../runtime/approve.js";
+import { asksInWords, permissionsInWords } from "../../policy/plain-words.js";
+import { draftApproval, readTerms, type Terms } from "../../runtime/approve.js";
 import { resolve, verify } from "../../runtime/resolution.js";
 import type { Command, Invocation, Report } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
@@ -13,6 +15,8 @@ import { oneLine } from "../terminal.js";
 interface Flags extends Terms {
   all?: boolean;
   revoke?: boolean;
+  fromRun?: string;
+  yes?: boolean;
 }
 
 /** A skill that no longer loads can still lose its approval. */
@@ -30,6 +34,33 @@ async function revoke(invocation: Invocation<Flags>): Promise<Report> {
   return { data: { revoked }, text: text || "There was no approval to revoke." };
 }
 
+/** What a run of the skill was refused, once a person has agreed to it. The skill chose these by trying them. */
+async function refusedIn(
+  { host, setup, flags, canAsk, signal }: Invocation<Flags>,
+  id: string,
+  skill: Skill,
+): Promise<string[]> {
+  const { name } = skill.contract;
+  const run = getRun(host.history.settled(), id);
+  const own = withNested(run).filter(({ path, workspace }) => path === skill.path && workspace === host.workspace);
+  if (own.length === 0)
+    throw new SkillcellError("usage", `That run is not one of \`${name}\` in this workspace.`, {
+      hint: `\`skillcell runs list --skill ${name}\` shows those.`,
+    });
+  const allow = [...new Set(own.flatMap(({ refused = [] }) => refused.map(({ permission }) => permission)))];
+  if (allow.length === 0)
+    throw new SkillcellError("not_found", `That run of \`${name}\` was refused nothing that a permission would allow.`);
+  if (flags.yes) return allow;
+  const abilities = permissionsInWords(readTerms(host, setup, { allow }).allow, host.workspace);
+  const heading = `\`${name}\` was refused these in that run. It would be able to:`;
+  if (canAsk && (await (await import("../questions.js")).askYesOrNo(heading, abilities, "Allow them?", signal)))
+    return allow;
+  throw new SkillcellError("approval_required", `${heading} ${abilities.join("; ")}.`, {
+    hint: "Add `-y` to allow them all, or name some with `--allow`.",
+    details: { permissions: allow },
+  });
+}
+
 async function grant(invocation: Invocation<Flags>): Promise<Report> {
   const { host, args, flags } = invocation;
   const listed = flags.all ? (await listSkills(invocation.setup.catalog)).skills.map(({ name }) => name) : [];
@@ -38,7 +69,11 @@ async function grant(invocation: Invocation<Flags>): Promise<Report> {
     const reference = await fetchedReference(invocation, typed);
     const { setup } = invocation;
     const verified = await verify(host, await resolve(host, setup, reference));
-    const approval = await draftApproval(host, setup, verified, flags);
+    const offered = flags.fromRun === undefined ? [] : await refusedIn(invocation, flags.fromRun, verified.skill);
+    const approval = await draftApproval(host, setup, verified, {
+      ...flags,
+      allow: [...(flags.allow ?? []), ...offered],
+    });
     const isWanted =
       !flags.all || approval.deny.length > 0 || approval.asks.some((ask) => needsApproval(ask, host.workspace));
     if (isWanted) drafts.push({ skill: verified.skill, approval });
@@ -71,11 +106,13 @@ export const approve: Command<Flags> = {
   flags: [
     { usage: "--allow <permission>", help: "Add a permission that the skill does not declare.", repeats: true },
     { usage: "--deny <permission>", help: "Deny a permission, at every depth.", repeats: true },
+    { usage: "--from-run <id>", help: "Offer to add what that run was refused. The id `last` is the newest run." },
+    { usage: "--writes <how>", help: "`direct` turns staging off for the skill's programs, and `staged` turns it on." },
     { usage: "--dev", help: "Keep the approval through edits, until the skill asks for more." },
     { usage: "--unsandboxed", help: "Let the skill's programs run with no jail, with all of your rights." },
     { usage: "--all", help: "Every listed skill that needs approval." },
     { usage: "--revoke", help: "Take the approval back, with all that it allowed and denied." },
-    { usage: "-y, --yes", help: "Accepted for scripts. This command asks no question." },
+    { usage: "-y, --yes", help: "Add what `--from-run` offers, without asking." },
   ],
   run(invocation) {
     const { args, flags } = invocation;
@@ -84,7 +121,14 @@ export const approve: Command<Flags> = {
         hint: "`skillcell info <skill>` shows what one could do.",
       });
     }
-    if (flags.revoke && (flags.allow || flags.deny || flags.dev || flags.unsandboxed)) {
+    if (flags.writes !== undefined && !["direct", "staged"].includes(flags.writes))
+      throw new SkillcellError("usage", "`--writes` takes `direct` or `staged`.");
+    if (flags.fromRun !== undefined && args.length !== 1)
+      throw new SkillcellError("usage", "`--from-run` goes with one skill.");
+    if (
+      flags.revoke &&
+      (flags.fromRun || flags.writes || flags.allow || flags.deny || flags.dev || flags.unsandboxed)
+    ) {
       throw new SkillcellError("usage", "`--revoke` takes back the whole approval.", {
         hint: "To take one permission away, use `--deny` alone.",
       });

@@ -16,7 +16,7 @@ export const pack: Command<{ out?: string; package?: string }> = {
     const { checkNotShipped, parcelAt } = await import("../install/shipping.js");
     const { envelopeOf } = await import("../../packages/publishing/parcel.js");
     const { tarballOf, wrapperOf } = await import("../../packages/publishing/tarball.js");
-    const { writeShared } = await import("../../packages/installs/steps.js");
+    const { writeShared } = await import("../../disk/files.js");
     const parcel = await parcelAt(invocation);
     const isSigned = envelopeOf(parcel) !== undefined;
     const { name, version } = parcel.contract;

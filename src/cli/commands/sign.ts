@@ -19,7 +19,7 @@ export const sign: Command<{ key?: string }> = {
       });
     const { parcelAt, signingKey, warn } = await import("../install/shipping.js");
     const { signParcel } = await import("../../packages/publishing/parcel.js");
-    const { writeShared } = await import("../../packages/installs/steps.js");
+    const { writeShared } = await import("../../disk/files.js");
     const parcel = await parcelAt(invocation);
     const { installation } = await invocation.setup.catalog.locate(parcel.folder);
     if (installation)

@@ -48,21 +48,19 @@ export function listenersFor(
   };
 }
 
-export function sayEffects(effects: Effect[]): void {
+export function effectsInWords(effects: Effect[]): string {
   const rows = effects.map(({ skill, type, target, method, bytes }) => [
     type,
     `${method ?? ""} ${target}`,
     typeof bytes === "number" && bytes > 0 ? formatSize(bytes) : "",
     `by ${skill}`,
   ]);
-  say(
-    effects.length === 0
-      ? "Dry run: the call would have no effects."
-      : `Dry run: nothing was done. The call would:\n${table(rows, "  ")}`,
-  );
+  return effects.length === 0
+    ? "Dry run: the call would have no effects."
+    : `Dry run: nothing was done. The call would:\n${table(rows, "  ")}`;
 }
 
-export function sayUsage({ id, durationMs, cpuMs, peakMemoryKb, cached }: RunInfo): void {
+export function usageInWords({ id, durationMs, cpuMs, peakMemoryKb, cached }: RunInfo): string {
   const used = cached ? "from the cache" : `${cpuMs.toFixed(1)} ms of CPU, ${formatSize(peakMemoryKb * KB)} of memory`;
-  say(`Run ${id}: ${durationMs.toFixed(1)} ms, ${used}.`);
+  return `Run ${id}: ${durationMs.toFixed(1)} ms, ${used}.`;
 }

@@ -7,10 +7,10 @@ import type { StepState } from "../../contract/workflow.js";
 import { runSkill } from "../../runtime/call-path.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { StatusLine } from "../status-line.js";
-import { printJson, sayFailure } from "../terminal.js";
+import { printJson, say, sayFailure } from "../terminal.js";
 import { FieldParser } from "./fields.js";
 import { GAP, type RunFlags, usageError } from "./flags.js";
-import { listenersFor, sayEffects } from "./listeners.js";
+import { effectsInWords, listenersFor } from "./listeners.js";
 import { Sources } from "./sources.js";
 
 const namesOf = (schema: JsonSchema = true): string[] => fieldsOf(schema).map(({ name }) => name);
@@ -34,7 +34,8 @@ function reportOf(results: [string, Result][]): Report {
   const failures = results.flatMap(([name, result]) => (result.ok ? [] : [{ ...result.error, name }]));
   const remarks = () => {
     printJson(Object.fromEntries(results.flatMap(([name, result]) => (result.ok ? [[name, result.output]] : []))));
-    if (results.some(([, { effects }]) => effects)) sayEffects(results.flatMap(([, { effects = [] }]) => effects));
+    if (results.some(([, { effects }]) => effects))
+      say(effectsInWords(results.flatMap(([, { effects = [] }]) => effects)));
     for (const failure of failures) sayFailure({ ...failure, message: `\`${failure.name}\`: ${failure.message}` });
   };
   return { data: { ok: failures.length === 0, results: Object.fromEntries(results) }, remarks, failure: failures[0] };

@@ -2,9 +2,10 @@ import { lstatSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
+import { entryAt } from "../../disk/transaction/entries.js";
 import { AGENT_NAMES, agentFolder } from "./agents.js";
 import type { Place } from "./places.js";
-import { contentOf, type Step } from "./steps.js";
+import type { Edit } from "./transaction.js";
 
 /** A cloned project chooses where its own links lead, and must not choose where an install writes. */
 export function checkWithinWorkspace(workspace: string, folder: string): void {
@@ -19,7 +20,7 @@ export function checkWithinWorkspace(workspace: string, folder: string): void {
 }
 
 function isLinkTo(target: string, path: string): boolean {
-  const link = contentOf("link", path);
+  const link = entryAt(path)?.target;
   return link !== undefined && realPath(resolve(dirname(path), link)) === realPath(target);
 }
 
@@ -31,20 +32,19 @@ export function linkedAgents({ scope, base, root }: Place, name: string): string
   });
 }
 
-/** The steps that give the agents in `wanted` a link to a skill, and take it from the other ones in `had`. */
-export function linkSteps(place: Place, name: string, had: string[], wanted: string[]): Step[] {
+/** The edits that give the agents in `wanted` a link to a skill, and take it from the other ones in `had`. */
+export function linkEdits(place: Place, name: string, had: string[], wanted: string[]): Edit[] {
   const workspace = place.scope === "workspace" ? place.base : undefined;
   const foldersOf = (agents: string[]) => agents.map((agent) => realPath(agentFolder(agent, workspace)));
   const [target, kept] = [join(place.root, name), foldersOf(wanted)];
-  return [...new Set([...foldersOf(had), ...kept])].flatMap((folder): Step[] => {
+  return [...new Set([...foldersOf(had), ...kept])].flatMap((folder): Edit[] => {
     if (folder === place.root) return [];
     if (workspace) checkWithinWorkspace(workspace, folder);
     const path = join(folder, name);
-    const before = contentOf("link", path);
     const isOurs = isLinkTo(target, path);
-    if (!kept.includes(folder)) return isOurs ? [{ kind: "link", path, before, isShared: true }] : [];
+    if (!kept.includes(folder)) return isOurs ? [{ kind: "link", path }] : [];
     if (isOurs) return [];
-    if (!statOf(path, lstatSync)) return [{ kind: "link", path, after: relative(folder, target), isShared: true }];
+    if (!statOf(path, lstatSync)) return [{ kind: "link", path, content: relative(folder, target), isShared: true }];
     throw new SkillcellError("conflict", `\`${path}\` is there already, and Skillcell did not make it.`, {
       hint: "Move it aside, or install under another name with `--as`.",
     });

@@ -78,7 +78,7 @@ export async function bundleOf(
 }
 
 /** Gives nothing for code that does not bundle. Its fault is reported once it is authorized and prepared. */
-export async function tryBundle(
+async function tryBundle(
   subject: Omit<Subject, "borrowed">,
   entry: string,
   facilities: Facilities,

@@ -6,7 +6,7 @@ import { cellJob } from "../cell-job.js";
 import { checkEntry } from "../entry.js";
 import type { Runner, Subject } from "../runner.js";
 import { skillFailed } from "../thrown.js";
-import { borrowedBy, bundleOf, preparedBundle, tryBundle } from "./bundles.js";
+import { borrowedBy, bundleOf, preparedBundle } from "./bundles.js";
 import type { Conclude } from "./in-jail.js";
 import { maskSecretImports } from "./secret-imports.js";
 import { stackMapper, withInlineMap } from "./stack.js";
@@ -27,9 +27,6 @@ function concluding(returnsErrors: boolean): Conclude {
 
 export const jsRunner: Runner = {
   findBorrowed: (subject, facilities) => borrowedBy(subject, bodyOf(subject).entry, facilities),
-
-  needsJail: async (subject, facilities) =>
-    (await tryBundle(subject, bodyOf(subject).entry, facilities))?.format !== "cell",
 
   async check(subject, facilities) {
     const { entry } = bodyOf(subject);

@@ -1,14 +1,21 @@
-import { SkillcellError } from "../../contract/errors.js";
+import { isFilePermission } from "../../contract/permission.js";
+import { isInside } from "../../disk/paths.js";
+import { isMasked, maskedError } from "../../policy/file-access.js";
+import type { Grant } from "../../policy/grant.js";
 import type { Program } from "../runner.js";
 
+function isOpen(grant: Grant, path: string): boolean {
+  const isGranted = grant.permissions.some((each) => isFilePermission(each) && isInside(each.target ?? "", path));
+  return isGranted && !isMasked(grant, path);
+}
+
 /** One bundle serves every grant, so it is each call that is refused where a file in it looks like the user's secret. */
-export function maskSecretImports([path]: string[], program: Program): Program {
-  if (path === undefined) return program;
+export function maskSecretImports(paths: string[], program: Program): Program {
+  if (paths.length === 0) return program;
   const masked: Program = async (execution) => {
-    if (!execution.grant.masksSecrets) return program(execution);
-    const message = `The skill may not import \`${path}\`: it may hold secrets, and the skill is not approved.`;
-    const hint = "Approve the skill with `skillcell approve`, or add `--yes` for one run.";
-    throw new SkillcellError("permission_denied", message, { hint, details: { resource: path } });
+    const path = paths.find((each) => !isOpen(execution.grant, each));
+    if (path === undefined) return program(execution);
+    throw maskedError(execution.grant, "fs-read", path, `import \`${path}\``);
   };
   return Object.assign(masked, program);
 }

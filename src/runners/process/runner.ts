@@ -13,7 +13,6 @@ type ProcessBody = Body & { kind: "process" };
 
 export const processRunner: Runner = {
   findDependencies: impliedPackages,
-  needsJail: async () => true,
 
   async findBorrowed(subject, facilities) {
     const { bin } = subject.action.body as ProcessBody;

@@ -110,8 +110,6 @@ export const promptRunner: Runner = {
     (await eachPart(subject, (runner, part) => runner.findDependencies?.(part, facilities))).flat(),
   findBorrowed: async (subject, facilities) =>
     Object.assign({}, ...(await eachPart(subject, (runner, part) => runner.findBorrowed?.(part, facilities)))),
-  needsJail: async (subject, facilities) =>
-    (await eachPart(subject, (runner, part) => runner.needsJail?.(part, facilities))).includes(true),
 
   async check(subject, facilities) {
     checkedWording(subject);

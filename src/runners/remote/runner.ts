@@ -42,8 +42,6 @@ async function inJail(
 }
 
 export const remoteRunner: Runner = {
-  needsJail: async ({ action }) => (action.body as RemoteBody).command !== undefined,
-
   async prepare(subject, facilities, preparation) {
     const written = subject.action.body as RemoteBody;
     const body = { ...written, method: written.method ?? subject.skill.contract.name };

@@ -102,3 +102,8 @@ export function mayUse(caller: Pick<Caller, "skills"> | undefined, qualified: st
   const [name = ""] = whole.split(":");
   return caller?.skills.some((each) => matchesWildcard(looseName(each), each.includes(":") ? whole : name)) ?? true;
 }
+
+/** `exec` runs any command, so no wildcard and no skill's bare name gives it. */
+export function mayExec(caller: Pick<Caller, "skills"> | undefined, qualified: string): boolean {
+  return caller?.skills.some((each) => looseName(each) === looseName(qualified)) ?? false;
+}

@@ -9,6 +9,9 @@ const NAMES_ONLY = ["http", "mcp", "nats"];
 /** Whether the call came from a client, which can give neither a path nor a flag. */
 export const isServed = ({ options }: Call): boolean => NAMES_ONLY.includes(options.door ?? "");
 
+/** Whether it came over the network. An MCP client on standard input is the user's own agent. */
+export const isRemote = (call: Call): boolean => isServed(call) && !call.options.isOnStdio;
+
 /** The catalog's hints speak of paths, and name skills and actions that a caller may not be allowed to know of. */
 export function forClient(call: Call, failure: Failure): Failure {
   if (call.account && !call.parent && failure.details.unserved) return { ...failure, hint: "" };

@@ -1,7 +1,8 @@
 import { isAbsolute, posix } from "node:path";
-import { type Contract, entryPoints } from "../../contract/contract.js";
+import { entryPoints } from "../../contract/contract.js";
 import { isFilePermission, type Permission } from "../../contract/permission.js";
 import { Stamps } from "../../disk/stamps.js";
+import { isCode } from "../../manifest/script-skill.js";
 import { permissionsOf } from "../../packages/publishing/changes.js";
 import type { Approval } from "../../policy/approvals.js";
 import { type Ask, isCovered, needsApproval } from "../../policy/asks.js";
@@ -18,39 +19,44 @@ const KEPT_ASKS = 64;
 /** What installing one skill would approve. */
 export interface Draft {
   abilities: string[];
-  /** Absent where the skill needs no approval. One would open the workspace's secrets to it. */
+  /** Absent where the skill needs no approval. */
   approval?: Approval;
   /** Whether it asks for anything that the user has not approved for the version that it replaces. */
   isNew: boolean;
 }
 
-export function runsNothing(contract: Contract): boolean {
-  return entryPoints(contract).every(
+export function runsNothing({ contract, files }: Candidate): boolean {
+  const isText = entryPoints(contract).every(
     ({ body, permissions }) => body.kind === "instructions" && permissions.length === 0,
   );
+  return isText && ![...files].some(([name, { bytes }]) => isCode(name, () => bytes));
 }
 
 /** The same ask with its relative paths kept so, to hold in any workspace. */
 async function forAnyWorkspace({ host }: Installer, ask: Ask): Promise<Ask> {
   const { contract } = await (await host.setup()).catalog.locate(ask.path);
-  const paths = (contract ? permissionsOf(contract) : []).filter(isFilePermission).flatMap((declared): Permission[] => {
-    const [resolved] = resolvePermissions([declared], host.workspace) as [Permission];
-    const { kind, target = "." } = declared;
-    if (!ask.permissions.some((each) => covers(each, resolved))) return [];
-    if (isAbsolute(target) || /^~(?:[\\/]|$)/.test(target)) return [resolved];
-    const path = posix.normalize(target);
-    return [{ kind, target: path === "." ? "./" : path.startsWith("..") ? path : `./${path}` }];
-  });
+  const defaultGrant: Permission[] = ask.scripts ? [{ kind: "fs-write" }] : [];
+  const paths = [...(contract ? permissionsOf(contract) : []), ...defaultGrant]
+    .filter(isFilePermission)
+    .flatMap((declared): Permission[] => {
+      const [resolved] = resolvePermissions([declared], host.workspace) as [Permission];
+      const { kind, target = "." } = declared;
+      if (!ask.permissions.some((each) => covers(each, resolved))) return [];
+      if (isAbsolute(target) || /^~(?:[\\/]|$)/.test(target)) return [resolved];
+      const path = posix.normalize(target);
+      return [{ kind, target: path === "." ? "./" : path.startsWith("..") ? path : `./${path}` }];
+    });
   return { ...ask, permissions: [...ask.permissions.filter((each) => !isFilePermission(each)), ...paths] };
 }
 
 /** The candidate must be standing in its seat. `replaced` has the digests whose approval carries over, by seat. */
 export async function draftFor(
   installer: Installer,
-  { name, contract }: Candidate,
+  candidate: Candidate,
   replaced: Map<string, string>,
 ): Promise<Draft> {
-  if (runsNothing(contract)) return { abilities: [], isNew: false };
+  if (runsNothing(candidate)) return { abilities: [], isNew: false };
+  const { name } = candidate;
   const { host, options } = installer;
   const [seat, isEverywhere, setup] = [installer.seat(name), options.scope !== "workspace", await host.setup()];
   const verified = await verify(host, await resolve(host, setup, seat));
@@ -63,8 +69,7 @@ export async function draftFor(
   const draft = await draftApproval(host, setup, carried, { unsandboxed: currentApproval(carried)?.unsandboxed });
   const abilities = asksInWords(draft.asks, host.workspace);
   const needed = draft.asks.map((ask) => needsApproval(ask, host.workspace));
-  if (!needed.includes(true))
-    return { abilities: abilities.map((line) => line.replace("including any", "but no")), isNew: false };
+  if (!needed.includes(true)) return { abilities, isNew: false };
 
   const asks = isEverywhere ? await Promise.all(draft.asks.map((ask) => forAnyWorkspace(installer, ask))) : draft.asks;
   const isNew = asks.some((ask, at) => needed[at] && !isCovered(ask, carried.approval?.asks ?? []));

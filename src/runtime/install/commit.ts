@@ -1,11 +1,11 @@
-import { cpSync, statSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatLedger, type Installed } from "../../packages/installs/ledger.js";
-import { linkSteps } from "../../packages/installs/links.js";
+import { linkEdits } from "../../packages/installs/links.js";
 import { formatLock, type Locked } from "../../packages/installs/lock-file.js";
-import { contentOf, type Step } from "../../packages/installs/steps.js";
-import { transact } from "../../packages/installs/transaction.js";
+import { readIfPresent } from "../../packages/installs/records.js";
+import { type Edit, transact } from "../../packages/installs/transaction.js";
 import { writeFiles } from "../../packages/store/files.js";
 import type { Approval } from "../../policy/approvals.js";
 import type { Candidate } from "./candidates.js";
@@ -28,9 +28,8 @@ export interface Plan {
   keepsLock?: boolean;
 }
 
-function fileStep(path: string, after: string | undefined, isShared = false): Step[] {
-  const before = contentOf("file", path);
-  return before === after ? [] : [{ kind: "file", path, before, after, isShared }];
+function fileEdit(path: string, content: string | undefined, isShared = false): Edit[] {
+  return readIfPresent(path) === content ? [] : [{ kind: "file", path, content, isShared }];
 }
 
 function wouldLoseWork(installer: Installer, state: State, change: Change): boolean {
@@ -49,7 +48,7 @@ export async function checkNothingLost(installer: Installer, changes: Change[]):
 
 /** One commit's view of the state, and the steps that lead from it to the new one. */
 class Commit {
-  readonly steps: Step[] = [];
+  readonly steps: Edit[] = [];
   readonly removed: string[] = [];
   readonly revoked: string[] = [];
   readonly state: State;
@@ -112,15 +111,9 @@ class Commit {
       const staged = join(this.#work, String(this.steps.length));
       carryLocal(this.#installer, name, files, staged);
       writeFiles(staged, files);
-      this.steps.push({
-        kind: "folder",
-        path: this.#installer.seat(name),
-        aside: `${staged}.old`,
-        staged,
-        inode: statSync(staged).ino,
-      });
+      this.steps.push({ kind: "folder", path: this.#installer.seat(name), staged });
     }
-    this.steps.push(...linkSteps(this.#installer.place, name, installed?.entry.agents ?? [], entry.agents ?? []));
+    this.steps.push(...linkEdits(this.#installer.place, name, installed?.entry.agents ?? [], entry.agents ?? []));
     const history = isRollback
       ? earlier.slice(1)
       : before && !isSame
@@ -136,9 +129,9 @@ class Commit {
     const path = this.#installer.seat(name);
     if (!keepsFolder) warnOfLocal(this.#installer, name);
     if (!keepsFolder) {
-      this.steps.push(...linkSteps(place, name, this.state.entry(name)?.agents ?? [], []));
-      this.steps.push({ kind: "folder", path, aside: join(this.#work, `${this.steps.length}.old`) });
-      const approvals = host.approvals.files(path).flatMap((file) => fileStep(file, undefined));
+      this.steps.push(...linkEdits(place, name, this.state.entry(name)?.agents ?? [], []));
+      this.steps.push({ kind: "folder", path });
+      const approvals = host.approvals.files(path).flatMap((file) => fileEdit(file, undefined));
       this.steps.push(...approvals);
       if (approvals.length > 0) this.revoked.push(path);
     }
@@ -163,9 +156,9 @@ export async function commit(installer: Installer, { changes, approvals = [], ke
     );
     return [
       ...made.steps,
-      ...files.flatMap(({ path, text }) => fileStep(path, text)),
-      ...fileStep(place.ledger, formatLedger(place, made.state.ledger)),
-      ...(keepsLock ? [] : fileStep(place.lock, formatLock(made.state.lock.skills), true)),
+      ...files.flatMap(({ path, text }) => fileEdit(path, text)),
+      ...fileEdit(place.ledger, formatLedger(place, made.state.ledger)),
+      ...(keepsLock ? [] : fileEdit(place.lock, formatLock(made.state.lock.skills), true)),
     ];
   });
   for (const seat of revoked) host.approvals.noteRevoked(seat);

@@ -71,7 +71,7 @@ export async function review(
     }),
   );
   const present = await presentContracts(installer, replacing);
-  if (!candidates.every(({ contract }) => runsNothing(contract)))
+  if (!candidates.every(runsNothing))
     await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.seat(each.name), place.scope)));
   const [reviews, asked, approvals]: [Review[], Review[], NonNullable<Plan["approvals"]>] = [[], [], []];
   const contracts: Contract[] = [];

@@ -4,6 +4,8 @@ import { type Action, entryPoints, type Skill } from "../../contract/contract.js
 import { SkillcellError } from "../../contract/errors.js";
 import type { Permission } from "../../contract/permission.js";
 import { Stamps } from "../../disk/stamps.js";
+import { hasOwnManifest } from "../../manifest/script-skill.js";
+import { approvalKeyOf } from "../../manifest/skill-files.js";
 import { needsApproval } from "../../policy/asks.js";
 import { resolvePermissions } from "../../policy/coverage.js";
 import { asksOf } from "../describe.js";
@@ -20,6 +22,8 @@ export interface OfferedTool extends Tool {
 /** What agents may call here now. */
 export interface Offer {
   tools: OfferedTool[];
+  /** The `exec` of each approved script skill. A transport offers these only to those who may run any command. */
+  exec: OfferedTool[];
   /** The entry points that need approval or trust first. */
   withheld: Tool[];
   /** By tool name, the withheld ones too. */
@@ -39,12 +43,12 @@ function isPlainlyFree({ workspace }: Host, { config }: Setup, action: Action): 
 }
 
 async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): Promise<Offer> {
-  const offer: Offer = { tools: [], withheld: [], named: new Map() };
+  const offer: Offer = { tools: [], exec: [], withheld: [], named: new Map() };
   for (const skill of winningSkills(setup.catalog, scan)) {
     const resolution = { skill, stamps };
     async function reachable(action: Action): Promise<Permission[] | undefined> {
       if (action.reaches) return action.reaches.map((kind) => ({ kind }));
-      if (isPlainlyFree(host, setup, action)) return action.permissions;
+      if (action.body.kind !== "exec" && isPlainlyFree(host, setup, action)) return action.permissions;
       try {
         const verified = await verify(host, resolution);
         checkTrusted(setup, verified);
@@ -61,6 +65,17 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): 
       offer.named.set(tool.name, tool);
       if (permissions) offer.tools.push({ ...tool, source: skill, action, hints: hintsOf(permissions) });
       else offer.withheld.push(tool);
+    }
+    try {
+      // Only a skill with an approval is worth hashing.
+      const mayBeApproved =
+        !hasOwnManifest(skill) && host.approvals.get(approvalKeyOf(skill), stamps, !!skill.installation);
+      const { exec, scripts = [] } = mayBeApproved ? await verify(host, resolution) : {};
+      const permissions = exec && scripts.length > 0 && (await reachable(exec));
+      if (permissions)
+        offer.exec.push({ ...toolOf(skill.contract, exec), source: skill, action: exec, hints: hintsOf(permissions) });
+    } catch (error) {
+      if (!(error instanceof SkillcellError)) throw error;
     }
   }
   return offer;

@@ -1,6 +1,7 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { parseReference } from "../../contract/reference.js";
 import { Stamps } from "../../disk/stamps.js";
+import { execActionOf } from "../../manifest/script-skill.js";
 import { approvalKeyOf } from "../../manifest/skill-files.js";
 import type { Call } from "../call.js";
 import { type Resolution, resolve, type Verified, verify } from "../resolution.js";
@@ -37,7 +38,8 @@ export async function keptResolution(call: Call, start: Start): Promise<Resoluti
     snapshot: { digest, files: new Map(), caches: [] },
     borrowed: {},
     implied: new Map(),
-    jailed: new Set(),
+    scripts: [],
+    exec: execActionOf(skill, []),
     approval: call.host.approvals.get(approvalKeyOf(skill), stamps, skill.installation !== undefined),
   };
   return { skill, actionName: parseReference(reference).action, stamps, verified };

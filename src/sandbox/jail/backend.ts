@@ -3,6 +3,8 @@ export type JailName = "bubblewrap" | "sandbox-runtime" | "gvisor" | "none";
 /** One path of a jail. Deeper mounts lie over shallower ones. */
 export type Mount =
   | { path: string; access: "read" | "write"; source?: string }
+  /** Writable, with the writes going to `upper`. `work` is an empty folder beside that. */
+  | { path: string; access: "overlay"; upper: string; work: string }
   /** Writable, but the writes go nowhere. */
   | { path: string; access: "discard" }
   /** A folder with nothing in it but deeper mounts. */
@@ -10,7 +12,7 @@ export type Mount =
   | { path: string; access: "hidden"; isFolder: boolean }
   | { path: string; access: "link"; target: string };
 
-/** A `tcp://` grant, which a program can reach with no knowledge of the proxy. */
+/** A `tcp://` or loopback grant, which a program can reach with no knowledge of the proxy. */
 export interface Forward {
   host: string;
   port: number;
@@ -29,6 +31,8 @@ export interface JailSpec {
   proxy?: { socket: string; port: number; password: string; forwards: Forward[] };
   /** Gives a private folder on the host, which is removed with the jail. */
   scratch(): string;
+  /** Whether the program's standard streams are descriptors 4 to 6, and not those of the jail's first process. */
+  hasStreamsApart?: boolean;
 }
 
 /** How to start a jail. */
@@ -39,12 +43,12 @@ export interface Launch {
   cwd?: string;
   /** Written to descriptor 3, which is then closed. Without it, that descriptor closes when the host ends. */
   secretArgs?: string;
-  /** Files that it is given open for reading, from descriptor 4 on. */
+  /** Files that it is given open for reading, from descriptor 7 on. */
   opened?: string[];
   /** Whether its standard streams must be sockets, and not pipes. */
   needsSockets?: boolean;
-  /** What the program would have written, once it has ended. */
-  discarded?(): { path: string; bytes?: number; isRemoved?: boolean }[];
+  /** Whether an overlay of the jail's writes to the host's disk. */
+  hasOverlay?: boolean;
 }
 
 /** What a self-test found that a back end can do here. */
@@ -56,6 +60,8 @@ export interface Backend {
   program?: string;
   /** Whether its proxy listens on a loopback port, and not on a socket file. */
   usesPort?: boolean;
+  /** Set where the sandbox passes on only the three standard streams, and the host cannot see its processes. */
+  isOpaque?: boolean;
   /** Processes that the sandbox itself adds for a while, which are not the skill's. */
   spareProcesses?: number;
   launch(spec: JailSpec, program: string, features: Feature[]): Launch;

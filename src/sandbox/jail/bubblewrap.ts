@@ -1,59 +1,32 @@
-import { constants, copyFileSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
+import { constants } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { KB } from "../../contract/units.js";
 import { statOf } from "../../disk/paths.js";
-import { type Backend, byDepth, type Feature, type JailSpec, type Launch, type Mount } from "./backend.js";
+import { type Backend, byDepth, type Feature, type JailSpec, type Mount } from "./backend.js";
 import { wallArgs } from "./bubblewrap-walls.js";
-import { initCommand, networkParts } from "./init.js";
+import { initCommand } from "./init.js";
+import { networkParts } from "./network.js";
 import { systemMounts } from "./system-paths.js";
 
 const MAX_WORDS = 9000;
 
-type Discarded = ReturnType<NonNullable<Launch["discarded"]>>;
-
-/** An overlay's upper folder holds each file that was written, and a device node for each that was removed. */
-function changesIn(upper: string, path: string): Discarded {
-  return readdirSync(upper, { recursive: true, encoding: "utf8" }).flatMap((name) => {
-    const stats = lstatSync(join(upper, name));
-    if (stats.isDirectory()) return [];
-    return [
-      stats.isCharacterDevice()
-        ? { path: join(path, name), isRemoved: true }
-        : { path: join(path, name), bytes: stats.size },
-    ];
-  });
-}
-
-function discardArgs(path: string, spec: JailSpec, features: Feature[], reports: (() => Discarded)[]): string[] {
-  const upper = join(spec.scratch(), `upper-${reports.length}`);
-  const stats = statOf(path);
-  if (stats?.isFile()) {
-    copyFileSync(path, upper);
-    const copied = lstatSync(upper).mtimeMs;
-    reports.push(() => (lstatSync(upper).mtimeMs === copied ? [] : [{ path, bytes: lstatSync(upper).size }]));
-    return ["--bind", upper, path];
-  }
-  if (stats && !features.includes("overlay")) {
-    reports.push(() => [{ path }]);
-    if (features.includes("tmp-overlay")) return ["--overlay-src", path, "--tmp-overlay", path];
-    throw new SkillcellError(
-      "sandbox_unavailable",
-      "A dry run of a program that writes needs an overlay, and none can be mounted here.",
-      {
-        hint: "It needs bubblewrap 0.11 and Linux 5.11, or later. Or try the skill on a copy of the workspace.",
-      },
-    );
-  }
-  for (const folder of [upper, `${upper}-work`]) mkdirSync(folder);
-  reports.push(() => changesIn(upper, path));
-  return stats ? ["--overlay-src", path, "--overlay", upper, `${upper}-work`, path] : ["--bind", upper, path];
+function discardArgs(path: string, features: Feature[]): string[] {
+  if (features.includes("tmp-overlay")) return ["--overlay-src", path, "--tmp-overlay", path];
+  throw new SkillcellError(
+    "sandbox_unavailable",
+    "A dry run of a program that writes needs an overlay, and none can be mounted here.",
+    {
+      hint: "It needs bubblewrap 0.11 and Linux 5.11, or later. Or try the skill on a copy of the workspace.",
+    },
+  );
 }
 
 function mountArgs(mount: Exclude<Mount, { access: "discard" }>): string[] {
   const { path } = mount;
   if (mount.access === "link") return ["--symlink", mount.target, path];
+  if (mount.access === "overlay") return ["--overlay-src", path, "--overlay", mount.upper, mount.work, path];
   if (mount.access === "empty") return ["--tmpfs", path];
   // A device on a mount that allows none cannot be opened.
   if (mount.access === "hidden")
@@ -89,7 +62,7 @@ export const bubblewrap: Backend = {
   name: "bubblewrap",
   program: "bwrap",
   launch(spec, program, features) {
-    const network = networkParts(spec);
+    const network = networkParts(spec, true);
     const { command, env } = initCommand(spec, taskLimit(spec) + network.before);
     const own = [...systemMounts(), ...network.mounts].filter(
       ({ path }) =>
@@ -99,13 +72,12 @@ export const bubblewrap: Backend = {
         ),
     );
     const mounts = byDepth([...own, ...spec.mounts]);
-    const reports: (() => Discarded)[] = [];
     const opened: string[] = [];
     function argsOf(mount: Mount): string[] {
-      if (mount.access === "discard") return discardArgs(mount.path, spec, features, reports);
+      if (mount.access === "discard") return discardArgs(mount.path, features);
       const source = mount.access === "read" && own.includes(mount) && (mount.source ?? mount.path);
       if (!source || !mount.path.startsWith("/etc/") || !isWorthCopying(source)) return mountArgs(mount);
-      return ["--perms", "0444", "--file", String(3 + opened.push(source)), mount.path];
+      return ["--perms", "0444", "--file", String(6 + opened.push(source)), mount.path];
     }
     const sealed = mounts.filter((mount) => mount.access === "empty" || (mount.access === "hidden" && mount.isFolder));
     const size = ["--size", String(spec.memory)];
@@ -122,8 +94,8 @@ export const bubblewrap: Backend = {
     ];
     const visible = ["--args", "3", "--", ...command];
     checkWords([...visible, ...args]);
-    const discarded = () => reports.flatMap((report) => report());
+    const hasOverlay = mounts.some(({ access }) => access === "overlay");
     // Any user can read a command line, and variables may be secret.
-    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, opened, discarded };
+    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, opened, hasOverlay };
   },
 };

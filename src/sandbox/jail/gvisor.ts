@@ -3,14 +3,15 @@ import { basename, dirname, join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isInside, statOf } from "../../disk/paths.js";
 import { type Backend, byDepth, type JailSpec, type Mount } from "./backend.js";
-import { initCommand, KEEPER, networkParts } from "./init.js";
+import { initCommand, KEEPER } from "./init.js";
+import { networkParts } from "./network.js";
 import { systemMounts } from "./system-paths.js";
 
 /** A read-only folder can take no new mount point, so each is made beforehand, in the folders that stand in. */
 function bundleMounts(mounts: Mount[], spec: JailSpec): object[] {
   const standIns: { path: string; source?: string }[] = [{ path: "/", source: join(spec.scratch(), "root") }];
   return mounts.flatMap((mount, at) => {
-    if (mount.access === "discard") {
+    if (mount.access === "discard" || mount.access === "overlay") {
       throw new SkillcellError("sandbox_unavailable", "gVisor cannot make a dry run of a program that writes.", {
         hint: "Try the skill on a copy of the workspace.",
       });
@@ -39,6 +40,7 @@ function bundleMounts(mounts: Mount[], spec: JailSpec): object[] {
 export const gvisor: Backend = {
   name: "gvisor",
   program: "runsc",
+  isOpaque: true,
   spareProcesses: 3,
   launch(spec, program) {
     const bundle = spec.scratch();

@@ -1,14 +1,16 @@
-import type { ChildProcess } from "node:child_process";
+import type { ChildProcess, IOType } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { spawnApart } from "../inherited.js";
 import { killQuietly } from "../processes.js";
 import type { Launch } from "./backend.js";
 import { ENDED, STARTED } from "./init.js";
-import { openPipes, type Pipes } from "./pipes.js";
-import { processTree } from "./process-tree.js";
+import { holdMounts } from "./mount-holder.js";
+import { openPipes } from "./pipes.js";
+import { commandOf, processTree } from "./process-tree.js";
 import { TreeMeter } from "./tree-meter.js";
 
 const START_MS = 60_000;
@@ -16,35 +18,69 @@ const START_MS = 60_000;
 const KILL_ROUNDS = 40;
 /** Output still arrives for a moment after the end. A process that got away must not hold the call open with it. */
 const DRAIN_MS = 1000;
+/** A program's helpers, such as the other end of `>(…)`, often end a moment after it. */
+const GRACE_MS = 500;
+
+/** How to connect a program's standard streams, apart from the jail's own. A number is a descriptor of the host's. */
+export interface ProgramStreams {
+  stdin: number | "pipe";
+  stdout: number | "pipe";
+  /** `stdout` shares that stream, which keeps the order of the two. */
+  stderr: number | "pipe" | "stdout";
+}
+
+type Ends = Awaited<ReturnType<typeof openPipes>>;
+
+/** The child's descriptors up to 6: its standard streams, one for its arguments, and a program's streams if they are apart. */
+function descriptorsFor(pipes: Ends, streams: ProgramStreams | undefined): (IOType | number)[] {
+  const piped = (at: number) => pipes?.theirs[at] ?? "pipe";
+  if (!streams) return [piped(0), piped(1), piped(2), "pipe", "ignore", "ignore", "ignore"];
+  const [stdin, stdout, stderr] = [streams.stdin, streams.stdout, streams.stderr].map((each, at) =>
+    typeof each === "number" ? each : piped(at),
+  ) as [IOType | number, IOType | number, IOType | number];
+  const isShared = streams.stderr === "stdout" && typeof stdout === "number";
+  return ["pipe", "ignore", "pipe", "pipe", stdin, stdout, isShared ? stdout : stderr];
+}
 
 /** One running jail: its pipes, its meter and its end. */
 export class Jail {
+  /** The program's streams. One that was given a descriptor of the host's carries nothing. */
   readonly stdin: Socket;
   readonly stdout: Socket;
+  /** Only where the streams are apart. Otherwise `onStderr` gets what the program writes there. */
+  readonly stderr: Socket | undefined;
   /** The program's exit status, once its whole tree has ended and its output is read. */
   readonly gone: Promise<number>;
   /** By the jail's own account, once it has ended. It is finer than the meter's, and a program could forge it. */
   reportedCpuMs = 0;
+  /** Where the streams are apart: the commands of the processes that outlasted the program, and were ended. */
+  leftRunning: string[] = [];
   meter: TreeMeter | undefined;
-  onStderr: ((text: string) => void) | undefined;
+  onStderr: ((bytes: Buffer) => void) | undefined;
   readonly #pid: number | undefined;
+  readonly #control: Socket;
   readonly #started: Promise<void>;
+  readonly #isApart: boolean;
+  readonly #hasOverlay: boolean;
+  /** The sandbox's own processes, which were there before the program. */
+  #own = new Set<number>();
   #said = "";
   #hasStarted = false;
+  #hasEnded = false;
   #hasExited = false;
   #killer: NodeJS.Timeout | undefined;
 
-  static async open(launch: Launch): Promise<Jail> {
-    return new Jail(launch, launch.needsSockets ? undefined : await openPipes());
+  static async open(launch: Launch, streams?: ProgramStreams): Promise<Jail> {
+    return new Jail(launch, launch.needsSockets ? undefined : await openPipes(), streams);
   }
 
-  private constructor({ file, args, env = {}, cwd = "/", secretArgs, opened = [] }: Launch, given: Pipes | undefined) {
+  private constructor(launch: Launch, given: Ends, streams: ProgramStreams | undefined) {
+    const { file, args, env = {}, cwd = "/", secretArgs, opened = [] } = launch;
     let child: ChildProcess;
     const files: number[] = [];
-    const standard = given?.theirs ?? (["pipe", "pipe", "pipe"] as const);
     try {
       for (const path of opened) files.push(openSync(path, "r"));
-      child = spawnApart(file, args, { env, cwd }, [...standard, "pipe", ...files]);
+      child = spawnApart(file, args, { env, cwd }, [...descriptorsFor(given, streams), ...files]);
     } catch (error) {
       for (const pipe of given?.ours ?? []) pipe.destroy();
       if ((error as NodeJS.ErrnoException).code !== "E2BIG") throw error;
@@ -54,30 +90,38 @@ export class Jail {
     } finally {
       for (const fd of [...(given?.theirs ?? []), ...files]) closeSync(fd);
     }
-    const pipes = child.stdio.slice(0, 4).map((made, at) => given?.ours[at] ?? made) as [
-      Socket,
-      Socket,
-      Socket,
-      Socket,
-    ];
-    const [stdin, stdout, stderr, extra] = pipes;
+    const made = child.stdio as unknown as (Socket | null)[];
+    const ours = (at: number) => given?.ours[at] ?? made[streams ? at + 4 : at] ?? new Socket().destroy();
+    const [stdin, stdout, stderr, extra] = [ours(0), ours(1), ours(2), made[3] as Socket];
+    const [control, account] = streams ? [made[0] as Socket, made[2] as Socket] : [stdin, stderr];
+    const pipes = [...new Set([stdin, stdout, stderr, extra, control, account])];
     child.unref();
     for (const pipe of pipes) pipe.unref().on("error", () => pipe.destroy());
     if (secretArgs !== undefined) extra.end(secretArgs);
-    [this.stdin, this.stdout, this.#pid] = [stdin, stdout, child.pid];
+    [this.stdin, this.stdout, this.#control, this.#pid] = [stdin, stdout, control, child.pid];
+    [this.stderr, this.#isApart, this.#hasOverlay] = [
+      streams && stderr,
+      streams !== undefined,
+      launch.hasOverlay === true,
+    ];
     this.#started = new Promise((resolve) =>
-      stderr.setEncoding("utf8").on("data", (text: string) => this.#hear(text, resolve)),
+      account.setEncoding("latin1").on("data", (text: string) => this.#hear(text, resolve)),
     );
     child.on("error", (error) => this.#hear(error.message));
     child.on("exit", () => {
+      const wasKilled = this.#killer !== undefined || !this.#hasStarted;
       this.#hasExited = true;
       clearInterval(this.#killer);
       if (secretArgs === undefined) this.#killGroup();
-      for (const pipe of [stdin, extra]) pipe.destroy();
-      const timer = setTimeout(() => pipes.map((pipe) => pipe.destroy()), DRAIN_MS);
-      this.gone.then(() => clearTimeout(timer));
+      for (const pipe of [stdin, control, extra]) pipe.destroy();
+      // What waits only for a slow reader is the program's own output, and is not cut off.
+      const cutOff = () => pipes.map((pipe) => (wasKilled || !streams || !pipe.isPaused()) && pipe.destroy());
+      const timer = setInterval(cutOff, this.#hasStarted ? DRAIN_MS : 50);
+      this.gone.then(() => clearInterval(timer));
     });
-    const closings = [child, stdout, stderr].map((each) => new Promise((resolve) => each.on("close", resolve)));
+    const closings = [child, ...new Set([stdout, stderr, account])].map(
+      (each) => new Promise((resolve) => ("closed" in each && each.closed ? resolve(0) : each.on("close", resolve))),
+    );
     this.gone = Promise.all(closings).then(() => {
       stdin.destroy();
       return this.#finish(child.exitCode ?? 137);
@@ -96,14 +140,19 @@ export class Jail {
       await Promise.race([this.#started, this.gone]);
       cancellation.throwIfCancelled();
       if (!this.isAlive || !this.#hasStarted) {
-        throw new SkillcellError("sandbox_unavailable", `The jail did not start: ${this.#said.trim().slice(-600)}`, {
+        const said = Buffer.from(this.#said, "latin1").toString().trim().slice(-600);
+        throw new SkillcellError("sandbox_unavailable", `The jail did not start: ${said}`, {
           hint: "`skillcell doctor` shows which sandboxes work here.",
         });
       }
       this.meter = new TreeMeter(this.#pid as number, memoryLimit);
-      this.stdin.write("\n");
+      this.#own = new Set(this.meter.idlePids);
+      const letGo = () => this.#control.write("\n");
+      if (this.#hasOverlay) holdMounts(this.meter.idlePids[1] as number, letGo, this.gone);
+      else letGo();
     } catch (error) {
       this.kill();
+      for (const pipe of [this.stdout, this.stderr]) pipe?.resume();
       await this.gone;
       throw error;
     } finally {
@@ -112,9 +161,22 @@ export class Jail {
     }
   }
 
+  /** Sends a signal to the program, or with `toAll` to all of its processes. Gives their ids. */
+  signal(name: NodeJS.Signals, toAll: boolean): number[] {
+    const pids = this.#programPids().slice(0, toAll ? undefined : 1);
+    for (const pid of pids) killQuietly(pid, name);
+    return pids;
+  }
+
+  /** Stops the program's processes until they get `SIGCONT`, those included that start meanwhile. */
+  pause(): void {
+    for (let [last, now] = ["", "?"]; now !== last; ) [last, now] = [now, this.signal("SIGSTOP", true).join()];
+  }
+
   /** Kills from within, so that each process is reaped, and the outermost exits only once all are gone. */
   kill(): void {
     const root = this.#pid;
+    if (this.#hasExited && this.#isApart) for (const pipe of [this.stdout, this.stderr]) pipe?.destroy();
     if (!this.isAlive || root === undefined) return;
     let rounds = 0;
     const strike = () => {
@@ -125,10 +187,25 @@ export class Jail {
     strike();
   }
 
+  #programPids(): number[] {
+    const tree = this.isAlive && this.#pid !== undefined ? processTree(this.#pid) : [];
+    return tree.filter(({ pid, isZombie }) => !isZombie && !this.#own.has(pid)).map(({ pid }) => pid);
+  }
+
   #killGroup(): void {
     if (this.#pid !== undefined) killQuietly(-this.#pid);
   }
 
+  /** The first process waits for a line before it exits, which ends all that is left. */
+  async #noteLeftovers(): Promise<void> {
+    const until = performance.now() + GRACE_MS;
+    let left = this.#programPids();
+    for (; left.length > 0 && performance.now() < until; left = this.#programPids()) await sleep(10);
+    this.leftRunning = left.map(commandOf);
+    this.#control.end("\n");
+  }
+
+  /** `text` has one character for each byte. */
   #hear(text: string, onStart?: () => void): void {
     this.#said += text;
     if (!this.#hasStarted) {
@@ -142,7 +219,10 @@ export class Jail {
     const cut = at >= 0 && this.#said.length - at < 200 ? at : this.#said.length;
     const words = this.#said.slice(0, cut);
     this.#said = this.#said.slice(cut);
-    if (words !== "") this.onStderr?.(words);
+    if (!this.#isApart) return void (words !== "" && this.onStderr?.(Buffer.from(words, "latin1")));
+    if (at < 0 || this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.#noteLeftovers().catch(() => this.kill());
   }
 
   #finish(status: number): number {

@@ -82,6 +82,11 @@ export function processTree(root: number): TreeProcess[] {
   return HAS_PROC ? fromProc(root) : fromPs(root);
 }
 
+/** A process's program, to name it to a person. Its arguments are left out, since they may hold secrets. */
+export function commandOf(pid: number): string {
+  return unlessGone(() => readFileSync(`/proc/${pid}/comm`, "utf8").trim()) ?? `process ${pid}`;
+}
+
 /** Memory with each shared page split among its sharers. It is slow to read, so it only confirms a high figure. */
 export function fairMemory({ pid, memory }: TreeProcess): number {
   try {

@@ -5,7 +5,8 @@ import { shellWord } from "../../contract/shell-word.js";
 import { trustedPath } from "../../disk/find-program.js";
 import { builtFile } from "../../disk/installation.js";
 import type { Backend, JailSpec, Mount } from "./backend.js";
-import { initCommand, KEEPER, proxyVariables } from "./init.js";
+import { initCommand, KEEPER } from "./init.js";
+import { proxyVariables } from "./network.js";
 import { systemMounts } from "./system-paths.js";
 
 /** Where the library's own bridge listens, on Linux. */
@@ -94,6 +95,7 @@ export const sandboxRuntime: Backend = {
       builtFile("jail/seatbelt.js"),
       settings,
       `exec /usr/bin/env -i /bin/sh ${shellWord(script)}`,
+      ...(spec.hasStreamsApart ? ["apart"] : []),
     ];
     return {
       file: "/bin/sh",

@@ -1,8 +1,9 @@
-import { accessSync, chmodSync, constants, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { accessSync, constants, mkdtempSync, readdirSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { statOf } from "../../disk/paths.js";
+import { removeTree } from "../../disk/transaction/entries.js";
 
 const DAY_MS = 86400e3;
 const NAME = /^skillcell-jail-(\d+)-/;
@@ -31,18 +32,10 @@ function baseFolder(): string {
   );
 }
 
-/** A program may leave folders that even their owner cannot enter. */
-function openUp(folder: string): void {
-  chmodSync(folder, 0o700);
-  for (const item of readdirSync(folder, { withFileTypes: true }))
-    if (item.isDirectory()) openUp(join(folder, item.name));
-}
-
 /** What cannot be removed now is left for a later sweep, and fails no call. */
 function clear(folder: string): void {
   try {
-    openUp(folder);
-    rmSync(folder, { recursive: true, force: true });
+    removeTree(folder);
   } catch (error) {
     if (systemCode(error) === undefined) throw error;
   }

@@ -6,7 +6,7 @@ import { SandboxManager, type SandboxRuntimeConfig } from "@anthropic-ai/sandbox
 
 /* The process that holds one instance of the library, for one jail. */
 
-const [settings = "", command = ""] = process.argv.slice(2);
+const [settings = "", command = "", apart] = process.argv.slice(2);
 const config: SandboxRuntimeConfig = JSON.parse(readFileSync(settings, "utf8"));
 // On Linux the library runs a helper of its own within the jail.
 config.filesystem.allowRead?.push(
@@ -17,7 +17,10 @@ for (const socket of [SandboxManager.getLinuxHttpSocketPath(), SandboxManager.ge
   if (socket) config.filesystem.allowRead?.push(socket);
 }
 const wrapped = await SandboxManager.wrapWithSandbox(command, undefined, config);
-spawn("/bin/sh", ["-c", wrapped], { stdio: "inherit" }).on("exit", async (status) => {
-  await SandboxManager.reset();
-  process.exit(status ?? 137);
-});
+spawn("/bin/sh", ["-c", wrapped], { stdio: apart ? [0, 1, 2, "ignore", 4, 5, 6] : "inherit" }).on(
+  "exit",
+  async (status) => {
+    await SandboxManager.reset();
+    process.exit(status ?? 137);
+  },
+);

@@ -40,7 +40,7 @@ async function runIn(
     const timer = setTimeout(() => jail.kill(), TEST_MS);
     let [printed, said] = ["", ""];
     jail.stdout.on("data", (chunk) => (printed += chunk));
-    jail.onStderr = (text) => (said += text);
+    jail.onStderr = (bytes) => (said += bytes);
     const status = await jail
       .start(256 * MB, new Cancellation())
       .then(() => jail.gone)
@@ -65,7 +65,13 @@ async function findFeatures(backend: Backend, program: string, folder: string): 
   const candidates: Feature[] = backend.name === "bubblewrap" ? ["disable-userns", "overlay", "tmp-overlay"] : [];
   const trials = candidates.map((feature) => {
     const isOverlay = feature !== "disable-userns";
-    const mounts: Mount[] = [{ path: folder, access: isOverlay ? "discard" : "read" }];
+    const [upper, work] = [`${folder}-upper`, `${folder}-work`];
+    if (feature === "overlay") for (const each of [upper, work]) mkdirSync(each);
+    const mounts: Mount[] = [
+      feature === "overlay"
+        ? { path: folder, access: "overlay", upper, work }
+        : { path: folder, access: isOverlay ? "discard" : "read" },
+    ];
     return runIn(backend, program, [feature], {
       command: ["/bin/sh", "-c", isOverlay ? ": > written" : ":"],
       cwd: folder,

@@ -19,7 +19,7 @@ export const PROGRAM_FOLDERS =
 
 /** `/etc` also holds password hashes, keys and registry tokens, so only what programs need to start is taken from it. */
 const SETTINGS =
-  /^(?:alternatives|ld\.so\.cache|passwd|group|localtime|os-release|mime\.types|protocols|services|fonts|crypto-policies|perl|python3\.\d+|java-.*|chromium(?:\.d)?|texmf|papersize|ImageMagick-\d|libreoffice)$/;
+  /^(?:alternatives|ld\.so\.cache|passwd|group|localtime|os-release|mime\.types|protocols|services|fonts|crypto-policies|perl|python3\.\d+|java-.*|chromium(?:\.d)?|texmf|papersize|ImageMagick-\d|libreoffice|timezone|locale\.alias|magic|matplotlibrc|terminfo|ghostscript|R)$/;
 const DATA = [
   ...[
     "/etc/ssl/certs",
@@ -28,7 +28,13 @@ const DATA = [
     "/etc/pki/tls/certs",
     "/etc/pki/ca-trust/extracted",
   ],
-  ...["/etc/ca-certificates/extracted", "/var/cache/fontconfig", "/var/lib/texmf", "/var/lib/ghostscript"],
+  ...[
+    "/etc/ca-certificates/extracted",
+    "/var/cache/fontconfig",
+    "/var/lib/texmf",
+    "/var/lib/ghostscript",
+    "/var/lib/libreoffice",
+  ],
 ];
 
 /** A link at the top, such as `/bin`, stays a link. */

@@ -10,6 +10,8 @@ const DUTY = 0.1;
 
 /** Adds up a jail's whole process tree, above what the jail itself used before its program started. */
 export class TreeMeter {
+  /** The processes that were there before the program, outermost first. */
+  readonly idlePids: number[];
   readonly #root: number;
   readonly #limit: number;
   readonly #baseline: TreeSample;
@@ -23,6 +25,7 @@ export class TreeMeter {
     this.#root = root;
     this.#limit = memoryLimit;
     const tree = processTree(root);
+    this.idlePids = tree.map(({ pid }) => pid);
     this.#baseline = this.#total(tree);
     this.#fairBaseline = this.#baseline.memory > memoryLimit / 8 ? sum(tree.map(fairMemory)) : undefined;
   }

@@ -1,3 +1,4 @@
+import { pruneSets, retentionOf } from "../../../capabilities/changes/change-sets.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { parseDuration, parseSize } from "../../../contract/units.js";
 import { prune } from "../../../history/prune.js";
@@ -17,16 +18,22 @@ function amountOf(
 
 export const runsPrune: Command<{ keep?: string; maxSize?: string }> = {
   name: "runs prune",
-  summary: "Remove the oldest records, and give their room back to the disk.",
+  summary: "Remove the oldest records, with their undo content and held changes, and give their room back to the disk.",
   flags: [
     { usage: "--keep <time>", help: "Keep this long. By default `history.keep`. `0s` removes all." },
     { usage: "--max-size <size>", help: "Keep this much. By default `history.maxSize`." },
     { usage: "-y, --yes", help: "Accepted for scripts. This command asks no question." },
   ],
-  async run({ host: { history }, flags }) {
+  async run({ host: { history, home }, setup, flags }) {
     const keep = amountOf(flags.keep, parseDuration, "7d") ?? history.retention?.keep;
     const maxSize = amountOf(flags.maxSize, parseSize, "100MB") ?? history.retention?.maxSize;
     const removed = prune(history.settled(), { keep, maxSize });
+    const bounds = retentionOf(setup.config);
+    const asked = flags.maxSize === undefined ? undefined : maxSize;
+    pruneSets(home, {
+      keep: Math.min(bounds.keep, keep ?? bounds.keep),
+      maxSize: Math.min(bounds.maxSize, asked ?? bounds.maxSize),
+    });
     return { data: { removed }, text: `Removed ${removed} ${removed === 1 ? "run" : "runs"}.` };
   },
 };

@@ -3,7 +3,7 @@ import type { ModelNotes } from "../../../contract/model.js";
 import type { EffectRecord } from "../../../contract/record.js";
 import { formatDuration, formatSize, KB } from "../../../contract/units.js";
 import type { StepState } from "../../../contract/workflow.js";
-import type { RunTree } from "../../../history/queries.js";
+import { type RunTree, withNested } from "../../../history/queries.js";
 import { clip } from "../../../runners/thrown.js";
 import { stepLines } from "../../step-lines.js";
 import { localTime, oneLine, table } from "../../terminal.js";
@@ -51,6 +51,32 @@ function turnLines({ turns = [] }: ModelNotes): string[] {
   });
 }
 
+/** What the run and its nested calls changed, have held, and were refused. */
+function fileSections(run: RunTree): string[] {
+  const runs = withNested(run);
+  const section = (heading: string, rows: string[][]) => (rows.length > 0 ? `${heading}\n${table(rows, "  ")}` : "");
+  const rowsOf = (each: RunTree, state: "changes" | "held") => [
+    ...(each[state] ?? []).map(({ type, path }) => [
+      type,
+      path,
+      state === "changes" && each.direct?.notUndoable.includes(path) ? "cannot be undone" : "",
+    ]),
+    ...(each[`${state}LeftOut`] ? [["and", `${each[`${state}LeftOut`]} more`, ""]] : []),
+  ];
+  const reason = runs.find(({ direct }) => direct)?.direct?.reason;
+  return [
+    section(
+      reason ? `Changed files, written directly since ${reason}:` : "Changed files:",
+      runs.flatMap((each) => rowsOf(each, "changes")),
+    ),
+    ...runs.map((each) => section(`Held for \`skillcell runs apply ${each.id}\`:`, rowsOf(each, "held"))),
+    section(
+      "Blocked:",
+      runs.flatMap(({ refused = [] }) => refused.map(({ attempt, permission }) => [attempt, `needs ${permission}`])),
+    ),
+  ];
+}
+
 export function runText(run: RunTree): string {
   const { error, environment, grant, logs = [] } = run;
   const json = (value: unknown) => (value === undefined ? "" : clip(JSON.stringify(value), 500));
@@ -93,6 +119,7 @@ export function runText(run: RunTree): string {
       `${environment.user}@${environment.host}, ${environment.system}, ${Object.entries(environment.versions).flat().join(" ")}`,
     ],
     ["Worker", worker ? `${worker.host}, where it is the run ${worker.run}` : ""],
+    ["Command", run.command ?? ""],
     ["Input", json(run.input)],
     ["Output", json(run.output)],
     ["Replay", replayable ? `skillcell runs replay ${replayable.id}${part}` : (run.note ?? "")],
@@ -105,6 +132,7 @@ export function runText(run: RunTree): string {
     error && [`${error.message} [${error.code}]`, ...trace].join("\n"),
     stepLines((run.notes?.steps ?? []) as StepState[]).join("\n"),
     treeLines(run, origin).join("\n"),
+    ...fileSections(run),
     turnLines(run.notes ?? {}).join("\n"),
     logs.length > 0 &&
       table(

@@ -24,6 +24,7 @@ export const runsShow: Command<{ asTest?: boolean }> = {
     const run = getRun(database, id);
     const waiting = findParked(database, run.id);
     const parked = waiting && shownCall(waiting);
-    return { data: { ...run, parked }, text: [runText(run), ...(parked ? [parkedText(parked)] : [])].join("\n\n") };
+    const text = [runText(run), ...(parked ? [parkedText(parked)] : [])].join("\n\n");
+    return { data: { ...run, changes: run.changes ?? [], parked }, text };
   },
 };

@@ -3,9 +3,9 @@ import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync 
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SkillcellError, systemCode } from "../../contract/errors.js";
-import { sha256 } from "../../disk/files.js";
-import { statOf } from "../../disk/paths.js";
+import { SkillcellError, systemCode } from "../contract/errors.js";
+import { sha256 } from "./files.js";
+import { statOf } from "./paths.js";
 
 const WAIT_MS = 60_000;
 /** A process of another machine cannot be asked whether it lives. No commit takes this long. */
@@ -42,30 +42,46 @@ function unless(codes: string[], work: () => void): boolean {
 }
 
 /**
- * Runs `work` while no other process does so for this folder. Each writes a claim of its own, and goes ahead only if it
- * then sees no other. So a killed process's claim can be deleted by anyone, with no race.
+ * Takes the lock that a folder stands for, and gives the function that releases it. Each process writes a claim of its
+ * own, and goes ahead only if it then sees no other. So anyone can delete a killed process's claim, with no race.
  */
-export async function exclusively<Value>(folder: string, work: () => Value): Promise<Value> {
+export async function acquireLock(folder: string, signal?: AbortSignal, waitMs = WAIT_MS): Promise<() => void> {
   const machine = sha256(hostname()).slice(0, 8);
   const own = `${machine}-${process.pid}-${birthOf(process.pid)}-${randomUUID()}.claim`;
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(5 + Math.random() * 40)) {
+  const release = () => {
+    rmSync(join(folder, own), { force: true });
+    unless(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(folder));
+  };
+  for (const deadline = Date.now() + waitMs; Date.now() < deadline; await sleep(5 + Math.random() * 40)) {
+    signal?.throwIfAborted();
     const isClaimed = unless(["ENOENT"], () => {
       mkdirSync(folder, { recursive: true });
       writeFileSync(join(folder, own), "");
     });
     if (!isClaimed) continue;
+    let isOurs = false;
     try {
       const others = readdirSync(folder).filter((name) => name.endsWith(".claim") && name !== own);
       if (others.some((claim) => isHeld(folder, claim, machine))) continue;
       for (const claim of others) rmSync(join(folder, claim), { force: true });
-      return work();
+      isOurs = true;
+      return release;
     } finally {
-      rmSync(join(folder, own), { force: true });
-      unless(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(folder));
+      if (!isOurs) release();
     }
   }
   throw new SkillcellError("unavailable", `Another command holds \`${folder}\`.`, {
     hint: "Wait for it to end. If none is running, delete the `.claim` files in that folder.",
     retryable: true,
   });
+}
+
+/** Runs `work` while no other process, and no other task of this one, does so for this folder. */
+export async function exclusively<Value>(folder: string, work: () => Value | Promise<Value>): Promise<Value> {
+  const release = await acquireLock(folder);
+  try {
+    return await work();
+  } finally {
+    release();
+  }
 }

@@ -1,0 +1,61 @@
+import { type Failure, toFailure } from "../../contract/errors.js";
+import type { ExecInput, ExecOutput } from "../../contract/exec.js";
+import { blankRun, type Result } from "../../contract/result.js";
+import { runSkill } from "../../runtime/call-path.js";
+import { type Invocation, type Report, typedReference } from "../command.js";
+import { ownAttachment } from "../exec/attachment.js";
+import { type ExecFlags, parseExec } from "../exec/flags.js";
+import { refusalLines } from "../refusals.js";
+import { effectsInWords, listenersFor, usageInWords } from "../run/listeners.js";
+import { inSession, present } from "../session.js";
+import { StatusLine } from "../status-line.js";
+import { say } from "../terminal.js";
+
+/** As with `env` and `docker run`: a status that a program is unlikely to have, for every failure of ours. */
+const OUR_FAILURE = 125;
+
+/** Standard error is the program's too, so each line of ours says whose it is. */
+const note = (text: string): void => say(text.replace(/^/gm, "skillcell: "));
+
+function report(result: Result, { verbose }: ExecFlags): Report {
+  const error = result.ok ? undefined : result.error;
+  const own = error?.code === "skill_failed" ? (error.details as Partial<ExecOutput>).exitCode : undefined;
+  const lines = [
+    error && own === undefined && `${error.message} [${error.code}]`,
+    ...refusalLines(result),
+    error?.hint,
+    result.effects && (!error || own !== undefined) && effectsInWords(result.effects),
+    verbose && usageInWords(result.run),
+  ];
+  const remarks = () => {
+    for (const line of lines) if (line) note(line);
+  };
+  return { data: result, remarks, exitStatus: error ? (own ?? OUR_FAILURE) : 0 };
+}
+
+async function exec(invocation: Invocation<ExecFlags>, skill: string, input: ExecInput): Promise<Report> {
+  const { host, flags, signal } = invocation;
+  const { yes, allow, deny, dryRun, unsandboxed, record } = flags;
+  const status = new StatusLine(skill);
+  const running = runSkill(host, typedReference(skill, host), input, {
+    ...{ yes, allow, deny, dryRun, unsandboxed, record, signal, ...listenersFor(invocation, status) },
+    exec: ownAttachment(flags.json === true, () => status.stop()),
+    onLog: ({ message }) => note(message),
+  });
+  return report(await running.finally(() => status.stop()), flags);
+}
+
+/** Gives false where the help is wanted. */
+export async function execCommand(argv: string[]): Promise<boolean> {
+  const flags: ExecFlags = { allow: [], deny: [] };
+  const onFailure = (error: Failure) =>
+    report({ ok: false, error, run: blankRun("", "") }, { ...flags, verbose: false });
+  try {
+    const parsed = parseExec(argv, flags);
+    if (!parsed) return false;
+    await inSession([], flags, (invocation) => exec(invocation, parsed.skill, parsed.input), { onFailure, warn: note });
+  } catch (error) {
+    present(onFailure(toFailure(error)), flags.json);
+  }
+  return true;
+}

@@ -1,0 +1,97 @@
+import { chmodSync, lstatSync, readdirSync, readlinkSync, renameSync, rmSync, type Stats } from "node:fs";
+import { chmod, copyFile, lchown, mkdir, readdir, readlink, symlink, utimes } from "node:fs/promises";
+import { join } from "node:path";
+import { systemCode } from "../../contract/errors.js";
+import { statOf } from "../paths.js";
+
+/** What is at a path, in the terms that survive a rename or a faithful copy. */
+export interface Entry {
+  kind: "file" | "folder" | "link" | "special";
+  mode: number;
+  size: number;
+  mtimeMs: number;
+  /** Where a link leads. */
+  target?: string;
+}
+
+/** A copy keeps a file's time only to the microsecond. */
+const TIME_TOLERANCE_MS = 0.01;
+
+/** `lstat`, which gives nothing for a path that does not exist. */
+export const lookAt = (path: string): Stats | undefined => statOf(path, lstatSync);
+
+export function entryOf(path: string, stats: Stats): Entry {
+  const { size, mtimeMs } = stats;
+  const mode = stats.mode & 0o7777;
+  if (stats.isSymbolicLink()) return { kind: "link", mode, size, mtimeMs, target: readlinkSync(path) };
+  return { kind: stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "special", mode, size, mtimeMs };
+}
+
+export function entryAt(path: string): Entry | undefined {
+  const stats = lookAt(path);
+  return stats && entryOf(path, stats);
+}
+
+/** Two folders are the same entry whatever they hold, since each thing in them is compared on its own. */
+export function isSameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
+  if (!a || !b || a.kind !== b.kind) return a === b;
+  if (a.kind === "link") return a.target === b.target;
+  if (a.mode !== b.mode) return false;
+  return a.kind !== "file" || (a.size === b.size && Math.abs(a.mtimeMs - b.mtimeMs) < TIME_TOLERANCE_MS);
+}
+
+/** Everything at and under a path, parents first, by the rest of its path (`""` or `/a/b`). Links are not followed. */
+export function listTree(root: string): Map<string, Stats> {
+  const top = lookAt(root);
+  const found = new Map<string, Stats>(top && [["", top]]);
+  for (const [rest, stats] of found) {
+    if (!stats.isDirectory()) continue;
+    for (const name of readdirSync(root + rest)) {
+      const inner = lookAt(`${root}${rest}/${name}`);
+      if (inner) found.set(`${rest}/${name}`, inner);
+    }
+  }
+  return found;
+}
+
+function openFolders(folder: string): void {
+  chmodSync(folder, 0o700);
+  for (const item of readdirSync(folder, { withFileTypes: true }))
+    if (item.isDirectory()) openFolders(join(folder, item.name));
+}
+
+/** Removes a tree of ours, in which a program may have left folders that even their owner cannot enter. */
+export function removeTree(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch (error) {
+    if (!["EACCES", "EPERM", "ENOTEMPTY"].includes(systemCode(error) ?? "")) throw error;
+    openFolders(path);
+    rmSync(path, { recursive: true, force: true });
+  }
+}
+
+/** Copies a tree with its modes, times and links, without reading any file into memory or blocking the thread. */
+export async function copyTree(from: string, to: string): Promise<void> {
+  const stats = lstatSync(from);
+  if (stats.isSymbolicLink()) return symlink(await readlink(from), to);
+  if (stats.isDirectory()) {
+    await mkdir(to);
+    for (const name of await readdir(from)) await copyTree(join(from, name), join(to, name));
+  } else if (stats.isFile()) await copyFile(from, to);
+  else return;
+  if (process.getuid?.() === 0 && (stats.uid !== 0 || stats.gid !== 0)) await lchown(to, stats.uid, stats.gid);
+  await chmod(to, stats.mode & 0o7777);
+  await utimes(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+}
+
+/** Renames a tree, or copies it where the two paths are on different file systems. */
+export async function moveTree(from: string, to: string): Promise<void> {
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (systemCode(error) !== "EXDEV") throw error;
+    await copyTree(from, to);
+    removeTree(from);
+  }
+}

@@ -1,0 +1,257 @@
+import { randomUUID } from "node:crypto";
+import { chmodSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, type Stats } from "node:fs";
+import { dirname, join } from "node:path";
+import { SkillcellError, systemCode } from "../../contract/errors.js";
+import { reasonOf, writeAtomically } from "../files.js";
+import { statOf } from "../paths.js";
+import { thisProcess } from "../process-identity.js";
+import { copyTree, lookAt, removeTree } from "./entries.js";
+
+/*
+ * The one way in which Skillcell changes the user's files: for a cell, a jail, an install, an undo and an apply.
+ *
+ * 1. The caller stages each new file, link or whole folder somewhere private, and lists the steps.
+ * 2. `prepare` copies beside its target whatever was staged on another file system, so that only renames remain.
+ * 3. `commit` writes the journal, and then renames each old entry aside and each new one into place.
+ * 4. `finish` clears up.
+ *
+ * A step that fails is rolled back with all before it. If the process is killed, `recover` goes forward from the journal,
+ * which never discards a file that the user has edited since. Nothing is flushed to the disk, so a power cut is not covered.
+ * The caller holds a lock from its last check until `commit` returns.
+ */
+
+export const JOURNAL_VERSION = 2;
+
+export type Step =
+  /** Puts `staged` at `path`, or without it deletes what is there. The old entry goes to `keep`, if that is given. */
+  | { path: string; staged?: string; keep?: string }
+  /** Sets a folder's mode. Its owner can write to the folder until all other steps are done. */
+  | { path: string; mode: number };
+
+interface Move {
+  path: string;
+  /** `staged` and `aside` are on the same file system as `path`. */
+  staged?: string;
+  aside: string;
+  keep?: string;
+  /** The fingerprint of what was at the path when the commit began. */
+  before?: string;
+  /** Whether the old entry can be kept by a hard link, so that readers never find the path missing. */
+  canLink?: boolean;
+}
+
+export interface Journal {
+  version: number;
+  owner: string;
+  phase: "preparing" | "committing" | "committed";
+  moves: Move[];
+  modes: { path: string; mode: number }[];
+  /** Folders made beside the targets, which must go at the end. */
+  temporary: string[];
+}
+
+const OWNER_ALL = 0o700;
+
+/** The change time is left out, since making a hard link moves it. */
+const fingerprintOf = (stats: Stats | undefined): string | undefined =>
+  stats && (stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.size} ${stats.mtimeMs}`);
+
+function nearestFolder(path: string): string {
+  return statOf(path)?.isDirectory() || dirname(path) === path ? path : nearestFolder(dirname(path));
+}
+
+/** Linux refuses a rename between two mounts of one disk too, and says so before it looks for the file. */
+function canRename(fromFolder: string, toFolder: string): boolean {
+  if (statOf(fromFolder)?.dev !== statOf(toFolder)?.dev) return false;
+  const absent = `.skillcell-${randomUUID()}`;
+  try {
+    renameSync(join(fromFolder, absent), join(toFolder, absent));
+  } catch (error) {
+    if (systemCode(error) === "EXDEV") return false;
+  }
+  return true;
+}
+
+function setAside({ path, aside, canLink }: Move): void {
+  try {
+    if (canLink) {
+      linkSync(path, aside);
+      return;
+    }
+  } catch (error) {
+    // Some disks have no hard links.
+    if (systemCode(error) === undefined) throw error;
+  }
+  renameSync(path, aside);
+}
+
+function putInPlace(staged: string, path: string): void {
+  try {
+    renameSync(staged, path);
+  } catch (error) {
+    if (systemCode(error) !== "ENOENT") throw error;
+    mkdirSync(dirname(path), { recursive: true });
+    renameSync(staged, path);
+  }
+}
+
+/** Takes a move up at whatever point it had reached. A path that someone has changed since is left to them. */
+function resume(move: Move): void {
+  const { path, staged, aside, before } = move;
+  const isAside = lookAt(aside) !== undefined;
+  if (staged ? !lookAt(staged) : isAside) return;
+  const now = fingerprintOf(lookAt(path));
+  if (now !== undefined && now !== before) return;
+  if (now !== undefined && !isAside) setAside(move);
+  if (staged) putInPlace(staged, path);
+}
+
+function rollBack({ path, staged, aside }: Move): void {
+  if (staged && !lookAt(staged)) renameSync(path, staged);
+  if (!lookAt(aside)) return;
+  if (lookAt(path)) rmSync(aside);
+  else renameSync(aside, path);
+}
+
+function setModes(modes: Journal["modes"], added: number): void {
+  // Parents are opened before their children, and closed after them.
+  for (const { path, mode } of added ? modes : modes.toReversed())
+    if (lookAt(path)?.isDirectory()) chmodSync(path, mode | added);
+}
+
+async function clearUp(file: string, { phase, moves, temporary }: Journal): Promise<void> {
+  for (const { aside, keep } of phase === "committed" ? moves : []) {
+    if (keep === undefined || keep === aside || !lookAt(aside) || !lookAt(dirname(keep))) continue;
+    removeTree(keep);
+    await copyTree(aside, keep);
+  }
+  for (const folder of temporary) removeTree(folder);
+  rmSync(file, { force: true });
+}
+
+export class Transaction {
+  readonly #file: string;
+  readonly #journal: Journal;
+  readonly #copies: [from: string, to: string][] = [];
+
+  /** `work` is a private folder that exists. Each `keep` lies on its file system, and the caller removes it afterwards. */
+  constructor(journalFile: string, work: string, steps: Step[]) {
+    const name = `.skillcell-${randomUUID()}`;
+    const temporary = new Set<string>();
+    const reach = new Map<string, string | undefined>();
+    /** Gives a temporary folder beside the target, where `folder` cannot be renamed from. */
+    function detour(folder: string, path: string): string | undefined {
+      const key = `${folder}\0${dirname(path)}`;
+      if (!reach.has(key)) {
+        const parent = nearestFolder(dirname(path));
+        reach.set(key, canRename(folder, parent) ? undefined : join(parent, name));
+      }
+      const beside = reach.get(key);
+      if (beside) temporary.add(beside);
+      return beside;
+    }
+    const moves = steps.flatMap((step, at): Move[] => {
+      if ("mode" in step) return [];
+      const { path, keep } = step;
+      const [forNew, forOld] = [step.staged && detour(dirname(step.staged), path), detour(work, path)];
+      const staged = forNew ? join(forNew, `${at}`) : step.staged;
+      if (forNew) this.#copies.push([step.staged as string, staged as string]);
+      return [{ path, staged, keep, aside: forOld ? join(forOld, `${at}.old`) : (keep ?? join(work, `${at}.old`)) }];
+    });
+    const modes = steps.filter((step) => "mode" in step).toSorted((a, b) => a.path.length - b.path.length);
+    this.#file = journalFile;
+    this.#journal = {
+      ...{ version: JOURNAL_VERSION, owner: thisProcess(), phase: "preparing" },
+      ...{ moves, modes, temporary: [...temporary] },
+    };
+  }
+
+  /** Does all that can be slow, or fail for want of room. It needs no lock. */
+  async prepare(): Promise<void> {
+    if (this.#journal.temporary.length === 0) return;
+    this.#record("preparing");
+    for (const folder of this.#journal.temporary) mkdirSync(folder, { mode: OWNER_ALL });
+    for (const [from, to] of this.#copies) await copyTree(from, to);
+  }
+
+  /** Makes every step or none. */
+  commit(): void {
+    const { moves, modes } = this.#journal;
+    const earlierModes = modes.flatMap(({ path }) => {
+      const stats = lookAt(path);
+      return stats?.isDirectory() ? [{ path, mode: stats.mode & 0o7777 }] : [];
+    });
+    let done = 0;
+    try {
+      for (const move of moves) {
+        const stats = lookAt(move.path);
+        move.before = fingerprintOf(stats);
+        if (stats?.isFile() && move.staged && !lookAt(move.staged)?.isDirectory()) move.canLink = true;
+      }
+      this.#record("committing");
+      setModes(modes, OWNER_ALL);
+      for (const move of moves) {
+        done++;
+        if (move.before !== undefined) setAside(move);
+        if (move.staged) putInPlace(move.staged, move.path);
+      }
+      setModes(modes, 0);
+    } catch (error) {
+      for (const move of moves.slice(0, done).reverse()) rollBack(move);
+      setModes(earlierModes, 0);
+      this.#leave("preparing");
+      if (error instanceof SkillcellError) throw error;
+      throw new SkillcellError("unavailable", `Cannot write \`${moves[done - 1]?.path}\`: ${reasonOf(error)}.`, {
+        hint: "Nothing was changed. Check the folder's rights and the room on its disk.",
+      });
+    }
+    this.#leave("committed");
+  }
+
+  /** Call this however the transaction ended. */
+  async finish(): Promise<void> {
+    // A rollback that failed leaves its journal, from which the next command completes the commit.
+    if (this.#journal.phase !== "committing") await clearUp(this.#file, this.#journal);
+  }
+
+  #record(phase: Journal["phase"]): void {
+    writeAtomically(this.#file, JSON.stringify({ ...this.#journal, phase }));
+    this.#journal.phase = phase;
+  }
+
+  /** Ends the phase `committing` on disk, which must happen before the lock is released. */
+  #leave(phase: Journal["phase"]): void {
+    if (this.#journal.temporary.length > 0) this.#record(phase);
+    else rmSync(this.#file, { force: true });
+    this.#journal.phase = phase;
+  }
+}
+
+/** Nothing if the file is gone. A journal of an older version is returned for the caller to convert. */
+export function readJournal(file: string): Journal | undefined {
+  let journal: Journal;
+  try {
+    journal = JSON.parse(readFileSync(file, "utf8"));
+    if (typeof journal.version !== "number") throw new Error("a part of it is missing");
+  } catch (error) {
+    if (systemCode(error) === "ENOENT") return undefined;
+    throw new SkillcellError("invalid_config", `Cannot read \`${file}\`: ${reasonOf(error)}.`, {
+      hint: "Delete that file, and run `skillcell verify`.",
+    });
+  }
+  if (journal.version <= JOURNAL_VERSION) return journal;
+  throw new SkillcellError("incompatible", `A newer Skillcell wrote \`${file}\`.`, { hint: "Upgrade Skillcell." });
+}
+
+/** Completes the transaction of a process that was killed, or drops it if it had not begun to commit. */
+export async function recover(file: string, journal: Journal): Promise<void> {
+  if (journal.phase === "committing") {
+    setModes(journal.modes, OWNER_ALL);
+    for (const move of journal.moves) resume(move);
+    setModes(journal.modes, 0);
+    journal.phase = "committed";
+    // Clearing up removes the old entries that tell how far the commit had come.
+    writeAtomically(file, JSON.stringify(journal));
+  }
+  await clearUp(file, journal);
+}

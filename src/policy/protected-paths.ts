@@ -1,0 +1,79 @@
+import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { systemCode } from "../contract/errors.js";
+import { trustedPath } from "../disk/find-program.js";
+import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
+import { shownPath } from "./file-access.js";
+import type { Grant } from "./grant.js";
+import { MAY_BE_SENSITIVE, protectedName } from "./sensitive-paths.js";
+
+/** Deep enough for `.claude/skills/<link>` and `.github/hooks/<link>`. */
+const LINK_DEPTH = 2;
+
+function itemsOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+    return [];
+  }
+}
+
+/** Where the links at the top of a protected folder lead, such as a skill that is kept elsewhere in the project. */
+function linkTargets(folder: string, depth: number): string[] {
+  return itemsOf(folder).flatMap((item) => {
+    if (item.isSymbolicLink()) return [realPath(join(folder, item.name))];
+    return item.isDirectory() && depth > 1 && item.name !== "worktrees"
+      ? linkTargets(join(folder, item.name), item.name === "skills" ? 1 : depth - 1)
+      : [];
+  });
+}
+
+function gitHooks(workspace: string): string[] {
+  const config = join(workspace, ".git", "config");
+  const text = statOf(config)?.isFile() ? readFileSync(config, "utf8") : "";
+  const named = /^\s*hooksPath\s*=\s*"?([^"\n]*?)"?\s*$/im.exec(text)?.[1];
+  const folder = realPath(absolutePath(workspace, named ?? ".git/hooks"));
+  return [folder, ...linkTargets(folder, 1)];
+}
+
+/** The paths that no change may reach without a person, because something outside the sandbox would run or obey it. */
+export class ProtectedPaths {
+  /** Those that are protected for what they are, whatever their names: real paths, each with all under it. */
+  readonly places: string[];
+  readonly #workspace: string;
+  readonly #folded: string[];
+
+  constructor({ workspace, readOnly }: Pick<Grant, "workspace" | "readOnly">) {
+    const named = itemsOf(workspace)
+      .filter(({ name }) => name !== ".git" && MAY_BE_SENSITIVE.test(name) && protectedName(name, true))
+      .flatMap(({ name }) => {
+        const path = join(workspace, name);
+        if (protectedName(name)) return [realPath(path)];
+        const inner = itemsOf(path).filter((item) => protectedName(`${name}/${item.name}`));
+        return inner.map((item) => realPath(join(path, item.name)));
+      });
+    const roots = readOnly.filter((path) => isInside(workspace, path) && basename(path) !== ".git");
+    const linked = [
+      ...named.flatMap((path) => linkTargets(path, LINK_DEPTH)),
+      ...roots.flatMap((path) => linkTargets(path, 1)),
+    ];
+    // A program planted on the PATH would replace the user's own tools, the sandbox among them.
+    const places = [...named, ...linked, ...gitHooks(workspace), ...trustedPath().map((folder) => realPath(folder))];
+    this.places = [...new Set([...readOnly, ...places.filter((place) => !isInside(place, workspace))])];
+    this.#workspace = workspace;
+    this.#folded = this.places.map((place) => place.toLowerCase());
+  }
+
+  /** With `isLink`, the path is to be a symbolic link, which would also redirect everything under it. */
+  has(path: string, isLink = false): boolean {
+    const folded = path.toLowerCase();
+    if (this.#folded.some((place) => isInside(place, folded) || (isLink && isInside(folded, place)))) return true;
+    return protectedName(shownPath({ workspace: this.#workspace }, path), isLink) !== undefined;
+  }
+
+  /** Git takes any folder with a file named `HEAD` for a repository if its neighbours fit, and then obeys its settings. */
+  hasNew(path: string, kind: "file" | "folder" | "link" | "special"): boolean {
+    return this.has(path, kind === "link") || (kind !== "folder" && basename(path) === "HEAD");
+  }
+}

@@ -1,0 +1,74 @@
+import { mkdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join, relative, resolve } from "node:path";
+import { type Skill, seatOf } from "../../contract/contract.js";
+import { shellWord } from "../../contract/shell-word.js";
+import { KB } from "../../contract/units.js";
+import { homeError, readBounded, sha256 } from "../../disk/files.js";
+import { findOnPath } from "../../disk/find-program.js";
+import { privateHomes } from "../../disk/installation.js";
+import { isInside, realPath, statOf } from "../../disk/paths.js";
+import { lookAt } from "../../disk/transaction/entries.js";
+
+/* The surroundings of a command under `exec`: its variables and its home folder. */
+
+const PASSED = /^(?:LANG|LANGUAGE|LC_[A-Z]+|TERM|COLORTERM|NO_COLOR|COLUMNS|LINES)$/;
+const BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"];
+
+/** The user's locale and terminal, and where the skill is. */
+export function variablesFor(skill: Skill, cwd: string, shown: string[]): Record<string, string> {
+  const passed = Object.entries(process.env).filter(([name]) => PASSED.test(name)) as [string, string][];
+  // `PYTHONPATH=scripts skillcell exec …` is how a skill's instructions are followed, so that much of it is kept.
+  const imports = (process.env.PYTHONPATH?.split(delimiter) ?? []).filter((folder) =>
+    shown.some((each) => isInside(each, realPath(resolve(cwd, folder)))),
+  );
+  return {
+    ...Object.fromEntries(passed),
+    ...(imports.length > 0 && { PYTHONPATH: imports.join(delimiter) }),
+    ...{ SKILL_DIR: skill.path, CLAUDE_SKILL_DIR: skill.path, PYTHONDONTWRITEBYTECODE: "1" },
+  };
+}
+
+/** A home folder that lasts between calls. No other skill, workspace or caller shares it. */
+export function privateHome(home: string, skill: Skill, workspace: string, caller = ""): string {
+  const folder = join(privateHomes(home, seatOf(skill)), sha256(JSON.stringify([workspace, caller])).slice(0, 16));
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw homeError(folder, error);
+  }
+  return folder;
+}
+
+/**
+ * `~` means the private home, so each shown path under the user's real one gets a link there. The links are made by shell
+ * code within the jail: the host never writes in a folder that a skill controls. Gives nothing if all are in place.
+ */
+export function linkingCode(jailHome: string, shown: string[]): string | undefined {
+  const user = realPath(homedir());
+  const own = [...new Set(shown.filter((path) => isInside(user, path) && path !== user))];
+  const tops = own.filter((path) => !own.some((other) => other !== path && isInside(other, path)));
+  const missing = tops
+    .map((path) => [path, join(jailHome, relative(user, path))] as const)
+    .filter(([, link]) => !lookAt(link));
+  const lines = missing.map(
+    ([path, link]) => `mkdir -p ${shellWord(dirname(link))} && ln -sn ${shellWord(path)} ${shellWord(link)}`,
+  );
+  return lines.length > 0 ? `{ ${lines.join("; ")}; } 2>/dev/null; exec "$@"` : undefined;
+}
+
+/**
+ * Chromium's own sandbox needs user namespaces, which a jail does not allow. The jail takes its place: this gives each
+ * installed browser's start script with `--no-sandbox` added, to show in place of the real one.
+ */
+export function browserLaunchers(): Map<string, string> {
+  const paths = new Set(BROWSERS.flatMap((name) => findOnPath(name) ?? []).map((path) => realPath(path)));
+  const scripts = [...paths].filter((path) => (statOf(path)?.size ?? 0) < 64 * KB);
+  return new Map(
+    scripts.flatMap((path): [string, string][] => {
+      const text = readBounded(path, 64 * KB).toString();
+      const changed = text.replace(/^#!.*\b(?:ba|da)?sh\b.*\n/, (line) => `${line}set -- --no-sandbox "$@"\n`);
+      return changed === text ? [] : [[path, changed]];
+    }),
+  );
+}

@@ -1,0 +1,149 @@
+import { homedir } from "node:os";
+import { basename, delimiter, join } from "node:path";
+import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
+import { cleanGitConfig } from "../../capabilities/jail/git-views.js";
+import { wordsOf } from "../../capabilities/jail/named-paths.js";
+import { supervise } from "../../capabilities/jail/run-to-end.js";
+import { userTools } from "../../capabilities/jail/user-tools.js";
+import { entryPoints } from "../../contract/contract.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { type ExecInput, type ExecOutput, wordsToRun } from "../../contract/exec.js";
+import { isFilePermission } from "../../contract/permission.js";
+import { findOnPath } from "../../disk/find-program.js";
+import { realPath, statOf } from "../../disk/paths.js";
+import { hasOwnManifest } from "../../manifest/script-skill.js";
+import type { Mount } from "../../sandbox/jail/backend.js";
+import { jailed } from "../jail-request.js";
+import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
+import { browserLaunchers, linkingCode, privateHome, variablesFor } from "./environment.js";
+import { type Provision, providePackages } from "./packages.js";
+import { connect, streamsFor } from "./streams.js";
+
+/* Runs any command in a jail, under a skill's grant, with the user's own programs. */
+
+const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
+const joined = (...lists: (string | undefined)[]): string => lists.filter(Boolean).join(delimiter);
+
+/** The other names of a skill's folder, such as an agent's link to it. */
+function aliasesOf({ skill }: Subject, { workspace }: Facilities): string[] {
+  const roots = [workspace, homedir()].flatMap((base) =>
+    [".agents/skills", ".claude/skills"].map((each) => join(base, each)),
+  );
+  const names = roots.flatMap((root) => [basename(skill.path), skill.contract.name].map((name) => join(root, name)));
+  return [...new Set(names)].filter((path) => path !== skill.path && realPath(path) === skill.path);
+}
+
+async function requestFor(
+  subject: Subject,
+  facilities: Facilities,
+  provision: Provision,
+  execution: Execution,
+): Promise<ProgramRequest> {
+  const { skill, snapshot } = subject;
+  const { grant, limits, run, attachment } = execution;
+  const jail = await execution.jail();
+  const tools = userTools(grant.workspace, facilities.contentCache);
+  const aliases = aliasesOf(subject, facilities);
+  const granted = grant.permissions.filter(isFilePermission).map(({ target = "" }) => target);
+  const hasMounts = ["bubblewrap", "gvisor"].includes(jail.backend.name);
+  // A dry run leaves nothing behind, so it keeps the jail's own home, which goes with the jail.
+  const home =
+    run.dryRun || jail.backend.name === "none"
+      ? undefined
+      : privateHome(facilities.home, skill, grant.workspace, execution.caller);
+  const linking = home && linkingCode(home, [...tools.readable, ...aliases, ...granted, skill.path]);
+  const gitConfig = join(homedir(), ".gitconfig");
+  const replaced = hasMounts ? browserLaunchers() : new Map<string, string>();
+  const hasGitConfig = hasMounts && statOf(gitConfig) !== undefined;
+  if (hasGitConfig) replaced.set("/etc/gitconfig", cleanGitConfig(gitConfig));
+  const extra: Mount[] = [
+    ...(home ? [{ path: home, access: "write" as const, source: hasMounts ? home : undefined }] : []),
+    ...aliases.map((path): Mount => ({ path, access: "link", target: skill.path })),
+    ...tools.hidden.map((path): Mount => ({ path, access: "hidden", isFolder: statOf(path)?.isDirectory() === true })),
+    ...(hasMounts ? provision.mounts : []).map((mount): Mount => ({ ...mount, access: "read" })),
+  ];
+  const own = { ...tools.env, ...variablesFor(skill, grant.cwd, [grant.workspace, skill.path]), ...execution.env };
+  const lists = ["PYTHONPATH", "NODE_PATH"].filter((name) => provision.env[name]);
+  const env = {
+    ...{ ...own, ...provision.env, ...(home && { HOME: home }) },
+    ...Object.fromEntries(lists.map((name) => [name, joined(own[name], provision.env[name])])),
+    PATH: joined(...provision.bins, process.env.PATH || SYSTEM_PATH),
+    ...(execution.traceparent && { TRACEPARENT: execution.traceparent }),
+  };
+  const words = wordsToRun(execution.input as ExecInput, findOnPath("bash") ? "bash" : "sh");
+  return {
+    ...{ jail, grant, limits, env, isDryRun: run.dryRun, programs: [], hasOwnEnvironment: true, namesInText: true },
+    command: linking ? ["/bin/sh", "-c", linking, "skillcell", ...words] : words,
+    streams: jail.backend.isOpaque ? undefined : streamsFor(attachment ?? {}),
+    furniture: {
+      ...{ folder: skill.path, readable: [...tools.readable, ...provision.readable], extra, replaced },
+      // A virtual environment that the user made in the skill's folder is one of their tools. Compiled Python is not.
+      unverified: snapshot.caches
+        .filter((name) => basename(name) === "__pycache__")
+        .map((name) => join(skill.path, name)),
+    },
+  };
+}
+
+/** A manifest's approval covers the packages of its commands, so `exec` gets those of the command that it resembles. */
+async function provisionFor(
+  subject: Subject,
+  words: string[],
+  facilities: Facilities,
+  preparation: Preparation,
+): Promise<Provision> {
+  if (!hasOwnManifest(subject.skill)) return providePackages(subject, words, facilities, preparation);
+  const commands = entryPoints(subject.skill.contract).flatMap((action) =>
+    action.body.kind === "process"
+      ? [
+          {
+            action,
+            files: action.body.command
+              .flat()
+              .slice(1)
+              .map((word) => basename(word)),
+          },
+        ]
+      : [],
+  );
+  const names = words.map((word) => basename(word)).filter((name) => name.includes("."));
+  const { action } = commands.find(({ files }) => files.some((file) => names.includes(file))) ?? commands[0] ?? {};
+  if (!action) return { env: {}, bins: [], readable: [], mounts: [] };
+  const { installPackages } = await import("../process/dependencies.js");
+  const { env, programs, mounts } = await installPackages({ ...subject, action }, undefined, facilities, preparation);
+  return { env: env({}), bins: programs[0]?.bins ?? [], readable: programs[0]?.needs ?? [], mounts };
+}
+
+async function runCommand(subject: Subject, facilities: Facilities, execution: Execution): Promise<ExecOutput> {
+  const input = execution.input as ExecInput;
+  const { attachment = {}, cancellation } = execution;
+  const announce = (message: string) => execution.progress({ done: 0, message });
+  const preparation: Preparation = { cancellation, announce, jail: execution.jail };
+  const words = input.argv ?? [...wordsOf(input.command ?? "")].slice(1);
+  const provision = await provisionFor(subject, words, facilities, preparation);
+  const request = await requestFor(subject, facilities, provision, execution);
+  let kept: ReturnType<typeof connect> | undefined;
+  const { status, leftRunning } = await supervise(request, execution, execution.usage, (jail, supervision) => {
+    const streams = connect(jail, supervision, attachment, input.stdin ?? "");
+    kept = streams;
+    attachment.onStart?.((signal, toAll) => {
+      const send = () => jail.isAlive && jail.signal(signal, toAll).length === 0 && setTimeout(send, 5).unref();
+      if (!request.jail.backend.isOpaque) send();
+      else if (["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"].includes(signal))
+        cancellation.cancel(new SkillcellError("cancelled", "The command was cancelled."));
+    });
+    return () => (attachment.stderr === "stdout" ? streams.stdout() : streams.stderr()).slice(-8000);
+  });
+  if (leftRunning.length > 0) {
+    const what = leftRunning.length === 1 ? "a process that was" : `${leftRunning.length} processes that were`;
+    const message = `Ended ${what} still running when the command finished: ${[...new Set(leftRunning)].join(", ")}. Nothing outlives a call, so start it and use it in one command.`;
+    execution.log({ level: "warn", message });
+  }
+  return { exitCode: status, stdout: kept?.stdout() ?? "", stderr: kept?.stderr() ?? "" };
+}
+
+export const execRunner: Runner = {
+  async prepare(subject, facilities) {
+    return jailed((execution) => runCommand(subject, facilities, execution));
+  },
+};
