@@ -9,11 +9,11 @@ export const HIDDEN = "<hidden>";
 const HEADERS = "(?:proxy-)?authorization|(?:set-)?cookie";
 const HEADER = new RegExp(`^(?:${HEADERS})$`, "i");
 const CREDENTIAL_NAME =
-  /(?:token|secret|password|passwd|passphrase|credentials?|(?:api|access|secret|private|subscription|signing)key|sessionid|jwt)$/;
+  /(?:token|secret|password|passwd|passphrase|credentials?|(?:api|access|secret|private|subscription|signing)key|jwt)$/;
 /** A cursor into a list opens nothing, and a replay needs it. */
 const CURSOR_NAME = /(?:page|next|continuation|sync|pagination)token$/;
 /** In a URL these short names are credentials too. `key` and `code` also name ordinary things, which are short. */
-const PARAMETER_NAME = /^(?:auth|pass|pwd|sig|sid|session)$|signature$/;
+const PARAMETER_NAME = /^(?:auth|pass|pwd|sig|sid|session|sessionid)$|signature$/;
 const SHORTEST_VALUE: Record<string, number> = { key: 8, code: 16 };
 /** A mark of ours, a secret's placeholder, or a reference to a variable. None of them holds a value. */
 const PLACEHOLDER =
@@ -47,6 +47,10 @@ export function isPlaceholder(value: string): boolean {
   return value === "" || (value.length < 200 && PLACEHOLDER.test(value));
 }
 
+/** Source code names a credential where it has none: `token=$(…)`, `api_key=getenv(…)`, `cookie: Cookie)`. */
+const CODE = /^(?:\$[({]|[A-Za-z_.]+(?:[([]$|\([A-Za-z_.]*[,)]|[,)](?:$|[ ;:])))/;
+const isAssigned = (name: string, value: string): boolean => isCredentialName(name) && !CODE.test(value);
+
 /** The groups of each pattern are the text before the value, the name within that text, and the value. */
 const PATTERNS: [RegExp, (name: string, value: string) => boolean][] = [
   // https://user:password@host. An SSH address such as ssh://git@host names only an account.
@@ -64,11 +68,11 @@ const PATTERNS: [RegExp, (name: string, value: string) => boolean][] = [
       String.raw`((?<![\w-])(${HEADERS}|x-[\w-]{1,60}|api-?key|private-token):[ \t]{0,8})((?![\s"'])(?:="[^"\n]{0,8192}"|[^\r\n"'\x60\\]){1,8192})`,
       "gi",
     ),
-    isCredentialName,
+    isAssigned,
   ],
   [/(\b(Bearer) )([\w.~+/-]{8,}=*)/g, (_name, token) => /[\d_-]|.[A-Z]/.test(token)],
   // --password=value, API_TOKEN=value, and a form's first field
-  [new RegExp(String.raw`((?<![\w.])(${NAME})=)(?!=)(${WORD})`, "g"), isCredentialName],
+  [new RegExp(String.raw`((?<![\w.])(${NAME})=)(?!=)(${WORD})`, "g"), isAssigned],
   // --token value
   [
     new RegExp(String.raw`((?<!\S)--?(${NAME})[ \t]{1,8})(?!-)(${WORD})`, "g"),
@@ -81,9 +85,9 @@ const PATTERNS: [RegExp, (name: string, value: string) => boolean][] = [
   ],
 ];
 
-/** `-u 1000:1000` and `-u https://host` are other programs' flags. */
+/** `-u 1000:1000`, `-u +%H:%M` and `-u https://host` are other programs' flags. */
 export function isLoginArgument(value: string): boolean {
-  return /^[^\s:]*:(?!\/\/)./.test(value) && !/^\d+:\d+$/.test(value);
+  return /^[\w.@\\-]*:(?!\/\/)./.test(value) && !/^\d+:\d+$/.test(value);
 }
 
 /** The text with a mark in place of each credential. `found` is told of each value. */

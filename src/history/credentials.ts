@@ -65,6 +65,11 @@ export class CredentialRedactor {
     return (this.#spellings.size === 0 ? marked : this.#map(marked, (text) => this.#hideKnown(text))) as Value;
   }
 
+  /** A copy with marks in place of the remembered values alone, for data that a pattern might damage. */
+  hideKnown(text: string): string {
+    return this.#spellings.size === 0 ? text : this.#hideKnown(text, LONG);
+  }
+
   /** For a text that was cut to a length, which may have left a part of a known value at its start or before a final `…`. */
   hideClipped(text: string): string {
     let rest = this.hide(text);
@@ -87,7 +92,7 @@ export class CredentialRedactor {
 
   #remember(value: string, shortest: number): void {
     if (value.length < shortest || this.#values.has(value) || isPlaceholder(value) || value.includes(HIDDEN)) return;
-    if (/^(?:true|false|null|none|undefined|hidden|string|bearer)$/i.test(value)) return;
+    if (/^(?:true|false|null|none|undefined|hidden|string|bearer|password|secret|token)$/i.test(value)) return;
     this.isOverloaded ||= this.#spellings.size > MAX_SPELLINGS;
     if (this.isOverloaded) return;
     this.#values.add(value);

@@ -102,11 +102,16 @@ export class Privacy {
     const { message, hint, details, ...rest } = this.#variables.clipped(failure);
     const { credentials } = this;
     const stack = typeof details.stack === "string" && { stack: credentials.hide(details.stack) };
+    // Another machine may record this error, and does not know the secret files that the program could read.
+    const streams = ["stdout", "stderr"].flatMap((name) => {
+      const text = details[name];
+      return typeof text === "string" ? [[name, credentials.hideKnown(text)]] : [];
+    });
     return {
       ...rest,
       message: credentials.hideClipped(message),
       hint: credentials.hide(hint),
-      details: { ...details, ...stack },
+      details: { ...details, ...stack, ...Object.fromEntries(streams) },
     };
   }
 

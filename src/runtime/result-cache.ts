@@ -42,7 +42,8 @@ export class ResultCache {
   store(output: unknown, effects: Effects): void {
     if (effects.files === "writes" || this.#call.dependsOnNested) return;
     const value = JSON.stringify({ output, observations: this.observations });
-    if (this.#call.host.history.redactor.holds(value)) return;
+    // A call that is answered from here never learns what to hide in its record.
+    if (this.#call.host.history.redactor.holds(value) || this.#call.privacy.secretReads) return;
     this.#call.host.cache.set(OWNER, [[this.#key, { value, ttlMs: this.#ttlMs }]]);
   }
 }

@@ -3,6 +3,8 @@ import { cpSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { nkeys } from "@nats-io/transport-node";
 import { expect, test } from "vitest";
+import { addCaller, served } from "../doors/support.js";
+import { filesHolding } from "../history/support.js";
 import { needs } from "../support/processes.js";
 import { CHECKOUT, World } from "../support/world.js";
 import { ECHO, natsServer, startWorker } from "./nats-support.js";
@@ -113,4 +115,21 @@ test("without the NATS packages, all else works and the flag says what to instal
       code: "requirement_missing",
       hint: expect.stringContaining("npm install @nats-io/transport-node"),
     });
+});
+
+test("a gateway tells a caller nothing of a worker's nested call, and records no secret that was read there", async (context) => {
+  const { url } = await natsServer(context);
+  const code = `context.log.info("inner says " + await context.fs.readFile(".env", "utf8")); throw new Error("inner says no")`;
+  const worker = new World({ ".env": "A=pl4nted-value", "skills/flow/skill.yaml": { steps: [{ skill: "inner" }] } });
+  await worker.skill("inner", code, { permissions: ["fs-read:.env"] }).cli(["approve", "flow", "--yes"]);
+  await startWorker(worker, url);
+  const gateway = new World();
+  const token = await addCaller(gateway, "bot", "--skills", "flow");
+  const server = await served(gateway, ["--nats", url]);
+  const headers = { accept: "text/event-stream" };
+  expect((await server.execute("flow", {}, { headers })).text).toContain("inner says <hidden>");
+  const { text } = await server.execute("flow", {}, { token, headers });
+  const record = await server.ask(`/runs/${/"id":"([^"]+)"/.exec(text)[1]}`, { token });
+  for (const seen of [text, record.text]) expect(seen).toMatch(/^(?!.*inner says).*skill_failed/s);
+  expect(filesHolding(gateway, "pl4nted-value")).toEqual([]);
 });

@@ -263,3 +263,21 @@ test("a step's failure is found from its name and from its workflow, and replaye
   await shows("Replay today's code");
   expect(seen).toEqual(QUIET);
 });
+
+test("a double click confirms one call, and a page that is out of date confirms none", async () => {
+  const steps = [{ skill: "pay", each: "(1..3)", input: { item: "item-{{ item }}" } }];
+  const world = new World({ "skills/flow/skill.yaml": { steps } }).skill("pay", "return 1", { confirm: true });
+  const server = await served(world);
+  const path = `/runs/${(await server.execute("flow")).body.run.id}`;
+  const waiting = async () => (await server.ask(path)).body;
+  const { page, press, shows } = await opened(server, `/console${path}`);
+  await page.getByRole("button", { name: "Confirm", exact: true }).dblclick({ delay: 300 });
+  await shows("item-2");
+  const shown = await waiting();
+  expect(shown.parked.input).toEqual({ item: "item-2" });
+  await page.route(`${server.url}${path}`, (route) => route.fulfill({ json: shown }));
+  await server.ask(`${path}/confirm`, { body: { call: shown.parked.call } });
+  await press("Confirm");
+  await shows("Nothing was confirmed");
+  expect((await waiting()).parked.input).toEqual({ item: "item-3" });
+});

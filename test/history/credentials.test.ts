@@ -48,6 +48,8 @@ describe("the patterns", () => {
     "docker run -u 1000:1000 --no-password x && git push -u origin main",
     "if (token == other) password = input.password; // Bearer authentication",
     "Authorization: Bearer <secret:API>",
+    'key="$(date -u +%H:%M)" token=$(cat file) session_id=12345678',
+    "f(cookie: Cookie): void; Client(api_key=getenv('KEY'), auth_token=given)",
     "?token=<hidden:API_TOKEN> --token $TOKEN",
   ])("leave %s", (text) => expect(hide(text)).toBe(text));
 
@@ -176,6 +178,13 @@ test.for(["by `runs prune`", "by age"])(
     expect(filesHolding(world, VALUE)).toEqual([]);
   },
 );
+
+test("a result that rests on a secret file is not cached, so each record hides it", async () => {
+  const world = new World({ ".env": `ONE=${VALUE}` }).config({ history: { payloads: "all" } });
+  world.skill("a", `return context.fs.readFile(".env", "utf8")`, { permissions: ["fs-read:.env"], cache: "1h" });
+  for (const _ of [1, 2]) expect((await world.json(["run", "a", "--yes"])).output).toBe(`ONE=${VALUE}`);
+  await expectNowhere(world);
+});
 
 test("a short password in a granted variable is hidden too", async () => {
   const world = new World().skill("a", "throw new Error('no ' + context.env.DB_PASSWORD)", {

@@ -152,7 +152,7 @@ export class Job {
       lender: isBorrowing ? { isLent: false } : undefined,
       // Nobody would be there for the result of a nested call that was confirmed later.
       park: !depth,
-      onLog: follow ? (entry) => this.tell("log", entry) : undefined,
+      onLog: follow ? (entry) => this.tell("log", call.privacy.hide(entry)) : undefined,
       onProgress: follow ? (progress) => this.tell("progress", progress) : undefined,
       onHandedOver,
       onAccepted: this.#route.isRepeatable ? () => checkStillRepeatable(call) : undefined,

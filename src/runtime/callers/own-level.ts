@@ -25,7 +25,9 @@ export function ownFailure(failure: Failure, run: { id: string; skill: string })
   const { skill = run.skill, step, item, attempts, undone, undoFailed = [] } = failure.details;
   const failedUndos = Array.isArray(undoFailed) ? undoFailed : [];
   const isNested = !isSameSkill(skill, run.skill) || Number(attempts) > 0;
-  if (!isNested && failedUndos.length === 0) return failure;
+  // An expression that fails on a step's output names the keys that it found there.
+  const quotesSteps = failure.details.type === "expression" && failure.code !== "invalid_input";
+  if (!isNested && !quotesSteps && failedUndos.length === 0) return failure;
   const { code, retryable, hint } = failure;
   const { runId, call, resumable, retryAfterMs, outcome } = failure.details;
   const subject = step ? `Step \`${step}\`` : isNested ? `A skill that \`${run.skill}\` called` : `\`${run.skill}\``;

@@ -25,6 +25,7 @@ export class HostedStep {
   readonly #step: Step;
   readonly #logs: LogEntry[] = [];
   #pins: Pin[] = [];
+  #outermost: Call | undefined;
   #opened: Opened | undefined;
   #refusal: Refusal | undefined;
 
@@ -70,6 +71,7 @@ export class HostedStep {
     const [outermost, pins] = await outermostOf(this.#host, terms, this.#options(above[0]?.id ?? begun?.id));
     const veil = new Veil(outermost, terms.nonce);
     this.#pins = pins;
+    this.#outermost = outermost;
     hideGranted(this.#host, outermost.authority as Authority);
     hold(outermost);
     let answer: StepAnswer;
@@ -116,8 +118,9 @@ export class HostedStep {
         this.#refusal = new Refusal(skill.contract.name);
         throw this.#refusal;
       },
-      onLog: ({ skill, level, message, data }) => {
+      onLog: (entry) => {
         if (this.#logs.length >= LOGS.entries || this.#request.closing || this.#request.above.length === 0) return;
+        const { skill, level, message, data } = this.#outermost?.privacy.hide(entry) ?? entry;
         const isSmall = (JSON.stringify(data)?.length ?? 0) <= LOGS.text;
         this.#logs.push({ skill, level, message: clip(message, LOGS.text), data: isSmall ? data : undefined });
       },
