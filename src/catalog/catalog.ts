@@ -18,6 +18,7 @@ import { asInstalled, installHint, markInstalled, withCopies } from "./installed
 import { openPlaces } from "./open-places.js";
 import { type Places, rootsOf } from "./roots.js";
 import { type Entry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
+import { withSidecars } from "./sidecar.js";
 
 export interface Resolved {
   skill: Skill;
@@ -29,9 +30,9 @@ export interface Resolved {
 const RESCAN_MS = 250;
 
 export function toSkill(entry: Entry): Skill {
-  const { contract, errors, isTooNew, path, scope, sources, warnings, installation, digest } = entry;
+  const { contract, errors, isTooNew, path, scope, sources, warnings, installation, sidecar, digest } = entry;
   if (!contract) throw problemError(isTooNew ? "incompatible" : "invalid_manifest", errors);
-  return { contract, path, scope, sources, warnings, installation, digest };
+  return { contract, path, scope, sources, warnings, installation, sidecar, digest };
 }
 
 const toEntry = (skill: Skill): Entry => ({ ...skill, name: skill.contract.name, errors: [] });
@@ -106,7 +107,12 @@ export class Catalog {
     if (this.fleet?.isGateway) return { entries: this.fleet.skills().map(toEntry), problems: [], stamps: new Stamps() };
     const scan = await scanRoots(rootsOf(this.#places), this.#links, this.#cache);
     const installed = markInstalled(scan.entries, this.#installPlaces, scan.stamps);
-    return { ...scan, entries: withCopies(installed, await this.#readCopies("copies", this.#copies)) };
+    const entries = withCopies(installed, await this.#readCopies("copies", this.#copies));
+    return { ...scan, entries: await this.#withSidecars(entries, scan.stamps) };
+  }
+
+  #withSidecars(entries: Entry[], stamps = new Stamps()): Promise<Entry[]> {
+    return withSidecars(entries, this.#places, this.#installPlaces, this.#cache, stamps);
   }
 
   async #readCopies(place: string, copies: StoredCopy[]): Promise<Entry[]> {
@@ -170,7 +176,7 @@ export class Catalog {
 
   async #atPath(path: string, scope: Scope = "workspace"): Promise<Entry> {
     const unlisted = this.#unlisted.get(path);
-    if (unlisted) return (await this.#readCopies(`at ${path}`, [unlisted]))[0] as Entry;
+    if (unlisted) return (await this.#withSidecars(await this.#readCopies(`at ${path}`, [unlisted])))[0] as Entry;
     if (this.#copies.some(({ seat }) => seat === path))
       return (this.#last ?? (await this.scan())).entries.find(
         ({ installation }) => installation?.seat === path,
@@ -178,7 +184,7 @@ export class Catalog {
     const read = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
       this.filesAt(path, scope),
     ]);
-    const [entry] = markInstalled(read, this.#installPlaces, new Stamps());
+    const [entry] = await this.#withSidecars(markInstalled(read, this.#installPlaces, new Stamps()));
     return { ...(entry as Entry), file: path };
   }
 

@@ -1,6 +1,10 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { type Contract, entryPoints, type Kind, type Scope, type Skill } from "../contract/contract.js";
+import { systemCode } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
 import type { Problem } from "../contract/problem.js";
+import { hasOwnManifest, SCRIPT_PERMISSIONS, scriptsOf } from "../manifest/script-skill.js";
 import { type Catalog, toSkill } from "./catalog.js";
 import { type Entry, hidingWarning, type Scan } from "./scan.js";
 
@@ -12,7 +16,9 @@ export interface SkillSummary {
   path: string;
   scope: Scope;
   actions: string[];
-  /** What its entry points declare. */
+  /** The code that a script skill ships, which `exec` runs. */
+  scripts?: string[];
+  /** What its entry points declare, and a script skill's default grant. */
   permissions: string[];
 }
 
@@ -25,11 +31,58 @@ export interface Listing {
   hidden: (SkillSummary & { hiddenBy: string })[];
 }
 
-export function summarize({ path, scope }: Pick<Entry, "path" | "scope">, contract: Contract): SkillSummary {
+const NOT_SHIPPED = /^(?:\.git|node_modules|__pycache__|\.?venv)$/;
+
+function filesUnder(folder: string, prefix = ""): string[] {
+  try {
+    return readdirSync(join(folder, prefix), { withFileTypes: true }).flatMap((item) => {
+      if (!item.isDirectory()) return prefix + item.name;
+      return NOT_SHIPPED.test(item.name) ? [] : filesUnder(folder, `${prefix}${item.name}/`);
+    });
+  } catch (error) {
+    // The skill is still listed. A call of it says what cannot be read.
+    if (systemCode(error) === undefined) throw error;
+    return [];
+  }
+}
+
+/** By a skill's `sources`, which each scan makes anew. Hashing every skill's files would make a listing slow. */
+const listedScripts = new WeakMap<Skill["sources"], string[]>();
+
+function scriptsFor(skill: Pick<Skill, "contract" | "sources" | "path" | "scope">): string[] {
+  if (skill.scope === "worker" || hasOwnManifest(skill)) return [];
+  const scripts = listedScripts.get(skill.sources) ?? scriptsOf(skill, filesUnder(skill.path));
+  listedScripts.set(skill.sources, scripts);
+  return scripts;
+}
+
+/** Such as "3 scripts". */
+export function countScripts(scripts: string[]): string {
+  return `${scripts.length} ${scripts.length === 1 ? "script" : "scripts"}`;
+}
+
+export function summarize(
+  { path, scope, sources }: Pick<Entry, "path" | "scope" | "sources">,
+  contract: Contract,
+): SkillSummary {
   const { name, version, kind, description } = contract;
   const actions = contract.actions.map((action) => action.name ?? "");
-  const permissions = [...new Set(entryPoints(contract).flatMap((action) => action.permissions.map(formatPermission)))];
-  return { name, version, kind, description, path, scope, actions, permissions };
+  const scripts = scriptsFor({ contract, path, scope, sources });
+  const declared = entryPoints(contract).flatMap((action) => action.permissions);
+  const permissions = [
+    ...new Set([...declared, ...(scripts.length > 0 ? SCRIPT_PERMISSIONS : [])].map(formatPermission)),
+  ];
+  return {
+    name,
+    version,
+    kind,
+    description,
+    path,
+    scope,
+    actions,
+    ...(scripts.length > 0 && { scripts }),
+    permissions,
+  };
 }
 
 export async function listSkills(catalog: Catalog): Promise<Listing> {

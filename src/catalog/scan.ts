@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { SCOPES, type Scope } from "../contract/contract.js";
+import { SCOPES, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
 import type { Problem } from "../contract/problem.js";
@@ -23,6 +23,7 @@ export interface Entry extends Reading {
   scope: Scope;
   sources: Record<string, string>;
   installation?: Installation;
+  sidecar?: Skill["sidecar"];
   digest?: string;
 }
 

@@ -122,6 +122,8 @@ export interface Skill {
   sources: Record<string, string>;
   warnings: Problem[];
   installation?: Installation;
+  /** Where an installed skill's contract from `adopt` belongs. It has a SHA-256 if it exists, and gave the actions. */
+  sidecar?: { path: string; hash?: string };
   /** For a skill that workers serve, where all of them have the same files. */
   digest?: string;
 }

@@ -2,7 +2,7 @@ import { closeSync, readSync } from "node:fs";
 import { extname, join } from "node:path";
 import { type Action, EXEC_ACTION, entryPoints, type Skill } from "../contract/contract.js";
 import { systemCode } from "../contract/errors.js";
-import { distinctPermissions } from "../contract/permission.js";
+import { distinctPermissions, type Permission } from "../contract/permission.js";
 import { openRegular } from "../disk/files.js";
 import { blankAction } from "./blank-action.js";
 
@@ -12,6 +12,9 @@ const CODE =
   /\.(?:py|pyw|sh|bash|zsh|fish|[cm]?[jt]s|[jt]sx|rb|pl|php|lua|r|jl|go|rs|java|jar|swift|ps1|bat|cmd|awk|jq|tcl|exs|wasm|exe)$/i;
 /** The first bytes of a script with a `#!` line, and of a Linux or macOS program. */
 const PROGRAM = /^(?:2321|7f454c46|c[ef]faedfe|cafebabe)/;
+
+/** The default grant of a script skill. */
+export const SCRIPT_PERMISSIONS: Permission[] = [{ kind: "fs-write" }];
 
 const INPUT = {
   type: "object",
@@ -73,7 +76,7 @@ export function execActionOf(skill: Skill, scripts: string[]): Action {
     `Call ${contract.name} first to get its instructions, and run here each command that they give. ` +
     "Commands start in the project's folder.";
   const blank = { ...blankAction(description, { kind: "exec" }), name: EXEC_ACTION, input: INPUT };
-  if (!hasOwnManifest(skill)) return { ...blank, permissions: scripts.length > 0 ? [{ kind: "fs-write" }] : [] };
+  if (!hasOwnManifest(skill)) return { ...blank, permissions: scripts.length > 0 ? SCRIPT_PERMISSIONS : [] };
   const actions = entryPoints(contract);
   const merged = <Value extends object>(pick: (action: Action) => Value): Value =>
     Object.assign({}, ...actions.toReversed().map(pick));

@@ -13,6 +13,8 @@ export interface Ask {
   identity: string | null;
   /** Its publisher, where this home fetched it itself. An approval then holds for their other versions too. */
   origin?: string;
+  /** The SHA-256 of the contract beside an installed skill, where its actions ask. `null` in an approval waives it. */
+  sidecar?: string | null;
   permissions: Permission[];
   /** As `name@range`. */
   dependencies: string[];
@@ -38,6 +40,11 @@ export function isSameSkill(approved: Ask, ask: Pick<Ask, "path" | "identity" | 
   return path === ask.path && (identity === null || identity === ask.identity || (!!origin && origin === ask.origin));
 }
 
+/** The contract is bound apart from the skill's files, so that writing one leaves the approval of `exec` as it is. */
+export function coversSidecar(approved: Ask, hash: Ask["sidecar"]): boolean {
+  return hash === undefined || approved.sidecar === null || approved.sidecar === hash;
+}
+
 export function without(ask: Ask, held: Permission[]): Ask {
   return { ...ask, permissions: ask.permissions.filter((each) => !held.some((other) => covers(other, each))) };
 }
@@ -46,6 +53,7 @@ export function isCovered(ask: Ask, approved: Ask[]): boolean {
   return approved.some(
     (each) =>
       isSameSkill(each, ask) &&
+      coversSidecar(each, ask.sidecar) &&
       (each.writesDirectly || !ask.writesDirectly) &&
       without(ask, each.permissions).permissions.every(({ kind }) => kind === "skill") &&
       ask.dependencies.every((dependency) => each.dependencies.includes(dependency)),

@@ -63,5 +63,8 @@ export async function draftApproval(host: Host, setup: Setup, verified: Verified
   const denials = [...policyDenials(host, setup), ...deny];
   const own = askOf(host, setup, { ...verified, approval: draft }, approvedActions(verified), denials);
   const asks = await reachOf(host, setup, verified, own, denials);
-  return { ...draft, asks: asks.map((ask) => (terms.dev && ask.path === own.path ? { ...ask, identity: null } : ask)) };
+  return {
+    ...draft,
+    asks: asks.map((ask) => (terms.dev && ask.path === own.path ? { ...ask, identity: null, sidecar: null } : ask)),
+  };
 }

@@ -84,7 +84,15 @@ function authorityOf(
     grant,
     limits,
     key: sha256(
-      JSON.stringify([own.path, own.identity, target.name, grant, limits, call.skill?.installation?.dependencies]),
+      JSON.stringify([
+        own.path,
+        own.identity,
+        own.sidecar,
+        target.name,
+        grant,
+        limits,
+        call.skill?.installation?.dependencies,
+      ]),
     ),
     variables: targetsOf(grant, "env"),
     secrets: Object.fromEntries(targetsOf(grant, "secret").map((name) => [name, placeholderOf(name)])),

@@ -19,7 +19,7 @@ import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
 import type { Awaited } from "./parked.js";
 import { Privacy } from "./privacy.js";
-import { currentApproval } from "./reach.js";
+import { isApprovedUnsandboxed } from "./reach.js";
 import { Recording } from "./recording.js";
 import type { Resolution, Target, Verified } from "./resolution.js";
 import type { DurableRun } from "./workflow/durable-run.js";
@@ -179,7 +179,7 @@ export class Call {
 
   /** Leaving the jail out is the user's choice for this run, or for this very skill. */
   isUnsandboxed(verified: Verified): boolean {
-    return this.options.unsandboxed === true || currentApproval(verified)?.unsandboxed === true;
+    return this.options.unsandboxed === true || isApprovedUnsandboxed(verified);
   }
 
   jail(verified: Verified, { isolation }: Action): Promise<ProvenJail> {

@@ -59,7 +59,8 @@ export async function obtainConfirmation(
   const isWithheld =
     isServed(call) && isRestricted(outermost.account) && !isSameSkill(target.name, outermost.run.skill);
   const confirm = isWithheld ? undefined : options.confirm;
-  const key = sha256(JSON.stringify([target.name, call.verified?.identity, input]));
+  const sidecar = call.verified?.skill.sidecar?.hash;
+  const key = sha256(JSON.stringify([target.name, call.verified?.identity, input, ...(sidecar ? [sidecar] : [])]));
   const times = (keys: string[]) => keys.filter((each) => each === key).length;
   const abilities = permissionsInWords(grant.permissions, grant.workspace);
   const asking = async () => confirm?.({ skill: target.name, input: structuredClone(input), abilities });

@@ -2,7 +2,7 @@ import { type Action, entryPoints, seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
 import { locationOf } from "../manifest/skill-files.js";
-import { type Ask, isSameSkill } from "../policy/asks.js";
+import { type Ask, coversSidecar, isSameSkill } from "../policy/asks.js";
 import { resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import type { Host, Setup } from "./host.js";
 import { resolve, targetOf, type Verified, verify } from "./resolution.js";
@@ -16,6 +16,12 @@ export function currentApproval({ approval, skill, identity, origin }: Verified)
   return approval?.asks[0] && isSameSkill(approval.asks[0], { path: seatOf(skill), identity, origin })
     ? approval
     : undefined;
+}
+
+/** Whether the user let this very code, and this very contract, run with no jail. */
+export function isApprovedUnsandboxed(verified: Verified): boolean {
+  const approval = currentApproval(verified);
+  return approval?.unsandboxed === true && coversSidecar(approval.asks[0] as Ask, verified.skill.sidecar?.hash);
 }
 
 /** The user's word, where they gave one, counts in place of the manifest's. */
@@ -34,15 +40,17 @@ export function askOf(host: Host, setup: Setup, verified: Verified, actions: Act
   const own = verified.skill.scope === "worker" ? [] : actions.flatMap(({ permissions }) => permissions);
   const declared = [...own, ...storedAllows(verified)];
   const resolved = resolvePermissions(declared, host.workspace, setup.config.env);
+  const { contract, sidecar } = verified.skill;
   const dependencies = actions.flatMap((action) => [
     ...Object.entries(action.dependencies).map((pair) => pair.join("@")),
     ...(verified.implied.get(action) ?? []),
   ]);
   return {
-    name: verified.skill.contract.name,
+    name: contract.name,
     path: seatOf(verified.skill),
     origin: verified.origin,
     identity: verified.identity,
+    sidecar: actions.some((action) => contract.actions.includes(action)) ? sidecar?.hash : undefined,
     permissions: withoutDenied(resolved, [...denials, ...(verified.approval?.deny ?? [])]),
     dependencies: [...new Set(dependencies)],
     scripts: (actions.includes(verified.exec) && verified.scripts.length) || undefined,

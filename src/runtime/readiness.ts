@@ -29,8 +29,9 @@ async function verdictOf(host: Host, setup: Setup, skill: Skill, stamps: Stamps)
     const verified = await verify(host, { skill, stamps });
     checkTrusted(setup, verified);
     const { state, abilities } = await standingOf(host, setup, verified);
-    if (state === "approved" || state === "not needed") return { status: "ready" };
-    return { status: "needs approval", reason: `It could: ${abilities.join("; ")}.` };
+    const reason = `It could: ${abilities.join("; ")}.`;
+    if (state !== "approved" && state !== "not needed") return { status: "needs approval", reason };
+    return verified.scripts.length > 0 ? { status: "ready", reason } : { status: "ready" };
   } catch (error) {
     if (!(error instanceof SkillcellError)) throw error;
     const status = error.code === "untrusted" || error.code === "integrity" ? "untrusted" : "broken";

@@ -2,6 +2,7 @@ import { basename, join, posix, relative } from "node:path";
 import { actionOf, type Resolved } from "../catalog/catalog.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import { type Action, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Validator } from "../contract/schema-validator.js";
 import { hashFile } from "../disk/files.js";
@@ -115,6 +116,15 @@ function isPartOf(whole: Verified, { skill, snapshot }: Verified): boolean {
 export function checkTrusted({ config }: Setup, verified: Verified, caller?: Verified): void {
   const { skill, signers } = verified;
   const needed = skill.scope === "worker" ? 0 : signersNeeded(skill.scope, config.policy.requireSignature);
+  if (needed > 0 && skill.sidecar?.hash) {
+    throw new SkillcellError(
+      "untrusted",
+      `The contract \`${skill.sidecar.path}\` is not signed, and all that runs here must be.`,
+      {
+        hint: "Delete it, or put it in a copy of the skill and sign that.",
+      },
+    );
+  }
   const isCovered = needed > 0 && caller?.skill.scope === skill.scope && isPartOf(caller, verified);
   checkSigners(skill.contract.name, signers, isCovered ? 0 : needed);
 }
@@ -173,6 +183,9 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
   const snapshot = snapshotOf(host, skill, stamps);
   for (const [name, hash] of Object.entries(skill.sources))
     if (snapshot.files.get(name) !== hash) throw changedError(join(skill.path, name));
+  const { sidecar } = skill;
+  if (sidecar && (stamps.add(sidecar.path) && hashFile(sidecar.path)) !== sidecar.hash)
+    throw changedError(sidecar.path);
   const signers = await checkProvenance(host.home, skill, snapshot, stamps);
 
   const borrowed: Verified["borrowed"] = {};

@@ -249,19 +249,6 @@ test("a skill that only reads is installed with no approval, and so cannot read 
   expect((await world.error("peek")).code).toBe("permission_denied");
 });
 
-test("`adopt` leaves an installed skill whole, and says how to make it one's own", async () => {
-  const world = new World({ "../pdf/SKILL.md": notes("pdf"), "../pdf/merge.sh": "#!/bin/sh\necho merged\n" });
-  await succeeds(world, ["add", "../pdf"]);
-  for (const typed of ["pdf", ".agents/skills/pdf"])
-    expect((await world.json(["adopt", typed])).error).toMatchObject({
-      code: "conflict",
-      hint: expect.stringContaining("`skillcell remove pdf --keep`"),
-    });
-  await succeeds(world, ["verify"]);
-  await succeeds(world, ["remove", "pdf", "--keep"]);
-  expect((await succeeds(world, ["adopt", "pdf"])).actions).toMatchObject([{ name: "merge" }]);
-});
-
 test("two branches' additions to the lock file merge", async () => {
   const world = new World(Object.fromEntries(["a", "b", "c"].map((name) => [`../${name}/SKILL.md`, notes(name)])));
   const project = new Repository(world, { ".keep": "" }, "workspace");

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { CommandItem } from "../../contract/contract.js";
+import { type CommandItem, EXEC_ACTION } from "../../contract/contract.js";
 import { looseName } from "../../contract/reference.js";
 import { argumentsOf } from "./arguments.js";
 import { distinctLevels, type InputSchema, inputOf } from "./fields.js";
@@ -19,6 +19,8 @@ export interface Proposal {
   description: string;
   command: CommandItem[];
   input: InputSchema;
+  /** The template for its standard input. */
+  stdin?: Guess;
   protocol: Guess;
   permissions: Guess[];
   notes: string[];
@@ -80,10 +82,23 @@ function leastPermissions(found: Guess[], levels: Level[]): Guess[] {
     .sort((a, b) => (a.value < b.value ? -1 : 1));
 }
 
+/** Gives the input a field for standard input. A script that parses JSON from there takes the whole input instead. */
+function addStdinField(input: InputSchema, { stdinEvidence, readsJson }: Usage): Guess | undefined {
+  if (stdinEvidence === undefined || readsJson) return undefined;
+  let field = "stdin";
+  while (Object.hasOwn(input.properties ?? {}, field)) field += "_text";
+  input.properties = {
+    ...input.properties,
+    [field]: { type: "string", description: "Text for the script's standard input." },
+  };
+  return { value: `{{ input.${field} }}`, evidence: stdinEvidence };
+}
+
 function propose(name: string, { source, reading }: Script, usage: Usage): Proposal {
   const levels = distinctLevels(usage.levels ?? []);
   const input = usage.levels ? inputOf(levels) : { ...ARGS };
   if (usage.readsJson) delete input.additionalProperties;
+  const stdin = addStdinField(input, usage);
   const shadowed = Object.keys(input.properties ?? {}).filter((field) => RUN_FLAG.test(field));
   return {
     name,
@@ -95,6 +110,7 @@ function propose(name: string, { source, reading }: Script, usage: Usage): Propo
       ? [...reading.start(false), ...argumentsOf(levels)]
       : [...reading.start(true), "{{ input.args }}"],
     input,
+    stdin,
     protocol: usage.jsonEvidence
       ? { value: "json", evidence: usage.jsonEvidence }
       : { value: "text", evidence: "nothing shows that it always prints one JSON value" },
@@ -112,7 +128,8 @@ function propose(name: string, { source, reading }: Script, usage: Usage): Propo
 /** One action for each script, or for each of its subcommands. */
 export function proposeActions(scripts: Script[]): Proposal[] {
   const paths = scripts.map(({ source }) => source.path);
-  const taken = new Set<string>();
+  // `<skill>:exec` names `skillcell exec`.
+  const taken = new Set([EXEC_ACTION]);
   return scripts.flatMap((script) =>
     script.reading.usages.map((usage) => {
       const words = (usage.levels ?? []).flatMap(({ word }) => word ?? []);

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { readSidecarText } from "../../catalog/sidecar.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
 import { reasonOf } from "../../disk/files.js";
@@ -53,7 +54,12 @@ function skillAt(folder: string, home: string): SkillFiles {
   });
 }
 
-function readScript(source: Source, sources: Source[], hasRequirements: boolean): Script | Skipped {
+function readScript(
+  source: Source,
+  sources: Source[],
+  hasRequirements: boolean,
+  instructions: string,
+): Script | Skipped {
   const { path, language, text } = source;
   if (TEST.test(path) || (/(?:^|\/)test[_-][^/]*$/.test(path) && TEST_LIBRARY.test(text)))
     return { path, reason: "it is a test" };
@@ -63,7 +69,9 @@ function readScript(source: Source, sources: Source[], hasRequirements: boolean)
   const siblings = sources.filter((other) => other.language === language);
   try {
     const reading =
-      language === "python" ? readPython(source, siblings, hasRequirements) : readOther(source, language, siblings);
+      language === "python"
+        ? readPython(source, siblings, hasRequirements)
+        : readOther(source, language, siblings, instructions);
     return { source, reading };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
@@ -71,10 +79,10 @@ function readScript(source: Source, sources: Source[], hasRequirements: boolean)
   }
 }
 
-function findScripts(folder: string): { scripts: Script[]; skipped: Skipped[] } {
+function findScripts(folder: string, instructions: string): { scripts: Script[]; skipped: Skipped[] } {
   const { sources, skipped } = findSources(folder);
   const hasRequirements = existsSync(join(folder, "requirements.txt"));
-  const found = sources.map((source) => readScript(source, sources, hasRequirements));
+  const found = sources.map((source) => readScript(source, sources, hasRequirements, instructions));
   const loaded = new Set(found.flatMap((each) => ("reading" in each ? each.reading.loads : [])));
   const scripts: Script[] = [];
   for (const each of found) {
@@ -85,11 +93,23 @@ function findScripts(folder: string): { scripts: Script[]; skipped: Skipped[] } 
   return { scripts, skipped: skipped.sort((a, b) => (a.path < b.path ? -1 : 1)) };
 }
 
-/** Writes a manifest for a skill that has only a `SKILL.md` and scripts. It runs none of them, and overwrites nothing. */
-export function adoptSkill(typedFolder: string, home: string): Adoption {
+/**
+ * Writes a manifest for a skill that has only a `SKILL.md` and scripts. It runs none of them, and overwrites nothing.
+ * An installed skill's manifest goes to its `sidecar` path, outside its folder.
+ */
+export async function adoptSkill(
+  typedFolder: string,
+  home: string,
+  sidecar?: { name: string; path: string },
+): Promise<Adoption> {
   const folder = realPath(typedFolder);
   const files = skillAt(folder, home);
-  const { scripts, skipped } = findScripts(folder);
+  if (sidecar && existsSync(sidecar.path)) {
+    throw new SkillcellError("conflict", `\`${sidecar.name}\` already has a contract, \`${sidecar.path}\`.`, {
+      hint: "Edit it, or move it away to start again.",
+    });
+  }
+  const { scripts, skipped } = findScripts(folder, files.instructions?.text ?? "");
   if (scripts.length === 0) {
     throw new SkillcellError("not_found", `\`${folder}\` has no script that can be run.`, {
       hint: "A skill that is only instructions needs no manifest.",
@@ -97,15 +117,18 @@ export function adoptSkill(typedFolder: string, home: string): Adoption {
     });
   }
   const actions = proposeActions(scripts);
-  const text = manifestText(actions);
-  const { name, errors } = readContract({ ...files, manifest: { name: MANIFEST, text } });
+  const text = manifestText(actions, sidecar ? undefined : "0.1.0");
+  const { name, errors } = sidecar
+    ? { name: sidecar.name, ...(await readSidecarText(sidecar.path, text)) }
+    : readContract({ ...files, manifest: { name: MANIFEST, text } });
   if (errors.length > 0) throw problemError("invalid_manifest", errors);
-  const path = join(folder, MANIFEST);
+  const path = sidecar?.path ?? join(folder, MANIFEST);
   try {
+    mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text, { flag: "wx" });
   } catch (error) {
     throw new SkillcellError("conflict", `Cannot write \`${path}\`: ${reasonOf(error)}.`, {
-      hint: "Copy the skill to a folder that you can write to.",
+      hint: sidecar ? "Make that folder writable." : "Copy the skill to a folder that you can write to.",
     });
   }
   return { name, path, actions, skipped };

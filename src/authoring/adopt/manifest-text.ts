@@ -10,9 +10,10 @@ function mark(node: unknown, guess: Guess | undefined): void {
   if (isNode(node) && guess) node.comment = commentOf(`Guess: ${guess.evidence}.`);
 }
 
-function annotate(action: YAMLMap, { protocol, permissions, notes }: Proposal): void {
+function annotate(action: YAMLMap, { protocol, stdin, permissions, notes }: Proposal): void {
   if (notes.length > 0) action.commentBefore = [...new Set(notes)].map(commentOf).join("\n");
   mark(action.get("protocol", true), protocol);
+  mark(action.get("stdin", true), stdin);
   for (const [at, guess] of permissions.entries()) mark(action.getIn(["permissions", at], true), guess);
   if (permissions.length === 0) {
     mark(action.get("permissions", true), {
@@ -22,20 +23,21 @@ function annotate(action: YAMLMap, { protocol, permissions, notes }: Proposal): 
   }
 }
 
-function keysOf({ description, command, protocol, input, permissions }: Proposal): object {
+function keysOf({ description, command, stdin, protocol, input, permissions }: Proposal): object {
   return {
     description,
     command,
+    stdin: stdin?.value,
     protocol: protocol.value,
     input,
     permissions: permissions.map(({ value }) => value),
   };
 }
 
-/** The manifest, with the evidence for each guess beside it. */
-export function manifestText(proposals: Proposal[]): string {
+/** The manifest, with the evidence for each guess beside it. An installed skill's contract has no version of its own. */
+export function manifestText(proposals: Proposal[], version: string | undefined): string {
   const actions = new Map(proposals.map((proposal) => [proposal.name, keysOf(proposal)]));
-  const document = new Document({ version: "0.1.0", actions }, { aliasDuplicateObjects: false });
+  const document = new Document({ version, actions }, { aliasDuplicateObjects: false });
   document.commentBefore = HEADER;
   visit(document, {
     Seq(key, node, path) {

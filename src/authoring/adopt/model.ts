@@ -63,6 +63,8 @@ export interface Needs {
   jsonEvidence?: string;
   /** It takes its input as JSON on standard input. */
   readsJson?: boolean;
+  /** Present if it reads other text from standard input. */
+  stdinEvidence?: string;
   notes: string[];
 }
 

@@ -1,8 +1,10 @@
 import { builtinModules } from "node:module";
 import { posix } from "node:path";
 import { type Guess, inSkill, type Language, type Needs, type Reading, type Source } from "./model.js";
-import { isAmbient, networkFor } from "./programs.js";
+import { isAmbient, isPredictable, networkFor, unseenChild } from "./programs.js";
+import { commandsIn, logicalLines, readsStdin } from "./shell-commands.js";
 import { SIGNS, type Signs } from "./signs.js";
+import { startWithRuntime } from "./typescript.js";
 
 interface Line {
   text: string;
@@ -35,7 +37,9 @@ function withLoaded(source: Source, siblings: Source[], signs: Signs): Source[] 
     for (const sibling of siblings) {
       const { base, name } = posix.parse(sibling.path);
       const isBuiltin = source.language === "node" && !loading.some(({ text }) => text.includes(`/${name}`));
-      if (words.has(base) || (words.has(name) && !isBuiltin)) found.add(sibling);
+      // TypeScript imports `a.ts` as `a.js`.
+      const isImported = words.has(base) || words.has(base.replace(/ts$/, "js"));
+      if (isImported || (words.has(name) && !isBuiltin)) found.add(sibling);
     }
   }
   return [...found];
@@ -63,16 +67,46 @@ function permissionsIn(lines: Line[], signs: Signs, language: Language): Guess[]
 function packageNotes(lines: Line[]): string[] {
   return lines.flatMap(({ text, at }) => {
     const name = /\b(?:require\(|from\s+|import\s+)["']((?:@[\w.-]+\/)?\w[\w.-]*)["'/]/.exec(text)?.[1];
-    return name && !builtinModules.includes(name)
-      ? [`${at} imports \`${name}\`: install it in the skill's folder.`]
+    return name && name !== "bun" && !builtinModules.includes(name)
+      ? [`${at} imports \`${name}\`, which the skill's \`package.json\` must declare.`]
       : [];
   });
 }
 
-function needsOf(lines: Line[], signs: Signs, language: Language): Needs {
+/** The commands of shell files, without calls of their own functions and the files that they load. */
+function shellCommands(files: Source[], signs: Signs) {
+  const lines = files.flatMap((file) => codeLines({ ...file, text: logicalLines(file.text).join("\n") }, signs));
+  const functions = lines.flatMap(
+    ({ text }) => /^\s*(?:function +([\w:-]+)|([\w:-]+) *\(\))/.exec(text)?.slice(1) ?? [],
+  );
+  const own = new Set([...functions, ...(files.length > 1 ? ["source", "."] : [])]);
+  const commands = lines.flatMap(({ text, at }) => commandsIn(text).map((command) => ({ ...command, at })));
+  // A loop that ends in `done < file` feeds the `read` at its start.
+  const isLoopFed = lines.some(({ text }) => /\bdone\s*</.test(text));
+  return commands
+    .filter(({ words: [program] }) => !own.has(program ?? ""))
+    .map((command) => ({ ...command, isFed: command.isFed || (isLoopFed && command.words[0] === "read") }));
+}
+
+/** Whether a file has functions or classes, and no statement that would call one. */
+function onlyDefines(source: Source, signs: Signs): boolean {
+  const top = codeLines(source, signs).filter(({ text }) => /^\S/.test(text));
+  const defines = ({ text }: Line) => signs.definition.test(text);
+  return top.some(defines) && top.every((line) => defines(line) || signs.declaration.test(line.text));
+}
+
+function needsOf(files: Source[], signs: Signs, language: Language): Needs {
+  const lines = files.flatMap((file) => codeLines(file, signs));
+  const commands = language === "shell" ? shellCommands(files, signs) : [];
+  const children = [
+    ...commands.filter(({ words }) => !isPredictable(words)).map(({ at, words }) => unseenChild(at, words[0])),
+    ...lines.filter(({ text }) => signs.starts?.test(text)).map(({ at }) => unseenChild(at, undefined)),
+  ];
+  const reader = commands.find(readsStdin) ?? lines.find(({ text }) => signs.stdin.test(text));
   const [print, second] = lines.filter(({ text }) => signs.print?.test(text));
   return {
-    permissions: permissionsIn(lines, signs, language),
+    permissions: [...permissionsIn(lines, signs, language), ...children],
+    stdinEvidence: reader && `${reader.at} reads standard input`,
     jsonEvidence:
       print && !second && signs.json?.test(print.text) ? `${print.at} is its only print, and prints JSON` : undefined,
     readsJson: lines.some(({ text }) => signs.readsJson?.test(text)),
@@ -89,16 +123,22 @@ function startOf({ path, language, shebang, hasCrlf, hasBom }: Source, signs: Si
   return [program, ...options, "-c", "--", cleaned, inSkill(path)];
 }
 
-/** Reads a shell, Node, Perl or Ruby script by pattern, a line at a time. */
-export function readOther(source: Source, language: keyof typeof SIGNS, siblings: Source[]): Reading {
+/** Reads a shell, JavaScript, TypeScript, Perl or Ruby script by pattern, a line at a time. */
+export function readOther(
+  source: Source,
+  language: keyof typeof SIGNS,
+  siblings: Source[],
+  instructions: string,
+): Reading {
   const signs = SIGNS[language];
   const files = withLoaded(source, siblings, signs);
-  const lines = files.flatMap((file) => codeLines(file, signs));
+  const isLibrary = onlyDefines(source, signs);
   return {
-    isProgram: signs.main.test(source.text),
-    acts: !source.path.endsWith(".pm") && (source.shebang !== undefined || !signs.library?.test(source.text)),
+    isProgram: !isLibrary && signs.main.test(source.text),
+    acts:
+      !isLibrary && !source.path.endsWith(".pm") && (source.shebang !== undefined || !signs.library?.test(source.text)),
     loads: files.slice(1).map(({ path }) => path),
-    start: () => startOf(source, signs),
-    usages: [{ description: headComment(source, signs), ...needsOf(lines, signs, language) }],
+    start: () => (language === "node" && startWithRuntime(source, instructions)) || startOf(source, signs),
+    usages: [{ description: headComment(source, signs), ...needsOf(files, signs, language) }],
   };
 }

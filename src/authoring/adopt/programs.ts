@@ -1,4 +1,5 @@
 import { parseOrigin } from "../../contract/origin.js";
+import type { Guess } from "./model.js";
 
 const READERS = "cat|head|tail|grep|rg|find|ls|wc|du|stat|file|diff|git|sort|awk|sed|jq|cut|\\w+sum|pdftotext";
 const WRITERS = "cp|mv|rm|mkdir|touch|tee|ln|tar|zip|unzip|gzip|chmod|sed -i|pandoc|ffmpeg|convert|magick|soffice|make";
@@ -12,9 +13,32 @@ export const PROGRAM_NEEDS: [permission: string, programs: string][] = [
   ["network", CLIENTS],
 ];
 
+const BUILTINS =
+  "fi|done|esac|for|select|case|in|function|\\}|\\[|\\]|:|echo|printf|test|true|false|exit|return|break|continue|shift|set|shopt|unset|export|local|declare|readonly|typeset|read|mapfile|readarray|getopts|cd|pushd|popd|pwd|wait|let|type|command -v";
+const HARMLESS =
+  "basename|dirname|realpath|readlink|date|sleep|seq|tr|uniq|rev|nl|expr|uname|whoami|which|printenv|mktemp";
+const PREDICTABLE = new RegExp(`^(?:${[BUILTINS, HARMLESS, READERS, WRITERS, CLIENTS].join("|")})(?= |$)`);
+/** Uses of a well-known reader that may write, or that start another program. */
+const UNPREDICTABLE =
+  /^git (?!(?:log|diff|show|status|blame|grep|rev-\w+|ls-\w+|describe|merge-base|shortlog)\b)|^find .* -(?:exec\w*|delete)\b|^sort .*-o\b|^sed .*-(?:\w*i|-in-place)/;
+
+/** Whether `PROGRAM_NEEDS` tells all that a command does to files. */
+export function isPredictable(words: string[]): boolean {
+  const line = words.join(" ");
+  return PREDICTABLE.test(line) && !UNPREDICTABLE.test(line);
+}
+
+/** A child program that `adopt` cannot read gets the grant that `exec` would give it. */
+export function unseenChild(at: string, program: string | undefined): Guess {
+  const started = program && /^[\w./-]{2,}$|^[a-z]$/i.test(program) ? `\`${program}\`` : "a program";
+  return { value: "fs-write", evidence: `${at} starts ${started}, which may read and write the workspace` };
+}
+
 /** Variables that a jail sets itself, or that mean nothing in one. */
 export function isAmbient(name: string): boolean {
-  return /^(?:PATH|HOME|PWD|OLDPWD|TMPDIR|TE?MP|USER|SHELL|TERM|LANG|LC_\w+|NO_COLOR|(?:HTTPS?|NO)_PROXY)$/i.test(name);
+  return /^(?:PATH|HOME|PWD|OLDPWD|TMPDIR|TE?MP|USER|SHELL|TERM|LANG|LC_\w+|NO_COLOR|TZ|(?:CLAUDE_)?SKILL_DIR|(?:HTTPS?|NO)_PROXY)$/i.test(
+    name,
+  );
 }
 
 /** The narrowest permission for a URL, of which only the start may be known. `\0` stands for the unknown rest. */

@@ -15,11 +15,11 @@ const FOREIGN_FOLDER = /^(?:node_modules|__pycache__|site-packages|venv)$/;
 const LANGUAGES: [language: Language, extension: RegExp, program: RegExp][] = [
   ["python", /\.py$/i, /^(?:python[\d.]*|uv)$/],
   ["shell", /\.(?:ba|z)?sh$/i, /^(?:ba|da|z|k)?sh$/],
-  ["node", /\.[cm]?js$/i, /^node(?:js)?$/],
+  ["node", /(?<!\.d)\.[cm]?[jt]s$|\.tsx$/i, /^(?:node(?:js)?|bunx?|npx|tsx|deno)$/],
   ["perl", /\.p[lm]$/i, /^perl$/],
   ["ruby", /\.rb$/i, /^ruby$/],
 ];
-const OTHER_SCRIPT = /\.(?:[cm]?ts|ps1|bat|cmd|php|lua|r)$/i;
+const OTHER_SCRIPT = /\.(?:ps1|bat|cmd|php|lua|r)$/i;
 
 function* filesUnder(folder: string, prefix = ""): Generator<string> {
   const items = readdirSync(join(folder, prefix), { withFileTypes: true });

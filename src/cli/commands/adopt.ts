@@ -1,4 +1,5 @@
-import { dirname, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
+import { sidecarPath } from "../../catalog/sidecar.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
 import { shellWord } from "../../contract/shell-word.js";
@@ -7,23 +8,42 @@ import type { McpFlags } from "../adopt-mcp.js";
 import { type Command, type Invocation, typedPath } from "../command.js";
 import { say } from "../terminal.js";
 
-async function folderOf({ host, setup }: Invocation<McpFlags>, typed: string): Promise<string> {
-  const path = typedPath(typed, host);
-  const isPath = isPathReference(typed) || /[\\/]/.test(typed) || statOf(path);
-  const folder = isPath ? realPath(path) : (await setup.catalog.locate(typed)).path;
-  const installed = (await setup.catalog.scan()).entries.find((each) => each.installation && each.path === folder);
-  if (!installed) return folder;
-  const scope = installed.scope === "workspace" ? "" : ` --scope ${installed.scope}`;
-  throw new SkillcellError("conflict", `\`${installed.name}\` is installed, and a new file would break its digest.`, {
-    hint: `\`skillcell remove ${shellWord(installed.name)}${scope} --keep\` makes the folder your own, and ends its updates.`,
-  });
+/** The skill's folder, and for an installed skill the path of its contract. */
+async function targetOf(
+  { host, setup }: Invocation<McpFlags>,
+  typed: string,
+): Promise<{ folder: string; sidecar?: { name: string; path: string } }> {
+  const given = typedPath(typed, host);
+  const isPath = isPathReference(typed) || /[\\/]/.test(typed);
+  const { entries } = await setup.catalog.scan();
+  // A project's own folder may share a skill's name, such as `pdf`.
+  const isFolder =
+    isPath || (statOf(given) && (statOf(join(given, "SKILL.md")) || !entries.some(({ name }) => name === typed)));
+  const folder = isFolder ? realPath(given) : (await setup.catalog.locate(typed)).path;
+  const { installation, scope = "workspace" } = entries.find((each) => each.installation && each.path === folder) ?? {};
+  if (!installation) return { folder };
+  const { name } = installation;
+  const path = sidecarPath(host, scope, name);
+  if (path === undefined || setup.config.policy.requireSignature) {
+    throw new SkillcellError(
+      "untrusted",
+      `All that \`${name}\` runs must be signed, and a contract beside it would not be.`,
+      {
+        hint: "Adopt a copy of its folder, sign that, and install it.",
+      },
+    );
+  }
+  if (scope === "workspace" && realPath(path) !== path) {
+    throw new SkillcellError("conflict", `\`${path}\` leads through a link.`, { hint: "Make it a plain folder." });
+  }
+  return { folder, sidecar: { name, path } };
 }
 
 export const adopt: Command<McpFlags> = {
   name: "adopt",
   args: "[folder]",
   summary:
-    "Write a `skill.yaml` for a skill that has only a `SKILL.md` and scripts, without running them. Or write one for an MCP server.",
+    "Write a manifest for a skill that has only a `SKILL.md` and scripts, without running them. Or write one for an MCP server.",
   flags: [
     { usage: "--mcp <command or URL>", help: "Make a skill with one pinned action for each tool of this server." },
     { usage: "--name <name>", help: "With `--mcp`: the skill's name. By default the server's." },
@@ -47,7 +67,8 @@ export const adopt: Command<McpFlags> = {
         hint: "See `skillcell adopt --help`.",
       });
     const { adoptSkill } = await import("../../authoring/adopt/adopt.js");
-    const { name, path, actions: proposals, skipped } = adoptSkill(await folderOf(invocation, folder), host.home);
+    const { folder: real, sidecar } = await targetOf(invocation, folder);
+    const { name, path, actions: proposals, skipped } = await adoptSkill(real, host.home, sidecar);
     const actions = proposals.map(({ name, script, protocol, permissions }) => ({
       name,
       script,
@@ -60,7 +81,8 @@ export const adopt: Command<McpFlags> = {
       ({ name, permissions }) => `  ${name.padEnd(width)}  ${permissions.join(", ") || "no permissions"}`,
     );
     const shown = relative(process.cwd(), dirname(path)) || ".";
-    const reference = `${shown === "." ? "./" : isPathReference(shown) ? shown : `./${shown}`}:${actions[0]?.name}`;
+    const byPath = shown === "." ? "./" : isPathReference(shown) ? shown : `./${shown}`;
+    const reference = `${sidecar ? name : byPath}:${actions[0]?.name}`;
     const next = `Check the guesses in it, then try: skillcell run ${shellWord(reference)} --help`;
     const remarks = () => {
       for (const each of skipped) say(`Left out ${each.path}: ${each.reason}.`);

@@ -1,3 +1,6 @@
+import { countScripts } from "../../catalog/listing.js";
+import { formatPermission } from "../../contract/permission.js";
+import { shellWord } from "../../contract/shell-word.js";
 import { formatShare } from "../../contract/units.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import { describeContract, standingOf } from "../../runtime/describe.js";
@@ -28,6 +31,10 @@ export const info: Command<{ graph?: boolean }> = {
     const contract = describeContract(skill, action, setup);
     const warnings = [...skill.warnings, ...(await setup.catalog.hidingWarnings(reference, skill))];
     const canary = skill.installation?.canary;
+    const scripts = verified.scripts.length > 0 ? verified.scripts : undefined;
+    const sidecar = skill.sidecar?.hash && skill.sidecar.path;
+    const isWholeScriptSkill = scripts && resolution.actionName === undefined;
+    const permissions = isWholeScriptSkill ? verified.exec.permissions.map(formatPermission) : contract.permissions;
     const facts = [
       ["Kind", contract.kind],
       ["Folder", `${skill.path} (${skill.scope})`],
@@ -35,7 +42,12 @@ export const info: Command<{ graph?: boolean }> = {
       ["Digest", verified.snapshot.digest],
       ["Signer", skill.scope === "bundled" ? "" : signersInWords(verified.signers)],
       ["Canary", canary ? `${canary.version} takes ${formatShare(canary.share)} of calls` : ""],
-      ["Permissions", contract.permissions?.join(", ") ?? ""],
+      [
+        "Scripts",
+        scripts ? `${countScripts(scripts)}, run by \`skillcell exec ${shellWord(typed)} -- <command>\`` : "",
+      ],
+      ["Contract", sidecar ?? ""],
+      ["Permissions", permissions?.join(", ") ?? ""],
       ["Allowed", approval.allow.join(", ")],
       ["Denied", approval.deny.join(", ")],
       [
@@ -66,6 +78,9 @@ export const info: Command<{ graph?: boolean }> = {
     return {
       data: {
         ...contract,
+        permissions,
+        scripts,
+        contractFile: sidecar,
         digest: verified.snapshot.digest,
         source: skill.installation?.source,
         signers: verified.signers,

@@ -1,5 +1,5 @@
 import { type Narrowing, narrowed } from "../../catalog/browse.js";
-import { listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
+import { countScripts, listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
 import { readNarrowing } from "../../runtime/read-narrowing.js";
 import type { Command, Invocation } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
@@ -42,7 +42,15 @@ export const list: Command<Narrowing & NatsFlags & { relevant?: boolean; outdate
     [listing.skills, listing.hidden] = [narrowed(listing.skills, wanted), narrowed(listing.hidden, wanted)];
     if (invocation.flags.relevant) listing.skills = await byRelevance(invocation, listing.skills);
     const rows = [
-      ...listing.skills.map(({ name, version, kind, scope, description }) => [name, version, kind, scope, description]),
+      ...listing.skills.map(({ name, version, kind, scope, scripts, description }) => [
+        name,
+        version,
+        kind,
+        scope,
+        scripts
+          ? `(ships ${countScripts(scripts)}, which could change files in the workspace) ${description}`
+          : description,
+      ]),
       ...listing.hidden.map(({ name, version, kind, scope, hiddenBy }) => [
         name,
         version,

@@ -4,7 +4,8 @@ import { ASKS_NOTHING, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/
 export const remove: Command<InstallFlags & { keep?: boolean }> = {
   name: "remove",
   args: "<skills...>",
-  summary: "Remove installed skills, with their links, their approvals, and the skills that only they used.",
+  summary:
+    "Remove installed skills, with their links, their approvals, their private home folders, and the skills that only they used.",
   flags: [
     { usage: "--keep", help: "Only take it out of the lock file. Its folder stays, as a skill of your own." },
     ...SCOPE_FLAGS,

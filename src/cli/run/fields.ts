@@ -23,7 +23,7 @@ export class FieldParser {
 
   constructor(schema: JsonSchema | undefined, reference: string, isInstructions = false) {
     this.#adoptHint = isInstructions
-      ? `This skill only gives its instructions. To run its scripts: \`skillcell adopt ${reference}\`.`
+      ? `This skill only gives its instructions. \`skillcell exec ${reference} -- <command>\` runs its scripts, and \`skillcell adopt ${reference}\` gives them fields.`
       : undefined;
     this.#schema = schema ?? true;
     this.#fields = fieldsOf(this.#schema);

@@ -2,7 +2,7 @@ import { isAbsolute, posix } from "node:path";
 import { entryPoints } from "../../contract/contract.js";
 import { isFilePermission, type Permission } from "../../contract/permission.js";
 import { Stamps } from "../../disk/stamps.js";
-import { isCode } from "../../manifest/script-skill.js";
+import { isCode, SCRIPT_PERMISSIONS } from "../../manifest/script-skill.js";
 import { permissionsOf } from "../../packages/publishing/changes.js";
 import type { Approval } from "../../policy/approvals.js";
 import { type Ask, isCovered, needsApproval } from "../../policy/asks.js";
@@ -32,10 +32,17 @@ export function runsNothing({ contract, files }: Candidate): boolean {
   return isText && ![...files].some(([name, { bytes }]) => isCode(name, () => bytes));
 }
 
+/** The code that a version ships for `exec`. One with a manifest has none. */
+export function scriptsIn({ contract, files }: Candidate): string[] {
+  if ([...files.keys()].some((name) => /^skills?\.(?:ya?ml|json)$/i.test(name))) return [];
+  if (entryPoints(contract).some(({ body }) => body.kind !== "instructions")) return [];
+  return [...files].flatMap(([name, { bytes }]) => (isCode(name, () => bytes) ? name : [])).sort();
+}
+
 /** The same ask with its relative paths kept so, to hold in any workspace. */
 async function forAnyWorkspace({ host }: Installer, ask: Ask): Promise<Ask> {
   const { contract } = await (await host.setup()).catalog.locate(ask.path);
-  const defaultGrant: Permission[] = ask.scripts ? [{ kind: "fs-write" }] : [];
+  const defaultGrant = ask.scripts ? SCRIPT_PERMISSIONS : [];
   const paths = [...(contract ? permissionsOf(contract) : []), ...defaultGrant]
     .filter(isFilePermission)
     .flatMap((declared): Permission[] => {

@@ -1,6 +1,7 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { Changes } from "../../packages/publishing/changes.js";
 import { type Signer, signersInWords } from "../../packages/signing/signers.js";
+import { type AffectedAction, affectedInWords } from "./affected-actions.js";
 import type { Installer } from "./installer.js";
 
 /** One skill, as it is put to the user and reported. */
@@ -10,6 +11,8 @@ export interface Review {
   source: string;
   digest: string;
   path: string;
+  /** The code that a script skill ships. */
+  scripts?: string[];
   permissions: string[];
   abilities: string[];
   signers: Signer[];
@@ -19,11 +22,20 @@ export interface Review {
     addedPackages?: string[];
     removedPackages?: string[];
     signers?: { before: string; after: string };
+    /** The contract that `adopt` wrote, which an update never changes, and its actions whose code does. */
+    contract?: string;
+    affectedActions?: AffectedAction[];
   };
 }
 
 export function reviewInWords({ abilities, signers, changes = {} }: Review): string[] {
-  const { addedPermissions = [], removedPermissions = [], changedSchemas = [], breaks = [] } = changes;
+  const {
+    addedPermissions = [],
+    removedPermissions = [],
+    changedSchemas = [],
+    breaks = [],
+    affectedActions = [],
+  } = changes;
   const packages = (label: string, list: string[] = []) => (list.length > 0 ? [`${label}: ${list.join(", ")}`] : []);
   return [
     `signer: ${changes.signers ? `was ${changes.signers.before}, and is now ` : ""}${signersInWords(signers)}`,
@@ -33,6 +45,8 @@ export function reviewInWords({ abilities, signers, changes = {} }: Review): str
     ...packages("dropped packages", changes.removedPackages),
     ...changedSchemas.map((schema) => `changed schema: ${schema}`),
     ...breaks.map((line) => `breaking: ${line}`),
+    ...affectedActions.map(affectedInWords),
+    ...(affectedActions.length > 0 ? [`check those actions in ${changes.contract}, which is left as it is`] : []),
     ...(abilities.length > 0 ? abilities.map((line) => `it could ${line}`) : ["it asks for no permission"]),
   ];
 }

@@ -3,6 +3,7 @@ import type { Candidate } from "./candidates.js";
 import { type Change, checkNothingLost, commit } from "./commit.js";
 import type { Review } from "./consent.js";
 import type { Installer } from "./installer.js";
+import { deletePrivateHomes } from "./remove.js";
 import { review } from "./review.js";
 import { withUsed } from "./uses.js";
 
@@ -34,5 +35,7 @@ export async function install(
   );
   await checkNothingLost(installer, changes);
   const { reviews, approvals } = await review(installer, candidates, how !== undefined);
-  return { installed: reviews, removed: await commit(installer, { changes, approvals }) };
+  const removed = await commit(installer, { changes, approvals });
+  deletePrivateHomes(installer, removed);
+  return { installed: reviews, removed };
 }

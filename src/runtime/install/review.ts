@@ -1,11 +1,15 @@
-import type { Contract } from "../../contract/contract.js";
+import type { Action, Contract } from "../../contract/contract.js";
 import { formatPermission } from "../../contract/permission.js";
+import { SCRIPT_PERMISSIONS } from "../../manifest/script-skill.js";
 import type { Locked } from "../../packages/installs/lock-file.js";
 import { changesBetween, permissionsOf } from "../../packages/publishing/changes.js";
+import { readShipped } from "../../packages/publishing/shipped.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import { knownKey } from "../../packages/signing/trust.js";
 import { isLocal, lineageOf } from "../../packages/sources/source.js";
-import { draftFor, runsNothing } from "./approval.js";
+import type { Files } from "../../packages/store/files.js";
+import { affectedActions } from "./affected-actions.js";
+import { draftFor, runsNothing, scriptsIn } from "./approval.js";
 import { type Candidate, storedCopyOf } from "./candidates.js";
 import type { Plan } from "./commit.js";
 import { obtainConsent, type Review } from "./consent.js";
@@ -37,16 +41,28 @@ function signerChange({ host }: Installer, before: Locked, { entry, signers }: C
   return { signers: { before: names.join(", ") || "unsigned", after: signersInWords(signers) } };
 }
 
-/** The contracts of the versions that are installed now, where they still load. */
-async function presentContracts(installer: Installer, names: string[]): Promise<Map<string, Contract | undefined>> {
+/** A version that is installed now. */
+interface Present {
+  contract?: Contract;
+  /** Where `adopt` wrote it a contract: that file, its actions, and the files that they run today. */
+  adopted?: { path: string; actions: Action[]; files: Files };
+}
+
+async function presentVersions(installer: Installer, names: string[]): Promise<Map<string, Present>> {
   const entries = names.length > 0 ? (await installer.setup.catalog.scan()).entries : [];
-  const found = new Map<string, Contract | undefined>();
+  const found = new Map<string, Present>();
   for (const name of names) {
-    const onDisk = entries.find(({ path }) => path === installer.seat(name))?.contract;
+    const { contract: onDisk, sidecar } = entries.find(({ path }) => path === installer.seat(name)) ?? {};
     const stored = onDisk?.package
       ? undefined
       : await fromStore(installer, name, installer.state.entry(name) as Locked);
-    found.set(name, stored?.contract ?? onDisk);
+    const present: Present = { contract: stored?.contract ?? onDisk };
+    if (sidecar?.hash && onDisk) {
+      const files = stored?.files ?? (await readShipped(installer.seat(name), () => undefined)).files;
+      present.contract = stored?.contract ?? { ...onDisk, actions: [] };
+      present.adopted = { path: sidecar.path, actions: onDisk.actions, files };
+    }
+    found.set(name, present);
   }
   return found;
 }
@@ -70,7 +86,7 @@ export async function review(
       return isCarried ? [[installer.seat(name), before.digest] as const] : [];
     }),
   );
-  const present = await presentContracts(installer, replacing);
+  const present = await presentVersions(installer, replacing);
   if (!candidates.every(runsNothing))
     await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.seat(each.name), place.scope)));
   const [reviews, asked, approvals]: [Review[], Review[], NonNullable<Plan["approvals"]>] = [[], [], []];
@@ -78,15 +94,21 @@ export async function review(
   for (const candidate of candidates) contracts.push(await probed(installer, candidate));
   for (const [at, candidate] of candidates.entries()) {
     const { name, signers, entry } = candidate;
-    const [contract, before, old] = [contracts[at] as Contract, state.entry(name), present.get(name)];
+    const [contract, before] = [contracts[at] as Contract, state.entry(name)];
+    const { contract: old, adopted } = present.get(name) ?? {};
     const { abilities, approval, isNew } = await draftFor(installer, candidate, replaced);
     const changes = before && {
       ...(old && changesBetween(old, contract)),
       ...signerChange(installer, before, candidate),
+      ...(adopted && {
+        contract: adopted.path,
+        affectedActions: affectedActions(adopted.actions, adopted.files, candidate.files),
+      }),
       addedPackages: packagesBeyond(entry, before),
       removedPackages: packagesBeyond(before, entry),
     };
-    const permissions = permissionsOf(contract).map(formatPermission);
+    const scripts = scriptsIn(candidate);
+    const permissions = scripts.length > 0 ? SCRIPT_PERMISSIONS : permissionsOf(contract);
     const { version, source, digest } = entry;
     const one = {
       name,
@@ -94,7 +116,8 @@ export async function review(
       source,
       digest,
       path: installer.seat(name),
-      permissions,
+      scripts: scripts.length > 0 ? scripts : undefined,
+      permissions: permissions.map(formatPermission),
       abilities,
       signers,
       previous: before?.version,

@@ -1,5 +1,5 @@
 import type { Guess, Needs } from "../model.js";
-import { isAmbient, networkFor, PROGRAM_NEEDS } from "../programs.js";
+import { isAmbient, isPredictable, networkFor, PROGRAM_NEEDS, unseenChild } from "../programs.js";
 import { argumentOf, baseOf, type Call, methodOf, nameOf, startOf, textOf, type Value } from "./values.js";
 
 const OPENS = /^(?:(?:io|codecs|gzip|bz2|lzma|tarfile)\.)?open$|^zipfile\.ZipFile$/;
@@ -11,7 +11,9 @@ const REQUESTS =
   /^(?:requests|httpx|aiohttp|urllib3)\b.*\.(?:get|post|put|patch|delete|head|request|stream)$|^urllib\.request\.url(?:open|retrieve)$/;
 const CLIENTS =
   /^(?:http\.client\.HTTPS?Connection|socket\.create_connection|(?:openai|anthropic|boto3|googleapiclient|github|slack_sdk|yt_dlp|google\.genai)\.[\w.]+)$/;
-const STARTS = /^(?:subprocess\.(?:run|call|check_call|check_output|Popen)|os\.(?:system|popen))$/;
+const STARTS =
+  /^(?:subprocess\.(?:run|call|check_call|check_output|Popen|get(?:status)?output)|os\.(?:system|popen|(?:exec|(?:posix_)?spawn)\w*)|asyncio\.create_subprocess_\w+|(?:pexpect|pty)\.(?:spawn|run))$/;
+const READS_STDIN = /^(?:input|fileinput\.(?:input|FileInput)|(?:click|typer)\.(?:get_\w+_stream|prompt|confirm))$/;
 const PRINTS =
   /^(?:print|pprint\.pprint|rich\.print|(?:click|typer)\.s?echo|sys\.stdout\.(?:buffer\.)?write)$|Console\(\)\.print$/;
 /** The skill's own folder and the private `/tmp` need no grant. */
@@ -40,6 +42,15 @@ function urlOf(call: Call): Value | undefined {
 function commandLineOf(call: Call): string {
   const command = argumentOf(call, "args", 0);
   return (command?.kind === "list" ? command.items : [command]).map(startOf).join(" ");
+}
+
+/** A line for a shell may hold any number of commands, and so is never predictable. */
+function childOf(call: Call): Guess[] {
+  if (!STARTS.test(nameOf(call.callee))) return [];
+  const line = commandLineOf(call);
+  const isShellLine = argumentOf(call, "args", 0)?.kind !== "list" && /[;&|>`$\0]/.test(line);
+  const words = line.split(" ");
+  return !isShellLine && isPredictable(words) ? [] : [unseenChild(call.at, words[0])];
 }
 
 function permissionsOf(call: Call): string[] {
@@ -94,7 +105,14 @@ export function readNeeds(calls: Call[]): Needs {
   }
   const takesStdin = (value: Value | undefined) => nameOf(value).startsWith("sys.stdin");
   const readsJson = calls.some(({ callee, items }) => /^json\.loads?$/.test(nameOf(callee)) && takesStdin(items[0]));
-  const reader = calls.find(({ callee }) => takesStdin(callee) || nameOf(callee) === "input");
-  if (reader && !readsJson) notes.set("stdin", `${reader.at} reads standard input, where it finds the input as JSON.`);
-  return { permissions, jsonEvidence: jsonEvidence(calls), readsJson, notes: [...notes.values()] };
+  const reader = calls.find(
+    ({ callee, items }) => takesStdin(callee) || items.some(takesStdin) || READS_STDIN.test(nameOf(callee)),
+  );
+  return {
+    permissions: [...permissions, ...calls.flatMap(childOf)],
+    jsonEvidence: jsonEvidence(calls),
+    readsJson,
+    stdinEvidence: reader && `${reader.at} reads standard input`,
+    notes: [...notes.values()],
+  };
 }

@@ -10,7 +10,16 @@ import { childrenOf, codeOf, docOf, firstFault, treeOf } from "./syntax.js";
 import { Tracer } from "./tracer.js";
 import { readTyper } from "./typer.js";
 
-const SETUP_CALL = /^(?:["']|logging\.|warnings\.|sys\.path\.|load_dotenv\()/;
+const SETUP_CALL =
+  /^(?:[rbu]?["']|\.\.\.$|\w+\.(?:update|append|extend|add|setdefault|register\w*)\(|logging\.|warnings\.|sys\.path\.|load_dotenv\()/;
+const STDIN =
+  /^[^#]*(?:\bsys\.stdin\b|\bimport .*\bstdin\b|\bopen\(0\b|\/dev\/stdin|\b(?:FileType|click\.File)\((?:\)|["']r))/;
+
+/** Some libraries have a `__main__` test only to refuse being run. */
+function isMainBlock(code: string): boolean {
+  const refuses = /__["']?\s*\)?:\s*(?:#.*\s*)*(?:raise (?!SystemExit)|pass\s*$)/.test(code);
+  return MAIN_TEST.test(code.split("\n")[0]?.slice(2) ?? "") && !refuses;
+}
 
 function usagesOf({ calls }: Tracer, root: CommandNode): Usage[] {
   const chains = chainsOf(root);
@@ -37,7 +46,7 @@ function readUsages(tracer: Tracer): { usages: Usage[]; parses: boolean } {
   }
 }
 
-/** As `python3 -m` would from the package's folder, while the current folder stays the workspace. */
+/** As `python3 -m` would from the package's folder, while the current folder stays as it is. */
 function startAsModule(path: string, root: string, takesAnyWord: boolean): string[] {
   const module = posix.relative(root, path).replace(/\.py$/, "").replaceAll("/", ".");
   const setPath = `sys.path[0] = sys.argv.pop(1)${takesAnyWord ? "; del sys.argv[1]" : ""}`;
@@ -54,7 +63,9 @@ export function readPython(source: Source, siblings: Source[], hasRequirements: 
   const declared = hasMetadata ? "its inline metadata" : hasRequirements ? "`requirements.txt`" : undefined;
   const notes = importNotes(foreign, declared);
   const doc = docOf(treeOf(source), source);
-  const isMainTest = source.text.split("\n").some((line) => line.startsWith("if") && MAIN_TEST.test(line.slice(2)));
+  // A loop over `sys.stdin`, or a default of it, is no call, so the tracer does not list it.
+  const stdinAt = source.text.split("\n").findIndex((line) => STDIN.test(line));
+  const stdinEvidence = stdinAt < 0 ? undefined : `${source.path}:${stdinAt + 1} reads standard input`;
   const works = top.some(
     (node) =>
       /^(?:Expression|Print|For|While|With|Raise)Statement$|^StatementGroup$/.test(node.name) &&
@@ -62,7 +73,7 @@ export function readPython(source: Source, siblings: Source[], hasRequirements: 
   );
   const prints = tracer.calls.some(({ root, callee }) => !root && callee.kind === "name" && callee.name === "print");
   return {
-    isProgram: isMainTest,
+    isProgram: top.some((node) => node.name === "IfStatement" && isMainBlock(codeOf(node, source))),
     acts:
       works ||
       prints ||
@@ -76,6 +87,7 @@ export function readPython(source: Source, siblings: Source[], hasRequirements: 
     usages: usages.map((usage) => ({
       ...usage,
       description: usage.description ?? doc,
+      stdinEvidence: usage.stdinEvidence ?? stdinEvidence,
       notes: [...usage.notes, ...notes],
     })),
   };

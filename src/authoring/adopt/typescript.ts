@@ -1,0 +1,34 @@
+import { findOnPath } from "../../disk/find-program.js";
+import { inSkill, type Source } from "./model.js";
+
+const TYPESCRIPT = /\.[cm]?tsx?$/i;
+const RUNTIME = /\b(bun|tsx|deno)(?:_X)?\b/i;
+
+type Runtime = "bun" | "tsx" | "deno";
+
+/** Where the skill names no runtime, one of the user's is taken. Deno comes with Skillcell, so it is always there. */
+const INSTALLED: Runtime[] = ["tsx", "bun"];
+
+function namedIn(text: string | undefined): Runtime | undefined {
+  return RUNTIME.exec(text?.replace(/\.tsx\b/g, "") ?? "")?.[1]?.toLowerCase() as Runtime | undefined;
+}
+
+/** The script's first line decides, then the globals that it uses, then what the instructions run it with. */
+function runtimeOf({ path, text, shebang }: Source, instructions: string): Runtime | undefined {
+  const declared = namedIn(shebang?.join(" "));
+  if (declared || !TYPESCRIPT.test(path)) return declared;
+  if (/\bDeno\.\w|["'](?:jsr|npm):/.test(text)) return "deno";
+  if (/\bBun\.\w|from ["']bun[:"']/.test(text)) return "bun";
+  const mentions = instructions.split("\n").filter((line) => line.includes(path));
+  return namedIn(mentions.join("\n")) ?? namedIn(instructions) ?? INSTALLED.find((name) => findOnPath(name)) ?? "deno";
+}
+
+/** The words that start a script with Bun, tsx or Deno. A script for plain Node has none. */
+export function startWithRuntime(source: Source, instructions: string): string[] | undefined {
+  const runtime = runtimeOf(source, instructions);
+  const script = inSkill(source.path);
+  // The jail confines the script, and nobody is there to answer Deno's own questions.
+  // Deno takes no `--` before its script, so the one that lets arguments start with `-` goes to `env`.
+  if (runtime === "deno") return ["env", "--", "deno", "run", "--allow-all", "--unstable-sloppy-imports", script];
+  return runtime && [runtime, "--", script];
+}

@@ -1,0 +1,43 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { needs } from "../support/processes.js";
+import { World } from "../support/world.js";
+
+const SCRIPTS = ["scripts/a.py", "scripts/b"];
+const source = () =>
+  new World({
+    "../kit/SKILL.md": "---\nname: kit\ndescription: A kit.\n---\nRun them.",
+    "../kit/scripts/a.py": "print(1)\n",
+    "../kit/scripts/b": "#!/bin/sh\necho 1\n",
+    "../kit/LICENSE": "Free.",
+  });
+
+test("each command says that a skill ships scripts, and what they could do", async () => {
+  const world = source();
+  for (const args of [["add", "../kit", "-y"], ["list", "--scope", "workspace"], ["status"], ["info", "kit"]]) {
+    const { stdout } = await world.cli(args);
+    expect(stdout).toMatch(/2 scripts.*change/s);
+    expect(stdout).not.toMatch(/no permission|only turn its input/);
+  }
+});
+
+test("`--json` names the scripts and their default grant", async () => {
+  const world = source();
+  const facts = { name: "kit", scripts: SCRIPTS, permissions: ["fs-write"] };
+  expect((await world.json(["add", "../kit", "-y"])).installed).toMatchObject([facts]);
+  expect(await world.json(["info", "kit"])).toMatchObject(facts);
+  for (const command of ["list", "status"])
+    expect((await world.json([command])).skills).toContainEqual(expect.objectContaining(facts));
+  expect((await world.json(["list", "--scope", "workspace", "--permission", "none"])).skills).toEqual([]);
+});
+
+test("`remove` says that it deletes the private home folder, and the next install starts with none", async (context) => {
+  needs(context, "bwrap");
+  const world = source();
+  await world.cli(["add", "../kit", "-y"]);
+  expect((await world.cli(["exec", "kit", "-c", "mkdir ~/d && touch ~/d/a && chmod 500 ~/d"])).status).toBe(0);
+  expect((await world.cli(["remove", "kit"])).stderr).toContain("Deleting the private home folders of `kit`");
+  expect(readdirSync(world.path("../home/homes"))).toEqual([]);
+  await world.cli(["add", "../kit", "-y"]);
+  expect((await world.cli(["exec", "kit", "-c", "test -e ~/d"])).status).toBe(1);
+});
