@@ -47,7 +47,10 @@ describe.for(["run", "exec"])("%s", (verb) => {
   test("one lock file gives two homes the same version, with the hash of every platform's wheel", async () => {
     const index = await pythonIndex();
     await index.publish("outer", "1.0", { metadata: "Requires-Dist: inner" });
-    const hashes = [await index.publish("inner", "1.0"), await index.publish("inner", "1.0", { tag: "py3-none-win32" })];
+    const hashes = [
+      await index.publish("inner", "1.0"),
+      await index.publish("inner", "1.0", { tag: "py3-none-win32" }),
+    ];
     const [files, lines] = [{ "a.py": inline(["outer"]) + prints("inner") }, ["uv run $/a.py"]];
     const first = await installed(verb, files, lines, index.env);
     expect(locked(first.world).a.dependencies["pypi: outer"].inner).toEqual({ version: "1.0", hashes: hashes.sort() });
@@ -156,7 +159,9 @@ test("a lock file cannot change a wheel's bytes, leave a package out, or add one
   const { a } = locked(world);
   const { outer, inner } = a.dependencies["pypi: outer"];
   const withPins = (pins) => {
-    world.write({ "skillcell.lock": { lockVersion: 1, skills: { a: { ...a, dependencies: { "pypi: outer": pins } } } } });
+    world.write({
+      "skillcell.lock": { lockVersion: 1, skills: { a: { ...a, dependencies: { "pypi: outer": pins } } } },
+    });
     return output(line);
   };
   expect(await withPins({ outer, inner: extra })).toMatch(/integrity[\s\S]*checksum|checksum[\s\S]*integrity/);

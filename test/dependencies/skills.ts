@@ -11,7 +11,10 @@ export const inline = (names, more = "") => `# /// script\n# dependencies = ${JS
  */
 export async function installed(verb, files, lines, env, { lock = undefined } = {}) {
   const world = new World(under("../a", { "SKILL.md": notes("a"), ...files }));
-  const action = (line) => ({ command: line.split(" ").map((word) => word.replace("$", "{{ skill.dir }}")), protocol: "text" });
+  const action = (line) => ({
+    command: line.split(" ").map((word) => word.replace("$", "{{ skill.dir }}")),
+    protocol: "text",
+  });
   const actions = Object.fromEntries(lines.map((line, at) => [`line${at}`, action(line)]));
   if (verb === "run") world.write({ "../a/skill.yaml": { actions } });
   const options = { env: typeof env === "function" ? env(world) : env };
@@ -20,7 +23,9 @@ export async function installed(verb, files, lines, env, { lock = undefined } = 
   const start = (line) => {
     const words = line.replaceAll("$", world.path(FOLDER)).split(" ");
     const args =
-      verb === "run" ? ["run", `a:line${lines.indexOf(line)}`, "--yes", "--raw"] : ["exec", "a", "--yes", "--", ...words];
+      verb === "run"
+        ? ["run", `a:line${lines.indexOf(line)}`, "--yes", "--raw"]
+        : ["exec", "a", "--yes", "--", ...words];
     return world.cli(args, { ...options, stdin: "" });
   };
   /** What a line prints, or how it failed. */
