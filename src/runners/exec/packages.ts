@@ -24,6 +24,8 @@ export interface Provision {
   readable: string[];
   /** Host folders that are shown read-only at another path, over whatever is there. Linux only. */
   mounts: { path: string; source: string }[];
+  /** Each declared package that was left out. The user should see these if the command fails. */
+  notes?: string[];
 }
 
 /** Words for which a shim is of use even where the skill declares nothing. */
@@ -72,6 +74,5 @@ export async function providePackages(
   if (isPlain || usesLocal) return { env: {}, bins: [], readable: [], mounts: [] };
   const [{ select }, { provide }] = await Promise.all([import("./selection.js"), import("./provision.js")]);
   const line = { words, declared, selection: select(declared, words), showsLocal: true, takesMounts: true };
-  const { env, bins, readable, mounts } = await provide({ skill, snapshot, facilities, preparation, ...line });
-  return { env, bins, readable, mounts };
+  return provide({ skill, snapshot, facilities, preparation, ...line });
 }

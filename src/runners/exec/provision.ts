@@ -24,7 +24,7 @@ export interface Request extends Pick<Subject, "skill" | "snapshot"> {
 }
 
 /** What one language adds to the jail. */
-export interface Part extends Partial<Omit<Provision, "bins">> {
+export interface Part extends Partial<Omit<Provision, "bins" | "notes">> {
   shims?: Shims;
   notes: string[];
 }
@@ -39,9 +39,9 @@ function writeShims(shims: Shims, home: string): Promise<string> {
   });
 }
 
-/** Installs the selected sets. `notes` tell of each declared package that was left out, and are announced too. */
-export async function provide(request: Request): Promise<Provision & { notes: string[] }> {
-  const { selection, facilities, preparation } = request;
+/** Installs the selected sets. */
+export async function provide(request: Request): Promise<Provision> {
+  const { selection, facilities } = request;
   const parts: (Part | undefined)[] = [];
   if (selection.python.length > 0 || (selection.usesPython && selection.usesUv))
     parts.push(await (await import("./python-packages.js")).providePython(request));
@@ -50,7 +50,6 @@ export async function provide(request: Request): Promise<Provision & { notes: st
   const bins = shims.size > 0 ? [await writeShims(shims, facilities.home)] : [];
   const problems = problemsOf(selection).map((problem) => `Left out: ${describeProblem(problem)}`);
   const notes = [...new Set([...problems, ...parts.flatMap((part) => part?.notes ?? [])])];
-  for (const note of notes) preparation.announce(note);
   return {
     env: Object.assign({}, ...parts.map((part) => part?.env)),
     bins,

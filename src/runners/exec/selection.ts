@@ -61,7 +61,8 @@ function withMentioned(named: string[], scripts: Declarations["scripts"]): strin
 const distinct = <Item>(items: (Item | undefined)[]): Item[] =>
   [...new Set(items)].filter((item) => item !== undefined);
 
-export function select(declared: Declarations, words: string[]): Selection {
+/** With `isFixed`, the words are a manifest's. A program that they name is then not taken for a package's command. */
+export function select(declared: Declarations, words: string[], isFixed = false): Selection {
   const tokens = distinct([...words, ...words.flatMap((word) => word.slice(0, 100_000).split(/[^\p{L}\p{N}_.@/-]+/u))]);
   const programs = tokens.map((token) => basename(token).replace(/@latest$/, ""));
   const names = (pattern: RegExp) => programs.some((program) => pattern.test(program));
@@ -100,7 +101,7 @@ export function select(declared: Declarations, words: string[]): Selection {
 
   // A line with code of its own, a wrapper in shell and an unknown command may each use any of the skill's packages.
   const isOpen = !onlyViews && !startsScript;
-  const mayBeAny = isOpen && !names(PYTHON_PROGRAM) && !names(NODE_PROGRAM);
+  const mayBeAny = isOpen && (!isFixed || named.length > 0) && !names(PYTHON_PROGRAM) && !names(NODE_PROGRAM);
   const usesPython =
     mayBeAny || byPackage.length > 0 || names(PYTHON_PROGRAM) || reached.some((each) => !NODE_FILE.test(each));
   const usesNode = mayBeAny || names(NODE_PROGRAM) || reached.some((script) => NODE_FILE.test(script));

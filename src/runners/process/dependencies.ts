@@ -33,7 +33,7 @@ function wordsOf({ body }: Action): string[] {
 export function selectFor(action: Action, declared: Declarations, skillPath: string): Selection {
   const { bin, pipeline } = action.body as Body & { kind: "process" };
   const words = wordsOf(action);
-  const selection = select(bin ? { ...declared, python: [], npm: [] } : declared, bin ? [] : words);
+  const selection = select(bin ? { ...declared, python: [], npm: [] } : declared, bin ? [] : words, true);
   if (bin) return selection;
   const isWithoutPython = pipeline && !words.some((word) => isPython(word) || /\.py$|^uv$/.test(word));
   if (isWithoutPython) return { ...selection, python: [] };
@@ -82,7 +82,7 @@ export async function checkDeclarations(
 }
 
 /** An action's installed packages, in the forms that its jail takes. */
-export interface CommandPackages extends Pick<Provision, "mounts"> {
+export interface CommandPackages extends Pick<Provision, "mounts" | "notes"> {
   /** The shim that stands for a program, or else that program. */
   shimFor(program: string): string;
   /** Goes first among the jail's programs. */
@@ -105,13 +105,14 @@ export async function installPackages(
   checkUsable(selection, skill.contract, skill.path);
   const { provide } = await import("../exec/provision.js");
   const line = { words, declared, selection, python, showsLocal: false, takesMounts: false };
-  const { env, bins, readable, mounts } = await provide({ skill, snapshot, facilities, preparation, ...line });
+  const { env, bins, readable, mounts, notes } = await provide({ skill, snapshot, facilities, preparation, ...line });
   const joined = (name: string, given: string | undefined) =>
     [env[name], given].filter(Boolean).join(name === "NODE_OPTIONS" ? " " : ":");
   return {
     shimFor: (program) => bins.map((bin) => join(bin, basename(program))).find((path) => statOf(path)) ?? program,
     programs: bins.map((path) => ({ path, needs: readable, bins })),
     mounts,
+    notes,
     env: (given) =>
       Object.fromEntries(
         Object.keys(env).map((name) => [name, joined(name, /PATH$|OPTIONS$/.test(name) ? given[name] : undefined)]),
