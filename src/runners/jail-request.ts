@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type { ProgramRequest } from "../capabilities/jail/confinement.js";
 import type { Furniture } from "../capabilities/jail/mount-plan.js";
+import { isInside } from "../disk/paths.js";
+import type { Provision } from "./exec/packages.js";
 import type { Execution, Program, Subject } from "./runner.js";
 
 export function furnitureOf(
@@ -8,6 +10,15 @@ export function furnitureOf(
   readable: string[] = [],
 ): Furniture {
   return { folder: skill.path, readable, unverified: snapshot.caches.map((name) => join(skill.path, name)) };
+}
+
+/** Adds the mounts that show a skill's packages. They hold only verified files, so nothing beneath them is left to hide. */
+export function withPackageMounts(furniture: Furniture, mounts: Provision["mounts"]): Furniture {
+  return {
+    ...furniture,
+    unverified: furniture.unverified.filter((each) => !mounts.some(({ path }) => isInside(path, each))),
+    extra: [...(furniture.extra ?? []), ...mounts.map((mount) => ({ ...mount, access: "read" as const }))],
+  };
 }
 
 /** A program under a call's grant. */

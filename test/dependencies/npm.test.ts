@@ -30,6 +30,7 @@ describe.for(["run", "exec"])("%s", (verb) => {
     registry.publish("dep", "1.1.0");
     const { world, output } = await installed(verb, files, lines, registry.env, { lock });
     world.write({ "node_modules/dep/package.json": { version: "9" }, "node_modules/dep/index.js": "exports.a = 9" });
+    world.write({ [`${FOLDER}/scripts/__pycache__/a.pyc`]: "" });
     const before = world.tree(FOLDER);
     for (const line of lines) expect(await output(line), line).toBe("1.0.0");
     expect([world.tree(FOLDER), existsSync(outside.path("mark"))]).toEqual([before, false]);

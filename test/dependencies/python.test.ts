@@ -104,15 +104,15 @@ describe.for(["run", "exec"])("%s", (verb) => {
     const files = {
       "scripts/requirements.txt": "built\ngood\nx @ git+https://example.invalid/x\n",
       "scripts/a.py": prints("good"),
+      "scripts/b.py": prints("built"),
       "tests/requirements.txt": "-e ..",
       "tests/test_a.py": "",
       "broken.py": "# /// script\n# not toml\n# ///\n",
     };
-    const lines = ["python3 $/scripts/a.py", "python3 $/broken.py"];
-    const { start, output } = await installed(verb, files, lines, index.env);
-    const { stdout, stderr } = await start(lines[0]);
-    expect(stdout).toBe("1.0\n");
-    expect(stderr).toMatch(/requirements\.txt:3.*not a registry package[\s\S]*`built` is left out/);
+    const lines = ["python3 $/scripts/a.py", "python3 $/broken.py", "python3 $/scripts/b.py"];
+    const { output } = await installed(verb, files, lines, index.env);
+    expect(await output(lines[0])).toBe("1.0");
+    expect(await output(lines[2])).toMatch(/requirements\.txt:3.*not a registry package[\s\S]*`built` is left out/);
     expect(await output(lines[1])).toContain("metadata is not TOML");
     expect(existsSync(outside.path("mark"))).toBe(false);
   });
@@ -138,7 +138,7 @@ test("the lines of uv work with no network, and each script gets its own version
     'cd "$SKILL_DIR/app"',
     "uv sync",
     "uv run tool",
-    "uvx tool",
+    "uvx --from 'tool>=1.5,<3' tool",
   ];
   expect(await line(all.join(" && "))).toMatchObject({
     status: 0,

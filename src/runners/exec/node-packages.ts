@@ -187,8 +187,8 @@ export async function provideNode(request: Request): Promise<Part> {
 
   readable.push(...ready.map(({ modules }) => modules));
   env.NODE_PATH = ready.map(({ modules }) => modules).join(delimiter);
-  const canMount = process.platform === "linux" && (await request.preparation.jail()).backend.name !== "none";
-  if (canMount && request.takesMounts) return { shims, readable, env, notes, mounts: await mountsFor(ready, request) };
+  const canMount = ["bubblewrap", "gvisor"].includes((await request.preparation.jail()).backend.name);
+  if (canMount) return { shims, readable, env, notes, mounts: await mountsFor(ready, request) };
   return { shims, readable, env: { ...env, NODE_OPTIONS: resolveHook(ready, skill.path) }, notes };
 }
 

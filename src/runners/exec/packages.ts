@@ -73,6 +73,6 @@ export async function providePackages(
   );
   if (isPlain || usesLocal) return { env: {}, bins: [], readable: [], mounts: [] };
   const [{ select }, { provide }] = await Promise.all([import("./selection.js"), import("./provision.js")]);
-  const line = { words, declared, selection: select(declared, words), showsLocal: true, takesMounts: true };
+  const line = { words, declared, selection: select(declared, words), showsLocal: true };
   return provide({ skill, snapshot, facilities, preparation, ...line });
 }

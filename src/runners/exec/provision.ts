@@ -20,7 +20,6 @@ export interface Request extends Pick<Subject, "skill" | "snapshot"> {
   python?: string;
   /** Whether the jail shows an environment that the user made in the skill's folder. */
   showsLocal: boolean;
-  takesMounts: boolean;
 }
 
 /** What one language adds to the jail. */

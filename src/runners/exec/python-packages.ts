@@ -4,9 +4,10 @@ import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
 import { findOnPath } from "../../disk/find-program.js";
 import { statOf } from "../../disk/paths.js";
-import { nearestSet, PYTHON_FILE, type PythonSet, pythonSetName } from "../../packages/declarations.js";
-import { type Interpreter, namesIn } from "../../packages/python-environment.js";
+import { nearestSet, PYTHON_FILE, type PythonSet, pythonSetName, withoutHashes } from "../../packages/declarations.js";
+import { type Interpreter, installedVersions, namesIn } from "../../packages/python-environment.js";
 import { projectName } from "../../packages/python-requirements.js";
+import { isInRange } from "../../packages/python-versions.js";
 import { interpreterFor } from "./interpreters.js";
 import type { Part, Request } from "./provision.js";
 import { type PythonChoice, pythonCommandShim, pythonShims } from "./shims.js";
@@ -64,6 +65,24 @@ function commandsOf({ set, python, folder, importPaths }: Ready): [string, strin
   return [...installed, ...own].map(([name, words]) => [name, pythonCommandShim(importPaths, words)]);
 }
 
+/** The ways to ask for a set's packages: by name, as declared, or by a range in the line that holds the installed version. */
+function namesMet({ set, python, folder }: Ready, words: string[]): string[] {
+  const versions = installedVersions({ ...python, sites: folder ? [folder, ...python.sites] : python.sites });
+  const ranged = words
+    .flatMap((word) => word.replace(/^--\w+=/, "").split(/,(?=[a-z])/i))
+    .filter((word) => {
+      const range = /^[\w.-]{1,100}\s*([<>=!~].{1,100})$/.exec(word)?.[1];
+      return range !== undefined && isInRange(versions.get(projectName(word)) ?? "", range);
+    });
+  const declared = set.requirements.filter((each) => versions.has(projectName(each))).map(withoutHashes);
+  const all = [
+    ...declared,
+    ...declared.flatMap((each) => [projectName(each), each.split(/[<>=!~;]/)[0] ?? ""]),
+    ...ranged,
+  ];
+  return [...new Set(all.map((each) => each.replaceAll(" ", "").replaceAll("_", "-").toLowerCase()))];
+}
+
 /** Installs the selected Python sets, and makes the shims that give each script its own. */
 export async function providePython(request: Request): Promise<Part | undefined> {
   const { skill, declared, selection, facilities } = request;
@@ -76,16 +95,21 @@ export async function providePython(request: Request): Promise<Part | undefined>
     );
   const [ready, choices, notes]: [Ready[], PythonChoice[], string[]] = [[], [], []];
   for (const set of selection.python) {
-    const serves = { paths: pathsOf(set), names: set.requirements.map(projectName) };
+    const paths = pathsOf(set);
     try {
       const one = await install(set, request, notes);
       ready.push(one);
-      choices.push({ ...serves, interpreter: one.python.path, importPaths: one.importPaths });
+      choices.push({
+        paths,
+        names: namesMet(one, request.words),
+        interpreter: one.python.path,
+        importPaths: one.importPaths,
+      });
     } catch (error) {
       const isFatal = !(error instanceof SkillcellError) || ["cancelled", "integrity"].includes(error.code);
       if (isFatal || selection.needed.includes(set)) throw error;
       notes.push(`The packages of \`${set.path}\` are left out. ${error.message}`);
-      choices.push({ ...serves, names: [], interpreter: "", importPaths: [], failure: error.message });
+      choices.push({ paths, names: [], interpreter: "", importPaths: [], failure: error.message });
     }
   }
   const interpreter = ready[0]?.python.path ?? users;

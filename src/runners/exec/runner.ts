@@ -13,7 +13,7 @@ import { findOnPath } from "../../disk/find-program.js";
 import { realPath, statOf } from "../../disk/paths.js";
 import { hasOwnManifest } from "../../manifest/script-skill.js";
 import type { Mount } from "../../sandbox/jail/backend.js";
-import { jailed } from "../jail-request.js";
+import { jailed, withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
 import { browserLaunchers, linkingCode, privateHome, variablesFor } from "./environment.js";
 import { type Provision, providePackages } from "./packages.js";
@@ -60,7 +60,6 @@ async function requestFor(
     ...(home ? [{ path: home, access: "write" as const, source: hasMounts ? home : undefined }] : []),
     ...aliases.map((path): Mount => ({ path, access: "link", target: skill.path })),
     ...tools.hidden.map((path): Mount => ({ path, access: "hidden", isFolder: statOf(path)?.isDirectory() === true })),
-    ...(hasMounts ? provision.mounts : []).map((mount): Mount => ({ ...mount, access: "read" })),
   ];
   const own = { ...tools.env, ...variablesFor(skill, grant.cwd, [grant.workspace, skill.path]), ...execution.env };
   const lists = ["PYTHONPATH", "NODE_PATH"].filter((name) => provision.env[name]);
@@ -75,13 +74,16 @@ async function requestFor(
     ...{ jail, grant, limits, env, isDryRun: run.dryRun, programs: [], hasOwnEnvironment: true, namesInText: true },
     command: linking ? ["/bin/sh", "-c", linking, "skillcell", ...words] : words,
     streams: jail.backend.isOpaque ? undefined : streamsFor(attachment ?? {}),
-    furniture: {
-      ...{ folder: skill.path, readable: [...tools.readable, ...provision.readable], extra, replaced },
-      // A virtual environment that the user made in the skill's folder is one of their tools. Compiled Python is not.
-      unverified: snapshot.caches
-        .filter((name) => basename(name) === "__pycache__")
-        .map((name) => join(skill.path, name)),
-    },
+    furniture: withPackageMounts(
+      {
+        ...{ folder: skill.path, readable: [...tools.readable, ...provision.readable], extra, replaced },
+        // A virtual environment that the user made in the skill's folder is one of their tools. Compiled Python is not.
+        unverified: snapshot.caches
+          .filter((name) => basename(name) === "__pycache__")
+          .map((name) => join(skill.path, name)),
+      },
+      provision.mounts,
+    ),
   };
 }
 
@@ -110,8 +112,13 @@ async function provisionFor(
   const { action } = commands.find(({ files }) => files.some((file) => names.includes(file))) ?? commands[0] ?? {};
   if (!action) return { env: {}, bins: [], readable: [], mounts: [] };
   const { installPackages } = await import("../process/dependencies.js");
-  const { env, programs, mounts } = await installPackages({ ...subject, action }, undefined, facilities, preparation);
-  return { env: env({}), bins: programs[0]?.bins ?? [], readable: programs[0]?.needs ?? [], mounts };
+  const { env, programs, mounts, notes } = await installPackages(
+    { ...subject, action },
+    undefined,
+    facilities,
+    preparation,
+  );
+  return { env: env({}), bins: programs[0]?.bins ?? [], readable: programs[0]?.needs ?? [], mounts, notes };
 }
 
 async function runCommand(subject: Subject, facilities: Facilities, execution: Execution): Promise<ExecOutput> {
@@ -134,6 +141,7 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
     });
     return () => (attachment.stderr === "stdout" ? streams.stdout() : streams.stderr()).slice(-8000);
   });
+  if (status !== 0) for (const message of provision.notes ?? []) execution.log({ level: "warn", message });
   if (leftRunning.length > 0) {
     const what = leftRunning.length === 1 ? "a process that was" : `${leftRunning.length} processes that were`;
     const message = `Ended ${what} still running when the command finished: ${[...new Set(leftRunning)].join(", ")}. Nothing outlives a call, so start it and use it in one command.`;

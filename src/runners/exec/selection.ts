@@ -84,16 +84,19 @@ export function select(declared: Declarations, words: string[], isFixed = false)
 
   // `--with <package>`, a package's own command, and `--project <folder>` name a set too.
   const packages = onlyViews ? [] : tokens.map(projectName);
-  const offering = (name: string) =>
-    declared.python
-      .toSorted((a, b) => Number(isSample(a)) - Number(isSample(b)))
-      .find(
+  const offering = (name: string) => {
+    const sets = declared.python
+      .filter(
         ({ requirements, own }) =>
           requirements.some((each) => projectName(each) === name) || own?.commands.some(([each]) => each === name),
-      );
+      )
+      .sort((a, b) => Number(isSample(a)) - Number(isSample(b)));
+    const isAsWritten = (each: string) => each !== name && projectName(each) === name && words.includes(each);
+    return sets.find(({ requirements }) => requirements.some(isAsWritten)) ?? sets[0];
+  };
   const isServed = named.some((script) => PYTHON_FILE.test(script) && pythonOf(script));
   const startsScript = named.some((script) => PYTHON_FILE.test(script) || NODE_FILE.test(script));
-  const asked = startsScript ? tokens.filter((_, at) => tokens[at - 1] === "--with").map(projectName) : packages;
+  const asked = !startsScript || tokens.includes("--with") ? packages : [];
   const byPackage = distinct(asked.map(offering));
   const byFolder = folders.filter(({ path }) =>
     tokens.some((token) => `/${token}/`.replace(/\/+$/, "").endsWith(`/${path}`)),

@@ -32,7 +32,7 @@ export interface PythonChoice {
   importPaths: string[];
   /** The skill's scripts and folders that it serves, as absolute paths. */
   paths: string[];
-  /** The names of its requirements. */
+  /** The values of `--with` that it meets, in lower case and with no spaces. */
   names: string[];
   /** Why it could not be installed. */
   failure?: string;
@@ -52,7 +52,7 @@ function chooser(usual: Pick<PythonChoice, "interpreter" | "importPaths">, choic
     );
   const byName = choices
     .filter(({ names }) => names.length > 0)
-    .map((choice) => `case $1 in ${choice.names.map(shellWord).join("|")}) ${use(choice)};; esac`);
+    .map((choice) => `case $1 in ${choice.names.map(shellWord).join(" | ")}) ${use(choice)};; esac`);
   return `
 python=\${SKILLCELL_PYTHON:-${shellWord(usual.interpreter)}}; packages=${shellWord(usual.importPaths.join(":"))}
 [ -z "$SKILLCELL_PYTHON" ] || packages=
@@ -82,9 +82,11 @@ is_within_skill() {
   return 1
 }
 use_with() {
-  for name in $(printf %s "$1" | sed 's/\\[[^]]*\\]//g' | tr 'A-Z_.,' 'a-z-- '); do
-    name=\${name%%[!a-z0-9-]*}
-    [ -z "$name" ] || use_name "$name" || "$python" -c 'import sys, importlib.metadata as m; m.version(sys.argv[1])' "$name" 2>/dev/null || return 1
+  set -f
+  for name in $(printf %s "$1" | tr -d ' ' | tr A-Z_ a-z- | sed '/\\[/!s/,\\([a-z]\\)/ \\1/g'); do
+    if use_name "$name"; then added=$added\${packages:+$packages:}
+    elif ! "$python" -c 'import sys, importlib.metadata as m; m.version(sys.argv[1])' "$name" 2>/dev/null; then return 1
+    fi
   done
 }
 is_users_project() {
@@ -93,13 +95,13 @@ is_users_project() {
   [ -n "$folder" ] && ! is_within_skill "$folder"
 }
 serve() {
-  verb= project=. own= isolated= mode=
+  verb= project=. own= isolated= mode= added=
   while [ $# -gt 0 ]; do
     word=$1 value=$2 taken=2
     case $word in --*=*) value=\${word#*=} word=\${word%%=*} taken=1 ;; esac
     case $word in
       --with | -w | --from) use_with "$value" || return; own=1 ;;
-      --with-requirements) use_path "$(dirname "$value")" || return; own=1 ;;
+      --with-requirements) use_path "$(dirname "$value")" || return; added=$added\${packages:+$packages:} own=1 ;;
       --project) project=$value ;;
       --directory) cd "$value" || exit 2 ;;
       --python | -p) "$python" -c 'import sys; sys.exit(not (sys.version.split()[0] + ".").startswith(sys.argv[1].replace("python", "") + "."))' "$value" || return ;;
@@ -114,7 +116,7 @@ serve() {
     [ $# -ge $taken ] || return
     shift $taken
   done
-  if is_within_skill "$project"; then [ -n "$own" ] || use_path "$project"; isolated=1; fi
+  if is_within_skill "$project"; then use_path "$project"; isolated=1; fi
   case $verb in
     sync) is_within_skill "$project" && exit 0; return ;;
     tool) [ -n "$own" ] || use_with "$1" || return; isolated=1 ;;
@@ -129,6 +131,8 @@ serve() {
   elif [ -f "$script" ] && grep -q '^# /// script' "$script" && [ -n "$has_uv" ]; then
     return
   fi
+  packages=$added$packages
+  packages=\${packages%:}
   export SKILLCELL_PYTHON="$python"
   case $mode:$1 in
     script:*) start "$python" "$@" ;;
@@ -159,9 +163,12 @@ export function pythonShims({ usual, choices, interpreterNames, skill, hasUv }: 
   ]);
 }
 
-/** A command of a Python package, started by the interpreter that the package was installed for. */
+/** A command of a Python package. Under `uv run`, the set that uv chose comes first. */
 export function pythonCommandShim(importPaths: string[], words: string[]): string {
-  return `export PYTHONPATH=${shellWord(importPaths.join(":"))}"\${PYTHONPATH:+:$PYTHONPATH}"\n${commandShim(words)}`;
+  return `packages=${shellWord(importPaths.join(":"))}
+if [ -n "$SKILLCELL_PYTHON" ]; then export PYTHONPATH="\${PYTHONPATH:+$PYTHONPATH:}$packages"
+else export PYTHONPATH="$packages\${PYTHONPATH:+:$PYTHONPATH}"; fi
+${commandShim(words)}`;
 }
 
 /** `npx` and `bunx` start a command that is there already. Any other line goes on to the real program. */

@@ -104,7 +104,7 @@ export async function installPackages(
   const selection = selectFor(action, declared, skill.path);
   checkUsable(selection, skill.contract, skill.path);
   const { provide } = await import("../exec/provision.js");
-  const line = { words, declared, selection, python, showsLocal: false, takesMounts: false };
+  const line = { words, declared, selection, python, showsLocal: false };
   const { env, bins, readable, mounts, notes } = await provide({ skill, snapshot, facilities, preparation, ...line });
   const joined = (name: string, given: string | undefined) =>
     [env[name], given].filter(Boolean).join(name === "NODE_OPTIONS" ? " " : ":");

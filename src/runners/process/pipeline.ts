@@ -1,6 +1,6 @@
 import { runToEnd } from "../../capabilities/jail/run-to-end.js";
 import type { CommandItem } from "../../contract/contract.js";
-import { furnitureOf, jailed, requestFor } from "../jail-request.js";
+import { furnitureOf, jailed, requestFor, withPackageMounts } from "../jail-request.js";
 import type { Facilities, Preparation, Program, Subject } from "../runner.js";
 import type { Render } from "./arguments.js";
 import { compileArguments } from "./arguments.js";
@@ -31,13 +31,14 @@ export async function preparePipeline(
   const stages = launchers.map((launcher, at) => ({ launcher, render: renders[at] as Render }));
   const shell = needProgram("sh", subject, facilities.contentCache);
   const programs = [...packages.programs, shell, ...launchers.flatMap((launcher) => launcher.programs)];
-  const furniture = furnitureOf(subject);
+  const furniture = withPackageMounts(furnitureOf(subject), packages.mounts);
   return jailed(async (execution) => {
     const { input } = execution;
     const words = stages.map(({ launcher, render }) => [
       ...launcher.words,
       ...render({ ...(input as object), input, skill }),
     ]);
+    for (const message of packages.notes ?? []) execution.log({ level: "warn", message });
     const env = packages.env(execution.env);
     const request = await requestFor(execution, { programs, env, command: throughShell(shell.path, words), furniture });
     let stderr = "";
