@@ -64,7 +64,14 @@ export class Trail implements EffectTrail {
     this.refused ??= [];
     const isNew = !this.refused.some(({ permission }) => permission === refusal.permission);
     const isShort = refusal.permission.length + refusal.attempt.length < KEPT.text;
-    if (isNew && isShort && this.refused.length < KEPT.refusals) this.refused.push(refusal);
+    // A path with a control character could fake lines of ours, and no permission can name it.
+    if (
+      isNew &&
+      isShort &&
+      !/\p{Cc}/u.test(refusal.permission + refusal.attempt) &&
+      this.refused.length < KEPT.refusals
+    )
+      this.refused.push(refusal);
   }
 
   addChanges(state: "changes" | "held", changes: FileChange[]): void {

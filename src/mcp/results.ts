@@ -6,6 +6,7 @@ import type { Result } from "../contract/result.js";
 import { formatSize } from "../contract/units.js";
 import { validatorFor } from "../disk/validators.js";
 import { keepResult } from "../runtime/delivery/results.js";
+import { refusalLines } from "../runtime/refusals.js";
 import { failureText } from "../runtime/tools/failure-text.js";
 import { BYTES_FOR_EACH_TOKEN, cutText, cutValue } from "./budget.js";
 import type { McpDoor } from "./door.js";
@@ -73,7 +74,7 @@ async function cut(
   };
 }
 
-export function toToolResult(
+function answerOf(
   door: McpDoor,
   caller: string,
   result: Result,
@@ -88,4 +89,16 @@ export function toToolResult(
   const structuredContent = promised?.wrapper ? { [promised.wrapper]: output } : isRecord(output) ? output : undefined;
   if (Buffer.byteLength(text) <= budget) return { content: [{ type: "text", text }], structuredContent };
   return cut(door, caller, result, text, promised && structuredContent && [structuredContent, promised]);
+}
+
+export function toToolResult(
+  door: McpDoor,
+  caller: string,
+  result: Result,
+  promised?: Advertised,
+): CallToolResult | Promise<CallToolResult> {
+  const answer = answerOf(door, caller, result, promised);
+  if (!result.run.refused) return answer;
+  const text = ["Only the user can lift these, so tell them:", ...refusalLines(result.run)].join("\n");
+  return Promise.resolve(answer).then((whole) => ({ ...whole, content: [...whole.content, { type: "text", text }] }));
 }

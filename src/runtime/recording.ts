@@ -135,8 +135,13 @@ export class Recording {
     if (options.door === "replay" && !parent) details.replayOf = options.standIn?.run?.id;
     if (isKept && !redactor.isIdle) details.hidden = redactor.names;
     if (trace) details.traceparent = `00-${trace.traceId}-${trace.spanId}-${trace.flags}`;
+    // Both streams of a command are its output, which the payload has where it is kept.
+    const recorded =
+      error && more?.command
+        ? { ...error, details: { ...error.details, stdout: undefined, stderr: undefined } }
+        : error;
     if (more || error || this.notes)
-      Object.assign(details, privacy.forRecord({ ...more, notes: this.notes }, error, isKept));
+      Object.assign(details, privacy.forRecord({ ...more, notes: this.notes }, recorded, isKept));
     return {
       kind: "run",
       id: run.id,

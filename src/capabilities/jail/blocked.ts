@@ -97,7 +97,7 @@ export function reportBlocked(
       cwd,
       "paths",
     );
-  const named = namedPaths([command.slice(1), blocked.input], cwd, namesInText ? "words" : "whole");
+  const named = namedPaths([command, blocked.input], cwd, namesInText ? "words" : "whole");
   const refusals = [
     ...complaints(READ_ONLY).flatMap(({ real }) => pathRefusal(grant, plan, real, "read-only")),
     ...named.flatMap(({ real }) => pathRefusal(grant, plan, real, errors === undefined ? "named" : "failed")),

@@ -185,7 +185,7 @@ export class Confinement {
     ];
     const substitute = (content: string | Buffer) => {
       const path = join(this.#scratch.path(), sha256(content).slice(0, 24));
-      if (!statOf(path)) writeFileSync(path, content);
+      if (!statOf(path)) writeFileSync(path, content, { mode: 0o755 });
       return path;
     };
     return planMounts(grant, { ...furniture, readable }, this.#survey as Survey, { isStaged, substitute });

@@ -1,5 +1,5 @@
 import { homedir, tmpdir } from "node:os";
-import { absolutePath, realPath } from "../../disk/paths.js";
+import { absolutePath, isInside, realPath, statOf } from "../../disk/paths.js";
 
 /* Finds the paths that a command line or an input names. It guesses: each word may be a path, and a caller looks at the disk. */
 
@@ -54,5 +54,13 @@ export function namedPaths(values: unknown, cwd: string, reading: "whole" | "wor
     }
     if (found.size >= MAX_CANDIDATES) break;
   }
-  return Array.from(found, (named) => ({ named, real: realPath(named) }));
+  // `/a/my file` is one path with a space, or a path and another word. The reading that exists wins, or else the longer.
+  const spaced = [...found].filter((path) => path.includes(" "));
+  for (const whole of spaced) {
+    const start = whole.slice(0, whole.indexOf(" "));
+    if (!isInside(cwd, whole) && found.has(start)) found.delete(statOf(start) && !statOf(whole) ? whole : start);
+  }
+  // In a jail these are its own, and on the host they would lead to our streams.
+  const paths = [...found].filter((path) => !/^\/(?:dev|proc)\//.test(path));
+  return paths.map((named) => ({ named, real: realPath(named) }));
 }

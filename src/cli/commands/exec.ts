@@ -2,10 +2,10 @@ import { type Failure, toFailure } from "../../contract/errors.js";
 import type { ExecInput, ExecOutput } from "../../contract/exec.js";
 import { blankRun, type Result } from "../../contract/result.js";
 import { runSkill } from "../../runtime/call-path.js";
+import { refusalLines } from "../../runtime/refusals.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { ownAttachment } from "../exec/attachment.js";
 import { type ExecFlags, parseExec } from "../exec/flags.js";
-import { refusalLines } from "../refusals.js";
 import { effectsInWords, listenersFor, usageInWords } from "../run/listeners.js";
 import { inSession, present } from "../session.js";
 import { StatusLine } from "../status-line.js";
@@ -22,7 +22,7 @@ function report(result: Result, { verbose }: ExecFlags): Report {
   const own = error?.code === "skill_failed" ? (error.details as Partial<ExecOutput>).exitCode : undefined;
   const lines = [
     error && own === undefined && `${error.message} [${error.code}]`,
-    ...refusalLines(result),
+    ...refusalLines(result.run),
     error?.hint,
     result.effects && (!error || own !== undefined) && effectsInWords(result.effects),
     verbose && usageInWords(result.run),

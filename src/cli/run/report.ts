@@ -1,6 +1,6 @@
 import type { Result } from "../../contract/result.js";
+import { refusalLines } from "../../runtime/refusals.js";
 import type { Report } from "../command.js";
-import { refusalLines } from "../refusals.js";
 import { printData, printJson, say, sayFailure } from "../terminal.js";
 import { effectsInWords, usageInWords } from "./listeners.js";
 
@@ -11,7 +11,7 @@ export function resultReport(result: Result, verbose?: boolean, raw?: boolean): 
     else if (result.ok) printJson(result.output);
     if (result.effects && (result.ok || result.effects.length > 0)) say(effectsInWords(result.effects));
     if (!result.ok) sayFailure(result.error, !raw);
-    for (const line of refusalLines(result)) say(line, "warning");
+    for (const line of refusalLines(result.run)) say(line, "warning");
     if (verbose) say(usageInWords(result.run));
   };
   return { data: result, remarks, failure: result.ok ? undefined : result.error };
