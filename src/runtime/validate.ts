@@ -1,11 +1,13 @@
 import { winningSkills } from "../catalog/listing.js";
 import { triggerWarnings } from "../catalog/overlaps.js";
+import type { Entry } from "../catalog/scan.js";
 import { type Action, entryPoints, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Findings, Problem } from "../contract/problem.js";
 import { promptOf } from "../contract/prompt.js";
+import { isInside } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
-import { readContract } from "../manifest/read-contract.js";
+import { type Reading, readContract } from "../manifest/read-contract.js";
 import { defaultWarnings } from "../manifest/schema-defaults.js";
 import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
@@ -42,9 +44,25 @@ async function toolProblems(host: Host, skill: Skill, action: Action): Promise<P
   return problems;
 }
 
+/** Adds the actions and the problems of the contract that lies beside an installed skill. */
+function withSidecarOf(entry: Entry | undefined, own: Reading): Reading {
+  if (!entry?.installation || !own.contract) return own;
+  const isOutside = ({ path }: Problem) => !isInside(entry.path, path);
+  const errors = entry.errors.filter(isOutside);
+  const actions = entry.sidecar?.hash ? (entry.contract?.actions ?? []) : own.contract.actions;
+  const contract = errors.length === 0 ? { ...own.contract, actions } : undefined;
+  return { ...own, contract, errors, warnings: [...own.warnings, ...entry.warnings.filter(isOutside)] };
+}
+
 /** Finds all that would stop a skill before it ran, and runs none of its code. */
-export async function validateSkill(host: Host, files: SkillFiles, scope: Scope, strict: boolean): Promise<Validation> {
-  const { name, contract, errors, warnings } = readContract(files, strict);
+export async function validateSkill(
+  host: Host,
+  files: SkillFiles,
+  scope: Scope,
+  strict: boolean,
+  entry?: Entry,
+): Promise<Validation> {
+  const { name, contract, errors, warnings } = withSidecarOf(entry, readContract(files, strict));
   const path = files.folder;
   if (!contract) return { name, path, errors, warnings };
   warnings.push(...defaultWarnings(files));

@@ -128,3 +128,10 @@ test("where signatures are required, a contract is neither obeyed nor written", 
   rmSync(world.path(CONTRACT));
   expect((await world.json(["adopt", "kit"])).error.code).toBe("untrusted");
 });
+
+test("`validate` checks the contract too", async () => {
+  const world = await installed();
+  expect((await world.cli(["validate", "kit"])).status).toBe(0);
+  const { status, stdout, stderr } = await edit(world, "fs-write", "fs-wrote").cli(["validate", "kit"]);
+  expect([status, stdout + stderr]).toEqual([2, expect.stringContaining(CONTRACT)]);
+});

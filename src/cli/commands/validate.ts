@@ -21,8 +21,10 @@ async function validateAll(invocation: Invocation<Flags>): Promise<Validation[]>
     return [await validateSkill(host, setup.catalog.filesIfSaved(path, bytes), "workspace", flags.strict === true)];
   }
   const results: Validation[] = [];
-  for (const { file, path, scope } of await namedSkills(invocation))
-    results.push(await validateSkill(host, setup.catalog.filesAt(file ?? path, scope), scope, flags.strict === true));
+  for (const entry of await namedSkills(invocation)) {
+    const files = setup.catalog.filesAt(entry.file ?? entry.path, entry.scope);
+    results.push(await validateSkill(host, files, entry.scope, flags.strict === true, entry));
+  }
   return results;
 }
 
