@@ -1,11 +1,8 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { compare, interleave, median, report } from "./measure.mjs";
-import { echoChild, INPUT, place, SCHEMA, succeeded } from "./place.mjs";
-
-// The interpreter itself, and not a version manager's shim in front of it.
-const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }).trim();
+import { echoChild, INPUT, PYTHON, place, SCHEMA, succeeded } from "./place.mjs";
 
 function pythonSkill(name, code, manifest = {}) {
   return {

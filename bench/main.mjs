@@ -4,6 +4,9 @@ import { fileURLToPath } from "node:url";
 
 /** Each runs in a process of its own, so that none inherits another's heap. Name some to run only those. */
 const BENCHMARKS = {
+  wholeExec: "./exec.mjs",
+  execPipe: "./exec.mjs",
+  stagedWrites: "./exec.mjs",
   warmCall: "./calls.mjs",
   warmWasi: "./wasm.mjs",
   wholeCommand: "./calls.mjs",

@@ -11,6 +11,9 @@ export const CHECKOUT = fileURLToPath(new URL("..", import.meta.url));
 export const BIN = join(CHECKOUT, "dist/skillcell.cjs");
 export const SCHEMA = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
 
+// The interpreter itself, and not a version manager's shim in front of it.
+export const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }).trim();
+
 const root = mkdtempSync(join(tmpdir(), "skillcell-bench-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 Object.assign(process.env, { HOME: root, SKILLCELL_SYSTEM: join(root, "system") });

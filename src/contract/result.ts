@@ -13,6 +13,8 @@ export interface RunInfo {
   cached?: true;
   /** Present when a program ran with no jail. */
   unsandboxed?: true;
+  /** Present when a dry run gave the skill made-up answers. */
+  simulated?: true;
   /** What the call, or one under it, was refused and could be allowed. */
   refused?: (Refusal & { skill: string })[];
 }

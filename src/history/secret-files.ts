@@ -21,7 +21,7 @@ function isSecret({ workspace }: Grant, path: string): boolean {
   return looksSecret(isInside(workspace, path) ? relative(workspace, path) : path);
 }
 
-const opensAll = ({ permissions }: Grant): boolean => permissions.some(({ kind }) => String(kind) === "secret-files");
+const opensAll = ({ permissions }: Grant): boolean => permissions.some(({ kind }) => kind === "secret-files");
 
 const namedSecrets = new WeakMap<Grant, string[]>();
 

@@ -42,7 +42,7 @@ function takeIn(call: Call, { run, worker, effects = [] }: Delivery): void {
   const { version, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
   Object.assign(call.run, { cpuMs, peakMemoryKb }, version && { version }, cached && { cached });
   if (unsandboxed) call.run.unsandboxed = true;
-  if ("simulated" in run) call.recording.isSimulated = true;
+  if (run.simulated) call.recording.isSimulated = true;
   if (!worker.started) call.slot = undefined;
   for (const effect of effects) call.dryRun?.push(effect);
   call.recording.cost += worker.cost;

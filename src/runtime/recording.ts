@@ -103,7 +103,7 @@ export class Recording {
   #noteSimulated(): void {
     const { effects, parent, run, log } = this.#call;
     if (!this.isSimulated && !effects?.isSimulated) return;
-    Object.assign(run, { simulated: true });
+    run.simulated = true;
     if (parent) parent.recording.isSimulated = true;
     else log({ level: "warn", message: "This result rests on made-up answers, since a dry run sends no request." });
   }

@@ -10,6 +10,7 @@ import { CHECKOUT, World } from "../support/world.js";
 const read = (page) => readFileSync(join(CHECKOUT, page), "utf8");
 const PAGES = [
   "README.md",
+  "CHANGELOG.md",
   "CONTRIBUTING.md",
   "SECURITY.md",
   ...readdirSync(join(CHECKOUT, "docs")).map((name) => `docs/${name}`),
@@ -62,7 +63,7 @@ test("each command that a page shows exists, with its flags", () => {
   const isWrong = (line) => {
     const command = COMMANDS.find(({ name }) => `${line} `.startsWith(`${name} `) || name.startsWith(`${line} `));
     const known = `${[...(command?.flags ?? []), ...COMMON_FLAGS].map(({ usage }) => usage).join(" ")} --help `;
-    const flags = line.replace(/".*?"|'.*?'/g, "").match(/(?<= )--[\w-]+/g) ?? [];
+    const flags = line.replace(/".*?"|'.*?'| -- .*/g, "").match(/(?<= )--[\w-]+/g) ?? [];
     // The other flags of `run` are a skill's fields.
     return !command || (command.name !== "run" && flags.some((flag) => !known.includes(`${flag} `)));
   };

@@ -237,3 +237,10 @@ test("a new version that turns staging off needs approval again", async () => {
   world.write({ "skills/editor/skill.yaml": { entry: "execute.ts", permissions: ["fs-write"], writes: "direct" } });
   expect((await world.error("editor", { steps: [] })).code).toBe("approval_required");
 });
+
+test("a write to an ungranted path in `/tmp` fails, and is not silently lost", async (context) => {
+  const world = editorWorld(context, "jail");
+  const path = `/tmp/${world.root.split("/").at(-1)}-out.txt`;
+  const { error, run } = await world.edit([["write", path, "x"]]);
+  expect([error.code, run.refused.map(({ permission }) => permission)]).toEqual(["skill_failed", [`fs-write:${path}`]]);
+});

@@ -14,13 +14,14 @@ import type { ProvenJail } from "../../sandbox/jail/jails.js";
 import { Scratch } from "../../sandbox/jail/scratch.js";
 import type { CallChanges } from "../changes/call-changes.js";
 import { DirectWrites } from "../changes/direct-writes.js";
+import type { Scope } from "../operation.js";
 import { environmentFor, filesForNetwork, hasProxy } from "./environment.js";
 import { type Furniture, type MountPlan, planMounts } from "./mount-plan.js";
 import { namedPaths } from "./named-paths.js";
 import { isEmpty, makePlaceholders } from "./placeholders.js";
 import type { Installed } from "./programs.js";
 import { JailProxy } from "./proxy.js";
-import { looseTemporaries, StagedWrites } from "./staged-writes.js";
+import { deadEnds, looseTemporaries, StagedWrites } from "./staged-writes.js";
 import { type Survey, surveyGrant } from "./survey.js";
 
 /*
@@ -56,6 +57,7 @@ export interface ProgramRequest {
 export interface ServedCall {
   cancellation: Cancellation;
   changes?(): CallChanges;
+  blocked?: Scope["blocked"];
 }
 
 const NO_OVERLAY = "no overlay can be mounted here";
@@ -256,6 +258,7 @@ export class Confinement {
       plan.mounts.map(({ path }) => path),
     );
     if (isWarm) this.#fingerprint = fingerprint(plan);
+    if (canRedirect && !isWarm && !namesInText) plan.mounts.push(...deadEnds(plan, call.blocked?.input));
     if (!changes) return plan.mounts;
     const isFile = (path: string) => canRedirect && isDryRun && !statOf(path)?.isDirectory();
     const redirected = plan.writable.filter((path) => !reason || this.#loose.includes(path) || isFile(path));

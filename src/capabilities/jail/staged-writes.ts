@@ -8,6 +8,7 @@ import type { Mount } from "../../sandbox/jail/backend.js";
 import type { Change, Stage } from "../changes/stage.js";
 import { worthListing } from "../changes/summary.js";
 import type { MountPlan } from "./mount-plan.js";
+import { namedPaths } from "./named-paths.js";
 import { isUntouchedCopy, readUpper, sanitize, writeUpper } from "./overlay.js";
 import type { Survey } from "./survey.js";
 
@@ -22,6 +23,18 @@ export function looseTemporaries({ writable, shows }: MountPlan, workspace: stri
   const isTemporary = (path: string) =>
     !isInside(workspace, path) && temporaryFolders().some((folder) => isInside(folder, dirname(path)));
   return writable.filter((path) => isTemporary(path) && !shows(dirname(path)) && !statOf(path)?.isDirectory());
+}
+
+/**
+ * A jail's `/tmp` is its own, so a write to a path there that the grant lacks would succeed and be lost. Each such path that
+ * an input names becomes a link into the read-only root, where the write fails, and is reported as blocked.
+ */
+export function deadEnds({ mounts, shows }: MountPlan, input: unknown): Mount[] {
+  const isFree = (path: string) => !mounts.some((mount) => isInside(path, mount.path) || isInside(mount.path, path));
+  return namedPaths(input, "/", "whole")
+    .filter(({ named }) => named.startsWith("/tmp/") && !shows(named) && isFree(named))
+    .filter(({ named }) => statOf(dirname(named))?.isDirectory() && !statOf(named)?.isDirectory())
+    .map(({ named }) => ({ path: named, access: "link", target: "/not-granted" }));
 }
 
 /** Sends one jail's writes to its call's stage: through an overlay for a folder, and through a copy for a file. */

@@ -10,9 +10,7 @@ import type { Confinement, ServedCall } from "./confinement.js";
 import type { Route } from "./upstream.js";
 
 /** What supervising a jail needs of the call that it serves. */
-export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut"> &
-  Partial<Pick<Scope, "traffic" | "blocked">> &
-  ServedCall;
+export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut"> & Partial<Pick<Scope, "traffic">> & ServedCall;
 
 /** Holds a jail to its limits for one call, and lets that call's connections through its proxy. */
 export class Supervision {
