@@ -25,7 +25,7 @@ describe.for(["run", "exec"])("%s", (verb) => {
       "scripts/c.ts": 'import version from "dep"; const text: string = version; console.log(text)',
       "deno/d.ts": 'import version from "npm:dep@1"; console.log(version as string)',
     };
-    const lines = ["node $/scripts/a.mjs", "node $/scripts/b.cjs", "deno run $/scripts/c.ts", "deno run $/deno/d.ts"];
+    const lines = ["node $/scripts/a.mjs", "node $/scripts/b.cjs", "deno run $/scripts/c.ts", "deno -A $/deno/d.ts"];
     const lock = (await installed(verb, files, lines, registry.env)).world.read("skillcell.lock");
     registry.publish("dep", "1.1.0");
     const { world, output } = await installed(verb, files, lines, registry.env, { lock });

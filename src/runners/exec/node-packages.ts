@@ -195,5 +195,9 @@ export async function provideNode(request: Request): Promise<Part> {
 /** By default Deno would fetch `npm:` imports into a cache of its own, and write a lock file beside the script. */
 function denoShim(deno: string, hasPackages: boolean): string {
   const run = [deno, "run", "--no-lock", "--node-modules-dir=manual"];
-  return `${hasPackages ? `if [ "$1" = run ]; then shift; ${commandShim(run)}; fi\n` : ""}${commandShim([deno])}`;
+  const runs = `case $1 in
+  run) shift; ${commandShim(run)} ;;
+  -A | --allow-* | *.[jt]s | *.[cm][jt]s | *.[jt]sx) ${commandShim(run)} ;;
+esac\n`;
+  return `${hasPackages ? runs : ""}${commandShim([deno])}`;
 }

@@ -128,7 +128,10 @@ export async function providePython(request: Request): Promise<Part | undefined>
     ]),
     readable: [...imported, ...installs.flatMap((install) => install?.needs ?? [])],
     // For the programs that reach the user's Python without a shim, such as `pip` and `pytest`.
-    env: interpreter === users && layered.length > 0 ? { PYTHONPATH: usual.importPaths.join(delimiter) } : {},
+    env:
+      interpreter === users && layered.length > 0
+        ? { PYTHONPATH: usual.importPaths.join(delimiter), PIP_DISABLE_PIP_VERSION_CHECK: "1" }
+        : {},
     notes,
   };
 }
