@@ -125,7 +125,8 @@ export class Privacy {
         startMs,
         durationMs,
       }));
-      return { effects, error: failure && { ...failure, message, hint: "", details: {} } };
+      const { changes, held, direct } = said;
+      return { effects, changes, held, direct, error: failure && { ...failure, message, hint: "", details: {} } };
     }
     const { stdout, stderr, ...details } = failure?.details ?? {};
     const tails = { stdout: keepsOutput ? this.#tail(stdout) : undefined, stderr: this.#tail(stderr) };

@@ -179,6 +179,30 @@ test.for(["by `runs prune`", "by age"])(
   },
 );
 
+test("`exec` records neither the credentials of its command line, nor what it read with `secret-files`", async (context) => {
+  needs(context, "bwrap");
+  const world = new World({
+    "deep/er/prod.env": "ONE=fr0m-the-secret-file\n",
+    "skills/a/SKILL.md": "---\nname: a\ndescription: Runs a script.\n---\nRun `run.sh`.",
+    "skills/a/run.sh": "true",
+  });
+  const words = [
+    "-H",
+    `Authorization: Bearer ${VALUE}-1`,
+    `https://u:${VALUE}-2@h/?token=${VALUE}-3`,
+    "--token",
+    `${VALUE}-4`,
+  ];
+  const argv = ["sh", "-c", 'echo "$@"; cut -d= -f2 deep/er/prod.env; exit 3', "sh", ...words, `--password=${VALUE}-5`];
+  const { status, stdout } = await world.cli(["exec", "a", "--yes", "--allow", "secret-files", "--", ...argv], {
+    stdin: "",
+  });
+  expect([status, stdout]).toEqual([3, expect.stringContaining(`${VALUE}-5\nfr0m-the-secret-file`)]);
+  expect((await show(world)).command).toContain("https://<hidden>@h/?token=<hidden>");
+  await expectNowhere(world);
+  await expectNowhere(world, "fr0m-the-secret-file");
+});
+
 test("a result that rests on a secret file is not cached, so each record hides it", async () => {
   const world = new World({ ".env": `ONE=${VALUE}` }).config({ history: { payloads: "all" } });
   world.skill("a", `return context.fs.readFile(".env", "utf8")`, { permissions: ["fs-read:.env"], cache: "1h" });

@@ -28,7 +28,9 @@ async function failing() {
 test("a failure replays to the same error with the file and the server gone, and after the skill has changed", async () => {
   const { world, error, edit, requests } = await failing();
   expect(error.message).toMatch(/^from the file,from the server,0\.\d+,0\.\d+,\d{13},/);
-  expect(await replay(world)).toMatchObject({ status: 1, error, replay: { mode: "journal", same: true } });
+  // A replay writes nothing, so its error says nothing of held changes.
+  const same = { code: error.code, message: error.message, details: { stack: error.details.stack } };
+  expect(await replay(world)).toMatchObject({ status: 1, error: same, replay: { mode: "journal", same: true } });
   const before = edit("return seen;").tree();
   expect(await replay(world)).toMatchObject({ error: { message: error.message }, replay: { same: true } });
   const current = await replay(world, "--current");
@@ -108,7 +110,11 @@ test("a success that was not recorded cannot be replayed, and the error says how
 test("a program's replay is a new run, once confirmed", async (context) => {
   needs(context, "bwrap");
   const world = new World({
-    "skills/a/skill.yaml": { command: ["sh", "-c", "cat >> seen; exit 3"], permissions: ["fs-write"] },
+    "skills/a/skill.yaml": {
+      command: ["sh", "-c", "cat >> seen; exit 3"],
+      writes: "direct",
+      permissions: ["fs-write"],
+    },
   });
   await world.cli(["run", "a", "--yes", "--n", "1"]);
   expect((await replay(world)).error.code).toBe("confirmation_required");

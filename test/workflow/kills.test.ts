@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";
+import { Encryption } from "../../src/database/encryption.js";
 import { act, undo, withService } from "./service.js";
 
 const KILLS_EACH = 50;
@@ -93,8 +94,9 @@ test.for([
       if (stdout) result = JSON.parse(stdout);
       else if (row.state === "failed") result = await world.json(["runs", "show", row.id]);
       id = row?.id;
-      finished = query(world, `SELECT value ->> '$.output.id' AS id FROM checkpoints WHERE run = '${id}'`).map(
-        (each) => each.id,
+      const encryption = new Encryption(join(world.home, "skillcell.db.key"));
+      finished = query(world, `SELECT value FROM checkpoints WHERE run = '${id}'`).map(
+        ({ value }) => JSON.parse(encryption.decrypt(value))?.output?.id,
       );
     }
     const stages = service.calls.map(({ stage }) => stage);
