@@ -61,6 +61,8 @@ export interface Execution {
   /** The call's changes to files, to which its programs add. */
   changes(): CallChanges;
   blocked: Scope["blocked"];
+  /** Call this before a program gets the call. It puts the call on record, and throws if it cannot. */
+  beforeProgram(): void;
   caller: string | undefined;
   /** For `exec`: where the command's streams go. */
   attachment: Attachment | undefined;

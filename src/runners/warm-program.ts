@@ -129,6 +129,7 @@ export async function inWarmProgram(
   const { jail, writesDirectly } = confinement;
   const isKept = !run.dryRun && confinement.request.jail.backend.name !== "gvisor";
   try {
+    execution.beforeProgram();
     if (program === kept && writesDirectly) {
       await confinement.beginCall(execution);
       jail.signal("SIGCONT", true);

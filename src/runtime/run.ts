@@ -53,6 +53,15 @@ export class Run {
   readonly #settings: EffectSettings;
   readonly #isUnsandboxed: boolean;
   readonly #isWorkflow: boolean;
+  #isOnRecord = false;
+
+  readonly #beforeProgram = (): void => {
+    const { run, recording, dryRun } = this.#call;
+    const writes = this.#authority.grant.permissions.some(({ kind }) => kind === "fs-write");
+    if (!this.#isOnRecord && (this.#isUnsandboxed || (writes && !dryRun)))
+      recording.trail.begin({ type: "program", target: run.skill }, true);
+    this.#isOnRecord = true;
+  };
 
   constructor(
     call: Call,
@@ -142,6 +151,7 @@ export class Run {
       carryOut,
       changes: this.effects.changes,
       blocked: scope.blocked,
+      beforeProgram: this.#beforeProgram,
       caller: options.caller,
       attachment: options.exec,
       jail,
@@ -220,7 +230,7 @@ export class Run {
 
   /** What a program does to files is out of sight, so a result that may rest on any is never reused. */
   #noteJailed(): void {
-    const { options, run, recording, dryRun } = this.#call;
+    const { options, run } = this.#call;
     if (options.standIn?.answer || this.#execution.inspectPort !== undefined) {
       throw new SkillcellError(
         "incompatible",
@@ -231,8 +241,6 @@ export class Run {
       );
     }
     if (this.#isUnsandboxed) run.unsandboxed = true;
-    const writes = this.#authority.grant.permissions.some(({ kind }) => kind === "fs-write");
-    if (this.#isUnsandboxed || (writes && !dryRun)) recording.trail.begin({ type: "program", target: run.skill }, true);
     if (this.#isUnsandboxed || this.#authority.grant.permissions.some(isFilePermission)) this.effects.files = "writes";
   }
 }

@@ -58,6 +58,8 @@ export interface ServedCall {
   cancellation: Cancellation;
   changes?(): CallChanges;
   blocked?: Scope["blocked"];
+  /** Puts the call on record. It runs while the jail is being built, and no program starts if it throws. */
+  beforeProgram?(): void;
 }
 
 const NO_OVERLAY = "no overlay can be mounted here";
@@ -238,7 +240,7 @@ export class Confinement {
       ...{ scratch: this.#scratch.path, hasStreamsApart: streams !== undefined },
     };
     this.jail = await Jail.open(jail.backend.launch(spec, jail.program, jail.features), streams);
-    await this.jail.start(limits.memory, call.cancellation);
+    await this.jail.start(limits.memory, call.cancellation, call.beforeProgram);
   }
 
   async #prepareMounts(

@@ -3,6 +3,7 @@ import type { ExecInput, ExecOutput } from "../../contract/exec.js";
 import { blankRun, type Result } from "../../contract/result.js";
 import { runSkill } from "../../runtime/call-path.js";
 import { refusalLines } from "../../runtime/refusals.js";
+import { preparePipes } from "../../sandbox/jail/pipes.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { ownAttachment } from "../exec/attachment.js";
 import { type ExecFlags, parseExec } from "../exec/flags.js";
@@ -53,6 +54,7 @@ export async function execCommand(argv: string[]): Promise<boolean> {
   try {
     const parsed = parseExec(argv, flags);
     if (!parsed) return false;
+    preparePipes();
     await inSession([], flags, (invocation) => exec(invocation, parsed.skill, parsed.input), { onFailure, warn: note });
   } catch (error) {
     present(onFailure(toFailure(error)), flags.json);

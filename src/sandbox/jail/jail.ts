@@ -132,11 +132,12 @@ export class Jail {
     return !this.#hasExited && this.#killer === undefined;
   }
 
-  /** Waits until the jail stands, takes its idle measure, and lets the program start. */
-  async start(memoryLimit: number, cancellation: Cancellation): Promise<void> {
+  /** Waits until the jail stands, takes its idle measure, and lets the program start. `meanwhile` may throw to stop that. */
+  async start(memoryLimit: number, cancellation: Cancellation, meanwhile?: () => void): Promise<void> {
     const timer = setTimeout(() => this.kill(), START_MS);
     const unwatch = cancellation.watch(() => this.kill());
     try {
+      meanwhile?.();
       await Promise.race([this.#started, this.gone]);
       cancellation.throwIfCancelled();
       if (!this.isAlive || !this.#hasStarted) {

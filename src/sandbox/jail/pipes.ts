@@ -49,13 +49,20 @@ async function restock(count: number): Promise<boolean> {
   return made === count;
 }
 
+function restockOnce(): Promise<boolean> {
+  restocking ??= restock(batch).finally(() => (restocking = undefined));
+  return restocking;
+}
+
+/** Has the first jail's pipes made on another core, while a command that will need them loads. */
+export function preparePipes(): void {
+  if (process.platform === "linux") restockOnce().catch(() => undefined);
+}
+
 /** Gives nothing where sockets serve as well, or where no pipe can be made. */
 export async function openPipes(): Promise<Pipes | undefined> {
   if (process.platform !== "linux") return undefined;
-  while (stock.length < 3) {
-    restocking ??= restock(batch).finally(() => (restocking = undefined));
-    if (!(await restocking)) return undefined;
-  }
+  while (stock.length < 3) if (!(await restockOnce())) return undefined;
   const opened = stock.splice(0, 3);
   try {
     for (const fd of [...opened]) opened.push(openSync(`/proc/self/fd/${fd}`, constants.O_WRONLY));
