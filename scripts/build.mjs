@@ -111,7 +111,7 @@ function buildLibrary() {
 
 /** They use the framework of the program that imports them, and not the copy that Skillcell has for its own use. */
 function buildAdapters() {
-  const entryPoints = ["langchain", "ai-sdk"].map((name) => `src/adapters/${name}.ts`);
+  const entryPoints = ["langchain", "ai-sdk"].map((name) => `src/transports/adapters/${name}.ts`);
   return bundle({ ...host, entryPoints, outdir: "dist", format: "esm", packages: "external" });
 }
 
@@ -161,7 +161,7 @@ function buildTelemetry() {
 async function buildWorkflows() {
   const options = { format: "esm", platform: "browser", external: ["@temporalio/*"], write: false };
   const codeOf = async (name) =>
-    (await bundle({ ...options, entryPoints: [`src/cluster/temporal/isolate/${name}.ts`] }))[0].text;
+    (await bundle({ ...options, entryPoints: [`src/transports/temporal/isolate/${name}.ts`] }))[0].text;
   const parts = { workflows: await codeOf("workflows"), converter: await codeOf("converter") };
   mkdirSync("dist", { recursive: true });
   await wrapWorkflows(parts, temporal, "dist/temporal-workflows.js");

@@ -6,7 +6,7 @@ import type { GroupStats } from "../../src/history/stats.js";
 import type { Signer } from "../../src/packages/signing/signers.js";
 import type { describeContract, Standing } from "../../src/runtime/describe.js";
 import type { ParkedSummary, shownCall } from "../../src/runtime/parked.js";
-import type { ListedSkill } from "../../src/server/routes/catalog.js";
+import type { ListedSkill } from "../../src/transports/http/routes/catalog.js";
 import type { Stage } from "../../src/workflow/stages.js";
 
 /* What the routes answer. A caller is told less than the operator. */

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { LogEntry, Progress, Result } from "../../src/contract/result.js";
-import type { UsageEvent } from "../../src/server/routes/watched-call.js";
+import type { UsageEvent } from "../../src/transports/http/routes/watched-call.js";
 import { request, unreachable } from "./client.js";
 
 const KEPT_LOGS = 500;

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { FACETS, type Facet } from "../../src/catalog/browse.js";
 import type { Kind } from "../../src/contract/contract.js";
-import type { ListedSkill } from "../../src/server/routes/catalog.js";
+import type { ListedSkill } from "../../src/transports/http/routes/catalog.js";
 import type { CatalogPage } from "../api/answers.js";
 import { useApi, withQuery } from "../api/client.js";
 import { Pager, SearchBox, Select } from "../parts/controls.js";

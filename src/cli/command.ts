@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Temporal } from "../cluster/temporal/client/temporal.js";
 import type { Failure } from "../contract/errors.js";
 import { isPathReference, parseReference } from "../contract/reference.js";
 import type { Host, Setup } from "../runtime/host.js";
+import type { Temporal } from "../transports/temporal/client/temporal.js";
 
 export interface Flag {
   /** As in the help: `-y, --yes` or `--allow <permission>`. */

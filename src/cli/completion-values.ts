@@ -1,5 +1,4 @@
 import { readdirSync } from "node:fs";
-import { TOOL_FORMATS } from "../adapters/formats.js";
 import { listSkills } from "../catalog/listing.js";
 import { KINDS, SCOPES } from "../contract/contract.js";
 import { PERMISSION_KINDS } from "../contract/permission.js";
@@ -7,11 +6,12 @@ import { STATUSES } from "../contract/record.js";
 import { builtFile } from "../disk/installation.js";
 import { listRuns } from "../history/queries.js";
 import { GROUPINGS } from "../history/stats.js";
-import { CLIENTS } from "../mcp/client-config.js";
 import { AGENT_NAMES } from "../packages/installs/agents.js";
 import { knownKeys } from "../packages/signing/trust.js";
 import { listCallers } from "../runtime/callers/callers.js";
 import type { Host } from "../runtime/host.js";
+import { TOOL_FORMATS } from "../transports/adapters/formats.js";
+import { CLIENTS } from "../transports/mcp/client-config.js";
 
 type Words = readonly string[];
 

@@ -10,6 +10,6 @@ export const NATS_FLAG: Flag = {
 /** With `--nats`, the catalog shows the workers' skills from now on. A command that calls by name need not list them. */
 export async function useWorkers({ host, flags }: Invocation<NatsFlags>, isListing: boolean): Promise<void> {
   if (flags.nats === undefined) return;
-  const fleet = await (await import("../cluster/nats/fleet.js")).joinFleet(host, flags.nats, true);
+  const fleet = await (await import("../transports/nats/fleet.js")).joinFleet(host, flags.nats, true);
   if (isListing) await fleet.directory.rollCall();
 }

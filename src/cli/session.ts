@@ -58,7 +58,7 @@ export async function inSession<Flags>(
       else sayProblem("warning", warning);
     }
     if (flags.temporal !== undefined)
-      temporal = await (await import("../cluster/temporal/open.js")).openTemporal(flags.temporal, isWorker);
+      temporal = await (await import("../transports/temporal/open.js")).openTemporal(flags.temporal, isWorker);
     host.engine = temporal;
     const invocation = {
       ...{ host, temporal, setup: setup as Setup, args, flags, signal: controller.signal },

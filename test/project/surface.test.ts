@@ -8,7 +8,7 @@ import { ERROR_CODES } from "../../src/contract/errors.js";
 import { PERMISSION_KINDS } from "../../src/contract/permission.js";
 import { manifestJsonSchema } from "../../src/manifest/shape.js";
 import { configShape } from "../../src/policy/config-shape.js";
-import { routes } from "../../src/server/app.js";
+import { routes } from "../../src/transports/http/app.js";
 import { CHECKOUT } from "../support/world.js";
 
 /* Programs are written against these lines. `vitest -u` may add to them, and must never take one away. */

@@ -1,8 +1,8 @@
-import { chooseTools } from "../../adapters/choose.js";
-import { TOOL_FORMATS } from "../../adapters/formats.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { choiceOf } from "../../history/read-filter.js";
 import { toolDefinitions } from "../../runtime/tools/definitions.js";
+import { chooseTools } from "../../transports/adapters/choose.js";
+import { TOOL_FORMATS } from "../../transports/adapters/formats.js";
 import type { Command, Invocation, Report } from "../command.js";
 import { printJson } from "../terminal.js";
 

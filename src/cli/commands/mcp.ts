@@ -12,7 +12,7 @@ const ALSO_CALLED: Record<string, string> = { claude: "claude-code", "vs-code": 
 
 /** With whole paths, since an editor starts its servers with another `PATH` and in another folder. */
 async function printConfig({ host, flags }: Invocation<Flags>, typed: string): Promise<Report> {
-  const { CLIENTS } = await import("../../mcp/client-config.js");
+  const { CLIENTS } = await import("../../transports/mcp/client-config.js");
   const word = typed.toLowerCase().replace(/[ _]/g, "-");
   const client = CLIENTS[
     choiceOf("--print-config", ALSO_CALLED[word] ?? word, Object.keys(CLIENTS))
@@ -48,7 +48,7 @@ export const mcp: Command<Flags> = {
     const { tools, withheld } = await currentOffer(host);
     const waiting = withheld.length > 0 ? ` ${withheld.length} more need \`skillcell approve\` first.` : "";
     say(`Serving ${tools.length} tools from ${host.fleet ? "the workers" : host.workspace}.${waiting}`);
-    await (await import("../../mcp/stdio.js")).serveOnStdio(host, signal);
+    await (await import("../../transports/mcp/stdio.js")).serveOnStdio(host, signal);
     return { data: undefined };
   },
 };

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { ServerFlags } from "../../server/settings.js";
+import type { ServerFlags } from "../../transports/http/settings.js";
 import { CAPACITY_FLAGS, type Command, TEMPORAL_FLAG } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { printJson, printText, say } from "../terminal.js";
@@ -22,13 +22,13 @@ export const serve: Command<ServerFlags & NatsFlags> = {
   async run(invocation) {
     const { host, setup, flags, signal } = invocation;
     const [{ readSettings }, { startServer }, { startScheduler }] = await Promise.all([
-      import("../../server/settings.js"),
-      import("../../server/server.js"),
+      import("../../transports/http/settings.js"),
+      import("../../transports/http/server.js"),
       import("../../runtime/schedule/scheduler.js"),
     ]);
     const settings = readSettings(flags, setup.config);
     await useWorkers(invocation, true);
-    const mcp = async () => new (await import("../../mcp/http.js")).McpOverHttp(host);
+    const mcp = async () => new (await import("../../transports/mcp/http.js")).McpOverHttp(host);
     const asTest = async (id: string) => (await import("../../testing/as-test.js")).asTest(host.history.settled(), id);
     const server = await startServer(host, settings, { mcp, asTest });
     const link = `${server.url}/${settings.madeToken ? `#token=${settings.madeToken}` : ""}`;

@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { drainWorker, type WorkSource } from "../../cluster/worker.js";
 import { SkillcellError } from "../../contract/errors.js";
-import type { StatusServer } from "../../server/status.js";
+import type { StatusServer } from "../../transports/http/status.js";
+import { drainWorker, type WorkSource } from "../../transports/worker.js";
 import { CAPACITY_FLAGS, type Command, type Invocation, TEMPORAL_FLAG } from "../command.js";
 import { printJson, printText, say } from "../terminal.js";
 
@@ -10,10 +10,10 @@ type Flags = { port?: string; host?: string; nats?: string };
 /** One for each place that work can come from. It gives nothing where its flag is absent. */
 const SOURCES: ((invocation: Invocation<Flags>) => Promise<WorkSource | undefined>)[] = [
   async ({ host, flags: { nats } }) =>
-    nats === undefined ? undefined : (await import("../../cluster/nats/source.js")).serveOnNats(host, nats),
+    nats === undefined ? undefined : (await import("../../transports/nats/source.js")).serveOnNats(host, nats),
   async ({ host, temporal }) =>
     temporal &&
-    (await import("../../cluster/temporal/open.js")).openWorker(host, temporal, (text) => say(text, "warning")),
+    (await import("../../transports/temporal/open.js")).openWorker(host, temporal, (text) => say(text, "warning")),
 ];
 
 async function serveStatus(
@@ -22,8 +22,8 @@ async function serveStatus(
 ): Promise<StatusServer | undefined> {
   if (flags.port === undefined) return undefined;
   const [{ readSettings }, { startStatusServer }] = await Promise.all([
-    import("../../server/settings.js"),
-    import("../../server/status.js"),
+    import("../../transports/http/settings.js"),
+    import("../../transports/http/status.js"),
   ]);
   const settings = readSettings(flags, setup.config);
   if (!settings.isLoopback && settings.madeToken)

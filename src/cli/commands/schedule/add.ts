@@ -44,7 +44,7 @@ export const scheduleAdd: Command<Flags> = {
       status.stop(),
     );
     const schedule = temporal
-      ? await (await import("../../../cluster/temporal/client/schedules.js")).addRemoteSchedule(
+      ? await (await import("../../../transports/temporal/client/schedules.js")).addRemoteSchedule(
           temporal,
           planned,
           input,

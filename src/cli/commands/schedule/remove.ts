@@ -7,7 +7,7 @@ export const scheduleRemove: Command<object> = {
   flags: [TEMPORAL_FLAG],
   async run({ host, args: [name = ""], temporal }) {
     if (temporal)
-      await (await import("../../../cluster/temporal/client/schedules.js")).removeRemoteSchedule(temporal, name);
+      await (await import("../../../transports/temporal/client/schedules.js")).removeRemoteSchedule(temporal, name);
     else (await import("../../../runtime/schedule/schedules.js")).removeSchedule(host, name);
     return { data: { removed: name }, text: `Removed \`${name}\`.` };
   },

@@ -1,0 +1,30 @@
+import { ERROR_CODES, type Failure, toFailure } from "../../contract/errors.js";
+import type { Result } from "../../contract/result.js";
+
+const JSON_HEADERS = {
+  "content-type": "application/json",
+  "cache-control": "no-store",
+  "x-content-type-options": "nosniff",
+};
+
+export function json(value: unknown, status = 200, headers?: Record<string, string>): Response {
+  return new Response(JSON.stringify(value), { status, headers: { ...JSON_HEADERS, ...headers } });
+}
+
+export function headersFor({ code, retryable, details }: Failure): Record<string, string> {
+  if (code === "unauthenticated") return { "www-authenticate": "Bearer" };
+  if (code !== "quota_exceeded" && !(code === "unavailable" && retryable)) return {};
+  return { "retry-after": String(Math.ceil((Number(details.retryAfterMs) || 1) / 1000)) };
+}
+
+export function resultAnswer(result: Result, headers?: Record<string, string>): Response {
+  if (result.ok) return json(result, 200, headers);
+  return json(result, ERROR_CODES[result.error.code].http, { ...headersFor(result.error), ...headers });
+}
+
+/** For a request that came to no run. */
+export function faultAnswer(error: unknown): Response {
+  const failure = toFailure(error);
+  const status = failure.details.limit === "body" ? 413 : ERROR_CODES[failure.code].http;
+  return json({ ok: false, error: failure }, status, headersFor(failure));
+}

@@ -1,0 +1,68 @@
+import { SkillcellError } from "../../contract/errors.js";
+import { formatSize, KB, MB } from "../../contract/units.js";
+import type { Site, Visit } from "./context.js";
+
+/** All bodies together. One body alone may always be as large as its own limit. */
+const MAX_HELD = 128 * MB;
+
+export function busy(message: string): SkillcellError {
+  return new SkillcellError("unavailable", message, {
+    hint: "Try again soon, or send fewer calls at once.",
+    retryable: true,
+  });
+}
+
+/** Before any work is spent on a call, so that refusing the excess is cheap. */
+export function checkRoom({ host }: Site): void {
+  if (host.calls.size >= host.admission.capacity) throw busy("The server's queue is full.");
+}
+
+/** Counts bytes as held until the function that it gives is called. */
+export function hold(site: Site, bytes: number): () => void {
+  site.heldBytes += bytes;
+  return () => {
+    site.heldBytes -= bytes;
+  };
+}
+
+function faultIn(site: Site, size: number, held: number): SkillcellError | undefined {
+  const { maxBodySize } = site.settings;
+  if (size > maxBodySize) {
+    return new SkillcellError("invalid_input", `The body is larger than ${formatSize(maxBodySize)}.`, {
+      hint: "Pass a path, and let the skill read the file.",
+      details: { limit: "body", allowed: maxBodySize },
+    });
+  }
+  const others = site.heldBytes - held;
+  return others > 0 && others + size > MAX_HELD && size > 64 * KB
+    ? busy("The server holds too many large requests.")
+    : undefined;
+}
+
+const leftEarly = (): SkillcellError => new SkillcellError("cancelled", "The client left before its request was read.");
+
+export function readBody({ incoming, outgoing, site }: Visit): Promise<Buffer> {
+  const early = faultIn(site, Number(incoming.headers["content-length"] ?? 0), 0);
+  if (early) return Promise.reject(early);
+  if (outgoing.closed) return Promise.reject(leftEarly());
+  if (incoming.headers.expect) outgoing.writeContinue();
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let held = 0;
+    const take = (chunk: Buffer) => {
+      const fault = faultIn(site, held + chunk.length, held);
+      if (fault) {
+        incoming.off("data", take);
+        return reject(fault);
+      }
+      chunks.push(chunk);
+      held += chunk.length;
+      site.heldBytes += chunk.length;
+    };
+    incoming.on("data", take).on("end", () => resolve(Buffer.concat(chunks.splice(0))));
+    outgoing.on("close", () => {
+      site.heldBytes -= held;
+      if (!incoming.readableEnded) reject(leftEarly());
+    });
+  });
+}

@@ -1,0 +1,53 @@
+import type { ModelNotes } from "../../contract/model.js";
+import type { EffectRecord, RunDetails } from "../../contract/record.js";
+import type { StepState } from "../../contract/workflow.js";
+import type { RunTree } from "../../history/queries.js";
+import type { statsOf } from "../../history/stats.js";
+import type { Caller } from "../../runtime/callers/callers.js";
+import { isRestricted, ownFailure } from "../../runtime/callers/own-level.js";
+
+/* What a caller may read of its own run. It is never shown this machine, or what passed between the skills under its call. */
+
+/** A step's `reason` quotes its skill's error or its condition's data, and a turn's words quote what tools returned. */
+function ownNotes(notes: RunDetails["notes"]): RunDetails["notes"] {
+  const { steps, tokens, turns } = (notes ?? {}) as ModelNotes & { steps?: StepState[] };
+  return (
+    notes && {
+      steps: steps?.map(({ reason, ...step }) => ({ ...step, skill: "" })),
+      tokens,
+      turns: turns?.map(({ asked, said, tools, ...turn }) => turn),
+    }
+  );
+}
+
+/** A model's tool calls and a workflow's steps are the effects of type `call`. */
+const isOwnEffect = ({ type }: EffectRecord): boolean => type !== "call";
+
+function withoutMachine({ environment, path, workspace, cwd, grant, calls, ...run }: RunTree): RunTree {
+  return { ...run, calls: calls.map(({ input, output, ...nested }) => withoutMachine(nested)) } as RunTree;
+}
+
+/** A caller that may use every skill also sees which calls its run made, and what they logged. */
+export function recordForCaller(record: RunTree, caller: Caller): RunTree {
+  const run = withoutMachine(record);
+  if (!isRestricted(caller)) return run;
+  return {
+    ...run,
+    calls: [],
+    callsLeftOut: undefined,
+    error: run.error && ownFailure(run.error, run),
+    effects: run.effects?.filter(isOwnEffect),
+    notes: ownNotes(run.notes),
+  };
+}
+
+type Stats = ReturnType<typeof statsOf>;
+
+/** The message of a group's last failure may be a nested call's. */
+export function statsForCaller(stats: Stats, caller: Caller): Stats {
+  if (!isRestricted(caller)) return stats;
+  return stats.map(({ lastFailure, ...group }) => ({
+    ...group,
+    lastFailure: lastFailure && { ...lastFailure, message: "" },
+  }));
+}

@@ -1,0 +1,70 @@
+import { readdirSync, readFileSync } from "node:fs";
+import type { IncomingMessage } from "node:http";
+import { extname, join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { SkillcellError } from "../../contract/errors.js";
+import { builtFile } from "../../disk/installation.js";
+
+const ASSETS = "/console/assets/";
+const PAGES = /^\/(?:|console(?:\/.*)?|skills\/[^/]+\/test\/?)$/;
+
+const TYPES: Record<string, string> = {
+  ".html": "text/html; charset=utf-8",
+  ".js": "text/javascript; charset=utf-8",
+  ".css": "text/css; charset=utf-8",
+  ".svg": "image/svg+xml",
+  ".woff2": "font/woff2",
+};
+
+/** With no Trusted Types policy allowed, no text can become markup or script, even through a fault in a library. */
+const POLICY = [
+  "default-src 'none'",
+  ...["script", "style", "img", "font", "connect"].map((kind) => `${kind}-src 'self'`),
+  ...["base-uri", "form-action", "frame-ancestors", "trusted-types"].map((directive) => `${directive} 'none'`),
+  "require-trusted-types-for 'script'",
+].join("; ");
+
+interface BuiltFile {
+  type: string;
+  plain: Buffer;
+  gzipped: Buffer;
+}
+
+const loaded = new Map<string, BuiltFile>();
+
+function load(name: string): BuiltFile {
+  const known = loaded.get(name);
+  if (known) return known;
+  const plain = readFileSync(builtFile(join("console", name)));
+  const file = { type: TYPES[extname(name)] ?? "application/octet-stream", plain, gzipped: gzipSync(plain) };
+  loaded.set(name, file);
+  return file;
+}
+
+/** A name is only ever compared with those that the build wrote. */
+function asset(name: string): BuiltFile {
+  const path = `assets/${name}`;
+  if (loaded.has(path) || readdirSync(builtFile("console/assets")).includes(name)) return load(path);
+  throw new SkillcellError("not_found", "The console has no such file.", { hint: "Load the page again." });
+}
+
+/** The answer to a request for the console, whose files hold no data and need no token. Any other request gets none. */
+export function consoleFile({ method, headers }: IncomingMessage, path: string): Response | undefined {
+  if ((method !== "GET" && method !== "HEAD") || !PAGES.test(path)) return undefined;
+  const isAsset = path.startsWith(ASSETS);
+  const { type, plain, gzipped } = isAsset ? asset(path.slice(ASSETS.length)) : load("index.html");
+  const isGzipped = /\bgzip\b(?!;\s*q=0(?:\.0*)?(?:,|$))/.test(String(headers["accept-encoding"]));
+  return new Response(new Uint8Array(isGzipped ? gzipped : plain), {
+    headers: {
+      "content-type": type,
+      ...(isGzipped && { "content-encoding": "gzip" }),
+      vary: "accept-encoding",
+      // An asset's name holds the hash of its content.
+      "cache-control": isAsset ? "public, max-age=31536000, immutable" : "no-cache",
+      "content-security-policy": POLICY,
+      "cross-origin-opener-policy": "same-origin",
+      "referrer-policy": "no-referrer",
+      "x-content-type-options": "nosniff",
+    },
+  });
+}

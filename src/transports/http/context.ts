@@ -1,0 +1,49 @@
+import type { HttpBindings } from "@hono/node-server";
+import type { Context } from "hono";
+import { SkillcellError } from "../../contract/errors.js";
+import type { Caller } from "../../runtime/callers/callers.js";
+import type { Host } from "../../runtime/host.js";
+import type { McpMount } from "./routes/mcp.js";
+import type { Settings } from "./settings.js";
+
+/** What the requests of one server share. */
+export interface Site {
+  host: Host;
+  settings: Settings;
+  /** The bytes of the bodies that are being read, or whose calls still run. */
+  heldBytes: number;
+  /** Work that outlives its request, which a drain waits for. */
+  background: Set<Promise<unknown>>;
+  /** Aborts when a drain has run out of time. */
+  ending: AbortSignal;
+}
+
+/** The work of other doors, which the command hands in. */
+export interface Neighbours {
+  mcp(): Promise<McpMount>;
+  /** A recorded run as a test case, in YAML. */
+  asTest(id: string): Promise<string>;
+}
+
+export interface Visit extends HttpBindings {
+  site: Site;
+  /** Absent for the operator. */
+  account: Caller | undefined;
+  /** The name in records. The operator's is empty. */
+  caller: string;
+  token: string;
+}
+
+export type Routes = { Bindings: Visit };
+export type Exchange = Context<Routes>;
+
+export function checkOperator({ account }: Visit, deed: string): void {
+  if (account) throw new SkillcellError("permission_denied", `Only the operator may ${deed}.`);
+}
+
+export function inBackground({ background, host }: Site, work: Promise<unknown>): void {
+  const watched = work
+    .catch((error: Error) => host.history.onFault(error.message))
+    .finally(() => background.delete(watched));
+  background.add(watched);
+}

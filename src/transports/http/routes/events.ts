@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { RunTree } from "../../../history/queries.js";
+import type { Call } from "../../../runtime/call.js";
+import { findResult } from "../../../runtime/delivery/results.js";
+import type { Exchange, Visit } from "../context.js";
+import { eventStream, type Send } from "../event-stream.js";
+import { ownRun } from "./runs.js";
+
+const POLL_MS = 300;
+
+async function followLive({ site }: Visit, call: Call, send: Send): Promise<void> {
+  const unfollow = call.feed.follow(({ type, data }) => send(type, data));
+  const result = await site.host.calls.get(call);
+  unfollow();
+  send("result", result);
+}
+
+function logsOf({ skill, logs = [], calls, startedAt }: RunTree): { at: number; entry: object }[] {
+  const own = logs.map(({ atMs, ...entry }) => ({ at: Date.parse(startedAt) + atMs, entry: { skill, ...entry } }));
+  return [...own, ...calls.flatMap(logsOf)].sort((a, b) => a.at - b.at);
+}
+
+/** For a run that has ended, or that another process has. */
+async function followRecord(visit: Visit, first: RunTree, send: Send): Promise<void> {
+  let run = first;
+  for (; run.status === "running" && !visit.outgoing.closed; run = ownRun(visit, run.id)) await sleep(POLL_MS);
+  for (const { entry } of logsOf(run)) send("log", entry);
+  const { id, traceId, skill, version, durationMs, cpuMs, peakMemoryKb, status, output, error } = run;
+  const recorded = {
+    ok: status === "ok",
+    ...(status === "ok" ? { output } : { error }),
+    run: { id, traceId, skill, version, durationMs, cpuMs, peakMemoryKb },
+  };
+  send("result", findResult(visit.site.host.database, id)?.result ?? recorded);
+}
+
+/** Server-sent events: each `log` and `progress` so far and to come, and then one `result`. */
+export async function eventsRoute({ env: visit, req }: Exchange): Promise<Response> {
+  const { outgoing, site } = visit;
+  const run = ownRun(visit, req.param("id") ?? "");
+  const live = site.host.calls.find(run.id);
+  return eventStream(outgoing, (send) =>
+    live && !live.parent ? followLive(visit, live, send) : followRecord(visit, run, send),
+  );
+}

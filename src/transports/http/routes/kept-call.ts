@@ -1,0 +1,104 @@
+import { SkillcellError } from "../../../contract/errors.js";
+import { sortedJson } from "../../../contract/json.js";
+import type { Result } from "../../../contract/result.js";
+import { sha256 } from "../../../disk/files.js";
+import type { Call } from "../../../runtime/call.js";
+import { startCall } from "../../../runtime/call-path.js";
+import { findResult, forgetResult, keepResult, reserveResult, type Stored } from "../../../runtime/delivery/results.js";
+import type { RunOptions } from "../../../runtime/options.js";
+import { hold } from "../body.js";
+import { callFor } from "../calls.js";
+import { inBackground, type Visit } from "../context.js";
+
+export interface KeptRequest {
+  skill: string;
+  input: unknown;
+  size: number;
+  terms?: Pick<RunOptions, "dryRun" | "record">;
+  key: string | undefined;
+  /** Its place in a JSON-RPC batch, whose requests share one key. */
+  place?: number;
+  isAsync?: boolean;
+  callback?: string;
+}
+
+export interface Kept {
+  id: string;
+  /** Absent where an asynchronous call goes on. */
+  result?: Result;
+  isRepeat?: boolean;
+}
+
+/** The header's value may stand in quotes. */
+function keyOf({ site, caller }: Visit, written: string, place: number): string {
+  const key = written.replace(/^"(.*)"$/, "$1");
+  if (key.length >= 1 && key.length <= 255) return sha256(JSON.stringify([site.host.workspace, caller, key, place]));
+  throw new SkillcellError("usage", "An `Idempotency-Key` has 1 to 255 characters.");
+}
+
+async function repeated(
+  { site: { host } }: Visit,
+  earlier: Stored,
+  fingerprint: string | null,
+  isAsync: boolean,
+): Promise<Kept> {
+  if (earlier.fingerprint !== fingerprint)
+    throw new SkillcellError("conflict", "This `Idempotency-Key` was used for another request.", {
+      hint: "Make a new key for each piece of work.",
+    });
+  if (!earlier.result && isAsync) return { id: earlier.id };
+  const running = host.calls.find(earlier.id);
+  const result = running ? await host.calls.get(running) : findResult(host.database, earlier.id)?.result;
+  if (result) return { id: earlier.id, result: result as Result, isRepeat: true };
+  throw new SkillcellError("conflict", "A call with this `Idempotency-Key` is still running.", {
+    retryable: true,
+    details: { runId: earlier.id },
+  });
+}
+
+/** A call that was refused before its work began leaves its key free for another try. */
+function keep({ host, slot, options }: Call, result: Result, isPromised: boolean): void {
+  const isRefused = !result.ok && !slot && result.error.details.runId === undefined;
+  if (isRefused) forgetResult(host.database, result.run.id);
+  if (!isRefused || isPromised) keepResult(host, options.caller ?? "", result);
+}
+
+/** A call whose result is stored for its caller. It goes on if the client leaves, since the client can come back for it. */
+export async function executeKept(
+  visit: Visit,
+  { skill, input, size, terms = {}, key, place = 0, isAsync = false, callback }: KeptRequest,
+): Promise<Kept> {
+  const { site, caller, token } = visit;
+  const notify =
+    callback !== undefined &&
+    (await import("../../../runtime/delivery/callback.js")).callbackTo(
+      await site.host.setup(),
+      callback,
+      token,
+      site.ending,
+    );
+  const idempotencyKey = key === undefined ? undefined : keyOf(visit, key, place);
+  const fingerprint = key === undefined ? null : sha256(sortedJson([skill, terms.dryRun === true, input]));
+  let onAccepted: (() => void) | undefined;
+  // A turn of the event loop later, so that a refusal by the queue is still this request's answer.
+  const acceptance = new Promise<void>((resolve) => {
+    onAccepted = () => setImmediate(resolve);
+  });
+  const call = callFor(visit, skill, { ...terms, idempotencyKey, writeAhead: true, onAccepted });
+  const earlier = reserveResult(site.host.database, { id: call.run.id, caller, fingerprint }, idempotencyKey ?? null);
+  if (earlier) return repeated(visit, earlier, fingerprint, isAsync);
+
+  let isPromised = false;
+  const ending = startCall(call, input).finally(hold(site, size));
+  inBackground(
+    site,
+    ending.then(async (result) => {
+      keep(call, result, isPromised);
+      if (notify && (isPromised || result.ok || call.slot)) await notify(result);
+    }),
+  );
+  const early = await (isAsync ? Promise.race([ending, acceptance]) : ending);
+  if (early && !(isAsync && (early.ok || call.slot))) return { id: call.run.id, result: early };
+  isPromised = true;
+  return { id: call.run.id };
+}

@@ -1,0 +1,28 @@
+import { toFailure } from "../../../contract/errors.js";
+import { isRecord } from "../../../contract/json.js";
+import { parseBody } from "../../../runtime/delivery/body.js";
+import { json } from "../answers.js";
+import { checkRoom, readBody } from "../body.js";
+import type { Exchange } from "../context.js";
+import { queryOf } from "../query.js";
+
+/** The MCP door, which stands on the same floor and so is handed in. */
+export interface McpMount {
+  handle(request: Request, caller: string, body: unknown): Promise<Response>;
+  stop(): void;
+  close(): Promise<void>;
+}
+
+export async function mcpRoute({ env: visit, req }: Exchange, mount: Promise<McpMount>): Promise<Response> {
+  queryOf(visit, []);
+  const bytes = req.method === "POST" ? await readBody(visit) : undefined;
+  let body: unknown;
+  try {
+    body = bytes && parseBody(bytes);
+  } catch (error) {
+    return json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: toFailure(error).message } }, 400);
+  }
+  // A cancellation must get through a full queue.
+  if ([body].flat().some((message) => isRecord(message) && message.method === "tools/call")) checkRoom(visit.site);
+  return (await mount).handle(req.raw, visit.caller, body);
+}

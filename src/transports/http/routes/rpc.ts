@@ -1,0 +1,123 @@
+import { ERROR_CODES, type ErrorCode, type Failure, toFailure } from "../../../contract/errors.js";
+import { isRecord } from "../../../contract/json.js";
+import type { Result, RunInfo } from "../../../contract/result.js";
+import type { Call } from "../../../runtime/call.js";
+import { startCall } from "../../../runtime/call-path.js";
+import { parseBody } from "../../../runtime/delivery/body.js";
+import { headersFor, json } from "../answers.js";
+import { checkRoom, readBody } from "../body.js";
+import { callFor, onLeaving } from "../calls.js";
+import type { Exchange, Visit } from "../context.js";
+import { queryOf } from "../query.js";
+import { executeKept } from "./kept-call.js";
+
+type Id = string | number | null;
+type Reply = { jsonrpc: "2.0"; id: Id } & (
+  | { result: unknown }
+  | { error: { code: number; message: string; data?: Partial<Failure> & { run?: RunInfo } } }
+);
+
+const PARSE_ERROR = -32700;
+const INVALID_REQUEST = -32600;
+const METHOD_NOT_FOUND = -32601;
+const SERVER_ERROR = -32000;
+const STANDARD: Partial<Record<ErrorCode, number>> = {
+  not_found: METHOD_NOT_FOUND,
+  invalid_input: -32602,
+  usage: -32602,
+  internal: -32603,
+};
+
+const isId = (id: unknown): id is Id => id === null || typeof id === "string" || typeof id === "number";
+
+function invalid(message: string, id: unknown = null): Reply {
+  return {
+    jsonrpc: "2.0",
+    id: isId(id) ? id : null,
+    error: { code: INVALID_REQUEST, message, data: { code: "usage" } },
+  };
+}
+
+/** The standard codes speak of the request, so the failure of a nested call never has one. */
+function failed(id: Id, { message, ...data }: Failure, run?: RunInfo, code?: number): Reply {
+  const standard = data.details.skill === undefined ? STANDARD[data.code] : undefined;
+  return { jsonrpc: "2.0", id, error: { code: code ?? standard ?? SERVER_ERROR, message, data: { ...data, run } } };
+}
+
+function replyOf(id: Id, result: Result): Reply {
+  if (result.ok) return { jsonrpc: "2.0", id, result: result.output };
+  // A run has a version once its name is found. A text that could name no skill, such as `tools/list`, is no method.
+  const isNoMethod = result.error.code === "usage" && !result.run.version;
+  return failed(id, result.error, result.run, isNoMethod ? METHOD_NOT_FOUND : undefined);
+}
+
+/** What the requests of one body share. */
+interface Batch {
+  visit: Visit;
+  /** Those that end if the client leaves. */
+  calls: Call[];
+  sizeOfEach: number;
+}
+
+/** A notification gets no reply. */
+async function serveOne(
+  { visit, calls, sizeOfEach: size }: Batch,
+  request: unknown,
+  place: number,
+): Promise<Reply | undefined> {
+  if (!isRecord(request)) return invalid("A request is an object.");
+  const { jsonrpc, method, params = {}, id = null } = request;
+  if (jsonrpc !== "2.0") return invalid('`jsonrpc` must be "2.0".', id);
+  if (typeof method !== "string") return invalid("`method` must be a skill's name.", id);
+  if (!isId(id)) return invalid("`id` must be a string, a number or null.");
+  if (!(params instanceof Object)) return invalid("`params` must be an object or an array.", id);
+  const key = visit.incoming.headers["idempotency-key"] as string | undefined;
+  if (key !== undefined) {
+    const reply = await executeKept(visit, { skill: method, input: params, size, key, place }).then(
+      ({ result }) => replyOf(id, result as Result),
+      (error: unknown) => failed(id, toFailure(error)),
+    );
+    return "id" in request ? reply : undefined;
+  }
+  const call = callFor(visit, method);
+  if ("id" in request) calls.push(call);
+  const result = await startCall(call, params);
+  return "id" in request ? replyOf(id, result) : undefined;
+}
+
+async function serveBody(visit: Visit, bytes: Buffer): Promise<Reply | Reply[] | undefined> {
+  let body: unknown;
+  try {
+    body = parseBody(bytes);
+  } catch (error) {
+    return failed(null, toFailure(error), undefined, PARSE_ERROR);
+  }
+  const { maxBatch } = visit.site.settings;
+  if (Array.isArray(body) && (body.length === 0 || body.length > maxBatch))
+    return invalid(`A batch has 1 to ${maxBatch} requests.`);
+  const requests: unknown[] = Array.isArray(body) ? body : [body];
+  const batch: Batch = { visit, calls: [], sizeOfEach: Math.floor(bytes.length / requests.length) };
+  const serving = Promise.all(requests.map((request, place) => serveOne(batch, request, place)));
+  onLeaving(visit, (reason) => {
+    for (const call of batch.calls) call.cancellation.cancel(reason);
+  });
+  const replies = (await serving).filter((reply) => reply !== undefined);
+  return Array.isArray(body) && replies.length > 0 ? replies : replies[0];
+}
+
+/** A call's failure is a reply like any other, with status 200. Only a request that cannot be taken has another. */
+export async function rpc({ env: visit }: Exchange): Promise<Response> {
+  try {
+    queryOf(visit, []);
+    checkRoom(visit.site);
+    const bytes = await readBody(visit);
+    checkRoom(visit.site);
+    const answer = await serveBody(visit, bytes);
+    return answer ? json(answer) : new Response(null, { status: 204 });
+  } catch (error) {
+    const failure = toFailure(error);
+    const isTooLarge = failure.details.limit === "body";
+    const reply = failed(null, failure, undefined, isTooLarge ? INVALID_REQUEST : undefined);
+    return json(reply, isTooLarge ? 413 : ERROR_CODES[failure.code].http, headersFor(failure));
+  }
+}

@@ -1,0 +1,65 @@
+import type { Action } from "../../../contract/contract.js";
+import { SkillcellError } from "../../../contract/errors.js";
+import { isPathReference, looseName, parseReference } from "../../../contract/reference.js";
+import { instructionsOf } from "../../../runners/instructions.js";
+import { mayUse } from "../../../runtime/callers/callers.js";
+import { describeContract, standingOf } from "../../../runtime/describe.js";
+import { resolve, targetOf, type Verified, verify } from "../../../runtime/resolution.js";
+import { currentOffer, type OfferedTool } from "../../../runtime/tools/offer.js";
+import { toolOf } from "../../../runtime/tools/tool.js";
+import { stagesOf } from "../../../workflow/stages.js";
+import { json } from "../answers.js";
+import type { Exchange, Visit } from "../context.js";
+
+export async function toolsOf({ site, account }: Visit): Promise<OfferedTool[]> {
+  return (await currentOffer(site.host)).tools.filter(({ skill }) => mayUse(account, skill));
+}
+
+function shownToAll(verified: Verified, action: Action | undefined): object {
+  const { contract } = verified.skill;
+  const tool = action && toolOf(contract, action);
+  return {
+    digest: verified.snapshot.digest,
+    instructions: contract.instructionsFile && instructionsOf(verified),
+    tool: tool && { name: tool.name, wrapper: tool.input.wrapper },
+  };
+}
+
+export async function skillRoute({ env: visit, req }: Exchange): Promise<Response> {
+  const { site, account } = visit;
+  const typed = req.param("name") ?? "";
+  const reference = isPathReference(typed) ? undefined : parseReference(typed);
+  const name = reference && "name" in reference ? looseName(reference.name) : undefined;
+  const isShown = !account || (await toolsOf(visit)).some(({ source }) => looseName(source.contract.name) === name);
+  const unknown = new SkillcellError("not_found", `There is no skill named \`${typed.slice(0, 300)}\`.`, {
+    hint: "`GET /skills` lists them.",
+  });
+  if (name === undefined || !isShown) throw unknown;
+  if (account && reference?.action !== undefined) {
+    const wanted = looseName(`${name}:${reference.action}`);
+    if (!(await toolsOf(visit)).some(({ skill }) => looseName(skill) === wanted)) throw unknown;
+  }
+  const setup = await site.host.setup();
+  const resolution = await resolve(site.host, setup, typed);
+  const { skill, actionName } = resolution;
+  const action = actionName === undefined ? skill.contract.main : targetOf(resolution).action;
+  const { path, ...contract } = describeContract(skill, action, setup);
+  const verified = await verify(site.host, resolution);
+  const shown = shownToAll(verified, action);
+  if (!account)
+    return json({
+      ...contract,
+      ...shown,
+      path,
+      source: skill.installation?.source,
+      signers: verified.signers,
+      stages: action?.body.kind === "workflow" ? stagesOf(action.body.workflow) : undefined,
+      approval: await standingOf(site.host, setup, verified),
+      warnings: skill.warnings,
+    });
+  const mayCall = (each?: string) => mayUse(account, each === undefined ? contract.name : `${contract.name}:${each}`);
+  const actions = Object.entries(contract.actions).flatMap(([each, own]) =>
+    mayCall(each) ? [[each, { ...own, environment: undefined }]] : [],
+  );
+  return json({ ...contract, environment: undefined, actions: Object.fromEntries(actions), ...shown });
+}

@@ -1,0 +1,34 @@
+import type { Call } from "../../../runtime/call.js";
+import { startCall } from "../../../runtime/call-path.js";
+import type { Visit } from "../context.js";
+import { eventStream } from "../event-stream.js";
+
+const USAGE_MS = 250;
+
+/** What a call has used so far. */
+export interface UsageEvent {
+  id: string;
+  durationMs: number;
+  cpuMs: number;
+  peakMemoryKb: number;
+  requests: number;
+}
+
+function usageOf({ run: { id, cpuMs, peakMemoryKb }, recording: { trail } }: Call): UsageEvent {
+  return { id, durationMs: trail.elapsedMs, cpuMs, peakMemoryKb, requests: trail.traffic.requests };
+}
+
+/** A call that is answered with its events as they come. The first `usage` names the run, and the `result` is last. */
+export function executeWatched({ outgoing }: Visit, call: Call, input: unknown): Promise<Response> {
+  return eventStream(outgoing, async (send) => {
+    const tellUsage = () => send("usage", usageOf(call));
+    tellUsage();
+    const unfollow = call.feed.follow(({ type, data }) => send(type, data));
+    const timer = setInterval(tellUsage, USAGE_MS);
+    const result = await startCall(call, input);
+    clearInterval(timer);
+    unfollow();
+    tellUsage();
+    send("result", result);
+  });
+}

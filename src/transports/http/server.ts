@@ -1,0 +1,102 @@
+import { once, setMaxListeners } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer as createSecureServer } from "node:https";
+import type { AddressInfo, Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
+import type { Host } from "../../runtime/host.js";
+import { faultAnswer } from "./answers.js";
+import { createApp } from "./app.js";
+import { busy } from "./body.js";
+import type { Neighbours, Site } from "./context.js";
+import type { McpMount } from "./routes/mcp.js";
+import type { Settings } from "./settings.js";
+
+const MAX_CONNECTIONS = 10_000;
+const LAST_BYTES_MS = 2000;
+
+export interface RunningServer {
+  url: string;
+  /** Takes no more requests, lets the calls under way end, and cancels those that outlast `drainTimeout`. */
+  drain(): Promise<void>;
+}
+
+export function makeServer(
+  { tls, requestTimeout }: Settings,
+  listener: (incoming: IncomingMessage, outgoing: ServerResponse) => void,
+): Server {
+  const headersTimeout = Math.min(10_000, requestTimeout);
+  const limits = { requestTimeout, headersTimeout, connectionsCheckingInterval: 500, keepAliveTimeout: 65_000 };
+  const server = tls
+    ? createSecureServer({ ...limits, ...tls, handshakeTimeout: headersTimeout }, listener)
+    : createServer(limits, listener);
+  server.maxConnections = MAX_CONNECTIONS;
+  // A client that takes no more of its answer is cut off. One that waits for a slow call is not.
+  server.setTimeout(requestTimeout, (socket: Socket & { _httpMessage?: ServerResponse }) => {
+    if (!socket._httpMessage || socket.writableLength > 0) socket.destroy();
+  });
+  // The body is asked for only once the request has passed its checks.
+  return server.on("checkContinue", listener);
+}
+
+export async function listen(server: Server, { host, port, tls }: Settings): Promise<string> {
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (error) {
+    const isTaken = systemCode(error) === "EADDRINUSE";
+    throw new SkillcellError(
+      "unavailable",
+      `Cannot listen on ${host}:${port}: ${isTaken ? "another program does" : messageOf(error)}.`,
+      {
+        hint: "Choose another `--port` or `--host`.",
+      },
+    );
+  }
+  const shown = /^[0.:]+$/.test(host) ? "localhost" : host.includes(":") ? `[${host}]` : host;
+  return `${tls ? "https" : "http"}://${shown}:${(server.address() as AddressInfo).port}`;
+}
+
+export async function startServer(host: Host, settings: Settings, neighbours: Neighbours): Promise<RunningServer> {
+  const ending = new AbortController();
+  setMaxListeners(0, ending.signal);
+  const site: Site = { host, settings, heldBytes: 0, background: new Set(), ending: ending.signal };
+  let mcp: Promise<McpMount> | undefined;
+  const app = createApp(site, {
+    ...neighbours,
+    mcp() {
+      mcp ??= neighbours.mcp();
+      return mcp;
+    },
+  });
+  const listener = getRequestListener(
+    (request, bindings) =>
+      server.listening ? app(request, bindings as HttpBindings) : faultAnswer(busy("The server is stopping.")),
+    { errorHandler: () => faultAnswer(new SkillcellError("usage", "The request's `Host` or path is malformed.")) },
+  );
+  const server = makeServer(settings, listener);
+
+  host.database.warmUp();
+
+  async function drain(): Promise<void> {
+    const closed = once(server.close(), "close");
+    (await mcp)?.stop();
+    const deadline = Date.now() + settings.drainTimeout;
+    while (host.calls.size + site.background.size + site.heldBytes > 0 && Date.now() < deadline) await sleep(20);
+    ending.abort();
+    host.closing.cancel(
+      new SkillcellError("unavailable", "The server stopped. It resumes this run when it next starts."),
+    );
+    for (const call of host.calls.keys())
+      call.cancellation.cancel(busy("The server stopped before this call had ended."));
+    await Promise.all([...host.calls.values(), ...site.background]);
+    await sleep(20);
+    await (await mcp)?.close();
+    const sweeping = setInterval(() => server.closeIdleConnections(), 20);
+    const cutting = setTimeout(() => server.closeAllConnections(), LAST_BYTES_MS);
+    await closed;
+    clearInterval(sweeping);
+    clearTimeout(cutting);
+  }
+  return { url: await listen(server, settings), drain };
+}

@@ -1,0 +1,42 @@
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { SkillcellError } from "../../contract/errors.js";
+import type { Host } from "../../runtime/host.js";
+import { faultAnswer, json } from "./answers.js";
+import { authenticator, checkSource } from "./guard.js";
+import { Metrics } from "./metrics.js";
+import { listen, makeServer } from "./server.js";
+import type { Settings } from "./settings.js";
+
+export interface StatusServer {
+  url: string;
+  close(): void;
+}
+
+/** A worker's health and metrics. It runs no skill, so its metrics ask for a token only where one has been set. */
+export async function startStatusServer(
+  host: Host,
+  settings: Settings,
+  waiting: () => number,
+  whyNotReady: () => string | undefined,
+): Promise<StatusServer> {
+  const metrics = new Metrics(host);
+  metrics.gauge("calls_waiting", "Calls that this worker holds and has not begun.", waiting);
+  const authenticate = authenticator({ host, settings: { ...settings, needsToken: !settings.madeToken } });
+  function answer({ incoming, outgoing }: HttpBindings): Response | Promise<Response> {
+    checkSource(incoming, outgoing, settings);
+    const path = incoming.url?.split("?")[0];
+    if (path === "/healthz") {
+      const reason = whyNotReady();
+      return reason ? faultAnswer(new SkillcellError("unavailable", reason)) : json({ ok: true });
+    }
+    if (path !== "/metrics") throw new SkillcellError("not_found", "A worker serves `/healthz` and `/metrics`.");
+    const { account } = authenticate(incoming.headers.authorization, { callers: new Map() });
+    if (account && !account.metrics) throw new SkillcellError("permission_denied", "This caller may not read metrics.");
+    return metrics.answer();
+  }
+  const listener = getRequestListener(async (_request, bindings) => answer(bindings as HttpBindings), {
+    errorHandler: faultAnswer,
+  });
+  const server = makeServer(settings, listener);
+  return { url: await listen(server, settings), close: () => server.close().closeAllConnections() };
+}

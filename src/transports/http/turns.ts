@@ -1,0 +1,22 @@
+import { shareLooks } from "../../disk/stamps.js";
+import type { Caller } from "../../runtime/callers/callers.js";
+
+/** The requests that the event loop has read together. What is looked up for one, after all have arrived, holds for all. */
+export interface Turn {
+  callers: Map<string, Caller | undefined>;
+}
+
+let next: Promise<Turn> | undefined;
+
+/** Settles once the event loop has read all the requests that are waiting. */
+export function nextTurn(): Promise<Turn> {
+  next ??= new Promise((resolve) => {
+    let end: (() => void) | undefined;
+    setImmediate(() => {
+      [next, end] = [undefined, shareLooks()];
+      resolve({ callers: new Map() });
+    });
+    setImmediate(() => end?.());
+  });
+  return next;
+}

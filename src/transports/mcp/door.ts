@@ -1,0 +1,89 @@
+import { messageOf } from "../../contract/errors.js";
+import { looseName } from "../../contract/reference.js";
+import { callerNamed, mayExec, mayUse } from "../../runtime/callers/callers.js";
+import type { Host } from "../../runtime/host.js";
+import { currentOffer, type Offer, type OfferedTool } from "../../runtime/tools/offer.js";
+import { type Tool, toolName } from "../../runtime/tools/tool.js";
+import type { HeldCall } from "./held-call.js";
+
+const LOOK_MS = 1000;
+const DEFAULTS = { maxTools: 64, resultTokens: 10_000 };
+
+/** What all the MCP connections of one process share. A caller is named, and the operator is `""`. */
+export class McpDoor {
+  readonly host: Host;
+  readonly isOnStdio: boolean;
+  /** The calls that wait for a person's answer, by the random state that their client was given. */
+  readonly held = new Map<string, HeldCall>();
+  /** Told when what clients list has changed. */
+  readonly watchers = new Set<() => void>();
+  settings = DEFAULTS;
+  readonly #timer = setInterval(() => this.#look(), LOOK_MS).unref();
+  #offer: Offer | undefined;
+  #listed: string | undefined;
+  #fault: string | undefined;
+
+  constructor(host: Host, isOnStdio = false) {
+    this.host = host;
+    this.isOnStdio = isOnStdio;
+  }
+
+  async refresh(): Promise<Offer> {
+    const offer = await currentOffer(this.host);
+    if (offer === this.#offer) return offer;
+    this.settings = { ...DEFAULTS, ...(await this.host.setup()).config.mcp };
+    const listed = JSON.stringify([
+      this.settings.maxTools,
+      [...offer.tools, ...offer.exec].map(({ source, action, ...shown }) => shown),
+    ]);
+    const isChanged = this.#listed !== undefined && listed !== this.#listed;
+    [this.#offer, this.#listed] = [offer, listed];
+    for (const watcher of isChanged ? this.watchers : []) watcher();
+    return offer;
+  }
+
+  async toolsFor(caller: string): Promise<OfferedTool[]> {
+    const { tools, exec } = await this.refresh();
+    const account = caller ? callerNamed(this.host.database, caller) : undefined;
+    return [
+      ...tools.filter(({ skill }) => mayUse(account, skill)),
+      ...exec.filter(({ skill }) => this.isOnStdio || mayExec(account, skill)),
+    ];
+  }
+
+  /** One that needs approval is found too, so that its call can say so. */
+  named(name: string): Tool | Promise<Tool | undefined> {
+    return this.#offer?.named.get(name) ?? this.find(name);
+  }
+
+  /** By its tool's name or its skill's. Where none matches exactly, `_` and `-` count as the same. */
+  async find(typed: string): Promise<Tool | undefined> {
+    const { named, exec } = await this.refresh();
+    const name = typed.normalize("NFC");
+    const exact = named.get(name) ?? named.get(toolName(name));
+    return (
+      exact ??
+      exec.find((tool) => tool.name === name) ??
+      [...named.values(), ...exec].find(({ skill }) => looseName(skill) === looseName(name))
+    );
+  }
+
+  mayUse(caller: string, { skill }: Tool): boolean {
+    const account = caller ? callerNamed(this.host.database, caller) : undefined;
+    const isExec = this.#offer?.exec.some((tool) => tool.skill === skill);
+    return isExec ? this.isOnStdio || mayExec(account, skill) : mayUse(account, skill);
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    for (const each of this.held.values()) each.cancel();
+  }
+
+  #look(): void {
+    if (!this.#offer) return;
+    this.refresh().catch((error: unknown) => {
+      if (this.#fault !== messageOf(error)) this.host.history.onFault(messageOf(error));
+      this.#fault = messageOf(error);
+    });
+  }
+}

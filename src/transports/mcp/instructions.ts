@@ -1,0 +1,101 @@
+import { isUtf8 } from "node:buffer";
+import { ProtocolError, ProtocolErrorCode, type Resource, type Server } from "@modelcontextprotocol/server";
+import { DIRECTORY_MIME_TYPE, type SkillSource } from "@modelcontextprotocol/server/ext/skills";
+import { getMimeType } from "hono/utils/mime";
+import { tryDecodeURIComponent } from "hono/utils/url";
+import { messageOf } from "../../contract/errors.js";
+import { runSkill } from "../../runtime/call-path.js";
+import { failureText } from "../../runtime/tools/failure-text.js";
+import type { OfferedTool } from "../../runtime/tools/offer.js";
+import type { McpDoor } from "./door.js";
+import { folderOf, type SkillFolder, slugOf } from "./skill-folder.js";
+
+const PAGE = 100;
+
+const uriOf = (tool: OfferedTool, path: string): string =>
+  `skill://${slugOf(tool)}/${path.split("/").map(encodeURIComponent).join("/")}`;
+const mimeOf = (path: string): string | undefined =>
+  /\.md$/i.test(path) ? "text/markdown" : getMimeType(path)?.split(";")[0];
+
+/** Reading a file asks nobody, so a skill with `confirm` is only a tool. */
+async function readable(door: McpDoor, caller: string): Promise<OfferedTool[]> {
+  return (await door.toolsFor(caller)).filter(({ action }) => action.body.kind === "instructions" && !action.confirm);
+}
+
+function childrenOf(tool: OfferedTool, { paths }: SkillFolder, folder: string): Resource[] {
+  const prefix = folder ? `${folder}/` : "";
+  const names = paths.flatMap((path) =>
+    path.startsWith(prefix) ? [path.slice(prefix.length).split("/")[0] as string] : [],
+  );
+  return [...new Set(names)].map((name) => {
+    const mimeType = paths.includes(prefix + name) ? mimeOf(name) : DIRECTORY_MIME_TYPE;
+    return { uri: uriOf(tool, prefix + name), name, mimeType };
+  });
+}
+
+/** `instructions` skills and their files, for the skills extension and as plain resources. */
+export function skillSource(door: McpDoor, caller: string): SkillSource {
+  async function locate(uri: string): Promise<{ tool: OfferedTool; folder: SkillFolder; path: string } | undefined> {
+    const [, slug, path = ""] = /^skill:\/\/([^/]+)(?:\/(.*))?$/s.exec(uri) ?? [];
+    const tool = (await readable(door, caller)).find((each) => slugOf(each) === slug);
+    return tool && { tool, folder: await folderOf(door.host, tool), path: tryDecodeURIComponent(path) };
+  }
+  const entryOf = (tool: OfferedTool) =>
+    folderOf(door.host, tool)
+      .then((folder) => folder.entry())
+      .catch((error: unknown) => door.host.history.onFault(`\`${tool.skill}\` is not listed. ${messageOf(error)}`));
+  return {
+    async list({ cursor = "" }) {
+      const rest = (await readable(door, caller)).filter(({ skill }) => skill > cursor);
+      const entries = await Promise.all(rest.slice(0, PAGE).map(entryOf));
+      return { skills: entries.flatMap((entry) => entry ?? []), nextCursor: rest[PAGE] && rest[PAGE - 1]?.skill };
+    },
+    async get(uri) {
+      const found = await locate(uri);
+      return found?.path === "SKILL.md" ? found.folder.entry() : undefined;
+    },
+    async read(uri) {
+      const found = await locate(uri);
+      if (!found?.folder.paths.includes(found.path)) return undefined;
+      const [bytes, mimeType] = [found.folder.read(found.path), mimeOf(found.path)];
+      return isUtf8(bytes) && !bytes.includes(0) ? { text: bytes.toString(), mimeType } : { bytes, mimeType };
+    },
+    async readDirectory(uri) {
+      const found = await locate(uri);
+      const resources = found ? childrenOf(found.tool, found.folder, found.path) : [];
+      return resources.length > 0 ? { resources } : undefined;
+    },
+    listResources: async () =>
+      (await readable(door, caller)).map((tool) => {
+        return {
+          uri: uriOf(tool, "SKILL.md"),
+          name: slugOf(tool),
+          title: tool.skill,
+          description: tool.description,
+          mimeType: "text/markdown",
+        };
+      }),
+  };
+}
+
+export function servePrompts(server: Server, door: McpDoor, caller: string): void {
+  server.setRequestHandler("prompts/list", async () => ({
+    prompts: (await readable(door, caller)).map(({ name, skill, description }) => ({
+      name,
+      title: skill,
+      description,
+    })),
+  }));
+  server.setRequestHandler("prompts/get", async ({ params }) => {
+    const tool = (await readable(door, caller)).find(({ name }) => name === params.name);
+    if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "not_found: There is no such prompt.");
+    const result = await runSkill(door.host, tool.skill, {}, { door: "mcp", caller });
+    if (!result.ok) throw new ProtocolError(ProtocolErrorCode.InternalError, failureText(result.error));
+    const { text, files } = result.output as { text: string; files: string[] };
+    const where = files.length > 1 ? `\n\nThe files that this speaks of are resources under ${uriOf(tool, "")}` : "";
+    return {
+      description: tool.description,
+      messages: [{ role: "user", content: { type: "text", text: text + where } }],
+    };
+  });
+}

@@ -1,0 +1,104 @@
+import { type CallToolResult, isCallToolResult } from "@modelcontextprotocol/server";
+import { type Failure, SkillcellError } from "../../contract/errors.js";
+import { isRecord } from "../../contract/json.js";
+import type { Advertised } from "../../contract/object-schema.js";
+import type { Result } from "../../contract/result.js";
+import { formatSize } from "../../contract/units.js";
+import { validatorFor } from "../../disk/validators.js";
+import { keepResult } from "../../runtime/delivery/results.js";
+import { refusalLines } from "../../runtime/refusals.js";
+import { failureText } from "../../runtime/tools/failure-text.js";
+import { BYTES_FOR_EACH_TOKEN, cutText, cutValue } from "./budget.js";
+import type { McpDoor } from "./door.js";
+
+export const RESULTS_URI = "skillcell://results/";
+
+type Success = Result & { ok: true };
+
+export const textOf = (output: unknown): string => (typeof output === "string" ? output : JSON.stringify(output));
+
+export function failed(failure: Failure): CallToolResult {
+  return { isError: true, content: [{ type: "text", text: failureText(failure) }] };
+}
+
+/** An output that is `{content: [blocks]}` and nothing more is already what a tool gives, images and all. */
+function asContent(output: unknown, budget: number): CallToolResult | undefined {
+  if (!isRecord(output) || !Array.isArray(output.content) || Object.keys(output).length > 1) return undefined;
+  if (output.content.length === 0 || !isCallToolResult(output)) return undefined;
+  const read = output.content.filter(({ type }) => type !== "image" && type !== "audio");
+  return Buffer.byteLength(JSON.stringify(read)) <= budget ? output : undefined;
+}
+
+/** Gives the words that say where the whole is. */
+function keepWhole({ host }: McpDoor, caller: string, result: Success, uri: string): string {
+  try {
+    keepResult(host, caller, result);
+    return `The whole is the resource ${uri} for 24 hours.`;
+  } catch (error) {
+    if (error instanceof SkillcellError) return `The whole could not be kept. ${error.message}`;
+    throw error;
+  }
+}
+
+/** A client rejects a result that lacks what the schema promises, so where no shorter value fits that, the whole goes. */
+async function cutStructure(
+  { host }: McpDoor,
+  whole: object,
+  { schema }: Advertised,
+  notice: string,
+  budget: number,
+): Promise<object> {
+  const short = cutValue(whole, budget);
+  const marked = { ...(short as object), _truncated: notice };
+  const faults = short ? await (await validatorFor(schema, false, host.contentCache))(marked, budget) : undefined;
+  return faults?.length === 0 ? marked : whole;
+}
+
+async function cut(
+  door: McpDoor,
+  caller: string,
+  result: Success,
+  text: string,
+  structure?: [object, Advertised],
+): Promise<CallToolResult> {
+  const budget = door.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
+  const share = structure ? budget / 2 : budget;
+  const [uri, size] = [RESULTS_URI + result.run.id, Buffer.byteLength(text)];
+  const notice = `This result of ${formatSize(size)} was cut to fit. ${keepWhole(door, caller, result, uri)}`;
+  return {
+    content: [
+      { type: "text", text: `${cutText(text, share)}\n\n[${notice}]` },
+      { type: "resource_link", uri, name: `The whole result of ${result.run.skill}`, size },
+    ],
+    structuredContent: structure && (await cutStructure(door, ...structure, notice, share)),
+  };
+}
+
+function answerOf(
+  door: McpDoor,
+  caller: string,
+  result: Result,
+  promised?: Advertised,
+): CallToolResult | Promise<CallToolResult> {
+  if (!result.ok) return failed(result.error);
+  const { output } = result;
+  const budget = door.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
+  const own = promised ? undefined : asContent(output, budget);
+  if (own) return own;
+  const text = textOf(output);
+  const structuredContent = promised?.wrapper ? { [promised.wrapper]: output } : isRecord(output) ? output : undefined;
+  if (Buffer.byteLength(text) <= budget) return { content: [{ type: "text", text }], structuredContent };
+  return cut(door, caller, result, text, promised && structuredContent && [structuredContent, promised]);
+}
+
+export function toToolResult(
+  door: McpDoor,
+  caller: string,
+  result: Result,
+  promised?: Advertised,
+): CallToolResult | Promise<CallToolResult> {
+  const answer = answerOf(door, caller, result, promised);
+  if (!result.run.refused) return answer;
+  const text = ["Only the user can lift these, so tell them:", ...refusalLines(result.run)].join("\n");
+  return Promise.resolve(answer).then((whole) => ({ ...whole, content: [...whole.content, { type: "text", text }] }));
+}

@@ -1,0 +1,76 @@
+import {
+  McpServer,
+  ProtocolError,
+  ProtocolErrorCode,
+  ResourceNotFoundError,
+  ResourceTemplate,
+} from "@modelcontextprotocol/server";
+import { SkillsExtension } from "@modelcontextprotocol/server/ext/skills";
+import { VERSION } from "../../disk/installation.js";
+import { findResult } from "../../runtime/delivery/results.js";
+import { failureText } from "../../runtime/tools/failure-text.js";
+import type { McpDoor } from "./door.js";
+import { ANSWER_MS } from "./held-call.js";
+import { servePrompts, skillSource } from "./instructions.js";
+import { RESULTS_URI, textOf } from "./results.js";
+import { serveTools } from "./tools.js";
+
+const INSTRUCTIONS =
+  "Each tool is a skill that runs in a sandbox. A failure starts with its code. `approval_required` and `confirmation_required` need a person: show them the hint, and do not run its command yourself.";
+
+function serveResults(mcp: McpServer, { host }: McpDoor, caller: string): void {
+  const template = new ResourceTemplate(`${RESULTS_URI}{id}`, { list: undefined });
+  mcp.registerResource(
+    "result",
+    template,
+    { description: "The whole of a result that was cut, or that of a parked call once it has run." },
+    ({ href: uri }, { id }) => {
+      const stored = findResult(host.database, String(id));
+      if (!stored?.result || stored.caller !== caller) throw new ResourceNotFoundError(uri);
+      const { result } = stored;
+      if (!result.ok) throw new ProtocolError(ProtocolErrorCode.InternalError, failureText(result.error));
+      const mimeType = typeof result.output === "string" ? "text/plain" : "application/json";
+      return { contents: [{ uri, mimeType, text: textOf(result.output) }] };
+    },
+  );
+}
+
+/** One caller's view of the door, for one connection or one request. */
+export function mcpServer(door: McpDoor, caller: string): McpServer {
+  const changing = { listChanged: true };
+  const skills = new SkillsExtension({
+    source: skillSource(door, caller),
+    onWarning: ({ path, message }) => door.host.history.onFault(`${path}: ${message}`),
+  });
+  const mcp = new McpServer(
+    { name: "skillcell", version: VERSION },
+    {
+      instructions: INSTRUCTIONS,
+      capabilities: { tools: changing, prompts: changing, resources: changing, logging: {} },
+      extensions: [skills],
+      inputRequired: { roundTimeoutMs: ANSWER_MS, maxRounds: 1000 },
+    },
+  );
+  serveResults(mcp, door, caller);
+  serveTools(mcp.server, door, caller);
+  servePrompts(mcp.server, door, caller);
+  return mcp;
+}
+
+/** For a server that lasts: its client is told of changes until it closes. */
+export function watched(door: McpDoor, mcp: McpServer, onClose?: () => void): McpServer {
+  const { server } = mcp;
+  // A client that cannot be told has gone.
+  const tell = () =>
+    Promise.allSettled([
+      server.sendToolListChanged(),
+      server.sendPromptListChanged(),
+      server.sendResourceListChanged(),
+    ]);
+  door.watchers.add(tell);
+  server.onclose = () => {
+    door.watchers.delete(tell);
+    onClose?.();
+  };
+  return mcp;
+}

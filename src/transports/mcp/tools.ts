@@ -1,0 +1,88 @@
+import {
+  type CallToolResult,
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type InputRequiredResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import { SkillcellError, toFailure } from "../../contract/errors.js";
+import { clip } from "../../runners/thrown.js";
+import { inputOf, type Tool } from "../../runtime/tools/tool.js";
+import type { McpDoor } from "./door.js";
+import { definitionOf, describe, FINDER_TOOLS, missing, search } from "./finder.js";
+import { HeldCall } from "./held-call.js";
+import { failed, toToolResult } from "./results.js";
+
+type Answer = CallToolResult | InputRequiredResult;
+
+export function serveTools(server: Server, door: McpDoor, caller: string): void {
+  /** Only the operator's client speaks for a person. An agent's calls are parked. */
+  function canAsk({ mcpReq: { envelope } }: ServerContext): boolean {
+    const sent = (envelope as Record<string, ClientCapabilities | undefined> | undefined)?.[
+      CLIENT_CAPABILITIES_META_KEY
+    ];
+    const { elicitation } = sent ?? server.getClientCapabilities() ?? {};
+    return caller === "" && elicitation !== undefined && (elicitation.form !== undefined || !elicitation.url);
+  }
+
+  function heldFor(skill: string, context: ServerContext): HeldCall {
+    const state = context.mcpReq.requestState();
+    if (state === undefined)
+      return new HeldCall(door, skill, caller, canAsk(context), context.mcpReq._meta?.traceparent);
+    const held = door.held.get(String(state));
+    if (held?.call.reference === skill && caller === "" && door.held.delete(String(state))) return held;
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, "No call waits for this answer. Call the tool again.");
+  }
+
+  async function run(
+    skill: string,
+    input: unknown,
+    context: ServerContext,
+    promised?: Tool["output"],
+  ): Promise<Answer> {
+    const step = await heldFor(skill, context).advance(context, input);
+    return "run" in step && "ok" in step ? toToolResult(door, caller, step as never, promised) : step;
+  }
+
+  async function runFound(
+    { name, input = {}, ...others }: Record<string, unknown>,
+    context: ServerContext,
+  ): Promise<Answer> {
+    if (typeof name !== "string") return missing("name");
+    // Left out, a misplaced field would let the skill run with its defaults.
+    const [stray] = Object.keys(others);
+    if (stray !== undefined) {
+      const hint = "The skill's own fields go inside `input`.";
+      throw new SkillcellError("invalid_input", `\`run\` has no field \`${clip(stray, 100)}\`.`, { hint });
+    }
+    const [, bare = name, range = ""] = /^([^@]+)(@.*)$/s.exec(name) ?? [];
+    const tool = await door.find(bare);
+    return tool && door.mayUse(caller, tool)
+      ? run(tool.skill + range, inputOf(tool, input), context)
+      : run(name, input, context);
+  }
+
+  async function callTool(name: string, args: Record<string, unknown>, context: ServerContext): Promise<Answer> {
+    const finder = FINDER_TOOLS.some((each) => each.name === name);
+    const isCompact = finder && (await door.toolsFor(caller)).length > door.settings.maxTools;
+    const tool = isCompact ? undefined : await door.named(name);
+    if (tool && door.mayUse(caller, tool)) return run(tool.skill, inputOf(tool, args), context, tool.output);
+    if (!finder)
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `not_found: There is no tool \`${clip(name, 100)}\`.`);
+    return name === "run" ? runFound(args, context) : (name === "search" ? search : describe)(door, caller, args);
+  }
+
+  server.setRequestHandler("tools/list", async () => {
+    const tools = await door.toolsFor(caller);
+    return { tools: tools.length > door.settings.maxTools ? FINDER_TOOLS : tools.map(definitionOf) };
+  });
+  server.setRequestHandler("tools/call", ({ params }, context) =>
+    callTool(params.name, params.arguments ?? {}, context).catch((error: unknown) => {
+      if (error instanceof ProtocolError) throw error;
+      return failed(toFailure(error));
+    }),
+  );
+}
