@@ -184,7 +184,7 @@ async function buildJailParts() {
   });
   await bundle({
     ...host,
-    entryPoints: ["src/sandbox/jail/seatbelt-main.ts"],
+    entryPoints: ["src/sandbox/jail/backends/seatbelt-main.ts"],
     outfile: "dist/jail/seatbelt.js",
     format: "esm",
   });

@@ -1,10 +1,10 @@
+import { CallChanges } from "../changes/call-changes.js";
 import { SkillcellError, toFailure } from "../contract/errors.js";
 import type { Sender } from "../contract/messages.js";
 import type { EffectRecord, EffectTrail } from "../contract/record.js";
 import type { Effect } from "../contract/result.js";
 import { sha256 } from "../disk/files.js";
 import { NotGranted } from "../policy/grant.js";
-import { CallChanges } from "./changes/call-changes.js";
 import { loadCapability, loadedCapability } from "./families.js";
 import { Args, callEnded, type Operation, type Resource, type Scope } from "./operation.js";
 import type { WorldStandIn } from "./stand-in.js";

@@ -1,12 +1,12 @@
 import { basename, resolve } from "node:path";
+import { CallChanges } from "../changes/call-changes.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { readable } from "../policy/file-access.js";
 import { checkNotDenied, notGranted } from "../policy/grant.js";
-import { CallChanges } from "./changes/call-changes.js";
-import { findProgram } from "./jail/programs.js";
-import { runToEnd } from "./jail/run-to-end.js";
+import { findProgram } from "../sandbox/jail/files/programs.js";
+import { runToEnd } from "../sandbox/jail/run-to-end.js";
 import { type Args, type Capability, callEnded, type Resource, type Scope } from "./operation.js";
 import { StagedFiles } from "./staged-files.js";
 

@@ -1,3 +1,4 @@
+import type { ChangeContext } from "../changes/call-changes.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
@@ -9,9 +10,8 @@ import type { CacheTable } from "../database/cache-table.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
 import type { Grant } from "../policy/grant.js";
-import type { ProvenJail } from "../sandbox/jail/jails.js";
-import type { ChangeContext } from "./changes/call-changes.js";
-import type { Furniture } from "./jail/mount-plan.js";
+import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
+import type { Furniture } from "../sandbox/jail/files/mount-plan.js";
 import type { Account } from "./llm/spending.js";
 
 /** What a call holds open or has staged, for one capability. */

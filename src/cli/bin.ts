@@ -1,4 +1,4 @@
-import { startEarlyCell } from "../sandbox/cell-process.js";
+import { startEarlyCell } from "../sandbox/cell/cell-process.js";
 import { CachingLoader } from "./code-cache.js";
 import { findCommand } from "./command-word.js";
 import type * as Main from "./main.js";

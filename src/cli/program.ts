@@ -1,7 +1,7 @@
 import { CommanderError, Command as Parser } from "commander";
 import { SkillcellError, toFailure } from "../contract/errors.js";
 import { VERSION } from "../disk/installation.js";
-import { dropEarlyCell } from "../sandbox/cell-process.js";
+import { dropEarlyCell } from "../sandbox/cell/cell-process.js";
 import { COMMON_FLAGS, type Command, type CommonFlags } from "./command.js";
 import { findCommand } from "./command-word.js";
 import { add } from "./commands/add.js";

@@ -1,7 +1,7 @@
 import { ERROR_CODES, type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { describeProblem } from "../contract/problem.js";
 import { Host, type Setup } from "../runtime/host.js";
-import { dropEarlyCell } from "../sandbox/cell-process.js";
+import { dropEarlyCell } from "../sandbox/cell/cell-process.js";
 import type { CommonFlags, Invocation, Report } from "./command.js";
 import { printJson, printText, say, sayFailure, sayProblem } from "./terminal.js";
 

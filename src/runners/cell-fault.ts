@@ -3,7 +3,7 @@ import { fromFailure, SkillcellError } from "../contract/errors.js";
 import { isRecord } from "../contract/json.js";
 import { type Limits, limitExceeded } from "../contract/limits.js";
 import { notGranted } from "../policy/grant.js";
-import type { CellOutcome } from "../sandbox/cell-call.js";
+import type { CellOutcome } from "../sandbox/cell/cell-call.js";
 import { clip, skillFailed } from "./thrown.js";
 
 /** The error for a fault that a cell reported. A refusal is taken from the host's own record, never from the cell. */

@@ -1,7 +1,7 @@
 import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
-import type { CellJob } from "../sandbox/cell-call.js";
+import type { CellJob } from "../sandbox/cell/cell-call.js";
 import type { Execution } from "./runner.js";
 
 export function cellJob(execution: Execution, code: string, action: string | undefined): CellJob {

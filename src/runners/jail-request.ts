@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { ProgramRequest } from "../capabilities/jail/confinement.js";
-import type { Furniture } from "../capabilities/jail/mount-plan.js";
 import { isInside } from "../disk/paths.js";
+import type { ProgramRequest } from "../sandbox/jail/confinement.js";
+import type { Furniture } from "../sandbox/jail/files/mount-plan.js";
 import type { Provision } from "./exec/packages.js";
 import type { Execution, Program, Subject } from "./runner.js";
 

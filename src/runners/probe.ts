@@ -1,9 +1,9 @@
-import type { ProgramRequest } from "../capabilities/jail/confinement.js";
-import { runToEnd } from "../capabilities/jail/run-to-end.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { MB } from "../contract/units.js";
 import { emptyGrant } from "../policy/grant.js";
+import type { ProgramRequest } from "../sandbox/jail/confinement.js";
+import { runToEnd } from "../sandbox/jail/run-to-end.js";
 import { furnitureOf } from "./jail-request.js";
 import type { Facilities, Subject } from "./runner.js";
 

@@ -1,5 +1,5 @@
-import type { CallChanges } from "../capabilities/changes/call-changes.js";
 import type { Scope } from "../capabilities/operation.js";
+import type { CallChanges } from "../changes/call-changes.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
 import type { Action, Skill } from "../contract/contract.js";
@@ -11,8 +11,8 @@ import type { Workflow } from "../contract/workflow.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Snapshot } from "../packages/snapshot.js";
 import type { Grant } from "../policy/grant.js";
-import type { CellPool } from "../sandbox/cell-pool.js";
-import type { ProvenJail } from "../sandbox/jail/jails.js";
+import type { CellPool } from "../sandbox/cell/cell-pool.js";
+import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
 import type { WarmPool } from "../sandbox/warm-pool.js";
 import type { Attachment } from "./exec/streams.js";
 

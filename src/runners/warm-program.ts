@@ -1,8 +1,8 @@
-import { Confinement, type ProgramRequest } from "../capabilities/jail/confinement.js";
-import { decoding, reportDryRun } from "../capabilities/jail/run-to-end.js";
-import { Supervision } from "../capabilities/jail/supervision.js";
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_PROCESSES } from "../contract/limits.js";
+import { Confinement, type ProgramRequest } from "../sandbox/jail/confinement.js";
+import { decoding, reportDryRun } from "../sandbox/jail/run-to-end.js";
+import { Supervision } from "../sandbox/jail/supervision.js";
 import type { Warm, WarmPool } from "../sandbox/warm-pool.js";
 import { programFailure } from "./program-failure.js";
 import type { Execution } from "./runner.js";

@@ -9,7 +9,7 @@ import type { StepState } from "../contract/workflow.js";
 import { newId } from "../history/events.js";
 import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
 import type { Slot } from "../sandbox/admission.js";
-import { defaultJail, type ProvenJail } from "../sandbox/jail/jails.js";
+import { defaultJail, type ProvenJail } from "../sandbox/jail/backends/jails.js";
 import type { Authority } from "./authorize.js";
 import type { Caller } from "./callers/callers.js";
 import { isRestricted, isSameSkill } from "./callers/own-level.js";

@@ -1,12 +1,12 @@
 import { homedir, tmpdir } from "node:os";
 import { relative } from "node:path";
-import { namedPaths } from "../capabilities/jail/named-paths.js";
 import { EXEC_ACTION, qualifiedName } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { checkExecInput, commandLineOf, type ExecInput, type ExecOutput } from "../contract/exec.js";
 import type { Permission } from "../contract/permission.js";
 import { isInside, realPath, statOf, temporaryFolders } from "../disk/paths.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
+import { namedPaths } from "../sandbox/jail/files/named-paths.js";
 import type { Call } from "./call.js";
 import { mayExec } from "./callers/callers.js";
 import { isRemote } from "./callers/gate.js";

@@ -25,8 +25,8 @@ import { type Config, loadConfig } from "../policy/config.js";
 import { credentialsOf } from "../policy/credentials.js";
 import type { Facilities } from "../runners/runner.js";
 import { Admission } from "../sandbox/admission.js";
-import { CellPool } from "../sandbox/cell-pool.js";
-import { Jails } from "../sandbox/jail/jails.js";
+import { CellPool } from "../sandbox/cell/cell-pool.js";
+import { Jails } from "../sandbox/jail/backends/jails.js";
 import { WarmPool } from "../sandbox/warm-pool.js";
 import type { RuntimeOptions } from "./options.js";
 import type { Resolution } from "./resolution.js";
@@ -168,7 +168,7 @@ export class Host implements Facilities {
     if (stamps.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
       await (await import("../packages/installs/transaction.js")).recoverInstalls(Object.values(placesOf(this)));
     if (statOf(join(home, "commits")) && readdirSync(join(home, "commits")).length > 0)
-      await (await import("../capabilities/changes/commit.js")).recoverCommits(home);
+      await (await import("../changes/commit.js")).recoverCommits(home);
     const enclosing = enclosingFolders(workspace);
     const config = await loadConfig(
       { home, workspace, enclosing, config: this.#configFile },

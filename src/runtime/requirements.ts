@@ -1,11 +1,11 @@
-import { findProgram, type Installed } from "../capabilities/jail/programs.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import type { Requirement } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { runProbe } from "../runners/probe.js";
 import { missingLibrary } from "../runners/program-failure.js";
 import type { Facilities, Subject } from "../runners/runner.js";
-import type { ProvenJail } from "../sandbox/jail/jails.js";
+import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
+import { findProgram, type Installed } from "../sandbox/jail/files/programs.js";
 
 function missing(
   { name, message }: Requirement,

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { Turns } from "../../src/capabilities/turns.js";
 import { Cancellation } from "../../src/contract/cancellation.js";
 import { realPath } from "../../src/disk/paths.js";
-import { FrameWriter } from "../../src/sandbox/frame-writer.js";
+import { FrameWriter } from "../../src/sandbox/cell/frame-writer.js";
 import { World } from "../support/world.js";
 
 const MB = 1024 * 1024;

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { withoutCredentials } from "../../src/capabilities/jail/git-views.js";
+import { withoutCredentials } from "../../src/sandbox/jail/files/git-views.js";
 import { allNeed, shell } from "../jail/jailed.js";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";

@@ -1,6 +1,6 @@
 import { chmodSync, chownSync } from "node:fs";
 import { expect, test } from "vitest";
-import { remedyFor } from "../../src/sandbox/jail/remedies.js";
+import { remedyFor } from "../../src/sandbox/jail/backends/remedies.js";
 import { World } from "../support/world.js";
 import { allNeed, shell } from "./jailed.js";
 

@@ -1,10 +1,10 @@
 import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { surveyGrant } from "../../src/capabilities/jail/survey.js";
 import { Cancellation } from "../../src/contract/cancellation.js";
 import { emptyGrant } from "../../src/policy/grant.js";
 import { asksInWords } from "../../src/policy/plain-words.js";
 import { looksSecret, MAY_BE_SENSITIVE } from "../../src/policy/sensitive-paths.js";
+import { surveyGrant } from "../../src/sandbox/jail/files/survey.js";
 import { withModel } from "../support/model.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";

@@ -1,7 +1,6 @@
 import { lstatSync, mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, delimiter, dirname, join, posix } from "node:path";
 import { pathToFileURL } from "node:url";
-import { findProgram } from "../../capabilities/jail/programs.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { setName } from "../../contract/installation.js";
 import { isRecord } from "../../contract/json.js";
@@ -14,6 +13,7 @@ import { installOnce } from "../../packages/installer.js";
 import { installAvailable } from "../../packages/npm-dependencies.js";
 import { namesIn } from "../../packages/python-environment.js";
 import { readVerified } from "../../packages/verified-file.js";
+import { findProgram } from "../../sandbox/jail/files/programs.js";
 import type { Part, Request } from "./provision.js";
 import { commandShim, packageRunnerShim, realShim, type Shims, skipInstall } from "./shims.js";
 
@@ -174,7 +174,7 @@ export async function provideNode(request: Request): Promise<Part> {
   const shims: Shims = new Map(Array.from(commands, ([name, words]) => [name, commandShim(words)]));
   const env: Record<string, string> = commands.has("bun") ? { DO_NOT_TRACK: "1" } : {};
   if (request.words.some((word) => /\bdeno\b/.test(word))) {
-    const deno = program("deno") ?? program((await import("../../sandbox/cell-process.js")).denoBinary());
+    const deno = program("deno") ?? program((await import("../../sandbox/cell/cell-process.js")).denoBinary());
     if (deno) shims.set("deno", denoShim(deno.path, ready.length > 0));
     readable.push(...(deno?.needs ?? []));
     env.DENO_NO_UPDATE_CHECK = "1";

@@ -1,5 +1,4 @@
 import { basename, delimiter, join } from "node:path";
-import { findProgram, shebangOf } from "../../capabilities/jail/programs.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
 import { findOnPath } from "../../disk/find-program.js";
@@ -8,6 +7,7 @@ import { nearestSet, PYTHON_FILE, type PythonSet, pythonSetName, withoutHashes }
 import { type Interpreter, installedVersions, namesIn } from "../../packages/python-environment.js";
 import { projectName } from "../../packages/python-requirements.js";
 import { isInRange } from "../../packages/python-versions.js";
+import { findProgram, shebangOf } from "../../sandbox/jail/files/programs.js";
 import { interpreterFor } from "./interpreters.js";
 import type { Part, Request } from "./provision.js";
 import { type PythonChoice, pythonCommandShim, pythonShims } from "./shims.js";

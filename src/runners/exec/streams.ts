@@ -1,7 +1,7 @@
 import { PassThrough, type Readable, type Writable } from "node:stream";
-import type { Supervision } from "../../capabilities/jail/supervision.js";
 import { KB } from "../../contract/units.js";
 import type { Jail, ProgramStreams } from "../../sandbox/jail/jail.js";
+import type { Supervision } from "../../sandbox/jail/supervision.js";
 
 const TAIL_BYTES = 16 * KB;
 

@@ -1,5 +1,5 @@
 import { builtFile } from "../../disk/installation.js";
-import type { CellOutcome } from "../../sandbox/cell-call.js";
+import type { CellOutcome } from "../../sandbox/cell/cell-call.js";
 import { jailed, requestFor } from "../jail-request.js";
 import { runOnce } from "../process/one-shot.js";
 import type { Execution, Facilities, Program, Subject } from "../runner.js";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Furniture } from "../../capabilities/jail/mount-plan.js";
-import type { Installed } from "../../capabilities/jail/programs.js";
 import { sha256, writeAtomically } from "../../disk/files.js";
+import type { Furniture } from "../../sandbox/jail/files/mount-plan.js";
+import type { Installed } from "../../sandbox/jail/files/programs.js";
 import { furnitureOf } from "../jail-request.js";
 import { companionsOf, needProgram } from "../process/launcher.js";
 import type { Facilities, Subject } from "../runner.js";

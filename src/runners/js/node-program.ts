@@ -1,9 +1,9 @@
 import { pathToFileURL } from "node:url";
-import type { Confinement } from "../../capabilities/jail/confinement.js";
 import { FrameReader } from "../../contract/frames.js";
 import type { GuestMessage } from "../../contract/messages.js";
-import { brokenProtocol, CellCall, type CellOutcome, ENVELOPE_BYTES } from "../../sandbox/cell-call.js";
-import { FrameWriter } from "../../sandbox/frame-writer.js";
+import { brokenProtocol, CellCall, type CellOutcome, ENVELOPE_BYTES } from "../../sandbox/cell/cell-call.js";
+import { FrameWriter } from "../../sandbox/cell/frame-writer.js";
+import type { Confinement } from "../../sandbox/jail/confinement.js";
 import { cellJob } from "../cell-job.js";
 import { type Turn, WarmProgram } from "../warm-program.js";
 

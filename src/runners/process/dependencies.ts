@@ -1,5 +1,4 @@
 import { basename, join } from "node:path";
-import type { Installed } from "../../capabilities/jail/programs.js";
 import { type Action, type Body, type Contract, entryPoints } from "../../contract/contract.js";
 import { describeProblem, problemError } from "../../contract/problem.js";
 import { statOf } from "../../disk/paths.js";
@@ -11,6 +10,7 @@ import {
   problemsOf,
 } from "../../packages/declarations.js";
 import { fromManifest } from "../../packages/python-requirements.js";
+import type { Installed } from "../../sandbox/jail/files/programs.js";
 import { declarationsOf, type Provision } from "../exec/packages.js";
 import { type Selection, select } from "../exec/selection.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";

@@ -1,6 +1,6 @@
-import type { Confinement } from "../../capabilities/jail/confinement.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
+import type { Confinement } from "../../sandbox/jail/confinement.js";
 import { LineSplitter } from "../line-splitter.js";
 import { structuredError } from "../program-failure.js";
 import { type Turn, WarmProgram } from "../warm-program.js";

@@ -1,8 +1,8 @@
 import { basename, extname, isAbsolute, join, resolve } from "node:path";
-import { findProgram, type Installed, shebangOf } from "../../capabilities/jail/programs.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { ContentCache } from "../../disk/content-cache.js";
 import { isInside, statOf } from "../../disk/paths.js";
+import { findProgram, type Installed, shebangOf } from "../../sandbox/jail/files/programs.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
 import { type CommandPackages, installPackages, isPython } from "./dependencies.js";
 

@@ -1,8 +1,8 @@
 import { basename, join, posix } from "node:path";
-import { shebangOf } from "../../capabilities/jail/programs.js";
 import type { Body } from "../../contract/contract.js";
 import { MB } from "../../contract/units.js";
 import { readVerified } from "../../packages/verified-file.js";
+import { shebangOf } from "../../sandbox/jail/files/programs.js";
 import type { Subject } from "../runner.js";
 import { SHELLS } from "./launcher.js";
 

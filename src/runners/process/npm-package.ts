@@ -1,9 +1,9 @@
-import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
 import type { Body, CommandItem, JsonSchema } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord, tryParse } from "../../contract/json.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import type { Probed } from "../../manifest/npm-package.js";
+import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
 import { jailed, requestFor } from "../jail-request.js";
 import { preparedBundle } from "../js/bundles.js";
 import { nodeLaunch } from "../js/node-launch.js";

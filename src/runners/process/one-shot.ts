@@ -1,8 +1,8 @@
-import type { ProgramRequest } from "../../capabilities/jail/confinement.js";
-import { runToEnd } from "../../capabilities/jail/run-to-end.js";
 import type { Protocol } from "../../contract/contract.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { parseExactJson } from "../../contract/exact-json.js";
+import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
+import { runToEnd } from "../../sandbox/jail/run-to-end.js";
 import { programFailure } from "../program-failure.js";
 import type { Execution } from "../runner.js";
 import { StderrLog } from "../stderr-log.js";

@@ -1,5 +1,5 @@
-import { runToEnd } from "../../capabilities/jail/run-to-end.js";
 import type { CommandItem } from "../../contract/contract.js";
+import { runToEnd } from "../../sandbox/jail/run-to-end.js";
 import { furnitureOf, jailed, requestFor, withPackageMounts } from "../jail-request.js";
 import type { Facilities, Preparation, Program, Subject } from "../runner.js";
 import type { Render } from "./arguments.js";

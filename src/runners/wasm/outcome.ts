@@ -3,7 +3,7 @@ import { fromFailure, messageOf, SkillcellError } from "../../contract/errors.js
 import { parseExactJson } from "../../contract/exact-json.js";
 import { isRecord, tryParse } from "../../contract/json.js";
 import { type Limits, limitExceeded } from "../../contract/limits.js";
-import type { CellOutcome } from "../../sandbox/cell-call.js";
+import type { CellOutcome } from "../../sandbox/cell/cell-call.js";
 import { cellFault } from "../cell-fault.js";
 import { structuredError } from "../program-failure.js";
 import { clip, skillFailed } from "../thrown.js";

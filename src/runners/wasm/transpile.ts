@@ -9,7 +9,7 @@ import { MB } from "../../contract/units.js";
 import type { Transpiled, WasmCode } from "../../contract/wasm.js";
 import { sha256 } from "../../disk/files.js";
 import { builtFile } from "../../disk/installation.js";
-import type { CellJob } from "../../sandbox/cell-call.js";
+import type { CellJob } from "../../sandbox/cell/cell-call.js";
 import { ownJob } from "../cell-job.js";
 import type { Facilities, Preparation } from "../runner.js";
 import { clip } from "../thrown.js";

@@ -2,8 +2,8 @@ import { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_LIMITS } from "../../contract/limits.js";
 import { ownJob } from "../../runners/cell-job.js";
-import { knownWall } from "../../sandbox/cell-wall.js";
-import { defaultJail } from "../../sandbox/jail/jails.js";
+import { knownWall } from "../../sandbox/cell/cell-wall.js";
+import { defaultJail } from "../../sandbox/jail/backends/jails.js";
 import type { Host } from "../host.js";
 import { attempt, type Finding } from "./finding.js";
 

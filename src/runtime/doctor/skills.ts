@@ -6,7 +6,7 @@ import { describeProblem } from "../../contract/problem.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { isSameSkill } from "../../policy/asks.js";
 import { launcherFor } from "../../runners/process/launcher.js";
-import { defaultJail } from "../../sandbox/jail/jails.js";
+import { defaultJail } from "../../sandbox/jail/backends/jails.js";
 import type { Host, Setup } from "../host.js";
 import { checkRequirement } from "../requirements.js";
 import { checkTrusted, resolve, type Verified, verify } from "../resolution.js";

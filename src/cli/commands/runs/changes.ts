@@ -1,7 +1,7 @@
-import { type ChangeSet, setsOf } from "../../../capabilities/changes/change-sets.js";
-import { unifiedDiff } from "../../../capabilities/changes/diff.js";
-import { filesInWords, listChanges, namesInWords } from "../../../capabilities/changes/summary.js";
-import { applySet, netChanges, undoSets } from "../../../capabilities/changes/undo-and-apply.js";
+import { type ChangeSet, setsOf } from "../../../changes/change-sets.js";
+import { unifiedDiff } from "../../../changes/diff.js";
+import { filesInWords, listChanges, namesInWords } from "../../../changes/summary.js";
+import { applySet, netChanges, undoSets } from "../../../changes/undo-and-apply.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import type { FileChange } from "../../../contract/record.js";
 import { eventEntry } from "../../../history/events.js";

@@ -1,4 +1,4 @@
-import { pruneSets, retentionOf } from "../../../capabilities/changes/change-sets.js";
+import { pruneSets, retentionOf } from "../../../changes/change-sets.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { parseDuration, parseSize } from "../../../contract/units.js";
 import { prune } from "../../../history/prune.js";

@@ -1,0 +1,122 @@
+import type { Scope } from "../capabilities/operation.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { EffectTrail } from "../contract/record.js";
+import { isInside } from "../disk/paths.js";
+import { removeTree } from "../disk/transaction/entries.js";
+import { checkGranted, shownPath } from "../policy/file-access.js";
+import { ProtectedPaths } from "../policy/protected-paths.js";
+import type { DirectWrites } from "../sandbox/jail/files/direct-writes.js";
+import { type Author, makeSetFolder, retentionOf, storeSet, sweepSets } from "./change-sets.js";
+import { commitStage } from "./commit.js";
+import { type Change, Stage } from "./stage.js";
+import { filesInWords, listChanges, namesInWords } from "./summary.js";
+
+/** What a call's changes need to know of the call. */
+export interface ChangeContext {
+  home: string;
+  author(): Author;
+  trail: EffectTrail;
+  /** The call's input, whose paths are backed up before a program writes directly. */
+  input: unknown;
+  /** Whether `writes: direct` holds for the call. */
+  isDirect: boolean;
+  /** Whether a program that writes directly waits for other calls that name the same files. */
+  locksFiles(): boolean;
+}
+
+/**
+ * All that one call changes in files, from a cell or from jails, until it lands or is held.
+ * Cells and overlays add to `stage`. A jail that cannot stage has written already, and `direct` tracks what it did.
+ */
+export class CallChanges {
+  readonly stage: Stage;
+  readonly direct: DirectWrites[] = [];
+  readonly context: ChangeContext;
+  readonly #scope: Scope;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    this.context = scope.changes;
+    this.stage = new Stage(this.makeFolder);
+  }
+
+  readonly makeFolder = (): string => makeSetFolder(this.context.home, this.context.author().runs[0] ?? "");
+
+  /** Lands the call's changes. Where it throws, call `hold`. */
+  async land(): Promise<void> {
+    await this.landStaged();
+    for (const writes of this.direct.splice(0)) await writes.end(this, false);
+  }
+
+  /** Lands what is staged so far, or throws why it cannot land. */
+  async landStaged(): Promise<void> {
+    const { stage, context } = this;
+    if (stage.isEmpty || this.#scope.isDryRun) return;
+    let [landed, size]: [Change[], number] = [[], 0];
+    const guarded = new ProtectedPaths(this.#scope.grant);
+    await commitStage(context.home, stage, { folders: [stage.folder], state: "landed" }, ({ changes, conflicts }) => {
+      this.#check(changes, guarded);
+      if (conflicts.length > 0) throw this.#conflict(conflicts);
+      size = storeSet(stage.folder, context.author(), changes, stage, true);
+      landed = changes;
+    });
+    context.trail.addChanges("changes", listChanges(this.#scope.grant.workspace, landed));
+    this.stored(stage.restart(), size);
+  }
+
+  /** Keeps what did not land for `runs diff` and `runs apply`. Gives the error again, with a word on that. */
+  async hold(error: unknown): Promise<unknown> {
+    const { stage, context } = this;
+    for (const writes of this.direct.splice(0)) await writes.end(this, true);
+    if (stage.isEmpty || this.#scope.isDryRun) return error;
+    stage.mergeFolders();
+    const { changes } = stage.compare();
+    const author = context.author();
+    const size = storeSet(stage.folder, author, changes, stage, false);
+    const held = listChanges(author.workspace, changes);
+    context.trail.addChanges("held", held);
+    this.stored(stage.restart(), size);
+    if (!(error instanceof SkillcellError) || this.#scope.isMocked) return error;
+    const run = author.runs.at(-1);
+    const how = `Its changes to ${filesInWords(held.length)} are held: \`skillcell runs diff ${run}\` shows them, and \`skillcell runs apply ${run}\` lands them.`;
+    const details = { ...error.details, held: run };
+    return new SkillcellError(error.code, error.message, { ...error, hint: `${error.hint} ${how}`.trim(), details });
+  }
+
+  /** Tells the store that a set is complete. A test's own folder goes when the test ends, so its sets are not kept. */
+  stored(folder: string, size: number): void {
+    if (this.#scope.isMocked) removeTree(folder);
+    else sweepSets(this.context.home, retentionOf(this.#scope.config), folder, size);
+  }
+
+  /** Removes whatever is still staged, such as a dry run's changes. */
+  discard(): void {
+    if (this.stage.hasFolder) removeTree(this.stage.restart());
+  }
+
+  #check(changes: Change[], guarded: ProtectedPaths): void {
+    const { grant } = this.#scope;
+    for (const { path, before, after } of changes) {
+      const isOnTheWay =
+        !before && after?.kind === "folder" && grant.permissions.some(({ target = "" }) => isInside(path, target));
+      if (!isOnTheWay) checkGranted(grant, "fs-write", path, `write \`${path}\``);
+    }
+    const refused = changes.filter(({ path, after }) => (after ? guarded.hasNew(path, after.kind) : guarded.has(path)));
+    if (refused.length === 0) return;
+    const paths = listChanges(grant.workspace, refused).map(({ path }) => path);
+    throw new SkillcellError(
+      "confirmation_required",
+      `The skill would change ${namesInWords(paths)}, which only a person may let it do. Git, an agent, an editor or Skillcell runs what is there.`,
+      { details: { paths: paths.slice(0, 100) } },
+    );
+  }
+
+  #conflict(conflicts: string[]): SkillcellError {
+    const paths = [...new Set(conflicts)].map((path) => shownPath(this.#scope.grant, path));
+    return new SkillcellError("conflict", `Something else changed ${namesInWords(paths)} while the skill ran.`, {
+      hint: "Run it again.",
+      retryable: true,
+      details: { paths: paths.slice(0, 100) },
+    });
+  }
+}

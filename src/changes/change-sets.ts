@@ -1,0 +1,195 @@
+import { randomUUID } from "node:crypto";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, sep } from "node:path";
+import { SkillcellError, systemCode } from "../contract/errors.js";
+import { KB, MB } from "../contract/units.js";
+import { homeError, reasonOf, sha256, writeAtomically } from "../disk/files.js";
+import { statOf } from "../disk/paths.js";
+import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
+import { removeTree } from "../disk/transaction/entries.js";
+import type { Config } from "../policy/config.js";
+import type { Change, Stage } from "./stage.js";
+
+/*
+ * A change set is what one call staged, kept in a folder under `changes/` in the home folder:
+ *
+ *   owner         the process that staged it
+ *   new/, old/    content that has not landed, and content that landing replaced
+ *   shown/        copies of small new files, so that `runs diff` works after they have changed again
+ *   changes.json  the list, written once the call has ended
+ *   size          what it takes on disk
+ *   state         `landed` or `undone`. The transaction writes it with the files, and without it the set is held
+ */
+
+const FORMAT_VERSION = 1;
+const SHOWN = { files: 100, bytes: 256 * KB };
+const MAX_SETS = 5000;
+const SWEEP_EVERY_MS = 60_000;
+/** Storing this much makes a sweep due at once. */
+const SWEEP_AFTER_BYTES = 32 * MB;
+
+export interface ChangeRetention {
+  keep: number;
+  maxSize: number;
+}
+
+/** Changes are found through their run, so they are never kept longer than its record. */
+export function retentionOf({ history }: Pick<Config, "history">): ChangeRetention {
+  const keep = Math.min(history?.changesKeep ?? 7 * 86400e3, history?.keep ?? Number.POSITIVE_INFINITY);
+  return { keep, maxSize: history?.changesMaxSize ?? 2048 * MB };
+}
+
+/** Whose changes a set holds. */
+export interface Author {
+  /** The ids of the outermost run, of each call below it, and last of the run itself. */
+  runs: string[];
+  workspace: string;
+}
+
+export interface ChangeSet extends Author {
+  folder: string;
+  state: "held" | "landed" | "undone";
+  /** When it was stored, or landed. */
+  at: number;
+  changes: Change[];
+  /** What its stage had, from which a held set is applied. */
+  replaced?: [path: string, staged: string | null][];
+  modes?: [path: string, mode: number][];
+}
+
+const storeOf = (home: string): string => join(home, "changes");
+/** An id may come from another machine, so it is never used as a file's name. */
+const prefixOf = (outermost: string): string => sha256(outermost).slice(0, 20);
+export const stateFile = (folder: string): string => join(folder, "state");
+export const shownCopy = (folder: string, path: string): string => join(folder, "shown", sha256(path).slice(0, 32));
+
+function readIfThere(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes(systemCode(error) ?? "")) return undefined;
+    throw new SkillcellError("unavailable", `Cannot read \`${path}\`: ${reasonOf(error)}.`);
+  }
+}
+
+const foldersIn = (home: string): string[] =>
+  statOf(storeOf(home)) ? readdirSync(storeOf(home)).filter((name) => name !== "swept") : [];
+
+export function makeSetFolder(home: string, outermost: string): string {
+  const folder = join(storeOf(home), `${prefixOf(outermost)}-${randomUUID().slice(0, 8)}`);
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    writeFileSync(join(folder, "owner"), thisProcess());
+  } catch (error) {
+    throw homeError(folder, error);
+  }
+  return folder;
+}
+
+/** Stores a set's list, and gives its size. `stage` is absent where a program wrote the files directly. */
+export function storeSet(
+  folder: string,
+  author: Author,
+  changes: Change[],
+  stage: Stage | undefined,
+  isLanding: boolean,
+): number {
+  // Paths within the set are relative, so that the home folder can move.
+  const inside = (path: string | null | undefined) => path?.slice(folder.length + 1);
+  const text = JSON.stringify({
+    ...{ version: FORMAT_VERSION, ...author, at: performance.timeOrigin + performance.now() },
+    changes: changes.map((change) => ({ ...change, oldAt: inside(change.oldAt), newAt: inside(change.newAt) })),
+    replaced: stage && Array.from(stage.replaced, ([path, staged]) => [path, inside(staged) ?? null]),
+    modes: stage && [...stage.modes],
+  });
+  const size = changes.reduce((sum, { before, after }) => sum + ((isLanding ? before : after)?.size ?? 0), text.length);
+  writeAtomically(join(folder, "changes.json"), text);
+  writeFileSync(join(folder, "size"), String(size + (isLanding ? keepShownCopies(folder, changes) : 0)));
+  return size;
+}
+
+function keepShownCopies(folder: string, changes: Change[]): number {
+  const small = changes.filter(
+    ({ after }) => after?.kind === "file" && after.size <= SHOWN.bytes && after.mode & 0o400,
+  );
+  let bytes = 0;
+  mkdirSync(join(folder, "shown"), { recursive: true });
+  for (const { path, newAt = path, after } of small.slice(0, SHOWN.files)) {
+    removeTree(shownCopy(folder, path));
+    try {
+      copyFileSync(newAt, shownCopy(folder, path));
+      bytes += after?.size ?? 0;
+    } catch (error) {
+      // The copy only serves the diff, which can do without it.
+      if (systemCode(error) === undefined) throw error;
+    }
+  }
+  return bytes;
+}
+
+function readSet(folder: string): ChangeSet[] {
+  const file = join(folder, "changes.json");
+  const text = readIfThere(file);
+  if (text === undefined) return [];
+  const stored: ChangeSet & { version: number } = JSON.parse(text);
+  if (stored.version > FORMAT_VERSION)
+    throw new SkillcellError("incompatible", `A newer Skillcell wrote \`${file}\`.`, { hint: "Upgrade Skillcell." });
+  const whole = (path: string | undefined) => path && folder + sep + path;
+  return [
+    {
+      ...{ ...stored, folder, state: (readIfThere(stateFile(folder)) ?? "held") as ChangeSet["state"] },
+      changes: stored.changes.map((change) => ({ ...change, oldAt: whole(change.oldAt), newAt: whole(change.newAt) })),
+      replaced: stored.replaced?.map(([path, staged]) => [path, staged && folder + sep + staged]),
+    },
+  ];
+}
+
+/** The sets of a run and of the calls under it, oldest first. */
+export function setsOf(home: string, outermost: string, run: string): ChangeSet[] {
+  return foldersIn(home)
+    .filter((name) => name.startsWith(prefixOf(outermost)))
+    .flatMap((name) => readSet(join(storeOf(home), name)))
+    .filter(({ runs }) => runs.includes(run))
+    .sort((a, b) => a.at - b.at);
+}
+
+/**
+ * Removes the sets that are too old, and then the oldest until the rest fit. Content kept for an undo goes before held
+ * changes, which exist nowhere else. `spared` is a set that stays whatever its size. Gives how many were removed.
+ */
+export function pruneSets(home: string, { keep, maxSize }: ChangeRetention, spared?: string): number {
+  const sets = foldersIn(home).flatMap((name) => {
+    const folder = join(storeOf(home), name);
+    const stored = statOf(join(folder, "size"));
+    const owner = stored ? undefined : readIfThere(join(folder, "owner"));
+    const at = (stored ?? statOf(folder))?.mtimeMs ?? 0;
+    const isInUse = !stored && (owner ? isProcessAlive(owner) : Date.now() - at < SWEEP_EVERY_MS);
+    if (isInUse) return [];
+    const size = Number(readIfThere(join(folder, "size")) ?? 0);
+    return [{ folder, size, at: stored ? at : 0, isHeld: !statOf(stateFile(folder)) }];
+  });
+  let [bytes, removed, rank] = [0, 0, 0];
+  for (const { folder, size, at } of sets.sort((a, b) => Number(b.isHeld) - Number(a.isHeld) || b.at - a.at)) {
+    const fits = at > 0 && Date.now() - at < keep && bytes + size <= maxSize && rank < MAX_SETS;
+    if (fits || folder === spared) [bytes, rank] = [bytes + size, rank + 1];
+    else {
+      removeTree(folder);
+      removed++;
+    }
+  }
+  return removed;
+}
+
+/** Holds the store to its bounds after a set was added, without listing it after every call. */
+export function sweepSets(home: string, retention: ChangeRetention, added: string, size: number): void {
+  const marker = join(storeOf(home), "swept");
+  const isDue = Math.abs(Date.now() - (statOf(marker)?.mtimeMs ?? 0)) > SWEEP_EVERY_MS;
+  if (!isDue && size < Math.min(SWEEP_AFTER_BYTES, retention.maxSize / 64)) return;
+  try {
+    writeFileSync(marker, String(Date.now()));
+    pruneSets(home, retention, added);
+  } catch (error) {
+    // The call's own changes are safe by now, and the next sweep tries again.
+    if (systemCode(error) === undefined) throw error;
+  }
+}

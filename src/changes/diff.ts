@@ -1,0 +1,75 @@
+import { isUtf8 } from "node:buffer";
+import { readFileSync } from "node:fs";
+import { structuredPatch } from "diff";
+import { formatSize, MB } from "../contract/units.js";
+import { type Entry, entryAt, isSameEntry, lookAt } from "../disk/transaction/entries.js";
+import { shownPath } from "../policy/file-access.js";
+import { looksSecret } from "../policy/sensitive-paths.js";
+import { type ChangeSet, shownCopy } from "./change-sets.js";
+import type { Change } from "./stage.js";
+import { worthListing } from "./summary.js";
+import { netChanges } from "./undo-and-apply.js";
+
+const MAX_TEXT_BYTES = 4 * MB;
+/** Comparing two texts that share little is slow. After this long, one is shown as replacing the other. */
+const DIFF_MS = 2000;
+
+type Side = { text: string } | { note: string };
+
+const gitMode = ({ kind, mode }: Entry): string =>
+  kind === "link" ? "120000" : `${kind === "folder" ? "04" : "10"}${mode.toString(8).padStart(4, "0")}`;
+
+function sideOf(entry: Entry | undefined, at: string | undefined): Side {
+  if (entry?.kind !== "file") return { text: entry?.target ?? "" };
+  if (entry.size > MAX_TEXT_BYTES) return { note: `a file of ${formatSize(entry.size)}, too large to show` };
+  if (!at || !lookAt(at)?.isFile()) return { note: "a file whose content is no longer kept" };
+  const bytes = readFileSync(at);
+  return isUtf8(bytes) && !bytes.includes(0)
+    ? { text: bytes.toString() }
+    : { note: `a binary file of ${formatSize(entry.size)}` };
+}
+
+/** New content is in the set until it lands. After that there is a copy of a small file, or else the file itself. */
+function newContentOf({ path, after, newAt, set }: Change & { set: ChangeSet }): string | undefined {
+  if (set.state === "held") return newAt;
+  const copy = shownCopy(set.folder, path);
+  return lookAt(copy) ? copy : isSameEntry(entryAt(path), after) ? path : undefined;
+}
+
+function hunks(before: string, after: string): string[] {
+  const found = structuredPatch("", "", before, after, "", "", { context: 3, timeout: DIFF_MS })?.hunks;
+  const marked = (text: string, sign: string) => text.split(/(?<=\n)/).map((line) => sign + line.replace(/\n$/, ""));
+  const [olds, news] = found ? [[], []] : [marked(before, "-"), marked(after, "+")];
+  const all = found ?? [
+    { oldStart: 1, oldLines: olds.length, newStart: 1, newLines: news.length, lines: [...olds, ...news] },
+  ];
+  const range = (start: number, count: number) => `${count === 0 ? start - 1 : start},${count}`;
+  return all.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
+    ...lines,
+  ]);
+}
+
+function fileDiff(change: Change & { set: ChangeSet }): string[] {
+  const { path, before, after, oldAt, set } = change;
+  const shown = shownPath(set, path).replace(/^\//, "");
+  const name = (side: string) => (/[\p{Cc}"\\]/u.test(shown) ? JSON.stringify(`${side}/${shown}`) : `${side}/${shown}`);
+  const head = [`diff --git ${name("a")} ${name("b")}`];
+  if (!before || !after) head.push(`${after ? "new" : "deleted"} file mode ${gitMode((after ?? before) as Entry)}`);
+  else if (gitMode(before) !== gitMode(after)) head.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
+  if (looksSecret(shown)) return [...head, "The content is not shown, since it may hold secrets."];
+  const [old, now] = [sideOf(before, set.state === "held" ? path : oldAt), sideOf(after, newContentOf(change))];
+  if ("note" in now) return [...head, `Now ${now.note}.`];
+  if ("note" in old && !after) return [...head, `It was ${old.note}.`];
+  // What a held file would become is always shown, since a person decides on it.
+  if ("note" in old) head.push(`It was ${old.note}.`);
+  const lines = hunks("text" in old ? old.text : "", now.text);
+  if (lines.length === 0) return head;
+  return [...head, `--- ${before ? name("a") : "/dev/null"}`, `+++ ${after ? name("b") : "/dev/null"}`, ...lines];
+}
+
+/** The overall change of some sets, in git's format. */
+export function unifiedDiff(sets: ChangeSet[]): string {
+  const changes = worthListing([...netChanges(sets).net.values()]);
+  return changes.map((change) => `${fileDiff(change).join("\n")}\n`).join("");
+}

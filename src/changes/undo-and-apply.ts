@@ -1,0 +1,95 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
+import { SkillcellError } from "../contract/errors.js";
+import { copyTree, entryAt, isSameEntry, listTree, lookAt, removeTree } from "../disk/transaction/entries.js";
+import { shownPath } from "../policy/file-access.js";
+import { type ChangeSet, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
+import { commitStage } from "./commit.js";
+import { type Change, Stage } from "./stage.js";
+import { namesInWords } from "./summary.js";
+
+function changedSince(set: ChangeSet, paths: string[], since: string, hint: string): SkillcellError {
+  const shown = [...new Set(paths)].map((path) => shownPath(set, path));
+  const message = `${namesInWords(shown)} ${shown.length > 1 ? "have" : "has"} changed since ${since}.`;
+  return new SkillcellError("conflict", message, {
+    hint: `Nothing was changed. ${hint}`,
+    details: { paths: shown.slice(0, 100) },
+  });
+}
+
+/** The overall change to each path, from sets in the order that they landed. `broken` paths were edited in between. */
+export function netChanges(sets: ChangeSet[]): { net: Map<string, Change & { set: ChangeSet }>; broken: string[] } {
+  const net = new Map<string, Change & { set: ChangeSet }>();
+  const broken: string[] = [];
+  for (const set of sets) {
+    for (const change of set.changes) {
+      const earlier = net.get(change.path);
+      if (earlier && !isSameEntry(earlier.after, change.before)) broken.push(change.path);
+      const { before, oldAt } = earlier ?? change;
+      net.set(change.path, { ...change, before, oldAt, set });
+    }
+  }
+  return { net, broken };
+}
+
+async function restore(stage: Stage, { path, before, oldAt }: Change): Promise<void> {
+  if (!before || before.kind === "special") return stage.remove(path);
+  if (before.kind === "link") return symlinkSync(before.target as string, stage.place(path));
+  if (before.kind === "folder") {
+    if (!stage.lookAt(path)?.isDirectory()) mkdirSync(stage.place(path));
+    stage.modes.set(path, before.mode);
+  } else if (oldAt && lookAt(oldAt)) await copyTree(oldAt, stage.place(path));
+  else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
+}
+
+/** Puts back all that some landed sets changed, or nothing. A new folder stays if others have put files in it. */
+export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]): Promise<void> {
+  const { net, broken: conflicts } = netChanges(sets);
+  const stage = new Stage(() => makeSetFolder(home, "undo"));
+  const refuse = (paths: string[]) =>
+    changedSince(
+      sets[0],
+      paths,
+      "the run",
+      "Undo the later runs first, or use `skillcell runs diff` to do it by hand.",
+    );
+  try {
+    const wanted: Change[] = [];
+    for (const change of [...net.values()].sort((a, b) => a.path.length - b.path.length)) {
+      const { path, before, after } = change;
+      const parent = net.get(dirname(path));
+      // Nothing is under a file or a link, wherever the link leads.
+      const isReachable = !parent || parent.after?.kind === "folder";
+      if (isReachable) stage.note(path);
+      if (isReachable && !isSameEntry(entryAt(path), after)) conflicts.push(path);
+      const removesFolder = after?.kind === "folder" && before?.kind !== "folder";
+      const holdsOthers = removesFolder && [...listTree(path).keys()].some((rest) => !net.get(path + rest)?.after);
+      if (holdsOthers && before) conflicts.push(path);
+      if (!holdsOthers && (before || after)) wanted.push(change);
+    }
+    if (conflicts.length > 0) throw refuse(conflicts);
+    for (const change of wanted) await restore(stage, change);
+    const folders = sets.map(({ folder }) => folder);
+    await commitStage(home, stage, { folders, state: "undone" }, (found) => {
+      if (found.conflicts.length > 0) throw refuse(found.conflicts);
+    });
+  } finally {
+    if (stage.hasFolder) removeTree(stage.folder);
+  }
+}
+
+/** Lands a held set, unless one of its paths has changed since it was held. */
+export async function applySet(home: string, set: ChangeSet): Promise<void> {
+  const stage = new Stage(() => set.folder);
+  for (const [path, staged] of set.replaced ?? []) stage.replaced.set(path, staged);
+  for (const [path, mode] of set.modes ?? []) stage.modes.set(path, mode);
+  const expected = new Map(set.changes.map(({ path, before }) => [path, before]));
+  for (const path of stage.replaced.keys()) if (expected.get(path)) stage.noteTree(path);
+  await commitStage(home, stage, { folders: [set.folder], state: "landed" }, ({ changes, conflicts }) => {
+    if (lookAt(stateFile(set.folder))) throw new SkillcellError("conflict", "These changes have been applied already.");
+    const differing = changes.filter(({ path, before }) => !isSameEntry(before, expected.get(path)));
+    const paths = [...conflicts, ...differing.map(({ path }) => path)];
+    if (paths.length > 0) throw changedSince(set, paths, "these changes were held", "Run the skill again.");
+    storeSet(set.folder, { runs: set.runs, workspace: set.workspace }, changes, stage, true);
+  });
+}

@@ -1,0 +1,74 @@
+import { SkillcellError } from "../../contract/errors.js";
+import type { Jails } from "../jail/backends/jails.js";
+import { endAll, type WarmPool } from "../warm-pool.js";
+import { Cell } from "./cell.js";
+import type { CellJob, CellOutcome } from "./cell-call.js";
+import { type CellSettings, hasSettings, usualSettings } from "./cell-process.js";
+import { type CellWall, knownWall } from "./cell-wall.js";
+
+/** Runs a job in its key's warm cell, or else in a blank one. */
+export class CellPool {
+  readonly #warm: WarmPool;
+  readonly #jails: Jails;
+  readonly #home: string;
+  readonly #usual = usualSettings();
+  #wall: CellWall | undefined;
+  #spare: Cell | undefined;
+
+  /** A long-lived host keeps a blank cell started. */
+  constructor(warm: WarmPool, jails: Jails, home: string, keepsSpare: boolean) {
+    this.#warm = warm;
+    this.#jails = jails;
+    this.#home = home;
+    if (keepsSpare) warm.whileIdle = () => this.#startSpare();
+  }
+
+  /** The zone of every cell but those of replays and tests. */
+  get timeZone(): string {
+    return this.#usual.timeZone;
+  }
+
+  async run(sandboxKey: string, job: CellJob): Promise<CellOutcome> {
+    this.#wall ??= knownWall(this.#home) ?? (await this.#testWall());
+    const settings = { memory: job.limits.memory, timeZone: job.timeZone ?? this.#usual.timeZone };
+    const key = `${sandboxKey} ${settings.timeZone}`;
+    if (job.tape) job.tape.timeZone = settings.timeZone;
+    if (job.inspectPort !== undefined) return this.#inspect(job, settings, this.#wall, job.inspectPort);
+    const cell = this.#warm.take<Cell>(key) ?? this.#blank(settings, this.#wall);
+    try {
+      return await cell.run(job);
+    } finally {
+      this.#warm.putBack(key, cell);
+    }
+  }
+
+  async #inspect(job: CellJob, settings: CellSettings, wall: CellWall, port: number): Promise<CellOutcome> {
+    const say = (text: string) => job.log({ level: "info", message: text.trim() });
+    const cell = this.#warm.adopt(new Cell(settings, wall, { port, say }));
+    try {
+      return await cell.run(job);
+    } finally {
+      // Its port must be free for the next run.
+      await endAll([cell]);
+    }
+  }
+
+  /** The jail is a second wall. A cell holds without it. */
+  #testWall(): Promise<CellWall> {
+    return this.#jails.get("bubblewrap").catch((error) => {
+      if (error instanceof SkillcellError && error.code === "unavailable") throw error;
+      return "none";
+    });
+  }
+
+  #blank(settings: CellSettings, wall: CellWall): Cell {
+    const spare = this.#spare;
+    if (!spare?.isAlive || !hasSettings(spare, settings)) return this.#warm.adopt(new Cell(settings, wall));
+    this.#spare = undefined;
+    return spare;
+  }
+
+  #startSpare(): void {
+    if (this.#wall && !this.#spare) this.#spare = this.#warm.adopt(new Cell(this.#usual, this.#wall));
+  }
+}

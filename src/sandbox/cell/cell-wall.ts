@@ -1,0 +1,47 @@
+import { findOnPath } from "../../disk/find-program.js";
+import type { Feature } from "../jail/backends/backend.js";
+import { wallArgs } from "../jail/backends/bubblewrap-walls.js";
+import { storedVerdict } from "../jail/backends/verdicts.js";
+import { LIBRARY_FOLDERS, mountsOf } from "../jail/files/system-paths.js";
+
+/** The bubblewrap that a cell stands in, where there is one that works. */
+export type CellWall = { program: string; features: Feature[] } | "none";
+
+/** Gives nothing where bubblewrap has yet to be tested. */
+export function knownWall(home: string): CellWall | undefined {
+  const program = process.platform === "linux" ? findOnPath("bwrap") : undefined;
+  if (!program) return "none";
+  const verdict = storedVerdict(home, "bubblewrap", program);
+  return verdict && (verdict.fault ? "none" : { program, features: verdict.features });
+}
+
+/** A jail with nothing but Deno, its libraries and the given files. It names Deno's process on descriptor 3. */
+export function wallCommand(
+  { program, features }: Exclude<CellWall, "none">,
+  files: string[],
+  env: Record<string, string>,
+  isInspected: boolean,
+): string[] {
+  const libraries = mountsOf(LIBRARY_FOLDERS).flatMap((mount) =>
+    mount.access === "link" ? ["--symlink", mount.target, mount.path] : ["--ro-bind", mount.path, mount.path],
+  );
+  return [
+    ...[program, ...wallArgs(features), "--info-fd", "3", ...libraries, "--proc", "/proc"],
+    ...[
+      "--ro-bind-try",
+      "/etc/localtime",
+      "/etc/localtime",
+      "--dev-bind",
+      "/dev/null",
+      "/dev/null",
+      "--dev-bind",
+      "/dev/urandom",
+      "/dev/urandom",
+    ],
+    // A debugger cannot reach into a jail's own network.
+    ...(isInspected ? ["--share-net"] : []),
+    ...files.flatMap((path) => ["--ro-bind", path, path]),
+    ...Object.entries(env).flatMap((pair) => ["--setenv", ...pair]),
+    ...["--remount-ro", "/", "--"],
+  ];
+}

@@ -1,0 +1,75 @@
+import { SkillcellError } from "../../../contract/errors.js";
+import { writeAtomically } from "../../../disk/files.js";
+import { findOnPath } from "../../../disk/find-program.js";
+import type { Backend, Feature, JailName } from "./backend.js";
+import { storedVerdict, subjectOf, type Verdict, verdictFile } from "./verdicts.js";
+
+const BACKENDS: Record<JailName, () => Promise<Backend>> = {
+  bubblewrap: async () => (await import("./bubblewrap.js")).bubblewrap,
+  "sandbox-runtime": async () => (await import("./sandbox-runtime.js")).sandboxRuntime,
+  gvisor: async () => (await import("./gvisor.js")).gvisor,
+  none: async () => (await import("./unsandboxed.js")).unsandboxed,
+};
+
+/** A back end that has passed its self-test here. */
+export interface ProvenJail {
+  backend: Backend;
+  program: string;
+  features: Feature[];
+}
+
+export function defaultJail(): JailName {
+  return process.platform === "darwin" || process.env.SKILLCELL_JAIL === "sandbox-runtime"
+    ? "sandbox-runtime"
+    : "bubblewrap";
+}
+
+/** The jails of this machine. None is used before it has shown that it holds. */
+export class Jails {
+  readonly #home: string;
+  readonly #proven = new Map<JailName, Promise<ProvenJail>>();
+
+  constructor(home: string) {
+    this.#home = home;
+  }
+
+  /** Throws `sandbox_unavailable`, with what would help. A failure is tested again the next time. */
+  get(name: JailName, retest = false): Promise<ProvenJail> {
+    const proving = (retest ? undefined : this.#proven.get(name)) ?? this.#prove(name, retest);
+    this.#proven.set(name, proving);
+    proving.catch(() => this.#proven.delete(name));
+    return proving;
+  }
+
+  async #prove(name: JailName, retest: boolean): Promise<ProvenJail> {
+    const backend = await BACKENDS[name]();
+    const program = backend.program ? findOnPath(backend.program) : process.execPath;
+    if (name === "none") return { backend, program: "", features: [] };
+    const stored = program && !retest ? storedVerdict(this.#home, name, program) : undefined;
+    const verdict = stored && !stored.fault ? stored : program && (await this.#test(backend, program));
+    if (program && verdict && !verdict.fault) return { backend, program, features: verdict.features };
+    const { remedyFor, thisMachine } = await import("./remedies.js");
+    const reason = verdict ? verdict.fault : `\`${backend.program}\` is not on the PATH.`;
+    const remedy = remedyFor(name, program !== undefined, thisMachine());
+    throw new SkillcellError(
+      "sandbox_unavailable",
+      `Programs run in a jail, and ${name} does not work here. ${reason}`,
+      {
+        hint: `${remedy} Or, for a skill that you trust with all of your rights, add \`--unsandboxed\`.`,
+        details: { jail: name, reason, remedy },
+      },
+    );
+  }
+
+  async #test(backend: Backend, program: string): Promise<Verdict> {
+    const found = await (await import("./self-test.js")).selfTest(backend, program);
+    const verdict = { ...found, subject: subjectOf(program), testedAt: Date.now() };
+    try {
+      writeAtomically(verdictFile(this.#home, backend.name), JSON.stringify(verdict));
+    } catch (error) {
+      // With a home folder that cannot be written, each command tests anew.
+      if (!(error instanceof SkillcellError)) throw error;
+    }
+    return verdict;
+  }
+}

@@ -1,0 +1,30 @@
+import { homedir } from "node:os";
+import { delimiter } from "node:path";
+import { SkillcellError } from "../../../contract/errors.js";
+import { trustedPath } from "../../../disk/find-program.js";
+import type { Backend } from "./backend.js";
+import { initCommand, KEEPER } from "./init.js";
+
+/** The user's explicit choice. Limits still hold, and no permission does. */
+export const unsandboxed: Backend = {
+  name: "none",
+  launch(spec) {
+    if (process.platform === "win32") {
+      throw new SkillcellError(
+        "sandbox_unavailable",
+        "On Windows a program's limits cannot be held, even without a jail.",
+        {
+          hint: "Run Skillcell in WSL 2.",
+        },
+      );
+    }
+    const { command, env } = initCommand(spec);
+    const PATH = [env.PATH, ...trustedPath()].join(delimiter);
+    return {
+      file: "/bin/sh",
+      args: ["-c", KEEPER, "skillcell", ...command],
+      cwd: spec.cwd,
+      env: { HOME: homedir(), ...env, PATH },
+    };
+  },
+};

@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname } from "node:path";
+import { systemCode } from "../../contract/errors.js";
+import type { Refusal } from "../../contract/result.js";
+import { isInside, statOf, temporaryFolders } from "../../disk/paths.js";
+import { forbids } from "../../policy/coverage.js";
+import { shownPath } from "../../policy/file-access.js";
+import type { Grant } from "../../policy/grant.js";
+import { looksSecret } from "../../policy/sensitive-paths.js";
+import type { Confinement } from "./confinement.js";
+import type { MountPlan } from "./files/mount-plan.js";
+import { namedPaths } from "./files/named-paths.js";
+import { systemMounts } from "./files/system-paths.js";
+import type { Overseer } from "./supervision.js";
+
+/*
+ * The kernel does not tell us what a jail kept from a program. So afterwards we look at the paths that the call named, and at
+ * those in the program's own complaints. Connections through the proxy are seen as they are refused, and need none of this.
+ */
+
+const MISSING =
+  /No such file|Permission denied|not found|(?:does not|doesn't) exist|cannot (?:open|access|find)|\bE(?:ACCES|NOENT)\b/i;
+const READ_ONLY = /Read-only file system|\bEROFS\b/;
+const CROSS_DEVICE = /Invalid cross-device link|\bEXDEV\b/;
+
+/** Whether a server of this machine's listens on a port. It reads the kernel's table, and connects to nothing. */
+export function isListening(port: number): boolean {
+  const entry = new RegExp(`^\\s*\\d+: \\w+:${port.toString(16).padStart(4, "0")} \\w+:0000 0A `, "im");
+  return ["tcp", "tcp6"].some((table) => {
+    try {
+      return entry.test(readFileSync(`/proc/net/${table}`, "latin1"));
+    } catch (error) {
+      if (systemCode(error) === undefined) throw error;
+      return table === "tcp";
+    }
+  });
+}
+
+function pathRefusal(grant: Grant, plan: MountPlan, path: string, clue: "named" | "failed" | "read-only"): Refusal[] {
+  const isNeverGranted =
+    [grant.workspace, homedir(), ...temporaryFolders()].some(
+      (each) => isInside(path, each) && path !== grant.workspace,
+    ) ||
+    [...grant.sealed, ...systemMounts().map((mount) => mount.path), "/etc/hosts"].some((each) => isInside(each, path));
+  if (isNeverGranted || plan.isWritable(path)) return [];
+  const exists = statOf(path) !== undefined;
+  const isOutput =
+    !exists &&
+    clue !== "named" &&
+    !plan.shows(dirname(path)) &&
+    !isInside(grant.workspace, path) &&
+    statOf(dirname(path));
+  const kind = clue === "read-only" || isOutput ? "fs-write" : exists && !plan.shows(path) ? "fs-read" : undefined;
+  if (!kind || grant.denials.some((denial) => forbids(denial, { kind, target: path }))) return [];
+  const shown = shownPath(grant, path);
+  const secret = exists && looksSecret(shown) ? ", which may hold secrets" : "";
+  return [
+    { permission: `${kind}:${shown}`, attempt: `${kind === "fs-read" ? "read" : "write"} \`${shown}\`${secret}` },
+  ];
+}
+
+/** Node's `http` and raw sockets pass over the proxy, and fail with these words. */
+function connectionRefusals(errors: string, grant: Grant): Refusal[] {
+  const local = [
+    ...errors.matchAll(
+      /ECONNREFUSED (127\.0\.0\.1):(\d+)|ERR_CONNECTION_REFUSED at http:\/\/(127\.0\.0\.1|localhost):(\d+)/g,
+    ),
+  ];
+  return local.flatMap(([, address, port, host = address, hostPort = port]) => {
+    const target = `http://${host}:${hostPort}`;
+    const isGranted = grant.permissions.some((each) => each.target === target);
+    return !isGranted && isListening(Number(hostPort))
+      ? [{ permission: `network:${target}`, attempt: `connect to \`${target}\`` }]
+      : [];
+  });
+}
+
+/** Notes what the jail probably kept from a program. `errors` is the end of its standard error, if it failed. */
+export function reportBlocked(
+  { request, plan, staged }: Confinement,
+  overseer: Overseer,
+  errors: string | undefined,
+): void {
+  const { grant, command, cwd = grant.cwd, namesInText } = request;
+  const { blocked } = overseer;
+  if (!plan || !blocked) return;
+  if (staged && CROSS_DEVICE.test(errors ?? "")) {
+    const message =
+      "A jail that stages writes cannot rename a folder that was there before. `writes: direct`, in the manifest or as `skillcell approve --writes direct`, turns staging off.";
+    overseer.log({ level: "warn", message });
+  }
+  const lines = errors?.split("\n") ?? [];
+  const complaints = (pattern: RegExp) =>
+    namedPaths(
+      lines.filter((line) => pattern.test(line)),
+      cwd,
+      "paths",
+    );
+  const named = namedPaths([command, blocked.input], cwd, namesInText ? "words" : "whole");
+  const refusals = [
+    ...complaints(READ_ONLY).flatMap(({ real }) => pathRefusal(grant, plan, real, "read-only")),
+    ...named.flatMap(({ real }) => pathRefusal(grant, plan, real, errors === undefined ? "named" : "failed")),
+    ...complaints(MISSING).flatMap(({ real }) => pathRefusal(grant, plan, real, "named")),
+    ...connectionRefusals(errors ?? "", grant),
+    ...(staged?.dropped ?? []).map((path) => ({ permission: `fs-write:${path}`, attempt: `write \`${path}\`` })),
+  ];
+  for (const refusal of refusals) blocked.refuse(refusal);
+}

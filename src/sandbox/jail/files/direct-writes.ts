@@ -1,0 +1,201 @@
+import { chmodSync, type Dirent, readdirSync, type Stats, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { CallChanges } from "../../../changes/call-changes.js";
+import { stateFile, storeSet } from "../../../changes/change-sets.js";
+import { commitSteps } from "../../../changes/commit.js";
+import { type Change, Stage } from "../../../changes/stage.js";
+import { listChanges } from "../../../changes/summary.js";
+import { systemCode } from "../../../contract/errors.js";
+import { sha256 } from "../../../disk/files.js";
+import { acquireLock } from "../../../disk/mutex.js";
+import { isInside } from "../../../disk/paths.js";
+import { isSettled, sameFile } from "../../../disk/stamps.js";
+import {
+  copyTree,
+  type Entry,
+  entryAt,
+  entryOf,
+  isSameEntry,
+  lookAt,
+  removeTree,
+} from "../../../disk/transaction/entries.js";
+import type { Step } from "../../../disk/transaction/transaction.js";
+import { isEmpty } from "./placeholders.js";
+import { type Survey, TimeSlices } from "./survey.js";
+
+/** A larger file is not copied before each call, and so cannot be restored. */
+const MAX_BACKUP_BYTES = 2 ** 30;
+
+/** What is known of a jail that cannot stage, before its program starts. */
+export interface DirectJail {
+  /** Why it cannot stage. */
+  reason: string;
+  survey: Survey;
+  isWritable(path: string): boolean;
+  /** The granted paths that were made empty for the jail, and count as absent. */
+  placeholders: string[];
+  /** Whether to look at every file afterwards, and not only in folders whose entries have changed. */
+  isThorough: boolean;
+}
+
+/** A program may hide what it made in a folder that it then closes to its own user. */
+function listOpened(folder: string, { mode }: Stats): Dirent[] {
+  try {
+    if ((mode & 0o500) !== 0o500) chmodSync(folder, mode | 0o500);
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+    return [];
+  }
+}
+
+/**
+ * Keeps the main promises for a program whose writes are not staged. Files that the call names are copied first, so that a
+ * failure or an undo restores them. Afterwards the folders are compared with the survey, and new protected paths moved out.
+ * That comparison cannot tell the program's changes from anyone else's, so other files are listed, and never put back.
+ */
+export class DirectWrites {
+  readonly #jail: DirectJail;
+  readonly #backups: Stage;
+  readonly #named = new Map<string, Pick<Change, "before" | "oldAt">>();
+  readonly #releases: (() => void)[] = [];
+  #found: Change[] = [];
+  #startedMs = 0;
+
+  constructor(jail: DirectJail, changes: CallChanges) {
+    this.#jail = jail;
+    this.#backups = new Stage(changes.makeFolder);
+  }
+
+  /** `named` has the real paths that the call's input or command line names. */
+  async begin(named: string[], { context }: CallChanges, signal: AbortSignal): Promise<void> {
+    const paths = [...new Set([...named, ...this.#jail.placeholders])].filter(this.#jail.isWritable).sort();
+    for (const path of context.locksFiles() ? paths.filter((each) => lookAt(each)?.isFile()) : []) {
+      const lock = join(context.home, "locks", sha256(path).slice(0, 32));
+      this.#releases.push(await acquireLock(lock, signal, Number.POSITIVE_INFINITY));
+    }
+    for (const path of paths) {
+      const before = this.#jail.placeholders.includes(path) ? undefined : entryAt(path);
+      if (!before) this.#named.set(path, {});
+      if (before?.kind !== "file" || before.size > MAX_BACKUP_BYTES || !(before.mode & 0o400)) continue;
+      const oldAt = this.#backups.freePath();
+      await copyTree(path, oldAt);
+      this.#named.set(path, { before, oldAt });
+    }
+    this.#startedMs = Date.now();
+  }
+
+  /** Call this as soon as the program has ended or been paused. */
+  async observe(changes: CallChanges): Promise<void> {
+    const { survey, isWritable } = this.#jail;
+    this.#found = (await this.#compare()).filter(({ path }) => isWritable(path));
+    const { guarded } = survey;
+    const isIntruder = ({ path, before, after }: Change) =>
+      survey.protectedLinks.has(path) ||
+      (after && (!before || after.kind !== before.kind) && guarded.hasNew(path, after.kind));
+    const intruders: string[] = [];
+    for (const { path } of this.#found.filter(isIntruder).sort((a, b) => a.path.length - b.path.length))
+      if (!intruders.some((above) => isInside(above, path))) intruders.push(path);
+    await this.#takeBack(changes, intruders, (path) => {
+      const target = survey.protectedLinks.get(path);
+      if (target === undefined) return undefined;
+      const link = this.#backups.freePath();
+      symlinkSync(target, link);
+      return link;
+    });
+  }
+
+  /** Records what stays. After a failure, the named files are first restored, and what the program made of them is held. */
+  async end(changes: CallChanges, hasFailed: boolean): Promise<void> {
+    const { context } = changes;
+    try {
+      const named = [...this.#named].flatMap(([path, old]): Change[] => {
+        const after = this.#jail.placeholders.includes(path) && isEmpty(path) ? undefined : entryAt(path);
+        return isSameEntry(old.before, after) ? [] : [{ path, ...old, after }];
+      });
+      const isNamed = ({ path }: Change) => named.some((each) => isInside(each.path, path));
+      const isSpared = ({ path }: Change) => this.#named.has(path) && !named.some((each) => each.path === path);
+      const others = this.#found.filter((change) => !isNamed(change) && !isSpared(change));
+      if (hasFailed) {
+        const tops = named.filter(({ path }) => !named.some((each) => isInside(each.path, dirname(path))));
+        const paths = tops.map(({ path }) => path);
+        await this.#takeBack(changes, paths, (path) => this.#named.get(path)?.oldAt);
+      }
+      const inner = this.#found.filter((change) => isNamed(change) && !this.#named.has(change.path) && !change.before);
+      const undoable = hasFailed ? [] : [...named, ...inner];
+      const author = context.author();
+      context.trail.addChanges("changes", listChanges(author.workspace, [...undoable, ...others]));
+      const notUndoable = listChanges(author.workspace, others).map(({ path }) => path);
+      context.trail.noteDirect(this.#jail.reason, notUndoable);
+      if (undoable.length === 0) return;
+      const { folder } = this.#backups;
+      for (const [path, { oldAt }] of this.#named)
+        if (oldAt && !named.some((each) => each.path === path)) removeTree(oldAt);
+      writeFileSync(stateFile(folder), "landed");
+      changes.stored(this.#backups.restart(), storeSet(folder, author, undoable, undefined, true));
+    } finally {
+      if (this.#backups.hasFolder) removeTree(this.#backups.restart());
+      for (const release of this.#releases.splice(0)) release();
+    }
+  }
+
+  /** Moves what is at some paths into the call's stage, and puts `earlier` in its place. */
+  async #takeBack(
+    { stage, context }: CallChanges,
+    paths: string[],
+    earlier: (path: string) => string | undefined,
+  ): Promise<void> {
+    if (paths.length === 0) return;
+    const steps = paths.map((path) => ({ path, staged: earlier(path), keep: stage.freePath() }) satisfies Step);
+    await commitSteps(context.home, this.#backups.folder, () => steps);
+    for (const { path, keep } of steps) {
+      stage.replaced.set(path, lookAt(keep) ? keep : null);
+      stage.noteTree(path);
+    }
+    this.#found = this.#found.filter(({ path }) => !paths.some((each) => isInside(each, path)));
+  }
+
+  async #compare(): Promise<Change[]> {
+    const { survey, isThorough, placeholders } = this.#jail;
+    const found: Change[] = [];
+    const slices = new TimeSlices();
+    const known = (item: Dirent): Entry => ({
+      kind: item.isDirectory() ? "folder" : item.isSymbolicLink() ? "link" : "file",
+      ...{ mode: 0, size: 0, mtimeMs: 0 },
+    });
+    function created(path: string, before?: Entry): void {
+      const stats = lookAt(path);
+      if (!stats) return;
+      found.push({ path, before, after: entryOf(path, stats) });
+      if (stats.isDirectory()) for (const { name } of listOpened(path, stats)) created(join(path, name));
+    }
+    for (const [folder, { stats: then, items, at }] of survey.folders) {
+      if (slices.isDue) await slices.pause();
+      const now = lookAt(folder);
+      const isSame = sameFile(then, now) && isSettled(then, undefined, at);
+      if (isSame && !isThorough) continue;
+      const before = new Map(items.map((item) => [item.name, item]));
+      for (const { name } of isSame ? items : now?.isDirectory() ? listOpened(folder, now) : []) {
+        const [path, item] = [join(folder, name), before.get(name)];
+        const stats = item && lookAt(path);
+        if (!item || stats) before.delete(name);
+        if (!item) created(path);
+        else if (!stats || (stats.isDirectory() && item.isDirectory())) continue;
+        else if (stats.isDirectory()) created(path, known(item));
+        else if (this.#isChanged(path, stats, item))
+          found.push({ path, before: known(item), after: entryOf(path, stats) });
+      }
+      for (const item of before.values()) found.push({ path: join(folder, item.name), before: known(item) });
+    }
+    for (const path of placeholders) if (!survey.folders.has(dirname(path))) created(path);
+    return found;
+  }
+
+  #isChanged(path: string, stats: Stats, item: Dirent): boolean {
+    const target = this.#jail.survey.protectedLinks.get(path);
+    if (target !== undefined) return entryOf(path, stats).target !== target;
+    return (
+      stats.isSymbolicLink() !== item.isSymbolicLink() || item.isDirectory() || stats.ctimeMs >= this.#startedMs - 1
+    );
+  }
+}

@@ -1,0 +1,79 @@
+import { createHash } from "node:crypto";
+import { dirname, join, relative, resolve } from "node:path";
+import { MB } from "../../../contract/units.js";
+import { readBounded } from "../../../disk/files.js";
+import { isInside, realPath, statOf } from "../../../disk/paths.js";
+
+/* What git needs in a jail: its settings without their credentials, and the repository behind a linked worktree. */
+
+const SECTIONS =
+  /^(?:core|extensions|remote|branch|submodule|user|author|committer|init|diff|merge|log|status|color|index|feature|safe|pull|push|fetch|i18n|blame|grep|tag)$/i;
+const SECRET_KEY = /token|passw|secret|proxy|command|askpass|header|credential|signingkey/i;
+const ASSUME_UNCHANGED = 0x8000;
+
+function readSmall(path: string, maxBytes = MB): Buffer | undefined {
+  const stats = statOf(path);
+  return stats?.isFile() && stats.size <= maxBytes ? readBounded(path, maxBytes) : undefined;
+}
+
+const withoutLogins = (text: string): string =>
+  text.replace(/(?<=:\/\/)[^\s/]*@/g, "").replace(/(?<=:\/\/[^\s?]*)\?[^\s"]*/g, "");
+
+/** Keeps only the sections that describe a repository. See https://git-scm.com/docs/git-config#_syntax */
+export function withoutCredentials(config: string): string {
+  let isKept = false;
+  const lines = config
+    .replace(/\\\r?\n/g, "")
+    .split(/\r?\n/)
+    .flatMap((line) => {
+      const [, header, section = "", setting = ""] =
+        /^\s*(\[\s*([\w-]+)(?:[^\]"]|"(?:\\.|[^"\\])*")*\])?\s*(.*)$/s.exec(line) ?? [];
+      if (header) isKept = SECTIONS.test(section);
+      const [kept = "", key] = /^([\w-]+)(?:[^"#;\\]|\\.|"(?:\\.|[^"\\])*")*/.exec(setting) ?? [];
+      return isKept ? [header ?? [], key && !SECRET_KEY.test(key) ? `\t${kept}` : []].flat() : [];
+    });
+  return `${withoutLogins(lines.join("\n"))}\n`;
+}
+
+export const cleanGitConfig = (path: string): string => withoutCredentials(readSmall(path)?.toString() ?? "");
+
+/** The folder that a `.git` file names, and the one that it shares with the other worktrees. */
+export function linkedRepository(workspace: string): { own: string; common: string } | undefined {
+  const pointer = join(workspace, ".git");
+  const named = /^gitdir: (.+)/.exec(readSmall(pointer)?.toString() ?? "")?.[1];
+  if (!named) return undefined;
+  const own = realPath(resolve(workspace, named.trim()));
+  const read = (name: string) => readSmall(join(own, name))?.toString().trim();
+  const leadsTo = (path: string | undefined, target: string) => path && realPath(resolve(own, path)) === target;
+  // An unpacked archive could name any repository. So the repository must name this folder in turn.
+  if (leadsTo(/^\s*worktree\s*=\s*(.+)$/m.exec(read("config") ?? "")?.[1], workspace)) return { own, common: own };
+  const common = realPath(resolve(own, read("commondir") ?? "."));
+  return leadsTo(read("gitdir"), pointer) && dirname(dirname(own)) === common ? { own, common } : undefined;
+}
+
+/**
+ * Git stops at a tracked file that is masked, such as an `.npmrc`. This gives a copy of the index that marks those files as
+ * unchanged, or nothing if none is tracked. See https://git-scm.com/docs/index-format
+ */
+export function indexIgnoring(index: string, top: string, masked: string[]): Buffer | undefined {
+  const names = masked.filter((path) => isInside(top, path)).map((path) => Buffer.from(relative(top, path)));
+  const bytes = names.length > 0 ? readSmall(index, 64 * MB) : undefined;
+  if (!bytes || bytes.length < 32 || bytes.readUInt32BE(4) > 3) return undefined;
+  const isHashed = createHash("sha1").update(bytes.subarray(0, -20)).digest().equals(bytes.subarray(-20));
+  let isTracked = false;
+  for (const name of names) {
+    for (let at = bytes.indexOf(name, 14); at > 0; at = bytes.indexOf(name, at + 1)) {
+      // The two bytes before an entry's name hold its flags and the name's length.
+      const length = bytes.readUInt16BE(at - 2);
+      if (length !== bytes.indexOf(0, at) - at || (length > name.length && bytes[at + name.length] !== 0x2f)) continue;
+      bytes.writeUInt16BE(length | ASSUME_UNCHANGED, at - 2);
+      isTracked = true;
+    }
+  }
+  if (isTracked && isHashed)
+    createHash("sha1")
+      .update(bytes.subarray(0, -20))
+      .digest()
+      .copy(bytes, bytes.length - 20);
+  return isTracked ? bytes : undefined;
+}

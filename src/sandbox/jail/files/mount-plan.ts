@@ -1,0 +1,225 @@
+import { lstatSync, readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { SkillcellError } from "../../../contract/errors.js";
+import { isFilePermission, type Permission } from "../../../contract/permission.js";
+import { isInside, realPath, statOf } from "../../../disk/paths.js";
+import { forbids } from "../../../policy/coverage.js";
+import { isUnwritableSecret } from "../../../policy/file-access.js";
+import { type Grant, targetsOf } from "../../../policy/grant.js";
+import type { Mount } from "../backends/backend.js";
+import { cleanGitConfig, indexIgnoring, linkedRepository } from "./git-views.js";
+import { type Survey, tooMany } from "./survey.js";
+import { PROGRAM_FOLDERS } from "./system-paths.js";
+
+/** Each takes three of the 9,000 words that bubblewrap accepts. */
+const MAX_COVERS = 2000;
+
+/** What a jail shows beside its grant. */
+export interface Furniture {
+  /** The skill's folder. */
+  folder: string;
+  /** Programs' installs and dependencies. */
+  readable: string[];
+  /** Folders in the skill's that its digest leaves out, and an interpreter would read. */
+  unverified: string[];
+  /** Mounts to add as they are, such as a private home folder. */
+  extra?: Mount[];
+  /** Text to show in place of some files, by their paths. */
+  replaced?: Map<string, string>;
+}
+
+export interface MountPlan {
+  mounts: Mount[];
+  /** The granted paths that the skill may write. None lies under another that is writable. */
+  writable: string[];
+  /** Those of them that do not exist yet. */
+  missing: string[];
+  shows(path: string): boolean;
+  isWritable(path: string): boolean;
+}
+
+export interface PlanOptions {
+  /** Whether writes go to an overlay, and are checked before they land. */
+  isStaged: boolean;
+  /** Writes a file for the jail to show in place of a real one, and gives its path. */
+  substitute(content: string | Buffer): string;
+}
+
+class Planner {
+  readonly mounts = new Map<string, Mount>();
+  readonly #grant: Grant;
+  readonly #isStaged: boolean;
+
+  constructor(grant: Grant, isStaged: boolean) {
+    this.#grant = grant;
+    this.#isStaged = isStaged;
+  }
+
+  /** The mount that decides what a path shows. */
+  over(path: string): Mount | undefined {
+    return this.mounts.get(path) ?? (dirname(path) === path ? undefined : this.over(dirname(path)));
+  }
+
+  readonly shows = (path: string): boolean => {
+    const access = this.over(path)?.access;
+    return access
+      ? access !== "hidden" && access !== "empty"
+      : PROGRAM_FOLDERS.some((folder) => isInside(folder, path));
+  };
+
+  readonly isWritable = (path: string): boolean => {
+    const mount = this.over(path);
+    return mount?.access === "write" && mount.source === undefined;
+  };
+
+  isDenied(target: string): boolean {
+    return this.#grant.denials.some((denial) => forbids(denial, { kind: "fs-read", target }));
+  }
+
+  /**
+   * A program could move a cover aside by renaming a folder above it. A mount point cannot be renamed, so each folder on
+   * the way becomes one. An overlay needs none of this, as it renames no folder that existed before.
+   */
+  cover(mount: Mount): void {
+    const above = this.#isStaged ? undefined : this.over(dirname(mount.path));
+    for (let path = dirname(mount.path); above?.access === "write" && path !== above.path; path = dirname(path)) {
+      this.mounts.set(path, { path, access: "write" });
+    }
+    this.mounts.set(mount.path, mount);
+  }
+
+  shield(path: string): void {
+    if (this.isWritable(path) && statOf(path, lstatSync)?.isSymbolicLink() === false)
+      this.cover({ path, access: "read" });
+  }
+
+  hide(path: string): void {
+    const stats = statOf(path);
+    if (stats && this.shows(path)) this.cover({ path, access: "hidden", isFolder: stats.isDirectory() });
+  }
+
+  show(path: string): void {
+    if (!this.shows(path) && !this.isDenied(path)) this.mounts.set(path, { path, access: "read" });
+  }
+}
+
+/** Gives the writable paths. */
+function openGrants(planner: Planner, grant: Grant, { guarded }: Survey, isStaged: boolean): string[] {
+  const isOpen = ({ target = "" }: Permission) =>
+    !planner.isDenied(target) && !grant.sealed.some((folder) => isInside(folder, target));
+  const order = ({ kind, target = "" }: Permission) => 2 * target.length + Number(kind === "fs-read");
+  const granted = grant.permissions.filter(isFilePermission).filter(isOpen);
+  const writable: string[] = [];
+  for (const { kind, target: path = "" } of granted.toSorted((a, b) => order(a) - order(b))) {
+    if (path === "/")
+      throw new SkillcellError("sandbox_unavailable", "A jail cannot be given the whole disk.", {
+        hint: "Name the folders that the skill needs.",
+      });
+    const writes = kind === "fs-write" && (isStaged || !guarded.has(path));
+    if (writes ? planner.isWritable(path) : planner.shows(path)) continue;
+    if (writes) writable.push(path);
+    if (writes || statOf(path)) planner.mounts.set(path, { path, access: writes ? "write" : "read" });
+  }
+  return writable;
+}
+
+/** In an overlay, a change to a protected path is held. `.git` stays read-only there, or every `git status` would be. */
+function shieldProtected(planner: Planner, grant: Grant, survey: Survey, isStaged: boolean): void {
+  const isNamed = (path: string) =>
+    grant.permissions.some(({ kind, target }) => kind === "fs-write" && target === path);
+  const paths = isStaged
+    ? survey.protectedPaths.filter((path) => basename(path) === ".git" && !isNamed(path))
+    : [...survey.protectedPaths, ...survey.guarded.places];
+  const secrets = targetsOf(grant, "fs-read").filter((path) => isUnwritableSecret(grant, path));
+  for (const path of [...paths, ...secrets].sort()) planner.shield(path);
+}
+
+function applyDenials(planner: Planner, grant: Grant): void {
+  for (const { kind, target } of grant.denials.filter(isFilePermission)) {
+    if (target === undefined) continue;
+    if (kind === "fs-read") planner.hide(target);
+    else planner.shield(target);
+    if (kind === "fs-write" && planner.isWritable(target)) {
+      throw new SkillcellError(
+        "sandbox_unavailable",
+        `A jail cannot deny writing \`${target}\`, which does not exist.`,
+        {
+          hint: "Create it, or grant a narrower folder.",
+        },
+      );
+    }
+  }
+}
+
+function maskSecrets(planner: Planner, { hidden }: Survey, { substitute }: PlanOptions): void {
+  for (const { path, isFolder } of hidden) {
+    if (!planner.shows(path)) continue;
+    // git gives up on settings that it cannot read.
+    const isGitConfig = !isFolder && /\/\.git\/(?:.+\/)?config(?:\.worktree)?$/.test(path);
+    if (isGitConfig) planner.cover({ path, access: "read", source: substitute(cleanGitConfig(path)) });
+    else planner.cover({ path, access: "hidden", isFolder });
+    if (planner.mounts.size > MAX_COVERS) throw tooMany(`more than ${MAX_COVERS} secrets and repositories`, path);
+  }
+}
+
+/** Shows the repository of a linked worktree, read-only, and keeps git from stopping at masked files. */
+function showRepository(planner: Planner, { workspace }: Grant, { hidden }: Survey, { substitute }: PlanOptions): void {
+  if (!planner.shows(workspace)) return;
+  const linked = linkedRepository(workspace);
+  if (linked && !planner.shows(linked.common) && !planner.isDenied(linked.common)) {
+    const { own, common } = linked;
+    planner.show(common);
+    // Other worktrees and submodules have settings of their own.
+    const others = [join(common, "worktrees"), join(common, "modules")];
+    for (const path of others.filter((each) => statOf(each))) planner.mounts.set(path, { path, access: "empty" });
+    planner.show(own);
+    const settings = [common, own].flatMap((folder) =>
+      readdirSync(folder).flatMap((name) => (/^config(?:\.worktree)?$/.test(name) ? [join(folder, name)] : [])),
+    );
+    for (const path of settings) planner.cover({ path, access: "read", source: substitute(cleanGitConfig(path)) });
+  }
+  const index = join(linked?.own ?? join(workspace, ".git"), "index");
+  const masked = hidden.map(({ path }) => path).filter((path) => !path.includes("/.git/"));
+  const isPlain = planner.shows(index) && !planner.isWritable(index) && realPath(index) === index;
+  const patched = isPlain && indexIgnoring(index, workspace, masked);
+  if (patched) planner.cover({ path: index, access: "read", source: substitute(patched) });
+}
+
+/** Turns a grant into mounts. Nothing else of this machine exists in the jail, but for the system's programs. */
+export function planMounts(grant: Grant, furniture: Furniture, survey: Survey, options: PlanOptions): MountPlan {
+  const { folder, readable, unverified, extra = [], replaced = [] } = furniture;
+  const planner = new Planner(grant, options.isStaged);
+  const writable = openGrants(planner, grant, survey, options.isStaged);
+  if (!planner.shows(folder)) planner.mounts.set(folder, { path: folder, access: "read" });
+  else if (!planner.mounts.has(folder)) planner.shield(folder);
+  shieldProtected(planner, grant, survey, options.isStaged);
+  for (const path of [...readable].sort()) if (!planner.over(path)) planner.show(path);
+  for (const path of [...grant.sealed, ...unverified]) planner.hide(path);
+  applyDenials(planner, grant);
+  maskSecrets(planner, survey, options);
+  showRepository(planner, grant, survey, options);
+
+  // Dependencies lie in the home folder, which is hidden by now.
+  if (!planner.shows(folder)) planner.mounts.set(folder, { path: folder, access: "read" });
+  for (const path of readable) planner.show(path);
+  for (const path of [grant.workspace, grant.cwd])
+    if (!planner.shows(path) && path !== "/" && path !== "/tmp") planner.mounts.set(path, { path, access: "empty" });
+  const links = grant.permissions.flatMap(({ via, target = "" }): Mount[] =>
+    via ? [{ path: via, access: "link", target }] : [],
+  );
+  for (const mount of [...links, ...extra]) {
+    const isNeeded = mount.access !== "link" || (!planner.shows(mount.path) && planner.shows(mount.target));
+    if (isNeeded) planner.mounts.set(mount.path, mount);
+  }
+  for (const [path, text] of replaced)
+    if (!planner.isWritable(path)) planner.mounts.set(path, { path, access: "read", source: options.substitute(text) });
+  const open = writable.filter(planner.isWritable);
+  const { shows, isWritable } = planner;
+  return {
+    mounts: [...planner.mounts.values()],
+    writable: open,
+    missing: open.filter((path) => !statOf(path)),
+    shows,
+    isWritable,
+  };
+}

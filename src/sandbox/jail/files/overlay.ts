@@ -1,0 +1,166 @@
+import { execFile } from "node:child_process";
+import { chmodSync, linkSync, mkdirSync, readdirSync, rmSync, type Stats, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { promisify } from "node:util";
+import type { Stage } from "../../../changes/stage.js";
+import { messageOf, SkillcellError } from "../../../contract/errors.js";
+import { hashFile } from "../../../disk/files.js";
+import { findOnPath } from "../../../disk/find-program.js";
+import { isInside } from "../../../disk/paths.js";
+import { entryOf, isSameEntry, lookAt, moveTree } from "../../../disk/transaction/entries.js";
+
+/*
+ * Reads and writes the upper folder of an overlay. It holds each file that a program wrote, a character device (a
+ * "whiteout") for each path that it deleted, and an extended attribute on each folder that it replaced ("opaque").
+ * See https://docs.kernel.org/filesystems/overlayfs.html
+ */
+
+const OWNER_ALL = 0o700;
+const SET_ID = 0o6000;
+const MARKER = ".skillcell-marker";
+
+const modeOf = (stats: Stats): number => stats.mode & 0o7777;
+
+/** Lets us enter and move a folder that the program closed. Its mode is set again when it lands. */
+function openFolder(stage: Stage, path: string, at: string, stats: Stats): void {
+  if ((stats.mode & OWNER_ALL) === OWNER_ALL) return;
+  chmodSync(at, modeOf(stats) | OWNER_ALL);
+  stage.modes.set(path, modeOf(stats));
+}
+
+/** Drops what must not land from a new entry: sockets, pipes, devices and set-id bits. Gives whether anything is left. */
+export function sanitize(stage: Stage, path: string, at: string, stats: Stats): boolean {
+  if (stats.isDirectory()) {
+    openFolder(stage, path, at, stats);
+    for (const name of readdirSync(at))
+      sanitize(stage, `${path}/${name}`, `${at}/${name}`, lookAt(`${at}/${name}`) as Stats);
+  } else if (stats.isFile()) {
+    if (stats.mode & SET_ID) chmodSync(at, modeOf(stats) & ~SET_ID);
+  } else if (!stats.isSymbolicLink()) {
+    rmSync(at);
+    return false;
+  }
+  return true;
+}
+
+/** A file is copied up as soon as it is opened for writing, even if nothing is then written. */
+export function isUntouchedCopy(path: string, lower: Stats, at: string, upper: Stats): boolean {
+  if (!isSameEntry(entryOf(path, lower), entryOf(at, upper)) || upper.isDirectory()) return false;
+  return !upper.isFile() || ((upper.mode & 0o400) !== 0 && hashFile(path) === hashFile(at));
+}
+
+/** The folders that both layers have, parents first, by the rest of their paths. */
+function sharedFolders(stage: Stage, root: string, upper: string): string[] {
+  const found = [""];
+  for (const rest of found) {
+    openFolder(stage, root + rest, upper + rest, lookAt(upper + rest) as Stats);
+    for (const item of readdirSync(upper + rest, { withFileTypes: true }))
+      if (item.isDirectory() && lookAt(`${root}${rest}/${item.name}`)?.isDirectory())
+        found.push(`${rest}/${item.name}`);
+  }
+  return found;
+}
+
+/**
+ * Node cannot read extended attributes. So the upper folder is mounted again over a layer that has only a marker in each
+ * folder: where the marker does not show, the folder is opaque.
+ */
+async function opaqueAmong(folders: string[], upper: string, bubblewrap: string): Promise<Set<string>> {
+  if (folders.length === 0) return new Set();
+  const [markers, view] = [`${upper}-markers`, `${upper}-view`];
+  for (const rest of folders) {
+    mkdirSync(markers + rest, { recursive: true });
+    writeFileSync(join(markers + rest, MARKER), "");
+  }
+  mkdirSync(view);
+  const script = `cd "$0" || exit; for each; do [ -e ".$each/${MARKER}" ] && printf n || printf y; done`;
+  const mounts = ["--ro-bind", "/", "/", "--overlay-src", markers, "--overlay-src", upper, "--ro-overlay", view];
+  let answers = "";
+  try {
+    for (let at = 0; at < folders.length; at += 500) {
+      const words = ["--unshare-user", ...mounts, "/bin/sh", "-c", script, view, ...folders.slice(at, at + 500)];
+      answers += (await promisify(execFile)(bubblewrap, words, { env: {}, cwd: "/" })).stdout;
+    }
+  } catch (error) {
+    throw new SkillcellError(
+      "sandbox_unavailable",
+      `The program's changes cannot be read: ${messageOf(error).slice(-400)}`,
+    );
+  }
+  return new Set(folders.filter((_rest, at) => answers[at] === "y"));
+}
+
+export interface OverlayReading {
+  /** The program that can mount the overlay again. Without it, no folder counts as replaced. */
+  bubblewrap: string | undefined;
+  /** A folder's mode when the jail started, or nothing for one that has appeared since. */
+  modeAtStart(folder: string): number | undefined;
+  /** Told of each path that the program changed, once it is in the stage. */
+  onChange(path: string): void;
+}
+
+/** Turns an upper folder, which must lie in the stage's own, into changes under `root`. */
+export async function readUpper(stage: Stage, root: string, upper: string, reading: OverlayReading): Promise<void> {
+  const shared = sharedFolders(stage, root, upper);
+  const isShared = new Set(shared);
+  // A folder that did not exist at the start cannot have been replaced: another call has made it too.
+  const candidates = shared.filter((rest) => rest !== "" && reading.modeAtStart(root + rest) !== undefined);
+  const opaque = reading.bubblewrap ? await opaqueAmong(candidates, upper, reading.bubblewrap) : new Set<string>();
+  const replace = (path: string, staged: string | null) => {
+    stage.replaced.set(path, staged);
+    reading.onChange(path);
+  };
+  for (const rest of shared) {
+    const [folder, at] = [root + rest, upper + rest];
+    const mode = stage.modes.get(folder) ?? modeOf(lookAt(at) as Stats);
+    if (mode !== (reading.modeAtStart(folder) ?? mode)) stage.modes.set(folder, mode);
+    const names = readdirSync(at);
+    for (const name of names) {
+      if (isShared.has(`${rest}/${name}`)) continue;
+      const [path, entry] = [`${folder}/${name}`, `${at}/${name}`];
+      const [lower, stats] = [lookAt(path), lookAt(entry) as Stats];
+      if (lower && isUntouchedCopy(path, lower, entry, stats)) continue;
+      if (sanitize(stage, path, entry, stats)) replace(path, entry);
+      else if (lower) replace(path, null);
+    }
+    if (!opaque.has(rest)) continue;
+    const kept = new Set(names);
+    for (const name of readdirSync(folder)) if (!kept.has(name)) replace(`${folder}/${name}`, null);
+  }
+}
+
+/** Moves what a call has staged under `root` into a new upper folder, so that its program sees those changes. */
+export async function writeUpper(stage: Stage, root: string, upper: string): Promise<void> {
+  let whiteout: string | undefined;
+  async function markDeleted(at: string): Promise<void> {
+    if (!whiteout) {
+      whiteout = `${upper}-whiteout`;
+      await promisify(execFile)(findOnPath("mknod") ?? "mknod", [whiteout, "c", "0", "0"]);
+    }
+    linkSync(whiteout, at);
+  }
+  /** A staged folder replaces the real one, whose other entries must not show through. */
+  async function hideLower(path: string, at: string): Promise<void> {
+    if (!lookAt(path)?.isDirectory() || !lookAt(at)?.isDirectory()) return;
+    for (const name of readdirSync(path)) {
+      if (lookAt(join(at, name))) await hideLower(join(path, name), join(at, name));
+      else await markDeleted(join(at, name));
+    }
+  }
+  function copyUp(folder: string): string {
+    const at = folder === root ? upper : join(copyUp(dirname(folder)), basename(folder));
+    if (lookAt(at)) return at;
+    mkdirSync(at);
+    chmodSync(at, (stage.modes.get(folder) ?? (lookAt(folder)?.mode ?? 0o755) & 0o7777) | OWNER_ALL);
+    return at;
+  }
+  copyUp(root);
+  stage.mergeFolders();
+  for (const [path, staged] of stage.replaced) {
+    if (!isInside(root, path)) continue;
+    const at = join(copyUp(dirname(path)), basename(path));
+    if (staged) await moveTree(staged, at).then(() => hideLower(path, at));
+    else await markDeleted(at);
+    stage.replaced.delete(path);
+  }
+}

@@ -1,0 +1,193 @@
+import { mkdirSync, readdirSync, type Stats, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Change, Stage } from "../../../changes/stage.js";
+import { worthListing } from "../../../changes/summary.js";
+import type { EffectFacts } from "../../../contract/record.js";
+import { isInside, realPath, statOf, temporaryFolders } from "../../../disk/paths.js";
+import { copyTree, lookAt, moveTree } from "../../../disk/transaction/entries.js";
+import { shownPath } from "../../../policy/file-access.js";
+import type { Mount } from "../backends/backend.js";
+import type { MountPlan } from "./mount-plan.js";
+import { namedPaths } from "./named-paths.js";
+import { isUntouchedCopy, readUpper, sanitize, writeUpper } from "./overlay.js";
+import type { Survey } from "./survey.js";
+
+/** A file system on another machine may have a clock of its own. */
+const CLOCK_SLACK_MS = 2000;
+
+/**
+ * The granted files, and paths yet to be made, that lie in a temporary folder which the jail does not show. The jail gets a
+ * private folder in place of that one, so the program can make such a path a file or a folder, or rename another over it.
+ */
+export function looseTemporaries({ writable, shows }: MountPlan, workspace: string): string[] {
+  const isTemporary = (path: string) =>
+    !isInside(workspace, path) && temporaryFolders().some((folder) => isInside(folder, dirname(path)));
+  return writable.filter((path) => isTemporary(path) && !shows(dirname(path)) && !statOf(path)?.isDirectory());
+}
+
+/**
+ * A jail's `/tmp` is its own, so a write to a path there that the grant lacks would succeed and be lost. Each such path that
+ * an input names becomes a link into the read-only root, where the write fails, and is reported as blocked.
+ */
+export function deadEnds({ mounts, shows }: MountPlan, input: unknown): Mount[] {
+  const isFree = (path: string) => !mounts.some((mount) => isInside(path, mount.path) || isInside(mount.path, path));
+  return namedPaths(input, "/", "whole")
+    .filter(({ named }) => named.startsWith("/tmp/") && !shows(named) && isFree(named))
+    .filter(({ named }) => statOf(dirname(named))?.isDirectory() && !statOf(named)?.isDirectory())
+    .map(({ named }) => ({ path: named, access: "link", target: "/not-granted" }));
+}
+
+/** Sends one jail's writes to its call's stage: through an overlay for a folder, and through a copy for a file. */
+export class StagedWrites {
+  /** What a program left beside a loose path, under a name that starts like it, as `page-1.png` does with `page`. */
+  readonly dropped: string[] = [];
+  /** The topmost paths that the program changed. */
+  readonly changed: string[] = [];
+  readonly #stage: Stage;
+  readonly #survey: Survey;
+  readonly #collectors: ((bubblewrap: string | undefined) => Promise<void> | void)[] = [];
+  readonly #privateFolders = new Map<string, string>();
+  readonly #names = new Map<string, Set<string>>();
+  #startedMs = 0;
+
+  constructor(stage: Stage, survey: Survey) {
+    this.#stage = stage;
+    this.#survey = survey;
+  }
+
+  /** Gives the mounts with those at `paths` redirected. `scratch` holds an upper folder that cannot lie in the stage's. */
+  async redirect(plan: MountPlan, paths: string[], loose: string[], scratch: () => string): Promise<Mount[]> {
+    const mounts = new Map(plan.mounts.map((mount) => [mount.path, mount]));
+    for (const path of paths) {
+      if (loose.includes(path)) mounts.delete(path);
+      const mount = loose.includes(path) ? await this.#inPrivateFolder(path) : await this.#mountFor(path, scratch);
+      mounts.set(mount.path, mount);
+    }
+    // File times are compared with one of the same clock.
+    const marker = this.#stage.freePath();
+    writeFileSync(marker, "");
+    this.#startedMs = (lookAt(marker) as Stats).ctimeMs;
+    return [...mounts.values()];
+  }
+
+  /** Call this once the jail is gone. `bubblewrap` is absent if its program never started. */
+  async collect(bubblewrap: string | undefined): Promise<void> {
+    for (const collect of this.#collectors.splice(0)) await collect(bubblewrap);
+  }
+
+  async #mountFor(path: string, scratch: () => string): Promise<Mount> {
+    const stage = this.#stage;
+    if (stage.locate(path) !== path && !stage.lookAt(path)) mkdirSync(stage.place(path), { recursive: true });
+    const staged = stage.locate(path) as string;
+    if (staged !== path) {
+      this.#collectors.push(() => void sanitize(stage, path, staged, lookAt(staged) as Stats));
+      return { path, access: "write", source: staged };
+    }
+    if (!lookAt(path)?.isDirectory()) {
+      const copy = stage.freePath();
+      await copyTree(path, copy);
+      this.#collectCopy(path, copy);
+      return { path, access: "write", source: copy };
+    }
+    // An overlay's upper folder cannot lie within the folder that it covers.
+    const upper = isInside(path, stage.folder) ? join(scratch(), `upper-${this.#collectors.length}`) : stage.freePath();
+    await writeUpper(stage, path, upper);
+    mkdirSync(`${upper}-work`);
+    this.#collectors.push((bubblewrap) => this.#collectUpper(path, upper, bubblewrap));
+    return { path, access: "overlay", upper, work: `${upper}-work` };
+  }
+
+  async #collectUpper(path: string, upper: string, bubblewrap: string | undefined): Promise<void> {
+    const stage = this.#stage;
+    const own = isInside(stage.folder, upper) ? upper : stage.freePath();
+    const onChange = this.#noteChange;
+    if (lookAt(path)?.isDirectory())
+      await readUpper(stage, path, upper, { bubblewrap, modeAtStart: this.#modeAtStart, onChange });
+    else if (sanitize(stage, path, upper, lookAt(upper) as Stats) && readdirSync(upper).length > 0) {
+      stage.replaced.set(path, upper);
+      onChange(path);
+    }
+    if (own === upper) return;
+    await moveTree(upper, own);
+    for (const [changed, at] of stage.replaced)
+      if (at && isInside(upper, at)) stage.replaced.set(changed, own + at.slice(upper.length));
+  }
+
+  async #inPrivateFolder(path: string): Promise<Mount> {
+    const stage = this.#stage;
+    const folder = temporaryFolders().find((each) => isInside(each, dirname(path))) as string;
+    const source = this.#privateFolders.get(folder) ?? stage.freePath();
+    this.#privateFolders.set(folder, source);
+    const copy = source + path.slice(folder.length);
+    let parent = dirname(path);
+    while (!statOf(parent)) parent = dirname(parent);
+    mkdirSync(source + parent.slice(folder.length), { recursive: true });
+    const current = stage.lookAt(path) && stage.locate(path);
+    if (current) await copyTree(current, copy);
+    this.#collectors.push(() => {
+      const isAbove = realPath(dirname(copy)) === dirname(copy) && lookAt(dirname(copy))?.isDirectory();
+      const beside = isAbove && !lookAt(copy) ? readdirSync(dirname(copy)) : [];
+      for (const name of beside) if (name.startsWith(basename(path))) this.dropped.push(join(dirname(path), name));
+    });
+    this.#collectCopy(path, copy);
+    return { path: folder, access: "write", source };
+  }
+
+  #collectCopy(path: string, copy: string): void {
+    const stage = this.#stage;
+    const [original, copied] = [stage.lookAt(path), lookAt(copy)];
+    this.#collectors.push(() => {
+      // The program may have put a link on the way to the copy, which would lead us to a file of the user's.
+      const stats = realPath(dirname(copy)) === dirname(copy) ? lookAt(copy) : undefined;
+      const lower = stage.locate(path) === path ? lookAt(path) : undefined;
+      const isUnwritten = stats?.ino === copied?.ino && stats?.ctimeMs === copied?.ctimeMs;
+      if (isUnwritten || (stats && lower && isUntouchedCopy(path, lower, copy, stats))) return;
+      if (stats && sanitize(stage, path, copy, stats)) stage.replaced.set(path, copy);
+      else if (original && lookAt(path)) stage.replaced.set(path, null);
+      else stage.replaced.delete(path);
+      this.#noteChange(path);
+    });
+  }
+
+  readonly #noteChange = (path: string): void => {
+    this.changed.push(path);
+    this.#stage.noteTree(path, this.#isStale);
+  };
+
+  /** What the program changed, as a dry run lists it. */
+  effects(workspace: string): EffectFacts[] {
+    const isOwn = ({ path }: Change) => this.changed.some((each) => isInside(each, path));
+    return worthListing(this.#stage.compare().changes.filter(isOwn)).map(({ path, after }) => ({
+      type: !after ? "fs.remove" : after.kind === "folder" ? "fs.mkdir" : "fs.write",
+      target: shownPath({ workspace }, path),
+      bytes: after?.kind === "file" ? after.size : undefined,
+    }));
+  }
+
+  /** Whether a path existed when the survey listed its folder. Nothing where the survey did not look. */
+  #existed(path: string): boolean | undefined {
+    const parent = dirname(path);
+    const listed = this.#survey.folders.get(parent);
+    if (!listed) return parent === path || this.#existed(parent) !== false ? undefined : false;
+    const names = this.#names.get(parent) ?? new Set(listed.items.map(({ name }) => name));
+    this.#names.set(parent, names);
+    return names.has(basename(path));
+  }
+
+  readonly #modeAtStart = (folder: string): number | undefined => {
+    const stats =
+      this.#survey.folders.get(folder)?.stats ?? (this.#existed(folder) === false ? undefined : lookAt(folder));
+    return stats && stats.mode & 0o7777;
+  };
+
+  /** What a program read cannot be seen, so any change to a path since the jail started is a conflict. */
+  readonly #isStale = (path: string, stats: Stats | undefined): boolean => {
+    const existed = this.#existed(path);
+    if (existed !== undefined && existed !== (stats !== undefined)) return !stats?.isDirectory();
+    if (!stats || stats.isDirectory()) return false;
+    // Moving a folder into place changes no time of the files in it.
+    const parent = this.#survey.folders.get(dirname(path));
+    if (parent && parent.stats.ino !== lookAt(dirname(path))?.ino) return true;
+    return stats.ctimeMs > this.#startedMs && stats.ctimeMs < Date.now() + CLOCK_SLACK_MS;
+  };
+}

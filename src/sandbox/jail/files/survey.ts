@@ -1,0 +1,125 @@
+import { type Dirent, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { dirname, sep } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Cancellation } from "../../../contract/cancellation.js";
+import { SkillcellError, systemCode } from "../../../contract/errors.js";
+import { isFilePermission } from "../../../contract/permission.js";
+import { isInside, realPath, statOf } from "../../../disk/paths.js";
+import { Stamps } from "../../../disk/stamps.js";
+import { forbids } from "../../../policy/coverage.js";
+import { isMasked } from "../../../policy/file-access.js";
+import type { Grant } from "../../../policy/grant.js";
+import { ProtectedPaths } from "../../../policy/protected-paths.js";
+import { MAY_BE_SENSITIVE } from "../../../policy/sensitive-paths.js";
+
+const MAX_ITEMS = 2_000_000;
+const SLICE_MS = 4;
+/**
+ * Installed packages and build caches hold most of a project's files, and none of the user's secrets. They are known by name
+ * alone: a marker file, such as `pyvenv.cfg`, could be planted by one call to unmask a folder for the next.
+ */
+const SKIPPED = new Set([
+  ...["node_modules", "site-packages", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"],
+  ...[".turbo", ".parcel-cache", ".pnpm-store"],
+]);
+const SKIPPED_UNDER = /\/(?:\.git(?:\/.+)?\/(?:objects|lfs)|\.next\/cache|\.yarn\/cache|target\/(?:debug|release))$/;
+const MAY_BE_SKIPPED = /^(?:objects|lfs|cache|debug|release)$/;
+
+/** Lets a long walk take turns with a server's other calls. */
+export class TimeSlices {
+  #until = performance.now() + SLICE_MS;
+
+  get isDue(): boolean {
+    return performance.now() > this.#until;
+  }
+
+  async pause(): Promise<void> {
+    await nextTurn();
+    this.#until = performance.now() + SLICE_MS;
+  }
+}
+
+/** What a walk of the granted folders found, just before a jail starts. */
+export interface Survey {
+  /** Each folder that was listed, and when. Later changes are told from this. */
+  folders: Map<string, { stats: Stats; items: Dirent[]; at: number }>;
+  /** Secrets, sockets and pipes, which lead to programs outside, and folders that could not be listed. */
+  hidden: { path: string; isFolder: boolean }[];
+  /** The topmost protected files and folders that exist. */
+  protectedPaths: string[];
+  /** Protected names that are links, with their text. A mount cannot cover a link. */
+  protectedLinks: Map<string, string>;
+  guarded: ProtectedPaths;
+  stamps: Stamps;
+}
+
+function noteSensitive(survey: Survey, grant: Grant, path: string, item: Dirent): "hidden" | undefined {
+  const { guarded } = survey;
+  const isTopmost = () => !guarded.has(dirname(path));
+  if (item.isSymbolicLink()) {
+    if (!guarded.has(path, true) || !isTopmost()) return undefined;
+    survey.protectedLinks.set(path, readlinkSync(path));
+    if (guarded.has(path)) survey.protectedPaths.push(realPath(path));
+  } else if (item.isSocket() || item.isFIFO() || isMasked(grant, path)) {
+    survey.hidden.push({ path, isFolder: item.isDirectory() });
+    return "hidden";
+  } else if (guarded.has(path) && (item.name === ".git" || isTopmost())) survey.protectedPaths.push(path);
+  return undefined;
+}
+
+/** Walks the granted folders, and `extra` ones. `ownFolder` is the skill's, whose files are its own to read. */
+export async function surveyGrant(
+  grant: Grant,
+  extra: string[],
+  ownFolder: string,
+  cancellation: Cancellation,
+): Promise<Survey> {
+  const roots = [...grant.permissions.filter(isFilePermission).map(({ target = "" }) => target), ...extra];
+  const survey: Survey = {
+    ...{ folders: new Map(), hidden: [], protectedPaths: [], protectedLinks: new Map() },
+    ...{ guarded: new ProtectedPaths(grant), stamps: new Stamps() },
+  };
+  const isClosed = (target: string) =>
+    grant.sealed.some((folder) => isInside(folder, target)) ||
+    grant.denials.some((denial) => forbids(denial, { kind: "fs-read", target })) ||
+    (target === ownFolder && !isInside(ownFolder, grant.workspace));
+  // The skill's folder is shown without a permission, and a workspace within it must still be masked.
+  const masking = {
+    ...grant,
+    permissions: [...grant.permissions, ...extra.map((target) => ({ kind: "fs-read" as const, target }))],
+  };
+  const pending = new Set(roots.filter((root) => root !== sep && !isClosed(root)));
+  const slices = new TimeSlices();
+  let count = 0;
+  for (const folder of pending) {
+    if (slices.isDue) await slices.pause();
+    cancellation.throwIfCancelled();
+    try {
+      const stats = survey.stamps.add(folder);
+      if (!stats?.isDirectory()) continue;
+      const items = readdirSync(folder, { withFileTypes: true });
+      survey.folders.set(folder, { stats, items, at: Date.now() });
+      count += items.length;
+      for (const item of items) {
+        const { name } = item;
+        const isSuspect = MAY_BE_SENSITIVE.test(name) || item.isSocket() || item.isFIFO();
+        if (!isSuspect && !item.isDirectory()) continue;
+        const path = folder + sep + name;
+        if ((isSuspect && noteSensitive(survey, masking, path, item)) || !item.isDirectory()) continue;
+        const isSkipped = SKIPPED.has(name) || (MAY_BE_SKIPPED.test(name) && SKIPPED_UNDER.test(path));
+        if (!isSkipped && !isClosed(path)) pending.add(path);
+      }
+    } catch (error) {
+      if (systemCode(error) === undefined) throw error;
+      if (statOf(folder)) survey.hidden.push({ path: folder, isFolder: true });
+    }
+    if (count > MAX_ITEMS) throw tooMany(`more than ${MAX_ITEMS} files to search for secrets`, folder);
+  }
+  return survey;
+}
+
+export function tooMany(what: string, example: string): SkillcellError {
+  return new SkillcellError("sandbox_unavailable", `A jail cannot be given folders that hold ${what}.`, {
+    hint: `Grant a narrower folder, or close a large one with \`--deny fs-read:<folder>\`. The limit was passed in \`${dirname(example)}\`.`,
+  });
+}

@@ -1,0 +1,83 @@
+import { StringDecoder } from "node:string_decoder";
+import type { SkillcellError } from "../../contract/errors.js";
+import type { Usage } from "../../contract/result.js";
+import { reportBlocked } from "./blocked.js";
+import { Confinement, type ProgramRequest } from "./confinement.js";
+import type { Jail } from "./jail.js";
+import { type Overseer, Supervision } from "./supervision.js";
+
+const TAIL_LENGTH = 8000;
+
+export interface Ending {
+  status: number;
+  stdout: Buffer;
+  refusal: SkillcellError | undefined;
+}
+
+/** Lists a dry run's writes as its effects. */
+export async function reportDryRun(confinement: Confinement, { carryOut }: Overseer): Promise<void> {
+  for (const effect of confinement.dryRunEffects()) await carryOut(() => ({ effect, run: () => undefined }));
+}
+
+/** Gives a listener for a jail's standard error that passes on whole characters. */
+export function decoding(listener: (text: string) => void): (bytes: Buffer) => void {
+  const decoder = new StringDecoder("utf8");
+  return (bytes) => listener(decoder.write(bytes));
+}
+
+/**
+ * Runs a program in a new jail until its whole tree is gone, and hands its writes to the call. `connect` wires its streams,
+ * and gives a way to read the last of its standard error. A limit that it passes is thrown.
+ */
+export async function supervise(
+  request: ProgramRequest,
+  overseer: Overseer,
+  usage: Usage,
+  connect: (jail: Jail, supervision: Supervision) => () => string,
+): Promise<Omit<Ending, "stdout"> & { leftRunning: string[] }> {
+  const confinement = await Confinement.open(request, overseer);
+  const supervision = new Supervision(confinement, overseer, usage);
+  const { jail } = confinement;
+  try {
+    const errorTail = connect(jail, supervision);
+    const status = await jail.gone;
+    supervision.enforce(supervision.budget.charge({ cpuMs: jail.reportedCpuMs, memory: 0 }));
+    supervision.end();
+    await confinement.endCall(overseer);
+    reportBlocked(confinement, overseer, status === 0 ? undefined : errorTail());
+    overseer.cancellation.throwIfCancelled();
+    if (request.isDryRun) await reportDryRun(confinement, overseer);
+    return { status, refusal: supervision.refusal, leftRunning: jail.leftRunning };
+  } finally {
+    supervision.end();
+    jail.kill();
+    confinement.release();
+  }
+}
+
+/** Gives a program its input as text, and collects its output within `limits.output`. */
+export async function runToEnd(
+  request: ProgramRequest,
+  overseer: Overseer,
+  usage: Usage,
+  stdin: string,
+  onStderr: (text: string) => void,
+): Promise<Ending> {
+  const chunks: Buffer[] = [];
+  let tail = "";
+  const ending = await supervise(request, overseer, usage, (jail, supervision) => {
+    const isWithinLimit = (bytes: number) => {
+      supervision.enforce(supervision.budget.chargeOutput(bytes));
+      return !overseer.cancellation.reason;
+    };
+    const hear = decoding((text) => {
+      tail = (tail + text).slice(-TAIL_LENGTH);
+      onStderr(text);
+    });
+    jail.stdout.on("data", (chunk: Buffer) => isWithinLimit(chunk.length) && chunks.push(chunk));
+    jail.onStderr = (bytes) => isWithinLimit(bytes.length) && hear(bytes);
+    jail.stdin.end(stdin);
+    return () => tail;
+  });
+  return { ...ending, stdout: Buffer.concat(chunks) };
+}

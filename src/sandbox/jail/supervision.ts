@@ -1,0 +1,85 @@
+import type { Scope } from "../../capabilities/operation.js";
+import type { CannedResponse } from "../../capabilities/stand-in.js";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { DEFAULT_PROCESSES, limitExceeded } from "../../contract/limits.js";
+import type { Usage } from "../../contract/result.js";
+import { NotGranted } from "../../policy/grant.js";
+import { Budget } from "../budget.js";
+import { everyTick } from "../ticker.js";
+import type { Confinement, ServedCall } from "./confinement.js";
+import type { Route } from "./network/upstream.js";
+
+/** What supervising a jail needs of the call that it serves. */
+export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut"> & Partial<Pick<Scope, "traffic">> & ServedCall;
+
+/** Holds a jail to its limits for one call, and lets that call's connections through its proxy. */
+export class Supervision {
+  readonly budget: Budget;
+  /** The last connection that the grant did not allow, which is often why a program failed. */
+  refusal: SkillcellError | undefined;
+  readonly #confinement: Confinement;
+  readonly #overseer: Overseer;
+  readonly #stops: (() => void)[];
+
+  /** `spentCpuMs` is what earlier calls of a warm program have used. */
+  constructor(confinement: Confinement, overseer: Overseer, usage: Usage, spentCpuMs = 0) {
+    const { jail, proxy, request } = confinement;
+    this.#confinement = confinement;
+    this.#overseer = overseer;
+    this.budget = new Budget(request.limits, usage, { cpuMs: spentCpuMs, memory: 0 });
+    this.#stops = [everyTick(() => this.#look()), overseer.cancellation.watch(() => jail.kill())];
+    if (!proxy) return;
+    proxy.gate = (args, method) => this.#admit(args, method);
+    const { traffic } = overseer;
+    const before = proxy.bytes();
+    this.#stops.push(() => {
+      proxy.gate = undefined;
+      if (!traffic) return;
+      traffic.bytesSent += proxy.bytes().sent - before.sent;
+      traffic.bytesReceived += proxy.bytes().received - before.received;
+    });
+  }
+
+  /** Ends the call, if there is an error. */
+  enforce(error: SkillcellError | undefined): void {
+    if (error) this.#overseer.cancellation.cancel(error);
+  }
+
+  end(): void {
+    for (const stop of this.#stops.splice(0)) stop();
+  }
+
+  #look(): void {
+    const { jail, request } = this.#confinement;
+    try {
+      const sample = jail.isAlive ? jail.meter?.sample() : undefined;
+      if (!sample) return;
+      const { processes = DEFAULT_PROCESSES } = request.limits;
+      const isCrowded = sample.processes > processes + (request.jail.backend.spareProcesses ?? 0);
+      this.enforce(isCrowded ? limitExceeded("processes", { processes }) : this.budget.charge(sample));
+    } catch (error) {
+      this.enforce(new SkillcellError("sandbox_unavailable", `The jail could not be metered: ${messageOf(error)}.`));
+    }
+  }
+
+  async #admit(
+    args: { url: string } | { host: string; port: string },
+    method: string,
+  ): Promise<Route | CannedResponse> {
+    const { connection } = await import("../../capabilities/connect.js");
+    try {
+      return (await this.#overseer.carryOut((scope) => connection(scope, args, method))) as Route | CannedResponse;
+    } catch (error) {
+      if (
+        error instanceof SkillcellError &&
+        error.code === "permission_denied" &&
+        error.message !== this.refusal?.message
+      ) {
+        this.refusal = error;
+        // What a permission would allow is listed after the call.
+        if (!(error instanceof NotGranted)) this.#overseer.log({ level: "warn", message: error.message });
+      }
+      throw error;
+    }
+  }
+}
