@@ -1,8 +1,8 @@
-import type { Scope } from "../capabilities/operation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { EffectTrail } from "../contract/record.js";
 import { isInside } from "../disk/paths.js";
 import { removeTree } from "../disk/transaction/entries.js";
+import type { Scope } from "../effects/operation.js";
 import { checkGranted, shownPath } from "../policy/file-access.js";
 import { ProtectedPaths } from "../policy/protected-paths.js";
 import type { DirectWrites } from "../sandbox/jail/files/direct-writes.js";

@@ -100,6 +100,6 @@ export async function temporalOnly({
   args: [id = ""],
 }: Invocation<object>): Promise<Temporal | undefined> {
   if (!temporal || id === "last") return undefined;
-  const { WorkflowTable } = await import("../database/workflow-table.js");
+  const { WorkflowTable } = await import("../storage/workflow-table.js");
   return new WorkflowTable(host.history.settled()).find(id) ? undefined : temporal;
 }

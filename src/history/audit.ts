@@ -1,6 +1,6 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { RunRecord } from "../contract/record.js";
-import type { Database, SqlValue } from "../database/database.js";
+import type { Database, SqlValue } from "../storage/database.js";
 import { COLUMNS, digestText, headOf, linkHash } from "./chain.js";
 import { type Filter, whereOf } from "./filter.js";
 import { contextReader, type Row, recordOf, SELECTED } from "./rows.js";

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import type { Door, Status } from "../contract/record.js";
-import type { Database, SqlValue } from "../database/database.js";
+import type { Database, SqlValue } from "../storage/database.js";
 
 /** What is kept of a run beside its record, as JSON. It is no part of the chain. */
 export interface Payload {

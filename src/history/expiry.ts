@@ -1,5 +1,5 @@
-import type { Database } from "../database/database.js";
-import { WorkflowTable } from "../database/workflow-table.js";
+import type { Database } from "../storage/database.js";
+import { WorkflowTable } from "../storage/workflow-table.js";
 import { DEFAULT_RETENTION, holdRetention, type Retention } from "./prune.js";
 
 const EVERY_MS = { records: 1000, others: 60_000 };

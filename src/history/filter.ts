@@ -1,6 +1,6 @@
 import type { ErrorCode } from "../contract/errors.js";
 import type { Status } from "../contract/record.js";
-import type { Database, SqlValue } from "../database/database.js";
+import type { Database, SqlValue } from "../storage/database.js";
 import type { Entry } from "./chain.js";
 import { lastWhere } from "./prune.js";
 

@@ -1,6 +1,6 @@
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { EffectRecord } from "../contract/record.js";
-import type { Database } from "../database/database.js";
+import type { Database } from "../storage/database.js";
 import { append, type Entry } from "./chain.js";
 import { Expiry } from "./expiry.js";
 import { addLiveEffect, dropLive, markLive, settleInterrupted } from "./live.js";

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { MB } from "../contract/units.js";
-import type { Database } from "../database/database.js";
 import { readBounded, sha256, writeAtomically } from "../disk/files.js";
 import { isInside } from "../disk/paths.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
+import type { Database } from "../storage/database.js";
 import type { CredentialRedactor } from "./credentials.js";
 import type { Redactor } from "./redactor.js";
 

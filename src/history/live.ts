@@ -1,6 +1,6 @@
 import type { EffectRecord } from "../contract/record.js";
-import type { Database } from "../database/database.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
+import type { Database } from "../storage/database.js";
 import { append, type Entry } from "./chain.js";
 
 /* A run that is about to act on the outside is written here first, and moves to the chain when it ends. */

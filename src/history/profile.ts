@@ -1,5 +1,5 @@
 import type { Sla } from "../contract/record.js";
-import type { Database } from "../database/database.js";
+import type { Database } from "../storage/database.js";
 import { type Filter, IS_LAST_TRY, whereOf } from "./filter.js";
 import { contextReader } from "./rows.js";
 import { COUNTED } from "./stats.js";

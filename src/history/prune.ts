@@ -1,6 +1,6 @@
 import { MB } from "../contract/units.js";
-import type { Database } from "../database/database.js";
-import { WorkflowTable } from "../database/workflow-table.js";
+import type { Database } from "../storage/database.js";
+import { WorkflowTable } from "../storage/workflow-table.js";
 import { append, headOf } from "./chain.js";
 import { eventEntry } from "./events.js";
 

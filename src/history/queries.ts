@@ -1,6 +1,6 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { RunRecord, RunSummary } from "../contract/record.js";
-import type { Database } from "../database/database.js";
+import type { Database } from "../storage/database.js";
 import { type Filter, IS_LAST_TRY, matches, whereOf } from "./filter.js";
 import { liveEntries } from "./live.js";
 import { contextReader, type Row, recordOf, SELECTED, summaryOf } from "./rows.js";

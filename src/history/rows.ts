@@ -1,5 +1,5 @@
 import type { RunContext, RunDetails, RunRecord, RunSummary } from "../contract/record.js";
-import type { Database } from "../database/database.js";
+import type { Database } from "../storage/database.js";
 import type { Entry } from "./chain.js";
 
 /** A link as it is read back. */

@@ -1,6 +1,6 @@
 import type { Canary } from "../contract/installation.js";
 import type { RunContext, Sla } from "../contract/record.js";
-import type { Database } from "../database/database.js";
+import type { Database } from "../storage/database.js";
 import { type Filter, IS_LAST_TRY, whereOf } from "./filter.js";
 import { contextReader } from "./rows.js";
 

@@ -1,4 +1,3 @@
-import type { Scope } from "../capabilities/operation.js";
 import type { CallChanges } from "../changes/call-changes.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
@@ -9,6 +8,7 @@ import type { Traffic } from "../contract/record.js";
 import type { LogEntry, Progress, Usage } from "../contract/result.js";
 import type { Workflow } from "../contract/workflow.js";
 import type { ContentCache } from "../disk/content-cache.js";
+import type { Scope } from "../effects/operation.js";
 import type { Snapshot } from "../packages/snapshot.js";
 import type { Grant } from "../policy/grant.js";
 import type { CellPool } from "../sandbox/cell/cell-pool.js";

@@ -1,5 +1,4 @@
 import { resolve as resolvePath } from "node:path";
-import { placeholderOf } from "../capabilities/secrets.js";
 import { SkillcellError } from "../contract/errors.js";
 import { defaultLimitsOf, type Limits, lowerLimits } from "../contract/limits.js";
 import {
@@ -11,6 +10,7 @@ import {
 } from "../contract/permission.js";
 import { sha256 } from "../disk/files.js";
 import { isInside, pathOnEntering, realPath } from "../disk/paths.js";
+import { placeholderOf } from "../effects/net/secrets.js";
 import { type Ask, isCovered, needsApproval, without } from "../policy/asks.js";
 import { resolveDenials, resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";

@@ -1,11 +1,11 @@
-import type { Effects } from "../capabilities/effects.js";
-import type { Account } from "../capabilities/llm/spending.js";
 import { Cancellation } from "../contract/cancellation.js";
 import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
 import { blankRun, type Effect, type LogEntry, type Progress, type RunInfo } from "../contract/result.js";
 import type { StepState } from "../contract/workflow.js";
+import type { Effects } from "../effects/effects.js";
+import type { Account } from "../effects/llm/spending.js";
 import { newId } from "../history/events.js";
 import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
 import type { Slot } from "../sandbox/admission.js";

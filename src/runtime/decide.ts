@@ -1,9 +1,9 @@
 import { type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
-import { isUnderWay, WorkflowTable } from "../database/workflow-table.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
+import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { Call } from "./call.js";
 import { runSkill } from "./call-path.js";
 import { keepResult } from "./delivery/results.js";

@@ -1,7 +1,7 @@
-import type { Account } from "../capabilities/llm/spending.js";
-import type { ModelUse } from "../capabilities/operation.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import type { Answer, Message, ModelNotes, Turn, TurnNote } from "../contract/model.js";
+import type { Account } from "../effects/llm/spending.js";
+import type { ModelUse } from "../effects/operation.js";
 import { clip } from "../runners/thrown.js";
 import type { Call } from "./call.js";
 

@@ -1,8 +1,8 @@
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Door } from "../contract/record.js";
 import { MB } from "../contract/units.js";
-import type { Database } from "../database/database.js";
 import { sha256 } from "../disk/files.js";
+import type { Database } from "../storage/database.js";
 import type { Call } from "./call.js";
 import type { Confirmation } from "./options.js";
 

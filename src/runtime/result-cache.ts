@@ -1,7 +1,7 @@
-import { type Effects, hashAnswer, type Observation } from "../capabilities/effects.js";
-import { secretValues } from "../capabilities/secrets.js";
 import { toFailure } from "../contract/errors.js";
 import { sha256 } from "../disk/files.js";
+import { type Effects, hashAnswer, type Observation } from "../effects/effects.js";
+import { secretValues } from "../effects/net/secrets.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
 

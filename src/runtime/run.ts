@@ -1,8 +1,8 @@
-import { type EffectSettings, Effects } from "../capabilities/effects.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import { isFilePermission } from "../contract/permission.js";
 import type { Refusal } from "../contract/result.js";
+import { type EffectSettings, Effects } from "../effects/effects.js";
 import { furnitureOf } from "../runners/jail-request.js";
 import type { Execution, Program } from "../runners/runner.js";
 import type { Authority } from "./authorize.js";

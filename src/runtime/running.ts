@@ -1,5 +1,5 @@
 import { SkillcellError } from "../contract/errors.js";
-import type { Database } from "../database/database.js";
+import type { Database } from "../storage/database.js";
 import type { Call } from "./call.js";
 
 const LOOK_MS = 250;

@@ -1,6 +1,6 @@
-import type { SkillOffer } from "../capabilities/operation.js";
 import { entryPoints } from "../contract/contract.js";
 import { parseReference } from "../contract/reference.js";
+import type { SkillOffer } from "../effects/operation.js";
 import { Call } from "./call.js";
 import { resolveCall } from "./call-steps.js";
 import { targetOf } from "./resolution.js";

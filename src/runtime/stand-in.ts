@@ -1,6 +1,6 @@
-import type { WorldStandIn } from "../capabilities/stand-in.js";
 import type { Context } from "../contract/context.js";
 import type { Playback } from "../contract/messages.js";
+import type { WorldStandIn } from "../effects/substitute.js";
 
 /** What a replay or a test gives a call in place of the world. Such a call has no outside effect, so it needs no approval. */
 export interface StandIn extends WorldStandIn {

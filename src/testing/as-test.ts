@@ -5,11 +5,11 @@ import type { ResponseHead } from "../contract/messages.js";
 import type { Answer } from "../contract/model.js";
 import { POST_PROCESS } from "../contract/prompt.js";
 import { timezoneFault } from "../contract/timezone.js";
-import type { Database } from "../database/database.js";
 import { HIDDEN } from "../history/credential-patterns.js";
 import { lacksCredentials } from "../history/credentials.js";
 import { decodeJournal, type Exchange } from "../history/journal.js";
 import { getKeptRun, storedJournal } from "../history/queries.js";
+import type { Database } from "../storage/database.js";
 import { RecordedFiles } from "./recorded-files.js";
 
 /** These describe the wire, and the recorded body is already decoded. */

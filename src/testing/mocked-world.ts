@@ -1,15 +1,15 @@
 import { STATUS_CODES } from "node:http";
 import { isDeepStrictEqual } from "node:util";
-import { cannedResponse } from "../capabilities/fetch.js";
-import type { Operation, Scope } from "../capabilities/operation.js";
-import { notSent } from "../capabilities/services/email.js";
-import { readMail } from "../capabilities/services/mail.js";
-import type { CannedResponse, WorldStandIn } from "../capabilities/stand-in.js";
 import { type ErrorCode, SkillcellError } from "../contract/errors.js";
 import type { Turn } from "../contract/model.js";
 import type { EffectFacts } from "../contract/record.js";
 import { looseName } from "../contract/reference.js";
 import { matchesWildcard } from "../contract/wildcard.js";
+import { cannedResponse } from "../effects/net/fetch.js";
+import type { Operation, Scope } from "../effects/operation.js";
+import { notSent } from "../effects/services/email.js";
+import { readMail } from "../effects/services/mail.js";
+import type { CannedResponse, WorldStandIn } from "../effects/substitute.js";
 import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
 import { partLike } from "./matching.js";
 

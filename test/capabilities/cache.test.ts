@@ -1,7 +1,7 @@
 import { rmSync, statSync, utimesSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Database } from "../../src/database/database.js";
+import { Database } from "../../src/storage/database.js";
 import { World } from "../support/world.js";
 
 const COUNT = `

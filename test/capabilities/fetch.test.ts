@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Scrubber } from "../../src/capabilities/scrubber.js";
+import { Scrubber } from "../../src/effects/net/scrubber.js";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";

@@ -2,9 +2,9 @@ import { symlinkSync } from "node:fs";
 import { PassThrough } from "node:stream";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Turns } from "../../src/capabilities/turns.js";
 import { Cancellation } from "../../src/contract/cancellation.js";
 import { realPath } from "../../src/disk/paths.js";
+import { Turns } from "../../src/effects/request-queue.js";
 import { FrameWriter } from "../../src/sandbox/cell/frame-writer.js";
 import { World } from "../support/world.js";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";
-import { Encryption } from "../../src/database/encryption.js";
+import { Encryption } from "../../src/storage/encryption.js";
 import { act, undo, withService } from "./service.js";
 
 const KILLS_EACH = 50;

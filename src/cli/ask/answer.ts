@@ -1,7 +1,7 @@
-import { modelsFor, noModel } from "../../capabilities/llm/choice.js";
 import { qualifiedName } from "../../contract/contract.js";
 import { toFailure } from "../../contract/errors.js";
 import { promptOf } from "../../contract/prompt.js";
+import { modelsFor, noModel } from "../../effects/llm/choice.js";
 import { clip } from "../../runners/thrown.js";
 import type { Report } from "../command.js";
 import { resultReport } from "../run/report.js";

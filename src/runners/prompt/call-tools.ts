@@ -1,7 +1,7 @@
-import type { SkillOffer } from "../../capabilities/operation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { advertiseInput } from "../../contract/object-schema.js";
 import type { CommandTool, SkillTool } from "../../contract/prompt.js";
+import type { SkillOffer } from "../../effects/operation.js";
 import type { Execution } from "../runner.js";
 import type { Tool } from "./toolbox.js";
 

@@ -1,4 +1,3 @@
-import { converse, type Form } from "../../capabilities/llm/conversation.js";
 import { type Action, entryPoints, type JsonSchema } from "../../contract/contract.js";
 import { isRecord } from "../../contract/json.js";
 import type { Answer } from "../../contract/model.js";
@@ -7,6 +6,7 @@ import { POST_PROCESS, type Prompt, partsOf, promptOf } from "../../contract/pro
 import { fieldsOf, shapeOf, takesPath } from "../../contract/schema-fields.js";
 import type { Validator } from "../../contract/schema-validator.js";
 import { validatorFor } from "../../disk/validators.js";
+import { converse, type Form } from "../../effects/llm/conversation.js";
 import type { Execution, Runner, Subject } from "../runner.js";
 import { runnerFor } from "../runners.js";
 import { withinTimeout } from "../within-timeout.js";

@@ -1,11 +1,11 @@
-import type { Tools } from "../../capabilities/llm/conversation.js";
-import { parseJson } from "../../capabilities/llm/json-in-text.js";
 import type { JsonSchema } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import type { ToolCall, ToolOffer, ToolResult } from "../../contract/model.js";
 import { listOf } from "../../contract/nearest.js";
 import type { Validator } from "../../contract/schema-validator.js";
+import type { Tools } from "../../effects/llm/conversation.js";
+import { parseJson } from "../../effects/llm/json-in-text.js";
 import type { Execution } from "../runner.js";
 import type { Pages } from "./pages.js";
 

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { SkillcellError } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
 import { matchesWildcard } from "../../contract/wildcard.js";
-import type { Database } from "../../database/database.js";
 import { sha256 } from "../../disk/files.js";
+import type { Database } from "../../storage/database.js";
 
 export interface CallerTerms {
   /** Names, in which `*` stands for any text. `pdf` covers its actions, and `pdf:merge` is only that one. */

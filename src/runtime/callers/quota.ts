@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { formatDuration } from "../../contract/units.js";
-import type { Database } from "../../database/database.js";
+import type { Database } from "../../storage/database.js";
 import { type Caller, listCallers } from "./callers.js";
 
 const DAY_MS = 86_400_000;

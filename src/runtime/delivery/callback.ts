@@ -1,10 +1,10 @@
 import { createHash, createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fetch } from "undici";
-import { Connections } from "../../capabilities/connections.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { formatOrigin } from "../../contract/origin.js";
 import type { Result } from "../../contract/result.js";
+import { Connections } from "../../effects/net/connections.js";
 import { emptyGrant, type Grant } from "../../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
 import type { Setup } from "../host.js";

@@ -1,8 +1,8 @@
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { blankRun, type Result } from "../../contract/result.js";
 import { MB } from "../../contract/units.js";
-import type { Database } from "../../database/database.js";
 import { isProcessAlive, thisProcess } from "../../disk/process-identity.js";
+import type { Database } from "../../storage/database.js";
 import type { Host } from "../host.js";
 
 /* Results that wait to be collected: by polling, by an idempotency key, or through a link. They are no part of history. */

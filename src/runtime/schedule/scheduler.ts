@@ -1,10 +1,10 @@
 import { messageOf } from "../../contract/errors.js";
 import type { Result } from "../../contract/result.js";
-import { type ScheduleRow, ScheduleTable } from "../../database/schedule-table.js";
-import { isUnderWay, WorkflowTable } from "../../database/workflow-table.js";
 import { isProcessAlive, thisProcess } from "../../disk/process-identity.js";
 import { newId } from "../../history/events.js";
 import { unseal } from "../../history/sealed.js";
+import { type ScheduleRow, ScheduleTable } from "../../storage/schedule-table.js";
+import { isUnderWay, WorkflowTable } from "../../storage/workflow-table.js";
 import { runSkill } from "../call-path.js";
 import type { Host } from "../host.js";
 import { resumeLeft } from "../workflow/resume.js";

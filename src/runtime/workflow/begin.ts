@@ -1,5 +1,5 @@
 import type { Skill } from "../../contract/contract.js";
-import { WorkflowTable } from "../../database/workflow-table.js";
+import { WorkflowTable } from "../../storage/workflow-table.js";
 import type { Authority } from "../authorize.js";
 import type { Call } from "../call.js";
 import type { Host } from "../host.js";

@@ -1,8 +1,8 @@
 import { Cancellation } from "../../contract/cancellation.js";
 import { type Failure, fromFailure, SkillcellError, toFailure } from "../../contract/errors.js";
-import { type RunRow, type RunState, WorkflowTable } from "../../database/workflow-table.js";
 import { DEFAULT_RETENTION } from "../../history/prune.js";
 import { seal, unseal } from "../../history/sealed.js";
+import { type RunRow, type RunState, WorkflowTable } from "../../storage/workflow-table.js";
 import type { Call } from "../call.js";
 import type { Host } from "../host.js";
 import type { Verified } from "../resolution.js";

@@ -1,7 +1,7 @@
 import { setImmediate as settled } from "node:timers/promises";
 import type { Failure } from "../../contract/errors.js";
 import type { Outcome } from "../../contract/workflow.js";
-import type { Checkpoint } from "../../database/workflow-table.js";
+import type { Checkpoint } from "../../storage/workflow-table.js";
 import type { DurableRun } from "./durable-run.js";
 
 /* A checkpoint's name is one of these, or else names an attempt, as `role#input#number`, or a yes, as `role#input#yes …`. */

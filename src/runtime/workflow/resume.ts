@@ -1,9 +1,9 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { Result } from "../../contract/result.js";
 import { shellWord } from "../../contract/shell-word.js";
-import { isUnderWay, type RunRow, WorkflowTable } from "../../database/workflow-table.js";
 import { getRun } from "../../history/queries.js";
 import { unseal } from "../../history/sealed.js";
+import { isUnderWay, type RunRow, WorkflowTable } from "../../storage/workflow-table.js";
 import { runSkill } from "../call-path.js";
 import { keepResult } from "../delivery/results.js";
 import type { Host } from "../host.js";

@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Scope } from "../../capabilities/operation.js";
 import type { CallChanges } from "../../changes/call-changes.js";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
@@ -8,6 +7,7 @@ import { DEFAULT_PROCESSES, type Limits } from "../../contract/limits.js";
 import type { EffectFacts } from "../../contract/record.js";
 import { sha256 } from "../../disk/files.js";
 import { isInside, statOf } from "../../disk/paths.js";
+import type { Scope } from "../../effects/operation.js";
 import { shownPath } from "../../policy/file-access.js";
 import type { Grant } from "../../policy/grant.js";
 import type { JailSpec, Mount } from "./backends/backend.js";

@@ -1,8 +1,8 @@
-import type { Scope } from "../../capabilities/operation.js";
-import type { CannedResponse } from "../../capabilities/stand-in.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_PROCESSES, limitExceeded } from "../../contract/limits.js";
 import type { Usage } from "../../contract/result.js";
+import type { Scope } from "../../effects/operation.js";
+import type { CannedResponse } from "../../effects/substitute.js";
 import { NotGranted } from "../../policy/grant.js";
 import { Budget } from "../budget.js";
 import { everyTick } from "../ticker.js";
@@ -66,7 +66,7 @@ export class Supervision {
     args: { url: string } | { host: string; port: string },
     method: string,
   ): Promise<Route | CannedResponse> {
-    const { connection } = await import("../../capabilities/connect.js");
+    const { connection } = await import("../../effects/net/connect.js");
     try {
       return (await this.#overseer.carryOut((scope) => connection(scope, args, method))) as Route | CannedResponse;
     } catch (error) {

@@ -3,9 +3,9 @@ import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { type Duplex, pipeline } from "node:stream";
-import type { CannedResponse } from "../../../capabilities/stand-in.js";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { isWildcard, LOOPBACK, type OriginPattern } from "../../../contract/origin.js";
+import type { CannedResponse } from "../../../effects/substitute.js";
 import { originIn } from "../../../policy/coverage.js";
 import type { Grant } from "../../../policy/grant.js";
 import type { JailSpec } from "../backends/backend.js";

@@ -10,9 +10,9 @@ import { request as secureRequest } from "node:https";
 import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { getProxyForUrl } from "proxy-from-env";
-import { pinnedLookup } from "../../../capabilities/dns.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { bareHost, originOf, portOf } from "../../../contract/origin.js";
+import { pinnedLookup } from "../../../effects/net/dns.js";
 import type { AllowedAddress } from "../../../policy/network-access.js";
 
 /** A connection that has passed its checks. */

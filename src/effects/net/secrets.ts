@@ -1,7 +1,7 @@
-import { SkillcellError } from "../contract/errors.js";
-import { formatOrigin, originCovers, originOf } from "../contract/origin.js";
-import type { Config } from "../policy/config.js";
-import { checkNamed, denial, type Grant, targetsOf } from "../policy/grant.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { formatOrigin, originCovers, originOf } from "../../contract/origin.js";
+import type { Config } from "../../policy/config.js";
+import { checkNamed, denial, type Grant, targetsOf } from "../../policy/grant.js";
 
 const PLACEHOLDER = /<secret:(\w+)>/g;
 

@@ -1,4 +1,4 @@
-import { spellingsOf } from "../contract/spellings.js";
+import { spellingsOf } from "../../contract/spellings.js";
 
 /** Replaces values with stand-ins, in text or in a stream of bytes. */
 export class Scrubber {

@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { fetch, type Response } from "undici";
-import { messageOf, SkillcellError, systemCode } from "../contract/errors.js";
-import { limitExceeded } from "../contract/limits.js";
-import type { ResponseHead } from "../contract/messages.js";
-import { type AllowedUrl, allowedUrl } from "../policy/network-access.js";
+import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
+import { limitExceeded } from "../../contract/limits.js";
+import type { ResponseHead } from "../../contract/messages.js";
+import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
+import type { Scope } from "../operation.js";
 import { Connections } from "./connections.js";
-import type { Scope } from "./operation.js";
 import { RequestCount } from "./request-count.js";
 import { Scrubber } from "./scrubber.js";
 import { fillSecrets, hasPlaceholder, placeholderOf, secretValues } from "./secrets.js";

@@ -1,16 +1,16 @@
 import { dirname, join, posix, relative, resolve } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import picomatch from "picomatch";
-import { systemCode } from "../contract/errors.js";
-import { limitExceeded } from "../contract/limits.js";
-import { MB } from "../contract/units.js";
-import { explained } from "../disk/file-errors.js";
-import { isInside, toPosix } from "../disk/paths.js";
-import { ifReadable, type ReadablePath, readable } from "../policy/file-access.js";
+import { systemCode } from "../../contract/errors.js";
+import { limitExceeded } from "../../contract/limits.js";
+import { MB } from "../../contract/units.js";
+import { explained } from "../../disk/file-errors.js";
+import { isInside, toPosix } from "../../disk/paths.js";
+import { ifReadable, type ReadablePath, readable } from "../../policy/file-access.js";
+import type { Scope } from "../operation.js";
+import { Turns } from "../request-queue.js";
 import { MatchBudget } from "./match-budget.js";
-import type { Scope } from "./operation.js";
 import { type FolderItem, StagedFiles } from "./staged-files.js";
-import { Turns } from "./turns.js";
 
 const BATCH = 100;
 const YIELD_EVERY_MS = 4;

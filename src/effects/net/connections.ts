@@ -1,7 +1,7 @@
 import { type Dispatcher, EnvHttpProxyAgent } from "undici";
-import type { AllowedUrl } from "../policy/network-access.js";
+import type { AllowedUrl } from "../../policy/network-access.js";
+import type { Resource, Scope } from "../operation.js";
 import { checkedAddresses, pinnedLookup } from "./dns.js";
-import type { Resource, Scope } from "./operation.js";
 
 /** One call's connections. Each origin is resolved once, and only the addresses that were checked are dialled. */
 export class Connections implements Resource {

@@ -6,12 +6,12 @@ import type { Answer, ToolOffer, Turn, TurnNote } from "../contract/model.js";
 import type { EffectFacts, Traffic } from "../contract/record.js";
 import type { LogEntry, Refusal, Usage } from "../contract/result.js";
 import type { Service, ServiceCall } from "../contract/service.js";
-import type { CacheTable } from "../database/cache-table.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
 import type { Grant } from "../policy/grant.js";
 import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
 import type { Furniture } from "../sandbox/jail/files/mount-plan.js";
+import type { CacheTable } from "../storage/cache-table.js";
 import type { Account } from "./llm/spending.js";
 
 /** What a call holds open or has staged, for one capability. */

@@ -1,5 +1,5 @@
-import { limitExceeded } from "../contract/limits.js";
-import type { Scope } from "./operation.js";
+import { limitExceeded } from "../../contract/limits.js";
+import type { Scope } from "../operation.js";
 
 /** Holds `limits.requests`. */
 export class RequestCount {

@@ -1,5 +1,5 @@
-import { messageOf, SkillcellError } from "../contract/errors.js";
-import { withinTime } from "../contract/time-bound.js";
+import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { withinTime } from "../../contract/time-bound.js";
 
 /** Far more than a step takes with ordinary patterns, so the size of a tree alone never spends the budget. */
 const FREE_MS = 50;

@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import { limitExceeded } from "../contract/limits.js";
 import { formatSize, MB } from "../contract/units.js";
-import type { CacheEntry } from "../database/cache-table.js";
+import type { CacheEntry } from "../storage/cache-table.js";
 import type { Args, Capability, Resource, Scope } from "./operation.js";
 
 const MAX_KEY_LENGTH = 1024;

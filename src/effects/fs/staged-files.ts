@@ -10,14 +10,14 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, sep } from "node:path";
-import { CallChanges } from "../changes/call-changes.js";
-import type { FolderItem, Stage } from "../changes/stage.js";
-import { limitExceeded } from "../contract/limits.js";
-import { explained } from "../disk/file-errors.js";
-import { homeError, openRegular } from "../disk/files.js";
-import { isInside } from "../disk/paths.js";
-import type { Follow, ReadablePath, WritablePath } from "../policy/file-access.js";
-import type { Scope } from "./operation.js";
+import { CallChanges } from "../../changes/call-changes.js";
+import type { FolderItem, Stage } from "../../changes/stage.js";
+import { limitExceeded } from "../../contract/limits.js";
+import { explained } from "../../disk/file-errors.js";
+import { homeError, openRegular } from "../../disk/files.js";
+import { isInside } from "../../disk/paths.js";
+import type { Follow, ReadablePath, WritablePath } from "../../policy/file-access.js";
+import type { Scope } from "../operation.js";
 
 export type { FolderItem };
 

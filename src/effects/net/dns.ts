@@ -1,10 +1,10 @@
 import { lookup as systemLookup } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { isIP, type LookupFunction } from "node:net";
-import { SkillcellError, systemCode } from "../contract/errors.js";
-import { checkNamed, type Grant } from "../policy/grant.js";
-import { type AllowedAddress, type AllowedUrl, allowedAddress, literalAddress } from "../policy/network-access.js";
-import type { Capability } from "./operation.js";
+import { SkillcellError, systemCode } from "../../contract/errors.js";
+import { checkNamed, type Grant } from "../../policy/grant.js";
+import { type AllowedAddress, type AllowedUrl, allowedAddress, literalAddress } from "../../policy/network-access.js";
+import type { Capability } from "../operation.js";
 import { RequestCount } from "./request-count.js";
 
 /** The system's resolver, so that its hosts file counts. */

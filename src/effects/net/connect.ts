@@ -1,13 +1,13 @@
-import { SkillcellError } from "../contract/errors.js";
-import { formatOrigin, LOOPBACK, originOf, portOf } from "../contract/origin.js";
-import { checkNotDenied, type Grant, NotGranted } from "../policy/grant.js";
-import { type AllowedUrl, allowedUrl } from "../policy/network-access.js";
-import { isListening } from "../sandbox/jail/blocked.js";
-import type { Route } from "../sandbox/jail/network/upstream.js";
+import { SkillcellError } from "../../contract/errors.js";
+import { formatOrigin, LOOPBACK, originOf, portOf } from "../../contract/origin.js";
+import { checkNotDenied, type Grant, NotGranted } from "../../policy/grant.js";
+import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
+import { isListening } from "../../sandbox/jail/blocked.js";
+import type { Route } from "../../sandbox/jail/network/upstream.js";
+import type { Operation, Scope } from "../operation.js";
+import { DRY_RUN_RESPONSE } from "../substitute.js";
 import { checkedAddresses } from "./dns.js";
-import type { Operation, Scope } from "./operation.js";
 import { RequestCount } from "./request-count.js";
-import { DRY_RUN_RESPONSE } from "./stand-in.js";
 
 /** What a tunnel carries cannot be seen. So a grant of its host and port in any scheme opens it, and a denial in any closes it. */
 function allowedTunnel(grant: Grant, host: string, port: string): AllowedUrl {

@@ -1,10 +1,10 @@
 import { basename, dirname, join } from "node:path";
-import { KB } from "../contract/units.js";
-import { explained } from "../disk/file-errors.js";
-import { decodeText } from "../disk/files.js";
-import { type ReadablePath, readable, shownPath, type WritablePath, writable } from "../policy/file-access.js";
+import { KB } from "../../contract/units.js";
+import { explained } from "../../disk/file-errors.js";
+import { decodeText } from "../../disk/files.js";
+import { type ReadablePath, readable, shownPath, type WritablePath, writable } from "../../policy/file-access.js";
+import type { Args, Capability, Operation, Scope } from "../operation.js";
 import { encodeText } from "./byte-order-mark.js";
-import type { Args, Capability, Operation, Scope } from "./operation.js";
 import { StagedFiles } from "./staged-files.js";
 
 const CHUNK_BYTES = 256 * KB;

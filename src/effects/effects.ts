@@ -7,8 +7,8 @@ import { sha256 } from "../disk/files.js";
 import { NotGranted } from "../policy/grant.js";
 import { loadCapability, loadedCapability } from "./families.js";
 import { Args, callEnded, type Operation, type Resource, type Scope } from "./operation.js";
-import type { WorldStandIn } from "./stand-in.js";
-import { Turns, takesTurn } from "./turns.js";
+import { Turns, takesTurn } from "./request-queue.js";
+import type { WorldStandIn } from "./substitute.js";
 
 /** A question about files, and the hash of its answer. */
 export type Observation = [operation: string, args: Record<string, unknown>, answer: string];

@@ -7,8 +7,8 @@ import { readable } from "../policy/file-access.js";
 import { checkNotDenied, notGranted } from "../policy/grant.js";
 import { findProgram } from "../sandbox/jail/files/programs.js";
 import { runToEnd } from "../sandbox/jail/run-to-end.js";
+import { StagedFiles } from "./fs/staged-files.js";
 import { type Args, type Capability, callEnded, type Resource, type Scope } from "./operation.js";
-import { StagedFiles } from "./staged-files.js";
 
 /** A call's programs run one after another, so that together they stay within its limits. */
 class Programs implements Resource {

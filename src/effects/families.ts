@@ -5,9 +5,9 @@ type Family = () => Promise<{ CAPABILITIES: Record<string, Capability> }>;
 
 /** By the first word of an operation's name. Each is loaded when a skill first uses it. */
 const FAMILIES: Record<string, Family> = {
-  fs: () => import("./files.js"),
-  fetch: () => import("./fetch.js"),
-  dns: () => import("./dns.js"),
+  fs: () => import("./fs/files.js"),
+  fetch: () => import("./net/fetch.js"),
+  dns: () => import("./net/dns.js"),
   cache: () => import("./cache.js"),
   exec: () => import("./exec.js"),
   call: () => import("./call.js"),

@@ -1,11 +1,11 @@
-import { SkillcellError } from "../contract/errors.js";
-import type { ResponseHead } from "../contract/messages.js";
-import { KB } from "../contract/units.js";
+import { SkillcellError } from "../../contract/errors.js";
+import type { ResponseHead } from "../../contract/messages.js";
+import { KB } from "../../contract/units.js";
+import type { Args, Capability, Resource, Scope } from "../operation.js";
+import { type CannedResponse, DRY_RUN_RESPONSE } from "../substitute.js";
 import { checkedUrl, Exchange, type HttpRequest } from "./exchange.js";
-import type { Args, Capability, Resource, Scope } from "./operation.js";
 import { RequestCount } from "./request-count.js";
 import { checkSecrets, fillSecrets } from "./secrets.js";
-import { type CannedResponse, DRY_RUN_RESPONSE } from "./stand-in.js";
 
 const CHUNK_BYTES = 256 * KB;
 /** Each holds a socket of the host's. */

@@ -1,6 +1,6 @@
 import { closeSync, readSync } from "node:fs";
-import { openRegular } from "../disk/files.js";
-import { statOf } from "../disk/paths.js";
+import { openRegular } from "../../disk/files.js";
+import { statOf } from "../../disk/paths.js";
 
 const MARK = "\uFEFF";
 
