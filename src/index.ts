@@ -1,3 +1,4 @@
+export { createRuntime, type Runtime, type ToolDefinition } from "./api/runtime.js";
 export type { Listing, SkillSummary } from "./catalog/listing.js";
 export type { Context } from "./contract/context.js";
 export type { ErrorCode, Failure } from "./contract/errors.js";
@@ -6,4 +7,3 @@ export type { Problem } from "./contract/problem.js";
 export type { Effect, LogEntry, Progress, Refusal, Result, RunInfo } from "./contract/result.js";
 export type { Service, ServiceCall } from "./contract/service.js";
 export type { Confirmation, ExecOptions, RunOptions, RuntimeOptions } from "./runtime/options.js";
-export { createRuntime, type Runtime, type ToolDefinition } from "./runtime/runtime.js";

@@ -3,9 +3,9 @@ import type { Problem } from "../../src/contract/problem.js";
 import type { Profile } from "../../src/history/profile.js";
 import type { RunPage, RunTree } from "../../src/history/queries.js";
 import type { GroupStats } from "../../src/history/stats.js";
+import type { describeContract, Standing } from "../../src/inspect/describe.js";
 import type { Signer } from "../../src/packages/signing/signers.js";
-import type { describeContract, Standing } from "../../src/runtime/describe.js";
-import type { ParkedSummary, shownCall } from "../../src/runtime/parked.js";
+import type { ParkedSummary, shownCall } from "../../src/storage/parked-table.js";
 import type { ListedSkill } from "../../src/transports/http/routes/catalog.js";
 import type { Stage } from "../../src/workflow/stages.js";
 

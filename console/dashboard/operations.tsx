@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { callersWithUse } from "../../src/runtime/callers/quota.js";
-import type { Schedule } from "../../src/runtime/schedule/schedules.js";
+import type { callersWithUse } from "../../src/callers/quota.js";
+import type { Schedule } from "../../src/schedule/schedules.js";
 import { useApi } from "../api/client.js";
 import { cost, count, duration, When } from "../parts/format.js";
 import { Meter } from "../parts/meters.js";

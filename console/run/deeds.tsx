@@ -3,7 +3,7 @@ import { type MouseEvent, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { type Failure, toFailure } from "../../src/contract/errors.js";
 import { replayableFailure } from "../../src/contract/failed-call.js";
-import type { Replayed } from "../../src/runtime/replay/replay.js";
+import type { Replayed } from "../../src/replay/replay.js";
 import type { Run, Whoami } from "../api/answers.js";
 import { get, post, useApi } from "../api/client.js";
 import { download, Json } from "../parts/code.js";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { type RunSummary, STATUSES } from "../../src/contract/record.js";
-import type { ParkedSummary } from "../../src/runtime/parked.js";
+import type { ParkedSummary } from "../../src/storage/parked-table.js";
 import type { RunsPage } from "../api/answers.js";
 import { useApi, withQuery } from "../api/client.js";
 import { Check, Pager, SearchBox, Select } from "../parts/controls.js";

@@ -13,7 +13,7 @@ import { isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import { isSkillFileName, pathFrom, type SkillFiles } from "../manifest/skill-files.js";
-import { type Place, placesOf } from "../packages/installs/places.js";
+import { type Place, placesOf } from "../packages/locks/places.js";
 import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";
 import { openPlaces } from "./open-places.js";
 import { type Places, rootsOf } from "./roots.js";

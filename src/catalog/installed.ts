@@ -3,9 +3,9 @@ import { SCOPES } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
 import type { Stamps } from "../disk/stamps.js";
-import { installationsAt } from "../packages/installs/installations.js";
-import { readLock } from "../packages/installs/lock-file.js";
-import { type Place, scopeFlag } from "../packages/installs/places.js";
+import { installationsAt } from "../packages/locks/installations.js";
+import { readLock } from "../packages/locks/lock-file.js";
+import { type Place, scopeFlag } from "../packages/locks/places.js";
 import type { Entry } from "./scan.js";
 
 /** Gives an entry the name that it was installed under. A package that was not renamed keeps the name that it prints. */

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Scope } from "../contract/contract.js";
 import { builtFile } from "../disk/installation.js";
-import { systemRoot } from "../packages/installs/places.js";
+import { systemRoot } from "../packages/locks/places.js";
 
 export interface Root {
   scope: Scope;

@@ -8,7 +8,7 @@ import { realPath } from "../disk/paths.js";
 import type { Stamps } from "../disk/stamps.js";
 import { hasOwnManifest } from "../manifest/script-skill.js";
 import { type SkillFiles, takeFile } from "../manifest/skill-files.js";
-import type { Place } from "../packages/installs/places.js";
+import type { Place } from "../packages/locks/places.js";
 import type { Places } from "./roots.js";
 import type { Entry } from "./scan.js";
 

@@ -1,4 +1,5 @@
 import { readdirSync } from "node:fs";
+import { listCallers } from "../callers/callers.js";
 import { listSkills } from "../catalog/listing.js";
 import { KINDS, SCOPES } from "../contract/contract.js";
 import { PERMISSION_KINDS } from "../contract/permission.js";
@@ -6,9 +7,8 @@ import { STATUSES } from "../contract/record.js";
 import { builtFile } from "../disk/installation.js";
 import { listRuns } from "../history/queries.js";
 import { GROUPINGS } from "../history/stats.js";
-import { AGENT_NAMES } from "../packages/installs/agents.js";
+import { AGENT_NAMES } from "../install/agents.js";
 import { knownKeys } from "../packages/signing/trust.js";
-import { listCallers } from "../runtime/callers/callers.js";
 import type { Host } from "../runtime/host.js";
 import { TOOL_FORMATS } from "../transports/adapters/formats.js";
 import { CLIENTS } from "../transports/mcp/client-config.js";

@@ -1,25 +1,25 @@
+import { isRestricted, ownResult } from "../callers/own-level.js";
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { ExecOutput } from "../contract/exec.js";
 import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
 import { allowedSkill } from "../policy/skill-access.js";
+import { park } from "../storage/parked-table.js";
 import type { Authority } from "./authorize.js";
 import { Call } from "./call.js";
 import { authorizeCall, checkCallsInput, resolveForCaller, verifyCall } from "./call-steps.js";
-import { forClient, isRemote, settleCaller } from "./callers/gate.js";
-import { isRestricted, ownResult } from "./callers/own-level.js";
+import { forClient, isRemote, settleCaller } from "./caller-checks.js";
 import { judgeCanary } from "./canary.js";
-import { sendToWorker } from "./errand.js";
 import { checkExitStatus } from "./exec.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
-import { park } from "./parked.js";
 import { prepare } from "./prepare.js";
+import { sendToWorker } from "./remote-call.js";
 import { targetOf } from "./resolution.js";
 import { Run } from "./run.js";
 import { cancelledError } from "./running.js";
+import type { Step } from "./step.js";
 import { type Copy, checkOutput } from "./values.js";
-import type { Step } from "./workflow/step.js";
 
 const MAX_REFUSALS = 20;
 

@@ -1,7 +1,7 @@
 import { type Authority, authorize } from "./authorize.js";
 import type { Call } from "./call.js";
 import { checkCalledPath } from "./called-paths.js";
-import { chargeCaller, checkCaller } from "./callers/gate.js";
+import { chargeCaller, checkCaller } from "./caller-checks.js";
 import { chooseSide } from "./canary.js";
 import { obtainConfirmation } from "./consent.js";
 import { acceptCommand, isExec, resolveExec } from "./exec.js";
@@ -12,7 +12,7 @@ import { checkInput, copyInput } from "./values.js";
 export async function resolveCall(call: Call): Promise<Resolution> {
   call.setup = call.parent?.setup ?? (await call.host.setup());
   if (!call.parent && call.options.resume)
-    return (await import("./workflow/kept.js")).keptResolution(call, call.options.resume.start);
+    return (await import("../durable/stored-resolution.js")).keptResolution(call, call.options.resume.start);
   if (call.parent && call.isPart) return (await import("./parts.js")).resolvePart(call.parent, call.reference);
   const { skill: caller, authority: above } = call.parent ?? {};
   if (caller && above) checkCalledPath(call.setup, caller, above, call.reference);
@@ -41,7 +41,7 @@ export async function verifyCall(call: Call, resolution: Resolution, target: Tar
   checkTrusted(call.setup, verified, call.parent?.verified);
   (call.durable ?? call.options).checkPinned?.(verified);
   if (target.action.body.kind === "workflow" && !call.isResumed)
-    await (await import("./workflow/static-check.js")).checkBeforeRun(call, resolution.skill, target);
+    await (await import("../durable/static-check.js")).checkBeforeRun(call, resolution.skill, target);
   return verified;
 }
 

@@ -1,29 +1,29 @@
+import type { Caller } from "../callers/callers.js";
+import { isRestricted, isSameSkill } from "../callers/own-level.js";
+import type { Charge } from "../callers/quota.js";
 import { Cancellation } from "../contract/cancellation.js";
 import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
 import { blankRun, type Effect, type LogEntry, type Progress, type RunInfo } from "../contract/result.js";
 import type { StepState } from "../contract/workflow.js";
+import type { DurableRun } from "../durable/durable-run.js";
 import type { Effects } from "../effects/effects.js";
 import type { Account } from "../effects/llm/spending.js";
 import { newId } from "../history/events.js";
+import { Privacy } from "../history/privacy.js";
 import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
 import type { Slot } from "../sandbox/admission.js";
 import { defaultJail, type ProvenJail } from "../sandbox/jail/backends/jails.js";
+import type { Awaited } from "../storage/parked-table.js";
 import type { Authority } from "./authorize.js";
-import type { Caller } from "./callers/callers.js";
-import { isRestricted, isSameSkill } from "./callers/own-level.js";
-import type { Charge } from "./callers/quota.js";
 import { Feed } from "./feed.js";
 import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
-import type { Awaited } from "./parked.js";
-import { Privacy } from "./privacy.js";
 import { isApprovedUnsandboxed } from "./reach.js";
 import { Recording } from "./recording.js";
 import type { Resolution, Target, Verified } from "./resolution.js";
-import type { DurableRun } from "./workflow/durable-run.js";
-import type { Nest, Step } from "./workflow/step.js";
+import type { Nest, Step } from "./step.js";
 
 /** One call's state, filled in as it passes each step. */
 export class Call {

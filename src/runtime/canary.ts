@@ -15,7 +15,7 @@ const restUntil = new WeakMap<Canary, number>();
 async function end(call: Call, canary: Canary, reason: string): Promise<void> {
   let message = `The canary of \`${canary.copy.name}\` ${canary.version} was rolled back: ${reason}`;
   try {
-    await (await import("./install/rollback.js")).endCanary(call.host, call.setup, canary);
+    await (await import("../install/rollback.js")).endCanary(call.host, call.setup, canary);
   } catch (error) {
     if (!(error instanceof SkillcellError)) throw error;
     message = `The canary of \`${canary.copy.name}\` should be rolled back, and cannot be: ${reason} ${error.message}`;

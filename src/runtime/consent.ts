@@ -1,3 +1,4 @@
+import { isRestricted, isSameSkill } from "../callers/own-level.js";
 import { findWorkspace } from "../catalog/workspace.js";
 import { seatOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
@@ -10,8 +11,7 @@ import { asksInWords, permissionsInWords } from "../policy/plain-words.js";
 import { draftApproval } from "./approve.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
-import { isServed } from "./callers/gate.js";
-import { isRestricted, isSameSkill } from "./callers/own-level.js";
+import { isServed } from "./caller-checks.js";
 import type { Target, Verified } from "./resolution.js";
 
 /** Asks the user once for all that the skill can do, and stores a yes. Gives what this run may then rely on. */

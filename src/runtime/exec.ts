@@ -1,5 +1,6 @@
 import { homedir, tmpdir } from "node:os";
 import { relative } from "node:path";
+import { mayExec } from "../callers/callers.js";
 import { EXEC_ACTION, qualifiedName } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { checkExecInput, commandLineOf, type ExecInput, type ExecOutput } from "../contract/exec.js";
@@ -8,8 +9,7 @@ import { isInside, realPath, statOf, temporaryFolders } from "../disk/paths.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import { namedPaths } from "../sandbox/jail/files/named-paths.js";
 import type { Call } from "./call.js";
-import { mayExec } from "./callers/callers.js";
-import { isRemote } from "./callers/gate.js";
+import { isRemote } from "./caller-checks.js";
 import { type Resolution, type Verified, verify } from "./resolution.js";
 
 /* What the call path does for `exec` alone. Everything else about such a call is as for any other. */

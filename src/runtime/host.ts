@@ -12,12 +12,13 @@ import { ContentCache } from "../disk/content-cache.js";
 import { defaultHome } from "../disk/installation.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
+import type { RemoteEngine } from "../durable/remote-engine.js";
 import type { Context, Entry } from "../history/chain.js";
 import { approvalEntry } from "../history/events.js";
 import { History } from "../history/history.js";
 import { wantedSignals } from "../history/telemetry/settings.js";
 import type { Signal, Telemetry } from "../history/telemetry/telemetry.js";
-import { journalFolder, placesOf } from "../packages/installs/places.js";
+import { journalFolder, placesOf } from "../packages/locks/places.js";
 import { Approvals } from "../policy/approvals.js";
 import { type Config, loadConfig } from "../policy/config.js";
 import { credentialsOf } from "../policy/credentials.js";
@@ -31,7 +32,6 @@ import { Database } from "../storage/database.js";
 import type { RuntimeOptions } from "./options.js";
 import type { Resolution } from "./resolution.js";
 import { RunningCalls } from "./running.js";
-import type { RemoteEngine } from "./workflow/remote-engine.js";
 
 /** All that follows from one reading of the configuration. */
 export interface Setup {
@@ -166,7 +166,7 @@ export class Host implements Facilities {
     const stamps = new Stamps();
     // Every install passes through the journal, so its stamp also shows each change to what is installed.
     if (stamps.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
-      await (await import("../packages/installs/transaction.js")).recoverInstalls(Object.values(placesOf(this)));
+      await (await import("../install/transaction.js")).recoverInstalls(Object.values(placesOf(this)));
     if (statOf(join(home, "commits")) && readdirSync(join(home, "commits")).length > 0)
       await (await import("../changes/commit.js")).recoverCommits(home);
     const enclosing = enclosingFolders(workspace);

@@ -1,15 +1,15 @@
 import type { Readable, Writable } from "node:stream";
+import type { Caller } from "../callers/callers.js";
 import type { Skill } from "../contract/contract.js";
 import type { Door } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
 import type { Service } from "../contract/service.js";
 import type { StepState } from "../contract/workflow.js";
+import type { DurableRun } from "../durable/durable-run.js";
 import type { Attachment } from "../runners/exec/streams.js";
 import type { Slot } from "../sandbox/admission.js";
-import type { Caller } from "./callers/callers.js";
 import type { Verified } from "./resolution.js";
 import type { StandIn } from "./stand-in.js";
-import type { DurableRun } from "./workflow/durable-run.js";
 
 export interface RuntimeOptions {
   /** Relative paths start here. By default it is the project around the current folder, and they start at that folder. */

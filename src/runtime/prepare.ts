@@ -2,10 +2,10 @@ import { Cancellation } from "../contract/cancellation.js";
 import type { Action } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { VERSION } from "../disk/installation.js";
+import { Privacy } from "../history/privacy.js";
 import type { Program } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Call } from "./call.js";
-import { Privacy } from "./privacy.js";
 import type { Target, Verified } from "./resolution.js";
 
 /** Gives a warning, where there is one. A cell is not Node, so `engines.node` binds only a jail. */
@@ -31,7 +31,13 @@ async function build(call: Call, verified: Verified, action: Action, cancellatio
   const warning = await checkEngines(action);
   const jail = () => call.jail(verified, action);
   for (const requirement of action.requirements) {
-    await (await import("./requirements.js")).checkRequirement(requirement, verified, call.host, jail, cancellation);
+    await (await import("../runners/requirements.js")).checkRequirement(
+      requirement,
+      verified,
+      call.host,
+      jail,
+      cancellation,
+    );
   }
   const runner = await runnerFor(action.body.kind);
   const announce = (message: string) => call.progress({ done: 0, message });

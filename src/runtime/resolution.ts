@@ -10,6 +10,7 @@ import { toPosix } from "../disk/paths.js";
 import { Stamps } from "../disk/stamps.js";
 import { execActionOf, scriptsOf } from "../manifest/script-skill.js";
 import { approvalKeyOf, locationOf, pathFrom } from "../manifest/skill-files.js";
+import { checkProvenance } from "../packages/provenance.js";
 import { checkSigners, type Signer, signersNeeded } from "../packages/signing/signers.js";
 import { digestOf, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
 import { changedError } from "../packages/verified-file.js";
@@ -18,7 +19,6 @@ import type { Program, Subject } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Authority } from "./authorize.js";
 import type { Host, Setup } from "./host.js";
-import { checkProvenance } from "./provenance.js";
 
 const MAX_RESOLUTIONS = 4096;
 

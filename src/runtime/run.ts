@@ -7,12 +7,12 @@ import { furnitureOf } from "../runners/jail-request.js";
 import type { Execution, Program } from "../runners/runner.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
-import { isRemote } from "./callers/gate.js";
+import { isRemote } from "./caller-checks.js";
 import { CallsModelUse } from "./model-use.js";
 import type { Target, Verified } from "./resolution.js";
 import { ResultCache } from "./result-cache.js";
+import { Step } from "./step.js";
 import type { Copy } from "./values.js";
-import { Step } from "./workflow/step.js";
 
 /** A person at a breakpoint takes their time. */
 const UNTIMED = { cpu: Number.POSITIVE_INFINITY, timeout: Number.POSITIVE_INFINITY, requestTimeout: undefined };
@@ -157,7 +157,7 @@ export class Run {
       jail,
       log,
       progress,
-      runSteps: async (workflow) => (await import("./workflow/run-steps.js")).runSteps(call, workflow, this.#execution),
+      runSteps: async (workflow) => (await import("../durable/run-steps.js")).runSteps(call, workflow, this.#execution),
       tape: undefined,
       playback: standIn?.playback,
       timeZone: standIn && (standIn.timeZone ?? "UTC"),

@@ -1,10 +1,10 @@
+import { toolOf } from "../catalog/tool.js";
 import { entryPoints } from "../contract/contract.js";
 import { parseReference } from "../contract/reference.js";
 import type { SkillOffer } from "../effects/operation.js";
 import { Call } from "./call.js";
 import { resolveCall } from "./call-steps.js";
 import { targetOf } from "./resolution.js";
-import { toolOf } from "./tools/tool.js";
 
 /** What a prompt's model is shown of a skill. It is found just as a call of it would find it. */
 export async function skillOffers(caller: Call, reference: string): Promise<SkillOffer[]> {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { findDeclarations, packageNames, problemsOf } from "../../src/packages/declarations.js";
-import { checkWheels, readPins } from "../../src/packages/python-pins.js";
-import { isInRange, isPythonInRange } from "../../src/packages/python-versions.js";
+import { findDeclarations, packageNames, problemsOf } from "../../src/packages/dependencies/declarations.js";
+import { checkWheels, readPins } from "../../src/packages/dependencies/python-pins.js";
+import { isInRange, isPythonInRange } from "../../src/packages/dependencies/python-versions.js";
 import { select } from "../../src/runners/exec/selection.js";
 
 const declare = (files) =>

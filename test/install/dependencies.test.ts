@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { create } from "tar";
 import { expect, test } from "vitest";
-import { registryPins, wrongPins } from "../../src/packages/npm-pins.js";
+import { registryPins, wrongPins } from "../../src/packages/dependencies/npm-pins.js";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";

@@ -2,12 +2,12 @@ import { BlockList } from "node:net";
 import { posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { mayUse } from "../../src/callers/callers.js";
 import { formatPermission, parsePermission } from "../../src/contract/permission.js";
 import { covers, forbids, resolvePermissions, withoutDenied } from "../../src/policy/coverage.js";
 import { readable, writable } from "../../src/policy/file-access.js";
 import { allowedAddress, allowedUrl } from "../../src/policy/network-access.js";
 import { compileArguments } from "../../src/runners/process/arguments.js";
-import { mayUse } from "../../src/runtime/callers/callers.js";
 import { anyText, joined, runs, unlessRefused } from "./support.js";
 
 const WORKSPACE = "/nowhere/w";

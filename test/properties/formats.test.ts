@@ -3,14 +3,14 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
+import { toolName } from "../../src/catalog/tool.js";
 import { encodeFrame, FrameReader } from "../../src/contract/frames.js";
 import { nameFault } from "../../src/contract/reference.js";
 import { readContract } from "../../src/manifest/read-contract.js";
 import { manifestShape } from "../../src/manifest/shape.js";
-import { formatLock, readLock } from "../../src/packages/installs/lock-file.js";
+import { formatLock, readLock } from "../../src/packages/locks/lock-file.js";
 import { digestOf } from "../../src/packages/snapshot.js";
 import { readConfigText } from "../../src/policy/config-shape.js";
-import { toolName } from "../../src/runtime/tools/tool.js";
 import { CHECKOUT, World } from "../support/world.js";
 import { anyText, damaged, runs, unlessRefused } from "./support.js";
 

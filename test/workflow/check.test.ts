@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { checkWorkflowText } from "../../src/durable/static-check.js";
 import { Host } from "../../src/runtime/host.js";
-import { checkWorkflowText } from "../../src/runtime/workflow/static-check.js";
 import { CHECKOUT, World } from "../support/world.js";
 
 const closed = (properties, required = []) => ({ type: "object", properties, required, additionalProperties: false });

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { inZone, timetableOf } from "../../src/runtime/schedule/timetable.js";
+import { inZone, timetableOf } from "../../src/schedule/timetable.js";
 import { World } from "../support/world.js";
 import { act, withService } from "./service.js";
 

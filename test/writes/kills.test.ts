@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { Transaction } from "../../src/disk/transaction/transaction.js";
-import { placesOf } from "../../src/packages/installs/places.js";
+import { placesOf } from "../../src/packages/locks/places.js";
 import { CHECKOUT, World } from "../support/world.js";
 import { fullTree } from "./support.js";
 

@@ -2,6 +2,8 @@ import { qualifiedName } from "../../contract/contract.js";
 import { toFailure } from "../../contract/errors.js";
 import { promptOf } from "../../contract/prompt.js";
 import { modelsFor, noModel } from "../../effects/llm/choice.js";
+import { choose, rankSkills, reasonOf } from "../../planner/choose.js";
+import { fillInput, pathsTyped } from "../../planner/fill.js";
 import { clip } from "../../runners/thrown.js";
 import type { Report } from "../command.js";
 import { resultReport } from "../run/report.js";
@@ -9,8 +11,6 @@ import { Sources } from "../run/sources.js";
 import { failureReport } from "../session.js";
 import { say, table } from "../terminal.js";
 import { type Asking, runFor } from "./asking.js";
-import { choose, rankSkills, reasonOf } from "./choose.js";
-import { fillInput, pathsTyped } from "./fill.js";
 
 const SHOWN = 10;
 

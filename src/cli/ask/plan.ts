@@ -7,9 +7,11 @@ import { isRecord } from "../../contract/json.js";
 import { looseName } from "../../contract/reference.js";
 import { writeAtomically } from "../../disk/files.js";
 import { modelsFor } from "../../effects/llm/choice.js";
+import { standingOf } from "../../inspect/describe.js";
+import { type Draft, draftPlan } from "../../planner/draft.js";
+import { pathsTyped } from "../../planner/fill.js";
 import { permissionsInWords } from "../../policy/plain-words.js";
 import { readTerms } from "../../runtime/approve.js";
-import { standingOf } from "../../runtime/describe.js";
 import { resolve, verify } from "../../runtime/resolution.js";
 import type { Report } from "../command.js";
 import { resultReport } from "../run/report.js";
@@ -17,8 +19,6 @@ import { Sources } from "../run/sources.js";
 import { failureReport } from "../session.js";
 import { oneLine, say } from "../terminal.js";
 import { type Asking, runFor } from "./asking.js";
-import { type Draft, draftPlan } from "./draft.js";
-import { pathsTyped } from "./fill.js";
 
 /** A saved plan neither overwrites a skill nor hides one. */
 async function freeFolder({ host, setup }: Asking, name: string): Promise<string> {

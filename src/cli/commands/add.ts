@@ -1,6 +1,6 @@
 import { formatPermission } from "../../contract/permission.js";
-import type { Selection } from "../../runtime/install/add.js";
-import type { Offer } from "../../runtime/install/candidates.js";
+import type { Selection } from "../../install/add.js";
+import type { Offer } from "../../install/candidates.js";
 import type { Command, Report } from "../command.js";
 import { ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
 import { fitToTerminal, sayProblem, table } from "../terminal.js";
@@ -65,7 +65,7 @@ export const add: Command<Flags> = {
       const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.place.base, flags.registry));
       // The sources arrive while the parsers load. Each reports its own failure when its turn comes.
       void Promise.allSettled(requests.map((request) => installer.sources.open(request)));
-      const { add, offerOf } = await import("../../runtime/install/add.js");
+      const { add, offerOf } = await import("../../install/add.js");
       if (flags.list) return listing(await Promise.all(requests.map((request) => offerOf(installer, request))));
       return outcomeReport(await add(installer, requests, flags), "Added");
     });

@@ -9,7 +9,7 @@ export const doctor: Command<object> = {
   flags: [],
   toleratesBadConfig: true,
   async run({ host, signal }) {
-    const findings = await (await import("../../runtime/doctor/doctor.js")).examineMachine(host, signal);
+    const findings = await (await import("../../doctor/doctor.js")).examineMachine(host, signal);
     const rows = findings.flatMap(({ area, subject, state, message, fix }) => [
       [state, `${area}: ${subject}`, message],
       ...(fix ? [["", "", `fix: ${fix}`]] : []),

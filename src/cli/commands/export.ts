@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { choiceOf } from "../../history/read-filter.js";
-import { toolDefinitions } from "../../runtime/tools/definitions.js";
+import { toolDefinitions } from "../../inspect/tool-definitions.js";
 import { chooseTools } from "../../transports/adapters/choose.js";
 import { TOOL_FORMATS } from "../../transports/adapters/formats.js";
 import type { Command, Invocation, Report } from "../command.js";

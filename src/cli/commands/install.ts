@@ -23,10 +23,9 @@ export const install: Command<Flags> = {
       throw new SkillcellError("usage", "`--frozen` goes with neither `--import` nor `--force`.");
     const { withInstaller } = await import("../install/session.js");
     const skills = await withInstaller(invocation, async (installer) => {
-      if (!flags.import)
-        return (await import("../../runtime/install/restore.js")).restore(installer, flags.frozen === true);
+      if (!flags.import) return (await import("../../install/restore.js")).restore(installer, flags.frozen === true);
       const path = typedPath(flags.import === true ? "skills-lock.json" : flags.import, host);
-      const imported = await (await import("../../runtime/install/import.js")).importSkillsLock(installer, path);
+      const imported = await (await import("../../install/import.js")).importSkillsLock(installer, path);
       if (!imported) throw new SkillcellError("not_found", `There is no \`${path}\` to import.`);
       return imported;
     });

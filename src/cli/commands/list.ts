@@ -1,6 +1,6 @@
 import { type Narrowing, narrowed } from "../../catalog/browse.js";
 import { countScripts, listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
-import { readNarrowing } from "../../runtime/read-narrowing.js";
+import { readNarrowing } from "../../inspect/read-narrowing.js";
 import type { Command, Invocation } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { fitToTerminal, say, sayProblem, table } from "../terminal.js";

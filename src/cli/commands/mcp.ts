@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { builtFile } from "../../disk/installation.js";
 import { choiceOf } from "../../history/read-filter.js";
-import { currentOffer } from "../../runtime/tools/offer.js";
+import { currentOffer } from "../../inspect/tool-offer.js";
 import { CAPACITY_FLAGS, type Command, type Invocation, type Report } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { say } from "../terminal.js";

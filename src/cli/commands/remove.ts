@@ -15,7 +15,7 @@ export const remove: Command<InstallFlags & { keep?: boolean }> = {
   async run(invocation) {
     const { args, flags } = invocation;
     const { withInstaller } = await import("../install/session.js");
-    const { remove } = await import("../../runtime/install/remove.js");
+    const { remove } = await import("../../install/remove.js");
     const removed = await withInstaller(invocation, (installer) => remove(installer, args, flags.keep === true));
     const text = removed.map((name) => `Removed ${name}${flags.keep ? " from the lock file" : ""}`).join("\n");
     return { data: { ok: true, removed }, text };

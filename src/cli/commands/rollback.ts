@@ -8,7 +8,7 @@ export const rollback: Command<InstallFlags> = {
   flags: [...SCOPE_FLAGS, YES, FORCE],
   async run(invocation) {
     const { outcomeReport, withInstaller } = await import("../install/session.js");
-    const { rollback } = await import("../../runtime/install/rollback.js");
+    const { rollback } = await import("../../install/rollback.js");
     const outcome = await withInstaller(invocation, (installer) => rollback(installer, invocation.args[0] ?? ""));
     const { name, version } = outcome.endedCanary ?? {};
     return outcomeReport(

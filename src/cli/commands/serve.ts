@@ -24,7 +24,7 @@ export const serve: Command<ServerFlags & NatsFlags> = {
     const [{ readSettings }, { startServer }, { startScheduler }] = await Promise.all([
       import("../../transports/http/settings.js"),
       import("../../transports/http/server.js"),
-      import("../../runtime/schedule/scheduler.js"),
+      import("../../schedule/scheduler.js"),
     ]);
     const settings = readSettings(flags, setup.config);
     await useWorkers(invocation, true);

@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Readiness } from "../../runtime/readiness.js";
+import type { Readiness } from "../../inspect/readiness.js";
 import type { Command, Report } from "../command.js";
 import { present } from "../session.js";
 import { fitToTerminal, roomToPrint, sayProblem, table } from "../terminal.js";
@@ -20,7 +20,7 @@ export const status: Command<{ watch?: boolean }> = {
   summary: "Show which skills are ready to run, which need approval, and which are untrusted. No skill's code runs.",
   flags: [{ usage: "--watch", help: "Print it again on each change, until Ctrl-C or the end of a piped input." }],
   async run({ host, flags, signal }) {
-    const { currentReadiness } = await import("../../runtime/readiness.js");
+    const { currentReadiness } = await import("../../inspect/readiness.js");
     if (!flags.watch) return reportOf(await currentReadiness(host));
     // An editor that is killed sends no signal, but its pipe closes.
     const isPiped = fstatSync(0).isFIFO() || fstatSync(0).isSocket();

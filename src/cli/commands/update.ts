@@ -37,14 +37,11 @@ export const update: Command<Flags> = {
     if (flags.canary === undefined ? flags.margin !== undefined : flags.promote)
       throw new SkillcellError("usage", "`--margin` goes with `--canary`, and `--promote` with neither.");
     const { outcomeReport, withInstaller } = await import("../install/session.js");
-    const canaries = () => import("../../runtime/install/canary.js");
+    const canaries = () => import("../../install/canary.js");
     return withInstaller(invocation, async (installer) => {
       if (flags.promote) return outcomeReport(await (await canaries()).promote(installer, args), "Promoted");
       if (flags.canary === undefined)
-        return outcomeReport(
-          await (await import("../../runtime/install/update.js")).update(installer, args),
-          "Updated",
-        );
+        return outcomeReport(await (await import("../../install/update.js")).update(installer, args), "Updated");
       const { margin = "10%", canary } = flags;
       const outcome = await (await canaries()).startCanary(
         installer,

@@ -1,6 +1,6 @@
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
-import type { Validation } from "../../runtime/validate.js";
+import type { Validation } from "../../inspect/validate.js";
 import type { Command, Invocation } from "../command.js";
 import { namedSkills } from "../named-skills.js";
 import { say, sayProblem } from "../terminal.js";
@@ -13,7 +13,7 @@ interface Flags {
 
 async function validateAll(invocation: Invocation<Flags>): Promise<Validation[]> {
   const { host, setup, flags } = invocation;
-  const { validateSkill } = await import("../../runtime/validate.js");
+  const { validateSkill } = await import("../../inspect/validate.js");
   if (flags.stdin !== undefined) {
     if (invocation.args.length > 0)
       throw new SkillcellError("usage", "`--stdin` checks one file, and takes no skills.");

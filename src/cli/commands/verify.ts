@@ -12,7 +12,7 @@ export const verify: Command<InstallFlags> = {
   async run(invocation) {
     const { host, setup, args } = invocation;
     const { inEachScope, withInstaller } = await import("../install/session.js");
-    const { verifyEntry, verifyPlace } = await import("../../runtime/install/verify.js");
+    const { verifyEntry, verifyPlace } = await import("../../install/verify.js");
     const isWanted = (name: string) => args.length === 0 || args.includes(name);
     const skills = (await inEachScope(invocation, (installer) => verifyPlace(installer, isWanted))).flat();
     for (const typed of args.filter((each) => isPathReference(each) || !skills.some(({ name }) => name === each))) {

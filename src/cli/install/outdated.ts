@@ -1,4 +1,4 @@
-import { outdated } from "../../runtime/install/update.js";
+import { outdated } from "../../install/update.js";
 import type { Invocation, Report } from "../command.js";
 import { sayFailure, table } from "../terminal.js";
 import { inEachScope } from "./session.js";

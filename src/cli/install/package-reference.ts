@@ -5,7 +5,7 @@ export async function fetchedReference(invocation: Invocation<object>, typed: st
   if (!typed.startsWith("npm:")) return typedReference(typed, invocation.host);
   const [{ withInstaller }, { fetchToRun }] = await Promise.all([
     import("./session.js"),
-    import("../../runtime/install/transient.js"),
+    import("../../install/transient.js"),
   ]);
   const reference = await withInstaller(invocation, (installer) => fetchToRun(installer, typed), "user");
   invocation.setup = await invocation.host.setup();

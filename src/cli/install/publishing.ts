@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
+import { validateSkill } from "../../inspect/validate.js";
 import { envelopeOf, type Parcel, signParcel } from "../../packages/publishing/parcel.js";
 import {
   changelogWarning,
@@ -18,7 +19,6 @@ import { checkSigners, signersInWords, signersOf } from "../../packages/signing/
 import { registryUrl } from "../../packages/sources/address.js";
 import { Registry } from "../../packages/sources/registry.js";
 import { writeFiles } from "../../packages/store/files.js";
-import { validateSkill } from "../../runtime/validate.js";
 import { type CaseResult, runCases } from "../../testing/run-cases.js";
 import type { Invocation, Report } from "../command.js";
 import { listenersFor } from "../run/listeners.js";

@@ -1,6 +1,6 @@
+import { searchRegistry } from "../../install/search.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import { registryUrl } from "../../packages/sources/address.js";
-import { searchRegistry } from "../../runtime/install/search.js";
 import type { Invocation, Report } from "../command.js";
 import { fitToTerminal, say, table } from "../terminal.js";
 

@@ -1,9 +1,9 @@
 import { SkillcellError } from "../../contract/errors.js";
-import type { InstallScope } from "../../packages/installs/places.js";
+import { reviewInWords } from "../../install/consent.js";
+import type { Outcome } from "../../install/install.js";
+import { type Dialogue, Installer } from "../../install/installer.js";
+import type { InstallScope } from "../../packages/locks/places.js";
 import { signersInWords } from "../../packages/signing/signers.js";
-import { reviewInWords } from "../../runtime/install/consent.js";
-import type { Outcome } from "../../runtime/install/install.js";
-import { type Dialogue, Installer } from "../../runtime/install/installer.js";
 import type { Invocation, Report } from "../command.js";
 import { oneLine, say } from "../terminal.js";
 import type { InstallFlags } from "./flags.js";

@@ -1,5 +1,5 @@
 import type { Result } from "../../contract/result.js";
-import { refusalLines } from "../../runtime/refusals.js";
+import { refusalLines } from "../../inspect/refusals.js";
 import type { Report } from "../command.js";
 import { printData, printJson, say, sayFailure } from "../terminal.js";
 import { effectsInWords, usageInWords } from "./listeners.js";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { matchesWildcard } from "../../contract/wildcard.js";
 import { writeAtomically } from "../../disk/files.js";
-import { formatRecord, readRecord } from "../installs/records.js";
+import { formatRecord, readRecord } from "../locks/records.js";
 
 /** What the user said of one public key. */
 export interface KnownKey {

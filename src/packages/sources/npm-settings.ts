@@ -4,7 +4,7 @@ import { parse } from "ini";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { reasonOf } from "../../disk/files.js";
 import { absolutePath } from "../../disk/paths.js";
-import { usersEnvironment } from "../npm-dependencies.js";
+import { usersEnvironment } from "../dependencies/npm-dependencies.js";
 
 type Settings = Record<string, unknown>;
 

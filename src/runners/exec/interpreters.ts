@@ -3,9 +3,9 @@ import { basename, dirname, join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import type { ContentCache } from "../../disk/content-cache.js";
 import { isExecutable, trustedPath } from "../../disk/find-program.js";
-import { isMissing } from "../../packages/installer.js";
-import { describeInterpreter, type Interpreter, namesIn } from "../../packages/python-environment.js";
-import { compareReleases, isPythonInRange } from "../../packages/python-versions.js";
+import { isMissing } from "../../packages/dependencies/installer.js";
+import { describeInterpreter, type Interpreter, namesIn } from "../../packages/dependencies/python-environment.js";
+import { compareReleases, isPythonInRange } from "../../packages/dependencies/python-versions.js";
 import { findProgram } from "../../sandbox/jail/files/programs.js";
 
 /** Each `python3` and `python3.N` on the `PATH`, then those that pyenv, uv, asdf and mise have installed. */

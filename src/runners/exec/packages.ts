@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { MB } from "../../contract/units.js";
 import type { ContentCache } from "../../disk/content-cache.js";
-import type { Declarations } from "../../packages/declarations.js";
+import type { Declarations } from "../../packages/dependencies/declarations.js";
 import type { Snapshot } from "../../packages/snapshot.js";
 import { readVerified } from "../../packages/verified-file.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
@@ -39,7 +39,7 @@ export async function declarationsOf(
   cache: ContentCache,
 ): Promise<Declarations & { names: string[] }> {
   const find = async () => {
-    const { findDeclarations, packageNames } = await import("../../packages/declarations.js");
+    const { findDeclarations, packageNames } = await import("../../packages/dependencies/declarations.js");
     // A link that leads out of the skill is in the snapshot as its own text, and is no file to read.
     const paths = [...snapshot.files.keys()].filter((path) => !snapshot.links?.includes(path));
     const read = (path: string) => readVerified(join(skill.path, path), snapshot.files.get(path), 2048 * MB);

@@ -3,10 +3,16 @@ import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
 import { findOnPath } from "../../disk/find-program.js";
 import { statOf } from "../../disk/paths.js";
-import { nearestSet, PYTHON_FILE, type PythonSet, pythonSetName, withoutHashes } from "../../packages/declarations.js";
-import { type Interpreter, installedVersions, namesIn } from "../../packages/python-environment.js";
-import { projectName } from "../../packages/python-requirements.js";
-import { isInRange } from "../../packages/python-versions.js";
+import {
+  nearestSet,
+  PYTHON_FILE,
+  type PythonSet,
+  pythonSetName,
+  withoutHashes,
+} from "../../packages/dependencies/declarations.js";
+import { type Interpreter, installedVersions, namesIn } from "../../packages/dependencies/python-environment.js";
+import { projectName } from "../../packages/dependencies/python-requirements.js";
+import { isInRange } from "../../packages/dependencies/python-versions.js";
 import { findProgram, shebangOf } from "../../sandbox/jail/files/programs.js";
 import { interpreterFor } from "./interpreters.js";
 import type { Part, Request } from "./provision.js";
@@ -36,7 +42,7 @@ async function install(set: PythonSet, request: Request, notes: string[]): Promi
   const roots = set.own ? [set.own.folder, `${set.own.folder}/src`].map((each) => join(skill.path, each)) : [];
   const own = roots.filter((root) => statOf(root));
   if (set.requirements.length === 0) return { set, python, folder: undefined, importPaths: own };
-  const { installSet } = await import("../../packages/python-dependencies.js");
+  const { installSet } = await import("../../packages/dependencies/python-dependencies.js");
   const installed = await installSet(
     set,
     skill.installation?.dependencies?.[pythonSetName(set)],

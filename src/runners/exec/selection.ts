@@ -8,8 +8,8 @@ import {
   nearestSet,
   PYTHON_FILE,
   type PythonSet,
-} from "../../packages/declarations.js";
-import { projectName } from "../../packages/python-requirements.js";
+} from "../../packages/dependencies/declarations.js";
+import { projectName } from "../../packages/dependencies/python-requirements.js";
 
 /* Chooses, from the words of a command line, which of a skill's sets must be installed before the jail starts. */
 

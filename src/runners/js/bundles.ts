@@ -111,7 +111,7 @@ export async function preparedBundle(
   const { dependencies } = subject.action;
   let installed: string | undefined;
   if (Object.keys(dependencies).length > 0) {
-    const { installDependencies } = await import("../../packages/npm-dependencies.js");
+    const { installDependencies } = await import("../../packages/dependencies/npm-dependencies.js");
     announce("Installing dependencies");
     const pins = subject.skill.installation?.dependencies?.[setName(dependencies)];
     installed = realPath(await installDependencies(dependencies, pins, facilities.home, cancellation.signal));

@@ -8,8 +8,8 @@ import {
   type PythonSet,
   packageNames,
   problemsOf,
-} from "../../packages/declarations.js";
-import { fromManifest } from "../../packages/python-requirements.js";
+} from "../../packages/dependencies/declarations.js";
+import { fromManifest } from "../../packages/dependencies/python-requirements.js";
 import type { Installed } from "../../sandbox/jail/files/programs.js";
 import { declarationsOf, type Provision } from "../exec/packages.js";
 import { type Selection, select } from "../exec/selection.js";

@@ -1,7 +1,7 @@
 import { dynamicTool, jsonSchema, type ToolSet } from "ai";
+import type { Runtime } from "../../api/runtime.js";
 import { SkillcellError } from "../../contract/errors.js";
-import type { Runtime } from "../../runtime/runtime.js";
-import { failureText } from "../../runtime/tools/failure-text.js";
+import { failureText } from "../../inspect/failure-text.js";
 import { chooseTools, inputFor, type SkillToolOptions } from "./choose.js";
 
 export type { SkillToolOptions };

@@ -1,7 +1,7 @@
+import type { Runtime, ToolDefinition } from "../../api/runtime.js";
+import { mayUse } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { mayUse } from "../../runtime/callers/callers.js";
 import type { RunOptions } from "../../runtime/options.js";
-import type { Runtime, ToolDefinition } from "../../runtime/runtime.js";
 
 export interface SkillToolOptions extends Omit<RunOptions, "signal"> {
   /** Names, in which `*` stands for any text. By default, every approved skill. */

@@ -1,8 +1,8 @@
 import { ToolMessage } from "@langchain/core/messages";
 import { DynamicStructuredTool, type StructuredToolInterface, type ToolRunnableConfig } from "@langchain/core/tools";
+import type { Runtime, ToolDefinition } from "../../api/runtime.js";
 import { SkillcellError } from "../../contract/errors.js";
-import type { Runtime, ToolDefinition } from "../../runtime/runtime.js";
-import { failureText } from "../../runtime/tools/failure-text.js";
+import { failureText } from "../../inspect/failure-text.js";
 import { chooseTools, inputFor, type SkillToolOptions } from "./choose.js";
 
 export type { SkillToolOptions };

@@ -1,10 +1,10 @@
+import type { Caller } from "../../callers/callers.js";
+import { isRestricted, ownFailure } from "../../callers/own-level.js";
 import type { ModelNotes } from "../../contract/model.js";
 import type { EffectRecord, RunDetails } from "../../contract/record.js";
 import type { StepState } from "../../contract/workflow.js";
 import type { RunTree } from "../../history/queries.js";
 import type { statsOf } from "../../history/stats.js";
-import type { Caller } from "../../runtime/callers/callers.js";
-import { isRestricted, ownFailure } from "../../runtime/callers/own-level.js";
 
 /* What a caller may read of its own run. It is never shown this machine, or what passed between the skills under its call. */
 

@@ -1,8 +1,8 @@
 import { timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { callerWithToken } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { sha256 } from "../../disk/files.js";
-import { callerWithToken } from "../../runtime/callers/callers.js";
 import type { Site, Visit } from "./context.js";
 import type { Settings } from "./settings.js";
 import type { Turn } from "./turns.js";

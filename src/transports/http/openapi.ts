@@ -3,7 +3,7 @@ import { ERROR_CODES } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { rebased, toDraft2020 } from "../../contract/schema-dialect.js";
 import { VERSION } from "../../disk/installation.js";
-import type { OfferedTool } from "../../runtime/tools/offer.js";
+import type { OfferedTool } from "../../inspect/tool-offer.js";
 
 const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
 const content = (schema: object) => ({ "application/json": { schema } });

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { createSecureContext } from "node:tls";
+import { newToken } from "../../callers/callers.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import { MB } from "../../contract/units.js";
@@ -7,7 +8,6 @@ import { readBounded, reasonOf } from "../../disk/files.js";
 import { absolutePath } from "../../disk/paths.js";
 import type { Config } from "../../policy/config.js";
 import { literalAddress, reachOf } from "../../policy/network-access.js";
-import { newToken } from "../../runtime/callers/callers.js";
 
 export type ServerFlags = Partial<Record<"port" | "host" | "tlsCert" | "tlsKey", string>> & { auth?: boolean };
 

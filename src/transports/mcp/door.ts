@@ -1,9 +1,9 @@
+import { callerNamed, mayExec, mayUse } from "../../callers/callers.js";
+import { type Tool, toolName } from "../../catalog/tool.js";
 import { messageOf } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
-import { callerNamed, mayExec, mayUse } from "../../runtime/callers/callers.js";
+import { currentOffer, type Offer, type OfferedTool } from "../../inspect/tool-offer.js";
 import type { Host } from "../../runtime/host.js";
-import { currentOffer, type Offer, type OfferedTool } from "../../runtime/tools/offer.js";
-import { type Tool, toolName } from "../../runtime/tools/tool.js";
 import type { HeldCall } from "./held-call.js";
 
 const LOOK_MS = 1000;

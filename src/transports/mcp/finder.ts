@@ -1,8 +1,8 @@
 import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/server";
 import type { SearchIndex } from "../../catalog/search.js";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
+import type { Offer, OfferedTool } from "../../inspect/tool-offer.js";
 import { clip } from "../../runners/thrown.js";
-import type { Offer, OfferedTool } from "../../runtime/tools/offer.js";
 import type { McpDoor } from "./door.js";
 import { failed } from "./results.js";
 

@@ -4,9 +4,9 @@ import { DIRECTORY_MIME_TYPE, type SkillSource } from "@modelcontextprotocol/ser
 import { getMimeType } from "hono/utils/mime";
 import { tryDecodeURIComponent } from "hono/utils/url";
 import { messageOf } from "../../contract/errors.js";
+import { failureText } from "../../inspect/failure-text.js";
+import type { OfferedTool } from "../../inspect/tool-offer.js";
 import { runSkill } from "../../runtime/call-path.js";
-import { failureText } from "../../runtime/tools/failure-text.js";
-import type { OfferedTool } from "../../runtime/tools/offer.js";
 import type { McpDoor } from "./door.js";
 import { folderOf, type SkillFolder, slugOf } from "./skill-folder.js";
 

@@ -4,10 +4,10 @@ import { isRecord } from "../../contract/json.js";
 import type { Advertised } from "../../contract/object-schema.js";
 import type { Result } from "../../contract/result.js";
 import { formatSize } from "../../contract/units.js";
+import { keepResult } from "../../delivery/results.js";
 import { validatorFor } from "../../disk/validators.js";
-import { keepResult } from "../../runtime/delivery/results.js";
-import { refusalLines } from "../../runtime/refusals.js";
-import { failureText } from "../../runtime/tools/failure-text.js";
+import { failureText } from "../../inspect/failure-text.js";
+import { refusalLines } from "../../inspect/refusals.js";
 import { BYTES_FOR_EACH_TOKEN, cutText, cutValue } from "./budget.js";
 import type { McpDoor } from "./door.js";
 

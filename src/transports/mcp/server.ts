@@ -6,9 +6,9 @@ import {
   ResourceTemplate,
 } from "@modelcontextprotocol/server";
 import { SkillsExtension } from "@modelcontextprotocol/server/ext/skills";
+import { findResult } from "../../delivery/results.js";
 import { VERSION } from "../../disk/installation.js";
-import { findResult } from "../../runtime/delivery/results.js";
-import { failureText } from "../../runtime/tools/failure-text.js";
+import { failureText } from "../../inspect/failure-text.js";
 import type { McpDoor } from "./door.js";
 import { ANSWER_MS } from "./held-call.js";
 import { servePrompts, skillSource } from "./instructions.js";

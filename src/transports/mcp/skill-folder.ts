@@ -10,12 +10,12 @@ import { MB } from "../../contract/units.js";
 import { decodeText, sha256 } from "../../disk/files.js";
 import { statOf } from "../../disk/paths.js";
 import { Stamps } from "../../disk/stamps.js";
+import type { OfferedTool } from "../../inspect/tool-offer.js";
 import { findFrontMatter } from "../../manifest/fences.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Host } from "../../runtime/host.js";
 import { checkTrusted, verify } from "../../runtime/resolution.js";
-import type { OfferedTool } from "../../runtime/tools/offer.js";
 
 const MAX_FILE_BYTES = 16 * MB;
 

@@ -8,9 +8,9 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { inputOf, type Tool } from "../../catalog/tool.js";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { clip } from "../../runners/thrown.js";
-import { inputOf, type Tool } from "../../runtime/tools/tool.js";
 import type { McpDoor } from "./door.js";
 import { definitionOf, describe, FINDER_TOOLS, missing, search } from "./finder.js";
 import { HeldCall } from "./held-call.js";

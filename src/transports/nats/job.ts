@@ -3,10 +3,10 @@ import { messageOf, SkillcellError, toFailure } from "../../contract/errors.js";
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import type { Result } from "../../contract/result.js";
 import { formatDuration } from "../../contract/units.js";
+import { parseBody } from "../../delivery/body.js";
 import { clip } from "../../runners/thrown.js";
 import { Call } from "../../runtime/call.js";
 import { startCall } from "../../runtime/call-path.js";
-import { parseBody } from "../../runtime/delivery/body.js";
 import type { Host } from "../../runtime/host.js";
 import type { Link } from "./link.js";
 import type { Route } from "./listing.js";
@@ -130,7 +130,7 @@ export class Job {
 
   async #checkCallback(url: string): Promise<void> {
     const { host, ending } = this.#site;
-    const { callbackTo } = await import("../../runtime/delivery/callback.js");
+    const { callbackTo } = await import("../../delivery/callback.js");
     this.#notify = callbackTo(await host.setup(), url, process.env.SKILLCELL_TOKEN?.trim() || undefined, ending);
   }
 

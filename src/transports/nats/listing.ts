@@ -1,12 +1,12 @@
 import { hostname } from "node:os";
 import type { Service } from "@nats-io/services";
 import type { Msg, Subscription } from "@nats-io/transport-node";
+import { toolName } from "../../catalog/tool.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { VERSION } from "../../disk/installation.js";
 import { Stamps } from "../../disk/stamps.js";
+import { currentOffer, type Offer } from "../../inspect/tool-offer.js";
 import type { Host } from "../../runtime/host.js";
-import { currentOffer, type Offer } from "../../runtime/tools/offer.js";
-import { toolName } from "../../runtime/tools/tool.js";
 import type { Advert } from "./advert.js";
 import { advertHash, PRESENCE_MS } from "./directory.js";
 import type { NatsFleet } from "./fleet.js";

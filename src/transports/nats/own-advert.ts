@@ -5,11 +5,11 @@ import { defaultLimitsOf, lowerLimits } from "../../contract/limits.js";
 import type { Permission } from "../../contract/permission.js";
 import { sha256 } from "../../disk/files.js";
 import type { Stamps } from "../../disk/stamps.js";
-import { asksOf } from "../../runtime/describe.js";
+import { asksOf } from "../../inspect/describe.js";
+import type { Offer } from "../../inspect/tool-offer.js";
 import type { Host } from "../../runtime/host.js";
 import { currentApproval } from "../../runtime/reach.js";
 import { type Verified, verify } from "../../runtime/resolution.js";
-import type { Offer } from "../../runtime/tools/offer.js";
 import type { ActionAdvert, Advert } from "./advert.js";
 
 const HARMLESS: Permission["kind"][] = ["fs-read", "env", "secret"];

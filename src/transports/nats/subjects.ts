@@ -1,5 +1,5 @@
+import { toolName } from "../../catalog/tool.js";
 import { looseName } from "../../contract/reference.js";
-import { toolName } from "../../runtime/tools/tool.js";
 
 /** The version of every message. */
 export const PROTOCOL = 1;

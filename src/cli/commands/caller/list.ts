@@ -1,5 +1,5 @@
+import { callersWithUse } from "../../../callers/quota.js";
 import { formatDuration } from "../../../contract/units.js";
-import { callersWithUse } from "../../../runtime/callers/quota.js";
 import type { Command } from "../../command.js";
 import { say, table } from "../../terminal.js";
 

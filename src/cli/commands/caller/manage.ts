@@ -1,4 +1,4 @@
-import { addCaller, getCaller, revokeCaller, rotateCaller, updateCaller } from "../../../runtime/callers/callers.js";
+import { addCaller, getCaller, revokeCaller, rotateCaller, updateCaller } from "../../../callers/callers.js";
 import type { Command } from "../../command.js";
 import { say } from "../../terminal.js";
 import { readTermFlags, TERM_FLAGS, type TermFlags, tokenReport, warnOfUnknownSkills } from "./terms.js";

@@ -1,10 +1,10 @@
+import { type CallerTerms, mayUse } from "../../../callers/callers.js";
 import { winningSkills } from "../../../catalog/listing.js";
 import { entryPoints, qualifiedName } from "../../../contract/contract.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { didYouMean } from "../../../contract/nearest.js";
 import { parseDuration } from "../../../contract/units.js";
 import { countOf } from "../../../history/read-filter.js";
-import { type CallerTerms, mayUse } from "../../../runtime/callers/callers.js";
 import type { Flag, Invocation, Report } from "../../command.js";
 import { say } from "../../terminal.js";
 

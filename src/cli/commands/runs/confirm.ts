@@ -1,7 +1,7 @@
 import { SkillcellError } from "../../../contract/errors.js";
+import { checkNamed, confirmRun, getParked } from "../../../durable/decide.js";
 import { clip } from "../../../runners/thrown.js";
-import { checkNamed, confirmRun, getParked } from "../../../runtime/decide.js";
-import { findParked, listParked, type shownCall } from "../../../runtime/parked.js";
+import { findParked, listParked, type shownCall } from "../../../storage/parked-table.js";
 import { type Command, type Report, TEMPORAL_FLAG } from "../../command.js";
 import { listenersFor } from "../../run/listeners.js";
 import { resultReport } from "../../run/report.js";

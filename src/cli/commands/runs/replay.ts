@@ -1,4 +1,4 @@
-import type { Replayed } from "../../../runtime/replay/replay.js";
+import type { Replayed } from "../../../replay/replay.js";
 import type { Command } from "../../command.js";
 import { INSPECT_FLAGS, type InspectFlags, inspectPortOf } from "../../run/inspect.js";
 import { listenersFor } from "../../run/listeners.js";
@@ -45,7 +45,7 @@ export const runsReplay: Command<InspectFlags & { current?: boolean; yes?: boole
         "Run it?",
         signal,
       );
-    const replayed = await (await import("../../../runtime/replay/replay.js"))
+    const replayed = await (await import("../../../replay/replay.js"))
       .replay(host, id, {
         current: flags.current,
         yes: flags.yes,

@@ -1,5 +1,5 @@
 import { getRun } from "../../../history/queries.js";
-import { findParked, shownCall } from "../../../runtime/parked.js";
+import { findParked, shownCall } from "../../../storage/parked-table.js";
 import { type Command, TEMPORAL_FLAG } from "../../command.js";
 import { printData } from "../../terminal.js";
 import { parkedText } from "./confirm.js";

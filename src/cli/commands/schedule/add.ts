@@ -38,7 +38,7 @@ export const scheduleAdd: Command<Flags> = {
     const skill = typedReference(args[0] ?? "", host);
     const status = new StatusLine(skill);
     const { approve, onLog } = listenersFor({ ...invocation, flags: {}, canAsk: invocation.canAsk }, status);
-    const { addSchedule, planSchedule } = await import("../../../runtime/schedule/schedules.js");
+    const { addSchedule, planSchedule } = await import("../../../schedule/schedules.js");
     const options = { approve: flags.yes ? async () => true : approve, onLog };
     const planned = await planSchedule(host, { skill, cron, input, name, timezone, catchUp }, options).finally(() =>
       status.stop(),

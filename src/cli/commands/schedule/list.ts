@@ -8,7 +8,7 @@ export const scheduleList: Command<object> = {
   async run({ host, temporal }) {
     const schedules = temporal
       ? await (await import("../../../transports/temporal/client/schedules.js")).listRemoteSchedules(temporal)
-      : (await import("../../../runtime/schedule/schedules.js")).listSchedules(host);
+      : (await import("../../../schedule/schedules.js")).listSchedules(host);
     const rows = schedules.flatMap(({ name, skill, cron, timezone, next: [first = "", ...later], last }) => [
       [name, skill, cron, timezone, first, last ? `${last.code ?? last.status} ${last.id}` : ""],
       ...later.map((time) => ["", "", "", "", time, ""]),

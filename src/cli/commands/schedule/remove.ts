@@ -8,7 +8,7 @@ export const scheduleRemove: Command<object> = {
   async run({ host, args: [name = ""], temporal }) {
     if (temporal)
       await (await import("../../../transports/temporal/client/schedules.js")).removeRemoteSchedule(temporal, name);
-    else (await import("../../../runtime/schedule/schedules.js")).removeSchedule(host, name);
+    else (await import("../../../schedule/schedules.js")).removeSchedule(host, name);
     return { data: { removed: name }, text: `Removed \`${name}\`.` };
   },
 };

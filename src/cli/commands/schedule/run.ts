@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { SchedulerEvent } from "../../../runtime/schedule/scheduler.js";
+import type { SchedulerEvent } from "../../../schedule/scheduler.js";
 import { type Command, TEMPORAL_FLAG } from "../../command.js";
 import { oneLine, say } from "../../terminal.js";
 
@@ -18,7 +18,7 @@ export const scheduleRun: Command<object> = {
   flags: [TEMPORAL_FLAG],
   isLongLived: true,
   async run({ host, signal }) {
-    const { startScheduler } = await import("../../../runtime/schedule/scheduler.js");
+    const { startScheduler } = await import("../../../schedule/scheduler.js");
     say(`Firing the schedules of ${host.workspace}. Ctrl-C stops.`);
     const stop = startScheduler(host, "schedule", saySchedulerEvent);
     if (!signal.aborted) await once(signal, "abort");

@@ -1,10 +1,10 @@
+import { mayUse } from "../../../callers/callers.js";
 import { byScope, FACETS, facetsOf, narrowed, searched } from "../../../catalog/browse.js";
 import { type Listing, listSkills, type SkillSummary, summarize, winningSkills } from "../../../catalog/listing.js";
 import type { Searchable, SearchIndex } from "../../../catalog/search.js";
 import { countOf } from "../../../history/read-filter.js";
-import { mayUse } from "../../../runtime/callers/callers.js";
-import { readNarrowing } from "../../../runtime/read-narrowing.js";
-import { currentOffer, type Offer } from "../../../runtime/tools/offer.js";
+import { readNarrowing } from "../../../inspect/read-narrowing.js";
+import { currentOffer, type Offer } from "../../../inspect/tool-offer.js";
 import { json } from "../answers.js";
 import type { Exchange, Visit } from "../context.js";
 import { queryOf } from "../query.js";

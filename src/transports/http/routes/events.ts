@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { findResult } from "../../../delivery/results.js";
 import type { RunTree } from "../../../history/queries.js";
 import type { Call } from "../../../runtime/call.js";
-import { findResult } from "../../../runtime/delivery/results.js";
 import type { Exchange, Visit } from "../context.js";
 import { eventStream, type Send } from "../event-stream.js";
 import { ownRun } from "./runs.js";

@@ -1,10 +1,10 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { sortedJson } from "../../../contract/json.js";
 import type { Result } from "../../../contract/result.js";
+import { findResult, forgetResult, keepResult, reserveResult, type Stored } from "../../../delivery/results.js";
 import { sha256 } from "../../../disk/files.js";
 import type { Call } from "../../../runtime/call.js";
 import { startCall } from "../../../runtime/call-path.js";
-import { findResult, forgetResult, keepResult, reserveResult, type Stored } from "../../../runtime/delivery/results.js";
 import type { RunOptions } from "../../../runtime/options.js";
 import { hold } from "../body.js";
 import { callFor } from "../calls.js";
@@ -71,12 +71,7 @@ export async function executeKept(
   const { site, caller, token } = visit;
   const notify =
     callback !== undefined &&
-    (await import("../../../runtime/delivery/callback.js")).callbackTo(
-      await site.host.setup(),
-      callback,
-      token,
-      site.ending,
-    );
+    (await import("../../../delivery/callback.js")).callbackTo(await site.host.setup(), callback, token, site.ending);
   const idempotencyKey = key === undefined ? undefined : keyOf(visit, key, place);
   const fingerprint = key === undefined ? null : sha256(sortedJson([skill, terms.dryRun === true, input]));
   let onAccepted: (() => void) | undefined;

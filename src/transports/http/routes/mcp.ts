@@ -1,6 +1,6 @@
 import { toFailure } from "../../../contract/errors.js";
 import { isRecord } from "../../../contract/json.js";
-import { parseBody } from "../../../runtime/delivery/body.js";
+import { parseBody } from "../../../delivery/body.js";
 import { json } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
 import type { Exchange } from "../context.js";

@@ -1,5 +1,5 @@
+import { callersWithUse } from "../../../callers/quota.js";
 import { VERSION } from "../../../disk/installation.js";
-import { callersWithUse } from "../../../runtime/callers/quota.js";
 import { json } from "../answers.js";
 import { checkOperator, type Exchange } from "../context.js";
 
@@ -14,6 +14,6 @@ export function callersRoute({ env: visit }: Exchange): Response {
 
 export async function schedulesRoute({ env: visit }: Exchange): Promise<Response> {
   checkOperator(visit, "list the schedules");
-  const { listSchedules } = await import("../../../runtime/schedule/schedules.js");
+  const { listSchedules } = await import("../../../schedule/schedules.js");
   return json({ schedules: listSchedules(visit.site.host) });
 }

@@ -1,12 +1,12 @@
+import { mayUse } from "../../../callers/callers.js";
+import { toolOf } from "../../../catalog/tool.js";
 import type { Action } from "../../../contract/contract.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { isPathReference, looseName, parseReference } from "../../../contract/reference.js";
+import { describeContract, standingOf } from "../../../inspect/describe.js";
+import { currentOffer, type OfferedTool } from "../../../inspect/tool-offer.js";
 import { instructionsOf } from "../../../runners/instructions.js";
-import { mayUse } from "../../../runtime/callers/callers.js";
-import { describeContract, standingOf } from "../../../runtime/describe.js";
 import { resolve, targetOf, type Verified, verify } from "../../../runtime/resolution.js";
-import { currentOffer, type OfferedTool } from "../../../runtime/tools/offer.js";
-import { toolOf } from "../../../runtime/tools/tool.js";
 import { stagesOf } from "../../../workflow/stages.js";
 import { json } from "../answers.js";
 import type { Exchange, Visit } from "../context.js";

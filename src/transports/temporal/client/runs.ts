@@ -4,10 +4,10 @@ import { type Failure, SkillcellError, toFailure } from "../../../contract/error
 import type { Status } from "../../../contract/record.js";
 import type { Result } from "../../../contract/result.js";
 import type { StepState } from "../../../contract/workflow.js";
+import { Parked } from "../../../durable/parking.js";
 import { type Filter, matches } from "../../../history/filter.js";
 import type { RunOptions } from "../../../runtime/options.js";
 import { cancelledError } from "../../../runtime/running.js";
-import { Parked } from "../../../runtime/workflow/parking.js";
 import { type Memo, type Question, RUN_TYPE } from "../messages.js";
 import { plainMarks } from "../veil.js";
 import { describeRun, endingOf, NO_VIEW } from "./ending.js";

@@ -2,8 +2,8 @@ import { ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/clien
 import { SkillcellError } from "../../../contract/errors.js";
 import { formatSize, KB } from "../../../contract/units.js";
 import type { Call } from "../../../runtime/call.js";
-import { nameTaken, type Plan, type Schedule } from "../../../runtime/schedule/schedules.js";
-import { inZone } from "../../../runtime/schedule/timetable.js";
+import { nameTaken, type Plan, type Schedule } from "../../../schedule/schedules.js";
+import { inZone } from "../../../schedule/timetable.js";
 import { FORMAT, RUN_TYPE, type Start } from "../messages.js";
 import { plainMarks } from "../veil.js";
 import { checkTravels, startOf } from "./hand-over.js";

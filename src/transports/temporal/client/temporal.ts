@@ -7,9 +7,9 @@ import {
   ScheduleClient,
   WorkflowExecutionAlreadyStartedError,
 } from "@temporalio/client";
+import type { DurableRun } from "../../../durable/durable-run.js";
+import type { RemoteEngine } from "../../../durable/remote-engine.js";
 import type { Call } from "../../../runtime/call.js";
-import type { DurableRun } from "../../../runtime/workflow/durable-run.js";
-import type { RemoteEngine } from "../../../runtime/workflow/remote-engine.js";
 import type { Address } from "../address.js";
 import { LargePayloads } from "../codec.js";
 import { type Memo, RUN_TYPE, type Start, TASK_TIMEOUT_MS } from "../messages.js";

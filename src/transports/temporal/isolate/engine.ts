@@ -2,7 +2,7 @@ import { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { limitExceeded } from "../../../contract/limits.js";
 import { callSteps, type Outcome, type StepState } from "../../../contract/workflow.js";
-import { stepTimeout } from "../../../runtime/workflow/step.js";
+import { stepTimeout } from "../../../runtime/step.js";
 import type { Attempt, Engine } from "../../../workflow/engine.js";
 import { interpret } from "../../../workflow/interpreter.js";
 import type { Frame, Opened, Standing, StepRequest } from "../messages.js";

@@ -10,7 +10,7 @@ import { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { formatSize, MB } from "../../../contract/units.js";
 import type { StepState } from "../../../contract/workflow.js";
-import type { Awaited } from "../../../runtime/parked.js";
+import type { Awaited } from "../../../storage/parked-table.js";
 import {
   type Activities,
   FORMAT,

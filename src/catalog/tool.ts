@@ -1,0 +1,63 @@
+import { type Action, type Contract, qualifiedName } from "../contract/contract.js";
+import { isRecord } from "../contract/json.js";
+import { type Advertised, advertiseInput, advertiseOutput } from "../contract/object-schema.js";
+import type { Permission } from "../contract/permission.js";
+import { sha256 } from "../disk/files.js";
+
+const MAX_NAME = 48;
+const PLAIN = /^[A-Za-z0-9-]+(?:_[A-Za-z0-9-]+)*$/;
+
+/** One entry point of a skill, as a model is shown it. */
+export interface Tool {
+  /** At most 48 of `[A-Za-z0-9_-]`. */
+  name: string;
+  /** What to call: `name` or `name:action`. */
+  skill: string;
+  description: string;
+  triggers: string[];
+  input: Advertised;
+  output: Advertised | undefined;
+}
+
+/**
+ * It depends on no other skill, so it never changes when one is added. The three forms cannot meet: a plain name has no
+ * `__`, an action's has no `___`, and any other ends in `___` and a hash.
+ */
+export function toolName(qualified: string): string {
+  const parts = qualified.split(":");
+  const joined = parts.join("__");
+  if (joined.length <= MAX_NAME && parts.every((part) => PLAIN.test(part))) return joined;
+  const stem = joined
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[^A-Za-z0-9-]+/g, "_")
+    .replace(/^_|_$/g, "");
+  return `${stem.slice(0, MAX_NAME - 15) || "skill"}___${sha256(qualified).slice(0, 12)}`;
+}
+
+export function toolOf(contract: Contract, action: Action): Tool {
+  const skill = qualifiedName(contract, action);
+  return {
+    name: toolName(skill),
+    skill,
+    description: action.description || contract.description || `Runs the skill ${skill}.`,
+    triggers: contract.triggers,
+    input: advertiseInput(action.input),
+    output: advertiseOutput(action.output),
+  };
+}
+
+/** The skill's input, from the arguments that a model gave. */
+export function inputOf({ input: { wrapper } }: Pick<Tool, "input">, args: unknown = {}): unknown {
+  return wrapper && isRecord(args) && Object.hasOwn(args, wrapper) ? args[wrapper] : args;
+}
+
+/** MCP's hints, from all that a call can reach. */
+export function hintsOf(
+  permissions: Permission[],
+): Record<"readOnlyHint" | "destructiveHint" | "openWorldHint", boolean> {
+  const has = (...kinds: Permission["kind"][]) => permissions.some(({ kind }) => kinds.includes(kind));
+  // A request can delete as easily as read, so the network counts as a change.
+  const changes = has("fs-write", "network", "service");
+  return { readOnlyHint: !changes, destructiveHint: changes, openWorldHint: has("network", "dns", "service", "llm") };
+}

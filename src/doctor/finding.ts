@@ -1,0 +1,32 @@
+import { toFailure } from "../contract/errors.js";
+
+/** One thing that was checked. A `fault` stops every skill or loses data, and a `warning` stops only some skills. */
+export interface Finding {
+  area: "sandbox" | "configuration" | "home" | "skills";
+  subject: string;
+  state: "ok" | "warning" | "fault";
+  message: string;
+  fix?: string;
+}
+
+/** `check` gives what it found in order, or throws what is wrong. */
+export async function attempt(
+  area: Finding["area"],
+  subject: string,
+  severity: Finding["state"],
+  check: () => string | Promise<string>,
+): Promise<Finding> {
+  try {
+    return { area, subject, state: "ok", message: await check() };
+  } catch (error) {
+    const { message, hint, details } = toFailure(error);
+    const { reason = message, remedy = hint } = details as { reason?: string; remedy?: string };
+    return {
+      area,
+      subject,
+      state: severity,
+      message: remedy ? reason.replace(` ${remedy}`, "") : reason,
+      fix: remedy || undefined,
+    };
+  }
+}

@@ -1,0 +1,67 @@
+import { listSkills } from "../catalog/listing.js";
+import type { Cancellation } from "../contract/cancellation.js";
+import { entryPoints, seatOf } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { describeProblem } from "../contract/problem.js";
+import { shellWord } from "../contract/shell-word.js";
+import { isSameSkill } from "../policy/asks.js";
+import { launcherFor } from "../runners/process/launcher.js";
+import { checkRequirement } from "../runners/requirements.js";
+import type { Host, Setup } from "../runtime/host.js";
+import { checkTrusted, resolve, type Verified, verify } from "../runtime/resolution.js";
+import { defaultJail } from "../sandbox/jail/backends/jails.js";
+import { attempt, type Finding } from "./finding.js";
+
+/** A workspace may be a stranger's, and asking for a report is no consent to run its code. */
+function checkMayRun(setup: Setup, verified: Verified): void {
+  const { skill, identity, origin, approval } = verified;
+  checkTrusted(setup, verified);
+  const own = { path: seatOf(skill), identity, origin };
+  if (skill.scope !== "workspace" || approval?.asks.some((ask) => isSameSkill(ask, own))) return;
+  throw new SkillcellError("approval_required", "Its requirements were not checked, since that runs its code.", {
+    hint: `Run \`skillcell approve ${shellWord(skill.contract.name)}\`, then \`skillcell doctor\` again.`,
+  });
+}
+
+async function checkNeeds(host: Host, setup: Setup, name: string, cancellation: Cancellation): Promise<string> {
+  const resolution = await resolve(host, setup, name);
+  const checked = new Set<string>();
+  for (const action of entryPoints(resolution.skill.contract)) {
+    const { body, requirements } = action;
+    const program = body.kind === "process" && !body.bin ? String(body.command[0]) : undefined;
+    if (program === undefined && requirements.length === 0) continue;
+    const subject = { ...(await verify(host, resolution)), action };
+    for (const each of requirements.filter((requirement) => !checked.has(requirement.name))) {
+      if (each.check !== undefined) checkMayRun(setup, subject);
+      await checkRequirement(each, subject, host, () => host.jails.get(defaultJail()), cancellation);
+      checked.add(each.name);
+    }
+    if (program) launcherFor(program.replace(/\{\{\s*skill\.dir\s*\}\}/, "."), subject, host.contentCache);
+  }
+  return "";
+}
+
+/** A requirement's `check` is the only code of a skill's that runs, and it has no grant. */
+export async function checkSkills(host: Host, setup: Setup, cancellation: Cancellation): Promise<Finding[]> {
+  const { skills, problems } = await listSkills(setup.catalog);
+  const findings = problems.map(
+    (problem): Finding => ({
+      area: "skills",
+      subject: "manifest",
+      state: "warning",
+      message: describeProblem(problem),
+      fix: problem.hint,
+    }),
+  );
+  let ready = 0;
+  for (const { name } of skills) {
+    cancellation.throwIfCancelled();
+    const finding = await attempt("skills", name, "warning", () => checkNeeds(host, setup, name, cancellation));
+    if (finding.state === "ok") ready++;
+    else findings.push(finding);
+  }
+  return [
+    { area: "skills", subject: "requirements", state: "ok", message: `Met for ${ready} of ${skills.length} skills.` },
+    ...findings,
+  ];
+}

@@ -1,0 +1,119 @@
+import { type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
+import type { Result } from "../contract/result.js";
+import { shellWord } from "../contract/shell-word.js";
+import { keepResult } from "../delivery/results.js";
+import { getRun } from "../history/queries.js";
+import { restore } from "../history/redactor.js";
+import { Call } from "../runtime/call.js";
+import { runSkill } from "../runtime/call-path.js";
+import type { Host } from "../runtime/host.js";
+import type { CallOptions } from "../runtime/options.js";
+import { cancelledError, requestCancellation } from "../runtime/running.js";
+import { callIdOf, findParked, type Parked, storeParked, unpark } from "../storage/parked-table.js";
+import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
+import { markCancelled, resumeRun } from "./resume.js";
+
+/* What a person decides about a run that somebody else started. */
+
+function wrongState(host: Host, id: string, wanted: string): SkillcellError {
+  const { status, code } = getRun(host.history.settled(), id);
+  return new SkillcellError("conflict", `This run is not ${wanted}: its status is \`${code ?? status}\`.`, {
+    hint: "`skillcell runs confirm` lists the parked runs. Each waits for 7 days.",
+  });
+}
+
+export function getParked(host: Host, id: string): Parked {
+  const parked = findParked(host.database, id === "last" ? getRun(host.history.settled(), id).id : id);
+  if (!parked) throw wrongState(host, id, "waiting for confirmation");
+  if (parked.workspace === host.workspace) return parked;
+  throw new SkillcellError("usage", "This run was parked in another workspace.", {
+    hint: `Add \`--workspace ${shellWord(parked.workspace)}\`.`,
+  });
+}
+
+/** The codes with which a call is refused because a skill is not as it was. */
+const CHANGE_CODES = ["integrity", "approval_required", "untrusted", "not_found", "invalid_manifest", "invalid_input"];
+
+/** Refuses a yes that was given for another call than the one that waits. A script may name none, and takes that one. */
+export function checkNamed(parked: Parked, call: string | undefined): void {
+  if (call === undefined || call === callIdOf(parked)) return;
+  throw new SkillcellError("conflict", "This run now waits on another call than that one. Nothing was confirmed.", {
+    hint: `\`skillcell runs show ${parked.id}\` shows the call that waits, with its id.`,
+  });
+}
+
+function continueRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
+  const { id, reference, caller, door, dryRun, idempotencyKey, awaited, deny } = parked;
+  const call = callIdOf(parked);
+  if (awaited.place) return resumeRun(host, id, listeners, { ...awaited.place, call });
+  const input = restore(parked.input, [], parked.hidden);
+  if (!unpark(host.database, id, call)) throw new SkillcellError("conflict", "This run no longer waits on that call.");
+  const confirmed = [...parked.confirmed, awaited.key];
+  const options = { id, caller, door, dryRun, idempotencyKey, confirmed, deny, park: true, writeAhead: true };
+  return runSkill(host, reference, input, { ...listeners, ...options });
+}
+
+/** For a yes that was never used. Where a change to a skill is why, the run waits on, and both it and the error say so. */
+function keepWaiting({ database }: Host, parked: Parked, failure: Failure): Failure {
+  const { id, awaited } = parked;
+  return database.transaction(() => {
+    const next = findParked(database, id);
+    if (next) {
+      if (next.awaited.skill !== awaited.skill || next.awaited.identity === awaited.identity) return failure;
+      const reason = `\`${awaited.skill}\` has changed since the call was shown, so it did not run.`;
+      storeParked(database, { ...next, reason });
+      return { ...failure, message: `${reason} ${failure.message}` };
+    }
+    if (!CHANGE_CODES.includes(failure.code)) return failure;
+    if (awaited.place) {
+      const table = new WorkflowTable(database);
+      const row = table.find(id);
+      if (!row || row.state === "failed" || isUnderWay(row)) return failure;
+      table.waitAgain(id, awaited.place);
+    }
+    storeParked(database, { ...parked, reason: failure.message });
+    const details = { ...failure.details, runId: id, call: callIdOf(parked) };
+    return { ...failure, message: `${failure.message} The call did not run, and keeps waiting.`, details };
+  });
+}
+
+/** Runs exactly this parked call, under its run's own id and caller, with every check made anew. */
+export async function confirmRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
+  const { caller, awaited, confirmed } = parked;
+  // A run that starts again passes its earlier confirmations first, which may have the same key.
+  let unused = 1 + confirmed.filter((key) => key === awaited.key).length;
+  const onConfirmed = (key: string) => void (key === awaited.key && unused--);
+  let result = await continueRun(host, parked, { ...listeners, onConfirmed });
+  if (!result.ok && unused > 0 && !host.isClosed)
+    result = { ...result, error: keepWaiting(host, parked, result.error) };
+  if (!awaited.place) keepResult(host, caller, result);
+  return result;
+}
+
+function drop(host: Host, { id, reference, caller, door }: Parked): void {
+  const call = new Call(host, reference, { id, caller, door });
+  const error = toFailure(new SkillcellError("cancelled", "The call was dropped while it waited for confirmation."));
+  call.recording.finish({ error });
+  keepResult(host, caller, { ok: false, error, run: call.run });
+}
+
+/** Drops a parked run, or has a running one ended by whichever process has it. A workflow that none has is undone here. */
+export async function cancelRun(
+  host: Host,
+  id: string,
+  listeners: CallOptions = {},
+): Promise<"dropped" | "cancelling"> {
+  const workflow = markCancelled(host, id);
+  const own = host.calls.find(id);
+  own?.cancellation.cancel(cancelledError());
+  if (own || requestCancellation(host.history.settled(), id) || workflow === "under way") return "cancelling";
+  if (workflow === "idle") {
+    const result = await resumeRun(host, id, listeners);
+    if (!result.ok && result.error.details.resumable) throw fromFailure(result.error);
+    return "dropped";
+  }
+  const parked = findParked(host.database, id);
+  if (!parked || !unpark(host.database, id)) throw wrongState(host, id, "running or parked");
+  drop(host, parked);
+  return "dropped";
+}

@@ -1,0 +1,104 @@
+import { SkillcellError } from "../contract/errors.js";
+import type { Result } from "../contract/result.js";
+import { shellWord } from "../contract/shell-word.js";
+import { keepResult } from "../delivery/results.js";
+import { getRun } from "../history/queries.js";
+import { unseal } from "../history/sealed.js";
+import { runSkill } from "../runtime/call-path.js";
+import type { Host } from "../runtime/host.js";
+import type { CallOptions } from "../runtime/options.js";
+import { type Awaited, unpark } from "../storage/parked-table.js";
+import { isUnderWay, type RunRow, WorkflowTable } from "../storage/workflow-table.js";
+import type { Start } from "./begin.js";
+import { DurableRun, START_SCOPE } from "./durable-run.js";
+
+/** The caller, the door and the terms are those that the run began with. */
+export type ResumeOptions = Pick<
+  CallOptions,
+  "signal" | "yes" | "approve" | "confirm" | "onLog" | "onProgress" | "onSteps" | "onConfirmed"
+>;
+
+/** The parked call that a person has said yes to: its id, and the checkpoint that the yes becomes. */
+type Yes = NonNullable<Awaited["place"]> & { call: string };
+
+function conflict(message: string, hint = ""): SkillcellError {
+  return new SkillcellError("conflict", message, { hint });
+}
+
+function getDurable(host: Host, id: string): RunRow {
+  const database = host.history.settled();
+  const row = new WorkflowTable(database).find(id === "last" ? getRun(database, id).id : id);
+  if (row) return row;
+  const { kind, parent, status, code } = getRun(host.database, id);
+  if (parent) throw conflict("This call is a part of another run.", `That run is \`${parent}\`.`);
+  if (kind !== "workflow")
+    throw conflict("Only a workflow's run can be resumed.", "`runs replay` runs any call again.");
+  const fate = status === "ok" ? "has succeeded" : code === "cancelled" ? "was cancelled" : "has no checkpoints";
+  throw conflict(`This run ${fate}, so there is nothing to resume.`, "Start a new run.");
+}
+
+function checkSurroundings(host: Host, row: RunRow, start: Start, config: string): void {
+  if (row.workspace !== host.workspace) {
+    const hint = `Add \`--workspace ${shellWord(row.workspace)}\`.`;
+    throw new SkillcellError("usage", "This run began in another workspace.", { hint });
+  }
+  if (start.engine && start.engine !== host.engine?.flag)
+    throw new SkillcellError("usage", "This run's steps are on other machines.", { hint: `Add \`${start.engine}\`.` });
+  if (start.config !== config) {
+    const hint = `Add \`--config ${shellWord(start.config)}\`.`;
+    throw new SkillcellError("usage", "This run began under another configuration file.", { hint });
+  }
+}
+
+/** The lock on the database lets only one process take a run. */
+function claim(host: Host, id: string, config: string, yes: Yes | undefined): DurableRun {
+  const table = new WorkflowTable(host.database);
+  return host.database.transaction(() => {
+    const row = table.find(id);
+    if (!row) throw conflict("This run has just ended.");
+    if (isUnderWay(row)) throw conflict("This run is under way in another process.", "`runs cancel` stops it.");
+    const start = unseal<Start>(table.checkpoints(id, START_SCOPE)[0]?.value ?? "", host.history.redactor);
+    checkSurroundings(host, row, start, config);
+    if (!unpark(host.database, id, yes?.call) && yes) throw conflict("This run no longer waits on that call.");
+    if (yes) table.checkpoint(id, yes.scope, yes.unit, yes.name, "true");
+    const taken = { ...row, epoch: row.epoch + (row.state === "failed" ? 1 : 0), service: host.service ?? row.service };
+    table.update({ ...taken, state: "running" });
+    return new DurableRun(host, taken, start, table.scopes(id));
+  });
+}
+
+/**
+ * Continues a run under its own id, after a crash, a failure or a wait. `confirmed` is the parked call that a person has
+ * said yes to. It rejects if the run cannot be taken up.
+ */
+export async function resumeRun(host: Host, id: string, options: ResumeOptions = {}, confirmed?: Yes): Promise<Result> {
+  const { config } = await host.setup();
+  host.closing.throwIfCancelled();
+  const resume = claim(host, getDurable(host, id).id, config.file, confirmed);
+  const { reference, input, options: first, cwd = host.workspace } = resume.start;
+  const { signal, yes, approve, confirm, onLog, onProgress, onSteps, onConfirmed } = options;
+  const given = { signal, approve, confirm, onLog, onProgress, onSteps, onConfirmed, yes: yes || first.yes };
+  const result = await runSkill(host, reference, input, { ...first, ...given, cwd, id: resume.id, resume });
+  const mayBePolled = first.door === "http" || first.door === "mcp";
+  if (mayBePolled && !host.isClosed) keepResult(host, first.caller ?? "", result);
+  return result;
+}
+
+/** Notes that a run is to end for good, whoever has it or next takes it up. Gives nothing for any other id. */
+export function markCancelled({ database }: Host, id: string): "under way" | "idle" | undefined {
+  const table = new WorkflowTable(database);
+  return database.transaction(() => {
+    const row = table.find(id);
+    if (!row || row.state === "failed") return undefined;
+    table.askToCancel(id);
+    return isUnderWay(row) ? "under way" : "idle";
+  });
+}
+
+/** Takes up the runs that this host's service left in this workspace. */
+export function resumeLeft(host: Host, options: ResumeOptions = {}): { id: string; result: Promise<Result> }[] {
+  return new WorkflowTable(host.history.settled())
+    .unfinished(host.workspace)
+    .filter((row) => row.service === host.service && row.state !== "waiting" && !isUnderWay(row))
+    .map(({ id }) => ({ id, result: resumeRun(host, id, options) }));
+}

@@ -1,0 +1,143 @@
+import { basename, dirname, join } from "node:path";
+import { type Action, type Contract, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
+import { type Findings, problemError } from "../contract/problem.js";
+import { isPathReference, parseReference } from "../contract/reference.js";
+import { callSteps, callsOf, type SkillCall } from "../contract/workflow.js";
+import { absolutePath, realPath } from "../disk/paths.js";
+import { locationOf } from "../manifest/skill-files.js";
+import type { Call } from "../runtime/call.js";
+import { isFreeToLoad } from "../runtime/called-paths.js";
+import type { Host, Setup } from "../runtime/host.js";
+import { type Resolution, resolve, type Target, targetOf, verify } from "../runtime/resolution.js";
+import { checkSteps, type Schemas } from "../workflow/check/check.js";
+
+interface Reach {
+  /** A skill that may not be loaded is not checked. */
+  mayLoad(from: Skill, reference: string): boolean;
+  /** In a test, a mock can stand for a skill that is not there. */
+  mayBeAbsent?: boolean;
+}
+
+type Consulted = [from: Skill, reference: string, found: Resolution];
+
+/** Checks a workflow and those that it calls. */
+class Survey {
+  readonly findings: Findings = { errors: [], warnings: [] };
+  readonly consulted: Consulted[] = [];
+  /** Of the first step's skill that fails its digest or its signature, which is no fault of the manifest. */
+  distrust: SkillcellError | undefined;
+  readonly #host: Host;
+  readonly #setup: Setup;
+  readonly #reach: Reach;
+  readonly #visited = new Set<string>();
+  /** The names of the workflows that lead to the one at hand, by their place. */
+  readonly #above = new Map<string, string>();
+
+  constructor(host: Host, setup: Setup, reach: Reach) {
+    this.#host = host;
+    this.#setup = setup;
+    this.#reach = reach;
+  }
+
+  async visit(skill: Skill, action: Action): Promise<Findings> {
+    const place = placeOf(skill, action);
+    if (action.body.kind !== "workflow" || this.#visited.has(place)) return this.findings;
+    const { workflow } = action.body;
+    const file = join(skill.path, Object.keys(skill.sources)[0] ?? "");
+    const schemas = new Map<string, Schemas>();
+    this.#visited.add(place);
+    this.#above.set(place, qualifiedName(skill.contract, action));
+    for (const call of callSteps(workflow.steps).flatMap(callsOf)) {
+      if (schemas.has(call.skill) || !this.#reach.mayLoad(skill, call.skill)) continue;
+      try {
+        schemas.set(call.skill, await this.#follow(skill, call));
+      } catch (error) {
+        // A step whose workers are away is no fault of the manifest.
+        if (!(error instanceof SkillcellError) || error.code === "unavailable") throw error;
+        if (error.code === "not_found" && this.#reach.mayBeAbsent) continue;
+        if (error.code === "integrity" || error.code === "untrusted") this.distrust ??= error;
+        const message =
+          error.code === "invalid_manifest" ? `\`${call.skill}\` does not load: ${error.message}` : error.message;
+        this.findings.errors.push({ path: file, line: call.line, message, hint: error.hint || undefined });
+      }
+    }
+    this.#above.delete(place);
+    const { errors, warnings } = checkSteps(workflow, action, file, (reference) => schemas.get(reference));
+    this.findings.errors.push(...errors);
+    this.findings.warnings.push(...warnings);
+    return this.findings;
+  }
+
+  async #follow(from: Skill, call: SkillCall): Promise<Schemas> {
+    const found = await resolve(this.#host, this.#setup, call.skill, from);
+    await verify(this.#host, found);
+    this.consulted.push([from, call.skill, found]);
+    if (found.skill.contract.package?.isProbed === false) return {};
+    const { action, name } = targetOf(found);
+    const at = [...this.#above.keys()].indexOf(placeOf(found.skill, action));
+    if (at >= 0) {
+      const circle = [...[...this.#above.values()].slice(at), name].map((each) => `\`${each}\``).join(" → ");
+      throw new SkillcellError("usage", `This step makes a cycle: ${circle}.`, { hint: "To repeat work, use `each`." });
+    }
+    await this.visit(found.skill, action);
+    return action;
+  }
+}
+
+const placeOf = (skill: Skill, { name = "" }: Action): string => `${locationOf(skill)}\0${name}`;
+
+/** For `validate`. It runs nothing. */
+export async function checkWorkflow(host: Host, skill: Skill, action: Action): Promise<Findings> {
+  return new Survey(host, await host.setup(), { mayLoad: () => true }).visit(skill, action);
+}
+
+/** What each passed check rested on. */
+const passed = new WeakMap<Target, Consulted[]>();
+
+function stillHolds({ host, setup }: Call, [from, reference, found]: Consulted): boolean {
+  const now = resolve(host, setup, reference, from);
+  // The check that follows meets the same fault, and reports it.
+  if (now instanceof Promise) Promise.allSettled([now]);
+  return now === found;
+}
+
+/** Throws what would be sure to fail, before any step has run and before the user is asked anything. */
+export async function checkBeforeRun(call: Call, skill: Skill, target: Target): Promise<void> {
+  const { host, setup, options } = call;
+  if (passed.get(target)?.every((each) => stillHolds(call, each))) return;
+  const mayBeAbsent = options.standIn !== undefined;
+  const survey = new Survey(host, setup, { mayBeAbsent, mayLoad: (from, text) => isFreeToLoad(setup, from, text) });
+  const { errors, warnings } = await survey.visit(skill, target.action);
+  if (errors.length > 0) throw survey.distrust ?? problemError("invalid_manifest", errors);
+  for (const { path, line, message, hint = "" } of call.step ? [] : warnings)
+    call.log({ level: "warn", message: `${path}:${line}: ${message} ${hint}`.trim() });
+  if (!mayBeAbsent) passed.set(target, survey.consulted);
+}
+
+/**
+ * Checks a manifest that is on no disk, such as a model's plan or an editor's buffer, as if it were saved at `file`.
+ * It loads skills only from the places that hold them. `contract` is given if the text itself loads.
+ */
+export async function checkWorkflowText(
+  host: Host,
+  text: string,
+  file = join(host.workspace, "workflow.yaml"),
+): Promise<Findings & { contract?: Contract }> {
+  if (Buffer.byteLength(text) > MAX_MANIFEST_BYTES)
+    return { errors: [{ path: file, message: "A manifest may hold at most 1MB." }], warnings: [] };
+  const setup = await host.setup();
+  const [folder, name] = [dirname(file), basename(file)];
+  const manifest = { name, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n") };
+  const files = { folder, manifest, ignored: [], companions: [], hashes: { [name]: "" }, faults: [] };
+  const { contract, errors, warnings } = (await import("../manifest/read-contract.js")).readContract(files);
+  if (!contract) return { errors, warnings };
+  const mayLoad = (from: Skill, reference: string) =>
+    !isPathReference(reference) ||
+    setup.catalog.isOpenPlace(realPath(absolutePath(from.path, (parseReference(reference) as { path: string }).path)));
+  const survey = new Survey(host, setup, { mayLoad });
+  const skill: Skill = { contract, path: folder, scope: "workspace", sources: files.hashes, warnings };
+  for (const action of entryPoints(contract)) await survey.visit(skill, action);
+  return { contract, errors: survey.findings.errors, warnings: [...warnings, ...survey.findings.warnings] };
+}

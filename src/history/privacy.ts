@@ -1,0 +1,141 @@
+import type { Action } from "../contract/contract.js";
+import type { Failure } from "../contract/errors.js";
+import type { RunDetails } from "../contract/record.js";
+import type { Usage } from "../contract/result.js";
+import type { Grant } from "../policy/grant.js";
+import type { Execution, Program } from "../runners/runner.js";
+import { HIDDEN, isCredentialName } from "./credential-patterns.js";
+import { CredentialRedactor } from "./credentials.js";
+import { type Redactor, SHORTEST } from "./redactor.js";
+import { hasSecretFields, hideSecretFields } from "./secret-fields.js";
+import { isSecretRead, learnSecretFiles } from "./secret-files.js";
+
+/** How much of a failed program's output its record keeps, from the end. */
+const TAIL = 4000;
+/** Credentials are looked for in more than is kept, so that the cut does not part one from its name. */
+const SEARCHED_TAIL = 16 * TAIL;
+
+const byUsage = new WeakMap<Usage, Privacy>();
+
+/** Decides what one call's record may hold. The calls of one tree share what they learn, since they pass values on. */
+export class Privacy {
+  /** The contract of the call, once it is resolved. */
+  action: Pick<Action, "input" | "output"> | undefined;
+  /** The arguments of the requests that read a secret file. */
+  secretReads: Set<object> | undefined;
+  readonly #variables: Redactor;
+  readonly #parent: Privacy | undefined;
+  #credentials: CredentialRedactor | undefined;
+  /** The input, until it has been searched. A call that leaves no text in its record never pays for that. */
+  #unscanned: unknown;
+
+  constructor(variables: Redactor, parent: Privacy | undefined) {
+    this.#variables = variables;
+    this.#parent = parent;
+  }
+
+  get credentials(): CredentialRedactor {
+    const credentials = this.#parent?.credentials ?? this.#credentials ?? new CredentialRedactor();
+    this.#credentials = credentials;
+    if (this.#unscanned !== undefined) credentials.scan(this.#variables.value(this.#unscanned));
+    this.#unscanned = undefined;
+    return credentials;
+  }
+
+  /** A value that is too short to hide in every record is still hidden in this call's, if its name is a credential's. */
+  addVariable(name: string, value: string | undefined): void {
+    this.#variables.add(name, value);
+    if (value && value.length < SHORTEST && isCredentialName(name)) this.credentials.add(value);
+  }
+
+  /** Gives the input as it may be hashed and kept. `usage` is the object by which a runner knows the call. */
+  noteInput(input: unknown, usage: Usage): unknown {
+    byUsage.set(usage, this);
+    const shown = this.withoutSecretFields("input", input);
+    this.#unscanned = shown;
+    return shown;
+  }
+
+  /** The input or the output, less the fields that its schema marks as secret. */
+  withoutSecretFields(side: "input" | "output", value: unknown): unknown {
+    const schema = this.action?.[side];
+    return hasSecretFields(schema) ? hideSecretFields(schema, value, this.credentials.add) : value;
+  }
+
+  /** Wraps a skill's program, so that each of its calls learns what to hide before and while it runs. */
+  static watch(program: Program): Program {
+    const watched = (execution: Execution) => {
+      const { usage, grant, perform } = execution;
+      const privacy = byUsage.get(usage) as Privacy;
+      execution.perform = privacy.#watching(perform, grant);
+      const learning = learnSecretFiles(grant, program.isJailed === true, () => privacy.credentials);
+      if (!learning) return program(execution);
+      return execution.cancellation.race(learning).then(() => program(execution));
+    };
+    return Object.assign(watched, program);
+  }
+
+  /** Wraps a call's way to the host, to learn the credentials that it sends and the secret files that it reads. */
+  #watching(perform: Execution["perform"], grant: Grant): Execution["perform"] {
+    return (operation, args, ...more) => {
+      if (operation === "fetch") this.scan([args.url, args.headers]);
+      const answer = perform(operation, args, ...more);
+      const isRead = operation === "fs.readFile" || operation === "fs.readChunk";
+      if (!isRead || typeof args.path !== "string" || !isSecretRead(grant, args.path)) return answer;
+      return answer.then((content) => {
+        this.secretReads = (this.secretReads ?? new Set()).add(args);
+        const isBase64 = args.encoding === "base64";
+        this.credentials.addFile(isBase64 ? Buffer.from(content as string, "base64") : (content as string));
+        return content;
+      });
+    };
+  }
+
+  /** Remembers the credentials in a value, so that they are hidden wherever else they stand. */
+  readonly scan = (value: unknown): void => this.credentials.scan(this.#variables.value(value));
+
+  /** A copy with marks in place of granted variables, secrets and credentials. */
+  readonly hide = <Value>(value: Value): Value => this.credentials.hide(this.#variables.value(value));
+
+  /** An error as its caller gets it. The rest of `details` is the skill's data, which the caller may need as it is. */
+  forResult(failure: Failure): Failure {
+    const { message, hint, details, ...rest } = this.#variables.clipped(failure);
+    const { credentials } = this;
+    const stack = typeof details.stack === "string" && { stack: credentials.hide(details.stack) };
+    // Another machine may record this error, and does not know the secret files that the program could read.
+    const streams = ["stdout", "stderr"].flatMap((name) => {
+      const text = details[name];
+      return typeof text === "string" ? [[name, credentials.hideKnown(text)]] : [];
+    });
+    return {
+      ...rest,
+      message: credentials.hideClipped(message),
+      hint: credentials.hide(hint),
+      details: { ...details, ...stack, ...Object.fromEntries(streams) },
+    };
+  }
+
+  /** What a call said and did, as its record keeps that. A program's standard output is kept only where an output is. */
+  forRecord(said: Partial<RunDetails>, failure: Failure | undefined, keepsOutput: boolean): Partial<RunDetails> {
+    if (this.credentials.isOverloaded) {
+      const message = "The error is not kept, since the call could read more secrets than can be hidden.";
+      const effects = said.effects?.map(({ type, startMs, durationMs }) => ({
+        type,
+        target: HIDDEN,
+        startMs,
+        durationMs,
+      }));
+      const { changes, held, direct } = said;
+      return { effects, changes, held, direct, error: failure && { ...failure, message, hint: "", details: {} } };
+    }
+    const { stdout, stderr, ...details } = failure?.details ?? {};
+    const tails = { stdout: keepsOutput ? this.#tail(stdout) : undefined, stderr: this.#tail(stderr) };
+    return this.hide({ ...said, error: failure && { ...failure, details: { ...details, ...tails } } });
+  }
+
+  #tail(output: unknown): unknown {
+    if (typeof output !== "string") return output;
+    const text = this.credentials.hideClipped(output.slice(-SEARCHED_TAIL));
+    return text.length > TAIL ? `…${text.slice(-TAIL).toWellFormed()}` : text;
+  }
+}

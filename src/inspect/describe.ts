@@ -1,0 +1,98 @@
+import { type Action, kindOf, type Skill } from "../contract/contract.js";
+import { defaultLimitsOf, formatLimits, type Limits, lowerLimits } from "../contract/limits.js";
+import { formatPermission } from "../contract/permission.js";
+import { formatDuration } from "../contract/units.js";
+import { callSteps } from "../contract/workflow.js";
+import { type Ask, isCovered, needsApproval } from "../policy/asks.js";
+import { asksInWords } from "../policy/plain-words.js";
+import { policyDenials } from "../runtime/approve.js";
+import type { Host, Setup } from "../runtime/host.js";
+import { approvedActions, askOf, reachOf } from "../runtime/reach.js";
+import type { Verified } from "../runtime/resolution.js";
+
+function describeAction(action: Action, ceilings: Partial<Limits>) {
+  const {
+    description,
+    body,
+    input,
+    output,
+    dependencies,
+    requirements,
+    environment,
+    engines,
+    isolation,
+    writes,
+    confirm,
+  } = action;
+  return {
+    description,
+    kind: kindOf(body),
+    input: input ?? {},
+    output: output ?? {},
+    permissions: action.permissions.map(formatPermission),
+    limits: formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...action.limits }, ceilings)),
+    ...{ dependencies, requirements, environment, engines, isolation, writes, confirm },
+    steps:
+      body.kind === "workflow"
+        ? callSteps(body.workflow.steps).map(({ name, call }) => ({ name, skill: call.skill }))
+        : undefined,
+    cache: action.cacheMs === undefined ? undefined : formatDuration(action.cacheMs),
+  };
+}
+
+/** A contract as users see it: in one spelling, with the limits that will hold. */
+export function describeContract({ contract, path, scope }: Skill, action: Action | undefined, { config }: Setup) {
+  const { name, version, description, kind, allowedTools, triggers, owner } = contract;
+  const actions = contract.actions.map(
+    (each) => [each.name ?? "", describeAction(each, config.policy.ceilings)] as const,
+  );
+  const own = action && describeAction(action, config.policy.ceilings);
+  return {
+    name,
+    action: action?.name,
+    version,
+    description,
+    kind,
+    path,
+    scope,
+    ...own,
+    actions: Object.fromEntries(actions),
+    allowedTools,
+    triggers,
+    owner,
+  };
+}
+
+export interface Standing {
+  state: "not needed" | "approved" | "needed" | "outdated";
+  abilities: string[];
+  allow: string[];
+  deny: string[];
+}
+
+/** All that some entry points can reach, and whether the user's approval covers it. */
+export async function asksOf(
+  host: Host,
+  setup: Setup,
+  verified: Verified,
+  actions: Action[],
+): Promise<{ asks: Ask[]; needing: Ask[]; isApproved: boolean }> {
+  const { approval } = verified;
+  const denials = [...policyDenials(host, setup), ...(approval?.deny ?? [])];
+  const own = askOf(host, setup, verified, actions, denials);
+  const asks = await reachOf(host, setup, verified, own, denials);
+  const needing = asks.filter((ask) => needsApproval(ask, host.workspace));
+  return { asks, needing, isApproved: [own, ...needing].every((ask) => isCovered(ask, approval?.asks ?? [])) };
+}
+
+export async function standingOf(host: Host, setup: Setup, verified: Verified): Promise<Standing> {
+  const { approval } = verified;
+  const { asks, needing, isApproved } = await asksOf(host, setup, verified, approvedActions(verified));
+  const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
+  return {
+    state: isApproved ? "approved" : unapproved,
+    abilities: asksInWords(asks, host.workspace),
+    allow: approval?.allow.map(formatPermission) ?? [],
+    deny: approval?.deny.map(formatPermission) ?? [],
+  };
+}

@@ -1,0 +1,63 @@
+import { listSkills, type SkillSummary, summarize, winningSkills } from "../catalog/listing.js";
+import type { Scan } from "../catalog/scan.js";
+import type { Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Problem } from "../contract/problem.js";
+import { Stamps } from "../disk/stamps.js";
+import type { Host, Setup } from "../runtime/host.js";
+import { checkTrusted, verify } from "../runtime/resolution.js";
+import { standingOf } from "./describe.js";
+
+interface Verdict {
+  /** `untrusted` is a fault of signature or of integrity, which no approval mends. */
+  status: "ready" | "needs approval" | "untrusted" | "broken";
+  reason?: string;
+}
+
+export interface SkillReadiness extends SkillSummary, Verdict {
+  /** The file that its contract is read from. */
+  file: string;
+}
+
+export interface Readiness {
+  skills: SkillReadiness[];
+  problems: Problem[];
+}
+
+async function verdictOf(host: Host, setup: Setup, skill: Skill, stamps: Stamps): Promise<Verdict> {
+  try {
+    const verified = await verify(host, { skill, stamps });
+    checkTrusted(setup, verified);
+    const { state, abilities } = await standingOf(host, setup, verified);
+    const reason = `It could: ${abilities.join("; ")}.`;
+    if (state !== "approved" && state !== "not needed") return { status: "needs approval", reason };
+    return verified.scripts.length > 0 ? { status: "ready", reason } : { status: "ready" };
+  } catch (error) {
+    if (!(error instanceof SkillcellError)) throw error;
+    const status = error.code === "untrusted" || error.code === "integrity" ? "untrusted" : "broken";
+    return { status, reason: `${error.message} ${error.hint}`.trim() };
+  }
+}
+
+const known = new WeakMap<Scan, { readiness: Readiness; stamps: Stamps }>();
+
+/** The same object for as long as no skill, approval, key or setting has changed. No skill's code runs. */
+export async function currentReadiness(host: Host): Promise<Readiness> {
+  const setup = await host.setup();
+  const scan = await setup.catalog.scan();
+  const last = known.get(scan);
+  if (last?.stamps.unchanged(true)) return last.readiness;
+  const stamps = new Stamps();
+  const readiness: Readiness = { skills: [], problems: (await listSkills(setup.catalog)).problems };
+  for (const skill of winningSkills(setup.catalog, scan)) {
+    const { contract, sources } = skill;
+    readiness.skills.push({
+      ...summarize(skill, contract),
+      file: Object.keys(sources)[0] ?? "",
+
+      ...(await verdictOf(host, setup, skill, stamps)),
+    });
+  }
+  known.set(scan, { readiness, stamps });
+  return readiness;
+}

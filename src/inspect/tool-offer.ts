@@ -1,0 +1,96 @@
+import { winningSkills } from "../catalog/listing.js";
+import type { Scan } from "../catalog/scan.js";
+import { hintsOf, type Tool, toolOf } from "../catalog/tool.js";
+import { type Action, entryPoints, type Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Permission } from "../contract/permission.js";
+import { Stamps } from "../disk/stamps.js";
+import { hasOwnManifest } from "../manifest/script-skill.js";
+import { approvalKeyOf } from "../manifest/skill-files.js";
+import { needsApproval } from "../policy/asks.js";
+import { resolvePermissions } from "../policy/coverage.js";
+import type { Host, Setup } from "../runtime/host.js";
+import { checkTrusted, verify } from "../runtime/resolution.js";
+import { asksOf } from "./describe.js";
+
+export interface OfferedTool extends Tool {
+  source: Skill;
+  action: Action;
+  hints: ReturnType<typeof hintsOf>;
+}
+
+/** What agents may call here now. */
+export interface Offer {
+  tools: OfferedTool[];
+  /** The `exec` of each approved script skill. A transport offers these only to those who may run any command. */
+  exec: OfferedTool[];
+  /** The entry points that need approval or trust first. */
+  withheld: Tool[];
+  /** By tool name, the withheld ones too. */
+  named: Map<string, Tool>;
+}
+
+/** Most skills can be judged by their manifests, and hashing thousands of folders would be slow. */
+function isPlainlyFree({ workspace }: Host, { config }: Setup, action: Action): boolean {
+  const permissions = resolvePermissions(action.permissions, workspace, config.env);
+  const dependencies = Object.keys(action.dependencies);
+  return (
+    !config.policy.requireSignature &&
+    action.body.kind !== "process" &&
+    !permissions.some(({ kind }) => kind === "skill") &&
+    !needsApproval({ name: "", path: "", identity: null, permissions, dependencies }, workspace)
+  );
+}
+
+async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): Promise<Offer> {
+  const offer: Offer = { tools: [], exec: [], withheld: [], named: new Map() };
+  for (const skill of winningSkills(setup.catalog, scan)) {
+    const resolution = { skill, stamps };
+    async function reachable(action: Action): Promise<Permission[] | undefined> {
+      if (action.reaches) return action.reaches.map((kind) => ({ kind }));
+      if (action.body.kind !== "exec" && isPlainlyFree(host, setup, action)) return action.permissions;
+      try {
+        const verified = await verify(host, resolution);
+        checkTrusted(setup, verified);
+        const { asks, needing, isApproved } = await asksOf(host, setup, verified, [action]);
+        return isApproved || needing.length === 0 ? asks.flatMap(({ permissions }) => permissions) : undefined;
+      } catch (error) {
+        if (error instanceof SkillcellError) return undefined;
+        throw error;
+      }
+    }
+    for (const action of entryPoints(skill.contract)) {
+      const tool = toolOf(skill.contract, action);
+      const permissions = await reachable(action);
+      offer.named.set(tool.name, tool);
+      if (permissions) offer.tools.push({ ...tool, source: skill, action, hints: hintsOf(permissions) });
+      else offer.withheld.push(tool);
+    }
+    try {
+      // Only a skill with an approval is worth hashing.
+      const mayBeApproved =
+        !hasOwnManifest(skill) && host.approvals.get(approvalKeyOf(skill), stamps, !!skill.installation);
+      const { exec, scripts = [] } = mayBeApproved ? await verify(host, resolution) : {};
+      const permissions = exec && scripts.length > 0 && (await reachable(exec));
+      if (permissions)
+        offer.exec.push({ ...toolOf(skill.contract, exec), source: skill, action: exec, hints: hintsOf(permissions) });
+    } catch (error) {
+      if (!(error instanceof SkillcellError)) throw error;
+    }
+  }
+  return offer;
+}
+
+const offers = new WeakMap<Scan, { offer: Promise<Offer>; stamps: Stamps }>();
+
+/** The same object for as long as no skill, approval or setting has changed. It only informs: each call is checked anew. */
+export async function currentOffer(host: Host): Promise<Offer> {
+  const setup = await host.setup();
+  const scan = await setup.catalog.scan();
+  const known = offers.get(scan);
+  if (known?.stamps.unchanged(true)) return known.offer;
+  const stamps = new Stamps();
+  const offer = makeOffer(host, setup, scan, stamps);
+  offers.set(scan, { offer, stamps });
+  return offer;
+}

@@ -1,0 +1,97 @@
+import { winningSkills } from "../catalog/listing.js";
+import { triggerWarnings } from "../catalog/overlaps.js";
+import type { Entry } from "../catalog/scan.js";
+import { type Action, entryPoints, type Scope, type Skill } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Findings, Problem } from "../contract/problem.js";
+import { promptOf } from "../contract/prompt.js";
+import { isInside } from "../disk/paths.js";
+import { Stamps } from "../disk/stamps.js";
+import { type Reading, readContract } from "../manifest/read-contract.js";
+import { defaultWarnings } from "../manifest/schema-defaults.js";
+import type { SkillFiles } from "../manifest/skill-files.js";
+import { takeSnapshot } from "../packages/snapshot.js";
+import { runnerFor } from "../runners/runners.js";
+import type { Host } from "../runtime/host.js";
+import { checkEngines } from "../runtime/prepare.js";
+import { resolve, targetOf } from "../runtime/resolution.js";
+
+export interface Validation extends Findings {
+  name: string;
+  path: string;
+}
+
+function problemsOf(error: unknown, folder: string): Problem[] {
+  if (!(error instanceof SkillcellError)) throw error;
+  const { problems, file = folder, line } = error.details as { problems?: Problem[]; file?: string; line?: number };
+  const message = error.message.startsWith(`${file}:`)
+    ? error.message.slice(file.length).replace(/^[:\d]+ /, "")
+    : error.message;
+  return problems ?? [{ path: file, line, message, hint: error.hint || undefined }];
+}
+
+/** A tool that is not there would stop every call of the prompt. */
+async function toolProblems(host: Host, skill: Skill, action: Action): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const tool of promptOf(action)?.skills ?? []) {
+    try {
+      const found = await resolve(host, await host.setup(), tool.skill, skill);
+      if (found.actionName !== undefined) targetOf(found);
+    } catch (error) {
+      problems.push(...problemsOf(error, skill.path));
+    }
+  }
+  return problems;
+}
+
+/** Adds the actions and the problems of the contract that lies beside an installed skill. */
+function withSidecarOf(entry: Entry | undefined, own: Reading): Reading {
+  if (!entry?.installation || !own.contract) return own;
+  const isOutside = ({ path }: Problem) => !isInside(entry.path, path);
+  const errors = entry.errors.filter(isOutside);
+  const actions = entry.sidecar?.hash ? (entry.contract?.actions ?? []) : own.contract.actions;
+  const contract = errors.length === 0 ? { ...own.contract, actions } : undefined;
+  return { ...own, contract, errors, warnings: [...own.warnings, ...entry.warnings.filter(isOutside)] };
+}
+
+/** Finds all that would stop a skill before it ran, and runs none of its code. */
+export async function validateSkill(
+  host: Host,
+  files: SkillFiles,
+  scope: Scope,
+  strict: boolean,
+  entry?: Entry,
+): Promise<Validation> {
+  const { name, contract, errors, warnings } = withSidecarOf(entry, readContract(files, strict));
+  const path = files.folder;
+  if (!contract) return { name, path, errors, warnings };
+  warnings.push(...defaultWarnings(files));
+  if (contract.triggers.length > 0) {
+    const { catalog } = await host.setup();
+    const others = winningSkills(catalog, await catalog.scan()).map((each) => each.contract);
+    warnings.push(...(await triggerWarnings(contract, path, others)));
+  }
+  const skill = { contract, path, scope, sources: files.hashes, warnings };
+  const found = new Map<string, Problem>();
+  let snapshot: ReturnType<typeof takeSnapshot> | undefined;
+  for (const action of entryPoints(contract)) {
+    try {
+      const warning = await checkEngines(action);
+      if (warning) warnings.push({ path, message: warning });
+      if (action.body.kind === "workflow") {
+        const findings = await (await import("../durable/static-check.js")).checkWorkflow(host, skill, action);
+        for (const problem of findings.errors) found.set(JSON.stringify(problem), problem);
+        warnings.push(...findings.warnings);
+      }
+      for (const problem of await toolProblems(host, skill, action)) found.set(JSON.stringify(problem), problem);
+      const runner = await runnerFor(action.body.kind);
+      if (!runner.check) continue;
+      snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Stamps(), host.contentCache);
+      const remark = await runner.check({ skill, action, snapshot }, host);
+      if (remark) warnings.push({ path, message: remark });
+    } catch (error) {
+      for (const problem of problemsOf(error, path)) found.set(JSON.stringify(problem), problem);
+    }
+  }
+  return { name, path, errors: [...found.values()], warnings };
+}

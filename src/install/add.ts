@@ -1,0 +1,100 @@
+import { resolve } from "node:path";
+import { SkillcellError } from "../contract/errors.js";
+import { didYouMean, listOf } from "../contract/nearest.js";
+import { describeProblem } from "../contract/problem.js";
+import { looseName, nameFault } from "../contract/reference.js";
+import { realPath } from "../disk/paths.js";
+import { contractOf, type Found } from "../packages/sources/discover.js";
+import type { Request } from "../packages/sources/source.js";
+import { checkSameSource } from "./admission.js";
+import { AGENT_NAMES, agentNamed } from "./agents.js";
+import { type Candidate, type Offer, openOffer, renamed, takeFromOffer } from "./candidates.js";
+import { install, type Outcome } from "./install.js";
+import type { Installer } from "./installer.js";
+
+export interface Selection {
+  skill?: string[];
+  all?: boolean;
+  as?: string;
+  agent?: string[];
+}
+
+export async function offerOf(installer: Installer, request: Request): Promise<Offer> {
+  const offer = await openOffer(installer, request);
+  if (offer.found.length === 0) contractOf(undefined, request.text);
+  return offer;
+}
+
+export function foundNamed({ found, request }: Offer, name: string): Found {
+  const match =
+    found.find((each) => each.name === name.normalize("NFC")) ??
+    found.find((each) => looseName(each.name) === looseName(name) || each.path.split("/").at(-1) === name);
+  if (match) return match;
+  const names = found.map((each) => each.name);
+  throw new SkillcellError("not_found", `\`${request.text}\` has no skill named \`${name}\`.`, {
+    hint: didYouMean(name, names) ?? `It has ${listOf(names)}.`,
+  });
+}
+
+async function choose(
+  { options, dialogue }: Installer,
+  offer: Offer,
+  { skill = [], all }: Selection,
+): Promise<Found[]> {
+  const { found, request } = offer;
+  const isWhole = (typed: string) => found.some(({ name }) => name === typed);
+  const names = [
+    ...skill.flatMap((typed) => (isWhole(typed) ? typed : typed.split(/\s*,\s*/))),
+    ...(request.skill ? [request.skill] : []),
+  ];
+  if (names.length > 0 && !names.includes("*")) return [...new Set(names.map((name) => foundNamed(offer, name)))];
+  const loading = found.filter(({ contract }) => contract);
+  if (found.length === 1 || loading.length === 0) return found;
+  for (const { name, errors } of found.filter(({ contract }) => !contract))
+    dialogue.warn(`\`${name}\` is left out. ${errors.map(describeProblem).join(" ")}`);
+  if (all || options.yes || names.includes("*")) return loading;
+  const picked = (await dialogue.choose?.(loading)) ?? [];
+  if (picked.length > 0) return loading.filter(({ name }) => picked.includes(name));
+  throw new SkillcellError(
+    "usage",
+    `\`${request.text}\` has ${found.length} skills: ${listOf(found.map(({ name }) => name))}.`,
+    {
+      hint: "Choose with `--skill <name>`, or take them all with `--all`.",
+    },
+  );
+}
+
+function checkNotInPlace(installer: Installer, { name, entry: { resolved } }: Candidate): void {
+  const folder =
+    resolved.type === "folder" && realPath(resolve(installer.place.base, resolved.location, resolved.path ?? ""));
+  if (folder !== installer.seat(name)) return;
+  throw new SkillcellError("conflict", `\`${folder}\` is both the source and the place to install it.`, {
+    hint: `It is there already, and runs as \`${name}\`.`,
+  });
+}
+
+export async function add(installer: Installer, requests: Request[], selection: Selection): Promise<Outcome> {
+  const { as: alias, agent = [] } = selection;
+  const agents = agent.flatMap((list) => (list === "*" ? AGENT_NAMES : list.split(/\s*,\s*/))).map(agentNamed);
+  const fault = alias === undefined ? undefined : nameFault(alias);
+  if (fault) throw new SkillcellError("usage", `\`${alias}\` cannot name a skill: ${fault}.`);
+  const chosen = new Map<string, Candidate>();
+  for (const request of requests) {
+    const offer = await offerOf(installer, request);
+    const found = await choose(installer, offer, selection);
+    if (alias !== undefined && found.length * requests.length > 1)
+      throw new SkillcellError("usage", "`--as` names one skill, and several were chosen.", {
+        hint: "Choose one with `--skill`.",
+      });
+    for (const taken of await takeFromOffer(installer, offer, found)) {
+      const candidate = renamed(taken, alias?.normalize("NFC") ?? taken.name);
+      const before = chosen.get(candidate.name)?.entry ?? installer.state.entry(candidate.name);
+      checkNotInPlace(installer, candidate);
+      if (before) checkSameSource(candidate, before);
+      const dependencies = before?.digest === candidate.entry.digest ? before.dependencies : undefined;
+      const entry = { ...candidate.entry, dependencies, agents: [...new Set([...(before?.agents ?? []), ...agents])] };
+      chosen.set(candidate.name, { ...candidate, entry });
+    }
+  }
+  return install(installer, [...chosen.values()]);
+}

@@ -1,0 +1,51 @@
+import { declaresJail, entryPoints } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { Locked } from "../packages/locks/lock-file.js";
+import { checkSigners, signersInWords, signersNeeded } from "../packages/signing/signers.js";
+import { knownKey, maySign } from "../packages/signing/trust.js";
+import { lineageOf } from "../packages/sources/source.js";
+import { checkEngines } from "../runtime/prepare.js";
+import type { Candidate } from "./candidates.js";
+import type { Installer } from "./installer.js";
+
+/** What every version must pass, however it arrives: its signers and its engines. */
+export async function checkAdmissible(
+  { setup, place, dialogue }: Installer,
+  { name, signers, contract }: Candidate,
+): Promise<void> {
+  checkSigners(name, signers, signersNeeded(place.scope, setup.config.policy.requireSignature));
+  const warnings = new Set<string | undefined>();
+  for (const action of entryPoints(contract)) warnings.add(await checkEngines(action, declaresJail(action)));
+  for (const warning of warnings) if (warning) dialogue.warn(`\`${name}\`: ${warning}`);
+}
+
+export function checkSameSource({ name, entry }: Candidate, before: Locked): void {
+  if (lineageOf(before.resolved) === lineageOf(entry.resolved)) return;
+  const place = ({ source, resolved: { path } }: Locked) => `\`${source}\`${path ? ` (${path})` : ""}`;
+  throw new SkillcellError(
+    "conflict",
+    `\`${name}\` is installed from ${place(before)}, and this one is from ${place(entry)}.`,
+    {
+      hint: `Keep both with \`--as <name>\`, or run \`skillcell remove ${name}\` first.`,
+      details: { installed: before.source, offered: entry.source },
+    },
+  );
+}
+
+/** Whoever takes over a source can publish a version with no signature, or with one of their own. */
+export function checkStillSigned({ host, options }: Installer, { name, signers }: Candidate, before: Locked): void {
+  const had = before.signers ?? [];
+  const wasTrusted = had.some((id) => {
+    const key = knownKey(host.home, id);
+    return key && maySign(key, before.name ?? name);
+  });
+  const isLost = wasTrusted
+    ? !signers.some(({ state }) => state === "trusted")
+    : had.length > 0 && signers.length === 0;
+  if (!isLost || options.allowUnsigned) return;
+  const now = signers.length > 0 ? `signed only by ${signersInWords(signers)}` : "unsigned";
+  throw new SkillcellError("untrusted", `\`${name}\` ${before.version} was signed, and the new version is ${now}.`, {
+    hint: "Ask its author why. Then trust their new key, or add `--allow-unsigned`.",
+    details: { signers },
+  });
+}

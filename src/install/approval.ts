@@ -1,0 +1,87 @@
+import { isAbsolute, posix } from "node:path";
+import { entryPoints } from "../contract/contract.js";
+import { isFilePermission, type Permission } from "../contract/permission.js";
+import { Stamps } from "../disk/stamps.js";
+import { isCode, SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
+import { permissionsOf } from "../packages/publishing/changes.js";
+import type { Approval } from "../policy/approvals.js";
+import { type Ask, isCovered, needsApproval } from "../policy/asks.js";
+import { covers, resolvePermissions } from "../policy/coverage.js";
+import { asksInWords } from "../policy/plain-words.js";
+import { draftApproval } from "../runtime/approve.js";
+import { currentApproval } from "../runtime/reach.js";
+import { resolve, verify } from "../runtime/resolution.js";
+import type { Candidate } from "./candidates.js";
+import type { Installer } from "./installer.js";
+
+const KEPT_ASKS = 64;
+
+/** What installing one skill would approve. */
+export interface Draft {
+  abilities: string[];
+  /** Absent where the skill needs no approval. */
+  approval?: Approval;
+  /** Whether it asks for anything that the user has not approved for the version that it replaces. */
+  isNew: boolean;
+}
+
+export function runsNothing({ contract, files }: Candidate): boolean {
+  const isText = entryPoints(contract).every(
+    ({ body, permissions }) => body.kind === "instructions" && permissions.length === 0,
+  );
+  return isText && ![...files].some(([name, { bytes }]) => isCode(name, () => bytes));
+}
+
+/** The code that a version ships for `exec`. One with a manifest has none. */
+export function scriptsIn({ contract, files }: Candidate): string[] {
+  if ([...files.keys()].some((name) => /^skills?\.(?:ya?ml|json)$/i.test(name))) return [];
+  if (entryPoints(contract).some(({ body }) => body.kind !== "instructions")) return [];
+  return [...files].flatMap(([name, { bytes }]) => (isCode(name, () => bytes) ? name : [])).sort();
+}
+
+/** The same ask with its relative paths kept so, to hold in any workspace. */
+async function forAnyWorkspace({ host }: Installer, ask: Ask): Promise<Ask> {
+  const { contract } = await (await host.setup()).catalog.locate(ask.path);
+  const defaultGrant = ask.scripts ? SCRIPT_PERMISSIONS : [];
+  const paths = [...(contract ? permissionsOf(contract) : []), ...defaultGrant]
+    .filter(isFilePermission)
+    .flatMap((declared): Permission[] => {
+      const [resolved] = resolvePermissions([declared], host.workspace) as [Permission];
+      const { kind, target = "." } = declared;
+      if (!ask.permissions.some((each) => covers(each, resolved))) return [];
+      if (isAbsolute(target) || /^~(?:[\\/]|$)/.test(target)) return [resolved];
+      const path = posix.normalize(target);
+      return [{ kind, target: path === "." ? "./" : path.startsWith("..") ? path : `./${path}` }];
+    });
+  return { ...ask, permissions: [...ask.permissions.filter((each) => !isFilePermission(each)), ...paths] };
+}
+
+/** The candidate must be standing in its seat. `replaced` has the digests whose approval carries over, by seat. */
+export async function draftFor(
+  installer: Installer,
+  candidate: Candidate,
+  replaced: Map<string, string>,
+): Promise<Draft> {
+  if (runsNothing(candidate)) return { abilities: [], isNew: false };
+  const { name } = candidate;
+  const { host, options } = installer;
+  const [seat, isEverywhere, setup] = [installer.seat(name), options.scope !== "workspace", await host.setup()];
+  const verified = await verify(host, await resolve(host, setup, seat));
+  const earlier: Approval | undefined = isEverywhere
+    ? host.approvals.everywhere(seat, new Stamps())
+    : verified.approval;
+  const carry = (ask: Ask): Ask =>
+    !ask.origin && ask.identity === replaced.get(ask.path) ? { ...ask, identity: null } : ask;
+  const carried = { ...verified, approval: earlier && { ...earlier, asks: earlier.asks.map(carry) } };
+  const draft = await draftApproval(host, setup, carried, { unsandboxed: currentApproval(carried)?.unsandboxed });
+  const abilities = asksInWords(draft.asks, host.workspace);
+  const needed = draft.asks.map((ask) => needsApproval(ask, host.workspace));
+  if (!needed.includes(true)) return { abilities, isNew: false };
+
+  const asks = isEverywhere ? await Promise.all(draft.asks.map((ask) => forAnyWorkspace(installer, ask))) : draft.asks;
+  const isNew = asks.some((ask, at) => needed[at] && !isCovered(ask, carried.approval?.asks ?? []));
+  // The earlier versions stay approved, for a canary's other side and for a rollback.
+  const isRedone = (old: Ask) => asks.some(({ path, identity }) => old.path === path && old.identity === identity);
+  const kept = (earlier?.asks ?? []).filter((old) => !isRedone(old)).slice(0, KEPT_ASKS);
+  return { abilities, isNew, approval: { ...draft, asks: [...asks, ...kept] } };
+}

@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from "node:util";
+import { SkillcellError } from "../contract/errors.js";
+import { checkAdmissible, checkStillSigned } from "./admission.js";
+import { storedCopyOf } from "./candidates.js";
+import { type Change, commit } from "./commit.js";
+import { editConflict, holdingOf, holds } from "./edits.js";
+import { fetchLocked, isSameVersion } from "./fetch-locked.js";
+import { install, type Outcome } from "./install.js";
+import type { Installer } from "./installer.js";
+import { review } from "./review.js";
+import { newerVersions } from "./update.js";
+
+/** Puts the newer versions on trial from the store. The folders and the lock file stay as they are. */
+export async function startCanary(
+  installer: Installer,
+  typed: string[],
+  share: number,
+  margin: number,
+): Promise<Outcome> {
+  const { state, place } = installer;
+  const candidates = await newerVersions(installer, typed);
+  const changes: Change[] = [];
+  for (const candidate of candidates) {
+    const { name, entry } = candidate;
+    const [installed, holding] = [state.ledger.get(name), holdingOf(installer, name)];
+    if (!installed || holding === "nothing" || installed.entry.digest !== state.entry(name)?.digest)
+      throw new SkillcellError("conflict", `\`${name}\` is not installed as it is locked.`, {
+        hint: "Run `skillcell install` first.",
+      });
+    if (!holds(holding, installed.entry)) throw await editConflict(installer, name, holding);
+    if (!isDeepStrictEqual(entry.uses ?? {}, installed.entry.uses ?? {})) {
+      throw new SkillcellError(
+        "conflict",
+        `The new \`${name}\` uses other skills or versions, so the two cannot run side by side.`,
+        {
+          hint: "Update it without `--canary`. `skillcell rollback` takes that back.",
+        },
+      );
+    }
+    await checkAdmissible(installer, candidate);
+    checkStillSigned(installer, candidate, installed.entry);
+    const startedAt =
+      installed.canary && isSameVersion(installed.canary.entry, entry) ? installed.canary.startedAt : Date.now();
+    const copy = storedCopyOf(candidate, installer.seat(name), place.scope);
+    changes.push({ kind: "canary", name, canary: { entry, copy, version: entry.version, share, margin, startedAt } });
+  }
+  const { reviews, approvals } = await review(installer, candidates);
+  if (changes.length > 0) await commit(installer, { changes, approvals, keepsLock: true });
+  return { installed: reviews, removed: [] };
+}
+
+/** Installs the very version that was on trial, whatever its source has now. */
+export async function promote(installer: Installer, typed: string[]): Promise<Outcome> {
+  const { ledger } = installer.state;
+  const named = await Promise.all(typed.map((name) => installer.installedName(name)));
+  const names = named.length > 0 ? named : [...ledger].flatMap(([name, { canary }]) => (canary ? name : []));
+  const without = names.find((name) => !ledger.get(name)?.canary);
+  if (names.length === 0 || without !== undefined) {
+    throw new SkillcellError("not_found", without ? `\`${without}\` has no canary.` : "No skill here has a canary.", {
+      hint: "One that fails too often is rolled back by itself. `skillcell update --canary 10%` starts one.",
+    });
+  }
+  const entries = names.flatMap((name) => {
+    const { canary, entry } = ledger.get(name) ?? {};
+    return canary ? [[name, { ...canary.entry, agents: entry?.agents }] as const] : [];
+  });
+  return install(
+    installer,
+    await Promise.all(entries.map(([name, entry]) => fetchLocked(installer, name, entry))),
+    "promote",
+  );
+}

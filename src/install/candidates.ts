@@ -1,0 +1,156 @@
+import { resolve } from "node:path";
+import type { Contract, Scope } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import type { StoredCopy } from "../contract/installation.js";
+import { sha256 } from "../disk/files.js";
+import type { Locked } from "../packages/locks/lock-file.js";
+import { checkSignature } from "../packages/signing/signed-files.js";
+import type { Signer } from "../packages/signing/signers.js";
+import { contractOf, discover, type Found, missingEntries, readingOf } from "../packages/sources/discover.js";
+import { isLocal, lineageOf, type Request, type Source } from "../packages/sources/source.js";
+import { TreeWalker } from "../packages/sources/tree.js";
+import { digestOfFiles, executablesOf, type Files } from "../packages/store/files.js";
+import type { Installer } from "./installer.js";
+
+/** One version of a skill, checked and in the store, that may be installed. */
+export interface Candidate {
+  name: string;
+  entry: Locked;
+  contract: Contract;
+  files: Files;
+  /** Its folder in the store. */
+  path: string;
+  origin: string | undefined;
+  signers: Signer[];
+}
+
+/** The skills that a request finds, in the source that is open. */
+export interface Offer {
+  request: Request;
+  walker: TreeWalker;
+  found: Found[];
+}
+
+export function originOf(publisher: Source): string | undefined {
+  // A relative path means something else in each workspace.
+  if (isLocal(publisher) && !/^file:/i.test(publisher.location)) return undefined;
+  return sha256(lineageOf(publisher)).slice(0, 32);
+}
+
+export function storedCopyOf({ name, entry, path, origin }: Candidate, seat: string, scope: Scope): StoredCopy {
+  return {
+    name,
+    ownName: entry.name ?? name,
+    seat,
+    digest: entry.digest,
+    signers: entry.signers ?? [],
+    dependencies: entry.dependencies,
+    origin,
+    path,
+    scope,
+  };
+}
+
+export async function openOffer({ sources, place }: Installer, request: Request): Promise<Offer> {
+  const walker = await sources.open(request);
+  const { type, location, asset } = request.source;
+  const under = asset ? undefined : (request.source.path ?? (request.refAndPath && walker.tree.source.path));
+  const top = type === "folder" ? resolve(place.base, location) : undefined;
+  const found = await discover(walker, under || "", top);
+  return { request, walker, found };
+}
+
+/** Where a repository lacks a skill's built entry, the same skill in an archive of its release. */
+async function fromRelease(
+  installer: Installer,
+  source: Source,
+  contract: Contract,
+  missing: string,
+): Promise<[Files, Source]> {
+  const { releaseArchives } = await import("../packages/sources/github-release.js");
+  for (const tag of source.ref ? [source.ref, undefined] : [undefined]) {
+    for await (const tree of releaseArchives(source, tag, installer.dialogue.signal)) {
+      const walker = new TreeWalker(tree);
+      const built = (await discover(walker)).find(({ name }) => name === contract.name);
+      // The latest release stands for a named branch or commit only where it is the same version.
+      if (!built?.contract || (source.ref && !tag && built.contract.version !== contract.version)) continue;
+      const [files] = (await walker.read([walker.list(built.path, installer.dialogue.warn)])) as [Files];
+      if (missingEntries(built.contract, files).length === 0) return [files, tree.source];
+    }
+  }
+  throw new SkillcellError("invalid_manifest", `\`${contract.name}\` lacks its entry \`${missing}\`.`, {
+    hint: "Nothing is built at install. Its author can commit the file, publish to a registry, or attach the output of `skillcell pack` to a GitHub release.",
+  });
+}
+
+/** Checks some files' signature, and puts them in the store. */
+export async function candidateOf(
+  { host, store, dialogue }: Installer,
+  name: string,
+  all: Files,
+  from: Pick<Locked, "source" | "resolved">,
+  origin: string | undefined,
+  known?: Contract,
+): Promise<Candidate> {
+  const read = known ?? contractOf(await readingOf(name, all), name);
+  const { files, digest, signers } = await checkSignature(host.home, all, read, dialogue.warn);
+  const contract = files === all ? read : contractOf(await readingOf(name, files), name);
+  const { version, uses } = contract;
+  const entry = {
+    ...from,
+    version,
+    digest,
+    signers: signers.map(({ id }) => id).sort(),
+    uses,
+    executables: executablesOf(files),
+  };
+  return { name: contract.name, entry, contract, files, path: await store.put(digest, files, origin), origin, signers };
+}
+
+/** A working folder holds what git ignores, such as `.env`. That must not reach the project or the store. */
+async function withoutSecrets({ dialogue }: Installer, files: Files): Promise<Files> {
+  const secrets = (await import("../packages/publishing/shipped.js")).secretsAmong(files);
+  for (const path of secrets) dialogue.warn(`\`${path}\` is left out: it looks like a secret.`);
+  return new Map([...files].filter(([path]) => !secrets.has(path)));
+}
+
+export async function takeFromOffer(
+  installer: Installer,
+  { request, walker }: Offer,
+  chosen: Found[],
+  lockedDigest?: string,
+): Promise<Candidate[]> {
+  const { source, publisher } = walker.tree;
+  const contracts = chosen.map((found) => contractOf(found, request.text));
+  const lists = await walker.read(chosen.map(({ path }) => walker.list(path, installer.dialogue.warn)));
+  const candidates: Candidate[] = [];
+  for (const [at, contract] of contracts.entries()) {
+    const path = source.asset ? request.source.path : chosen[at]?.path || undefined;
+    const listed = lists[at] as Files;
+    // What a lock file pins is restored exactly.
+    const isWhole = source.type !== "folder" || (lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest);
+    const own: [Files, Source] = [
+      isWhole ? listed : await withoutSecrets(installer, listed),
+      { ...source, ref: request.source.ref ?? source.ref, path },
+    ];
+    const [missing] = missingEntries(contract, own[0]);
+    const [files, resolved] = missing === undefined ? own : await fromRelease(installer, own[1], contract, missing);
+    const origin = publisher && originOf({ ...publisher, path });
+    candidates.push(
+      await candidateOf(
+        installer,
+        contract.name,
+        files,
+        { source: request.text, resolved },
+        origin,
+        missing === undefined ? contract : undefined,
+      ),
+    );
+  }
+  return candidates;
+}
+
+export function renamed(candidate: Candidate, name: string): Candidate {
+  const own = candidate.contract.name;
+  return { ...candidate, name, entry: { ...candidate.entry, name: name === own ? undefined : own } };
+}

@@ -1,0 +1,109 @@
+import { type Contract, entryPoints } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { type Pins, setName } from "../contract/installation.js";
+import type { Locked } from "../packages/locks/lock-file.js";
+import type { Candidate } from "./candidates.js";
+import type { Installer } from "./installer.js";
+
+/** Each set of npm packages that a skill's entry points ask for, by its name. A command's packages are PyPI's. */
+export function npmSetsOf(contract: Contract): Map<string, Record<string, string>> {
+  const sets = entryPoints(contract)
+    .filter(({ body }) => body.kind === "js" || (body.kind === "process" && body.bin !== undefined))
+    .map(({ dependencies }) => [setName(dependencies), dependencies] as const);
+  return new Map(sets.filter(([name]) => name !== "").sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** Asks the registries what one set comes to now. */
+type Resolver = () => Promise<Pins>;
+
+/**
+ * The sets that a skill's files declare, by the names that they are locked under. A script skill has all of them, since
+ * `exec` may start any script. A manifest's commands have those that they install.
+ */
+export async function declaredSetsOf(
+  { host, dialogue: { signal } }: Installer,
+  { contract, files, path }: Candidate,
+): Promise<Map<string, Resolver>> {
+  const actions = entryPoints(contract);
+  const commands = actions.filter(({ body }) => body.kind === "process");
+  const isScriptSkill = actions.every(({ body }) => body.kind === "instructions");
+  const sets = new Map<string, Resolver>();
+  if (!isScriptSkill && commands.length === 0) return sets;
+  const { findDeclarations, pythonSetName } = await import("../packages/dependencies/declarations.js");
+  const { selectFor } = await import("../runners/process/dependencies.js");
+  const read = (name: string) => files.get(name)?.bytes ?? Buffer.alloc(0);
+  const declared = await findDeclarations({ paths: [...files.keys()], read });
+  const chosen = isScriptSkill ? [declared] : commands.map((action) => selectFor(action, declared, path));
+  for (const set of chosen.flatMap(({ python }) => python).filter(({ requirements }) => requirements.length > 0))
+    sets.set(pythonSetName(set), async () => {
+      const { interpreterFor } = await import("../runners/exec/interpreters.js");
+      const { resolvePins } = await import("../packages/dependencies/python-dependencies.js");
+      return resolvePins(set, { python: await interpreterFor(set.python, host.contentCache), home: host.home, signal });
+    });
+  const fromNpm = chosen.flatMap(({ npm, runtimes }) => [
+    ...npm.map(({ dependencies }) => dependencies),
+    ...runtimes.map((name) => ({ [name]: "latest" })),
+  ]);
+  for (const set of fromNpm.filter((each) => Object.keys(each).length > 0))
+    sets.set(setName(set), async () =>
+      (await import("../packages/dependencies/npm-dependencies.js")).resolveAvailable(set, host.home, signal),
+    );
+  return sets;
+}
+
+/** Skills that one command adds often share a set, which is then resolved once. */
+const resolved = new WeakMap<Installer, Map<string, Promise<Pins>>>();
+
+/** A set that cannot be locked stops no other script, so it is only reported. Pins that it had before are kept. */
+async function tryToLock(installer: Installer, skill: string, name: string, resolve: Resolver) {
+  const attempts = resolved.get(installer) ?? new Map<string, Promise<Pins>>();
+  const attempt = attempts.get(name) ?? resolve();
+  resolved.set(installer, attempts.set(name, attempt));
+  try {
+    const pins = await attempt;
+    for (const [each, { unavailable }] of Object.entries(pins))
+      if (unavailable) installer.dialogue.warn(`\`${skill}\` declares \`${each}\`, which cannot be installed.`);
+    return pins;
+  } catch (error) {
+    if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
+    const earlier = installer.state.entry(skill)?.dependencies?.[name];
+    const result = earlier ? "keeps its locked versions of" : "has no locked versions of";
+    installer.dialogue.warn(`\`${skill}\` ${result} \`${name}\`. ${error.message}`);
+    return earlier;
+  }
+}
+
+/** Locks the newest packages for each set that the skill's files declare, and that has no pins yet. */
+export async function withDeclaredPins(installer: Installer, candidate: Candidate): Promise<Candidate> {
+  const had = candidate.entry.dependencies ?? {};
+  const added: [string, Pins][] = [];
+  for (const [name, resolve] of await declaredSetsOf(installer, candidate)) {
+    const pins = Object.hasOwn(had, name) ? undefined : await tryToLock(installer, candidate.name, name, resolve);
+    if (pins) added.push([name, pins]);
+  }
+  if (added.length === 0) return candidate;
+  const dependencies = Object.fromEntries([...Object.entries(had), ...added].sort(([a], [b]) => (a < b ? -1 : 1)));
+  return { ...candidate, entry: { ...candidate.entry, dependencies } };
+}
+
+/** Locks the newest packages in a skill's ranges, unless it has pins already. Nothing is installed for that. */
+export async function withPins(installer: Installer, candidate: Candidate): Promise<Candidate> {
+  const { host, dialogue } = installer;
+  const sets = npmSetsOf(candidate.contract);
+  if (sets.size === 0) return withDeclaredPins(installer, candidate);
+  const { resolveDependencies } = await import("../packages/dependencies/npm-dependencies.js");
+  const dependencies = { ...candidate.entry.dependencies };
+  for (const [name, set] of sets) dependencies[name] ??= await resolveDependencies(set, host.home, dialogue.signal);
+  return withDeclaredPins(installer, { ...candidate, entry: { ...candidate.entry, dependencies } });
+}
+
+/** The packages that one entry locks and the other does not, as `name@version`. */
+export function packagesBeyond(one: Locked, other: Locked): string[] {
+  const listed = ({ dependencies = {} }: Locked) =>
+    Object.values(dependencies)
+      .flatMap((pins) => Object.entries(pins))
+      .filter(([, { unavailable }]) => !unavailable)
+      .map(([place, { name, version }]) => `${name ?? place.split("/node_modules/").at(-1)}@${version}`);
+  const had = new Set(listed(other));
+  return [...new Set(listed(one))].filter((each) => !had.has(each));
+}

@@ -1,0 +1,84 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import { SkillcellError } from "../contract/errors.js";
+import { statOf } from "../disk/paths.js";
+import { Stamps } from "../disk/stamps.js";
+import type { Locked } from "../packages/locks/lock-file.js";
+import { readIfPresent } from "../packages/locks/records.js";
+import { openEnvelope } from "../packages/signing/envelope.js";
+import { SIGNATURE_FILE, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
+import { differences, hashesOf } from "../packages/store/files.js";
+import type { Installer, State } from "./installer.js";
+
+/** What a folder holds now. `foreign` is a link, a file or a repository, none of which an install makes. */
+export type Holding = "nothing" | "foreign" | (Snapshot & { signers: string[] });
+
+function signersIn(folder: string): string[] {
+  try {
+    const text = readIfPresent(join(folder, SIGNATURE_FILE));
+    return text === undefined
+      ? []
+      : openEnvelope(Buffer.from(text))
+          .signatures.map(({ keyid }) => keyid)
+          .sort();
+  } catch {
+    return ["a signature that does not hold"];
+  }
+}
+
+export function holdingOf(installer: Installer, name: string): Holding {
+  const path = installer.seat(name);
+  const stats = statOf(path, lstatSync);
+  if (!stats) return "nothing";
+  if (!stats.isDirectory() || statOf(join(path, ".git"))) return "foreign";
+  const { state, host } = installer;
+  const digests = [state.lock.skills.get(name)?.digest, state.ledger.get(name)?.entry.digest];
+  return { ...takeSnapshot(path, [], new Stamps(), host.contentCache, digests), signers: signersIn(path) };
+}
+
+export function holds(holding: Holding, entry: Pick<Locked, "digest" | "signers"> | undefined): boolean {
+  if (typeof holding === "string" || holding.digest !== entry?.digest) return false;
+  return String(holding.signers) === String(entry.signers?.toSorted() ?? []);
+}
+
+/** Whether replacing it would lose nothing that the lock file or the store cannot give back. */
+export function isUnedited(holding: Holding, state: State, name: string): boolean {
+  return (
+    holding === "nothing" ||
+    holds(holding, state.lock.skills.get(name)) ||
+    holds(holding, state.ledger.get(name)?.entry)
+  );
+}
+
+/** Each difference from what was installed, as far as the store still knows it. */
+export async function editsOf({ store }: Installer, holding: Holding, entry: Locked): Promise<string[]> {
+  if (typeof holding === "string")
+    return [holding === "nothing" ? "its folder is gone" : "it is now a link, a file or a repository"];
+  if (holding.digest === entry.digest) return [`changed ${SIGNATURE_FILE}`];
+  const [original] = await store.find(entry.digest);
+  return original ? differences(hashesOf(original.files), holding.files) : ["its files differ from their digest"];
+}
+
+export function editsInWords(edits: string[]): string {
+  return [...edits.slice(0, 20), ...(edits.length > 20 ? [`and ${edits.length - 20} more`] : [])].join(", ");
+}
+
+export async function editConflict(installer: Installer, name: string, holding: Holding): Promise<SkillcellError> {
+  const { state } = installer;
+  const entry = state.ledger.get(name)?.entry ?? state.entry(name);
+  const force = "`--force` goes ahead, and keeps a copy in Skillcell's home folder.";
+  if (!entry) {
+    return new SkillcellError(
+      "conflict",
+      `\`${installer.seat(name)}\` is there already, and Skillcell did not install it.`,
+      {
+        hint: `Move it aside, or choose another name with \`add --as <name>\`. ${force}`,
+      },
+    );
+  }
+  const edits = await editsOf(installer, holding, entry);
+  return new SkillcellError("conflict", `\`${name}\` has local edits: ${editsInWords(edits)}.`, {
+    hint: `\`skillcell remove ${name} --keep\` makes the edited folder your own. ${force}`,
+    details: { edits },
+  });
+}

@@ -1,0 +1,50 @@
+import { readFolderFiles } from "../packages/store/store.js";
+import { foundNamed, offerOf } from "./add.js";
+import { checkAdmissible } from "./admission.js";
+import { type Candidate, renamed, takeFromOffer } from "./candidates.js";
+import { type Change, checkNothingLost, commit } from "./commit.js";
+import { holdingOf } from "./edits.js";
+import type { Installer } from "./installer.js";
+import { linkedAgents } from "./links.js";
+import type { Restored } from "./restore.js";
+import { readSkillsLock, skillsHashOf } from "./skills-lock.js";
+import { withUsed } from "./uses.js";
+
+/** Locks what the `skills` CLI's lock file names, as its sources have it now. Nothing if there is no such file. */
+export async function importSkillsLock(installer: Installer, path: string): Promise<Restored[] | undefined> {
+  const { place, state, dialogue } = installer;
+  const imported = readSkillsLock(path, place.base);
+  if (!imported) return undefined;
+  const [chosen, unedited] = [[] as Candidate[], new Map<string, { digest: string }>()];
+  for (const { name, request, type, hash } of imported.filter(({ name }) => !state.entry(name))) {
+    if (!request) {
+      dialogue.warn(`\`${name}\` is left out: Skillcell does not read a \`${type}\` source.`);
+      continue;
+    }
+    const offer = await offerOf(installer, request);
+    const found = offer.found.length === 1 ? offer.found : [foundNamed(offer, name)];
+    const [taken] = (await takeFromOffer(installer, offer, found)) as [Candidate];
+    // That CLI puts `My Skill` in `my-skill`.
+    const folder = taken.name
+      .toLowerCase()
+      .replace(/[^a-z0-9._]+/g, "-")
+      .replace(/^[.-]+|[.-]+$/g, "");
+    const candidate = folder && holdingOf(installer, folder) !== "nothing" ? renamed(taken, folder) : taken;
+    if (skillsHashOf(candidate.files) !== hash)
+      dialogue.warn(
+        `\`${name}\` has changed at \`${request.text}\` since \`skills\` installed it. Its present version is locked.`,
+      );
+    const holding = holdingOf(installer, candidate.name);
+    if (typeof holding !== "string" && skillsHashOf(await readFolderFiles(installer.seat(candidate.name))) === hash)
+      unedited.set(candidate.name, holding);
+    chosen.push({ ...candidate, entry: { ...candidate.entry, agents: linkedAgents(place, candidate.name) } });
+  }
+  const candidates = await withUsed(installer, chosen, state);
+  for (const candidate of candidates) await checkAdmissible(installer, candidate);
+  const changes = candidates.map(
+    (candidate): Change => ({ kind: "put", name: candidate.name, candidate, replaces: unedited.get(candidate.name) }),
+  );
+  await checkNothingLost(installer, changes);
+  await commit(installer, { changes });
+  return candidates.map(({ name, entry: { version, digest } }) => ({ name, version, digest, isWritten: true }));
+}

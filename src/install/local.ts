@@ -1,0 +1,37 @@
+import { constants, cpSync } from "node:fs";
+import { join } from "node:path";
+import { isWithin } from "../packages/dependencies/declarations.js";
+import type { Files } from "../packages/store/files.js";
+import { holdingOf } from "./edits.js";
+import type { Installer } from "./installer.js";
+
+/* What a package manager made inside an installed skill, such as `.venv`, is the user's. It outlasts a new version. */
+
+function localOf(installer: Installer, name: string): string[] {
+  const holding = holdingOf(installer, name);
+  return typeof holding === "string" ? [] : (holding.local ?? []);
+}
+
+/** Copies each such entry into the staged folder of a new version, or to the home folder if that version has its own. */
+export function carryLocal(installer: Installer, name: string, files: Files, staged: string): void {
+  const displaced = join(installer.host.home, "displaced", `${name}-${new Date().toISOString().replaceAll(":", "")}`);
+  const options = {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+  };
+  for (const entry of localOf(installer, name)) {
+    const isTaken = [...files.keys()].some((path) => isWithin(entry, path) || isWithin(path, entry));
+    const copy = join(isTaken ? displaced : staged, entry);
+    cpSync(join(installer.seat(name), entry), copy, options);
+    if (isTaken) installer.dialogue.warn(`\`${name}\` now ships its own \`${entry}\`. Yours is kept in \`${copy}\`.`);
+  }
+}
+
+/** Call this before a skill's folder is deleted. */
+export function warnOfLocal(installer: Installer, name: string): void {
+  const entries = localOf(installer, name).map((entry) => `\`${entry}\``);
+  if (entries.length > 0)
+    installer.dialogue.warn(`The folder of \`${name}\` is deleted with its ${entries.join(", ")}.`);
+}

@@ -1,0 +1,106 @@
+import { join } from "node:path";
+import { SkillcellError } from "../contract/errors.js";
+import type { Locked } from "../packages/locks/lock-file.js";
+import { editedError } from "../packages/provenance.js";
+import { withExecutables } from "../packages/store/files.js";
+import { readFolderFiles } from "../packages/store/store.js";
+import { checkAdmissible } from "./admission.js";
+import { type Candidate, candidateOf } from "./candidates.js";
+import { type Change, checkNothingLost, commit } from "./commit.js";
+import { declaredSetsOf, npmSetsOf, withDeclaredPins } from "./dependencies.js";
+import { editsInWords, editsOf, type Holding, holdingOf, holds, isUnedited } from "./edits.js";
+import { fetchLocked, fromStore } from "./fetch-locked.js";
+import type { Installer } from "./installer.js";
+
+export interface Restored {
+  name: string;
+  version: string;
+  digest: string;
+  /** False where its folder was right already. */
+  isWritten: boolean;
+}
+
+function drift(message: string): SkillcellError {
+  return new SkillcellError("integrity", message, {
+    hint: "Run `skillcell install` without `--frozen` to see what would mend it.",
+  });
+}
+
+/** A folder that is right already needs no network. */
+async function obtain(installer: Installer, name: string, entry: Locked, holding: Holding): Promise<Candidate> {
+  if (typeof holding === "string" || !holds(holding, entry)) return fetchLocked(installer, name, entry);
+  const stored = await fromStore(installer, name, entry);
+  if (stored) return stored;
+  // Its folder also holds an environment of the user's, which is no part of the skill.
+  if (holding.local?.length) return fetchLocked(installer, name, entry);
+  const files = withExecutables(await readFolderFiles(installer.seat(name)), entry.executables);
+  return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
+}
+
+/** How the lock file disagrees with the skills that it locks, or with what this home installed. */
+function disagreements({ state }: Installer, candidates: Candidate[]): string[] {
+  const { skills } = state.lock;
+  return [
+    ...state.names
+      .filter((name) => !skills.has(name))
+      .map((name) => `\`${name}\` is installed, and the lock file lacks it.`),
+    ...candidates.flatMap(({ name, entry, contract }) => [
+      ...(entry.version === contract.version
+        ? []
+        : [`\`${name}\` is ${contract.version}, and the lock file says ${entry.version}.`]),
+      ...[...npmSetsOf(contract).keys()].flatMap((set) =>
+        entry.dependencies?.[set] ? [] : `\`${name}\` depends on \`${set}\`, and the lock file lacks that.`,
+      ),
+      ...Object.keys(contract.uses).flatMap((used) =>
+        skills.has(used) ? [] : `\`${name}\` uses \`${used}\`, and the lock file lacks it.`,
+      ),
+    ]),
+  ];
+}
+
+/** A lock file from before these sets were locked lacks them, and so does one that could not reach the registry. */
+async function warnOfUnlocked(installer: Installer, candidate: Candidate): Promise<Candidate> {
+  for (const set of (await declaredSetsOf(installer, candidate)).keys())
+    if (!candidate.entry.dependencies?.[set])
+      installer.dialogue.warn(
+        `\`${candidate.name}\` has no locked versions of \`${set}\`. \`skillcell install\` locks them.`,
+      );
+  return candidate;
+}
+
+/** Puts in place exactly what the lock file names, and locks the declared packages that it lacks. It approves nothing. */
+export async function restore(installer: Installer, isFrozen: boolean): Promise<Restored[]> {
+  const { state, place, dialogue } = installer;
+  if (state.lock.state === "absent") {
+    const imported = isFrozen
+      ? undefined
+      : await (await import("./import.js")).importSkillsLock(installer, join(place.base, "skills-lock.json"));
+    if (imported) return imported;
+    throw new SkillcellError("not_found", `There is no lock file at \`${place.lock}\`.`, {
+      hint: "`skillcell add <source>` makes one.",
+    });
+  }
+  if (isFrozen && state.lock.state === "merged") throw drift("The lock file has the marks of a merge.");
+  const [candidates, restored]: [Candidate[], Restored[]] = [[], []];
+  for (const [name, entry] of state.lock.skills) {
+    const holding = holdingOf(installer, name);
+    if (isFrozen && !isUnedited(holding, state, name)) {
+      const edits = await editsOf(installer, holding, entry);
+      throw editedError(name, place.scope, editsInWords(edits), edits);
+    }
+    const candidate = await obtain(installer, name, entry, holding);
+    await checkAdmissible(installer, candidate);
+    candidates.push(
+      isFrozen ? await warnOfUnlocked(installer, candidate) : await withDeclaredPins(installer, candidate),
+    );
+    restored.push({ name, version: entry.version, digest: entry.digest, isWritten: !holds(holding, entry) });
+  }
+  const faults = disagreements(installer, candidates);
+  if (isFrozen && faults.length > 0) throw drift(faults.join("\n"));
+  for (const fault of faults) dialogue.warn(`${fault} \`skillcell add\` or \`skillcell remove\` mends that.`);
+  const changes = candidates.map((candidate): Change => ({ kind: "put", name: candidate.name, candidate }));
+  const hasNewPins = candidates.some(({ name, entry }) => entry !== state.lock.skills.get(name));
+  await checkNothingLost(installer, changes);
+  await commit(installer, { changes, keepsLock: state.lock.state === "whole" && !hasNewPins });
+  return restored;
+}

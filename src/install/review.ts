@@ -1,0 +1,136 @@
+import type { Action, Contract } from "../contract/contract.js";
+import { formatPermission } from "../contract/permission.js";
+import { SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
+import type { Locked } from "../packages/locks/lock-file.js";
+import { changesBetween, permissionsOf } from "../packages/publishing/changes.js";
+import { readShipped } from "../packages/publishing/shipped.js";
+import { signersInWords } from "../packages/signing/signers.js";
+import { knownKey } from "../packages/signing/trust.js";
+import { isLocal, lineageOf } from "../packages/sources/source.js";
+import type { Files } from "../packages/store/files.js";
+import { affectedActions } from "./affected-actions.js";
+import { draftFor, runsNothing, scriptsIn } from "./approval.js";
+import { type Candidate, storedCopyOf } from "./candidates.js";
+import type { Plan } from "./commit.js";
+import { obtainConsent, type Review } from "./consent.js";
+import { packagesBeyond } from "./dependencies.js";
+import { fromStore } from "./fetch-locked.js";
+import type { Installer } from "./installer.js";
+
+/** Asks a package for its contract, in a jail with no grant. Its own packages are installed for that, once approved. */
+async function probed(installer: Installer, candidate: Candidate): Promise<Contract> {
+  const { host, dialogue } = installer;
+  const { name, contract, entry, signers } = candidate;
+  if (!contract.package) return contract;
+  const seat = installer.seat(name);
+  const known = await (await host.setup()).catalog.locate(seat);
+  const packages = Object.entries(contract.main?.dependencies ?? {}).map((pair) => pair.join("@"));
+  const abilities = [`install and run the packages ${packages.join(", ")}`];
+  if (packages.length > 0 && !known.contract?.package?.isProbed)
+    await obtainConsent(installer, [{ ...entry, name, path: seat, permissions: [], abilities, signers }]);
+  const [{ Call }, { resolveCall }] = await Promise.all([
+    import("../runtime/call.js"),
+    import("../runtime/call-steps.js"),
+  ]);
+  const call = new Call(host, seat, { yes: true });
+  dialogue.signal.addEventListener("abort", () => call.cancellation.cancel(dialogue.signal.reason));
+  return (await resolveCall(call)).skill.contract;
+}
+
+function signerChange({ host }: Installer, before: Locked, { entry, signers }: Candidate): Review["changes"] {
+  const had = before.signers?.toSorted() ?? [];
+  if (String(had) === String(entry.signers?.toSorted() ?? [])) return {};
+  const names = had.map((id) => `${knownKey(host.home, id)?.name ?? "key"} ${id.slice(0, 16)}`);
+  return { signers: { before: names.join(", ") || "unsigned", after: signersInWords(signers) } };
+}
+
+/** A version that is installed now. */
+interface Present {
+  contract?: Contract;
+  /** Where `adopt` wrote it a contract: that file, its actions, and the files that they run today. */
+  adopted?: { path: string; actions: Action[]; files: Files };
+}
+
+async function presentVersions(installer: Installer, names: string[]): Promise<Map<string, Present>> {
+  const entries = names.length > 0 ? (await installer.setup.catalog.scan()).entries : [];
+  const found = new Map<string, Present>();
+  for (const name of names) {
+    const { contract: onDisk, sidecar } = entries.find(({ path }) => path === installer.seat(name)) ?? {};
+    const stored = onDisk?.package
+      ? undefined
+      : await fromStore(installer, name, installer.state.entry(name) as Locked);
+    const present: Present = { contract: stored?.contract ?? onDisk };
+    if (sidecar?.hash && onDisk) {
+      const files = stored?.files ?? (await readShipped(installer.seat(name), () => undefined)).files;
+      present.contract = stored?.contract ?? { ...onDisk, actions: [] };
+      present.adopted = { path: sidecar.path, actions: onDisk.actions, files };
+    }
+    found.set(name, present);
+  }
+  return found;
+}
+
+/**
+ * Works out what some versions could do once they are in place, and asks about whatever is new. A return to an earlier
+ * version asks only for what is not approved.
+ */
+export async function review(
+  installer: Installer,
+  candidates: Candidate[],
+  isReturn = false,
+): Promise<Pick<Plan, "approvals"> & { reviews: Review[] }> {
+  const { host, place, state } = installer;
+  const replacing = candidates.map(({ name }) => name).filter((name) => state.entry(name));
+  // A fetched skill keeps its approval by its origin. A local one has none, so its approval is carried over by digest.
+  const replaced = new Map(
+    candidates.flatMap(({ name, entry: { resolved } }) => {
+      const before = state.ledger.get(name)?.entry;
+      const isCarried = before && isLocal(resolved) && lineageOf(before.resolved) === lineageOf(resolved);
+      return isCarried ? [[installer.seat(name), before.digest] as const] : [];
+    }),
+  );
+  const present = await presentVersions(installer, replacing);
+  if (!candidates.every(runsNothing))
+    await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.seat(each.name), place.scope)));
+  const [reviews, asked, approvals]: [Review[], Review[], NonNullable<Plan["approvals"]>] = [[], [], []];
+  const contracts: Contract[] = [];
+  for (const candidate of candidates) contracts.push(await probed(installer, candidate));
+  for (const [at, candidate] of candidates.entries()) {
+    const { name, signers, entry } = candidate;
+    const [contract, before] = [contracts[at] as Contract, state.entry(name)];
+    const { contract: old, adopted } = present.get(name) ?? {};
+    const { abilities, approval, isNew } = await draftFor(installer, candidate, replaced);
+    const changes = before && {
+      ...(old && changesBetween(old, contract)),
+      ...signerChange(installer, before, candidate),
+      ...(adopted && {
+        contract: adopted.path,
+        affectedActions: affectedActions(adopted.actions, adopted.files, candidate.files),
+      }),
+      addedPackages: packagesBeyond(entry, before),
+      removedPackages: packagesBeyond(before, entry),
+    };
+    const scripts = scriptsIn(candidate);
+    const permissions = scripts.length > 0 ? SCRIPT_PERMISSIONS : permissionsOf(contract);
+    const { version, source, digest } = entry;
+    const one = {
+      name,
+      version,
+      source,
+      digest,
+      path: installer.seat(name),
+      scripts: scripts.length > 0 ? scripts : undefined,
+      permissions: permissions.map(formatPermission),
+      abilities,
+      signers,
+      previous: before?.version,
+      changes,
+    };
+    const isMore = changes?.signers !== undefined || (approval !== undefined && !!changes?.addedPermissions?.length);
+    reviews.push(one);
+    if (isNew || (isMore && !isReturn)) asked.push(one);
+    if (approval) approvals.push([name, approval]);
+  }
+  await obtainConsent(installer, asked);
+  return { reviews, approvals };
+}

@@ -1,0 +1,117 @@
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { SkillcellError, systemCode } from "../contract/errors.js";
+import { reasonOf, sha256 } from "../disk/files.js";
+import { exclusively } from "../disk/mutex.js";
+import { entryAt, lookAt, removeTree } from "../disk/transaction/entries.js";
+import { JOURNAL_VERSION, readJournal, recover, type Step, Transaction } from "../disk/transaction/transaction.js";
+import type { Place } from "../packages/locks/places.js";
+import { readIfPresent } from "../packages/locks/records.js";
+
+/** One change that an install makes. Without `staged` or `content`, it deletes what is at the path. */
+export type Edit =
+  | { kind: "folder"; path: string; staged?: string }
+  /** A shared file or link is the project's, and any other is private to the user. */
+  | { kind: "file" | "link"; path: string; content?: string; isShared?: boolean };
+
+/** Homes that install into one root share this folder, and the lock in it. */
+const sharedFolder = ({ root }: Place) => join(root, ".skillcell-work");
+const workFolder = (place: Place) => join(sharedFolder(place), sha256(place.journal).slice(0, 16));
+/** Approvals and ledgers are staged in the home folder, where no project can swap them. */
+const privateFolder = ({ journal }: Place) => `${journal}.staged`;
+
+/** The journal, and whatever a killed process left beside it. */
+function journalFiles({ journal }: Place): string[] {
+  const folder = dirname(journal);
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .map((name) => join(folder, name))
+    .filter((path) => path.startsWith(journal));
+}
+
+function stage(place: Place, edit: Edit, at: number): Step {
+  const { path } = edit;
+  if (edit.kind === "folder") return { path, staged: edit.staged };
+  const { kind, content, isShared } = edit;
+  if (content === undefined) return { path };
+  const staged = join(isShared ? workFolder(place) : privateFolder(place), `${kind}-${at}`);
+  mkdirSync(dirname(path), { recursive: true, mode: isShared ? 0o777 : 0o700 });
+  if (kind === "link") symlinkSync(content, staged, "junction");
+  else writeFileSync(staged, content, { mode: isShared ? 0o666 : 0o600 });
+  return { path, staged };
+}
+
+async function commitEdits(place: Place, plan: (work: string) => Edit[]): Promise<void> {
+  mkdirSync(privateFolder(place), { recursive: true, mode: 0o700 });
+  mkdirSync(workFolder(place), { recursive: true });
+  const steps = plan(workFolder(place)).map((edit, at) => stage(place, edit, at));
+  const transaction = new Transaction(place.journal, workFolder(place), steps);
+  try {
+    await transaction.prepare();
+    transaction.commit();
+  } finally {
+    await transaction.finish();
+  }
+}
+
+/** A step in a journal of version 1, which says how to take an install back. */
+type FirstVersionStep =
+  | { kind: "folder"; path: string; aside: string; inode?: number }
+  | { kind: "file" | "link"; path: string; before?: string; after?: string; isShared?: boolean };
+
+/** Converts such a step into the edit that takes it back, unless someone has changed its path since. */
+function reversalOf(step: FirstVersionStep): Edit[] {
+  const { path } = step;
+  if (step.kind === "folder") {
+    const isOurs = !lookAt(path) || lookAt(path)?.ino === step.inode;
+    return isOurs ? [{ kind: "folder", path, staged: lookAt(step.aside) && step.aside }] : [];
+  }
+  if (lookAt(`${path}.skillcell-tmp`)) rmSync(`${path}.skillcell-tmp`);
+  const now = step.kind === "file" ? readIfPresent(path) : entryAt(path)?.target;
+  return now === step.after ? [{ kind: step.kind, path, content: step.before, isShared: step.isShared }] : [];
+}
+
+/** Completes a commit that was killed, and clears up. */
+async function settle(place: Place): Promise<void> {
+  const journal = readJournal(place.journal);
+  if (journal?.version === JOURNAL_VERSION) await recover(place.journal, journal);
+  else if (journal) {
+    const { steps = [] } = journal as { steps?: FirstVersionStep[] };
+    // The old entries of the reversal must not take the names of those that it restores.
+    await commitEdits({ ...place, journal: `${place.journal}.reversal` }, () => steps.flatMap(reversalOf));
+    removeTree(workFolder({ ...place, journal: `${place.journal}.reversal` }));
+  }
+  for (const path of [workFolder(place), ...journalFiles(place)]) removeTree(path);
+}
+
+async function holding(place: Place, work: () => Promise<void>): Promise<void> {
+  try {
+    if (lookAt(sharedFolder(place))?.isSymbolicLink()) rmSync(sharedFolder(place));
+    await exclusively(sharedFolder(place), work);
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+    const path = (error as NodeJS.ErrnoException).path ?? place.root;
+    throw new SkillcellError("unavailable", `Cannot write \`${path}\`: ${reasonOf(error)}.`, {
+      hint: "Nothing was changed. Make the folder writable, or choose another `--scope`.",
+    });
+  }
+}
+
+/**
+ * Makes all of some edits or none, while no other process changes this place. `plan` reads the present state, and
+ * stages new folders in the one that it is given.
+ */
+export function transact(place: Place, plan: (work: string) => Edit[]): Promise<void> {
+  return holding(place, async () => {
+    await settle(place);
+    try {
+      await commitEdits(place, plan);
+    } finally {
+      await settle(place);
+    }
+  });
+}
+
+/** Waits for an install that is under way, and completes one whose process was killed. */
+export async function recoverInstalls(places: Place[]): Promise<void> {
+  for (const place of places) if (journalFiles(place).length > 0) await holding(place, () => settle(place));
+}

@@ -1,0 +1,89 @@
+import { posix, resolve } from "node:path";
+import { SkillcellError } from "../contract/errors.js";
+import { nameFault } from "../contract/reference.js";
+import type { Locked } from "../packages/locks/lock-file.js";
+import { parseSource } from "../packages/sources/parse.js";
+import { isLocal, lineageOf, type Request } from "../packages/sources/source.js";
+import { type Candidate, openOffer, renamed, takeFromOffer } from "./candidates.js";
+import { withPins } from "./dependencies.js";
+import type { Installer, State } from "./installer.js";
+
+const MAX_SKILLS = 200;
+
+/** A relative path names a neighbour in the same source. A skill from elsewhere may not name this machine's files. */
+function requestFor({ place }: Installer, { name, entry }: Candidate, typed: string): Request {
+  const { resolved } = entry;
+  if (/^\.\.?\//.test(typed)) {
+    const path = posix.join(resolved.path ?? "", typed).replace(/\/$/, "");
+    if (resolved.type === "folder") return parseSource(`./${path}`, resolve(place.base, resolved.location), place.base);
+    if (!/^\.\.(?:\/|$)/.test(path)) return { text: entry.source, source: { ...resolved, path } };
+  } else {
+    const request = parseSource(typed, place.base, place.base, resolved.registry);
+    if (!isLocal(request.source) || isLocal(resolved)) return request;
+  }
+  throw new SkillcellError("permission_denied", `\`${name}\` may not use \`${typed}\`, which lies on this machine.`, {
+    hint: "In `uses`, a path must stay within the skill's own source.",
+  });
+}
+
+async function satisfies({ resolved }: Locked, { source, refAndPath }: Request): Promise<boolean> {
+  const whole = (each: typeof source) => lineageOf({ ...each, path: each.type === "folder" ? each.path : undefined });
+  if (whole(resolved) !== whole(source) && !(source.type === "folder" && source.location === resolved.location))
+    return false;
+  if (source.commit ?? source.release) return source.commit === resolved.commit && source.release === resolved.release;
+  if (source.ref === undefined || source.ref === resolved.ref || refAndPath) return true;
+  const { default: inRange } = await import("semver/functions/satisfies.js");
+  return source.type === "npm" && inRange(resolved.release ?? "", source.ref);
+}
+
+async function fetchUsed(installer: Installer, user: string, name: string, request: Request): Promise<Candidate> {
+  const offer = await openOffer(installer, request);
+  const wanted =
+    offer.found.find((each) => each.name === (request.skill ?? name)) ?? (offer.found.length === 1 && offer.found[0]);
+  if (!wanted)
+    throw new SkillcellError("not_found", `\`${user}\` uses \`${name}\`, and \`${request.text}\` has no such skill.`);
+  return renamed((await takeFromOffer(installer, offer, [wanted]))[0] as Candidate, name);
+}
+
+/**
+ * Some skills, and after them all that their `uses` name and that is not yet there. A scope has one version of a name.
+ * Those that are bound for a lock file have their npm packages pinned.
+ */
+export async function withUsed(
+  installer: Installer,
+  chosen: Candidate[],
+  state: State | undefined,
+): Promise<Candidate[]> {
+  const all = new Map(chosen.map((candidate) => [candidate.name, candidate]));
+  for (const user of all.values()) {
+    for (const [name, typed] of Object.entries(user.contract.uses)) {
+      if (nameFault(name) || all.size > chosen.length + MAX_SKILLS)
+        throw new SkillcellError(
+          "invalid_manifest",
+          `\`${user.name}\` cannot use \`${name}\`: ${nameFault(name) ?? "there are too many"}.`,
+        );
+      const request = requestFor(installer, user, typed);
+      const present = all.get(name)?.entry ?? state?.entry(name);
+      if (present && (await satisfies(present, request))) continue;
+      const used = await fetchUsed(installer, user.name, name, request);
+      if (present?.digest === used.entry.digest) continue;
+      const isSibling = /^\./.test(typed) && present && lineageOf(present.resolved) === lineageOf(used.entry.resolved);
+      const isFree =
+        !all.has(name) && (isSibling || (present?.indirect && state?.usersOf(name).every((each) => all.has(each))));
+      if (present && !isFree) {
+        throw new SkillcellError(
+          "conflict",
+          `\`${user.name}\` uses \`${name}\` from \`${typed}\`, and here it is ${present.version} from \`${present.source}\`.`,
+          {
+            hint: `Bring \`${name}\` to a version that suits all its users, or install in another scope.`,
+          },
+        );
+      }
+      const indirect = present ? present.indirect : true;
+      all.set(name, { ...used, entry: { ...used.entry, agents: present?.agents ?? user.entry.agents, indirect } });
+    }
+  }
+  const candidates: Candidate[] = [];
+  for (const each of all.values()) candidates.push(state ? await withPins(installer, each) : each);
+  return candidates;
+}

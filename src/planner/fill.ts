@@ -1,0 +1,141 @@
+import { lstatSync } from "node:fs";
+import { resolve } from "node:path";
+import { type Asking, askModel } from "../cli/ask/asking.js";
+import { isList, typedArray, typedValue } from "../cli/run/field-values.js";
+import { Sources } from "../cli/run/sources.js";
+import { oneLine, printable } from "../cli/terminal.js";
+import type { Action, JsonSchema } from "../contract/contract.js";
+import { SkillcellError } from "../contract/errors.js";
+import { isRecord, setOwn } from "../contract/json.js";
+import { listOf } from "../contract/nearest.js";
+import { advertiseInput } from "../contract/object-schema.js";
+import { type Field, fieldsOf, takesPath } from "../contract/schema-fields.js";
+import { shellWord } from "../contract/shell-word.js";
+import { statOf } from "../disk/paths.js";
+
+const SYSTEM =
+  "Fill in a skill's input from the user's request. Copy paths, addresses and quoted text exactly. Leave out each field that the request does not give, and invent nothing.";
+
+type Values = Record<string, unknown>;
+
+/** Quoted passages and words, without the punctuation of the sentence around them. Chinese has no spaces to go by. */
+function wordsIn(request: string): string[] {
+  const quoted = Array.from(request.matchAll(/"([^"]+)"|'([^']+)'|`([^`]+)`|“([^”]+)”/g), (found) =>
+    found.slice(1).join(""),
+  );
+  const words = [...request.split(/[\s，。；：？！、]+/), ...request.split(/[^\x21-\x7e]+/)];
+  return [
+    ...new Set([...quoted, ...words.map((word) => word.replace(/^["'`(<]+|(?<=[^./])[.,;:!?"'`)>]+$/g, ""))]),
+  ].filter(Boolean);
+}
+
+const isPathField = (schema: JsonSchema, field: Field): boolean =>
+  takesPath(schema, field) || /^(?:file_?)?path$|^file$/i.test(field.name);
+const isUrlField = ({ name, format }: Field): boolean => format === "uri" || name === "url";
+
+/** With no model, a request can still give the one path or the one URL that the skill takes. */
+function obvious({ request, host }: Asking, schema: JsonSchema, open: Field[]): Values {
+  const words = wordsIn(request);
+  const kinds: [Field[], string[]][] = [
+    [open.filter((field) => isPathField(schema, field)), words.filter((word) => statOf(resolve(host.cwd, word)))],
+    [open.filter(isUrlField), words.filter((word) => /^https?:\/\/./.test(word))],
+  ];
+  const sure = kinds.filter(([fields, found]) => fields.length === 1 && found.length === 1);
+  // Named so that it is shown: a path that was mistyped must not pass for the one that is used.
+  const assumed = kinds.flatMap(([fields]) => fields).filter((field) => field.default !== undefined);
+  return Object.fromEntries([
+    ...assumed.map((field) => [field.name, field.default]),
+    ...sure.map(([[field], [word]]) => [field?.name, field && isList(field) ? [word] : word]),
+  ]);
+}
+
+/** "Summarize notes.md" means that file's text. Only a skill that can do nothing but answer is given a file unasked. */
+async function fromFile(
+  { request, host, signal }: Asking,
+  { permissions }: Action,
+  schema: JsonSchema,
+  open: Field[],
+  read: Values,
+): Promise<Values> {
+  const [field, other] = open.filter(({ required }) => required);
+  if (!field || other || permissions.some(({ kind }) => kind !== "llm")) return {};
+  const isText = field.types.join() === "string" && !field.format && !field.choices;
+  if (!isText || isPathField(schema, field) || isUrlField(field)) return {};
+  const [file, second] = wordsIn(request).filter((word) => statOf(resolve(host.cwd, word), lstatSync)?.isFile());
+  if (file === undefined || second !== undefined || (read[field.name] || file) !== file) return {};
+  return { [field.name]: await new Sources(host, signal).text(resolve(host.cwd, file), field.format) };
+}
+
+async function fromModel(asking: Asking, name: string, { description, input }: Action, given: Values): Promise<Values> {
+  const { schema } = advertiseInput(input);
+  const open = Object.entries(schema.properties as Values).filter(([field]) => !Object.hasOwn(given, field));
+  const optional = { ...schema, properties: Object.fromEntries(open), required: [], additionalProperties: false };
+  return askModel(
+    asking,
+    SYSTEM,
+    `Skill:\n${JSON.stringify({ name, description })}\n\nRequest:\n${asking.request}`,
+    optional,
+  );
+}
+
+async function fromPerson(
+  { canAsk, signal }: Asking,
+  name: string,
+  schema: JsonSchema,
+  missing: Field[],
+): Promise<Values> {
+  const values = {};
+  for (const field of missing) {
+    const text = canAsk
+      ? await (await import("../cli/questions.js")).askText(`What is \`${oneLine(printable(field.name))}\`?`, signal)
+      : undefined;
+    if (text === undefined) {
+      const flags = missing.map((each) => `--${each.name} …`).join(" ");
+      throw new SkillcellError(
+        "invalid_input",
+        `\`${name}\` was chosen, and needs ${listOf(missing.map((each) => each.name))}.`,
+        {
+          hint: `Add \`--input\`, or run \`skillcell run ${shellWord(name)} ${flags}\`.`,
+          details: { skill: name, field: field.name },
+        },
+      );
+    }
+    setOwn(
+      values,
+      field.name,
+      isList(field) ? typedArray(field.name, [text], field, schema) : typedValue(field.name, text, field),
+    );
+  }
+  return values;
+}
+
+/** Only a path that the user wrote opens a file beyond the workspace, and never one that the model came up with. */
+export function pathsTyped(request: string, schema: JsonSchema | undefined, input: unknown): string[] {
+  const words = wordsIn(request);
+  const fields = fieldsOf(schema ?? true).filter((field) => takesPath(schema ?? true, field));
+  const values = isRecord(input) ? fields.flatMap(({ name }) => input[name]) : [];
+  return values.filter((value) => typeof value === "string").filter((value) => words.includes(value));
+}
+
+/** From `--input`, then from the request, then from the person. */
+export async function fillInput(asking: Asking, name: string, action: Action, given: unknown): Promise<unknown> {
+  if (given !== undefined && !isRecord(given)) return given;
+  const { schema, wrapper } = advertiseInput(action.input);
+  const openIn = (values: Values) => fieldsOf(schema).filter((field) => !Object.hasOwn(values, field.name));
+  const open = openIn(given ?? {});
+  const read =
+    asking.hasModel && open.length > 0
+      ? await fromModel(asking, name, action, given ?? {})
+      : obvious(asking, schema, open);
+  const known = { ...read, ...(await fromFile(asking, action, schema, open, read)), ...given };
+  const all = {
+    ...known,
+    ...(await fromPerson(
+      asking,
+      name,
+      schema,
+      openIn(known).filter(({ required }) => required),
+    )),
+  };
+  return wrapper ? all[wrapper] : all;
+}

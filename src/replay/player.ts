@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { fromFailure, SkillcellError } from "../contract/errors.js";
+import { describeRequest, type Exchange, type Hide } from "../history/journal.js";
+
+/** How long an answer waits for one that came before it, and that today's code may never ask for. */
+const PATIENCE_MS = 1000;
+/** A quicker answer cannot have lost a race against a timer that matters. */
+const PACED_FROM_MS = 5;
+
+/** The first place where a replay left the recorded path. */
+export interface Divergence {
+  /** The number of the request, from 1, or `result`. */
+  at: number | "result";
+  recorded: string;
+  replayed: string;
+}
+
+function inWords({ operation, args }: Pick<Exchange, "operation" | "args">): string {
+  const { handle: _handle, ...shown } = args;
+  return `${operation} ${JSON.stringify(shown)}`.slice(0, 300);
+}
+
+/** Answers a skill's requests from a journal, in the order and at the pace that they were answered. */
+export class Player {
+  #divergence: Divergence | undefined;
+  readonly #exchanges: Exchange[];
+  readonly #hide: Hide;
+  readonly #unused = new Map<string, Exchange[]>();
+  readonly #given = new Map<number, { done: Promise<void>; resolve(): void }>();
+  readonly #stop = new AbortController();
+  #asked = 0;
+
+  constructor(exchanges: Exchange[], hide: Hide) {
+    this.#exchanges = exchanges;
+    this.#hide = hide;
+    for (const each of exchanges)
+      this.#unused.get(each.fingerprint)?.push(each) ?? this.#unused.set(each.fingerprint, [each]);
+  }
+
+  readonly answer = async (operation: string, args: Record<string, unknown>): Promise<unknown> => {
+    const request = describeRequest(operation, args, this.#hide);
+    const expected = this.#exchanges[this.#asked++];
+    if (expected?.fingerprint !== request.fingerprint) {
+      const [recorded, replayed] = [expected ? inWords(expected) : "no further request", inWords(request)];
+      this.#divergence ??= {
+        at: this.#asked,
+        recorded,
+        replayed: replayed + (recorded === replayed ? ", with other data" : ""),
+      };
+    }
+    const exchange = this.#unused.get(request.fingerprint)?.shift();
+    if (!exchange)
+      throw new SkillcellError("conflict", `The journal has no answer to \`${inWords(request)}\`.`, {
+        hint: "The recorded run never asked this.",
+      });
+    await this.#turnOf(exchange);
+    if (exchange.error) throw fromFailure(exchange.error);
+    return exchange.value;
+  };
+
+  /** Gives the first divergence among the requests, if there was one. */
+  end(): Divergence | undefined {
+    this.#stop.abort();
+    const next = this.#exchanges[this.#asked];
+    return (
+      this.#divergence ?? (next && { at: this.#asked + 1, recorded: inWords(next), replayed: "no further request" })
+    );
+  }
+
+  async #turnOf({ order, durationMs = 0 }: Exchange): Promise<void> {
+    const { signal } = this.#stop;
+    if (order === undefined) return new Promise(() => undefined);
+    if (durationMs >= PACED_FROM_MS) await sleep(durationMs, undefined, { signal });
+    if (order > 0 && !this.#divergence)
+      await Promise.race([this.#mark(order - 1).done, sleep(PATIENCE_MS, undefined, { ref: false })]);
+    setImmediate(this.#mark(order).resolve);
+  }
+
+  #mark(order: number): { done: Promise<void>; resolve(): void } {
+    let mark = this.#given.get(order);
+    if (!mark) {
+      let resolve = (): void => undefined;
+      const done = new Promise<void>((given) => (resolve = given));
+      mark = { done, resolve };
+      this.#given.set(order, mark);
+    }
+    return mark;
+  }
+}

@@ -1,0 +1,115 @@
+import { SkillcellError } from "../contract/errors.js";
+import { didYouMean } from "../contract/nearest.js";
+import type { RunSummary } from "../contract/record.js";
+import { nameFault } from "../contract/reference.js";
+import { hideGranted } from "../durable/begin.js";
+import { checkBeforeRun } from "../durable/static-check.js";
+import { findRun } from "../history/queries.js";
+import { seal } from "../history/sealed.js";
+import { authorize } from "../runtime/authorize.js";
+import { Call } from "../runtime/call.js";
+import { resolveCall } from "../runtime/call-steps.js";
+import type { Host } from "../runtime/host.js";
+import type { CallOptions } from "../runtime/options.js";
+import { targetOf, verify } from "../runtime/resolution.js";
+import { checkInput, copyInput } from "../runtime/values.js";
+import { checkFormat, type ScheduleRow, ScheduleTable } from "../storage/schedule-table.js";
+import { inZone, timetableOf } from "./timetable.js";
+
+const TIMES_SHOWN = 3;
+
+export interface Plan {
+  skill: string;
+  cron: string;
+  timezone: string;
+  /** Sealed JSON. */
+  input: string;
+  /** Whether times that were missed bring one run, late. */
+  catchUp: boolean;
+  /** The folder that it was added in, where that is not the workspace. Its relative paths start there. */
+  cwd?: string;
+}
+
+export interface Schedule extends Omit<Plan, "input"> {
+  name: string;
+  input: unknown;
+  /** ISO 8601, with the zone's offset. */
+  next: string[];
+  last?: Pick<RunSummary, "id" | "status" | "code" | "startedAt">;
+}
+
+export function planOf(row: ScheduleRow): Plan {
+  checkFormat(row);
+  return JSON.parse(row.plan);
+}
+
+function describe(host: Host, name: string, plan: Plan, lastRun: string | null): Schedule {
+  const timetable = timetableOf(plan.cron, plan.timezone);
+  const next: string[] = [];
+  for (let time = timetable(Date.now()); time && next.length < TIMES_SHOWN; time = timetable(time))
+    next.push(inZone(time, plan.timezone));
+  const run = lastRun ? findRun(host.history.settled(), lastRun) : undefined;
+  const last = run && { id: run.id, status: run.status, code: run.code, startedAt: run.startedAt };
+  return { name, ...plan, input: JSON.parse(plan.input.replaceAll("<hidden::", "<hidden:")), next, last };
+}
+
+/** This workspace's schedules, with their next times. */
+export function listSchedules(host: Host): Schedule[] {
+  const rows = new ScheduleTable(host.database, host.workspace).all();
+  return rows.map((row) => describe(host, row.name, planOf(row), row.last));
+}
+
+export function nameTaken(name: string): SkillcellError {
+  return new SkillcellError("conflict", `There is already a schedule named \`${name}\`.`, {
+    hint: "Give this one its own `--name`, or remove the other.",
+  });
+}
+
+/** Checks now all that would stop each run later, when nobody is there to see it. Gives the call as it was authorized. */
+export async function planSchedule(
+  host: Host,
+  wanted: Pick<Schedule, "skill" | "cron" | "input"> & Partial<Pick<Schedule, "name" | "timezone" | "catchUp">>,
+  options: Pick<CallOptions, "approve" | "onLog">,
+): Promise<{ name: string; plan: Plan; call: Call }> {
+  const { skill: reference, cron, catchUp = false } = wanted;
+  const call = new Call(host, reference, options);
+  const resolution = await resolveCall(call);
+  const target = targetOf(resolution);
+  const name = (wanted.name ?? target.name.replace(":", "-")).normalize("NFC");
+  const fault = nameFault(name);
+  if (fault) throw new SkillcellError("usage", `\`${name}\` cannot name a schedule: ${fault}.`);
+  const timezone =
+    wanted.timezone ?? resolution.skill.contract.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (timetableOf(cron, timezone)(Date.now()) === undefined)
+    throw new SkillcellError("usage", `\`${cron}\` names no time that will ever come.`, {
+      hint: "Check its day and month.",
+    });
+  if (target.action.confirm) {
+    throw new SkillcellError("confirmation_required", `\`${target.name}\` needs a person to confirm each call.`, {
+      hint: "Make it a step of a workflow. Each run then parks until `skillcell runs confirm`.",
+    });
+  }
+  if (target.action.body.kind === "workflow") await checkBeforeRun(call, resolution.skill, target);
+  await checkInput(target, copyInput(wanted.input), host.contentCache);
+  call.identify(resolution.skill, target);
+  call.authority = await authorize(call, await verify(host, resolution), target);
+  hideGranted(host, call.authority);
+  const plan = { skill: reference, cron, timezone, input: seal(wanted.input ?? {}, host.history.redactor), catchUp };
+  return { name, plan: host.cwd === host.workspace ? plan : { ...plan, cwd: host.cwd }, call };
+}
+
+export function addSchedule(host: Host, name: string, plan: Plan): Schedule {
+  if (!new ScheduleTable(host.database, host.workspace).add(name, JSON.stringify(plan), Date.now()))
+    throw nameTaken(name);
+  return describe(host, name, plan, null);
+}
+
+/** A run that is under way goes on. */
+export function removeSchedule(host: Host, name: string): void {
+  const table = new ScheduleTable(host.database, host.workspace);
+  if (table.remove(name.normalize("NFC"))) return;
+  const names = table.all().map((row) => row.name);
+  throw new SkillcellError("not_found", `This workspace has no schedule named \`${name}\`.`, {
+    hint: didYouMean(name, names) ?? "`skillcell schedule list` shows them.",
+  });
+}

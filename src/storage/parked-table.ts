@@ -1,0 +1,125 @@
+import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
+import type { Door } from "../contract/record.js";
+import { MB } from "../contract/units.js";
+import { sha256 } from "../disk/files.js";
+import type { Call } from "../runtime/call.js";
+import type { Confirmation } from "../runtime/options.js";
+import type { Database } from "./database.js";
+
+const KEEP_MS = 7 * 86_400_000;
+const MOST_FOR_EACH_CALLER = { calls: 1000, bytes: 256 * MB };
+
+/** A confirmation that nobody was there to give. Its key covers the skill's name, its code and the input. */
+export type Awaited = Confirmation & {
+  key: string;
+  /** The identity of the skill's code. */
+  identity?: string;
+  /** In a durable run, the checkpoint that a yes becomes. */
+  place?: { scope: string; unit: string; name: string };
+};
+
+/** An outermost call that waits for a person. */
+export interface Parked {
+  id: string;
+  caller: string;
+  workspace: string;
+  /** Where its relative paths start. By default, the workspace. */
+  cwd?: string;
+  parkedAt: string;
+  door: Door;
+  reference: string;
+  input: unknown;
+  dryRun?: boolean;
+  deny?: readonly string[];
+  idempotencyKey: string;
+  /** What needs the confirmation, which may be a skill that this one calls. */
+  awaited: Awaited;
+  /** The keys of the confirmations that it will come to again before that one. */
+  confirmed: string[];
+  /** The variables whose values may have been taken out of the input. */
+  hidden: string[];
+  /** Why it still waits after a person said yes. */
+  reason?: string;
+}
+
+/** Names the one call that a run waits on. It changes with the skill's code, the input and the call's place in the run. */
+export function callIdOf({ id, awaited, confirmed }: Parked): string {
+  return sha256(JSON.stringify([id, awaited.key, awaited.place, confirmed.length])).slice(0, 16);
+}
+
+/** What a person is shown, with the id by which to confirm exactly that. */
+export function shownCall(parked: Parked): Confirmation & { key: string; call: string; reason?: string } {
+  const { skill, input, abilities, key } = parked.awaited;
+  return { skill, input, abilities, key, call: callIdOf(parked), reason: parked.reason };
+}
+
+/** Only what a list shows is stored in the clear, since an input may hold credentials. */
+export function storeParked(database: Database, parked: Parked): void {
+  const { id, caller, parkedAt, awaited } = parked;
+  const whole = database.encryption.encrypt(JSON.stringify(parked));
+  const json = JSON.stringify({ parkedAt, awaited: { skill: awaited.skill }, whole });
+  database.transaction(() => {
+    database.run("DELETE FROM parked WHERE expires_at <= ?", Date.now());
+    const sql = "SELECT count(*) AS calls, total(size) AS bytes FROM parked WHERE caller = ? AND id != ?";
+    const { calls = 0, bytes = 0 } = database.get<{ calls: number; bytes: number }>(sql, caller, id) ?? {};
+    if (calls >= MOST_FOR_EACH_CALLER.calls || bytes + json.length > MOST_FOR_EACH_CALLER.bytes) {
+      throw new SkillcellError("quota_exceeded", "Too many calls already wait for a person's confirmation.", {
+        hint: "`skillcell runs confirm` lists them.",
+      });
+    }
+    const values = [id, caller, json.length, Date.parse(parkedAt) + KEEP_MS, json];
+    database.run("INSERT OR REPLACE INTO parked VALUES (?, ?, ?, ?, ?)", ...values);
+  });
+}
+
+/** Gives the call's failure, now with what a person needs to know. */
+export function park(call: Call, input: unknown, awaited: Awaited, failure: Failure): Failure {
+  const { host, run, reference, options, idempotencyKey } = call;
+  const { caller = "", door = "api", dryRun, deny } = options;
+  // A durable run goes on from its checkpoints. Any other call starts again.
+  const again = call.durable ? { input: null, confirmed: [] } : { input, confirmed: call.confirmed };
+  const parked: Parked = {
+    ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
+    ...{ ...again, cwd: call.cwd, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
+  };
+  const stored = host.history.redactor.value(parked);
+  try {
+    storeParked(host.database, stored);
+  } catch (error) {
+    return toFailure(error);
+  }
+  const words = call.durable?.words ?? run.id;
+  // Once a run has waited before, its id alone no longer says which call is meant.
+  const which = options.confirmed || options.resume ? ` --call ${callIdOf(stored)}` : "";
+  return {
+    ...failure,
+    hint: `It is parked. A person can run \`skillcell runs confirm ${words}${which}\`, or drop it with \`skillcell runs cancel ${words}\`.`,
+    details: { ...failure.details, runId: run.id, call: callIdOf(stored) },
+  };
+}
+
+export function findParked(database: Database, id: string): Parked | undefined {
+  const row = database.get<{ json: string }>("SELECT json FROM parked WHERE id = ? AND expires_at > ?", id, Date.now());
+  const stored = row && JSON.parse(row.json);
+  return stored?.whole ? JSON.parse(database.encryption.decrypt(stored.whole)) : stored;
+}
+
+export type ParkedSummary = Pick<Parked, "id" | "caller" | "parkedAt"> & { skill: string };
+
+/** The oldest first. */
+export function listParked(database: Database, caller?: string): ParkedSummary[] {
+  return database.all<ParkedSummary>(
+    `SELECT id, caller, json ->> 'parkedAt' AS parkedAt, json ->> '$.awaited.skill' AS skill FROM parked
+     WHERE expires_at > ? AND caller = coalesce(?, caller) ORDER BY id`,
+    ...[Date.now(), caller ?? null],
+  );
+}
+
+/** Of two who ask for one call, only one gets true. Given the id of a `call`, it leaves a run that now waits on another. */
+export function unpark(database: Database, id: string, call?: string): boolean {
+  return database.transaction(() => {
+    const parked = call === undefined ? undefined : findParked(database, id);
+    if (call !== (parked && callIdOf(parked))) return false;
+    return database.run("DELETE FROM parked WHERE id = ?", id) > 0;
+  });
+}
