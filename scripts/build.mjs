@@ -177,7 +177,7 @@ async function buildJailParts() {
       "fetch-proxy": "src/guest-node/fetch-proxy.ts",
     },
     external: ["../package-undici.cjs"],
-    inject: ["src/guest-node/deno-stand-in.ts"],
+    inject: ["src/guest-node/deno-shim.ts"],
     outdir: "dist/jail",
     outExtension: { ".js": ".cjs" },
     format: "cjs",

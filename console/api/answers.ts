@@ -3,7 +3,7 @@ import type { Problem } from "../../src/contract/problem.js";
 import type { Profile } from "../../src/history/profile.js";
 import type { RunPage, RunTree } from "../../src/history/queries.js";
 import type { GroupStats } from "../../src/history/stats.js";
-import type { describeContract, Standing } from "../../src/inspect/describe.js";
+import type { ApprovalStatus, describeContract } from "../../src/inspect/describe.js";
 import type { Signer } from "../../src/packages/signing/signers.js";
 import type { ParkedSummary, shownCall } from "../../src/storage/parked-table.js";
 import type { ListedSkill } from "../../src/transports/http/routes/catalog.js";
@@ -33,7 +33,7 @@ export type SkillPage = Omit<ReturnType<typeof describeContract>, "path"> & {
   path?: string;
   source?: string;
   signers?: Signer[];
-  approval?: Standing;
+  approval?: ApprovalStatus;
   warnings?: Problem[];
 };
 

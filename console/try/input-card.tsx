@@ -3,7 +3,7 @@ import { type ReactNode, useMemo, useRef, useState } from "react";
 import type { JsonSchema } from "../../src/contract/contract.js";
 import { isRecord } from "../../src/contract/json.js";
 import { fieldsOf } from "../../src/contract/schema-fields.js";
-import type { ValueFault } from "../../src/contract/schema-validator.js";
+import type { ValueProblem } from "../../src/contract/schema-validator.js";
 import { Boundary } from "../parts/boundary.js";
 import { Check } from "../parts/controls.js";
 import { Card } from "../parts/page.js";
@@ -26,7 +26,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
   const fitsForm = names.length > 0 && (input === undefined || isRecord(input));
   const failure = trial?.result?.ok === false ? trial.result.error : undefined;
   const isOwnFault = failure?.code === "invalid_input" && failure.details.skill === undefined;
-  const faults = (isOwnFault && (failure.details.faults as ValueFault[])) || [];
+  const faults = (isOwnFault && (failure.details.faults as ValueProblem[])) || [];
   const unshown = isRecord(input)
     ? Object.keys(input).filter((name) => input[name] !== undefined && !names.includes(name))
     : [];

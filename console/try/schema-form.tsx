@@ -10,12 +10,12 @@ import type {
 import { Plus, X } from "lucide-react";
 import { createContext, type ReactNode, use } from "react";
 import { formatPath } from "../../src/contract/json.js";
-import type { ValueFault } from "../../src/contract/schema-validator.js";
+import type { ValueProblem } from "../../src/contract/schema-validator.js";
 import { Words } from "../parts/states.js";
 import { AnyValue, Around, Choice, Input } from "./controls.js";
 import { BRANCH_PICKER, withoutEmptyGroups } from "./form-schema.js";
 
-const Faults = createContext<ValueFault[]>([]);
+const Faults = createContext<ValueProblem[]>([]);
 
 function FieldFrame({ id, fieldPathId: { path }, schema, required, children }: FieldTemplateProps): ReactNode {
   const field = formatPath(path);
@@ -103,7 +103,7 @@ const LOOK: Partial<FormProps> = {
 interface SchemaFormProps {
   schema: RJSFSchema;
   value: unknown;
-  faults: ValueFault[];
+  faults: ValueProblem[];
   onChange: (value: unknown) => void;
 }
 

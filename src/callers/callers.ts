@@ -5,7 +5,7 @@ import { matchesWildcard } from "../contract/wildcard.js";
 import { sha256 } from "../disk/files.js";
 import type { Database } from "../storage/database.js";
 
-export interface CallerTerms {
+export interface CallerLimits {
   /** Names, in which `*` stands for any text. `pdf` covers its actions, and `pdf:merge` is only that one. */
   skills: string[];
   rate?: { calls: number; perMs: number };
@@ -15,7 +15,7 @@ export interface CallerTerms {
   metrics?: boolean;
 }
 
-export interface Caller extends CallerTerms {
+export interface Caller extends CallerLimits {
   name: string;
   createdAt: string;
   revokedAt?: string;
@@ -32,7 +32,7 @@ const SELECT = "SELECT name, terms, created_at, revoked_at FROM callers";
 
 function callerOf({ name, terms, created_at, revoked_at }: Row): Caller {
   const revokedAt = revoked_at === null ? undefined : new Date(revoked_at).toISOString();
-  return { name, ...(JSON.parse(terms) as CallerTerms), createdAt: new Date(created_at).toISOString(), revokedAt };
+  return { name, ...(JSON.parse(terms) as CallerLimits), createdAt: new Date(created_at).toISOString(), revokedAt };
 }
 
 const found = (row: Row | undefined): Caller | undefined => row && callerOf(row);
@@ -61,7 +61,7 @@ export function getCaller(database: Database, name: string): Caller {
 }
 
 /** Gives its token, which cannot be had again. A revoked name stays taken, since runs are recorded under it. */
-export function addCaller(database: Database, name: string, terms: CallerTerms): string {
+export function addCaller(database: Database, name: string, terms: CallerLimits): string {
   if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@-]{0,63}$/u.test(name)) {
     throw new SkillcellError("usage", `\`${name.slice(0, 80)}\` cannot name a caller.`, {
       hint: "Use up to 64 letters, digits, `-`, `_`, `.` and `@`.",
@@ -75,7 +75,7 @@ export function addCaller(database: Database, name: string, terms: CallerTerms):
   });
 }
 
-export function updateCaller(database: Database, name: string, changes: Partial<CallerTerms>): void {
+export function updateCaller(database: Database, name: string, changes: Partial<CallerLimits>): void {
   database.transaction(() => {
     const { skills, rate, dailyCalls, dailyCost, metrics } = { ...getCaller(database, name), ...changes };
     const terms = JSON.stringify({ skills, rate, dailyCalls, dailyCost, metrics });

@@ -37,7 +37,7 @@ export function callersWithUse(database: Database): (Caller & { today: DayUse })
 }
 
 /** A leaky bucket, kept as the time at which it will be empty. It holds one period's calls. */
-export function takeTurn(database: Database, { name, rate }: Caller, now = Date.now()): void {
+export function checkRate(database: Database, { name, rate }: Caller, now = Date.now()): void {
   if (!rate) return;
   const step = rate.perMs / rate.calls;
   const latest = now + rate.perMs - step;

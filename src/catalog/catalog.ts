@@ -9,15 +9,15 @@ import { ASK_ACTION, askAction } from "../contract/prompt.js";
 import { isPathReference, looseName, parseReference } from "../contract/reference.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
-import { Stamps } from "../disk/stamps.js";
 import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import { isSkillFileName, pathFrom, type SkillFiles } from "../manifest/skill-files.js";
 import { type Place, placesOf } from "../packages/locks/places.js";
 import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";
 import { openPlaces } from "./open-places.js";
 import { type Places, rootsOf } from "./roots.js";
-import { type Entry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
+import { type CatalogEntry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
 import { withSidecars } from "./sidecar.js";
 
 export interface Resolved {
@@ -29,13 +29,13 @@ export interface Resolved {
 /** How long a skill that has just appeared may go unseen while it hides another. */
 const RESCAN_MS = 250;
 
-export function toSkill(entry: Entry): Skill {
+export function toSkill(entry: CatalogEntry): Skill {
   const { contract, errors, isTooNew, path, scope, sources, warnings, installation, sidecar, digest } = entry;
   if (!contract) throw problemError(isTooNew ? "incompatible" : "invalid_manifest", errors);
   return { contract, path, scope, sources, warnings, installation, sidecar, digest };
 }
 
-const toEntry = (skill: Skill): Entry => ({ ...skill, name: skill.contract.name, errors: [] });
+const toEntry = (skill: Skill): CatalogEntry => ({ ...skill, name: skill.contract.name, errors: [] });
 
 export function actionOf({ skill: { contract }, actionName }: Resolved): Action {
   const { actions, main, name } = contract;
@@ -88,7 +88,7 @@ export class Catalog {
 
   #dropIfChanged(): void {
     this.#checkedAt = performance.now();
-    if (this.#last && !this.#last.stamps.unchanged(true)) this.forget();
+    if (this.#last && !this.#last.fingerprints.unchanged(true)) this.forget();
   }
 
   forget(): void {
@@ -104,25 +104,26 @@ export class Catalog {
   }
 
   async #scanAll(): Promise<Scan> {
-    if (this.fleet?.isGateway) return { entries: this.fleet.skills().map(toEntry), problems: [], stamps: new Stamps() };
+    if (this.fleet?.isGateway)
+      return { entries: this.fleet.skills().map(toEntry), problems: [], fingerprints: new Fingerprints() };
     const scan = await scanRoots(rootsOf(this.#places), this.#links, this.#cache);
-    const installed = markInstalled(scan.entries, this.#installPlaces, scan.stamps);
+    const installed = markInstalled(scan.entries, this.#installPlaces, scan.fingerprints);
     const entries = withCopies(installed, await this.#readCopies("copies", this.#copies));
-    return { ...scan, entries: await this.#withSidecars(entries, scan.stamps) };
+    return { ...scan, entries: await this.#withSidecars(entries, scan.fingerprints) };
   }
 
-  #withSidecars(entries: Entry[], stamps = new Stamps()): Promise<Entry[]> {
-    return withSidecars(entries, this.#places, this.#installPlaces, this.#cache, stamps);
+  #withSidecars(entries: CatalogEntry[], fingerprints = new Fingerprints()): Promise<CatalogEntry[]> {
+    return withSidecars(entries, this.#places, this.#installPlaces, this.#cache, fingerprints);
   }
 
-  async #readCopies(place: string, copies: StoredCopy[]): Promise<Entry[]> {
+  async #readCopies(place: string, copies: StoredCopy[]): Promise<CatalogEntry[]> {
     const entries = await readEntries(
       this.#cache,
       place,
       "user",
       copies.map(({ path }) => this.filesAt(path, "user")),
     );
-    return copies.map((copy, at) => asInstalled({ ...(entries[at] as Entry), scope: copy.scope }, copy));
+    return copies.map((copy, at) => asInstalled({ ...(entries[at] as CatalogEntry), scope: copy.scope }, copy));
   }
 
   /** From now on its path leads to it under its installed name and scope. */
@@ -130,7 +131,7 @@ export class Catalog {
     this.#unlisted.set(copy.path, copy);
   }
 
-  isDisabled({ name, path }: Pick<Entry, "name" | "path">): boolean {
+  isDisabled({ name, path }: Pick<CatalogEntry, "name" | "path">): boolean {
     return this.#disabled.some((each) =>
       isAbsolute(each) ? isInside(each, path) : looseName(each) === looseName(name),
     );
@@ -147,7 +148,7 @@ export class Catalog {
   }
 
   /** Finds a skill even if it is broken or disabled. */
-  locate(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<Entry> {
+  locate(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<CatalogEntry> {
     const reference = parseReference(text);
     if ("path" in reference && this.fleet?.isGateway)
       return Promise.reject(
@@ -159,7 +160,7 @@ export class Catalog {
   }
 
   /** The skill at a path, or else those in the folders under it. */
-  async under(path: string): Promise<Entry[]> {
+  async under(path: string): Promise<CatalogEntry[]> {
     if (statOf(path)?.isFile()) return [await this.#atPath(path)];
     const { entries } = await scanRoots([{ scope: "workspace", path }], this.#links, this.#cache);
     return entries[0]?.path === realPath(path) ? entries.slice(0, 1) : entries;
@@ -174,25 +175,26 @@ export class Catalog {
     return named[0]?.path === skill.path ? named.slice(1).map((hidden) => hidingWarning(skill.path, hidden)) : [];
   }
 
-  async #atPath(path: string, scope: Scope = "workspace"): Promise<Entry> {
+  async #atPath(path: string, scope: Scope = "workspace"): Promise<CatalogEntry> {
     const unlisted = this.#unlisted.get(path);
-    if (unlisted) return (await this.#withSidecars(await this.#readCopies(`at ${path}`, [unlisted])))[0] as Entry;
-    if (this.#copies.some(({ seat }) => seat === path))
+    if (unlisted)
+      return (await this.#withSidecars(await this.#readCopies(`at ${path}`, [unlisted])))[0] as CatalogEntry;
+    if (this.#copies.some(({ installPath }) => installPath === path))
       return (this.#last ?? (await this.scan())).entries.find(
-        ({ installation }) => installation?.seat === path,
-      ) as Entry;
+        ({ installation }) => installation?.installPath === path,
+      ) as CatalogEntry;
     const read = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
       this.filesAt(path, scope),
     ]);
-    const [entry] = await this.#withSidecars(markInstalled(read, this.#installPlaces, new Stamps()));
-    return { ...(entry as Entry), file: path };
+    const [entry] = await this.#withSidecars(markInstalled(read, this.#installPlaces, new Fingerprints()));
+    return { ...(entry as CatalogEntry), file: path };
   }
 
   /** The files of the skill at a path, which may name its folder or its manifest. */
   filesAt(path: string, scope: Scope): SkillFiles {
-    const stamps = new Stamps();
-    const reader = new SkillFileReader(this.#links, scope, stamps);
-    const isFile = stamps.add(path)?.isFile();
+    const fingerprints = new Fingerprints();
+    const reader = new SkillFileReader(this.#links, scope, fingerprints);
+    const isFile = fingerprints.add(path)?.isFile();
     if (isFile && !isSkillFileName(basename(path)) && /\.ya?ml$/i.test(path))
       return reader.readLoneFile(realPath(path));
     let reason = "it has no `skill.yaml` or `SKILL.md`";
@@ -209,14 +211,14 @@ export class Catalog {
 
   /** The files that a skill would have, if the bytes were saved at that path. */
   filesIfSaved(path: string, bytes: Buffer): SkillFiles {
-    const files = new SkillFileReader(this.#links, "workspace", new Stamps()).readUnsaved(path, bytes);
+    const files = new SkillFileReader(this.#links, "workspace", new Fingerprints()).readUnsaved(path, bytes);
     if (files) return files;
     throw new SkillcellError("not_found", `This text would make no skill at \`${path}\`.`, {
       hint: "Name a manifest, a `SKILL.md` or a workflow's YAML file.",
     });
   }
 
-  async #named(name: string, range: string | undefined, from: Scope): Promise<Entry> {
+  async #named(name: string, range: string | undefined, from: Scope): Promise<CatalogEntry> {
     const entries = (await this.scan()).entries.filter(({ scope }) => SCOPES.indexOf(scope) >= SCOPES.indexOf(from));
     const exact = entries.filter((entry) => entry.name === name || entry.contract?.package?.name === name);
     const named = exact.length > 0 ? exact : entries.filter((entry) => looseName(entry.name) === looseName(name));

@@ -2,16 +2,16 @@ import { basename, dirname } from "node:path";
 import { SCOPES } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
-import type { Stamps } from "../disk/stamps.js";
+import type { Fingerprints } from "../disk/fingerprints.js";
 import { installationsAt } from "../packages/locks/installations.js";
 import { readLock } from "../packages/locks/lock-file.js";
 import { type Place, scopeFlag } from "../packages/locks/places.js";
-import type { Entry } from "./scan.js";
+import type { CatalogEntry } from "./scan.js";
 
 /** Gives an entry the name that it was installed under. A package that was not renamed keeps the name that it prints. */
-export function asInstalled(entry: Entry, installation: Installation): Entry {
+export function asInstalled(entry: CatalogEntry, installation: Installation): CatalogEntry {
   const { name, ownName } = installation;
-  const isInStore = entry.name === basename(entry.path) && entry.path !== installation.seat;
+  const isInStore = entry.name === basename(entry.path) && entry.path !== installation.installPath;
   if (name === ownName && !isInStore) return { ...entry, installation };
   const contract = entry.contract && { ...entry.contract, name };
   const declared = entry.name === basename(entry.path) ? ownName : entry.name;
@@ -19,14 +19,14 @@ export function asInstalled(entry: Entry, installation: Installation): Entry {
 }
 
 /** Marks the entries that Skillcell installed. While a place's records cannot be read, nothing in it loads. */
-export function markInstalled(entries: Entry[], places: Place[], stamps: Stamps): Entry[] {
+export function markInstalled(entries: CatalogEntry[], places: Place[], fingerprints: Fingerprints): CatalogEntry[] {
   let marked = entries;
   for (const place of places) {
-    const isHere = ({ path, installation }: Entry) => !installation && dirname(path) === place.root;
+    const isHere = ({ path, installation }: CatalogEntry) => !installation && dirname(path) === place.root;
     if (!marked.some(isHere)) continue;
-    let mark: (entry: Entry) => Entry;
+    let mark: (entry: CatalogEntry) => CatalogEntry;
     try {
-      const installations = installationsAt(place, stamps);
+      const installations = installationsAt(place, fingerprints);
       mark = (entry) => {
         const installation = installations.get(basename(entry.path));
         return installation ? asInstalled(entry, installation) : entry;
@@ -56,11 +56,11 @@ export function installHint(name: string, places: Place[]): string | undefined {
 }
 
 /** Each stored copy takes the place of the skill in its seat, or else comes first in its scope. */
-export function withCopies(entries: Entry[], copies: Entry[]): Entry[] {
+export function withCopies(entries: CatalogEntry[], copies: CatalogEntry[]): CatalogEntry[] {
   if (copies.length === 0) return entries;
-  const bySeat = new Map(copies.map((entry) => [entry.installation?.seat, entry]));
+  const byInstallPath = new Map(copies.map((entry) => [entry.installation?.installPath, entry]));
   const paths = new Set<string | undefined>(entries.map(({ path }) => path));
-  const added = copies.filter(({ installation }) => !paths.has(installation?.seat));
-  const all = [...added, ...entries.map((entry) => bySeat.get(entry.path) ?? entry)];
+  const added = copies.filter(({ installation }) => !paths.has(installation?.installPath));
+  const all = [...added, ...entries.map((entry) => byInstallPath.get(entry.path) ?? entry)];
   return all.sort((a, b) => SCOPES.indexOf(a.scope) - SCOPES.indexOf(b.scope));
 }

@@ -6,7 +6,7 @@ import { formatPermission } from "../contract/permission.js";
 import type { Problem } from "../contract/problem.js";
 import { hasOwnManifest, SCRIPT_PERMISSIONS, scriptsOf } from "../manifest/script-skill.js";
 import { type Catalog, toSkill } from "./catalog.js";
-import { type Entry, hidingWarning, type Scan } from "./scan.js";
+import { type CatalogEntry, hidingWarning, type Scan } from "./scan.js";
 
 export interface SkillSummary {
   name: string;
@@ -62,7 +62,7 @@ export function countScripts(scripts: string[]): string {
 }
 
 export function summarize(
-  { path, scope, sources }: Pick<Entry, "path" | "scope" | "sources">,
+  { path, scope, sources }: Pick<CatalogEntry, "path" | "scope" | "sources">,
   contract: Contract,
 ): SkillSummary {
   const { name, version, kind, description } = contract;
@@ -88,7 +88,7 @@ export function summarize(
 export async function listSkills(catalog: Catalog): Promise<Listing> {
   const { entries, problems } = await catalog.scan();
   const listing: Listing = { skills: [], problems: [...problems], warnings: [], hidden: [] };
-  const winners = new Map<string, Entry>();
+  const winners = new Map<string, CatalogEntry>();
   for (const entry of entries.filter((each) => !catalog.isDisabled(each))) {
     listing.problems.push(...entry.errors);
     listing.warnings.push(...entry.warnings);

@@ -3,14 +3,14 @@ import satisfies from "semver/functions/satisfies.js";
 import validRange from "semver/ranges/valid.js";
 import { SkillcellError } from "../contract/errors.js";
 import { listOf } from "../contract/nearest.js";
-import type { Entry } from "./scan.js";
+import type { CatalogEntry } from "./scan.js";
 
 export function inRange(version: string, range: string): boolean {
   return version === range || satisfies(coerce(version, { includePrerelease: true }) ?? version, range);
 }
 
 /** A broken skill's version is unknown, so the search stops at it and its fault is shown. */
-export function firstInRange(entries: Entry[], range: string): Entry {
+export function firstInRange(entries: CatalogEntry[], range: string): CatalogEntry {
   const match = entries.find(({ contract }) => !contract || inRange(contract.version, range));
   if (match) return match;
   if (validRange(range) === null) {

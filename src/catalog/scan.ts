@@ -6,8 +6,8 @@ import type { Installation } from "../contract/installation.js";
 import type { Problem } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf, sha256 } from "../disk/files.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { realPath, statOf } from "../disk/paths.js";
-import { Stamps } from "../disk/stamps.js";
 import type { Probed } from "../manifest/npm-package.js";
 import type { Reading } from "../manifest/read-contract.js";
 import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
@@ -16,7 +16,7 @@ import { takeSnapshot } from "../packages/snapshot.js";
 import type { Root } from "./roots.js";
 
 /** A skill's folder, whether or not its contract loads. */
-export interface Entry extends Reading {
+export interface CatalogEntry extends Reading {
   path: string;
   /** The path that named it, which may be a manifest's. */
   file?: string;
@@ -28,12 +28,12 @@ export interface Entry extends Reading {
 }
 
 export interface Scan {
-  entries: Entry[];
+  entries: CatalogEntry[];
   problems: Problem[];
-  stamps: Stamps;
+  fingerprints: Fingerprints;
 }
 
-export function hidingWarning(path: string, hidden: Entry): Problem {
+export function hidingWarning(path: string, hidden: CatalogEntry): Problem {
   const message = `This \`${hidden.name}\` hides the ${hidden.scope} skill at \`${hidden.path}\`.`;
   return { path, message, hint: "Rename one of them, or run the other by its path." };
 }
@@ -47,7 +47,7 @@ export function probeKey(digest: string): unknown[] {
 
 function storedProbe(folder: string, cache: ContentCache): Probed | undefined {
   try {
-    return cache.get(probeKey(takeSnapshot(folder, [], new Stamps(), cache).digest));
+    return cache.get(probeKey(takeSnapshot(folder, [], new Fingerprints(), cache).digest));
   } catch (error) {
     // A folder that cannot be verified is still listed. A call of it says why it fails.
     if (error instanceof SkillcellError) return undefined;
@@ -61,11 +61,11 @@ export async function readEntries(
   place: string,
   scope: Scope,
   found: SkillFiles[],
-): Promise<Entry[]> {
+): Promise<CatalogEntry[]> {
   if (found.length === 0) return [];
   const known = cache.get<Record<string, Reading>>(["contracts", place]) ?? {};
   const current: Record<string, Reading> = {};
-  const entries: Entry[] = [];
+  const entries: CatalogEntry[] = [];
   let isChanged = false;
   for (const files of found) {
     if (files.package) files.package.probed = storedProbe(files.folder, cache);
@@ -79,11 +79,11 @@ export async function readEntries(
 }
 
 export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentCache): Promise<Scan> {
-  const scan: Scan = { entries: [], problems: [], stamps: new Stamps() };
+  const scan: Scan = { entries: [], problems: [], fingerprints: new Fingerprints() };
   const seen = new Set<string>();
 
   function search(reader: SkillFileReader, path: string, depth: number): SkillFiles[] {
-    if (!scan.stamps.add(path)?.isDirectory()) return [];
+    if (!scan.fingerprints.add(path)?.isDirectory()) return [];
     const folder = realPath(path);
     if (seen.has(folder)) return [];
     seen.add(folder);
@@ -108,16 +108,16 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
   }
 
   const read = ({ path, scope }: Root) =>
-    readEntries(cache, path, scope, search(new SkillFileReader(links, scope, scan.stamps), path, 0));
+    readEntries(cache, path, scope, search(new SkillFileReader(links, scope, scan.fingerprints), path, 0));
 
   /** They are a part of the build, so they are read again only when their folder's or a manifest's time has changed. */
-  async function readBundled(root: Root): Promise<Entry[]> {
+  async function readBundled(root: Root): Promise<CatalogEntry[]> {
     const key = ["bundled", root.path];
-    const timesOf = (entries: Entry[]) =>
+    const timesOf = (entries: CatalogEntry[]) =>
       [root.path, ...entries.flatMap(({ path, sources }) => Object.keys(sources).map((name) => `${path}/${name}`))]
         .map((path) => statOf(path)?.ctimeMs)
         .join();
-    const known = cache.get<{ entries: Entry[]; times: string }>(key);
+    const known = cache.get<{ entries: CatalogEntry[]; times: string }>(key);
     if (known && known.times === timesOf(known.entries)) {
       for (const { path } of known.entries) seen.add(path);
       return known.entries;
@@ -131,7 +131,7 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
   }
 
   // A skill stays with the most trusted scope that has it, even where a link or a setting leads another to it.
-  const found = new Map<Root, Entry[]>();
+  const found = new Map<Root, CatalogEntry[]>();
   for (const root of roots.toSorted((a, b) => SCOPES.indexOf(b.scope) - SCOPES.indexOf(a.scope)))
     found.set(root, await (root.scope === "bundled" ? readBundled(root) : read(root)));
   scan.entries = roots.flatMap((root) => found.get(root) ?? []);

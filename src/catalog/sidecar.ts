@@ -4,13 +4,13 @@ import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import type { Findings } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { readBounded } from "../disk/files.js";
+import type { Fingerprints } from "../disk/fingerprints.js";
 import { realPath } from "../disk/paths.js";
-import type { Stamps } from "../disk/stamps.js";
 import { hasOwnManifest } from "../manifest/script-skill.js";
 import { type SkillFiles, takeFile } from "../manifest/skill-files.js";
 import type { Place } from "../packages/locks/places.js";
 import type { Places } from "./roots.js";
-import type { Entry } from "./scan.js";
+import type { CatalogEntry } from "./scan.js";
 
 /*
  * A sidecar is the contract that `adopt` writes for an installed skill. It lies outside the skill's folder, so the skill
@@ -46,18 +46,18 @@ function noFiles(): SkillFiles {
 }
 
 async function withSidecar(
-  entry: Entry,
+  entry: CatalogEntry,
   places: Folders,
   installs: Place[],
   cache: ContentCache,
-  stamps: Stamps,
-): Promise<Entry> {
+  fingerprints: Fingerprints,
+): Promise<CatalogEntry> {
   const { installation, contract, sources } = entry;
   // A skill that is named by its path has its caller's scope, so the place of its install decides.
-  const scope = installation && installs.find(({ root }) => root === dirname(installation.seat))?.scope;
+  const scope = installation && installs.find(({ root }) => root === dirname(installation.installPath))?.scope;
   const path = scope && sidecarPath(places, scope, installation.name);
   if (!path || !contract || entry.sidecar) return entry;
-  if (!stamps.add(path)) return { ...entry, sidecar: { path } };
+  if (!fingerprints.add(path)) return { ...entry, sidecar: { path } };
   if (hasOwnManifest({ contract, sources })) {
     const message = `This contract is ignored, since \`${entry.name}\` has a manifest of its own.`;
     return { ...entry, warnings: [...entry.warnings, { path, message, hint: "Delete it." }] };
@@ -84,11 +84,11 @@ async function withSidecar(
 
 /** Gives each installed skill the actions of its sidecar. */
 export function withSidecars(
-  entries: Entry[],
+  entries: CatalogEntry[],
   places: Folders,
   installs: Place[],
   cache: ContentCache,
-  stamps: Stamps,
-): Promise<Entry[]> {
-  return Promise.all(entries.map((entry) => withSidecar(entry, places, installs, cache, stamps)));
+  fingerprints: Fingerprints,
+): Promise<CatalogEntry[]> {
+  return Promise.all(entries.map((entry) => withSidecar(entry, places, installs, cache, fingerprints)));
 }

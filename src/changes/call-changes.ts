@@ -2,7 +2,7 @@ import { SkillcellError } from "../contract/errors.js";
 import type { EffectTrail } from "../contract/record.js";
 import { isInside } from "../disk/paths.js";
 import { removeTree } from "../disk/transaction/entries.js";
-import type { Scope } from "../effects/operation.js";
+import type { EffectScope } from "../effects/operation.js";
 import { checkGranted, shownPath } from "../policy/file-access.js";
 import { ProtectedPaths } from "../policy/protected-paths.js";
 import type { DirectWrites } from "../sandbox/jail/files/direct-writes.js";
@@ -32,9 +32,9 @@ export class CallChanges {
   readonly stage: Stage;
   readonly direct: DirectWrites[] = [];
   readonly context: ChangeContext;
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     this.#scope = scope;
     this.context = scope.changes;
     this.stage = new Stage(this.makeFolder);

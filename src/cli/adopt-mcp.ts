@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { asName, mcpManifest, slugOf } from "../authoring/adopt/mcp-manifest.js";
 import { type ServerKeys, serverKeysOf } from "../authoring/adopt/mcp-server.js";
 import { fromFailure, SkillcellError } from "../contract/errors.js";
-import { looseName, nameFault } from "../contract/reference.js";
+import { looseName, nameProblem } from "../contract/reference.js";
 import { shellWord } from "../contract/shell-word.js";
 import { writeAtomically } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
@@ -55,7 +55,7 @@ async function checkFree({ setup: { catalog } }: Invocation<McpFlags>, name: str
 
 export async function adoptMcp(invocation: Invocation<McpFlags>, typed: string): Promise<Report> {
   const { host, args, flags } = invocation;
-  const fault = flags.name === undefined ? undefined : nameFault(flags.name);
+  const fault = flags.name === undefined ? undefined : nameProblem(flags.name);
   if (fault) throw new SkillcellError("usage", `\`${flags.name}\` cannot name a skill: ${fault}.`);
   if (args[0] !== undefined && statOf(args[0])?.isFile())
     throw new SkillcellError("usage", `\`${args[0]}\` is a file, not a folder for the skill.`, {

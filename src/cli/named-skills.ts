@@ -1,11 +1,11 @@
-import type { Entry } from "../catalog/scan.js";
+import type { CatalogEntry } from "../catalog/scan.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isPathReference } from "../contract/reference.js";
 import { type Invocation, typedPath } from "./command.js";
 
 /** The skills that the arguments name or hold. With none, this folder's skill, or else the workspace's. */
-export async function namedSkills({ host, setup: { catalog }, args }: Invocation<object>): Promise<Entry[]> {
-  const found: Entry[] = [];
+export async function namedSkills({ host, setup: { catalog }, args }: Invocation<object>): Promise<CatalogEntry[]> {
+  const found: CatalogEntry[] = [];
   for (const typed of args.length > 0 ? args : [undefined]) {
     const isPath = typed !== undefined && (isPathReference(typed) || /[\\/]/.test(typed));
     let entries =

@@ -51,7 +51,7 @@ export async function inSession<Flags>(
       typed === undefined ? typed : Number(typed),
     );
     host = new Host({ workspace: flags.workspace, config: flags.config, concurrency, queue }, isLongLived);
-    host.history.onFault = warn ?? ((message) => say(message, "warning"));
+    host.history.onError = warn ?? ((message) => say(message, "warning"));
     const setup = toleratesBadConfig ? undefined : await host.setup();
     for (const warning of setup?.config.warnings ?? []) {
       if (warn) warn(describeProblem(warning));

@@ -129,8 +129,8 @@ export interface Skill {
 }
 
 /** The path that a skill's approval is kept under. */
-export function seatOf({ installation, path }: Pick<Skill, "installation" | "path">): string {
-  return installation?.seat ?? path;
+export function installPathOf({ installation, path }: Pick<Skill, "installation" | "path">): string {
+  return installation?.installPath ?? path;
 }
 
 /** The kind that users are shown. What `exec` runs is a program. */

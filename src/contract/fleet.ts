@@ -4,7 +4,7 @@ import type { Failure } from "./errors.js";
 import type { Effect, LogEntry, Progress, RunInfo } from "./result.js";
 
 /** A call that is to run on another machine. Nothing in it can widen what the call may do there. */
-export interface Errand {
+export interface RemoteCall {
   skill: Skill;
   action: Action;
   input: unknown;
@@ -50,6 +50,6 @@ export interface Fleet {
   skills(): Skill[];
   find(name: string, range: string | undefined): Promise<Skill>;
   /** It rejects where no worker answered, with `details.outcome` as `unknown` if one may have run the call. */
-  send(errand: Errand): Promise<Delivery>;
+  send(remoteCall: RemoteCall): Promise<Delivery>;
   close(): Promise<void>;
 }

@@ -18,7 +18,7 @@ export interface Installation {
   /** The name that it had in its source. */
   ownName: string;
   /** The path that its approval is kept under: its folder, or the one that a copy in the store stands in for. */
-  seat: string;
+  installPath: string;
   digest: string;
   signers: string[];
   /** By the name of each set. */

@@ -72,7 +72,7 @@ export type HostMessage =
   | { type: "idle" };
 
 /** Why a call failed, as the cell tells it. The host chooses the error code. */
-export type GuestFault =
+export type GuestError =
   | { cause: "request"; request: number; stack?: string }
   | { cause: "memory" | "output" | "no-export" }
   | { cause: "forbidden" | "secret" | "not-json"; message: string; stack?: string }
@@ -92,7 +92,7 @@ export type GuestMessage =
   | { type: "log"; call: number; level: LogLevel; message: string; data?: unknown }
   | { type: "readings"; call: number; readings: Readings }
   | { type: "progress"; call: number; done: number; total?: number; message?: string }
-  | { type: "end"; call: number; output?: unknown; fault?: GuestFault; reading: boolean; spent: boolean };
+  | { type: "end"; call: number; output?: unknown; fault?: GuestError; reading: boolean; spent: boolean };
 
 export interface ResponseHead {
   status: number;

@@ -2,7 +2,7 @@ import type { Failure } from "./errors.js";
 import type { Effect, LogEntry, Refusal } from "./result.js";
 
 /** The way by which a call came in. A nested call has its parent's. */
-export type Door = "cli" | "api" | "http" | "mcp" | "nats" | "temporal" | "schedule" | "test" | "replay";
+export type Transport = "cli" | "api" | "http" | "mcp" | "nats" | "temporal" | "schedule" | "test" | "replay";
 
 /** `interrupted` is a run whose process ended before it did. */
 export const STATUSES = ["ok", "failed", "running", "interrupted"] as const;
@@ -102,7 +102,7 @@ export interface RunSummary {
   skill: string;
   version: string;
   caller: string;
-  door: Door;
+  door: Transport;
   status: Status;
   code?: Failure["code"];
   startedAt: string;

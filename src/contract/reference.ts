@@ -6,7 +6,7 @@ export type Reference = { action?: string } & ({ path: string } | { name: string
 const MAX_NAME_LENGTH = 214;
 
 /** Why a text cannot name a skill or an action, or nothing if it can. */
-export function nameFault(name: string): string | undefined {
+export function nameProblem(name: string): string | undefined {
   if (name.trim() === "") return "it is empty";
   if (/[/\\@:]/.test(name)) return "it has a `/`, `\\`, `@` or `:`";
   if (/[\p{Cc}\p{Bidi_Control}]/u.test(name)) return "it has a control character";

@@ -26,7 +26,7 @@ const REFERENCES = /"(?:\$ref|\$dynamicRef|\$recursiveRef|\$id|\$async|pattern|p
 
 const checkers = new Map<unknown, Ajv>();
 
-export interface SchemaFault {
+export interface SchemaProblem {
   path: (string | number)[];
   message: string;
 }
@@ -78,7 +78,7 @@ export function compileSchema(schema: JsonSchema, useDefaults: boolean): Compile
 }
 
 /** Why a schema could not be compiled, or nothing if it could. */
-export function findSchemaFault(schema: JsonSchema): SchemaFault | undefined {
+export function findSchemaProblem(schema: JsonSchema): SchemaProblem | undefined {
   try {
     const { Compiler, body } = dialectOf(schema);
     const checker = checkers.get(Compiler) ?? new Compiler({ strict: false, logger: false, validateFormats: false });

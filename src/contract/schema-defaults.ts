@@ -1,11 +1,11 @@
 import type { JsonSchema } from "./contract.js";
 import { messageOf } from "./errors.js";
 import { isRecord } from "./json.js";
-import { compilerFor, type SchemaFault } from "./schema-compiler.js";
+import { compilerFor, type SchemaProblem } from "./schema-compiler.js";
 import { describeSchemaError } from "./schema-validator.js";
 import { withinTime } from "./time-bound.js";
 
-type Path = SchemaFault["path"];
+type Path = SchemaProblem["path"];
 
 const CHECK_MS = 2000;
 const ROOT = "skillcell:root";
@@ -30,12 +30,12 @@ function pointerTo(path: Path): string {
 }
 
 /** Each `default` that fails the schema in which it stands, once the defaults within it are filled in. */
-export function findDefaultFaults(schema: JsonSchema): SchemaFault[] {
+export function findDefaultFaults(schema: JsonSchema): SchemaProblem[] {
   const defaults = defaultsIn(schema, []);
   if (defaults.length === 0) return [];
   const { ajv, body } = compilerFor(schema, { useDefaults: true });
   ajv.addSchema(body, ROOT);
-  const faults: SchemaFault[] = [];
+  const faults: SchemaProblem[] = [];
   let current: Path = [];
   const done = withinTime(CHECK_MS, () => {
     for (const [path, value] of defaults) {

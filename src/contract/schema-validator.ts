@@ -11,14 +11,14 @@ export interface CompiledSchema {
   costly: boolean;
 }
 
-export interface ValueFault {
+export interface ValueProblem {
   /** Such as `files[0].path`. Empty for the value as a whole. */
   field: string;
   message: string;
 }
 
 /** Gives the faults in a value of about `size` bytes, and fills in its defaults if it was compiled to. */
-export type Validator = (value: unknown, size: number) => ValueFault[] | Promise<ValueFault[]>;
+export type Validator = (value: unknown, size: number) => ValueProblem[] | Promise<ValueProblem[]>;
 
 type Pattern = Pick<RegExp, "test">;
 
@@ -38,7 +38,7 @@ export function makePattern(source: string): RegExp {
 export function describeSchemaError(
   { instancePath, keyword, params, message }: ErrorObject,
   fields: string[] = [],
-): ValueFault {
+): ValueProblem {
   const named: unknown = params.missingProperty ?? params.additionalProperty ?? params.unevaluatedProperty;
   const field = formatPath([...pointerToPath(instancePath), ...(typeof named === "string" ? [named] : [])]);
   const subject = field === "" ? "the value" : `\`${field}\``;
@@ -73,7 +73,7 @@ export async function loadValidator(schema: CompiledSchema, fields: string[]): P
   const load = async (pattern: (source: string) => Pattern) => {
     const first = await instantiate(schema.firstFault, pattern);
     const all = await instantiate(schema.allFaults, pattern);
-    return (value: unknown, size: number): ValueFault[] => {
+    return (value: unknown, size: number): ValueProblem[] => {
       try {
         if (first(value)) return [];
         const errors = size <= ALL_FAULTS_UP_TO && !all(value) ? all.errors : first.errors;

@@ -1,10 +1,10 @@
 import { listSkills } from "../catalog/listing.js";
 import type { Cancellation } from "../contract/cancellation.js";
-import { entryPoints, seatOf } from "../contract/contract.js";
+import { entryPoints, installPathOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { describeProblem } from "../contract/problem.js";
 import { shellWord } from "../contract/shell-word.js";
-import { isSameSkill } from "../policy/asks.js";
+import { isSameSkill } from "../policy/permission-requests.js";
 import { launcherFor } from "../runners/process/launcher.js";
 import { checkRequirement } from "../runners/requirements.js";
 import type { Host, Setup } from "../runtime/host.js";
@@ -16,7 +16,7 @@ import { attempt, type Finding } from "./finding.js";
 function checkMayRun(setup: Setup, verified: Verified): void {
   const { skill, identity, origin, approval } = verified;
   checkTrusted(setup, verified);
-  const own = { path: seatOf(skill), identity, origin };
+  const own = { path: installPathOf(skill), identity, origin };
   if (skill.scope !== "workspace" || approval?.asks.some((ask) => isSameSkill(ask, own))) return;
   throw new SkillcellError("approval_required", "Its requirements were not checked, since that runs its code.", {
     hint: `Run \`skillcell approve ${shellWord(skill.contract.name)}\`, then \`skillcell doctor\` again.`,

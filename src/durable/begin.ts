@@ -8,7 +8,7 @@ import { WorkflowTable } from "../storage/workflow-table.js";
 import { DurableRun } from "./durable-run.js";
 
 /** All that a run began with, and is resumed with. */
-export interface Start {
+export interface RunStart {
   startedAt: number;
   reference: string;
   skill: Skill;
@@ -52,7 +52,7 @@ export function beginRun(call: Call, input: unknown): DurableRun {
   const { yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey } =
     call.options;
   host.engine?.check(call);
-  const start: Start = {
+  const start: RunStart = {
     startedAt: recording.startedAt,
     reference,
     skill,

@@ -9,7 +9,7 @@ import { runSkill } from "../runtime/call-path.js";
 import type { Host } from "../runtime/host.js";
 import type { CallOptions } from "../runtime/options.js";
 import { cancelledError, requestCancellation } from "../runtime/running.js";
-import { callIdOf, findParked, type Parked, storeParked, unpark } from "../storage/parked-table.js";
+import { callIdOf, findParked, type ParkedCall, storeParked, unpark } from "../storage/parked-table.js";
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { markCancelled, resumeRun } from "./resume.js";
 
@@ -22,7 +22,7 @@ function wrongState(host: Host, id: string, wanted: string): SkillcellError {
   });
 }
 
-export function getParked(host: Host, id: string): Parked {
+export function getParked(host: Host, id: string): ParkedCall {
   const parked = findParked(host.database, id === "last" ? getRun(host.history.settled(), id).id : id);
   if (!parked) throw wrongState(host, id, "waiting for confirmation");
   if (parked.workspace === host.workspace) return parked;
@@ -35,14 +35,14 @@ export function getParked(host: Host, id: string): Parked {
 const CHANGE_CODES = ["integrity", "approval_required", "untrusted", "not_found", "invalid_manifest", "invalid_input"];
 
 /** Refuses a yes that was given for another call than the one that waits. A script may name none, and takes that one. */
-export function checkNamed(parked: Parked, call: string | undefined): void {
+export function checkNamed(parked: ParkedCall, call: string | undefined): void {
   if (call === undefined || call === callIdOf(parked)) return;
   throw new SkillcellError("conflict", "This run now waits on another call than that one. Nothing was confirmed.", {
     hint: `\`skillcell runs show ${parked.id}\` shows the call that waits, with its id.`,
   });
 }
 
-function continueRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
+function continueRun(host: Host, parked: ParkedCall, listeners: CallOptions): Promise<Result> {
   const { id, reference, caller, door, dryRun, idempotencyKey, awaited, deny } = parked;
   const call = callIdOf(parked);
   if (awaited.place) return resumeRun(host, id, listeners, { ...awaited.place, call });
@@ -54,7 +54,7 @@ function continueRun(host: Host, parked: Parked, listeners: CallOptions): Promis
 }
 
 /** For a yes that was never used. Where a change to a skill is why, the run waits on, and both it and the error say so. */
-function keepWaiting({ database }: Host, parked: Parked, failure: Failure): Failure {
+function keepWaiting({ database }: Host, parked: ParkedCall, failure: Failure): Failure {
   const { id, awaited } = parked;
   return database.transaction(() => {
     const next = findParked(database, id);
@@ -78,7 +78,7 @@ function keepWaiting({ database }: Host, parked: Parked, failure: Failure): Fail
 }
 
 /** Runs exactly this parked call, under its run's own id and caller, with every check made anew. */
-export async function confirmRun(host: Host, parked: Parked, listeners: CallOptions): Promise<Result> {
+export async function confirmRun(host: Host, parked: ParkedCall, listeners: CallOptions): Promise<Result> {
   const { caller, awaited, confirmed } = parked;
   // A run that starts again passes its earlier confirmations first, which may have the same key.
   let unused = 1 + confirmed.filter((key) => key === awaited.key).length;
@@ -90,7 +90,7 @@ export async function confirmRun(host: Host, parked: Parked, listeners: CallOpti
   return result;
 }
 
-function drop(host: Host, { id, reference, caller, door }: Parked): void {
+function drop(host: Host, { id, reference, caller, door }: ParkedCall): void {
   const call = new Call(host, reference, { id, caller, door });
   const error = toFailure(new SkillcellError("cancelled", "The call was dropped while it waited for confirmation."));
   call.recording.finish({ error });

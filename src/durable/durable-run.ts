@@ -6,7 +6,7 @@ import type { Call } from "../runtime/call.js";
 import type { Host } from "../runtime/host.js";
 import type { Verified } from "../runtime/resolution.js";
 import { type RunRow, type RunState, WorkflowTable } from "../storage/workflow-table.js";
-import type { Start } from "./begin.js";
+import type { RunStart } from "./begin.js";
 
 /** How often a run shows other processes its steps. */
 const LOOK_MS = 200;
@@ -16,7 +16,7 @@ export const START_SCOPE = "";
 export class DurableRun {
   readonly id: string;
   readonly epoch: number;
-  readonly start: Start;
+  readonly start: RunStart;
   readonly table: WorkflowTable;
   /** Stops every workflow of the run where it is. Nothing is undone, and it can be resumed. */
   readonly halting = new Cancellation();
@@ -29,7 +29,7 @@ export class DurableRun {
   readonly #pins: Set<string | null>;
   #detach: (() => void) | undefined;
 
-  constructor(host: Host, row: RunRow, start: Start, scopes: string[] = []) {
+  constructor(host: Host, row: RunRow, start: RunStart, scopes: string[] = []) {
     this.id = row.id;
     this.epoch = row.epoch;
     this.start = start;

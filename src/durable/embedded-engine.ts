@@ -4,11 +4,11 @@ import { fromFailure, type SkillcellError, toFailure } from "../contract/errors.
 import { callSteps, type Outcome, type StepState, type Workflow } from "../contract/workflow.js";
 import type { Execution } from "../runners/runner.js";
 import type { Call } from "../runtime/call.js";
-import { type Nest, Step } from "../runtime/step.js";
+import { StepCall, type StepScope } from "../runtime/step.js";
 import type { Attempt, Engine } from "../workflow/engine.js";
+import { Checkpoints } from "./checkpoints.js";
 import type { DurableRun } from "./durable-run.js";
-import { Ledger } from "./ledger.js";
-import { Parked, Parking } from "./parking.js";
+import { AwaitingConfirmation, Parking } from "./parking.js";
 
 const digest = (text: string): string => hash("sha256", text).slice(0, 32);
 
@@ -17,7 +17,7 @@ export class EmbeddedEngine implements Engine {
   readonly os = process.platform;
   readonly startedAt: number;
   readonly ending = new Cancellation();
-  readonly ledger: Ledger | undefined;
+  readonly ledger: Checkpoints | undefined;
   states: StepState[] = [];
   readonly #call: Call;
   readonly #perform: Execution["perform"];
@@ -44,8 +44,8 @@ export class EmbeddedEngine implements Engine {
     this.#turn = call.step?.nest?.turn ?? String(run?.epoch);
     this.#halting = run?.halting ?? new Cancellation();
     this.#inputsMayChange = callSteps(workflow.steps).some(({ undo }) => undo);
-    this.startedAt = run?.start.startedAt ?? call.options.standIn?.playback?.startedAt ?? call.recording.startedAt;
-    this.ledger = run && new Ledger(run, call.idempotencyKey, this.#turn);
+    this.startedAt = run?.start.startedAt ?? call.options.simulation?.playback?.startedAt ?? call.recording.startedAt;
+    this.ledger = run && new Checkpoints(run, call.idempotencyKey, this.#turn);
     const goLive = () => {
       this.#playing = undefined;
       wanted.watch((reason) => this.#end(reason));
@@ -61,7 +61,7 @@ export class EmbeddedEngine implements Engine {
     if (recalled) return recalled;
     if (this.#playing) await this.#playing;
     let outcome = await this.#parking.during(this.#make(attempt, work, cancellation));
-    while (outcome instanceof Parked) {
+    while (outcome instanceof AwaitingConfirmation) {
       this.#mark(attempt, "waiting");
       if (await this.#parking.hold(cancellation)) throw outcome;
       outcome = await this.#parking.during(this.#make(attempt, work, cancellation));
@@ -77,13 +77,13 @@ export class EmbeddedEngine implements Engine {
   async sleep(ms: number, after: Attempt, cancellation: Cancellation): Promise<void> {
     const timeOf = (count: number) => this.ledger?.timeOf(after.unit, `${this.#workOf(after)}#${count}`);
     const left = Math.min(ms, (timeOf(after.attempt) ?? Date.now()) + ms - Date.now());
-    if (left <= 0 || timeOf(after.attempt + 1) || this.#call.dryRun || this.#call.options.standIn) return;
+    if (left <= 0 || timeOf(after.attempt + 1) || this.#call.dryRun || this.#call.options.simulation) return;
     let timer: NodeJS.Timeout | undefined;
     let unwatch = (): void => undefined;
     await this.#parking.during(
       new Promise((wake) => {
         timer = setTimeout(wake, left);
-        unwatch = new Step(after, "", [cancellation, this.#halting]).watch(wake);
+        unwatch = new StepCall(after, "", [cancellation, this.#halting]).watch(wake);
       }),
     );
     clearTimeout(timer);
@@ -121,13 +121,13 @@ export class EmbeddedEngine implements Engine {
     return `${role}#${this.#inputsMayChange ? digest(JSON.stringify(input)) : ""}`;
   }
 
-  async #make(attempt: Attempt, work: string, cancellation: Cancellation): Promise<Outcome | Parked> {
+  async #make(attempt: Attempt, work: string, cancellation: Cancellation): Promise<Outcome | AwaitingConfirmation> {
     this.#halting.throwIfCancelled();
     const { unit, skill, input } = attempt;
     const key = digest(`${this.#call.idempotencyKey}\n${unit}\n${work}\n${this.ledger?.timesUndone(unit)}`);
     const hasBegun = this.#run?.hasScope(key) === true;
     if (cancellation.reason && !hasBegun) return { error: toFailure(cancellation.reason) };
-    const step = new Step(attempt, key, hasBegun ? [this.#halting] : [cancellation, this.#halting]);
+    const step = new StepCall(attempt, key, hasBegun ? [this.#halting] : [cancellation, this.#halting]);
     const [turn, ending] = [`${this.#turn}.${attempt.attempt}`, hasBegun ? cancellation : undefined];
     step.nest = this.#run && { turn, ending, confirm: this.#confirmer(unit, work, step) };
     try {
@@ -135,12 +135,12 @@ export class EmbeddedEngine implements Engine {
     } catch (error) {
       const failure = toFailure(error);
       const isParked = failure.code === "confirmation_required" && step.awaited && !this.#run?.isCancelled;
-      return isParked && step.awaited ? new Parked(attempt.step, step.awaited) : { error: failure };
+      return isParked && step.awaited ? new AwaitingConfirmation(attempt.step, step.awaited) : { error: failure };
     }
   }
 
   /** A yes is a checkpoint, so it stands for every attempt at its call. */
-  #confirmer(unit: string, work: string, step: Step): Nest["confirm"] {
+  #confirmer(unit: string, work: string, step: StepCall): StepScope["confirm"] {
     const asked: string[] = [];
     return async (awaited, ask) => {
       const name = `${work}#yes ${awaited.key} ${asked.filter((key) => key === awaited.key).length}`;

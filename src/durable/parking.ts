@@ -3,7 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Awaited } from "../storage/parked-table.js";
 
 /** Halts a workflow that can only go on with a person's yes. */
-export class Parked extends SkillcellError {
+export class AwaitingConfirmation extends SkillcellError {
   readonly awaited: Awaited;
 
   constructor(step: string, awaited: Awaited) {

@@ -9,7 +9,7 @@ import type { Host } from "../runtime/host.js";
 import type { CallOptions } from "../runtime/options.js";
 import { type Awaited, unpark } from "../storage/parked-table.js";
 import { isUnderWay, type RunRow, WorkflowTable } from "../storage/workflow-table.js";
-import type { Start } from "./begin.js";
+import type { RunStart } from "./begin.js";
 import { DurableRun, START_SCOPE } from "./durable-run.js";
 
 /** The caller, the door and the terms are those that the run began with. */
@@ -37,7 +37,7 @@ function getDurable(host: Host, id: string): RunRow {
   throw conflict(`This run ${fate}, so there is nothing to resume.`, "Start a new run.");
 }
 
-function checkSurroundings(host: Host, row: RunRow, start: Start, config: string): void {
+function checkSurroundings(host: Host, row: RunRow, start: RunStart, config: string): void {
   if (row.workspace !== host.workspace) {
     const hint = `Add \`--workspace ${shellWord(row.workspace)}\`.`;
     throw new SkillcellError("usage", "This run began in another workspace.", { hint });
@@ -50,6 +50,11 @@ function checkSurroundings(host: Host, row: RunRow, start: Start, config: string
   }
 }
 
+/** The first stored format named a skill's install path `seat`. */
+function upgradeStart({ skill: { installation } }: RunStart): void {
+  if (installation && "seat" in installation) installation.installPath = String(installation.seat);
+}
+
 /** The lock on the database lets only one process take a run. */
 function claim(host: Host, id: string, config: string, yes: Yes | undefined): DurableRun {
   const table = new WorkflowTable(host.database);
@@ -57,7 +62,8 @@ function claim(host: Host, id: string, config: string, yes: Yes | undefined): Du
     const row = table.find(id);
     if (!row) throw conflict("This run has just ended.");
     if (isUnderWay(row)) throw conflict("This run is under way in another process.", "`runs cancel` stops it.");
-    const start = unseal<Start>(table.checkpoints(id, START_SCOPE)[0]?.value ?? "", host.history.redactor);
+    const start = unseal<RunStart>(table.checkpoints(id, START_SCOPE)[0]?.value ?? "", host.history.redactor);
+    upgradeStart(start);
     checkSurroundings(host, row, start, config);
     if (!unpark(host.database, id, yes?.call) && yes) throw conflict("This run no longer waits on that call.");
     if (yes) table.checkpoint(id, yes.scope, yes.unit, yes.name, "true");

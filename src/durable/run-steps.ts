@@ -10,12 +10,12 @@ import { interpret } from "../workflow/interpreter.js";
 import { beginRun, hideGranted } from "./begin.js";
 import type { DurableRun } from "./durable-run.js";
 import { EmbeddedEngine } from "./embedded-engine.js";
-import { Parked } from "./parking.js";
+import { AwaitingConfirmation } from "./parking.js";
 
 /** Only what can be called again as it was is checkpointed: an outermost workflow, and those that are its steps. */
 function durableRunOf(call: Call, input: unknown): DurableRun | undefined {
   if (call.parent) return call.step?.nest && call.durable;
-  if (call.dryRun || call.options.standIn) return undefined;
+  if (call.dryRun || call.options.simulation) return undefined;
   hideGranted(call.host, call.authority as Authority);
   call.durable ??= beginRun(call, input);
   call.durable.attach(call);
@@ -37,8 +37,8 @@ export async function runSteps(call: Call, workflow: Workflow, execution: Execut
   const timer = Number.isFinite(limits.timeout) ? setTimeout(expire, limits.timeout) : undefined;
   try {
     const conclusion = await interpret(workflow, input, engine).catch((error: unknown) => {
-      if (error instanceof Parked) (call.step ?? call).awaited = error.awaited;
-      if (run && !call.parent) run.stateOnFailure = error instanceof Parked ? "waiting" : "interrupted";
+      if (error instanceof AwaitingConfirmation) (call.step ?? call).awaited = error.awaited;
+      if (run && !call.parent) run.stateOnFailure = error instanceof AwaitingConfirmation ? "waiting" : "interrupted";
       for (const state of engine.states) if (state.status === "running") state.status = "cancelled";
       throw error;
     });

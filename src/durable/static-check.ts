@@ -107,7 +107,7 @@ function stillHolds({ host, setup }: Call, [from, reference, found]: Consulted):
 export async function checkBeforeRun(call: Call, skill: Skill, target: Target): Promise<void> {
   const { host, setup, options } = call;
   if (passed.get(target)?.every((each) => stillHolds(call, each))) return;
-  const mayBeAbsent = options.standIn !== undefined;
+  const mayBeAbsent = options.simulation !== undefined;
   const survey = new Survey(host, setup, { mayBeAbsent, mayLoad: (from, text) => isFreeToLoad(setup, from, text) });
   const { errors, warnings } = await survey.visit(skill, target.action);
   if (errors.length > 0) throw survey.distrust ?? problemError("invalid_manifest", errors);

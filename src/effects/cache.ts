@@ -2,17 +2,17 @@ import { SkillcellError } from "../contract/errors.js";
 import { limitExceeded } from "../contract/limits.js";
 import { formatSize, MB } from "../contract/units.js";
 import type { CacheEntry } from "../storage/cache-table.js";
-import type { Args, Capability, Resource, Scope } from "./operation.js";
+import type { Args, Capability, EffectScope, Resource } from "./operation.js";
 
 const MAX_KEY_LENGTH = 1024;
 const MAX_VALUE_BYTES = 16 * MB;
 
 class StagedCache implements Resource {
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
   readonly #entries = new Map<string, CacheEntry>();
   #heldBytes = 0;
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     this.#scope = scope;
   }
 

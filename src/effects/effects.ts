@@ -6,9 +6,9 @@ import type { Effect } from "../contract/result.js";
 import { sha256 } from "../disk/files.js";
 import { NotGranted } from "../policy/grant.js";
 import { loadCapability, loadedCapability } from "./families.js";
-import { Args, callEnded, type Operation, type Resource, type Scope } from "./operation.js";
-import { Turns, takesTurn } from "./request-queue.js";
-import type { WorldStandIn } from "./substitute.js";
+import type { MockedEffects } from "./mocked-effects.js";
+import { Args, callEnded, type EffectScope, type Operation, type Resource } from "./operation.js";
+import { isQueued, RequestQueue } from "./request-queue.js";
 
 /** A question about files, and the hash of its answer. */
 export type Observation = [operation: string, args: Record<string, unknown>, answer: string];
@@ -33,7 +33,7 @@ export interface EffectSettings {
   /** Given where the result may be cached. */
   observations: Observation[] | undefined;
   trail: EffectTrail;
-  standIn: WorldStandIn | undefined;
+  simulation: MockedEffects | undefined;
   /** Set once it is known that the call keeps a journal. */
   journal?: { watch(operation: string, args: Record<string, unknown>, answer: Promise<unknown>): void };
 }
@@ -44,37 +44,38 @@ export class Effects {
   files: Operation["files"];
   /** Whether a dry run has given the skill a made-up answer. */
   isSimulated = false;
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
   readonly #settings: EffectSettings;
   #resources: Map<unknown, Resource> | undefined;
   #isOver = false;
 
-  constructor(scope: Omit<Scope, "use" | "carryOut">, settings: EffectSettings) {
-    const use = <Kind extends object>(kind: new (scope: Scope) => Kind) => this.#use(kind);
+  constructor(scope: Omit<EffectScope, "use" | "carryOut">, settings: EffectSettings) {
+    const use = <Kind extends object>(kind: new (scope: EffectScope) => Kind) => this.#use(kind);
     this.#settings = settings;
     this.#scope = Object.assign(scope, { use, carryOut: this.carryOut });
   }
 
   readonly perform = (name: string, values: Record<string, unknown>, sender?: Sender): Promise<unknown> => {
-    const { standIn, journal } = this.#settings;
-    if (standIn?.answer) return this.carryOut(() => ({ run: () => standIn.answer?.(name, values) }), name, values);
+    const { simulation, journal } = this.#settings;
+    if (simulation?.answer)
+      return this.carryOut(() => ({ run: () => simulation.answer?.(name, values) }), name, values);
     const work = async () => {
       const capability = loadedCapability(name) ?? (await loadCapability(name));
       return this.carryOut((scope) => capability(new Args(name, values), scope), name, values);
     };
-    const answer = takesTurn(name) ? this.#use(Turns).take(name, work, sender) : work();
+    const answer = isQueued(name) ? this.#use(RequestQueue).take(name, work, sender) : work();
     journal?.watch(name, values, answer);
     return answer;
   };
 
   readonly carryOut = async (
-    make: (scope: Scope) => Operation,
+    make: (scope: EffectScope) => Operation,
     name = "",
     values: Record<string, unknown> = {},
   ): Promise<unknown> => {
     this.#scope.cancellation.throwIfCancelled();
     if (this.#isOver) throw callEnded();
-    const { skill, dryRun, observations, trail, standIn } = this.#settings;
+    const { skill, dryRun, observations, trail, simulation } = this.#settings;
     let record: EffectRecord | undefined;
     let isRead = name.startsWith("fs.");
     try {
@@ -83,7 +84,7 @@ export class Effects {
       if (this.files !== "writes") this.files = operation.files ?? this.files;
       if (operation.effect) dryRun?.push({ skill, ...operation.effect });
       const substitute =
-        standIn?.replace?.(name, values, operation.effect, this.#scope) ?? (dryRun && operation.pretend);
+        simulation?.replace?.(name, values, operation.effect, this.#scope) ?? (dryRun && operation.pretend);
       if (substitute && substitute === operation.pretend) this.isSimulated = true;
       const facts =
         operation.effect ?? (isRead && !values.offset ? { type: "fs.read", target: targetOf(values) } : undefined);
@@ -129,13 +130,13 @@ export class Effects {
 
   /** Refuses further requests, and ends those under way. */
   close(): Promise<unknown> | undefined {
-    const staging = (this.#resources?.get(Turns) as Turns | undefined)?.finish();
+    const staging = (this.#resources?.get(RequestQueue) as RequestQueue | undefined)?.finish();
     if (staging) return staging.then(() => this.close());
     this.#isOver = true;
     return this.#resources && Promise.all(Array.from(this.#resources.values(), (resource) => resource.close?.()));
   }
 
-  #use<Kind extends object>(kind: new (scope: Scope) => Kind): Kind {
+  #use<Kind extends object>(kind: new (scope: EffectScope) => Kind): Kind {
     this.#resources ??= new Map();
     const resource = (this.#resources.get(kind) as Kind | undefined) ?? new kind(this.#scope);
     this.#resources.set(kind, resource);

@@ -8,15 +8,15 @@ import { checkNotDenied, notGranted } from "../policy/grant.js";
 import { findProgram } from "../sandbox/jail/files/programs.js";
 import { runToEnd } from "../sandbox/jail/run-to-end.js";
 import { StagedFiles } from "./fs/staged-files.js";
-import { type Args, type Capability, callEnded, type Resource, type Scope } from "./operation.js";
+import { type Args, type Capability, callEnded, type EffectScope, type Resource } from "./operation.js";
 
 /** A call's programs run one after another, so that together they stay within its limits. */
 class Programs implements Resource {
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
   readonly #over = new Cancellation();
   #last: Promise<unknown> = Promise.resolve();
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     this.#scope = scope;
   }
 
@@ -66,7 +66,7 @@ class Programs implements Resource {
         cwd,
         env: scope.traceparent ? { TRACEPARENT: scope.traceparent, ...jailing.env } : jailing.env,
         programs: [program],
-        furniture: jailing.furniture,
+        baseMounts: jailing.baseMounts,
       };
       const { status, stdout } = await runToEnd(
         request,
@@ -90,14 +90,14 @@ class Programs implements Resource {
 }
 
 /** A path shows nothing new in the jail: it runs only if the system, the skill's folder or the grant has it there. */
-function ownProgram(name: string, { grant }: Scope): ReturnType<typeof findProgram> {
+function ownProgram(name: string, { grant }: EffectScope): ReturnType<typeof findProgram> {
   return { path: resolve(grant.cwd, name), needs: [], bins: [] };
 }
 
-function folderOf(args: Args, { grant, jailing }: Scope): string | undefined {
+function folderOf(args: Args, { grant, jailing }: EffectScope): string | undefined {
   if (!args.has("cwd")) return undefined;
   const named = realPath(resolve(grant.cwd, args.text("cwd")));
-  const isThere = [grant.workspace, grant.cwd, "/tmp"].includes(named) || isInside(jailing.furniture.folder, named);
+  const isThere = [grant.workspace, grant.cwd, "/tmp"].includes(named) || isInside(jailing.baseMounts.folder, named);
   return isThere ? named : readable(grant, args.text("cwd"), realPath);
 }
 

@@ -10,7 +10,7 @@ import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
 import type { Grant } from "../policy/grant.js";
 import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
-import type { Furniture } from "../sandbox/jail/files/mount-plan.js";
+import type { BaseMounts } from "../sandbox/jail/files/mount-plan.js";
 import type { CacheTable } from "../storage/cache-table.js";
 import type { Account } from "./llm/spending.js";
 
@@ -41,7 +41,7 @@ export interface ModelUse {
 export type SkillOffer = ToolOffer & { reference: string; isWrapped: boolean };
 
 /** All that a capability knows of the call that it serves. */
-export interface Scope {
+export interface EffectScope {
   grant: Grant;
   limits: Limits;
   cancellation: Cancellation;
@@ -62,12 +62,12 @@ export interface Scope {
   /** What a program of this call's is run with. */
   jailing: {
     jail(): Promise<ProvenJail>;
-    furniture: Furniture;
+    baseMounts: BaseMounts;
     env: Record<string, string>;
     contentCache: ContentCache;
   };
   /** Passes an operation of the host's own making through the same point as a skill's request. */
-  carryOut(make: (scope: Scope) => Operation, name?: string, values?: Record<string, unknown>): Promise<unknown>;
+  carryOut(make: (scope: EffectScope) => Operation, name?: string, values?: Record<string, unknown>): Promise<unknown>;
   config: Config;
   cache: CacheTable;
   /** Names the skill, its caller and the workspace. */
@@ -80,7 +80,7 @@ export interface Scope {
   /** What the embedding program added, and what a service is told of the call. */
   services: { added: Record<string, Service>; call: Omit<ServiceCall, "signal"> };
   /** The call's one instance of a class, which may be a `Resource`. */
-  use<Kind extends object>(kind: new (scope: Scope) => Kind): Kind;
+  use<Kind extends object>(kind: new (scope: EffectScope) => Kind): Kind;
 }
 
 /** A request that has passed its checks, and has not yet been carried out. */
@@ -94,7 +94,7 @@ export interface Operation {
   pretend?(): unknown;
 }
 
-export type Capability = (args: Args, scope: Scope) => Operation;
+export type Capability = (args: Args, scope: EffectScope) => Operation;
 
 /** A request's arguments, which come from the skill and may be anything. */
 export class Args {

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { Cancellation } from "../contract/cancellation.js";
 import { limitExceeded } from "../contract/limits.js";
 import type { Sender } from "../contract/messages.js";
-import { callEnded, type Scope } from "./operation.js";
+import { callEnded, type EffectScope } from "./operation.js";
 
 /** Requests that keep the host's thread while they work. */
 const BLOCKING = /^(?:fs|cache)\./;
@@ -10,7 +10,7 @@ const BLOCKING = /^(?:fs|cache)\./;
 const CHANGING = /^(?:fs\.(?:writeFile|mkdir|remove)|cache\.set)$/;
 
 /** A program takes a turn only to start, so that it sees the writes that were asked for before it. */
-export function takesTurn(operation: string): boolean {
+export function isQueued(operation: string): boolean {
   return BLOCKING.test(operation) || operation === "exec";
 }
 
@@ -18,14 +18,14 @@ export function takesTurn(operation: string): boolean {
  * Runs a call's blocking requests one at a time, in order. Between two of them the event loop turns, so that other calls
  * are served and the deadline is looked at, and the skill takes the answers so far, so that they do not pile up here.
  */
-export class Turns {
-  readonly #scope: Scope;
+export class RequestQueue {
+  readonly #scope: EffectScope;
   readonly #over = new Cancellation();
   #last: Promise<void> | undefined;
   #open = 0;
   #waitingBytes = 0;
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     this.#scope = scope;
   }
 

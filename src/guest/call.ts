@@ -1,7 +1,7 @@
 import type { Failure } from "../contract/errors.js";
-import { type CallMessage, type GuestFault, type HostMessage, MAX_OPEN_REQUESTS } from "../contract/messages.js";
+import { type CallMessage, type GuestError, type HostMessage, MAX_OPEN_REQUESTS } from "../contract/messages.js";
 import { listen, openRead, send } from "./channel.js";
-import { markRefusal } from "./faults.js";
+import { markRefusal } from "./errors.js";
 import { Reader } from "./readings.js";
 
 interface Pending {
@@ -95,7 +95,7 @@ export class Call {
   }
 
   /** A cell is spent when its state can no longer be trusted to serve another call. */
-  end(outcome: { output: unknown } | { fault: GuestFault }, spent = false): void {
+  end(outcome: { output: unknown } | { fault: GuestError }, spent = false): void {
     if (Call.current !== this) return;
     Call.current = undefined;
     Reader.current?.flush();

@@ -3,7 +3,7 @@ import { toJson } from "../contract/json.js";
 import type { LogLevel } from "../contract/result.js";
 import { Call } from "./call.js";
 import { send } from "./channel.js";
-import { describable, markRefusal } from "./faults.js";
+import { describable, markRefusal } from "./errors.js";
 import { Reader } from "./readings.js";
 
 const PROGRESS_EVERY_MS = 20;

@@ -1,9 +1,9 @@
 import { toJson } from "../contract/json.js";
-import { BUNDLE_NAME, type CallMessage, type GuestFault, type Loader } from "../contract/messages.js";
+import { BUNDLE_NAME, type CallMessage, type GuestError, type Loader } from "../contract/messages.js";
 import { Call } from "./call.js";
 import { openRead, receiveBlocking, send } from "./channel.js";
 import { ask, context, log } from "./context.js";
-import { faultOf, outputFault } from "./faults.js";
+import { faultOf, outputFault } from "./errors.js";
 import { Reader } from "./readings.js";
 import { describeRequest, notAwaited, watchRaces } from "./unawaited.js";
 
@@ -45,7 +45,7 @@ function findExecute(loaded: Exports, action: string | undefined): Execute | und
   return candidates.find((candidate) => typeof candidate === "function") as Execute | undefined;
 }
 
-function fail(call: Call | undefined, fault: GuestFault, spent: boolean): void {
+function fail(call: Call | undefined, fault: GuestError, spent: boolean): void {
   const named = "stack" in fault ? { ...fault, stack: fault.stack?.replaceAll(bundleUrl, BUNDLE_NAME) } : fault;
   call?.end({ fault: named }, spent);
 }

@@ -1,4 +1,4 @@
-import type { GuestFault } from "../contract/messages.js";
+import type { GuestError } from "../contract/messages.js";
 import { Call } from "./call.js";
 
 /*
@@ -39,7 +39,7 @@ export function describeRequest(operation: string, { path, url, skill, program, 
 }
 
 /** `stack` is that of the first request, so that the error points at the author's line. */
-export function notAwaited(work: string[], stack?: string): GuestFault {
+export function notAwaited(work: string[], stack?: string): GuestError {
   const more = work.length > MOST_NAMED ? ` and ${work.length - MOST_NAMED} more` : "";
   const message = `The skill returned without awaiting ${work.slice(0, MOST_NAMED).join(", ")}${more}.`;
   return {

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { Door, Status } from "../contract/record.js";
+import type { Status, Transport } from "../contract/record.js";
 import type { Database, SqlValue } from "../storage/database.js";
 
 /** What is kept of a run beside its record, as JSON. It is no part of the chain. */
@@ -13,26 +13,26 @@ export interface Payload {
   code?: { digest: string; read(): string | undefined };
 }
 
-export interface Context {
+export interface StoredContext {
   hash: string;
   json: string;
 }
 
 /** One link of the chain, before it is written. */
-export interface Entry {
+export interface HistoryEntry {
   kind: "run" | "approval" | "revocation" | "prune" | "undo" | "apply";
   id: string;
   parent: string | null;
   skill: string;
   version: string;
   caller: string;
-  door: Door | "";
+  door: Transport | "";
   status: Status;
   code: string | null;
   startedAt: number;
   durationUs: number;
   costMicros: number;
-  context: Context;
+  context: StoredContext;
   body: string;
   payload?: Payload;
 }
@@ -63,7 +63,7 @@ export function linkHash(before: string, values: SqlValue[]): string {
   return digestText(before + JSON.stringify(values));
 }
 
-export function contextOf(value: object): Context {
+export function contextOf(value: object): StoredContext {
   const json = JSON.stringify(value);
   return { hash: digestText(json).slice(0, 32), json };
 }
@@ -83,7 +83,7 @@ function keep(database: Database, seq: number, { input, output, journal, note, c
 }
 
 /** Only within a transaction, whose lock orders the links of all processes. */
-export function append(database: Database, entries: Entry[]): Head {
+export function append(database: Database, entries: HistoryEntry[]): Head {
   const head = headOf(database);
   head.written_at = Math.max(head.written_at, Date.now());
   for (const { hash, json } of new Set(entries.map(({ context }) => context)))

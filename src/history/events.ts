@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { formatPermission } from "../contract/permission.js";
 import type { Approval } from "../policy/approvals.js";
-import { contextOf, type Entry } from "./chain.js";
+import { contextOf, type HistoryEntry } from "./chain.js";
 import { environment } from "./environment.js";
 
 let latest = { time: -1, start: "" };
@@ -17,7 +17,7 @@ export function newId(now = Date.now()): string {
 }
 
 /** A link of the chain that is no run. */
-export function eventEntry(kind: Entry["kind"], skill: string, workspace: string, body: object): Entry {
+export function eventEntry(kind: HistoryEntry["kind"], skill: string, workspace: string, body: object): HistoryEntry {
   return {
     ...{ kind, id: newId(), parent: null, skill, version: "", caller: "", door: "", status: "ok", code: null },
     ...{ startedAt: Date.now(), durationUs: 0, costMicros: 0 },
@@ -27,7 +27,7 @@ export function eventEntry(kind: Entry["kind"], skill: string, workspace: string
 }
 
 /** Without an approval, it is one that was taken back. */
-export function approvalEntry(path: string, approval: Approval | undefined, workspace: string): Entry {
+export function approvalEntry(path: string, approval: Approval | undefined, workspace: string): HistoryEntry {
   if (!approval) return eventEntry("revocation", basename(path), workspace, { path });
   const [own, ...others] = approval.asks.map(({ name, identity, permissions, dependencies }) => ({
     name,

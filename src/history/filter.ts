@@ -1,7 +1,7 @@
 import type { ErrorCode } from "../contract/errors.js";
 import type { Status } from "../contract/record.js";
 import type { Database, SqlValue } from "../storage/database.js";
-import type { Entry } from "./chain.js";
+import type { HistoryEntry } from "./chain.js";
 import { lastWhere } from "./prune.js";
 
 export interface Filter {
@@ -47,7 +47,7 @@ export function whereOf(
 
 /** The same filter, for a run that is not in the chain yet. */
 export function matches(
-  entry: Pick<Entry, "skill" | "caller" | "status" | "startedAt" | "parent">,
+  entry: Pick<HistoryEntry, "skill" | "caller" | "status" | "startedAt" | "parent">,
   {
     skill = entry.skill,
     caller = entry.caller,

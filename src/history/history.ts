@@ -1,7 +1,7 @@
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { EffectRecord } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
-import { append, type Entry } from "./chain.js";
+import { append, type HistoryEntry } from "./chain.js";
 import { Expiry } from "./expiry.js";
 import { addLiveEffect, dropLive, markLive, settleInterrupted } from "./live.js";
 import type { Retention } from "./prune.js";
@@ -23,13 +23,13 @@ export class History {
   /** Unknown until the configuration has been read, and nothing is removed until then. */
   retention: Retention | undefined;
   /** Told once each time that writing starts to fail. */
-  onFault = (message: string): void => process.emitWarning(message, "SkillcellWarning");
+  onError = (message: string): void => process.emitWarning(message, "SkillcellWarning");
   /** Told of each batch, whether or not it could be written. */
-  readonly listeners = new Set<(entries: Entry[]) => void>();
+  readonly listeners = new Set<(entries: HistoryEntry[]) => void>();
   readonly #database: Database;
   readonly #expiry: Expiry;
   readonly #live = new Set<string>();
-  #pending: Entry[] = [];
+  #pending: HistoryEntry[] = [];
   #beside: (() => void)[] = [];
   #told = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -45,7 +45,7 @@ export class History {
     if (this.#fault && this.#pending.length >= MAX_BACKLOG) throw this.#fault;
   }
 
-  add(entry: Entry): void {
+  add(entry: HistoryEntry): void {
     if (this.#pending.length >= MAX_BACKLOG) return;
     this.#pending.push(entry);
     if (this.#pending.length >= BATCH.entries && !this.#fault) this.flush();
@@ -59,18 +59,18 @@ export class History {
   }
 
   /** Brings up to date what readers see of a run under way. */
-  refresh(entry: Entry): void {
+  refresh(entry: HistoryEntry): void {
     this.#database.run("UPDATE live_runs SET entry = ? WHERE id = ?", JSON.stringify(entry), entry.id);
   }
 
   /** For what must be on disk before it takes effect. It throws if it cannot be. */
-  addNow(entry: Entry): void {
+  addNow(entry: HistoryEntry): void {
     this.flush();
     this.#database.transaction(() => append(this.#database, [entry]));
   }
 
   /** Writes the runs that are not yet marked as under way, and then the effect. It throws if it cannot. */
-  writeAhead(runs: { id: string; entry(): Entry }[], effect?: EffectRecord): void {
+  writeAhead(runs: { id: string; entry(): HistoryEntry }[], effect?: EffectRecord): void {
     const fresh = runs.filter(({ id }) => !this.#live.has(id));
     if (fresh.length === 0 && !effect) return;
     try {
@@ -105,7 +105,7 @@ export class History {
       if (this.retention) this.#expiry.run(this.retention);
     } catch (error) {
       const hint = error instanceof SkillcellError ? error.hint : "";
-      if (!this.#fault) this.onFault(`Runs are not being recorded. ${messageOf(error)} ${hint}`.trim());
+      if (!this.#fault) this.onError(`Runs are not being recorded. ${messageOf(error)} ${hint}`.trim());
       this.#fault = new SkillcellError("unavailable", `Runs cannot be recorded. ${messageOf(error)}`, { hint });
       this.#flushIn(RETRY_MS);
     }
@@ -129,7 +129,7 @@ export class History {
     this.#timer = setTimeout(() => this.flush(), ms).unref();
   }
 
-  #write(entries: Entry[]): void {
+  #write(entries: HistoryEntry[]): void {
     this.#database.transaction(() => {
       append(this.#database, entries);
       for (const work of this.#beside) work();

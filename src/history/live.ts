@@ -1,11 +1,11 @@
 import type { EffectRecord } from "../contract/record.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import type { Database } from "../storage/database.js";
-import { append, type Entry } from "./chain.js";
+import { append, type HistoryEntry } from "./chain.js";
 
 /* A run that is about to act on the outside is written here first, and moves to the chain when it ends. */
 
-export function markLive(database: Database, entry: Entry): void {
+export function markLive(database: Database, entry: HistoryEntry): void {
   database.run(
     "INSERT OR REPLACE INTO live_runs (id, process, entry) VALUES (?, ?, ?)",
     entry.id,
@@ -23,8 +23,8 @@ export function dropLive(database: Database, id: string): void {
   database.run("DELETE FROM live_effects WHERE run = ?", id);
 }
 
-function withEffects(database: Database, json: string): Entry {
-  const entry: Entry = JSON.parse(json);
+function withEffects(database: Database, json: string): HistoryEntry {
+  const entry: HistoryEntry = JSON.parse(json);
   const rows = database.all<{ effect: string }>(
     "SELECT effect FROM live_effects WHERE run = ? ORDER BY rowid",
     entry.id,
@@ -34,7 +34,7 @@ function withEffects(database: Database, json: string): Entry {
 }
 
 /** Newest first. */
-export function liveEntries(database: Database): Entry[] {
+export function liveEntries(database: Database): HistoryEntry[] {
   return database
     .all<{ entry: string }>("SELECT entry FROM live_runs ORDER BY id DESC")
     .map(({ entry }) => withEffects(database, entry));
@@ -51,7 +51,9 @@ export function settleInterrupted(database: Database): void {
         "SELECT entry FROM live_runs WHERE process = ? ORDER BY id DESC",
         process,
       );
-      const entries = rows.map(({ entry }): Entry => ({ ...withEffects(database, entry), status: "interrupted" }));
+      const entries = rows.map(
+        ({ entry }): HistoryEntry => ({ ...withEffects(database, entry), status: "interrupted" }),
+      );
       append(database, entries);
       for (const { id } of entries) dropLive(database, id);
     });

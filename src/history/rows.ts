@@ -1,9 +1,9 @@
 import type { RunContext, RunDetails, RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
-import type { Entry } from "./chain.js";
+import type { HistoryEntry } from "./chain.js";
 
 /** A link as it is read back. */
-export interface Row extends Omit<Entry, "context" | "payload"> {
+export interface Row extends Omit<HistoryEntry, "context" | "payload"> {
   seq: number;
   context: string;
 }

@@ -132,5 +132,5 @@ export function sidesOf(database: Database, { copy, startedAt }: Canary): { inst
   );
   const contextAt = contextReader(database);
   const sideAt = (path: string) => measure(slices.filter(({ context }) => contextAt(context).path === path));
-  return { installed: sideAt(copy.seat), canary: sideAt(copy.path) };
+  return { installed: sideAt(copy.installPath), canary: sideAt(copy.path) };
 }

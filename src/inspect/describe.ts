@@ -3,11 +3,11 @@ import { defaultLimitsOf, formatLimits, type Limits, lowerLimits } from "../cont
 import { formatPermission } from "../contract/permission.js";
 import { formatDuration } from "../contract/units.js";
 import { callSteps } from "../contract/workflow.js";
-import { type Ask, isCovered, needsApproval } from "../policy/asks.js";
-import { asksInWords } from "../policy/plain-words.js";
+import { isCovered, needsApproval, type PermissionRequest } from "../policy/permission-requests.js";
+import { requestsInWords } from "../policy/plain-words.js";
 import { policyDenials } from "../runtime/approve.js";
 import type { Host, Setup } from "../runtime/host.js";
-import { approvedActions, askOf, reachOf } from "../runtime/reach.js";
+import { approvedActions, permissionRequestOf, reachOf } from "../runtime/reach.js";
 import type { Verified } from "../runtime/resolution.js";
 
 function describeAction(action: Action, ceilings: Partial<Limits>) {
@@ -63,7 +63,7 @@ export function describeContract({ contract, path, scope }: Skill, action: Actio
   };
 }
 
-export interface Standing {
+export interface ApprovalStatus {
   state: "not needed" | "approved" | "needed" | "outdated";
   abilities: string[];
   allow: string[];
@@ -76,22 +76,22 @@ export async function asksOf(
   setup: Setup,
   verified: Verified,
   actions: Action[],
-): Promise<{ asks: Ask[]; needing: Ask[]; isApproved: boolean }> {
+): Promise<{ asks: PermissionRequest[]; needing: PermissionRequest[]; isApproved: boolean }> {
   const { approval } = verified;
   const denials = [...policyDenials(host, setup), ...(approval?.deny ?? [])];
-  const own = askOf(host, setup, verified, actions, denials);
+  const own = permissionRequestOf(host, setup, verified, actions, denials);
   const asks = await reachOf(host, setup, verified, own, denials);
   const needing = asks.filter((ask) => needsApproval(ask, host.workspace));
   return { asks, needing, isApproved: [own, ...needing].every((ask) => isCovered(ask, approval?.asks ?? [])) };
 }
 
-export async function standingOf(host: Host, setup: Setup, verified: Verified): Promise<Standing> {
+export async function approvalStatusOf(host: Host, setup: Setup, verified: Verified): Promise<ApprovalStatus> {
   const { approval } = verified;
   const { asks, needing, isApproved } = await asksOf(host, setup, verified, approvedActions(verified));
   const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
   return {
     state: isApproved ? "approved" : unapproved,
-    abilities: asksInWords(asks, host.workspace),
+    abilities: requestsInWords(asks, host.workspace),
     allow: approval?.allow.map(formatPermission) ?? [],
     deny: approval?.deny.map(formatPermission) ?? [],
   };

@@ -3,10 +3,10 @@ import type { Scan } from "../catalog/scan.js";
 import type { Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Problem } from "../contract/problem.js";
-import { Stamps } from "../disk/stamps.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import type { Host, Setup } from "../runtime/host.js";
 import { checkTrusted, verify } from "../runtime/resolution.js";
-import { standingOf } from "./describe.js";
+import { approvalStatusOf } from "./describe.js";
 
 interface Verdict {
   /** `untrusted` is a fault of signature or of integrity, which no approval mends. */
@@ -24,11 +24,11 @@ export interface Readiness {
   problems: Problem[];
 }
 
-async function verdictOf(host: Host, setup: Setup, skill: Skill, stamps: Stamps): Promise<Verdict> {
+async function verdictOf(host: Host, setup: Setup, skill: Skill, fingerprints: Fingerprints): Promise<Verdict> {
   try {
-    const verified = await verify(host, { skill, stamps });
+    const verified = await verify(host, { skill, fingerprints });
     checkTrusted(setup, verified);
-    const { state, abilities } = await standingOf(host, setup, verified);
+    const { state, abilities } = await approvalStatusOf(host, setup, verified);
     const reason = `It could: ${abilities.join("; ")}.`;
     if (state !== "approved" && state !== "not needed") return { status: "needs approval", reason };
     return verified.scripts.length > 0 ? { status: "ready", reason } : { status: "ready" };
@@ -39,15 +39,15 @@ async function verdictOf(host: Host, setup: Setup, skill: Skill, stamps: Stamps)
   }
 }
 
-const known = new WeakMap<Scan, { readiness: Readiness; stamps: Stamps }>();
+const known = new WeakMap<Scan, { readiness: Readiness; fingerprints: Fingerprints }>();
 
 /** The same object for as long as no skill, approval, key or setting has changed. No skill's code runs. */
 export async function currentReadiness(host: Host): Promise<Readiness> {
   const setup = await host.setup();
   const scan = await setup.catalog.scan();
   const last = known.get(scan);
-  if (last?.stamps.unchanged(true)) return last.readiness;
-  const stamps = new Stamps();
+  if (last?.fingerprints.unchanged(true)) return last.readiness;
+  const fingerprints = new Fingerprints();
   const readiness: Readiness = { skills: [], problems: (await listSkills(setup.catalog)).problems };
   for (const skill of winningSkills(setup.catalog, scan)) {
     const { contract, sources } = skill;
@@ -55,9 +55,9 @@ export async function currentReadiness(host: Host): Promise<Readiness> {
       ...summarize(skill, contract),
       file: Object.keys(sources)[0] ?? "",
 
-      ...(await verdictOf(host, setup, skill, stamps)),
+      ...(await verdictOf(host, setup, skill, fingerprints)),
     });
   }
-  known.set(scan, { readiness, stamps });
+  known.set(scan, { readiness, fingerprints });
   return readiness;
 }

@@ -4,11 +4,11 @@ import { hintsOf, type Tool, toolOf } from "../catalog/tool.js";
 import { type Action, entryPoints, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
-import { Stamps } from "../disk/stamps.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { hasOwnManifest } from "../manifest/script-skill.js";
 import { approvalKeyOf } from "../manifest/skill-files.js";
-import { needsApproval } from "../policy/asks.js";
 import { resolvePermissions } from "../policy/coverage.js";
+import { needsApproval } from "../policy/permission-requests.js";
 import type { Host, Setup } from "../runtime/host.js";
 import { checkTrusted, verify } from "../runtime/resolution.js";
 import { asksOf } from "./describe.js";
@@ -20,7 +20,7 @@ export interface OfferedTool extends Tool {
 }
 
 /** What agents may call here now. */
-export interface Offer {
+export interface ToolCatalog {
   tools: OfferedTool[];
   /** The `exec` of each approved script skill. A transport offers these only to those who may run any command. */
   exec: OfferedTool[];
@@ -42,10 +42,10 @@ function isPlainlyFree({ workspace }: Host, { config }: Setup, action: Action): 
   );
 }
 
-async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): Promise<Offer> {
-  const offer: Offer = { tools: [], exec: [], withheld: [], named: new Map() };
+async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fingerprints): Promise<ToolCatalog> {
+  const offer: ToolCatalog = { tools: [], exec: [], withheld: [], named: new Map() };
   for (const skill of winningSkills(setup.catalog, scan)) {
-    const resolution = { skill, stamps };
+    const resolution = { skill, fingerprints };
     async function reachable(action: Action): Promise<Permission[] | undefined> {
       if (action.reaches) return action.reaches.map((kind) => ({ kind }));
       if (action.body.kind !== "exec" && isPlainlyFree(host, setup, action)) return action.permissions;
@@ -69,7 +69,7 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): 
     try {
       // Only a skill with an approval is worth hashing.
       const mayBeApproved =
-        !hasOwnManifest(skill) && host.approvals.get(approvalKeyOf(skill), stamps, !!skill.installation);
+        !hasOwnManifest(skill) && host.approvals.get(approvalKeyOf(skill), fingerprints, !!skill.installation);
       const { exec, scripts = [] } = mayBeApproved ? await verify(host, resolution) : {};
       const permissions = exec && scripts.length > 0 && (await reachable(exec));
       if (permissions)
@@ -81,16 +81,16 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, stamps: Stamps): 
   return offer;
 }
 
-const offers = new WeakMap<Scan, { offer: Promise<Offer>; stamps: Stamps }>();
+const offers = new WeakMap<Scan, { offer: Promise<ToolCatalog>; fingerprints: Fingerprints }>();
 
 /** The same object for as long as no skill, approval or setting has changed. It only informs: each call is checked anew. */
-export async function currentOffer(host: Host): Promise<Offer> {
+export async function currentOffer(host: Host): Promise<ToolCatalog> {
   const setup = await host.setup();
   const scan = await setup.catalog.scan();
   const known = offers.get(scan);
-  if (known?.stamps.unchanged(true)) return known.offer;
-  const stamps = new Stamps();
-  const offer = makeOffer(host, setup, scan, stamps);
-  offers.set(scan, { offer, stamps });
+  if (known?.fingerprints.unchanged(true)) return known.offer;
+  const fingerprints = new Fingerprints();
+  const offer = makeOffer(host, setup, scan, fingerprints);
+  offers.set(scan, { offer, fingerprints });
   return offer;
 }

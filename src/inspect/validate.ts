@@ -1,12 +1,12 @@
 import { winningSkills } from "../catalog/listing.js";
 import { triggerWarnings } from "../catalog/overlaps.js";
-import type { Entry } from "../catalog/scan.js";
+import type { CatalogEntry } from "../catalog/scan.js";
 import { type Action, entryPoints, type Scope, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Findings, Problem } from "../contract/problem.js";
 import { promptOf } from "../contract/prompt.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { isInside } from "../disk/paths.js";
-import { Stamps } from "../disk/stamps.js";
 import { type Reading, readContract } from "../manifest/read-contract.js";
 import { defaultWarnings } from "../manifest/schema-defaults.js";
 import type { SkillFiles } from "../manifest/skill-files.js";
@@ -45,7 +45,7 @@ async function toolProblems(host: Host, skill: Skill, action: Action): Promise<P
 }
 
 /** Adds the actions and the problems of the contract that lies beside an installed skill. */
-function withSidecarOf(entry: Entry | undefined, own: Reading): Reading {
+function withSidecarOf(entry: CatalogEntry | undefined, own: Reading): Reading {
   if (!entry?.installation || !own.contract) return own;
   const isOutside = ({ path }: Problem) => !isInside(entry.path, path);
   const errors = entry.errors.filter(isOutside);
@@ -60,7 +60,7 @@ export async function validateSkill(
   files: SkillFiles,
   scope: Scope,
   strict: boolean,
-  entry?: Entry,
+  entry?: CatalogEntry,
 ): Promise<Validation> {
   const { name, contract, errors, warnings } = withSidecarOf(entry, readContract(files, strict));
   const path = files.folder;
@@ -86,7 +86,7 @@ export async function validateSkill(
       for (const problem of await toolProblems(host, skill, action)) found.set(JSON.stringify(problem), problem);
       const runner = await runnerFor(action.body.kind);
       if (!runner.check) continue;
-      snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Stamps(), host.contentCache);
+      snapshot ??= takeSnapshot(path, Object.keys(files.hashes), new Fingerprints(), host.contentCache);
       const remark = await runner.check({ skill, action, snapshot }, host);
       if (remark) warnings.push({ path, message: remark });
     } catch (error) {

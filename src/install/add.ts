@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { didYouMean, listOf } from "../contract/nearest.js";
 import { describeProblem } from "../contract/problem.js";
-import { looseName, nameFault } from "../contract/reference.js";
+import { looseName, nameProblem } from "../contract/reference.js";
 import { realPath } from "../disk/paths.js";
 import { contractOf, type Found } from "../packages/sources/discover.js";
 import type { Request } from "../packages/sources/source.js";
@@ -67,7 +67,7 @@ async function choose(
 function checkNotInPlace(installer: Installer, { name, entry: { resolved } }: Candidate): void {
   const folder =
     resolved.type === "folder" && realPath(resolve(installer.place.base, resolved.location, resolved.path ?? ""));
-  if (folder !== installer.seat(name)) return;
+  if (folder !== installer.installPath(name)) return;
   throw new SkillcellError("conflict", `\`${folder}\` is both the source and the place to install it.`, {
     hint: `It is there already, and runs as \`${name}\`.`,
   });
@@ -76,7 +76,7 @@ function checkNotInPlace(installer: Installer, { name, entry: { resolved } }: Ca
 export async function add(installer: Installer, requests: Request[], selection: Selection): Promise<Outcome> {
   const { as: alias, agent = [] } = selection;
   const agents = agent.flatMap((list) => (list === "*" ? AGENT_NAMES : list.split(/\s*,\s*/))).map(agentNamed);
-  const fault = alias === undefined ? undefined : nameFault(alias);
+  const fault = alias === undefined ? undefined : nameProblem(alias);
   if (fault) throw new SkillcellError("usage", `\`${alias}\` cannot name a skill: ${fault}.`);
   const chosen = new Map<string, Candidate>();
   for (const request of requests) {

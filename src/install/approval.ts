@@ -1,13 +1,13 @@
 import { isAbsolute, posix } from "node:path";
 import { entryPoints } from "../contract/contract.js";
 import { isFilePermission, type Permission } from "../contract/permission.js";
-import { Stamps } from "../disk/stamps.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { isCode, SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
 import { permissionsOf } from "../packages/publishing/changes.js";
 import type { Approval } from "../policy/approvals.js";
-import { type Ask, isCovered, needsApproval } from "../policy/asks.js";
 import { covers, resolvePermissions } from "../policy/coverage.js";
-import { asksInWords } from "../policy/plain-words.js";
+import { isCovered, needsApproval, type PermissionRequest } from "../policy/permission-requests.js";
+import { requestsInWords } from "../policy/plain-words.js";
 import { draftApproval } from "../runtime/approve.js";
 import { currentApproval } from "../runtime/reach.js";
 import { resolve, verify } from "../runtime/resolution.js";
@@ -40,7 +40,7 @@ export function scriptsIn({ contract, files }: Candidate): string[] {
 }
 
 /** The same ask with its relative paths kept so, to hold in any workspace. */
-async function forAnyWorkspace({ host }: Installer, ask: Ask): Promise<Ask> {
+async function forAnyWorkspace({ host }: Installer, ask: PermissionRequest): Promise<PermissionRequest> {
   const { contract } = await (await host.setup()).catalog.locate(ask.path);
   const defaultGrant = ask.scripts ? SCRIPT_PERMISSIONS : [];
   const paths = [...(contract ? permissionsOf(contract) : []), ...defaultGrant]
@@ -65,23 +65,28 @@ export async function draftFor(
   if (runsNothing(candidate)) return { abilities: [], isNew: false };
   const { name } = candidate;
   const { host, options } = installer;
-  const [seat, isEverywhere, setup] = [installer.seat(name), options.scope !== "workspace", await host.setup()];
-  const verified = await verify(host, await resolve(host, setup, seat));
+  const [installPath, isEverywhere, setup] = [
+    installer.installPath(name),
+    options.scope !== "workspace",
+    await host.setup(),
+  ];
+  const verified = await verify(host, await resolve(host, setup, installPath));
   const earlier: Approval | undefined = isEverywhere
-    ? host.approvals.everywhere(seat, new Stamps())
+    ? host.approvals.everywhere(installPath, new Fingerprints())
     : verified.approval;
-  const carry = (ask: Ask): Ask =>
+  const carry = (ask: PermissionRequest): PermissionRequest =>
     !ask.origin && ask.identity === replaced.get(ask.path) ? { ...ask, identity: null } : ask;
   const carried = { ...verified, approval: earlier && { ...earlier, asks: earlier.asks.map(carry) } };
   const draft = await draftApproval(host, setup, carried, { unsandboxed: currentApproval(carried)?.unsandboxed });
-  const abilities = asksInWords(draft.asks, host.workspace);
+  const abilities = requestsInWords(draft.asks, host.workspace);
   const needed = draft.asks.map((ask) => needsApproval(ask, host.workspace));
   if (!needed.includes(true)) return { abilities, isNew: false };
 
   const asks = isEverywhere ? await Promise.all(draft.asks.map((ask) => forAnyWorkspace(installer, ask))) : draft.asks;
   const isNew = asks.some((ask, at) => needed[at] && !isCovered(ask, carried.approval?.asks ?? []));
   // The earlier versions stay approved, for a canary's other side and for a rollback.
-  const isRedone = (old: Ask) => asks.some(({ path, identity }) => old.path === path && old.identity === identity);
+  const isRedone = (old: PermissionRequest) =>
+    asks.some(({ path, identity }) => old.path === path && old.identity === identity);
   const kept = (earlier?.asks ?? []).filter((old) => !isRedone(old)).slice(0, KEPT_ASKS);
   return { abilities, isNew, approval: { ...draft, asks: [...asks, ...kept] } };
 }

@@ -41,7 +41,7 @@ export async function startCanary(
     checkStillSigned(installer, candidate, installed.entry);
     const startedAt =
       installed.canary && isSameVersion(installed.canary.entry, entry) ? installed.canary.startedAt : Date.now();
-    const copy = storedCopyOf(candidate, installer.seat(name), place.scope);
+    const copy = storedCopyOf(candidate, installer.installPath(name), place.scope);
     changes.push({ kind: "canary", name, canary: { entry, copy, version: entry.version, share, margin, startedAt } });
   }
   const { reviews, approvals } = await review(installer, candidates);

@@ -37,11 +37,11 @@ export function originOf(publisher: Source): string | undefined {
   return sha256(lineageOf(publisher)).slice(0, 32);
 }
 
-export function storedCopyOf({ name, entry, path, origin }: Candidate, seat: string, scope: Scope): StoredCopy {
+export function storedCopyOf({ name, entry, path, origin }: Candidate, installPath: string, scope: Scope): StoredCopy {
   return {
     name,
     ownName: entry.name ?? name,
-    seat,
+    installPath,
     digest: entry.digest,
     signers: entry.signers ?? [],
     dependencies: entry.dependencies,

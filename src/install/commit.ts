@@ -76,7 +76,7 @@ class Commit {
     }
     if (isEdited) {
       const copy = join(host.home, "displaced", `${name}-${new Date().toISOString().replaceAll(":", "")}`);
-      cpSync(this.#installer.seat(name), copy, { recursive: true, verbatimSymlinks: true });
+      cpSync(this.#installer.installPath(name), copy, { recursive: true, verbatimSymlinks: true });
       dialogue.warn(`What \`${name}\` held is kept in \`${copy}\`.`);
     }
     if (change.kind === "put") this.#put(change, now, installed);
@@ -91,7 +91,7 @@ class Commit {
       state.entry(name)?.indirect &&
       state.usersOf(name).length === 0 &&
       isUnedited(holdingOf(this.#installer, name), state, name);
-    const isUntouched = (name: string) => !this.steps.some(({ path }) => path === this.#installer.seat(name));
+    const isUntouched = (name: string) => !this.steps.some(({ path }) => path === this.#installer.installPath(name));
     for (let orphan: string | undefined = ""; orphan !== undefined; ) {
       orphan = state.names.find((name) => isOrphan(name) && isUntouched(name));
       if (orphan !== undefined) this.#remove(orphan);
@@ -111,7 +111,7 @@ class Commit {
       const staged = join(this.#work, String(this.steps.length));
       carryLocal(this.#installer, name, files, staged);
       writeFiles(staged, files);
-      this.steps.push({ kind: "folder", path: this.#installer.seat(name), staged });
+      this.steps.push({ kind: "folder", path: this.#installer.installPath(name), staged });
     }
     this.steps.push(...linkEdits(this.#installer.place, name, installed?.entry.agents ?? [], entry.agents ?? []));
     const history = isRollback
@@ -126,7 +126,7 @@ class Commit {
 
   #remove(name: string, keepsFolder = false): void {
     const { place, host } = this.#installer;
-    const path = this.#installer.seat(name);
+    const path = this.#installer.installPath(name);
     if (!keepsFolder) warnOfLocal(this.#installer, name);
     if (!keepsFolder) {
       this.steps.push(...linkEdits(place, name, this.state.entry(name)?.agents ?? [], []));
@@ -152,7 +152,7 @@ export async function commit(installer: Installer, { changes, approvals = [], ke
     if (!keepsLock) made.prune();
     ({ removed, revoked } = made);
     const files = approvals.map(([name, each]) =>
-      host.approvals.prepare(installer.seat(name), each, options.scope !== "workspace"),
+      host.approvals.prepare(installer.installPath(name), each, options.scope !== "workspace"),
     );
     return [
       ...made.steps,
@@ -161,6 +161,6 @@ export async function commit(installer: Installer, { changes, approvals = [], ke
       ...(keepsLock ? [] : fileEdit(place.lock, formatLock(made.state.lock.skills), true)),
     ];
   });
-  for (const seat of revoked) host.approvals.noteRevoked(seat);
+  for (const installPath of revoked) host.approvals.noteRevoked(installPath);
   return removed;
 }

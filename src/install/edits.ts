@@ -1,8 +1,8 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import { Stamps } from "../disk/stamps.js";
 import type { Locked } from "../packages/locks/lock-file.js";
 import { readIfPresent } from "../packages/locks/records.js";
 import { openEnvelope } from "../packages/signing/envelope.js";
@@ -27,13 +27,13 @@ function signersIn(folder: string): string[] {
 }
 
 export function holdingOf(installer: Installer, name: string): Holding {
-  const path = installer.seat(name);
+  const path = installer.installPath(name);
   const stats = statOf(path, lstatSync);
   if (!stats) return "nothing";
   if (!stats.isDirectory() || statOf(join(path, ".git"))) return "foreign";
   const { state, host } = installer;
   const digests = [state.lock.skills.get(name)?.digest, state.ledger.get(name)?.entry.digest];
-  return { ...takeSnapshot(path, [], new Stamps(), host.contentCache, digests), signers: signersIn(path) };
+  return { ...takeSnapshot(path, [], new Fingerprints(), host.contentCache, digests), signers: signersIn(path) };
 }
 
 export function holds(holding: Holding, entry: Pick<Locked, "digest" | "signers"> | undefined): boolean {
@@ -70,7 +70,7 @@ export async function editConflict(installer: Installer, name: string, holding: 
   if (!entry) {
     return new SkillcellError(
       "conflict",
-      `\`${installer.seat(name)}\` is there already, and Skillcell did not install it.`,
+      `\`${installer.installPath(name)}\` is there already, and Skillcell did not install it.`,
       {
         hint: `Move it aside, or choose another name with \`add --as <name>\`. ${force}`,
       },

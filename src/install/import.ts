@@ -35,7 +35,10 @@ export async function importSkillsLock(installer: Installer, path: string): Prom
         `\`${name}\` has changed at \`${request.text}\` since \`skills\` installed it. Its present version is locked.`,
       );
     const holding = holdingOf(installer, candidate.name);
-    if (typeof holding !== "string" && skillsHashOf(await readFolderFiles(installer.seat(candidate.name))) === hash)
+    if (
+      typeof holding !== "string" &&
+      skillsHashOf(await readFolderFiles(installer.installPath(candidate.name))) === hash
+    )
       unedited.set(candidate.name, holding);
     chosen.push({ ...candidate, entry: { ...candidate.entry, agents: linkedAgents(place, candidate.name) } });
   }

@@ -85,7 +85,7 @@ export class Installer {
     return this.#state;
   }
 
-  seat(name: string): string {
+  installPath(name: string): string {
     return join(this.place.root, name);
   }
 
@@ -94,7 +94,7 @@ export class Installer {
     const { names } = this.state;
     const { entries } = await this.setup.catalog.scan();
     const listed = entries.find(
-      ({ name, path, installation }) => name === typed && path === this.seat(installation?.name ?? ""),
+      ({ name, path, installation }) => name === typed && path === this.installPath(installation?.name ?? ""),
     );
     const same = (name: string) => looseName(name) === looseName(typed.normalize("NFC"));
     const found = names.includes(typed) ? typed : (listed?.installation?.name ?? names.find(same));

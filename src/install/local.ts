@@ -24,7 +24,7 @@ export function carryLocal(installer: Installer, name: string, files: Files, sta
   for (const entry of localOf(installer, name)) {
     const isTaken = [...files.keys()].some((path) => isWithin(entry, path) || isWithin(path, entry));
     const copy = join(isTaken ? displaced : staged, entry);
-    cpSync(join(installer.seat(name), entry), copy, options);
+    cpSync(join(installer.installPath(name), entry), copy, options);
     if (isTaken) installer.dialogue.warn(`\`${name}\` now ships its own \`${entry}\`. Yours is kept in \`${copy}\`.`);
   }
 }

@@ -34,7 +34,7 @@ export async function remove(installer: Installer, typed: string[], keepsFolder:
 /** Call this once the skills are gone, so that a failed removal loses nothing, and no later skill inherits their files. */
 export function deletePrivateHomes(installer: Installer, names: string[]): void {
   for (const name of names) {
-    const folder = privateHomes(installer.host.home, installer.seat(name));
+    const folder = privateHomes(installer.host.home, installer.installPath(name));
     if (!statOf(folder)) continue;
     installer.dialogue.warn(`Deleting the private home folders of \`${name}\`, in \`${folder}\`.`);
     removeTree(folder);

@@ -33,7 +33,7 @@ async function obtain(installer: Installer, name: string, entry: Locked, holding
   if (stored) return stored;
   // Its folder also holds an environment of the user's, which is no part of the skill.
   if (holding.local?.length) return fetchLocked(installer, name, entry);
-  const files = withExecutables(await readFolderFiles(installer.seat(name)), entry.executables);
+  const files = withExecutables(await readFolderFiles(installer.installPath(name)), entry.executables);
   return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
 }
 

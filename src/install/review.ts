@@ -22,17 +22,17 @@ async function probed(installer: Installer, candidate: Candidate): Promise<Contr
   const { host, dialogue } = installer;
   const { name, contract, entry, signers } = candidate;
   if (!contract.package) return contract;
-  const seat = installer.seat(name);
-  const known = await (await host.setup()).catalog.locate(seat);
+  const installPath = installer.installPath(name);
+  const known = await (await host.setup()).catalog.locate(installPath);
   const packages = Object.entries(contract.main?.dependencies ?? {}).map((pair) => pair.join("@"));
   const abilities = [`install and run the packages ${packages.join(", ")}`];
   if (packages.length > 0 && !known.contract?.package?.isProbed)
-    await obtainConsent(installer, [{ ...entry, name, path: seat, permissions: [], abilities, signers }]);
+    await obtainConsent(installer, [{ ...entry, name, path: installPath, permissions: [], abilities, signers }]);
   const [{ Call }, { resolveCall }] = await Promise.all([
     import("../runtime/call.js"),
     import("../runtime/call-steps.js"),
   ]);
-  const call = new Call(host, seat, { yes: true });
+  const call = new Call(host, installPath, { yes: true });
   dialogue.signal.addEventListener("abort", () => call.cancellation.cancel(dialogue.signal.reason));
   return (await resolveCall(call)).skill.contract;
 }
@@ -55,13 +55,13 @@ async function presentVersions(installer: Installer, names: string[]): Promise<M
   const entries = names.length > 0 ? (await installer.setup.catalog.scan()).entries : [];
   const found = new Map<string, Present>();
   for (const name of names) {
-    const { contract: onDisk, sidecar } = entries.find(({ path }) => path === installer.seat(name)) ?? {};
+    const { contract: onDisk, sidecar } = entries.find(({ path }) => path === installer.installPath(name)) ?? {};
     const stored = onDisk?.package
       ? undefined
       : await fromStore(installer, name, installer.state.entry(name) as Locked);
     const present: Present = { contract: stored?.contract ?? onDisk };
     if (sidecar?.hash && onDisk) {
-      const files = stored?.files ?? (await readShipped(installer.seat(name), () => undefined)).files;
+      const files = stored?.files ?? (await readShipped(installer.installPath(name), () => undefined)).files;
       present.contract = stored?.contract ?? { ...onDisk, actions: [] };
       present.adopted = { path: sidecar.path, actions: onDisk.actions, files };
     }
@@ -86,12 +86,12 @@ export async function review(
     candidates.flatMap(({ name, entry: { resolved } }) => {
       const before = state.ledger.get(name)?.entry;
       const isCarried = before && isLocal(resolved) && lineageOf(before.resolved) === lineageOf(resolved);
-      return isCarried ? [[installer.seat(name), before.digest] as const] : [];
+      return isCarried ? [[installer.installPath(name), before.digest] as const] : [];
     }),
   );
   const present = await presentVersions(installer, replacing);
   if (!candidates.every(runsNothing))
-    await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.seat(each.name), place.scope)));
+    await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.installPath(each.name), place.scope)));
   const [reviews, asked, approvals]: [Review[], Review[], NonNullable<Plan["approvals"]>] = [[], [], []];
   const contracts: Contract[] = [];
   for (const candidate of candidates) contracts.push(await probed(installer, candidate));
@@ -118,7 +118,7 @@ export async function review(
       version,
       source,
       digest,
-      path: installer.seat(name),
+      path: installer.installPath(name),
       scripts: scripts.length > 0 ? scripts : undefined,
       permissions: permissions.map(formatPermission),
       abilities,

@@ -13,7 +13,7 @@ function dropCanary(installer: Installer, name: string): Promise<unknown> {
 
 /** From within a call. Another process may have ended it already, or started a new one. */
 export async function endCanary(host: Host, setup: Setup, { copy, startedAt }: Canary): Promise<void> {
-  const dialogue = { signal: new AbortController().signal, warn: host.history.onFault };
+  const dialogue = { signal: new AbortController().signal, warn: host.history.onError };
   const installer = new Installer(host, setup, { scope: copy.scope as InstallScope }, dialogue);
   if (installer.state.ledger.get(copy.name)?.canary?.startedAt === startedAt) await dropCanary(installer, copy.name);
 }

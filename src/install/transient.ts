@@ -27,9 +27,10 @@ export async function fetchToRun(installer: Installer, typed: string): Promise<s
   }
   const candidates = await withUsed(installer, await takeFromOffer(installer, offer, offer.found), undefined);
   for (const candidate of candidates) await checkAdmissible(installer, candidate);
-  const seatOf = ({ origin, path }: Candidate) => (origin ? join(host.home, "store", "seats", origin) : `${path}-seat`);
+  const installPathOf = ({ origin, path }: Candidate) =>
+    origin ? join(host.home, "store", "seats", origin) : `${path}-seat`;
   await host.showCopies(
-    candidates.map((each) => ({ ...storedCopyOf(each, seatOf(each), "user"), reference: name + range })),
+    candidates.map((each) => ({ ...storedCopyOf(each, installPathOf(each), "user"), reference: name + range })),
   );
-  return seatOf(candidates[0] as Candidate) + action;
+  return installPathOf(candidates[0] as Candidate) + action;
 }

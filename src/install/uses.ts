@@ -1,6 +1,6 @@
 import { posix, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import { nameFault } from "../contract/reference.js";
+import { nameProblem } from "../contract/reference.js";
 import type { Locked } from "../packages/locks/lock-file.js";
 import { parseSource } from "../packages/sources/parse.js";
 import { isLocal, lineageOf, type Request } from "../packages/sources/source.js";
@@ -57,10 +57,10 @@ export async function withUsed(
   const all = new Map(chosen.map((candidate) => [candidate.name, candidate]));
   for (const user of all.values()) {
     for (const [name, typed] of Object.entries(user.contract.uses)) {
-      if (nameFault(name) || all.size > chosen.length + MAX_SKILLS)
+      if (nameProblem(name) || all.size > chosen.length + MAX_SKILLS)
         throw new SkillcellError(
           "invalid_manifest",
-          `\`${user.name}\` cannot use \`${name}\`: ${nameFault(name) ?? "there are too many"}.`,
+          `\`${user.name}\` cannot use \`${name}\`: ${nameProblem(name) ?? "there are too many"}.`,
         );
       const request = requestFor(installer, user, typed);
       const present = all.get(name)?.entry ?? state?.entry(name);

@@ -1,8 +1,8 @@
-import type { Entry } from "../catalog/scan.js";
+import type { CatalogEntry } from "../catalog/scan.js";
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { problemError } from "../contract/problem.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import { Stamps } from "../disk/stamps.js";
 import type { Locked } from "../packages/locks/lock-file.js";
 import { behindError, checkProvenance, editedError } from "../packages/provenance.js";
 import { checkSigners, type Signer, signersNeeded } from "../packages/signing/signers.js";
@@ -33,18 +33,21 @@ async function judge(
   }
 }
 
-async function checkEntry({ host, setup }: Installer, entry: Entry): Promise<Pick<Verdict, "digest" | "signers">> {
+async function checkEntry(
+  { host, setup }: Installer,
+  entry: CatalogEntry,
+): Promise<Pick<Verdict, "digest" | "signers">> {
   const { contract, name, scope, path, sources } = entry;
   if (!contract) throw problemError("invalid_manifest", entry.errors);
-  const snapshot = takeSnapshot(path, Object.keys(sources), new Stamps(), host.contentCache, [
+  const snapshot = takeSnapshot(path, Object.keys(sources), new Fingerprints(), host.contentCache, [
     entry.installation?.digest,
   ]);
-  const signers = await checkProvenance(host.home, { ...entry, contract }, snapshot, new Stamps());
+  const signers = await checkProvenance(host.home, { ...entry, contract }, snapshot, new Fingerprints());
   checkSigners(name, signers, signersNeeded(scope, setup.config.policy.requireSignature));
   return { digest: snapshot.digest, signers };
 }
 
-export function verifyEntry(installer: Installer, entry: Entry): Promise<Verdict> {
+export function verifyEntry(installer: Installer, entry: CatalogEntry): Promise<Verdict> {
   return judge(entry, () => checkEntry(installer, entry));
 }
 
@@ -54,7 +57,7 @@ export async function verifyPlace(installer: Installer, isWanted: (name: string)
   const { catalog, config } = setup;
   const verdicts: Verdict[] = [];
   for (const name of state.names.filter(isWanted)) {
-    const path = installer.seat(name);
+    const path = installer.installPath(name);
     const check = async () => {
       const [holding, entry] = [holdingOf(installer, name), state.entry(name) as Locked];
       if (holds(holding, entry)) return checkEntry(installer, { ...(await catalog.locate(path)), scope: place.scope });

@@ -1,7 +1,7 @@
 import { type Action, type Body, type JsonSchema, kindOf } from "../contract/contract.js";
 import type { Limits } from "../contract/limits.js";
 import { distinctPermissions } from "../contract/permission.js";
-import { findSchemaFault } from "../contract/schema-compiler.js";
+import { findSchemaProblem } from "../contract/schema-compiler.js";
 import { readDependencies } from "./dependencies.js";
 import { readEngines } from "./engines.js";
 import type { Section } from "./section.js";
@@ -9,7 +9,7 @@ import type { Section } from "./section.js";
 function readSchema(section: Section, side: "input" | "output"): JsonSchema | undefined {
   const key = section.oneOf(side, `${side}_schema`, `${side}Schema`);
   const schema = key && section.keys[key];
-  const fault = schema === undefined ? undefined : findSchemaFault(schema);
+  const fault = schema === undefined ? undefined : findSchemaProblem(schema);
   if (key && fault) {
     const hint = "Describe each field under `properties`, and list the needed ones under `required`.";
     section.error([key, ...fault.path], `\`${key}\` is not a valid JSON Schema: ${fault.message}.`, hint);

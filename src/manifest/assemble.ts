@@ -4,8 +4,8 @@ import { type Contract, kindOf } from "../contract/contract.js";
 import { type Path, SourceDocument } from "../contract/document.js";
 import { isRecord } from "../contract/json.js";
 import type { Findings } from "../contract/problem.js";
-import { nameFault } from "../contract/reference.js";
-import { TIMEZONE_HINT, timezoneFault } from "../contract/timezone.js";
+import { nameProblem } from "../contract/reference.js";
+import { TIMEZONE_HINT, timezoneProblem } from "../contract/timezone.js";
 import { holdToSpecification } from "./agent-skills.js";
 import { blankAction } from "./blank-action.js";
 import type { readEntryPoints } from "./entry-points.js";
@@ -44,11 +44,11 @@ function readName(files: SkillFiles, document: SourceDocument | undefined, front
   const declared = keys.name ?? keys.workflow;
   const hint = "Use letters, digits, `-` and `_`.";
   if (typeof declared === "string") {
-    const fault = nameFault(declared);
+    const fault = nameProblem(declared);
     if (fault) document?.error(["name"], `\`${declared}\` cannot name a skill: ${fault}.`, hint);
     return fault ? fallbackName(files) : declared.normalize("NFC");
   }
-  const fault = front && (front.name === undefined ? "it is missing" : nameFault(front.name));
+  const fault = front && (front.name === undefined ? "it is missing" : nameProblem(front.name));
   if (front?.name !== undefined && !fault) return front.name.normalize("NFC");
   const name = fallbackName(files);
   if (front?.document.value !== undefined) {
@@ -87,7 +87,7 @@ export function assembleContract(files: SkillFiles, reader?: ManifestReader, str
       ? reader.readEntryPoints(document, keys, files, description)
       : { main: blankAction(description, { kind: "instructions" }), actions: [] };
   const { priority, applies, timezone, owner, cost, sla } = keys;
-  const zoneFault = timezone === undefined ? undefined : timezoneFault(timezone);
+  const zoneFault = timezone === undefined ? undefined : timezoneProblem(timezone);
   if (zoneFault) document?.warn(["timezone"], zoneFault, TIMEZONE_HINT);
   const contract: Contract = {
     name,

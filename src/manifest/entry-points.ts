@@ -1,6 +1,6 @@
 import type { Action, Contract } from "../contract/contract.js";
 import type { SourceDocument } from "../contract/document.js";
-import { nameFault } from "../contract/reference.js";
+import { nameProblem } from "../contract/reference.js";
 import { readAction } from "./action.js";
 import { blankAction } from "./blank-action.js";
 import { inferBody, readBody } from "./body.js";
@@ -34,7 +34,7 @@ export function readEntryPoints(
     return { main: { ...instructions, confirm: base.confirm, engines: base.engines }, actions: [] };
   }
   const actions = sections.map(({ name, section, body = shared }): Action => {
-    const fault = nameFault(name);
+    const fault = nameProblem(name);
     if (fault) section.error([], `\`${name}\` cannot name an action: ${fault}.`, "Use letters, digits, `-` and `_`.");
     if (!body) section.error([], `The action \`${name}\` does not say what to run.`, WHAT_RUNS);
     const action = withRemote({ name, ...readAction(section, body ?? base.body, base) }, section, top);

@@ -3,8 +3,8 @@ import { basename, dirname, join } from "node:path";
 import type { Scope } from "../contract/contract.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import { readBounded } from "../disk/files.js";
+import type { Fingerprints } from "../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
-import type { Stamps } from "../disk/stamps.js";
 import {
   collectSkillFiles,
   INSTRUCTIONS,
@@ -23,18 +23,18 @@ export interface LinkRules {
 export class SkillFileReader {
   readonly #links: LinkRules;
   readonly #scope: Scope;
-  readonly #stamps: Stamps;
+  readonly #fingerprints: Fingerprints;
 
-  constructor(links: LinkRules, scope: Scope, stamps: Stamps) {
+  constructor(links: LinkRules, scope: Scope, fingerprints: Fingerprints) {
     this.#links = links;
     this.#scope = scope;
-    this.#stamps = stamps;
+    this.#fingerprints = fingerprints;
   }
 
   /** Gives nothing if the folder, a real path, holds no skill. */
   readFolder(folder: string, names = readdirSync(folder), read = this.#read.bind(this)): SkillFiles | undefined {
     const namesIn = (inner: string) =>
-      this.#stamps.add(join(folder, inner))?.isDirectory() ? readdirSync(join(folder, inner)) : [];
+      this.#fingerprints.add(join(folder, inner))?.isDirectory() ? readdirSync(join(folder, inner)) : [];
     return collectSkillFiles(folder, names, read, namesIn);
   }
 
@@ -57,7 +57,7 @@ export class SkillFileReader {
 
   #read(files: SkillFiles, name: string): SourceFile | undefined {
     const path = join(files.folder, name);
-    this.#stamps.add(path);
+    this.#fingerprints.add(path);
     const reason = this.#linkFault(files.folder, name);
     if (reason) {
       const hint =

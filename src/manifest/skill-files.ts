@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Skill, seatOf } from "../contract/contract.js";
+import { installPathOf, type Skill } from "../contract/contract.js";
 import type { Problem } from "../contract/problem.js";
 import { decodeText, reasonOf, sha256 } from "../disk/files.js";
 import { absolutePath, isInside } from "../disk/paths.js";
@@ -46,7 +46,7 @@ export function locationOf({ path, sources }: Pick<Skill, "path" | "sources">): 
 }
 
 export function approvalKeyOf(skill: Pick<Skill, "installation" | "path" | "sources">): string {
-  return skill.installation?.seat ?? locationOf(skill);
+  return skill.installation?.installPath ?? locationOf(skill);
 }
 
 function isOurs({ name, text }: SourceFile): boolean {
@@ -100,5 +100,5 @@ export function takeFile(files: SkillFiles, name: string, read: () => Buffer): S
 /** Where a path that a skill names leads. One that leaves a copy in the store starts at the place that the copy stands for. */
 export function pathFrom(skill: Pick<Skill, "installation" | "path">, path: string): string {
   const own = absolutePath(skill.path, path);
-  return isInside(skill.path, own) ? own : absolutePath(seatOf(skill), path);
+  return isInside(skill.path, own) ? own : absolutePath(installPathOf(skill), path);
 }

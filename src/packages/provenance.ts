@@ -5,8 +5,8 @@ import type { Installation } from "../contract/installation.js";
 import { shellWord } from "../contract/shell-word.js";
 import { MB } from "../contract/units.js";
 import { readBounded, reasonOf } from "../disk/files.js";
+import type { Fingerprints } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import type { Stamps } from "../disk/stamps.js";
 import { scopeFlag } from "./locks/places.js";
 import { envelopeFor, mismatch, type Signer, signersOf } from "./signing/signers.js";
 import { trustFolder } from "./signing/trust.js";
@@ -28,21 +28,26 @@ export function behindError(name: string, scope: Skill["scope"], fault: string):
   });
 }
 
-function changed({ path, scope }: Skill, { name, seat }: Installation, fault: string): SkillcellError {
-  if (path === seat) return editedError(name, scope, fault);
+function changed({ path, scope }: Skill, { name, installPath }: Installation, fault: string): SkillcellError {
+  if (path === installPath) return editedError(name, scope, fault);
   return new SkillcellError("integrity", `The store's copy of \`${name}\` is damaged: ${fault}.`, {
     hint: `Delete \`${path}\`, and fetch the skill again.`,
   });
 }
 
-async function readSigners(home: string, skill: Skill, snapshot: Snapshot, stamps: Stamps): Promise<Signer[]> {
+async function readSigners(
+  home: string,
+  skill: Skill,
+  snapshot: Snapshot,
+  fingerprints: Fingerprints,
+): Promise<Signer[]> {
   const { path, contract, installation } = skill;
   const file = join(path, SIGNATURE_FILE);
   // The folder's own stamp shows a signature that appears later.
   if (!statOf(file)) return [];
-  stamps.add(file);
+  fingerprints.add(file);
   // A key that is trusted or revoked holds from the next call.
-  stamps.add(trustFolder(home));
+  fingerprints.add(trustFolder(home));
   let bytes: Buffer;
   try {
     bytes = readBounded(file, MB);
@@ -67,14 +72,14 @@ export async function checkProvenance(
   home: string,
   skill: Skill,
   snapshot: Snapshot,
-  stamps: Stamps,
+  fingerprints: Fingerprints,
 ): Promise<Signer[]> {
   const { installation } = skill;
   if (installation?.replacedDigest === snapshot.digest)
     throw behindError(installation.name, skill.scope, "the lock file names another version");
   if (installation && installation.digest !== snapshot.digest)
     throw changed(skill, installation, "its files differ from their digest");
-  const signers = await readSigners(home, skill, snapshot, stamps);
+  const signers = await readSigners(home, skill, snapshot, fingerprints);
   if (installation?.signers.some((id) => !signers.some((signer) => signer.id === id)))
     throw changed(skill, installation, "a signature is gone");
   return signers;

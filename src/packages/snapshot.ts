@@ -5,8 +5,8 @@ import { SkillcellError } from "../contract/errors.js";
 import { formatSize, MB } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { hashFile, reasonOf, sha256 } from "../disk/files.js";
+import { type Fingerprints, isSettled } from "../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
-import { isSettled, type Stamps } from "../disk/stamps.js";
 
 export const SIGNATURE_FILE = "signature.sig";
 const LEFT_OUT = new Set([".git", "__pycache__", ".DS_Store"]);
@@ -67,13 +67,13 @@ interface Listing {
 function walk(
   folder: string,
   follow: string[],
-  stamps: Stamps,
+  fingerprints: Fingerprints,
   setsAside: (name: string, item: Dirent) => boolean,
 ): Listing {
   const { found, links, caches, aside }: Listing = { found: [], links: [], caches: [], aside: [] };
   const pending = [""];
   for (const prefix of pending) {
-    stamps.add(join(folder, prefix));
+    fingerprints.add(join(folder, prefix));
     for (const item of readdirSync(join(folder, prefix), { withFileTypes: true })) {
       const name = prefix + item.name;
       if (item.name === "__pycache__") caches.push(name);
@@ -83,7 +83,7 @@ function walk(
       if (setsAside(name, item)) aside.push(name);
       else if (item.isDirectory()) pending.push(`${name}/`);
       else {
-        const stats = stamps.add(path);
+        const stats = fingerprints.add(path);
         const isOwn = !item.isSymbolicLink() || follow.includes(name) || isInside(folder, realPath(path));
         if (isOwn && stats?.isFile()) found.push([name, stats]);
         else if (item.isSymbolicLink()) links.push([name, sha256(`\0link\0${readlinkSync(path)}`)]);
@@ -129,12 +129,12 @@ function choicesOfShipped(entries: string[], isFolder: (name: string) => boolean
 export function takeSnapshot(
   folder: string,
   follow: string[],
-  stamps: Stamps,
+  fingerprints: Fingerprints,
   cache: ContentCache,
   installed: (string | undefined)[] = [],
 ): Snapshot {
   const without = (setsAside: (name: string, item: Dirent) => boolean) =>
-    hashListing(folder, walk(folder, follow, stamps, setsAside), cache);
+    hashListing(folder, walk(folder, follow, fingerprints, setsAside), cache);
   try {
     if (!installed.some(Boolean)) return without(() => false);
     const bare = without((name, item) => mayBeLocal(item, join(folder, name)));

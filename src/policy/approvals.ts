@@ -3,15 +3,15 @@ import { join, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { isFilePermission, type Permission } from "../contract/permission.js";
 import { homeError, reasonOf, sha256, writeAtomically } from "../disk/files.js";
-import type { Stamps } from "../disk/stamps.js";
-import type { Ask } from "./asks.js";
+import type { Fingerprints } from "../disk/fingerprints.js";
+import type { PermissionRequest } from "./permission-requests.js";
 
 const FORMAT_VERSION = 1;
 
 /** What the user said of one skill in one workspace. */
 export interface Approval {
   /** The skill itself, then each skill that it can reach. */
-  asks: Ask[];
+  asks: PermissionRequest[];
   allow: Permission[];
   /** These outlast a change to the skill. */
   deny: Permission[];
@@ -43,9 +43,9 @@ export class Approvals {
   }
 
   /** An installed skill may also be approved for every workspace. What the user added or denied here stays on top. */
-  get(skillPath: string, stamps: Stamps, isInstalled = false): Approval | undefined {
-    const here = this.#read(this.#file(skillPath, false), stamps);
-    const everywhere = isInstalled ? this.#read(this.#file(skillPath, true), stamps) : undefined;
+  get(skillPath: string, fingerprints: Fingerprints, isInstalled = false): Approval | undefined {
+    const here = this.#read(this.#file(skillPath, false), fingerprints);
+    const everywhere = isInstalled ? this.#read(this.#file(skillPath, true), fingerprints) : undefined;
     if (!everywhere) return here;
     // Links are not followed, so one in a workspace cannot stretch what was approved.
     const placed = (each: Permission) =>
@@ -55,13 +55,13 @@ export class Approvals {
   }
 
   /** The approval for every workspace as it is stored, with paths that start at any workspace. */
-  everywhere(skillPath: string, stamps: Stamps): Approval | undefined {
-    return this.#read(this.#file(skillPath, true), stamps);
+  everywhere(skillPath: string, fingerprints: Fingerprints): Approval | undefined {
+    return this.#read(this.#file(skillPath, true), fingerprints);
   }
 
   /** An unreadable approval may hold denials, so it is an error and never counts as absent. */
-  #read(file: string, stamps: Stamps): Approval | undefined {
-    if (!stamps.add(file)) return undefined;
+  #read(file: string, fingerprints: Fingerprints): Approval | undefined {
+    if (!fingerprints.add(file)) return undefined;
     let stored: Approval & { version: number };
     try {
       stored = JSON.parse(readFileSync(file, "utf8"));

@@ -6,8 +6,8 @@ import { isFilePermission, type Permission } from "../contract/permission.js";
 import { type Problem, problemError } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { decodeText, readBounded, reasonOf } from "../disk/files.js";
+import type { Fingerprints } from "../disk/fingerprints.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
-import type { Stamps } from "../disk/stamps.js";
 import type { ConfigKeys, ConfigReading } from "./config-shape.js";
 
 export interface Policy {
@@ -77,9 +77,13 @@ function narrowingKeys(keys: ConfigKeys, folder: string): ConfigKeys {
   };
 }
 
-export async function loadConfig(places: ConfigPlaces, cache: ContentCache, stamps: Stamps): Promise<Config> {
+export async function loadConfig(
+  places: ConfigPlaces,
+  cache: ContentCache,
+  fingerprints: Fingerprints,
+): Promise<Config> {
   async function read(path: string, owner: "user" | "workspace", isNamed = false): Promise<Required<ConfigReading>> {
-    const isAbsent = !stamps.add(path) && !statOf(path, lstatSync);
+    const isAbsent = !fingerprints.add(path) && !statOf(path, lstatSync);
     if (isAbsent && !isNamed) return { keys: {}, errors: [], warnings: [], pathLines: [] };
     const text = readText(path);
     const parse = async () => (await import("./config-shape.js")).readConfigText(path, text, owner);

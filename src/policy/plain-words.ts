@@ -1,7 +1,7 @@
 import { dirname, relative } from "node:path";
 import type { Permission, PermissionKind } from "../contract/permission.js";
 import { isInside } from "../disk/paths.js";
-import type { Ask } from "./asks.js";
+import type { PermissionRequest } from "./permission-requests.js";
 import { looksSecret } from "./sensitive-paths.js";
 
 type Phrase = (target: string | undefined, place: string) => string;
@@ -39,7 +39,7 @@ export function permissionsInWords(permissions: Permission[], workspace: string)
 }
 
 /** One line for each thing that the first skill could do, by itself or through the others. */
-export function asksInWords(asks: Ask[], workspace: string): string[] {
+export function requestsInWords(asks: PermissionRequest[], workspace: string): string[] {
   const lines = asks.flatMap(({ name, path, permissions, dependencies, scripts, writesDirectly }) => {
     const own = permissionsInWords(permissions, workspace);
     if (scripts)

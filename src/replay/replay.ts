@@ -85,7 +85,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     journal.hidesCredentials ? new Privacy(redactor, undefined).hide : (value) => redactor.value(value),
   );
   const playback = { readings, startedAt, wasWarm };
-  const standIn = {
+  const simulation = {
     answer: player.answer,
     workspace: run.workspace,
     env,
@@ -100,7 +100,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     allow,
     cwd: run.cwd,
     door: "replay",
-    standIn,
+    simulation,
   }).finally(() => "remove" in code && code.remove?.());
   const divergence = player.end() ?? compare(host, run, result);
   const isChanged = code.verified !== undefined && code.verified.identity !== run.identity;

@@ -1,30 +1,30 @@
 import { join } from "node:path";
 import { isInside } from "../disk/paths.js";
 import type { ProgramRequest } from "../sandbox/jail/confinement.js";
-import type { Furniture } from "../sandbox/jail/files/mount-plan.js";
+import type { BaseMounts } from "../sandbox/jail/files/mount-plan.js";
 import type { Provision } from "./exec/packages.js";
 import type { Execution, Program, Subject } from "./runner.js";
 
-export function furnitureOf(
+export function baseMountsOf(
   { skill, snapshot }: Pick<Subject, "skill" | "snapshot">,
   readable: string[] = [],
-): Furniture {
+): BaseMounts {
   return { folder: skill.path, readable, unverified: snapshot.caches.map((name) => join(skill.path, name)) };
 }
 
 /** Adds the mounts that show a skill's packages. They hold only verified files, so nothing beneath them is left to hide. */
-export function withPackageMounts(furniture: Furniture, mounts: Provision["mounts"]): Furniture {
+export function withPackageMounts(baseMounts: BaseMounts, mounts: Provision["mounts"]): BaseMounts {
   return {
-    ...furniture,
-    unverified: furniture.unverified.filter((each) => !mounts.some(({ path }) => isInside(path, each))),
-    extra: [...(furniture.extra ?? []), ...mounts.map((mount) => ({ ...mount, access: "read" as const }))],
+    ...baseMounts,
+    unverified: baseMounts.unverified.filter((each) => !mounts.some(({ path }) => isInside(path, each))),
+    extra: [...(baseMounts.extra ?? []), ...mounts.map((mount) => ({ ...mount, access: "read" as const }))],
   };
 }
 
 /** A program under a call's grant. */
 export async function requestFor(
   execution: Execution,
-  program: Pick<ProgramRequest, "command" | "programs" | "furniture"> & Partial<Pick<ProgramRequest, "env">>,
+  program: Pick<ProgramRequest, "command" | "programs" | "baseMounts"> & Partial<Pick<ProgramRequest, "env">>,
 ): Promise<ProgramRequest> {
   const { grant, limits, run } = execution;
   return {

@@ -4,7 +4,7 @@ import { MB } from "../contract/units.js";
 import { emptyGrant } from "../policy/grant.js";
 import type { ProgramRequest } from "../sandbox/jail/confinement.js";
 import { runToEnd } from "../sandbox/jail/run-to-end.js";
-import { furnitureOf } from "./jail-request.js";
+import { baseMountsOf } from "./jail-request.js";
 import type { Facilities, Subject } from "./runner.js";
 
 const LIMITS = { ...DEFAULT_LIMITS, memory: 512 * MB, output: 2 * MB, timeout: 20_000 };
@@ -25,17 +25,17 @@ export async function runProbe(
     isProbe: true,
     env: {},
     cwd: subject.skill.path,
-    furniture: furnitureOf(subject, probe.readable),
+    baseMounts: baseMountsOf(subject, probe.readable),
   };
   const cancellation = new Cancellation();
   const unwatch = outer.watch((reason) => cancellation.cancel(reason));
   const refuse = () => Promise.reject(new Error("A probe has no effects."));
   let stderr = "";
   try {
-    const overseer = { cancellation, carryOut: refuse, log: () => undefined };
+    const supervisor = { cancellation, carryOut: refuse, log: () => undefined };
     const { status, stdout } = await runToEnd(
       request,
-      overseer,
+      supervisor,
       { cpuMs: 0, peakMemoryKb: 0 },
       "",
       (text) => (stderr += text),

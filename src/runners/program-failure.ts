@@ -59,8 +59,8 @@ function causeOf({ status, stdout, stderr: whole, refusal }: Exit, limits: Limit
     );
   }
   const words = clip((lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
-  const isFileFault = /Read-only file system|Permission denied|No such file|\bE(?:ROFS|ACCES|NOENT)\b/.test(stderr);
-  const fileHint = isFileFault
+  const isFileError = /Read-only file system|Permission denied|No such file|\bE(?:ROFS|ACCES|NOENT)\b/.test(stderr);
+  const fileHint = isFileError
     ? "Check the path. If it is right: a jail holds only the paths that were granted, and `--allow fs-read:<path>` or `fs-write:<path>` adds one."
     : "";
   return new SkillcellError("skill_failed", `The program ended with status ${status}${words ? `: ${words}` : "."}`, {

@@ -8,7 +8,7 @@ import type { Traffic } from "../contract/record.js";
 import type { LogEntry, Progress, Usage } from "../contract/result.js";
 import type { Workflow } from "../contract/workflow.js";
 import type { ContentCache } from "../disk/content-cache.js";
-import type { Scope } from "../effects/operation.js";
+import type { EffectScope } from "../effects/operation.js";
 import type { Snapshot } from "../packages/snapshot.js";
 import type { Grant } from "../policy/grant.js";
 import type { CellPool } from "../sandbox/cell/cell-pool.js";
@@ -57,10 +57,10 @@ export interface Execution {
   usage: Usage;
   cancellation: Cancellation;
   perform(operation: string, args: Record<string, unknown>, sender?: Sender): Promise<unknown>;
-  carryOut: Scope["carryOut"];
+  carryOut: EffectScope["carryOut"];
   /** The call's changes to files, to which its programs add. */
   changes(): CallChanges;
-  blocked: Scope["blocked"];
+  blocked: EffectScope["blocked"];
   /** Call this before a program gets the call. It puts the call on record, and throws if it cannot. */
   beforeProgram(): void;
   caller: string | undefined;

@@ -1,12 +1,12 @@
-import { seatOf } from "../contract/contract.js";
+import { installPathOf } from "../contract/contract.js";
 import { distinctPermissions, formatPermission, type Permission, parsePermission } from "../contract/permission.js";
 import type { Approval } from "../policy/approvals.js";
 import { resolveDenials, resolvePermissions } from "../policy/coverage.js";
 import type { Host, Setup } from "./host.js";
-import { approvedActions, askOf, currentApproval, reachOf, storedAllows } from "./reach.js";
+import { approvedActions, currentApproval, permissionRequestOf, reachOf, storedAllows } from "./reach.js";
 import type { Verified } from "./resolution.js";
 
-export interface Terms {
+export interface ApprovalOptions {
   allow?: readonly string[];
   deny?: readonly string[];
   /** Waives the digest, so that edits need no new approval unless they ask for more. */
@@ -15,10 +15,10 @@ export interface Terms {
   writes?: Approval["writes"];
 }
 
-export function readTerms(
+export function readPermissionFlags(
   { workspace }: Host,
   { config }: Setup,
-  { allow = [], deny = [] }: Terms,
+  { allow = [], deny = [] }: ApprovalOptions,
 ): Pick<Approval, "allow" | "deny"> {
   return {
     allow: resolvePermissions(
@@ -38,15 +38,20 @@ export function policyDenials({ workspace }: Host, { config }: Setup): Permissio
 }
 
 /** The approval of all of a skill's entry points, on top of what the user said before. It is not yet stored. */
-export async function draftApproval(host: Host, setup: Setup, verified: Verified, terms: Terms): Promise<Approval> {
-  const added = readTerms(host, setup, terms);
+export async function draftApproval(
+  host: Host,
+  setup: Setup,
+  verified: Verified,
+  terms: ApprovalOptions,
+): Promise<Approval> {
+  const added = readPermissionFlags(host, setup, terms);
   const unless = (earlier: Permission[], reversed: Permission[]) =>
     earlier.filter((each) => !reversed.map(formatPermission).includes(formatPermission(each)));
   const allow = distinctPermissions([...unless(storedAllows(verified), added.deny), ...added.allow]);
   const deny = distinctPermissions([...unless(verified.approval?.deny ?? [], added.allow), ...added.deny]);
   const self = {
     name: "",
-    path: seatOf(verified.skill),
+    path: installPathOf(verified.skill),
     identity: verified.identity,
     permissions: [],
     dependencies: [],
@@ -61,7 +66,7 @@ export async function draftApproval(host: Host, setup: Setup, verified: Verified
   };
 
   const denials = [...policyDenials(host, setup), ...deny];
-  const own = askOf(host, setup, { ...verified, approval: draft }, approvedActions(verified), denials);
+  const own = permissionRequestOf(host, setup, { ...verified, approval: draft }, approvedActions(verified), denials);
   const asks = await reachOf(host, setup, verified, own, denials);
   return {
     ...draft,

@@ -11,15 +11,15 @@ import {
 import { sha256 } from "../disk/files.js";
 import { isInside, pathOnEntering, realPath } from "../disk/paths.js";
 import { placeholderOf } from "../effects/net/secrets.js";
-import { type Ask, isCovered, needsApproval, without } from "../policy/asks.js";
 import { resolveDenials, resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";
-import { policyDenials, readTerms } from "./approve.js";
+import { isCovered, needsApproval, type PermissionRequest, without } from "../policy/permission-requests.js";
+import { policyDenials, readPermissionFlags } from "./approve.js";
 import type { Call } from "./call.js";
 import { obtainApproval } from "./consent.js";
-import { askOf, reachOf } from "./reach.js";
+import { permissionRequestOf, reachOf } from "./reach.js";
 import type { Target, Verified } from "./resolution.js";
-import type { StandIn } from "./stand-in.js";
+import type { Simulation } from "./stand-in.js";
 
 /** What a call may do, and what it hands down to the calls that it makes. */
 export interface Authority {
@@ -32,7 +32,7 @@ export interface Authority {
   /** The identities of the skills that it can reach. */
   reach: (string | null)[];
   /** What the outermost skill's approval covers. */
-  approved: Ask[];
+  approved: PermissionRequest[];
   /** Whether that covers this skill as it is now, which it need not where the skill asks for little. */
   isApproved: boolean;
   writesDirectly: boolean;
@@ -42,7 +42,7 @@ export interface Authority {
 
 const SEALED = process.platform === "win32" ? [] : ["/proc", "/sys", "/dev"];
 
-function relevantTo(ask: Ask, allow: Permission[]): Permission[] {
+function relevantTo(ask: PermissionRequest, allow: Permission[]): Permission[] {
   const kinds = ask.permissions.flatMap(({ kind }) => (kind === "fs-write" ? [kind, "fs-read"] : [kind]));
   if (kinds.includes("fs-read")) kinds.push("secret-files");
   return allow.filter(({ kind }) => kind !== "skill" && kinds.includes(kind));
@@ -61,14 +61,14 @@ function typedPermissions({ host: { workspace }, cwd, options: { typedPaths = []
 function authorityOf(
   call: Call,
   target: Target,
-  own: Ask,
-  asks: Ask[],
+  own: PermissionRequest,
+  asks: PermissionRequest[],
   parts: Pick<Authority, "approved" | "allow"> & Pick<Grant, "permissions" | "denials">,
 ): Authority {
   const { host, setup } = call;
   const { policy } = setup.config;
   const grant: Grant = {
-    workspace: call.options.standIn?.workspace ?? host.workspace,
+    workspace: call.options.simulation?.workspace ?? host.workspace,
     cwd: call.cwd,
     permissions: withoutDenied(distinctPermissions(parts.permissions), parts.denials),
     denials: parts.denials,
@@ -77,7 +77,7 @@ function authorityOf(
     readOnly: setup.readOnly,
   };
   const limits = lowerLimits(
-    { ...defaultLimitsOf(target.action.body.kind), ...target.action.limits, ...call.options.standIn?.limits },
+    { ...defaultLimitsOf(target.action.body.kind), ...target.action.limits, ...call.options.simulation?.limits },
     policy.ceilings,
   );
   return {
@@ -111,9 +111,9 @@ async function authorizeOutermost(
   temporary: Permission[],
 ): Promise<Authority> {
   const { host, setup, options } = call;
-  const { allow, deny } = readTerms(host, setup, options);
+  const { allow, deny } = readPermissionFlags(host, setup, options);
   const denials = [...policyDenials(host, setup), ...(verified.approval?.deny ?? []), ...deny];
-  const own = askOf(host, setup, verified, [target.action], denials);
+  const own = permissionRequestOf(host, setup, verified, [target.action], denials);
   const [, ...others] = await reachOf(
     host,
     setup,
@@ -136,7 +136,7 @@ async function authorizeNested(call: Call, verified: Verified, target: Target, a
   const { approved, allow } = above;
   checkNotDenied(above.grant, { kind: "skill", target: target.name }, `call the skill \`${target.name}\``);
   const denials = [...above.grant.denials, ...(verified.approval?.deny ?? [])];
-  const own = askOf(host, setup, verified, [target.action], denials);
+  const own = permissionRequestOf(host, setup, verified, [target.action], denials);
   const added = relevantTo(own, allow);
   const open = without(own, added);
   if (needsApproval(open, host.workspace) && !isCovered(open, approved)) {
@@ -163,10 +163,10 @@ async function authorizeStoodIn(
   call: Call,
   verified: Verified,
   target: Target,
-  { workspace }: StandIn,
+  { workspace }: Simulation,
 ): Promise<Authority> {
   const { host, setup, options } = call;
-  const asked = askOf(host, setup, verified, [target.action], []);
+  const asked = permissionRequestOf(host, setup, verified, [target.action], []);
   const installing = { ...asked, permissions: [] };
   const isApproved = options.yes || isCovered(installing, verified.approval?.asks ?? []);
   if (asked.dependencies.length > 0 && !isApproved) await obtainApproval(call, verified, [], [installing]);
@@ -174,7 +174,7 @@ async function authorizeStoodIn(
   const declared = resolvePermissions(
     [...target.action.permissions, ...added],
     workspace,
-    Object.keys(options.standIn?.env ?? {}),
+    Object.keys(options.simulation?.env ?? {}),
   );
   const permissions = declared.filter((each) => !isFilePermission(each) || isInside(workspace, each.target ?? ""));
   const own = { ...asked, permissions };
@@ -190,7 +190,7 @@ export function authorize(
   target: Target,
   temporary: Permission[] = [],
 ): Authority | Promise<Authority> {
-  if (call.options.standIn) return authorizeStoodIn(call, verified, target, call.options.standIn);
+  if (call.options.simulation) return authorizeStoodIn(call, verified, target, call.options.simulation);
   if (call.parent?.authority) return authorizeNested(call, verified, target, call.parent.authority);
   const { yes, allow, deny, typedPaths, approve } = call.options;
   const isPlain =

@@ -18,7 +18,7 @@ import { sendToWorker } from "./remote-call.js";
 import { targetOf } from "./resolution.js";
 import { Run } from "./run.js";
 import { cancelledError } from "./running.js";
-import type { Step } from "./step.js";
+import type { StepCall } from "./step.js";
 import { type Copy, checkOutput } from "./values.js";
 
 const MAX_REFUSALS = 20;
@@ -93,7 +93,7 @@ async function callNested(
   parent: Call,
   reference: string,
   input: unknown,
-  step?: Step,
+  step?: StepCall,
   timeoutMs?: number,
 ): Promise<unknown> {
   if (parent.depth >= MAX_CALL_DEPTH) {
@@ -123,7 +123,7 @@ async function callNested(
 }
 
 /** A step of an authorized workflow whose other steps run elsewhere. */
-export function callStep(parent: Call, skill: string, input: unknown, step: Step): Promise<unknown> {
+export function callStep(parent: Call, skill: string, input: unknown, step: StepCall): Promise<unknown> {
   return callNested(parent, allowedSkill((parent.authority as Authority).grant, skill), input, step);
 }
 

@@ -66,7 +66,7 @@ export async function authorizeCall(
   const asks = (target.action.confirm && verified.skill.scope !== "worker") || call.step?.needsYes;
   if (asks && !call.isResumed) {
     if (parent) parent.dependsOnNested = true;
-    if (!options.standIn) await obtainConfirmation(call, target, authority, input);
+    if (!options.simulation) await obtainConfirmation(call, target, authority, input);
   }
   if (!call.step?.begun) chargeCaller(call);
   if (!parent && options.writeAhead) call.recording.writeAhead();

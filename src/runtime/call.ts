@@ -23,7 +23,7 @@ import type { CallOptions } from "./options.js";
 import { isApprovedUnsandboxed } from "./reach.js";
 import { Recording } from "./recording.js";
 import type { Resolution, Target, Verified } from "./resolution.js";
-import type { Nest, Step } from "./step.js";
+import type { StepCall, StepScope } from "./step.js";
 
 /** One call's state, filled in as it passes each step. */
 export class Call {
@@ -44,9 +44,9 @@ export class Call {
   /** The same for each attempt at one piece of work. */
   idempotencyKey: string;
   /** Set where the call is a workflow's step. */
-  readonly step: Step | undefined;
+  readonly step: StepCall | undefined;
   /** The nearest step of a durable run that the call is, or is under. */
-  readonly checkpointed: Nest | undefined;
+  readonly checkpointed: StepScope | undefined;
   /** The checkpointed workflow run that the call is, or is a part of. */
   durable: DurableRun | undefined;
   /** When it or a call above it runs out of time, by `performance.now()`. A call on another machine is told. */
@@ -81,7 +81,7 @@ export class Call {
   isElsewhere = false;
   #feed: Feed | undefined;
 
-  constructor(host: Host, reference: string, options: CallOptions, parent?: Call, step?: Step) {
+  constructor(host: Host, reference: string, options: CallOptions, parent?: Call, step?: StepCall) {
     const startedAt = step?.begun?.startedAt ?? Date.now();
     const id = (parent ? step?.begun?.id : options.id) ?? newId(startedAt);
     this.host = host;
@@ -104,8 +104,8 @@ export class Call {
 
   /** Where the call's relative paths start. It is the same at every depth. */
   get cwd(): string {
-    const { standIn, cwd } = this.options;
-    return cwd ?? standIn?.workspace ?? this.host.cwd;
+    const { simulation, cwd } = this.options;
+    return cwd ?? simulation?.workspace ?? this.host.cwd;
   }
 
   readonly log = (said: Omit<LogEntry, "skill">): void => {

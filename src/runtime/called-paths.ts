@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { type Skill, seatOf } from "../contract/contract.js";
+import { installPathOf, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isPathReference, parseReference } from "../contract/reference.js";
 import { isInside, realPath } from "../disk/paths.js";
@@ -28,7 +28,7 @@ export function isFreeToLoad({ catalog }: Setup, caller: Pick<Skill, "path">, re
 export function checkCalledPath(setup: Setup, caller: Skill, authority: Authority, reference: string): void {
   if (isFreeToLoad(setup, caller, reference)) return;
   const path = pathOf(reference);
-  const approved = authority.isApproved ? authority.approved.filter((ask) => ask.path === seatOf(caller)) : [];
+  const approved = authority.isApproved ? authority.approved.filter((ask) => ask.path === installPathOf(caller)) : [];
   const accepted = [...authority.allow, ...approved.flatMap(({ permissions }) => permissions)];
   if (accepted.some(({ kind, target = "" }) => kind === "skill" && pathOf(target) === path)) return;
   throw new SkillcellError(

@@ -1,5 +1,5 @@
 import { callerNamed, mayUse } from "../callers/callers.js";
-import { charge, settle, takeTurn } from "../callers/quota.js";
+import { charge, checkRate, settle } from "../callers/quota.js";
 import { type Failure, messageOf, SkillcellError } from "../contract/errors.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Call } from "./call.js";
@@ -46,7 +46,7 @@ export function checkCaller(call: Call): void {
   if (call.account.revokedAt && !isUndoing(call))
     throw new SkillcellError("unauthenticated", `\`${options.caller}\` has been revoked.`);
   checkMayUse(call, reference.normalize("NFC").replace(/(?<=.)@.*/s, ""));
-  if (call.depth === 0 && !options.isCounted && !call.isResumed) takeTurn(host.database, call.account);
+  if (call.depth === 0 && !options.isCounted && !call.isResumed) checkRate(host.database, call.account);
 }
 
 /** Quotas count the calls at every depth. A prompt's own commands and handler are a part of its call, and so is a resume. */
@@ -70,6 +70,6 @@ export function settleCaller({ charge: taken, host, recording, slot, run, parent
   try {
     if (taken) settle(host.database, taken, recording.cost, slot !== undefined || run.cached === true);
   } catch (error) {
-    host.history.onFault(`A call's cost was not counted. ${messageOf(error)}`);
+    host.history.onError(`A call's cost was not counted. ${messageOf(error)}`);
   }
 }

@@ -25,7 +25,7 @@ async function end(call: Call, canary: Canary, reason: string): Promise<void> {
 
 /** From 0 to 1. It is drawn from the outermost run's id, so a run that is confirmed or resumed meets the same version again. */
 function lotOf({ outermost }: Call, { copy }: Canary): number {
-  return Number.parseInt(sha256(`${outermost.run.id} ${copy.seat}`).slice(0, 8), 16) / 2 ** 32;
+  return Number.parseInt(sha256(`${outermost.run.id} ${copy.installPath}`).slice(0, 8), 16) / 2 ** 32;
 }
 
 /** A call goes to the version on trial by chance, if it is by name and that version can take it. Tests and replays never do. */
@@ -34,7 +34,7 @@ export async function chooseSide(call: Call, installed: Resolution): Promise<Res
   const { actionName, skill } = installed;
   const canary = skill.installation?.canary;
   const reference = parseReference(call.reference);
-  if (!canary || lotOf(call, canary) >= canary.share || options.standIn || "path" in reference) return installed;
+  if (!canary || lotOf(call, canary) >= canary.share || options.simulation || "path" in reference) return installed;
   if (reference.range && !(await import("../catalog/ranges.js")).inRange(canary.version, reference.range))
     return installed;
   const path = canary.copy.path + (actionName === undefined ? "" : `:${actionName}`);

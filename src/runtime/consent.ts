@@ -1,13 +1,13 @@
 import { isRestricted, isSameSkill } from "../callers/own-level.js";
 import { findWorkspace } from "../catalog/workspace.js";
-import { seatOf } from "../contract/contract.js";
+import { installPathOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
 import { shellWord } from "../contract/shell-word.js";
 import { sha256 } from "../disk/files.js";
 import { approvalKeyOf } from "../manifest/skill-files.js";
-import type { Ask } from "../policy/asks.js";
-import { asksInWords, permissionsInWords } from "../policy/plain-words.js";
+import type { PermissionRequest } from "../policy/permission-requests.js";
+import { permissionsInWords, requestsInWords } from "../policy/plain-words.js";
 import { draftApproval } from "./approve.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
@@ -15,15 +15,20 @@ import { isServed } from "./caller-checks.js";
 import type { Target, Verified } from "./resolution.js";
 
 /** Asks the user once for all that the skill can do, and stores a yes. Gives what this run may then rely on. */
-export async function obtainApproval(call: Call, verified: Verified, reached: Ask[], pending: Ask[]): Promise<Ask[]> {
+export async function obtainApproval(
+  call: Call,
+  verified: Verified,
+  reached: PermissionRequest[],
+  pending: PermissionRequest[],
+): Promise<PermissionRequest[]> {
   const { host, setup, options, reference } = call;
   const { contract, installation } = verified.skill;
-  const path = seatOf(verified.skill);
+  const path = installPathOf(verified.skill);
   const isChanged = verified.approval !== undefined;
   const draft = await draftApproval(host, setup, verified, { dev: verified.approval?.asks[0]?.identity === null });
   // `--allow skill:…` reaches further for one run. That is shown and approved for this run, and is not stored.
   const shown = [...draft.asks, ...reached.filter((ask) => !draft.asks.some((each) => each.path === ask.path))];
-  const abilities = asksInWords(shown, host.workspace);
+  const abilities = requestsInWords(shown, host.workspace);
   if (
     options.approve &&
     (await call.cancellation.race(options.approve({ skill: contract.name, path, abilities, isChanged })))

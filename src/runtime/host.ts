@@ -9,11 +9,11 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Fleet } from "../contract/fleet.js";
 import type { StoredCopy } from "../contract/installation.js";
 import { ContentCache } from "../disk/content-cache.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { defaultHome } from "../disk/installation.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
-import { Stamps } from "../disk/stamps.js";
 import type { RemoteEngine } from "../durable/remote-engine.js";
-import type { Context, Entry } from "../history/chain.js";
+import type { HistoryEntry, StoredContext } from "../history/chain.js";
 import { approvalEntry } from "../history/events.js";
 import { History } from "../history/history.js";
 import { wantedSignals } from "../history/telemetry/settings.js";
@@ -37,10 +37,10 @@ import { RunningCalls } from "./running.js";
 export interface Setup {
   config: Config;
   catalog: Catalog;
-  stamps: Stamps;
+  fingerprints: Fingerprints;
   resolutions: Map<string, Resolution | Promise<Resolution>>;
   /** What the records of calls with one authority share, by its key. */
-  contexts: Map<string, Context>;
+  contexts: Map<string, StoredContext>;
   /** Roots and settings, which no grant can change without a person. */
   readOnly: string[];
 }
@@ -117,7 +117,7 @@ export class Host implements Facilities {
 
   /** Read again when a configuration file changes, so that a new denial holds from the next call. */
   setup(): Setup | Promise<Setup> {
-    if (this.#setup?.stamps.unchanged()) return this.#setup;
+    if (this.#setup?.fingerprints.unchanged()) return this.#setup;
     this.#loading ??= this.#load().finally(() => {
       this.#loading = undefined;
     });
@@ -154,18 +154,18 @@ export class Host implements Facilities {
     await (await this.#telemetry)?.close();
   }
 
-  #export(signals: Signal[], entries: Entry[]): void {
+  #export(signals: Signal[], entries: HistoryEntry[]): void {
     this.#telemetry ??= import("../history/telemetry/telemetry.js").then(
-      ({ Telemetry }) => new Telemetry(signals, (message) => this.history.onFault(message)),
+      ({ Telemetry }) => new Telemetry(signals, (message) => this.history.onError(message)),
     );
     this.#telemetry.then((telemetry) => telemetry.send(entries));
   }
 
   async #load(): Promise<Setup> {
     const { home, workspace } = this;
-    const stamps = new Stamps();
+    const fingerprints = new Fingerprints();
     // Every install passes through the journal, so its stamp also shows each change to what is installed.
-    if (stamps.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
+    if (fingerprints.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
       await (await import("../install/transaction.js")).recoverInstalls(Object.values(placesOf(this)));
     if (statOf(join(home, "commits")) && readdirSync(join(home, "commits")).length > 0)
       await (await import("../changes/commit.js")).recoverCommits(home);
@@ -173,7 +173,7 @@ export class Host implements Facilities {
     const config = await loadConfig(
       { home, workspace, enclosing, config: this.#configFile },
       this.contentCache,
-      stamps,
+      fingerprints,
     );
     const places = { home, workspace, workspacePaths: config.workspacePaths, userPaths: config.userPaths };
     const settings = [
@@ -188,7 +188,7 @@ export class Host implements Facilities {
     for (const [variable, value] of credentialsOf(config)) this.history.redactor.add(variable, value);
     const catalog = new Catalog(places, config.disabled, this.contentCache, this.#copies);
     catalog.fleet = this.fleet;
-    this.#setup = { config, catalog, stamps, resolutions: new Map(), contexts: new Map(), readOnly };
+    this.#setup = { config, catalog, fingerprints, resolutions: new Map(), contexts: new Map(), readOnly };
     return this.#setup;
   }
 }

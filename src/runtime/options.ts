@@ -1,7 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import type { Caller } from "../callers/callers.js";
 import type { Skill } from "../contract/contract.js";
-import type { Door } from "../contract/record.js";
+import type { Transport } from "../contract/record.js";
 import type { LogEntry, Progress } from "../contract/result.js";
 import type { Service } from "../contract/service.js";
 import type { StepState } from "../contract/workflow.js";
@@ -9,7 +9,7 @@ import type { DurableRun } from "../durable/durable-run.js";
 import type { Attachment } from "../runners/exec/streams.js";
 import type { Slot } from "../sandbox/admission.js";
 import type { Verified } from "./resolution.js";
-import type { StandIn } from "./stand-in.js";
+import type { Simulation } from "./stand-in.js";
 
 export interface RuntimeOptions {
   /** Relative paths start here. By default it is the project around the current folder, and they start at that folder. */
@@ -73,7 +73,7 @@ export interface ExecOptions extends Omit<RunOptions, "model" | "onSteps"> {
 
 /** What only our own doors can add. */
 export interface CallOptions extends RunOptions {
-  door?: Door;
+  door?: Transport;
   /** Set for an MCP client on standard input and output. */
   isOnStdio?: boolean;
   /** Makes the call an `exec` of its skill, with these streams. */
@@ -107,7 +107,7 @@ export interface CallOptions extends RunOptions {
   isCounted?: boolean;
   /** The turn that it may run in. */
   lender?: Slot;
-  standIn?: StandIn;
+  simulation?: Simulation;
   /** The run that this call takes up. */
   resume?: DurableRun;
   /** Throws for code that the run does not keep to, where another engine has the run. */

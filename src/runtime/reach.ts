@@ -1,9 +1,9 @@
-import { type Action, entryPoints, seatOf } from "../contract/contract.js";
+import { type Action, entryPoints, installPathOf } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
 import { locationOf } from "../manifest/skill-files.js";
-import { type Ask, coversSidecar, isSameSkill } from "../policy/asks.js";
 import { resolvePermissions, withoutDenied } from "../policy/coverage.js";
+import { coversSidecar, isSameSkill, type PermissionRequest } from "../policy/permission-requests.js";
 import type { Host, Setup } from "./host.js";
 import { resolve, targetOf, type Verified, verify } from "./resolution.js";
 
@@ -13,7 +13,7 @@ export function storedAllows(verified: Verified): Permission[] {
 }
 
 export function currentApproval({ approval, skill, identity, origin }: Verified): Verified["approval"] {
-  return approval?.asks[0] && isSameSkill(approval.asks[0], { path: seatOf(skill), identity, origin })
+  return approval?.asks[0] && isSameSkill(approval.asks[0], { path: installPathOf(skill), identity, origin })
     ? approval
     : undefined;
 }
@@ -21,7 +21,9 @@ export function currentApproval({ approval, skill, identity, origin }: Verified)
 /** Whether the user let this very code, and this very contract, run with no jail. */
 export function isApprovedUnsandboxed(verified: Verified): boolean {
   const approval = currentApproval(verified);
-  return approval?.unsandboxed === true && coversSidecar(approval.asks[0] as Ask, verified.skill.sidecar?.hash);
+  return (
+    approval?.unsandboxed === true && coversSidecar(approval.asks[0] as PermissionRequest, verified.skill.sidecar?.hash)
+  );
 }
 
 /** The user's word, where they gave one, counts in place of the manifest's. */
@@ -35,7 +37,13 @@ export function approvedActions({ skill, scripts, exec }: Verified): Action[] {
 }
 
 /** What some entry points of a skill ask for, with what the user added, less what is denied. */
-export function askOf(host: Host, setup: Setup, verified: Verified, actions: Action[], denials: Permission[]): Ask {
+export function permissionRequestOf(
+  host: Host,
+  setup: Setup,
+  verified: Verified,
+  actions: Action[],
+  denials: Permission[],
+): PermissionRequest {
   // A worker's skill asks nothing of this machine.
   const own = verified.skill.scope === "worker" ? [] : actions.flatMap(({ permissions }) => permissions);
   const declared = [...own, ...storedAllows(verified)];
@@ -47,7 +55,7 @@ export function askOf(host: Host, setup: Setup, verified: Verified, actions: Act
   ]);
   return {
     name: contract.name,
-    path: seatOf(verified.skill),
+    path: installPathOf(verified.skill),
     origin: verified.origin,
     identity: verified.identity,
     sidecar: actions.some((action) => contract.actions.includes(action)) ? sidecar?.hash : undefined,
@@ -63,9 +71,9 @@ export async function reachOf(
   host: Host,
   setup: Setup,
   from: Verified,
-  own: Ask,
+  own: PermissionRequest,
   denials: Permission[],
-): Promise<Ask[]> {
+): Promise<PermissionRequest[]> {
   const found = [{ ask: own, skill: from.skill }];
   const seen = new Set<string>();
   for (const { ask, skill } of found) {
@@ -79,7 +87,7 @@ export async function reachOf(
         const verified = await verify(host, resolution);
         const actions =
           resolution.actionName === undefined ? entryPoints(verified.skill.contract) : [targetOf(resolution).action];
-        found.push({ ask: askOf(host, setup, verified, actions, denials), skill: verified.skill });
+        found.push({ ask: permissionRequestOf(host, setup, verified, actions, denials), skill: verified.skill });
       } catch (error) {
         // A skill that cannot be found or verified is covered by nothing. A call to it fails, and says why.
         if (!(error instanceof SkillcellError)) throw error;

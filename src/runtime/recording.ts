@@ -3,7 +3,7 @@ import { formatLimits } from "../contract/limits.js";
 import { formatPermission } from "../contract/permission.js";
 import type { EffectRecord, RunContext, RunDetails, Status } from "../contract/record.js";
 import { KB, MB } from "../contract/units.js";
-import { type Context, contextOf, digestText, type Entry, type Payload } from "../history/chain.js";
+import { contextOf, digestText, type HistoryEntry, type Payload, type StoredContext } from "../history/chain.js";
 import { environment } from "../history/environment.js";
 import { JournalWriter } from "../history/journal.js";
 import { packCode } from "../history/kept-code.js";
@@ -51,7 +51,7 @@ export class Recording {
 
   startJournal(): JournalWriter | undefined {
     const { options, setup } = this.#call;
-    if (options.standIn || (setup.config.history?.payloads === "none" && !options.record)) return undefined;
+    if (options.simulation || (setup.config.history?.payloads === "none" && !options.record)) return undefined;
     this.journal = new JournalWriter(this.#maxBytes());
     return this.journal;
   }
@@ -82,7 +82,7 @@ export class Recording {
     if (isElsewhere) return;
     const failure = "error" in outcome ? outcome.error : undefined;
     const kept = options.record ? "all" : (setup?.config.history?.payloads ?? "failed");
-    const isKept = !options.standIn && (kept === "all" || (kept === "failed" && failure !== undefined));
+    const isKept = !options.simulation && (kept === "all" || (kept === "failed" && failure !== undefined));
     if (isKept && this.payloadNotes) this.notes = { ...this.notes, ...this.payloadNotes };
     const output = privacy.withoutSecretFields("output", "output" in outcome ? outcome.output : this.returned);
     const outputHash = "output" in outcome ? this.hashOf(output, outcome.size) : undefined;
@@ -116,7 +116,7 @@ export class Recording {
     );
   }
 
-  #entry(status: Status, error?: Failure, outputHash?: string, isKept = false): Entry {
+  #entry(status: Status, error?: Failure, outputHash?: string, isKept = false): HistoryEntry {
     const { run, parent, options, dryRun, host, trace, privacy } = this.#call;
     const { redactor } = host.history;
     const { traceId, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
@@ -132,7 +132,7 @@ export class Recording {
       unsandboxed,
     };
     if (dryRun) details.dryRun = true;
-    if (options.door === "replay" && !parent) details.replayOf = options.standIn?.run?.id;
+    if (options.door === "replay" && !parent) details.replayOf = options.simulation?.run?.id;
     if (isKept && !redactor.isIdle) details.hidden = redactor.names;
     if (trace) details.traceparent = `00-${trace.traceId}-${trace.spanId}-${trace.flags}`;
     // Both streams of a command are its output, which the payload has where it is kept.
@@ -160,7 +160,7 @@ export class Recording {
     };
   }
 
-  #context(): Context {
+  #context(): StoredContext {
     const { setup, skill, verified, authority, host, cwd } = this.#call;
     const known = authority && setup.contexts.get(authority.key);
     if (known) return known;

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
-import type { Delivery, Errand, Fleet } from "../contract/fleet.js";
+import type { Delivery, Fleet, RemoteCall } from "../contract/fleet.js";
 import { formatPermission, isFilePermission, type Permission } from "../contract/permission.js";
 import { isInside } from "../disk/paths.js";
 import type { Authority } from "./authorize.js";
@@ -15,7 +15,13 @@ export function portable(denial: Permission, workspace: string): string {
   return formatPermission(isWithin ? { kind, target: `./${relative(workspace, target)}` } : denial);
 }
 
-function errandOf(call: Call, { skill }: Resolution, { action }: Target, { grant }: Authority, input: unknown): Errand {
+function remoteCallOf(
+  call: Call,
+  { skill }: Resolution,
+  { action }: Target,
+  { grant }: Authority,
+  input: unknown,
+): RemoteCall {
   const { options, depth, idempotencyKey, traceparent, cancellation, setup } = call;
   const ceiling = setup.config.policy.ceilings.timeout ?? Number.POSITIVE_INFINITY;
   return {
@@ -51,7 +57,7 @@ function takeIn(call: Call, { run, worker, effects = [] }: Delivery): void {
 
 /** The rest of the call path, for a skill that a worker serves. The call takes the whole path again there. */
 export async function sendToWorker(call: Call, target: Target, authority: Authority, input: unknown): Promise<Copy> {
-  if (call.options.standIn)
+  if (call.options.simulation)
     throw new SkillcellError("incompatible", `\`${target.name}\` runs on a worker, which has its journal.`, {
       hint: "Replay or test it on the worker's machine.",
     });
@@ -61,8 +67,8 @@ export async function sendToWorker(call: Call, target: Target, authority: Author
   call.slot = { isLent: false };
   let delivery: Delivery;
   try {
-    const errand = errandOf(call, call.resolution as Resolution, target, authority, input);
-    delivery = await (call.host.fleet as Fleet).send(errand);
+    const remoteCall = remoteCallOf(call, call.resolution as Resolution, target, authority, input);
+    delivery = await (call.host.fleet as Fleet).send(remoteCall);
   } catch (error) {
     if (toFailure(error).details.outcome !== "unknown") call.slot = undefined;
     throw error;

@@ -6,8 +6,8 @@ import { SkillcellError } from "../contract/errors.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Validator } from "../contract/schema-validator.js";
 import { hashFile } from "../disk/files.js";
+import { Fingerprints } from "../disk/fingerprints.js";
 import { toPosix } from "../disk/paths.js";
-import { Stamps } from "../disk/stamps.js";
 import { execActionOf, scriptsOf } from "../manifest/script-skill.js";
 import { approvalKeyOf, locationOf, pathFrom } from "../manifest/skill-files.js";
 import { checkProvenance } from "../packages/provenance.js";
@@ -57,7 +57,7 @@ export interface Target {
 
 /** What a reference means, for as long as none of the files behind it change. */
 export interface Resolution extends Resolved {
-  stamps: Stamps;
+  fingerprints: Fingerprints;
   /** Absent for a path. */
   catalogState?: object;
   verified?: Verified;
@@ -67,8 +67,8 @@ export interface Resolution extends Resolved {
   exec?: Resolution;
 }
 
-function isCurrent({ verifying, catalogState, stamps }: Resolution, { catalog }: Setup): boolean {
-  return verifying !== undefined && (!catalogState || catalogState === catalog.state) && stamps.unchanged();
+function isCurrent({ verifying, catalogState, fingerprints }: Resolution, { catalog }: Setup): boolean {
+  return verifying !== undefined && (!catalogState || catalogState === catalog.state) && fingerprints.unchanged();
 }
 
 /** Calls that arrive together share one resolution, and so one verification and one bundle. */
@@ -79,19 +79,19 @@ export function resolve(
   from?: Pick<Skill, "scope" | "path" | "installation">,
 ): Resolution | Promise<Resolution> {
   const { resolutions, catalog } = setup;
-  const key = from ? `${from.scope}\0${from.path}\0${from.installation?.seat}\0${reference}` : reference;
+  const key = from ? `${from.scope}\0${from.path}\0${from.installation?.installPath}\0${reference}` : reference;
   const known = resolutions.get(key);
   if (known && (known instanceof Promise || isCurrent(known, setup))) return known;
   if (resolutions.size >= MAX_RESOLUTIONS) resolutions.clear();
-  const stamps = new Stamps();
+  const fingerprints = new Fingerprints();
   const isPath = isPathReference(reference);
   // The path may be a link, and may come to lead elsewhere.
-  if (isPath) stamps.add(pathFrom(from ?? { path: host.workspace }, reference.replace(/:[^:/\\]+$/, "")));
+  if (isPath) fingerprints.add(pathFrom(from ?? { path: host.workspace }, reference.replace(/:[^:/\\]+$/, "")));
   const resolving = catalog
     .resolve(reference, from)
     .finally(() => resolutions.delete(key))
     .then((resolved) => {
-      const resolution = { ...resolved, stamps, catalogState: isPath ? undefined : (catalog.state ?? {}) };
+      const resolution = { ...resolved, fingerprints, catalogState: isPath ? undefined : (catalog.state ?? {}) };
       resolutions.set(key, resolution);
       return resolution;
     });
@@ -140,19 +140,19 @@ export function verify(host: Host, resolution: Resolution): Verified | Promise<V
 }
 
 /** A workflow in a file of its own runs nothing of its folder, which may be the whole workspace. */
-function snapshotOf({ contentCache }: Host, skill: Skill, stamps: Stamps): Snapshot {
+function snapshotOf({ contentCache }: Host, skill: Skill, fingerprints: Fingerprints): Snapshot {
   const location = locationOf(skill);
-  const isInPackage = () => skill.installation || stamps.add(join(skill.path, "signature.sig"));
+  const isInPackage = () => skill.installation || fingerprints.add(join(skill.path, "signature.sig"));
   if (
     location === skill.path ||
     isInPackage() ||
     entryPoints(skill.contract).some(({ body }) => body.kind !== "workflow")
   )
-    return takeSnapshot(skill.path, Object.keys(skill.sources), stamps, contentCache, [
+    return takeSnapshot(skill.path, Object.keys(skill.sources), fingerprints, contentCache, [
       skill.installation?.digest,
       skill.installation?.replacedDigest,
     ]);
-  const files = new Map(stamps.add(location) ? [[basename(location), hashFile(location)]] : []);
+  const files = new Map(fingerprints.add(location) ? [[basename(location), hashFile(location)]] : []);
   return { digest: digestOf(files), files, caches: [] };
 }
 
@@ -178,15 +178,15 @@ function onTrust(skill: Skill): Verified {
 }
 
 async function examine(host: Host, resolution: Resolution): Promise<Verified> {
-  const { skill, stamps } = resolution;
+  const { skill, fingerprints } = resolution;
   if (skill.scope === "worker") return onTrust(skill);
-  const snapshot = snapshotOf(host, skill, stamps);
+  const snapshot = snapshotOf(host, skill, fingerprints);
   for (const [name, hash] of Object.entries(skill.sources))
     if (snapshot.files.get(name) !== hash) throw changedError(join(skill.path, name));
   const { sidecar } = skill;
-  if (sidecar && (stamps.add(sidecar.path) && hashFile(sidecar.path)) !== sidecar.hash)
+  if (sidecar && (fingerprints.add(sidecar.path) && hashFile(sidecar.path)) !== sidecar.hash)
     throw changedError(sidecar.path);
-  const signers = await checkProvenance(host.home, skill, snapshot, stamps);
+  const signers = await checkProvenance(host.home, skill, snapshot, fingerprints);
 
   const borrowed: Verified["borrowed"] = {};
   const implied: Verified["implied"] = new Map();
@@ -200,7 +200,7 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
   const declared = scripts.length > 0 && (await import("../runners/exec/packages.js")).declaredPackages;
   implied.set(exec, declared ? await declared({ skill, action: exec, snapshot }, host) : [...implied.values()].flat());
   const extra = Object.entries(borrowed);
-  for (const [path] of extra) stamps.add(path);
+  for (const [path] of extra) fingerprints.add(path);
   const identity = extra.length === 0 ? snapshot.digest : digestOf([...snapshot.files, ...extra]);
   resolution.verified = {
     skill,
@@ -212,7 +212,7 @@ async function examine(host: Host, resolution: Resolution): Promise<Verified> {
     identity,
     origin: skill.installation?.origin && `${skill.installation.origin}${extra.length > 0 ? digestOf(extra) : ""}`,
     signers,
-    approval: host.approvals.get(approvalKeyOf(skill), stamps, skill.installation !== undefined),
+    approval: host.approvals.get(approvalKeyOf(skill), fingerprints, skill.installation !== undefined),
   };
   return resolution.verified;
 }

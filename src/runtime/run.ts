@@ -3,7 +3,7 @@ import { messageOf, SkillcellError } from "../contract/errors.js";
 import { isFilePermission } from "../contract/permission.js";
 import type { Refusal } from "../contract/result.js";
 import { type EffectSettings, Effects } from "../effects/effects.js";
-import { furnitureOf } from "../runners/jail-request.js";
+import { baseMountsOf } from "../runners/jail-request.js";
 import type { Execution, Program } from "../runners/runner.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
@@ -11,7 +11,7 @@ import { isRemote } from "./caller-checks.js";
 import { CallsModelUse } from "./model-use.js";
 import type { Target, Verified } from "./resolution.js";
 import { ResultCache } from "./result-cache.js";
-import { Step } from "./step.js";
+import { StepCall } from "./step.js";
 import type { Copy } from "./values.js";
 
 /** A person at a breakpoint takes their time. */
@@ -21,7 +21,7 @@ type CallNested = (
   parent: Call,
   reference: string,
   input: unknown,
-  step?: Step,
+  step?: StepCall,
   timeoutMs?: number,
 ) => Promise<unknown>;
 
@@ -32,7 +32,7 @@ function environmentOf(
   { variables }: Authority,
 ): Record<string, string> {
   if (variables.length === 0) return action.environment;
-  const source = options.standIn?.env ?? process.env;
+  const source = options.simulation?.env ?? process.env;
   recording.variables = variables.filter((name) => typeof source[name] === "string");
   for (const name of recording.variables) host.history.redactor.add(name, process.env[name]);
   return {
@@ -79,7 +79,7 @@ export class Run {
     const limits = options.inspectPort === undefined ? authority.limits : { ...authority.limits, ...UNTIMED };
     const { cacheMs } = target.action;
     const env = environmentOf(call, target, authority);
-    const { standIn } = options;
+    const { simulation } = options;
     const { trail, getAhead } = call.recording;
     const { traceparent } = call;
     const inspectPort = call.parent ? undefined : options.inspectPort;
@@ -89,7 +89,7 @@ export class Run {
     this.#authority = authority;
     this.#isUnsandboxed = call.isUnsandboxed(verified);
     this.results =
-      cacheMs === undefined || isDryRun || standIn || options.record || inspectPort !== undefined || call.isResumed
+      cacheMs === undefined || isDryRun || simulation || options.record || inspectPort !== undefined || call.isResumed
         ? undefined
         : new ResultCache(call, authority, cacheMs, input, env);
     const scope = {
@@ -98,7 +98,7 @@ export class Run {
       cancellation,
       usage,
       isDryRun,
-      isMocked: standIn !== undefined,
+      isMocked: simulation !== undefined,
       traffic: trail.traffic,
       traceparent,
       holdsHidden: (text: string) => host.history.redactor.holds(text),
@@ -114,10 +114,11 @@ export class Run {
           target.action !== verified.exec &&
           lineageOf(call).reduce((count, { effects }) => count + (effects?.usedChanges?.direct.length ?? 0), 0) === 1,
       },
-      blocked: isRemote(call) || standIn ? undefined : { input, refuse: (refusal: Refusal) => trail.refuse(refusal) },
-      jailing: { jail, furniture: furnitureOf(verified), env, contentCache: host.contentCache },
+      blocked:
+        isRemote(call) || simulation ? undefined : { input, refuse: (refusal: Refusal) => trail.refuse(refusal) },
+      jailing: { jail, baseMounts: baseMountsOf(verified), env, contentCache: host.contentCache },
       call: (reference: string, given: unknown, { step, timeoutMs }: { step?: unknown; timeoutMs?: number }) =>
-        callNested(call, reference, given, step instanceof Step ? step : undefined, timeoutMs),
+        callNested(call, reference, given, step instanceof StepCall ? step : undefined, timeoutMs),
       describe: async (reference: string) => (await import("./skill-offers.js")).skillOffers(call, reference),
       hide: host.history.redactor.text,
       models: new CallsModelUse(call, this.results && cacheMs),
@@ -126,10 +127,10 @@ export class Run {
         call: { skill: usage.skill, runId: usage.id, caller: options.caller, idempotencyKey: call.idempotencyKey },
       },
     };
-    this.#settings = { skill: usage.skill, dryRun, observations: this.results?.observations, trail, standIn };
+    this.#settings = { skill: usage.skill, dryRun, observations: this.results?.observations, trail, simulation };
     this.effects = call.effects = new Effects(scope, this.#settings);
     const { perform, carryOut } = this.effects;
-    const run = standIn?.run ?? {
+    const run = simulation?.run ?? {
       id: usage.id,
       traceId: usage.traceId,
       idempotencyKey: call.idempotencyKey,
@@ -159,8 +160,8 @@ export class Run {
       progress,
       runSteps: async (workflow) => (await import("../durable/run-steps.js")).runSteps(call, workflow, this.#execution),
       tape: undefined,
-      playback: standIn?.playback,
-      timeZone: standIn && (standIn.timeZone ?? "UTC"),
+      playback: simulation?.playback,
+      timeZone: simulation && (simulation.timeZone ?? "UTC"),
       whileWaiting: getAhead,
       inspectPort,
       traffic: trail.traffic,
@@ -189,7 +190,7 @@ export class Run {
       call.cancellation.throwIfCancelled();
       if (program.isJailed) this.#noteJailed();
       else if (!this.#isWorkflow) this.#settings.journal = this.#execution.tape = call.recording.startJournal();
-      if (!call.dryRun && !call.options.standIn && !call.isResumed && !call.isPart)
+      if (!call.dryRun && !call.options.simulation && !call.isResumed && !call.isPart)
         call.recording.cost += call.skill?.contract.cost ?? 0;
       call.recording.returned = await program(this.#execution);
       return call.recording.returned;
@@ -231,7 +232,7 @@ export class Run {
   /** What a program does to files is out of sight, so a result that may rest on any is never reused. */
   #noteJailed(): void {
     const { options, run } = this.#call;
-    if (options.standIn?.answer || this.#execution.inspectPort !== undefined) {
+    if (options.simulation?.answer || this.#execution.inspectPort !== undefined) {
       throw new SkillcellError(
         "incompatible",
         `\`${run.skill}\` runs in a jail, which has no journal and takes no debugger.`,

@@ -47,7 +47,7 @@ export class RunningCalls extends Map<Call, Promise<unknown>> {
     }
     try {
       for (const { recording, slot, options } of this.keys())
-        if (slot && !options.standIn && recording.trail.elapsedMs > LONG_MS) recording.writeAhead();
+        if (slot && !options.simulation && recording.trail.elapsedMs > LONG_MS) recording.writeAhead();
       for (const { id } of this.#database.all<{ id: string }>("SELECT id FROM live_runs WHERE is_cancelled"))
         this.find(id)?.cancellation.cancel(cancelledError());
     } catch (error) {

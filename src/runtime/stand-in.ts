@@ -1,9 +1,9 @@
 import type { Context } from "../contract/context.js";
 import type { Playback } from "../contract/messages.js";
-import type { WorldStandIn } from "../effects/substitute.js";
+import type { MockedEffects } from "../effects/mocked-effects.js";
 
 /** What a replay or a test gives a call in place of the world. Such a call has no outside effect, so it needs no approval. */
-export interface StandIn extends WorldStandIn {
+export interface Simulation extends MockedEffects {
   /** The only folder that its grant can reach. */
   workspace: string;
   /** In place of this process's variables. */

@@ -8,7 +8,7 @@ import type { Attempt } from "../workflow/engine.js";
 import type { Call } from "./call.js";
 
 /** A step's place in a durable run. If it is itself a workflow, it checkpoints within that run. */
-export interface Nest {
+export interface StepScope {
   /** Differs from one attempt to the next, and is the same when an attempt is resumed. */
   turn: string;
   /** Given where it had begun. It must be taken up even to be cancelled, so its cancellation comes by this way. */
@@ -38,12 +38,12 @@ export function stepTimeout(allowed: number): SkillcellError {
 }
 
 /** The terms on which a workflow makes one call. */
-export class Step {
+export class StepCall {
   readonly idempotencyKey: string;
   readonly needsYes: boolean;
   readonly isUndo: boolean;
   /** Set in a durable run. */
-  nest: Nest | undefined;
+  nest: StepScope | undefined;
   /** What the call, or one under it, could not go on without. */
   awaited: Awaited | undefined;
   /** Set by another engine, to take the place of the embedded one if the call is a workflow. */

@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import { NotJson, toJson } from "../contract/json.js";
 import { type Limits, limitExceeded, MAX_INPUT_BYTES, MAX_VALUE_DEPTH } from "../contract/limits.js";
-import type { ValueFault } from "../contract/schema-validator.js";
+import type { ValueProblem } from "../contract/schema-validator.js";
 import { formatSize } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { validatorFor } from "../disk/validators.js";
@@ -21,7 +21,7 @@ function copyWithin(value: unknown, size: number): Copy {
     : toJson(copy.value, { depth: MAX_VALUE_DEPTH, size, measure: Buffer.byteLength });
 }
 
-function mismatch(side: "input" | "output", faults: ValueFault[], hint: string): SkillcellError {
+function mismatch(side: "input" | "output", faults: ValueProblem[], hint: string): SkillcellError {
   const subject =
     side === "input" ? "The input does not fit the skill's schema" : "The skill's output does not fit its schema";
   const message = `${subject}: ${faults.map((fault) => fault.message).join("; ")}.`;

@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import { didYouMean } from "../contract/nearest.js";
 import type { RunSummary } from "../contract/record.js";
-import { nameFault } from "../contract/reference.js";
+import { nameProblem } from "../contract/reference.js";
 import { hideGranted } from "../durable/begin.js";
 import { checkBeforeRun } from "../durable/static-check.js";
 import { findRun } from "../history/queries.js";
@@ -76,7 +76,7 @@ export async function planSchedule(
   const resolution = await resolveCall(call);
   const target = targetOf(resolution);
   const name = (wanted.name ?? target.name.replace(":", "-")).normalize("NFC");
-  const fault = nameFault(name);
+  const fault = nameProblem(name);
   if (fault) throw new SkillcellError("usage", `\`${name}\` cannot name a schedule: ${fault}.`);
   const timezone =
     wanted.timezone ?? resolution.skill.contract.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;

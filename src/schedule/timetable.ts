@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import { messageOf, SkillcellError } from "../contract/errors.js";
-import { TIMEZONE_HINT, timezoneFault } from "../contract/timezone.js";
+import { TIMEZONE_HINT, timezoneProblem } from "../contract/timezone.js";
 
 const CRON_HINT = 'Give five fields, or six with the seconds first, in quotes: `"0 9 * * MON-FRI"`.';
 
@@ -8,7 +8,7 @@ const CRON_HINT = 'Give five fields, or six with the seconds first, in quotes: `
 export type Timetable = (after: number) => number | undefined;
 
 export function timetableOf(pattern: string, timezone: string): Timetable {
-  const fault = timezoneFault(timezone);
+  const fault = timezoneProblem(timezone);
   if (fault) throw new SkillcellError("usage", fault, { hint: TIMEZONE_HINT });
   const refuse = (reason: string) =>
     new SkillcellError("usage", `\`${pattern}\` is not a cron pattern: ${reason}.`, { hint: CRON_HINT });

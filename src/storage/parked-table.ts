@@ -1,5 +1,5 @@
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
-import type { Door } from "../contract/record.js";
+import type { Transport } from "../contract/record.js";
 import { MB } from "../contract/units.js";
 import { sha256 } from "../disk/files.js";
 import type { Call } from "../runtime/call.js";
@@ -19,14 +19,14 @@ export type Awaited = Confirmation & {
 };
 
 /** An outermost call that waits for a person. */
-export interface Parked {
+export interface ParkedCall {
   id: string;
   caller: string;
   workspace: string;
   /** Where its relative paths start. By default, the workspace. */
   cwd?: string;
   parkedAt: string;
-  door: Door;
+  door: Transport;
   reference: string;
   input: unknown;
   dryRun?: boolean;
@@ -43,18 +43,18 @@ export interface Parked {
 }
 
 /** Names the one call that a run waits on. It changes with the skill's code, the input and the call's place in the run. */
-export function callIdOf({ id, awaited, confirmed }: Parked): string {
+export function callIdOf({ id, awaited, confirmed }: ParkedCall): string {
   return sha256(JSON.stringify([id, awaited.key, awaited.place, confirmed.length])).slice(0, 16);
 }
 
 /** What a person is shown, with the id by which to confirm exactly that. */
-export function shownCall(parked: Parked): Confirmation & { key: string; call: string; reason?: string } {
+export function shownCall(parked: ParkedCall): Confirmation & { key: string; call: string; reason?: string } {
   const { skill, input, abilities, key } = parked.awaited;
   return { skill, input, abilities, key, call: callIdOf(parked), reason: parked.reason };
 }
 
 /** Only what a list shows is stored in the clear, since an input may hold credentials. */
-export function storeParked(database: Database, parked: Parked): void {
+export function storeParked(database: Database, parked: ParkedCall): void {
   const { id, caller, parkedAt, awaited } = parked;
   const whole = database.encryption.encrypt(JSON.stringify(parked));
   const json = JSON.stringify({ parkedAt, awaited: { skill: awaited.skill }, whole });
@@ -78,7 +78,7 @@ export function park(call: Call, input: unknown, awaited: Awaited, failure: Fail
   const { caller = "", door = "api", dryRun, deny } = options;
   // A durable run goes on from its checkpoints. Any other call starts again.
   const again = call.durable ? { input: null, confirmed: [] } : { input, confirmed: call.confirmed };
-  const parked: Parked = {
+  const parked: ParkedCall = {
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
     ...{ ...again, cwd: call.cwd, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
   };
@@ -98,13 +98,13 @@ export function park(call: Call, input: unknown, awaited: Awaited, failure: Fail
   };
 }
 
-export function findParked(database: Database, id: string): Parked | undefined {
+export function findParked(database: Database, id: string): ParkedCall | undefined {
   const row = database.get<{ json: string }>("SELECT json FROM parked WHERE id = ? AND expires_at > ?", id, Date.now());
   const stored = row && JSON.parse(row.json);
   return stored?.whole ? JSON.parse(database.encryption.decrypt(stored.whole)) : stored;
 }
 
-export type ParkedSummary = Pick<Parked, "id" | "caller" | "parkedAt"> & { skill: string };
+export type ParkedSummary = Pick<ParkedCall, "id" | "caller" | "parkedAt"> & { skill: string };
 
 /** The oldest first. */
 export function listParked(database: Database, caller?: string): ParkedSummary[] {

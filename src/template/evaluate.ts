@@ -22,7 +22,7 @@ export interface Scope {
 }
 
 /** A fault of an expression's own, as against one of whatever gave its values. */
-export class ExpressionFault extends Error {
+export class ExpressionError extends Error {
   readonly hint: string;
   /** The first key of the path that led nowhere. */
   readonly root: unknown;
@@ -99,22 +99,22 @@ class Evaluation {
       const guess = isRecord(above) ? didYouMean(String(key), Object.keys(above)) : undefined;
       const hint =
         key === "length" && !isRecord(above) ? SIZE_HINT : (guess ?? "Where it may be absent, add `| default: …`.");
-      throw new ExpressionFault(`\`${formatPath(walked)}\` is not defined`, hint, walked[0]);
+      throw new ExpressionError(`\`${formatPath(walked)}\` is not defined`, hint, walked[0]);
     }
     return node;
   }
 
   #join(texts: string[]): string {
     const length = texts.reduce((sum, text) => sum + text.length, 0);
-    if (length > MAX_INPUT_BYTES) throw new ExpressionFault(`a text may hold ${formatSize(MAX_INPUT_BYTES)}`);
+    if (length > MAX_INPUT_BYTES) throw new ExpressionError(`a text may hold ${formatSize(MAX_INPUT_BYTES)}`);
     return texts.join("");
   }
 
   #range(low: unknown, high: unknown): number[] | undefined {
     if (low === undefined || high === undefined) return undefined;
-    if (!Number.isInteger(low) || !Number.isInteger(high)) throw new ExpressionFault("a range needs two whole numbers");
+    if (!Number.isInteger(low) || !Number.isInteger(high)) throw new ExpressionError("a range needs two whole numbers");
     const length = (high as number) - (low as number) + 1;
-    if (length > MAX_RANGE) throw new ExpressionFault(`a range may hold ${MAX_RANGE} numbers`);
+    if (length > MAX_RANGE) throw new ExpressionError(`a range may hold ${MAX_RANGE} numbers`);
     this.#using((library) => library.spend(Math.max(0, length) * 16));
     return Array.from({ length }, (_item, at) => (low as number) + at);
   }
@@ -149,7 +149,7 @@ class Evaluation {
     if (value === undefined || values.includes(undefined)) return undefined;
     const given = values.map((each, at) => (args[at]?.name === undefined ? each : [args[at].name, each]));
     const result = this.#using((library) => library.filter(name, value, given)) ?? null;
-    if (typeof result === "number" && !Number.isFinite(result)) throw new ExpressionFault(`\`${name}\` gave ${result}`);
+    if (typeof result === "number" && !Number.isFinite(result)) throw new ExpressionError(`\`${name}\` gave ${result}`);
     return result;
   }
 
@@ -158,7 +158,7 @@ class Evaluation {
     try {
       return work(this.#library);
     } catch (error) {
-      throw error instanceof SkillcellError ? error : new ExpressionFault(messageOf(error));
+      throw error instanceof SkillcellError ? error : new ExpressionError(messageOf(error));
     }
   }
 }

@@ -4,7 +4,7 @@ import type { Failure } from "../contract/errors.js";
 import type { ResponseHead } from "../contract/messages.js";
 import type { Answer } from "../contract/model.js";
 import { POST_PROCESS } from "../contract/prompt.js";
-import { timezoneFault } from "../contract/timezone.js";
+import { timezoneProblem } from "../contract/timezone.js";
 import { HIDDEN } from "../history/credential-patterns.js";
 import { lacksCredentials } from "../history/credentials.js";
 import { decodeJournal, type Exchange } from "../history/journal.js";
@@ -106,7 +106,7 @@ export function asTest(database: Database, id: string): string {
       files: unlessEmpty(Object.fromEntries(Array.from(files, ([name, bytes]) => [name, contentOf(bytes)]))),
       cache: unlessEmpty(cacheOf(exchanges)),
       mocks: unlessEmpty(mocksOf(exchanges)),
-      timezone: /(?:^|\/)UTC$/.test(timeZone) || timezoneFault(timeZone) ? undefined : timeZone,
+      timezone: /(?:^|\/)UTC$/.test(timeZone) || timezoneProblem(timeZone) ? undefined : timeZone,
       readings: unlessEmpty(readings),
       expect: run.error || run.output === undefined ? {} : { output: run.output },
     },

@@ -5,7 +5,7 @@ import { mapping, reading, refuse } from "../contract/document-shape.js";
 import { ERROR_CODES, type ErrorCode, messageOf, SkillcellError } from "../contract/errors.js";
 import { formatPath } from "../contract/json.js";
 import { READING_KINDS } from "../contract/messages.js";
-import { TIMEZONE_HINT, timezoneFault } from "../contract/timezone.js";
+import { TIMEZONE_HINT, timezoneProblem } from "../contract/timezone.js";
 import { parseTime } from "../contract/units.js";
 import type { Scene } from "./case.js";
 
@@ -88,7 +88,7 @@ const sceneShape = mapping({
   allow: z.array(text),
   cache: z.record(text, z.unknown()),
   now: z.union([text, z.number(), z.date()]).transform(reading(timeOf)),
-  timezone: text.refine((name) => timezoneFault(name) === undefined, TIMEZONE_HINT),
+  timezone: text.refine((name) => timezoneProblem(name) === undefined, TIMEZONE_HINT),
   readings: z.partialRecord(z.enum(READING_KINDS), z.array(z.tuple([z.union([z.number(), text]), z.int()]))),
   mocks,
 });

@@ -5,11 +5,11 @@ import type { Turn } from "../contract/model.js";
 import type { EffectFacts } from "../contract/record.js";
 import { looseName } from "../contract/reference.js";
 import { matchesWildcard } from "../contract/wildcard.js";
+import type { CannedResponse, MockedEffects } from "../effects/mocked-effects.js";
 import { cannedResponse } from "../effects/net/fetch.js";
-import type { Operation, Scope } from "../effects/operation.js";
+import type { EffectScope, Operation } from "../effects/operation.js";
 import { notSent } from "../effects/services/email.js";
 import { readMail } from "../effects/services/mail.js";
-import type { CannedResponse, WorldStandIn } from "../effects/substitute.js";
 import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
 import { partLike } from "./matching.js";
 
@@ -50,7 +50,7 @@ function responseOf({
 }
 
 /** Answers a skill's checked requests from a test's mocks. */
-export class MockedWorld implements WorldStandIn {
+export class MockedWorld implements MockedEffects {
   /** Requests that no mock answered, in words. Each fails the test, even if the skill catches its error. */
   readonly unmocked: string[] = [];
   /** The requests that were made, but for those about files and the cache. */
@@ -64,7 +64,7 @@ export class MockedWorld implements WorldStandIn {
     this.#cache = new Map(Object.entries(cache).map(([key, value]) => [key, JSON.stringify(value)]));
   }
 
-  readonly replace = (operation: string, args: Args, effect: EffectFacts | undefined, scope: Scope): Run => {
+  readonly replace = (operation: string, args: Args, effect: EffectFacts | undefined, scope: EffectScope): Run => {
     if (operation === "cache.get") return () => this.#cache.get(args.key);
     if (operation === "cache.set") return () => void this.#cache.set(args.key, args.value);
     if (HARMLESS.test(operation) || (operation === "" && effect?.type.startsWith("fs."))) return undefined;
@@ -125,7 +125,7 @@ export class MockedWorld implements WorldStandIn {
   }
 
   /** A mocked skill need not be installed. */
-  #describe({ skill }: Args, scope: Scope): Run {
+  #describe({ skill }: Args, scope: EffectScope): Run {
     if (!this.#mocks.call?.some((each) => bare(each.skill) === bare(skill) && !each.real)) return undefined;
     const name = bare(skill).replace(/[^\w-]+/g, "_");
     const offer = { name, description: "", input: { type: "object" }, reference: skill, isWrapped: false };

@@ -75,7 +75,7 @@ export async function perform(
   const logs: LogEntry[] = [];
   try {
     layOut(workspace, scene.files);
-    const standIn = {
+    const simulation = {
       replace: world.replace,
       workspace,
       env: scene.env ?? {},
@@ -90,7 +90,7 @@ export async function perform(
       ...options,
       allow: scene.allow,
       door: "test",
-      standIn,
+      simulation,
       onLog,
     });
     const { fault, requests } = world;

@@ -1,6 +1,6 @@
 import type { Failure } from "../contract/errors.js";
 import type { Template } from "../contract/workflow.js";
-import { ExpressionFault, evaluate, type Scope } from "../template/evaluate.js";
+import { ExpressionError, evaluate, type Scope } from "../template/evaluate.js";
 
 /** A step, or one item of it. */
 export interface Place {
@@ -35,7 +35,7 @@ export function callFailure(place: Place, error: Failure, attempts: number, last
 }
 
 /** Without a place, the fault is in the `result`. */
-export function templateFailure(place: Place | undefined, line: number, fault: ExpressionFault): StepFailure {
+export function templateFailure(place: Place | undefined, line: number, fault: ExpressionError): StepFailure {
   const subject = place ? `Step \`${labelOf(place)}\`` : "The `result`";
   return new StepFailure({
     code: fault.root === "input" ? "invalid_input" : "skill_failed",
@@ -50,6 +50,6 @@ export function fill(template: Template, scope: Scope, place?: Place): unknown {
   try {
     return evaluate(template, scope);
   } catch (error) {
-    throw error instanceof ExpressionFault ? templateFailure(place, template.line, error) : error;
+    throw error instanceof ExpressionError ? templateFailure(place, template.line, error) : error;
   }
 }

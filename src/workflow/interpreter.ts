@@ -10,7 +10,7 @@ import {
   type Template,
   type Workflow,
 } from "../contract/workflow.js";
-import { ExpressionFault, type Scope, SKIPPED } from "../template/evaluate.js";
+import { ExpressionError, type Scope, SKIPPED } from "../template/evaluate.js";
 import type { Conclusion, Engine } from "./engine.js";
 import { fill, labelOf, StepFailure, templateFailure } from "./failure.js";
 import { together } from "./together.js";
@@ -19,7 +19,7 @@ import { type Progress, throwIfCancelled, Unit } from "./unit.js";
 
 function wrongType(step: string, { line, source }: Template, value: unknown, wanted: string): StepFailure {
   const message = `\`${source ?? "it"}\` gave ${JSON.stringify(value).slice(0, 80)}, and must give ${wanted}`;
-  return templateFailure({ step }, line, new ExpressionFault(message));
+  return templateFailure({ step }, line, new ExpressionError(message));
 }
 
 class Interpreter {

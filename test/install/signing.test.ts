@@ -3,7 +3,7 @@ import { createPrivateKey, createPublicKey, ECDH, verify } from "node:crypto";
 import { chmodSync, cpSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { list } from "tar";
 import { expect, test } from "vitest";
-import { envelopeOf, readParcel, signParcel } from "../../src/packages/publishing/parcel.js";
+import { envelopeOf, readPackage, signPackage } from "../../src/packages/publishing/package.js";
 import { schemaBreaks } from "../../src/packages/publishing/schema-changes.js";
 import { generateKey, keyFile } from "../../src/packages/signing/keys.js";
 import { unpack } from "../../src/packages/sources/archive.js";
@@ -14,8 +14,8 @@ import { fails, locked, Repository, succeeds, typed, under } from "./support.js"
 async function sign(world, folder, name, home = world.home) {
   const [pem, pub] = [keyFile(home, name, "pem"), keyFile(home, name, "pub")];
   const made = existsSync(pem) ? undefined : generateKey(home, name, "ed25519", ["*"]);
-  const parcel = await readParcel(world.path(folder), () => undefined);
-  const signature = signParcel(home, parcel, createPrivateKey(readFileSync(pem)), () => undefined);
+  const skillPackage = await readPackage(world.path(folder), () => undefined);
+  const signature = signPackage(home, skillPackage, createPrivateKey(readFileSync(pem)), () => undefined);
   world.write({ [`${folder}/signature.sig`]: signature });
   return { ...made, privateKey: pem, publicKey: pub };
 }
@@ -242,8 +242,8 @@ test("an author who revokes a key can sign the same files with a new one", async
 test("a newer release's signature is refused, and never signed over", async () => {
   const { world } = await signedWorld();
   const newer = world.read("../a/signature.sig").replace(".v1+json", ".v2+json");
-  const parcel = await readParcel(world.write({ "../a/signature.sig": newer }).path("../a"), () => undefined);
-  expect(() => envelopeOf(parcel)).toThrow(expect.objectContaining({ code: "incompatible" }));
+  const skillPackage = await readPackage(world.write({ "../a/signature.sig": newer }).path("../a"), () => undefined);
+  expect(() => envelopeOf(skillPackage)).toThrow(expect.objectContaining({ code: "incompatible" }));
   await expect(sign(world, "../a", "two")).rejects.toMatchObject({ code: "incompatible" });
   expect(world.read("../a/signature.sig")).toBe(newer);
 });

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { toolName } from "../../src/catalog/tool.js";
 import { encodeFrame, FrameReader } from "../../src/contract/frames.js";
-import { nameFault } from "../../src/contract/reference.js";
+import { nameProblem } from "../../src/contract/reference.js";
 import { readContract } from "../../src/manifest/read-contract.js";
 import { manifestShape } from "../../src/manifest/shape.js";
 import { formatLock, readLock } from "../../src/packages/locks/lock-file.js";
@@ -55,7 +55,7 @@ const read = (key, name, text) =>
 function expectContractOrFaults({ contract, errors }) {
   expect(contract === undefined).toBe(errors.length > 0);
   for (const { message, path } of errors) expect([message.length > 0, path.startsWith("/s")]).toEqual([true, true]);
-  if (contract) expect(nameFault(contract.name)).toBeUndefined();
+  if (contract) expect(nameProblem(contract.name)).toBeUndefined();
 }
 
 test("a damaged manifest or SKILL.md gives a contract or faults, and never both or a crash", () => {
@@ -178,7 +178,7 @@ const entry = fc.record({
 });
 const lock = fc.uniqueArray(
   fc.tuple(
-    anyText.filter((name) => !nameFault(name)),
+    anyText.filter((name) => !nameProblem(name)),
     entry,
   ),
   { selector: ([name]) => name, maxLength: 5 },
@@ -206,7 +206,7 @@ test("a lock file has one text for its entries in any order, and gives them back
   fc.assert(
     fc.property(damaged([whole], [...YAML_SLIPS, "\n<<<<<<< a\n", "\n=======\n", "../"]), (text) => {
       for (const [name, { digest }] of unlessRefused(() => reread(text)) ?? [])
-        expect([nameFault(name), digest.length]).toEqual([undefined, 71]);
+        expect([nameProblem(name), digest.length]).toEqual([undefined, 71]);
     }),
     runs(300),
   );

@@ -2,7 +2,7 @@ import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { Cancellation } from "../../src/contract/cancellation.js";
 import { emptyGrant } from "../../src/policy/grant.js";
-import { asksInWords } from "../../src/policy/plain-words.js";
+import { requestsInWords } from "../../src/policy/plain-words.js";
 import { looksSecret, MAY_BE_SENSITIVE } from "../../src/policy/sensitive-paths.js";
 import { surveyGrant } from "../../src/sandbox/jail/files/survey.js";
 import { withModel } from "../support/model.js";
@@ -105,7 +105,8 @@ test("the bundled skills give no secret away, unless a person types its path", a
 });
 
 test("an approval says what a permission to write can read", () => {
-  const words = (...permissions) => asksInWords([{ name: "a", path: "/a", permissions, dependencies: [] }], "/w")[0];
+  const words = (...permissions) =>
+    requestsInWords([{ name: "a", path: "/a", permissions, dependencies: [] }], "/w")[0];
   const write = { kind: "fs-write", target: "/w" };
   expect([words(write), words(write, { kind: "secret-files" }), words({ kind: "fs-read", target: "/w/.env" })]).toEqual(
     [

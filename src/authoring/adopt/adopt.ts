@@ -4,8 +4,8 @@ import { readSidecarText } from "../../catalog/sidecar.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
 import { reasonOf } from "../../disk/files.js";
+import { Fingerprints } from "../../disk/fingerprints.js";
 import { realPath } from "../../disk/paths.js";
-import { Stamps } from "../../disk/stamps.js";
 import { readContract } from "../../manifest/read-contract.js";
 import { SkillFileReader } from "../../manifest/skill-file-reader.js";
 import type { SkillFiles } from "../../manifest/skill-files.js";
@@ -38,7 +38,7 @@ function skillAt(folder: string, home: string): SkillFiles {
       hint: "Give the folder that holds the `SKILL.md`.",
     });
   }
-  const files = new SkillFileReader({ home, isOpenPlace: () => false }, "workspace", new Stamps()).readFolder(
+  const files = new SkillFileReader({ home, isOpenPlace: () => false }, "workspace", new Fingerprints()).readFolder(
     folder,
     names,
   );

@@ -1,7 +1,7 @@
 import { Document } from "yaml";
 import { SkillcellError } from "../../contract/errors.js";
-import { nameFault } from "../../contract/reference.js";
-import { findSchemaFault } from "../../contract/schema-compiler.js";
+import { nameProblem } from "../../contract/reference.js";
+import { findSchemaProblem } from "../../contract/schema-compiler.js";
 import type { ListedTool } from "../../runners/remote/mcp-tool.js";
 import type { ServerKeys } from "./mcp-server.js";
 
@@ -16,7 +16,7 @@ export function slugOf(text: string): string {
   return words?.join("-") ?? "tool";
 }
 
-export const asName = (text: string): string => (nameFault(text) ? slugOf(text) : text);
+export const asName = (text: string): string => (nameProblem(text) ? slugOf(text) : text);
 
 /** One action for each tool. A tool whose schema cannot be checked is left out, and named. */
 export function mcpManifest(
@@ -27,7 +27,7 @@ export function mcpManifest(
   const actions = new Map<string, object>();
   const skipped = [];
   for (const { name: tool, description, inputSchema: input, outputSchema: output, pin } of tools) {
-    const fault = findSchemaFault(input) ?? (output && findSchemaFault(output));
+    const fault = findSchemaProblem(input) ?? (output && findSchemaProblem(output));
     const reason = fault?.message ?? (actions.has(asName(tool)) ? "another tool has its name" : undefined);
     if (reason) skipped.push({ path: tool, reason });
     else actions.set(asName(tool), { description, mcp: { tool, pin }, input, output });

@@ -7,11 +7,11 @@ import { isRecord } from "../../contract/json.js";
 import { looseName } from "../../contract/reference.js";
 import { writeAtomically } from "../../disk/files.js";
 import { modelsFor } from "../../effects/llm/choice.js";
-import { standingOf } from "../../inspect/describe.js";
+import { approvalStatusOf } from "../../inspect/describe.js";
 import { type Draft, draftPlan } from "../../planner/draft.js";
 import { pathsTyped } from "../../planner/fill.js";
 import { permissionsInWords } from "../../policy/plain-words.js";
-import { readTerms } from "../../runtime/approve.js";
+import { readPermissionFlags } from "../../runtime/approve.js";
 import { resolve, verify } from "../../runtime/resolution.js";
 import type { Report } from "../command.js";
 import { resultReport } from "../run/report.js";
@@ -41,8 +41,8 @@ async function save(asking: Asking, { name, text }: Draft): Promise<string> {
 async function showAndRun(asking: Asking, draft: Draft, file: string): Promise<Report> {
   const { host, setup, flags, signal, canAsk, request } = asking;
   const { name, text, input, warnings } = draft;
-  const standing = await standingOf(host, setup, await verify(host, await resolve(host, setup, file)));
-  const added = permissionsInWords(readTerms(host, setup, flags).allow, host.workspace);
+  const standing = await approvalStatusOf(host, setup, await verify(host, await resolve(host, setup, file)));
+  const added = permissionsInWords(readPermissionFlags(host, setup, flags).allow, host.workspace);
   const abilities = [...standing.abilities, ...added];
   const plan = { name, workflow: text, input, abilities, warnings, saved: undefined as string | undefined };
   const isAsked = canAsk && !flags.yes && !flags.explain;

@@ -4,15 +4,15 @@ import { SkillcellError } from "../../contract/errors.js";
 import { formatPermission } from "../../contract/permission.js";
 import { getRun, withNested } from "../../history/queries.js";
 import { approvalKeyOf } from "../../manifest/skill-files.js";
-import { needsApproval } from "../../policy/asks.js";
-import { asksInWords, permissionsInWords } from "../../policy/plain-words.js";
-import { draftApproval, readTerms, type Terms } from "../../runtime/approve.js";
+import { needsApproval } from "../../policy/permission-requests.js";
+import { permissionsInWords, requestsInWords } from "../../policy/plain-words.js";
+import { type ApprovalOptions, draftApproval, readPermissionFlags } from "../../runtime/approve.js";
 import { resolve, verify } from "../../runtime/resolution.js";
 import type { Command, Invocation, Report } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
 import { oneLine } from "../terminal.js";
 
-interface Flags extends Terms {
+interface Flags extends ApprovalOptions {
   all?: boolean;
   revoke?: boolean;
   fromRun?: string;
@@ -51,7 +51,7 @@ async function refusedIn(
   if (allow.length === 0)
     throw new SkillcellError("not_found", `That run of \`${name}\` was refused nothing that a permission would allow.`);
   if (flags.yes) return allow;
-  const abilities = permissionsInWords(readTerms(host, setup, { allow }).allow, host.workspace);
+  const abilities = permissionsInWords(readPermissionFlags(host, setup, { allow }).allow, host.workspace);
   const heading = `\`${name}\` was refused these in that run. It would be able to:`;
   if (canAsk && (await (await import("../questions.js")).askYesOrNo(heading, abilities, "Allow them?", signal)))
     return allow;
@@ -87,7 +87,7 @@ async function grant(invocation: Invocation<Flags>): Promise<Report> {
       path,
       permissions,
       deny: approval.deny.map(formatPermission),
-      abilities: asksInWords(approval.asks, host.workspace),
+      abilities: requestsInWords(approval.asks, host.workspace),
     };
   });
   const sections = approved.map(({ name, abilities, deny }) => {

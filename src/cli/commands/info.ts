@@ -2,7 +2,7 @@ import { countScripts } from "../../catalog/listing.js";
 import { formatPermission } from "../../contract/permission.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { formatShare } from "../../contract/units.js";
-import { describeContract, standingOf } from "../../inspect/describe.js";
+import { approvalStatusOf, describeContract } from "../../inspect/describe.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import { resolve, targetOf, verify } from "../../runtime/resolution.js";
 import type { Command } from "../command.js";
@@ -27,7 +27,7 @@ export const info: Command<{ graph?: boolean }> = {
       return { data: { mermaid }, text: mermaid };
     }
     const verified = await verify(host, resolution);
-    const approval = await standingOf(host, setup, verified);
+    const approval = await approvalStatusOf(host, setup, verified);
     const contract = describeContract(skill, action, setup);
     const warnings = [...skill.warnings, ...(await setup.catalog.hidingWarnings(reference, skill))];
     const canary = skill.installation?.canary;

@@ -13,20 +13,20 @@ export const pack: Command<{ out?: string; package?: string }> = {
   ],
   async run(invocation) {
     const { flags } = invocation;
-    const { checkNotShipped, parcelAt } = await import("../install/shipping.js");
-    const { envelopeOf } = await import("../../packages/publishing/parcel.js");
+    const { checkNotShipped, packageAt } = await import("../install/shipping.js");
+    const { envelopeOf } = await import("../../packages/publishing/package.js");
     const { tarballOf, wrapperOf } = await import("../../packages/publishing/tarball.js");
     const { writeShared } = await import("../../disk/files.js");
-    const parcel = await parcelAt(invocation);
-    const isSigned = envelopeOf(parcel) !== undefined;
-    const { name, version } = parcel.contract;
+    const skillPackage = await packageAt(invocation);
+    const isSigned = envelopeOf(skillPackage) !== undefined;
+    const { name, version } = skillPackage.contract;
     const out = flags.out ?? ".";
     const isFolder = /[\\/]$/.test(out) || statOf(out)?.isDirectory();
     const path = isFolder ? resolve(out, `${name}-${version.replace(/[^\w.+-]/g, "-")}.tgz`) : resolve(out);
-    checkNotShipped(parcel, path);
-    writeShared(path, tarballOf(parcel, wrapperOf(parcel, flags.package)));
-    const { digest, leftOut } = parcel;
-    const files = [...parcel.files.keys()].sort();
+    checkNotShipped(skillPackage, path);
+    writeShared(path, tarballOf(skillPackage, wrapperOf(skillPackage, flags.package)));
+    const { digest, leftOut } = skillPackage;
+    const files = [...skillPackage.files.keys()].sort();
     return {
       data: { ok: true, path, name, version, digest, isSigned, files, leftOut },
       text: relative(process.cwd(), path),

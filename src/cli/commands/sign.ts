@@ -17,19 +17,19 @@ export const sign: Command<{ key?: string }> = {
       throw new SkillcellError("usage", "`sign` needs `--key <name>`.", {
         hint: "`skillcell key generate <name>` makes a key.",
       });
-    const { parcelAt, signingKey, warn } = await import("../install/shipping.js");
-    const { signParcel } = await import("../../packages/publishing/parcel.js");
+    const { packageAt, signingKey, warn } = await import("../install/shipping.js");
+    const { signPackage } = await import("../../packages/publishing/package.js");
     const { writeShared } = await import("../../disk/files.js");
-    const parcel = await parcelAt(invocation);
-    const { installation } = await invocation.setup.catalog.locate(parcel.folder);
+    const skillPackage = await packageAt(invocation);
+    const { installation } = await invocation.setup.catalog.locate(skillPackage.folder);
     if (installation)
       throw new SkillcellError(
         "conflict",
         `\`${installation.name}\` is installed, and a new signature would be an edit of it.`,
         { hint: "Sign it in its source, then run `skillcell update`." },
       );
-    const signature = signParcel(invocation.host.home, parcel, await signingKey(invocation, flags.key), warn);
-    const path = join(parcel.folder, SIGNATURE_FILE);
+    const signature = signPackage(invocation.host.home, skillPackage, await signingKey(invocation, flags.key), warn);
+    const path = join(skillPackage.folder, SIGNATURE_FILE);
     writeShared(path, signature);
     const envelope = openEnvelope(signature);
     const [{ name, version }, signers] = [envelope.statement, signersOf(host.home, envelope)];

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
 import { validateSkill } from "../../inspect/validate.js";
-import { envelopeOf, type Parcel, signParcel } from "../../packages/publishing/parcel.js";
+import { envelopeOf, type SkillPackage, signPackage } from "../../packages/publishing/package.js";
 import {
   changelogWarning,
   checkTag,
@@ -25,7 +25,7 @@ import { listenersFor } from "../run/listeners.js";
 import { StatusLine } from "../status-line.js";
 import { sayProblem } from "../terminal.js";
 import { usedNeighbours } from "./neighbours.js";
-import { parcelAt, signingKey, warn } from "./shipping.js";
+import { packageAt, signingKey, warn } from "./shipping.js";
 
 export interface PublishFlags {
   key?: string;
@@ -61,7 +61,7 @@ async function runTests(invocation: Invocation<PublishFlags>, name: string, path
 /** On a copy of just what ships, so that nothing passes by a file that stays behind. */
 async function checkShipped(
   invocation: Invocation<PublishFlags>,
-  { files, contract, folder }: Parcel & { folder: string },
+  { files, contract, folder }: SkillPackage & { folder: string },
 ): Promise<void> {
   const { host, setup } = invocation;
   const scope = (await usedNeighbours(setup.catalog, contract)).length > 0 ? "workspace" : "user";
@@ -87,24 +87,27 @@ export async function publishSkill(invocation: Invocation<PublishFlags>): Promis
   if (flags.access !== undefined && !["public", "restricted"].includes(flags.access))
     throw new SkillcellError("usage", "`--access` is `public` or `restricted`.");
   if (flags.tag !== undefined) checkTag(flags.tag);
-  const parcel = await parcelAt(invocation);
-  const wrapper = wrapperOf(parcel, flags.package);
+  const skillPackage = await packageAt(invocation);
+  const wrapper = wrapperOf(skillPackage, flags.package);
   const { name, version } = wrapper;
   checkPackageName(name);
-  if (flags.key !== undefined) signParcel(host.home, parcel, await signingKey(invocation, flags.key), warn);
-  const envelope = envelopeOf(parcel);
+  if (flags.key !== undefined) signPackage(host.home, skillPackage, await signingKey(invocation, flags.key), warn);
+  const envelope = envelopeOf(skillPackage);
   const signers = envelope ? signersOf(host.home, envelope) : [];
   checkSigners(name, signers, 0);
-  await checkShipped(invocation, parcel);
+  await checkShipped(invocation, skillPackage);
 
   const registry = new Registry(flags.registry && registryUrl(flags.registry), name, signal);
   const published = await publishedVersions(registry, name);
-  await checkVersion(registry, name, published, parcel.contract, warn);
-  for (const warning of [changelogWarning(parcel), !envelope && "The skill is unsigned. `--key <name>` signs it."])
+  await checkVersion(registry, name, published, skillPackage.contract, warn);
+  for (const warning of [
+    changelogWarning(skillPackage),
+    !envelope && "The skill is unsigned. `--key <name>` signs it.",
+  ])
     if (warning) warn(warning);
   const tag = flags.tag ?? defaultTag(version, published);
-  const readme = (parcel.files.get("README.md") ?? parcel.files.get("SKILL.md"))?.bytes.toString();
-  const archive = tarballOf(parcel, wrapper);
+  const readme = (skillPackage.files.get("README.md") ?? skillPackage.files.get("SKILL.md"))?.bytes.toString();
+  const archive = tarballOf(skillPackage, wrapper);
   if (!flags.dryRun) await upload(registry, wrapper, archive, { tag, access: flags.access, otp: flags.otp, readme });
   return {
     data: {
@@ -112,7 +115,7 @@ export async function publishSkill(invocation: Invocation<PublishFlags>): Promis
       package: name,
       version,
       tag,
-      digest: parcel.digest,
+      digest: skillPackage.digest,
       signers,
       registry: registry.url,
       dryRun: flags.dryRun,

@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
 import { isInside, realPath, statOf, toPosix } from "../../disk/paths.js";
-import { type Parcel, readParcel } from "../../packages/publishing/parcel.js";
+import { readPackage, type SkillPackage } from "../../packages/publishing/package.js";
 import { shippedOf } from "../../packages/publishing/shipped.js";
 import { privateKey } from "../../packages/signing/keys.js";
 import { type Invocation, typedPath } from "../command.js";
@@ -14,21 +14,21 @@ export function warn(message: string): void {
 }
 
 /** The skill in the folder that was named, or with that name. By default, the current folder's. */
-export async function parcelAt({
+export async function packageAt({
   host,
   setup,
   args: [typed = "."],
-}: Invocation<object>): Promise<Parcel & { folder: string }> {
+}: Invocation<object>): Promise<SkillPackage & { folder: string }> {
   const path = typedPath(typed, host);
   const isPath = isPathReference(typed) || /[\\/]/.test(typed) || statOf(path)?.isDirectory();
   const folder = isPath ? setup.catalog.filesAt(path, "workspace").folder : (await setup.catalog.locate(typed)).path;
-  const parcel = await readParcel(folder, warn);
-  if (parcel.leftOut.length > 0) warn(`Left out: ${parcel.leftOut.join(", ")}.`);
-  return { ...parcel, folder };
+  const skillPackage = await readPackage(folder, warn);
+  if (skillPackage.leftOut.length > 0) warn(`Left out: ${skillPackage.leftOut.join(", ")}.`);
+  return { ...skillPackage, folder };
 }
 
 /** An archive among the skill's own files would be packed into the next one, and break its signature. */
-export function checkNotShipped({ folder, files }: Parcel & { folder: string }, out: string): void {
+export function checkNotShipped({ folder, files }: SkillPackage & { folder: string }, out: string): void {
   const name = toPosix(relative(folder, realPath(out)));
   const archive = { bytes: Buffer.alloc(0), isExecutable: false };
   if (!isInside(folder, realPath(out)) || !shippedOf(new Map(files).set(name, archive)).files.has(name)) return;

@@ -3,7 +3,7 @@ import { KB } from "../../contract/units.js";
 import { explained } from "../../disk/file-errors.js";
 import { decodeText } from "../../disk/files.js";
 import { type ReadablePath, readable, shownPath, type WritablePath, writable } from "../../policy/file-access.js";
-import type { Args, Capability, Operation, Scope } from "../operation.js";
+import type { Args, Capability, EffectScope, Operation } from "../operation.js";
 import { encodeText } from "./byte-order-mark.js";
 import { StagedFiles } from "./staged-files.js";
 
@@ -17,7 +17,7 @@ function reading(answer: (files: StagedFiles, path: ReadablePath, args: Args) =>
   };
 }
 
-function changing(type: string, scope: Scope, path: WritablePath, run: () => void, more: object = {}): Operation {
+function changing(type: string, scope: EffectScope, path: WritablePath, run: () => void, more: object = {}): Operation {
   const target = shownPath(scope.grant, path);
   const verb = type === "fs.remove" ? "remove" : "write";
   return { files: "writes", effect: { type, target, ...more }, run: () => explained(verb, target, run) };
@@ -31,7 +31,7 @@ function decode(bytes: Uint8Array, args: Args): Uint8Array | string {
 }
 
 /** Removing a folder removes all in it, so all of that must be writable too. */
-function checkContents(scope: Scope, files: StagedFiles, folder: WritablePath): void {
+function checkContents(scope: EffectScope, files: StagedFiles, folder: WritablePath): void {
   for (const { name, type } of files.list(folder)) {
     const path = writable(scope.grant, join(folder, name), (same) => same);
     if (type === "directory") checkContents(scope, files, path);

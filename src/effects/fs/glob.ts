@@ -7,8 +7,8 @@ import { MB } from "../../contract/units.js";
 import { explained } from "../../disk/file-errors.js";
 import { isInside, toPosix } from "../../disk/paths.js";
 import { ifReadable, type ReadablePath, readable } from "../../policy/file-access.js";
-import type { Scope } from "../operation.js";
-import { Turns } from "../request-queue.js";
+import type { EffectScope } from "../operation.js";
+import { RequestQueue } from "../request-queue.js";
 import { MatchBudget } from "./match-budget.js";
 import { type FolderItem, StagedFiles } from "./staged-files.js";
 
@@ -39,7 +39,7 @@ function splitPattern(pattern: string): { base: string; rest: string } {
 
 /** Links to folders are not entered, and what the grant does not open is left out. */
 export async function glob(
-  scope: Scope,
+  scope: EffectScope,
   options: { pattern: string; cwd: string; gitignore: boolean },
 ): Promise<string[]> {
   const { grant } = scope;
@@ -89,7 +89,7 @@ export async function glob(
   let bytes = 0;
   let yieldAt = performance.now() + YIELD_EVERY_MS;
   async function pause(): Promise<void> {
-    await scope.use(Turns).pause();
+    await scope.use(RequestQueue).pause();
     yieldAt = performance.now() + YIELD_EVERY_MS;
   }
 

@@ -17,7 +17,7 @@ import { explained } from "../../disk/file-errors.js";
 import { homeError, openRegular } from "../../disk/files.js";
 import { isInside } from "../../disk/paths.js";
 import type { Follow, ReadablePath, WritablePath } from "../../policy/file-access.js";
-import type { Scope } from "../operation.js";
+import type { EffectScope } from "../operation.js";
 
 export type { FolderItem };
 
@@ -41,14 +41,14 @@ function checkFits(path: string): void {
 export class StagedFiles {
   /** Where a path leads. A link that this call removed is no longer followed. */
   readonly follow: Follow;
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
   readonly #stage: Stage;
   readonly #canWrite: boolean;
   /** Staged data is bounded by `limits.memory`, so that a cell cannot fill the disk. */
   readonly #sizes = new Map<string, number>();
   #stagedBytes = 0;
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     this.#scope = scope;
     this.#stage = scope.use(CallChanges).stage;
     this.#canWrite = scope.grant.permissions.some(({ kind }) => kind === "fs-write");

@@ -6,7 +6,7 @@ import { formatDuration } from "../../contract/units.js";
 import { modelKeyIn } from "../../policy/credentials.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
 import { Admission } from "../../sandbox/admission.js";
-import { faultOf, type ModelFault } from "./faults.js";
+import { faultOf, type ModelError } from "./errors.js";
 import { connect } from "./providers.js";
 import { type Reply, replyOf, sdkRequest, suitsProviders } from "./wire.js";
 
@@ -33,7 +33,7 @@ export class ModelClient {
   readonly #slots: Admission;
   readonly #refusedSchemas = new Set<string>();
   #connection: { key: string; model: Promise<LanguageModelV3> } | undefined;
-  #pause: { until: number; fault: ModelFault } | undefined;
+  #pause: { until: number; fault: ModelError } | undefined;
 
   private constructor(config: ModelConfig) {
     this.#config = config;
@@ -46,7 +46,7 @@ export class ModelClient {
     return clients.get(key) as ModelClient;
   }
 
-  async send(sending: Sending): Promise<Reply | ModelFault> {
+  async send(sending: Sending): Promise<Reply | ModelError> {
     const { name: model, keyVariable } = this.#config;
     const key = keyVariable ? modelKeyIn(keyVariable) : "";
     if (key === undefined)
@@ -59,7 +59,7 @@ export class ModelClient {
     }
   }
 
-  async #withRetries(sending: Sending, key: string): Promise<Reply | ModelFault> {
+  async #withRetries(sending: Sending, key: string): Promise<Reply | ModelError> {
     const { isLast, cancellation } = sending;
     for (let retry = 0, backoff = 0; ; retry++) {
       const paused = (this.#pause?.until ?? 0) - performance.now();
@@ -77,7 +77,7 @@ export class ModelClient {
   }
 
   /** Each server takes its own part of JSON Schema. The prompt holds the schema too, so a refused one can be left out. */
-  async #withSchemaIfTaken(sending: Sending, key: string): Promise<Reply | ModelFault> {
+  async #withSchemaIfTaken(sending: Sending, key: string): Promise<Reply | ModelError> {
     const { schema, tools, isCorrection } = sending.turn;
     const mode = this.#config.structuredOutput;
     const isWanted = mode === "always" || (mode === "without-tools" && (tools.length === 0 || isCorrection));

@@ -4,16 +4,16 @@ import { isRecord } from "../../contract/json.js";
 import type { Answer, Turn } from "../../contract/model.js";
 import { validatorFor } from "../../disk/validators.js";
 import { checkNamed } from "../../policy/grant.js";
-import type { Args, Capability, Operation, Scope } from "../operation.js";
+import type { Args, Capability, EffectScope, Operation } from "../operation.js";
 import { converse, type Form } from "./conversation.js";
 import { DRY_RUN_TEXT, placeholderFor } from "./placeholder.js";
 import { countTurn } from "./spending.js";
 
-function checkGranted({ grant }: Scope): void {
+function checkGranted({ grant }: EffectScope): void {
   checkNamed(grant, { kind: "llm" }, "use a model");
 }
 
-function turnOperation(turn: Turn, scope: Scope): Operation {
+function turnOperation(turn: Turn, scope: EffectScope): Operation {
   checkGranted(scope);
   countTurn(scope.models.accounts());
   return {
@@ -26,7 +26,7 @@ function turnOperation(turn: Turn, scope: Scope): Operation {
   };
 }
 
-async function formOf(args: Args, { jailing }: Scope): Promise<Form | undefined> {
+async function formOf(args: Args, { jailing }: EffectScope): Promise<Form | undefined> {
   if (!args.has("schema")) return undefined;
   const schema = args.any("schema") as JsonSchema;
   if (!isRecord(schema)) args.refuse("schema", "a JSON Schema");

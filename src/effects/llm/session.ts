@@ -5,10 +5,10 @@ import type { Answer, Turn } from "../../contract/model.js";
 import { sha256 } from "../../disk/files.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
 import type { CacheEntry } from "../../storage/cache-table.js";
-import { callEnded, type Resource, type Scope } from "../operation.js";
+import { callEnded, type EffectScope, type Resource } from "../operation.js";
 import { modelsFor } from "./choice.js";
 import { ModelClient } from "./client.js";
-import { type ModelFault, noAnswer } from "./faults.js";
+import { type ModelError, noAnswer } from "./errors.js";
 import { checkTokens, reserve } from "./spending.js";
 import type { Reply } from "./wire.js";
 
@@ -36,13 +36,13 @@ function checkEnding({ ending, answer: { text } }: Reply, { name, maxTokens }: M
 
 /** One call's requests to models. */
 export class ModelSession implements Resource {
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
   readonly #over = new Cancellation();
   readonly #toCache = new Map<string, CacheEntry>();
   /** The model that answered last goes first, so that each turn does not wait again on one that is down. */
   #current: ModelConfig | undefined;
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     this.#scope = scope;
     scope.cancellation.watch((reason) => this.#over.cancel(reason));
   }
@@ -77,7 +77,7 @@ export class ModelSession implements Resource {
 
   async #ask(turn: Turn, candidates: ModelConfig[]): Promise<Answer> {
     const order = [...new Set([this.#current ?? [], candidates].flat())];
-    const faults: ModelFault[] = [];
+    const faults: ModelError[] = [];
     for (const model of order) {
       const isLast = model === order.at(-1);
       const outcome = await this.#askOne(model, turn, isLast);
@@ -98,7 +98,7 @@ export class ModelSession implements Resource {
     this.#scope.log({ level: "warn", message });
   }
 
-  async #askOne(model: ModelConfig, turn: Turn, isLast: boolean): Promise<Reply | ModelFault> {
+  async #askOne(model: ModelConfig, turn: Turn, isLast: boolean): Promise<Reply | ModelError> {
     const { models } = this.#scope;
     const accounts = models.accounts();
     const guess = estimate(turn);

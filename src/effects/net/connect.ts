@@ -4,8 +4,8 @@ import { checkNotDenied, type Grant, NotGranted } from "../../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
 import { isListening } from "../../sandbox/jail/blocked.js";
 import type { Route } from "../../sandbox/jail/network/upstream.js";
-import type { Operation, Scope } from "../operation.js";
-import { DRY_RUN_RESPONSE } from "../substitute.js";
+import { DRY_RUN_RESPONSE } from "../mocked-effects.js";
+import type { EffectScope, Operation } from "../operation.js";
 import { checkedAddresses } from "./dns.js";
 import { RequestCount } from "./request-count.js";
 
@@ -47,7 +47,7 @@ function unlessClosed(url: URL, check: () => AllowedUrl): AllowedUrl {
 
 /** A connection that a program in a jail asks its proxy for. Only the host makes this request. */
 export function connection(
-  scope: Scope,
+  scope: EffectScope,
   args: { url: string } | { host: string; port: string },
   method: string,
 ): Operation {

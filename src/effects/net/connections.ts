@@ -1,15 +1,15 @@
 import { type Dispatcher, EnvHttpProxyAgent } from "undici";
 import type { AllowedUrl } from "../../policy/network-access.js";
-import type { Resource, Scope } from "../operation.js";
+import type { EffectScope, Resource } from "../operation.js";
 import { checkedAddresses, pinnedLookup } from "./dns.js";
 
 /** One call's connections. Each origin is resolved once, and only the addresses that were checked are dialled. */
 export class Connections implements Resource {
-  readonly #scope: Pick<Scope, "grant">;
+  readonly #scope: Pick<EffectScope, "grant">;
   readonly #agents = new Map<string, Promise<Dispatcher>>();
   readonly #open: Dispatcher[] = [];
 
-  constructor(scope: Pick<Scope, "grant">) {
+  constructor(scope: Pick<EffectScope, "grant">) {
     this.#scope = scope;
   }
 

@@ -4,7 +4,7 @@ import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js"
 import { limitExceeded } from "../../contract/limits.js";
 import type { ResponseHead } from "../../contract/messages.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
-import type { Scope } from "../operation.js";
+import type { EffectScope } from "../operation.js";
 import { Connections } from "./connections.js";
 import { RequestCount } from "./request-count.js";
 import { Scrubber } from "./scrubber.js";
@@ -21,7 +21,7 @@ export interface HttpRequest {
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-export function checkedUrl(scope: Scope, text: string, base?: URL): AllowedUrl {
+export function checkedUrl(scope: EffectScope, text: string, base?: URL): AllowedUrl {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
   if (url?.protocol === "http:" || url?.protocol === "https:") return allowedUrl(scope.grant, url);
   throw new SkillcellError(
@@ -53,14 +53,14 @@ function redirected(request: HttpRequest, status: number, target: AllowedUrl): H
 
 /** One request and its response, redirects and body included. */
 export class Exchange {
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
   readonly #controller = new AbortController();
   readonly #scrubber: Scrubber;
   readonly #timer: NodeJS.Timeout | undefined;
   #origin = "";
   #body: ReadableStreamDefaultReader<Uint8Array> | undefined;
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     const { limits, grant, config } = scope;
     this.#scope = scope;
     this.#scrubber = new Scrubber(secretValues(grant, config).map(([name, value]) => [value, placeholderOf(name)]));

@@ -1,8 +1,8 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { ResponseHead } from "../../contract/messages.js";
 import { KB } from "../../contract/units.js";
-import type { Args, Capability, Resource, Scope } from "../operation.js";
-import { type CannedResponse, DRY_RUN_RESPONSE } from "../substitute.js";
+import { type CannedResponse, DRY_RUN_RESPONSE } from "../mocked-effects.js";
+import type { Args, Capability, EffectScope, Resource } from "../operation.js";
 import { checkedUrl, Exchange, type HttpRequest } from "./exchange.js";
 import { RequestCount } from "./request-count.js";
 import { checkSecrets, fillSecrets } from "./secrets.js";
@@ -45,7 +45,7 @@ class Responses implements Resource {
   }
 }
 
-function requestOf(args: Args, scope: Scope): HttpRequest {
+function requestOf(args: Args, scope: EffectScope): HttpRequest {
   const headers = args.any("headers");
   const isPair = (pair: unknown) => Array.isArray(pair) && typeof pair[0] === "string" && typeof pair[1] === "string";
   if (!Array.isArray(headers) || !headers.every(isPair)) args.refuse("headers", "pairs of strings");
@@ -60,7 +60,7 @@ function requestOf(args: Args, scope: Scope): HttpRequest {
 
 /** Answers a request with a response that no server sent. */
 export function cannedResponse(
-  scope: Scope,
+  scope: EffectScope,
   handle: number,
   url: string,
   { body, redirectedTo, fault, ...head }: CannedResponse,

@@ -1,12 +1,12 @@
 import { limitExceeded } from "../../contract/limits.js";
-import type { Scope } from "../operation.js";
+import type { EffectScope } from "../operation.js";
 
 /** Holds `limits.requests`. */
 export class RequestCount {
-  readonly #scope: Scope;
+  readonly #scope: EffectScope;
   #made = 0;
 
-  constructor(scope: Scope) {
+  constructor(scope: EffectScope) {
     this.#scope = scope;
   }
 

@@ -4,7 +4,7 @@ import { formatDuration, formatSize, MB } from "../../contract/units.js";
 import type { Config } from "../../policy/config.js";
 import { smtpUrlIn } from "../../policy/credentials.js";
 import { denial } from "../../policy/grant.js";
-import type { Operation, Scope } from "../operation.js";
+import type { EffectScope, Operation } from "../operation.js";
 import { isListed, type Mail, readMail } from "./mail.js";
 
 const HOUR_MS = 3600e3;
@@ -26,7 +26,7 @@ function notConfigured({ file }: Config): SkillcellError {
 }
 
 /** One count for all skills and processes of this home. An attempt counts, since a failed one may have arrived. */
-function countMail({ cache, config }: Scope, perHour: number): void {
+function countMail({ cache, config }: EffectScope, perHour: number): void {
   cache.update("services", "email", (stored = "[]") => {
     const now = Date.now();
     const times = (JSON.parse(stored) as number[]).filter((time) => time > now - HOUR_MS);
@@ -40,7 +40,7 @@ function countMail({ cache, config }: Scope, perHour: number): void {
   });
 }
 
-async function deliver(mail: Mail, settings: Settings, scope: Scope, lifetime: Cancellation): Promise<unknown> {
+async function deliver(mail: Mail, settings: Settings, scope: EffectScope, lifetime: Cancellation): Promise<unknown> {
   const url = smtpUrlIn(settings.smtp.env);
   const { sendOverSmtp } = await import("./smtp.js");
   lifetime.throwIfCancelled();
@@ -49,7 +49,7 @@ async function deliver(mail: Mail, settings: Settings, scope: Scope, lifetime: C
 }
 
 /** A test is the same on every machine, so it does not go by the user's settings. */
-export function sendEmail(input: unknown, scope: Scope, lifetime: Cancellation): Operation {
+export function sendEmail(input: unknown, scope: EffectScope, lifetime: Cancellation): Operation {
   const { config, isMocked, log } = scope;
   const mail = readMail(input);
   const settings = isMocked ? undefined : config.services?.email;

@@ -4,7 +4,7 @@ import { isRecord, toJson } from "../../contract/json.js";
 import { MAX_INPUT_BYTES, MAX_VALUE_DEPTH } from "../../contract/limits.js";
 import type { Service } from "../../contract/service.js";
 import { checkNamed } from "../../policy/grant.js";
-import { type Capability, callEnded, type Operation, type Resource, type Scope } from "../operation.js";
+import { type Capability, callEnded, type EffectScope, type Operation, type Resource } from "../operation.js";
 import { sendEmail } from "./email.js";
 
 /** Tells the services that a call has ended. */
@@ -27,7 +27,13 @@ async function serve(name: string, method: () => unknown): Promise<unknown> {
   }
 }
 
-function hosts(service: Service | undefined, name: string, method: string, input: unknown, scope: Scope): Operation {
+function hosts(
+  service: Service | undefined,
+  name: string,
+  method: string,
+  input: unknown,
+  scope: EffectScope,
+): Operation {
   const isThere = service && typeof service[method] === "function" && !(method in Object.prototype);
   if (!isThere && !scope.isMocked) {
     throw new SkillcellError("requirement_missing", `There is no service \`${name}.${method.slice(0, 100)}\`.`, {

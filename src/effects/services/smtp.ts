@@ -2,7 +2,7 @@ import { Socket } from "node:net";
 import { createTransport } from "nodemailer";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
-import type { Scope } from "../operation.js";
+import type { EffectScope } from "../operation.js";
 import type { Settings } from "./email.js";
 import type { Mail } from "./mail.js";
 
@@ -19,7 +19,7 @@ export async function sendOverSmtp(
   url: string,
   mail: Mail,
   settings: Settings,
-  scope: Scope,
+  scope: EffectScope,
   lifetime: Cancellation,
 ): Promise<unknown> {
   // Our own socket, so that the end of the call ends the sending.

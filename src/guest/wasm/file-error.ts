@@ -1,5 +1,5 @@
 /** Each fault of a file operation, as WASI 0.1 and 0.2 name it. */
-export const FILE_FAULTS = {
+export const FILE_ERRORS = {
   EACCES: [2, "access"],
   EBADF: [8, "bad-descriptor"],
   EEXIST: [20, "exist"],
@@ -16,28 +16,28 @@ export const FILE_FAULTS = {
   ESPIPE: [70, "invalid-seek"],
 } as const;
 
-export type FileFault = keyof typeof FILE_FAULTS;
+export type FileErrorName = keyof typeof FILE_ERRORS;
 
 export class FileError extends Error {
-  readonly fault: FileFault;
+  readonly fault: FileErrorName;
   /** Where a transpiled component looks for the error of a `result`. */
   readonly payload: string;
 
-  constructor(fault: FileFault, message: string = fault) {
+  constructor(fault: FileErrorName, message: string = fault) {
     super(message);
     this.fault = fault;
-    this.payload = FILE_FAULTS[fault][1];
+    this.payload = FILE_ERRORS[fault][1];
   }
 }
 
-export function refuse(fault: FileFault): never {
+export function refuse(fault: FileErrorName): never {
   throw new FileError(fault);
 }
 
 /** The host's answer to a request, as a file error. */
 export function fromHost(error: Error & { code?: string; details?: { cause?: string } }): never {
   const cause = error.details?.cause ?? "";
-  if (Object.hasOwn(FILE_FAULTS, cause)) throw new FileError(cause as FileFault, error.message);
+  if (Object.hasOwn(FILE_ERRORS, cause)) throw new FileError(cause as FileErrorName, error.message);
   const fault = error.code === "permission_denied" ? "EACCES" : error.code === "invalid_input" ? "EINVAL" : "EIO";
   throw new FileError(fault, error.message);
 }

@@ -1,6 +1,6 @@
 import type { Loader } from "../../contract/messages.js";
 import { START_EXPORT, type WasmCall, type WasmSetup } from "../../contract/wasm.js";
-import { FILE_FAULTS, FileError } from "./file-error.js";
+import { FILE_ERRORS, FileError } from "./file-error.js";
 import { IMPORTS } from "./imports.js";
 import { Memory } from "./memory.js";
 import type { Import, Process } from "./process.js";
@@ -10,7 +10,7 @@ import { Descriptors } from "./wasip1/descriptors.js";
 let running: Process | undefined;
 
 function errnoOf(error: unknown): number {
-  if (error instanceof FileError) return FILE_FAULTS[error.fault][0];
+  if (error instanceof FileError) return FILE_ERRORS[error.fault][0];
   throw error;
 }
 

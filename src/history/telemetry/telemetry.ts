@@ -1,6 +1,6 @@
 import { Worker } from "node:worker_threads";
 import { builtFile } from "../../disk/installation.js";
-import type { Entry } from "../chain.js";
+import type { HistoryEntry } from "../chain.js";
 
 /** How long `close` waits for the exporter to load, and then for the collector. */
 const WAIT_MS = { loading: 5000, sending: 500 };
@@ -8,7 +8,7 @@ const WAIT_MS = { loading: 5000, sending: 500 };
 const MAX_WAITING = 100;
 
 export type Signal = "traces" | "metrics";
-export type ToExporter = Omit<Entry, "payload">[] | "close";
+export type ToExporter = Omit<HistoryEntry, "payload">[] | "close";
 export type FromExporter = "taken" | "closing" | "closed" | { fault: string };
 
 /** Sends finished runs to a collector, from a thread of its own. Nothing that happens there reaches a call. */
@@ -17,19 +17,19 @@ export class Telemetry {
   #waiting = 0;
   #hasEnded = false;
 
-  constructor(signals: Signal[], onFault: (message: string) => void) {
+  constructor(signals: Signal[], onError: (message: string) => void) {
     this.#worker = new Worker(builtFile("telemetry.cjs"), { workerData: signals, execArgv: [] });
     this.#worker
       .on("message", (message: FromExporter) => {
         if (message === "taken") this.#waiting--;
-        else if (typeof message === "object") onFault(message.fault);
+        else if (typeof message === "object") onError(message.fault);
       })
-      .on("error", (error) => onFault(`Telemetry has stopped: ${error.message}`))
+      .on("error", (error) => onError(`Telemetry has stopped: ${error.message}`))
       .on("exit", () => (this.#hasEnded = true))
       .unref();
   }
 
-  send(entries: Entry[]): void {
+  send(entries: HistoryEntry[]): void {
     if (this.#waiting >= MAX_WAITING) return;
     this.#waiting++;
     this.#worker.postMessage(entries.map(({ payload: _payload, ...entry }) => entry) satisfies ToExporter);

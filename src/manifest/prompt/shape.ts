@@ -4,7 +4,7 @@ import { mapping, reading, refuse, wait } from "../../contract/document-shape.js
 import { isRecord } from "../../contract/json.js";
 import { type CommandTool, POST_PROCESS, type SkillTool } from "../../contract/prompt.js";
 import { parseReference } from "../../contract/reference.js";
-import { findSchemaFault } from "../../contract/schema-compiler.js";
+import { findSchemaProblem } from "../../contract/schema-compiler.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import { checkStage, splitPipeline } from "./command-line.js";
 
@@ -17,7 +17,7 @@ const BOUNDS: Record<string, [string, string]> = {
 const RESERVED = [POST_PROCESS, "read_more"];
 
 function checked(schema: JsonSchema): JsonSchema {
-  const fault = findSchemaFault(schema);
+  const fault = findSchemaProblem(schema);
   return fault ? refuse(`It is not a valid JSON Schema: ${fault.message}.`, "Give each field a `type`.") : schema;
 }
 

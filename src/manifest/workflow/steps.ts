@@ -2,7 +2,7 @@ import type { Action } from "../../contract/contract.js";
 import type { Path } from "../../contract/document.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { distinctPermissions, parsePermission } from "../../contract/permission.js";
-import { nameFault, parseReference } from "../../contract/reference.js";
+import { nameProblem, parseReference } from "../../contract/reference.js";
 import {
   type CallStep,
   callSteps,
@@ -92,7 +92,7 @@ class StepReader {
 
   #claim(written: string, path: Path): string {
     const name = written.normalize("NFC");
-    const fault = this.#names.has(name) ? "another step has that name" : nameFault(name);
+    const fault = this.#names.has(name) ? "another step has that name" : nameProblem(name);
     if (fault)
       this.#section.error([...path, "name"], `\`${name}\` cannot name a step: ${fault}.`, "Give it its own `name`.");
     this.#names.add(name);

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Installation } from "../../contract/installation.js";
-import type { Stamps } from "../../disk/stamps.js";
+import type { Fingerprints } from "../../disk/fingerprints.js";
 import { readLedger } from "./ledger.js";
 import { readLock } from "./lock-file.js";
 import type { Place } from "./places.js";
@@ -9,21 +9,21 @@ import type { Place } from "./places.js";
  * What each folder of a place must hold, by its name. The lock file can approve nothing: an origin comes from
  * this home's ledger, and only for the digest that the ledger has.
  */
-export function installationsAt(place: Place, stamps: Stamps): Map<string, Installation> {
-  const locked = stamps.add(place.lock) ? readLock(place.lock).skills : new Map<string, never>();
-  const ledger = stamps.add(place.ledger) ? readLedger(place) : new Map<string, never>();
+export function installationsAt(place: Place, fingerprints: Fingerprints): Map<string, Installation> {
+  const locked = fingerprints.add(place.lock) ? readLock(place.lock).skills : new Map<string, never>();
+  const ledger = fingerprints.add(place.ledger) ? readLedger(place) : new Map<string, never>();
   const entries = new Map([...Array.from(ledger, ([name, { entry }]) => [name, entry] as const), ...locked]);
   return new Map(
     Array.from(entries, ([name, { digest, signers = [], dependencies, name: ownName = name }]) => {
       const known = ledger.get(name)?.entry.digest === digest ? ledger.get(name) : undefined;
       const all = [...signers, ...(known?.entry.signers ?? [])];
-      const seat = join(place.root, name);
+      const installPath = join(place.root, name);
       const { origin, canary } = known ?? {};
       const source = origin && known?.entry.source;
       const replacedDigest = known ? undefined : ledger.get(name)?.entry.digest;
       return [
         name,
-        { name, ownName, seat, digest, signers: all, dependencies, origin, source, canary, replacedDigest },
+        { name, ownName, installPath, digest, signers: all, dependencies, origin, source, canary, replacedDigest },
       ];
     }),
   );

@@ -1,7 +1,7 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { Pins } from "../../contract/installation.js";
 import { isRecord } from "../../contract/json.js";
-import { nameFault } from "../../contract/reference.js";
+import { nameProblem } from "../../contract/reference.js";
 import { reasonOf } from "../../disk/files.js";
 import { SOURCE_KINDS } from "../sources/kinds.js";
 import type { Source } from "../sources/source.js";
@@ -61,7 +61,7 @@ function parseEntries(path: string, text: string): [string, Locked][] {
     throw new SkillcellError("incompatible", `A newer Skillcell wrote \`${path}\`.`, { hint: "Upgrade Skillcell." });
   if (lockVersion !== FORMAT_VERSION || !isRecord(skills)) throw new Error("it lacks `lockVersion` or `skills`");
   return Object.entries(skills).map(([name, entry]) => {
-    if (nameFault(name) || !isEntry(entry)) throw new Error(`its entry \`${name}\` is not valid`);
+    if (nameProblem(name) || !isEntry(entry)) throw new Error(`its entry \`${name}\` is not valid`);
     return [name, entry];
   });
 }

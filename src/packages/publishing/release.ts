@@ -11,7 +11,7 @@ import { discover } from "../sources/discover.js";
 import { checksumsOf, type Packument, type Registry } from "../sources/registry.js";
 import { TreeWalker } from "../sources/tree.js";
 import { changesBetween } from "./changes.js";
-import type { Parcel } from "./parcel.js";
+import type { SkillPackage } from "./package.js";
 import type { PackageJson } from "./tarball.js";
 
 export async function publishedVersions(registry: Registry, name: string): Promise<Packument> {
@@ -61,7 +61,7 @@ export async function checkVersion(
   );
 }
 
-export function changelogWarning({ files, contract: { version } }: Parcel): string | undefined {
+export function changelogWarning({ files, contract: { version } }: SkillPackage): string | undefined {
   const text = String([...files].find(([path]) => path.toLowerCase() === "changelog.md")?.[1].bytes ?? "");
   const versions: string[] = text.match(/\d+\.\d+\.\d+(?:-[\w.-]*\w)?/g) ?? [];
   return versions.includes(version.replace(/\+.*/, "")) ? undefined : `\`CHANGELOG.md\` has no entry for ${version}.`;

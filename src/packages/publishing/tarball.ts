@@ -4,7 +4,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { PACKAGE_NAME } from "../sources/address.js";
 import { jsonObjectOf } from "../sources/json-object.js";
 import { OWN_PACKAGE_FILE, WRAPPER_MARK } from "../sources/wrapper.js";
-import type { Parcel } from "./parcel.js";
+import type { SkillPackage } from "./package.js";
 
 const BLOCK = 512;
 const FIXED_TIME = new Date("2000-01-01T00:00:00Z");
@@ -13,7 +13,7 @@ const KEPT_KEYS = ["license", "author", "homepage", "repository", "bugs", "type"
 export type PackageJson = Record<string, unknown> & { name: string; version: string };
 
 /** `wanted` is a package's name, or only a scope. Without it, the name is that in a public `package.json`, or the skill's. */
-export function wrapperOf({ files, contract }: Parcel, wanted: string | undefined): PackageJson {
+export function wrapperOf({ files, contract }: SkillPackage, wanted: string | undefined): PackageJson {
   const bytes = files.get("package.json")?.bytes ?? Buffer.from("{}");
   const own = jsonObjectOf(bytes, "The skill's `package.json`", "invalid_manifest", "Mend it, or delete it.");
   const named = typeof own.name === "string" && !own.private ? own.name : contract.name;
@@ -31,8 +31,8 @@ export function checkPackageName(name: string): void {
 }
 
 /** The same bytes for the same files: sorted, and with no time, owner or system in it. */
-export function tarballOf(parcel: Parcel, wrapper: PackageJson): Buffer {
-  const files = new Map(parcel.files);
+export function tarballOf(skillPackage: SkillPackage, wrapper: PackageJson): Buffer {
+  const files = new Map(skillPackage.files);
   if (files.has(OWN_PACKAGE_FILE))
     throw new SkillcellError("conflict", `\`${OWN_PACKAGE_FILE}\` is a name that \`pack\` needs.`, {
       hint: "Rename that file.",

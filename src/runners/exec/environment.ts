@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, relative, resolve } from "node:path";
-import { type Skill, seatOf } from "../../contract/contract.js";
+import { installPathOf, type Skill } from "../../contract/contract.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { KB } from "../../contract/units.js";
 import { homeError, readBounded, sha256 } from "../../disk/files.js";
@@ -31,7 +31,10 @@ export function variablesFor(skill: Skill, cwd: string, shown: string[]): Record
 
 /** A home folder that lasts between calls. No other skill, workspace or caller shares it. */
 export function privateHome(home: string, skill: Skill, workspace: string, caller = ""): string {
-  const folder = join(privateHomes(home, seatOf(skill)), sha256(JSON.stringify([workspace, caller])).slice(0, 16));
+  const folder = join(
+    privateHomes(home, installPathOf(skill)),
+    sha256(JSON.stringify([workspace, caller])).slice(0, 16),
+  );
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   } catch (error) {

@@ -74,7 +74,7 @@ async function requestFor(
     ...{ jail, grant, limits, env, isDryRun: run.dryRun, programs: [], hasOwnEnvironment: true, namesInText: true },
     command: linking ? ["/bin/sh", "-c", linking, "skillcell", ...words] : words,
     streams: jail.backend.isOpaque ? undefined : streamsFor(attachment ?? {}),
-    furniture: withPackageMounts(
+    baseMounts: withPackageMounts(
       {
         ...{ folder: skill.path, readable: [...tools.readable, ...provision.readable], extra, replaced },
         // A virtual environment that the user made in the skill's folder is one of their tools. Compiled Python is not.

@@ -24,22 +24,22 @@ export type Conclude = (outcome: CellOutcome, execution: Execution, mapStack: (s
 
 /** An entry that exports a function stays warm. One that exports nothing is a program, started for each call. */
 export function inJail(subject: Subject, bundle: CachedBundle, facilities: Facilities, conclude: Conclude): Program {
-  const { node, file, programs, furniture } = nodeLaunch(subject, bundle, facilities);
+  const { node, file, programs, baseMounts } = nodeLaunch(subject, bundle, facilities);
   const { name, body } = subject.action;
   if (!bundle.hasExports) {
     const protocol = ("protocol" in body && body.protocol) || "json";
     return jailed(async (execution) =>
-      runOnce(await requestFor(execution, { command: [...node, file()], programs, furniture }), protocol, execution),
+      runOnce(await requestFor(execution, { command: [...node, file()], programs, baseMounts }), protocol, execution),
     );
   }
   const guest = builtFile("jail/guest.cjs");
-  const withGuest = { ...furniture, readable: [...furniture.readable, guest] };
+  const withGuest = { ...baseMounts, readable: [...baseMounts.readable, guest] };
   return jailed(async (execution) => {
     const command = [...FRAMES_APART, ...node, guest, String(execution.limits.memory)];
     let path = "";
     const request = () => {
       path = file();
-      return requestFor(execution, { command, programs, furniture: withGuest });
+      return requestFor(execution, { command, programs, baseMounts: withGuest });
     };
     const outcome = await inWarmProgram(
       facilities.warm,

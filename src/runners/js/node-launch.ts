@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { sha256, writeAtomically } from "../../disk/files.js";
-import type { Furniture } from "../../sandbox/jail/files/mount-plan.js";
+import type { BaseMounts } from "../../sandbox/jail/files/mount-plan.js";
 import type { Installed } from "../../sandbox/jail/files/programs.js";
-import { furnitureOf } from "../jail-request.js";
+import { baseMountsOf } from "../jail-request.js";
 import { companionsOf, needProgram } from "../process/launcher.js";
 import type { Facilities, Subject } from "../runner.js";
 import { type CachedBundle, projectPackages } from "./bundles.js";
@@ -16,7 +16,7 @@ export interface NodeLaunch {
   /** Gives the bundle's file, which it writes again if the cache has lost it. */
   file(): string;
   programs: Installed[];
-  furniture: Furniture;
+  baseMounts: BaseMounts;
 }
 
 export function nodeLaunch(subject: Subject, bundle: CachedBundle, facilities: Facilities): NodeLaunch {
@@ -32,7 +32,7 @@ export function nodeLaunch(subject: Subject, bundle: CachedBundle, facilities: F
       return path;
     },
     programs: [node, ...companionsOf(subject, contentCache)],
-    furniture: furnitureOf(
+    baseMounts: baseMountsOf(
       subject,
       [path, bundle.installed, project].filter((each) => each !== undefined),
     ),

@@ -1,7 +1,7 @@
 import { Cancellation } from "../../contract/cancellation.js";
 import type { Body } from "../../contract/contract.js";
 import { isRecord } from "../../contract/json.js";
-import { cellFault } from "../cell-fault.js";
+import { cellError } from "../cell-error.js";
 import { cellJob } from "../cell-job.js";
 import { checkEntry } from "../entry.js";
 import type { Runner, Subject } from "../runner.js";
@@ -15,7 +15,7 @@ const bodyOf = ({ action }: Pick<Subject, "action">) => action.body as Body & { 
 
 function concluding(returnsErrors: boolean): Conclude {
   return (outcome, { limits }, mapStack) => {
-    if (outcome.fault !== undefined) throw cellFault(outcome, limits, mapStack);
+    if (outcome.fault !== undefined) throw cellError(outcome, limits, mapStack);
     const { output } = outcome;
     if (returnsErrors && isRecord(output) && typeof output.error === "string" && output.error !== "") {
       const { error: type, message: said, ...details } = output;

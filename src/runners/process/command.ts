@@ -1,6 +1,6 @@
 import type { CommandItem } from "../../contract/contract.js";
 import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
-import { furnitureOf, requestFor, withPackageMounts } from "../jail-request.js";
+import { baseMountsOf, requestFor, withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Subject } from "../runner.js";
 import { compileArguments } from "./arguments.js";
 import { type Launcher, launchersWithPackages } from "./launcher.js";
@@ -19,14 +19,14 @@ export async function prepareCommand(
   const { launchers, packages } = await launchersWithPackages([first], subject, facilities, preparation);
   const [launcher] = launchers as [Launcher];
   const programs = [...packages.programs, ...launcher.programs];
-  const furniture = withPackageMounts(furnitureOf(subject), packages.mounts);
+  const baseMounts = withPackageMounts(baseMountsOf(subject), packages.mounts);
 
   return (execution, input) => {
     for (const message of packages.notes ?? []) execution.log({ level: "warn", message });
     return requestFor(execution, {
       command: [...launcher.words, ...render({ skill, input })],
       programs,
-      furniture,
+      baseMounts,
       env: packages.env(execution.env),
     });
   };

@@ -14,7 +14,7 @@ import { clip } from "../thrown.js";
 import { compileArguments } from "./arguments.js";
 import { runOnce } from "./one-shot.js";
 
-type Start = Pick<ProgramRequest, "command" | "programs" | "furniture">;
+type Start = Pick<ProgramRequest, "command" | "programs" | "baseMounts">;
 type PackageBody = Body & { kind: "process"; bin: string };
 
 async function starterOf(
@@ -23,7 +23,7 @@ async function starterOf(
   preparation: Preparation,
 ): Promise<(words: string[]) => Start> {
   const bundle = await preparedBundle(subject, (subject.action.body as PackageBody).bin, facilities, preparation);
-  const { node, file, programs, furniture } = nodeLaunch(subject, bundle, facilities);
+  const { node, file, programs, baseMounts } = nodeLaunch(subject, bundle, facilities);
   // A probe runs before any approval.
   const [secret] = bundle.secrets;
   if (secret)
@@ -31,7 +31,7 @@ async function starterOf(
       "permission_denied",
       `The package may not import \`${secret}\`, which looks like a secret.`,
     );
-  return (words) => ({ command: [...node, file(), ...words], programs, furniture });
+  return (words) => ({ command: [...node, file(), ...words], programs, baseMounts });
 }
 
 /** The names under a help's `Commands:` heading, as commander, yargs and their like print it. */
@@ -71,8 +71,8 @@ export async function probePackage(
   const start = await starterOf(subject, facilities, preparation);
   const jail = await preparation.jail();
   async function ask(...words: string[]): Promise<{ stdout: string; stderr: string }> {
-    const { furniture, ...program } = start(words);
-    return runProbe({ jail, ...program, readable: furniture.readable }, subject, facilities, preparation.cancellation);
+    const { baseMounts, ...program } = start(words);
+    return runProbe({ jail, ...program, readable: baseMounts.readable }, subject, facilities, preparation.cancellation);
   }
   let said = "";
   for (const word of ["--schema", "schema"]) {

@@ -1,6 +1,6 @@
 import type { CommandItem } from "../../contract/contract.js";
 import { runToEnd } from "../../sandbox/jail/run-to-end.js";
-import { furnitureOf, jailed, requestFor, withPackageMounts } from "../jail-request.js";
+import { baseMountsOf, jailed, requestFor, withPackageMounts } from "../jail-request.js";
 import type { Facilities, Preparation, Program, Subject } from "../runner.js";
 import type { Render } from "./arguments.js";
 import { compileArguments } from "./arguments.js";
@@ -31,7 +31,7 @@ export async function preparePipeline(
   const stages = launchers.map((launcher, at) => ({ launcher, render: renders[at] as Render }));
   const shell = needProgram("sh", subject, facilities.contentCache);
   const programs = [...packages.programs, shell, ...launchers.flatMap((launcher) => launcher.programs)];
-  const furniture = withPackageMounts(furnitureOf(subject), packages.mounts);
+  const baseMounts = withPackageMounts(baseMountsOf(subject), packages.mounts);
   return jailed(async (execution) => {
     const { input } = execution;
     const words = stages.map(({ launcher, render }) => [
@@ -40,7 +40,12 @@ export async function preparePipeline(
     ]);
     for (const message of packages.notes ?? []) execution.log({ level: "warn", message });
     const env = packages.env(execution.env);
-    const request = await requestFor(execution, { programs, env, command: throughShell(shell.path, words), furniture });
+    const request = await requestFor(execution, {
+      programs,
+      env,
+      command: throughShell(shell.path, words),
+      baseMounts,
+    });
     let stderr = "";
     const { status, stdout } = await runToEnd(request, execution, execution.usage, "", (text) => (stderr += text));
     return { exitCode: status, stdout: new TextDecoder().decode(stdout), stderr };

@@ -4,7 +4,7 @@ import { parseExactJson } from "../../contract/exact-json.js";
 import { isRecord, tryParse } from "../../contract/json.js";
 import { type Limits, limitExceeded } from "../../contract/limits.js";
 import type { CellOutcome } from "../../sandbox/cell/cell-call.js";
-import { cellFault } from "../cell-fault.js";
+import { cellError } from "../cell-error.js";
 import { structuredError } from "../program-failure.js";
 import { clip, skillFailed } from "../thrown.js";
 import { notWebAssembly, type WasmBody } from "./load.js";
@@ -54,7 +54,7 @@ function failureOf({ output, refusals }: CellOutcome, { entry }: WasmBody, limit
 
 /** The output of a call, or its error. */
 export function outputOf(outcome: CellOutcome, body: WasmBody, limits: Limits): unknown {
-  if (outcome.fault !== undefined) throw cellFault(outcome, limits, (stack) => clip(stack, MAX_TAIL));
+  if (outcome.fault !== undefined) throw cellError(outcome, limits, (stack) => clip(stack, MAX_TAIL));
   if (typeof outcome.output !== "string") throw failureOf(outcome, body, limits);
   return body.protocol === "text" ? outcome.output : parseOutput(outcome.output);
 }

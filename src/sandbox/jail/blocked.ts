@@ -12,7 +12,7 @@ import type { Confinement } from "./confinement.js";
 import type { MountPlan } from "./files/mount-plan.js";
 import { namedPaths } from "./files/named-paths.js";
 import { systemMounts } from "./files/system-paths.js";
-import type { Overseer } from "./supervision.js";
+import type { Supervisor } from "./supervision.js";
 
 /*
  * The kernel does not tell us what a jail kept from a program. So afterwards we look at the paths that the call named, and at
@@ -79,16 +79,16 @@ function connectionRefusals(errors: string, grant: Grant): Refusal[] {
 /** Notes what the jail probably kept from a program. `errors` is the end of its standard error, if it failed. */
 export function reportBlocked(
   { request, plan, staged }: Confinement,
-  overseer: Overseer,
+  supervisor: Supervisor,
   errors: string | undefined,
 ): void {
   const { grant, command, cwd = grant.cwd, namesInText } = request;
-  const { blocked } = overseer;
+  const { blocked } = supervisor;
   if (!plan || !blocked) return;
   if (staged && CROSS_DEVICE.test(errors ?? "")) {
     const message =
       "A jail that stages writes cannot rename a folder that was there before. `writes: direct`, in the manifest or as `skillcell approve --writes direct`, turns staging off.";
-    overseer.log({ level: "warn", message });
+    supervisor.log({ level: "warn", message });
   }
   const lines = errors?.split("\n") ?? [];
   const complaints = (pattern: RegExp) =>

@@ -7,14 +7,14 @@ import { DEFAULT_PROCESSES, type Limits } from "../../contract/limits.js";
 import type { EffectFacts } from "../../contract/record.js";
 import { sha256 } from "../../disk/files.js";
 import { isInside, statOf } from "../../disk/paths.js";
-import type { Scope } from "../../effects/operation.js";
+import type { EffectScope } from "../../effects/operation.js";
 import { shownPath } from "../../policy/file-access.js";
 import type { Grant } from "../../policy/grant.js";
 import type { JailSpec, Mount } from "./backends/backend.js";
 import type { ProvenJail } from "./backends/jails.js";
 import { environmentFor, filesForNetwork, hasProxy } from "./environment.js";
 import { DirectWrites } from "./files/direct-writes.js";
-import { type Furniture, type MountPlan, planMounts } from "./files/mount-plan.js";
+import { type BaseMounts, type MountPlan, planMounts } from "./files/mount-plan.js";
 import { namedPaths } from "./files/named-paths.js";
 import { isEmpty, makePlaceholders } from "./files/placeholders.js";
 import type { Installed } from "./files/programs.js";
@@ -40,7 +40,7 @@ export interface ProgramRequest {
   cwd?: string;
   env: Record<string, string>;
   programs: Installed[];
-  furniture: Furniture;
+  baseMounts: BaseMounts;
   /** Set for a program that stays from call to call. An overlay would not show it later changes, so it writes directly. */
   isWarm?: boolean;
   /** Set for a program that we run to learn something of a skill, with no grant. */
@@ -57,7 +57,7 @@ export interface ProgramRequest {
 export interface ServedCall {
   cancellation: Cancellation;
   changes?(): CallChanges;
-  blocked?: Scope["blocked"];
+  blocked?: EffectScope["blocked"];
   /** Puts the call on record. It runs while the jail is being built, and no program starts if it throws. */
   beforeProgram?(): void;
 }
@@ -124,7 +124,7 @@ export class Confinement {
 
   /** Whether a new jail for the same request would show the same files. */
   async isCurrent(cancellation: Cancellation): Promise<boolean> {
-    if (!this.#survey || this.#survey.stamps.unchanged(this.writesDirectly)) return true;
+    if (!this.#survey || this.#survey.fingerprints.unchanged(this.writesDirectly)) return true;
     this.#survey = await this.#surveyNow(cancellation);
     return fingerprint(this.#planNow(false)) === this.#fingerprint;
   }
@@ -175,15 +175,15 @@ export class Confinement {
   }
 
   #surveyNow(cancellation: Cancellation): Promise<Survey> {
-    const { grant, furniture } = this.request;
-    const { folder } = furniture;
+    const { grant, baseMounts } = this.request;
+    const { folder } = baseMounts;
     return surveyGrant(grant, isInside(folder, grant.workspace) ? [folder] : [], folder, cancellation);
   }
 
   #planNow(isStaged: boolean): MountPlan {
-    const { grant, furniture, programs } = this.request;
+    const { grant, baseMounts, programs } = this.request;
     const readable = [
-      ...furniture.readable,
+      ...baseMounts.readable,
       ...programs.flatMap(({ needs }) => needs),
       ...filesForNetwork(this.request),
     ];
@@ -192,7 +192,7 @@ export class Confinement {
       if (!statOf(path)) writeFileSync(path, content, { mode: 0o755 });
       return path;
     };
-    return planMounts(grant, { ...furniture, readable }, this.#survey as Survey, { isStaged, substitute });
+    return planMounts(grant, { ...baseMounts, readable }, this.#survey as Survey, { isStaged, substitute });
   }
 
   async #start(call: ServedCall): Promise<void> {

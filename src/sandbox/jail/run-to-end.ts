@@ -4,7 +4,7 @@ import type { Usage } from "../../contract/result.js";
 import { reportBlocked } from "./blocked.js";
 import { Confinement, type ProgramRequest } from "./confinement.js";
 import type { Jail } from "./jail.js";
-import { type Overseer, Supervision } from "./supervision.js";
+import { Supervision, type Supervisor } from "./supervision.js";
 
 const TAIL_LENGTH = 8000;
 
@@ -15,7 +15,7 @@ export interface Ending {
 }
 
 /** Lists a dry run's writes as its effects. */
-export async function reportDryRun(confinement: Confinement, { carryOut }: Overseer): Promise<void> {
+export async function reportDryRun(confinement: Confinement, { carryOut }: Supervisor): Promise<void> {
   for (const effect of confinement.dryRunEffects()) await carryOut(() => ({ effect, run: () => undefined }));
 }
 
@@ -31,22 +31,22 @@ export function decoding(listener: (text: string) => void): (bytes: Buffer) => v
  */
 export async function supervise(
   request: ProgramRequest,
-  overseer: Overseer,
+  supervisor: Supervisor,
   usage: Usage,
   connect: (jail: Jail, supervision: Supervision) => () => string,
 ): Promise<Omit<Ending, "stdout"> & { leftRunning: string[] }> {
-  const confinement = await Confinement.open(request, overseer);
-  const supervision = new Supervision(confinement, overseer, usage);
+  const confinement = await Confinement.open(request, supervisor);
+  const supervision = new Supervision(confinement, supervisor, usage);
   const { jail } = confinement;
   try {
     const errorTail = connect(jail, supervision);
     const status = await jail.gone;
     supervision.enforce(supervision.budget.charge({ cpuMs: jail.reportedCpuMs, memory: 0 }));
     supervision.end();
-    await confinement.endCall(overseer);
-    reportBlocked(confinement, overseer, status === 0 ? undefined : errorTail());
-    overseer.cancellation.throwIfCancelled();
-    if (request.isDryRun) await reportDryRun(confinement, overseer);
+    await confinement.endCall(supervisor);
+    reportBlocked(confinement, supervisor, status === 0 ? undefined : errorTail());
+    supervisor.cancellation.throwIfCancelled();
+    if (request.isDryRun) await reportDryRun(confinement, supervisor);
     return { status, refusal: supervision.refusal, leftRunning: jail.leftRunning };
   } finally {
     supervision.end();
@@ -58,17 +58,17 @@ export async function supervise(
 /** Gives a program its input as text, and collects its output within `limits.output`. */
 export async function runToEnd(
   request: ProgramRequest,
-  overseer: Overseer,
+  supervisor: Supervisor,
   usage: Usage,
   stdin: string,
   onStderr: (text: string) => void,
 ): Promise<Ending> {
   const chunks: Buffer[] = [];
   let tail = "";
-  const ending = await supervise(request, overseer, usage, (jail, supervision) => {
+  const ending = await supervise(request, supervisor, usage, (jail, supervision) => {
     const isWithinLimit = (bytes: number) => {
       supervision.enforce(supervision.budget.chargeOutput(bytes));
-      return !overseer.cancellation.reason;
+      return !supervisor.cancellation.reason;
     };
     const hear = decoding((text) => {
       tail = (tail + text).slice(-TAIL_LENGTH);

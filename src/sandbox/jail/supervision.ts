@@ -1,8 +1,8 @@
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_PROCESSES, limitExceeded } from "../../contract/limits.js";
 import type { Usage } from "../../contract/result.js";
-import type { Scope } from "../../effects/operation.js";
-import type { CannedResponse } from "../../effects/substitute.js";
+import type { CannedResponse } from "../../effects/mocked-effects.js";
+import type { EffectScope } from "../../effects/operation.js";
 import { NotGranted } from "../../policy/grant.js";
 import { Budget } from "../budget.js";
 import { everyTick } from "../ticker.js";
@@ -10,7 +10,9 @@ import type { Confinement, ServedCall } from "./confinement.js";
 import type { Route } from "./network/upstream.js";
 
 /** What supervising a jail needs of the call that it serves. */
-export type Overseer = Pick<Scope, "cancellation" | "log" | "carryOut"> & Partial<Pick<Scope, "traffic">> & ServedCall;
+export type Supervisor = Pick<EffectScope, "cancellation" | "log" | "carryOut"> &
+  Partial<Pick<EffectScope, "traffic">> &
+  ServedCall;
 
 /** Holds a jail to its limits for one call, and lets that call's connections through its proxy. */
 export class Supervision {
@@ -18,19 +20,19 @@ export class Supervision {
   /** The last connection that the grant did not allow, which is often why a program failed. */
   refusal: SkillcellError | undefined;
   readonly #confinement: Confinement;
-  readonly #overseer: Overseer;
+  readonly #supervisor: Supervisor;
   readonly #stops: (() => void)[];
 
   /** `spentCpuMs` is what earlier calls of a warm program have used. */
-  constructor(confinement: Confinement, overseer: Overseer, usage: Usage, spentCpuMs = 0) {
+  constructor(confinement: Confinement, supervisor: Supervisor, usage: Usage, spentCpuMs = 0) {
     const { jail, proxy, request } = confinement;
     this.#confinement = confinement;
-    this.#overseer = overseer;
+    this.#supervisor = supervisor;
     this.budget = new Budget(request.limits, usage, { cpuMs: spentCpuMs, memory: 0 });
-    this.#stops = [everyTick(() => this.#look()), overseer.cancellation.watch(() => jail.kill())];
+    this.#stops = [everyTick(() => this.#look()), supervisor.cancellation.watch(() => jail.kill())];
     if (!proxy) return;
     proxy.gate = (args, method) => this.#admit(args, method);
-    const { traffic } = overseer;
+    const { traffic } = supervisor;
     const before = proxy.bytes();
     this.#stops.push(() => {
       proxy.gate = undefined;
@@ -42,7 +44,7 @@ export class Supervision {
 
   /** Ends the call, if there is an error. */
   enforce(error: SkillcellError | undefined): void {
-    if (error) this.#overseer.cancellation.cancel(error);
+    if (error) this.#supervisor.cancellation.cancel(error);
   }
 
   end(): void {
@@ -68,7 +70,7 @@ export class Supervision {
   ): Promise<Route | CannedResponse> {
     const { connection } = await import("../../effects/net/connect.js");
     try {
-      return (await this.#overseer.carryOut((scope) => connection(scope, args, method))) as Route | CannedResponse;
+      return (await this.#supervisor.carryOut((scope) => connection(scope, args, method))) as Route | CannedResponse;
     } catch (error) {
       if (
         error instanceof SkillcellError &&
@@ -77,7 +79,7 @@ export class Supervision {
       ) {
         this.refusal = error;
         // What a permission would allow is listed after the call.
-        if (!(error instanceof NotGranted)) this.#overseer.log({ level: "warn", message: error.message });
+        if (!(error instanceof NotGranted)) this.#supervisor.log({ level: "warn", message: error.message });
       }
       throw error;
     }

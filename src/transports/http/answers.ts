@@ -23,7 +23,7 @@ export function resultAnswer(result: Result, headers?: Record<string, string>): 
 }
 
 /** For a request that came to no run. */
-export function faultAnswer(error: unknown): Response {
+export function errorAnswer(error: unknown): Response {
   const failure = toFailure(error);
   const status = failure.details.limit === "body" ? 413 : ERROR_CODES[failure.code].http;
   return json({ ok: false, error: failure }, status, headersFor(failure));

@@ -1,9 +1,9 @@
 import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
-import { faultAnswer, json } from "./answers.js";
+import { errorAnswer, json } from "./answers.js";
 import { consoleFile } from "./console-files.js";
-import { checkOperator, type Neighbours, type Routes, type Site } from "./context.js";
+import { checkOperator, type Neighbours, type Routes, type ServerContext } from "./context.js";
 import { authenticator, checkSource } from "./guard.js";
 import { Metrics } from "./metrics.js";
 import { openApiOf } from "./openapi.js";
@@ -50,7 +50,7 @@ export function routes(metrics: Metrics, neighbours: Neighbours): Hono<Routes> {
     })
     .notFound(({ req }) => {
       const hint = "A skill is called with `POST /skills/<name>/execute`. `GET /openapi.json` describes the routes.";
-      return faultAnswer(
+      return errorAnswer(
         new SkillcellError("not_found", `There is no route \`${req.method} ${req.path.slice(0, 200)}\`.`, { hint }),
       );
     });
@@ -58,13 +58,13 @@ export function routes(metrics: Metrics, neighbours: Neighbours): Hono<Routes> {
 
 /** Every request is checked for its source and then its token, before any route sees it. The console's files need no token. */
 export function createApp(
-  site: Site,
+  site: ServerContext,
   neighbours: Neighbours,
 ): (request: Request, bindings: HttpBindings) => Response | Promise<Response> {
   const metrics = new Metrics(site.host);
   const refuse = (error: unknown) => {
     metrics.refused(toFailure(error).code);
-    return faultAnswer(error);
+    return errorAnswer(error);
   };
   const app = routes(metrics, neighbours).onError(refuse);
   const authenticate = authenticator(site);

@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { formatSize, KB, MB } from "../../contract/units.js";
-import type { Site, Visit } from "./context.js";
+import type { RequestContext, ServerContext } from "./context.js";
 
 /** All bodies together. One body alone may always be as large as its own limit. */
 const MAX_HELD = 128 * MB;
@@ -13,19 +13,19 @@ export function busy(message: string): SkillcellError {
 }
 
 /** Before any work is spent on a call, so that refusing the excess is cheap. */
-export function checkRoom({ host }: Site): void {
+export function checkRoom({ host }: ServerContext): void {
   if (host.calls.size >= host.admission.capacity) throw busy("The server's queue is full.");
 }
 
 /** Counts bytes as held until the function that it gives is called. */
-export function hold(site: Site, bytes: number): () => void {
+export function hold(site: ServerContext, bytes: number): () => void {
   site.heldBytes += bytes;
   return () => {
     site.heldBytes -= bytes;
   };
 }
 
-function faultIn(site: Site, size: number, held: number): SkillcellError | undefined {
+function faultIn(site: ServerContext, size: number, held: number): SkillcellError | undefined {
   const { maxBodySize } = site.settings;
   if (size > maxBodySize) {
     return new SkillcellError("invalid_input", `The body is larger than ${formatSize(maxBodySize)}.`, {
@@ -41,7 +41,7 @@ function faultIn(site: Site, size: number, held: number): SkillcellError | undef
 
 const leftEarly = (): SkillcellError => new SkillcellError("cancelled", "The client left before its request was read.");
 
-export function readBody({ incoming, outgoing, site }: Visit): Promise<Buffer> {
+export function readBody({ incoming, outgoing, site }: RequestContext): Promise<Buffer> {
   const early = faultIn(site, Number(incoming.headers["content-length"] ?? 0), 0);
   if (early) return Promise.reject(early);
   if (outgoing.closed) return Promise.reject(leftEarly());

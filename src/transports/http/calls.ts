@@ -1,21 +1,21 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { Call } from "../../runtime/call.js";
 import type { CallOptions } from "../../runtime/options.js";
-import type { Visit } from "./context.js";
+import type { RequestContext } from "./context.js";
 
-export function callFor({ site, caller, account, incoming }: Visit, skill: string, more?: CallOptions): Call {
+export function callFor({ site, caller, account, incoming }: RequestContext, skill: string, more?: CallOptions): Call {
   const traceparent = incoming.headers.traceparent as string | undefined;
   return new Call(site.host, skill, { door: "http", caller, account, park: true, traceparent, ...more });
 }
 
 /** Tells of a client that leaves before its answer. */
-export function onLeaving({ outgoing }: Visit, cancel: (reason: SkillcellError) => void): void {
+export function onLeaving({ outgoing }: RequestContext, cancel: (reason: SkillcellError) => void): void {
   const left = () => outgoing.writableEnded || cancel(new SkillcellError("cancelled", "The client left."));
   if (outgoing.closed) left();
   else outgoing.on("close", left);
 }
 
-export function leavingSignal(visit: Visit): AbortSignal {
+export function leavingSignal(visit: RequestContext): AbortSignal {
   const controller = new AbortController();
   onLeaving(visit, (reason) => controller.abort(reason));
   return controller.signal;

@@ -7,7 +7,7 @@ import type { McpMount } from "./routes/mcp.js";
 import type { Settings } from "./settings.js";
 
 /** What the requests of one server share. */
-export interface Site {
+export interface ServerContext {
   host: Host;
   settings: Settings;
   /** The bytes of the bodies that are being read, or whose calls still run. */
@@ -25,8 +25,8 @@ export interface Neighbours {
   asTest(id: string): Promise<string>;
 }
 
-export interface Visit extends HttpBindings {
-  site: Site;
+export interface RequestContext extends HttpBindings {
+  site: ServerContext;
   /** Absent for the operator. */
   account: Caller | undefined;
   /** The name in records. The operator's is empty. */
@@ -34,16 +34,16 @@ export interface Visit extends HttpBindings {
   token: string;
 }
 
-export type Routes = { Bindings: Visit };
+export type Routes = { Bindings: RequestContext };
 export type Exchange = Context<Routes>;
 
-export function checkOperator({ account }: Visit, deed: string): void {
+export function checkOperator({ account }: RequestContext, deed: string): void {
   if (account) throw new SkillcellError("permission_denied", `Only the operator may ${deed}.`);
 }
 
-export function inBackground({ background, host }: Site, work: Promise<unknown>): void {
+export function inBackground({ background, host }: ServerContext, work: Promise<unknown>): void {
   const watched = work
-    .catch((error: Error) => host.history.onFault(error.message))
+    .catch((error: Error) => host.history.onError(error.message))
     .finally(() => background.delete(watched));
   background.add(watched);
 }

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { callerWithToken } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { sha256 } from "../../disk/files.js";
-import type { Site, Visit } from "./context.js";
+import type { RequestContext, ServerContext } from "./context.js";
 import type { Settings } from "./settings.js";
 import type { Turn } from "./turns.js";
 
@@ -59,10 +59,10 @@ export function checkSource({ headers, socket }: IncomingMessage, outgoing: Serv
 export function authenticator({
   host,
   settings,
-}: Pick<Site, "host" | "settings">): (
+}: Pick<ServerContext, "host" | "settings">): (
   header: string | undefined,
   turn: Turn,
-) => Pick<Visit, "account" | "caller" | "token"> {
+) => Pick<RequestContext, "account" | "caller" | "token"> {
   const operator = { account: undefined, caller: "", token: settings.operatorToken };
   const digest = Buffer.from(sha256(settings.operatorToken));
   return (header = "", { callers }) => {

@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import type { Entry } from "../../history/chain.js";
+import type { HistoryEntry } from "../../history/chain.js";
 import { DURATION_BOUNDS } from "../../history/telemetry/settings.js";
 import type { Host } from "../../runtime/host.js";
 
@@ -56,7 +56,7 @@ export class Metrics {
     return new Response(await this.#registry.metrics(), { headers: { "content-type": this.#registry.contentType } });
   }
 
-  #count(entries: Entry[]): void {
+  #count(entries: HistoryEntry[]): void {
     for (const { kind, skill: name, version, code, door, durationUs, costMicros } of entries) {
       if (kind !== "run" || door === "replay") continue;
       // A name that was not found is whatever a caller sent, and must not become a series.

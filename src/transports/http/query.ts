@@ -1,11 +1,11 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { listOf } from "../../contract/nearest.js";
 import { choiceOf } from "../../history/read-filter.js";
-import type { Visit } from "./context.js";
+import type { RequestContext } from "./context.js";
 
 /** A `dryRun` that is misspelt, or sent to a route that has none, must not run for real. So nothing is ignored. */
 export function queryOf<Name extends string>(
-  { incoming: { url = "" } }: Visit,
+  { incoming: { url = "" } }: RequestContext,
   known: readonly Name[],
 ): Partial<Record<Name, string>> {
   const query: Partial<Record<string, string>> = {};

@@ -6,10 +6,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
 import type { Host } from "../../runtime/host.js";
-import { faultAnswer } from "./answers.js";
+import { errorAnswer } from "./answers.js";
 import { createApp } from "./app.js";
 import { busy } from "./body.js";
-import type { Neighbours, Site } from "./context.js";
+import type { Neighbours, ServerContext } from "./context.js";
 import type { McpMount } from "./routes/mcp.js";
 import type { Settings } from "./settings.js";
 
@@ -60,7 +60,7 @@ export async function listen(server: Server, { host, port, tls }: Settings): Pro
 export async function startServer(host: Host, settings: Settings, neighbours: Neighbours): Promise<RunningServer> {
   const ending = new AbortController();
   setMaxListeners(0, ending.signal);
-  const site: Site = { host, settings, heldBytes: 0, background: new Set(), ending: ending.signal };
+  const site: ServerContext = { host, settings, heldBytes: 0, background: new Set(), ending: ending.signal };
   let mcp: Promise<McpMount> | undefined;
   const app = createApp(site, {
     ...neighbours,
@@ -71,8 +71,8 @@ export async function startServer(host: Host, settings: Settings, neighbours: Ne
   });
   const listener = getRequestListener(
     (request, bindings) =>
-      server.listening ? app(request, bindings as HttpBindings) : faultAnswer(busy("The server is stopping.")),
-    { errorHandler: () => faultAnswer(new SkillcellError("usage", "The request's `Host` or path is malformed.")) },
+      server.listening ? app(request, bindings as HttpBindings) : errorAnswer(busy("The server is stopping.")),
+    { errorHandler: () => errorAnswer(new SkillcellError("usage", "The request's `Host` or path is malformed.")) },
   );
   const server = makeServer(settings, listener);
 

@@ -1,7 +1,7 @@
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Host } from "../../runtime/host.js";
-import { faultAnswer, json } from "./answers.js";
+import { errorAnswer, json } from "./answers.js";
 import { authenticator, checkSource } from "./guard.js";
 import { Metrics } from "./metrics.js";
 import { listen, makeServer } from "./server.js";
@@ -27,7 +27,7 @@ export async function startStatusServer(
     const path = incoming.url?.split("?")[0];
     if (path === "/healthz") {
       const reason = whyNotReady();
-      return reason ? faultAnswer(new SkillcellError("unavailable", reason)) : json({ ok: true });
+      return reason ? errorAnswer(new SkillcellError("unavailable", reason)) : json({ ok: true });
     }
     if (path !== "/metrics") throw new SkillcellError("not_found", "A worker serves `/healthz` and `/metrics`.");
     const { account } = authenticate(incoming.headers.authorization, { callers: new Map() });
@@ -35,7 +35,7 @@ export async function startStatusServer(
     return metrics.answer();
   }
   const listener = getRequestListener(async (_request, bindings) => answer(bindings as HttpBindings), {
-    errorHandler: faultAnswer,
+    errorHandler: errorAnswer,
   });
   const server = makeServer(settings, listener);
   return { url: await listen(server, settings), close: () => server.close().closeAllConnections() };

@@ -1,5 +1,5 @@
 import type { Caller } from "../../callers/callers.js";
-import { shareLooks } from "../../disk/stamps.js";
+import { shareLooks } from "../../disk/fingerprints.js";
 
 /** The requests that the event loop has read together. What is looked up for one, after all have arrived, holds for all. */
 export interface Turn {

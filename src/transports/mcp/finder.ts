@@ -1,10 +1,10 @@
 import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/server";
 import type { SearchIndex } from "../../catalog/search.js";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
-import type { Offer, OfferedTool } from "../../inspect/tool-offer.js";
+import type { OfferedTool, ToolCatalog } from "../../inspect/tool-offer.js";
 import { clip } from "../../runners/thrown.js";
-import type { McpDoor } from "./door.js";
 import { failed } from "./results.js";
+import type { McpTransport } from "./transport.js";
 
 /* What stands in for a catalog that is too large to list. */
 
@@ -64,10 +64,10 @@ const answer = (value: object): CallToolResult => ({
   structuredContent: { ...value },
 });
 
-const indexes = new WeakMap<Offer, SearchIndex<OfferedTool>>();
+const indexes = new WeakMap<ToolCatalog, SearchIndex<OfferedTool>>();
 
 export async function search(
-  door: McpDoor,
+  door: McpTransport,
   caller: string,
   { query, limit }: Record<string, unknown>,
 ): Promise<CallToolResult> {
@@ -86,7 +86,7 @@ export async function search(
 }
 
 export async function describe(
-  door: McpDoor,
+  door: McpTransport,
   caller: string,
   { name }: Record<string, unknown>,
 ): Promise<CallToolResult> {

@@ -11,7 +11,7 @@ import { Call } from "../../runtime/call.js";
 import { startCall } from "../../runtime/call-path.js";
 import type { Confirmation } from "../../runtime/options.js";
 import { cancelledError } from "../../runtime/running.js";
-import type { McpDoor } from "./door.js";
+import type { McpTransport } from "./transport.js";
 
 export const ANSWER_MS = 10 * 60_000;
 const SHOWN_INPUT = 4000;
@@ -40,7 +40,7 @@ function elicitation({ skill, input, abilities }: Confirmation, requestState: st
  */
 export class HeldCall {
   readonly call: Call;
-  readonly #door: McpDoor;
+  readonly #door: McpTransport;
   readonly #questions: Question[] = [];
   #context: ServerContext | undefined;
   #ended: Promise<Result> | undefined;
@@ -48,7 +48,7 @@ export class HeldCall {
   #expiry: NodeJS.Timeout | undefined;
   #done = Number.NEGATIVE_INFINITY;
 
-  constructor(door: McpDoor, skill: string, caller: string, canAsk: boolean, traceparent: unknown) {
+  constructor(door: McpTransport, skill: string, caller: string, canAsk: boolean, traceparent: unknown) {
     this.#door = door;
     this.call = new Call(door.host, skill, {
       door: "mcp",

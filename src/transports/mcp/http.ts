@@ -6,21 +6,21 @@ import {
   WebStandardStreamableHTTPServerTransport as Transport,
 } from "@modelcontextprotocol/server";
 import type { Host } from "../../runtime/host.js";
-import { McpDoor } from "./door.js";
 import { mcpServer, watched } from "./server.js";
+import { McpTransport } from "./transport.js";
 
 const SESSIONS_FOR_EACH_CALLER = 200;
 
 /** MCP over Streamable HTTP, behind a server that has checked who calls and has read the body. */
 export class McpOverHttp {
-  readonly #door: McpDoor;
+  readonly #door: McpTransport;
   readonly #stateless = createMcpHandler(({ authInfo }) => mcpServer(this.#door, authInfo?.clientId ?? ""));
   /** Clients of the 2025 revisions need a session to cancel, confirm or hear of changes. By caller, the idlest first. */
   readonly #sessions = new Map<string, Map<string, Transport>>();
 
   constructor(host: Host) {
     const { notify } = this.#stateless;
-    this.#door = new McpDoor(host);
+    this.#door = new McpTransport(host);
     this.#door.watchers.add(() => {
       notify.toolsChanged();
       notify.promptsChanged();

@@ -7,8 +7,8 @@ import { messageOf } from "../../contract/errors.js";
 import { failureText } from "../../inspect/failure-text.js";
 import type { OfferedTool } from "../../inspect/tool-offer.js";
 import { runSkill } from "../../runtime/call-path.js";
-import type { McpDoor } from "./door.js";
 import { folderOf, type SkillFolder, slugOf } from "./skill-folder.js";
+import type { McpTransport } from "./transport.js";
 
 const PAGE = 100;
 
@@ -18,7 +18,7 @@ const mimeOf = (path: string): string | undefined =>
   /\.md$/i.test(path) ? "text/markdown" : getMimeType(path)?.split(";")[0];
 
 /** Reading a file asks nobody, so a skill with `confirm` is only a tool. */
-async function readable(door: McpDoor, caller: string): Promise<OfferedTool[]> {
+async function readable(door: McpTransport, caller: string): Promise<OfferedTool[]> {
   return (await door.toolsFor(caller)).filter(({ action }) => action.body.kind === "instructions" && !action.confirm);
 }
 
@@ -34,7 +34,7 @@ function childrenOf(tool: OfferedTool, { paths }: SkillFolder, folder: string): 
 }
 
 /** `instructions` skills and their files, for the skills extension and as plain resources. */
-export function skillSource(door: McpDoor, caller: string): SkillSource {
+export function skillSource(door: McpTransport, caller: string): SkillSource {
   async function locate(uri: string): Promise<{ tool: OfferedTool; folder: SkillFolder; path: string } | undefined> {
     const [, slug, path = ""] = /^skill:\/\/([^/]+)(?:\/(.*))?$/s.exec(uri) ?? [];
     const tool = (await readable(door, caller)).find((each) => slugOf(each) === slug);
@@ -43,7 +43,7 @@ export function skillSource(door: McpDoor, caller: string): SkillSource {
   const entryOf = (tool: OfferedTool) =>
     folderOf(door.host, tool)
       .then((folder) => folder.entry())
-      .catch((error: unknown) => door.host.history.onFault(`\`${tool.skill}\` is not listed. ${messageOf(error)}`));
+      .catch((error: unknown) => door.host.history.onError(`\`${tool.skill}\` is not listed. ${messageOf(error)}`));
   return {
     async list({ cursor = "" }) {
       const rest = (await readable(door, caller)).filter(({ skill }) => skill > cursor);
@@ -78,7 +78,7 @@ export function skillSource(door: McpDoor, caller: string): SkillSource {
   };
 }
 
-export function servePrompts(server: Server, door: McpDoor, caller: string): void {
+export function servePrompts(server: Server, door: McpTransport, caller: string): void {
   server.setRequestHandler("prompts/list", async () => ({
     prompts: (await readable(door, caller)).map(({ name, skill, description }) => ({
       name,

@@ -9,7 +9,7 @@ import { validatorFor } from "../../disk/validators.js";
 import { failureText } from "../../inspect/failure-text.js";
 import { refusalLines } from "../../inspect/refusals.js";
 import { BYTES_FOR_EACH_TOKEN, cutText, cutValue } from "./budget.js";
-import type { McpDoor } from "./door.js";
+import type { McpTransport } from "./transport.js";
 
 export const RESULTS_URI = "skillcell://results/";
 
@@ -30,7 +30,7 @@ function asContent(output: unknown, budget: number): CallToolResult | undefined 
 }
 
 /** Gives the words that say where the whole is. */
-function keepWhole({ host }: McpDoor, caller: string, result: Success, uri: string): string {
+function keepWhole({ host }: McpTransport, caller: string, result: Success, uri: string): string {
   try {
     keepResult(host, caller, result);
     return `The whole is the resource ${uri} for 24 hours.`;
@@ -42,7 +42,7 @@ function keepWhole({ host }: McpDoor, caller: string, result: Success, uri: stri
 
 /** A client rejects a result that lacks what the schema promises, so where no shorter value fits that, the whole goes. */
 async function cutStructure(
-  { host }: McpDoor,
+  { host }: McpTransport,
   whole: object,
   { schema }: Advertised,
   notice: string,
@@ -55,7 +55,7 @@ async function cutStructure(
 }
 
 async function cut(
-  door: McpDoor,
+  door: McpTransport,
   caller: string,
   result: Success,
   text: string,
@@ -75,7 +75,7 @@ async function cut(
 }
 
 function answerOf(
-  door: McpDoor,
+  door: McpTransport,
   caller: string,
   result: Result,
   promised?: Advertised,
@@ -92,7 +92,7 @@ function answerOf(
 }
 
 export function toToolResult(
-  door: McpDoor,
+  door: McpTransport,
   caller: string,
   result: Result,
   promised?: Advertised,

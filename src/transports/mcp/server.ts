@@ -9,16 +9,16 @@ import { SkillsExtension } from "@modelcontextprotocol/server/ext/skills";
 import { findResult } from "../../delivery/results.js";
 import { VERSION } from "../../disk/installation.js";
 import { failureText } from "../../inspect/failure-text.js";
-import type { McpDoor } from "./door.js";
 import { ANSWER_MS } from "./held-call.js";
 import { servePrompts, skillSource } from "./instructions.js";
 import { RESULTS_URI, textOf } from "./results.js";
 import { serveTools } from "./tools.js";
+import type { McpTransport } from "./transport.js";
 
 const INSTRUCTIONS =
   "Each tool is a skill that runs in a sandbox. A failure starts with its code. `approval_required` and `confirmation_required` need a person: show them the hint, and do not run its command yourself.";
 
-function serveResults(mcp: McpServer, { host }: McpDoor, caller: string): void {
+function serveResults(mcp: McpServer, { host }: McpTransport, caller: string): void {
   const template = new ResourceTemplate(`${RESULTS_URI}{id}`, { list: undefined });
   mcp.registerResource(
     "result",
@@ -36,11 +36,11 @@ function serveResults(mcp: McpServer, { host }: McpDoor, caller: string): void {
 }
 
 /** One caller's view of the door, for one connection or one request. */
-export function mcpServer(door: McpDoor, caller: string): McpServer {
+export function mcpServer(door: McpTransport, caller: string): McpServer {
   const changing = { listChanged: true };
   const skills = new SkillsExtension({
     source: skillSource(door, caller),
-    onWarning: ({ path, message }) => door.host.history.onFault(`${path}: ${message}`),
+    onWarning: ({ path, message }) => door.host.history.onError(`${path}: ${message}`),
   });
   const mcp = new McpServer(
     { name: "skillcell", version: VERSION },
@@ -58,7 +58,7 @@ export function mcpServer(door: McpDoor, caller: string): McpServer {
 }
 
 /** For a server that lasts: its client is told of changes until it closes. */
-export function watched(door: McpDoor, mcp: McpServer, onClose?: () => void): McpServer {
+export function watched(door: McpTransport, mcp: McpServer, onClose?: () => void): McpServer {
   const { server } = mcp;
   // A client that cannot be told has gone.
   const tell = () =>

@@ -8,8 +8,8 @@ import {
 import { MAX_MANIFEST_BYTES } from "../../contract/limits.js";
 import { MB } from "../../contract/units.js";
 import { decodeText, sha256 } from "../../disk/files.js";
+import { Fingerprints } from "../../disk/fingerprints.js";
 import { statOf } from "../../disk/paths.js";
-import { Stamps } from "../../disk/stamps.js";
 import type { OfferedTool } from "../../inspect/tool-offer.js";
 import { findFrontMatter } from "../../manifest/fences.js";
 import { readVerified } from "../../packages/verified-file.js";
@@ -55,8 +55,8 @@ async function conforming(tool: OfferedTool, written: Buffer): Promise<Buffer> {
   );
 }
 
-async function open(host: Host, tool: OfferedTool, stamps: Stamps): Promise<SkillFolder> {
-  const verified = await verify(host, { skill: tool.source, stamps });
+async function open(host: Host, tool: OfferedTool, fingerprints: Fingerprints): Promise<SkillFolder> {
+  const verified = await verify(host, { skill: tool.source, fingerprints });
   checkTrusted(await host.setup(), verified);
   const { skill, snapshot } = verified;
   const own = skill.contract.instructionsFile ?? "SKILL.md";
@@ -81,13 +81,13 @@ async function open(host: Host, tool: OfferedTool, stamps: Stamps): Promise<Skil
   };
 }
 
-const folders = new WeakMap<OfferedTool, { stamps: Stamps; folder: Promise<SkillFolder> }>();
+const folders = new WeakMap<OfferedTool, { fingerprints: Fingerprints; folder: Promise<SkillFolder> }>();
 
 export function folderOf(host: Host, tool: OfferedTool): Promise<SkillFolder> {
   const known = folders.get(tool);
-  if (known?.stamps.unchanged(true)) return known.folder;
-  const stamps = new Stamps();
-  const folder = open(host, tool, stamps);
-  folders.set(tool, { stamps, folder });
+  if (known?.fingerprints.unchanged(true)) return known.folder;
+  const fingerprints = new Fingerprints();
+  const folder = open(host, tool, fingerprints);
+  folders.set(tool, { fingerprints, folder });
   return folder;
 }

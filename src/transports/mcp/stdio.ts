@@ -2,15 +2,15 @@ import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/s
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import { MB } from "../../contract/units.js";
 import type { Host } from "../../runtime/host.js";
-import { McpDoor } from "./door.js";
 import { mcpServer, watched } from "./server.js";
+import { McpTransport } from "./transport.js";
 
 /** Serves one client on standard input and output, until either is closed or the signal aborts. */
 export async function serveOnStdio(host: Host, signal: AbortSignal): Promise<void> {
-  const door = new McpDoor(host, true);
+  const door = new McpTransport(host, true);
   const { stdin, stdout } = process;
   const transport = new StdioServerTransport(stdin, stdout, { maxBufferSize: MAX_INPUT_BYTES + MB });
-  const onerror = ({ message }: Error) => host.history.onFault(message.slice(0, 500));
+  const onerror = ({ message }: Error) => host.history.onError(message.slice(0, 500));
   const handle = serveStdio(() => watched(door, mcpServer(door, "")), { transport, onerror });
   await new Promise((end) => {
     // The transport pauses the input when it gives up, as on a line that is too long.

@@ -11,14 +11,14 @@ import {
 import { inputOf, type Tool } from "../../catalog/tool.js";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { clip } from "../../runners/thrown.js";
-import type { McpDoor } from "./door.js";
 import { definitionOf, describe, FINDER_TOOLS, missing, search } from "./finder.js";
 import { HeldCall } from "./held-call.js";
 import { failed, toToolResult } from "./results.js";
+import type { McpTransport } from "./transport.js";
 
 type Answer = CallToolResult | InputRequiredResult;
 
-export function serveTools(server: Server, door: McpDoor, caller: string): void {
+export function serveTools(server: Server, door: McpTransport, caller: string): void {
   /** Only the operator's client speaks for a person. An agent's calls are parked. */
   function canAsk({ mcpReq: { envelope } }: ServerContext): boolean {
     const sent = (envelope as Record<string, ClientCapabilities | undefined> | undefined)?.[

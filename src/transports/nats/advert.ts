@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { type Action, KINDS, type Skill } from "../../contract/contract.js";
 import { PERMISSION_KINDS } from "../../contract/permission.js";
-import { nameFault } from "../../contract/reference.js";
+import { nameProblem } from "../../contract/reference.js";
 import { token } from "./messages.js";
 import { PROTOCOL, SUBJECTS } from "./subjects.js";
 
-const name = z.string().refine((text) => nameFault(text) === undefined);
+const name = z.string().refine((text) => nameProblem(text) === undefined);
 const schema = z.union([z.boolean(), z.record(z.string(), z.unknown())]).optional();
 const kind = z.enum(PERMISSION_KINDS);
 const amount = z.number().optional();

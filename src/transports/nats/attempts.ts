@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Msg } from "@nats-io/transport-node";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
-import type { Errand } from "../../contract/fleet.js";
+import type { RemoteCall } from "../../contract/fleet.js";
 import type { Link } from "./link.js";
 import { type CallRequest, checkVersion, eventShape } from "./messages.js";
 import { SUBJECTS } from "./subjects.js";
@@ -18,16 +18,16 @@ export type Ending = { answer: Record<string, unknown> } | "unserved" | "lost" |
 
 interface Attempt {
   subject: string;
-  errand: Errand;
+  remoteCall: RemoteCall;
   ticksLeft: number;
   end(ending: Ending): void;
 }
 
 function passOn(attempt: Attempt, event: unknown): void {
-  if (!attempt.errand.cancellation.reason) attempt.ticksLeft = SILENT_TICKS;
+  if (!attempt.remoteCall.cancellation.reason) attempt.ticksLeft = SILENT_TICKS;
   const said = eventShape.safeParse(event).data;
-  if (said?.event === "log") attempt.errand.onLog(said.data);
-  if (said?.event === "progress") attempt.errand.onProgress(said.data);
+  if (said?.event === "log") attempt.remoteCall.onLog(said.data);
+  if (said?.event === "progress") attempt.remoteCall.onProgress(said.data);
 }
 
 /** The calls that this process has sent, and waits on. A worker that holds one says so every second. */
@@ -43,7 +43,7 @@ export class Attempts {
     link.listen(`${this.#inbox}*`, (message) => this.#hear(message));
     link.onReturn.add(() => {
       for (const [id, attempt] of this.#open) {
-        if (attempt.errand.cancellation.reason) link.publish(SUBJECTS.cancel(id), "");
+        if (attempt.remoteCall.cancellation.reason) link.publish(SUBJECTS.cancel(id), "");
         else attempt.ticksLeft = SILENT_TICKS;
       }
     });
@@ -53,7 +53,7 @@ export class Attempts {
   }
 
   /** `input` is the message's last member, already as JSON. */
-  send(subject: string, terms: CallRequest, input: string, errand: Errand): Promise<Ending> {
+  send(subject: string, terms: CallRequest, input: string, remoteCall: RemoteCall): Promise<Ending> {
     const id = randomUUID();
     const json = `${JSON.stringify({ ...terms, id, follow: true }).slice(0, -1)},${input}}`;
     this.#link.checkUp();
@@ -65,10 +65,10 @@ export class Attempts {
         this.#holdProcess();
         resolve(ending);
       };
-      const attempt = { subject, errand, ticksLeft: SILENT_TICKS, end };
+      const attempt = { subject, remoteCall, ticksLeft: SILENT_TICKS, end };
       this.#open.set(id, attempt);
       this.#holdProcess();
-      const unwatch = errand.cancellation.watch(() => {
+      const unwatch = remoteCall.cancellation.watch(() => {
         attempt.ticksLeft = PARTING_TICKS;
         this.#link.publish(SUBJECTS.cancel(id), "");
       });

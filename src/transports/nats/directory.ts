@@ -85,7 +85,7 @@ export class Directory {
     } catch (error) {
       // A worker that cannot be read says the same every few seconds.
       if (Date.now() - this.#warnedAt > 60_000 && !this.#link.fault)
-        this.#link.onFault(`A worker is left out. ${messageOf(error)}`);
+        this.#link.onError(`A worker is left out. ${messageOf(error)}`);
       this.#warnedAt = Date.now();
     }
   }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { qualifiedName, type Skill } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
-import type { Delivery, Errand, Fleet } from "../../contract/fleet.js";
+import type { Delivery, Fleet, RemoteCall } from "../../contract/fleet.js";
 import { MAX_WAIT_MS } from "../../contract/limits.js";
 import { MB } from "../../contract/units.js";
 import type { Host } from "../../runtime/host.js";
@@ -19,25 +19,25 @@ const MOST_SENDS = 3;
 /** About the longest text that Node can hold. */
 const MAX_RESULT_BYTES = 500 * MB;
 
-function termsOf(errand: Errand): CallRequest {
-  const { caller, traceparent, deny, depth } = errand;
-  const left = Math.max(0, Math.ceil(errand.deadline - performance.now()));
+function termsOf(remoteCall: RemoteCall): CallRequest {
+  const { caller, traceparent, deny, depth } = remoteCall;
+  const left = Math.max(0, Math.ceil(remoteCall.deadline - performance.now()));
   return {
     v: PROTOCOL,
     caller,
     traceparent,
-    idempotency_key: errand.idempotencyKey,
-    trace_id: traceparent ? undefined : errand.traceId,
+    idempotency_key: remoteCall.idempotencyKey,
+    trace_id: traceparent ? undefined : remoteCall.traceId,
     timeout_ms: left <= MAX_WAIT_MS ? left : undefined,
     deny: deny.length > 0 ? deny : undefined,
     depth: depth || undefined,
-    dry_run: errand.dryRun || undefined,
-    record: errand.record || undefined,
-    counted: errand.isCounted || undefined,
+    dry_run: remoteCall.dryRun || undefined,
+    record: remoteCall.record || undefined,
+    counted: remoteCall.isCounted || undefined,
   };
 }
 
-function lost({ cancellation: { reason } }: Errand, name: string, isRepeatable: boolean): SkillcellError {
+function lost({ cancellation: { reason } }: RemoteCall, name: string, isRepeatable: boolean): SkillcellError {
   const details = { outcome: "unknown" };
   if (reason) {
     const message = `${reason.message} Its worker did not answer, so its outcome is unknown.`;
@@ -95,14 +95,15 @@ export class NatsFleet implements Fleet {
     return servedSkill(found);
   }
 
-  async send(errand: Errand): Promise<Delivery> {
+  async send(remoteCall: RemoteCall): Promise<Delivery> {
     let object: string | undefined;
     this.outward++;
     try {
       this.onOutward?.();
-      const json = JSON.stringify(errand.input);
-      if (!fits(this.link, JSON.stringify(termsOf(errand)) + json)) object = await putObject(this.link, "input", json);
-      return await this.#deliver(errand, object ? `"input_object":"${object}"` : `"input":${json}`);
+      const json = JSON.stringify(remoteCall.input);
+      if (!fits(this.link, JSON.stringify(termsOf(remoteCall)) + json))
+        object = await putObject(this.link, "input", json);
+      return await this.#deliver(remoteCall, object ? `"input_object":"${object}"` : `"input":${json}`);
     } finally {
       this.outward--;
       if (object && this.link.isUp) await dropObject(this.link, object);
@@ -115,27 +116,27 @@ export class NatsFleet implements Fleet {
     await this.link.close();
   }
 
-  async #deliver(errand: Errand, input: string): Promise<Delivery> {
-    const { skill, action, cancellation } = errand;
+  async #deliver(remoteCall: RemoteCall, input: string): Promise<Delivery> {
+    const { skill, action, cancellation } = remoteCall;
     const { pin, isRepeatable } = action as ServedAction;
     const name = qualifiedName(skill.contract, action);
     for (let sends = 1; ; sends++) {
       cancellation.throwIfCancelled();
-      const ending = await this.#attempts.send(SUBJECTS.call(name, pin), termsOf(errand), input, errand);
+      const ending = await this.#attempts.send(SUBJECTS.call(name, pin), termsOf(remoteCall), input, remoteCall);
       if (ending instanceof SkillcellError) throw ending;
-      if (typeof ending === "object") return this.#read(ending.answer, errand);
+      if (typeof ending === "object") return this.#read(ending.answer, remoteCall);
       if (ending === "unserved") {
         const hasIt = (each: SkillAdvert) =>
           each.name === skill.contract.name && each.actions.some((a) => a.pin === pin);
         this.directory.forget(({ skills }) => skills.some(hasIt));
         throw unserved([], this.link.name, name);
       }
-      if (!isRepeatable || sends === MOST_SENDS || cancellation.reason) throw lost(errand, name, isRepeatable);
+      if (!isRepeatable || sends === MOST_SENDS || cancellation.reason) throw lost(remoteCall, name, isRepeatable);
       await cancellation.race(this.link.settled());
     }
   }
 
-  async #read(answer: Record<string, unknown>, { cancellation }: Errand): Promise<Delivery> {
+  async #read(answer: Record<string, unknown>, { cancellation }: RemoteCall): Promise<Delivery> {
     const object = typeof answer.result_object === "string" ? answer.result_object : undefined;
     let delivery: Delivery;
     try {
@@ -154,7 +155,7 @@ export class NatsFleet implements Fleet {
 
 /** The runtime closes it. */
 export async function joinFleet(host: Host, url: string, isGateway: boolean): Promise<NatsFleet> {
-  const fleet = new NatsFleet(await Link.open(url, (message) => host.history.onFault(message)), isGateway);
+  const fleet = new NatsFleet(await Link.open(url, (message) => host.history.onError(message)), isGateway);
   host.join(fleet);
   await fleet.link.confirm();
   return fleet;

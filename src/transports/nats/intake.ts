@@ -2,7 +2,7 @@ import { messageOf, SkillcellError } from "../../contract/errors.js";
 import type { Result } from "../../contract/result.js";
 import { cancelledError } from "../../runtime/running.js";
 import type { NatsFleet } from "./fleet.js";
-import type { Job, Site } from "./job.js";
+import type { Job, WorkerContext } from "./job.js";
 
 const ALIVE_MS = 1000;
 /** A call past the queue's bound is held for this long, in case another worker has room for it. */
@@ -15,7 +15,7 @@ export class Intake {
   readonly waiting = new Set<Job>();
   /** Told after each change in who waits or how much room there is. */
   onChange: () => void = () => undefined;
-  readonly #site: Site;
+  readonly #site: WorkerContext;
   readonly #fleet: NatsFleet;
   /** Until they are answered, with their timers. */
   readonly #held = new Map<Job, NodeJS.Timeout[]>();
@@ -25,7 +25,7 @@ export class Intake {
   #callbacks = 0;
   #refusal: SkillcellError | undefined;
 
-  constructor(site: Site, fleet: NatsFleet) {
+  constructor(site: WorkerContext, fleet: NatsFleet) {
     this.#site = site;
     this.#fleet = fleet;
     fleet.onOutward = () => this.#advance();
@@ -120,7 +120,7 @@ export class Intake {
     const result = await ending;
     await job
       .answer(result)
-      .catch((error: unknown) => this.#site.link.onFault(`A call was not answered. ${messageOf(error)}`));
+      .catch((error: unknown) => this.#site.link.onError(`A call was not answered. ${messageOf(error)}`));
     this.release(job);
     this.#callbacks++;
     await job.notify(result);

@@ -18,7 +18,7 @@ import { sendResult } from "./reply.js";
 const HOST = hostname();
 
 /** What the jobs of one worker share. */
-export interface Site {
+export interface WorkerContext {
   host: Host;
   link: Link;
   id: string;
@@ -40,12 +40,12 @@ export class Job {
   readonly request: CallRequest = {};
   /** Why the message is no call. */
   readonly fault: unknown;
-  readonly #site: Site;
+  readonly #site: WorkerContext;
   readonly #route: Route;
   #call: Call | undefined;
   #notify: ((result: Result) => Promise<void>) | undefined;
 
-  constructor(site: Site, route: Route, arrival: Arrival) {
+  constructor(site: WorkerContext, route: Route, arrival: Arrival) {
     this.#site = site;
     this.#route = route;
     this.arrival = arrival;
@@ -113,7 +113,7 @@ export class Job {
     const { reply } = this.arrival;
     if (!reply) {
       if (!result.ok && !this.#notify)
-        link.onFault(`A call of \`${this.#route.skill}\` failed, and has nowhere to say so. ${result.error.message}`);
+        link.onError(`A call of \`${this.#route.skill}\` failed, and has nowhere to say so. ${result.error.message}`);
       return;
     }
     const { slot, recording, costBelow, verified } = this.#call as Call;
@@ -125,7 +125,7 @@ export class Job {
   }
 
   notify(result: Result): Promise<void> | undefined {
-    return this.#notify?.(result).catch((error: unknown) => this.#site.link.onFault(messageOf(error)));
+    return this.#notify?.(result).catch((error: unknown) => this.#site.link.onError(messageOf(error)));
   }
 
   async #checkCallback(url: string): Promise<void> {

@@ -40,7 +40,7 @@ export class Link {
   readonly client: Client;
   readonly connection: NatsConnection;
   readonly name: string;
-  readonly onFault: (message: string) => void;
+  readonly onError: (message: string) => void;
   readonly broken: Promise<SkillcellError>;
   readonly onReturn = new Set<() => void>();
   /** Told of a subject that this user may not publish to. */
@@ -53,20 +53,20 @@ export class Link {
   #break!: (error: SkillcellError) => void;
   #returnedAt = Number.NEGATIVE_INFINITY;
 
-  static async open(typed: string, onFault: (message: string) => void): Promise<Link> {
+  static async open(typed: string, onError: (message: string) => void): Promise<Link> {
     const client = await loadClient();
     const { name, options } = readAddress(client, typed);
     const connection = await client.connect({ name: "skillcell", ...PATIENCE, ...options }).catch((error: unknown) => {
       throw connectionError(client, name, error);
     });
-    return new Link(client, connection, name, onFault);
+    return new Link(client, connection, name, onError);
   }
 
-  private constructor(client: Client, connection: NatsConnection, name: string, onFault: (message: string) => void) {
+  private constructor(client: Client, connection: NatsConnection, name: string, onError: (message: string) => void) {
     this.client = client;
     this.connection = connection;
     this.name = name;
-    this.onFault = onFault;
+    this.onError = onError;
     this.broken = new Promise((resolve) => {
       this.#break = resolve;
     });
@@ -99,7 +99,7 @@ export class Link {
       try {
         return error ? this.fail(error) : handle(message);
       } catch (fault) {
-        this.onFault(`A message on \`${message.subject}\` was dropped. ${messageOf(fault)}`);
+        this.onError(`A message on \`${message.subject}\` was dropped. ${messageOf(fault)}`);
       }
     };
     return this.connection.subscribe(subject, { callback, queue });
@@ -149,7 +149,7 @@ export class Link {
     for await (const status of this.connection.status()) {
       if (status.type === "disconnect") {
         this.isUp = false;
-        this.onFault(`The connection to ${this.name} is lost. Trying again.`);
+        this.onError(`The connection to ${this.name} is lost. Trying again.`);
       } else if (status.type === "reconnect") {
         [this.isUp, this.#returnedAt] = [true, performance.now()];
         this.#readLimit();

@@ -3,9 +3,9 @@ import type { Service } from "@nats-io/services";
 import type { Msg, Subscription } from "@nats-io/transport-node";
 import { toolName } from "../../catalog/tool.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { Fingerprints } from "../../disk/fingerprints.js";
 import { VERSION } from "../../disk/installation.js";
-import { Stamps } from "../../disk/stamps.js";
-import { currentOffer, type Offer } from "../../inspect/tool-offer.js";
+import { currentOffer, type ToolCatalog } from "../../inspect/tool-offer.js";
 import type { Host } from "../../runtime/host.js";
 import type { Advert } from "./advert.js";
 import { advertHash, PRESENCE_MS } from "./directory.js";
@@ -51,7 +51,7 @@ export class Listing {
   #hash: string | undefined;
   #service: Service | undefined;
   #finders: Subscription[] = [];
-  #seen: { offer: Offer; stamps: Stamps } | undefined;
+  #seen: { offer: ToolCatalog; fingerprints: Fingerprints } | undefined;
   #looking: Promise<void> | undefined;
   #fault: string | undefined;
 
@@ -95,7 +95,7 @@ export class Listing {
   #look(): void {
     this.#looking ??= this.#refresh()
       .catch((error: unknown) => {
-        if (this.#fault !== messageOf(error)) this.#link.onFault(messageOf(error));
+        if (this.#fault !== messageOf(error)) this.#link.onError(messageOf(error));
         this.#fault = messageOf(error);
       })
       .finally(() => {
@@ -105,12 +105,12 @@ export class Listing {
 
   async #refresh(): Promise<void> {
     const offer = await currentOffer(this.#host);
-    if (offer === this.#seen?.offer && this.#seen.stamps.unchanged(true)) return;
-    const stamps = new Stamps();
-    const advert = await advertise(this.#host, offer, stamps);
+    if (offer === this.#seen?.offer && this.#seen.fingerprints.unchanged(true)) return;
+    const fingerprints = new Fingerprints();
+    const advert = await advertise(this.#host, offer, fingerprints);
     const bytes = Buffer.from(JSON.stringify(advert));
     if (!bytes.equals(this.#advert)) await this.#publish(advert, bytes);
-    this.#seen = { offer, stamps };
+    this.#seen = { offer, fingerprints };
   }
 
   /** A service cannot drop an endpoint, so a new one starts before the old one stops. */

@@ -77,7 +77,7 @@ export function getObject(link: Link, what: string, name: string, mostBytes: num
 /** Never rejects: the object expires in any case. */
 export async function dropObject(link: Link, name: string): Promise<void> {
   await inBucket(link, "drop a payload", (store) => store.delete(name)).catch((error: unknown) =>
-    link.onFault(messageOf(error)),
+    link.onError(messageOf(error)),
   );
 }
 

@@ -4,9 +4,9 @@ import { sortedJson } from "../../contract/json.js";
 import { defaultLimitsOf, lowerLimits } from "../../contract/limits.js";
 import type { Permission } from "../../contract/permission.js";
 import { sha256 } from "../../disk/files.js";
-import type { Stamps } from "../../disk/stamps.js";
+import type { Fingerprints } from "../../disk/fingerprints.js";
 import { asksOf } from "../../inspect/describe.js";
-import type { Offer } from "../../inspect/tool-offer.js";
+import type { ToolCatalog } from "../../inspect/tool-offer.js";
 import type { Host } from "../../runtime/host.js";
 import { currentApproval } from "../../runtime/reach.js";
 import { type Verified, verify } from "../../runtime/resolution.js";
@@ -33,20 +33,24 @@ async function advertiseAction(host: Host, verified: Verified, action: Action): 
 }
 
 /** It holds no path, variable or code of this machine but what the manifests declare. */
-export async function advertise(host: Host, { tools, withheld }: Offer, stamps: Stamps): Promise<Advert> {
+export async function advertise(
+  host: Host,
+  { tools, withheld }: ToolCatalog,
+  fingerprints: Fingerprints,
+): Promise<Advert> {
   const offered = new Map<Skill, Action[]>();
   for (const { source, action } of tools) offered.set(source, [...(offered.get(source) ?? []), action]);
   const advert: Advert = { skills: [], withheld: [...new Set(withheld.map(({ skill }) => skill.replace(/:.*/, "")))] };
   for (const [skill, own] of offered) {
     const { name, version, description, kind, triggers, owner, cost } = skill.contract;
     try {
-      const verified = await verify(host, { skill, stamps });
+      const verified = await verify(host, { skill, fingerprints });
       const actions = await Promise.all(own.map((action) => advertiseAction(host, verified, action)));
       const { digest } = verified.snapshot;
       advert.skills.push({ name, version, description, kind, triggers, owner, cost, digest, actions });
     } catch (error) {
       if (!(error instanceof SkillcellError)) throw error;
-      host.history.onFault(`\`${name}\` is not served. ${error.message}`);
+      host.history.onError(`\`${name}\` is not served. ${error.message}`);
     }
   }
   return advert;

@@ -1,7 +1,7 @@
 import type { Msg } from "@nats-io/transport-node";
 import * as z from "zod";
 import type { Intake } from "./intake.js";
-import type { Arrival, Site } from "./job.js";
+import type { Arrival, WorkerContext } from "./job.js";
 import { token } from "./messages.js";
 import { PROTOCOL, SUBJECTS } from "./subjects.js";
 
@@ -20,7 +20,7 @@ export class Sharing {
   /** A worker that is leaving still gives. */
   isTaking = true;
   isAsking = false;
-  readonly #site: Site;
+  readonly #site: WorkerContext;
   readonly #intake: Intake;
   readonly #serves: (subject: string) => boolean;
   /** The other workers' backlogs that this one could serve. */
@@ -29,7 +29,12 @@ export class Sharing {
   #announced = "";
   #isDue = false;
 
-  constructor(site: Site, intake: Intake, serves: (subject: string) => boolean, take: (arrival: Arrival) => void) {
+  constructor(
+    site: WorkerContext,
+    intake: Intake,
+    serves: (subject: string) => boolean,
+    take: (arrival: Arrival) => void,
+  ) {
     const { link, id } = site;
     this.#site = site;
     this.#intake = intake;

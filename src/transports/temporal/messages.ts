@@ -24,7 +24,7 @@ export const MOST_REFUSALS = 15;
 export type Pin = [name: string, identity: string];
 
 /** What every call of a run is made under. None of it can approve anything or widen a grant. */
-export interface Terms {
+export interface RunSettings {
   format: number;
   reference: string;
   /** Part of each mark of a hidden value, so that no outside text can pass for one. */
@@ -37,17 +37,17 @@ export interface Terms {
 }
 
 /** The outcomes and yeses of one unit. `input` is noted only where an undo could change it. */
-export interface Standing {
+export interface UnitMemory {
   outcomes: { role: Attempt["role"]; attempt: number; input?: unknown; outcome: Outcome }[];
   yeses: { role: Attempt["role"]; key: string }[];
   timesUndone: number;
 }
 
 /** By workflow, then by unit. */
-export type Kept = [scope: string, units: [unit: string, Standing][]][];
+export type Kept = [scope: string, units: [unit: string, UnitMemory][]][];
 
 export interface Start {
-  terms: Terms;
+  terms: RunSettings;
   input: unknown;
   /** Given where the process that started the run has checked and recorded the outermost call. */
   begun?: Begun;
@@ -61,7 +61,7 @@ export interface Start {
 export type Frame = Begun & { reference: string };
 
 export interface StepRequest {
-  terms: Terms;
+  terms: RunSettings;
   /** The workflows above the call, the outermost first. */
   above: Frame[];
   attempt: Attempt;

@@ -1,12 +1,12 @@
 import type { Call } from "../../runtime/call.js";
-import { askOf, reachOf } from "../../runtime/reach.js";
+import { permissionRequestOf, reachOf } from "../../runtime/reach.js";
 import { type Resolution, targetOf, type Verified } from "../../runtime/resolution.js";
 import type { Pin } from "./messages.js";
 
 /** The code of a verified call, and of all that it can reach. Policy plays no part, since that differs between machines. */
 export async function pinsOf({ host, setup, resolution, verified }: Call): Promise<Pin[]> {
   const from = verified as Verified;
-  const own = askOf(host, setup, from, [targetOf(resolution as Resolution).action], []);
+  const own = permissionRequestOf(host, setup, from, [targetOf(resolution as Resolution).action], []);
   return (await reachOf(host, setup, from, own, [])).map(({ name, identity }) => [name, String(identity)]);
 }
 

@@ -1,4 +1,4 @@
-import { type CallerTerms, mayUse } from "../../../callers/callers.js";
+import { type CallerLimits, mayUse } from "../../../callers/callers.js";
 import { winningSkills } from "../../../catalog/listing.js";
 import { entryPoints, qualifiedName } from "../../../contract/contract.js";
 import { SkillcellError } from "../../../contract/errors.js";
@@ -26,7 +26,7 @@ export const TERM_FLAGS: Flag[] = [
   { usage: "--no-metrics", help: "Take that back." },
 ];
 
-function rateOf(typed: string): CallerTerms["rate"] {
+function rateOf(typed: string): CallerLimits["rate"] {
   const [, calls, amount, unit] = /^(\d+) ?\/ ?([\d.]*) ?([a-z]+)$/i.exec(typed.trim()) ?? [];
   const perMs = parseDuration(`${amount || 1}${unit}`.replace(/(?<=[smhd])(?:econd|inute|our|ay)s?$/, ""));
   if (perMs && Number(calls) > 0) return { calls: Number(calls), perMs };
@@ -41,7 +41,7 @@ function amountOf(typed: string): number {
 }
 
 /** Only the terms that a flag names. */
-export function readTermFlags({ skills, rate, dailyCalls, dailyCost, metrics }: TermFlags): Partial<CallerTerms> {
+export function readTermFlags({ skills, rate, dailyCalls, dailyCost, metrics }: TermFlags): Partial<CallerLimits> {
   const unlessNone = <Value>(typed: string, read: (typed: string) => Value) =>
     typed === "none" ? undefined : read(typed);
   const names = skills?.flatMap((each) => each.normalize("NFC").split(/[,，、]/)).map((name) => name.trim());

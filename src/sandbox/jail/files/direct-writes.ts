@@ -7,9 +7,9 @@ import { type Change, Stage } from "../../../changes/stage.js";
 import { listChanges } from "../../../changes/summary.js";
 import { systemCode } from "../../../contract/errors.js";
 import { sha256 } from "../../../disk/files.js";
+import { isSettled, sameFile } from "../../../disk/fingerprints.js";
 import { acquireLock } from "../../../disk/mutex.js";
 import { isInside } from "../../../disk/paths.js";
-import { isSettled, sameFile } from "../../../disk/stamps.js";
 import {
   copyTree,
   type Entry,

@@ -15,7 +15,7 @@ import { PROGRAM_FOLDERS } from "./system-paths.js";
 const MAX_COVERS = 2000;
 
 /** What a jail shows beside its grant. */
-export interface Furniture {
+export interface BaseMounts {
   /** The skill's folder. */
   folder: string;
   /** Programs' installs and dependencies. */
@@ -186,8 +186,8 @@ function showRepository(planner: Planner, { workspace }: Grant, { hidden }: Surv
 }
 
 /** Turns a grant into mounts. Nothing else of this machine exists in the jail, but for the system's programs. */
-export function planMounts(grant: Grant, furniture: Furniture, survey: Survey, options: PlanOptions): MountPlan {
-  const { folder, readable, unverified, extra = [], replaced = [] } = furniture;
+export function planMounts(grant: Grant, baseMounts: BaseMounts, survey: Survey, options: PlanOptions): MountPlan {
+  const { folder, readable, unverified, extra = [], replaced = [] } = baseMounts;
   const planner = new Planner(grant, options.isStaged);
   const writable = openGrants(planner, grant, survey, options.isStaged);
   if (!planner.shows(folder)) planner.mounts.set(folder, { path: folder, access: "read" });

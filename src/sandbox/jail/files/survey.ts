@@ -4,8 +4,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../../contract/errors.js";
 import { isFilePermission } from "../../../contract/permission.js";
+import { Fingerprints } from "../../../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
-import { Stamps } from "../../../disk/stamps.js";
 import { forbids } from "../../../policy/coverage.js";
 import { isMasked } from "../../../policy/file-access.js";
 import type { Grant } from "../../../policy/grant.js";
@@ -50,7 +50,7 @@ export interface Survey {
   /** Protected names that are links, with their text. A mount cannot cover a link. */
   protectedLinks: Map<string, string>;
   guarded: ProtectedPaths;
-  stamps: Stamps;
+  fingerprints: Fingerprints;
 }
 
 function noteSensitive(survey: Survey, grant: Grant, path: string, item: Dirent): "hidden" | undefined {
@@ -77,7 +77,7 @@ export async function surveyGrant(
   const roots = [...grant.permissions.filter(isFilePermission).map(({ target = "" }) => target), ...extra];
   const survey: Survey = {
     ...{ folders: new Map(), hidden: [], protectedPaths: [], protectedLinks: new Map() },
-    ...{ guarded: new ProtectedPaths(grant), stamps: new Stamps() },
+    ...{ guarded: new ProtectedPaths(grant), fingerprints: new Fingerprints() },
   };
   const isClosed = (target: string) =>
     grant.sealed.some((folder) => isInside(folder, target)) ||
@@ -95,7 +95,7 @@ export async function surveyGrant(
     if (slices.isDue) await slices.pause();
     cancellation.throwIfCancelled();
     try {
-      const stats = survey.stamps.add(folder);
+      const stats = survey.fingerprints.add(folder);
       if (!stats?.isDirectory()) continue;
       const items = readdirSync(folder, { withFileTypes: true });
       survey.folders.set(folder, { stats, items, at: Date.now() });

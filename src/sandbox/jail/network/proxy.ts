@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { type Duplex, pipeline } from "node:stream";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { isWildcard, LOOPBACK, type OriginPattern } from "../../../contract/origin.js";
-import type { CannedResponse } from "../../../effects/substitute.js";
+import type { CannedResponse } from "../../../effects/mocked-effects.js";
 import { originIn } from "../../../policy/coverage.js";
 import type { Grant } from "../../../policy/grant.js";
 import type { JailSpec } from "../backends/backend.js";

@@ -4,9 +4,9 @@ import { type Listing, listSkills, type SkillSummary, summarize, winningSkills }
 import type { Searchable, SearchIndex } from "../../../catalog/search.js";
 import { countOf } from "../../../history/read-filter.js";
 import { readNarrowing } from "../../../inspect/read-narrowing.js";
-import { currentOffer, type Offer } from "../../../inspect/tool-offer.js";
+import { currentOffer, type ToolCatalog } from "../../../inspect/tool-offer.js";
 import { json } from "../answers.js";
-import type { Exchange, Visit } from "../context.js";
+import type { Exchange, RequestContext } from "../context.js";
 import { queryOf } from "../query.js";
 
 export type ListedSkill = Omit<SkillSummary, "path"> & { path?: string; approved: boolean };
@@ -17,9 +17,9 @@ interface Shelf {
   search?: { items: Searchable[]; index: SearchIndex<Searchable> };
 }
 
-const shelves = new WeakMap<Offer, Shelf>();
+const shelves = new WeakMap<ToolCatalog, Shelf>();
 
-async function shelfOf({ site }: Visit, offer: Offer): Promise<Shelf> {
+async function shelfOf({ site }: RequestContext, offer: ToolCatalog): Promise<Shelf> {
   const known = shelves.get(offer);
   if (known) return known;
   const callable = new Set(offer.tools.map(({ source }) => source.contract.name));
@@ -30,7 +30,7 @@ async function shelfOf({ site }: Visit, offer: Offer): Promise<Shelf> {
   return shelf;
 }
 
-function callersSkills({ account }: Visit, { tools }: Offer): ListedSkill[] {
+function callersSkills({ account }: RequestContext, { tools }: ToolCatalog): ListedSkill[] {
   const callable = new Set(tools.filter(({ skill }) => mayUse(account, skill)).map(({ source }) => source));
   return Array.from(callable, (skill) => {
     const { path, actions, ...summary } = summarize(skill, skill.contract);
@@ -42,7 +42,12 @@ function callersSkills({ account }: Visit, { tools }: Offer): ListedSkill[] {
   });
 }
 
-async function search({ site }: Visit, shelf: Shelf, skills: ListedSkill[], text: string): Promise<ListedSkill[]> {
+async function search(
+  { site }: RequestContext,
+  shelf: Shelf,
+  skills: ListedSkill[],
+  text: string,
+): Promise<ListedSkill[]> {
   if (!shelf.search) {
     const { SearchIndex, searchableOf } = await import("../../../catalog/search.js");
     const { catalog } = await site.host.setup();

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { findResult } from "../../../delivery/results.js";
 import type { RunTree } from "../../../history/queries.js";
 import type { Call } from "../../../runtime/call.js";
-import type { Exchange, Visit } from "../context.js";
+import type { Exchange, RequestContext } from "../context.js";
 import { eventStream, type Send } from "../event-stream.js";
 import { ownRun } from "./runs.js";
 
 const POLL_MS = 300;
 
-async function followLive({ site }: Visit, call: Call, send: Send): Promise<void> {
+async function followLive({ site }: RequestContext, call: Call, send: Send): Promise<void> {
   const unfollow = call.feed.follow(({ type, data }) => send(type, data));
   const result = await site.host.calls.get(call);
   unfollow();
@@ -21,7 +21,7 @@ function logsOf({ skill, logs = [], calls, startedAt }: RunTree): { at: number; 
 }
 
 /** For a run that has ended, or that another process has. */
-async function followRecord(visit: Visit, first: RunTree, send: Send): Promise<void> {
+async function followRecord(visit: RequestContext, first: RunTree, send: Send): Promise<void> {
   let run = first;
   for (; run.status === "running" && !visit.outgoing.closed; run = ownRun(visit, run.id)) await sleep(POLL_MS);
   for (const { entry } of logsOf(run)) send("log", entry);

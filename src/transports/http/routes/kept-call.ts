@@ -8,7 +8,7 @@ import { startCall } from "../../../runtime/call-path.js";
 import type { RunOptions } from "../../../runtime/options.js";
 import { hold } from "../body.js";
 import { callFor } from "../calls.js";
-import { inBackground, type Visit } from "../context.js";
+import { inBackground, type RequestContext } from "../context.js";
 
 export interface KeptRequest {
   skill: string;
@@ -30,14 +30,14 @@ export interface Kept {
 }
 
 /** The header's value may stand in quotes. */
-function keyOf({ site, caller }: Visit, written: string, place: number): string {
+function keyOf({ site, caller }: RequestContext, written: string, place: number): string {
   const key = written.replace(/^"(.*)"$/, "$1");
   if (key.length >= 1 && key.length <= 255) return sha256(JSON.stringify([site.host.workspace, caller, key, place]));
   throw new SkillcellError("usage", "An `Idempotency-Key` has 1 to 255 characters.");
 }
 
 async function repeated(
-  { site: { host } }: Visit,
+  { site: { host } }: RequestContext,
   earlier: Stored,
   fingerprint: string | null,
   isAsync: boolean,
@@ -65,7 +65,7 @@ function keep({ host, slot, options }: Call, result: Result, isPromised: boolean
 
 /** A call whose result is stored for its caller. It goes on if the client leaves, since the client can come back for it. */
 export async function executeKept(
-  visit: Visit,
+  visit: RequestContext,
   { skill, input, size, terms = {}, key, place = 0, isAsync = false, callback }: KeptRequest,
 ): Promise<Kept> {
   const { site, caller, token } = visit;

@@ -7,7 +7,7 @@ import { startCall } from "../../../runtime/call-path.js";
 import { headersFor, json } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
 import { callFor, onLeaving } from "../calls.js";
-import type { Exchange, Visit } from "../context.js";
+import type { Exchange, RequestContext } from "../context.js";
 import { queryOf } from "../query.js";
 import { executeKept } from "./kept-call.js";
 
@@ -53,7 +53,7 @@ function replyOf(id: Id, result: Result): Reply {
 
 /** What the requests of one body share. */
 interface Batch {
-  visit: Visit;
+  visit: RequestContext;
   /** Those that end if the client leaves. */
   calls: Call[];
   sizeOfEach: number;
@@ -85,7 +85,7 @@ async function serveOne(
   return "id" in request ? replyOf(id, result) : undefined;
 }
 
-async function serveBody(visit: Visit, bytes: Buffer): Promise<Reply | Reply[] | undefined> {
+async function serveBody(visit: RequestContext, bytes: Buffer): Promise<Reply | Reply[] | undefined> {
   let body: unknown;
   try {
     body = parseBody(bytes);

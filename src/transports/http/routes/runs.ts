@@ -14,18 +14,18 @@ import { json, resultAnswer } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
 import { recordForCaller, statsForCaller } from "../caller-view.js";
 import { leavingSignal } from "../calls.js";
-import { checkOperator, type Exchange, type Neighbours, type Visit } from "../context.js";
+import { checkOperator, type Exchange, type Neighbours, type RequestContext } from "../context.js";
 import { isOn, queryOf } from "../query.js";
 
 const FILTERS = ["skill", "caller", "status", "since", "until", "top"] as const;
 
-function filterOf({ account }: Visit, query: Partial<Record<(typeof FILTERS)[number], string>>): Filter {
+function filterOf({ account }: RequestContext, query: Partial<Record<(typeof FILTERS)[number], string>>): Filter {
   const asked = readFilter(query);
   return { ...asked, caller: account?.name ?? asked.caller, top: isOn("top", query.top) || account !== undefined };
 }
 
 /** A caller gets its own outermost runs, less what is not its to see. Any other is answered as one that does not exist. */
-export function ownRun({ site: { host }, account }: Visit, id: string): RunTree {
+export function ownRun({ site: { host }, account }: RequestContext, id: string): RunTree {
   host.calls.find(id)?.recording.writeAhead();
   const run = id === "last" && account ? undefined : findRun(host.history.settled(), id);
   if (run && !account) return run;

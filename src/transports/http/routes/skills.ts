@@ -3,15 +3,15 @@ import { toolOf } from "../../../catalog/tool.js";
 import type { Action } from "../../../contract/contract.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { isPathReference, looseName, parseReference } from "../../../contract/reference.js";
-import { describeContract, standingOf } from "../../../inspect/describe.js";
+import { approvalStatusOf, describeContract } from "../../../inspect/describe.js";
 import { currentOffer, type OfferedTool } from "../../../inspect/tool-offer.js";
 import { instructionsOf } from "../../../runners/instructions.js";
 import { resolve, targetOf, type Verified, verify } from "../../../runtime/resolution.js";
 import { stagesOf } from "../../../workflow/stages.js";
 import { json } from "../answers.js";
-import type { Exchange, Visit } from "../context.js";
+import type { Exchange, RequestContext } from "../context.js";
 
-export async function toolsOf({ site, account }: Visit): Promise<OfferedTool[]> {
+export async function toolsOf({ site, account }: RequestContext): Promise<OfferedTool[]> {
   return (await currentOffer(site.host)).tools.filter(({ skill }) => mayUse(account, skill));
 }
 
@@ -54,7 +54,7 @@ export async function skillRoute({ env: visit, req }: Exchange): Promise<Respons
       source: skill.installation?.source,
       signers: verified.signers,
       stages: action?.body.kind === "workflow" ? stagesOf(action.body.workflow) : undefined,
-      approval: await standingOf(site.host, setup, verified),
+      approval: await approvalStatusOf(site.host, setup, verified),
       warnings: skill.warnings,
     });
   const mayCall = (each?: string) => mayUse(account, each === undefined ? contract.name : `${contract.name}:${each}`);

@@ -1,6 +1,6 @@
 import type { Call } from "../../../runtime/call.js";
 import { startCall } from "../../../runtime/call-path.js";
-import type { Visit } from "../context.js";
+import type { RequestContext } from "../context.js";
 import { eventStream } from "../event-stream.js";
 
 const USAGE_MS = 250;
@@ -19,7 +19,7 @@ function usageOf({ run: { id, cpuMs, peakMemoryKb }, recording: { trail } }: Cal
 }
 
 /** A call that is answered with its events as they come. The first `usage` names the run, and the `result` is last. */
-export function executeWatched({ outgoing }: Visit, call: Call, input: unknown): Promise<Response> {
+export function executeWatched({ outgoing }: RequestContext, call: Call, input: unknown): Promise<Response> {
   return eventStream(outgoing, async (send) => {
     const tellUsage = () => send("usage", usageOf(call));
     tellUsage();

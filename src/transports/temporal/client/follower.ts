@@ -6,7 +6,7 @@ import type { LogEntry } from "../../../contract/result.js";
 import type { StepState } from "../../../contract/workflow.js";
 import type { RunOptions } from "../../../runtime/options.js";
 import { type Ending, MOST_REFUSALS, type Question, REFUSAL, type View } from "../messages.js";
-import { plainMarks } from "../veil.js";
+import { plainMarks } from "../run-redactor.js";
 import { describeRun, endingOf } from "./ending.js";
 import { answerQuestion, cancelRun, soon, viewOf } from "./requests.js";
 import type { Temporal } from "./temporal.js";

@@ -5,14 +5,14 @@ import { fromFailure, SkillcellError } from "../../../contract/errors.js";
 import { isPathReference, parseReference } from "../../../contract/reference.js";
 import { absolutePath, isInside, realPath } from "../../../disk/paths.js";
 import type { DurableRun } from "../../../durable/durable-run.js";
-import { Parked } from "../../../durable/parking.js";
+import { AwaitingConfirmation } from "../../../durable/parking.js";
 import type { Authority } from "../../../runtime/authorize.js";
 import type { Call } from "../../../runtime/call.js";
 import { portable } from "../../../runtime/remote-call.js";
 import { cancelledError } from "../../../runtime/running.js";
 import { FORMAT, type Start } from "../messages.js";
 import { pinsOf } from "../pins.js";
-import { Veil } from "../veil.js";
+import { RunRedactor } from "../run-redactor.js";
 import { resumeFailed } from "./ending.js";
 import { Follower } from "./follower.js";
 import { answerQuestion } from "./requests.js";
@@ -59,7 +59,7 @@ export function startOf(call: Call, input: unknown): Start {
     options: { deny, record, model, caller, traceparent, traceId },
     timeoutMs: Number.isFinite(limits.timeout) ? limits.timeout : undefined,
   };
-  return { terms, input: new Veil(call, nonce).hide(input), epoch: 0 };
+  return { terms, input: new RunRedactor(call, nonce).hide(input), epoch: 0 };
 }
 
 async function takeUp(temporal: Temporal, call: Call, run: DurableRun): Promise<void> {
@@ -115,7 +115,7 @@ export async function runOnTemporal(temporal: Temporal, call: Call, run: Durable
     const { id, step, ...awaited } = outcome.parked;
     run.stateOnFailure = "waiting";
     call.awaited = { ...awaited, place: { scope: SCOPE, unit: YES, name: id } };
-    throw new Parked(step, call.awaited);
+    throw new AwaitingConfirmation(step, call.awaited);
   }
   run.stateOnFailure = "failed";
   if ("output" in outcome) return outcome.output;

@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { ANSWER_SIGNAL, VIEW_QUERY, type View } from "../messages.js";
-import { plainMarks } from "../veil.js";
+import { plainMarks } from "../run-redactor.js";
 import { checked } from "./ending.js";
 import type { Temporal } from "./temporal.js";
 

@@ -4,12 +4,12 @@ import { type Failure, SkillcellError, toFailure } from "../../../contract/error
 import type { Status } from "../../../contract/record.js";
 import type { Result } from "../../../contract/result.js";
 import type { StepState } from "../../../contract/workflow.js";
-import { Parked } from "../../../durable/parking.js";
+import { AwaitingConfirmation } from "../../../durable/parking.js";
 import { type Filter, matches } from "../../../history/filter.js";
 import type { RunOptions } from "../../../runtime/options.js";
 import { cancelledError } from "../../../runtime/running.js";
 import { type Memo, type Question, RUN_TYPE } from "../messages.js";
-import { plainMarks } from "../veil.js";
+import { plainMarks } from "../run-redactor.js";
 import { describeRun, endingOf, NO_VIEW } from "./ending.js";
 import { Follower } from "./follower.js";
 import { viewOf } from "./requests.js";
@@ -96,7 +96,7 @@ export async function followRemoteRun(temporal: Temporal, id: string, options: R
   const run = { id, traceId: "", skill, version: known?.version ?? "", durationMs, cpuMs: 0, peakMemoryKb: 0 };
   if ("output" in outcome) return { ok: true, output: outcome.output, run };
   if ("error" in outcome) return { ok: false, error: outcome.error, run };
-  const { code, message } = new Parked(outcome.parked.step, outcome.parked);
+  const { code, message } = new AwaitingConfirmation(outcome.parked.step, outcome.parked);
   const hint = `It is parked. A person can run \`skillcell runs confirm ${id} ${temporal.flag}\`.`;
   return { ok: false, error: toFailure(new SkillcellError(code, message, { hint, details: { runId: id } })), run };
 }

@@ -5,7 +5,7 @@ import type { Call } from "../../../runtime/call.js";
 import { nameTaken, type Plan, type Schedule } from "../../../schedule/schedules.js";
 import { inZone } from "../../../schedule/timetable.js";
 import { FORMAT, RUN_TYPE, type Start } from "../messages.js";
-import { plainMarks } from "../veil.js";
+import { plainMarks } from "../run-redactor.js";
 import { checkTravels, startOf } from "./hand-over.js";
 import { remoteRun } from "./runs.js";
 import type { Temporal } from "./temporal.js";

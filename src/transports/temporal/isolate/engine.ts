@@ -5,15 +5,15 @@ import { callSteps, type Outcome, type StepState } from "../../../contract/workf
 import { stepTimeout } from "../../../runtime/step.js";
 import type { Attempt, Engine } from "../../../workflow/engine.js";
 import { interpret } from "../../../workflow/interpreter.js";
-import type { Frame, Opened, Standing, StepRequest } from "../messages.js";
+import type { Frame, Opened, StepRequest, UnitMemory } from "../messages.js";
 import { Memory } from "./memory.js";
 import type { Run } from "./run.js";
 
 type Request = Omit<StepRequest, "terms">;
 
 /** How a call stands to the workflow that makes it. */
-interface Seat {
-  yeses: Standing["yeses"];
+interface Placement {
+  yeses: UnitMemory["yeses"];
   /** Shows the steps above the call as waiting, until the result is called. */
   markWaiting(): () => void;
 }
@@ -28,18 +28,18 @@ class TemporalEngine implements Engine {
   readonly #run: Run;
   readonly #above: Frame[];
   readonly #key: string;
-  readonly #seat: Seat;
+  readonly #placement: Placement;
   /** After an undo, a step's input may differ from what it was. It is then other work. */
   readonly #inputMayChange: boolean;
 
-  constructor(run: Run, above: Frame[], { os, key, workflow }: Opened, seat: Seat) {
+  constructor(run: Run, above: Frame[], { os, key, workflow }: Opened, placement: Placement) {
     this.os = os;
     this.startedAt = (above[0] as Frame).startedAt;
     this.memory = run.memories.get(key) ?? new Memory();
     this.#run = run;
     this.#above = above;
     this.#key = key;
-    this.#seat = seat;
+    this.#placement = placement;
     this.#inputMayChange = callSteps(workflow.steps).some(({ undo }) => undo);
     run.memories.set(key, this.memory);
   }
@@ -50,11 +50,11 @@ class TemporalEngine implements Engine {
     const { unit, role, input } = attempt;
     const { outcomes, yeses, timesUndone } = this.memory.of(unit);
     const [place, inputMayChange] = [[this.#key, unit, role, timesUndone].join("\n"), this.#inputMayChange];
-    const seat = { yeses, markWaiting: () => this.#markWaiting(attempt.step) };
+    const placement = { yeses, markWaiting: () => this.#markWaiting(attempt.step) };
     const outcome = await makeCall(
       this.#run,
       { above: this.#above, attempt, place, inputMayChange },
-      seat,
+      placement,
       cancellation,
     );
     outcomes.push({ role, attempt: attempt.attempt, input: inputMayChange ? input : undefined, outcome });
@@ -77,7 +77,7 @@ class TemporalEngine implements Engine {
 
   #markWaiting(step: string): () => void {
     const state = this.states.find(({ name }) => name === step) as StepState;
-    const [before, unmarkAbove] = [state.status, this.#seat.markWaiting()];
+    const [before, unmarkAbove] = [state.status, this.#placement.markWaiting()];
     state.status = "waiting";
     return () => {
       if (state.status === "waiting" && before !== "waiting") state.status = before;
@@ -91,7 +91,7 @@ async function runOpened(
   run: Run,
   request: Request,
   opened: Opened,
-  seat: Seat,
+  placement: Placement,
   outer: Cancellation,
 ): Promise<Outcome> {
   const { above, attempt } = request;
@@ -100,7 +100,7 @@ async function runOpened(
     run.terms = { ...run.terms, pins: opened.pins };
     run.info = { ...begun, skill: name, version };
   }
-  const engine = new TemporalEngine(run, [...above, { ...begun, reference: attempt.skill }], opened, seat);
+  const engine = new TemporalEngine(run, [...above, { ...begun, reference: attempt.skill }], opened, placement);
   const over = new Cancellation();
   const limit = async (ms: number, reason: SkillcellError) =>
     (await run.wait(ms, over)) && engine.ending.cancel(reason);
@@ -124,15 +124,20 @@ async function runOpened(
 }
 
 /** One attempt at one call, with the questions that it has for a person, and its steps if it is a workflow. */
-export async function makeCall(run: Run, request: Request, seat: Seat, cancellation: Cancellation): Promise<Outcome> {
+export async function makeCall(
+  run: Run,
+  request: Request,
+  placement: Placement,
+  cancellation: Cancellation,
+): Promise<Outcome> {
   const { step, role } = request.attempt;
   for (;;) {
-    const yeses = seat.yeses.filter((yes) => yes.role === role).map(({ key }) => key);
+    const yeses = placement.yeses.filter((yes) => yes.role === role).map(({ key }) => key);
     const answer = await run.request({ ...request, yeses }, cancellation);
-    if ("opened" in answer) return runOpened(run, request, answer.opened, seat, cancellation);
+    if ("opened" in answer) return runOpened(run, request, answer.opened, placement, cancellation);
     if ("output" in answer) return { output: answer.output };
     if ("error" in answer) return { error: answer.error };
-    const unmark = seat.markWaiting();
+    const unmark = placement.markWaiting();
     const isYes = await run.confirm(step, answer.awaited, cancellation);
     unmark();
     const no = new SkillcellError(
@@ -140,6 +145,6 @@ export async function makeCall(run: Run, request: Request, seat: Seat, cancellat
       `The call of \`${answer.awaited.skill}\` was not confirmed.`,
     );
     if (!isYes) return { error: toFailure(cancellation.reason ?? no) };
-    seat.yeses.push({ role, key: answer.awaited.key });
+    placement.yeses.push({ role, key: answer.awaited.key });
   }
 }

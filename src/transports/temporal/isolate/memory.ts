@@ -1,23 +1,23 @@
 import type { Outcome } from "../../../contract/workflow.js";
 import type { Attempt } from "../../../workflow/engine.js";
-import type { Standing } from "../messages.js";
+import type { UnitMemory } from "../messages.js";
 
 /** What one workflow of a run has done. After a failure, another try keeps the work that still stands. */
 export class Memory {
-  readonly units: Map<string, Standing>;
+  readonly units: Map<string, UnitMemory>;
 
-  constructor(units: [string, Standing][] = []) {
+  constructor(units: [string, UnitMemory][] = []) {
     this.units = new Map(JSON.parse(JSON.stringify(units)));
   }
 
-  of(unit: string): Standing {
+  of(unit: string): UnitMemory {
     const standing = this.units.get(unit) ?? { outcomes: [], yeses: [], timesUndone: 0 };
     this.units.set(unit, standing);
     return standing;
   }
 
   recall({ unit, role, attempt, input }: Attempt): Outcome | undefined {
-    const isSame = (old: Standing["outcomes"][number]) =>
+    const isSame = (old: UnitMemory["outcomes"][number]) =>
       old.role === role &&
       old.attempt === attempt &&
       (old.input === undefined || JSON.stringify(old.input) === JSON.stringify(input));

@@ -16,10 +16,10 @@ import {
   FORMAT,
   type Logs,
   type Question,
+  type RunSettings,
   type Start,
   type StepAnswer,
   type StepRequest,
-  type Terms,
   type View,
 } from "../messages.js";
 import { type Entry, Journal } from "./journal.js";
@@ -46,7 +46,7 @@ export interface Carried {
 
 /** What the workflows of one run share, and all that they ask of Temporal. */
 export class Run {
-  terms: Terms;
+  terms: RunSettings;
   steps: StepState[] = [];
   info: View["run"];
   readonly journal: Journal;

@@ -6,7 +6,7 @@ import type { Call } from "../../../runtime/call.js";
 import type { Host } from "../../../runtime/host.js";
 import { cancelledError } from "../../../runtime/running.js";
 import { type Activities, FORMAT, MOST_REFUSALS, REFUSAL, type StepAnswer, type StepRequest } from "../messages.js";
-import { Refusal } from "./frames.js";
+import { CodeMismatch } from "./frames.js";
 import { HostedStep } from "./step.js";
 
 /** A cancellation comes as the reply to a heartbeat, so this is also how soon one is seen. */
@@ -29,7 +29,8 @@ async function answer(host: Host, request: StepRequest, cancellation: Cancellati
   } catch (error) {
     const failure = host.history.redactor.clipped(toFailure(error));
     const isFinal = mayGiveUp(request) && Context.current().info.attempt >= MOST_REFUSALS;
-    if (error instanceof Refusal && !isFinal) throw ApplicationFailure.retryable(failure.message, REFUSAL, failure);
+    if (error instanceof CodeMismatch && !isFinal)
+      throw ApplicationFailure.retryable(failure.message, REFUSAL, failure);
     return { error: failure };
   } finally {
     if (outermost) host.calls.delete(outermost);

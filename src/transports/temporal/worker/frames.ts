@@ -6,11 +6,11 @@ import { isFreeToLoad } from "../../../runtime/called-paths.js";
 import type { Host } from "../../../runtime/host.js";
 import type { CallOptions } from "../../../runtime/options.js";
 import { checkTrusted, type Resolution, targetOf, type Verified, verify } from "../../../runtime/resolution.js";
-import type { Frame, Pin, Terms } from "../messages.js";
+import type { Frame, Pin, RunSettings } from "../messages.js";
 import { firstDifference, pinsOf } from "../pins.js";
 
 /** This worker does not have the code that a run keeps to. Another may. */
-export class Refusal extends SkillcellError {
+export class CodeMismatch extends SkillcellError {
   constructor(skill: string) {
     super("integrity", `A worker does not have \`${skill}\` as it was when this run began.`, {
       hint: "A run keeps to the code that it began with. Start a worker that has that code, or cancel the run.",
@@ -30,7 +30,7 @@ async function admit(call: Call): Promise<void> {
   call.authority = await authorize(call, verified, targetOf(call.resolution as Resolution));
 }
 
-function frameCall(host: Host, frame: Frame | Terms, options: CallOptions, parent?: Call): Call {
+function frameCall(host: Host, frame: Frame | RunSettings, options: CallOptions, parent?: Call): Call {
   const call = new Call(host, frame.reference, options, parent);
   if ("id" in frame) call.run.id = frame.id;
   call.isElsewhere = true;
@@ -38,17 +38,17 @@ function frameCall(host: Host, frame: Frame | Terms, options: CallOptions, paren
 }
 
 /** Stands for a run's outermost call on this worker. It is resolved, verified and authorized anew for each step. */
-export async function outermostOf(host: Host, terms: Terms, options: CallOptions): Promise<[Call, Pin[]]> {
+export async function outermostOf(host: Host, terms: RunSettings, options: CallOptions): Promise<[Call, Pin[]]> {
   const call = frameCall(host, terms, options);
   if (!isFreeToLoad(await host.setup(), { path: host.workspace }, terms.reference))
     throw new SkillcellError("not_found", "A worker runs a workflow by its name, or by a path within its workspace.");
   await identify(call).catch((error: unknown) => {
     const isAbsent = error instanceof SkillcellError && ["not_found", "invalid_manifest"].includes(error.code);
-    throw isAbsent && !error.details.disabled ? new Refusal(terms.reference) : error;
+    throw isAbsent && !error.details.disabled ? new CodeMismatch(terms.reference) : error;
   });
   const pins = await pinsOf(call);
   const other = terms.pins && firstDifference(pins, terms.pins);
-  if (other) throw new Refusal(other);
+  if (other) throw new CodeMismatch(other);
   await admit(call);
   return [call, pins];
 }

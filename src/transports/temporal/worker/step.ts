@@ -10,10 +10,10 @@ import { Call } from "../../../runtime/call.js";
 import { callStep, startCall } from "../../../runtime/call-path.js";
 import type { Host } from "../../../runtime/host.js";
 import type { CallOptions } from "../../../runtime/options.js";
-import { Step } from "../../../runtime/step.js";
+import { StepCall } from "../../../runtime/step.js";
 import type { Opened, Pin, StepAnswer, StepRequest } from "../messages.js";
-import { Veil } from "../veil.js";
-import { innermostOf, outermostOf, Refusal } from "./frames.js";
+import { RunRedactor } from "../run-redactor.js";
+import { CodeMismatch, innermostOf, outermostOf } from "./frames.js";
 
 /** Of the logs that go back with a step. The worker's own record has more. */
 const LOGS = { entries: 50, text: KB };
@@ -22,19 +22,19 @@ const LOGS = { entries: 50, text: KB };
 export class HostedStep {
   readonly #host: Host;
   readonly #request: StepRequest;
-  readonly #step: Step;
+  readonly #step: StepCall;
   readonly #logs: LogEntry[] = [];
   #pins: Pin[] = [];
   #outermost: Call | undefined;
   #opened: Opened | undefined;
-  #refusal: Refusal | undefined;
+  #refusal: CodeMismatch | undefined;
 
   constructor(host: Host, request: StepRequest, cancellation: Cancellation) {
     const { attempt, place, inputMayChange, above, begun } = request;
     const work = inputMayChange ? `${place}\n${JSON.stringify(attempt.input)}` : place;
     this.#host = host;
     this.#request = request;
-    this.#step = new Step(attempt, above.length === 0 ? place : hash("sha256", work).slice(0, 32), [cancellation]);
+    this.#step = new StepCall(attempt, above.length === 0 ? place : hash("sha256", work).slice(0, 32), [cancellation]);
     this.#step.begun = begun;
     this.#step.runSteps = (call, workflow, { input, limits }) => {
       const { closing } = request;
@@ -69,14 +69,14 @@ export class HostedStep {
   async answer(hold: (outermost: Call) => void): Promise<StepAnswer> {
     const { terms, above, begun } = this.#request;
     const [outermost, pins] = await outermostOf(this.#host, terms, this.#options(above[0]?.id ?? begun?.id));
-    const veil = new Veil(outermost, terms.nonce);
+    const redactor = new RunRedactor(outermost, terms.nonce);
     this.#pins = pins;
     this.#outermost = outermost;
     hideGranted(this.#host, outermost.authority as Authority);
     hold(outermost);
     let answer: StepAnswer;
     try {
-      const output = await this.#call(outermost, veil);
+      const output = await this.#call(outermost, redactor);
       answer = { output: this.#request.closing ? null : output };
     } catch (error) {
       if (this.#refusal) throw this.#refusal;
@@ -85,13 +85,13 @@ export class HostedStep {
       answer = this.#opened ? { opened: this.#opened } : isAwaited ? { awaited } : { error: failure };
     }
     const size = JSON.stringify(answer).length;
-    return veil.hide({ ...answer, size, logs: this.#logs.length > 0 ? this.#logs : undefined });
+    return redactor.hide({ ...answer, size, logs: this.#logs.length > 0 ? this.#logs : undefined });
   }
 
-  async #call(outermost: Call, veil: Veil): Promise<unknown> {
+  async #call(outermost: Call, redactor: RunRedactor): Promise<unknown> {
     const { above, attempt, begun, place } = this.#request;
     // A name may hold a variable's value too, as `deploy-production` does.
-    const { input, skill, frames } = veil.reveal({
+    const { input, skill, frames } = redactor.reveal({
       input: attempt.input,
       skill: attempt.skill,
       frames: above.slice(1),
@@ -115,7 +115,7 @@ export class HostedStep {
       ...{ deny, record, model, caller, traceparent, traceId, id, door: "temporal" },
       checkPinned: ({ identity, skill }) => {
         if (this.#pins.some((pin) => pin[1] === identity)) return;
-        this.#refusal = new Refusal(skill.contract.name);
+        this.#refusal = new CodeMismatch(skill.contract.name);
         throw this.#refusal;
       },
       onLog: (entry) => {

@@ -9,12 +9,12 @@ import { digestOfFiles } from "../store/files.js";
 import { readShipped, type Shipped } from "./shipped.js";
 
 /** A skill as it would be shipped. */
-export interface Parcel extends Shipped {
+export interface SkillPackage extends Shipped {
   contract: Contract;
   digest: string;
 }
 
-export async function readParcel(folder: string, warn: (message: string) => void): Promise<Parcel> {
+export async function readPackage(folder: string, warn: (message: string) => void): Promise<SkillPackage> {
   const shipped = await readShipped(folder, warn);
   const contract = contractOf(await readingOf(folder, shipped.files), folder);
   const [missing] = missingEntries(contract, shipped.files);
@@ -25,7 +25,7 @@ export async function readParcel(folder: string, warn: (message: string) => void
 }
 
 /** Nothing for an unsigned one. Throws if it was signed before an edit. */
-export function envelopeOf({ files, contract, digest }: Parcel): Envelope | undefined {
+export function envelopeOf({ files, contract, digest }: SkillPackage): Envelope | undefined {
   const bytes = files.get(SIGNATURE_FILE)?.bytes;
   const envelope = bytes && envelopeFor(bytes, contract, [contract.name]);
   if (!envelope || envelope.statement.digest === digest) return envelope;
@@ -33,10 +33,15 @@ export function envelopeOf({ files, contract, digest }: Parcel): Envelope | unde
 }
 
 /** Adds a signature to those that still hold, and whose keys this home has not revoked. Gives the new `signature.sig`. */
-export function signParcel(home: string, parcel: Parcel, key: KeyObject, warn: (message: string) => void): Buffer {
+export function signPackage(
+  home: string,
+  skillPackage: SkillPackage,
+  key: KeyObject,
+  warn: (message: string) => void,
+): Buffer {
   let earlier: Envelope | undefined;
   try {
-    earlier = envelopeOf(parcel);
+    earlier = envelopeOf(skillPackage);
   } catch (error) {
     if (!(error instanceof SkillcellError) || error.code !== "integrity") throw error;
     warn("The earlier signatures were made for other files, and are dropped.");
@@ -44,8 +49,12 @@ export function signParcel(home: string, parcel: Parcel, key: KeyObject, warn: (
   const revoked = earlier ? signersOf(home, earlier).filter(({ state }) => state === "revoked") : [];
   for (const { name } of revoked) warn(`The signature of the revoked key \`${name}\` is dropped.`);
   const signatures = earlier?.signatures.filter(({ keyid }) => !revoked.some(({ id }) => id === keyid)) ?? [];
-  const { name, version } = parcel.contract;
-  const bytes = signEnvelope({ name, version, digest: parcel.digest }, key, earlier && { ...earlier, signatures });
-  parcel.files.set(SIGNATURE_FILE, { bytes, isExecutable: false });
+  const { name, version } = skillPackage.contract;
+  const bytes = signEnvelope(
+    { name, version, digest: skillPackage.digest },
+    key,
+    earlier && { ...earlier, signatures },
+  );
+  skillPackage.files.set(SIGNATURE_FILE, { bytes, isExecutable: false });
   return bytes;
 }

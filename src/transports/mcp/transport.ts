@@ -2,7 +2,7 @@ import { callerNamed, mayExec, mayUse } from "../../callers/callers.js";
 import { type Tool, toolName } from "../../catalog/tool.js";
 import { messageOf } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
-import { currentOffer, type Offer, type OfferedTool } from "../../inspect/tool-offer.js";
+import { currentOffer, type OfferedTool, type ToolCatalog } from "../../inspect/tool-offer.js";
 import type { Host } from "../../runtime/host.js";
 import type { HeldCall } from "./held-call.js";
 
@@ -10,7 +10,7 @@ const LOOK_MS = 1000;
 const DEFAULTS = { maxTools: 64, resultTokens: 10_000 };
 
 /** What all the MCP connections of one process share. A caller is named, and the operator is `""`. */
-export class McpDoor {
+export class McpTransport {
   readonly host: Host;
   readonly isOnStdio: boolean;
   /** The calls that wait for a person's answer, by the random state that their client was given. */
@@ -19,7 +19,7 @@ export class McpDoor {
   readonly watchers = new Set<() => void>();
   settings = DEFAULTS;
   readonly #timer = setInterval(() => this.#look(), LOOK_MS).unref();
-  #offer: Offer | undefined;
+  #offer: ToolCatalog | undefined;
   #listed: string | undefined;
   #fault: string | undefined;
 
@@ -28,7 +28,7 @@ export class McpDoor {
     this.isOnStdio = isOnStdio;
   }
 
-  async refresh(): Promise<Offer> {
+  async refresh(): Promise<ToolCatalog> {
     const offer = await currentOffer(this.host);
     if (offer === this.#offer) return offer;
     this.settings = { ...DEFAULTS, ...(await this.host.setup()).config.mcp };
@@ -82,7 +82,7 @@ export class McpDoor {
   #look(): void {
     if (!this.#offer) return;
     this.refresh().catch((error: unknown) => {
-      if (this.#fault !== messageOf(error)) this.host.history.onFault(messageOf(error));
+      if (this.#fault !== messageOf(error)) this.host.history.onError(messageOf(error));
       this.#fault = messageOf(error);
     });
   }

@@ -5,7 +5,7 @@ import type { ModelConfig } from "../../policy/model-shape.js";
 import { parseJson } from "./json-in-text.js";
 
 /** Why one model gave no answer. */
-export interface ModelFault {
+export interface ModelError {
   model: string;
   reason: string;
   hint: string;
@@ -43,7 +43,7 @@ function wordsIn(body: string): string | undefined {
 }
 
 /** A server may quote the key that it refused, and the skill sees this. */
-export function faultOf(error: unknown, config: ModelConfig, key: string): ModelFault {
+export function faultOf(error: unknown, config: ModelConfig, key: string): ModelError {
   const call = APICallError.isInstance(error) ? error : undefined;
   const status = call?.statusCode;
   const words = wordsIn(call?.responseBody ?? "") ?? messageOf(error);
@@ -59,7 +59,7 @@ export function faultOf(error: unknown, config: ModelConfig, key: string): Model
   };
 }
 
-export function noAnswer(faults: ModelFault[]): SkillcellError {
+export function noAnswer(faults: ModelError[]): SkillcellError {
   const reasons = faults.map(({ model, reason }) => `\`${model}\`: ${reason}`);
   const waits = faults.flatMap(({ retryAfterMs }) => retryAfterMs ?? []);
   return new SkillcellError("unavailable", `No model answered. ${reasons.join(". ")}.`, {

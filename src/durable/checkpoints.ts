@@ -15,7 +15,7 @@ const keyOf = (unit: string, name: string): string => `${unit}\n${name}`;
 const isUndo = ({ name }: Entry): boolean => name.startsWith("undo#");
 
 /** The checkpoints of one workflow within a run. It gives the old ones again in their order, and takes new ones. */
-export class Ledger {
+export class Checkpoints {
   /** While it plays, the time of the last checkpoint given. */
   clock: number | undefined;
   readonly #run: DurableRun;

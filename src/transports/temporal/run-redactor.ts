@@ -15,7 +15,7 @@ export function plainMarks<Value>(value: Value): Value {
  * Keeps granted variables and secrets out of all that goes to Temporal. The interpreter sees only marks, so no filter can
  * respell a value. A mark holds the run's nonce, so the text of a page or a file is never taken for one.
  */
-export class Veil {
+export class RunRedactor {
   readonly #redactor = new Redactor();
   readonly #variables: string[];
   readonly #opening: string;

@@ -1,12 +1,12 @@
 import { isRecord, NotJson, toJson } from "../contract/json.js";
-import type { GuestFault } from "../contract/messages.js";
+import type { GuestError } from "../contract/messages.js";
 
-const refusals = new WeakMap<object, GuestFault>();
+const refusals = new WeakMap<object, GuestError>();
 const OUT_OF_MEMORY = /Array buffer allocation failed|Invalid string length|could not allocate memory|out of memory/i;
 const FORBIDDEN = /Requires (?:\w+) access|Import access|--no-(?:remote|npm)/;
 
 /** Remembers that an error is a refusal, so that it keeps its code if the skill lets it through. */
-export function markRefusal(error: Error, fault: GuestFault): Error {
+export function markRefusal(error: Error, fault: GuestError): Error {
   refusals.set(error, fault);
   return error;
 }
@@ -24,11 +24,11 @@ function textOf(value: unknown): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-export function faultOf(thrown: unknown): GuestFault {
+export function faultOf(thrown: unknown): GuestError {
   if (!isRecord(thrown)) return { cause: "thrown", message: String(thrown) };
   const stack = textOf(thrown.stack);
   const refusal = refusals.get(thrown);
-  if (refusal) return { ...refusal, stack } as GuestFault;
+  if (refusal) return { ...refusal, stack } as GuestError;
   const message = textOf(thrown.message) || textOf(thrown.type) || Deno.inspect(thrown).split("\n    at ")[0] || "";
   if (thrown instanceof RangeError && OUT_OF_MEMORY.test(message)) return { cause: "memory" };
   if (thrown.name === "NotCapable" || (thrown instanceof Error && FORBIDDEN.test(message))) {
@@ -45,7 +45,7 @@ export function faultOf(thrown: unknown): GuestFault {
   };
 }
 
-export function outputFault(error: unknown): GuestFault {
+export function outputFault(error: unknown): GuestError {
   if (!(error instanceof NotJson)) return faultOf(error);
   return error.tooLarge ? { cause: "output" } : { cause: "not-json", message: error.message };
 }

@@ -6,7 +6,7 @@ import { covers } from "./coverage.js";
 import { looksSecret } from "./sensitive-paths.js";
 
 /** What one skill asks for, with its permissions resolved. */
-export interface Ask {
+export interface PermissionRequest {
   name: string;
   path: string;
   /** The digest of all its code, or `null` in an approval that waives it. */
@@ -25,7 +25,7 @@ export interface Ask {
 }
 
 /** Reading the workspace is free, unless it holds the user's home. `skill:` counts as what the called skill asks. */
-export function needsApproval({ permissions, dependencies }: Ask, workspace: string): boolean {
+export function needsApproval({ permissions, dependencies }: PermissionRequest, workspace: string): boolean {
   const isFree = ({ kind, target = "" }: Permission) =>
     kind === "skill" ||
     (kind === "fs-read" &&
@@ -35,21 +35,24 @@ export function needsApproval({ permissions, dependencies }: Ask, workspace: str
   return dependencies.length > 0 || !permissions.every(isFree);
 }
 
-export function isSameSkill(approved: Ask, ask: Pick<Ask, "path" | "identity" | "origin">): boolean {
+export function isSameSkill(
+  approved: PermissionRequest,
+  ask: Pick<PermissionRequest, "path" | "identity" | "origin">,
+): boolean {
   const { path, identity, origin } = approved;
   return path === ask.path && (identity === null || identity === ask.identity || (!!origin && origin === ask.origin));
 }
 
 /** The contract is bound apart from the skill's files, so that writing one leaves the approval of `exec` as it is. */
-export function coversSidecar(approved: Ask, hash: Ask["sidecar"]): boolean {
+export function coversSidecar(approved: PermissionRequest, hash: PermissionRequest["sidecar"]): boolean {
   return hash === undefined || approved.sidecar === null || approved.sidecar === hash;
 }
 
-export function without(ask: Ask, held: Permission[]): Ask {
+export function without(ask: PermissionRequest, held: Permission[]): PermissionRequest {
   return { ...ask, permissions: ask.permissions.filter((each) => !held.some((other) => covers(other, each))) };
 }
 
-export function isCovered(ask: Ask, approved: Ask[]): boolean {
+export function isCovered(ask: PermissionRequest, approved: PermissionRequest[]): boolean {
   return approved.some(
     (each) =>
       isSameSkill(each, ask) &&

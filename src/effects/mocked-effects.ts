@@ -1,8 +1,8 @@
 import type { EffectFacts } from "../contract/record.js";
-import type { Operation, Scope } from "./operation.js";
+import type { EffectScope, Operation } from "./operation.js";
 
 /** Takes the world's place, in a replay or a test. */
-export interface WorldStandIn {
+export interface MockedEffects {
   /** Answers a request as it came, before any check. */
   answer?(operation: string, args: Record<string, unknown>): Promise<unknown>;
   /** Gives what to do in place of a checked operation, or nothing to let it run. A program's connection has no name. */
@@ -10,7 +10,7 @@ export interface WorldStandIn {
     operation: string,
     args: Record<string, unknown>,
     effect: EffectFacts | undefined,
-    scope: Scope,
+    scope: EffectScope,
   ): Operation["run"] | undefined;
 }
 

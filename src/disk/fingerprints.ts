@@ -30,7 +30,7 @@ export function shareLooks(): () => void {
 }
 
 /** Tells whether anything that was read from disk has changed since. Add each path before reading it. */
-export class Stamps {
+export class Fingerprints {
   readonly #seen: [string, Stats | undefined][] = [];
   #reliable = true;
   #restUntil = 0;

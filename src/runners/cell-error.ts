@@ -7,7 +7,7 @@ import type { CellOutcome } from "../sandbox/cell/cell-call.js";
 import { clip, skillFailed } from "./thrown.js";
 
 /** The error for a fault that a cell reported. A refusal is taken from the host's own record, never from the cell. */
-export function cellFault(
+export function cellError(
   { fault, refusals }: CellOutcome,
   limits: Limits,
   mapStack: (stack: string) => string,
