@@ -1,4 +1,4 @@
-# A gateway, workers, NATS, Temporal, Prometheus and Grafana. See docs/deploying.md.
+# A gateway, workers, NATS, Temporal, Prometheus and Grafana. See docs/scaling.md.
 name: skillcell
 
 x-skillcell: &skillcell
