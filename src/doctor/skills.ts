@@ -8,7 +8,7 @@ import { isSameSkill } from "../policy/permission-requests.js";
 import { launcherFor } from "../runners/process/launcher.js";
 import { checkRequirement } from "../runners/requirements.js";
 import type { Host, Setup } from "../runtime/host.js";
-import { checkTrusted, resolve, type Verified, verify } from "../runtime/resolution.js";
+import { checkTrusted, resolve, type Verified, verify } from "../resolution/resolver.js";
 import { defaultJail } from "../sandbox/jail/backends/jails.js";
 import { attempt, type Finding } from "./finding.js";
 

@@ -3,7 +3,7 @@ import type { Authority } from "../runtime/authorize.js";
 import type { Call } from "../runtime/call.js";
 import type { Host } from "../runtime/host.js";
 import type { CallOptions } from "../runtime/options.js";
-import type { Verified } from "../runtime/resolution.js";
+import type { Verified } from "../resolution/resolver.js";
 import { WorkflowTable } from "../storage/workflow-table.js";
 import { DurableRun } from "./durable-run.js";
 

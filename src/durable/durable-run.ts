@@ -4,7 +4,7 @@ import { DEFAULT_RETENTION } from "../history/prune.js";
 import { seal, unseal } from "../history/sealed.js";
 import type { Call } from "../runtime/call.js";
 import type { Host } from "../runtime/host.js";
-import type { Verified } from "../runtime/resolution.js";
+import type { Verified } from "../resolution/resolver.js";
 import { type RunRow, type RunState, WorkflowTable } from "../storage/workflow-table.js";
 import type { RunStart } from "./begin.js";
 

@@ -4,7 +4,7 @@ import { fromFailure, type SkillcellError, toFailure } from "../contract/errors.
 import { callSteps, type Outcome, type StepState, type Workflow } from "../contract/workflow.js";
 import type { Execution } from "../runners/runner.js";
 import type { Call } from "../runtime/call.js";
-import { StepCall, type StepScope } from "../runtime/step.js";
+import { StepCall, type StepScope } from "./step-call.js";
 import type { Attempt, Engine } from "../workflow/engine.js";
 import { Checkpoints } from "./checkpoints.js";
 import type { DurableRun } from "./durable-run.js";

@@ -4,7 +4,7 @@ import { Fingerprints } from "../disk/fingerprints.js";
 import { execActionOf } from "../manifest/script-skill.js";
 import { approvalKeyOf } from "../manifest/skill-files.js";
 import type { Call } from "../runtime/call.js";
-import { type Resolution, resolve, type Verified, verify } from "../runtime/resolution.js";
+import { type Resolution, resolve, type Verified, verify } from "../resolution/resolver.js";
 import type { RunStart } from "./begin.js";
 
 /** Gives nothing where its file has changed, broken or gone. One that is disabled or no longer trusted is an error. */

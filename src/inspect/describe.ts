@@ -5,10 +5,10 @@ import { formatDuration } from "../contract/units.js";
 import { callSteps } from "../contract/workflow.js";
 import { isCovered, needsApproval, type PermissionRequest } from "../policy/permission-requests.js";
 import { requestsInWords } from "../policy/plain-words.js";
-import { policyDenials } from "../runtime/approve.js";
+import { policyDenials } from "../resolution/draft-approval.js";
 import type { Host, Setup } from "../runtime/host.js";
-import { approvedActions, permissionRequestOf, reachOf } from "../runtime/reach.js";
-import type { Verified } from "../runtime/resolution.js";
+import { approvedActions, permissionRequestOf, reachOf } from "../resolution/reach.js";
+import type { Verified } from "../resolution/resolver.js";
 
 function describeAction(action: Action, ceilings: Partial<Limits>) {
   const {

@@ -5,7 +5,7 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Problem } from "../contract/problem.js";
 import { Fingerprints } from "../disk/fingerprints.js";
 import type { Host, Setup } from "../runtime/host.js";
-import { checkTrusted, verify } from "../runtime/resolution.js";
+import { checkTrusted, verify } from "../resolution/resolver.js";
 import { approvalStatusOf } from "./describe.js";
 
 interface Verdict {

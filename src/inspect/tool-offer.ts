@@ -10,7 +10,7 @@ import { approvalKeyOf } from "../manifest/skill-files.js";
 import { resolvePermissions } from "../policy/coverage.js";
 import { needsApproval } from "../policy/permission-requests.js";
 import type { Host, Setup } from "../runtime/host.js";
-import { checkTrusted, verify } from "../runtime/resolution.js";
+import { checkTrusted, verify } from "../resolution/resolver.js";
 import { asksOf } from "./describe.js";
 
 export interface OfferedTool extends Tool {

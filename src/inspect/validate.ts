@@ -14,7 +14,7 @@ import { takeSnapshot } from "../packages/snapshot.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Host } from "../runtime/host.js";
 import { checkEngines } from "../runtime/prepare.js";
-import { resolve, targetOf } from "../runtime/resolution.js";
+import { resolve, targetOf } from "../resolution/resolver.js";
 
 export interface Validation extends Findings {
   name: string;
@@ -79,7 +79,7 @@ export async function validateSkill(
       const warning = await checkEngines(action);
       if (warning) warnings.push({ path, message: warning });
       if (action.body.kind === "workflow") {
-        const findings = await (await import("../durable/static-check.js")).checkWorkflow(host, skill, action);
+        const findings = await (await import("../resolution/workflow-check.js")).checkWorkflow(host, skill, action);
         for (const problem of findings.errors) found.set(JSON.stringify(problem), problem);
         warnings.push(...findings.warnings);
       }

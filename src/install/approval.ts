@@ -8,9 +8,9 @@ import type { Approval } from "../policy/approvals.js";
 import { covers, resolvePermissions } from "../policy/coverage.js";
 import { isCovered, needsApproval, type PermissionRequest } from "../policy/permission-requests.js";
 import { requestsInWords } from "../policy/plain-words.js";
-import { draftApproval } from "../runtime/approve.js";
-import { currentApproval } from "../runtime/reach.js";
-import { resolve, verify } from "../runtime/resolution.js";
+import { draftApproval } from "../resolution/draft-approval.js";
+import { currentApproval } from "../resolution/reach.js";
+import { resolve, verify } from "../resolution/resolver.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
 

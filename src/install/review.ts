@@ -30,7 +30,7 @@ async function probed(installer: Installer, candidate: Candidate): Promise<Contr
     await obtainConsent(installer, [{ ...entry, name, path: installPath, permissions: [], abilities, signers }]);
   const [{ Call }, { resolveCall }] = await Promise.all([
     import("../runtime/call.js"),
-    import("../runtime/call-steps.js"),
+    import("../runtime/checks.js"),
   ]);
   const call = new Call(host, installPath, { yes: true });
   dialogue.signal.addEventListener("abort", () => call.cancellation.cancel(dialogue.signal.reason));

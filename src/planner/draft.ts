@@ -5,7 +5,7 @@ import { type Action, type Contract, entryPoints, qualifiedName } from "../contr
 import { SkillcellError } from "../contract/errors.js";
 import { isPathReference, looseName } from "../contract/reference.js";
 import { validatorFor } from "../disk/validators.js";
-import { checkWorkflowText } from "../durable/static-check.js";
+import { checkWorkflowText } from "../resolution/workflow-check.js";
 import { clip } from "../runners/thrown.js";
 import { rankSkills } from "./choose.js";
 

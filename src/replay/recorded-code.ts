@@ -6,7 +6,7 @@ import type { RunRecord } from "../contract/record.js";
 import { unpackCode } from "../history/kept-code.js";
 import { isSkillFileName } from "../manifest/skill-files.js";
 import type { Host } from "../runtime/host.js";
-import { resolve, type Verified, verify } from "../runtime/resolution.js";
+import { resolve, type Verified, verify } from "../resolution/resolver.js";
 
 /** A reference to call, and what to clear away afterwards. */
 export interface Code {

@@ -14,12 +14,12 @@ import { placeholderOf } from "../effects/net/secrets.js";
 import { resolveDenials, resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";
 import { isCovered, needsApproval, type PermissionRequest, without } from "../policy/permission-requests.js";
-import { policyDenials, readPermissionFlags } from "./approve.js";
+import { policyDenials, readPermissionFlags } from "../resolution/draft-approval.js";
 import type { Call } from "./call.js";
 import { obtainApproval } from "./consent.js";
-import { permissionRequestOf, reachOf } from "./reach.js";
-import type { Target, Verified } from "./resolution.js";
-import type { Simulation } from "./stand-in.js";
+import { permissionRequestOf, reachOf } from "../resolution/reach.js";
+import type { Target, Verified } from "../resolution/resolver.js";
+import type { Simulation } from "../effects/mode.js";
 
 /** What a call may do, and what it hands down to the calls that it makes. */
 export interface Authority {

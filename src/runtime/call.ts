@@ -20,10 +20,10 @@ import type { Authority } from "./authorize.js";
 import { Feed } from "./feed.js";
 import type { Host, Setup } from "./host.js";
 import type { CallOptions } from "./options.js";
-import { isApprovedUnsandboxed } from "./reach.js";
+import { isApprovedUnsandboxed } from "../resolution/reach.js";
 import { Recording } from "./recording.js";
-import type { Resolution, Target, Verified } from "./resolution.js";
-import type { StepCall, StepScope } from "./step.js";
+import type { Resolution, Target, Verified } from "../resolution/resolver.js";
+import type { StepCall, StepScope } from "../durable/step-call.js";
 
 /** One call's state, filled in as it passes each step. */
 export class Call {

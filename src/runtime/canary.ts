@@ -4,7 +4,7 @@ import type { Canary } from "../contract/installation.js";
 import { parseReference } from "../contract/reference.js";
 import { sha256 } from "../disk/files.js";
 import type { Call } from "./call.js";
-import { type Resolution, resolve } from "./resolution.js";
+import { type Resolution, resolve } from "../resolution/resolver.js";
 
 /** Fewer calls than this say too little. */
 const LEAST_CANARY_CALLS = 10;

@@ -8,11 +8,11 @@ import { sha256 } from "../disk/files.js";
 import { approvalKeyOf } from "../manifest/skill-files.js";
 import type { PermissionRequest } from "../policy/permission-requests.js";
 import { permissionsInWords, requestsInWords } from "../policy/plain-words.js";
-import { draftApproval } from "./approve.js";
+import { draftApproval } from "../resolution/draft-approval.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
 import { isServed } from "./caller-checks.js";
-import type { Target, Verified } from "./resolution.js";
+import type { Target, Verified } from "../resolution/resolver.js";
 
 /** Asks the user once for all that the skill can do, and stores a yes. Gives what this run may then rely on. */
 export async function obtainApproval(

@@ -10,7 +10,7 @@ import { looksSecret } from "../policy/sensitive-paths.js";
 import { namedPaths } from "../sandbox/jail/files/named-paths.js";
 import type { Call } from "./call.js";
 import { isRemote } from "./caller-checks.js";
-import { type Resolution, type Verified, verify } from "./resolution.js";
+import { type Resolution, type Verified, verify } from "../resolution/resolver.js";
 
 /* What the call path does for `exec` alone. Everything else about such a call is as for any other. */
 

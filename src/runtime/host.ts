@@ -30,7 +30,7 @@ import { WarmPool } from "../sandbox/warm-pool.js";
 import { CacheTable } from "../storage/cache-table.js";
 import { Database } from "../storage/database.js";
 import type { RuntimeOptions } from "./options.js";
-import type { Resolution } from "./resolution.js";
+import type { Resolution } from "../resolution/resolver.js";
 import { RunningCalls } from "./running.js";
 
 /** All that follows from one reading of the configuration. */

@@ -1,7 +1,7 @@
 import { probeKey } from "../catalog/scan.js";
 import { authorize } from "./authorize.js";
 import type { Call } from "./call.js";
-import { checkTrusted, type Resolution, resolve, targetOf, verify } from "./resolution.js";
+import { checkTrusted, type Resolution, resolve, targetOf, verify } from "../resolution/resolver.js";
 
 /**
  * Learns the contract of an npm package that prints it, and resolves the call again. The probe has no grant, so only a

@@ -8,8 +8,8 @@ import type { StepState } from "../contract/workflow.js";
 import type { DurableRun } from "../durable/durable-run.js";
 import type { Attachment } from "../runners/exec/streams.js";
 import type { Slot } from "../sandbox/admission.js";
-import type { Verified } from "./resolution.js";
-import type { Simulation } from "./stand-in.js";
+import type { Verified } from "../resolution/resolver.js";
+import type { Simulation } from "../effects/mode.js";
 
 export interface RuntimeOptions {
   /** Relative paths start here. By default it is the project around the current folder, and they start at that folder. */

@@ -3,7 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { partsOf } from "../contract/prompt.js";
 import { checkNotDenied } from "../policy/grant.js";
 import type { Call } from "./call.js";
-import { type Resolution, targetOf } from "./resolution.js";
+import { type Resolution, targetOf } from "../resolution/resolver.js";
 
 /** A part of the calling prompt. It is the same skill, so it shares that one's verified files and its approval. */
 export function resolvePart(parent: Call, reference: string): Resolution {

@@ -6,7 +6,7 @@ import { Privacy } from "../history/privacy.js";
 import type { Program } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
 import type { Call } from "./call.js";
-import type { Target, Verified } from "./resolution.js";
+import type { Target, Verified } from "../resolution/resolver.js";
 
 /** Gives a warning, where there is one. A cell is not Node, so `engines.node` binds only a jail. */
 export async function checkEngines(

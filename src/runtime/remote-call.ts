@@ -5,7 +5,7 @@ import { formatPermission, isFilePermission, type Permission } from "../contract
 import { isInside } from "../disk/paths.js";
 import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
-import type { Resolution, Target } from "./resolution.js";
+import type { Resolution, Target } from "../resolution/resolver.js";
 import type { Copy } from "./values.js";
 
 /** A path in this workspace means the same path in the worker's. */

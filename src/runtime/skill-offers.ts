@@ -3,8 +3,8 @@ import { entryPoints } from "../contract/contract.js";
 import { parseReference } from "../contract/reference.js";
 import type { SkillOffer } from "../effects/operation.js";
 import { Call } from "./call.js";
-import { resolveCall } from "./call-steps.js";
-import { targetOf } from "./resolution.js";
+import { resolveCall } from "./checks.js";
+import { targetOf } from "../resolution/resolver.js";
 
 /** What a prompt's model is shown of a skill. It is found just as a call of it would find it. */
 export async function skillOffers(caller: Call, reference: string): Promise<SkillOffer[]> {

@@ -5,7 +5,7 @@ import type { ValueProblem } from "../contract/schema-validator.js";
 import { formatSize } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { validatorFor } from "../disk/validators.js";
-import type { Target } from "./resolution.js";
+import type { Target } from "../resolution/resolver.js";
 
 /** Plain JSON data of our own, and its rough size. */
 export interface Copy {

@@ -1,7 +1,7 @@
 import { messageOf } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
-import { resumeLeft } from "../durable/resume.js";
+import { resumeLeft } from "../runs/resume.js";
 import { newId } from "../history/events.js";
 import { unseal } from "../history/sealed.js";
 import { runSkill } from "../runtime/call-path.js";

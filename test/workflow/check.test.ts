@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { checkWorkflowText } from "../../src/durable/static-check.js";
+import { checkWorkflowText } from "../../src/resolution/workflow-check.js";
 import { Host } from "../../src/runtime/host.js";
 import { CHECKOUT, World } from "../support/world.js";
 

@@ -4,7 +4,7 @@ import { shellWord } from "../../contract/shell-word.js";
 import { formatShare } from "../../contract/units.js";
 import { approvalStatusOf, describeContract } from "../../inspect/describe.js";
 import { signersInWords } from "../../packages/signing/signers.js";
-import { resolve, targetOf, verify } from "../../runtime/resolution.js";
+import { resolve, targetOf, verify } from "../../resolution/resolver.js";
 import type { Command } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
 import { actionsHelp, fieldsHelp } from "../run/skill-help.js";

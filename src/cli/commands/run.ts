@@ -6,7 +6,7 @@ import { fieldsOf } from "../../contract/schema-fields.js";
 import { describeContract } from "../../inspect/describe.js";
 import { Call } from "../../runtime/call.js";
 import { runSkill } from "../../runtime/call-path.js";
-import { resolveCall } from "../../runtime/call-steps.js";
+import { resolveCall } from "../../runtime/checks.js";
 import type { Invocation, Report } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
 import { useWorkers } from "../nats.js";

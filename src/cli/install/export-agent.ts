@@ -8,7 +8,7 @@ import { agentFolder, isAgent } from "../../install/agents.js";
 import { checkWithinWorkspace } from "../../install/links.js";
 import { readIfPresent } from "../../packages/locks/records.js";
 import { Call } from "../../runtime/call.js";
-import { resolveCall } from "../../runtime/call-steps.js";
+import { resolveCall } from "../../runtime/checks.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 
 async function draft(

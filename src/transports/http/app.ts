@@ -23,7 +23,7 @@ import {
   testCaseRoute,
 } from "./routes/runs.js";
 import { skillRoute, toolsOf } from "./routes/skills.js";
-import { nextTurn } from "./turns.js";
+import { nextTurn } from "./request-batch.js";
 
 export function routes(metrics: Metrics, neighbours: Neighbours): Hono<Routes> {
   return new Hono<Routes>({ strict: false })

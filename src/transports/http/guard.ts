@@ -5,7 +5,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { sha256 } from "../../disk/files.js";
 import type { RequestContext, ServerContext } from "./context.js";
 import type { Settings } from "./settings.js";
-import type { Turn } from "./turns.js";
+import type { Turn } from "./request-batch.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const EXPOSED = "location, retry-after, preference-applied, idempotency-replayed, mcp-session-id, www-authenticate";

@@ -15,7 +15,7 @@ import { findFrontMatter } from "../../manifest/fences.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Host } from "../../runtime/host.js";
-import { checkTrusted, verify } from "../../runtime/resolution.js";
+import { checkTrusted, verify } from "../../resolution/resolver.js";
 
 const MAX_FILE_BYTES = 16 * MB;
 

@@ -8,8 +8,8 @@ import type { Fingerprints } from "../../disk/fingerprints.js";
 import { asksOf } from "../../inspect/describe.js";
 import type { ToolCatalog } from "../../inspect/tool-offer.js";
 import type { Host } from "../../runtime/host.js";
-import { currentApproval } from "../../runtime/reach.js";
-import { type Verified, verify } from "../../runtime/resolution.js";
+import { currentApproval } from "../../resolution/reach.js";
+import { type Verified, verify } from "../../resolution/resolver.js";
 import type { ActionAdvert, Advert } from "./advert.js";
 
 const HARMLESS: Permission["kind"][] = ["fs-read", "env", "secret"];

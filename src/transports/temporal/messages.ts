@@ -2,7 +2,7 @@ import type { Failure } from "../../contract/errors.js";
 import type { LogEntry } from "../../contract/result.js";
 import type { Outcome, StepState, Workflow } from "../../contract/workflow.js";
 import type { CallOptions } from "../../runtime/options.js";
-import type { Begun } from "../../runtime/step.js";
+import type { Begun } from "../../durable/step-call.js";
 import type { Awaited } from "../../storage/parked-table.js";
 import type { Attempt } from "../../workflow/engine.js";
 

@@ -1,6 +1,6 @@
 import type { Call } from "../../runtime/call.js";
-import { permissionRequestOf, reachOf } from "../../runtime/reach.js";
-import { type Resolution, targetOf, type Verified } from "../../runtime/resolution.js";
+import { permissionRequestOf, reachOf } from "../../resolution/reach.js";
+import { type Resolution, targetOf, type Verified } from "../../resolution/resolver.js";
 import type { Pin } from "./messages.js";
 
 /** The code of a verified call, and of all that it can reach. Policy plays no part, since that differs between machines. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { cancelRun } from "../../../durable/decide.js";
+import { cancelRun } from "../../../runs/decide.js";
 import { getRun, newestRunId, type RunTree } from "../../../history/queries.js";
 import { type UndoReport, undoSentences } from "../../../workflow/undo-report.js";
 import { type Command, type Invocation, TEMPORAL_FLAG, temporalOnly } from "../../command.js";

@@ -12,7 +12,7 @@ export const runsResume: Command<{ yes?: boolean }> = {
     const { host, args, flags, signal } = invocation;
     const temporal = await temporalOnly(invocation);
     if (temporal) return resultReport(await (await import("../../temporal-runs.js")).resume(invocation, temporal));
-    const { resumeRun } = await import("../../../durable/resume.js");
+    const { resumeRun } = await import("../../../runs/resume.js");
     const status = new StatusLine("resume");
     const options = { ...listenersFor(invocation, status), yes: flags.yes, signal };
     return resultReport(await resumeRun(host, args[0] ?? "", options).finally(() => status.stop()));

@@ -2,7 +2,7 @@ import { SkillcellError } from "../../../contract/errors.js";
 import { isRecord } from "../../../contract/json.js";
 import { parseBody } from "../../../delivery/body.js";
 import { findResult } from "../../../delivery/results.js";
-import { cancelRun, checkNamed, confirmRun, getParked } from "../../../durable/decide.js";
+import { cancelRun, checkNamed, confirmRun, getParked } from "../../../runs/decide.js";
 import type { Filter } from "../../../history/filter.js";
 import { profileOf } from "../../../history/profile.js";
 import { findRun, listRuns, noSuchRun, type RunTree } from "../../../history/queries.js";

@@ -6,7 +6,7 @@ import { isPathReference, looseName, parseReference } from "../../../contract/re
 import { approvalStatusOf, describeContract } from "../../../inspect/describe.js";
 import { currentOffer, type OfferedTool } from "../../../inspect/tool-offer.js";
 import { instructionsOf } from "../../../runners/instructions.js";
-import { resolve, targetOf, type Verified, verify } from "../../../runtime/resolution.js";
+import { resolve, targetOf, type Verified, verify } from "../../../resolution/resolver.js";
 import { stagesOf } from "../../../workflow/stages.js";
 import { json } from "../answers.js";
 import type { Exchange, RequestContext } from "../context.js";

@@ -2,11 +2,11 @@ import { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { limitExceeded } from "../../../contract/limits.js";
 import { callSteps, type Outcome, type StepState } from "../../../contract/workflow.js";
-import { stepTimeout } from "../../../runtime/step.js";
+import { stepTimeout } from "../../../durable/step-call.js";
 import type { Attempt, Engine } from "../../../workflow/engine.js";
 import { interpret } from "../../../workflow/interpreter.js";
 import type { Frame, Opened, StepRequest, UnitMemory } from "../messages.js";
-import { Memory } from "./memory.js";
+import { Memory } from "../../../workflow/step-memory.js";
 import type { Run } from "./run.js";
 
 type Request = Omit<StepRequest, "terms">;

@@ -23,7 +23,7 @@ import {
   type View,
 } from "../messages.js";
 import { type Entry, Journal } from "./journal.js";
-import { Memory } from "./memory.js";
+import { Memory } from "../../../workflow/step-memory.js";
 
 const KEPT_LOGS = 200;
 /** A worker that takes a run over must load and play all of its answers within one of Temporal's workflow tasks. */

@@ -1,11 +1,11 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { authorize } from "../../../runtime/authorize.js";
 import { Call } from "../../../runtime/call.js";
-import { resolveCall } from "../../../runtime/call-steps.js";
-import { isFreeToLoad } from "../../../runtime/called-paths.js";
+import { resolveCall } from "../../../runtime/checks.js";
+import { isFreeToLoad } from "../../../resolution/called-paths.js";
 import type { Host } from "../../../runtime/host.js";
 import type { CallOptions } from "../../../runtime/options.js";
-import { checkTrusted, type Resolution, targetOf, type Verified, verify } from "../../../runtime/resolution.js";
+import { checkTrusted, type Resolution, targetOf, type Verified, verify } from "../../../resolution/resolver.js";
 import type { Frame, Pin, RunSettings } from "../messages.js";
 import { firstDifference, pinsOf } from "../pins.js";
 

@@ -10,7 +10,7 @@ import { Call } from "../../../runtime/call.js";
 import { callStep, startCall } from "../../../runtime/call-path.js";
 import type { Host } from "../../../runtime/host.js";
 import type { CallOptions } from "../../../runtime/options.js";
-import { StepCall } from "../../../runtime/step.js";
+import { StepCall } from "../../../durable/step-call.js";
 import type { Opened, Pin, StepAnswer, StepRequest } from "../messages.js";
 import { RunRedactor } from "../run-redactor.js";
 import { CodeMismatch, innermostOf, outermostOf } from "./frames.js";

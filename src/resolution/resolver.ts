@@ -17,8 +17,8 @@ import { changedError } from "../packages/verified-file.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Program, Subject } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
-import type { Authority } from "./authorize.js";
-import type { Host, Setup } from "./host.js";
+import type { Authority } from "../runtime/authorize.js";
+import type { Host, Setup } from "../runtime/host.js";
 
 const MAX_RESOLUTIONS = 4096;
 

@@ -9,9 +9,9 @@ import type { Authority } from "./authorize.js";
 import type { Call } from "./call.js";
 import { isRemote } from "./caller-checks.js";
 import { CallsModelUse } from "./model-use.js";
-import type { Target, Verified } from "./resolution.js";
+import type { Target, Verified } from "../resolution/resolver.js";
 import { ResultCache } from "./result-cache.js";
-import { StepCall } from "./step.js";
+import { StepCall } from "../durable/step-call.js";
 import type { Copy } from "./values.js";
 
 /** A person at a breakpoint takes their time. */

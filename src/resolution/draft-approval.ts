@@ -2,9 +2,9 @@ import { installPathOf } from "../contract/contract.js";
 import { distinctPermissions, formatPermission, type Permission, parsePermission } from "../contract/permission.js";
 import type { Approval } from "../policy/approvals.js";
 import { resolveDenials, resolvePermissions } from "../policy/coverage.js";
-import type { Host, Setup } from "./host.js";
+import type { Host, Setup } from "../runtime/host.js";
 import { approvedActions, currentApproval, permissionRequestOf, reachOf, storedAllows } from "./reach.js";
-import type { Verified } from "./resolution.js";
+import type { Verified } from "./resolver.js";
 
 export interface ApprovalOptions {
   allow?: readonly string[];

@@ -1,6 +1,6 @@
 import type { Context } from "../contract/context.js";
 import type { Playback } from "../contract/messages.js";
-import type { MockedEffects } from "../effects/mocked-effects.js";
+import type { MockedEffects } from "./mocked-effects.js";
 
 /** What a replay or a test gives a call in place of the world. Such a call has no outside effect, so it needs no approval. */
 export interface Simulation extends MockedEffects {

@@ -1,11 +1,11 @@
 import { type Authority, authorize } from "./authorize.js";
 import type { Call } from "./call.js";
-import { checkCalledPath } from "./called-paths.js";
+import { checkCalledPath } from "../resolution/called-paths.js";
 import { chargeCaller, checkCaller } from "./caller-checks.js";
 import { chooseSide } from "./canary.js";
 import { obtainConfirmation } from "./consent.js";
 import { acceptCommand, isExec, resolveExec } from "./exec.js";
-import { checkTrusted, type Resolution, resolve, type Target, targetOf, type Verified, verify } from "./resolution.js";
+import { checkTrusted, type Resolution, resolve, type Target, targetOf, type Verified, verify } from "../resolution/resolver.js";
 import { checkInput, copyInput } from "./values.js";
 
 /** What a call names. A door that needs the contract before it has the input takes this step by itself first. */
@@ -41,7 +41,7 @@ export async function verifyCall(call: Call, resolution: Resolution, target: Tar
   checkTrusted(call.setup, verified, call.parent?.verified);
   (call.durable ?? call.options).checkPinned?.(verified);
   if (target.action.body.kind === "workflow" && !call.isResumed)
-    await (await import("../durable/static-check.js")).checkBeforeRun(call, resolution.skill, target);
+    await (await import("../resolution/workflow-check.js")).checkBeforeRun(call, resolution.skill, target);
   return verified;
 }
 

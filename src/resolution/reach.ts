@@ -4,8 +4,8 @@ import type { Permission } from "../contract/permission.js";
 import { locationOf } from "../manifest/skill-files.js";
 import { resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { coversSidecar, isSameSkill, type PermissionRequest } from "../policy/permission-requests.js";
-import type { Host, Setup } from "./host.js";
-import { resolve, targetOf, type Verified, verify } from "./resolution.js";
+import type { Host, Setup } from "../runtime/host.js";
+import { resolve, targetOf, type Verified, verify } from "./resolver.js";
 
 /** What the user added to a skill with `approve --allow`, while the skill is still the one they approved. */
 export function storedAllows(verified: Verified): Permission[] {

@@ -8,9 +8,9 @@ import { callSteps, callsOf, type SkillCall } from "../contract/workflow.js";
 import { absolutePath, realPath } from "../disk/paths.js";
 import { locationOf } from "../manifest/skill-files.js";
 import type { Call } from "../runtime/call.js";
-import { isFreeToLoad } from "../runtime/called-paths.js";
+import { isFreeToLoad } from "./called-paths.js";
 import type { Host, Setup } from "../runtime/host.js";
-import { type Resolution, resolve, type Target, targetOf, verify } from "../runtime/resolution.js";
+import { type Resolution, resolve, type Target, targetOf, verify } from "./resolver.js";
 import { checkSteps, type Schemas } from "../workflow/check/check.js";
 
 interface Reach {

@@ -5,7 +5,7 @@ import type { Workflow } from "../contract/workflow.js";
 import type { Execution } from "../runners/runner.js";
 import type { Awaited } from "../storage/parked-table.js";
 import type { Attempt } from "../workflow/engine.js";
-import type { Call } from "./call.js";
+import type { Call } from "../runtime/call.js";
 
 /** A step's place in a durable run. If it is itself a workflow, it checkpoints within that run. */
 export interface StepScope {

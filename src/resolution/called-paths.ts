@@ -5,8 +5,8 @@ import { isPathReference, parseReference } from "../contract/reference.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { pathFrom } from "../manifest/skill-files.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
-import type { Authority } from "./authorize.js";
-import type { Setup } from "./host.js";
+import type { Authority } from "../runtime/authorize.js";
+import type { Setup } from "../runtime/host.js";
 
 function pathOf(text: string): string | undefined {
   const reference = isPathReference(text) ? parseReference(text) : undefined;

@@ -1,6 +1,6 @@
-import type { Outcome } from "../../../contract/workflow.js";
-import type { Attempt } from "../../../workflow/engine.js";
-import type { UnitMemory } from "../messages.js";
+import type { Outcome } from "../contract/workflow.js";
+import type { Attempt } from "./engine.js";
+import type { UnitMemory } from "../transports/temporal/messages.js";
 
 /** What one workflow of a run has done. After a failure, another try keeps the work that still stands. */
 export class Memory {

@@ -9,8 +9,8 @@ import type { Host } from "../runtime/host.js";
 import type { CallOptions } from "../runtime/options.js";
 import { type Awaited, unpark } from "../storage/parked-table.js";
 import { isUnderWay, type RunRow, WorkflowTable } from "../storage/workflow-table.js";
-import type { RunStart } from "./begin.js";
-import { DurableRun, START_SCOPE } from "./durable-run.js";
+import type { RunStart } from "../durable/begin.js";
+import { DurableRun, START_SCOPE } from "../durable/durable-run.js";
 
 /** The caller, the door and the terms are those that the run began with. */
 export type ResumeOptions = Pick<
