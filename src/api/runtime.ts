@@ -2,24 +2,10 @@ import { Readable } from "node:stream";
 import { type Listing, listSkills } from "../catalog/listing.js";
 import type { ExecOutput } from "../contract/exec.js";
 import type { Result } from "../contract/result.js";
-import { runSkill } from "../runtime/call-path.js";
-import { Host } from "../runtime/host.js";
-import type { ExecOptions, RunOptions, RuntimeOptions } from "../runtime/options.js";
-
-/** A skill or an action, as a model is shown it. */
-export interface ToolDefinition {
-  /** At most 48 of `[A-Za-z0-9_-]`. It never changes when other skills do. */
-  name: string;
-  /** What to give to `run`. */
-  skill: string;
-  description: string;
-  /** JSON Schema 2020-12, of an object. */
-  inputSchema: Record<string, unknown>;
-  /** Where the skill's input need not be an object, the field that holds it. */
-  inputField?: string;
-  /** Whether it can run with no further approval. */
-  approved: boolean;
-}
+import type { ToolDefinition } from "../inspect/tool-definitions.js";
+import type { ExecOptions, RunOptions, RuntimeOptions } from "../runtime/index.js";
+import { runSkill } from "../runtime/index.js";
+import { createHost } from "./host.js";
 
 export interface Runtime {
   /** Calls a skill, by `name[:action][@range]` or by path. A failure is a result: this never throws. */
@@ -44,7 +30,7 @@ export interface Runtime {
 /** Rejects, with a `code`, if the workspace is no folder or the configuration is invalid. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   // A program that names its workspace gets the same results from whichever folder it is started in.
-  const host = new Host({ ...options, cwd: options.workspace }, true);
+  const host = createHost({ ...options, cwd: options.workspace }, true);
   await host.setup();
   return {
     run: <Output>(skill: string, input?: unknown, more?: RunOptions) =>

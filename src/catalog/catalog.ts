@@ -88,7 +88,7 @@ export class Catalog {
 
   #dropIfChanged(): void {
     this.#checkedAt = performance.now();
-    if (this.#last && !this.#last.fingerprints.unchanged(true)) this.forget();
+    if (this.#last && !this.#last.fingerprints.unchanged()) this.forget();
   }
 
   forget(): void {

@@ -2,10 +2,10 @@ import { SkillcellError } from "../contract/errors.js";
 import type { EffectTrail } from "../contract/record.js";
 import { isInside } from "../disk/paths.js";
 import { removeTree } from "../disk/transaction/entries.js";
-import type { EffectScope } from "../effects/operation.js";
+import type { Config } from "../policy/config.js";
 import { checkGranted, shownPath } from "../policy/file-access.js";
+import type { Grant } from "../policy/grant.js";
 import { ProtectedPaths } from "../policy/protected-paths.js";
-import type { DirectWrites } from "../sandbox/jail/files/direct-writes.js";
 import { type Author, makeSetFolder, retentionOf, storeSet, sweepSets } from "./change-sets.js";
 import { commitStage } from "./commit.js";
 import { type Change, Stage } from "./stage.js";
@@ -24,17 +24,30 @@ export interface ChangeContext {
   locksFiles(): boolean;
 }
 
+interface ChangeScope {
+  changes: ChangeContext;
+  grant: Grant;
+  config: Config;
+  isDryRun: boolean;
+  isMocked: boolean;
+}
+
+/** Tracks what a jail that cannot stage has written. */
+export interface DirectWriter {
+  end(changes: CallChanges, hasFailed: boolean): Promise<void>;
+}
+
 /**
  * All that one call changes in files, from a cell or from jails, until it lands or is held.
  * Cells and overlays add to `stage`. A jail that cannot stage has written already, and `direct` tracks what it did.
  */
 export class CallChanges {
   readonly stage: Stage;
-  readonly direct: DirectWrites[] = [];
+  readonly direct: DirectWriter[] = [];
   readonly context: ChangeContext;
-  readonly #scope: EffectScope;
+  readonly #scope: ChangeScope;
 
-  constructor(scope: EffectScope) {
+  constructor(scope: ChangeScope) {
     this.#scope = scope;
     this.context = scope.changes;
     this.stage = new Stage(this.makeFolder);

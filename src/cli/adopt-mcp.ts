@@ -9,7 +9,7 @@ import { shellWord } from "../contract/shell-word.js";
 import { writeAtomically } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
 import { EVERY_TOOL, type ListedTool } from "../runners/remote/mcp-tool.js";
-import { runSkill } from "../runtime/call-path.js";
+import { runSkill } from "../runtime/index.js";
 import { type Invocation, type Report, typedPath } from "./command.js";
 import { listenersFor } from "./run/listeners.js";
 import { StatusLine } from "./status-line.js";

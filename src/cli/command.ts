@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Failure } from "../contract/errors.js";
 import { isPathReference, parseReference } from "../contract/reference.js";
-import type { Host, Setup } from "../runtime/host.js";
+import type { Setup } from "../resolution/resolver.js";
+import type { Host } from "../runtime/index.js";
 import type { Temporal } from "../transports/temporal/client/temporal.js";
 
 export interface Flag {

@@ -9,7 +9,7 @@ import { listRuns } from "../history/queries.js";
 import { GROUPINGS } from "../history/stats.js";
 import { AGENT_NAMES } from "../install/agents.js";
 import { knownKeys } from "../packages/signing/trust.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 import { TOOL_FORMATS } from "../transports/adapters/formats.js";
 import { CLIENTS } from "../transports/mcp/client-config.js";
 

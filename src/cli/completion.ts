@@ -2,7 +2,7 @@ import { actionOf } from "../catalog/catalog.js";
 import { SkillcellError } from "../contract/errors.js";
 import { type Field, fieldsOf } from "../contract/schema-fields.js";
 import { shellWord } from "../contract/shell-word.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 import { COMMON_FLAGS, type Command } from "./command.js";
 
 /** Each asks the command for the words that fit the line so far, and offers files where none does. */

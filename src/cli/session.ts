@@ -1,6 +1,8 @@
+import { createHost } from "../api/host.js";
 import { ERROR_CODES, type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { describeProblem } from "../contract/problem.js";
-import { Host, type Setup } from "../runtime/host.js";
+import type { Setup } from "../resolution/resolver.js";
+import type { Host } from "../runtime/index.js";
 import { dropEarlyCell } from "../sandbox/cell/cell-process.js";
 import type { CommonFlags, Invocation, Report } from "./command.js";
 import { printJson, printText, say, sayFailure, sayProblem } from "./terminal.js";
@@ -50,7 +52,7 @@ export async function inSession<Flags>(
     const [concurrency, queue] = [flags.concurrency, flags.queue].map((typed) =>
       typed === undefined ? typed : Number(typed),
     );
-    host = new Host({ workspace: flags.workspace, config: flags.config, concurrency, queue }, isLongLived);
+    host = createHost({ workspace: flags.workspace, config: flags.config, concurrency, queue }, isLongLived);
     host.history.onError = warn ?? ((message) => say(message, "warning"));
     const setup = toleratesBadConfig ? undefined : await host.setup();
     for (const warning of setup?.config.warnings ?? []) {

@@ -4,7 +4,7 @@ import { formatDuration } from "../contract/units.js";
 import { sha256 } from "../disk/files.js";
 import type { Filter } from "../history/filter.js";
 import { clip } from "../runners/thrown.js";
-import type { CallOptions } from "../runtime/options.js";
+import type { CallOptions } from "../runtime/index.js";
 import type { ParkedSummary } from "../storage/parked-table.js";
 import { describeRun, resumeFailed } from "../transports/temporal/client/ending.js";
 import { answerQuestion, cancelRun } from "../transports/temporal/client/requests.js";

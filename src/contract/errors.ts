@@ -77,3 +77,5 @@ export function systemCode(error: unknown): string | undefined {
   if (error instanceof SkillcellError || !(error instanceof Object) || !("code" in error)) return undefined;
   return typeof error.code === "string" ? error.code : undefined;
 }
+
+export const cancelledError = (): SkillcellError => new SkillcellError("cancelled", "The call was cancelled.");

@@ -65,3 +65,11 @@ export interface Progress {
 
 /** What a sandbox has used so far. It is filled in as the call runs, so a failure has its figures too. */
 export type Usage = Pick<RunInfo, "cpuMs" | "peakMemoryKb">;
+
+/** A call that waits for a person to confirm it. */
+export interface Confirmation {
+  skill: string;
+  input: unknown;
+  /** What the skill could do, in plain words. */
+  abilities: string[];
+}

@@ -7,7 +7,7 @@ import type { Result } from "../contract/result.js";
 import { Connections } from "../effects/net/connections.js";
 import { emptyGrant, type Grant } from "../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../policy/network-access.js";
-import type { Setup } from "../runtime/host.js";
+import type { Setup } from "../resolution/resolver.js";
 
 const PAUSES_MS = [0, 1000, 4000, 15_000, 60_000, 300_000];
 const ATTEMPT_MS = 15_000;

@@ -2,7 +2,7 @@ import { SkillcellError, toFailure } from "../contract/errors.js";
 import { blankRun, type Result } from "../contract/result.js";
 import { MB } from "../contract/units.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 import type { Database } from "../storage/database.js";
 
 /* Results that wait to be collected: by polling, by an idempotency key, or through a link. They are no part of history. */

@@ -1,9 +1,9 @@
 import type { Stats } from "node:fs";
 import { statOf } from "./paths.js";
 
-/** File times move in ticks, so a second change this soon after the first could leave the same stamp. */
+/** File times advance in ticks, so a second change this soon after the first could leave the same fingerprint. */
 const CLOCK_TICK_MS = 20;
-/** Each look costs about 3 µs. Longer lists are looked at less often, so that watching stays a small share of the time. */
+/** One `stat` costs about 3 µs. A longer list is checked less often, so that checking stays a small share of the time. */
 const PATHS_FOR_EACH_CALL = 16;
 const REST_MS_FOR_EACH_PATH = 0.05;
 
@@ -16,43 +16,58 @@ export function isSettled(stats: Stats, tickMs = CLOCK_TICK_MS, now = Date.now()
   return Math.abs(now - stats.ctimeMs) >= tickMs;
 }
 
-let moment: object | undefined;
-
 /**
- * For work that was all asked for before now, such as the requests that one turn of the event loop has read. One look at
- * each file then serves all of it. The result ends that.
+ * Lets a batch of calls share one check of each file. That is safe only for calls that all arrived before the batch began,
+ * such as the requests that one tick of the event loop has read.
  */
-export function shareLooks(): () => void {
-  moment = {};
-  return () => {
-    moment = undefined;
-  };
+export class CheckBatch {
+  #current: object | undefined;
+
+  /** Identifies the batch that is open, if one is. */
+  get current(): object | undefined {
+    return this.#current;
+  }
+
+  begin(): void {
+    this.#current = {};
+  }
+
+  end(): void {
+    this.#current = undefined;
+  }
 }
 
-/** Tells whether anything that was read from disk has changed since. Add each path before reading it. */
+/** The `stat` results of files that were read, which show whether any has changed since. Add each path before reading it. */
 export class Fingerprints {
   readonly #seen: [string, Stats | undefined][] = [];
-  #reliable = true;
+  #isReliable = true;
   #restUntil = 0;
-  #lookedIn: object | undefined;
+  #checkedIn: object | undefined;
 
   add(path: string): Stats | undefined {
     const stats = statOf(path);
     this.#seen.push([path, stats]);
-    if (stats && !isSettled(stats)) this.#reliable = false;
+    if (stats && !isSettled(stats)) this.#isReliable = false;
     return stats;
   }
 
-  unchanged(lookNow = false): boolean {
-    if (!this.#reliable) return false;
-    if (moment && this.#lookedIn === moment) return true;
-    if (!lookNow && this.#seen.length > PATHS_FOR_EACH_CALL) {
+  /** Checks every file now. */
+  unchanged(): boolean {
+    this.#isReliable &&= this.#seen.every(([path, stats]) => sameFile(stats, statOf(path)));
+    return this.#isReliable;
+  }
+
+  /** The cheaper check, for the call path. It runs once in a batch, and pauses between checks of a long list. */
+  seemUnchanged(batch?: CheckBatch): boolean {
+    const current = batch?.current;
+    if (!this.#isReliable) return false;
+    if (current && this.#checkedIn === current) return true;
+    if (this.#seen.length > PATHS_FOR_EACH_CALL) {
       const now = performance.now();
       if (now < this.#restUntil) return true;
       this.#restUntil = now + this.#seen.length * REST_MS_FOR_EACH_PATH;
     }
-    this.#lookedIn = moment;
-    this.#reliable = this.#seen.every(([path, stats]) => sameFile(stats, statOf(path)));
-    return this.#reliable;
+    this.#checkedIn = current;
+    return this.unchanged();
   }
 }

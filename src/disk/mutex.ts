@@ -1,34 +1,21 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { sha256 } from "./files.js";
 import { statOf } from "./paths.js";
+import { isRunning, startTimeOf } from "./process-identity.js";
 
 const WAIT_MS = 60_000;
 /** A process of another machine cannot be asked whether it lives. No commit takes this long. */
 const FOREIGN_MS = 5 * 60_000;
 
-/** Nothing once the process has ended. On Linux it differs for a later process with the same id. */
-function birthOf(pid: number): string | undefined {
-  try {
-    process.kill(pid, 0);
-    if (process.platform !== "linux") return "0";
-    const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
-      .replace(/^.*\) /s, "")
-      .split(" ");
-    return fields[0] === "Z" ? undefined : fields[19];
-  } catch (error) {
-    return systemCode(error) === "EPERM" ? "unknown" : undefined;
-  }
-}
-
 function isHeld(folder: string, claim: string, machine: string): boolean {
-  const [host, pid, birth] = claim.split("-");
+  const [host, pid, startTime = ""] = claim.split("-");
   if (host !== machine) return Date.now() - (statOf(join(folder, claim))?.mtimeMs ?? 0) < FOREIGN_MS;
-  return [birth, "unknown"].includes(birthOf(Number(pid)) ?? "");
+  return isRunning(Number(pid), startTime);
 }
 
 function unless(codes: string[], work: () => void): boolean {
@@ -47,7 +34,7 @@ function unless(codes: string[], work: () => void): boolean {
  */
 export async function acquireLock(folder: string, signal?: AbortSignal, waitMs = WAIT_MS): Promise<() => void> {
   const machine = sha256(hostname()).slice(0, 8);
-  const own = `${machine}-${process.pid}-${birthOf(process.pid)}-${randomUUID()}.claim`;
+  const own = `${machine}-${process.pid}-${startTimeOf(process.pid) ?? ""}-${randomUUID()}.claim`;
   const release = () => {
     rmSync(join(folder, own), { force: true });
     unless(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(folder));

@@ -1,7 +1,7 @@
 import { Cancellation } from "../contract/cancellation.js";
 import { describeProblem } from "../contract/problem.js";
 import { statOf } from "../disk/paths.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 import { checkConnections } from "./connections.js";
 import { attempt, type Finding } from "./finding.js";
 import { checkHome } from "./home.js";

@@ -4,7 +4,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { shellWord } from "../contract/shell-word.js";
 import { reasonOf } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 import { attempt, type Finding } from "./finding.js";
 
 const DEPTH = 2;

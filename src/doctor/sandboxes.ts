@@ -2,7 +2,7 @@ import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { ownJob } from "../runners/cell-job.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 import { knownWall } from "../sandbox/cell/cell-wall.js";
 import { defaultJail } from "../sandbox/jail/backends/jails.js";
 import { attempt, type Finding } from "./finding.js";

@@ -5,15 +5,16 @@ import { SkillcellError } from "../contract/errors.js";
 import { describeProblem } from "../contract/problem.js";
 import { shellWord } from "../contract/shell-word.js";
 import { isSameSkill } from "../policy/permission-requests.js";
+import type { Setup } from "../resolution/resolver.js";
+import { checkTrusted, type VerifiedSkill } from "../resolution/verify.js";
 import { launcherFor } from "../runners/process/launcher.js";
 import { checkRequirement } from "../runners/requirements.js";
-import type { Host, Setup } from "../runtime/host.js";
-import { checkTrusted, resolve, type Verified, verify } from "../resolution/resolver.js";
+import type { Host } from "../runtime/index.js";
 import { defaultJail } from "../sandbox/jail/backends/jails.js";
 import { attempt, type Finding } from "./finding.js";
 
 /** A workspace may be a stranger's, and asking for a report is no consent to run its code. */
-function checkMayRun(setup: Setup, verified: Verified): void {
+function checkMayRun(setup: Setup, verified: VerifiedSkill): void {
   const { skill, identity, origin, approval } = verified;
   checkTrusted(setup, verified);
   const own = { path: installPathOf(skill), identity, origin };
@@ -24,13 +25,13 @@ function checkMayRun(setup: Setup, verified: Verified): void {
 }
 
 async function checkNeeds(host: Host, setup: Setup, name: string, cancellation: Cancellation): Promise<string> {
-  const resolution = await resolve(host, setup, name);
+  const resolution = await setup.resolver.resolve(name);
   const checked = new Set<string>();
   for (const action of entryPoints(resolution.skill.contract)) {
     const { body, requirements } = action;
     const program = body.kind === "process" && !body.bin ? String(body.command[0]) : undefined;
     if (program === undefined && requirements.length === 0) continue;
-    const subject = { ...(await verify(host, resolution)), action };
+    const subject = { ...(await setup.resolver.verify(resolution)), action };
     for (const each of requirements.filter((requirement) => !checked.has(requirement.name))) {
       if (each.check !== undefined) checkMayRun(setup, subject);
       await checkRequirement(each, subject, host, () => host.jails.get(defaultJail()), cancellation);

@@ -1,106 +1,146 @@
-import { setImmediate as settled } from "node:timers/promises";
+import { setImmediate as nextTick } from "node:timers/promises";
 import type { Failure } from "../contract/errors.js";
 import type { Outcome } from "../contract/workflow.js";
 import type { Checkpoint } from "../storage/workflow-table.js";
+import type { Attempt } from "../workflow/engine.js";
+import { type Remembered, StepMemory } from "../workflow/step-memory.js";
 import type { DurableRun } from "./durable-run.js";
 
-/* A checkpoint's name is one of these, or else names an attempt, as `role#input#number`, or a yes, as `role#input#yes …`. */
+/*
+ * A checkpoint's name is one of the three below. Or else it names an attempt, as `role#input#number`, or a confirmation, as
+ * `role#input#yes …`. `input` is a hash, and is empty where no undo could change the input.
+ */
 const ENDING = "ending";
 const FAILED = "failed";
 const UNDONE = "undone";
 
-type Entry = Omit<Checkpoint, "value"> & { value: unknown };
+type Stored = Omit<Checkpoint, "value"> & { value: unknown };
 
-const keyOf = (unit: string, name: string): string => `${unit}\n${name}`;
-const isUndo = ({ name }: Entry): boolean => name.startsWith("undo#");
+/** An attempt, with the hash of its input in place of the input. */
+export type AttemptKey = Pick<Attempt, "unit" | "role" | "attempt"> & { input: string };
 
-/** The checkpoints of one workflow within a run. It gives the old ones again in their order, and takes new ones. */
+/**
+ * The stored checkpoints of one workflow within a run. They are loaded into a `StepMemory`, and played back to the
+ * interpreter in the order in which they were written.
+ */
 export class Checkpoints {
-  /** While it plays, the time of the last checkpoint given. */
+  /** During playback, the time of the last checkpoint that was played. */
   clock: number | undefined;
   readonly #run: DurableRun;
   readonly #scope: string;
-  readonly #turn: string;
-  readonly #entries = new Map<string, Entry>();
-  readonly #undoings = new Map<string, number>();
-  /** Those whose turn has not come, with whoever waits for it. */
-  readonly #ahead = new Map<Entry, (() => void) | undefined>();
+  readonly #attemptId: string;
+  #memory = new StepMemory();
+  /** The checkpoint behind each item in the memory. */
+  readonly #sources = new Map<Remembered, Stored>();
+  /** The checkpoints that are still to be played, each with the request that waits for it. */
+  readonly #ahead = new Map<Stored, (() => void) | undefined>();
+  #hasFailed = false;
 
-  constructor(run: DurableRun, scope: string, turn: string) {
+  constructor(run: DurableRun, scope: string, attemptId: string) {
     this.#run = run;
     this.#scope = scope;
-    this.#turn = turn;
-    let entries = run.read(scope);
-    const failed = entries.find(({ name }) => name === FAILED)?.value as
+    this.#attemptId = attemptId;
+    const stored = this.#load();
+    // The stored key `turn` holds the id of the attempt that failed.
+    const failed = stored.find(({ name }) => name === FAILED)?.value as
       | { turn: string; unfinished: string[] }
       | undefined;
-    if (failed && failed.turn !== turn) entries = this.#reopen(entries, failed.unfinished);
-    for (const entry of entries) {
-      const { unit, name } = entry;
-      this.#entries.set(keyOf(unit, name), entry);
-      if (name === UNDONE) this.#undoings.set(unit, this.timesUndone(unit) + 1);
-      if (name === ENDING || /#\d+$/.test(name)) this.#ahead.set(entry, undefined);
-    }
+    if (failed && failed.turn !== attemptId) this.#reopen(stored, failed.unfinished);
     if (this.#ahead.size > 0) this.clock = run.start.startedAt;
   }
 
   timesUndone(unit: string): number {
-    return this.#undoings.get(unit) ?? 0;
+    return this.#memory.units.get(unit)?.timesUndone ?? 0;
   }
 
-  /** When an old checkpoint was written, if there is one. */
-  timeOf(unit: string, name: string): number | undefined {
-    return this.#entries.size > 0 ? this.#entries.get(keyOf(unit, name))?.at : undefined;
+  isConfirmed(unit: string, name: string): boolean {
+    return this.#memory.units.get(unit)?.yeses.some(({ key }) => key === name) === true;
   }
 
-  /** An old outcome, once its turn has come. */
-  recall(unit: string, name: string): Promise<Outcome> | undefined {
-    const entry = this.#entries.size > 0 ? this.#entries.get(keyOf(unit, name)) : undefined;
-    if (!entry) return undefined;
+  /** When an earlier attempt ended, if it did. */
+  timeOf(attempt: AttemptKey): number | undefined {
+    return this.#find(attempt)?.at;
+  }
+
+  /** An earlier outcome, once playback has come to it. */
+  recall(attempt: AttemptKey): Promise<Outcome> | undefined {
+    const checkpoint = this.#find(attempt);
+    if (!checkpoint) return undefined;
     return new Promise((resolve) => {
-      const give = () => resolve(entry.value as Outcome);
-      if (this.#ahead.has(entry)) this.#ahead.set(entry, give);
+      const give = () => resolve(checkpoint.value as Outcome);
+      if (this.#ahead.has(checkpoint)) this.#ahead.set(checkpoint, give);
       else give();
     });
   }
 
-  /** The interpreter does no I/O, so by each turn of the event loop it has asked for all that follows from the last answer. */
+  /** The interpreter does no I/O, so by each tick of the event loop it has requested all that follows from the last answer. */
   async play(end: (failure: Failure) => void): Promise<void> {
-    for (const entry of this.#ahead.keys()) {
-      await settled();
-      this.clock = entry.at;
-      if (entry.name === ENDING) end(entry.value as Failure);
-      this.#ahead.get(entry)?.();
-      this.#ahead.delete(entry);
+    for (const checkpoint of this.#ahead.keys()) {
+      await nextTick();
+      this.clock = checkpoint.at;
+      if (checkpoint.name === ENDING) end(checkpoint.value as Failure);
+      this.#ahead.get(checkpoint)?.();
+      this.#ahead.delete(checkpoint);
     }
-    await settled();
+    await nextTick();
     this.clock = undefined;
   }
 
-  note(unit: string, name: string, value: unknown): void {
-    this.#run.write(this.#scope, unit, name, value);
+  noteOutcome({ unit, role, input, attempt }: AttemptKey, outcome: Outcome): void {
+    this.#write(unit, `${role}#${input}#${attempt}`, outcome);
+  }
+
+  noteConfirmed(unit: string, name: string): void {
+    this.#write(unit, name, true);
   }
 
   noteEnding(failure: Failure): void {
-    this.note("", ENDING, failure);
+    this.#write("", ENDING, failure);
   }
 
   noteFailed(unfinished: string[]): void {
-    if (this.timeOf("", FAILED) === undefined) this.note("", FAILED, { turn: this.#turn, unfinished });
+    if (!this.#hasFailed) this.#write("", FAILED, { turn: this.#attemptId, unfinished });
   }
 
-  /** For another try after a failure: only the work that was done, and still stands, is kept. */
-  #reopen(entries: Entry[], unfinished: string[]): Entry[] {
-    const undone = new Set(
-      entries.filter((each) => isUndo(each) && "output" in Object(each.value)).map(({ unit }) => unit),
-    );
-    const open = new Set(["", ...unfinished, ...undone]);
+  #write(unit: string, name: string, value: unknown): void {
+    this.#run.write(this.#scope, unit, name, value);
+  }
+
+  #find(attempt: AttemptKey): Stored | undefined {
+    const remembered = this.#memory.recall(attempt);
+    return remembered && this.#sources.get(remembered);
+  }
+
+  #load(): Stored[] {
+    const stored = this.#run.read(this.#scope);
+    this.#memory = new StepMemory();
+    this.#sources.clear();
+    this.#ahead.clear();
+    this.#hasFailed = stored.some(({ name }) => name === FAILED);
+    for (const checkpoint of stored) {
+      const { unit, name, value } = checkpoint;
+      const [role, input, last] = name.split("#") as [Attempt["role"], string?, string?];
+      const isOutcome = /^\d+$/.test(last ?? "");
+      if (name === UNDONE) this.#memory.of(unit).timesUndone++;
+      if (name === ENDING || isOutcome) this.#ahead.set(checkpoint, undefined);
+      if (last === undefined) continue;
+      const { outcomes, yeses } = this.#memory.of(unit);
+      if (isOutcome) outcomes.push({ role, input, attempt: Number(last), outcome: value as Outcome });
+      else yeses.push({ role, key: name });
+      this.#sources.set((isOutcome ? outcomes : yeses).at(-1) as Remembered, checkpoint);
+    }
+    return stored;
+  }
+
+  /** Deletes the checkpoints that another try after a failure must not see. */
+  #reopen(stored: Stored[], unfinished: string[]): void {
+    const { forgotten, undone } = this.#memory.reopen(unfinished);
+    const ends = stored.filter(({ name }) => name === ENDING || name === FAILED);
     this.#run.transaction(() => {
-      for (const entry of entries) {
-        if (entry.name !== UNDONE && (open.has(entry.unit) || isUndo(entry))) this.#run.table.forget(entry);
-      }
-      for (const unit of undone) this.note(unit, UNDONE, null);
+      for (const checkpoint of [...ends, ...forgotten.flatMap((each) => this.#sources.get(each) ?? [])])
+        this.#run.table.forget(checkpoint);
+      for (const unit of undone) this.#write(unit, UNDONE, null);
     });
-    return this.#run.read(this.#scope);
+    this.#load();
   }
 }

@@ -1,16 +1,68 @@
 import { Cancellation } from "../contract/cancellation.js";
+import type { Skill } from "../contract/contract.js";
 import { type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
+import type { RunDetails, Transport } from "../contract/record.js";
+import type { History } from "../history/history.js";
 import { DEFAULT_RETENTION } from "../history/prune.js";
 import { seal, unseal } from "../history/sealed.js";
-import type { Call } from "../runtime/call.js";
-import type { Host } from "../runtime/host.js";
-import type { Verified } from "../resolution/resolver.js";
+import type { VerifiedSkill } from "../resolution/verify.js";
+import type { Database } from "../storage/database.js";
 import { type RunRow, type RunState, WorkflowTable } from "../storage/workflow-table.js";
-import type { RunStart } from "./begin.js";
 
 /** How often a run shows other processes its steps. */
-const LOOK_MS = 200;
+const REFRESH_MS = 200;
 export const START_SCOPE = "";
+
+/** The options that a run keeps when it is resumed. */
+export interface StoredOptions {
+  yes?: boolean;
+  allow?: readonly string[];
+  deny?: readonly string[];
+  unsandboxed?: boolean;
+  record?: boolean;
+  model?: string;
+  caller?: string;
+  door?: Transport;
+  typedPaths?: string[];
+  traceparent?: string;
+  idempotencyKey?: string;
+}
+
+/** All that a run began with, and is resumed with. */
+export interface RunStart {
+  startedAt: number;
+  reference: string;
+  skill: Skill;
+  digest: string;
+  identity: string;
+  origin: string | undefined;
+  input: unknown;
+  /** The identity of every skill that the workflow can reach. */
+  pins: (string | null)[];
+  config: string;
+  /** Where its relative paths start. By default, the workspace. */
+  cwd?: string;
+  /** The flag of the remote engine that has its steps. */
+  engine?: string;
+  options: StoredOptions;
+}
+
+export interface RunServices {
+  readonly database: Database;
+  readonly history: History;
+  /** Fires when the host closes. */
+  readonly closing: Cancellation;
+}
+
+/** The record of a workflow's call, while it runs. */
+export interface RunRecording {
+  readonly startedAt: number;
+  notes: RunDetails["notes"];
+  cost: number;
+  writeAhead(): void;
+  refresh(): void;
+  leaveToOtherProcess(): void;
+}
 
 /** A checkpointed run, while this process has it. */
 export class DurableRun {
@@ -20,16 +72,16 @@ export class DurableRun {
   readonly table: WorkflowTable;
   /** Stops every workflow of the run where it is. Nothing is undone, and it can be resumed. */
   readonly halting = new Cancellation();
-  /** Until its steps begin, the state that it was found in. */
+  /** The state to store if the call fails. Until the steps begin, it is the state that the run was found in. */
   stateOnFailure: RunState;
   hasNews = false;
-  readonly #host: Host;
+  readonly #host: RunServices;
   readonly #row: RunRow;
   readonly #scopes: Set<string>;
   readonly #pins: Set<string | null>;
   #detach: (() => void) | undefined;
 
-  constructor(host: Host, row: RunRow, start: RunStart, scopes: string[] = []) {
+  constructor(host: RunServices, row: RunRow, start: RunStart, scopes: string[] = []) {
     this.id = row.id;
     this.epoch = row.epoch;
     this.start = start;
@@ -41,12 +93,12 @@ export class DurableRun {
     this.#pins = new Set(start.pins);
   }
 
-  /** What names it to a command. */
+  /** The arguments that name the run to a command. */
   get words(): string {
     return `${this.id} ${this.start.engine ?? ""}`.trim();
   }
 
-  checkPinned({ identity, skill }: Verified): void {
+  checkPinned({ identity, skill }: VerifiedSkill): void {
     if (this.#pins.has(identity)) return;
     throw new SkillcellError("integrity", `\`${skill.contract.name}\` has changed since this run began.`, {
       hint: "A run keeps to the code that it began with. Put the skill back as it was, or start a new run.",
@@ -54,15 +106,15 @@ export class DurableRun {
     });
   }
 
-  /** The outermost call is about to run its steps. */
-  attach(call: Call): void {
-    call.recording.writeAhead();
+  /** Puts the outermost call on record, and keeps its steps visible there. Call this before the first step. */
+  attach(recording: RunRecording): void {
+    recording.writeAhead();
     this.stateOnFailure = "interrupted";
-    const look = () => {
-      if (this.hasNews) call.recording.refresh();
+    const refresh = () => {
+      if (this.hasNews) recording.refresh();
       this.hasNews = false;
     };
-    const timer = setInterval(() => this.#orHalt(look), LOOK_MS).unref();
+    const timer = setInterval(() => this.#orHalt(refresh), REFRESH_MS).unref();
     const unwatch = this.#host.closing.watch((reason) => this.halting.cancel(reason));
     this.#detach = () => {
       clearInterval(timer);
@@ -70,7 +122,7 @@ export class DurableRun {
     };
   }
 
-  /** Whether a person has ended it for good. */
+  /** Whether a person has cancelled the run for good. */
   get isCancelled(): boolean {
     let isAsked = false;
     this.#orHalt(() => {

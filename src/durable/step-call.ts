@@ -1,64 +1,84 @@
 import type { Cancellation } from "../contract/cancellation.js";
-import { SkillcellError } from "../contract/errors.js";
-import { formatDuration } from "../contract/units.js";
+import type { SkillcellError } from "../contract/errors.js";
+import type { Limits } from "../contract/limits.js";
+import type { RunInfo } from "../contract/result.js";
 import type { Workflow } from "../contract/workflow.js";
-import type { Execution } from "../runners/runner.js";
+import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Awaited } from "../storage/parked-table.js";
-import type { Attempt } from "../workflow/engine.js";
-import type { Call } from "../runtime/call.js";
+import { type Attempt, stepTimeout } from "../workflow/engine.js";
+import type { RunRecording } from "./durable-run.js";
 
-/** A step's place in a durable run. If it is itself a workflow, it checkpoints within that run. */
+/** A step's place in a durable run. A step that is itself a workflow checkpoints within that run. */
 export interface StepScope {
-  /** Differs from one attempt to the next, and is the same when an attempt is resumed. */
-  turn: string;
-  /** Given where it had begun. It must be taken up even to be cancelled, so its cancellation comes by this way. */
+  /** Differs from one attempt to the next, and stays the same when an attempt is resumed. */
+  attemptId: string;
+  /** Set where the step had begun before. It must be resumed even to be cancelled, so its cancellation comes this way. */
   ending?: Cancellation;
-  /** Decides each confirmation under the step. `ask` puts it to a person, and is absent where none may answer. */
+  /** Decides each confirmation under the step. `ask` puts it to a person, and is absent where nobody can answer. */
   confirm(awaited: Awaited, ask: (() => Promise<unknown>) | undefined): Promise<boolean>;
 }
 
-/** A workflow's call that passed its checks earlier, and maybe on another machine. */
+/** A workflow's call that passed its checks earlier, maybe on another machine. */
 export interface Begun {
   id: string;
   startedAt: number;
-  /** Whether the process that began it keeps its record. */
+  /** Whether the process that began the call keeps its record. */
   isRecorded?: boolean;
 }
 
-export function stepTimeout(allowed: number): SkillcellError {
-  return new SkillcellError(
-    "timeout",
-    `It did not finish within the step's \`timeout\` of ${formatDuration(allowed)}.`,
-    {
-      hint: "Raise the step's `timeout`.",
-      retryable: true,
-      details: { limit: "timeout", allowed },
-    },
-  );
+/** A step that has passed its checks and is itself a workflow. */
+export interface NestedWorkflow {
+  run: RunInfo;
+  recording: RunRecording;
+  isOutermost: boolean;
+  verified: VerifiedSkill;
+  workflow: Workflow;
+  input: unknown;
+  limits: Limits;
 }
 
-/** The terms on which a workflow makes one call. */
+export interface StepSettings {
+  idempotencyKey: string;
+  /** Any of these ends the call. */
+  cancellations: Cancellation[];
+  /** Set in a durable run. */
+  scope?: StepScope;
+  /** Set by a remote engine, where it continues a workflow's call. */
+  begun?: Begun;
+  /** Set by a remote engine, to replace the embedded one if the call is a workflow. */
+  runSteps?(nested: NestedWorkflow): unknown;
+}
+
+/** One call that a workflow makes, with the settings of its step. */
 export class StepCall {
   readonly idempotencyKey: string;
-  readonly needsYes: boolean;
+  readonly needsConfirmation: boolean;
   readonly isUndo: boolean;
-  /** Set in a durable run. */
-  nest: StepScope | undefined;
-  /** What the call, or one under it, could not go on without. */
-  awaited: Awaited | undefined;
-  /** Set by another engine, to take the place of the embedded one if the call is a workflow. */
-  runSteps: ((call: Call, workflow: Workflow, execution: Execution) => unknown) | undefined;
-  /** Set by another engine, where it takes up that workflow's call again. */
-  begun: Begun | undefined;
+  readonly scope: StepSettings["scope"];
+  readonly begun: StepSettings["begun"];
+  readonly runSteps: StepSettings["runSteps"];
   readonly #timeoutMs: number | undefined;
   readonly #cancellations: Cancellation[];
+  #awaited: Awaited | undefined;
 
-  constructor({ timeoutMs, confirm, role }: Attempt, idempotencyKey: string, cancellations: Cancellation[]) {
-    this.idempotencyKey = idempotencyKey;
-    this.needsYes = confirm === true;
+  constructor({ timeoutMs, confirm, role }: Attempt, settings: StepSettings) {
+    this.idempotencyKey = settings.idempotencyKey;
+    this.needsConfirmation = confirm === true;
     this.isUndo = role === "undo";
+    this.scope = settings.scope;
+    this.begun = settings.begun;
+    this.runSteps = settings.runSteps;
     this.#timeoutMs = timeoutMs;
-    this.#cancellations = cancellations;
+    this.#cancellations = settings.cancellations;
+  }
+
+  /** The first confirmation that the call, or one under it, could not go on without. */
+  get awaited(): Awaited | undefined {
+    return this.#awaited;
+  }
+
+  waitFor(awaited: Awaited): void {
+    this.#awaited ??= awaited;
   }
 
   watch(listener: (reason: SkillcellError) => void): () => void {
@@ -68,7 +88,7 @@ export class StepCall {
     };
   }
 
-  /** The wait for a person, for an install or for a free sandbox is not on the clock. */
+  /** Starts the step's `timeout`. The wait for a person, for an install or for a free sandbox does not count against it. */
   startClock(cancellation: Cancellation): NodeJS.Timeout | undefined {
     const allowed = this.#timeoutMs;
     if (allowed === undefined) return undefined;

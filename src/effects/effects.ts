@@ -1,12 +1,13 @@
 import { CallChanges } from "../changes/call-changes.js";
 import { SkillcellError, toFailure } from "../contract/errors.js";
 import type { Sender } from "../contract/messages.js";
-import type { EffectRecord, EffectTrail } from "../contract/record.js";
-import type { Effect } from "../contract/result.js";
+import type { EffectFacts, EffectRecord, EffectTrail } from "../contract/record.js";
 import { sha256 } from "../disk/files.js";
 import { NotGranted } from "../policy/grant.js";
+import type { CannedResponse, ProxyRequest, Route } from "../sandbox/jail/network/route.js";
+import type { JailEffects } from "../sandbox/jail/supervision.js";
 import { loadCapability, loadedCapability } from "./families.js";
-import type { MockedEffects } from "./mocked-effects.js";
+import type { ExecutionMode } from "./mode.js";
 import { Args, callEnded, type EffectScope, type Operation, type Resource } from "./operation.js";
 import { isQueued, RequestQueue } from "./request-queue.js";
 
@@ -28,18 +29,18 @@ function targetOf(values: Record<string, unknown>): string {
 
 export interface EffectSettings {
   skill: string;
-  /** Given in a dry run, and shared with nested calls. */
-  dryRun: Effect[] | undefined;
+  mode: ExecutionMode;
   /** Given where the result may be cached. */
   observations: Observation[] | undefined;
   trail: EffectTrail;
-  simulation: MockedEffects | undefined;
-  /** Set once it is known that the call keeps a journal. */
-  journal?: { watch(operation: string, args: Record<string, unknown>, answer: Promise<unknown>): void };
+}
+
+interface RequestJournal {
+  watch(operation: string, args: Record<string, unknown>, answer: Promise<unknown>): void;
 }
 
 /** The one point that every effect of a call passes. */
-export class Effects {
+export class Effects implements JailEffects {
   /** The most that the call has done with files. */
   files: Operation["files"];
   /** Whether a dry run has given the skill a made-up answer. */
@@ -47,16 +48,35 @@ export class Effects {
   readonly #scope: EffectScope;
   readonly #settings: EffectSettings;
   #resources: Map<unknown, Resource> | undefined;
+  #journal: RequestJournal | undefined;
   #isOver = false;
 
-  constructor(scope: Omit<EffectScope, "use" | "carryOut">, settings: EffectSettings) {
+  constructor(scope: Omit<EffectScope, "use" | "carryOut" | "jailEffects">, settings: EffectSettings) {
     const use = <Kind extends object>(kind: new (scope: EffectScope) => Kind) => this.#use(kind);
     this.#settings = settings;
-    this.#scope = Object.assign(scope, { use, carryOut: this.carryOut });
+    this.#scope = Object.assign(scope, { use, carryOut: this.carryOut, jailEffects: this });
+  }
+
+  get blocked(): EffectScope["blocked"] {
+    return this.#scope.blocked;
+  }
+
+  /** Adds each later request and its answer to a journal, for replay. */
+  keepJournal(journal: RequestJournal): void {
+    this.#journal = journal;
+  }
+
+  async connect(request: ProxyRequest, method: string): Promise<Route | CannedResponse> {
+    const { connection } = await import("./net/connect.js");
+    return (await this.carryOut((scope) => connection(scope, request, method))) as Route | CannedResponse;
+  }
+
+  async noteDiscarded(effect: EffectFacts): Promise<void> {
+    await this.carryOut(() => ({ effect, run: () => undefined }));
   }
 
   readonly perform = (name: string, values: Record<string, unknown>, sender?: Sender): Promise<unknown> => {
-    const { simulation, journal } = this.#settings;
+    const { simulation } = this.#settings.mode;
     if (simulation?.answer)
       return this.carryOut(() => ({ run: () => simulation.answer?.(name, values) }), name, values);
     const work = async () => {
@@ -64,7 +84,7 @@ export class Effects {
       return this.carryOut((scope) => capability(new Args(name, values), scope), name, values);
     };
     const answer = isQueued(name) ? this.#use(RequestQueue).take(name, work, sender) : work();
-    journal?.watch(name, values, answer);
+    this.#journal?.watch(name, values, answer);
     return answer;
   };
 
@@ -75,16 +95,17 @@ export class Effects {
   ): Promise<unknown> => {
     this.#scope.cancellation.throwIfCancelled();
     if (this.#isOver) throw callEnded();
-    const { skill, dryRun, observations, trail, simulation } = this.#settings;
+    const { skill, mode, observations, trail } = this.#settings;
+    const { planned, simulation } = mode;
     let record: EffectRecord | undefined;
     let isRead = name.startsWith("fs.");
     try {
       const operation = make(this.#scope);
       isRead = operation.files === "reads";
       if (this.files !== "writes") this.files = operation.files ?? this.files;
-      if (operation.effect) dryRun?.push({ skill, ...operation.effect });
+      if (operation.effect) planned?.push({ skill, ...operation.effect });
       const substitute =
-        simulation?.replace?.(name, values, operation.effect, this.#scope) ?? (dryRun && operation.pretend);
+        simulation?.replace?.(name, values, operation.effect, this.#scope) ?? (planned && operation.pretend);
       if (substitute && substitute === operation.pretend) this.isSimulated = true;
       const facts =
         operation.effect ?? (isRead && !values.offset ? { type: "fs.read", target: targetOf(values) } : undefined);
@@ -124,7 +145,7 @@ export class Effects {
 
   /** Lands what the call staged beside its files, such as entries of its cache. */
   commit(): void {
-    if (this.#settings.dryRun) return;
+    if (this.#settings.mode.isDryRun) return;
     for (const resource of this.#resources?.values() ?? []) resource.commit?.();
   }
 

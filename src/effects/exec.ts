@@ -61,7 +61,7 @@ class Programs implements Resource {
         jail,
         grant,
         limits,
-        isDryRun,
+        discardsWrites: isDryRun,
         command: [program.path, ...args],
         cwd,
         env: scope.traceparent ? { TRACEPARENT: scope.traceparent, ...jailing.env } : jailing.env,

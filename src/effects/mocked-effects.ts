@@ -1,4 +1,5 @@
 import type { EffectFacts } from "../contract/record.js";
+import type { CannedResponse } from "../sandbox/jail/network/route.js";
 import type { EffectScope, Operation } from "./operation.js";
 
 /** Takes the world's place, in a replay or a test. */
@@ -12,17 +13,6 @@ export interface MockedEffects {
     effect: EffectFacts | undefined,
     scope: EffectScope,
   ): Operation["run"] | undefined;
-}
-
-export interface CannedResponse {
-  status: number;
-  statusText: string;
-  headers: [string, string][];
-  body: Uint8Array;
-  /** Where redirects led. */
-  redirectedTo?: string;
-  /** What reading past the body throws. */
-  fault?: Error;
 }
 
 export const DRY_RUN_RESPONSE: CannedResponse = {

@@ -1,17 +1,46 @@
 import type { Context } from "../contract/context.js";
 import type { Playback } from "../contract/messages.js";
+import type { Effect } from "../contract/result.js";
 import type { MockedEffects } from "./mocked-effects.js";
 
-/** What a replay or a test gives a call in place of the world. Such a call has no outside effect, so it needs no approval. */
+/** What a test or a replay gives a call in place of the world. Such a call has no outside effect, so it needs no approval. */
 export interface Simulation extends MockedEffects {
-  /** The only folder that its grant can reach. */
+  /** The only folder that the call's grant can reach. */
   workspace: string;
-  /** In place of this process's variables. */
+  /** Used in place of this process's variables. */
   env: Record<string, string | undefined>;
   run?: Context["run"];
   playback?: Playback;
-  /** By default UTC, so that a test gives one result on every machine. */
+  /** By default UTC, so that a test gives the same result on every machine. */
   timeZone?: string;
   /** The limits that the recorded run had. */
   limits?: Record<string, number>;
+}
+
+/**
+ * Whether a call and those under it act on the world. A live call does. A dry run reads the real world, and lists what it would
+ * change. A test or a replay runs in a simulation.
+ *
+ * `Effects` applies the mode to each request. A runner never sees it: the runner is told only what to do, such as to discard
+ * a program's writes.
+ */
+export class ExecutionMode {
+  static readonly LIVE = new ExecutionMode(false, undefined);
+
+  /** In a dry run, the effects that were listed so far, at every depth. */
+  readonly planned: Effect[] | undefined;
+  readonly simulation: Simulation | undefined;
+  readonly isDryRun: boolean;
+  readonly isLive: boolean;
+
+  private constructor(isDryRun: boolean, simulation: Simulation | undefined) {
+    this.planned = isDryRun ? [] : undefined;
+    this.simulation = simulation;
+    this.isDryRun = isDryRun;
+    this.isLive = !isDryRun && !simulation;
+  }
+
+  static of({ dryRun, simulation }: { dryRun?: boolean; simulation?: Simulation }): ExecutionMode {
+    return dryRun || simulation ? new ExecutionMode(Boolean(dryRun), simulation) : ExecutionMode.LIVE;
+  }
 }

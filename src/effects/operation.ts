@@ -4,13 +4,15 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
 import type { Answer, ToolOffer, Turn, TurnNote } from "../contract/model.js";
 import type { EffectFacts, Traffic } from "../contract/record.js";
-import type { LogEntry, Refusal, Usage } from "../contract/result.js";
+import type { LogEntry, Usage } from "../contract/result.js";
 import type { Service, ServiceCall } from "../contract/service.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import type { Config } from "../policy/config.js";
 import type { Grant } from "../policy/grant.js";
 import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
+import type { ServedCall } from "../sandbox/jail/confinement.js";
 import type { BaseMounts } from "../sandbox/jail/files/mount-plan.js";
+import type { JailEffects } from "../sandbox/jail/supervision.js";
 import type { CacheTable } from "../storage/cache-table.js";
 import type { Account } from "./llm/spending.js";
 
@@ -58,7 +60,8 @@ export interface EffectScope {
   log(entry: Omit<LogEntry, "skill">): void;
   changes: ChangeContext;
   /** Where to note the paths that a jail kept from a program. Absent for a remote caller, who must not learn which exist. */
-  blocked: { input: unknown; refuse(refusal: Refusal): void } | undefined;
+  blocked: ServedCall["blocked"];
+  jailEffects: JailEffects;
   /** What a program of this call's is run with. */
   jailing: {
     jail(): Promise<ProvenJail>;

@@ -1,9 +1,8 @@
 import type { Action } from "../contract/contract.js";
 import type { Failure } from "../contract/errors.js";
+import type { Sender } from "../contract/messages.js";
 import type { RunDetails } from "../contract/record.js";
-import type { Usage } from "../contract/result.js";
 import type { Grant } from "../policy/grant.js";
-import type { Execution, Program } from "../runners/runner.js";
 import { HIDDEN, isCredentialName } from "./credential-patterns.js";
 import { CredentialRedactor } from "./credentials.js";
 import { type Redactor, SHORTEST } from "./redactor.js";
@@ -15,7 +14,7 @@ const TAIL = 4000;
 /** Credentials are looked for in more than is kept, so that the cut does not part one from its name. */
 const SEARCHED_TAIL = 16 * TAIL;
 
-const byUsage = new WeakMap<Usage, Privacy>();
+type Perform = (operation: string, args: Record<string, unknown>, sender?: Sender) => Promise<unknown>;
 
 /** Decides what one call's record may hold. The calls of one tree share what they learn, since they pass values on. */
 export class Privacy {
@@ -48,9 +47,8 @@ export class Privacy {
     if (value && value.length < SHORTEST && isCredentialName(name)) this.credentials.add(value);
   }
 
-  /** Gives the input as it may be hashed and kept. `usage` is the object by which a runner knows the call. */
-  noteInput(input: unknown, usage: Usage): unknown {
-    byUsage.set(usage, this);
+  /** Gives the input as it may be hashed and kept. */
+  noteInput(input: unknown): unknown {
     const shown = this.withoutSecretFields("input", input);
     this.#unscanned = shown;
     return shown;
@@ -62,24 +60,16 @@ export class Privacy {
     return hasSecretFields(schema) ? hideSecretFields(schema, value, this.credentials.add) : value;
   }
 
-  /** Wraps a skill's program, so that each of its calls learns what to hide before and while it runs. */
-  static watch(program: Program): Program {
-    const watched = (execution: Execution) => {
-      const { usage, grant, perform } = execution;
-      const privacy = byUsage.get(usage) as Privacy;
-      execution.perform = privacy.#watching(perform, grant);
-      const learning = learnSecretFiles(grant, program.isJailed === true, () => privacy.credentials);
-      if (!learning) return program(execution);
-      return execution.cancellation.race(learning).then(() => program(execution));
-    };
-    return Object.assign(watched, program);
+  /** Learns the content of the secret files that a grant opens. It returns a promise only if there is work to wait for. */
+  learnSecretFiles(grant: Grant, isJailed: boolean): Promise<unknown> | undefined {
+    return learnSecretFiles(grant, isJailed, () => this.credentials);
   }
 
   /** Wraps a call's way to the host, to learn the credentials that it sends and the secret files that it reads. */
-  #watching(perform: Execution["perform"], grant: Grant): Execution["perform"] {
-    return (operation, args, ...more) => {
+  watching(perform: Perform, grant: Grant): Perform {
+    return (operation, args, sender) => {
       if (operation === "fetch") this.scan([args.url, args.headers]);
-      const answer = perform(operation, args, ...more);
+      const answer = perform(operation, args, sender);
       const isRead = operation === "fs.readFile" || operation === "fs.readChunk";
       if (!isRead || typeof args.path !== "string" || !isSecretRead(grant, args.path)) return answer;
       return answer.then((content) => {

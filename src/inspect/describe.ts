@@ -6,9 +6,9 @@ import { callSteps } from "../contract/workflow.js";
 import { isCovered, needsApproval, type PermissionRequest } from "../policy/permission-requests.js";
 import { requestsInWords } from "../policy/plain-words.js";
 import { policyDenials } from "../resolution/draft-approval.js";
-import type { Host, Setup } from "../runtime/host.js";
 import { approvedActions, permissionRequestOf, reachOf } from "../resolution/reach.js";
-import type { Verified } from "../resolution/resolver.js";
+import type { Setup } from "../resolution/resolver.js";
+import type { VerifiedSkill } from "../resolution/verify.js";
 
 function describeAction(action: Action, ceilings: Partial<Limits>) {
   const {
@@ -72,26 +72,25 @@ export interface ApprovalStatus {
 
 /** All that some entry points can reach, and whether the user's approval covers it. */
 export async function asksOf(
-  host: Host,
   setup: Setup,
-  verified: Verified,
+  verified: VerifiedSkill,
   actions: Action[],
 ): Promise<{ asks: PermissionRequest[]; needing: PermissionRequest[]; isApproved: boolean }> {
   const { approval } = verified;
-  const denials = [...policyDenials(host, setup), ...(approval?.deny ?? [])];
-  const own = permissionRequestOf(host, setup, verified, actions, denials);
-  const asks = await reachOf(host, setup, verified, own, denials);
-  const needing = asks.filter((ask) => needsApproval(ask, host.workspace));
+  const denials = [...policyDenials(setup), ...(approval?.deny ?? [])];
+  const own = permissionRequestOf(setup, verified, actions, denials);
+  const asks = await reachOf(setup, verified, own, denials);
+  const needing = asks.filter((ask) => needsApproval(ask, setup.workspace));
   return { asks, needing, isApproved: [own, ...needing].every((ask) => isCovered(ask, approval?.asks ?? [])) };
 }
 
-export async function approvalStatusOf(host: Host, setup: Setup, verified: Verified): Promise<ApprovalStatus> {
+export async function approvalStatusOf(setup: Setup, verified: VerifiedSkill): Promise<ApprovalStatus> {
   const { approval } = verified;
-  const { asks, needing, isApproved } = await asksOf(host, setup, verified, approvedActions(verified));
+  const { asks, needing, isApproved } = await asksOf(setup, verified, approvedActions(verified));
   const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
   return {
     state: isApproved ? "approved" : unapproved,
-    abilities: requestsInWords(asks, host.workspace),
+    abilities: requestsInWords(asks, setup.workspace),
     allow: approval?.allow.map(formatPermission) ?? [],
     deny: approval?.deny.map(formatPermission) ?? [],
   };

@@ -1,11 +1,13 @@
 import { listSkills, type SkillSummary, summarize, winningSkills } from "../catalog/listing.js";
 import type { Scan } from "../catalog/scan.js";
+import { CacheKind } from "../contract/caches.js";
 import type { Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Problem } from "../contract/problem.js";
 import { Fingerprints } from "../disk/fingerprints.js";
-import type { Host, Setup } from "../runtime/host.js";
-import { checkTrusted, verify } from "../resolution/resolver.js";
+import type { Setup } from "../resolution/resolver.js";
+import { checkTrusted } from "../resolution/verify.js";
+import type { Host } from "../runtime/index.js";
 import { approvalStatusOf } from "./describe.js";
 
 interface Verdict {
@@ -24,11 +26,11 @@ export interface Readiness {
   problems: Problem[];
 }
 
-async function verdictOf(host: Host, setup: Setup, skill: Skill, fingerprints: Fingerprints): Promise<Verdict> {
+async function verdictOf(setup: Setup, skill: Skill, fingerprints: Fingerprints): Promise<Verdict> {
   try {
-    const verified = await verify(host, { skill, fingerprints });
+    const verified = await setup.resolver.verify({ skill, fingerprints });
     checkTrusted(setup, verified);
-    const { state, abilities } = await approvalStatusOf(host, setup, verified);
+    const { state, abilities } = await approvalStatusOf(setup, verified);
     const reason = `It could: ${abilities.join("; ")}.`;
     if (state !== "approved" && state !== "not needed") return { status: "needs approval", reason };
     return verified.scripts.length > 0 ? { status: "ready", reason } : { status: "ready" };
@@ -39,14 +41,15 @@ async function verdictOf(host: Host, setup: Setup, skill: Skill, fingerprints: F
   }
 }
 
-const known = new WeakMap<Scan, { readiness: Readiness; fingerprints: Fingerprints }>();
+const READINESS = new CacheKind<Scan, { readiness: Readiness; fingerprints: Fingerprints }>();
 
 /** The same object for as long as no skill, approval, key or setting has changed. No skill's code runs. */
 export async function currentReadiness(host: Host): Promise<Readiness> {
   const setup = await host.setup();
   const scan = await setup.catalog.scan();
+  const known = setup.caches.of(READINESS);
   const last = known.get(scan);
-  if (last?.fingerprints.unchanged(true)) return last.readiness;
+  if (last?.fingerprints.unchanged()) return last.readiness;
   const fingerprints = new Fingerprints();
   const readiness: Readiness = { skills: [], problems: (await listSkills(setup.catalog)).problems };
   for (const skill of winningSkills(setup.catalog, scan)) {
@@ -55,7 +58,7 @@ export async function currentReadiness(host: Host): Promise<Readiness> {
       ...summarize(skill, contract),
       file: Object.keys(sources)[0] ?? "",
 
-      ...(await verdictOf(host, setup, skill, fingerprints)),
+      ...(await verdictOf(setup, skill, fingerprints)),
     });
   }
   known.set(scan, { readiness, fingerprints });

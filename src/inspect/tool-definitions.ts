@@ -1,6 +1,20 @@
-import type { ToolDefinition } from "../api/runtime.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 import { currentOffer } from "./tool-offer.js";
+
+/** A skill or an action, as a model is shown it. */
+export interface ToolDefinition {
+  /** At most 48 of `[A-Za-z0-9_-]`. It never changes when other skills do. */
+  name: string;
+  /** What to give to `run`. */
+  skill: string;
+  description: string;
+  /** JSON Schema 2020-12, of an object. */
+  inputSchema: Record<string, unknown>;
+  /** Where the skill's input need not be an object, the field that holds it. */
+  inputField?: string;
+  /** Whether it can run with no further approval. */
+  approved: boolean;
+}
 
 export async function toolDefinitions(host: Host): Promise<ToolDefinition[]> {
   const { named, withheld } = await currentOffer(host);

@@ -1,6 +1,7 @@
 import { winningSkills } from "../catalog/listing.js";
 import type { Scan } from "../catalog/scan.js";
 import { hintsOf, type Tool, toolOf } from "../catalog/tool.js";
+import { CacheKind } from "../contract/caches.js";
 import { type Action, entryPoints, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
@@ -9,8 +10,9 @@ import { hasOwnManifest } from "../manifest/script-skill.js";
 import { approvalKeyOf } from "../manifest/skill-files.js";
 import { resolvePermissions } from "../policy/coverage.js";
 import { needsApproval } from "../policy/permission-requests.js";
-import type { Host, Setup } from "../runtime/host.js";
-import { checkTrusted, verify } from "../resolution/resolver.js";
+import type { Setup } from "../resolution/resolver.js";
+import { checkTrusted } from "../resolution/verify.js";
+import type { Host } from "../runtime/index.js";
 import { asksOf } from "./describe.js";
 
 export interface OfferedTool extends Tool {
@@ -50,9 +52,9 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
       if (action.reaches) return action.reaches.map((kind) => ({ kind }));
       if (action.body.kind !== "exec" && isPlainlyFree(host, setup, action)) return action.permissions;
       try {
-        const verified = await verify(host, resolution);
+        const verified = await setup.resolver.verify(resolution);
         checkTrusted(setup, verified);
-        const { asks, needing, isApproved } = await asksOf(host, setup, verified, [action]);
+        const { asks, needing, isApproved } = await asksOf(setup, verified, [action]);
         return isApproved || needing.length === 0 ? asks.flatMap(({ permissions }) => permissions) : undefined;
       } catch (error) {
         if (error instanceof SkillcellError) return undefined;
@@ -70,7 +72,7 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
       // Only a skill with an approval is worth hashing.
       const mayBeApproved =
         !hasOwnManifest(skill) && host.approvals.get(approvalKeyOf(skill), fingerprints, !!skill.installation);
-      const { exec, scripts = [] } = mayBeApproved ? await verify(host, resolution) : {};
+      const { exec, scripts = [] } = mayBeApproved ? await setup.resolver.verify(resolution) : {};
       const permissions = exec && scripts.length > 0 && (await reachable(exec));
       if (permissions)
         offer.exec.push({ ...toolOf(skill.contract, exec), source: skill, action: exec, hints: hintsOf(permissions) });
@@ -81,14 +83,15 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
   return offer;
 }
 
-const offers = new WeakMap<Scan, { offer: Promise<ToolCatalog>; fingerprints: Fingerprints }>();
+const OFFERS = new CacheKind<Scan, { offer: Promise<ToolCatalog>; fingerprints: Fingerprints }>();
 
 /** The same object for as long as no skill, approval or setting has changed. It only informs: each call is checked anew. */
 export async function currentOffer(host: Host): Promise<ToolCatalog> {
   const setup = await host.setup();
   const scan = await setup.catalog.scan();
+  const offers = setup.caches.of(OFFERS);
   const known = offers.get(scan);
-  if (known?.fingerprints.unchanged(true)) return known.offer;
+  if (known?.fingerprints.unchanged()) return known.offer;
   const fingerprints = new Fingerprints();
   const offer = makeOffer(host, setup, scan, fingerprints);
   offers.set(scan, { offer, fingerprints });

@@ -11,10 +11,10 @@ import { type Reading, readContract } from "../manifest/read-contract.js";
 import { defaultWarnings } from "../manifest/schema-defaults.js";
 import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
+import { targetOf } from "../resolution/resolver.js";
 import { runnerFor } from "../runners/runners.js";
-import type { Host } from "../runtime/host.js";
-import { checkEngines } from "../runtime/prepare.js";
-import { resolve, targetOf } from "../resolution/resolver.js";
+import type { Host } from "../runtime/index.js";
+import { checkEngines } from "../runtime/index.js";
 
 export interface Validation extends Findings {
   name: string;
@@ -35,7 +35,7 @@ async function toolProblems(host: Host, skill: Skill, action: Action): Promise<P
   const problems: Problem[] = [];
   for (const tool of promptOf(action)?.skills ?? []) {
     try {
-      const found = await resolve(host, await host.setup(), tool.skill, skill);
+      const found = await (await host.setup()).resolver.resolve(tool.skill, skill);
       if (found.actionName !== undefined) targetOf(found);
     } catch (error) {
       problems.push(...problemsOf(error, skill.path));
@@ -79,7 +79,11 @@ export async function validateSkill(
       const warning = await checkEngines(action);
       if (warning) warnings.push({ path, message: warning });
       if (action.body.kind === "workflow") {
-        const findings = await (await import("../resolution/workflow-check.js")).checkWorkflow(host, skill, action);
+        const findings = await (await import("../resolution/workflow-check.js")).checkWorkflow(
+          await host.setup(),
+          skill,
+          action,
+        );
         for (const problem of findings.errors) found.set(JSON.stringify(problem), problem);
         warnings.push(...findings.warnings);
       }

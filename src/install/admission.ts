@@ -4,7 +4,7 @@ import type { Locked } from "../packages/locks/lock-file.js";
 import { checkSigners, signersInWords, signersNeeded } from "../packages/signing/signers.js";
 import { knownKey, maySign } from "../packages/signing/trust.js";
 import { lineageOf } from "../packages/sources/source.js";
-import { checkEngines } from "../runtime/prepare.js";
+import { checkEngines } from "../runtime/index.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
 

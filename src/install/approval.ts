@@ -10,7 +10,6 @@ import { isCovered, needsApproval, type PermissionRequest } from "../policy/perm
 import { requestsInWords } from "../policy/plain-words.js";
 import { draftApproval } from "../resolution/draft-approval.js";
 import { currentApproval } from "../resolution/reach.js";
-import { resolve, verify } from "../resolution/resolver.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
 
@@ -70,14 +69,14 @@ export async function draftFor(
     options.scope !== "workspace",
     await host.setup(),
   ];
-  const verified = await verify(host, await resolve(host, setup, installPath));
+  const verified = await setup.resolver.resolveAndVerify(installPath);
   const earlier: Approval | undefined = isEverywhere
     ? host.approvals.everywhere(installPath, new Fingerprints())
     : verified.approval;
   const carry = (ask: PermissionRequest): PermissionRequest =>
     !ask.origin && ask.identity === replaced.get(ask.path) ? { ...ask, identity: null } : ask;
   const carried = { ...verified, approval: earlier && { ...earlier, asks: earlier.asks.map(carry) } };
-  const draft = await draftApproval(host, setup, carried, { unsandboxed: currentApproval(carried)?.unsandboxed });
+  const draft = await draftApproval(setup, carried, { unsandboxed: currentApproval(carried)?.unsandboxed });
   const abilities = requestsInWords(draft.asks, host.workspace);
   const needed = draft.asks.map((ask) => needsApproval(ask, host.workspace));
   if (!needed.includes(true)) return { abilities, isNew: false };

@@ -10,7 +10,8 @@ import { type InstallScope, type Place, placesOf } from "../packages/locks/place
 import type { Found } from "../packages/sources/discover.js";
 import { Sources } from "../packages/sources/sources.js";
 import { Store } from "../packages/store/store.js";
-import type { Host, Setup } from "../runtime/host.js";
+import type { Setup } from "../resolution/resolver.js";
+import type { Host } from "../runtime/index.js";
 import { checkWithinWorkspace } from "./links.js";
 
 /** The person's side of an install. Where nobody can answer, the questions are absent. */

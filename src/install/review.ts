@@ -8,6 +8,7 @@ import { signersInWords } from "../packages/signing/signers.js";
 import { knownKey } from "../packages/signing/trust.js";
 import { isLocal, lineageOf } from "../packages/sources/source.js";
 import type { Files } from "../packages/store/files.js";
+import { resolveSkill } from "../runtime/index.js";
 import { affectedActions } from "./affected-actions.js";
 import { draftFor, runsNothing, scriptsIn } from "./approval.js";
 import { type Candidate, storedCopyOf } from "./candidates.js";
@@ -28,13 +29,7 @@ async function probed(installer: Installer, candidate: Candidate): Promise<Contr
   const abilities = [`install and run the packages ${packages.join(", ")}`];
   if (packages.length > 0 && !known.contract?.package?.isProbed)
     await obtainConsent(installer, [{ ...entry, name, path: installPath, permissions: [], abilities, signers }]);
-  const [{ Call }, { resolveCall }] = await Promise.all([
-    import("../runtime/call.js"),
-    import("../runtime/checks.js"),
-  ]);
-  const call = new Call(host, installPath, { yes: true });
-  dialogue.signal.addEventListener("abort", () => call.cancellation.cancel(dialogue.signal.reason));
-  return (await resolveCall(call)).skill.contract;
+  return (await resolveSkill(host, installPath, { yes: true, signal: dialogue.signal })).skill.contract;
 }
 
 function signerChange({ host }: Installer, before: Locked, { entry, signers }: Candidate): Review["changes"] {

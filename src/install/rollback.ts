@@ -1,7 +1,8 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
 import type { InstallScope } from "../packages/locks/places.js";
-import type { Host, Setup } from "../runtime/host.js";
+import type { Setup } from "../resolution/resolver.js";
+import type { Host } from "../runtime/index.js";
 import { commit } from "./commit.js";
 import { fetchLocked } from "./fetch-locked.js";
 import { install, type Outcome } from "./install.js";

@@ -11,7 +11,7 @@ import { answerOf } from "../packages/sources/json-object.js";
 import { Registry } from "../packages/sources/registry.js";
 import { TreeWalker } from "../packages/sources/tree.js";
 import type { Files } from "../packages/store/files.js";
-import { checkEngines } from "../runtime/prepare.js";
+import { checkEngines } from "../runtime/index.js";
 
 const MAX_PACKAGES = 50;
 const MAX_PACKAGE_BYTES = 16 * MB;

@@ -1,13 +1,13 @@
 import { winningSkills } from "../catalog/listing.js";
 import { type Ranked, type Ranking, rank } from "../catalog/ranking.js";
 import { type Searchable, searchableOf } from "../catalog/search.js";
-import { type Asking, askModel } from "../cli/ask/asking.js";
 import { type Action, qualifiedName, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { listOf } from "../contract/nearest.js";
 import { askAction } from "../contract/prompt.js";
 import { shellWord } from "../contract/shell-word.js";
 import { clip } from "../runners/thrown.js";
+import type { UserRequest } from "./request.js";
 
 const MAX_OFFERED = 20;
 const NONE = "(none)";
@@ -22,7 +22,7 @@ export interface Choice {
   reason: string;
 }
 
-export async function rankSkills({ setup: { catalog }, request }: Asking): Promise<Ranking<Candidate>> {
+export async function rankSkills({ setup: { catalog }, request }: UserRequest): Promise<Ranking<Candidate>> {
   const skills = winningSkills(catalog, await catalog.scan());
   return rank(
     skills.map((skill) => ({ ...searchableOf(skill.contract), priority: skill.contract.priority, skill })),
@@ -42,31 +42,25 @@ function nothingFits(): SkillcellError {
 
 /** By the model, or else by the person. Never by order or by chance. */
 async function settle<Item extends Searchable>(
-  asking: Asking,
+  user: UserRequest,
   tied: Item[],
   leading = tied.length,
 ): Promise<[Item, string]> {
   const items = tied.slice(0, MAX_OFFERED);
   const names = items.map(({ name }) => name);
-  const lines = items.map(({ name, description }) => `${name}: ${clip(description, asking.hasModel ? 1000 : 70)}`);
-  let at: number | undefined;
-  if (asking.hasModel && tied.length === items.length) {
+  const lines = items.map(({ name, description }) => `${name}: ${clip(description, user.hasModel ? 1000 : 70)}`);
+  if (user.hasModel && tied.length === items.length) {
     const schema = {
       type: "object",
       properties: { skill: { type: "string", enum: [...names, NONE] } },
       required: ["skill"],
     };
-    const prompt = `Skills:\n${JSON.stringify(lines)}\n\nRequest:\n${asking.request}`;
-    const item = items[names.indexOf((await askModel<{ skill: string }>(asking, SYSTEM, prompt, schema)).skill)];
+    const prompt = `Skills:\n${JSON.stringify(lines)}\n\nRequest:\n${user.request}`;
+    const item = items[names.indexOf((await user.askModel<{ skill: string }>(SYSTEM, prompt, schema)).skill)];
     if (!item) throw nothingFits();
     return [item, "as the model picked it"];
   }
-  if (asking.canAsk)
-    at = await (await import("../cli/questions.js")).askWhich(
-      "Which do you mean?",
-      [...lines, "None of these"],
-      asking.signal,
-    );
+  const at = await user.askWhich("Which do you mean?", [...lines, "None of these"]);
   if (at !== undefined && items[at]) return [items[at] as Item, "as you picked it"];
   if (at !== undefined) throw nothingFits();
   const message = `The request fits ${listOf(names.slice(0, leading))} ${leading > 1 ? "about equally" : "only loosely"}.`;
@@ -76,21 +70,21 @@ async function settle<Item extends Searchable>(
   });
 }
 
-async function pickAction(asking: Asking, { contract }: Skill): Promise<Action> {
+async function pickAction(user: UserRequest, { contract }: Skill): Promise<Action> {
   const all = contract.actions.map((action) => ({
     name: action.name ?? "",
     description: action.description,
     triggers: [],
     action,
   }));
-  const { leaders, isClear } = await rank(all, asking.request);
+  const { leaders, isClear } = await rank(all, user.request);
   const only = all.length === 1 ? all[0] : isClear ? leaders[0]?.item : undefined;
   const named = all.map((each) => ({ ...each, name: qualifiedName(contract, each.action) }));
-  return (only ?? (await settle(asking, named))[0]).action;
+  return (only ?? (await settle(user, named))[0]).action;
 }
 
-export async function choose(asking: Asking): Promise<Choice> {
-  const { ranked, leaders, isClear } = await rankSkills(asking);
+export async function choose(user: UserRequest): Promise<Choice> {
+  const { ranked, leaders, isClear } = await rankSkills(user);
   const [first] = leaders;
   if (!first) throw nothingFits();
   // A loose match says little about which is best, so the runners-up are offered too.
@@ -98,12 +92,12 @@ export async function choose(asking: Asking): Promise<Choice> {
   const [{ skill }, reason] = isClear
     ? [first.item, reasonOf(first)]
     : await settle(
-        asking,
+        user,
         offered.map(({ item }) => item),
         leaders.length,
       );
   const { contract } = skill;
   const hasOwnAsk = contract.actions.some(({ name }) => name === askAction(contract)?.name);
-  const following = asking.hasModel && !hasOwnAsk ? askAction(contract) : undefined;
-  return { skill, reason, action: following ?? contract.main ?? (await pickAction(asking, skill)) };
+  const following = user.hasModel && !hasOwnAsk ? askAction(contract) : undefined;
+  return { skill, reason, action: following ?? contract.main ?? (await pickAction(user, skill)) };
 }

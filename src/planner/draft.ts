@@ -1,6 +1,5 @@
 import { stringify } from "yaml";
 import { winningSkills } from "../catalog/listing.js";
-import { type Asking, askModel } from "../cli/ask/asking.js";
 import { type Action, type Contract, entryPoints, qualifiedName } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isPathReference, looseName } from "../contract/reference.js";
@@ -8,6 +7,7 @@ import { validatorFor } from "../disk/validators.js";
 import { checkWorkflowText } from "../resolution/workflow-check.js";
 import { clip } from "../runners/thrown.js";
 import { rankSkills } from "./choose.js";
+import type { UserRequest } from "./request.js";
 
 const TRIES = 3;
 /** Of the skills' schemas, in characters. */
@@ -52,9 +52,9 @@ export interface Draft {
 }
 
 /** The best matches first, then the rest for as long as there is room. */
-async function menuOf(asking: Asking): Promise<string> {
-  const { catalog } = asking.setup;
-  const ranked = (await rankSkills(asking)).ranked.map(({ item }) => item.skill.contract);
+async function menuOf(user: UserRequest): Promise<string> {
+  const { catalog } = user.setup;
+  const ranked = (await rankSkills(user)).ranked.map(({ item }) => item.skill.contract);
   const contracts = new Set([
     ...ranked,
     ...winningSkills(catalog, await catalog.scan()).map(({ contract }) => contract),
@@ -82,12 +82,12 @@ async function menuOf(asking: Asking): Promise<string> {
 
 /** Only these keys are kept, so a plan has no permission, code or trigger of its own. */
 async function check(
-  { host, setup, flags }: Asking,
+  { host, setup, isSaved }: UserRequest,
   { name, description, input: schema, steps, result }: Answer,
   input: unknown,
 ) {
   const text = stringify({ name, version: "1.0.0", description, input: schema, steps, result }, { lineWidth: 0 });
-  const { contract, errors, warnings } = await checkWorkflowText(host, text);
+  const { contract, errors, warnings } = await checkWorkflowText(setup, text);
   const words = ({ message, hint = "" }: { message: string; hint?: string }) => `${message} ${hint}`.trim();
   const action = contract?.main;
   const called = action?.permissions.map(({ target = "" }) => target) ?? [];
@@ -98,7 +98,7 @@ async function check(
       ? [`The name \`${name}\` is that of a skill that it calls.`]
       : []),
   ];
-  if (flags.save && (await setup.catalog.scan()).entries.some((entry) => looseName(entry.name) === name))
+  if (isSaved && (await setup.catalog.scan()).entries.some((entry) => looseName(entry.name) === name))
     faults.push(`There is already a skill named \`${name}\`. Give the plan another name.`);
   if (faults.length > 0 || !action) return { faults };
   const validate = await validatorFor(action.input ?? true, true, host.contentCache);
@@ -108,19 +108,19 @@ async function check(
 }
 
 /** The faults that the static check finds go back to the model. So do its warnings, once. */
-export async function draftPlan(asking: Asking, name: string | undefined, given: object): Promise<Draft> {
-  const task = `Skills:\n${await menuOf(asking)}\n\nRequest:\n${asking.request}`;
+export async function draftPlan(user: UserRequest, name: string | undefined, given: object): Promise<Draft> {
+  const task = `Skills:\n${await menuOf(user)}\n\nRequest:\n${user.request}`;
   let prompt = task;
   let doubtful: Draft | undefined;
   for (let tries = 1; ; tries++) {
-    const answer = await askModel<Answer>(asking, SYSTEM, prompt, ANSWER);
+    const answer = await user.askModel<Answer>(SYSTEM, prompt, ANSWER);
     if (answer.steps.length === 0)
       throw new SkillcellError(
         "not_found",
         `The model found no way to do that with the skills here: ${clip(answer.description, 1000)}`,
       );
     const { faults, draft } = await check(
-      asking,
+      user,
       { ...answer, name: name ?? answer.name },
       { ...answer.values, ...given },
     );

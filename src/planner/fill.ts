@@ -1,9 +1,5 @@
 import { lstatSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Asking, askModel } from "../cli/ask/asking.js";
-import { isList, typedArray, typedValue } from "../cli/run/field-values.js";
-import { Sources } from "../cli/run/sources.js";
-import { oneLine, printable } from "../cli/terminal.js";
 import type { Action, JsonSchema } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isRecord, setOwn } from "../contract/json.js";
@@ -11,7 +7,9 @@ import { listOf } from "../contract/nearest.js";
 import { advertiseInput } from "../contract/object-schema.js";
 import { type Field, fieldsOf, takesPath } from "../contract/schema-fields.js";
 import { shellWord } from "../contract/shell-word.js";
+import { isList, typedArray, typedValue } from "../contract/typed-values.js";
 import { statOf } from "../disk/paths.js";
+import type { UserRequest } from "./request.js";
 
 const SYSTEM =
   "Fill in a skill's input from the user's request. Copy paths, addresses and quoted text exactly. Leave out each field that the request does not give, and invent nothing.";
@@ -34,7 +32,7 @@ const isPathField = (schema: JsonSchema, field: Field): boolean =>
 const isUrlField = ({ name, format }: Field): boolean => format === "uri" || name === "url";
 
 /** With no model, a request can still give the one path or the one URL that the skill takes. */
-function obvious({ request, host }: Asking, schema: JsonSchema, open: Field[]): Values {
+function obvious({ request, host }: UserRequest, schema: JsonSchema, open: Field[]): Values {
   const words = wordsIn(request);
   const kinds: [Field[], string[]][] = [
     [open.filter((field) => isPathField(schema, field)), words.filter((word) => statOf(resolve(host.cwd, word)))],
@@ -51,7 +49,7 @@ function obvious({ request, host }: Asking, schema: JsonSchema, open: Field[]): 
 
 /** "Summarize notes.md" means that file's text. Only a skill that can do nothing but answer is given a file unasked. */
 async function fromFile(
-  { request, host, signal }: Asking,
+  { request, host, readText }: UserRequest,
   { permissions }: Action,
   schema: JsonSchema,
   open: Field[],
@@ -63,32 +61,29 @@ async function fromFile(
   if (!isText || isPathField(schema, field) || isUrlField(field)) return {};
   const [file, second] = wordsIn(request).filter((word) => statOf(resolve(host.cwd, word), lstatSync)?.isFile());
   if (file === undefined || second !== undefined || (read[field.name] || file) !== file) return {};
-  return { [field.name]: await new Sources(host, signal).text(resolve(host.cwd, file), field.format) };
+  return { [field.name]: await readText(resolve(host.cwd, file), field.format) };
 }
 
-async function fromModel(asking: Asking, name: string, { description, input }: Action, given: Values): Promise<Values> {
+async function fromModel(
+  user: UserRequest,
+  name: string,
+  { description, input }: Action,
+  given: Values,
+): Promise<Values> {
   const { schema } = advertiseInput(input);
   const open = Object.entries(schema.properties as Values).filter(([field]) => !Object.hasOwn(given, field));
   const optional = { ...schema, properties: Object.fromEntries(open), required: [], additionalProperties: false };
-  return askModel(
-    asking,
+  return user.askModel(
     SYSTEM,
-    `Skill:\n${JSON.stringify({ name, description })}\n\nRequest:\n${asking.request}`,
+    `Skill:\n${JSON.stringify({ name, description })}\n\nRequest:\n${user.request}`,
     optional,
   );
 }
 
-async function fromPerson(
-  { canAsk, signal }: Asking,
-  name: string,
-  schema: JsonSchema,
-  missing: Field[],
-): Promise<Values> {
+async function fromPerson(user: UserRequest, name: string, schema: JsonSchema, missing: Field[]): Promise<Values> {
   const values = {};
   for (const field of missing) {
-    const text = canAsk
-      ? await (await import("../cli/questions.js")).askText(`What is \`${oneLine(printable(field.name))}\`?`, signal)
-      : undefined;
+    const text = await user.askForField(field.name);
     if (text === undefined) {
       const flags = missing.map((each) => `--${each.name} …`).join(" ");
       throw new SkillcellError(
@@ -118,20 +113,18 @@ export function pathsTyped(request: string, schema: JsonSchema | undefined, inpu
 }
 
 /** From `--input`, then from the request, then from the person. */
-export async function fillInput(asking: Asking, name: string, action: Action, given: unknown): Promise<unknown> {
+export async function fillInput(user: UserRequest, name: string, action: Action, given: unknown): Promise<unknown> {
   if (given !== undefined && !isRecord(given)) return given;
   const { schema, wrapper } = advertiseInput(action.input);
   const openIn = (values: Values) => fieldsOf(schema).filter((field) => !Object.hasOwn(values, field.name));
   const open = openIn(given ?? {});
   const read =
-    asking.hasModel && open.length > 0
-      ? await fromModel(asking, name, action, given ?? {})
-      : obvious(asking, schema, open);
-  const known = { ...read, ...(await fromFile(asking, action, schema, open, read)), ...given };
+    user.hasModel && open.length > 0 ? await fromModel(user, name, action, given ?? {}) : obvious(user, schema, open);
+  const known = { ...read, ...(await fromFile(user, action, schema, open, read)), ...given };
   const all = {
     ...known,
     ...(await fromPerson(
-      asking,
+      user,
       name,
       schema,
       openIn(known).filter(({ required }) => required),

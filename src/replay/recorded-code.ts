@@ -5,14 +5,14 @@ import { SkillcellError } from "../contract/errors.js";
 import type { RunRecord } from "../contract/record.js";
 import { unpackCode } from "../history/kept-code.js";
 import { isSkillFileName } from "../manifest/skill-files.js";
-import type { Host } from "../runtime/host.js";
-import { resolve, type Verified, verify } from "../resolution/resolver.js";
+import type { VerifiedSkill } from "../resolution/verify.js";
+import type { Host } from "../runtime/index.js";
 
 /** A reference to call, and what to clear away afterwards. */
 export interface Code {
   reference: string;
   /** Today's skill, unless the files were unpacked from the record. */
-  verified?: Verified;
+  verified?: VerifiedSkill;
   remove?(): void;
 }
 
@@ -29,7 +29,7 @@ export async function todaysCode(host: Host, run: RunRecord): Promise<Required<O
     () => undefined,
   );
   const reference = named === run.path || run.path === undefined ? run.skill : referenceAt(run.path, run);
-  return { reference, verified: await verify(host, await resolve(host, setup, reference)) };
+  return { reference, verified: await setup.resolver.resolveAndVerify(reference) };
 }
 
 /** The very files that the run had: in their place if they are still there, or else unpacked. */

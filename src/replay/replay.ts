@@ -9,9 +9,8 @@ import { decodeJournal } from "../history/journal.js";
 import { Privacy } from "../history/privacy.js";
 import { getKeptRun, getRun, type RunTree, storedJournal } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
-import { runSkill } from "../runtime/call-path.js";
-import type { Host } from "../runtime/host.js";
-import type { CallOptions } from "../runtime/options.js";
+import type { CallOptions, Host } from "../runtime/index.js";
+import { runSkill } from "../runtime/index.js";
 import { type Divergence, Player } from "./player.js";
 import { recordedCode, todaysCode } from "./recorded-code.js";
 

@@ -4,9 +4,9 @@ import { SkillcellError } from "../contract/errors.js";
 import { isPathReference, parseReference } from "../contract/reference.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { pathFrom } from "../manifest/skill-files.js";
+import type { Authority } from "../policy/authority.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
-import type { Authority } from "../runtime/authorize.js";
-import type { Setup } from "../runtime/host.js";
+import type { Setup } from "./resolver.js";
 
 function pathOf(text: string): string | undefined {
   const reference = isPathReference(text) ? parseReference(text) : undefined;

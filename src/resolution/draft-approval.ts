@@ -2,9 +2,9 @@ import { installPathOf } from "../contract/contract.js";
 import { distinctPermissions, formatPermission, type Permission, parsePermission } from "../contract/permission.js";
 import type { Approval } from "../policy/approvals.js";
 import { resolveDenials, resolvePermissions } from "../policy/coverage.js";
-import type { Host, Setup } from "../runtime/host.js";
 import { approvedActions, currentApproval, permissionRequestOf, reachOf, storedAllows } from "./reach.js";
-import type { Verified } from "./resolver.js";
+import type { Setup } from "./resolver.js";
+import type { VerifiedSkill } from "./verify.js";
 
 export interface ApprovalOptions {
   allow?: readonly string[];
@@ -16,8 +16,7 @@ export interface ApprovalOptions {
 }
 
 export function readPermissionFlags(
-  { workspace }: Host,
-  { config }: Setup,
+  { workspace, config }: Setup,
   { allow = [], deny = [] }: ApprovalOptions,
 ): Pick<Approval, "allow" | "deny"> {
   return {
@@ -33,18 +32,13 @@ export function readPermissionFlags(
   };
 }
 
-export function policyDenials({ workspace }: Host, { config }: Setup): Permission[] {
+export function policyDenials({ workspace, config }: Setup): Permission[] {
   return resolveDenials(config.policy.deny, workspace);
 }
 
 /** The approval of all of a skill's entry points, on top of what the user said before. It is not yet stored. */
-export async function draftApproval(
-  host: Host,
-  setup: Setup,
-  verified: Verified,
-  terms: ApprovalOptions,
-): Promise<Approval> {
-  const added = readPermissionFlags(host, setup, terms);
+export async function draftApproval(setup: Setup, verified: VerifiedSkill, terms: ApprovalOptions): Promise<Approval> {
+  const added = readPermissionFlags(setup, terms);
   const unless = (earlier: Permission[], reversed: Permission[]) =>
     earlier.filter((each) => !reversed.map(formatPermission).includes(formatPermission(each)));
   const allow = distinctPermissions([...unless(storedAllows(verified), added.deny), ...added.allow]);
@@ -65,9 +59,9 @@ export async function draftApproval(
     approvedAt: new Date().toISOString(),
   };
 
-  const denials = [...policyDenials(host, setup), ...deny];
-  const own = permissionRequestOf(host, setup, { ...verified, approval: draft }, approvedActions(verified), denials);
-  const asks = await reachOf(host, setup, verified, own, denials);
+  const denials = [...policyDenials(setup), ...deny];
+  const own = permissionRequestOf(setup, { ...verified, approval: draft }, approvedActions(verified), denials);
+  const asks = await reachOf(setup, verified, own, denials);
   return {
     ...draft,
     asks: asks.map((ask) => (terms.dev && ask.path === own.path ? { ...ask, identity: null, sidecar: null } : ask)),

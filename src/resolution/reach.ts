@@ -4,22 +4,22 @@ import type { Permission } from "../contract/permission.js";
 import { locationOf } from "../manifest/skill-files.js";
 import { resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { coversSidecar, isSameSkill, type PermissionRequest } from "../policy/permission-requests.js";
-import type { Host, Setup } from "../runtime/host.js";
-import { resolve, targetOf, type Verified, verify } from "./resolver.js";
+import { type Setup, targetOf } from "./resolver.js";
+import type { VerifiedSkill } from "./verify.js";
 
 /** What the user added to a skill with `approve --allow`, while the skill is still the one they approved. */
-export function storedAllows(verified: Verified): Permission[] {
+export function storedAllows(verified: VerifiedSkill): Permission[] {
   return currentApproval(verified)?.allow ?? [];
 }
 
-export function currentApproval({ approval, skill, identity, origin }: Verified): Verified["approval"] {
+export function currentApproval({ approval, skill, identity, origin }: VerifiedSkill): VerifiedSkill["approval"] {
   return approval?.asks[0] && isSameSkill(approval.asks[0], { path: installPathOf(skill), identity, origin })
     ? approval
     : undefined;
 }
 
 /** Whether the user let this very code, and this very contract, run with no jail. */
-export function isApprovedUnsandboxed(verified: Verified): boolean {
+export function isApprovedUnsandboxed(verified: VerifiedSkill): boolean {
   const approval = currentApproval(verified);
   return (
     approval?.unsandboxed === true && coversSidecar(approval.asks[0] as PermissionRequest, verified.skill.sidecar?.hash)
@@ -27,27 +27,26 @@ export function isApprovedUnsandboxed(verified: Verified): boolean {
 }
 
 /** The user's word, where they gave one, counts in place of the manifest's. */
-export function writesDirectly(verified: Verified, action: Action): boolean {
+export function writesDirectly(verified: VerifiedSkill, action: Action): boolean {
   return (currentApproval(verified)?.writes ?? action.writes) === "direct";
 }
 
 /** All that an approval of the skill covers: its entry points, and for a script skill its `exec`. */
-export function approvedActions({ skill, scripts, exec }: Verified): Action[] {
+export function approvedActions({ skill, scripts, exec }: VerifiedSkill): Action[] {
   return [...entryPoints(skill.contract), ...(scripts.length > 0 ? [exec] : [])];
 }
 
 /** What some entry points of a skill ask for, with what the user added, less what is denied. */
 export function permissionRequestOf(
-  host: Host,
   setup: Setup,
-  verified: Verified,
+  verified: VerifiedSkill,
   actions: Action[],
   denials: Permission[],
 ): PermissionRequest {
   // A worker's skill asks nothing of this machine.
   const own = verified.skill.scope === "worker" ? [] : actions.flatMap(({ permissions }) => permissions);
   const declared = [...own, ...storedAllows(verified)];
-  const resolved = resolvePermissions(declared, host.workspace, setup.config.env);
+  const resolved = resolvePermissions(declared, setup.workspace, setup.config.env);
   const { contract, sidecar } = verified.skill;
   const dependencies = actions.flatMap((action) => [
     ...Object.entries(action.dependencies).map((pair) => pair.join("@")),
@@ -68,9 +67,8 @@ export function permissionRequestOf(
 
 /** A skill's ask, then those of all the skills that it can reach. */
 export async function reachOf(
-  host: Host,
   setup: Setup,
-  from: Verified,
+  from: VerifiedSkill,
   own: PermissionRequest,
   denials: Permission[],
 ): Promise<PermissionRequest[]> {
@@ -80,14 +78,14 @@ export async function reachOf(
     for (const { kind, target = "" } of ask.permissions) {
       if (kind !== "skill") continue;
       try {
-        const resolution = await resolve(host, setup, target, skill);
+        const resolution = await setup.resolver.resolve(target, skill);
         const key = JSON.stringify([locationOf(resolution.skill), resolution.actionName]);
         if (seen.has(key)) continue;
         seen.add(key);
-        const verified = await verify(host, resolution);
+        const verified = await setup.resolver.verify(resolution);
         const actions =
           resolution.actionName === undefined ? entryPoints(verified.skill.contract) : [targetOf(resolution).action];
-        found.push({ ask: permissionRequestOf(host, setup, verified, actions, denials), skill: verified.skill });
+        found.push({ ask: permissionRequestOf(setup, verified, actions, denials), skill: verified.skill });
       } catch (error) {
         // A skill that cannot be found or verified is covered by nothing. A call to it fails, and says why.
         if (!(error instanceof SkillcellError)) throw error;

@@ -1,4 +1,5 @@
 import { basename, dirname, join } from "node:path";
+import { CacheKind } from "../contract/caches.js";
 import { type Action, type Contract, entryPoints, qualifiedName, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
@@ -7,11 +8,9 @@ import { isPathReference, parseReference } from "../contract/reference.js";
 import { callSteps, callsOf, type SkillCall } from "../contract/workflow.js";
 import { absolutePath, realPath } from "../disk/paths.js";
 import { locationOf } from "../manifest/skill-files.js";
-import type { Call } from "../runtime/call.js";
-import { isFreeToLoad } from "./called-paths.js";
-import type { Host, Setup } from "../runtime/host.js";
-import { type Resolution, resolve, type Target, targetOf, verify } from "./resolver.js";
 import { checkSteps, type Schemas } from "../workflow/check/check.js";
+import { isFreeToLoad } from "./called-paths.js";
+import { type Resolution, type Setup, type Target, targetOf } from "./resolver.js";
 
 interface Reach {
   /** A skill that may not be loaded is not checked. */
@@ -28,15 +27,13 @@ class Survey {
   readonly consulted: Consulted[] = [];
   /** Of the first step's skill that fails its digest or its signature, which is no fault of the manifest. */
   distrust: SkillcellError | undefined;
-  readonly #host: Host;
   readonly #setup: Setup;
   readonly #reach: Reach;
   readonly #visited = new Set<string>();
   /** The names of the workflows that lead to the one at hand, by their place. */
   readonly #above = new Map<string, string>();
 
-  constructor(host: Host, setup: Setup, reach: Reach) {
-    this.#host = host;
+  constructor(setup: Setup, reach: Reach) {
     this.#setup = setup;
     this.#reach = reach;
   }
@@ -71,8 +68,8 @@ class Survey {
   }
 
   async #follow(from: Skill, call: SkillCall): Promise<Schemas> {
-    const found = await resolve(this.#host, this.#setup, call.skill, from);
-    await verify(this.#host, found);
+    const found = await this.#setup.resolver.resolve(call.skill, from);
+    await this.#setup.resolver.verify(found);
     this.consulted.push([from, call.skill, found]);
     if (found.skill.contract.package?.isProbed === false) return {};
     const { action, name } = targetOf(found);
@@ -88,32 +85,35 @@ class Survey {
 
 const placeOf = (skill: Skill, { name = "" }: Action): string => `${locationOf(skill)}\0${name}`;
 
-/** For `validate`. It runs nothing. */
-export async function checkWorkflow(host: Host, skill: Skill, action: Action): Promise<Findings> {
-  return new Survey(host, await host.setup(), { mayLoad: () => true }).visit(skill, action);
+/** Checks a workflow for `validate`. It runs nothing. */
+export function checkWorkflow(setup: Setup, skill: Skill, action: Action): Promise<Findings> {
+  return new Survey(setup, { mayLoad: () => true }).visit(skill, action);
 }
 
-/** What each passed check rested on. */
-const passed = new WeakMap<Target, Consulted[]>();
+/** The resolutions that each passed check relied on. */
+const PASSED = new CacheKind<Target, Consulted[]>();
 
-function stillHolds({ host, setup }: Call, [from, reference, found]: Consulted): boolean {
-  const now = resolve(host, setup, reference, from);
-  // The check that follows meets the same fault, and reports it.
+function stillHolds(setup: Setup, [from, reference, found]: Consulted): boolean {
+  const now = setup.resolver.resolve(reference, from);
+  // The check that follows meets the same error, and reports it.
   if (now instanceof Promise) Promise.allSettled([now]);
   return now === found;
 }
 
-/** Throws what would be sure to fail, before any step has run and before the user is asked anything. */
-export async function checkBeforeRun(call: Call, skill: Skill, target: Target): Promise<void> {
-  const { host, setup, options } = call;
-  if (passed.get(target)?.every((each) => stillHolds(call, each))) return;
-  const mayBeAbsent = options.simulation !== undefined;
-  const survey = new Survey(host, setup, { mayBeAbsent, mayLoad: (from, text) => isFreeToLoad(setup, from, text) });
+/** Throws what would be sure to fail, before any step has run and before the user is asked anything. Returns new warnings. */
+export async function checkBeforeRun(
+  setup: Setup,
+  skill: Skill,
+  target: Target,
+  mayBeAbsent: boolean,
+): Promise<Findings["warnings"]> {
+  const passed = setup.caches.of(PASSED);
+  if (passed.get(target)?.every((each) => stillHolds(setup, each))) return [];
+  const survey = new Survey(setup, { mayBeAbsent, mayLoad: (from, text) => isFreeToLoad(setup, from, text) });
   const { errors, warnings } = await survey.visit(skill, target.action);
   if (errors.length > 0) throw survey.distrust ?? problemError("invalid_manifest", errors);
-  for (const { path, line, message, hint = "" } of call.step ? [] : warnings)
-    call.log({ level: "warn", message: `${path}:${line}: ${message} ${hint}`.trim() });
   if (!mayBeAbsent) passed.set(target, survey.consulted);
+  return warnings;
 }
 
 /**
@@ -121,13 +121,12 @@ export async function checkBeforeRun(call: Call, skill: Skill, target: Target): 
  * It loads skills only from the places that hold them. `contract` is given if the text itself loads.
  */
 export async function checkWorkflowText(
-  host: Host,
+  setup: Setup,
   text: string,
-  file = join(host.workspace, "workflow.yaml"),
+  file = join(setup.workspace, "workflow.yaml"),
 ): Promise<Findings & { contract?: Contract }> {
   if (Buffer.byteLength(text) > MAX_MANIFEST_BYTES)
     return { errors: [{ path: file, message: "A manifest may hold at most 1MB." }], warnings: [] };
-  const setup = await host.setup();
   const [folder, name] = [dirname(file), basename(file)];
   const manifest = { name, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n") };
   const files = { folder, manifest, ignored: [], companions: [], hashes: { [name]: "" }, faults: [] };
@@ -136,7 +135,7 @@ export async function checkWorkflowText(
   const mayLoad = (from: Skill, reference: string) =>
     !isPathReference(reference) ||
     setup.catalog.isOpenPlace(realPath(absolutePath(from.path, (parseReference(reference) as { path: string }).path)));
-  const survey = new Survey(host, setup, { mayLoad });
+  const survey = new Survey(setup, { mayLoad });
   const skill: Skill = { contract, path: folder, scope: "workspace", sources: files.hashes, warnings };
   for (const action of entryPoints(contract)) await survey.visit(skill, action);
   return { contract, errors: survey.findings.errors, warnings: [...warnings, ...survey.findings.warnings] };

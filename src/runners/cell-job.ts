@@ -5,23 +5,8 @@ import type { CellJob } from "../sandbox/cell/cell-call.js";
 import type { Execution } from "./runner.js";
 
 export function cellJob(execution: Execution, code: string, action: string | undefined): CellJob {
-  const {
-    input,
-    env,
-    secrets,
-    run,
-    playback,
-    limits,
-    usage,
-    cancellation,
-    perform,
-    log,
-    progress,
-    tape,
-    whileWaiting,
-    inspectPort,
-    timeZone,
-  } = execution;
+  const { input, env, secrets, run, limits, usage, cancellation, perform, log, progress } = execution;
+  const { tape, playback, timeZone, whileWaiting, inspectPort } = execution.cell;
   const message = { action, input, env, secrets, run, outputLimit: limits.output, playback };
   return {
     code,

@@ -26,13 +26,13 @@ export async function requestFor(
   execution: Execution,
   program: Pick<ProgramRequest, "command" | "programs" | "baseMounts"> & Partial<Pick<ProgramRequest, "env">>,
 ): Promise<ProgramRequest> {
-  const { grant, limits, run } = execution;
+  const { grant, limits, discardsWrites } = execution;
   return {
     ...program,
     jail: await execution.jail(),
     grant,
     limits,
-    isDryRun: run.dryRun,
+    discardsWrites,
     env: { ...execution.env, ...program.env },
   };
 }

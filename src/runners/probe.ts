@@ -21,7 +21,7 @@ export async function runProbe(
     ...probe,
     grant,
     limits: LIMITS,
-    isDryRun: false,
+    discardsWrites: false,
     isProbe: true,
     env: {},
     cwd: subject.skill.path,
@@ -32,7 +32,7 @@ export async function runProbe(
   const refuse = () => Promise.reject(new Error("A probe has no effects."));
   let stderr = "";
   try {
-    const supervisor = { cancellation, carryOut: refuse, log: () => undefined };
+    const supervisor = { cancellation, jailEffects: { connect: refuse, noteDiscarded: refuse }, log: () => undefined };
     const { status, stdout } = await runToEnd(
       request,
       supervisor,

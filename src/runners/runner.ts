@@ -3,16 +3,18 @@ import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
 import type { Action, Skill } from "../contract/contract.js";
 import type { Limits } from "../contract/limits.js";
-import type { Playback, Sender, Tape } from "../contract/messages.js";
+import type { Playback, Sender } from "../contract/messages.js";
 import type { Traffic } from "../contract/record.js";
 import type { LogEntry, Progress, Usage } from "../contract/result.js";
 import type { Workflow } from "../contract/workflow.js";
 import type { ContentCache } from "../disk/content-cache.js";
-import type { EffectScope } from "../effects/operation.js";
 import type { Snapshot } from "../packages/snapshot.js";
 import type { Grant } from "../policy/grant.js";
+import type { CellJob } from "../sandbox/cell/cell-call.js";
 import type { CellPool } from "../sandbox/cell/cell-pool.js";
 import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
+import type { ServedCall } from "../sandbox/jail/confinement.js";
+import type { JailEffects } from "../sandbox/jail/supervision.js";
 import type { WarmPool } from "../sandbox/warm-pool.js";
 import type { Attachment } from "./exec/streams.js";
 
@@ -45,6 +47,7 @@ export interface Preparation {
 /** One admitted call. */
 export interface Execution {
   input: unknown;
+  /** What the skill is told of its run. Runners pass it on, and do not read it. */
   run: Context["run"];
   grant: Grant;
   /** Equal only for calls that may share a warm process. */
@@ -57,10 +60,12 @@ export interface Execution {
   usage: Usage;
   cancellation: Cancellation;
   perform(operation: string, args: Record<string, unknown>, sender?: Sender): Promise<unknown>;
-  carryOut: EffectScope["carryOut"];
+  jailEffects: JailEffects;
   /** The call's changes to files, to which its programs add. */
   changes(): CallChanges;
-  blocked: EffectScope["blocked"];
+  /** Whether a program's writes are thrown away. Such a program is not reused, since it would see them again. */
+  discardsWrites: boolean;
+  blocked: ServedCall["blocked"];
   /** Call this before a program gets the call. It puts the call on record, and throws if it cannot. */
   beforeProgram(): void;
   caller: string | undefined;
@@ -68,12 +73,8 @@ export interface Execution {
   attachment: Attachment | undefined;
   /** Interprets a workflow as this call's work. */
   runSteps(workflow: Workflow): Promise<unknown>;
-  tape: Tape | undefined;
-  playback: Playback | undefined;
-  /** Set for a replay or a test, which does not use the user's zone. */
-  timeZone?: string;
-  whileWaiting(): void;
-  inspectPort: number | undefined;
+  /** Settings that a runner passes on to a cell as they are. */
+  cell: Pick<CellJob, "tape" | "timeZone" | "whileWaiting" | "inspectPort"> & { playback?: Playback };
   traffic: Traffic;
   /** The W3C header that names this call, where it is a part of a trace that somebody collects. */
   traceparent: string | undefined;
@@ -86,8 +87,8 @@ export interface Execution {
 /** Gives the output, still unchecked, or throws a coded error once all of the call's work has ended. */
 export type Program = ((execution: Execution) => Promise<unknown>) & {
   isJailed?: true;
-  /** Only its server knows the output, so a dry run gives `null`, and no schema is held to that. */
-  hasNoDryOutput?: true;
+  /** For a program whose output only a server knows: makes its first request alone. The call path runs this in a dry run. */
+  preview?(execution: Execution): Promise<unknown>;
 };
 
 export interface Runner {

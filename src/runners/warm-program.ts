@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_PROCESSES } from "../contract/limits.js";
 import { Confinement, type ProgramRequest } from "../sandbox/jail/confinement.js";
-import { decoding, reportDryRun } from "../sandbox/jail/run-to-end.js";
+import { decoding, reportDiscardedWrites } from "../sandbox/jail/run-to-end.js";
 import { Supervision } from "../sandbox/jail/supervision.js";
 import type { Warm, WarmPool } from "../sandbox/warm-pool.js";
 import { programFailure } from "./program-failure.js";
@@ -105,11 +105,11 @@ export abstract class WarmProgram implements Warm {
           turn.execution.limits,
         ),
     );
-    if (!this.confinement.request.isDryRun) this.confinement.release();
+    if (!this.confinement.request.discardsWrites) this.confinement.release();
   }
 }
 
-/** Runs a call in its key's warm program, or starts one. A dry run's writes must not be seen again, and gVisor
+/** Runs a call in its key's warm program, or starts one. Discarded writes must not be seen again, and gVisor
  * promises a new sandbox for each call, so those are not kept. */
 export async function inWarmProgram(
   pool: WarmPool,
@@ -117,7 +117,7 @@ export async function inWarmProgram(
   request: () => Promise<ProgramRequest>,
   make: (confinement: Confinement) => WarmProgram,
 ): Promise<unknown> {
-  const { sandboxKey, env, cancellation, run } = execution;
+  const { sandboxKey, env, cancellation, discardsWrites } = execution;
   const key = sandboxKey + JSON.stringify(env);
   const kept = pool.take<WarmProgram>(key);
   const isCurrent = await kept?.confinement.isCurrent(cancellation).catch(() => false);
@@ -127,7 +127,7 @@ export async function inWarmProgram(
     : pool.adopt(make(await Confinement.open({ ...(await request()), isWarm: true }, execution)));
   const { confinement } = program;
   const { jail, writesDirectly } = confinement;
-  const isKept = !run.dryRun && confinement.request.jail.backend.name !== "gvisor";
+  const isKept = !discardsWrites && confinement.request.jail.backend.name !== "gvisor";
   try {
     execution.beforeProgram();
     if (program === kept && writesDirectly) {
@@ -141,8 +141,8 @@ export async function inWarmProgram(
     if (!isKept) program.kill();
     if (!program.isAlive) await program.gone;
     try {
-      if (writesDirectly || run.dryRun) await confinement.endCall(execution);
-      if (run.dryRun) await reportDryRun(confinement, execution);
+      if (writesDirectly || discardsWrites) await confinement.endCall(execution);
+      if (discardsWrites) await reportDiscardedWrites(confinement, execution);
     } finally {
       if (isKept) pool.putBack(key, program);
       else confinement.release();

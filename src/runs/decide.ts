@@ -1,14 +1,11 @@
-import { type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
+import { cancelledError, type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
 import { keepResult } from "../delivery/results.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
-import { Call } from "../runtime/call.js";
-import { runSkill } from "../runtime/call-path.js";
-import type { Host } from "../runtime/host.js";
-import type { CallOptions } from "../runtime/options.js";
-import { cancelledError, requestCancellation } from "../runtime/running.js";
+import type { CallOptions, Host } from "../runtime/index.js";
+import { createCall, requestCancellation, runSkill } from "../runtime/index.js";
 import { callIdOf, findParked, type ParkedCall, storeParked, unpark } from "../storage/parked-table.js";
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { markCancelled, resumeRun } from "./resume.js";
@@ -49,7 +46,8 @@ function continueRun(host: Host, parked: ParkedCall, listeners: CallOptions): Pr
   const input = restore(parked.input, [], parked.hidden);
   if (!unpark(host.database, id, call)) throw new SkillcellError("conflict", "This run no longer waits on that call.");
   const confirmed = [...parked.confirmed, awaited.key];
-  const options = { id, caller, door, dryRun, idempotencyKey, confirmed, deny, park: true, writeAhead: true };
+  const cwd = parked.cwd ?? host.workspace;
+  const options = { id, caller, door, dryRun, idempotencyKey, confirmed, deny, cwd, park: true, writeAhead: true };
   return runSkill(host, reference, input, { ...listeners, ...options });
 }
 
@@ -91,7 +89,7 @@ export async function confirmRun(host: Host, parked: ParkedCall, listeners: Call
 }
 
 function drop(host: Host, { id, reference, caller, door }: ParkedCall): void {
-  const call = new Call(host, reference, { id, caller, door });
+  const call = createCall(host, reference, { id, caller, door });
   const error = toFailure(new SkillcellError("cancelled", "The call was dropped while it waited for confirmation."));
   call.recording.finish({ error });
   keepResult(host, caller, { ok: false, error, run: call.run });

@@ -2,15 +2,14 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
 import { keepResult } from "../delivery/results.js";
+import type { RunStart } from "../durable/durable-run.js";
+import { DurableRun, START_SCOPE } from "../durable/durable-run.js";
 import { getRun } from "../history/queries.js";
 import { unseal } from "../history/sealed.js";
-import { runSkill } from "../runtime/call-path.js";
-import type { Host } from "../runtime/host.js";
-import type { CallOptions } from "../runtime/options.js";
+import type { CallOptions, Host } from "../runtime/index.js";
+import { runSkill } from "../runtime/index.js";
 import { type Awaited, unpark } from "../storage/parked-table.js";
 import { isUnderWay, type RunRow, WorkflowTable } from "../storage/workflow-table.js";
-import type { RunStart } from "../durable/begin.js";
-import { DurableRun, START_SCOPE } from "../durable/durable-run.js";
 
 /** The caller, the door and the terms are those that the run began with. */
 export type ResumeOptions = Pick<

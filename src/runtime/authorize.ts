@@ -1,6 +1,7 @@
 import { resolve as resolvePath } from "node:path";
+import { CacheKind } from "../contract/caches.js";
 import { SkillcellError } from "../contract/errors.js";
-import { defaultLimitsOf, type Limits, lowerLimits } from "../contract/limits.js";
+import { defaultLimitsOf, lowerLimits } from "../contract/limits.js";
 import {
   distinctPermissions,
   formatPermission,
@@ -10,45 +11,108 @@ import {
 } from "../contract/permission.js";
 import { sha256 } from "../disk/files.js";
 import { isInside, pathOnEntering, realPath } from "../disk/paths.js";
+import type { Simulation } from "../effects/mode.js";
 import { placeholderOf } from "../effects/net/secrets.js";
+import type { Authority } from "../policy/authority.js";
 import { resolveDenials, resolvePermissions, withoutDenied } from "../policy/coverage.js";
 import { checkNotDenied, type Grant, targetsOf } from "../policy/grant.js";
 import { isCovered, needsApproval, type PermissionRequest, without } from "../policy/permission-requests.js";
 import { policyDenials, readPermissionFlags } from "../resolution/draft-approval.js";
-import type { Call } from "./call.js";
-import { obtainApproval } from "./consent.js";
 import { permissionRequestOf, reachOf } from "../resolution/reach.js";
-import type { Target, Verified } from "../resolution/resolver.js";
-import type { Simulation } from "../effects/mode.js";
-
-/** What a call may do, and what it hands down to the calls that it makes. */
-export interface Authority {
-  grant: Grant;
-  limits: Limits;
-  /** Equal for equal code and grants. */
-  key: string;
-  variables: string[];
-  secrets: Record<string, string>;
-  /** The identities of the skills that it can reach. */
-  reach: (string | null)[];
-  /** What the outermost skill's approval covers. */
-  approved: PermissionRequest[];
-  /** Whether that covers this skill as it is now, which it need not where the skill asks for little. */
-  isApproved: boolean;
-  writesDirectly: boolean;
-  /** What the user added for this run. It reaches the called skills that declare the same kind. */
-  allow: Permission[];
-}
+import type { Target } from "../resolution/resolver.js";
+import { obtainApproval } from "./approval.js";
+import type { Call } from "./call.js";
+import type { Verified } from "./stages.js";
 
 const SEALED = process.platform === "win32" ? [] : ["/proc", "/sys", "/dev"];
+/** The authority of an outermost call whose options add and deny nothing. */
+const PLAIN_AUTHORITIES = new CacheKind<Target, Authority>();
 
-function relevantTo(ask: PermissionRequest, allow: Permission[]): Permission[] {
-  const kinds = ask.permissions.flatMap(({ kind }) => (kind === "fs-write" ? [kind, "fs-read"] : [kind]));
+/**
+ * Computes a call's grant: what the skill declared and the user approved or added, less what any policy denies.
+ * `temporary` has the paths in the temporary folder that an `exec` command line names.
+ */
+export function authorize(call: Call, stage: Verified, temporary: Permission[] = []): Authority | Promise<Authority> {
+  if (call.mode.simulation) return authorizeSimulated(call, stage, call.mode.simulation);
+  if (call.above) return authorizeNested(call, stage, call.above.authority);
+  const { yes, allow, deny, typedPaths, approve } = call.options;
+  const addsNothing = temporary.length === 0 && !allow?.length && !deny?.length && !typedPaths?.length;
+  if (!addsNothing || yes || approve || call.cwd !== call.host.cwd) return authorizeOutermost(call, stage, temporary);
+  const cache = stage.setup.caches.of(PLAIN_AUTHORITIES);
+  return (
+    cache.get(stage.target) ??
+    authorizeOutermost(call, stage, temporary).then((authority) => {
+      // What other skills request can change while this one stays the same.
+      if (targetsOf(authority.grant, "skill").length === 0) cache.set(stage.target, authority);
+      return authority;
+    })
+  );
+}
+
+async function authorizeOutermost(call: Call, stage: Verified, temporary: Permission[]): Promise<Authority> {
+  const { setup, verified, target } = stage;
+  const { allow, deny } = readPermissionFlags(setup, call.options);
+  const denials = [...policyDenials(setup), ...(verified.approval?.deny ?? []), ...deny];
+  const own = permissionRequestOf(setup, verified, [target.action], denials);
+  const [, ...others] = await reachOf(
+    setup,
+    verified,
+    { ...own, permissions: [...own.permissions, ...allow] },
+    denials,
+  );
+  const requests = [own, ...others];
+  let approved = call.options.yes ? requests : (verified.approval?.asks ?? []);
+  const open = [without(own, allow), ...others.map((each) => without(each, relevantTo(each, allow)))];
+  const pending = open.filter((each) => needsApproval(each, setup.workspace) && !isCovered(each, approved));
+  if (pending.length > 0) approved = await obtainApproval(call, stage, others, pending);
+  const typed = typedPermissions(call);
+  const permissions = [...own.permissions, ...allow, ...relevantTo(own, typed), ...temporary];
+  return authorityOf(call, stage, own, requests, { permissions, denials, approved, allow: [...allow, ...typed] });
+}
+
+/** A nested call asks nobody. The outermost skill's approval must already cover it. */
+async function authorizeNested(call: Call, stage: Verified, { grant, approved, allow }: Authority): Promise<Authority> {
+  const { setup, verified, target } = stage;
+  checkNotDenied(grant, { kind: "skill", target: target.name }, `call the skill \`${target.name}\``);
+  const denials = [...grant.denials, ...(verified.approval?.deny ?? [])];
+  const own = permissionRequestOf(setup, verified, [target.action], denials);
+  const added = relevantTo(own, allow);
+  const open = without(own, added);
+  if (needsApproval(open, setup.workspace) && !isCovered(open, approved)) {
+    throw new SkillcellError(
+      "approval_required",
+      `The approval of this run does not cover \`${target.name}\` as it is now.`,
+      { hint: "Approve the outermost skill again.", details: { permissions: open.permissions.map(formatPermission) } },
+    );
+  }
+  const requests = await reachOf(setup, verified, own, denials);
+  const permissions = [...own.permissions, ...added];
+  return authorityOf(call, stage, own, requests, { permissions, denials, approved, allow });
+}
+
+/** A test or a replay gets all that the skill declares, within its own folder. Installing packages is real, and needs approval. */
+async function authorizeSimulated(call: Call, stage: Verified, { workspace, env }: Simulation): Promise<Authority> {
+  const { setup, verified, target } = stage;
+  const requested = permissionRequestOf(setup, verified, [target.action], []);
+  const installing = { ...requested, permissions: [] };
+  const isApproved = call.options.yes || isCovered(installing, verified.approval?.asks ?? []);
+  if (requested.dependencies.length > 0 && !isApproved) await obtainApproval(call, stage, [], [installing]);
+  const added = (call.options.allow ?? []).flatMap((text) => parsePermission(text));
+  const declared = resolvePermissions([...target.action.permissions, ...added], workspace, Object.keys(env));
+  const permissions = declared.filter((each) => !isFilePermission(each) || isInside(workspace, each.target ?? ""));
+  const own = { ...requested, permissions };
+  const denials = resolveDenials(setup.config.policy.deny, workspace);
+  return authorityOf(call, stage, own, [own], { permissions, denials, approved: [own], allow: [] });
+}
+
+/** The permissions that the user added and that are of a kind which the skill declares. */
+function relevantTo(request: PermissionRequest, allow: Permission[]): Permission[] {
+  const kinds = request.permissions.flatMap(({ kind }) => (kind === "fs-write" ? [kind, "fs-read"] : [kind]));
   if (kinds.includes("fs-read")) kinds.push("secret-files");
   return allow.filter(({ kind }) => kind !== "skill" && kinds.includes(kind));
 }
 
-/** The user typed a name. Where a link in the workspace leads is its author's choice, and is not opened by that. */
+/** Opens the paths that the user typed. A link in the workspace opens nothing, because its author chose where it leads. */
 function typedPermissions({ host: { workspace }, cwd, options: { typedPaths = [] } }: Call): Permission[] {
   return typedPaths.flatMap((path): Permission[] => {
     if (path === "" || path.includes("\0")) return [];
@@ -59,17 +123,16 @@ function typedPermissions({ host: { workspace }, cwd, options: { typedPaths = []
 }
 
 function authorityOf(
-  call: Call,
-  target: Target,
+  { host, cwd, mode: { simulation } }: Call,
+  { setup, target, verified }: Verified,
   own: PermissionRequest,
-  asks: PermissionRequest[],
+  requests: PermissionRequest[],
   parts: Pick<Authority, "approved" | "allow"> & Pick<Grant, "permissions" | "denials">,
 ): Authority {
-  const { host, setup } = call;
   const { policy } = setup.config;
   const grant: Grant = {
-    workspace: call.options.simulation?.workspace ?? host.workspace,
-    cwd: call.cwd,
+    workspace: simulation?.workspace ?? host.workspace,
+    cwd,
     permissions: withoutDenied(distinctPermissions(parts.permissions), parts.denials),
     denials: parts.denials,
     originLists: policy.originLists,
@@ -77,134 +140,20 @@ function authorityOf(
     readOnly: setup.readOnly,
   };
   const limits = lowerLimits(
-    { ...defaultLimitsOf(target.action.body.kind), ...target.action.limits, ...call.options.simulation?.limits },
+    { ...defaultLimitsOf(target.action.body.kind), ...target.action.limits, ...simulation?.limits },
     policy.ceilings,
   );
+  const packages = verified.skill.installation?.dependencies;
   return {
     grant,
     limits,
-    key: sha256(
-      JSON.stringify([
-        own.path,
-        own.identity,
-        own.sidecar,
-        target.name,
-        grant,
-        limits,
-        call.skill?.installation?.dependencies,
-      ]),
-    ),
+    key: sha256(JSON.stringify([own.path, own.identity, own.sidecar, target.name, grant, limits, packages])),
     variables: targetsOf(grant, "env"),
     secrets: Object.fromEntries(targetsOf(grant, "secret").map((name) => [name, placeholderOf(name)])),
-    reach: asks.map(({ identity }) => identity),
+    reach: requests.map(({ identity }) => identity),
     approved: parts.approved,
     isApproved: isCovered(own, parts.approved),
     writesDirectly: own.writesDirectly === true,
     allow: parts.allow,
   };
-}
-
-async function authorizeOutermost(
-  call: Call,
-  verified: Verified,
-  target: Target,
-  temporary: Permission[],
-): Promise<Authority> {
-  const { host, setup, options } = call;
-  const { allow, deny } = readPermissionFlags(host, setup, options);
-  const denials = [...policyDenials(host, setup), ...(verified.approval?.deny ?? []), ...deny];
-  const own = permissionRequestOf(host, setup, verified, [target.action], denials);
-  const [, ...others] = await reachOf(
-    host,
-    setup,
-    verified,
-    { ...own, permissions: [...own.permissions, ...allow] },
-    denials,
-  );
-  const asks = [own, ...others];
-  let approved = options.yes ? asks : (verified.approval?.asks ?? []);
-  const open = [without(own, allow), ...others.map((ask) => without(ask, relevantTo(ask, allow)))];
-  const pending = open.filter((ask) => needsApproval(ask, host.workspace) && !isCovered(ask, approved));
-  if (pending.length > 0) approved = await obtainApproval(call, verified, others, pending);
-  const typed = typedPermissions(call);
-  const permissions = [...own.permissions, ...allow, ...relevantTo(own, typed), ...temporary];
-  return authorityOf(call, target, own, asks, { permissions, denials, approved, allow: [...allow, ...typed] });
-}
-
-async function authorizeNested(call: Call, verified: Verified, target: Target, above: Authority): Promise<Authority> {
-  const { host, setup } = call;
-  const { approved, allow } = above;
-  checkNotDenied(above.grant, { kind: "skill", target: target.name }, `call the skill \`${target.name}\``);
-  const denials = [...above.grant.denials, ...(verified.approval?.deny ?? [])];
-  const own = permissionRequestOf(host, setup, verified, [target.action], denials);
-  const added = relevantTo(own, allow);
-  const open = without(own, added);
-  if (needsApproval(open, host.workspace) && !isCovered(open, approved)) {
-    throw new SkillcellError(
-      "approval_required",
-      `The approval of this run does not cover \`${target.name}\` as it is now.`,
-      {
-        hint: "Approve the outermost skill again.",
-        details: { permissions: open.permissions.map(formatPermission) },
-      },
-    );
-  }
-  const asks = await reachOf(host, setup, verified, own, denials);
-  return authorityOf(call, target, own, asks, {
-    permissions: [...own.permissions, ...added],
-    denials,
-    approved,
-    allow,
-  });
-}
-
-/** All that the skill declares, within the stand-in's own folder. Installing packages is real, so that still needs approval. */
-async function authorizeStoodIn(
-  call: Call,
-  verified: Verified,
-  target: Target,
-  { workspace }: Simulation,
-): Promise<Authority> {
-  const { host, setup, options } = call;
-  const asked = permissionRequestOf(host, setup, verified, [target.action], []);
-  const installing = { ...asked, permissions: [] };
-  const isApproved = options.yes || isCovered(installing, verified.approval?.asks ?? []);
-  if (asked.dependencies.length > 0 && !isApproved) await obtainApproval(call, verified, [], [installing]);
-  const added = (options.allow ?? []).flatMap((text) => parsePermission(text));
-  const declared = resolvePermissions(
-    [...target.action.permissions, ...added],
-    workspace,
-    Object.keys(options.simulation?.env ?? {}),
-  );
-  const permissions = declared.filter((each) => !isFilePermission(each) || isInside(workspace, each.target ?? ""));
-  const own = { ...asked, permissions };
-  const denials = resolveDenials(setup.config.policy.deny, workspace);
-  return authorityOf(call, target, own, [own], { permissions, denials, approved: [own], allow: [] });
-}
-
-/** A grant is what the skill declared and the user approved or added, less what any policy denies.
- * `temporary` has the paths in the temporary folder that an `exec` command line names. */
-export function authorize(
-  call: Call,
-  verified: Verified,
-  target: Target,
-  temporary: Permission[] = [],
-): Authority | Promise<Authority> {
-  if (call.options.simulation) return authorizeStoodIn(call, verified, target, call.options.simulation);
-  if (call.parent?.authority) return authorizeNested(call, verified, target, call.parent.authority);
-  const { yes, allow, deny, typedPaths, approve } = call.options;
-  const isPlain =
-    call.cwd === call.host.cwd &&
-    temporary.length === 0 &&
-    !yes &&
-    !allow?.length &&
-    !deny?.length &&
-    !typedPaths?.length &&
-    !approve;
-  if (isPlain && target.authority) return target.authority;
-  return authorizeOutermost(call, verified, target, temporary).then((authority) => {
-    // What other skills ask for can change while this one stays the same.
-    if (isPlain && targetsOf(authority.grant, "skill").length === 0) target.authority = authority;
-    return authority;
-  });
 }

@@ -1,91 +1,101 @@
 import { isRestricted, ownResult } from "../callers/own-level.js";
-import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
-import type { ExecOutput } from "../contract/exec.js";
+import { cancelledError, type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
+import type { StepCall } from "../durable/step-call.js";
 import { allowedSkill } from "../policy/skill-access.js";
-import { park } from "../storage/parked-table.js";
-import type { Authority } from "./authorize.js";
-import { Call } from "./call.js";
-import { authorizeCall, checkCallsInput, resolveForCaller, verifyCall } from "./checks.js";
+import { type Awaited, callIdOf, type ParkedCall, storeParked } from "../storage/parked-table.js";
+import { acceptCall } from "./accept.js";
+import { Call, type Position } from "./call.js";
 import { forClient, isRemote, settleCaller } from "./caller-checks.js";
 import { judgeCanary } from "./canary.js";
-import { checkExitStatus } from "./exec.js";
+import { checkCall } from "./checks.js";
+import { openEffects } from "./effect-scope.js";
+import { executeAndCommit, findCached, start } from "./execute.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { prepare } from "./prepare.js";
 import { sendToWorker } from "./remote-call.js";
-import { targetOf } from "../resolution/resolver.js";
-import { Run } from "./execute.js";
-import { cancelledError } from "./running.js";
-import type { StepCall } from "../durable/step-call.js";
-import { type Copy, checkOutput } from "./values.js";
+import { resolveForCaller } from "./resolve.js";
+import type { RunningCall } from "./running.js";
+import type { Copy } from "./values.js";
 
-const MAX_REFUSALS = 20;
+/** The one path of every call, from every transport and at every depth. */
+async function callPath(call: Call, input: unknown): Promise<Copy> {
+  const resolved = await resolveForCaller(call);
+  const authorized = await checkCall(call, resolved, { input });
+  const accepted = await acceptCall(call, authorized);
+  if (accepted.verified.skill.scope === "worker") return sendToWorker(call, accepted);
 
-/** The one path of every call, from every door and at every depth. */
-async function callPath(call: Call, given: unknown): Promise<Copy> {
-  const resolution = await resolveForCaller(call);
-  const target = targetOf(resolution);
-  const verified = await verifyCall(call, resolution, target);
-  const input = await checkCallsInput(call, target, given);
-  const authority = await authorizeCall(call, verified, target, input);
-  if (verified.skill.scope === "worker") return sendToWorker(call, target, authority, input);
-
-  const run = new Run(call, verified, target, authority, input, callNested);
-  const cached = run.results && (await run.findCached(run.results));
+  const ready = openEffects(call, accepted, callNested);
+  const cached = ready.results && (await findCached(call, ready));
   if (cached) return cached;
-  const program = target.program ?? (await prepare(call, verified, target));
-  await run.admit();
-  try {
-    const returned = await run.execute(program);
-    if (call.dryRun && program.hasNoDryOutput) return { value: null, size: 4 };
-    const output = await checkOutput(target, returned, authority.limits, call.host.contentCache);
-    const landing = run.commit(output.value);
-    if (landing) await landing;
-    if (target.action === verified.exec) checkExitStatus(call, output.value as ExecOutput);
-    return output;
-  } catch (error) {
-    throw await run.holdChanges(error);
-  } finally {
-    run.effects.usedChanges?.discard();
-  }
+  const program = await prepare(call, ready);
+  const started = await start(call, ready);
+  return await executeAndCommit(call, started, program);
 }
 
-/** The last step, which every call takes however it ended: its record. */
-async function toResult(call: Call, input: unknown, among: Map<Call, unknown>): Promise<Result> {
-  const { run, dryRun, recording } = call;
+/** Takes a call along the path, and records it however it ends. `running` holds the call meanwhile. It never rejects. */
+async function runAndRecord(call: Call, input: unknown, running: Map<RunningCall, unknown>): Promise<Result> {
+  const { run, recording, tree } = call;
   let outcome: Parameters<typeof recording.finish>[0];
   try {
     const { value, size } = await callPath(call, input);
     outcome = { output: value, size };
   } catch (error) {
     const failure = call.privacy.forResult(forClient(call, toFailure(error)));
-    const awaited = (call.options.park || call.durable) && failure.code === "confirmation_required" && call.awaited;
-    outcome = { error: awaited ? park(call, input, awaited, failure) : failure };
+    const mayPark = !call.parent && (call.options.park || tree.durable) && failure.code === "confirmation_required";
+    outcome = { error: mayPark && tree.awaited ? park(call, input, tree.awaited, failure) : failure };
   }
   settleCaller(call);
   run.durationMs = call.step?.begun ? Date.now() - recording.startedAt : recording.trail.elapsedMs;
   recording.finish(outcome);
-  if (!call.parent) call.durable?.release("error" in outcome ? outcome.error : undefined);
-  if (call.canary && "error" in outcome) await judgeCanary(call, call.canary);
-  among.delete(call);
-  for (const refusal of recording.trail.refused ?? [])
-    call.outermost.refused = [...(call.outermost.refused ?? []), { skill: run.skill, ...refusal }].slice(
-      0,
-      MAX_REFUSALS,
-    );
-  const result: Result =
-    "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };
-  if (call.refused && !isRemote(call)) run.refused = call.privacy.hide(call.refused);
-  if (dryRun) result.effects = call.privacy.hide(dryRun);
-  return !call.parent && isRestricted(call.account) ? ownResult(result) : result;
+  if (!call.parent) tree.durable?.release("error" in outcome ? outcome.error : undefined);
+  const { setup, canary } = call.reached;
+  if (setup && canary && "error" in outcome) await judgeCanary(call, setup, canary);
+  running.delete(call);
+  return resultOf(call, outcome);
 }
 
-/** `among` holds the call while it runs, so that its owner can end it. */
-function start(call: Call, input: unknown, among: Map<Call, Promise<unknown>>): Promise<Result> {
-  const result = toResult(call, input, among);
-  among.set(call, result);
+function resultOf(call: Call, outcome: { output: unknown } | { error: Failure }): Result {
+  const { run, tree, mode, privacy } = call;
+  for (const refusal of call.recording.trail.refused ?? []) tree.addRefusal(run.skill, refusal);
+  const result: Result =
+    "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };
+  if (mode.planned) result.effects = privacy.hide(mode.planned);
+  if (call.parent) return result;
+  if (tree.refused && !isRemote(call)) run.refused = privacy.hide(tree.refused);
+  return isRestricted(call.reached.account) ? ownResult(result) : result;
+}
+
+/** Stores a call that waits for a confirmation. Returns its failure, with the commands that confirm or drop it. */
+function park(call: Call, input: unknown, awaited: Awaited, failure: Failure): Failure {
+  const { host, run, reference, options, idempotencyKey, tree } = call;
+  const { caller = "", door = "api", dryRun, deny } = options;
+  // A durable run goes on from its checkpoints. Any other call starts again.
+  const again = tree.durable ? { input: null, confirmed: [] } : { input, confirmed: tree.confirmed };
+  const parked = host.history.redactor.value<ParkedCall>({
+    ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
+    ...{ ...again, cwd: call.cwd, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
+  });
+  try {
+    storeParked(host.database, parked);
+  } catch (error) {
+    return toFailure(error);
+  }
+  const words = tree.durable?.words ?? run.id;
+  // Once a run has waited before, its id alone no longer says which call is meant.
+  const which = options.confirmed || options.resume ? ` --call ${callIdOf(parked)}` : "";
+  return {
+    ...failure,
+    hint: `It is parked. A person can run \`skillcell runs confirm ${words}${which}\`, or drop it with \`skillcell runs cancel ${words}\`.`,
+    details: { ...failure.details, runId: run.id, call: callIdOf(parked) },
+  };
+}
+
+function launch(call: Call, input: unknown, running: Map<RunningCall, Promise<unknown>>): Promise<Result> {
+  const result = runAndRecord(call, input, running);
+  running.set(call, result);
   return result;
 }
 
@@ -97,24 +107,24 @@ async function callNested(
   timeoutMs?: number,
 ): Promise<unknown> {
   if (parent.depth >= MAX_CALL_DEPTH) {
-    parent.dependsOnNested = true;
-    const details = { limit: "depth", allowed: MAX_CALL_DEPTH };
+    parent.nested.preventCaching();
     throw new SkillcellError("resource_exhausted", `Calls may nest only ${MAX_CALL_DEPTH} deep.`, {
       hint: "Look for a skill that calls itself.",
-      details,
+      details: { limit: "depth", allowed: MAX_CALL_DEPTH },
     });
   }
-  const call = new Call(parent.host, reference, parent.options, parent, step);
+  const call = new Call(parent.host, reference, parent.options, { parent, step });
   const unwatch = (step ?? parent.cancellation).watch((reason) => call.cancellation.cancel(reason));
-  parent.nested ??= new Map();
-  const end = () => call.cancellation.cancel(limitExceeded("timeout", { timeout: timeoutMs }));
-  const timer = timeoutMs === undefined ? undefined : setTimeout(end, timeoutMs);
-  const result = await start(call, input, parent.nested);
+  const expire = () => call.cancellation.cancel(limitExceeded("timeout", { timeout: timeoutMs }));
+  const timer = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs);
+  const result = await launch(call, input, parent.nested.running);
   clearTimeout(timer);
   unwatch();
-  if (!result.ok || call.dependsOnTheMachine) parent.dependsOnNested = true;
-  const hasActed = call.hasActedBelow || call.recording.trail.hasActed;
-  parent.hasActedBelow ||= hasActed;
+  const { effects, authority } = call.reached;
+  if (!result.ok || effects?.files || authority?.variables.length || call.nested.preventsCaching)
+    parent.nested.preventCaching();
+  const hasActed = call.nested.hasActed || call.recording.trail.hasActed;
+  if (hasActed) parent.nested.noteActed();
   if (result.ok) return result.output;
   const { code, details } = result.error;
   // A workflow repeats by itself a call that lost a race for a file, and did nothing else.
@@ -122,40 +132,49 @@ async function callNested(
   throw fromFailure({ ...result.error, details: { skill: result.run.skill, ...details, ...repeat } });
 }
 
-/** A step of an authorized workflow whose other steps run elsewhere. */
+/** Runs one step of an authorized workflow whose interpreter is on another machine. */
 export function callStep(parent: Call, skill: string, input: unknown, step: StepCall): Promise<unknown> {
-  return callNested(parent, allowedSkill((parent.authority as Authority).grant, skill), input, step);
+  return callNested(parent, allowedSkill(parent.authorized.authority.grant, skill), input, step);
 }
 
-function refusal(
-  host: Host,
-  reference: unknown,
-  { allow = [], deny = [], caller = "", signal }: CallOptions,
-): SkillcellError | undefined {
-  const isTexts = (list: unknown) => Array.isArray(list) && list.every((item) => typeof item === "string");
+function misuseOf({ host, reference, options }: Call): SkillcellError | undefined {
+  const { allow = [], deny = [], caller = "", signal } = options;
+  const isStrings = (list: unknown) => Array.isArray(list) && list.every((item) => typeof item === "string");
   if (host.isClosed) return new SkillcellError("usage", "The runtime is closed.");
   if (typeof reference !== "string" || typeof caller !== "string")
     return new SkillcellError("usage", "The skill and the caller are named by strings.");
   if (signal && !(signal instanceof EventTarget))
     return new SkillcellError("usage", "`signal` must be an `AbortSignal`.");
-  return isTexts(allow) && isTexts(deny)
+  return isStrings(allow) && isStrings(deny)
     ? undefined
     : new SkillcellError("usage", "`allow` and `deny` are arrays of permissions.");
 }
 
-/** Starts an outermost call that a door has made, and so can name and cancel. It never rejects. */
+/** Makes an outermost call without starting it, for a transport that must first know its id or be able to cancel it. */
+export function createCall(host: Host, reference: string, options: CallOptions, step?: StepCall): Call {
+  return new Call(host, reference, options, { step });
+}
+
+/** Makes a call that stands for a workflow which another process runs and records. It is checked here, and never started. */
+export function createFrame(host: Host, reference: string, options: CallOptions, position: Position): Call {
+  const call = new Call(host, reference, options, position);
+  call.recording.leaveToOtherProcess();
+  return call;
+}
+
+/** Starts a call from `createCall`. It never rejects. */
 export function startCall(call: Call, input: unknown): Promise<Result> {
-  const { host, reference, options } = call;
-  const refused = refusal(host, reference, options);
-  if (refused) return Promise.resolve({ ok: false, error: toFailure(refused), run: call.run });
-  const { signal } = options;
-  if (!signal) return start(call, input, host.calls);
+  const misuse = misuseOf(call);
+  if (misuse) return Promise.resolve({ ok: false, error: toFailure(misuse), run: call.run });
+  const { signal } = call.options;
+  if (!signal) return launch(call, input, call.host.calls);
   const cancel = () => call.cancellation.cancel(cancelledError());
   signal.addEventListener("abort", cancel);
   if (signal.aborted) cancel();
-  return start(call, input, host.calls).finally(() => signal.removeEventListener("abort", cancel));
+  return launch(call, input, call.host.calls).finally(() => signal.removeEventListener("abort", cancel));
 }
 
+/** Calls a skill, by name or by path. A failure is a result, so this never rejects. */
 export function runSkill(host: Host, reference: string, input: unknown, options: CallOptions): Promise<Result> {
-  return startCall(new Call(host, reference, options), input);
+  return startCall(createCall(host, reference, options), input);
 }

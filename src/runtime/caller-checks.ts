@@ -1,22 +1,24 @@
-import { callerNamed, mayUse } from "../callers/callers.js";
-import { charge, checkRate, settle } from "../callers/quota.js";
+import { type Caller, callerNamed, mayUse } from "../callers/callers.js";
+import { type Charge, charge, checkRate, settle } from "../callers/quota.js";
 import { type Failure, messageOf, SkillcellError } from "../contract/errors.js";
 import { isPathReference } from "../contract/reference.js";
 import type { Call } from "./call.js";
+import type { Authorized } from "./stages.js";
 
-const NAMES_ONLY = ["http", "mcp", "nats"];
+const SERVING_TRANSPORTS = ["http", "mcp", "nats"];
 
 /** Whether the call came from a client, which can give neither a path nor a flag. */
-export const isServed = ({ options }: Call): boolean => NAMES_ONLY.includes(options.door ?? "");
+export const isServed = ({ options }: Call): boolean => SERVING_TRANSPORTS.includes(options.door ?? "");
 
-/** Whether it came over the network. An MCP client on standard input is the user's own agent. */
+/** Whether the call came over the network. An MCP client on standard input is the user's own agent. */
 export const isRemote = (call: Call): boolean => isServed(call) && !call.options.isOnStdio;
 
-/** The catalog's hints speak of paths, and name skills and actions that a caller may not be allowed to know of. */
+/** Replaces a hint that mentions paths, or skills and actions that a caller may not be allowed to know of. */
 export function forClient(call: Call, failure: Failure): Failure {
-  if (call.account && !call.parent && failure.details.unserved) return { ...failure, hint: "" };
-  const isUnknown = !call.parent && !call.skill && ["not_found", "usage"].includes(failure.code);
-  if (!isUnknown || !isServed(call) || (!call.account && !/\bpath\b/.test(failure.hint))) return failure;
+  const { account, resolution } = call.reached;
+  if (account && !call.parent && failure.details.unserved) return { ...failure, hint: "" };
+  const isUnknown = !call.parent && !resolution && ["not_found", "usage"].includes(failure.code);
+  if (!isUnknown || !isServed(call) || (!account && !/\bpath\b/.test(failure.hint))) return failure;
   const listing = call.options.door === "mcp" ? "The tool `search` finds" : "`GET /skills` lists";
   return { ...failure, hint: `${listing} the skills here. Call one as \`name\`, or \`name:action\`.` };
 }
@@ -24,51 +26,56 @@ export function forClient(call: Call, failure: Failure): Failure {
 const isInUndo = ({ step, parent }: Call): boolean =>
   step?.isUndo === true || (parent !== undefined && isInUndo(parent));
 
-/** What a caller's steps did is undone even when that caller may start nothing more. */
-const isUndoing = (call: Call): boolean => isInUndo(call) || (call.isResumed && call.durable?.isCancelled === true);
+/** A workflow undoes a caller's steps even when that caller may start nothing more. */
+const isUndoing = (call: Call): boolean =>
+  isInUndo(call) || (call.isResumed && call.tree.durable?.isCancelled === true);
 
-function checkMayUse(call: Call, name: string): void {
-  const { account, depth } = call;
-  if (depth > 0 || mayUse(account, name) || isUndoing(call)) return;
-  throw new SkillcellError("permission_denied", `\`${account?.name}\` may not use \`${name.slice(0, 300)}\`.`, {
+function checkMayUse(call: Call, account: Caller, name: string): void {
+  if (call.depth > 0 || mayUse(account, name) || isUndoing(call)) return;
+  throw new SkillcellError("permission_denied", `\`${account.name}\` may not use \`${name.slice(0, 300)}\`.`, {
     hint: "The operator can allow it with `skillcell caller update`.",
   });
 }
 
-/** Before a name is looked up, so that a caller learns nothing of the skills that it may not use. */
-export function checkCaller(call: Call): void {
+/**
+ * Finds the caller's account, and checks its skills and its rate. This comes before the name is looked up, so that a caller
+ * learns nothing of the skills that it may not use.
+ */
+export function identifyCaller(call: Call): Caller | undefined {
   const { options, reference, parent, host } = call;
   if (!parent && isServed(call) && isPathReference(reference))
     throw new SkillcellError("not_found", "A path names no skill here.", { hint: "Call a skill by its name." });
-  if (!options.caller) return;
-  call.account = (parent ? undefined : options.account) ?? callerNamed(host.database, options.caller);
-  if (!call.account) return;
-  if (call.account.revokedAt && !isUndoing(call))
+  if (!options.caller) return undefined;
+  const account = (parent ? undefined : options.account) ?? callerNamed(host.database, options.caller);
+  if (!account) return undefined;
+  call.advance({ account });
+  if (account.revokedAt && !isUndoing(call))
     throw new SkillcellError("unauthenticated", `\`${options.caller}\` has been revoked.`);
-  checkMayUse(call, reference.normalize("NFC").replace(/(?<=.)@.*/s, ""));
-  if (call.depth === 0 && !options.isCounted && !call.isResumed) checkRate(host.database, call.account);
+  checkMayUse(call, account, reference.normalize("NFC").replace(/(?<=.)@.*/s, ""));
+  if (call.depth === 0 && !options.isCounted && !call.isResumed) checkRate(host.database, account);
+  return account;
 }
 
-/** Quotas count the calls at every depth. A prompt's own commands and handler are a part of its call, and so is a resume. */
-export function chargeCaller(call: Call): void {
-  const { account, host, dryRun, skill, authority } = call;
-  if (!account || call.isPart) return;
-  checkMayUse(call, call.run.skill);
-  if (call.isResumed || (account.dailyCalls === undefined && account.dailyCost === undefined)) return;
-  if (!call.parent && call.options.isCounted) return;
-  // What a worker's skill calls is paid for with it, afterwards.
-  const reaches = call.resolution?.target?.action.reaches ?? [];
-  const kinds = [...reaches, ...(authority?.grant.permissions ?? []).map(({ kind }) => kind)];
-  const isOpen = !dryRun && (kinds.includes("llm") || reaches.includes("skill"));
+/** Quotas count calls at every depth. A prompt's own commands and handler are a part of its call, and so is a resume. */
+export function chargeCaller(call: Call, { account, target, verified, authority }: Authorized): Charge | undefined {
+  if (!account || call.isPart) return undefined;
+  checkMayUse(call, account, target.name);
+  if (call.isResumed || (account.dailyCalls === undefined && account.dailyCost === undefined)) return undefined;
+  if (!call.parent && call.options.isCounted) return undefined;
+  const { isDryRun } = call.mode;
+  // The cost of a model, or of what a worker's skill calls, is known only afterwards.
+  const reaches = target.action.reaches ?? [];
+  const kinds = [...reaches, ...authority.grant.permissions.map(({ kind }) => kind)];
+  const isCostOpen = !isDryRun && (kinds.includes("llm") || reaches.includes("skill"));
   const payer = isInUndo(call) ? { ...account, dailyCalls: undefined, dailyCost: undefined } : account;
-  call.charge = charge(host.database, payer, dryRun ? 0 : (skill?.contract.cost ?? 0), isOpen);
+  return charge(call.host.database, payer, isDryRun ? 0 : (verified.skill.contract.cost ?? 0), isCostOpen);
 }
 
-/** A call's result stands even where this cannot be written. */
-export function settleCaller({ charge: taken, host, recording, slot, run, parent, costBelow }: Call): void {
-  if (parent && !taken && parent.outermost.options.door === "nats") parent.costBelow += recording.cost + costBelow;
+/** Corrects the charge to what the call really cost. The call's result stands even if this cannot be written. */
+export function settleCaller({ reached, host, recording, hasStarted, run, parent, nested, options }: Call): void {
+  if (!reached.charge && options.door === "nats") parent?.nested.addCost(recording.cost + nested.cost);
   try {
-    if (taken) settle(host.database, taken, recording.cost, slot !== undefined || run.cached === true);
+    if (reached.charge) settle(host.database, reached.charge, recording.cost, hasStarted || run.cached === true);
   } catch (error) {
     host.history.onError(`A call's cost was not counted. ${messageOf(error)}`);
   }

@@ -1,21 +1,21 @@
 import { actionOf } from "../catalog/catalog.js";
+import { CacheKind } from "../contract/caches.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
 import { parseReference } from "../contract/reference.js";
 import { sha256 } from "../disk/files.js";
+import type { Resolution, Setup } from "../resolution/resolver.js";
 import type { Call } from "./call.js";
-import { type Resolution, resolve } from "../resolution/resolver.js";
 
-/** Fewer calls than this say too little. */
-const LEAST_CANARY_CALLS = 10;
-
+/** Fewer calls than this say too little about a canary. */
+const MIN_CALLS = 10;
 /** When each canary may next be judged, so that judging stays a small share of a busy host's time. */
-const restUntil = new WeakMap<Canary, number>();
+const NEXT_JUDGEMENT = new CacheKind<Canary, number>();
 
-async function end(call: Call, canary: Canary, reason: string): Promise<void> {
+async function rollBack(call: Call, setup: Setup, canary: Canary, reason: string): Promise<void> {
   let message = `The canary of \`${canary.copy.name}\` ${canary.version} was rolled back: ${reason}`;
   try {
-    await (await import("../install/rollback.js")).endCanary(call.host, call.setup, canary);
+    await call.host.installs.endCanary(call.host, setup, canary);
   } catch (error) {
     if (!(error instanceof SkillcellError)) throw error;
     message = `The canary of \`${canary.copy.name}\` should be rolled back, and cannot be: ${reason} ${error.message}`;
@@ -23,48 +23,44 @@ async function end(call: Call, canary: Canary, reason: string): Promise<void> {
   call.log({ level: "warn", message });
 }
 
-/** From 0 to 1. It is drawn from the outermost run's id, so a run that is confirmed or resumed meets the same version again. */
-function lotOf({ outermost }: Call, { copy }: Canary): number {
+/** A number from 0 to 1. It comes from the outermost run's id, so a confirmed or resumed run meets the same version again. */
+function drawFor({ outermost }: Call, { copy }: Canary): number {
   return Number.parseInt(sha256(`${outermost.run.id} ${copy.installPath}`).slice(0, 8), 16) / 2 ** 32;
 }
 
-/** A call goes to the version on trial by chance, if it is by name and that version can take it. Tests and replays never do. */
-export async function chooseSide(call: Call, installed: Resolution): Promise<Resolution> {
-  const { host, setup, options } = call;
-  const { actionName, skill } = installed;
-  const canary = skill.installation?.canary;
+/**
+ * Sends a share of the calls by name to the version on trial, if that version can take them. Returns nothing for a call that
+ * stays with the installed version, as tests and replays always do.
+ */
+export async function chooseVersion(
+  call: Call,
+  setup: Setup,
+  installed: Resolution,
+): Promise<{ resolution: Resolution; canary: Canary } | undefined> {
+  const canary = installed.skill.installation?.canary;
   const reference = parseReference(call.reference);
-  if (!canary || lotOf(call, canary) >= canary.share || options.simulation || "path" in reference) return installed;
+  if (!canary || drawFor(call, canary) >= canary.share || call.mode.simulation || "path" in reference) return undefined;
   if (reference.range && !(await import("../catalog/ranges.js")).inRange(canary.version, reference.range))
-    return installed;
-  const path = canary.copy.path + (actionName === undefined ? "" : `:${actionName}`);
-  // One copy in the store may be on trial again, with other pins.
-  const known = setup.resolutions.get(path);
-  if (known && "skill" in known && known.skill.installation?.dependencies !== canary.copy.dependencies)
-    setup.resolutions.delete(path);
-  setup.catalog.admit(canary.copy);
-  let trial: Resolution;
+    return undefined;
   try {
-    trial = await resolve(host, setup, path);
-    if (trial.skill.contract.package?.isProbed === false)
-      return (await import("./introduce.js")).introduce(call, trial);
-    actionOf(trial);
+    const resolution = await setup.resolver.resolveCopy(canary.copy, installed.actionName);
+    // A package's actions are unknown until it has been probed.
+    if (resolution.skill.contract.package?.isProbed !== false) actionOf(resolution);
+    return { resolution, canary };
   } catch (error) {
     if (!(error instanceof SkillcellError)) throw error;
-    // The caller's own mistake is no fault of the new version.
+    // If neither version has the action, the mistake is the caller's, and this throws it.
     actionOf(installed);
-    await end(call, canary, error.message);
-    return installed;
+    await rollBack(call, setup, canary, error.message);
+    return undefined;
   }
-  call.canary = canary;
-  return trial;
 }
 
-/** After a call of it has failed: ends a canary whose rate of errors is past its margin. */
-export async function judgeCanary(call: Call, canary: Canary): Promise<void> {
+/** Rolls a canary back if its error rate is past its margin. Call this after a call of the canary has failed. */
+export async function judgeCanary(call: Call, setup: Setup, canary: Canary): Promise<void> {
   const { sidesOf } = await import("../history/stats.js");
-  const started = performance.now();
-  if (started < (restUntil.get(canary) ?? 0)) return;
+  const [now, nextJudgement] = [performance.now(), setup.caches.of(NEXT_JUDGEMENT)];
+  if (now < (nextJudgement.get(canary) ?? 0)) return;
   let sides: ReturnType<typeof sidesOf>;
   try {
     sides = sidesOf(call.host.history.settled(), canary);
@@ -73,12 +69,8 @@ export async function judgeCanary(call: Call, canary: Canary): Promise<void> {
     return call.log({ level: "warn", message: `The canary cannot be judged. ${error.message}` });
   }
   const { canary: trial, installed } = sides;
-  if (trial.calls + installed.calls > 1000) restUntil.set(canary, started + 20 * (performance.now() - started));
-  if (trial.calls < LEAST_CANARY_CALLS || trial.errorRate - installed.errorRate <= canary.margin + Number.EPSILON)
-    return;
-  await end(
-    call,
-    canary,
-    `${trial.errors} of its ${trial.calls} calls failed, against ${installed.errors} of ${installed.calls}.`,
-  );
+  if (trial.calls + installed.calls > 1000) nextJudgement.set(canary, now + 20 * (performance.now() - now));
+  if (trial.calls < MIN_CALLS || trial.errorRate - installed.errorRate <= canary.margin + Number.EPSILON) return;
+  const reason = `${trial.errors} of its ${trial.calls} calls failed, against ${installed.errors} of ${installed.calls}.`;
+  await rollBack(call, setup, canary, reason);
 }

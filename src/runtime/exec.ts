@@ -1,18 +1,22 @@
 import { homedir, tmpdir } from "node:os";
 import { relative } from "node:path";
 import { mayExec } from "../callers/callers.js";
+import { CacheKind } from "../contract/caches.js";
 import { EXEC_ACTION, qualifiedName } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { checkExecInput, commandLineOf, type ExecInput, type ExecOutput } from "../contract/exec.js";
 import type { Permission } from "../contract/permission.js";
 import { isInside, realPath, statOf, temporaryFolders } from "../disk/paths.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
+import type { Resolution, Setup, Target } from "../resolution/resolver.js";
+import type { VerifiedSkill } from "../resolution/verify.js";
 import { namedPaths } from "../sandbox/jail/files/named-paths.js";
 import type { Call } from "./call.js";
 import { isRemote } from "./caller-checks.js";
-import { type Resolution, type Verified, verify } from "../resolution/resolver.js";
 
 /* What the call path does for `exec` alone. Everything else about such a call is as for any other. */
+
+const EXEC_TARGETS = new CacheKind<VerifiedSkill, Target>();
 
 /** Whether a call is for `exec`: by that command or method, or by the reference `<skill>:exec`. */
 export function isExec({ parent, options }: Call, { skill, actionName }: Resolution): boolean {
@@ -21,31 +25,30 @@ export function isExec({ parent, options }: Call, { skill, actionName }: Resolut
   return options.exec !== undefined || (actionName === EXEC_ACTION && skill.scope !== "worker" && !isDeclared());
 }
 
-/** The same skill, with `exec` as the entry point. */
-export async function resolveExec(call: Call, named: Resolution): Promise<Resolution> {
+/** The `exec` entry point of a skill, for a caller that may use it. */
+export async function execTarget(call: Call, setup: Setup, named: Resolution): Promise<Target> {
   const { contract } = named.skill;
   if (call.options.exec && named.actionName !== undefined)
     throw new SkillcellError("usage", "`exec` takes a skill, and not one of its actions.", {
       hint: `Name \`${contract.name}\` alone.`,
     });
-  const verified = await verify(call.host, named);
+  const verified = await setup.resolver.verify(named);
   const name = qualifiedName(contract, verified.exec);
   if (!call.options.exec && verified.scripts.length === 0)
     throw new SkillcellError("not_found", `\`${contract.name}\` has no action \`${EXEC_ACTION}\`.`, {
       hint: "Only a `SKILL.md` that ships scripts has one.",
     });
-  if (isRemote(call) && !mayExec(call.account, name)) {
+  if (isRemote(call) && !mayExec(call.reached.account, name)) {
     throw new SkillcellError("permission_denied", `Only a caller that is given \`${name}\` by name may use it.`, {
       hint: `It runs any command. The operator can allow it with \`skillcell caller update <caller> --skills ${name}\`.`,
     });
   }
-  named.exec ??= { ...named, target: { name, action: verified.exec } };
-  return named.exec;
+  return setup.caches.remember(EXEC_TARGETS, verified, () => ({ name, action: verified.exec }));
 }
 
 /**
  * The paths in the system's temporary folder that a command line names. A script skill may write those, for that call.
- * The user typed a name, so a link there opens nothing, and neither does a folder that holds their home or their project.
+ * A link there opens nothing, and neither does a folder that holds the user's home directory or project.
  */
 function temporaryPaths(call: Call, { command, argv }: ExecInput): Permission[] {
   const { workspace, home } = call.host;
@@ -69,8 +72,8 @@ function temporaryPaths(call: Call, { command, argv }: ExecInput): Permission[] 
   });
 }
 
-/** Checks a command line and puts it on the record. Gives the permissions that it adds for this call. */
-export function acceptCommand(call: Call, { scripts }: Verified, given: unknown): Permission[] {
+/** Checks a command line and puts it on the record. Returns the permissions that it adds for this call. */
+export function acceptCommand(call: Call, { scripts }: VerifiedSkill, given: unknown): Permission[] {
   const input = given as ExecInput;
   checkExecInput(input);
   call.recording.trail.noteCommand(commandLineOf(input));
@@ -78,12 +81,12 @@ export function acceptCommand(call: Call, { scripts }: Verified, given: unknown)
 }
 
 /** A command that ends with a status of its own is a failed run, although its changes land as they would in a shell. */
-export function checkExitStatus({ run, options, recording }: Call, output: ExecOutput): void {
+export function checkExitStatus({ run, mode, recording }: Call, output: ExecOutput): void {
   if (output.exitCode === 0) return;
   const count = recording.trail.changeCount;
   const changed = `It changed ${count} ${count === 1 ? "file" : "files"}. To put ${count === 1 ? "it" : "them"} back: skillcell runs undo ${run.id}`;
   throw new SkillcellError("skill_failed", `The command ended with status ${output.exitCode}.`, {
-    hint: count > 0 && !options.dryRun ? changed : "",
+    hint: count > 0 && !mode.isDryRun ? changed : "",
     details: { ...output },
   });
 }

@@ -4,24 +4,26 @@ import { join } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
 import { rootsOf } from "../catalog/roots.js";
 import { enclosingFolders, findWorkspace } from "../catalog/workspace.js";
+import { Caches } from "../contract/caches.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Fleet } from "../contract/fleet.js";
-import type { StoredCopy } from "../contract/installation.js";
+import type { Canary, StoredCopy } from "../contract/installation.js";
 import { ContentCache } from "../disk/content-cache.js";
-import { Fingerprints } from "../disk/fingerprints.js";
+import { CheckBatch, Fingerprints } from "../disk/fingerprints.js";
 import { defaultHome } from "../disk/installation.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
-import type { RemoteEngine } from "../durable/remote-engine.js";
-import type { HistoryEntry, StoredContext } from "../history/chain.js";
+import type { RemoteEngine } from "../durable/workflow-call.js";
+import type { HistoryEntry } from "../history/chain.js";
 import { approvalEntry } from "../history/events.js";
 import { History } from "../history/history.js";
 import { wantedSignals } from "../history/telemetry/settings.js";
 import type { Signal, Telemetry } from "../history/telemetry/telemetry.js";
-import { journalFolder, placesOf } from "../packages/locks/places.js";
+import { journalFolder } from "../packages/locks/places.js";
 import { Approvals } from "../policy/approvals.js";
-import { type Config, loadConfig } from "../policy/config.js";
+import { loadConfig } from "../policy/config.js";
 import { credentialsOf } from "../policy/credentials.js";
+import { Resolver, type Setup } from "../resolution/resolver.js";
 import type { Facilities } from "../runners/runner.js";
 import { Admission } from "../sandbox/admission.js";
 import { CellPool } from "../sandbox/cell/cell-pool.js";
@@ -30,19 +32,13 @@ import { WarmPool } from "../sandbox/warm-pool.js";
 import { CacheTable } from "../storage/cache-table.js";
 import { Database } from "../storage/database.js";
 import type { RuntimeOptions } from "./options.js";
-import type { Resolution } from "../resolution/resolver.js";
 import { RunningCalls } from "./running.js";
 
-/** All that follows from one reading of the configuration. */
-export interface Setup {
-  config: Config;
-  catalog: Catalog;
-  fingerprints: Fingerprints;
-  resolutions: Map<string, Resolution | Promise<Resolution>>;
-  /** What the records of calls with one authority share, by its key. */
-  contexts: Map<string, StoredContext>;
-  /** Roots and settings, which no grant can change without a person. */
-  readOnly: string[];
+/** What the call path needs of the installer, which is in a higher layer. `createHost` supplies it. */
+export interface InstallHooks {
+  /** Finishes or reverses the installs that a killed process left. */
+  recover(host: Host): Promise<void>;
+  endCanary(host: Host, setup: Setup, canary: Canary): Promise<void>;
 }
 
 const IDLE_MS = 5 * 60_000;
@@ -52,7 +48,7 @@ function countOption(name: string, value: number | undefined, least: number): nu
   throw new SkillcellError("usage", `\`${name}\` must be a whole number, ${least} or more.`);
 }
 
-/** What the calls of one runtime share. */
+/** The services that the calls of one runtime share: the database, history, approvals and the pools of sandboxes. */
 export class Host implements Facilities {
   readonly workspace: string;
   /** Where relative paths in an input start, and where programs run. It is the workspace, or a folder in it. */
@@ -69,9 +65,12 @@ export class Host implements Facilities {
   readonly cells: CellPool;
   readonly admission: Admission;
   readonly calls: RunningCalls;
+  readonly installs: InstallHooks;
+  /** A server opens a batch for the requests that arrived together, which then share each check for changed files. */
+  readonly batch = new CheckBatch();
   /** Fires before the calls under way are cancelled, so that a workflow can stop where it is and be resumed. */
   readonly closing = new Cancellation();
-  /** Set by a command that stays up. When it next starts, it resumes the workflows that it left. */
+  /** Set by a command that stays up. When that command next starts, it resumes the workflows that it left. */
   service: "serve" | "schedule" | undefined;
   /** Set by a command that runs its workflows on other machines. */
   engine: RemoteEngine | undefined;
@@ -81,10 +80,11 @@ export class Host implements Facilities {
   readonly #configFile: string | undefined;
   #telemetry: Promise<Telemetry> | undefined;
   #copies: StoredCopy[] = [];
-  #setup: Setup | undefined;
+  #current: { setup: Setup; fingerprints: Fingerprints } | undefined;
   #loading: Promise<Setup> | undefined;
 
-  constructor(options: RuntimeOptions & { cwd?: string }, isLongLived: boolean) {
+  constructor(options: RuntimeOptions & { cwd?: string }, isLongLived: boolean, installs: InstallHooks) {
+    this.installs = installs;
     const here = (path: string) => absolutePath(process.cwd(), path);
     const current = realPath(here(options.cwd ?? "."));
     this.workspace = options.workspace === undefined ? findWorkspace(current) : realPath(here(options.workspace));
@@ -115,27 +115,27 @@ export class Host implements Facilities {
     this.cells = new CellPool(this.warm, this.jails, this.home, isLongLived);
   }
 
-  /** Read again when a configuration file changes, so that a new denial holds from the next call. */
+  /** The configuration is read again when one of its files changes, so that a new denial holds from the next call. */
   setup(): Setup | Promise<Setup> {
-    if (this.#setup?.fingerprints.unchanged()) return this.#setup;
+    if (this.#current?.fingerprints.seemUnchanged(this.batch)) return this.#current.setup;
     this.#loading ??= this.#load().finally(() => {
       this.#loading = undefined;
     });
     return this.#loading;
   }
 
-  /** Shows copies in the store as if they were installed: each by its name, and by the path of its seat. */
+  /** Shows copies in the store as if they were installed: each by its name, and by its install path. */
   showCopies(copies: StoredCopy[]): Setup | Promise<Setup> {
     this.#copies = copies;
-    this.#setup = undefined;
+    this.#current = undefined;
     return this.setup();
   }
 
   /** From now on, names lead to the skills of other machines. */
   join(fleet: Fleet): void {
     this.fleet = fleet;
-    fleet.onChange = () => this.#setup?.catalog.forget();
-    if (this.#setup) this.#setup.catalog.fleet = fleet;
+    fleet.onChange = () => this.#current?.setup.resolver.invalidate();
+    if (this.#current) this.#current.setup.catalog.fleet = fleet;
     fleet.onChange();
   }
 
@@ -164,9 +164,9 @@ export class Host implements Facilities {
   async #load(): Promise<Setup> {
     const { home, workspace } = this;
     const fingerprints = new Fingerprints();
-    // Every install passes through the journal, so its stamp also shows each change to what is installed.
+    // Every install passes through the journal, so its fingerprint also shows each change to what is installed.
     if (fingerprints.add(journalFolder(home))?.isDirectory() && readdirSync(journalFolder(home)).length > 0)
-      await (await import("../install/transaction.js")).recoverInstalls(Object.values(placesOf(this)));
+      await this.installs.recover(this);
     if (statOf(join(home, "commits")) && readdirSync(join(home, "commits")).length > 0)
       await (await import("../changes/commit.js")).recoverCommits(home);
     const enclosing = enclosingFolders(workspace);
@@ -188,7 +188,9 @@ export class Host implements Facilities {
     for (const [variable, value] of credentialsOf(config)) this.history.redactor.add(variable, value);
     const catalog = new Catalog(places, config.disabled, this.contentCache, this.#copies);
     catalog.fleet = this.fleet;
-    this.#setup = { config, catalog, fingerprints, resolutions: new Map(), contexts: new Map(), readOnly };
-    return this.#setup;
+    const caches = new Caches();
+    const setup = { workspace, config, catalog, resolver: new Resolver(this, catalog, caches), caches, readOnly };
+    this.#current = { setup, fingerprints };
+    return setup;
   }
 }

@@ -1,11 +1,10 @@
-import { DEFAULT_LIMITS } from "../contract/limits.js";
 import type { Answer, Message, ModelNotes, Turn, TurnNote } from "../contract/model.js";
 import type { Account } from "../effects/llm/spending.js";
 import type { ModelUse } from "../effects/operation.js";
 import { clip } from "../runners/thrown.js";
 import type { Call } from "./call.js";
 
-const KEPT = { turns: 200, text: 2000 };
+const RECORDED = { turns: 200, text: 2000 };
 
 function wordsOf(message: Message | undefined): string {
   if (!message || "user" in message) return message?.user ?? "";
@@ -28,30 +27,22 @@ export class CallsModelUse implements ModelUse {
 
   accounts(): Account[] {
     const accounts: Account[] = [];
-    for (let each: Call | undefined = this.#call; each; each = each.parent) {
-      each.modelAccount ??= {
-        limits: each.authority?.limits ?? DEFAULT_LIMITS,
-        turns: 0,
-        tokens: 0,
-        reserved: new Map(),
-      };
-      accounts.push(each.modelAccount);
-    }
+    for (let each: Call | undefined = this.#call; each; each = each.parent) accounts.push(each.modelAccount);
     return accounts;
   }
 
   note(facts: TurnNote, { messages }: Turn, answer: Answer): void {
     const { recording, host } = this.#call;
     const { tokens = { input: 0, output: 0 }, turns = [] } = (recording.notes ?? {}) as ModelNotes;
-    const { turns: told = [] } = (recording.payloadNotes ?? {}) as ModelNotes;
+    const { turns: quoted = [] } = (recording.payloadNotes ?? {}) as ModelNotes;
     recording.cost += facts.cost ?? 0;
     const sum = { input: tokens.input + facts.tokens.input, output: tokens.output + facts.tokens.output };
     recording.notes = { ...recording.notes, tokens: sum, turns };
-    recording.payloadNotes = { ...recording.payloadNotes, turns: told };
-    if (turns.length >= KEPT.turns) return;
+    recording.payloadNotes = { ...recording.payloadNotes, turns: quoted };
+    if (turns.length >= RECORDED.turns) return;
     const tools = answer.calls.length > 0 ? answer.calls.slice(0, 50).map(({ name }) => clip(name, 64)) : undefined;
-    const shown = (message: Message | undefined) => clip(host.history.redactor.text(wordsOf(message)), KEPT.text);
+    const shown = (message: Message | undefined) => clip(host.history.redactor.text(wordsOf(message)), RECORDED.text);
     turns.push({ ...facts, tools });
-    told.push({ ...facts, tools, asked: shown(messages.at(-1)), said: shown({ model: answer }) });
+    quoted.push({ ...facts, tools, asked: shown(messages.at(-1)), said: shown({ model: answer }) });
   }
 }

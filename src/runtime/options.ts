@@ -2,14 +2,15 @@ import type { Readable, Writable } from "node:stream";
 import type { Caller } from "../callers/callers.js";
 import type { Skill } from "../contract/contract.js";
 import type { Transport } from "../contract/record.js";
-import type { LogEntry, Progress } from "../contract/result.js";
+import type { Confirmation, LogEntry, Progress } from "../contract/result.js";
 import type { Service } from "../contract/service.js";
 import type { StepState } from "../contract/workflow.js";
 import type { DurableRun } from "../durable/durable-run.js";
+import type { Simulation } from "../effects/mode.js";
+import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Attachment } from "../runners/exec/streams.js";
 import type { Slot } from "../sandbox/admission.js";
-import type { Verified } from "../resolution/resolver.js";
-import type { Simulation } from "../effects/mode.js";
+import type { Accepted } from "./stages.js";
 
 export interface RuntimeOptions {
   /** Relative paths start here. By default it is the project around the current folder, and they start at that folder. */
@@ -20,18 +21,10 @@ export interface RuntimeOptions {
   config?: string;
   /** How many calls run at once. By default twice the number of cores, and at least 8. */
   concurrency?: number;
-  /** How many calls may wait for their turn. More fail with `unavailable`. By default 1,000. */
+  /** How many calls may wait for a free slot. More fail with `unavailable`. By default 1,000. */
   queue?: number;
   /** What skills with `service:<name>` reach as `context.services.<name>`. One named `email` replaces the built-in. */
   services?: Record<string, Service>;
-}
-
-/** A call that waits for a person's yes. */
-export interface Confirmation {
-  skill: string;
-  input: unknown;
-  /** What the skill could do, in plain words. */
-  abilities: string[];
 }
 
 export interface RunOptions {
@@ -53,7 +46,7 @@ export interface RunOptions {
   model?: string;
   /** A W3C `traceparent`. The call joins that trace, and passes it on. */
   traceparent?: string;
-  /** Who is calling. Callers never share a warm process or a cache. One made by `caller add` is held to its terms. */
+  /** Who is calling. Callers never share a warm process or a cache. One made by `caller add` is held to its limits. */
   caller?: string;
   /** Puts a skill's `confirm` to a person. Without this, such a skill fails with `confirmation_required`. */
   confirm?(confirmation: Confirmation): boolean | Promise<boolean>;
@@ -71,19 +64,20 @@ export interface ExecOptions extends Omit<RunOptions, "model" | "onSteps"> {
   stderr?: Writable;
 }
 
-/** What only our own doors can add. */
+/** The options that only Skillcell's own transports can set. */
 export interface CallOptions extends RunOptions {
+  /** The transport that the call came in by, under the key that records use. */
   door?: Transport;
   /** Set for an MCP client on standard input and output. */
   isOnStdio?: boolean;
   /** Makes the call an `exec` of its skill, with these streams. */
   exec?: Attachment;
-  /** The outermost call's id, where a door has given it out already, or a run goes on. */
+  /** The outermost call's id, where a transport has already given it out, or a run is continued. */
   id?: string;
   idempotencyKey?: string;
   /** In place of the host's current folder, for a call that was begun or planned in another one. */
   cwd?: string;
-  /** The caller's terms, where the door has just read them. */
+  /** The caller's account, where the transport has just read it. */
   account?: Caller;
   /** With no `confirm`, keeps a call that needs one for `runs confirm`. */
   park?: boolean;
@@ -94,8 +88,8 @@ export interface CallOptions extends RunOptions {
   /** Puts the run on disk as under way before its work begins. */
   writeAhead?: boolean;
   /** Told when the outermost call has passed every check, and has only its work ahead. */
-  onAccepted?(): void;
-  /** Told when it has given up its turn, and only waits for a remote engine. */
+  onAccepted?(accepted: Accepted): void;
+  /** Told when the call has released its slot, and only waits for a remote engine. */
   onHandedOver?(): void;
   /** Where the search for the name starts, so that a workspace cannot replace a skill that we call ourselves. */
   from?: Pick<Skill, "scope" | "path" | "installation">;
@@ -105,13 +99,13 @@ export interface CallOptions extends RunOptions {
   deadline?: number;
   /** Set where that machine has applied the caller's rate and quotas to it. */
   isCounted?: boolean;
-  /** The turn that it may run in. */
+  /** A slot that the call may borrow, in place of waiting for its own. */
   lender?: Slot;
   simulation?: Simulation;
-  /** The run that this call takes up. */
+  /** The durable run that this call continues. */
   resume?: DurableRun;
-  /** Throws for code that the run does not keep to, where another engine has the run. */
-  checkPinned?(verified: Verified): void;
+  /** Throws for code other than the run began with, where a remote engine has the run. */
+  checkPinned?(verified: VerifiedSkill): void;
   /** The outermost call waits for a debugger on this port, and has no limits on time. */
   inspectPort?: number;
   /** Paths that the user typed for fields with `format: path`. */

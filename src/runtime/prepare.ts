@@ -1,14 +1,38 @@
+import { CacheKind } from "../contract/caches.js";
 import { Cancellation } from "../contract/cancellation.js";
 import type { Action } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { VERSION } from "../disk/installation.js";
-import { Privacy } from "../history/privacy.js";
+import { isApprovedUnsandboxed } from "../resolution/reach.js";
+import type { Target } from "../resolution/resolver.js";
+import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Program } from "../runners/runner.js";
 import { runnerFor } from "../runners/runners.js";
+import { defaultJail, type ProvenJail } from "../sandbox/jail/backends/jails.js";
 import type { Call } from "./call.js";
-import type { Target, Verified } from "../resolution/resolver.js";
+import type { Authorized } from "./stages.js";
 
-/** Gives a warning, where there is one. A cell is not Node, so `engines.node` binds only a jail. */
+const PROGRAMS = new CacheKind<Target, Program>();
+/** A preparation that is under way, and how many calls wait for it. */
+const PREPARATIONS = new CacheKind<
+  Target,
+  { program: Promise<Program>; cancellation: Cancellation; waiting: number }
+>();
+
+/** Whether the user chose to leave the jail out, for this run or for this very skill. */
+export function isUnsandboxed({ options }: Call, verified: VerifiedSkill): boolean {
+  return options.unsandboxed === true || isApprovedUnsandboxed(verified);
+}
+
+/** The jail for a call's programs. A call that runs without one says so in its result. */
+export function jailFor(call: Call, verified: VerifiedSkill, { isolation }: Action): Promise<ProvenJail> {
+  if (!isUnsandboxed(call, verified)) return call.host.jails.get(isolation === "gvisor" ? "gvisor" : defaultJail());
+  call.run.unsandboxed = true;
+  call.recording.trail.hasActed = true;
+  return call.host.jails.get("none");
+}
+
+/** Checks a manifest's `engines`, and may return a warning. A cell is not Node, so `engines.node` binds only a jail. */
 export async function checkEngines(
   { engines: { skillcell, node } }: Action,
   isJailed = false,
@@ -27,44 +51,48 @@ export async function checkEngines(
   return `${message} That stops it in a jail, but not in a cell, which does not use Node.`;
 }
 
-async function build(call: Call, verified: Verified, action: Action, cancellation: Cancellation): Promise<Program> {
+async function build(
+  call: Call,
+  verified: VerifiedSkill,
+  action: Action,
+  cancellation: Cancellation,
+): Promise<Program> {
   const warning = await checkEngines(action);
-  const jail = () => call.jail(verified, action);
+  const jail = () => jailFor(call, verified, action);
   for (const requirement of action.requirements) {
-    await (await import("../runners/requirements.js")).checkRequirement(
-      requirement,
-      verified,
-      call.host,
-      jail,
-      cancellation,
-    );
+    const { checkRequirement } = await import("../runners/requirements.js");
+    await checkRequirement(requirement, verified, call.host, jail, cancellation);
   }
   const runner = await runnerFor(action.body.kind);
   const announce = (message: string) => call.progress({ done: 0, message });
   const program = await runner.prepare({ ...verified, action }, call.host, { cancellation, announce, jail });
   if (warning && program.isJailed) await checkEngines(action, true);
   if (warning) call.log({ level: "warn", message: warning });
-  return Privacy.watch(program);
+  return program;
 }
 
 /**
- * Nothing that a skill controls runs before this step, and this step comes after its authorization.
- * Calls share the work, which ends when the last of them is cancelled.
+ * Has the runner bundle the code and install the packages. Nothing that a skill controls runs before this step, which comes
+ * after authorization. Calls share the work, and it is cancelled only when the last of them is.
  */
-export async function prepare(call: Call, verified: Verified, target: Target): Promise<Program> {
+export function prepare(call: Call, stage: Authorized): Program | Promise<Program> {
+  return stage.setup.caches.of(PROGRAMS).get(stage.target) ?? joinPreparation(call, stage);
+}
+
+async function joinPreparation(call: Call, { setup: { caches }, verified, target }: Authorized): Promise<Program> {
   call.cancellation.throwIfCancelled();
-  if (!target.preparing) {
+  const shared = caches.remember(PREPARATIONS, target, () => {
     const cancellation = new Cancellation();
-    target.preparing = { program: build(call, verified, target.action, cancellation), cancellation, waiting: 0 };
-  }
-  const shared = target.preparing;
+    return { program: build(call, verified, target.action, cancellation), cancellation, waiting: 0 };
+  });
   shared.waiting++;
   try {
-    target.program = await call.cancellation.race(shared.program);
-    return target.program;
+    const program = await call.cancellation.race(shared.program);
+    caches.of(PROGRAMS).set(target, program);
+    return program;
   } finally {
     if (--shared.waiting === 0) {
-      target.preparing = undefined;
+      caches.of(PREPARATIONS).delete(target);
       if (call.cancellation.reason) shared.cancellation.cancel(call.cancellation.reason);
       await Promise.allSettled([shared.program]);
     }

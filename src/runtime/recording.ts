@@ -1,18 +1,26 @@
+import { CacheKind } from "../contract/caches.js";
 import type { Failure } from "../contract/errors.js";
 import { formatLimits } from "../contract/limits.js";
 import { formatPermission } from "../contract/permission.js";
 import type { EffectRecord, RunContext, RunDetails, Status } from "../contract/record.js";
+import type { LogEntry, RunInfo } from "../contract/result.js";
 import { KB, MB } from "../contract/units.js";
+import type { ExecutionMode } from "../effects/mode.js";
 import { contextOf, digestText, type HistoryEntry, type Payload, type StoredContext } from "../history/chain.js";
 import { environment } from "../history/environment.js";
+import type { History } from "../history/history.js";
 import { JournalWriter } from "../history/journal.js";
 import { packCode } from "../history/kept-code.js";
+import type { Privacy } from "../history/privacy.js";
+import type { TraceParent } from "../history/telemetry/settings.js";
 import { Trail } from "../history/trail.js";
-import type { Call } from "./call.js";
+import type { CallOptions } from "./options.js";
+import type { Reached } from "./stages.js";
 
 const PAYLOAD_BYTES = { usual: 8 * MB, asked: 256 * MB };
 const LONG_TEXT = 64 * KB;
-const MAX_CONTEXTS = 1000;
+/** What the records of calls with one authority share, by the authority's key. */
+const CONTEXTS = new CacheKind<string, StoredContext>();
 
 /** SQLite's text ends at a zero byte, and cannot hold half a surrogate pair. */
 const storable = (text: string): string => text.slice(0, 300).toWellFormed().replaceAll("\0", "\uFFFD");
@@ -20,6 +28,21 @@ const storable = (text: string): string => text.slice(0, 300).toWellFormed().rep
 /** Writing out a long text as JSON costs several times what hashing it does. */
 const hashLongText = (_key: string, value: unknown) =>
   typeof value === "string" && value.length > LONG_TEXT ? digestText(value) : value;
+
+/** What a record takes from its call. */
+interface RecordedCall {
+  readonly host: { history: History; workspace: string };
+  readonly parent: { run: RunInfo; recording: Recording } | undefined;
+  readonly options: CallOptions;
+  readonly mode: ExecutionMode;
+  readonly run: RunInfo;
+  readonly reached: Reached;
+  readonly privacy: Privacy;
+  readonly trace: TraceParent | undefined;
+  readonly cwd: string;
+  readonly idempotencyKey: string;
+  log(entry: Omit<LogEntry, "skill">): void;
+}
 
 /** One call's record, from its start until history has it. */
 export class Recording {
@@ -36,27 +59,37 @@ export class Recording {
   returned: unknown;
   /** Whether a dry run gave made-up answers to this call, or to one under it. */
   isSimulated = false;
-  readonly #call: Call;
+  readonly #call: RecordedCall;
+  #isElsewhere = false;
   #input: { value: unknown; size: number; hash?: string } | undefined;
 
-  constructor(call: Call, startedAt: number) {
+  constructor(call: RecordedCall, startedAt: number) {
     this.#call = call;
     this.startedAt = startedAt;
     this.trail = new Trail((effect) => this.writeAhead(effect), call.privacy.hide);
   }
 
+  /** Whether the call stands for a workflow that another process runs and records. */
+  get isElsewhere(): boolean {
+    return this.#isElsewhere;
+  }
+
+  leaveToOtherProcess(): void {
+    this.#isElsewhere = true;
+  }
+
   setInput(value: unknown, size: number): void {
-    this.#input = { value: this.#call.privacy.noteInput(value, this.#call.run), size };
+    this.#input = { value: this.#call.privacy.noteInput(value), size };
   }
 
   startJournal(): JournalWriter | undefined {
-    const { options, setup } = this.#call;
-    if (options.simulation || (setup.config.history?.payloads === "none" && !options.record)) return undefined;
+    const { options, mode, reached } = this.#call;
+    if (mode.simulation || (reached.setup?.config.history?.payloads === "none" && !options.record)) return undefined;
     this.journal = new JournalWriter(this.#maxBytes());
     return this.journal;
   }
 
-  /** Work that can be done while the sandbox is busy. */
+  /** Hashes the input. A cell calls this while it works, so that the hash adds no time to the call. */
   readonly getAhead = (): void => {
     if (this.#input) this.#input.hash ??= this.hashOf(this.#input.value, this.#input.size);
   };
@@ -64,31 +97,31 @@ export class Recording {
   /** Puts this call and those above it on disk as under way. It throws if it cannot. */
   writeAhead(effect?: EffectRecord): void {
     const runs = [];
-    for (let each: Call | undefined = this.#call; each && !each.isElsewhere; each = each.parent) {
-      const { recording } = each;
-      runs.push({ id: each.run.id, entry: () => recording.#entry("running") });
+    for (let each: Recording | undefined = this; each && !each.#isElsewhere; each = each.#call.parent?.recording) {
+      const recording = each;
+      runs.push({ id: each.#call.run.id, entry: () => recording.#entry("running") });
     }
     this.#call.host.history.writeAhead(runs, effect);
   }
 
-  /** Shows readers the notes so far. */
+  /** Rewrites the running record, so that readers see the notes so far. */
   refresh(): void {
     this.#call.host.history.refresh(this.#entry("running"));
   }
 
   finish(outcome: { output: unknown; size: number } | { error: Failure }): void {
-    const { host, options, setup, isElsewhere, privacy } = this.#call;
-    if (this.#call.dryRun) this.#noteSimulated();
-    if (isElsewhere) return;
+    const { host, options, mode, reached, privacy } = this.#call;
+    if (mode.isDryRun) this.#noteSimulated();
+    if (this.#isElsewhere) return;
     const failure = "error" in outcome ? outcome.error : undefined;
-    const kept = options.record ? "all" : (setup?.config.history?.payloads ?? "failed");
-    const isKept = !options.simulation && (kept === "all" || (kept === "failed" && failure !== undefined));
-    if (isKept && this.payloadNotes) this.notes = { ...this.notes, ...this.payloadNotes };
+    const payloads = options.record ? "all" : (reached.setup?.config.history?.payloads ?? "failed");
+    const hasPayload = !mode.simulation && (payloads === "all" || (payloads === "failed" && failure !== undefined));
+    if (hasPayload && this.payloadNotes) this.notes = { ...this.notes, ...this.payloadNotes };
     const output = privacy.withoutSecretFields("output", "output" in outcome ? outcome.output : this.returned);
     const outputHash = "output" in outcome ? this.hashOf(output, outcome.size) : undefined;
     // The payload comes first, since it teaches the redactor credentials that the logs and the error may repeat.
-    const payload = isKept ? this.#payload(output) : undefined;
-    const entry = this.#entry(failure ? "failed" : "ok", failure, outputHash, isKept);
+    const payload = hasPayload ? this.#payload(output) : undefined;
+    const entry = this.#entry(failure ? "failed" : "ok", failure, outputHash, hasPayload);
     entry.payload = payload;
     host.history.add(entry);
   }
@@ -101,23 +134,23 @@ export class Recording {
   }
 
   #noteSimulated(): void {
-    const { effects, parent, run, log } = this.#call;
-    if (!this.isSimulated && !effects?.isSimulated) return;
+    const { reached, parent, run, log } = this.#call;
+    if (!this.isSimulated && !reached.effects?.isSimulated) return;
     run.simulated = true;
     if (parent) parent.recording.isSimulated = true;
     else log({ level: "warn", message: "This result rests on made-up answers, since a dry run sends no request." });
   }
 
   #maxBytes(): number {
-    const { options, setup } = this.#call;
+    const { options, reached } = this.#call;
     return Math.max(
-      setup?.config.history?.payloadSize ?? PAYLOAD_BYTES.usual,
+      reached.setup?.config.history?.payloadSize ?? PAYLOAD_BYTES.usual,
       options.record ? PAYLOAD_BYTES.asked : 0,
     );
   }
 
-  #entry(status: Status, error?: Failure, outputHash?: string, isKept = false): HistoryEntry {
-    const { run, parent, options, dryRun, host, trace, privacy } = this.#call;
+  #entry(status: Status, error?: Failure, outputHash?: string, hasPayload = false): HistoryEntry {
+    const { run, parent, options, mode, host, trace, privacy } = this.#call;
     const { redactor } = host.history;
     const { traceId, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
     this.getAhead();
@@ -131,9 +164,9 @@ export class Recording {
       cached,
       unsandboxed,
     };
-    if (dryRun) details.dryRun = true;
-    if (options.door === "replay" && !parent) details.replayOf = options.simulation?.run?.id;
-    if (isKept && !redactor.isIdle) details.hidden = redactor.names;
+    if (mode.isDryRun) details.dryRun = true;
+    if (options.door === "replay" && !parent) details.replayOf = mode.simulation?.run?.id;
+    if (hasPayload && !redactor.isIdle) details.hidden = redactor.names;
     if (trace) details.traceparent = `00-${trace.traceId}-${trace.spanId}-${trace.flags}`;
     // Both streams of a command are its output, which the payload has where it is kept.
     const recorded =
@@ -141,7 +174,7 @@ export class Recording {
         ? { ...error, details: { ...error.details, stdout: undefined, stderr: undefined } }
         : error;
     if (more || error || this.notes)
-      Object.assign(details, privacy.forRecord({ ...more, notes: this.notes }, recorded, isKept));
+      Object.assign(details, privacy.forRecord({ ...more, notes: this.notes }, recorded, hasPayload));
     return {
       kind: "run",
       id: run.id,
@@ -161,8 +194,11 @@ export class Recording {
   }
 
   #context(): StoredContext {
-    const { setup, skill, verified, authority, host, cwd } = this.#call;
-    const known = authority && setup.contexts.get(authority.key);
+    const { host, cwd, reached } = this.#call;
+    const { setup, verified, authority } = reached;
+    const skill = reached.resolution?.skill;
+    const contexts = setup?.caches.named(CONTEXTS);
+    const known = authority && contexts?.get(authority.key);
     if (known) return known;
     const grant = authority && {
       permissions: authority.grant.permissions.map(formatPermission),
@@ -185,13 +221,13 @@ export class Recording {
         environment: environment(),
       },
     } satisfies RunContext);
-    if (setup?.contexts.size >= MAX_CONTEXTS) setup.contexts.clear();
-    if (authority) setup.contexts.set(authority.key, context);
+    if (authority) contexts?.set(authority.key, context);
     return context;
   }
 
   #payload(output: unknown): Payload {
-    const { verified, host, run, dryRun, authority, privacy } = this.#call;
+    const { host, run, mode, privacy } = this.#call;
+    const { verified, authority } = this.#call.reached;
     const { redactor } = host.history;
     const { credentials } = privacy;
     this.journal?.scan(privacy.scan);
@@ -212,7 +248,7 @@ export class Recording {
       id: run.id,
       traceId: run.traceId,
       idempotencyKey: this.#call.idempotencyKey,
-      dryRun: dryRun !== undefined,
+      dryRun: mode.isDryRun,
     };
     const facts = {
       run: given,

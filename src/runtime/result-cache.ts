@@ -1,32 +1,27 @@
 import { toFailure } from "../contract/errors.js";
 import { sha256 } from "../disk/files.js";
 import { type Effects, hashAnswer, type Observation } from "../effects/effects.js";
-import { secretValues } from "../effects/net/secrets.js";
-import type { Authority } from "./authorize.js";
-import type { Call } from "./call.js";
+import type { CacheTable } from "../storage/cache-table.js";
 
 const OWNER = "results";
 
-/** Whole results, for a manifest's `cache`. One is reused only while every file that it read still gives the same answer. */
+/** One call's entry for a manifest's `cache`. A result is reused only while every file that it read gives the same answer. */
 export class ResultCache {
+  /** What the call has read of files. `Effects` adds to it. */
   readonly observations: Observation[] = [];
-  readonly #call: Call;
+  readonly #table: CacheTable;
   readonly #ttlMs: number;
   readonly #key: string;
 
-  constructor(call: Call, authority: Authority, ttlMs: number, input: unknown, env: Record<string, string>) {
-    const secrets = secretValues(authority.grant, call.setup.config);
-    this.#call = call;
+  /** `inputs` has all that the result may depend on, other than files. */
+  constructor(table: CacheTable, ttlMs: number, inputs: unknown[]) {
+    this.#table = table;
     this.#ttlMs = ttlMs;
-    const { caller, model } = call.options;
-    const models = [model, call.setup.config.models];
-    this.#key = sha256(
-      JSON.stringify([authority.key, authority.reach, caller, env, secrets, models, call.host.cells.timeZone, input]),
-    );
+    this.#key = sha256(JSON.stringify(inputs));
   }
 
   async find(effects: Effects): Promise<{ output: unknown } | undefined> {
-    const stored = this.#call.host.cache.get(OWNER, this.#key);
+    const stored = this.#table.get(OWNER, this.#key);
     if (stored === undefined) return undefined;
     const { output, observations } = JSON.parse(stored) as { output: unknown; observations: Observation[] };
     for (const [operation, args, answer] of observations) {
@@ -38,12 +33,9 @@ export class ResultCache {
     return { output };
   }
 
-  /** A call that wrote files must run each time, and what a called skill saw cannot be looked at again from here. */
-  store(output: unknown, effects: Effects): void {
-    if (effects.files === "writes" || this.#call.dependsOnNested) return;
+  /** A result that holds a hidden value is not stored, because a call that got it from here would not know to hide it. */
+  store(output: unknown, redactor: { holds(text: string): boolean }): void {
     const value = JSON.stringify({ output, observations: this.observations });
-    // A call that is answered from here never learns what to hide in its record.
-    if (this.#call.host.history.redactor.holds(value) || this.#call.privacy.secretReads) return;
-    this.#call.host.cache.set(OWNER, [[this.#key, { value, ttlMs: this.#ttlMs }]]);
+    if (!redactor.holds(value)) this.#table.set(OWNER, [[this.#key, { value, ttlMs: this.#ttlMs }]]);
   }
 }

@@ -1,13 +1,17 @@
+import { CacheKind, type Caches } from "../contract/caches.js";
 import { SkillcellError } from "../contract/errors.js";
 import { NotJson, toJson } from "../contract/json.js";
 import { type Limits, limitExceeded, MAX_INPUT_BYTES, MAX_VALUE_DEPTH } from "../contract/limits.js";
-import type { ValueProblem } from "../contract/schema-validator.js";
+import type { Validator, ValueProblem } from "../contract/schema-validator.js";
 import { formatSize } from "../contract/units.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { validatorFor } from "../disk/validators.js";
 import type { Target } from "../resolution/resolver.js";
 
-/** Plain JSON data of our own, and its rough size. */
+const INPUT_VALIDATORS = new CacheKind<Target, Validator>();
+const OUTPUT_VALIDATORS = new CacheKind<Target, Validator>();
+
+/** A private copy of a value as plain JSON data, and its rough size. */
 export interface Copy {
   value: unknown;
   size: number;
@@ -21,11 +25,14 @@ function copyWithin(value: unknown, size: number): Copy {
     : toJson(copy.value, { depth: MAX_VALUE_DEPTH, size, measure: Buffer.byteLength });
 }
 
-function mismatch(side: "input" | "output", faults: ValueProblem[], hint: string): SkillcellError {
+function mismatch(side: "input" | "output", problems: ValueProblem[], hint: string): SkillcellError {
   const subject =
     side === "input" ? "The input does not fit the skill's schema" : "The skill's output does not fit its schema";
-  const message = `${subject}: ${faults.map((fault) => fault.message).join("; ")}.`;
-  return new SkillcellError(`invalid_${side}`, message, { hint, details: { field: faults[0]?.field, faults } });
+  const message = `${subject}: ${problems.map((problem) => problem.message).join("; ")}.`;
+  return new SkillcellError(`invalid_${side}`, message, {
+    hint,
+    details: { field: problems[0]?.field, faults: problems },
+  });
 }
 
 export function inputTooLarge(): SkillcellError {
@@ -45,17 +52,26 @@ export function copyInput(input: unknown): Copy {
   }
 }
 
-/** Fills in the schema's defaults. */
-export async function checkInput(target: Target, copy: Copy, cache: ContentCache): Promise<unknown> {
+/** Returns the input with the schema's defaults filled in. */
+export async function checkInput(caches: Caches, compiled: ContentCache, target: Target, copy: Copy): Promise<unknown> {
   if (target.action.input === undefined) return copy.value;
-  target.checkInput ??= await validatorFor(target.action.input, true, cache);
-  const checking = target.checkInput(copy.value, copy.size);
-  const faults = Array.isArray(checking) ? checking : await checking;
-  if (faults.length > 0) throw mismatch("input", faults, `\`skillcell run ${target.name} --help\` shows its fields.`);
+  const validators = caches.of(INPUT_VALIDATORS);
+  const validate = validators.get(target) ?? (await validatorFor(target.action.input, true, compiled));
+  validators.set(target, validate);
+  const checking = validate(copy.value, copy.size);
+  const problems = Array.isArray(checking) ? checking : await checking;
+  if (problems.length > 0)
+    throw mismatch("input", problems, `\`skillcell run ${target.name} --help\` shows its fields.`);
   return copy.value;
 }
 
-export async function checkOutput(target: Target, output: unknown, limits: Limits, cache: ContentCache): Promise<Copy> {
+export async function checkOutput(
+  caches: Caches,
+  compiled: ContentCache,
+  target: Target,
+  output: unknown,
+  limits: Limits,
+): Promise<Copy> {
   let copy: Copy;
   try {
     copy = copyWithin(output, limits.output);
@@ -66,9 +82,11 @@ export async function checkOutput(target: Target, output: unknown, limits: Limit
       : new SkillcellError("invalid_output", `The skill's output is not JSON: ${error.message}.`);
   }
   if (target.action.output === undefined) return copy;
-  target.checkOutput ??= await validatorFor(target.action.output, false, cache);
-  const checking = target.checkOutput(copy.value, copy.size);
-  const faults = Array.isArray(checking) ? checking : await checking;
-  if (faults.length > 0) throw mismatch("output", faults, "This is a fault in the skill, or in its `output` schema.");
+  const validators = caches.of(OUTPUT_VALIDATORS);
+  const validate = validators.get(target) ?? (await validatorFor(target.action.output, false, compiled));
+  validators.set(target, validate);
+  const checking = validate(copy.value, copy.size);
+  const problems = Array.isArray(checking) ? checking : await checking;
+  if (problems.length > 0) throw mismatch("output", problems, "This is a bug in the skill, or in its `output` schema.");
   return copy;
 }

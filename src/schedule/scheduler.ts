@@ -1,11 +1,11 @@
 import { messageOf } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
-import { resumeLeft } from "../runs/resume.js";
 import { newId } from "../history/events.js";
 import { unseal } from "../history/sealed.js";
-import { runSkill } from "../runtime/call-path.js";
-import type { Host } from "../runtime/host.js";
+import { resumeLeft } from "../runs/resume.js";
+import type { Host } from "../runtime/index.js";
+import { runSkill } from "../runtime/index.js";
 import { type ScheduleRow, ScheduleTable } from "../storage/schedule-table.js";
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { planOf } from "./schedules.js";

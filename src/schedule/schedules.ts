@@ -2,17 +2,18 @@ import { SkillcellError } from "../contract/errors.js";
 import { didYouMean } from "../contract/nearest.js";
 import type { RunSummary } from "../contract/record.js";
 import { nameProblem } from "../contract/reference.js";
-import { hideGranted } from "../durable/begin.js";
-import { checkBeforeRun } from "../resolution/workflow-check.js";
+import { hideGranted } from "../durable/run-steps.js";
 import { findRun } from "../history/queries.js";
 import { seal } from "../history/sealed.js";
-import { authorize } from "../runtime/authorize.js";
-import { Call } from "../runtime/call.js";
-import { resolveCall } from "../runtime/checks.js";
-import type { Host } from "../runtime/host.js";
-import type { CallOptions } from "../runtime/options.js";
-import { targetOf, verify } from "../resolution/resolver.js";
-import { checkInput, copyInput } from "../runtime/values.js";
+import {
+  type Authorized,
+  type Call,
+  type CallOptions,
+  checkCall,
+  createCall,
+  type Host,
+  resolveCall,
+} from "../runtime/index.js";
 import { checkFormat, type ScheduleRow, ScheduleTable } from "../storage/schedule-table.js";
 import { inZone, timetableOf } from "./timetable.js";
 
@@ -70,11 +71,11 @@ export async function planSchedule(
   host: Host,
   wanted: Pick<Schedule, "skill" | "cron" | "input"> & Partial<Pick<Schedule, "name" | "timezone" | "catchUp">>,
   options: Pick<CallOptions, "approve" | "onLog">,
-): Promise<{ name: string; plan: Plan; call: Call }> {
+): Promise<{ name: string; plan: Plan; call: Call; authorized: Authorized }> {
   const { skill: reference, cron, catchUp = false } = wanted;
-  const call = new Call(host, reference, options);
-  const resolution = await resolveCall(call);
-  const target = targetOf(resolution);
+  const call = createCall(host, reference, options);
+  const resolved = await resolveCall(call);
+  const { resolution, target } = resolved;
   const name = (wanted.name ?? target.name.replace(":", "-")).normalize("NFC");
   const fault = nameProblem(name);
   if (fault) throw new SkillcellError("usage", `\`${name}\` cannot name a schedule: ${fault}.`);
@@ -89,13 +90,10 @@ export async function planSchedule(
       hint: "Make it a step of a workflow. Each run then parks until `skillcell runs confirm`.",
     });
   }
-  if (target.action.body.kind === "workflow") await checkBeforeRun(call, resolution.skill, target);
-  await checkInput(target, copyInput(wanted.input), host.contentCache);
-  call.identify(resolution.skill, target);
-  call.authority = await authorize(call, await verify(host, resolution), target);
-  hideGranted(host, call.authority);
+  const authorized = await checkCall(call, resolved, { input: wanted.input });
+  hideGranted(host.history.redactor, authorized.authority);
   const plan = { skill: reference, cron, timezone, input: seal(wanted.input ?? {}, host.history.redactor), catchUp };
-  return { name, plan: host.cwd === host.workspace ? plan : { ...plan, cwd: host.cwd }, call };
+  return { name, plan: host.cwd === host.workspace ? plan : { ...plan, cwd: host.cwd }, call, authorized };
 }
 
 export function addSchedule(host: Host, name: string, plan: Plan): Schedule {

@@ -1,9 +1,8 @@
-import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
+import { SkillcellError } from "../contract/errors.js";
 import type { Transport } from "../contract/record.js";
+import type { Confirmation } from "../contract/result.js";
 import { MB } from "../contract/units.js";
 import { sha256 } from "../disk/files.js";
-import type { Call } from "../runtime/call.js";
-import type { Confirmation } from "../runtime/options.js";
 import type { Database } from "./database.js";
 
 const KEEP_MS = 7 * 86_400_000;
@@ -70,32 +69,6 @@ export function storeParked(database: Database, parked: ParkedCall): void {
     const values = [id, caller, json.length, Date.parse(parkedAt) + KEEP_MS, json];
     database.run("INSERT OR REPLACE INTO parked VALUES (?, ?, ?, ?, ?)", ...values);
   });
-}
-
-/** Gives the call's failure, now with what a person needs to know. */
-export function park(call: Call, input: unknown, awaited: Awaited, failure: Failure): Failure {
-  const { host, run, reference, options, idempotencyKey } = call;
-  const { caller = "", door = "api", dryRun, deny } = options;
-  // A durable run goes on from its checkpoints. Any other call starts again.
-  const again = call.durable ? { input: null, confirmed: [] } : { input, confirmed: call.confirmed };
-  const parked: ParkedCall = {
-    ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
-    ...{ ...again, cwd: call.cwd, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
-  };
-  const stored = host.history.redactor.value(parked);
-  try {
-    storeParked(host.database, stored);
-  } catch (error) {
-    return toFailure(error);
-  }
-  const words = call.durable?.words ?? run.id;
-  // Once a run has waited before, its id alone no longer says which call is meant.
-  const which = options.confirmed || options.resume ? ` --call ${callIdOf(stored)}` : "";
-  return {
-    ...failure,
-    hint: `It is parked. A person can run \`skillcell runs confirm ${words}${which}\`, or drop it with \`skillcell runs cancel ${words}\`.`,
-    details: { ...failure.details, runId: run.id, call: callIdOf(stored) },
-  };
 }
 
 export function findParked(database: Database, id: string): ParkedCall | undefined {

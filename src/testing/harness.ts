@@ -1,8 +1,8 @@
 import { fileURLToPath } from "node:url";
+import { createHost } from "../api/host.js";
 import { fromFailure } from "../contract/errors.js";
 import type { LogEntry } from "../contract/result.js";
-import { Host } from "../runtime/host.js";
-import type { RuntimeOptions } from "../runtime/options.js";
+import type { RuntimeOptions } from "../runtime/index.js";
 import type { CallMock, Content, DnsMock, ExecMock, FetchMock, LlmMock, Mocks, Scene, ServiceMock } from "./case.js";
 import { checkScene } from "./case-shape.js";
 import { fileAt, type Performance, perform } from "./stage.js";
@@ -63,7 +63,7 @@ export class Harness {
     const { workspace, home, config, yes, ...given } = this.#options;
     this.#last = undefined;
     const scene = checkScene(given);
-    const host = new Host({ workspace, home, config }, false);
+    const host = createHost({ workspace, home, config }, false);
     try {
       this.#last = await perform(host, this.#skill, input, scene, { signal, yes });
     } finally {

@@ -5,11 +5,12 @@ import type { Turn } from "../contract/model.js";
 import type { EffectFacts } from "../contract/record.js";
 import { looseName } from "../contract/reference.js";
 import { matchesWildcard } from "../contract/wildcard.js";
-import type { CannedResponse, MockedEffects } from "../effects/mocked-effects.js";
+import type { MockedEffects } from "../effects/mocked-effects.js";
 import { cannedResponse } from "../effects/net/fetch.js";
 import type { EffectScope, Operation } from "../effects/operation.js";
 import { notSent } from "../effects/services/email.js";
 import { readMail } from "../effects/services/mail.js";
+import type { CannedResponse } from "../sandbox/jail/network/route.js";
 import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
 import { partLike } from "./matching.js";
 

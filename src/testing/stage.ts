@@ -6,9 +6,8 @@ import type { Playback } from "../contract/messages.js";
 import type { LogEntry, Result } from "../contract/result.js";
 import { reasonOf } from "../disk/files.js";
 import { isInside, toPosix } from "../disk/paths.js";
-import { runSkill } from "../runtime/call-path.js";
-import type { Host } from "../runtime/host.js";
-import type { CallOptions } from "../runtime/options.js";
+import type { CallOptions, Host } from "../runtime/index.js";
+import { runSkill } from "../runtime/index.js";
 import type { Scene } from "./case.js";
 import { MockedWorld } from "./mocked-world.js";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SkillcellError } from "../contract/errors.js";
-import type { Host } from "../runtime/host.js";
+import type { Host } from "../runtime/index.js";
 
 /** Something that brings a worker its work. */
 export interface WorkSource {

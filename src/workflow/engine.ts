@@ -1,5 +1,6 @@
 import type { Cancellation } from "../contract/cancellation.js";
-import type { Failure } from "../contract/errors.js";
+import { type Failure, SkillcellError } from "../contract/errors.js";
+import { formatDuration } from "../contract/units.js";
 import type { Outcome, StepState } from "../contract/workflow.js";
 
 /** One attempt at one call. Its `unit`, `role` and `attempt` are unique in a run, and the same in each replay of it. */
@@ -42,3 +43,15 @@ export interface Engine {
 
 /** `unfinished` names the units that began and gave no output. */
 export type Conclusion = { output: unknown } | { error: Failure; unfinished: string[] };
+
+export function stepTimeout(allowed: number): SkillcellError {
+  return new SkillcellError(
+    "timeout",
+    `It did not finish within the step's \`timeout\` of ${formatDuration(allowed)}.`,
+    {
+      hint: "Raise the step's `timeout`.",
+      retryable: true,
+      details: { limit: "timeout", allowed },
+    },
+  );
+}

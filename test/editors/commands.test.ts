@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { createHost } from "../../src/api/host.js";
 import { suggestAt } from "../../src/authoring/suggest/suggest.js";
-import { Host } from "../../src/runtime/host.js";
 import { World } from "../support/world.js";
 
 vi.mock("../../src/disk/installation.js", async (original) => ({
@@ -66,7 +66,7 @@ test("`suggest` gives keys, values, skills and names, in a text that does not ye
     ['{ "steps": [{ "skill": "greet", "input": { "who": "a", "|" } }] }', ["tone", "größe", "style"], "skill.json"],
     ['{\n  "isolation": |\n}', ['"cell"', '"jail"', '"gvisor"'], "skill.json"],
   ];
-  const host = new Host({ workspace: world.workspace, home: world.home }, false);
+  const host = createHost({ workspace: world.workspace, home: world.home }, false);
   onTestFinished(() => host.close());
   const { catalog } = await host.setup();
   async function texts(marked, file = "flow.yaml") {

@@ -51,14 +51,28 @@ test("a program that forgets `close` still ends", () => {
   ).toMatchObject({ status: 0, stdout: "1\n" });
 });
 
-test("the check on floors refuses an import from above or beside, types included", () => {
+test("the check on layers refuses an import from above or beside, a cycle, and one past the runtime's entry", () => {
   const world = new World({
     "src/policy/a.ts":
-      'import type { A } from "../runtime/a.js"; import "../contract/a.js"; await import("../sandbox/a.js");',
-    "src/guest/a.ts": 'import "../contract/limits.js";',
+      'import type { A } from "../runtime/index.js"; import "../contract/a.js"; await import("../storage/a.js");',
+    "src/guest/a.ts": 'import "../contract/a.js";',
+    "src/cli/a.ts": 'import "../runtime/a.js";',
+    "src/runtime/a.ts": 'import type { A } from "./index.js";',
+    "src/runtime/index.ts": 'export type { A } from "./a.js";',
+    "src/contract/a.ts": "",
+    "src/storage/a.ts": "",
   });
-  const { status, stderr } = script("check-floors.mjs", world.path("src"));
-  expect([status, stderr.match(/\.\.\/\w+/g).sort()]).toEqual([1, ["../contract", "../runtime", "../sandbox"]]);
+  const cruise = join(CHECKOUT, "node_modules/dependency-cruiser/bin/dependency-cruise.mjs");
+  const args = [cruise, "--config", join(CHECKOUT, ".dependency-cruiser.cjs"), "--output-type", "json", "src"];
+  const { stdout } = spawnSync(process.execPath, args, { cwd: world.workspace, encoding: "utf8" });
+  const found = JSON.parse(stdout).summary.violations.map(({ rule, from, to }) => `${rule.name}: ${from} ${to}`);
+  expect(found.sort()).toEqual([
+    "guest-shares-messages: src/guest/a.ts src/contract/a.ts",
+    "layers: src/policy/a.ts src/runtime/index.ts",
+    "layers: src/policy/a.ts src/storage/a.ts",
+    "no-cycles: src/runtime/a.ts src/runtime/index.ts",
+    "runtime-entry: src/cli/a.ts src/runtime/a.ts",
+  ]);
 });
 
 test("the command reference is what the code generates", () => {

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { createHost } from "../../src/api/host.js";
 import { checkWorkflowText } from "../../src/resolution/workflow-check.js";
-import { Host } from "../../src/runtime/host.js";
 import { CHECKOUT, World } from "../support/world.js";
 
 const closed = (properties, required = []) => ({ type: "object", properties, required, additionalProperties: false });
@@ -28,7 +28,7 @@ function library() {
 }
 
 function check(steps, world = library()) {
-  const host = new Host({ workspace: world.workspace, home: world.home }, false);
+  const host = createHost({ workspace: world.workspace, home: world.home }, false);
   onTestFinished(() => host.close());
   return checkWorkflowText(host, `steps:\n  - { name: first, skill: page, input: { url: a } }\n${steps}\n`);
 }

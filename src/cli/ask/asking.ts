@@ -1,10 +1,13 @@
 import { fromFailure } from "../../contract/errors.js";
 import type { Result } from "../../contract/result.js";
-import { runSkill } from "../../runtime/call-path.js";
-import type { CallOptions } from "../../runtime/options.js";
+import type { UserRequest } from "../../planner/request.js";
+import type { CallOptions } from "../../runtime/index.js";
+import { runSkill } from "../../runtime/index.js";
 import type { Invocation } from "../command.js";
 import { listenersFor } from "../run/listeners.js";
+import { Sources } from "../run/sources.js";
 import { StatusLine } from "../status-line.js";
+import { oneLine, printable } from "../terminal.js";
 
 export interface AskFlags {
   explain?: boolean;
@@ -21,12 +24,27 @@ export interface AskFlags {
 }
 
 /** One request, and the person who made it. */
-export interface Asking extends Invocation<AskFlags> {
-  request: string;
-  hasModel: boolean;
+export type Asking = Invocation<AskFlags> & UserRequest;
+
+/** Connects the planner to the terminal. */
+export function askingFor(invocation: Invocation<AskFlags>, request: string, hasModel: boolean): Asking {
+  const { host, signal, canAsk, flags } = invocation;
+  const questions = async () => (canAsk ? import("../questions.js") : undefined);
+  return {
+    ...{ ...invocation, request, hasModel, isSaved: Boolean(flags.save) },
+    askModel: (system, prompt, schema) => askModel(invocation, system, prompt, schema),
+    askWhich: async (question, choices) => (await questions())?.askWhich(question, choices, signal),
+    askForField: async (name) => (await questions())?.askText(`What is \`${oneLine(printable(name))}\`?`, signal),
+    readText: (path, format) => new Sources(host, signal).text(path, format),
+  };
 }
 
-export function runFor(asking: Asking, reference: string, input: unknown, more: CallOptions = {}): Promise<Result> {
+export function runFor(
+  asking: Invocation<AskFlags>,
+  reference: string,
+  input: unknown,
+  more: CallOptions = {},
+): Promise<Result> {
   const { host, signal, flags } = asking;
   const { yes, allow, deny, dryRun, model, record } = flags;
   const status = new StatusLine(reference);
@@ -35,8 +53,8 @@ export function runFor(asking: Asking, reference: string, input: unknown, more: 
 }
 
 /** Through a bundled skill, so that policy, limits and history hold for `ask` as for any use of a model. */
-export async function askModel<Answer>(
-  asking: Asking,
+async function askModel<Answer>(
+  asking: Invocation<AskFlags>,
   system: string,
   prompt: string,
   schema: object,

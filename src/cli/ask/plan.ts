@@ -12,7 +12,6 @@ import { type Draft, draftPlan } from "../../planner/draft.js";
 import { pathsTyped } from "../../planner/fill.js";
 import { permissionsInWords } from "../../policy/plain-words.js";
 import { readPermissionFlags } from "../../resolution/draft-approval.js";
-import { resolve, verify } from "../../resolution/resolver.js";
 import type { Report } from "../command.js";
 import { resultReport } from "../run/report.js";
 import { Sources } from "../run/sources.js";
@@ -41,8 +40,8 @@ async function save(asking: Asking, { name, text }: Draft): Promise<string> {
 async function showAndRun(asking: Asking, draft: Draft, file: string): Promise<Report> {
   const { host, setup, flags, signal, canAsk, request } = asking;
   const { name, text, input, warnings } = draft;
-  const standing = await approvalStatusOf(host, setup, await verify(host, await resolve(host, setup, file)));
-  const added = permissionsInWords(readPermissionFlags(host, setup, flags).allow, host.workspace);
+  const standing = await approvalStatusOf(setup, await setup.resolver.resolveAndVerify(file));
+  const added = permissionsInWords(readPermissionFlags(setup, flags).allow, host.workspace);
   const abilities = [...standing.abilities, ...added];
   const plan = { name, workflow: text, input, abilities, warnings, saved: undefined as string | undefined };
   const isAsked = canAsk && !flags.yes && !flags.explain;

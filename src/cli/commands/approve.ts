@@ -7,7 +7,6 @@ import { approvalKeyOf } from "../../manifest/skill-files.js";
 import { needsApproval } from "../../policy/permission-requests.js";
 import { permissionsInWords, requestsInWords } from "../../policy/plain-words.js";
 import { type ApprovalOptions, draftApproval, readPermissionFlags } from "../../resolution/draft-approval.js";
-import { resolve, verify } from "../../resolution/resolver.js";
 import type { Command, Invocation, Report } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
 import { oneLine } from "../terminal.js";
@@ -51,7 +50,7 @@ async function refusedIn(
   if (allow.length === 0)
     throw new SkillcellError("not_found", `That run of \`${name}\` was refused nothing that a permission would allow.`);
   if (flags.yes) return allow;
-  const abilities = permissionsInWords(readPermissionFlags(host, setup, { allow }).allow, host.workspace);
+  const abilities = permissionsInWords(readPermissionFlags(setup, { allow }).allow, host.workspace);
   const heading = `\`${name}\` was refused these in that run. It would be able to:`;
   if (canAsk && (await (await import("../questions.js")).askYesOrNo(heading, abilities, "Allow them?", signal)))
     return allow;
@@ -68,9 +67,9 @@ async function grant(invocation: Invocation<Flags>): Promise<Report> {
   for (const typed of [...args, ...listed]) {
     const reference = await fetchedReference(invocation, typed);
     const { setup } = invocation;
-    const verified = await verify(host, await resolve(host, setup, reference));
+    const verified = await setup.resolver.resolveAndVerify(reference);
     const offered = flags.fromRun === undefined ? [] : await refusedIn(invocation, flags.fromRun, verified.skill);
-    const approval = await draftApproval(host, setup, verified, {
+    const approval = await draftApproval(setup, verified, {
       ...flags,
       allow: [...(flags.allow ?? []), ...offered],
     });

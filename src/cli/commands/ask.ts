@@ -31,7 +31,7 @@ export const ask: Command<AskFlags> = {
     if (flags.save && !flags.plan) throw new SkillcellError("usage", "`--save` keeps a plan, so it needs `--plan`.");
     const { models = [], policy } = setup.config;
     const isDenied = policy.deny.some(({ kind }) => kind === "llm") || flags.deny?.includes("llm");
-    const asking = { ...invocation, request, hasModel: models.length > 0 && !isDenied };
+    const asking = (await import("../ask/asking.js")).askingFor(invocation, request, models.length > 0 && !isDenied);
     if (flags.plan) return (await import("../ask/plan.js")).plan(asking);
     return (await import("../ask/answer.js"))[flags.explain ? "explain" : "answer"](asking);
   },

@@ -2,7 +2,7 @@ import { type Failure, toFailure } from "../../contract/errors.js";
 import type { ExecInput, ExecOutput } from "../../contract/exec.js";
 import { blankRun, type Result } from "../../contract/result.js";
 import { refusalLines } from "../../inspect/refusals.js";
-import { runSkill } from "../../runtime/call-path.js";
+import { runSkill } from "../../runtime/index.js";
 import { preparePipes } from "../../sandbox/jail/pipes.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { ownAttachment } from "../exec/attachment.js";

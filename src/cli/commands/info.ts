@@ -4,7 +4,7 @@ import { shellWord } from "../../contract/shell-word.js";
 import { formatShare } from "../../contract/units.js";
 import { approvalStatusOf, describeContract } from "../../inspect/describe.js";
 import { signersInWords } from "../../packages/signing/signers.js";
-import { resolve, targetOf, verify } from "../../resolution/resolver.js";
+import { targetOf } from "../../resolution/resolver.js";
 import type { Command } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
 import { actionsHelp, fieldsHelp } from "../run/skill-help.js";
@@ -18,16 +18,16 @@ export const info: Command<{ graph?: boolean }> = {
   async run(invocation) {
     const [typed = ""] = invocation.args;
     const reference = await fetchedReference(invocation, typed);
-    const { host, setup, flags } = invocation;
-    const resolution = await resolve(host, setup, reference);
+    const { setup, flags } = invocation;
+    const resolution = await setup.resolver.resolve(reference);
     const { skill } = resolution;
     const action = resolution.actionName === undefined ? skill.contract.main : targetOf(resolution).action;
     if (flags.graph) {
       const mermaid = (await import("../../workflow/graph.js")).graphOf(targetOf(resolution).action, typed);
       return { data: { mermaid }, text: mermaid };
     }
-    const verified = await verify(host, resolution);
-    const approval = await approvalStatusOf(host, setup, verified);
+    const verified = await setup.resolver.verify(resolution);
+    const approval = await approvalStatusOf(setup, verified);
     const contract = describeContract(skill, action, setup);
     const warnings = [...skill.warnings, ...(await setup.catalog.hidingWarnings(reference, skill))];
     const canary = skill.installation?.canary;

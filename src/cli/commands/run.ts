@@ -4,9 +4,7 @@ import { type Failure, toFailure } from "../../contract/errors.js";
 import { blankRun } from "../../contract/result.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import { describeContract } from "../../inspect/describe.js";
-import { Call } from "../../runtime/call.js";
-import { runSkill } from "../../runtime/call-path.js";
-import { resolveCall } from "../../runtime/checks.js";
+import { resolveSkill, runSkill } from "../../runtime/index.js";
 import type { Invocation, Report } from "../command.js";
 import { fetchedReference } from "../install/package-reference.js";
 import { useWorkers } from "../nats.js";
@@ -41,9 +39,8 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   if (resolved.skill.contract.package?.isProbed === false) {
     const status = new StatusLine(typed);
     const yes = flags.yes || hasFreeYes(args);
-    const call = new Call(host, reference, { ...terms, yes, ...listenersFor(invocation, status) });
-    signal.addEventListener("abort", () => call.cancellation.cancel(signal.reason));
-    resolved = await resolveCall(call).finally(() => status.stop());
+    const options = { ...terms, yes, ...listenersFor(invocation, status) };
+    resolved = await resolveSkill(host, reference, options).finally(() => status.stop());
   }
   const { skill } = resolved;
   const wantsOverview =

@@ -1,6 +1,7 @@
 import { formatDuration, formatShare } from "../../contract/units.js";
 import { type Side, sidesOf } from "../../history/stats.js";
-import type { Host, Setup } from "../../runtime/host.js";
+import type { Setup } from "../../resolution/resolver.js";
+import type { Host } from "../../runtime/index.js";
 import { table } from "../terminal.js";
 
 /** Each canary beside its installed version. The two may have the same version number, so they are told apart by folder. */

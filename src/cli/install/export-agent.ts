@@ -7,8 +7,7 @@ import { toPosix } from "../../disk/paths.js";
 import { agentFolder, isAgent } from "../../install/agents.js";
 import { checkWithinWorkspace } from "../../install/links.js";
 import { readIfPresent } from "../../packages/locks/records.js";
-import { Call } from "../../runtime/call.js";
-import { resolveCall } from "../../runtime/checks.js";
+import { resolveSkill } from "../../runtime/index.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 
 async function draft(
@@ -16,7 +15,7 @@ async function draft(
   typed: string,
   folder: string,
 ): Promise<{ name: string; path: string; text: string }> {
-  const { contract, path: from } = (await resolveCall(new Call(host, typedReference(typed, host), {}))).skill;
+  const { contract, path: from } = (await resolveSkill(host, typedReference(typed, host))).skill;
   if (contract.kind === "instructions") {
     throw new SkillcellError("usage", `\`${contract.name}\` is only instructions, which an agent reads by itself.`, {
       hint: "Link it into an agent's folder with `skillcell add <source> --agent <agent>`.",

@@ -2,7 +2,7 @@ import type { JsonSchema } from "../../contract/contract.js";
 import { isRecord, setOwn } from "../../contract/json.js";
 import { didYouMean, listOf } from "../../contract/nearest.js";
 import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
-import { isList, typedArray, typedValue } from "./field-values.js";
+import { isList, typedArray, typedValue } from "../../contract/typed-values.js";
 import { GAP, isLongFlag, OUR_FLAGS, type RunFlags, splitFlag, takeOurFlag, takeValue, usageError } from "./flags.js";
 import type { Sources } from "./sources.js";
 

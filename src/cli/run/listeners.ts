@@ -1,7 +1,7 @@
 import type { Effect, RunInfo } from "../../contract/result.js";
 import { formatSize, KB } from "../../contract/units.js";
 import { clip } from "../../runners/thrown.js";
-import type { CallOptions } from "../../runtime/options.js";
+import type { CallOptions } from "../../runtime/index.js";
 import type { Invocation } from "../command.js";
 import type { StatusLine } from "../status-line.js";
 import { say, table } from "../terminal.js";

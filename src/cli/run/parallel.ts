@@ -4,7 +4,7 @@ import { isRecord } from "../../contract/json.js";
 import type { Result } from "../../contract/result.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import type { StepState } from "../../contract/workflow.js";
-import { runSkill } from "../../runtime/call-path.js";
+import { runSkill } from "../../runtime/index.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 import { StatusLine } from "../status-line.js";
 import { printJson, say, sayFailure } from "../terminal.js";

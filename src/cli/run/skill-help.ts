@@ -1,7 +1,7 @@
 import type { Action, JsonSchema, Skill } from "../../contract/contract.js";
 import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
+import { isList } from "../../contract/typed-values.js";
 import { table } from "../terminal.js";
-import { isList } from "./field-values.js";
 import { isAlwaysOurs } from "./flags.js";
 
 function row(field: Field, root: JsonSchema): string[] {

@@ -5,8 +5,8 @@ import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js"
 import { parseExactJson } from "../../contract/exact-json.js";
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import { decodeText, reasonOf } from "../../disk/files.js";
-import type { Host } from "../../runtime/host.js";
-import { inputTooLarge } from "../../runtime/values.js";
+import type { Host } from "../../runtime/index.js";
+import { inputTooLarge } from "../../runtime/index.js";
 import { typedPath } from "../command.js";
 import { usageError } from "./flags.js";
 

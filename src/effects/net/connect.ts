@@ -3,7 +3,7 @@ import { formatOrigin, LOOPBACK, originOf, portOf } from "../../contract/origin.
 import { checkNotDenied, type Grant, NotGranted } from "../../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
 import { isListening } from "../../sandbox/jail/blocked.js";
-import type { Route } from "../../sandbox/jail/network/upstream.js";
+import type { Route } from "../../sandbox/jail/network/route.js";
 import { DRY_RUN_RESPONSE } from "../mocked-effects.js";
 import type { EffectScope, Operation } from "../operation.js";
 import { checkedAddresses } from "./dns.js";

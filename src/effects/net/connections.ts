@@ -1,7 +1,8 @@
 import { type Dispatcher, EnvHttpProxyAgent } from "undici";
 import type { AllowedUrl } from "../../policy/network-access.js";
+import { pinnedLookup } from "../../sandbox/jail/network/route.js";
 import type { EffectScope, Resource } from "../operation.js";
-import { checkedAddresses, pinnedLookup } from "./dns.js";
+import { checkedAddresses } from "./dns.js";
 
 /** One call's connections. Each origin is resolved once, and only the addresses that were checked are dialled. */
 export class Connections implements Resource {

@@ -1,6 +1,4 @@
-import { lookup as systemLookup } from "node:dns";
 import { lookup } from "node:dns/promises";
-import { isIP, type LookupFunction } from "node:net";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { checkNamed, type Grant } from "../../policy/grant.js";
 import { type AllowedAddress, type AllowedUrl, allowedAddress, literalAddress } from "../../policy/network-access.js";
@@ -26,20 +24,6 @@ export async function checkedAddresses(grant: Grant, allowed: AllowedUrl): Promi
   const literal = literalAddress(allowed.url.hostname);
   const found = literal ? [literal] : await addressesOf(allowed.url.hostname).catch((error: Error) => error);
   return found instanceof Error ? found : found.map((each) => allowedAddress(grant, allowed, each));
-}
-
-/** Answers for the checked host with the checked addresses. Any other host is the user's own proxy. */
-export function pinnedLookup(host: string, addresses: AllowedAddress[] | Error): LookupFunction {
-  return (name, options, callback) => {
-    if (name !== host) systemLookup(name, options, callback);
-    else if (addresses instanceof Error) callback(addresses, []);
-    else if (options.all)
-      callback(
-        null,
-        addresses.map((address) => ({ address, family: isIP(address) })),
-      );
-    else callback(null, addresses[0] ?? "", isIP(addresses[0] ?? ""));
-  };
 }
 
 export const CAPABILITIES: Record<string, Capability> = {

@@ -1,7 +1,8 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { ResponseHead } from "../../contract/messages.js";
 import { KB } from "../../contract/units.js";
-import { type CannedResponse, DRY_RUN_RESPONSE } from "../mocked-effects.js";
+import type { CannedResponse } from "../../sandbox/jail/network/route.js";
+import { DRY_RUN_RESPONSE } from "../mocked-effects.js";
 import type { Args, Capability, EffectScope, Resource } from "../operation.js";
 import { checkedUrl, Exchange, type HttpRequest } from "./exchange.js";
 import { RequestCount } from "./request-count.js";

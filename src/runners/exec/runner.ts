@@ -40,15 +40,15 @@ async function requestFor(
   execution: Execution,
 ): Promise<ProgramRequest> {
   const { skill, snapshot } = subject;
-  const { grant, limits, run, attachment } = execution;
+  const { grant, limits, discardsWrites, attachment } = execution;
   const jail = await execution.jail();
   const tools = userTools(grant.workspace, facilities.contentCache);
   const aliases = aliasesOf(subject, facilities);
   const granted = grant.permissions.filter(isFilePermission).map(({ target = "" }) => target);
   const hasMounts = ["bubblewrap", "gvisor"].includes(jail.backend.name);
-  // A dry run leaves nothing behind, so it keeps the jail's own home, which goes with the jail.
+  // A program whose writes are discarded gets the jail's own home, which goes with the jail.
   const home =
-    run.dryRun || jail.backend.name === "none"
+    discardsWrites || jail.backend.name === "none"
       ? undefined
       : privateHome(facilities.home, skill, grant.workspace, execution.caller);
   const linking = home && linkingCode(home, [...tools.readable, ...aliases, ...granted, skill.path]);
@@ -71,7 +71,7 @@ async function requestFor(
   };
   const words = wordsToRun(execution.input as ExecInput, findOnPath("bash") ? "bash" : "sh");
   return {
-    ...{ jail, grant, limits, env, isDryRun: run.dryRun, programs: [], hasOwnEnvironment: true, namesInText: true },
+    ...{ jail, grant, limits, env, discardsWrites, programs: [], hasOwnEnvironment: true, namesInText: true },
     command: linking ? ["/bin/sh", "-c", linking, "skillcell", ...words] : words,
     streams: jail.backend.isOpaque ? undefined : streamsFor(attachment ?? {}),
     baseMounts: withPackageMounts(

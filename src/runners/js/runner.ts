@@ -49,7 +49,7 @@ export const jsRunner: Runner = {
     return maskSecretImports(bundle.secrets, async (execution) => {
       const job = cellJob(
         execution,
-        execution.inspectPort === undefined ? bundle.code : withInlineMap(bundle, subject.skill.path),
+        execution.cell.inspectPort === undefined ? bundle.code : withInlineMap(bundle, subject.skill.path),
         subject.action.name,
       );
       return conclude(await facilities.cells.run(execution.sandboxKey, job), execution, mapStack);

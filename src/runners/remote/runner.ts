@@ -51,9 +51,13 @@ export const remoteRunner: Runner = {
     const program: Program = (execution) =>
       withinTimeout(execution, async () => {
         const post = checkedFetch(execution, headers);
-        if (execution.run.dryRun) return post(url, new Headers(), JSON.stringify(execution.input)).then(() => null);
         return mcp ? mcp.callMcpByUrl(post, url, body, execution) : callJsonRpc(post, url, method, execution.input);
       });
-    return Object.assign(program, { hasNoDryOutput: true as const });
+    program.preview = (execution) =>
+      withinTimeout(execution, async () => {
+        await checkedFetch(execution, headers)(url, new Headers(), JSON.stringify(execution.input));
+        return null;
+      });
+    return program;
   },
 };

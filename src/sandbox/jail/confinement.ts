@@ -5,9 +5,9 @@ import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_PROCESSES, type Limits } from "../../contract/limits.js";
 import type { EffectFacts } from "../../contract/record.js";
+import type { Refusal } from "../../contract/result.js";
 import { sha256 } from "../../disk/files.js";
 import { isInside, statOf } from "../../disk/paths.js";
-import type { EffectScope } from "../../effects/operation.js";
 import { shownPath } from "../../policy/file-access.js";
 import type { Grant } from "../../policy/grant.js";
 import type { JailSpec, Mount } from "./backends/backend.js";
@@ -35,7 +35,8 @@ export interface ProgramRequest {
   jail: ProvenJail;
   grant: Grant;
   limits: Limits;
-  isDryRun: boolean;
+  /** Set in a dry run. The program sees its own writes, and none of them lands. */
+  discardsWrites: boolean;
   command: string[];
   cwd?: string;
   env: Record<string, string>;
@@ -57,7 +58,8 @@ export interface ProgramRequest {
 export interface ServedCall {
   cancellation: Cancellation;
   changes?(): CallChanges;
-  blocked?: EffectScope["blocked"];
+  /** Where to note the paths that the jail kept from the program. Absent for a remote caller, who must not learn which exist. */
+  blocked?: { input: unknown; refuse(refusal: Refusal): void };
   /** Puts the call on record. It runs while the jail is being built, and no program starts if it throws. */
   beforeProgram?(): void;
 }
@@ -70,10 +72,13 @@ function fingerprint({ mounts }: MountPlan): string {
 }
 
 /** Why a program's writes cannot be staged, if they cannot. */
-function directReason({ jail, isWarm, isDryRun, grant }: ProgramRequest, changes: CallChanges): string | undefined {
+function directReason(
+  { jail, isWarm, discardsWrites, grant }: ProgramRequest,
+  changes: CallChanges,
+): string | undefined {
   if (jail.backend.name !== "bubblewrap") return `${jail.backend.name} has no overlay`;
   if (!jail.features.includes("overlay")) return NO_OVERLAY;
-  if (isDryRun) return undefined;
+  if (discardsWrites) return undefined;
   if (changes.context.isDirect) return "`writes: direct` is set";
   if (isWarm || changes.direct.length > 0) return "the program stays warm";
   // The kernel copies a file up only if the jail knows its owner and group, and a jail knows only the user's own.
@@ -124,7 +129,8 @@ export class Confinement {
 
   /** Whether a new jail for the same request would show the same files. */
   async isCurrent(cancellation: Cancellation): Promise<boolean> {
-    if (!this.#survey || this.#survey.fingerprints.unchanged(this.writesDirectly)) return true;
+    const fingerprints = this.#survey?.fingerprints;
+    if (!fingerprints || (this.writesDirectly ? fingerprints.unchanged() : fingerprints.seemUnchanged())) return true;
     this.#survey = await this.#surveyNow(cancellation);
     return fingerprint(this.#planNow(false)) === this.#fingerprint;
   }
@@ -161,7 +167,7 @@ export class Confinement {
   }
 
   /** What a dry run kept from the disk. Where the overlay's content cannot be read, that is each writable folder. */
-  dryRunEffects(): EffectFacts[] {
+  discardedWrites(): EffectFacts[] {
     const { grant } = this.request;
     const unread = this.#discarded.map((path) => ({ type: "fs.write", target: shownPath(grant, path) }));
     return [...(this.staged?.effects(grant.workspace) ?? []), ...unread];
@@ -197,10 +203,10 @@ export class Confinement {
 
   async #start(call: ServedCall): Promise<void> {
     const { request } = this;
-    const { jail, grant, command, isDryRun } = request;
+    const { jail, grant, command, discardsWrites } = request;
     if (command.some((word) => word.includes("\0")))
       throw new SkillcellError("invalid_input", "A program's argument cannot hold a zero byte.");
-    if (jail.backend.name === "none" && isDryRun) {
+    if (jail.backend.name === "none" && discardsWrites) {
       throw new SkillcellError(
         "sandbox_unavailable",
         "Without a jail, nothing can hold back a program's effects for a dry run.",
@@ -230,9 +236,9 @@ export class Confinement {
     reason: string | undefined,
   ): Promise<void> {
     const { request } = this;
-    const { jail, grant, limits, command, streams, isDryRun } = request;
+    const { jail, grant, limits, command, streams, discardsWrites } = request;
     // A program that writes directly must find what its call has staged on the disk.
-    if (reason && !isDryRun) await changes?.landStaged();
+    if (reason && !discardsWrites) await changes?.landStaged();
     const mounts = jail.backend.name === "none" ? [] : await this.#prepareMounts(call, changes, reason);
     const spec: JailSpec = {
       ...{ command, mounts, proxy, cwd: request.cwd ?? grant.cwd, env: environmentFor(request) },
@@ -248,9 +254,9 @@ export class Confinement {
     changes: CallChanges | undefined,
     reason: string | undefined,
   ): Promise<Mount[]> {
-    const { jail, grant, isDryRun, isWarm, namesInText } = this.request;
+    const { jail, grant, discardsWrites, isWarm, namesInText } = this.request;
     this.#survey = await this.#surveyNow(call.cancellation);
-    const plan = this.#planNow(reason === undefined || isDryRun);
+    const plan = this.#planNow(reason === undefined || discardsWrites);
     this.plan = plan;
     const canRedirect = jail.backend.name === "bubblewrap";
     this.#loose = canRedirect && namesInText ? looseTemporaries(plan, grant.workspace) : [];
@@ -262,13 +268,13 @@ export class Confinement {
     if (isWarm) this.#fingerprint = fingerprint(plan);
     if (canRedirect && !isWarm && !namesInText) plan.mounts.push(...deadEnds(plan, call.blocked?.input));
     if (!changes) return plan.mounts;
-    const isFile = (path: string) => canRedirect && isDryRun && !statOf(path)?.isDirectory();
+    const isFile = (path: string) => canRedirect && discardsWrites && !statOf(path)?.isDirectory();
     const redirected = plan.writable.filter((path) => !reason || this.#loose.includes(path) || isFile(path));
     const others = plan.writable.filter((path) => !redirected.includes(path));
     this.staged = redirected.length > 0 ? new StagedWrites(changes.stage, this.#survey) : undefined;
     const mounts = (await this.staged?.redirect(plan, redirected, this.#loose, this.#scratch.path)) ?? plan.mounts;
-    this.#discarded = isDryRun ? others : [];
-    if (isDryRun)
+    this.#discarded = discardsWrites ? others : [];
+    if (discardsWrites)
       return mounts.map((mount) => (others.includes(mount.path) ? { path: mount.path, access: "discard" } : mount));
     this.#directReason = others.length > 0 ? reason : undefined;
     await this.beginCall(call);

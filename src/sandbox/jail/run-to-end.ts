@@ -14,9 +14,9 @@ export interface Ending {
   refusal: SkillcellError | undefined;
 }
 
-/** Lists a dry run's writes as its effects. */
-export async function reportDryRun(confinement: Confinement, { carryOut }: Supervisor): Promise<void> {
-  for (const effect of confinement.dryRunEffects()) await carryOut(() => ({ effect, run: () => undefined }));
+/** Lists the writes of a program whose writes are discarded. */
+export async function reportDiscardedWrites(confinement: Confinement, { jailEffects }: Supervisor): Promise<void> {
+  for (const effect of confinement.discardedWrites()) await jailEffects.noteDiscarded(effect);
 }
 
 /** Gives a listener for a jail's standard error that passes on whole characters. */
@@ -46,7 +46,7 @@ export async function supervise(
     await confinement.endCall(supervisor);
     reportBlocked(confinement, supervisor, status === 0 ? undefined : errorTail());
     supervisor.cancellation.throwIfCancelled();
-    if (request.isDryRun) await reportDryRun(confinement, supervisor);
+    if (request.discardsWrites) await reportDiscardedWrites(confinement, supervisor);
     return { status, refusal: supervision.refusal, leftRunning: jail.leftRunning };
   } finally {
     supervision.end();

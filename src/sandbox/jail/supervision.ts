@@ -1,18 +1,27 @@
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_PROCESSES, limitExceeded } from "../../contract/limits.js";
-import type { Usage } from "../../contract/result.js";
-import type { CannedResponse } from "../../effects/mocked-effects.js";
-import type { EffectScope } from "../../effects/operation.js";
+import type { EffectFacts, Traffic } from "../../contract/record.js";
+import type { LogEntry, Usage } from "../../contract/result.js";
 import { NotGranted } from "../../policy/grant.js";
 import { Budget } from "../budget.js";
 import { everyTick } from "../ticker.js";
 import type { Confinement, ServedCall } from "./confinement.js";
-import type { Route } from "./network/upstream.js";
+import type { CannedResponse, ProxyRequest, Route } from "./network/route.js";
+
+/** How a jail's program reaches the world. The call's `Effects` check and record each of these. */
+export interface JailEffects {
+  /** Returns where the connection may go, or throws the refusal. */
+  connect(request: ProxyRequest, method: string): Promise<Route | CannedResponse>;
+  /** Lists a write that the program made, and that will be discarded. */
+  noteDiscarded(effect: EffectFacts): Promise<void>;
+}
 
 /** What supervising a jail needs of the call that it serves. */
-export type Supervisor = Pick<EffectScope, "cancellation" | "log" | "carryOut"> &
-  Partial<Pick<EffectScope, "traffic">> &
-  ServedCall;
+export interface Supervisor extends ServedCall {
+  jailEffects: JailEffects;
+  log(entry: Omit<LogEntry, "skill">): void;
+  traffic?: Traffic;
+}
 
 /** Holds a jail to its limits for one call, and lets that call's connections through its proxy. */
 export class Supervision {
@@ -64,13 +73,9 @@ export class Supervision {
     }
   }
 
-  async #admit(
-    args: { url: string } | { host: string; port: string },
-    method: string,
-  ): Promise<Route | CannedResponse> {
-    const { connection } = await import("../../effects/net/connect.js");
+  async #admit(args: ProxyRequest, method: string): Promise<Route | CannedResponse> {
     try {
-      return (await this.#supervisor.carryOut((scope) => connection(scope, args, method))) as Route | CannedResponse;
+      return await this.#supervisor.jailEffects.connect(args, method);
     } catch (error) {
       if (
         error instanceof SkillcellError &&

@@ -1,7 +1,8 @@
-import type { Runtime, ToolDefinition } from "../../api/runtime.js";
+import type { Runtime } from "../../api/runtime.js";
 import { mayUse } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
-import type { RunOptions } from "../../runtime/options.js";
+import type { ToolDefinition } from "../../inspect/tool-definitions.js";
+import type { RunOptions } from "../../runtime/index.js";
 
 export interface SkillToolOptions extends Omit<RunOptions, "signal"> {
   /** Names, in which `*` stands for any text. By default, every approved skill. */

@@ -1,4 +1,4 @@
-import type { ToolDefinition } from "../../api/runtime.js";
+import type { ToolDefinition } from "../../inspect/tool-definitions.js";
 
 /** A tool as each provider's API takes it. */
 export const TOOL_FORMATS = {

@@ -1,8 +1,9 @@
 import { ToolMessage } from "@langchain/core/messages";
 import { DynamicStructuredTool, type StructuredToolInterface, type ToolRunnableConfig } from "@langchain/core/tools";
-import type { Runtime, ToolDefinition } from "../../api/runtime.js";
+import type { Runtime } from "../../api/runtime.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { failureText } from "../../inspect/failure-text.js";
+import type { ToolDefinition } from "../../inspect/tool-definitions.js";
 import { chooseTools, inputFor, type SkillToolOptions } from "./choose.js";
 
 export type { SkillToolOptions };

@@ -7,6 +7,7 @@ import { checkOperator, type Neighbours, type Routes, type ServerContext } from 
 import { authenticator, checkSource } from "./guard.js";
 import { Metrics } from "./metrics.js";
 import { openApiOf } from "./openapi.js";
+import { requestBatcher } from "./request-batch.js";
 import { listRoute } from "./routes/catalog.js";
 import { eventsRoute } from "./routes/events.js";
 import { execute } from "./routes/execute.js";
@@ -23,7 +24,6 @@ import {
   testCaseRoute,
 } from "./routes/runs.js";
 import { skillRoute, toolsOf } from "./routes/skills.js";
-import { nextTurn } from "./request-batch.js";
 
 export function routes(metrics: Metrics, neighbours: Neighbours): Hono<Routes> {
   return new Hono<Routes>({ strict: false })
@@ -67,6 +67,7 @@ export function createApp(
     return errorAnswer(error);
   };
   const app = routes(metrics, neighbours).onError(refuse);
+  const nextBatch = requestBatcher(site.host.batch);
   const authenticate = authenticator(site);
   return async (request, { incoming, outgoing }) => {
     try {
@@ -76,7 +77,7 @@ export function createApp(
       if (path === "/healthz" || path === "/healthz/") return json({ ok: true });
       const file = consoleFile(incoming, path);
       if (file) return file;
-      const { account, caller, token } = authenticate(incoming.headers.authorization, await nextTurn());
+      const { account, caller, token } = authenticate(incoming.headers.authorization, await nextBatch());
       return app.fetch(request, { incoming, outgoing, site, account, caller, token });
     } catch (error) {
       return refuse(error);

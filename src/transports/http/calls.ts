@@ -1,11 +1,11 @@
 import { SkillcellError } from "../../contract/errors.js";
-import { Call } from "../../runtime/call.js";
-import type { CallOptions } from "../../runtime/options.js";
+import type { CallOptions } from "../../runtime/index.js";
+import { type Call, createCall } from "../../runtime/index.js";
 import type { RequestContext } from "./context.js";
 
 export function callFor({ site, caller, account, incoming }: RequestContext, skill: string, more?: CallOptions): Call {
   const traceparent = incoming.headers.traceparent as string | undefined;
-  return new Call(site.host, skill, { door: "http", caller, account, park: true, traceparent, ...more });
+  return createCall(site.host, skill, { door: "http", caller, account, park: true, traceparent, ...more });
 }
 
 /** Tells of a client that leaves before its answer. */

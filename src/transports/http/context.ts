@@ -2,7 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Caller } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import type { McpMount } from "./routes/mcp.js";
 import type { Settings } from "./settings.js";
 

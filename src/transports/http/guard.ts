@@ -4,8 +4,8 @@ import { callerWithToken } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { sha256 } from "../../disk/files.js";
 import type { RequestContext, ServerContext } from "./context.js";
+import type { RequestBatch } from "./request-batch.js";
 import type { Settings } from "./settings.js";
-import type { Turn } from "./request-batch.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const EXPOSED = "location, retry-after, preference-applied, idempotency-replayed, mcp-session-id, www-authenticate";
@@ -61,7 +61,7 @@ export function authenticator({
   settings,
 }: Pick<ServerContext, "host" | "settings">): (
   header: string | undefined,
-  turn: Turn,
+  batch: RequestBatch,
 ) => Pick<RequestContext, "account" | "caller" | "token"> {
   const operator = { account: undefined, caller: "", token: settings.operatorToken };
   const digest = Buffer.from(sha256(settings.operatorToken));

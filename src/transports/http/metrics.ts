@@ -1,7 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { HistoryEntry } from "../../history/chain.js";
 import { DURATION_BOUNDS } from "../../history/telemetry/settings.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 
 /** Prometheus metrics of this process. They are counted from each batch of records, so a call pays nothing for them. */
 export class Metrics {

@@ -1,22 +1,23 @@
 import type { Caller } from "../../callers/callers.js";
-import { shareLooks } from "../../disk/fingerprints.js";
+import type { CheckBatch } from "../../disk/fingerprints.js";
 
-/** The requests that the event loop has read together. What is looked up for one, after all have arrived, holds for all. */
-export interface Turn {
+/** The requests that one tick of the event loop has read. What is looked up for one, after all have arrived, holds for all. */
+export interface RequestBatch {
   callers: Map<string, Caller | undefined>;
 }
 
-let next: Promise<Turn> | undefined;
-
-/** Settles once the event loop has read all the requests that are waiting. */
-export function nextTurn(): Promise<Turn> {
-  next ??= new Promise((resolve) => {
-    let end: (() => void) | undefined;
-    setImmediate(() => {
-      [next, end] = [undefined, shareLooks()];
-      resolve({ callers: new Map() });
+/** Returns a function whose promise settles once the event loop has read all the requests that are waiting. */
+export function requestBatcher(checks: CheckBatch): () => Promise<RequestBatch> {
+  let next: Promise<RequestBatch> | undefined;
+  return () => {
+    next ??= new Promise((resolve) => {
+      setImmediate(() => {
+        next = undefined;
+        checks.begin();
+        resolve({ callers: new Map() });
+      });
+      setImmediate(() => checks.end());
     });
-    setImmediate(() => end?.());
-  });
-  return next;
+    return next;
+  };
 }

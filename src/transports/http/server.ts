@@ -5,7 +5,7 @@ import type { AddressInfo, Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import { errorAnswer } from "./answers.js";
 import { createApp } from "./app.js";
 import { busy } from "./body.js";

@@ -1,6 +1,6 @@
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { SkillcellError } from "../../contract/errors.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import { errorAnswer, json } from "./answers.js";
 import { authenticator, checkSource } from "./guard.js";
 import { Metrics } from "./metrics.js";

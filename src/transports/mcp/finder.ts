@@ -1,5 +1,6 @@
 import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/server";
 import type { SearchIndex } from "../../catalog/search.js";
+import { CacheKind } from "../../contract/caches.js";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import type { OfferedTool, ToolCatalog } from "../../inspect/tool-offer.js";
 import { clip } from "../../runners/thrown.js";
@@ -64,7 +65,7 @@ const answer = (value: object): CallToolResult => ({
   structuredContent: { ...value },
 });
 
-const indexes = new WeakMap<ToolCatalog, SearchIndex<OfferedTool>>();
+const INDEXES = new CacheKind<ToolCatalog, SearchIndex<OfferedTool>>();
 
 export async function search(
   door: McpTransport,
@@ -73,6 +74,7 @@ export async function search(
 ): Promise<CallToolResult> {
   if (typeof query !== "string") return missing("query");
   const offer = await door.refresh();
+  const indexes = (await door.host.setup()).caches.of(INDEXES);
   const index =
     indexes.get(offer) ??
     new (await import("../../catalog/search.js")).SearchIndex(

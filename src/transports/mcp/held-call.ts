@@ -5,12 +5,10 @@ import {
   inputRequired,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { LogEntry, Progress, Result } from "../../contract/result.js";
+import { cancelledError } from "../../contract/errors.js";
+import type { Confirmation, LogEntry, Progress, Result } from "../../contract/result.js";
 import { clip } from "../../runners/thrown.js";
-import { Call } from "../../runtime/call.js";
-import { startCall } from "../../runtime/call-path.js";
-import type { Confirmation } from "../../runtime/options.js";
-import { cancelledError } from "../../runtime/running.js";
+import { type Call, createCall, startCall } from "../../runtime/index.js";
 import type { McpTransport } from "./transport.js";
 
 export const ANSWER_MS = 10 * 60_000;
@@ -50,7 +48,7 @@ export class HeldCall {
 
   constructor(door: McpTransport, skill: string, caller: string, canAsk: boolean, traceparent: unknown) {
     this.#door = door;
-    this.call = new Call(door.host, skill, {
+    this.call = createCall(door.host, skill, {
       door: "mcp",
       isOnStdio: door.isOnStdio,
       caller,

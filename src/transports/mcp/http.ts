@@ -5,7 +5,7 @@ import {
   isLegacyRequest,
   WebStandardStreamableHTTPServerTransport as Transport,
 } from "@modelcontextprotocol/server";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import { mcpServer, watched } from "./server.js";
 import { McpTransport } from "./transport.js";
 

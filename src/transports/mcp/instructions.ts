@@ -6,7 +6,7 @@ import { tryDecodeURIComponent } from "hono/utils/url";
 import { messageOf } from "../../contract/errors.js";
 import { failureText } from "../../inspect/failure-text.js";
 import type { OfferedTool } from "../../inspect/tool-offer.js";
-import { runSkill } from "../../runtime/call-path.js";
+import { runSkill } from "../../runtime/index.js";
 import { folderOf, type SkillFolder, slugOf } from "./skill-folder.js";
 import type { McpTransport } from "./transport.js";
 

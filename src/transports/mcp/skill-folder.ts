@@ -5,6 +5,7 @@ import {
   type Skill as SkillEntry,
   skillEntry,
 } from "@modelcontextprotocol/server/ext/skills";
+import { CacheKind } from "../../contract/caches.js";
 import { MAX_MANIFEST_BYTES } from "../../contract/limits.js";
 import { MB } from "../../contract/units.js";
 import { decodeText, sha256 } from "../../disk/files.js";
@@ -14,8 +15,9 @@ import type { OfferedTool } from "../../inspect/tool-offer.js";
 import { findFrontMatter } from "../../manifest/fences.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
-import type { Host } from "../../runtime/host.js";
-import { checkTrusted, verify } from "../../resolution/resolver.js";
+import type { Setup } from "../../resolution/resolver.js";
+import { checkTrusted } from "../../resolution/verify.js";
+import type { Host } from "../../runtime/index.js";
 
 const MAX_FILE_BYTES = 16 * MB;
 
@@ -55,9 +57,9 @@ async function conforming(tool: OfferedTool, written: Buffer): Promise<Buffer> {
   );
 }
 
-async function open(host: Host, tool: OfferedTool, fingerprints: Fingerprints): Promise<SkillFolder> {
-  const verified = await verify(host, { skill: tool.source, fingerprints });
-  checkTrusted(await host.setup(), verified);
+async function open(setup: Setup, tool: OfferedTool, fingerprints: Fingerprints): Promise<SkillFolder> {
+  const verified = await setup.resolver.verify({ skill: tool.source, fingerprints });
+  checkTrusted(setup, verified);
   const { skill, snapshot } = verified;
   const own = skill.contract.instructionsFile ?? "SKILL.md";
   const bytesOf = (path: string, most: number) => readVerified(join(skill.path, path), snapshot.files.get(path), most);
@@ -81,13 +83,15 @@ async function open(host: Host, tool: OfferedTool, fingerprints: Fingerprints): 
   };
 }
 
-const folders = new WeakMap<OfferedTool, { fingerprints: Fingerprints; folder: Promise<SkillFolder> }>();
+const FOLDERS = new CacheKind<OfferedTool, { fingerprints: Fingerprints; folder: Promise<SkillFolder> }>();
 
-export function folderOf(host: Host, tool: OfferedTool): Promise<SkillFolder> {
+export async function folderOf(host: Host, tool: OfferedTool): Promise<SkillFolder> {
+  const setup = await host.setup();
+  const folders = setup.caches.of(FOLDERS);
   const known = folders.get(tool);
-  if (known?.fingerprints.unchanged(true)) return known.folder;
+  if (known?.fingerprints.unchanged()) return known.folder;
   const fingerprints = new Fingerprints();
-  const folder = open(host, tool, fingerprints);
+  const folder = open(setup, tool, fingerprints);
   folders.set(tool, { fingerprints, folder });
   return folder;
 }

@@ -1,7 +1,7 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import { MB } from "../../contract/units.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import { mcpServer, watched } from "./server.js";
 import { McpTransport } from "./transport.js";
 

@@ -3,7 +3,7 @@ import { type Tool, toolName } from "../../catalog/tool.js";
 import { messageOf } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
 import { currentOffer, type OfferedTool, type ToolCatalog } from "../../inspect/tool-offer.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import type { HeldCall } from "./held-call.js";
 
 const LOOK_MS = 1000;

@@ -4,7 +4,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import type { Delivery, Fleet, RemoteCall } from "../../contract/fleet.js";
 import { MAX_WAIT_MS } from "../../contract/limits.js";
 import { MB } from "../../contract/units.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import { type ServedAction, type SkillAdvert, servedSkill } from "./advert.js";
 import { Attempts, unreadable } from "./attempts.js";
 import { contractsNamed, firstFitting, rankContracts, unserved } from "./choice.js";

@@ -1,6 +1,5 @@
-import { messageOf, SkillcellError } from "../../contract/errors.js";
+import { cancelledError, messageOf, SkillcellError } from "../../contract/errors.js";
 import type { Result } from "../../contract/result.js";
-import { cancelledError } from "../../runtime/running.js";
 import type { NatsFleet } from "./fleet.js";
 import type { Job, WorkerContext } from "./job.js";
 

@@ -5,9 +5,8 @@ import type { Result } from "../../contract/result.js";
 import { formatDuration } from "../../contract/units.js";
 import { parseBody } from "../../delivery/body.js";
 import { clip } from "../../runners/thrown.js";
-import { Call } from "../../runtime/call.js";
-import { startCall } from "../../runtime/call-path.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
+import { type Authorized, type Call, createCall, startCall } from "../../runtime/index.js";
 import type { Link } from "./link.js";
 import type { Route } from "./listing.js";
 import { type CallRequest, readRequest } from "./messages.js";
@@ -116,9 +115,15 @@ export class Job {
         link.onError(`A call of \`${this.#route.skill}\` failed, and has nowhere to say so. ${result.error.message}`);
       return;
     }
-    const { slot, recording, costBelow, verified } = this.#call as Call;
-    const started = slot !== undefined || result.run.cached === true;
-    const worker = { id, host: HOST, started, cost: recording.cost + costBelow, digest: verified?.snapshot.digest };
+    const { hasStarted, recording, nested, reached } = this.#call as Call;
+    const started = hasStarted || result.run.cached === true;
+    const worker = {
+      id,
+      host: HOST,
+      started,
+      cost: recording.cost + nested.cost,
+      digest: reached.verified?.snapshot.digest,
+    };
     if (!result.ok && result.error.details.runId) result.error.hint += ` That is on the worker at \`${HOST}\`.`;
     if (!link.isSettled) await link.settled();
     await sendResult(link, reply, result, worker);
@@ -137,7 +142,7 @@ export class Job {
   #makeCall(isBorrowing = false, onHandedOver?: () => void): Call {
     const { request } = this;
     const { depth, follow } = request;
-    const call: Call = new Call(this.#site.host, this.#route.skill, {
+    const call: Call = createCall(this.#site.host, this.#route.skill, {
       door: "nats",
       caller: request.caller,
       isCounted: request.counted,
@@ -155,7 +160,7 @@ export class Job {
       onLog: follow ? (entry) => this.tell("log", call.privacy.hide(entry)) : undefined,
       onProgress: follow ? (progress) => this.tell("progress", progress) : undefined,
       onHandedOver,
-      onAccepted: this.#route.isRepeatable ? () => checkStillRepeatable(call) : undefined,
+      onAccepted: this.#route.isRepeatable ? checkStillRepeatable : undefined,
     });
     this.#call = call;
     return call;
@@ -163,7 +168,7 @@ export class Job {
 }
 
 /** The skill may have gained a permission since its caller was told that it has no effects. */
-function checkStillRepeatable({ verified, authority, run }: Call): void {
-  if (verified && authority && isRepeatable(verified, authority.grant.permissions)) return;
-  throw new SkillcellError("unavailable", `\`${run.skill}\` has just changed on its worker.`, { retryable: true });
+function checkStillRepeatable({ verified, authority, target }: Authorized): void {
+  if (isRepeatable(verified, authority.grant.permissions)) return;
+  throw new SkillcellError("unavailable", `\`${target.name}\` has just changed on its worker.`, { retryable: true });
 }

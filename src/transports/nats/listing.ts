@@ -6,7 +6,7 @@ import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { Fingerprints } from "../../disk/fingerprints.js";
 import { VERSION } from "../../disk/installation.js";
 import { currentOffer, type ToolCatalog } from "../../inspect/tool-offer.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import type { Advert } from "./advert.js";
 import { advertHash, PRESENCE_MS } from "./directory.js";
 import type { NatsFleet } from "./fleet.js";
@@ -105,7 +105,7 @@ export class Listing {
 
   async #refresh(): Promise<void> {
     const offer = await currentOffer(this.#host);
-    if (offer === this.#seen?.offer && this.#seen.fingerprints.unchanged(true)) return;
+    if (offer === this.#seen?.offer && this.#seen.fingerprints.unchanged()) return;
     const fingerprints = new Fingerprints();
     const advert = await advertise(this.#host, offer, fingerprints);
     const bytes = Buffer.from(JSON.stringify(advert));

@@ -7,22 +7,22 @@ import { sha256 } from "../../disk/files.js";
 import type { Fingerprints } from "../../disk/fingerprints.js";
 import { asksOf } from "../../inspect/describe.js";
 import type { ToolCatalog } from "../../inspect/tool-offer.js";
-import type { Host } from "../../runtime/host.js";
 import { currentApproval } from "../../resolution/reach.js";
-import { type Verified, verify } from "../../resolution/resolver.js";
+import type { VerifiedSkill } from "../../resolution/verify.js";
+import type { Host } from "../../runtime/index.js";
 import type { ActionAdvert, Advert } from "./advert.js";
 
 const HARMLESS: Permission["kind"][] = ["fs-read", "env", "secret"];
 
 /** A skill that calls others is never repeatable, since another worker may serve those. */
-export function isRepeatable(verified: Verified, permissions: Permission[]): boolean {
+export function isRepeatable(verified: VerifiedSkill, permissions: Permission[]): boolean {
   return !currentApproval(verified)?.unsandboxed && permissions.every(({ kind }) => HARMLESS.includes(kind));
 }
 
-async function advertiseAction(host: Host, verified: Verified, action: Action): Promise<ActionAdvert> {
+async function advertiseAction(host: Host, verified: VerifiedSkill, action: Action): Promise<ActionAdvert> {
   const setup = await host.setup();
   const { name, description, input, output, permissions, confirm } = action;
-  const reached = (await asksOf(host, setup, verified, [action])).asks.flatMap((ask) => ask.permissions);
+  const reached = (await asksOf(setup, verified, [action])).asks.flatMap((ask) => ask.permissions);
   const limits = lowerLimits({ ...defaultLimitsOf(action.body.kind), ...action.limits }, setup.config.policy.ceilings);
   const promised = { input, output, isRepeatable: isRepeatable(verified, reached) };
   return {
@@ -38,13 +38,14 @@ export async function advertise(
   { tools, withheld }: ToolCatalog,
   fingerprints: Fingerprints,
 ): Promise<Advert> {
+  const setup = await host.setup();
   const offered = new Map<Skill, Action[]>();
   for (const { source, action } of tools) offered.set(source, [...(offered.get(source) ?? []), action]);
   const advert: Advert = { skills: [], withheld: [...new Set(withheld.map(({ skill }) => skill.replace(/:.*/, "")))] };
   for (const [skill, own] of offered) {
     const { name, version, description, kind, triggers, owner, cost } = skill.contract;
     try {
-      const verified = await verify(host, { skill, fingerprints });
+      const verified = await setup.resolver.verify({ skill, fingerprints });
       const actions = await Promise.all(own.map((action) => advertiseAction(host, verified, action)));
       const { digest } = verified.snapshot;
       advert.skills.push({ name, version, description, kind, triggers, owner, cost, digest, actions });

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SkillcellError } from "../../contract/errors.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import type { WorkSource } from "../worker.js";
 import { joinFleet } from "./fleet.js";
 import { Intake } from "./intake.js";

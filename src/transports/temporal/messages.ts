@@ -1,10 +1,11 @@
 import type { Failure } from "../../contract/errors.js";
 import type { LogEntry } from "../../contract/result.js";
 import type { Outcome, StepState, Workflow } from "../../contract/workflow.js";
-import type { CallOptions } from "../../runtime/options.js";
 import type { Begun } from "../../durable/step-call.js";
+import type { CallOptions } from "../../runtime/index.js";
 import type { Awaited } from "../../storage/parked-table.js";
 import type { Attempt } from "../../workflow/engine.js";
+import type { UnitMemory } from "../../workflow/step-memory.js";
 
 /* All that passes through Temporal, and so stays in its history. */
 
@@ -34,13 +35,6 @@ export interface RunSettings {
   options: Pick<CallOptions, "deny" | "record" | "model" | "caller" | "traceparent" | "traceId">;
   /** What the caller's policy allows it. */
   timeoutMs?: number;
-}
-
-/** The outcomes and yeses of one unit. `input` is noted only where an undo could change it. */
-export interface UnitMemory {
-  outcomes: { role: Attempt["role"]; attempt: number; input?: unknown; outcome: Outcome }[];
-  yeses: { role: Attempt["role"]; key: string }[];
-  timesUndone: number;
 }
 
 /** By workflow, then by unit. */

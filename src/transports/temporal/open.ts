@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { TEMPORAL_VERSION } from "../../disk/installation.js";
-import type { Host } from "../../runtime/host.js";
+import type { Host } from "../../runtime/index.js";
 import type { WorkSource } from "../worker.js";
 import { readAddress } from "./address.js";
 import type { Temporal } from "./client/temporal.js";

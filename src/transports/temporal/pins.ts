@@ -1,13 +1,12 @@
-import type { Call } from "../../runtime/call.js";
 import { permissionRequestOf, reachOf } from "../../resolution/reach.js";
-import { type Resolution, targetOf, type Verified } from "../../resolution/resolver.js";
+import type { Setup, Target } from "../../resolution/resolver.js";
+import type { VerifiedSkill } from "../../resolution/verify.js";
 import type { Pin } from "./messages.js";
 
-/** The code of a verified call, and of all that it can reach. Policy plays no part, since that differs between machines. */
-export async function pinsOf({ host, setup, resolution, verified }: Call): Promise<Pin[]> {
-  const from = verified as Verified;
-  const own = permissionRequestOf(host, setup, from, [targetOf(resolution as Resolution).action], []);
-  return (await reachOf(host, setup, from, own, [])).map(({ name, identity }) => [name, String(identity)]);
+/** The code of a workflow, and of all that it can reach. Policy plays no part, since that differs between machines. */
+export async function pinsOf(setup: Setup, verified: VerifiedSkill, { action }: Target): Promise<Pin[]> {
+  const own = permissionRequestOf(setup, verified, [action], []);
+  return (await reachOf(setup, verified, own, [])).map(({ name, identity }) => [name, String(identity)]);
 }
 
 /** The name of a skill that only one side has, or that the two have with other bytes. */

@@ -1,10 +1,9 @@
 import { SkillcellError } from "../../contract/errors.js";
+import type { CheckedWorkflow } from "../../durable/workflow-call.js";
 import { Redactor } from "../../history/redactor.js";
 import { seal, unseal } from "../../history/sealed.js";
 import { withoutDenied } from "../../policy/coverage.js";
 import { credentialsOf } from "../../policy/credentials.js";
-import type { Authority } from "../../runtime/authorize.js";
-import type { Call } from "../../runtime/call.js";
 
 /** For a person: marks as records have them. */
 export function plainMarks<Value>(value: Value): Value {
@@ -21,9 +20,8 @@ export class RunRedactor {
   readonly #opening: string;
   readonly #nonce: RegExp;
 
-  /** `outermost` has been authorized. */
-  constructor(outermost: Call, nonce: string) {
-    const { approved, grant } = outermost.authority as Authority;
+  constructor(outermost: CheckedWorkflow, nonce: string) {
+    const { approved, grant } = outermost.authority;
     const granted = withoutDenied(
       approved.flatMap(({ permissions }) => permissions.filter(({ kind }) => kind === "env")),
       grant.denials,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { cancelRun } from "../../../runs/decide.js";
 import { getRun, newestRunId, type RunTree } from "../../../history/queries.js";
+import { cancelRun } from "../../../runs/decide.js";
 import { type UndoReport, undoSentences } from "../../../workflow/undo-report.js";
 import { type Command, type Invocation, TEMPORAL_FLAG, temporalOnly } from "../../command.js";
 import { listenersFor } from "../../run/listeners.js";

@@ -6,7 +6,7 @@ import { SkillcellError } from "../../../contract/errors.js";
 import type { FileChange } from "../../../contract/record.js";
 import { eventEntry } from "../../../history/events.js";
 import { findRun, getRun, type RunTree, withNested } from "../../../history/queries.js";
-import type { Host } from "../../../runtime/host.js";
+import type { Host } from "../../../runtime/index.js";
 import type { Command } from "../../command.js";
 import { printData, say, table } from "../../terminal.js";
 

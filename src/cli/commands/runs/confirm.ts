@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../../contract/errors.js";
-import { checkNamed, confirmRun, getParked } from "../../../runs/decide.js";
 import { clip } from "../../../runners/thrown.js";
+import { checkNamed, confirmRun, getParked } from "../../../runs/decide.js";
 import { findParked, listParked, type shownCall } from "../../../storage/parked-table.js";
 import { type Command, type Report, TEMPORAL_FLAG } from "../../command.js";
 import { listenersFor } from "../../run/listeners.js";

@@ -5,11 +5,10 @@ import { join } from "node:path";
 import { type Duplex, pipeline } from "node:stream";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { isWildcard, LOOPBACK, type OriginPattern } from "../../../contract/origin.js";
-import type { CannedResponse } from "../../../effects/mocked-effects.js";
 import { originIn } from "../../../policy/coverage.js";
 import type { Grant } from "../../../policy/grant.js";
 import type { JailSpec } from "../backends/backend.js";
-import type { Route } from "./upstream.js";
+import type { CannedResponse, Route } from "./route.js";
 
 const MAX_CONNECTIONS = 256;
 /** Chromium and git send a password only when they are asked for it. */

@@ -12,17 +12,7 @@ import { pipeline } from "node:stream/promises";
 import { getProxyForUrl } from "proxy-from-env";
 import { SkillcellError } from "../../../contract/errors.js";
 import { bareHost, originOf, portOf } from "../../../contract/origin.js";
-import { pinnedLookup } from "../../../effects/net/dns.js";
-import type { AllowedAddress } from "../../../policy/network-access.js";
-
-/** A connection that has passed its checks. */
-export interface Route {
-  url: URL;
-  /** The fault, where the name did not resolve here. The user's own proxy may still know it. */
-  addresses: AllowedAddress[] | Error;
-  /** Aborts when the request is out of time. */
-  signal: AbortSignal | undefined;
-}
+import { pinnedLookup, type Route } from "./route.js";
 
 const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|upgrade)$/;
 

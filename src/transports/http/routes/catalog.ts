@@ -2,6 +2,7 @@ import { mayUse } from "../../../callers/callers.js";
 import { byScope, FACETS, facetsOf, narrowed, searched } from "../../../catalog/browse.js";
 import { type Listing, listSkills, type SkillSummary, summarize, winningSkills } from "../../../catalog/listing.js";
 import type { Searchable, SearchIndex } from "../../../catalog/search.js";
+import { CacheKind } from "../../../contract/caches.js";
 import { countOf } from "../../../history/read-filter.js";
 import { readNarrowing } from "../../../inspect/read-narrowing.js";
 import { currentOffer, type ToolCatalog } from "../../../inspect/tool-offer.js";
@@ -17,13 +18,15 @@ interface Shelf {
   search?: { items: Searchable[]; index: SearchIndex<Searchable> };
 }
 
-const shelves = new WeakMap<ToolCatalog, Shelf>();
+const SHELVES = new CacheKind<ToolCatalog, Shelf>();
 
 async function shelfOf({ site }: RequestContext, offer: ToolCatalog): Promise<Shelf> {
+  const { caches, catalog } = await site.host.setup();
+  const shelves = caches.of(SHELVES);
   const known = shelves.get(offer);
   if (known) return known;
   const callable = new Set(offer.tools.map(({ source }) => source.contract.name));
-  const listing = await listSkills((await site.host.setup()).catalog);
+  const listing = await listSkills(catalog);
   const skills = listing.skills.map((skill) => ({ ...skill, approved: callable.has(skill.name) }));
   const shelf = { listing: { ...listing, skills } };
   shelves.set(offer, shelf);

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { findResult } from "../../../delivery/results.js";
 import type { RunTree } from "../../../history/queries.js";
-import type { Call } from "../../../runtime/call.js";
+import type { RunningCall } from "../../../runtime/index.js";
 import type { Exchange, RequestContext } from "../context.js";
 import { eventStream, type Send } from "../event-stream.js";
 import { ownRun } from "./runs.js";
 
 const POLL_MS = 300;
 
-async function followLive({ site }: RequestContext, call: Call, send: Send): Promise<void> {
-  const unfollow = call.feed.follow(({ type, data }) => send(type, data));
+async function followLive({ site }: RequestContext, call: RunningCall, send: Send): Promise<void> {
+  const unfollow = call.tree.feed.follow(({ type, data }) => send(type, data));
   const result = await site.host.calls.get(call);
   unfollow();
   send("result", result);

@@ -1,5 +1,5 @@
 import { parseBody } from "../../../delivery/body.js";
-import { startCall } from "../../../runtime/call-path.js";
+import { startCall } from "../../../runtime/index.js";
 import { json, resultAnswer } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
 import { callFor, onLeaving } from "../calls.js";

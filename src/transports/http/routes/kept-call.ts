@@ -3,9 +3,8 @@ import { sortedJson } from "../../../contract/json.js";
 import type { Result } from "../../../contract/result.js";
 import { findResult, forgetResult, keepResult, reserveResult, type Stored } from "../../../delivery/results.js";
 import { sha256 } from "../../../disk/files.js";
-import type { Call } from "../../../runtime/call.js";
-import { startCall } from "../../../runtime/call-path.js";
-import type { RunOptions } from "../../../runtime/options.js";
+import type { Call, RunOptions } from "../../../runtime/index.js";
+import { startCall } from "../../../runtime/index.js";
 import { hold } from "../body.js";
 import { callFor } from "../calls.js";
 import { inBackground, type RequestContext } from "../context.js";
@@ -57,8 +56,8 @@ async function repeated(
 }
 
 /** A call that was refused before its work began leaves its key free for another try. */
-function keep({ host, slot, options }: Call, result: Result, isPromised: boolean): void {
-  const isRefused = !result.ok && !slot && result.error.details.runId === undefined;
+function keep({ host, hasStarted, options }: Call, result: Result, isPromised: boolean): void {
+  const isRefused = !result.ok && !hasStarted && result.error.details.runId === undefined;
   if (isRefused) forgetResult(host.database, result.run.id);
   if (!isRefused || isPromised) keepResult(host, options.caller ?? "", result);
 }
@@ -89,11 +88,11 @@ export async function executeKept(
     site,
     ending.then(async (result) => {
       keep(call, result, isPromised);
-      if (notify && (isPromised || result.ok || call.slot)) await notify(result);
+      if (notify && (isPromised || result.ok || call.hasStarted)) await notify(result);
     }),
   );
   const early = await (isAsync ? Promise.race([ending, acceptance]) : ending);
-  if (early && !(isAsync && (early.ok || call.slot))) return { id: call.run.id, result: early };
+  if (early && !(isAsync && (early.ok || call.hasStarted))) return { id: call.run.id, result: early };
   isPromised = true;
   return { id: call.run.id };
 }

@@ -2,8 +2,8 @@ import { ERROR_CODES, type ErrorCode, type Failure, toFailure } from "../../../c
 import { isRecord } from "../../../contract/json.js";
 import type { Result, RunInfo } from "../../../contract/result.js";
 import { parseBody } from "../../../delivery/body.js";
-import type { Call } from "../../../runtime/call.js";
-import { startCall } from "../../../runtime/call-path.js";
+import type { Call } from "../../../runtime/index.js";
+import { startCall } from "../../../runtime/index.js";
 import { headersFor, json } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
 import { callFor, onLeaving } from "../calls.js";

@@ -5,8 +5,9 @@ import { SkillcellError } from "../../../contract/errors.js";
 import { isPathReference, looseName, parseReference } from "../../../contract/reference.js";
 import { approvalStatusOf, describeContract } from "../../../inspect/describe.js";
 import { currentOffer, type OfferedTool } from "../../../inspect/tool-offer.js";
+import { targetOf } from "../../../resolution/resolver.js";
+import type { VerifiedSkill } from "../../../resolution/verify.js";
 import { instructionsOf } from "../../../runners/instructions.js";
-import { resolve, targetOf, type Verified, verify } from "../../../resolution/resolver.js";
 import { stagesOf } from "../../../workflow/stages.js";
 import { json } from "../answers.js";
 import type { Exchange, RequestContext } from "../context.js";
@@ -15,7 +16,7 @@ export async function toolsOf({ site, account }: RequestContext): Promise<Offere
   return (await currentOffer(site.host)).tools.filter(({ skill }) => mayUse(account, skill));
 }
 
-function shownToAll(verified: Verified, action: Action | undefined): object {
+function shownToAll(verified: VerifiedSkill, action: Action | undefined): object {
   const { contract } = verified.skill;
   const tool = action && toolOf(contract, action);
   return {
@@ -40,11 +41,11 @@ export async function skillRoute({ env: visit, req }: Exchange): Promise<Respons
     if (!(await toolsOf(visit)).some(({ skill }) => looseName(skill) === wanted)) throw unknown;
   }
   const setup = await site.host.setup();
-  const resolution = await resolve(site.host, setup, typed);
+  const resolution = await setup.resolver.resolve(typed);
   const { skill, actionName } = resolution;
   const action = actionName === undefined ? skill.contract.main : targetOf(resolution).action;
   const { path, ...contract } = describeContract(skill, action, setup);
-  const verified = await verify(site.host, resolution);
+  const verified = await setup.resolver.verify(resolution);
   const shown = shownToAll(verified, action);
   if (!account)
     return json({
@@ -54,7 +55,7 @@ export async function skillRoute({ env: visit, req }: Exchange): Promise<Respons
       source: skill.installation?.source,
       signers: verified.signers,
       stages: action?.body.kind === "workflow" ? stagesOf(action.body.workflow) : undefined,
-      approval: await approvalStatusOf(site.host, setup, verified),
+      approval: await approvalStatusOf(setup, verified),
       warnings: skill.warnings,
     });
   const mayCall = (each?: string) => mayUse(account, each === undefined ? contract.name : `${contract.name}:${each}`);

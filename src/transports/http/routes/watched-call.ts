@@ -1,5 +1,5 @@
-import type { Call } from "../../../runtime/call.js";
-import { startCall } from "../../../runtime/call-path.js";
+import type { Call } from "../../../runtime/index.js";
+import { startCall } from "../../../runtime/index.js";
 import type { RequestContext } from "../context.js";
 import { eventStream } from "../event-stream.js";
 
@@ -23,7 +23,7 @@ export function executeWatched({ outgoing }: RequestContext, call: Call, input: 
   return eventStream(outgoing, async (send) => {
     const tellUsage = () => send("usage", usageOf(call));
     tellUsage();
-    const unfollow = call.feed.follow(({ type, data }) => send(type, data));
+    const unfollow = call.tree.feed.follow(({ type, data }) => send(type, data));
     const timer = setInterval(tellUsage, USAGE_MS);
     const result = await startCall(call, input);
     clearInterval(timer);

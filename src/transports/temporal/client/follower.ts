@@ -4,7 +4,7 @@ import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import type { LogEntry } from "../../../contract/result.js";
 import type { StepState } from "../../../contract/workflow.js";
-import type { RunOptions } from "../../../runtime/options.js";
+import type { RunOptions } from "../../../runtime/index.js";
 import { type Ending, MOST_REFUSALS, type Question, REFUSAL, type View } from "../messages.js";
 import { plainMarks } from "../run-redactor.js";
 import { describeRun, endingOf } from "./ending.js";

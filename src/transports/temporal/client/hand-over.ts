@@ -1,15 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { relative, sep } from "node:path";
 import { Cancellation } from "../../../contract/cancellation.js";
-import { fromFailure, SkillcellError } from "../../../contract/errors.js";
+import { cancelledError, fromFailure, SkillcellError } from "../../../contract/errors.js";
 import { isPathReference, parseReference } from "../../../contract/reference.js";
 import { absolutePath, isInside, realPath } from "../../../disk/paths.js";
 import type { DurableRun } from "../../../durable/durable-run.js";
 import { AwaitingConfirmation } from "../../../durable/parking.js";
-import type { Authority } from "../../../runtime/authorize.js";
-import type { Call } from "../../../runtime/call.js";
-import { portable } from "../../../runtime/remote-call.js";
-import { cancelledError } from "../../../runtime/running.js";
+import type { CheckedWorkflow, WorkflowCall } from "../../../durable/workflow-call.js";
+import { portableDenials } from "../../../policy/authority.js";
 import { FORMAT, type Start } from "../messages.js";
 import { pinsOf } from "../pins.js";
 import { RunRedactor } from "../run-redactor.js";
@@ -22,7 +20,7 @@ import type { Temporal } from "./temporal.js";
 const [SCOPE, STARTED, YES] = ["temporal", "started", "yes"];
 
 /** A path is given from the workspace, since a worker's may lie elsewhere. */
-function referenceOf({ reference, host: { workspace } }: Call): string {
+function referenceOf({ reference, host: { workspace } }: WorkflowCall): string {
   const parsed = isPathReference(reference) ? parseReference(reference) : undefined;
   if (!parsed || !("path" in parsed)) return reference;
   const typed = absolutePath(workspace, parsed.path);
@@ -34,7 +32,7 @@ function referenceOf({ reference, host: { workspace } }: Call): string {
   });
 }
 
-export function checkTravels(call: Call): void {
+export function checkTravels(call: WorkflowCall): void {
   referenceOf(call);
   if (!call.options.allow?.length && !call.options.unsandboxed) return;
   throw new SkillcellError(
@@ -46,11 +44,11 @@ export function checkTravels(call: Call): void {
   );
 }
 
-/** For an authorized call. */
-export function startOf(call: Call, input: unknown): Start {
+/** The message that starts a run on Temporal. */
+export function startOf(call: WorkflowCall, checked: CheckedWorkflow, input: unknown): Start {
   const { record, model, caller, traceparent, traceId } = call.options;
-  const { grant, limits } = call.authority as Authority;
-  const deny = grant.denials.map((denial) => portable(denial, grant.workspace));
+  const { limits } = checked.authority;
+  const deny = portableDenials(checked.authority);
   const nonce = randomBytes(16).toString("hex");
   const terms = {
     format: FORMAT,
@@ -59,10 +57,15 @@ export function startOf(call: Call, input: unknown): Start {
     options: { deny, record, model, caller, traceparent, traceId },
     timeoutMs: Number.isFinite(limits.timeout) ? limits.timeout : undefined,
   };
-  return { terms, input: new RunRedactor(call, nonce).hide(input), epoch: 0 };
+  return { terms, input: new RunRedactor(checked, nonce).hide(input), epoch: 0 };
 }
 
-async function takeUp(temporal: Temporal, call: Call, run: DurableRun): Promise<void> {
+async function takeUp(
+  temporal: Temporal,
+  call: WorkflowCall,
+  checked: CheckedWorkflow,
+  run: DurableRun,
+): Promise<void> {
   const { id, epoch } = run;
   const noted = run.read(SCOPE);
   if (noted.some(({ name }) => name === STARTED)) {
@@ -70,8 +73,8 @@ async function takeUp(temporal: Temporal, call: Call, run: DurableRun): Promise<
     for (const { unit, name } of noted) if (unit === YES) await answerQuestion(temporal, id, name, true);
     return;
   }
-  const start = startOf(call, run.start.input);
-  start.terms.pins = await pinsOf(call);
+  const start = startOf(call, checked, run.start.input);
+  start.terms.pins = await pinsOf(checked.setup, checked.verified, checked.target);
   const begun = { id, startedAt: run.start.startedAt, isRecorded: true };
   const memo = { skill: call.run.skill, caller: call.options.caller ?? "" };
   await temporal.start(id, { ...start, begun, idempotencyKey: call.idempotencyKey }, memo);
@@ -87,18 +90,23 @@ function lostTouch(error: unknown): never {
 }
 
 /** Has Temporal run an outermost workflow's steps, or takes up the run that it has, and waits for the output. */
-export async function runOnTemporal(temporal: Temporal, call: Call, run: DurableRun): Promise<unknown> {
+export async function runOnTemporal(
+  temporal: Temporal,
+  call: WorkflowCall,
+  checked: CheckedWorkflow,
+  run: DurableRun,
+): Promise<unknown> {
   const ending = new Cancellation();
-  if (call.options.resume && run.isCancelled) ending.cancel(cancelledError());
+  if (call.isResumed && run.isCancelled) ending.cancel(cancelledError());
   // A process that is stopping leaves the run to the workers.
   call.cancellation.watch((reason) =>
     (run.halting.reason || reason.code === "unavailable" ? run.halting : ending).cancel(reason),
   );
-  call.dependsOnNested = true;
+  call.nested.preventCaching();
   // It only waits here, so it holds up no other call.
-  if (call.slot) call.host.admission.release(call.slot);
+  if (checked.slot) call.host.admission.release(checked.slot);
   call.options.onHandedOver?.();
-  await takeUp(temporal, call, run).catch(lostTouch);
+  await takeUp(temporal, call, checked, run).catch(lostTouch);
   const outcome = await new Follower(temporal, run.id, {
     ...{ skill: call.run.skill, confirm: call.options.confirm, ending, leaving: run.halting, isLate: call.isResumed },
     isWatched: call.options.onSteps !== undefined,
@@ -114,8 +122,9 @@ export async function runOnTemporal(temporal: Temporal, call: Call, run: Durable
   if ("parked" in outcome) {
     const { id, step, ...awaited } = outcome.parked;
     run.stateOnFailure = "waiting";
-    call.awaited = { ...awaited, place: { scope: SCOPE, unit: YES, name: id } };
-    throw new AwaitingConfirmation(step, call.awaited);
+    const placed = { ...awaited, place: { scope: SCOPE, unit: YES, name: id } };
+    call.tree.waitFor(placed);
+    throw new AwaitingConfirmation(step, placed);
   }
   run.stateOnFailure = "failed";
   if ("output" in outcome) return outcome.output;

@@ -1,13 +1,12 @@
 import type { WorkflowExecutionInfo } from "@temporalio/client";
 import { Cancellation } from "../../../contract/cancellation.js";
-import { type Failure, SkillcellError, toFailure } from "../../../contract/errors.js";
+import { cancelledError, type Failure, SkillcellError, toFailure } from "../../../contract/errors.js";
 import type { Status } from "../../../contract/record.js";
 import type { Result } from "../../../contract/result.js";
 import type { StepState } from "../../../contract/workflow.js";
 import { AwaitingConfirmation } from "../../../durable/parking.js";
 import { type Filter, matches } from "../../../history/filter.js";
-import type { RunOptions } from "../../../runtime/options.js";
-import { cancelledError } from "../../../runtime/running.js";
+import type { RunOptions } from "../../../runtime/index.js";
 import { type Memo, type Question, RUN_TYPE } from "../messages.js";
 import { plainMarks } from "../run-redactor.js";
 import { describeRun, endingOf, NO_VIEW } from "./ending.js";

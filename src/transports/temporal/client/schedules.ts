@@ -1,7 +1,7 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/client";
 import { SkillcellError } from "../../../contract/errors.js";
 import { formatSize, KB } from "../../../contract/units.js";
-import type { Call } from "../../../runtime/call.js";
+import type { Authorized, Call } from "../../../runtime/index.js";
 import { nameTaken, type Plan, type Schedule } from "../../../schedule/schedules.js";
 import { inZone } from "../../../schedule/timetable.js";
 import { FORMAT, RUN_TYPE, type Start } from "../messages.js";
@@ -47,7 +47,7 @@ async function describe(temporal: Temporal, id: string, name: string): Promise<S
 /** `call` has passed the checks of a schedule. */
 export function addRemoteSchedule(
   temporal: Temporal,
-  { call, name, plan }: { call: Call; name: string; plan: Plan },
+  { call, authorized, name, plan }: { call: Call; authorized: Authorized; name: string; plan: Plan },
   input: unknown,
 ): Promise<Schedule> {
   checkTravels(call);
@@ -61,7 +61,7 @@ export function addRemoteSchedule(
     );
   const { skill, cron, timezone, catchUp } = plan;
   const scheduleId = prefixOf(temporal) + name;
-  const launch = temporal.launch(startOf(call, input), { skill: call.run.skill, caller: "" });
+  const launch = temporal.launch(startOf(call, authorized, input), { skill: call.run.skill, caller: "" });
   return temporal.using(async () => {
     try {
       await temporal.schedules.create({

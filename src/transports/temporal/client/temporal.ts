@@ -8,8 +8,7 @@ import {
   WorkflowExecutionAlreadyStartedError,
 } from "@temporalio/client";
 import type { DurableRun } from "../../../durable/durable-run.js";
-import type { RemoteEngine } from "../../../durable/remote-engine.js";
-import type { Call } from "../../../runtime/call.js";
+import type { CheckedWorkflow, RemoteEngine, WorkflowCall } from "../../../durable/workflow-call.js";
 import type { Address } from "../address.js";
 import { LargePayloads } from "../codec.js";
 import { type Memo, RUN_TYPE, type Start, TASK_TIMEOUT_MS } from "../messages.js";
@@ -91,8 +90,8 @@ export class Temporal implements RemoteEngine {
     });
   }
 
-  run(call: Call, run: DurableRun): Promise<unknown> {
-    return runOnTemporal(this, call, run);
+  run(call: WorkflowCall, checked: CheckedWorkflow, run: DurableRun): Promise<unknown> {
+    return runOnTemporal(this, call, checked, run);
   }
 
   /** A retry that is already due would throw on a closed connection, so that waits. An idle one keeps no process up. */

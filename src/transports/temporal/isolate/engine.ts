@@ -1,12 +1,13 @@
 import { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { limitExceeded } from "../../../contract/limits.js";
-import { callSteps, type Outcome, type StepState } from "../../../contract/workflow.js";
-import { stepTimeout } from "../../../durable/step-call.js";
+import type { Outcome, StepState } from "../../../contract/workflow.js";
 import type { Attempt, Engine } from "../../../workflow/engine.js";
+import { stepTimeout } from "../../../workflow/engine.js";
 import { interpret } from "../../../workflow/interpreter.js";
-import type { Frame, Opened, StepRequest, UnitMemory } from "../messages.js";
-import { Memory } from "../../../workflow/step-memory.js";
+import type { UnitMemory } from "../../../workflow/step-memory.js";
+import { inputsMayChange, StepMemory } from "../../../workflow/step-memory.js";
+import type { Frame, Opened, StepRequest } from "../messages.js";
 import type { Run } from "./run.js";
 
 type Request = Omit<StepRequest, "terms">;
@@ -23,29 +24,28 @@ class TemporalEngine implements Engine {
   readonly os: string;
   readonly startedAt: number;
   readonly ending = new Cancellation();
-  readonly memory: Memory;
+  readonly memory: StepMemory;
   states: StepState[] = [];
   readonly #run: Run;
   readonly #above: Frame[];
   readonly #key: string;
   readonly #placement: Placement;
-  /** After an undo, a step's input may differ from what it was. It is then other work. */
   readonly #inputMayChange: boolean;
 
   constructor(run: Run, above: Frame[], { os, key, workflow }: Opened, placement: Placement) {
     this.os = os;
     this.startedAt = (above[0] as Frame).startedAt;
-    this.memory = run.memories.get(key) ?? new Memory();
+    this.memory = run.memories.get(key) ?? new StepMemory();
     this.#run = run;
     this.#above = above;
     this.#key = key;
     this.#placement = placement;
-    this.#inputMayChange = callSteps(workflow.steps).some(({ undo }) => undo);
+    this.#inputMayChange = inputsMayChange(workflow);
     run.memories.set(key, this.memory);
   }
 
   async call(attempt: Attempt, cancellation: Cancellation): Promise<Outcome> {
-    const recalled = this.memory.recall(attempt);
+    const recalled = this.memory.recall(attempt)?.outcome;
     if (recalled) return recalled;
     const { unit, role, input } = attempt;
     const { outcomes, yeses, timesUndone } = this.memory.of(unit);

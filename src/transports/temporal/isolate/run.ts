@@ -11,6 +11,7 @@ import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { formatSize, MB } from "../../../contract/units.js";
 import type { StepState } from "../../../contract/workflow.js";
 import type { Awaited } from "../../../storage/parked-table.js";
+import { StepMemory } from "../../../workflow/step-memory.js";
 import {
   type Activities,
   FORMAT,
@@ -23,7 +24,6 @@ import {
   type View,
 } from "../messages.js";
 import { type Entry, Journal } from "./journal.js";
-import { Memory } from "../../../workflow/step-memory.js";
 
 const KEPT_LOGS = 200;
 /** A worker that takes a run over must load and play all of its answers within one of Temporal's workflow tasks. */
@@ -51,7 +51,7 @@ export class Run {
   info: View["run"];
   readonly journal: Journal;
   readonly ending = new Cancellation();
-  readonly memories: Map<string, Memory>;
+  readonly memories: Map<string, StepMemory>;
   /** By a question's id. */
   readonly answers = new Map<string, boolean>();
   readonly #epoch: number;
@@ -63,7 +63,7 @@ export class Run {
   constructor({ terms, epoch, kept = [] }: Start, { entries, startedAt, logs }: Carried) {
     this.terms = terms;
     this.journal = new Journal(entries, startedAt);
-    this.memories = new Map(kept.map(([scope, units]) => [scope, new Memory(units)]));
+    this.memories = new Map(kept.map(([scope, units]) => [scope, new StepMemory(units)]));
     this.#epoch = epoch;
     this.#logs = logs;
   }

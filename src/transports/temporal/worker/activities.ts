@@ -1,10 +1,8 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import { type Client, WorkflowNotFoundError } from "@temporalio/client";
 import { Cancellation } from "../../../contract/cancellation.js";
-import { SkillcellError, toFailure } from "../../../contract/errors.js";
-import type { Call } from "../../../runtime/call.js";
-import type { Host } from "../../../runtime/host.js";
-import { cancelledError } from "../../../runtime/running.js";
+import { cancelledError, SkillcellError, toFailure } from "../../../contract/errors.js";
+import type { Call, Host } from "../../../runtime/index.js";
 import { type Activities, FORMAT, MOST_REFUSALS, REFUSAL, type StepAnswer, type StepRequest } from "../messages.js";
 import { CodeMismatch } from "./frames.js";
 import { HostedStep } from "./step.js";

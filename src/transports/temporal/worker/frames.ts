@@ -1,15 +1,15 @@
 import { SkillcellError } from "../../../contract/errors.js";
-import { authorize } from "../../../runtime/authorize.js";
-import { Call } from "../../../runtime/call.js";
-import { resolveCall } from "../../../runtime/checks.js";
 import { isFreeToLoad } from "../../../resolution/called-paths.js";
-import type { Host } from "../../../runtime/host.js";
-import type { CallOptions } from "../../../runtime/options.js";
-import { checkTrusted, type Resolution, targetOf, type Verified, verify } from "../../../resolution/resolver.js";
+import { type Call, type CallOptions, checkCall, createFrame, type Host, resolveCall } from "../../../runtime/index.js";
 import type { Frame, Pin, RunSettings } from "../messages.js";
 import { firstDifference, pinsOf } from "../pins.js";
 
-/** This worker does not have the code that a run keeps to. Another may. */
+/*
+ * A worker gets one step at a time, with the list of workflows above it. For each of those it makes a frame: a call that is
+ * checked like any other and never started. The step then runs as a nested call of the innermost frame.
+ */
+
+/** This worker does not have the code that a run began with. Another worker may. */
 export class CodeMismatch extends SkillcellError {
   constructor(skill: string) {
     super("integrity", `A worker does not have \`${skill}\` as it was when this run began.`, {
@@ -18,48 +18,33 @@ export class CodeMismatch extends SkillcellError {
   }
 }
 
-async function identify(call: Call): Promise<void> {
-  call.resolution = await resolveCall(call);
-  call.identify(call.resolution.skill, targetOf(call.resolution));
-  call.verified = await verify(call.host, call.resolution);
+async function findPins(call: Call) {
+  const resolved = await resolveCall(call);
+  const { setup, resolution, target } = resolved;
+  return { resolved, pins: await pinsOf(setup, await setup.resolver.verify(resolution), target) };
 }
 
-async function admit(call: Call): Promise<void> {
-  const verified = call.verified as Verified;
-  checkTrusted(call.setup, verified, call.parent?.verified);
-  call.authority = await authorize(call, verified, targetOf(call.resolution as Resolution));
-}
-
-function frameCall(host: Host, frame: Frame | RunSettings, options: CallOptions, parent?: Call): Call {
-  const call = new Call(host, frame.reference, options, parent);
-  if ("id" in frame) call.run.id = frame.id;
-  call.isElsewhere = true;
-  return call;
-}
-
-/** Stands for a run's outermost call on this worker. It is resolved, verified and authorized anew for each step. */
-export async function outermostOf(host: Host, terms: RunSettings, options: CallOptions): Promise<[Call, Pin[]]> {
-  const call = frameCall(host, terms, options);
-  if (!isFreeToLoad(await host.setup(), { path: host.workspace }, terms.reference))
+/** The frame of a run's outermost call, and the code that this worker has for the run. It is checked anew for each step. */
+export async function outermostOf(host: Host, settings: RunSettings, options: CallOptions): Promise<[Call, Pin[]]> {
+  const call = createFrame(host, settings.reference, options, {});
+  if (!isFreeToLoad(await host.setup(), { path: host.workspace }, settings.reference))
     throw new SkillcellError("not_found", "A worker runs a workflow by its name, or by a path within its workspace.");
-  await identify(call).catch((error: unknown) => {
+  const { resolved, pins } = await findPins(call).catch((error: unknown) => {
     const isAbsent = error instanceof SkillcellError && ["not_found", "invalid_manifest"].includes(error.code);
-    throw isAbsent && !error.details.disabled ? new CodeMismatch(terms.reference) : error;
+    throw isAbsent && !error.details.disabled ? new CodeMismatch(settings.reference) : error;
   });
-  const pins = await pinsOf(call);
-  const other = terms.pins && firstDifference(pins, terms.pins);
+  const other = settings.pins && firstDifference(pins, settings.pins);
   if (other) throw new CodeMismatch(other);
-  await admit(call);
+  await checkCall(call, resolved);
   return [call, pins];
 }
 
-/** The same for the workflows under it. Gives the innermost. */
+/** Makes the frames of the workflows under the outermost one, and returns the innermost. */
 export async function innermostOf(outermost: Call, frames: Frame[]): Promise<Call> {
   let call = outermost;
-  for (const frame of frames) {
-    call = frameCall(call.host, frame, call.options, call);
-    await identify(call);
-    await admit(call);
+  for (const { reference, id } of frames) {
+    call = createFrame(call.host, reference, call.options, { parent: call, id });
+    await checkCall(call, await resolveCall(call));
   }
   return call;
 }

@@ -3,14 +3,11 @@ import type { Cancellation } from "../../../contract/cancellation.js";
 import { fromFailure, SkillcellError, toFailure } from "../../../contract/errors.js";
 import type { LogEntry } from "../../../contract/result.js";
 import { KB } from "../../../contract/units.js";
-import { hideGranted } from "../../../durable/begin.js";
+import { hideGranted } from "../../../durable/run-steps.js";
+import { type NestedWorkflow, StepCall } from "../../../durable/step-call.js";
 import { clip } from "../../../runners/thrown.js";
-import type { Authority } from "../../../runtime/authorize.js";
-import { Call } from "../../../runtime/call.js";
-import { callStep, startCall } from "../../../runtime/call-path.js";
-import type { Host } from "../../../runtime/host.js";
-import type { CallOptions } from "../../../runtime/options.js";
-import { StepCall } from "../../../durable/step-call.js";
+import type { CallOptions, Host } from "../../../runtime/index.js";
+import { type Call, callStep, createCall, startCall } from "../../../runtime/index.js";
 import type { Opened, Pin, StepAnswer, StepRequest } from "../messages.js";
 import { RunRedactor } from "../run-redactor.js";
 import { CodeMismatch, innermostOf, outermostOf } from "./frames.js";
@@ -34,45 +31,54 @@ export class HostedStep {
     const work = inputMayChange ? `${place}\n${JSON.stringify(attempt.input)}` : place;
     this.#host = host;
     this.#request = request;
-    this.#step = new StepCall(attempt, above.length === 0 ? place : hash("sha256", work).slice(0, 32), [cancellation]);
-    this.#step.begun = begun;
-    this.#step.runSteps = (call, workflow, { input, limits }) => {
-      const { closing } = request;
-      if (closing) {
-        call.recording.notes = { steps: closing.steps };
-        call.recording.cost = call.skill?.contract.cost ?? 0;
-        if ("error" in closing.outcome) throw fromFailure(closing.outcome.error);
-        return closing.outcome.output;
-      }
-      const { id, skill: name, version } = call.run;
-      const allowed = Math.min(limits.timeout, (!call.parent && request.terms.timeoutMs) || limits.timeout);
-      const timeoutMs = Number.isFinite(allowed) ? allowed : undefined;
-      this.#opened = {
-        ...{ begun: { id, startedAt: call.recording.startedAt, ...begun }, name, version, workflow, input, timeoutMs },
-        ...{ key: this.#step.idempotencyKey, os: process.platform, pins: this.#pins },
-      };
-      call.isElsewhere = true;
-      throw new SkillcellError("cancelled", "Its steps run on Temporal.");
-    };
     const yeses = [...(request.yeses ?? [])];
-    this.#step.nest = {
-      turn: "",
-      confirm: async (awaited) => {
-        if (yeses.includes(awaited.key)) return yeses.splice(yeses.indexOf(awaited.key), 1).length > 0;
-        this.#step.awaited ??= awaited;
-        return false;
+    this.#step = new StepCall(attempt, {
+      idempotencyKey: above.length === 0 ? place : hash("sha256", work).slice(0, 32),
+      cancellations: [cancellation],
+      begun,
+      runSteps: (nested) => this.#openOrClose(nested),
+      scope: {
+        attemptId: "",
+        confirm: async (awaited) => {
+          if (yeses.includes(awaited.key)) return yeses.splice(yeses.indexOf(awaited.key), 1).length > 0;
+          this.#step.waitFor(awaited);
+          return false;
+        },
       },
+    });
+  }
+
+  /**
+   * A step that is itself a workflow comes here twice. The first time it stops after its checks, and Temporal runs its steps.
+   * The second time it ends with their outcome, and is recorded.
+   */
+  #openOrClose({ run, recording, isOutermost, verified, workflow, input, limits }: NestedWorkflow): unknown {
+    const { closing, terms, begun } = this.#request;
+    if (closing) {
+      recording.notes = { steps: closing.steps };
+      recording.cost = verified.skill.contract.cost ?? 0;
+      if ("error" in closing.outcome) throw fromFailure(closing.outcome.error);
+      return closing.outcome.output;
+    }
+    const { id, skill: name, version } = run;
+    const allowed = Math.min(limits.timeout, (isOutermost && terms.timeoutMs) || limits.timeout);
+    const timeoutMs = Number.isFinite(allowed) ? allowed : undefined;
+    this.#opened = {
+      ...{ begun: { id, startedAt: recording.startedAt, ...begun }, name, version, workflow, input, timeoutMs },
+      ...{ key: this.#step.idempotencyKey, os: process.platform, pins: this.#pins },
     };
+    recording.leaveToOtherProcess();
+    throw new SkillcellError("cancelled", "Its steps run on Temporal.");
   }
 
   /** It rejects with a `Refusal`, or with the reason that the run may not go on here. `hold` is told of the outermost call. */
   async answer(hold: (outermost: Call) => void): Promise<StepAnswer> {
     const { terms, above, begun } = this.#request;
     const [outermost, pins] = await outermostOf(this.#host, terms, this.#options(above[0]?.id ?? begun?.id));
-    const redactor = new RunRedactor(outermost, terms.nonce);
+    const redactor = new RunRedactor(outermost.authorized, terms.nonce);
     this.#pins = pins;
     this.#outermost = outermost;
-    hideGranted(this.#host, outermost.authority as Authority);
+    hideGranted(this.#host.history.redactor, outermost.authorized.authority);
     hold(outermost);
     let answer: StepAnswer;
     try {
@@ -100,8 +106,8 @@ export class HostedStep {
     // The process that began it has counted it for its caller, and keeps its record.
     const isTheirs = begun?.isRecorded === true;
     const options = { ...outermost.options, idempotencyKey: place, ...(isTheirs && { caller: undefined }) };
-    const call = new Call(this.#host, skill, options, undefined, this.#step);
-    call.isElsewhere = isTheirs;
+    const call = createCall(this.#host, skill, options, this.#step);
+    if (isTheirs) call.recording.leaveToOtherProcess();
     const unwatch = this.#step.watch((reason) => call.cancellation.cancel(reason));
     const result = await startCall(call, input).finally(unwatch);
     if (result.ok) return result.output;

@@ -1,7 +1,7 @@
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { messageOf, SkillcellError } from "../../../contract/errors.js";
 import { builtFile } from "../../../disk/installation.js";
-import type { Host } from "../../../runtime/host.js";
+import type { Host } from "../../../runtime/index.js";
 import type { WorkSource } from "../../worker.js";
 import { faultOf } from "../client/faults.js";
 import type { Temporal } from "../client/temporal.js";

@@ -1,7 +1,7 @@
-import type { JsonSchema } from "../../contract/contract.js";
-import { messageOf, SkillcellError } from "../../contract/errors.js";
-import { parseExactJson } from "../../contract/exact-json.js";
-import { type Shape, shapeOf } from "../../contract/schema-fields.js";
+import type { JsonSchema } from "./contract.js";
+import { messageOf, SkillcellError } from "./errors.js";
+import { parseExactJson } from "./exact-json.js";
+import { type Shape, shapeOf } from "./schema-fields.js";
 
 const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
 

@@ -1,0 +1,13 @@
+import { placesOf } from "../packages/locks/places.js";
+import { Host, type InstallHooks, type RuntimeOptions } from "../runtime/index.js";
+
+/** The installer is loaded only when one of these is needed. */
+const INSTALLS: InstallHooks = {
+  recover: async (host) => (await import("../install/transaction.js")).recoverInstalls(Object.values(placesOf(host))),
+  endCanary: async (host, setup, canary) => (await import("../install/rollback.js")).endCanary(host, setup, canary),
+};
+
+/** Makes the host of a command, a test or an embedding program. A long-lived host keeps a spare cell ready. */
+export function createHost(options: RuntimeOptions & { cwd?: string }, isLongLived: boolean): Host {
+  return new Host(options, isLongLived, INSTALLS);
+}

@@ -1,0 +1,75 @@
+import type { LogEntry, Progress, Refusal, RunInfo } from "../contract/result.js";
+import type { DurableRun } from "../durable/durable-run.js";
+import type { Awaited } from "../storage/parked-table.js";
+
+export type FeedEvent = { type: "log"; data: LogEntry } | { type: "progress"; data: Progress };
+
+const MAX_LOGS = 200;
+const MAX_REFUSALS = 20;
+
+/** The logs and progress of a tree of calls, for listeners that join while it runs. */
+export class Feed {
+  readonly #logs: FeedEvent[] = [];
+  readonly #followers = new Set<(event: FeedEvent) => void>();
+  #progress: FeedEvent | undefined;
+
+  add(event: FeedEvent): void {
+    if (event.type === "progress") this.#progress = event;
+    else if (this.#logs.push(event) > MAX_LOGS) this.#logs.shift();
+    for (const follower of this.#followers) follower(event);
+  }
+
+  /** Sends the latest logs and progress first, and then each new event. Returns the function that stops following. */
+  follow(follower: (event: FeedEvent) => void): () => void {
+    for (const event of [...this.#logs, ...(this.#progress ? [this.#progress] : [])]) follower(event);
+    this.#followers.add(follower);
+    return () => this.#followers.delete(follower);
+  }
+}
+
+/** What an outermost call and all the calls under it share. */
+export class CallTree {
+  /** The keys of the confirmations that have been used so far, at any depth. */
+  readonly confirmed: string[] = [];
+  #feed: Feed | undefined;
+  #durable: DurableRun | undefined;
+  #awaited: Awaited | undefined;
+  #refused: RunInfo["refused"];
+
+  constructor(resumed: DurableRun | undefined) {
+    this.#durable = resumed;
+  }
+
+  get feed(): Feed {
+    this.#feed ??= new Feed();
+    return this.#feed;
+  }
+
+  /** The checkpointed run, where the outermost call is a workflow. */
+  get durable(): DurableRun | undefined {
+    return this.#durable;
+  }
+
+  /** The first confirmation that nobody was there to give. */
+  get awaited(): Awaited | undefined {
+    return this.#awaited;
+  }
+
+  /** What the calls were refused, such as a connection. */
+  get refused(): RunInfo["refused"] {
+    return this.#refused;
+  }
+
+  makeDurable(run: DurableRun): void {
+    this.#durable = run;
+  }
+
+  waitFor(awaited: Awaited): void {
+    this.#awaited ??= awaited;
+  }
+
+  addRefusal(skill: string, refusal: Refusal): void {
+    this.#refused ??= [];
+    if (this.#refused.length < MAX_REFUSALS) this.#refused.push({ skill, ...refusal });
+  }
+}
