@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { Client, Connection } from "@temporalio/client";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
-import { startTemporal } from "../test/temporal/server.mjs";
+import { startTemporal } from "../test/transports/temporal/server.mjs";
 import { compare, interleave, median } from "./measure.mjs";
 import { BIN, CHECKOUT, ECHO_SKILL, INPUT, place, succeeded } from "./place.mjs";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { addCaller, served } from "../doors/support.js";
+import { addCaller, served } from "../transports/support.js";
 import { World } from "../support/world.js";
 
 test("the console's files need no token, and nothing else is served as one", async () => {

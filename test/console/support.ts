@@ -1,7 +1,7 @@
 import axe from "axe-core";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
 import { launchBrowser, WIDTHS } from "../../scripts/console/browser.mjs";
-import { OPERATOR } from "../doors/support.js";
+import { OPERATOR } from "../transports/support.js";
 import { needs } from "../support/processes.js";
 
 let browser;

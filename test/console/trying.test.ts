@@ -2,7 +2,7 @@ import { exec, execSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { mcpClient, OPERATOR, SLEEP, served, until } from "../doors/support.js";
+import { mcpClient, OPERATOR, SLEEP, served, until } from "../transports/support.js";
 import { serve } from "../support/server.js";
 import { BIN, World } from "../support/world.js";
 import { expectAccessible, opened, QUIET } from "./support.js";

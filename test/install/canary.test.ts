@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { served } from "../doors/support.js";
+import { served } from "../transports/support.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";
 import { fails, locked, Repository, succeeds, typed, under } from "./support.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import Database from "libsql";
 import { extract } from "tar";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { served } from "../doors/support.js";
+import { served } from "../transports/support.js";
 import { World } from "../support/world.js";
 
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => !name.endsWith(".ts"));
