@@ -17,7 +17,7 @@ const PARAMETER_NAME = /^(?:auth|pass|pwd|sig|sid|session|sessionid)$|signature$
 const SHORTEST_VALUE: Record<string, number> = { key: 8, code: 16 };
 /** A mark of ours, a secret's placeholder, or a reference to a variable. None of them holds a value. */
 const PLACEHOLDER =
-  /^(?:\w+ )?(?:(?:<|%3C)(?:hidden|secret)(?:-[\da-f]{32})?(?:(?::|%3A)\w+){0,2}(?:>|%3E)|\$[A-Z_][A-Z\d_]*|\$?\{\{?[\w. ]+\}\}?)$/;
+  /^(?:\w+ )?(?:(?:<|%3C)(?:hidden|secret)(?:-[\da-f]{32})?(?:(?::|%3A)\w+){0,2}(?:>|%3E)|\$[A-Z_][A-Z\d_]*|\$?\{\{?[\w. ]+\}\}?|\{ env: \w+ \})$/;
 
 const NAME = String.raw`[A-Za-z_][\w.-]{0,63}`;
 const MARK = String.raw`<(?:hidden|secret)[\w:-]{0,100}>`;

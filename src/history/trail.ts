@@ -94,6 +94,11 @@ export class Trail implements EffectTrail {
     this.#more = { ...this.#more, command: this.#clip(this.#redact(command)) as string };
   }
 
+  /** Whether any change to files has landed or is held. */
+  get hasChanges(): boolean {
+    return this.#more?.changes !== undefined || this.#more?.held !== undefined;
+  }
+
   /** How many changes have landed. */
   get changeCount(): number {
     return (this.#more?.changes?.length ?? 0) + (this.#more?.changesLeftOut ?? 0);

@@ -124,6 +124,8 @@ export class Recording {
     const entry = this.#entry(failure ? "failed" : "ok", failure, outputHash, hasPayload);
     entry.payload = payload;
     host.history.add(entry);
+    // `runs undo` or `runs apply` may come next, from another process.
+    if (!this.#call.parent && this.trail.hasChanges) host.history.flush();
   }
 
   /** SHA-256 of a value's JSON, with hidden values marked, and each text over 64K characters replaced by its own SHA-256. */

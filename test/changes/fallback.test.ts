@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { symlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { needsOverlay, ScriptWorld } from "../runners/exec/support.js";
-import { needs } from "../support/processes.js";
+import { needs, REAL, realIf } from "../support/processes.js";
 import { EditorWorld, editorWorld, fullTree } from "./support.js";
 
 const STEPS = [
@@ -17,167 +17,175 @@ const CHANGES = [
   { path: "old/b.txt", type: "deleted" },
 ];
 
-describe.for(["cell", "jail"])("in a %s", (kind) => {
-  test("a run lists its changes, git can apply its diff, and undo puts them back once", async (context) => {
-    needs(context, "git");
-    const world = editorWorld(context, kind, FILES);
-    const before = fullTree(world.workspace);
-    const { run } = await world.edit(STEPS);
-    const after = world.tree();
-    expect((await world.json(["runs", "show", run.id])).changes).toEqual(CHANGES);
-    expect((await world.json(["runs", "undo", run.id])).undone).toEqual(CHANGES);
-    expect(fullTree(world.workspace)).toEqual(before);
-    expect((await world.json(["runs", "undo", run.id])).error.code).toBe("conflict");
-    execFileSync("git", ["apply"], { cwd: world.workspace, input: (await world.cli(["runs", "diff", run.id])).stdout });
-    expect(world.tree()).toEqual(after);
-  });
-
-  test("undo changes nothing where a file has changed since, and leaves the user's files in a new folder", async (context) => {
-    const world = editorWorld(context, kind, FILES);
-    const first = await world.edit(STEPS);
-    const second = await world.edit([["append", "data.csv", "4\n"]]);
-    const now = world.write({ "new/mine": "mine" }).tree();
-    expect((await world.json(["runs", "undo", first.run.id])).error).toMatchObject({
-      code: "conflict",
-      details: { paths: ["data.csv"] },
-    });
-    expect(world.tree()).toEqual(now);
-    for (const { run } of [second, first]) expect((await world.cli(["runs", "undo", run.id])).status).toBe(0);
-    expect([world.read("data.csv"), world.tree("new"), world.tree("old")]).toEqual([
-      "1\n2\n",
-      { mine: "mine" },
-      { "b.txt": "b\n" },
-    ]);
-  });
-
-  test("undo takes in the calls under a run", async (context) => {
-    const steps = [
-      STEPS,
-      [
-        ["write", "new/c.txt", "c"],
-        ["append", "data.csv", "4\n"],
-      ],
-    ].map((each, at) => ({ name: `step${at}`, skill: "editor", input: { steps: each } }));
-    const world = editorWorld(context, kind, { ...FILES, "both.yaml": { steps } });
-    const before = fullTree(world.workspace);
-    const { run } = await world.run("./both.yaml", {}, { yes: true });
-    expect(world.read("data.csv")).toBe("1\n2\n3\n4\n");
-    await world.cli(["runs", "undo", run.id]);
-    expect(fullTree(world.workspace)).toEqual(before);
-  });
-
-  test("a failure leaves the old files whole, and a person may still apply and undo its changes", async (context) => {
-    const world = editorWorld(context, kind, FILES);
-    const before = world.tree();
-    const { run, error } = await world.edit([...STEPS, ["fail"]]);
-    expect([error.code, error.hint, world.tree()]).toEqual([
-      "skill_failed",
-      expect.stringContaining(`skillcell runs apply ${run.id}`),
-      before,
-    ]);
-    expect(await world.json(["runs", "show", run.id])).toMatchObject({ changes: [], held: CHANGES });
-    expect((await world.cli(["runs", "diff", run.id])).stdout).toContain("+3\n");
-    expect([(await world.json(["runs", "apply", run.id])).error.code, world.tree()]).toEqual([
-      "confirmation_required",
-      before,
-    ]);
-    expect((await world.json(["runs", "apply", run.id, "-y"])).applied).toEqual(CHANGES);
-    expect([world.read("data.csv"), (await world.json(["runs", "apply", run.id, "-y"])).error.code]).toEqual([
-      "1\n2\n3\n",
-      "conflict",
-    ]);
-    await world.cli(["runs", "undo", run.id]);
-    expect(world.tree()).toEqual(before);
-  });
-
-  test("held changes never go over a later edit", async (context) => {
-    const world = editorWorld(context, kind, FILES);
-    const { run } = await world.edit([...STEPS, ["fail"]]);
-    const mine = world.write({ "data.csv": "mine" }).tree();
-    expect([(await world.json(["runs", "apply", run.id, "-y"])).error.code, world.tree()]).toEqual(["conflict", mine]);
-  });
-
-  test("no protected path lands without a person, and the call's other changes wait with it", async (context) => {
-    const world = editorWorld(context, kind, {
-      "vendor/lib/x": "",
-      "shared/settings.json": "",
-      ".claude/x": "",
-      ".git/config": "[core]\nhooksPath = tools/hooks\n",
-    });
-    symlinkSync("../shared/settings.json", world.path(".claude/settings.json"));
-    const before = world.tree();
-    for (const path of [
-      ...[
-        ".claude/settings.local.json",
-        ".mcp.json",
-        "vendor/lib/.git/hooks/x",
-        "a/b/.HUSKY/pre-commit",
-        ".codex/hooks.json",
-      ],
-      ...[
-        ".github/hooks/x.json",
-        ".opencode/plugins/x.js",
-        "skills/new/SKILL.md",
-        "shared/settings.json",
-        "tools/hooks/x",
-        "bare/HEAD",
-      ],
-    ]) {
-      const { error } = await world.edit([
-        ["write", "plain", ""],
-        ["write", path, "x"],
-      ]);
-      expect([path, error?.code, world.tree()]).toEqual([path, "confirmation_required", before]);
-    }
-  });
-
-  test("only a real skills root is protected, and a new skill takes one `runs apply`", async (context) => {
-    const world = editorWorld(context, kind);
-    expect(
-      (
-        await world.edit([
-          ["write", "src/components/Skills/index.tsx", ""],
-          ["write", ".github/workflows/a.yml", ""],
-        ])
-      ).error,
-    ).toBeUndefined();
-    await world.edit([["write", ".claude/skills/made/SKILL.md", "---\nname: made\ndescription: New.\n---\nHello.\n"]]);
-    await world.cli(["runs", "apply", "last", "-y"]);
-    expect((await world.json(["run", "made"])).output.text).toBe("Hello.\n");
-  });
-
-  test("a secret that exists is never replaced or deleted, and a diff never shows one", async (context) => {
-    const world = editorWorld(context, kind, { "app/.env": "planted" });
-    for (const step of [
-      ["write", "app/.env", ""],
-      ["remove", "app"],
-    ])
-      expect((await world.edit([step])).ok).toBe(false);
-    expect((await world.edit([["write", "app/.env", ""]], { allow: ["fs-read:app/.env"] })).ok).toBe(false);
-    const { run } = await world.edit([["append", "app/.env", " twice"]], { allow: ["fs-write:app/.env"] });
-    expect(world.read("app/.env")).toBe("planted twice");
-    expect((await world.cli(["runs", "diff", run.id])).stdout).toBe(
-      "diff --git a/app/.env b/app/.env\nThe content is not shown, since it may hold secrets.\n",
-    );
-  });
-
-  test("a home folder on another file system, or within the workspace, works the same", async (context) => {
-    if (process.platform !== "linux") context.skip("needs Linux's `/dev/shm`");
-    const elsewhere = mkdtempSync("/dev/shm/skillcell-");
-    onTestFinished(() => rmSync(elsewhere, { recursive: true }));
-    for (const home of [elsewhere, "inside"]) {
+for (const kind of ["cell", "jail"])
+  describe(`in a ${kind}`, realIf(kind === "jail"), () => {
+    test("a run lists its changes, git can apply its diff, and undo puts them back once", async (context) => {
       const world = editorWorld(context, kind, FILES);
-      const env = { SKILLCELL_HOME: world.path(home) };
-      const tree = () => Object.entries(fullTree(world.workspace)).filter(([name]) => !name.startsWith("inside"));
-      const before = tree();
-      await world.cli(["run", "editor", "-y", "--input", JSON.stringify({ steps: STEPS })], { env });
-      const { changes, direct } = await world.json(["runs", "show", "last"], { env });
-      expect([changes, direct, world.read("data.csv")]).toEqual([CHANGES, undefined, "1\n2\n3\n"]);
-      await world.cli(["runs", "undo", "last"], { env });
-      expect(tree()).toEqual(before);
-    }
+      const before = fullTree(world.workspace);
+      const { run } = await world.edit(STEPS);
+      const after = world.tree();
+      expect((await world.json(["runs", "show", run.id])).changes).toEqual(CHANGES);
+      expect((await world.json(["runs", "undo", run.id])).undone).toEqual(CHANGES);
+      expect(fullTree(world.workspace)).toEqual(before);
+      expect((await world.json(["runs", "undo", run.id])).error.code).toBe("conflict");
+      execFileSync("git", ["apply"], {
+        cwd: world.workspace,
+        input: (await world.cli(["runs", "diff", run.id])).stdout,
+      });
+      expect(world.tree()).toEqual(after);
+    });
+
+    test("undo changes nothing where a file has changed since, and leaves the user's files in a new folder", async (context) => {
+      const world = editorWorld(context, kind, FILES);
+      const first = await world.edit(STEPS);
+      const second = await world.edit([["append", "data.csv", "4\n"]]);
+      const now = world.write({ "new/mine": "mine" }).tree();
+      expect((await world.json(["runs", "undo", first.run.id])).error).toMatchObject({
+        code: "conflict",
+        details: { paths: ["data.csv"] },
+      });
+      expect(world.tree()).toEqual(now);
+      for (const { run } of [second, first]) expect((await world.cli(["runs", "undo", run.id])).status).toBe(0);
+      expect([world.read("data.csv"), world.tree("new"), world.tree("old")]).toEqual([
+        "1\n2\n",
+        { mine: "mine" },
+        { "b.txt": "b\n" },
+      ]);
+    });
+
+    test("undo takes in the calls under a run", async (context) => {
+      const steps = [
+        STEPS,
+        [
+          ["write", "new/c.txt", "c"],
+          ["append", "data.csv", "4\n"],
+        ],
+      ].map((each, at) => ({ name: `step${at}`, skill: "editor", input: { steps: each } }));
+      const world = editorWorld(context, kind, { ...FILES, "both.yaml": { steps } });
+      const before = fullTree(world.workspace);
+      const { run } = await world.run("./both.yaml", {}, { yes: true });
+      expect(world.read("data.csv")).toBe("1\n2\n3\n4\n");
+      await world.cli(["runs", "undo", run.id]);
+      expect(fullTree(world.workspace)).toEqual(before);
+    });
+
+    test("a failure leaves the old files whole, and a person may still apply and undo its changes", async (context) => {
+      const world = editorWorld(context, kind, FILES);
+      const before = world.tree();
+      const { run, error } = await world.edit([...STEPS, ["fail"]]);
+      expect([error.code, error.hint, world.tree()]).toEqual([
+        "skill_failed",
+        expect.stringContaining(`skillcell runs apply ${run.id}`),
+        before,
+      ]);
+      expect(await world.json(["runs", "show", run.id])).toMatchObject({ changes: [], held: CHANGES });
+      expect((await world.cli(["runs", "diff", run.id])).stdout).toContain("+3\n");
+      expect([(await world.json(["runs", "apply", run.id])).error.code, world.tree()]).toEqual([
+        "confirmation_required",
+        before,
+      ]);
+      expect((await world.json(["runs", "apply", run.id, "-y"])).applied).toEqual(CHANGES);
+      expect([world.read("data.csv"), (await world.json(["runs", "apply", run.id, "-y"])).error.code]).toEqual([
+        "1\n2\n3\n",
+        "conflict",
+      ]);
+      await world.cli(["runs", "undo", run.id]);
+      expect(world.tree()).toEqual(before);
+    });
+
+    test("held changes never go over a later edit", async (context) => {
+      const world = editorWorld(context, kind, FILES);
+      const { run } = await world.edit([...STEPS, ["fail"]]);
+      const mine = world.write({ "data.csv": "mine" }).tree();
+      expect([(await world.json(["runs", "apply", run.id, "-y"])).error.code, world.tree()]).toEqual([
+        "conflict",
+        mine,
+      ]);
+    });
+
+    test("no protected path lands without a person, and the call's other changes wait with it", async (context) => {
+      const world = editorWorld(context, kind, {
+        "vendor/lib/x": "",
+        "shared/settings.json": "",
+        ".claude/x": "",
+        ".git/config": "[core]\nhooksPath = tools/hooks\n",
+      });
+      symlinkSync("../shared/settings.json", world.path(".claude/settings.json"));
+      const before = world.tree();
+      for (const path of [
+        ...[
+          ".claude/settings.local.json",
+          ".mcp.json",
+          "vendor/lib/.git/hooks/x",
+          "a/b/.HUSKY/pre-commit",
+          ".codex/hooks.json",
+        ],
+        ...[
+          ".github/hooks/x.json",
+          ".opencode/plugins/x.js",
+          "skills/new/SKILL.md",
+          "shared/settings.json",
+          "tools/hooks/x",
+          "bare/HEAD",
+        ],
+      ]) {
+        const { error } = await world.edit([
+          ["write", "plain", ""],
+          ["write", path, "x"],
+        ]);
+        expect([path, error?.code, world.tree()]).toEqual([path, "confirmation_required", before]);
+      }
+    });
+
+    test("only a real skills root is protected, and a new skill takes one `runs apply`", async (context) => {
+      const world = editorWorld(context, kind);
+      expect(
+        (
+          await world.edit([
+            ["write", "src/components/Skills/index.tsx", ""],
+            ["write", ".github/workflows/a.yml", ""],
+          ])
+        ).error,
+      ).toBeUndefined();
+      await world.edit([
+        ["write", ".claude/skills/made/SKILL.md", "---\nname: made\ndescription: New.\n---\nHello.\n"],
+      ]);
+      await world.cli(["runs", "apply", "last", "-y"]);
+      expect((await world.json(["run", "made"])).output.text).toBe("Hello.\n");
+    });
+
+    test("a secret that exists is never replaced or deleted, and a diff never shows one", async (context) => {
+      const world = editorWorld(context, kind, { "app/.env": "planted" });
+      for (const step of [
+        ["write", "app/.env", ""],
+        ["remove", "app"],
+      ])
+        expect((await world.edit([step])).ok).toBe(false);
+      expect((await world.edit([["write", "app/.env", ""]], { allow: ["fs-read:app/.env"] })).ok).toBe(false);
+      const { run } = await world.edit([["append", "app/.env", " twice"]], { allow: ["fs-write:app/.env"] });
+      expect(world.read("app/.env")).toBe("planted twice");
+      expect((await world.cli(["runs", "diff", run.id])).stdout).toBe(
+        "diff --git a/app/.env b/app/.env\nThe content is not shown, since it may hold secrets.\n",
+      );
+    });
+
+    test("a home folder on another file system, or within the workspace, works the same", async (context) => {
+      if (process.platform !== "linux") context.skip("needs Linux's `/dev/shm`");
+      const elsewhere = mkdtempSync("/dev/shm/skillcell-");
+      onTestFinished(() => rmSync(elsewhere, { recursive: true }));
+      for (const home of [elsewhere, "inside"]) {
+        const world = editorWorld(context, kind, FILES);
+        const env = { SKILLCELL_HOME: world.path(home) };
+        const tree = () => Object.entries(fullTree(world.workspace)).filter(([name]) => !name.startsWith("inside"));
+        const before = tree();
+        await world.cli(["run", "editor", "-y", "--input", JSON.stringify({ steps: STEPS })], { env });
+        const { changes, direct } = await world.json(["runs", "show", "last"], { env });
+        expect([changes, direct, world.read("data.csv")]).toEqual([CHANGES, undefined, "1\n2\n3\n"]);
+        await world.cli(["runs", "undo", "last"], { env });
+        expect(tree()).toEqual(before);
+      }
+    });
   });
-});
 
 test("what is kept has a size and an age, and goes with `runs prune`", async () => {
   const world = new EditorWorld("cell", { big: "0".repeat(40_000) }).config({ history: { changesMaxSize: "200KB" } });
@@ -189,7 +197,7 @@ test("what is kept has a size and an age, and goes with `runs prune`", async () 
   expect([kept(), (await world.json(["runs", "undo", runs[3]])).error.code]).toEqual([[], "not_found"]);
 });
 
-test("a command that fails lands its changes as a shell would, and one line gives the undo", async (context) => {
+test("a command that fails lands its changes as a shell would, and one line gives the undo", REAL, async (context) => {
   needsOverlay(context);
   const world = new ScriptWorld(undefined, FILES);
   const { status, stderr } = await world.sh("echo half > data.csv; exit 4");
@@ -203,7 +211,7 @@ test("a command that fails lands its changes as a shell would, and one line give
   expect(world.read("data.csv")).toBe("1\n2\n");
 });
 
-test("a link cannot bring a protected folder in, and no set-id bit or pipe lands", async (context) => {
+test("a link cannot bring a protected folder in, and no set-id bit or pipe lands", REAL, async (context) => {
   needsOverlay(context);
   const world = new ScriptWorld();
   expect((await world.exec("mkdir -p a/hooks; echo > a/hooks/x.json; ln -s a .github")).error.code).toBe(
@@ -213,14 +221,14 @@ test("a link cannot bring a protected folder in, and no set-id bit or pipe lands
   expect([statSync(world.path("tool")).mode & 0o7777, world.tree().pipe]).toEqual([0o755, undefined]);
 });
 
-test("a file that is only opened for writing is no change", async (context) => {
+test("a file that is only opened for writing is no change", REAL, async (context) => {
   needsOverlay(context);
   const world = new ScriptWorld(undefined, { ...FILES, ".claude/settings.json": "{}" });
   const { run, error } = await world.exec(": >> data.csv; : <> .claude/settings.json");
   expect([error, (await world.json(["runs", "show", run.id])).changes]).toEqual([undefined, []]);
 });
 
-test("a program that must rename a folder is told of `writes: direct`, which lets it", async (context) => {
+test("a program that must rename a folder is told of `writes: direct`, which lets it", REAL, async (context) => {
   needsOverlay(context);
   needs(context, "python3");
   const world = new ScriptWorld(undefined, FILES);
@@ -238,7 +246,7 @@ test("a new version that turns staging off needs approval again", async () => {
   expect((await world.error("editor", { steps: [] })).code).toBe("approval_required");
 });
 
-test("a write to an ungranted path in `/tmp` fails, and is not silently lost", async (context) => {
+test("a write to an ungranted path in `/tmp` fails, and is not silently lost", REAL, async (context) => {
   const world = editorWorld(context, "jail");
   const path = `/tmp/${world.root.split("/").at(-1)}-out.txt`;
   const { error, run } = await world.edit([["write", path, "x"]]);

@@ -1,11 +1,12 @@
+/** @module-tag real */
 import { spawnSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { setsOf } from "../../src/changes/change-sets.js";
 import { undoSets } from "../../src/changes/undo-and-apply.js";
-import { needsOverlay, SKILL_MD } from "../runners/exec/support.js";
 import { runs } from "../properties/support.js";
+import { needsOverlay, SKILL_MD } from "../runners/exec/support.js";
 import { World } from "../support/world.js";
 import { fullTree } from "./support.js";
 

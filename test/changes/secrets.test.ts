@@ -6,7 +6,7 @@ import { requestsInWords } from "../../src/policy/plain-words.js";
 import { looksSecret, MAY_BE_SENSITIVE } from "../../src/policy/sensitive-paths.js";
 import { surveyGrant } from "../../src/sandbox/jail/files/survey.js";
 import { withModel } from "../support/model.js";
-import { needs } from "../support/processes.js";
+import { needs, REAL, realIf } from "../support/processes.js";
 import { World } from "../support/world.js";
 
 const SECRETS = [
@@ -56,39 +56,40 @@ test("the quick test of a name lets no secret pass", () => {
   expect([".env.examples-real", "example/.env", ".env.distribution"].map(looksSecret)).toEqual([true, true, true]);
 });
 
-describe.for(["cell", "jail"])("in a %s", (kind) => {
-  function reader(context) {
-    const world = new World(Object.fromEntries([...SECRETS, ...PLAIN].map((path) => [path, `${path}\n`])));
-    const permissions = ["fs-write"];
-    if (kind === "cell") {
-      const code =
-        "return (await Promise.all(input.paths.map((path) => context.fs.readFile(path, 'utf8').catch(() => '')))).join('')";
-      return world.skill("a", code, { permissions });
+for (const kind of ["cell", "jail"])
+  describe(`in a ${kind}`, realIf(kind === "jail"), () => {
+    function reader(context) {
+      const world = new World(Object.fromEntries([...SECRETS, ...PLAIN].map((path) => [path, `${path}\n`])));
+      const permissions = ["fs-write"];
+      if (kind === "cell") {
+        const code =
+          "return (await Promise.all(input.paths.map((path) => context.fs.readFile(path, 'utf8').catch(() => '')))).join('')";
+        return world.skill("a", code, { permissions });
+      }
+      needs(context, "bwrap");
+      const command = ["sh", "-c", 'cat "$@" 2>/dev/null; true', "sh", "{{ input.paths }}"];
+      return world.write({ "skills/a/skill.yaml": { command, protocol: "text", permissions } });
     }
-    needs(context, "bwrap");
-    const command = ["sh", "-c", 'cat "$@" 2>/dev/null; true', "sh", "{{ input.paths }}"];
-    return world.write({ "skills/a/skill.yaml": { command, protocol: "text", permissions } });
-  }
-  const read = async (world, options = {}) =>
-    (await world.output("a", { paths: [...SECRETS, ...PLAIN] }, options)).trim().split("\n");
+    const read = async (world, options = {}) =>
+      (await world.output("a", { paths: [...SECRETS, ...PLAIN] }, options)).trim().split("\n");
 
-  test("secrets stay masked after an approval, and their examples do not", async (context) => {
-    const world = reader(context);
-    expect(await read(world, { yes: true })).toEqual(PLAIN);
-    await world.cli(["approve", "a"]);
-    expect(await read(world)).toEqual(PLAIN);
-  });
+    test("secrets stay masked after an approval, and their examples do not", async (context) => {
+      const world = reader(context);
+      expect(await read(world, { yes: true })).toEqual(PLAIN);
+      await world.cli(["approve", "a"]);
+      expect(await read(world)).toEqual(PLAIN);
+    });
 
-  test("they open to a permission that names one, and to `secret-files`", async (context) => {
-    const world = reader(context);
-    expect(await read(world, { yes: true, allow: ["fs-read:prod.env", "fs-read:.aws"] })).toEqual([
-      "prod.env",
-      ".aws/credentials",
-      ...PLAIN,
-    ]);
-    expect(await read(world, { yes: true, allow: ["secret-files"] })).toEqual([...SECRETS, ...PLAIN]);
+    test("they open to a permission that names one, and to `secret-files`", async (context) => {
+      const world = reader(context);
+      expect(await read(world, { yes: true, allow: ["fs-read:prod.env", "fs-read:.aws"] })).toEqual([
+        "prod.env",
+        ".aws/credentials",
+        ...PLAIN,
+      ]);
+      expect(await read(world, { yes: true, allow: ["secret-files"] })).toEqual([...SECRETS, ...PLAIN]);
+    });
   });
-});
 
 test("the bundled skills give no secret away, unless a person types its path", async () => {
   const world = new World({ ".env": "KEY=planted" });
@@ -137,7 +138,7 @@ test("the search passes over installed packages, and lets other work run", async
   expect([...folders.keys()].filter((path) => /node_modules|site-packages/.test(path))).toEqual([]);
 });
 
-test("a workspace of 200,000 files works, with its secrets masked", async (context) => {
+test("a workspace of 200,000 files works, with its secrets masked", REAL, async (context) => {
   needs(context, "bwrap");
   const world = new World({ ".env": "planted", one: "" }).write({
     "skills/a/skill.yaml": {

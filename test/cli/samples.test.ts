@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { CHECKOUT, World } from "../support/world.js";
 
 function samples() {
@@ -35,7 +35,7 @@ test.for([
     { output: ["# RED RED FOX", "SECOND LINE"] },
   ],
   [["./python-actions:head", "--input", '{"file":"--help"}'], { status: 2, error: { code: "invalid_input" } }],
-])("run %j, in a jail", async ([args, expected], context) => {
+])("run %j, in a jail", REAL, async ([args, expected], context) => {
   for (const program of ["bwrap", "python3"]) needs(context, program);
   expect(await samples().json(["run", ...args])).toMatchObject(expected);
 });

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { expect, test } from "vitest";
 import { withModel } from "../support/model.js";
 import { atTerminal } from "../support/terminal.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { addCaller, served } from "../transports/support.js";
 import { World } from "../support/world.js";
+import { addCaller, served } from "../transports/support.js";
 
 test("the console's files need no token, and nothing else is served as one", async () => {
   const { ask } = await served(new World());

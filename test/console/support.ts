@@ -1,8 +1,8 @@
 import axe from "axe-core";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
 import { launchBrowser, WIDTHS } from "../../scripts/console/browser.mjs";
-import { OPERATOR } from "../transports/support.js";
 import { needs } from "../support/processes.js";
+import { OPERATOR } from "../transports/support.js";
 
 let browser;
 beforeEach((context) => needs(context, "chromium"));

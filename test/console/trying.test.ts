@@ -1,10 +1,11 @@
+/** @module-tag real */
 import { exec, execSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { mcpClient, OPERATOR, SLEEP, served, until } from "../transports/support.js";
 import { serve } from "../support/server.js";
 import { BIN, World } from "../support/world.js";
+import { mcpClient, OPERATOR, SLEEP, served, until } from "../transports/support.js";
 import { expectAccessible, opened, QUIET } from "./support.js";
 
 const withFields = (properties, more = {}) => ({ input: { type: "object", properties, ...more } });

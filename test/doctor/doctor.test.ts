@@ -1,8 +1,9 @@
+/** @module-tag real */
 import { chmodSync, chownSync } from "node:fs";
 import { expect, test } from "vitest";
 import { remedyFor } from "../../src/sandbox/jail/backends/remedies.js";
-import { World } from "../support/world.js";
 import { allNeed, shell } from "../support/jailed.js";
+import { World } from "../support/world.js";
 
 allNeed("bwrap");
 const about = ({ findings }, subject) => findings.find((each) => each.subject === subject);

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";

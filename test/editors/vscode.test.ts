@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { expect, test } from "vitest";
 import { World } from "../support/world.js";
 import { onPath, openEditor } from "./code-server.js";

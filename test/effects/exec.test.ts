@@ -1,7 +1,8 @@
+/** @module-tag real */
 import { expect, test } from "vitest";
+import { allNeed } from "../support/jailed.js";
 import { processesNamed } from "../support/processes.js";
 import { World } from "../support/world.js";
-import { allNeed } from "../support/jailed.js";
 
 allNeed("bwrap");
 const yes = { yes: true };

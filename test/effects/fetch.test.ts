@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Scrubber } from "../../src/effects/net/scrubber.js";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
 
@@ -125,7 +125,7 @@ test("a value is scrubbed wherever the chunks are cut", () => {
   );
 });
 
-test("proxies, their exceptions and extra certificates are honoured", async (context) => {
+test("proxies, their exceptions and extra certificates are honoured", REAL, async (context) => {
   needs(context, "openssl", ["version"]);
   const world = new World().skill("a", FETCH, {
     permissions: ["network:https://127.0.0.1:*", "network:http://127.0.0.1:*"],

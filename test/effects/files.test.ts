@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { World } from "../support/world.js";
 
 const YES = { yes: true };
@@ -43,7 +43,7 @@ test.for([
   expect(await world.error(SKILL, {}, YES)).toMatchObject({ code, message: expect.stringContaining(message) });
 });
 
-test("a pipe is refused without a wait", async (context) => {
+test("a pipe is refused without a wait", REAL, async (context) => {
   needs(context, "mkfifo");
   const world = withCode({}, "await fs.readFile('pipe')");
   execFileSync("mkfifo", [world.path("pipe")]);
@@ -144,7 +144,6 @@ test("protected names hold at any depth and in any case, through a link, and aga
 });
 
 test("glob honours `.gitignore` as git does", async (context) => {
-  needs(context, "git");
   const names = [
     "a.ts",
     "a.log",

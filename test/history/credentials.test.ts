@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { CredentialRedactor } from "../../src/history/credentials.js";
 import { hideSecretFields } from "../../src/history/secret-fields.js";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
 import { filesHolding, show, sql } from "./support.js";
@@ -150,21 +150,25 @@ test.for([".env", "settings"])("a secret file that a cell reads as %s reaches no
   });
 });
 
-test("a secret file that a program reads reaches no record, which keeps only the ends of a failure's output", async (context) => {
-  needs(context, "bwrap");
-  const world = new World({
-    ".env": `ONE=${VALUE}\n`,
-    "skills/a/run.sh": `. ./.env; seq 20000; echo "out $ONE"; echo "err $ONE" >&2; exit 1`,
-    "skills/a/skill.yaml": { name: "a", command: ["sh", "{{ skill.dir }}/run.sh"], permissions: ["fs-read:.env"] },
-  });
-  expect((await world.json(["run", "a", "--yes"])).error.code).toBe("skill_failed");
-  await expectNowhere(world);
-  const { details } = (await show(world)).error;
-  expect(details.stderr).toContain("err <hidden>");
-  expect(details.stdout).toMatch(/^….{3900,4000}out <hidden>\n?$/s);
-  await world.config({ history: { payloads: "none" } }).cli(["run", "a", "--yes"]);
-  expect((await show(world)).error.details).not.toHaveProperty("stdout");
-});
+test(
+  "a secret file that a program reads reaches no record, which keeps only the ends of a failure's output",
+  REAL,
+  async (context) => {
+    needs(context, "bwrap");
+    const world = new World({
+      ".env": `ONE=${VALUE}\n`,
+      "skills/a/run.sh": `. ./.env; seq 20000; echo "out $ONE"; echo "err $ONE" >&2; exit 1`,
+      "skills/a/skill.yaml": { name: "a", command: ["sh", "{{ skill.dir }}/run.sh"], permissions: ["fs-read:.env"] },
+    });
+    expect((await world.json(["run", "a", "--yes"])).error.code).toBe("skill_failed");
+    await expectNowhere(world);
+    const { details } = (await show(world)).error;
+    expect(details.stderr).toContain("err <hidden>");
+    expect(details.stdout).toMatch(/^….{3900,4000}out <hidden>\n?$/s);
+    await world.config({ history: { payloads: "none" } }).cli(["run", "a", "--yes"]);
+    expect((await show(world)).error.details).not.toHaveProperty("stdout");
+  },
+);
 
 test.for(["by `runs prune`", "by age"])(
   "bytes that are removed %s leave the file and its log, while it is open",
@@ -179,29 +183,40 @@ test.for(["by `runs prune`", "by age"])(
   },
 );
 
-test("`exec` records neither the credentials of its command line, nor what it read with `secret-files`", async (context) => {
-  needs(context, "bwrap");
-  const world = new World({
-    "deep/er/prod.env": "ONE=fr0m-the-secret-file\n",
-    "skills/a/SKILL.md": "---\nname: a\ndescription: Runs a script.\n---\nRun `run.sh`.",
-    "skills/a/run.sh": "true",
-  });
-  const words = [
-    "-H",
-    `Authorization: Bearer ${VALUE}-1`,
-    `https://u:${VALUE}-2@h/?token=${VALUE}-3`,
-    "--token",
-    `${VALUE}-4`,
-  ];
-  const argv = ["sh", "-c", 'echo "$@"; cut -d= -f2 deep/er/prod.env; exit 3', "sh", ...words, `--password=${VALUE}-5`];
-  const { status, stdout } = await world.cli(["exec", "a", "--yes", "--allow", "secret-files", "--", ...argv], {
-    stdin: "",
-  });
-  expect([status, stdout]).toEqual([3, expect.stringContaining(`${VALUE}-5\nfr0m-the-secret-file`)]);
-  expect((await show(world)).command).toContain("https://<hidden>@h/?token=<hidden>");
-  await expectNowhere(world);
-  await expectNowhere(world, "fr0m-the-secret-file");
-});
+test(
+  "`exec` records neither the credentials of its command line, nor what it read with `secret-files`",
+  REAL,
+  async (context) => {
+    needs(context, "bwrap");
+    const world = new World({
+      "deep/er/prod.env": "ONE=fr0m-the-secret-file\n",
+      "skills/a/SKILL.md": "---\nname: a\ndescription: Runs a script.\n---\nRun `run.sh`.",
+      "skills/a/run.sh": "true",
+    });
+    const words = [
+      "-H",
+      `Authorization: Bearer ${VALUE}-1`,
+      `https://u:${VALUE}-2@h/?token=${VALUE}-3`,
+      "--token",
+      `${VALUE}-4`,
+    ];
+    const argv = [
+      "sh",
+      "-c",
+      'echo "$@"; cut -d= -f2 deep/er/prod.env; exit 3',
+      "sh",
+      ...words,
+      `--password=${VALUE}-5`,
+    ];
+    const { status, stdout } = await world.cli(["exec", "a", "--yes", "--allow", "secret-files", "--", ...argv], {
+      stdin: "",
+    });
+    expect([status, stdout]).toEqual([3, expect.stringContaining(`${VALUE}-5\nfr0m-the-secret-file`)]);
+    expect((await show(world)).command).toContain("https://<hidden>@h/?token=<hidden>");
+    await expectNowhere(world);
+    await expectNowhere(world, "fr0m-the-secret-file");
+  },
+);
 
 test("a result that rests on a secret file is not cached, so each record hides it", async () => {
   const world = new World({ ".env": `ONE=${VALUE}` }).config({ history: { payloads: "all" } });

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { served } from "../transports/support.js";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { World } from "../support/world.js";
+import { served } from "../transports/support.js";
 import { fails, locked, Repository, succeeds, typed, under } from "./support.js";
 
 async function tally(world, calls, reference = "a", options = {}) {
@@ -68,7 +68,7 @@ test("a canary that fails past its margin, or whose copy is gone, rolls back by 
   await fails(world, ["update", "--promote"], "not_found");
 });
 
-test("a program's canary runs in a jail from the store, and sees no more of the home folder", async (context) => {
+test("a program's canary runs in a jail from the store, and sees no more of the home folder", REAL, async (context) => {
   needs(context, "bwrap");
   const manifest = { name: "a", command: ["sh", "{{ skill.dir }}/main.sh"], protocol: "text" };
   const world = new World({ "../a/skill.yaml": manifest, "../a/main.sh": "printf old" });

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { create } from "tar";
 import { expect, test } from "vitest";
 import { registryPins, wrongPins } from "../../src/packages/dependencies/npm-pins.js";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
 import { fails, locked, succeeds } from "./support.js";
@@ -43,29 +43,33 @@ async function market(context) {
 
 const RUN = ["run", "a", "--yes"];
 
-test("a fresh clone gets the locked packages, `update` moves them, and `rollback` takes that back", async (context) => {
-  const { origin, publish, worldOf } = await market(context);
-  const world = worldOf();
-  await succeeds(world, ["add", "../a", "-y"]);
-  const lock = world.read("skillcell.lock");
-  expect(locked(world).a.dependencies["outer@^1"]).toMatchObject({
-    alias: { name: "inner", version: "1.0.0", integrity: expect.stringMatching(/^sha512-/) },
-  });
-  expect(lock).not.toContain(origin);
-  publish("inner", "1.1.0");
+test(
+  "a fresh clone gets the locked packages, `update` moves them, and `rollback` takes that back",
+  REAL,
+  async (context) => {
+    const { origin, publish, worldOf } = await market(context);
+    const world = worldOf();
+    await succeeds(world, ["add", "../a", "-y"]);
+    const lock = world.read("skillcell.lock");
+    expect(locked(world).a.dependencies["outer@^1"]).toMatchObject({
+      alias: { name: "inner", version: "1.0.0", integrity: expect.stringMatching(/^sha512-/) },
+    });
+    expect(lock).not.toContain(origin);
+    publish("inner", "1.1.0");
 
-  const clone = worldOf({ "skillcell.lock": lock });
-  await succeeds(clone, ["install", "--frozen"]);
-  expect((await succeeds(clone, RUN)).output).toBe("inner 1.0.0");
-  expect(await clone.output("a", {}, { yes: true })).toBe("inner 1.0.0");
-  expect((await clone.cli(["update", "-y"])).stdout).toContain("new packages: inner@1.1.0");
-  expect((await succeeds(clone, RUN)).output).toBe("inner 1.1.0");
-  expect(await clone.output("a", {}, { yes: true })).toBe("inner 1.1.0");
-  await succeeds(clone, ["rollback", "a"]);
-  expect([await clone.output("a"), clone.read("skillcell.lock")]).toEqual(["inner 1.0.0", lock]);
-});
+    const clone = worldOf({ "skillcell.lock": lock });
+    await succeeds(clone, ["install", "--frozen"]);
+    expect((await succeeds(clone, RUN)).output).toBe("inner 1.0.0");
+    expect(await clone.output("a", {}, { yes: true })).toBe("inner 1.0.0");
+    expect((await clone.cli(["update", "-y"])).stdout).toContain("new packages: inner@1.1.0");
+    expect((await succeeds(clone, RUN)).output).toBe("inner 1.1.0");
+    expect(await clone.output("a", {}, { yes: true })).toBe("inner 1.1.0");
+    await succeeds(clone, ["rollback", "a"]);
+    expect([await clone.output("a"), clone.read("skillcell.lock")]).toEqual(["inner 1.0.0", lock]);
+  },
+);
 
-test("a lock file cannot swap a package, change its bytes, or leave it out", async (context) => {
+test("a lock file cannot swap a package, change its bytes, or leave it out", REAL, async (context) => {
   const { publish, worldOf } = await market(context);
   const world = worldOf();
   await succeeds(world, ["add", "../a", "-y"]);

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
+import { REAL } from "../support/processes.js";
 import { atTerminal } from "../support/terminal.js";
 import { BIN, World } from "../support/world.js";
 import { fails, locked, notes, Repository, succeeds, typed, under } from "./support.js";
@@ -40,7 +41,7 @@ test("`add` lists, chooses, links, and refuses a second source of one name", asy
   expect([locked(world), world.tree(".agents/skills"), world.tree(".claude/skills")]).toEqual([{}, {}, {}]);
 });
 
-test("at a terminal the user picks skills, and sees permissions and signer before approving", async (context) => {
+test("at a terminal the user picks skills, and sees permissions and signer before approving", REAL, async (context) => {
   const world = new World(under("../two", { ...typed("a", "1.0.0", NETWORK, "a/"), "b/SKILL.md": notes("b") }));
   const { shows, type, status } = atTerminal(context, world, "skillcell add ../two");
   await shows("Which skills?");

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { World } from "../support/world.js";
 
 const SCRIPTS = ["scripts/a.py", "scripts/b"];
@@ -31,13 +31,17 @@ test("`--json` names the scripts and their default grant", async () => {
   expect((await world.json(["list", "--scope", "workspace", "--permission", "none"])).skills).toEqual([]);
 });
 
-test("`remove` says that it deletes the private home folder, and the next install starts with none", async (context) => {
-  needs(context, "bwrap");
-  const world = source();
-  await world.cli(["add", "../kit", "-y"]);
-  expect((await world.cli(["exec", "kit", "-c", "mkdir ~/d && touch ~/d/a && chmod 500 ~/d"])).status).toBe(0);
-  expect((await world.cli(["remove", "kit"])).stderr).toContain("Deleting the private home folders of `kit`");
-  expect(readdirSync(world.path("../home/homes"))).toEqual([]);
-  await world.cli(["add", "../kit", "-y"]);
-  expect((await world.cli(["exec", "kit", "-c", "test -e ~/d"])).status).toBe(1);
-});
+test(
+  "`remove` says that it deletes the private home folder, and the next install starts with none",
+  REAL,
+  async (context) => {
+    needs(context, "bwrap");
+    const world = source();
+    await world.cli(["add", "../kit", "-y"]);
+    expect((await world.cli(["exec", "kit", "-c", "mkdir ~/d && touch ~/d/a && chmod 500 ~/d"])).status).toBe(0);
+    expect((await world.cli(["remove", "kit"])).stderr).toContain("Deleting the private home folders of `kit`");
+    expect(readdirSync(world.path("../home/homes"))).toEqual([]);
+    await world.cli(["add", "../kit", "-y"]);
+    expect((await world.cli(["exec", "kit", "-c", "test -e ~/d"])).status).toBe(1);
+  },
+);

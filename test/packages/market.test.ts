@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { execFile, spawn, spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
@@ -7,10 +8,10 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { generateKey } from "../../src/packages/signing/keys.js";
+import { fails, locked, succeeds, typed, under } from "../install/support.js";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { BIN, CHECKOUT, World } from "../support/world.js";
-import { fails, locked, succeeds, typed, under } from "../install/support.js";
 
 const folder = mkdtempSync(join(tmpdir(), "skillcell-market-"));
 const WORKFLOW = join(CHECKOUT, "examples/market/publish.yml");

@@ -7,8 +7,8 @@ import { envelopeOf, readPackage, signPackage } from "../../src/packages/publish
 import { schemaBreaks } from "../../src/packages/publishing/schema-changes.js";
 import { generateKey, keyFile } from "../../src/packages/signing/keys.js";
 import { unpack } from "../../src/packages/sources/archive.js";
-import { World } from "../support/world.js";
 import { fails, locked, Repository, succeeds, typed, under } from "../install/support.js";
+import { World } from "../support/world.js";
 
 /** Sets a test up in this process, which is much faster than a command. Makes the key if it is new. */
 async function sign(world, folder, name, home = world.home) {

@@ -5,10 +5,10 @@ import { Header } from "tar";
 import { expect, test } from "vitest";
 import { parseSource } from "../../src/packages/sources/parse.js";
 import { checksumsOf } from "../../src/packages/sources/registry.js";
-import { needs } from "../support/processes.js";
+import { fails, locked, notes, Repository, succeeds, typed, under } from "../install/support.js";
+import { needs, REAL } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
-import { fails, locked, notes, Repository, succeeds, typed, under } from "../install/support.js";
 
 const HUB = "https://github.com/o/r.git";
 
@@ -41,47 +41,51 @@ test.each(["", "word", "--upload-pack=x", "ext::sh -c a/b", "npm:../a"])("`%s` i
   expect(() => parseSource(text, "/base", "/base")).toThrow(/is not a source/);
 });
 
-test("git, a folder, a tarball, a zip, a URL and a registry give the same bytes and modes, whatever git's settings", async (context) => {
-  needs(context, "zip", ["-v"]);
-  const world = new World({ "../user/.gitconfig": "[core]\nautocrlf = true\nhooksPath = ~/hooks\n" });
-  const files = {
-    "SKILL.md": notes("kit"),
-    "scripts/run.sh": "#!/bin/sh\necho\n",
-    "scripts/__init__.py": "",
-    ".hidden": "a\r\nb\n",
-    "ünï.bin": Uint8Array.from({ length: 256 }, (_, at) => at),
-    "package.json": { scripts: { prepare: `touch ${world.path("ran")}`, postinstall: `touch ${world.path("ran")}` } },
-  };
-  const repository = new Repository(world, { ...files, "scripts/__pycache__/a.pyc": "x" });
-  world.write({ "../user/hooks/reference-transaction": `#!/bin/sh\ntouch ${world.path("ran")}\n` });
-  for (const path of ["../upstream/scripts/run.sh", "../user/hooks/reference-transaction"])
-    chmodSync(world.path(path), 0o755);
-  repository.commit();
-  execFileSync("zip", ["-qr", "kit.zip", "upstream"], { cwd: world.root });
-  const { path: tarball } = await succeeds(world, ["pack", "../upstream", "--out", "../kit.tgz"]);
-  const archive = readFileSync(tarball);
-  const { origin } = await serve(({ url }, response) => {
-    const release = { version: "1.0.0", dist: { tarball: `${origin}/kit.tgz`, ...checksumsOf(archive) } };
-    const packument = { versions: { "1.0.0": release }, "dist-tags": { latest: "1.0.0" } };
-    response.end(url === "/kit" ? JSON.stringify(packument) : archive);
-  });
-  world.write({ "../user/.npmrc": `registry=${origin}/\n` });
-  const sources = [repository.url, "../upstream", "../kit.tgz", "../kit.zip", `${origin}/kit.tgz`, "npm:kit"];
-  await Promise.all(sources.map((source, at) => succeeds(world, ["add", source, "--as", `kit${at}`])));
+test(
+  "git, a folder, a tarball, a zip, a URL and a registry give the same bytes and modes, whatever git's settings",
+  REAL,
+  async (context) => {
+    needs(context, "zip", ["-v"]);
+    const world = new World({ "../user/.gitconfig": "[core]\nautocrlf = true\nhooksPath = ~/hooks\n" });
+    const files = {
+      "SKILL.md": notes("kit"),
+      "scripts/run.sh": "#!/bin/sh\necho\n",
+      "scripts/__init__.py": "",
+      ".hidden": "a\r\nb\n",
+      "ünï.bin": Uint8Array.from({ length: 256 }, (_, at) => at),
+      "package.json": { scripts: { prepare: `touch ${world.path("ran")}`, postinstall: `touch ${world.path("ran")}` } },
+    };
+    const repository = new Repository(world, { ...files, "scripts/__pycache__/a.pyc": "x" });
+    world.write({ "../user/hooks/reference-transaction": `#!/bin/sh\ntouch ${world.path("ran")}\n` });
+    for (const path of ["../upstream/scripts/run.sh", "../user/hooks/reference-transaction"])
+      chmodSync(world.path(path), 0o755);
+    repository.commit();
+    execFileSync("zip", ["-qr", "kit.zip", "upstream"], { cwd: world.root });
+    const { path: tarball } = await succeeds(world, ["pack", "../upstream", "--out", "../kit.tgz"]);
+    const archive = readFileSync(tarball);
+    const { origin } = await serve(({ url }, response) => {
+      const release = { version: "1.0.0", dist: { tarball: `${origin}/kit.tgz`, ...checksumsOf(archive) } };
+      const packument = { versions: { "1.0.0": release }, "dist-tags": { latest: "1.0.0" } };
+      response.end(url === "/kit" ? JSON.stringify(packument) : archive);
+    });
+    world.write({ "../user/.npmrc": `registry=${origin}/\n` });
+    const sources = [repository.url, "../upstream", "../kit.tgz", "../kit.zip", `${origin}/kit.tgz`, "npm:kit"];
+    await Promise.all(sources.map((source, at) => succeeds(world, ["add", source, "--as", `kit${at}`, "--yes"])));
 
-  const expected = new World(files).tree();
-  for (const at of sources.keys()) {
-    expect(world.tree(`.agents/skills/kit${at}`)).toEqual(expected);
-    const modes = ["scripts/run.sh", ".hidden"].map(
-      (name) => statSync(world.path(`.agents/skills/kit${at}/${name}`)).mode & 0o100,
-    );
-    expect(modes).toEqual([0o100, 0]);
-  }
-  expect(Object.values(locked(world)).map(({ source }) => source)).toEqual(sources);
-  expect(new Set(Object.values(locked(world)).map(({ digest }) => digest)).size).toBe(1);
-  expect(existsSync(world.path("ran"))).toBe(false);
-  expect((await world.output("kit3")).text).toBe("Do it.\n");
-});
+    const expected = new World(files).tree();
+    for (const at of sources.keys()) {
+      expect(world.tree(`.agents/skills/kit${at}`)).toEqual(expected);
+      const modes = ["scripts/run.sh", ".hidden"].map(
+        (name) => statSync(world.path(`.agents/skills/kit${at}/${name}`)).mode & 0o100,
+      );
+      expect(modes).toEqual([0o100, 0]);
+    }
+    expect(Object.values(locked(world)).map(({ source }) => source)).toEqual(sources);
+    expect(new Set(Object.values(locked(world)).map(({ digest }) => digest)).size).toBe(1);
+    expect(existsSync(world.path("ran"))).toBe(false);
+    expect((await world.output("kit3")).text).toBe("Do it.\n");
+  },
+);
 
 test("a link within the source is copied, and one that leaves it, dangles or loops is named", async () => {
   const world = new World({ "../outside.txt": "private" });
@@ -306,7 +310,7 @@ test("nothing is lost where the destination is the source, another's folder, or 
   const { stderr } = await world.cli(["add", "../a", "--force"]);
   expect(world.read(`${/kept in `(.+)`/.exec(stderr)[1]}/SKILL.md`)).toContain("Mine.");
 
-  mkdirSync(world.path("cloned"));
+  mkdirSync(world.path("cloned/.git"), { recursive: true });
   symlinkSync(world.user, world.path("cloned/.agents"));
   await fails(world, ["add", "../../a"], "permission_denied", { cwd: "cloned" });
   expect(world.tree("../user")).toEqual({});
@@ -328,7 +332,7 @@ test("a path that also reads as a repository is refused, and a manifest stands f
 test("a script that becomes executable is an update, and its mode is locked", async () => {
   const world = new World({ "../a/SKILL.md": notes("a"), "../a/run.sh": "" });
   const mode = () => statSync(world.path(".agents/skills/a/run.sh")).mode & 0o100;
-  await succeeds(world, ["add", "../a"]);
+  await succeeds(world, ["add", "../a", "--yes"]);
   const first = world.read("skillcell.lock");
   chmodSync(world.path("../a/run.sh"), 0o755);
   await succeeds(world, ["update"]);

@@ -7,6 +7,7 @@ import { formatPermission, parsePermission } from "../../src/contract/permission
 import { covers, forbids, resolvePermissions, withoutDenied } from "../../src/policy/coverage.js";
 import { readable, writable } from "../../src/policy/file-access.js";
 import { allowedAddress, allowedUrl } from "../../src/policy/network-access.js";
+import { ProtectedPaths } from "../../src/policy/protected-paths.js";
 import { compileArguments } from "../../src/runners/process/arguments.js";
 import { anyText, joined, runs, unlessRefused } from "./support.js";
 
@@ -17,7 +18,6 @@ const grantOf = (permissions, denials = []) => ({
   permissions,
   denials,
   originLists: [],
-  masksSecrets: false,
   sealed: [],
   readOnly: [],
 });
@@ -82,8 +82,9 @@ test("any text is a permission with one spelling, or a coded error", () => {
   );
 });
 
-test("a path is readable exactly where its segments start with the granted ones, and `.git` is never writable", () => {
+test("a path is readable exactly where its segments start with the granted ones, and `.git` is always protected", () => {
   const segments = (each) => posix.resolve(WORKSPACE, each).split("/").filter(Boolean);
+  const guarded = new ProtectedPaths(grantOf([]));
   fc.assert(
     fc.property(path, path, (granted, asked) => {
       const [reads, writes] = allowed(
@@ -92,7 +93,8 @@ test("a path is readable exactly where its segments start with the granted ones,
         "http://a",
       );
       expect(reads).toBe(segments(granted).every((name, at) => segments(asked)[at] === name));
-      expect(writes).toBe(reads && !segments(asked).some((name) => /^\.git$/i.test(name)));
+      const lands = writes && !guarded.has(posix.resolve(WORKSPACE, asked));
+      expect(lands).toBe(reads && !segments(asked).some((name) => /^\.git$/i.test(name)));
     }),
     runs(3000),
   );

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import Database from "libsql";
 import { extract } from "tar";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { served } from "../transports/support.js";
 import { World } from "../support/world.js";
+import { served } from "../transports/support.js";
 
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => !name.endsWith(".ts"));
 

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
 
@@ -107,7 +107,7 @@ test("a success that was not recorded cannot be replayed, and the error says how
   expect((await replay(world)).error).toMatchObject({ code: "not_found", hint: expect.stringContaining("--record") });
 });
 
-test("a program's replay is a new run, once confirmed", async (context) => {
+test("a program's replay is a new run, once confirmed", REAL, async (context) => {
   needs(context, "bwrap");
   const world = new World({
     "skills/a/skill.yaml": {

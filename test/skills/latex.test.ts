@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { World } from "../support/world.js";
 
 const tex = String.raw;
@@ -63,7 +63,7 @@ test("without `latexmk` the rest is still checked", async () => {
   });
 });
 
-test("a sound paper compiles, leaves nothing, and its `latexmkrc` is not run", async (context) => {
+test("a sound paper compiles, leaves nothing, and its `latexmkrc` is not run", REAL, async (context) => {
   for (const program of ["bwrap", "latexmk"]) needs(context, program);
   const world = new World({
     "my paper/paper.tex": paper(tex`\include{parts/one} \bibliographystyle{plain} \bibliography{refs}`),
@@ -81,7 +81,7 @@ test.for([
   ["a & b", { file: "paper.tex", line: 3 }, "outside a table"],
   [tex`\input{gone}`, { message: "LaTeX Error: File `gone.tex' not found." }, "was not found"],
   [tex`\cite{a} \bibliographystyle{plain} \bibliography{refs}`, { file: "refs.bib", line: 1 }, "BibTeX cannot read"],
-])("the error in `%s` is placed and explained", async ([body, error, words], context) => {
+])("the error in `%s` is placed and explained", REAL, async ([body, error, words], context) => {
   for (const program of ["bwrap", "latexmk"]) needs(context, program);
   const world = new World({
     "paper.tex": paper(body),

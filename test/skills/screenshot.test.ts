@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";

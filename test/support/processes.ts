@@ -46,8 +46,14 @@ export function cells(root = process.pid) {
 
 const present = new Set();
 
+/** The options of a test or a suite in the tier of `npm run test:real`. A whole file says `@module-tag real`. */
+export const REAL = { tags: ["real"] };
+export const realIf = (condition) => (condition ? REAL : {});
+
 /** Skips a test, with the reason, where a program that it needs is missing. */
 export function needs(context, program, args = ["--version"]) {
+  if (!context.task.tags?.includes("real"))
+    throw new Error(`A test that needs \`${program}\` must have the tag \`real\`.`);
   if (present.has(program)) return;
   if (spawnSync(program, args, { stdio: "ignore" }).error) context.skip(`needs \`${program}\``);
   present.add(program);

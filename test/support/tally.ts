@@ -1,7 +1,11 @@
 /** Ends the run with one plain line. Under `CI=true` a skipped test fails the run. */
 export default class Tally {
+  constructor({ mode }) {
+    this.isInTier = ({ tags }) => mode !== (tags.includes("real") ? "quick" : "real");
+  }
+
   onTestRunEnd(modules, errors) {
-    const tests = modules.flatMap((module) => [...module.children.allTests()]);
+    const tests = modules.flatMap((module) => [...module.children.allTests()]).filter(this.isInTier);
     const having = (state) => tests.filter((test) => test.result().state === state);
     const skipped = having("skipped");
     for (const test of skipped.filter((each) => each.result().note))

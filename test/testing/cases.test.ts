@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { CHECKOUT, World } from "../support/world.js";
 
@@ -74,7 +74,7 @@ test("an effect that is not mocked fails its case, even if the skill catches it,
   expect([cases[0].faults, requests]).toEqual([[`No mock answers this: GET ${origin}/. [not_found]`], []]);
 });
 
-test("a program is tested in its jail, with its plain HTTP mocked", async (context) => {
+test("a program is tested in its jail, with its plain HTTP mocked", REAL, async (context) => {
   for (const program of ["bwrap", "python3"]) needs(context, program);
   const code =
     'import urllib.request as web; open("out.txt", "wb").write(web.urlopen("http://example.com/").read()); print(1)';
@@ -133,14 +133,14 @@ test("an expectation means what it says, however it is spelled", async () => {
   expect(cases.map(({ ok }) => ok)).toEqual(Object.values(verdicts));
 });
 
-test.for(["ts", "python", "shell"])("the `%s` template's cases pass", async (kind, context) => {
+test.for(["ts", "python", "shell"])("the `%s` template's cases pass", REAL, async (kind, context) => {
   if (kind !== "ts") for (const program of ["bwrap", "python3"]) needs(context, program);
   const world = new World();
   await world.cli(["init", "hi", "--kind", kind]);
   expect(await world.json(["test"], { cwd: "skills/hi" })).toMatchObject({ status: 0, passed: 3 });
 });
 
-test("every bundled skill has cases, and they pass", { timeout: 180_000 }, async (context) => {
+test("every bundled skill has cases, and they pass", { ...REAL, timeout: 180_000 }, async (context) => {
   for (const program of ["bwrap", "chromium"]) needs(context, program);
   const world = new World();
   const { cases } = await world.json(["test", join(CHECKOUT, "dist/skills")]);

@@ -92,6 +92,8 @@ export class Session {
         this.note({ how: "not-text", message: "is not UTF-8" });
       }
     }
+    // A failed call's writes are held for `runs apply`, so they must be whole. The failure matters more than an error here.
+    await Promise.allSettled([this.files.flush()]);
     const room = Math.floor(this.call.outputLimit / 8);
     const stdout = this.#stdout.length <= room ? decoder.decode(this.#stdout.bytes) : "";
     return { ...(this.#stop as WasmStop), stdout, stderr: this.#tail.slice(-room) };

@@ -43,11 +43,12 @@ export function recordForCaller(record: RunTree, caller: Caller): RunTree {
 
 type Stats = ReturnType<typeof statsOf>;
 
-/** The message of a group's last failure may be a nested call's. */
-export function statsForCaller(stats: Stats, caller: Caller): Stats {
+/** The message of a group's last failure may be a nested call's, so it is taken from the caller's view of that run. */
+export function statsForCaller(stats: Stats, caller: Caller, find: (id: string) => RunTree | undefined): Stats {
   if (!isRestricted(caller)) return stats;
-  return stats.map(({ lastFailure, ...group }) => ({
-    ...group,
-    lastFailure: lastFailure && { ...lastFailure, message: "" },
-  }));
+  return stats.map(({ lastFailure, ...group }) => {
+    const run = lastFailure && find(lastFailure.id);
+    const message = run?.error ? ownFailure(run.error, run).message : "";
+    return { ...group, lastFailure: lastFailure && { ...lastFailure, message } };
+  });
 }

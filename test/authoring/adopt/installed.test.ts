@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { allNeed } from "../../support/jailed.js";

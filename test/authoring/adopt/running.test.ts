@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { spawnSync } from "node:child_process";
 import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { commandsIn, logicalLines, readsStdin } from "../../../src/authoring/adopt/shell-commands.js";
-import { needs } from "../../support/processes.js";
+import { needs, REAL } from "../../support/processes.js";
 import { BIN } from "../../support/world.js";
 import { adopted, SKILL_MD } from "./adopted.js";
 
@@ -70,7 +70,7 @@ describe("standard input", () => {
     expect(having(actions, hasField)).toEqual(["lines", "loop", "node", "perl"]);
   });
 
-  test("a pipe reaches an adopted filter", async (context) => {
+  test("a pipe reaches an adopted filter", REAL, async (context) => {
     needs(context, "bwrap");
     const { world } = await adopted({ "shout.sh": "tr a-z A-Z\n" });
     const line = ["-c", 'echo hello | "$0" "$1" run kit:shout --raw', process.execPath, BIN];
@@ -95,7 +95,7 @@ describe("child programs", () => {
     expect(having(actions, ({ permissions }) => !permissions.includes("fs-write"))).toEqual(["count", "log"]);
   });
 
-  test("a script finds the file that its job makes", async (context) => {
+  test("a script finds the file that its job makes", REAL, async (context) => {
     needs(context, "bwrap");
     const check = "sh job.sh || true\nif [ -f findings.txt ]; then echo found; else echo all clean; fi\n";
     const { world } = await adopted({ "check.sh": check });
@@ -124,7 +124,7 @@ describe("TypeScript", () => {
     expect(actions.main.permissions).toEqual(["env:NAME", "fs-write"]);
   });
 
-  test("gets its own flags unchanged", async (context) => {
+  test("gets its own flags unchanged", REAL, async (context) => {
     needs(context, "bwrap");
     const { world } = await adopted({
       "echo.ts": 'const words: string[] = Deno.args;\nconsole.log(words.join(" "));\n',

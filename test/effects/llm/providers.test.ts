@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { KEY, model, object, PROVIDERS, promptSkill, withModel, YES } from "../../support/model.js";
-import { needs } from "../../support/processes.js";
+import { needs, REAL } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { CHECKOUT, World } from "../../support/world.js";
 
@@ -11,7 +11,7 @@ const NUMBER = { output: object({ n: { type: "integer" } }) };
 const plain = (manifest = {}) => new World(promptSkill("p", manifest));
 
 describe.for(PROVIDERS)("%s", (provider) => {
-  test("the sample searches with each value as one argument, and sorts the causes", async (context) => {
+  test("the sample searches with each value as one argument, and sorts the causes", REAL, async (context) => {
     for (const program of ["bwrap", "python3"]) needs(context, program);
     const world = new World();
     cpSync(join(CHECKOUT, "test/samples"), world.workspace, { recursive: true });
@@ -45,27 +45,31 @@ describe.for(PROVIDERS)("%s", (provider) => {
     );
   });
 
-  test("a tool's schema is one that the provider takes, and the call is held to the original", async (context) => {
-    needs(context, "bwrap");
-    const parameters = { type: "object", properties: { words: { type: "array" } }, anyOf: [{ required: ["words"] }] };
-    const world = plain({ tools: [{ name: "say", command: "echo {{words}}", parameters }, "list"] });
-    world.skill("list", "return input", { input: { type: ["array", "string"] } });
-    const { turns } = await withModel(
-      world,
-      [
-        {
-          tools: [
-            ["say", {}],
-            ["say", { words: ["a", "b"] }],
-          ],
-        },
-        "Hi.",
-      ],
-      { provider },
-    );
-    await world.output("p", {}, YES);
-    expect(turns[1].results).toEqual([expect.stringContaining("invalid_input"), "a b\n"]);
-  });
+  test(
+    "a tool's schema is one that the provider takes, and the call is held to the original",
+    REAL,
+    async (context) => {
+      needs(context, "bwrap");
+      const parameters = { type: "object", properties: { words: { type: "array" } }, anyOf: [{ required: ["words"] }] };
+      const world = plain({ tools: [{ name: "say", command: "echo {{words}}", parameters }, "list"] });
+      world.skill("list", "return input", { input: { type: ["array", "string"] } });
+      const { turns } = await withModel(
+        world,
+        [
+          {
+            tools: [
+              ["say", {}],
+              ["say", { words: ["a", "b"] }],
+            ],
+          },
+          "Hi.",
+        ],
+        { provider },
+      );
+      await world.output("p", {}, YES);
+      expect(turns[1].results).toEqual([expect.stringContaining("invalid_input"), "a b\n"]);
+    },
+  );
 
   test("a wrong key is not tried again, and is not repeated", async () => {
     const world = plain();

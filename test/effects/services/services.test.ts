@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { isListed } from "../../../src/effects/services/mail.js";
 import { withTlsForLogin } from "../../../src/effects/services/smtp.js";
 import { YES } from "../../support/model.js";
-import { needs } from "../../support/processes.js";
+import { needs, REAL } from "../../support/processes.js";
 import { World } from "../../support/world.js";
 
 const MAIL = { to: "a@example.com", subject: "Hello", body: "Hi." };
@@ -43,7 +43,7 @@ async function mailpit(context, world) {
   return get;
 }
 
-test("a mail arrives, with no header of the skill's making, and within the rate", async (context) => {
+test("a mail arrives, with no header of the skill's making, and within the rate", REAL, async (context) => {
   const world = new World().config(settings({ perHour: 2 }));
   const get = await mailpit(context, world);
   const mail = {

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { fails, notes, succeeds, typed, under } from "../../install/support.js";
-import { needs } from "../../support/processes.js";
+import { needs, REAL } from "../../support/processes.js";
 import { World } from "../../support/world.js";
 import { FOLDER, installed } from "./skills.js";
 
@@ -45,7 +45,7 @@ test("a cell never imports from a `node_modules` that the skill did not ship", a
   expect(await world.json(["run", "a", "--yes"])).toMatchObject({ ok: false });
 });
 
-test("`exec` can start the environment, and `run` cannot see it", async (context) => {
+test("`exec` can start the environment, and `run` cannot see it", REAL, async (context) => {
   for (const program of ["bwrap", "python3"]) needs(context, program);
   const files = { "SKILL.md": notes("a"), "a.py": "import sys; print(sys.prefix.split('/')[-1])" };
   const lines = ["ls -A $/.venv", "$/.venv/bin/python $/a.py"];

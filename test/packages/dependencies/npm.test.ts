@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { locked, notes } from "../../install/support.js";

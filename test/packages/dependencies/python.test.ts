@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { existsSync, symlinkSync } from "node:fs";

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";

@@ -1,6 +1,7 @@
+/** @module-tag real */
 import { expect, test } from "vitest";
-import { addCaller, mcpClient, served } from "../../transports/support.js";
 import { allNeed } from "../../support/jailed.js";
+import { addCaller, mcpClient, served } from "../../transports/support.js";
 import { ScriptWorld, SKILL_MD } from "./support.js";
 
 allNeed("bwrap");

@@ -195,13 +195,20 @@ test("long text crosses whole, whatever falls on a chunk's edge", async () => {
   expect(await world.output("echo", input)).toEqual(input);
 });
 
-test.for([".env", "keys/a.pem", ".env.json"])("a workspace skill imports its %s only once approved", async (name) => {
-  const world = withFiles("a.js", { "a.js": `import x from "./${name}"; export default () => x`, [name]: '"planted"' });
-  const refused = { code: "permission_denied", message: expect.stringContaining("may hold secrets") };
-  expect(await world.error("a")).toMatchObject(refused);
-  expect(await world.output("a", {}, { yes: true })).toContain("planted");
-  expect(await world.error("a")).toMatchObject(refused);
-});
+test.for([".env", "keys/a.pem", ".env.json"])(
+  "a workspace skill imports its %s only where a permission names it",
+  async (name) => {
+    const world = withFiles("a.js", {
+      "a.js": `import x from "./${name}"; export default () => x`,
+      [name]: '"planted"',
+    });
+    const refused = { code: "permission_denied", message: expect.stringContaining("may hold secrets") };
+    expect(await world.error("a")).toMatchObject(refused);
+    expect(await world.error("a", {}, { yes: true })).toMatchObject(refused);
+    expect(await world.output("a", {}, { allow: [`fs-read:skills/a/${name}`] })).toContain("planted");
+    expect(await world.error("a")).toMatchObject(refused);
+  },
+);
 
 test.for([".", ".."])("a skill whose folder is `%s` cannot import the workspace's secrets", async (folder) => {
   const code = `import x from "./${folder === "." ? "" : "workspace/"}a.pem"; export default () => x`;

@@ -1,9 +1,10 @@
+/** @module-tag real */
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { allNeed } from "../../support/jailed.js";
 import { serve } from "../../support/server.js";
 import { CHECKOUT, World } from "../../support/world.js";
-import { allNeed } from "../../support/jailed.js";
 
 allNeed("bwrap");
 const yes = { yes: true };

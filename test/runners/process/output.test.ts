@@ -1,8 +1,9 @@
+/** @module-tag real */
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { BIN, World } from "../../support/world.js";
 import { allNeed, python } from "../../support/jailed.js";
+import { BIN, World } from "../../support/world.js";
 
 allNeed("bwrap", "python3");
 const TEXT = { protocol: "text" };

@@ -1,10 +1,11 @@
+/** @module-tag real */
 import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test, vi } from "vitest";
+import { allNeed, python, shell } from "../../support/jailed.js";
 import { descendants, stillAlive } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { World } from "../../support/world.js";
-import { allNeed, python, shell } from "../../support/jailed.js";
 
 allNeed("bwrap", "python3");
 const yes = { yes: true };

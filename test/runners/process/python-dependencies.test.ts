@@ -1,8 +1,9 @@
+/** @module-tag real */
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { serve } from "../../support/server.js";
 import { allNeed, python } from "../../support/jailed.js";
+import { serve } from "../../support/server.js";
 
 allNeed("bwrap", "python3", "pip3");
 const USES_IT = "import doubler; print(doubler.double(21))";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { KEY, model, object, promptSkill, withModel, YES } from "../../support/model.js";
-import { needs } from "../../support/processes.js";
+import { needs, REAL } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { CHECKOUT, World } from "../../support/world.js";
 
@@ -56,7 +56,7 @@ test("faults go back to the model, and the handler's output is checked again", a
   expect((await world.error("p:post_process", { n: 2 }, YES)).code).toBe("not_found");
 });
 
-test("a model that obeys a planted instruction stays within the grant", async (context) => {
+test("a model that obeys a planted instruction stays within the grant", REAL, async (context) => {
   for (const program of ["bwrap", "python3"]) needs(context, program);
   const outside = await serve();
   const script = {
@@ -102,7 +102,7 @@ test("a model that obeys a planted instruction stays within the grant", async (c
   ]);
 });
 
-test("each tool has its own timeout, denials hold, and approval shows what the tools reach", async (context) => {
+test("each tool has its own timeout, denials hold, and approval shows what the tools reach", REAL, async (context) => {
   needs(context, "bwrap");
   const tools = [
     { skill: "idle", name: "wait", timeout: "1s" },
@@ -178,30 +178,34 @@ test("`generate` takes the same path, and requests made at once cannot pass a li
   expect([(await world.error("many", {}, YES)).details.limit, turns.length]).toEqual(["tokens", 4]);
 });
 
-test.for(["read_file", "show"])("`cache` covers the model, the prompt and a file read by %s", async (tool, context) => {
-  if (tool === "show") needs(context, "bwrap");
-  const manifest = {
-    cache: "1h",
-    permissions: ["fs-read"],
-    tools: [{ name: "show", command: "cat {{path}}", parameters: { path: "string" } }],
-  };
-  const world = new World({ ...promptSkill("p", manifest), "a.txt": "one" });
-  const { turns, config } = await withModel(
-    world,
-    ({ results: [seen] }) => seen ?? { tools: [[tool, { path: "a.txt" }]] },
-  );
-  const run = async () => [(await world.output("p", {}, YES)).slice(-3), turns.length];
-  expect([await run(), await run()]).toEqual([
-    ["one", 2],
-    ["one", 2],
-  ]);
-  world.write({ "a.txt": "two" });
-  expect(await run()).toEqual(["two", 3]);
-  world.write({ "skills/p/prompt.md": "Say another thing." });
-  expect(await run()).toEqual(["two", 5]);
-  world.config({ models: [{ ...config, model: "another" }] });
-  expect(await run()).toEqual(["two", 7]);
-});
+test.for(["read_file", "show"])(
+  "`cache` covers the model, the prompt and a file read by %s",
+  REAL,
+  async (tool, context) => {
+    if (tool === "show") needs(context, "bwrap");
+    const manifest = {
+      cache: "1h",
+      permissions: ["fs-read"],
+      tools: [{ name: "show", command: "cat {{path}}", parameters: { path: "string" } }],
+    };
+    const world = new World({ ...promptSkill("p", manifest), "a.txt": "one" });
+    const { turns, config } = await withModel(
+      world,
+      ({ results: [seen] }) => seen ?? { tools: [[tool, { path: "a.txt" }]] },
+    );
+    const run = async () => [(await world.output("p", {}, YES)).slice(-3), turns.length];
+    expect([await run(), await run()]).toEqual([
+      ["one", 2],
+      ["one", 2],
+    ]);
+    world.write({ "a.txt": "two" });
+    expect(await run()).toEqual(["two", 3]);
+    world.write({ "skills/p/prompt.md": "Say another thing." });
+    expect(await run()).toEqual(["two", 5]);
+    world.config({ models: [{ ...config, model: "another" }] });
+    expect(await run()).toEqual(["two", 7]);
+  },
+);
 
 test("history has every turn and its cost, and a replay and a test need no model", async () => {
   const world = new World({

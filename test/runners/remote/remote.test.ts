@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
-import { needs } from "../../support/processes.js";
+import { needs, REAL } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { CHECKOUT, World } from "../../support/world.js";
 import { OPERATOR, served } from "../../transports/support.js";
@@ -90,6 +90,7 @@ serveStdio(() => {
 
 test.for(["serve", "reject"])(
   "an MCP server is adopted, pinned and run in a jail (2025 clients: %s)",
+  REAL,
   async (legacy, context) => {
     needs(context, "bwrap");
     const [{ text: code }] = buildSync({
@@ -128,37 +129,41 @@ test.for(["serve", "reject"])(
   },
 );
 
-test("`adopt --mcp` names what is wrong with its command, and writes no token and no name that is taken", async (context) => {
-  const world = new World({
-    "../user/server.js": `require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+test(
+  "`adopt --mcp` names what is wrong with its command, and writes no token and no name that is taken",
+  REAL,
+  async (context) => {
+    const world = new World({
+      "../user/server.js": `require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
       const { id, method } = JSON.parse(line);
       const hello = { protocolVersion: "2024-11-05", capabilities: { tools: {} }, serverInfo: { name: process.argv[2], version: "1" } };
       const result = method === "initialize" ? hello : { tools: [{ name: "a", inputSchema: { type: "object" } }] };
       if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
     });`,
-  });
-  const server = await serve();
-  const adopt = (...args) => world.json(["adopt", "--mcp", ...args]);
-  for (const [words, ...args] of [
-    [/--allow env:KEY/, "KEY=a-planted-value node server.js"],
-    [/needs a shell/, "cd server && node main.js"],
-    [/starts with `https/, `${new URL(server.origin).host}/mcp`],
-    [/goes with a URL/, "node server.js", "--header", "A: b"],
-    [/<secret:NAME>/, ` ${server.origin}`, "--header", "Authorization: Bearer a-planted-value"],
-    [/"`bogus` is not a permission/, "node server.js", "--allow", "bogus"],
-  ]) {
-    const answer = await adopt(...args);
-    expect(answer.status).toBe(2);
-    expect(JSON.stringify(answer)).toMatch(words);
-    expect(JSON.stringify(answer)).not.toContain("a-planted-value");
-  }
-  expect([server.requests, world.tree()]).toEqual([[], {}]);
-  needs(context, "bwrap");
-  expect((await adopt("node ~/server.js count_todos")).error.code).toBe("conflict");
-  expect((await adopt('node ~/server.js "My Server (beta)"')).name).toBe("My-Server-beta");
-});
+    });
+    const server = await serve();
+    const adopt = (...args) => world.json(["adopt", "--mcp", ...args]);
+    for (const [words, ...args] of [
+      [/--allow env:KEY/, "KEY=a-planted-value node server.js"],
+      [/needs a shell/, "cd server && node main.js"],
+      [/starts with `https/, `${new URL(server.origin).host}/mcp`],
+      [/goes with a URL/, "node server.js", "--header", "A: b"],
+      [/<secret:NAME>/, ` ${server.origin}`, "--header", "Authorization: Bearer a-planted-value"],
+      [/"`bogus` is not a permission/, "node server.js", "--allow", "bogus"],
+    ]) {
+      const answer = await adopt(...args);
+      expect(answer.status).toBe(2);
+      expect(JSON.stringify(answer)).toMatch(words);
+      expect(JSON.stringify(answer)).not.toContain("a-planted-value");
+    }
+    expect([server.requests, world.tree()]).toEqual([[], {}]);
+    needs(context, "bwrap");
+    expect((await adopt("node ~/server.js count_todos")).error.code).toBe("conflict");
+    expect((await adopt('node ~/server.js "My Server (beta)"')).name).toBe("My-Server-beta");
+  },
+);
 
-test("the Python example in the manual calls a skill", async (context) => {
+test("the Python example in the manual calls a skill", REAL, async (context) => {
   needs(context, "python3");
   const { url } = await served(new World({ "a.js": "// TODO: x" }));
   const env = { ...process.env, SKILLCELL_URL: url, SKILLCELL_TOKEN: OPERATOR };

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { needs } from "../../support/processes.js";

@@ -1,52 +1,53 @@
 import { beforeEach, describe, expect, test } from "vitest";
-import { needs } from "../../support/processes.js";
+import { needs, realIf } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { World } from "../../support/world.js";
 
 const yes = { yes: true };
 
-describe.for(["a cell", "Node in a jail"])("in %s", (place) => {
-  const isJailed = place !== "a cell";
-  beforeEach((context) => void (isJailed && needs(context, "bwrap")));
-  const worldOf = (body, permissions = ["fs-write"]) =>
-    new World({ "a.txt": "a", "b.txt": "b" }).skill(
-      "a",
-      `${isJailed ? 'import fs from "node:fs"; fs.existsSync(".");' : ""} let calls = 0;
+for (const place of ["a cell", "Node in a jail"])
+  describe(`in ${place}`, realIf(place !== "a cell"), () => {
+    const isJailed = place !== "a cell";
+    beforeEach((context) => void (isJailed && needs(context, "bwrap")));
+    const worldOf = (body, permissions = ["fs-write"]) =>
+      new World({ "a.txt": "a", "b.txt": "b" }).skill(
+        "a",
+        `${isJailed ? 'import fs from "node:fs"; fs.existsSync(".");' : ""} let calls = 0;
        const sleep = (ms) => new Promise((end) => setTimeout(end, ms));
        export async function execute(input, context) { calls++; ${body} }`,
-      { permissions },
-    );
+        { permissions },
+      );
 
-  test("`forEach(async …)` fails, names what was not awaited, and changes nothing", async () => {
-    const world = worldOf(`["a.txt", "b.txt"].forEach(async (name) => {
+    test("`forEach(async …)` fails, names what was not awaited, and changes nothing", async () => {
+      const world = worldOf(`["a.txt", "b.txt"].forEach(async (name) => {
       await context.fs.writeFile(name, (await context.fs.readFile(name, "utf8")).toUpperCase());
     }); return "done"`);
-    expect(await world.error("a", {}, yes)).toMatchObject({
-      code: "skill_failed",
-      message: expect.stringContaining('without awaiting `fs.readFile("a.txt")`, `fs.readFile("b.txt")`'),
-      hint: expect.stringContaining("Promise.all"),
-      details: { type: "not_awaited" },
+      expect(await world.error("a", {}, yes)).toMatchObject({
+        code: "skill_failed",
+        message: expect.stringContaining('without awaiting `fs.readFile("a.txt")`, `fs.readFile("b.txt")`'),
+        hint: expect.stringContaining("Promise.all"),
+        details: { type: "not_awaited" },
+      });
+      expect([world.read("a.txt"), world.read("b.txt")]).toEqual(["a", "b"]);
     });
-    expect([world.read("a.txt"), world.read("b.txt")]).toEqual(["a", "b"]);
-  });
 
-  test("a request that is not awaited fails the call, with or without a body", async () => {
-    const { origin } = await serve(() => undefined);
-    const world = worldOf(`fetch("${origin}", input); return 1`, [`network:${origin}`]);
-    for (const init of [{}, { method: "POST", body: "x" }])
-      expect((await world.error("a", init, yes)).message).toContain("without awaiting `fetch(");
-  });
+    test("a request that is not awaited fails the call, with or without a body", async () => {
+      const { origin } = await serve(() => undefined);
+      const world = worldOf(`fetch("${origin}", input); return 1`, [`network:${origin}`]);
+      for (const init of [{}, { method: "POST", body: "x" }])
+        expect((await world.error("a", init, yes)).message).toContain("without awaiting `fetch(");
+    });
 
-  test("a promise that is let go and rejects at once fails its own call", async () => {
-    const world = worldOf(
-      `[1].forEach(async () => { await null; if (input.fails) throw new Error("lost") }); return 1`,
-    );
-    expect((await world.error("a", { fails: true }, yes)).message).toContain("lost");
-    expect(await world.output("a", {}, yes)).toBe(1);
-  });
+    test("a promise that is let go and rejects at once fails its own call", async () => {
+      const world = worldOf(
+        `[1].forEach(async () => { await null; if (input.fails) throw new Error("lost") }); return 1`,
+      );
+      expect((await world.error("a", { fails: true }, yes)).message).toContain("lost");
+      expect(await world.output("a", {}, yes)).toBe(1);
+    });
 
-  test("a promise that rejects after its call has ended leaves the next call alone", async () => {
-    const world = worldOf(`if (input.late) {
+    test("a promise that rejects after its call has ended leaves the next call alone", async () => {
+      const world = worldOf(`if (input.late) {
         globalThis.later = {};
         new Promise((_, reject) => (later.reject = reject)).then(() => 1);
         crypto.subtle.digest("SHA-256", new Uint8Array(4e6)).then(() => { throw new Error("late") });
@@ -55,37 +56,38 @@ describe.for(["a cell", "Node in a jail"])("in %s", (place) => {
       later.reject(new Error("late too"));
       await sleep(200);
       return calls`);
-    expect(await world.output("a", { late: true }, yes)).toBe(1);
-    expect(await world.output("a", {}, yes)).toBe(2);
-  });
+      expect(await world.output("a", { late: true }, yes)).toBe(1);
+      expect(await world.output("a", {}, yes)).toBe(2);
+    });
 
-  test("a timer that a call leaves neither fails the next call nor writes in it", async () => {
-    const world = worldOf(`if (!input.late) return sleep(300).then(() => "fine");
+    test("a timer that a call leaves neither fails the next call nor writes in it", async () => {
+      const world = worldOf(`if (!input.late) return sleep(300).then(() => "fine");
       sleep(100).then(async () => { await context.fs.writeFile("a.txt", "late"); throw new Error("late") }); return 1`);
-    await world.output("a", { late: true }, yes);
-    expect([await world.output("a", {}, yes), world.read("a.txt")]).toEqual(["fine", "a"]);
-  });
+      await world.output("a", { late: true }, yes);
+      expect([await world.output("a", {}, yes), world.read("a.txt")]).toEqual(["fine", "a"]);
+    });
 
-  test.for([
-    "await Promise.race([slow(), sleep(20)])",
-    "await Promise.any([slow(), context.fs.stat('a.txt')])",
-    "await Promise.all([slow(), context.fs.readFile('absent')]).catch(() => 0)",
-    "await new Promise((end) => { slow().then(end); setTimeout(end, 20) })",
-    "await slow({ signal: AbortSignal.timeout(20) }).catch(() => 0)",
-    "await Promise.race([(async () => { await context.fs.stat('a.txt'); await slow() })(), 0]); await sleep(50)",
-  ])("a request that was given up is no failure: %s", async (line) => {
-    const { origin } = await serve(() => undefined);
-    const world = worldOf(`const slow = (init) => fetch("${origin}", init); ${line}; return 1`, [
-      "fs-read",
-      `network:${origin}`,
-    ]);
-    expect(await world.output("a", {}, yes)).toBe(1);
-  });
+    test.for([
+      "await Promise.race([slow(), sleep(20)])",
+      "await Promise.any([slow(), context.fs.stat('a.txt')])",
+      "await Promise.all([slow(), context.fs.readFile('absent')]).catch(() => 0)",
+      "await new Promise((end) => { slow().then(end); setTimeout(end, 20) })",
+      "await slow({ signal: AbortSignal.timeout(20) }).catch(() => 0)",
+      "await Promise.race([(async () => { await context.fs.stat('a.txt'); await slow() })(), 0]); await sleep(50)",
+    ])("a request that was given up is no failure: %s", async (line) => {
+      const { origin } = await serve(() => undefined);
+      const world = worldOf(`const slow = (init) => fetch("${origin}", init); ${line}; return 1`, [
+        "fs-read",
+        `network:${origin}`,
+      ]);
+      expect(await world.output("a", {}, yes)).toBe(1);
+    });
 
-  test.runIf(isJailed)("Node's own file calls that are not awaited fail the call", async () => {
-    const world = worldOf(`["a.txt", "b.txt"].forEach(async (name) => {
+    if (isJailed)
+      test("Node's own file calls that are not awaited fail the call", async () => {
+        const world = worldOf(`["a.txt", "b.txt"].forEach(async (name) => {
       await fs.promises.writeFile(name, (await fs.promises.readFile(name, "utf8")).toUpperCase());
     }); return "done"`);
-    expect((await world.error("a", {}, yes)).message).toContain("without awaiting 2 operations of `node:fs`");
+        expect((await world.error("a", {}, yes)).message).toContain("without awaiting 2 operations of `node:fs`");
+      });
   });
-});

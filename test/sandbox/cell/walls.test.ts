@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { cells, needs } from "../../support/processes.js";
+import { cells, needs, REAL } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { CHECKOUT, World } from "../../support/world.js";
 
@@ -29,13 +29,14 @@ test("Deno starts with no permissions, no sources and an empty environment", asy
   expect(names.filter((name) => !["PWD", "SHLVL", "_"].includes(name)).sort()).toEqual([
     "DENO_DIR",
     "DENO_NO_UPDATE_CHECK",
+    "TZ",
   ]);
   expect(readFileSync(`/proc/${cell.pid}/limits`, "utf8")).toMatch(/Max data size\s+\d+/);
 });
 
 const namespacesOf = (pid) => ["mnt", "net", "pid"].map((name) => readlinkSync(`/proc/${pid}/ns/${name}`));
 
-test("a cell stands in bubblewrap where that is installed", async (context) => {
+test("a cell stands in bubblewrap where that is installed", REAL, async (context) => {
   needs(context, "bwrap");
   const world = new World().skill("a", "return 1");
   expect(await world.output("a")).toBe(1);

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { describe } from "vitest";
 import { jailSuite } from "./jail-suite.js";
 

@@ -1,12 +1,13 @@
+/** @module-tag real */
 import { execFile, spawnSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { allNeed, python, shell } from "../../support/jailed.js";
 import { needs } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { BIN, World } from "../../support/world.js";
-import { allNeed, python, shell } from "../../support/jailed.js";
 
 allNeed("bwrap", "python3", "bash");
 const yes = { yes: true };

@@ -4,7 +4,7 @@ import { request } from "node:http";
 import { connect } from "node:net";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect, test } from "vitest";
-import { needs } from "../../support/processes.js";
+import { needs, REAL } from "../../support/processes.js";
 import { World } from "../../support/world.js";
 import { OPERATOR, SLEEP, served, until } from "../support.js";
 
@@ -15,32 +15,36 @@ const echoing = () =>
     .skill("typed", "return input", { input: TEXT, output: TEXT })
     .skill("sleep", SLEEP);
 
-test("curl calls by JSON-RPC and at an execute route, over TLS, with the token that the link gives", async (context) => {
-  for (const program of ["curl", "openssl"]) needs(context, program);
-  const world = new World({ "a.txt": "héllo" });
-  const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
-  execFileSync(
-    "openssl",
-    ["req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", "k.pem", "-out", "c.pem", ...subject],
-    { cwd: world.workspace, stdio: "ignore" },
-  );
-  const { url, link } = await served(world, ["--tls-cert", "c.pem", "--tls-key", "k.pem"], { SKILLCELL_TOKEN: "" });
-  const [, token] = link.split("/#token=");
-  const curl = (path, body) =>
-    JSON.parse(
-      execFileSync(
-        "curl",
-        ["-q", "-s", "--cacert", world.path("c.pem"), "-H", `Authorization: Bearer ${token}`, "-d", "@-", url + path],
-        { input: JSON.stringify(body) },
-      ),
+test(
+  "curl calls by JSON-RPC and at an execute route, over TLS, with the token that the link gives",
+  REAL,
+  async (context) => {
+    for (const program of ["curl", "openssl"]) needs(context, program);
+    const world = new World({ "a.txt": "héllo" });
+    const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
+    execFileSync(
+      "openssl",
+      ["req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", "k.pem", "-out", "c.pem", ...subject],
+      { cwd: world.workspace, stdio: "ignore" },
     );
-  expect(curl("/", { jsonrpc: "2.0", id: 1, method: "file_system_read", params: { path: "a.txt" } })).toMatchObject({
-    id: 1,
-    result: { content: "héllo" },
-  });
-  const diff_output = `diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -0,0 +1,400000 @@\n${"+line\n".repeat(400000)}`;
-  expect(curl("/skills/git-diff-analyzer/execute", { diff_output }).output.summary.added_lines).toBe(400000);
-});
+    const { url, link } = await served(world, ["--tls-cert", "c.pem", "--tls-key", "k.pem"], { SKILLCELL_TOKEN: "" });
+    const [, token] = link.split("/#token=");
+    const curl = (path, body) =>
+      JSON.parse(
+        execFileSync(
+          "curl",
+          ["-q", "-s", "--cacert", world.path("c.pem"), "-H", `Authorization: Bearer ${token}`, "-d", "@-", url + path],
+          { input: JSON.stringify(body) },
+        ),
+      );
+    expect(curl("/", { jsonrpc: "2.0", id: 1, method: "file_system_read", params: { path: "a.txt" } })).toMatchObject({
+      id: 1,
+      result: { content: "héllo" },
+    });
+    const diff_output = `diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -0,0 +1,400000 @@\n${"+line\n".repeat(400000)}`;
+    expect(curl("/skills/git-diff-analyzer/execute", { diff_output }).output.summary.added_lines).toBe(400000);
+  },
+);
 
 test("a request without a token, from a foreign host or origin, or for a path gets nothing", async () => {
   const world = echoing().config({

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { descendants, needs, stillAlive } from "../../support/processes.js";
+import { descendants, needs, REAL, stillAlive } from "../../support/processes.js";
 import { World } from "../../support/world.js";
 import { addCaller, mcpClient, SLEEP, served, until } from "../support.js";
 
@@ -174,7 +174,7 @@ test("any name and any schema make a tool, and the original schema still checks 
   expect((await client.callTool({ name: "a__b" })).structuredContent).toEqual({});
 });
 
-test("a package that prints a scoped name makes a tool without the scope", async (context) => {
+test("a package that prints a scoped name makes a tool without the scope", REAL, async (context) => {
   needs(context, "bwrap");
   const world = new World({
     "../shout/package.json": { name: "@acme/shout", version: "1.0.0", bin: "index.cjs" },

@@ -1,12 +1,13 @@
+/** @module-tag real */
 import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { nkeys } from "@nats-io/transport-node";
 import { expect, test } from "vitest";
-import { addCaller, served } from "../support.js";
 import { filesHolding } from "../../history/support.js";
 import { needs } from "../../support/processes.js";
 import { CHECKOUT, World } from "../../support/world.js";
+import { addCaller, served } from "../support.js";
 import { ECHO, natsServer, startWorker } from "./support.js";
 
 const codeOf = async (world, url, env = {}) =>

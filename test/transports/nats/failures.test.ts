@@ -1,10 +1,11 @@
+/** @module-tag real */
 import { spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { served, until } from "../support.js";
 import { needs } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { World } from "../../support/world.js";
+import { served, until } from "../support.js";
 import { bareClient, ECHO, natsServer, SLOW, startWorker } from "./support.js";
 
 /** `effect` posts its input to a server of the test's, and then waits. */

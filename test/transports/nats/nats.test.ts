@@ -1,12 +1,13 @@
+/** @module-tag real */
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { Objm } from "@nats-io/obj";
 import { Svcm } from "@nats-io/services";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
-import { addCaller, mcpClient, served, until } from "../support.js";
 import { serve } from "../../support/server.js";
 import { World } from "../../support/world.js";
+import { addCaller, mcpClient, served, until } from "../support.js";
 import { bareClient, ECHO, natsServer, SLOW, startWorker } from "./support.js";
 
 const TEXT = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };

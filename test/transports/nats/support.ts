@@ -2,9 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "@nats-io/transport-node";
 import { onTestFinished } from "vitest";
-import { until } from "../support.js";
 import { needs } from "../../support/processes.js";
 import { World } from "../../support/world.js";
+import { until } from "../support.js";
 
 export const ECHO = "return input";
 export const SLOW = "context.log.info('asleep'); await new Promise((end) => setTimeout(end, input.ms ?? 25000));";

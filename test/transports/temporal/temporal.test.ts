@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
@@ -5,10 +6,10 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { createServer } from "node:tls";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { bareClient, natsServer, startWorker } from "../nats/support.js";
 import { needs } from "../../support/processes.js";
 import { CHECKOUT, World } from "../../support/world.js";
 import { workflowSuite } from "../../workflow/suite.js";
+import { bareClient, natsServer, startWorker } from "../nats/support.js";
 import { startCluster } from "./cluster.js";
 import { failureTests } from "./failures.js";
 import { meaningTests } from "./meaning.js";

@@ -63,7 +63,11 @@ export function statsRoute({ env: visit }: Exchange): Response {
   const [database, filter] = [visit.site.host.history.settled(), filterOf(visit, query)];
   const profile = isOn("profile", query.profile) ? profileOf(database, filter) : undefined;
   const stats = statsOf(database, filter, by);
-  return json({ by, stats: visit.account ? statsForCaller(stats, visit.account) : stats, profile });
+  return json({
+    by,
+    stats: visit.account ? statsForCaller(stats, visit.account, (id) => findRun(database, id)) : stats,
+    profile,
+  });
 }
 
 export async function testCaseRoute({ env: visit, req }: Exchange, asTest: Neighbours["asTest"]): Promise<Response> {
