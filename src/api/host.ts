@@ -1,9 +1,10 @@
-import { placesOf } from "../packages/locks/places.js";
+import { installLayouts } from "../packages/locks/layout.js";
 import { Host, type InstallHooks, type RuntimeOptions } from "../runtime/index.js";
 
 /** The installer is loaded only when one of these is needed. */
 const INSTALLS: InstallHooks = {
-  recover: async (host) => (await import("../install/transaction.js")).recoverInstalls(Object.values(placesOf(host))),
+  recover: async (host) =>
+    (await import("../install/transaction.js")).recoverInstalls(Object.values(installLayouts(host))),
   endCanary: async (host, setup, canary) => (await import("../install/rollback.js")).endCanary(host, setup, canary),
 };
 

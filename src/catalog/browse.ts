@@ -4,7 +4,7 @@ import type { Searchable, SearchIndex } from "./search.js";
 
 export const FACETS = ["kind", "scope", "permission"] as const;
 export type Facet = (typeof FACETS)[number];
-export type Narrowing = Partial<Record<Facet, string>>;
+export type SkillFilter = Partial<Record<Facet, string>>;
 type Faceted = Pick<SkillSummary, "kind" | "scope" | "permissions">;
 
 /** A permission counts by its kind, and a skill that asks for nothing has `none`. */
@@ -14,7 +14,7 @@ function valuesOf(skill: Faceted, facet: Facet): string[] {
   return kinds.length > 0 ? [...new Set(kinds)] : ["none"];
 }
 
-export function narrowed<Item extends Faceted>(skills: Item[], wanted: Narrowing): Item[] {
+export function filterSkills<Item extends Faceted>(skills: Item[], wanted: SkillFilter): Item[] {
   const given = FACETS.filter((facet) => wanted[facet] !== undefined);
   return skills.filter((skill) => given.every((facet) => valuesOf(skill, facet).includes(wanted[facet] as string)));
 }

@@ -13,14 +13,14 @@ import { Fingerprints } from "../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import { isSkillFileName, pathFrom, type SkillFiles } from "../manifest/skill-files.js";
-import { type Place, placesOf } from "../packages/locks/places.js";
+import { type InstallLayout, installLayouts } from "../packages/locks/layout.js";
 import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";
-import { openPlaces } from "./open-places.js";
-import { type Places, rootsOf } from "./roots.js";
+import { freelyReadable } from "./open-places.js";
+import { rootsOf, type SearchPaths } from "./roots.js";
 import { type CatalogEntry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
 import { withSidecars } from "./sidecar.js";
 
-export interface Resolved {
+export interface ResolvedReference {
   skill: Skill;
   /** The action that the reference names, if it names one. */
   actionName?: string;
@@ -37,7 +37,7 @@ export function toSkill(entry: CatalogEntry): Skill {
 
 const toEntry = (skill: Skill): CatalogEntry => ({ ...skill, name: skill.contract.name, errors: [] });
 
-export function actionOf({ skill: { contract }, actionName }: Resolved): Action {
+export function actionOf({ skill: { contract }, actionName }: ResolvedReference): Action {
   const { actions, main, name } = contract;
   const action =
     actionName === undefined
@@ -56,13 +56,13 @@ export function actionOf({ skill: { contract }, actionName }: Resolved): Action 
 /** Finds skills by name or by path. It reads manifests, and never runs a skill's code. */
 export class Catalog {
   /** Whether a real path may be read as a part of a skill, on a stranger's word. */
-  readonly isOpenPlace: (real: string) => boolean;
+  readonly isFreelyReadable: (real: string) => boolean;
   fleet: Fleet | undefined;
   readonly #links: LinkRules;
-  readonly #places: Places;
+  readonly #searchPaths: SearchPaths;
   readonly #disabled: string[];
   readonly #cache: ContentCache;
-  readonly #installPlaces: Place[];
+  readonly #layouts: InstallLayout[];
   readonly #copies: StoredCopy[];
   /** Copies that only their path leads to. */
   readonly #unlisted = new Map<string, StoredCopy>();
@@ -70,12 +70,12 @@ export class Catalog {
   #last: Scan | undefined;
   #checkedAt = 0;
 
-  constructor(places: Places, disabled: string[], cache: ContentCache, copies: StoredCopy[] = []) {
-    this.#installPlaces = Object.values(placesOf(places)).reverse();
+  constructor(searchPaths: SearchPaths, disabled: string[], cache: ContentCache, copies: StoredCopy[] = []) {
+    this.#layouts = Object.values(installLayouts(searchPaths)).reverse();
     this.#copies = copies;
-    this.isOpenPlace = openPlaces(places);
-    this.#links = { home: places.home, isOpenPlace: this.isOpenPlace };
-    this.#places = places;
+    this.isFreelyReadable = freelyReadable(searchPaths);
+    this.#links = { home: searchPaths.home, isFreelyReadable: this.isFreelyReadable };
+    this.#searchPaths = searchPaths;
     this.#disabled = disabled;
     this.#cache = cache;
   }
@@ -106,20 +106,20 @@ export class Catalog {
   async #scanAll(): Promise<Scan> {
     if (this.fleet?.isGateway)
       return { entries: this.fleet.skills().map(toEntry), problems: [], fingerprints: new Fingerprints() };
-    const scan = await scanRoots(rootsOf(this.#places), this.#links, this.#cache);
-    const installed = markInstalled(scan.entries, this.#installPlaces, scan.fingerprints);
+    const scan = await scanRoots(rootsOf(this.#searchPaths), this.#links, this.#cache);
+    const installed = markInstalled(scan.entries, this.#layouts, scan.fingerprints);
     const entries = withCopies(installed, await this.#readCopies("copies", this.#copies));
     return { ...scan, entries: await this.#withSidecars(entries, scan.fingerprints) };
   }
 
   #withSidecars(entries: CatalogEntry[], fingerprints = new Fingerprints()): Promise<CatalogEntry[]> {
-    return withSidecars(entries, this.#places, this.#installPlaces, this.#cache, fingerprints);
+    return withSidecars(entries, this.#searchPaths, this.#layouts, this.#cache, fingerprints);
   }
 
-  async #readCopies(place: string, copies: StoredCopy[]): Promise<CatalogEntry[]> {
+  async #readCopies(cacheKey: string, copies: StoredCopy[]): Promise<CatalogEntry[]> {
     const entries = await readEntries(
       this.#cache,
-      place,
+      cacheKey,
       "user",
       copies.map(({ path }) => this.filesAt(path, "user")),
     );
@@ -138,7 +138,7 @@ export class Catalog {
   }
 
   /** A name that a skill uses is searched from that skill's own scope onward, and its paths start at its folder. */
-  async resolve(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<Resolved> {
+  async resolve(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<ResolvedReference> {
     const entry = await this.locate(text, from);
     if (this.isDisabled(entry)) {
       const hint = "Take it out of `disabled` in the configuration.";
@@ -155,7 +155,7 @@ export class Catalog {
         new SkillcellError("not_found", "A path names no skill on a worker.", { hint: "Call it by its name." }),
       );
     return "path" in reference
-      ? this.#atPath(pathFrom(from ?? { path: this.#places.workspace }, reference.path), from?.scope)
+      ? this.#atPath(pathFrom(from ?? { path: this.#searchPaths.workspace }, reference.path), from?.scope)
       : this.#named(reference.name, reference.range, from?.scope ?? "workspace");
   }
 
@@ -186,7 +186,7 @@ export class Catalog {
     const read = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
       this.filesAt(path, scope),
     ]);
-    const [entry] = await this.#withSidecars(markInstalled(read, this.#installPlaces, new Fingerprints()));
+    const [entry] = await this.#withSidecars(markInstalled(read, this.#layouts, new Fingerprints()));
     return { ...(entry as CatalogEntry), file: path };
   }
 
@@ -231,7 +231,7 @@ export class Catalog {
         entries.filter((entry) => !this.isDisabled(entry)).map((entry) => entry.name),
       );
       const hint =
-        installHint(name, this.#installPlaces) ??
+        installHint(name, this.#layouts) ??
         guess ??
         `\`skillcell list\` shows what is here. A folder or a file is run by its path: \`./${name}\`.`;
       throw new SkillcellError("not_found", `There is no skill named \`${name}\`.`, { hint });

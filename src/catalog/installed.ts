@@ -4,8 +4,8 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
 import type { Fingerprints } from "../disk/fingerprints.js";
 import { installationsAt } from "../packages/locks/installations.js";
+import { type InstallLayout, scopeFlag } from "../packages/locks/layout.js";
 import { readLock } from "../packages/locks/lock-file.js";
-import { type Place, scopeFlag } from "../packages/locks/places.js";
 import type { CatalogEntry } from "./scan.js";
 
 /** Gives an entry the name that it was installed under. A package that was not renamed keeps the name that it prints. */
@@ -19,14 +19,18 @@ export function asInstalled(entry: CatalogEntry, installation: Installation): Ca
 }
 
 /** Marks the entries that Skillcell installed. While a place's records cannot be read, nothing in it loads. */
-export function markInstalled(entries: CatalogEntry[], places: Place[], fingerprints: Fingerprints): CatalogEntry[] {
+export function markInstalled(
+  entries: CatalogEntry[],
+  layouts: InstallLayout[],
+  fingerprints: Fingerprints,
+): CatalogEntry[] {
   let marked = entries;
-  for (const place of places) {
-    const isHere = ({ path, installation }: CatalogEntry) => !installation && dirname(path) === place.root;
+  for (const layout of layouts) {
+    const isHere = ({ path, installation }: CatalogEntry) => !installation && dirname(path) === layout.root;
     if (!marked.some(isHere)) continue;
     let mark: (entry: CatalogEntry) => CatalogEntry;
     try {
-      const installations = installationsAt(place, fingerprints);
+      const installations = installationsAt(layout, fingerprints);
       mark = (entry) => {
         const installation = installations.get(basename(entry.path));
         return installation ? asInstalled(entry, installation) : entry;
@@ -45,10 +49,10 @@ export function markInstalled(entries: CatalogEntry[], places: Place[], fingerpr
 }
 
 /** For a name that no skill has: how to get it, if a lock file names it. */
-export function installHint(name: string, places: Place[]): string | undefined {
+export function installHint(name: string, layouts: InstallLayout[]): string | undefined {
   try {
-    const place = places.find(({ lock }) => readLock(lock).skills.has(name));
-    return place && `It is locked, and not installed. Run \`skillcell install${scopeFlag(place.scope)}\`.`;
+    const layout = layouts.find(({ lock }) => readLock(lock).skills.has(name));
+    return layout && `It is locked, and not installed. Run \`skillcell install${scopeFlag(layout.scope)}\`.`;
   } catch (error) {
     if (!(error instanceof SkillcellError)) throw error;
     return undefined;

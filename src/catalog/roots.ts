@@ -2,14 +2,14 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Scope } from "../contract/contract.js";
 import { builtFile } from "../disk/installation.js";
-import { systemRoot } from "../packages/locks/places.js";
+import { systemRoot } from "../packages/locks/layout.js";
 
 export interface Root {
   scope: Scope;
   path: string;
 }
 
-export interface Places {
+export interface SearchPaths {
   workspace: string;
   home: string;
   workspacePaths: string[];
@@ -19,7 +19,7 @@ export interface Places {
 export const AGENT_FOLDERS = [".agents/skills", ".claude/skills"];
 
 /** Where skills are looked for, in order of precedence. */
-export function rootsOf({ workspace, workspacePaths, userPaths }: Places): Root[] {
+export function rootsOf({ workspace, workspacePaths, userPaths }: SearchPaths): Root[] {
   const under = (base: string, folders: string[]) => folders.map((folder) => join(base, folder));
   const scopes: [Scope, string[]][] = [
     ["workspace", [...workspacePaths, ...under(workspace, ["skills", ...AGENT_FOLDERS])]],

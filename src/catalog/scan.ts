@@ -58,12 +58,12 @@ function storedProbe(folder: string, cache: ContentCache): Probed | undefined {
 /** Contracts by the content that they came from, in one cache entry for each place, so a warm scan loads no parser. */
 export async function readEntries(
   cache: ContentCache,
-  place: string,
+  cacheKey: string,
   scope: Scope,
   found: SkillFiles[],
 ): Promise<CatalogEntry[]> {
   if (found.length === 0) return [];
-  const known = cache.get<Record<string, Reading>>(["contracts", place]) ?? {};
+  const known = cache.get<Record<string, Reading>>(["contracts", cacheKey]) ?? {};
   const current: Record<string, Reading> = {};
   const entries: CatalogEntry[] = [];
   let isChanged = false;
@@ -74,7 +74,7 @@ export async function readEntries(
     current[key] = known[key] ?? (await import("../manifest/read-contract.js")).readContract(files);
     entries.push({ ...current[key], path: files.folder, scope, sources: files.hashes });
   }
-  if (isChanged) cache.set(["contracts", place], current);
+  if (isChanged) cache.set(["contracts", cacheKey], current);
   return entries;
 }
 

@@ -8,8 +8,8 @@ import type { Fingerprints } from "../disk/fingerprints.js";
 import { realPath } from "../disk/paths.js";
 import { hasOwnManifest } from "../manifest/script-skill.js";
 import { type SkillFiles, takeFile } from "../manifest/skill-files.js";
-import type { Place } from "../packages/locks/places.js";
-import type { Places } from "./roots.js";
+import type { InstallLayout } from "../packages/locks/layout.js";
+import type { SearchPaths } from "./roots.js";
 import type { CatalogEntry } from "./scan.js";
 
 /*
@@ -17,7 +17,7 @@ import type { CatalogEntry } from "./scan.js";
  * keeps its digest and its updates. It adds actions, and changes nothing else of the skill.
  */
 
-type Folders = Pick<Places, "workspace" | "home">;
+type Folders = Pick<SearchPaths, "workspace" | "home">;
 
 /** The system's skills have none, because all that they run must be signed. */
 export function sidecarPath({ workspace, home }: Folders, scope: Scope, name: string): string | undefined {
@@ -47,15 +47,15 @@ function noFiles(): SkillFiles {
 
 async function withSidecar(
   entry: CatalogEntry,
-  places: Folders,
-  installs: Place[],
+  folders: Folders,
+  layouts: InstallLayout[],
   cache: ContentCache,
   fingerprints: Fingerprints,
 ): Promise<CatalogEntry> {
   const { installation, contract, sources } = entry;
   // A skill that is named by its path has its caller's scope, so the place of its install decides.
-  const scope = installation && installs.find(({ root }) => root === dirname(installation.installPath))?.scope;
-  const path = scope && sidecarPath(places, scope, installation.name);
+  const scope = installation && layouts.find(({ root }) => root === dirname(installation.installPath))?.scope;
+  const path = scope && sidecarPath(folders, scope, installation.name);
   if (!path || !contract || entry.sidecar) return entry;
   if (!fingerprints.add(path)) return { ...entry, sidecar: { path } };
   if (hasOwnManifest({ contract, sources })) {
@@ -85,10 +85,10 @@ async function withSidecar(
 /** Gives each installed skill the actions of its sidecar. */
 export function withSidecars(
   entries: CatalogEntry[],
-  places: Folders,
-  installs: Place[],
+  folders: Folders,
+  layouts: InstallLayout[],
   cache: ContentCache,
   fingerprints: Fingerprints,
 ): Promise<CatalogEntry[]> {
-  return Promise.all(entries.map((entry) => withSidecar(entry, places, installs, cache, fingerprints)));
+  return Promise.all(entries.map((entry) => withSidecar(entry, folders, layouts, cache, fingerprints)));
 }

@@ -8,7 +8,7 @@ const MAX_NAME = 48;
 const PLAIN = /^[A-Za-z0-9-]+(?:_[A-Za-z0-9-]+)*$/;
 
 /** One entry point of a skill, as a model is shown it. */
-export interface Tool {
+export interface ToolSpec {
   /** At most 48 of `[A-Za-z0-9_-]`. */
   name: string;
   /** What to call: `name` or `name:action`. */
@@ -35,7 +35,7 @@ export function toolName(qualified: string): string {
   return `${stem.slice(0, MAX_NAME - 15) || "skill"}___${sha256(qualified).slice(0, 12)}`;
 }
 
-export function toolOf(contract: Contract, action: Action): Tool {
+export function toolOf(contract: Contract, action: Action): ToolSpec {
   const skill = qualifiedName(contract, action);
   return {
     name: toolName(skill),
@@ -48,7 +48,7 @@ export function toolOf(contract: Contract, action: Action): Tool {
 }
 
 /** The skill's input, from the arguments that a model gave. */
-export function inputOf({ input: { wrapper } }: Pick<Tool, "input">, args: unknown = {}): unknown {
+export function inputOf({ input: { wrapper } }: Pick<ToolSpec, "input">, args: unknown = {}): unknown {
   return wrapper && isRecord(args) && Object.hasOwn(args, wrapper) ? args[wrapper] : args;
 }
 

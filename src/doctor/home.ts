@@ -9,7 +9,7 @@ import { attempt, type Finding } from "./finding.js";
 
 const DEPTH = 2;
 
-function fault(message: string, hint: string): SkillcellError {
+function homeProblem(message: string, hint: string): SkillcellError {
   return new SkillcellError("unavailable", message, { hint });
 }
 
@@ -19,10 +19,10 @@ function checkOwned(home: string, path: string, depth: number): void {
   if (!stats || user === undefined) return;
   if (stats.uid !== user) {
     const owner = stats.uid === 0 ? "root, as after a run under `sudo`" : `user ${stats.uid}`;
-    throw fault(`\`${path}\` is owned by ${owner}.`, `Run \`sudo chown -R ${user} ${shellWord(home)}\`.`);
+    throw homeProblem(`\`${path}\` is owned by ${owner}.`, `Run \`sudo chown -R ${user} ${shellWord(home)}\`.`);
   }
   if (!stats.isSymbolicLink() && stats.mode & 0o002)
-    throw fault(
+    throw homeProblem(
       `Any user can change \`${path}\`, and so approve a skill.`,
       `Run \`chmod -R go-w ${shellWord(home)}\`.`,
     );
@@ -37,7 +37,7 @@ function checkFolder(home: string): string {
   try {
     accessSync(`${nearest}/`, constants.W_OK | constants.X_OK);
   } catch (error) {
-    throw fault(
+    throw homeProblem(
       `Cannot write \`${nearest}\`: ${reasonOf(error)}.`,
       "Make it a writable folder, or point `SKILLCELL_HOME` at one.",
     );

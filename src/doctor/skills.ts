@@ -18,7 +18,7 @@ function checkMayRun(setup: Setup, verified: VerifiedSkill): void {
   const { skill, identity, origin, approval } = verified;
   checkTrusted(setup, verified);
   const own = { path: installPathOf(skill), identity, origin };
-  if (skill.scope !== "workspace" || approval?.asks.some((ask) => isSameSkill(ask, own))) return;
+  if (skill.scope !== "workspace" || approval?.asks.some((request) => isSameSkill(request, own))) return;
   throw new SkillcellError("approval_required", "Its requirements were not checked, since that runs its code.", {
     hint: `Run \`skillcell approve ${shellWord(skill.contract.name)}\`, then \`skillcell doctor\` again.`,
   });

@@ -71,7 +71,7 @@ export interface ApprovalStatus {
 }
 
 /** All that some entry points can reach, and whether the user's approval covers it. */
-export async function asksOf(
+export async function permissionRequestsOf(
   setup: Setup,
   verified: VerifiedSkill,
   actions: Action[],
@@ -80,13 +80,13 @@ export async function asksOf(
   const denials = [...policyDenials(setup), ...(approval?.deny ?? [])];
   const own = permissionRequestOf(setup, verified, actions, denials);
   const asks = await reachOf(setup, verified, own, denials);
-  const needing = asks.filter((ask) => needsApproval(ask, setup.workspace));
-  return { asks, needing, isApproved: [own, ...needing].every((ask) => isCovered(ask, approval?.asks ?? [])) };
+  const needing = asks.filter((request) => needsApproval(request, setup.workspace));
+  return { asks, needing, isApproved: [own, ...needing].every((request) => isCovered(request, approval?.asks ?? [])) };
 }
 
 export async function approvalStatusOf(setup: Setup, verified: VerifiedSkill): Promise<ApprovalStatus> {
   const { approval } = verified;
-  const { asks, needing, isApproved } = await asksOf(setup, verified, approvedActions(verified));
+  const { asks, needing, isApproved } = await permissionRequestsOf(setup, verified, approvedActions(verified));
   const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
   return {
     state: isApproved ? "approved" : unapproved,

@@ -10,13 +10,13 @@ import { checkTrusted } from "../resolution/verify.js";
 import type { Host } from "../runtime/index.js";
 import { approvalStatusOf } from "./describe.js";
 
-interface Verdict {
+interface ReadinessStatus {
   /** `untrusted` is a fault of signature or of integrity, which no approval mends. */
   status: "ready" | "needs approval" | "untrusted" | "broken";
   reason?: string;
 }
 
-export interface SkillReadiness extends SkillSummary, Verdict {
+export interface SkillReadiness extends SkillSummary, ReadinessStatus {
   /** The file that its contract is read from. */
   file: string;
 }
@@ -26,7 +26,7 @@ export interface Readiness {
   problems: Problem[];
 }
 
-async function verdictOf(setup: Setup, skill: Skill, fingerprints: Fingerprints): Promise<Verdict> {
+async function statusOf(setup: Setup, skill: Skill, fingerprints: Fingerprints): Promise<ReadinessStatus> {
   try {
     const verified = await setup.resolver.verify({ skill, fingerprints });
     checkTrusted(setup, verified);
@@ -58,7 +58,7 @@ export async function currentReadiness(host: Host): Promise<Readiness> {
       ...summarize(skill, contract),
       file: Object.keys(sources)[0] ?? "",
 
-      ...(await verdictOf(setup, skill, fingerprints)),
+      ...(await statusOf(setup, skill, fingerprints)),
     });
   }
   known.set(scan, { readiness, fingerprints });

@@ -1,6 +1,6 @@
 import { winningSkills } from "../catalog/listing.js";
 import type { Scan } from "../catalog/scan.js";
-import { hintsOf, type Tool, toolOf } from "../catalog/tool.js";
+import { hintsOf, type ToolSpec, toolOf } from "../catalog/tool.js";
 import { CacheKind } from "../contract/caches.js";
 import { type Action, entryPoints, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
@@ -13,9 +13,9 @@ import { needsApproval } from "../policy/permission-requests.js";
 import type { Setup } from "../resolution/resolver.js";
 import { checkTrusted } from "../resolution/verify.js";
 import type { Host } from "../runtime/index.js";
-import { asksOf } from "./describe.js";
+import { permissionRequestsOf } from "./describe.js";
 
-export interface OfferedTool extends Tool {
+export interface OfferedTool extends ToolSpec {
   source: Skill;
   action: Action;
   hints: ReturnType<typeof hintsOf>;
@@ -27,9 +27,9 @@ export interface ToolCatalog {
   /** The `exec` of each approved script skill. A transport offers these only to those who may run any command. */
   exec: OfferedTool[];
   /** The entry points that need approval or trust first. */
-  withheld: Tool[];
+  withheld: ToolSpec[];
   /** By tool name, the withheld ones too. */
-  named: Map<string, Tool>;
+  named: Map<string, ToolSpec>;
 }
 
 /** Most skills can be judged by their manifests, and hashing thousands of folders would be slow. */
@@ -54,7 +54,7 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
       try {
         const verified = await setup.resolver.verify(resolution);
         checkTrusted(setup, verified);
-        const { asks, needing, isApproved } = await asksOf(setup, verified, [action]);
+        const { asks, needing, isApproved } = await permissionRequestsOf(setup, verified, [action]);
         return isApproved || needing.length === 0 ? asks.flatMap(({ permissions }) => permissions) : undefined;
       } catch (error) {
         if (error instanceof SkillcellError) return undefined;

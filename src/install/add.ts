@@ -4,28 +4,28 @@ import { didYouMean, listOf } from "../contract/nearest.js";
 import { describeProblem } from "../contract/problem.js";
 import { looseName, nameProblem } from "../contract/reference.js";
 import { realPath } from "../disk/paths.js";
-import { contractOf, type Found } from "../packages/sources/discover.js";
-import type { Request } from "../packages/sources/source.js";
+import { contractOf, type FoundSkill } from "../packages/sources/discover.js";
+import type { SourceRequest } from "../packages/sources/source.js";
 import { checkSameSource } from "./admission.js";
 import { AGENT_NAMES, agentNamed } from "./agents.js";
-import { type Candidate, type Offer, openOffer, renamed, takeFromOffer } from "./candidates.js";
-import { install, type Outcome } from "./install.js";
+import { type Candidate, candidatesFrom, discoverIn, renamed, type SourceListing } from "./candidates.js";
+import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
 
-export interface Selection {
+export interface SkillSelection {
   skill?: string[];
   all?: boolean;
   as?: string;
   agent?: string[];
 }
 
-export async function offerOf(installer: Installer, request: Request): Promise<Offer> {
-  const offer = await openOffer(installer, request);
-  if (offer.found.length === 0) contractOf(undefined, request.text);
-  return offer;
+export async function listSource(installer: Installer, request: SourceRequest): Promise<SourceListing> {
+  const listing = await discoverIn(installer, request);
+  if (listing.found.length === 0) contractOf(undefined, request.text);
+  return listing;
 }
 
-export function foundNamed({ found, request }: Offer, name: string): Found {
+export function foundNamed({ found, request }: SourceListing, name: string): FoundSkill {
   const match =
     found.find((each) => each.name === name.normalize("NFC")) ??
     found.find((each) => looseName(each.name) === looseName(name) || each.path.split("/").at(-1) === name);
@@ -38,16 +38,16 @@ export function foundNamed({ found, request }: Offer, name: string): Found {
 
 async function choose(
   { options, dialogue }: Installer,
-  offer: Offer,
-  { skill = [], all }: Selection,
-): Promise<Found[]> {
-  const { found, request } = offer;
+  listing: SourceListing,
+  { skill = [], all }: SkillSelection,
+): Promise<FoundSkill[]> {
+  const { found, request } = listing;
   const isWhole = (typed: string) => found.some(({ name }) => name === typed);
   const names = [
     ...skill.flatMap((typed) => (isWhole(typed) ? typed : typed.split(/\s*,\s*/))),
     ...(request.skill ? [request.skill] : []),
   ];
-  if (names.length > 0 && !names.includes("*")) return [...new Set(names.map((name) => foundNamed(offer, name)))];
+  if (names.length > 0 && !names.includes("*")) return [...new Set(names.map((name) => foundNamed(listing, name)))];
   const loading = found.filter(({ contract }) => contract);
   if (found.length === 1 || loading.length === 0) return found;
   for (const { name, errors } of found.filter(({ contract }) => !contract))
@@ -66,27 +66,31 @@ async function choose(
 
 function checkNotInPlace(installer: Installer, { name, entry: { resolved } }: Candidate): void {
   const folder =
-    resolved.type === "folder" && realPath(resolve(installer.place.base, resolved.location, resolved.path ?? ""));
+    resolved.type === "folder" && realPath(resolve(installer.layout.base, resolved.location, resolved.path ?? ""));
   if (folder !== installer.installPath(name)) return;
   throw new SkillcellError("conflict", `\`${folder}\` is both the source and the place to install it.`, {
     hint: `It is there already, and runs as \`${name}\`.`,
   });
 }
 
-export async function add(installer: Installer, requests: Request[], selection: Selection): Promise<Outcome> {
+export async function add(
+  installer: Installer,
+  requests: SourceRequest[],
+  selection: SkillSelection,
+): Promise<InstallOutcome> {
   const { as: alias, agent = [] } = selection;
   const agents = agent.flatMap((list) => (list === "*" ? AGENT_NAMES : list.split(/\s*,\s*/))).map(agentNamed);
-  const fault = alias === undefined ? undefined : nameProblem(alias);
-  if (fault) throw new SkillcellError("usage", `\`${alias}\` cannot name a skill: ${fault}.`);
+  const problem = alias === undefined ? undefined : nameProblem(alias);
+  if (problem) throw new SkillcellError("usage", `\`${alias}\` cannot name a skill: ${problem}.`);
   const chosen = new Map<string, Candidate>();
   for (const request of requests) {
-    const offer = await offerOf(installer, request);
-    const found = await choose(installer, offer, selection);
+    const listing = await listSource(installer, request);
+    const found = await choose(installer, listing, selection);
     if (alias !== undefined && found.length * requests.length > 1)
       throw new SkillcellError("usage", "`--as` names one skill, and several were chosen.", {
         hint: "Choose one with `--skill`.",
       });
-    for (const taken of await takeFromOffer(installer, offer, found)) {
+    for (const taken of await candidatesFrom(installer, listing, found)) {
       const candidate = renamed(taken, alias?.normalize("NFC") ?? taken.name);
       const before = chosen.get(candidate.name)?.entry ?? installer.state.entry(candidate.name);
       checkNotInPlace(installer, candidate);

@@ -1,6 +1,6 @@
 import { declaresJail, entryPoints } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import { checkSigners, signersInWords, signersNeeded } from "../packages/signing/signers.js";
 import { knownKey, maySign } from "../packages/signing/trust.js";
 import { lineageOf } from "../packages/sources/source.js";
@@ -10,21 +10,21 @@ import type { Installer } from "./installer.js";
 
 /** What every version must pass, however it arrives: its signers and its engines. */
 export async function checkAdmissible(
-  { setup, place, dialogue }: Installer,
+  { setup, layout, dialogue }: Installer,
   { name, signers, contract }: Candidate,
 ): Promise<void> {
-  checkSigners(name, signers, signersNeeded(place.scope, setup.config.policy.requireSignature));
+  checkSigners(name, signers, signersNeeded(layout.scope, setup.config.policy.requireSignature));
   const warnings = new Set<string | undefined>();
   for (const action of entryPoints(contract)) warnings.add(await checkEngines(action, declaresJail(action)));
   for (const warning of warnings) if (warning) dialogue.warn(`\`${name}\`: ${warning}`);
 }
 
-export function checkSameSource({ name, entry }: Candidate, before: Locked): void {
+export function checkSameSource({ name, entry }: Candidate, before: LockEntry): void {
   if (lineageOf(before.resolved) === lineageOf(entry.resolved)) return;
-  const place = ({ source, resolved: { path } }: Locked) => `\`${source}\`${path ? ` (${path})` : ""}`;
+  const origin = ({ source, resolved: { path } }: LockEntry) => `\`${source}\`${path ? ` (${path})` : ""}`;
   throw new SkillcellError(
     "conflict",
-    `\`${name}\` is installed from ${place(before)}, and this one is from ${place(entry)}.`,
+    `\`${name}\` is installed from ${origin(before)}, and this one is from ${origin(entry)}.`,
     {
       hint: `Keep both with \`--as <name>\`, or run \`skillcell remove ${name}\` first.`,
       details: { installed: before.source, offered: entry.source },
@@ -33,7 +33,7 @@ export function checkSameSource({ name, entry }: Candidate, before: Locked): voi
 }
 
 /** Whoever takes over a source can publish a version with no signature, or with one of their own. */
-export function checkStillSigned({ host, options }: Installer, { name, signers }: Candidate, before: Locked): void {
+export function checkStillSigned({ host, options }: Installer, { name, signers }: Candidate, before: LockEntry): void {
   const had = before.signers ?? [];
   const wasTrusted = had.some((id) => {
     const key = knownKey(host.home, id);

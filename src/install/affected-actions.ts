@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Action } from "../contract/contract.js";
-import type { Files } from "../packages/store/files.js";
+import type { FileMap } from "../packages/store/files.js";
 
 /** An action of an installed skill's contract, and the files of its code that a new version changes. */
 export interface AffectedAction {
@@ -20,7 +20,7 @@ function filesStartedBy({ body }: Action, names: string[]): string[] {
 }
 
 /** Adds each file that one of them mentions, at any depth. A mention that loads nothing only costs the user a look. */
-function withMentioned(started: string[], files: Files): string[] {
+function withMentioned(started: string[], files: FileMap): string[] {
   const found = new Set(started);
   for (const name of found) {
     const text = CODE.test(name) ? new TextDecoder().decode(files.get(name)?.bytes) : "";
@@ -36,7 +36,7 @@ function withMentioned(started: string[], files: Files): string[] {
   return [...found].sort();
 }
 
-export function affectedActions(actions: Action[], before: Files, after: Files): AffectedAction[] {
+export function affectedActions(actions: Action[], before: FileMap, after: FileMap): AffectedAction[] {
   const isSame = (name: string) =>
     Buffer.compare(before.get(name)?.bytes ?? Buffer.of(), after.get(name)?.bytes ?? Buffer.of()) === 0;
   return actions.flatMap((action) => {

@@ -13,10 +13,10 @@ import { currentApproval } from "../resolution/reach.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
 
-const KEPT_ASKS = 64;
+const MAX_EARLIER_REQUESTS = 64;
 
 /** What installing one skill would approve. */
-export interface Draft {
+export interface ApprovalDraft {
   abilities: string[];
   /** Absent where the skill needs no approval. */
   approval?: Approval;
@@ -39,20 +39,20 @@ export function scriptsIn({ contract, files }: Candidate): string[] {
 }
 
 /** The same ask with its relative paths kept so, to hold in any workspace. */
-async function forAnyWorkspace({ host }: Installer, ask: PermissionRequest): Promise<PermissionRequest> {
-  const { contract } = await (await host.setup()).catalog.locate(ask.path);
-  const defaultGrant = ask.scripts ? SCRIPT_PERMISSIONS : [];
+async function forAnyWorkspace({ host }: Installer, request: PermissionRequest): Promise<PermissionRequest> {
+  const { contract } = await (await host.setup()).catalog.locate(request.path);
+  const defaultGrant = request.scripts ? SCRIPT_PERMISSIONS : [];
   const paths = [...(contract ? permissionsOf(contract) : []), ...defaultGrant]
     .filter(isFilePermission)
     .flatMap((declared): Permission[] => {
       const [resolved] = resolvePermissions([declared], host.workspace) as [Permission];
       const { kind, target = "." } = declared;
-      if (!ask.permissions.some((each) => covers(each, resolved))) return [];
+      if (!request.permissions.some((each) => covers(each, resolved))) return [];
       if (isAbsolute(target) || /^~(?:[\\/]|$)/.test(target)) return [resolved];
       const path = posix.normalize(target);
       return [{ kind, target: path === "." ? "./" : path.startsWith("..") ? path : `./${path}` }];
     });
-  return { ...ask, permissions: [...ask.permissions.filter((each) => !isFilePermission(each)), ...paths] };
+  return { ...request, permissions: [...request.permissions.filter((each) => !isFilePermission(each)), ...paths] };
 }
 
 /** The candidate must be standing in its seat. `replaced` has the digests whose approval carries over, by seat. */
@@ -60,7 +60,7 @@ export async function draftFor(
   installer: Installer,
   candidate: Candidate,
   replaced: Map<string, string>,
-): Promise<Draft> {
+): Promise<ApprovalDraft> {
   if (runsNothing(candidate)) return { abilities: [], isNew: false };
   const { name } = candidate;
   const { host, options } = installer;
@@ -73,19 +73,21 @@ export async function draftFor(
   const earlier: Approval | undefined = isEverywhere
     ? host.approvals.everywhere(installPath, new Fingerprints())
     : verified.approval;
-  const carry = (ask: PermissionRequest): PermissionRequest =>
-    !ask.origin && ask.identity === replaced.get(ask.path) ? { ...ask, identity: null } : ask;
+  const carry = (request: PermissionRequest): PermissionRequest =>
+    !request.origin && request.identity === replaced.get(request.path) ? { ...request, identity: null } : request;
   const carried = { ...verified, approval: earlier && { ...earlier, asks: earlier.asks.map(carry) } };
   const draft = await draftApproval(setup, carried, { unsandboxed: currentApproval(carried)?.unsandboxed });
   const abilities = requestsInWords(draft.asks, host.workspace);
-  const needed = draft.asks.map((ask) => needsApproval(ask, host.workspace));
+  const needed = draft.asks.map((request) => needsApproval(request, host.workspace));
   if (!needed.includes(true)) return { abilities, isNew: false };
 
-  const asks = isEverywhere ? await Promise.all(draft.asks.map((ask) => forAnyWorkspace(installer, ask))) : draft.asks;
-  const isNew = asks.some((ask, at) => needed[at] && !isCovered(ask, carried.approval?.asks ?? []));
+  const asks = isEverywhere
+    ? await Promise.all(draft.asks.map((request) => forAnyWorkspace(installer, request)))
+    : draft.asks;
+  const isNew = asks.some((request, at) => needed[at] && !isCovered(request, carried.approval?.asks ?? []));
   // The earlier versions stay approved, for a canary's other side and for a rollback.
   const isRedone = (old: PermissionRequest) =>
     asks.some(({ path, identity }) => old.path === path && old.identity === identity);
-  const kept = (earlier?.asks ?? []).filter((old) => !isRedone(old)).slice(0, KEPT_ASKS);
+  const kept = (earlier?.asks ?? []).filter((old) => !isRedone(old)).slice(0, MAX_EARLIER_REQUESTS);
   return { abilities, isNew, approval: { ...draft, asks: [...asks, ...kept] } };
 }

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { SkillcellError } from "../contract/errors.js";
 import { checkAdmissible, checkStillSigned } from "./admission.js";
 import { storedCopyOf } from "./candidates.js";
-import { type Change, commit } from "./commit.js";
-import { editConflict, holdingOf, holds } from "./edits.js";
+import { commit, type InstallChange } from "./commit.js";
+import { editConflict, folderStateOf, matchesEntry } from "./edits.js";
 import { fetchLocked, isSameVersion } from "./fetch-locked.js";
-import { install, type Outcome } from "./install.js";
+import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
 import { review } from "./review.js";
 import { newerVersions } from "./update.js";
@@ -16,18 +16,18 @@ export async function startCanary(
   typed: string[],
   share: number,
   margin: number,
-): Promise<Outcome> {
-  const { state, place } = installer;
+): Promise<InstallOutcome> {
+  const { state, layout } = installer;
   const candidates = await newerVersions(installer, typed);
-  const changes: Change[] = [];
+  const changes: InstallChange[] = [];
   for (const candidate of candidates) {
     const { name, entry } = candidate;
-    const [installed, holding] = [state.ledger.get(name), holdingOf(installer, name)];
-    if (!installed || holding === "nothing" || installed.entry.digest !== state.entry(name)?.digest)
+    const [installed, onDisk] = [state.ledger.get(name), folderStateOf(installer, name)];
+    if (!installed || onDisk === "nothing" || installed.entry.digest !== state.entry(name)?.digest)
       throw new SkillcellError("conflict", `\`${name}\` is not installed as it is locked.`, {
         hint: "Run `skillcell install` first.",
       });
-    if (!holds(holding, installed.entry)) throw await editConflict(installer, name, holding);
+    if (!matchesEntry(onDisk, installed.entry)) throw await editConflict(installer, name, onDisk);
     if (!isDeepStrictEqual(entry.uses ?? {}, installed.entry.uses ?? {})) {
       throw new SkillcellError(
         "conflict",
@@ -41,7 +41,7 @@ export async function startCanary(
     checkStillSigned(installer, candidate, installed.entry);
     const startedAt =
       installed.canary && isSameVersion(installed.canary.entry, entry) ? installed.canary.startedAt : Date.now();
-    const copy = storedCopyOf(candidate, installer.installPath(name), place.scope);
+    const copy = storedCopyOf(candidate, installer.installPath(name), layout.scope);
     changes.push({ kind: "canary", name, canary: { entry, copy, version: entry.version, share, margin, startedAt } });
   }
   const { reviews, approvals } = await review(installer, candidates);
@@ -50,7 +50,7 @@ export async function startCanary(
 }
 
 /** Installs the very version that was on trial, whatever its source has now. */
-export async function promote(installer: Installer, typed: string[]): Promise<Outcome> {
+export async function promote(installer: Installer, typed: string[]): Promise<InstallOutcome> {
   const { ledger } = installer.state;
   const named = await Promise.all(typed.map((name) => installer.installedName(name)));
   const names = named.length > 0 ? named : [...ledger].flatMap(([name, { canary }]) => (canary ? name : []));

@@ -3,21 +3,21 @@ import type { Contract, Scope } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { StoredCopy } from "../contract/installation.js";
 import { sha256 } from "../disk/files.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import { checkSignature } from "../packages/signing/signed-files.js";
 import type { Signer } from "../packages/signing/signers.js";
-import { contractOf, discover, type Found, missingEntries, readingOf } from "../packages/sources/discover.js";
-import { isLocal, lineageOf, type Request, type Source } from "../packages/sources/source.js";
+import { contractOf, discover, type FoundSkill, missingEntries, readingOf } from "../packages/sources/discover.js";
+import { isLocal, lineageOf, type Source, type SourceRequest } from "../packages/sources/source.js";
 import { TreeWalker } from "../packages/sources/tree.js";
-import { digestOfFiles, executablesOf, type Files } from "../packages/store/files.js";
+import { digestOfFiles, executablesOf, type FileMap } from "../packages/store/files.js";
 import type { Installer } from "./installer.js";
 
 /** One version of a skill, checked and in the store, that may be installed. */
 export interface Candidate {
   name: string;
-  entry: Locked;
+  entry: LockEntry;
   contract: Contract;
-  files: Files;
+  files: FileMap;
   /** Its folder in the store. */
   path: string;
   origin: string | undefined;
@@ -25,10 +25,10 @@ export interface Candidate {
 }
 
 /** The skills that a request finds, in the source that is open. */
-export interface Offer {
-  request: Request;
+export interface SourceListing {
+  request: SourceRequest;
   walker: TreeWalker;
-  found: Found[];
+  found: FoundSkill[];
 }
 
 export function originOf(publisher: Source): string | undefined {
@@ -51,11 +51,11 @@ export function storedCopyOf({ name, entry, path, origin }: Candidate, installPa
   };
 }
 
-export async function openOffer({ sources, place }: Installer, request: Request): Promise<Offer> {
+export async function discoverIn({ sources, layout }: Installer, request: SourceRequest): Promise<SourceListing> {
   const walker = await sources.open(request);
   const { type, location, asset } = request.source;
   const under = asset ? undefined : (request.source.path ?? (request.refAndPath && walker.tree.source.path));
-  const top = type === "folder" ? resolve(place.base, location) : undefined;
+  const top = type === "folder" ? resolve(layout.base, location) : undefined;
   const found = await discover(walker, under || "", top);
   return { request, walker, found };
 }
@@ -66,7 +66,7 @@ async function fromRelease(
   source: Source,
   contract: Contract,
   missing: string,
-): Promise<[Files, Source]> {
+): Promise<[FileMap, Source]> {
   const { releaseArchives } = await import("../packages/sources/github-release.js");
   for (const tag of source.ref ? [source.ref, undefined] : [undefined]) {
     for await (const tree of releaseArchives(source, tag, installer.dialogue.signal)) {
@@ -74,7 +74,7 @@ async function fromRelease(
       const built = (await discover(walker)).find(({ name }) => name === contract.name);
       // The latest release stands for a named branch or commit only where it is the same version.
       if (!built?.contract || (source.ref && !tag && built.contract.version !== contract.version)) continue;
-      const [files] = (await walker.read([walker.list(built.path, installer.dialogue.warn)])) as [Files];
+      const [files] = (await walker.read([walker.list(built.path, installer.dialogue.warn)])) as [FileMap];
       if (missingEntries(built.contract, files).length === 0) return [files, tree.source];
     }
   }
@@ -87,8 +87,8 @@ async function fromRelease(
 export async function candidateOf(
   { host, store, dialogue }: Installer,
   name: string,
-  all: Files,
-  from: Pick<Locked, "source" | "resolved">,
+  all: FileMap,
+  from: Pick<LockEntry, "source" | "resolved">,
   origin: string | undefined,
   known?: Contract,
 ): Promise<Candidate> {
@@ -108,16 +108,16 @@ export async function candidateOf(
 }
 
 /** A working folder holds what git ignores, such as `.env`. That must not reach the project or the store. */
-async function withoutSecrets({ dialogue }: Installer, files: Files): Promise<Files> {
+async function withoutSecrets({ dialogue }: Installer, files: FileMap): Promise<FileMap> {
   const secrets = (await import("../packages/publishing/shipped.js")).secretsAmong(files);
   for (const path of secrets) dialogue.warn(`\`${path}\` is left out: it looks like a secret.`);
   return new Map([...files].filter(([path]) => !secrets.has(path)));
 }
 
-export async function takeFromOffer(
+export async function candidatesFrom(
   installer: Installer,
-  { request, walker }: Offer,
-  chosen: Found[],
+  { request, walker }: SourceListing,
+  chosen: FoundSkill[],
   lockedDigest?: string,
 ): Promise<Candidate[]> {
   const { source, publisher } = walker.tree;
@@ -126,10 +126,10 @@ export async function takeFromOffer(
   const candidates: Candidate[] = [];
   for (const [at, contract] of contracts.entries()) {
     const path = source.asset ? request.source.path : chosen[at]?.path || undefined;
-    const listed = lists[at] as Files;
+    const listed = lists[at] as FileMap;
     // What a lock file pins is restored exactly.
     const isWhole = source.type !== "folder" || (lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest);
-    const own: [Files, Source] = [
+    const own: [FileMap, Source] = [
       isWhole ? listed : await withoutSecrets(installer, listed),
       { ...source, ref: request.source.ref ?? source.ref, path },
     ];

@@ -1,29 +1,29 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import { formatLedger, type Installed } from "../packages/locks/ledger.js";
-import { formatLock, type Locked } from "../packages/locks/lock-file.js";
+import { formatLedger, type LedgerEntry } from "../packages/locks/ledger.js";
+import { formatLock, type LockEntry } from "../packages/locks/lock-file.js";
 import { readIfPresent } from "../packages/locks/records.js";
 import { writeFiles } from "../packages/store/files.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Candidate } from "./candidates.js";
-import { editConflict, holdingOf, holds, isUnedited } from "./edits.js";
+import { editConflict, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
 import { isSameVersion } from "./fetch-locked.js";
-import { type Installer, State } from "./installer.js";
+import { type Installer, InstallState } from "./installer.js";
 import { linkEdits } from "./links.js";
 import { carryLocal, warnOfLocal } from "./local.js";
 import { type Edit, transact } from "./transaction.js";
 
-const KEPT_VERSIONS = 10;
+const MAX_EARLIER_VERSIONS = 10;
 
-export type Change = { name: string } & (
-  | { kind: "put"; candidate: Candidate; isRollback?: boolean; replaces?: Pick<Locked, "digest"> }
+export type InstallChange = { name: string } & (
+  | { kind: "put"; candidate: Candidate; isRollback?: boolean; replaces?: Pick<LockEntry, "digest"> }
   | { kind: "remove"; keepsFolder?: boolean }
-  | { kind: "canary"; canary: Installed["canary"] }
+  | { kind: "canary"; canary: LedgerEntry["canary"] }
 );
 
-export interface Plan {
-  changes: Change[];
+export interface CommitPlan {
+  changes: InstallChange[];
   approvals?: [name: string, approval: Approval][];
   keepsLock?: boolean;
 }
@@ -32,18 +32,18 @@ function fileEdit(path: string, content: string | undefined, isShared = false): 
   return readIfPresent(path) === content ? [] : [{ kind: "file", path, content, isShared }];
 }
 
-function wouldLoseWork(installer: Installer, state: State, change: Change): boolean {
+function wouldLoseWork(installer: Installer, state: InstallState, change: InstallChange): boolean {
   if (change.kind === "canary" || (change.kind === "remove" && change.keepsFolder)) return false;
-  const holding = holdingOf(installer, change.name);
+  const onDisk = folderStateOf(installer, change.name);
   const isExpected =
-    change.kind === "put" && (holds(holding, change.candidate.entry) || holds(holding, change.replaces));
-  return !isExpected && !isUnedited(holding, state, change.name);
+    change.kind === "put" && (matchesEntry(onDisk, change.candidate.entry) || matchesEntry(onDisk, change.replaces));
+  return !isExpected && !isUnedited(onDisk, state, change.name);
 }
 
 /** Throws before anything is asked. The commit looks again. */
-export async function checkNothingLost(installer: Installer, changes: Change[]): Promise<void> {
+export async function checkNothingLost(installer: Installer, changes: InstallChange[]): Promise<void> {
   const lost = !installer.options.force && changes.find((change) => wouldLoseWork(installer, installer.state, change));
-  if (lost) throw await editConflict(installer, lost.name, holdingOf(installer, lost.name));
+  if (lost) throw await editConflict(installer, lost.name, folderStateOf(installer, lost.name));
 }
 
 /** One commit's view of the state, and the steps that lead from it to the new one. */
@@ -51,17 +51,17 @@ class Commit {
   readonly steps: Edit[] = [];
   readonly removed: string[] = [];
   readonly revoked: string[] = [];
-  readonly state: State;
+  readonly state: InstallState;
   readonly #installer: Installer;
   readonly #work: string;
 
   constructor(installer: Installer, work: string) {
     this.#installer = installer;
     this.#work = work;
-    this.state = new State(installer.place);
+    this.state = new InstallState(installer.layout);
   }
 
-  make(change: Change): void {
+  make(change: InstallChange): void {
     const { name } = change;
     const { options, state: planned, host, dialogue } = this.#installer;
     const [now, installed] = [this.state.entry(name), this.state.ledger.get(name)];
@@ -90,7 +90,7 @@ class Commit {
     const isOrphan = (name: string) =>
       state.entry(name)?.indirect &&
       state.usersOf(name).length === 0 &&
-      isUnedited(holdingOf(this.#installer, name), state, name);
+      isUnedited(folderStateOf(this.#installer, name), state, name);
     const isUntouched = (name: string) => !this.steps.some(({ path }) => path === this.#installer.installPath(name));
     for (let orphan: string | undefined = ""; orphan !== undefined; ) {
       orphan = state.names.find((name) => isOrphan(name) && isUntouched(name));
@@ -99,25 +99,25 @@ class Commit {
   }
 
   #put(
-    { name, candidate, isRollback }: Change & { kind: "put" },
-    now: Locked | undefined,
-    installed: Installed | undefined,
+    { name, candidate, isRollback }: InstallChange & { kind: "put" },
+    now: LockEntry | undefined,
+    installed: LedgerEntry | undefined,
   ): void {
     const { entry, files } = candidate;
     const [before, earlier] = [installed?.entry ?? now, installed?.history ?? []];
     const isSame = before !== undefined && isSameVersion(before, entry);
     // A change of modes or of pins leaves the digest as it is. A new folder also shows it to a running server.
-    if ((before && !isSame) || !holds(holdingOf(this.#installer, name), entry)) {
+    if ((before && !isSame) || !matchesEntry(folderStateOf(this.#installer, name), entry)) {
       const staged = join(this.#work, String(this.steps.length));
       carryLocal(this.#installer, name, files, staged);
       writeFiles(staged, files);
       this.steps.push({ kind: "folder", path: this.#installer.installPath(name), staged });
     }
-    this.steps.push(...linkEdits(this.#installer.place, name, installed?.entry.agents ?? [], entry.agents ?? []));
+    this.steps.push(...linkEdits(this.#installer.layout, name, installed?.entry.agents ?? [], entry.agents ?? []));
     const history = isRollback
       ? earlier.slice(1)
       : before && !isSame
-        ? [before, ...earlier].slice(0, KEPT_VERSIONS)
+        ? [before, ...earlier].slice(0, MAX_EARLIER_VERSIONS)
         : earlier;
     const kept = isSame ? installed : undefined;
     this.state.lock.skills.set(name, entry);
@@ -125,11 +125,11 @@ class Commit {
   }
 
   #remove(name: string, keepsFolder = false): void {
-    const { place, host } = this.#installer;
+    const { layout, host } = this.#installer;
     const path = this.#installer.installPath(name);
     if (!keepsFolder) warnOfLocal(this.#installer, name);
     if (!keepsFolder) {
-      this.steps.push(...linkEdits(place, name, this.state.entry(name)?.agents ?? [], []));
+      this.steps.push(...linkEdits(layout, name, this.state.entry(name)?.agents ?? [], []));
       this.steps.push({ kind: "folder", path });
       const approvals = host.approvals.files(path).flatMap((file) => fileEdit(file, undefined));
       this.steps.push(...approvals);
@@ -142,11 +142,14 @@ class Commit {
 }
 
 /** Folders, links, approvals, ledger and lock file change together or not at all. Gives the names that were removed. */
-export async function commit(installer: Installer, { changes, approvals = [], keepsLock }: Plan): Promise<string[]> {
-  const { host, place, dialogue, options } = installer;
+export async function commit(
+  installer: Installer,
+  { changes, approvals = [], keepsLock }: CommitPlan,
+): Promise<string[]> {
+  const { host, layout, dialogue, options } = installer;
   let [removed, revoked]: [string[], string[]] = [[], []];
   dialogue.signal.throwIfAborted();
-  await transact(place, (work) => {
+  await transact(layout, (work) => {
     const made = new Commit(installer, work);
     for (const change of changes) made.make(change);
     if (!keepsLock) made.prune();
@@ -157,8 +160,8 @@ export async function commit(installer: Installer, { changes, approvals = [], ke
     return [
       ...made.steps,
       ...files.flatMap(({ path, text }) => fileEdit(path, text)),
-      ...fileEdit(place.ledger, formatLedger(place, made.state.ledger)),
-      ...(keepsLock ? [] : fileEdit(place.lock, formatLock(made.state.lock.skills), true)),
+      ...fileEdit(layout.ledger, formatLedger(layout, made.state.ledger)),
+      ...(keepsLock ? [] : fileEdit(layout.lock, formatLock(made.state.lock.skills), true)),
     ];
   });
   for (const installPath of revoked) host.approvals.noteRevoked(installPath);

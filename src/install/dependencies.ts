@@ -1,7 +1,7 @@
 import { type Contract, entryPoints } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import { type Pins, setName } from "../contract/installation.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
 
@@ -98,12 +98,12 @@ export async function withPins(installer: Installer, candidate: Candidate): Prom
 }
 
 /** The packages that one entry locks and the other does not, as `name@version`. */
-export function packagesBeyond(one: Locked, other: Locked): string[] {
-  const listed = ({ dependencies = {} }: Locked) =>
+export function packagesBeyond(one: LockEntry, other: LockEntry): string[] {
+  const listed = ({ dependencies = {} }: LockEntry) =>
     Object.values(dependencies)
       .flatMap((pins) => Object.entries(pins))
       .filter(([, { unavailable }]) => !unavailable)
-      .map(([place, { name, version }]) => `${name ?? place.split("/node_modules/").at(-1)}@${version}`);
+      .map(([path, { name, version }]) => `${name ?? path.split("/node_modules/").at(-1)}@${version}`);
   const had = new Set(listed(other));
   return [...new Set(listed(one))].filter((each) => !had.has(each));
 }

@@ -3,15 +3,15 @@ import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { Fingerprints } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import { readIfPresent } from "../packages/locks/records.js";
 import { openEnvelope } from "../packages/signing/envelope.js";
 import { SIGNATURE_FILE, type Snapshot, takeSnapshot } from "../packages/snapshot.js";
 import { differences, hashesOf } from "../packages/store/files.js";
-import type { Installer, State } from "./installer.js";
+import type { Installer, InstallState } from "./installer.js";
 
 /** What a folder holds now. `foreign` is a link, a file or a repository, none of which an install makes. */
-export type Holding = "nothing" | "foreign" | (Snapshot & { signers: string[] });
+export type FolderState = "nothing" | "foreign" | (Snapshot & { signers: string[] });
 
 function signersIn(folder: string): string[] {
   try {
@@ -26,7 +26,7 @@ function signersIn(folder: string): string[] {
   }
 }
 
-export function holdingOf(installer: Installer, name: string): Holding {
+export function folderStateOf(installer: Installer, name: string): FolderState {
   const path = installer.installPath(name);
   const stats = statOf(path, lstatSync);
   if (!stats) return "nothing";
@@ -36,34 +36,34 @@ export function holdingOf(installer: Installer, name: string): Holding {
   return { ...takeSnapshot(path, [], new Fingerprints(), host.contentCache, digests), signers: signersIn(path) };
 }
 
-export function holds(holding: Holding, entry: Pick<Locked, "digest" | "signers"> | undefined): boolean {
-  if (typeof holding === "string" || holding.digest !== entry?.digest) return false;
-  return String(holding.signers) === String(entry.signers?.toSorted() ?? []);
+export function matchesEntry(onDisk: FolderState, entry: Pick<LockEntry, "digest" | "signers"> | undefined): boolean {
+  if (typeof onDisk === "string" || onDisk.digest !== entry?.digest) return false;
+  return String(onDisk.signers) === String(entry.signers?.toSorted() ?? []);
 }
 
 /** Whether replacing it would lose nothing that the lock file or the store cannot give back. */
-export function isUnedited(holding: Holding, state: State, name: string): boolean {
+export function isUnedited(onDisk: FolderState, state: InstallState, name: string): boolean {
   return (
-    holding === "nothing" ||
-    holds(holding, state.lock.skills.get(name)) ||
-    holds(holding, state.ledger.get(name)?.entry)
+    onDisk === "nothing" ||
+    matchesEntry(onDisk, state.lock.skills.get(name)) ||
+    matchesEntry(onDisk, state.ledger.get(name)?.entry)
   );
 }
 
 /** Each difference from what was installed, as far as the store still knows it. */
-export async function editsOf({ store }: Installer, holding: Holding, entry: Locked): Promise<string[]> {
-  if (typeof holding === "string")
-    return [holding === "nothing" ? "its folder is gone" : "it is now a link, a file or a repository"];
-  if (holding.digest === entry.digest) return [`changed ${SIGNATURE_FILE}`];
+export async function editsOf({ store }: Installer, onDisk: FolderState, entry: LockEntry): Promise<string[]> {
+  if (typeof onDisk === "string")
+    return [onDisk === "nothing" ? "its folder is gone" : "it is now a link, a file or a repository"];
+  if (onDisk.digest === entry.digest) return [`changed ${SIGNATURE_FILE}`];
   const [original] = await store.find(entry.digest);
-  return original ? differences(hashesOf(original.files), holding.files) : ["its files differ from their digest"];
+  return original ? differences(hashesOf(original.files), onDisk.files) : ["its files differ from their digest"];
 }
 
 export function editsInWords(edits: string[]): string {
   return [...edits.slice(0, 20), ...(edits.length > 20 ? [`and ${edits.length - 20} more`] : [])].join(", ");
 }
 
-export async function editConflict(installer: Installer, name: string, holding: Holding): Promise<SkillcellError> {
+export async function editConflict(installer: Installer, name: string, onDisk: FolderState): Promise<SkillcellError> {
   const { state } = installer;
   const entry = state.ledger.get(name)?.entry ?? state.entry(name);
   const force = "`--force` goes ahead, and keeps a copy in Skillcell's home folder.";
@@ -76,7 +76,7 @@ export async function editConflict(installer: Installer, name: string, holding: 
       },
     );
   }
-  const edits = await editsOf(installer, holding, entry);
+  const edits = await editsOf(installer, onDisk, entry);
   return new SkillcellError("conflict", `\`${name}\` has local edits: ${editsInWords(edits)}.`, {
     hint: `\`skillcell remove ${name} --keep\` makes the edited folder your own. ${force}`,
     details: { edits },

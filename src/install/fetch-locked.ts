@@ -1,12 +1,20 @@
 import { SkillcellError } from "../contract/errors.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import { type Source, unpinned } from "../packages/sources/source.js";
 import { withExecutables } from "../packages/store/files.js";
-import { type Candidate, candidateOf, type Offer, openOffer, originOf, renamed, takeFromOffer } from "./candidates.js";
+import {
+  type Candidate,
+  candidateOf,
+  candidatesFrom,
+  discoverIn,
+  originOf,
+  renamed,
+  type SourceListing,
+} from "./candidates.js";
 import { withPins } from "./dependencies.js";
 import type { Installer } from "./installer.js";
 
-function isLocked({ entry }: Candidate, { digest, signers = [] }: Locked): boolean {
+function isLocked({ entry }: Candidate, { digest, signers = [] }: LockEntry): boolean {
   return entry.digest === digest && String(entry.signers) === String(signers.toSorted());
 }
 
@@ -17,7 +25,7 @@ async function publisherOf({ dialogue }: Installer, source: Source): Promise<Sou
 }
 
 /** It has an origin only if this home once fetched it from the source that the entry names. */
-export async function fromStore(installer: Installer, name: string, entry: Locked): Promise<Candidate | undefined> {
+export async function fromStore(installer: Installer, name: string, entry: LockEntry): Promise<Candidate | undefined> {
   const copies = await installer.store.find(entry.digest);
   const claimed = copies.length > 0 ? originOf(await publisherOf(installer, entry.resolved)) : undefined;
   const isClaimed = ({ origins }: { origins: string[] }) => claimed !== undefined && origins.includes(claimed);
@@ -39,48 +47,48 @@ export async function fromStore(installer: Installer, name: string, entry: Locke
 }
 
 /** A command may cover many skills, so a source's fault names the one that needed it. */
-async function takeSame(
+async function fetchSameSkill(
   installer: Installer,
   name: string,
-  entry: Locked,
+  entry: LockEntry,
   resolved: Source,
   digest?: string,
 ): Promise<Candidate> {
   try {
-    return await findSame(installer, name, entry, resolved, digest);
+    return await findSameSkill(installer, name, entry, resolved, digest);
   } catch (error) {
     if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
     throw new SkillcellError(error.code, `\`${name}\`: ${error.message}`, error);
   }
 }
 
-async function findSame(
+async function findSameSkill(
   installer: Installer,
   name: string,
-  entry: Locked,
+  entry: LockEntry,
   resolved: Source,
   digest?: string,
 ): Promise<Candidate> {
   const request = { text: entry.source, source: resolved };
   const own = entry.name ?? name;
-  let offer: Offer = await openOffer(installer, request);
+  let listing: SourceListing = await discoverIn(installer, request);
   const path = resolved.path ?? "";
-  let same = offer.found.find((each) => each.name === own) ?? offer.found.find((each) => each.path === path);
+  let same = listing.found.find((each) => each.name === own) ?? listing.found.find((each) => each.path === path);
   if (!same && resolved.path) {
-    offer = await openOffer(installer, { ...request, source: { ...resolved, path: undefined } });
-    same = offer.found.find((each) => each.name === own);
+    listing = await discoverIn(installer, { ...request, source: { ...resolved, path: undefined } });
+    same = listing.found.find((each) => each.name === own);
   }
-  if (same) return (await takeFromOffer(installer, offer, [same], digest))[0] as Candidate;
+  if (same) return (await candidatesFrom(installer, listing, [same], digest))[0] as Candidate;
   throw new SkillcellError("not_found", `\`${entry.source}\` no longer has the skill \`${own}\`.`, {
     hint: "Remove it, or add it from where it is now.",
   });
 }
 
 /** Exactly what an entry locks: from the store, or else from its source. */
-export async function fetchLocked(installer: Installer, name: string, entry: Locked): Promise<Candidate> {
+export async function fetchLocked(installer: Installer, name: string, entry: LockEntry): Promise<Candidate> {
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
-  const fetched = await takeSame(installer, name, entry, entry.resolved, entry.digest);
+  const fetched = await fetchSameSkill(installer, name, entry, entry.resolved, entry.digest);
   if (isLocked(fetched, entry))
     return { ...fetched, files: withExecutables(fetched.files, entry.executables), name, entry };
   const part = fetched.entry.digest === entry.digest ? "signatures" : "files";
@@ -98,14 +106,14 @@ export async function fetchLocked(installer: Installer, name: string, entry: Loc
 export async function fetchLatest(
   installer: Installer,
   name: string,
-  entry: Locked,
+  entry: LockEntry,
   ref = entry.resolved.ref,
 ): Promise<Candidate> {
-  const latest = renamed(await takeSame(installer, name, entry, { ...unpinned(entry.resolved), ref }), name);
+  const latest = renamed(await fetchSameSkill(installer, name, entry, { ...unpinned(entry.resolved), ref }), name);
   return withPins(installer, { ...latest, entry: { ...latest.entry, agents: entry.agents, indirect: entry.indirect } });
 }
 
-export function isSameVersion(a: Locked, b: Locked): boolean {
+export function isSameVersion(a: LockEntry, b: LockEntry): boolean {
   const [one, other] = [a, b].map(({ digest, signers = [], executables = [], dependencies }) =>
     JSON.stringify([digest, signers.toSorted(), executables.toSorted(), dependencies]),
   );

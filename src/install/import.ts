@@ -1,9 +1,9 @@
 import { readFolderFiles } from "../packages/store/store.js";
-import { foundNamed, offerOf } from "./add.js";
+import { foundNamed, listSource } from "./add.js";
 import { checkAdmissible } from "./admission.js";
-import { type Candidate, renamed, takeFromOffer } from "./candidates.js";
-import { type Change, checkNothingLost, commit } from "./commit.js";
-import { holdingOf } from "./edits.js";
+import { type Candidate, candidatesFrom, renamed } from "./candidates.js";
+import { checkNothingLost, commit, type InstallChange } from "./commit.js";
+import { folderStateOf } from "./edits.js";
 import type { Installer } from "./installer.js";
 import { linkedAgents } from "./links.js";
 import type { Restored } from "./restore.js";
@@ -12,8 +12,8 @@ import { withUsed } from "./uses.js";
 
 /** Locks what the `skills` CLI's lock file names, as its sources have it now. Nothing if there is no such file. */
 export async function importSkillsLock(installer: Installer, path: string): Promise<Restored[] | undefined> {
-  const { place, state, dialogue } = installer;
-  const imported = readSkillsLock(path, place.base);
+  const { layout, state, dialogue } = installer;
+  const imported = readSkillsLock(path, layout.base);
   if (!imported) return undefined;
   const [chosen, unedited] = [[] as Candidate[], new Map<string, { digest: string }>()];
   for (const { name, request, type, hash } of imported.filter(({ name }) => !state.entry(name))) {
@@ -21,31 +21,36 @@ export async function importSkillsLock(installer: Installer, path: string): Prom
       dialogue.warn(`\`${name}\` is left out: Skillcell does not read a \`${type}\` source.`);
       continue;
     }
-    const offer = await offerOf(installer, request);
-    const found = offer.found.length === 1 ? offer.found : [foundNamed(offer, name)];
-    const [taken] = (await takeFromOffer(installer, offer, found)) as [Candidate];
+    const listing = await listSource(installer, request);
+    const found = listing.found.length === 1 ? listing.found : [foundNamed(listing, name)];
+    const [taken] = (await candidatesFrom(installer, listing, found)) as [Candidate];
     // That CLI puts `My Skill` in `my-skill`.
     const folder = taken.name
       .toLowerCase()
       .replace(/[^a-z0-9._]+/g, "-")
       .replace(/^[.-]+|[.-]+$/g, "");
-    const candidate = folder && holdingOf(installer, folder) !== "nothing" ? renamed(taken, folder) : taken;
+    const candidate = folder && folderStateOf(installer, folder) !== "nothing" ? renamed(taken, folder) : taken;
     if (skillsHashOf(candidate.files) !== hash)
       dialogue.warn(
         `\`${name}\` has changed at \`${request.text}\` since \`skills\` installed it. Its present version is locked.`,
       );
-    const holding = holdingOf(installer, candidate.name);
+    const onDisk = folderStateOf(installer, candidate.name);
     if (
-      typeof holding !== "string" &&
+      typeof onDisk !== "string" &&
       skillsHashOf(await readFolderFiles(installer.installPath(candidate.name))) === hash
     )
-      unedited.set(candidate.name, holding);
-    chosen.push({ ...candidate, entry: { ...candidate.entry, agents: linkedAgents(place, candidate.name) } });
+      unedited.set(candidate.name, onDisk);
+    chosen.push({ ...candidate, entry: { ...candidate.entry, agents: linkedAgents(layout, candidate.name) } });
   }
   const candidates = await withUsed(installer, chosen, state);
   for (const candidate of candidates) await checkAdmissible(installer, candidate);
   const changes = candidates.map(
-    (candidate): Change => ({ kind: "put", name: candidate.name, candidate, replaces: unedited.get(candidate.name) }),
+    (candidate): InstallChange => ({
+      kind: "put",
+      name: candidate.name,
+      candidate,
+      replaces: unedited.get(candidate.name),
+    }),
   );
   await checkNothingLost(installer, changes);
   await commit(installer, { changes });

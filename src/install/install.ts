@@ -1,13 +1,13 @@
 import { checkAdmissible, checkStillSigned } from "./admission.js";
 import type { Candidate } from "./candidates.js";
-import { type Change, checkNothingLost, commit } from "./commit.js";
+import { checkNothingLost, commit, type InstallChange } from "./commit.js";
 import type { Review } from "./consent.js";
 import type { Installer } from "./installer.js";
 import { deletePrivateHomes } from "./remove.js";
 import { review } from "./review.js";
 import { withUsed } from "./uses.js";
 
-export interface Outcome {
+export interface InstallOutcome {
   installed: Review[];
   removed: string[];
 }
@@ -17,20 +17,20 @@ export async function install(
   installer: Installer,
   chosen: Candidate[],
   how?: "promote" | "rollback",
-): Promise<Outcome> {
+): Promise<InstallOutcome> {
   const candidates = await withUsed(installer, chosen, installer.state);
-  const isReturn = ({ name }: Candidate) => how !== undefined && chosen.some((each) => each.name === name);
+  const isKnownVersion = ({ name }: Candidate) => how !== undefined && chosen.some((each) => each.name === name);
   for (const candidate of candidates) {
     await checkAdmissible(installer, candidate);
     for (const before of [installer.state.entry(candidate.name), installer.state.ledger.get(candidate.name)?.entry])
-      if (before && !isReturn(candidate)) checkStillSigned(installer, candidate, before);
+      if (before && !isKnownVersion(candidate)) checkStillSigned(installer, candidate, before);
   }
   const changes = candidates.map(
-    (candidate): Change => ({
+    (candidate): InstallChange => ({
       kind: "put",
       name: candidate.name,
       candidate,
-      isRollback: how === "rollback" && isReturn(candidate),
+      isRollback: how === "rollback" && isKnownVersion(candidate),
     }),
   );
   await checkNothingLost(installer, changes);

@@ -4,11 +4,11 @@ import { SkillcellError } from "../contract/errors.js";
 import { didYouMean } from "../contract/nearest.js";
 import { looseName } from "../contract/reference.js";
 import { statOf } from "../disk/paths.js";
+import { type InstallLayout, type InstallScope, installLayouts } from "../packages/locks/layout.js";
 import { type Ledger, readLedger } from "../packages/locks/ledger.js";
-import { type Lock, type Locked, readLock } from "../packages/locks/lock-file.js";
-import { type InstallScope, type Place, placesOf } from "../packages/locks/places.js";
-import type { Found } from "../packages/sources/discover.js";
-import { Sources } from "../packages/sources/sources.js";
+import { type Lock, type LockEntry, readLock } from "../packages/locks/lock-file.js";
+import type { FoundSkill } from "../packages/sources/discover.js";
+import { OpenSources } from "../packages/sources/sources.js";
 import { Store } from "../packages/store/store.js";
 import type { Setup } from "../resolution/resolver.js";
 import type { Host } from "../runtime/index.js";
@@ -19,7 +19,7 @@ export interface Dialogue {
   signal: AbortSignal;
   warn(message: string): void;
   confirm?(heading: string, points: string[], question: string): Promise<boolean>;
-  choose?(found: Found[]): Promise<string[]>;
+  choose?(found: FoundSkill[]): Promise<string[]>;
 }
 
 export interface InstallOptions {
@@ -32,18 +32,18 @@ export interface InstallOptions {
 }
 
 /** A place's lock file and ledger, as read at one moment. */
-export class State {
+export class InstallState {
   readonly lock: Lock;
   readonly ledger: Ledger;
 
-  constructor(place: Place) {
-    this.lock = readLock(place.lock);
+  constructor(layout: InstallLayout) {
+    this.lock = readLock(layout.lock);
     // A fresh clone at the same path, or another branch, has neither the entry nor the folder.
-    const isThere = (name: string) => this.lock.skills.has(name) || statOf(join(place.root, name), lstatSync);
-    this.ledger = new Map([...readLedger(place)].filter(([name]) => isThere(name)));
+    const isThere = (name: string) => this.lock.skills.has(name) || statOf(join(layout.root, name), lstatSync);
+    this.ledger = new Map([...readLedger(layout)].filter(([name]) => isThere(name)));
   }
 
-  entry(name: string): Locked | undefined {
+  entry(name: string): LockEntry | undefined {
     return this.lock.skills.get(name) ?? this.ledger.get(name)?.entry;
   }
 
@@ -63,31 +63,37 @@ export class Installer {
   readonly setup: Setup;
   readonly options: InstallOptions;
   readonly dialogue: Dialogue;
-  readonly place: Place;
-  readonly sources: Sources;
+  readonly layout: InstallLayout;
+  readonly sources: OpenSources;
   readonly store: Store;
-  #state: State | undefined;
+  #state: InstallState | undefined;
 
   constructor(host: Host, setup: Setup, options: InstallOptions, dialogue: Dialogue) {
     this.host = host;
     this.setup = setup;
     this.options = options;
     this.dialogue = dialogue;
-    this.place = placesOf(host)[options.scope];
-    const { root, lock, base } = this.place;
+    this.layout = installLayouts(host)[options.scope];
+    const { root, lock, base } = this.layout;
     const outputs = [root, lock, host.home];
-    this.sources = new Sources({ home: host.home, base, outputs, signal: dialogue.signal, canAsk: !!dialogue.confirm });
+    this.sources = new OpenSources({
+      home: host.home,
+      base,
+      outputs,
+      signal: dialogue.signal,
+      canAsk: !!dialogue.confirm,
+    });
     this.store = new Store(host.home);
   }
 
-  get state(): State {
-    if (!this.#state && this.place.scope === "workspace") checkWithinWorkspace(this.host.workspace, this.place.root);
-    this.#state ??= new State(this.place);
+  get state(): InstallState {
+    if (!this.#state && this.layout.scope === "workspace") checkWithinWorkspace(this.host.workspace, this.layout.root);
+    this.#state ??= new InstallState(this.layout);
     return this.#state;
   }
 
   installPath(name: string): string {
-    return join(this.place.root, name);
+    return join(this.layout.root, name);
   }
 
   /** The name that a skill is installed under, from one that calls it. */
@@ -101,7 +107,7 @@ export class Installer {
     const found = names.includes(typed) ? typed : (listed?.installation?.name ?? names.find(same));
     if (found !== undefined) return found;
     const elsewhere = entries.find(({ name, installation }) => installation && same(name));
-    throw new SkillcellError("not_found", `Skillcell did not install \`${typed}\` in the ${this.place.scope} scope.`, {
+    throw new SkillcellError("not_found", `Skillcell did not install \`${typed}\` in the ${this.layout.scope} scope.`, {
       hint: elsewhere
         ? `Add \`--scope ${elsewhere.scope}\`.`
         : (didYouMean(typed, names) ?? "`skillcell verify` lists what it did."),

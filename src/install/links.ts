@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { entryAt } from "../disk/transaction/entries.js";
-import type { Place } from "../packages/locks/places.js";
+import type { InstallLayout } from "../packages/locks/layout.js";
 import { AGENT_NAMES, agentFolder } from "./agents.js";
 import type { Edit } from "./transaction.js";
 
@@ -25,7 +25,7 @@ function isLinkTo(target: string, path: string): boolean {
 }
 
 /** The agents that have a link to a skill already, whoever made it. */
-export function linkedAgents({ scope, base, root }: Place, name: string): string[] {
+export function linkedAgents({ scope, base, root }: InstallLayout, name: string): string[] {
   return AGENT_NAMES.filter((agent) => {
     const folder = realPath(agentFolder(agent, scope === "workspace" ? base : undefined));
     return folder !== root && isLinkTo(join(root, name), join(folder, name));
@@ -33,12 +33,12 @@ export function linkedAgents({ scope, base, root }: Place, name: string): string
 }
 
 /** The edits that give the agents in `wanted` a link to a skill, and take it from the other ones in `had`. */
-export function linkEdits(place: Place, name: string, had: string[], wanted: string[]): Edit[] {
-  const workspace = place.scope === "workspace" ? place.base : undefined;
+export function linkEdits(layout: InstallLayout, name: string, had: string[], wanted: string[]): Edit[] {
+  const workspace = layout.scope === "workspace" ? layout.base : undefined;
   const foldersOf = (agents: string[]) => agents.map((agent) => realPath(agentFolder(agent, workspace)));
-  const [target, kept] = [join(place.root, name), foldersOf(wanted)];
+  const [target, kept] = [join(layout.root, name), foldersOf(wanted)];
   return [...new Set([...foldersOf(had), ...kept])].flatMap((folder): Edit[] => {
-    if (folder === place.root) return [];
+    if (folder === layout.root) return [];
     if (workspace) checkWithinWorkspace(workspace, folder);
     const path = join(folder, name);
     const isOurs = isLinkTo(target, path);

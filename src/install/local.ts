@@ -1,19 +1,19 @@
 import { constants, cpSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../packages/dependencies/declarations.js";
-import type { Files } from "../packages/store/files.js";
-import { holdingOf } from "./edits.js";
+import type { FileMap } from "../packages/store/files.js";
+import { folderStateOf } from "./edits.js";
 import type { Installer } from "./installer.js";
 
 /* What a package manager made inside an installed skill, such as `.venv`, is the user's. It outlasts a new version. */
 
 function localOf(installer: Installer, name: string): string[] {
-  const holding = holdingOf(installer, name);
-  return typeof holding === "string" ? [] : (holding.local ?? []);
+  const onDisk = folderStateOf(installer, name);
+  return typeof onDisk === "string" ? [] : (onDisk.local ?? []);
 }
 
 /** Copies each such entry into the staged folder of a new version, or to the home folder if that version has its own. */
-export function carryLocal(installer: Installer, name: string, files: Files, staged: string): void {
+export function carryLocal(installer: Installer, name: string, files: FileMap, staged: string): void {
   const displaced = join(installer.host.home, "displaced", `${name}-${new Date().toISOString().replaceAll(":", "")}`);
   const options = {
     recursive: true,

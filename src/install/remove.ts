@@ -4,7 +4,7 @@ import { listOf } from "../contract/nearest.js";
 import { privateHomes } from "../disk/installation.js";
 import { statOf } from "../disk/paths.js";
 import { removeTree } from "../disk/transaction/entries.js";
-import { type Change, checkNothingLost, commit } from "./commit.js";
+import { checkNothingLost, commit, type InstallChange } from "./commit.js";
 import type { Installer } from "./installer.js";
 
 /** With `keepsFolder`, Skillcell only forgets the skills, and their folders become the user's own. */
@@ -17,12 +17,12 @@ export async function remove(installer: Installer, typed: string[], keepsFolder:
         hint: "Remove those too, or add `--force`.",
       });
   }
-  const changes = names.map((name): Change => ({ kind: "remove", name, keepsFolder }));
+  const changes = names.map((name): InstallChange => ({ kind: "remove", name, keepsFolder }));
   await checkNothingLost(installer, changes);
   const removed = await commit(installer, { changes });
   deletePrivateHomes(installer, keepsFolder ? removed.filter((name) => !names.includes(name)) : removed);
   for (const name of names) {
-    const path = sidecarPath(installer.host, installer.place.scope, name);
+    const path = sidecarPath(installer.host, installer.layout.scope, name);
     const advice = keepsFolder
       ? "To go on using it, move it into the skill's folder as `skill.yaml`."
       : "It applies again if you add a skill of that name.";

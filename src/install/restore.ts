@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import { editedError } from "../packages/provenance.js";
 import { withExecutables } from "../packages/store/files.js";
 import { readFolderFiles } from "../packages/store/store.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidateOf } from "./candidates.js";
-import { type Change, checkNothingLost, commit } from "./commit.js";
+import { checkNothingLost, commit, type InstallChange } from "./commit.js";
 import { declaredSetsOf, npmSetsOf, withDeclaredPins } from "./dependencies.js";
-import { editsInWords, editsOf, type Holding, holdingOf, holds, isUnedited } from "./edits.js";
+import { editsInWords, editsOf, type FolderState, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
 import { fetchLocked, fromStore } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
 
@@ -27,12 +27,12 @@ function drift(message: string): SkillcellError {
 }
 
 /** A folder that is right already needs no network. */
-async function obtain(installer: Installer, name: string, entry: Locked, holding: Holding): Promise<Candidate> {
-  if (typeof holding === "string" || !holds(holding, entry)) return fetchLocked(installer, name, entry);
+async function obtain(installer: Installer, name: string, entry: LockEntry, onDisk: FolderState): Promise<Candidate> {
+  if (typeof onDisk === "string" || !matchesEntry(onDisk, entry)) return fetchLocked(installer, name, entry);
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
   // Its folder also holds an environment of the user's, which is no part of the skill.
-  if (holding.local?.length) return fetchLocked(installer, name, entry);
+  if (onDisk.local?.length) return fetchLocked(installer, name, entry);
   const files = withExecutables(await readFolderFiles(installer.installPath(name)), entry.executables);
   return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
 }
@@ -70,35 +70,35 @@ async function warnOfUnlocked(installer: Installer, candidate: Candidate): Promi
 
 /** Puts in place exactly what the lock file names, and locks the declared packages that it lacks. It approves nothing. */
 export async function restore(installer: Installer, isFrozen: boolean): Promise<Restored[]> {
-  const { state, place, dialogue } = installer;
+  const { state, layout, dialogue } = installer;
   if (state.lock.state === "absent") {
     const imported = isFrozen
       ? undefined
-      : await (await import("./import.js")).importSkillsLock(installer, join(place.base, "skills-lock.json"));
+      : await (await import("./import.js")).importSkillsLock(installer, join(layout.base, "skills-lock.json"));
     if (imported) return imported;
-    throw new SkillcellError("not_found", `There is no lock file at \`${place.lock}\`.`, {
+    throw new SkillcellError("not_found", `There is no lock file at \`${layout.lock}\`.`, {
       hint: "`skillcell add <source>` makes one.",
     });
   }
   if (isFrozen && state.lock.state === "merged") throw drift("The lock file has the marks of a merge.");
   const [candidates, restored]: [Candidate[], Restored[]] = [[], []];
   for (const [name, entry] of state.lock.skills) {
-    const holding = holdingOf(installer, name);
-    if (isFrozen && !isUnedited(holding, state, name)) {
-      const edits = await editsOf(installer, holding, entry);
-      throw editedError(name, place.scope, editsInWords(edits), edits);
+    const onDisk = folderStateOf(installer, name);
+    if (isFrozen && !isUnedited(onDisk, state, name)) {
+      const edits = await editsOf(installer, onDisk, entry);
+      throw editedError(name, layout.scope, editsInWords(edits), edits);
     }
-    const candidate = await obtain(installer, name, entry, holding);
+    const candidate = await obtain(installer, name, entry, onDisk);
     await checkAdmissible(installer, candidate);
     candidates.push(
       isFrozen ? await warnOfUnlocked(installer, candidate) : await withDeclaredPins(installer, candidate),
     );
-    restored.push({ name, version: entry.version, digest: entry.digest, isWritten: !holds(holding, entry) });
+    restored.push({ name, version: entry.version, digest: entry.digest, isWritten: !matchesEntry(onDisk, entry) });
   }
-  const faults = disagreements(installer, candidates);
-  if (isFrozen && faults.length > 0) throw drift(faults.join("\n"));
-  for (const fault of faults) dialogue.warn(`${fault} \`skillcell add\` or \`skillcell remove\` mends that.`);
-  const changes = candidates.map((candidate): Change => ({ kind: "put", name: candidate.name, candidate }));
+  const problems = disagreements(installer, candidates);
+  if (isFrozen && problems.length > 0) throw drift(problems.join("\n"));
+  for (const problem of problems) dialogue.warn(`${problem} \`skillcell add\` or \`skillcell remove\` mends that.`);
+  const changes = candidates.map((candidate): InstallChange => ({ kind: "put", name: candidate.name, candidate }));
   const hasNewPins = candidates.some(({ name, entry }) => entry !== state.lock.skills.get(name));
   await checkNothingLost(installer, changes);
   await commit(installer, { changes, keepsLock: state.lock.state === "whole" && !hasNewPins });

@@ -1,18 +1,18 @@
 import type { Action, Contract } from "../contract/contract.js";
 import { formatPermission } from "../contract/permission.js";
 import { SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import { changesBetween, permissionsOf } from "../packages/publishing/changes.js";
 import { readShipped } from "../packages/publishing/shipped.js";
 import { signersInWords } from "../packages/signing/signers.js";
 import { knownKey } from "../packages/signing/trust.js";
 import { isLocal, lineageOf } from "../packages/sources/source.js";
-import type { Files } from "../packages/store/files.js";
+import type { FileMap } from "../packages/store/files.js";
 import { resolveSkill } from "../runtime/index.js";
 import { affectedActions } from "./affected-actions.js";
 import { draftFor, runsNothing, scriptsIn } from "./approval.js";
 import { type Candidate, storedCopyOf } from "./candidates.js";
-import type { Plan } from "./commit.js";
+import type { CommitPlan } from "./commit.js";
 import { obtainConsent, type Review } from "./consent.js";
 import { packagesBeyond } from "./dependencies.js";
 import { fromStore } from "./fetch-locked.js";
@@ -32,7 +32,7 @@ async function probed(installer: Installer, candidate: Candidate): Promise<Contr
   return (await resolveSkill(host, installPath, { yes: true, signal: dialogue.signal })).skill.contract;
 }
 
-function signerChange({ host }: Installer, before: Locked, { entry, signers }: Candidate): Review["changes"] {
+function signerChange({ host }: Installer, before: LockEntry, { entry, signers }: Candidate): Review["changes"] {
   const had = before.signers?.toSorted() ?? [];
   if (String(had) === String(entry.signers?.toSorted() ?? [])) return {};
   const names = had.map((id) => `${knownKey(host.home, id)?.name ?? "key"} ${id.slice(0, 16)}`);
@@ -43,7 +43,7 @@ function signerChange({ host }: Installer, before: Locked, { entry, signers }: C
 interface Present {
   contract?: Contract;
   /** Where `adopt` wrote it a contract: that file, its actions, and the files that they run today. */
-  adopted?: { path: string; actions: Action[]; files: Files };
+  adopted?: { path: string; actions: Action[]; files: FileMap };
 }
 
 async function presentVersions(installer: Installer, names: string[]): Promise<Map<string, Present>> {
@@ -53,7 +53,7 @@ async function presentVersions(installer: Installer, names: string[]): Promise<M
     const { contract: onDisk, sidecar } = entries.find(({ path }) => path === installer.installPath(name)) ?? {};
     const stored = onDisk?.package
       ? undefined
-      : await fromStore(installer, name, installer.state.entry(name) as Locked);
+      : await fromStore(installer, name, installer.state.entry(name) as LockEntry);
     const present: Present = { contract: stored?.contract ?? onDisk };
     if (sidecar?.hash && onDisk) {
       const files = stored?.files ?? (await readShipped(installer.installPath(name), () => undefined)).files;
@@ -72,9 +72,9 @@ async function presentVersions(installer: Installer, names: string[]): Promise<M
 export async function review(
   installer: Installer,
   candidates: Candidate[],
-  isReturn = false,
-): Promise<Pick<Plan, "approvals"> & { reviews: Review[] }> {
-  const { host, place, state } = installer;
+  isKnownVersion = false,
+): Promise<Pick<CommitPlan, "approvals"> & { reviews: Review[] }> {
+  const { host, layout, state } = installer;
   const replacing = candidates.map(({ name }) => name).filter((name) => state.entry(name));
   // A fetched skill keeps its approval by its origin. A local one has none, so its approval is carried over by digest.
   const replaced = new Map(
@@ -86,8 +86,8 @@ export async function review(
   );
   const present = await presentVersions(installer, replacing);
   if (!candidates.every(runsNothing))
-    await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.installPath(each.name), place.scope)));
-  const [reviews, asked, approvals]: [Review[], Review[], NonNullable<Plan["approvals"]>] = [[], [], []];
+    await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.installPath(each.name), layout.scope)));
+  const [reviews, asked, approvals]: [Review[], Review[], NonNullable<CommitPlan["approvals"]>] = [[], [], []];
   const contracts: Contract[] = [];
   for (const candidate of candidates) contracts.push(await probed(installer, candidate));
   for (const [at, candidate] of candidates.entries()) {
@@ -123,7 +123,7 @@ export async function review(
     };
     const isMore = changes?.signers !== undefined || (approval !== undefined && !!changes?.addedPermissions?.length);
     reviews.push(one);
-    if (isNew || (isMore && !isReturn)) asked.push(one);
+    if (isNew || (isMore && !isKnownVersion)) asked.push(one);
     if (approval) approvals.push([name, approval]);
   }
   await obtainConsent(installer, asked);

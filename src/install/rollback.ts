@@ -1,11 +1,11 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
-import type { InstallScope } from "../packages/locks/places.js";
+import type { InstallScope } from "../packages/locks/layout.js";
 import type { Setup } from "../resolution/resolver.js";
 import type { Host } from "../runtime/index.js";
 import { commit } from "./commit.js";
 import { fetchLocked } from "./fetch-locked.js";
-import { install, type Outcome } from "./install.js";
+import { type InstallOutcome, install } from "./install.js";
 import { Installer } from "./installer.js";
 
 function dropCanary(installer: Installer, name: string): Promise<unknown> {
@@ -23,7 +23,7 @@ export async function endCanary(host: Host, setup: Setup, { copy, startedAt }: C
 export async function rollback(
   installer: Installer,
   typed: string,
-): Promise<Outcome & { endedCanary?: { name: string; version: string } }> {
+): Promise<InstallOutcome & { endedCanary?: { name: string; version: string } }> {
   const name = await installer.installedName(typed);
   const installed = installer.state.ledger.get(name);
   if (installed?.canary) {

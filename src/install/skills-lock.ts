@@ -5,19 +5,19 @@ import { isRecord } from "../contract/json.js";
 import { readIfPresent } from "../packages/locks/records.js";
 import { jsonObjectOf } from "../packages/sources/json-object.js";
 import { parseSource } from "../packages/sources/parse.js";
-import type { Request } from "../packages/sources/source.js";
-import type { Files } from "../packages/store/files.js";
+import type { SourceRequest } from "../packages/sources/source.js";
+import type { FileMap } from "../packages/store/files.js";
 
 export interface Imported {
   name: string;
   /** Absent for a kind of source that Skillcell does not read. */
-  request?: Request;
+  request?: SourceRequest;
   type: string;
   hash?: string;
 }
 
 /** The hash that the `skills` CLI keeps of a folder. */
-export function skillsHashOf(files: Files): string {
+export function skillsHashOf(files: FileMap): string {
   const hash = createHash("sha256");
   const kept = [...files].filter(([path]) => !/(?:^|\/)node_modules\//.test(path));
   for (const [path, { bytes }] of kept.sort(([a], [b]) => a.localeCompare(b))) hash.update(path).update(bytes);

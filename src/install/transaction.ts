@@ -5,7 +5,7 @@ import { reasonOf, sha256 } from "../disk/files.js";
 import { exclusively } from "../disk/mutex.js";
 import { entryAt, lookAt, removeTree } from "../disk/transaction/entries.js";
 import { JOURNAL_VERSION, readJournal, recover, type Step, Transaction } from "../disk/transaction/transaction.js";
-import type { Place } from "../packages/locks/places.js";
+import type { InstallLayout } from "../packages/locks/layout.js";
 import { readIfPresent } from "../packages/locks/records.js";
 
 /** One change that an install makes. Without `staged` or `content`, it deletes what is at the path. */
@@ -15,36 +15,36 @@ export type Edit =
   | { kind: "file" | "link"; path: string; content?: string; isShared?: boolean };
 
 /** Homes that install into one root share this folder, and the lock in it. */
-const sharedFolder = ({ root }: Place) => join(root, ".skillcell-work");
-const workFolder = (place: Place) => join(sharedFolder(place), sha256(place.journal).slice(0, 16));
+const sharedFolder = ({ root }: InstallLayout) => join(root, ".skillcell-work");
+const workFolder = (layout: InstallLayout) => join(sharedFolder(layout), sha256(layout.journal).slice(0, 16));
 /** Approvals and ledgers are staged in the home folder, where no project can swap them. */
-const privateFolder = ({ journal }: Place) => `${journal}.staged`;
+const privateFolder = ({ journal }: InstallLayout) => `${journal}.staged`;
 
 /** The journal, and whatever a killed process left beside it. */
-function journalFiles({ journal }: Place): string[] {
+function journalFiles({ journal }: InstallLayout): string[] {
   const folder = dirname(journal);
   return (existsSync(folder) ? readdirSync(folder) : [])
     .map((name) => join(folder, name))
     .filter((path) => path.startsWith(journal));
 }
 
-function stage(place: Place, edit: Edit, at: number): Step {
+function stage(layout: InstallLayout, edit: Edit, at: number): Step {
   const { path } = edit;
   if (edit.kind === "folder") return { path, staged: edit.staged };
   const { kind, content, isShared } = edit;
   if (content === undefined) return { path };
-  const staged = join(isShared ? workFolder(place) : privateFolder(place), `${kind}-${at}`);
+  const staged = join(isShared ? workFolder(layout) : privateFolder(layout), `${kind}-${at}`);
   mkdirSync(dirname(path), { recursive: true, mode: isShared ? 0o777 : 0o700 });
   if (kind === "link") symlinkSync(content, staged, "junction");
   else writeFileSync(staged, content, { mode: isShared ? 0o666 : 0o600 });
   return { path, staged };
 }
 
-async function commitEdits(place: Place, plan: (work: string) => Edit[]): Promise<void> {
-  mkdirSync(privateFolder(place), { recursive: true, mode: 0o700 });
-  mkdirSync(workFolder(place), { recursive: true });
-  const steps = plan(workFolder(place)).map((edit, at) => stage(place, edit, at));
-  const transaction = new Transaction(place.journal, workFolder(place), steps);
+async function commitEdits(layout: InstallLayout, plan: (work: string) => Edit[]): Promise<void> {
+  mkdirSync(privateFolder(layout), { recursive: true, mode: 0o700 });
+  mkdirSync(workFolder(layout), { recursive: true });
+  const steps = plan(workFolder(layout)).map((edit, at) => stage(layout, edit, at));
+  const transaction = new Transaction(layout.journal, workFolder(layout), steps);
   try {
     await transaction.prepare();
     transaction.commit();
@@ -71,25 +71,25 @@ function reversalOf(step: FirstVersionStep): Edit[] {
 }
 
 /** Completes a commit that was killed, and clears up. */
-async function settle(place: Place): Promise<void> {
-  const journal = readJournal(place.journal);
-  if (journal?.version === JOURNAL_VERSION) await recover(place.journal, journal);
+async function recoverAndCleanUp(layout: InstallLayout): Promise<void> {
+  const journal = readJournal(layout.journal);
+  if (journal?.version === JOURNAL_VERSION) await recover(layout.journal, journal);
   else if (journal) {
     const { steps = [] } = journal as { steps?: FirstVersionStep[] };
     // The old entries of the reversal must not take the names of those that it restores.
-    await commitEdits({ ...place, journal: `${place.journal}.reversal` }, () => steps.flatMap(reversalOf));
-    removeTree(workFolder({ ...place, journal: `${place.journal}.reversal` }));
+    await commitEdits({ ...layout, journal: `${layout.journal}.reversal` }, () => steps.flatMap(reversalOf));
+    removeTree(workFolder({ ...layout, journal: `${layout.journal}.reversal` }));
   }
-  for (const path of [workFolder(place), ...journalFiles(place)]) removeTree(path);
+  for (const path of [workFolder(layout), ...journalFiles(layout)]) removeTree(path);
 }
 
-async function holding(place: Place, work: () => Promise<void>): Promise<void> {
+async function onDisk(layout: InstallLayout, work: () => Promise<void>): Promise<void> {
   try {
-    if (lookAt(sharedFolder(place))?.isSymbolicLink()) rmSync(sharedFolder(place));
-    await exclusively(sharedFolder(place), work);
+    if (lookAt(sharedFolder(layout))?.isSymbolicLink()) rmSync(sharedFolder(layout));
+    await exclusively(sharedFolder(layout), work);
   } catch (error) {
     if (systemCode(error) === undefined) throw error;
-    const path = (error as NodeJS.ErrnoException).path ?? place.root;
+    const path = (error as NodeJS.ErrnoException).path ?? layout.root;
     throw new SkillcellError("unavailable", `Cannot write \`${path}\`: ${reasonOf(error)}.`, {
       hint: "Nothing was changed. Make the folder writable, or choose another `--scope`.",
     });
@@ -100,18 +100,19 @@ async function holding(place: Place, work: () => Promise<void>): Promise<void> {
  * Makes all of some edits or none, while no other process changes this place. `plan` reads the present state, and
  * stages new folders in the one that it is given.
  */
-export function transact(place: Place, plan: (work: string) => Edit[]): Promise<void> {
-  return holding(place, async () => {
-    await settle(place);
+export function transact(layout: InstallLayout, plan: (work: string) => Edit[]): Promise<void> {
+  return onDisk(layout, async () => {
+    await recoverAndCleanUp(layout);
     try {
-      await commitEdits(place, plan);
+      await commitEdits(layout, plan);
     } finally {
-      await settle(place);
+      await recoverAndCleanUp(layout);
     }
   });
 }
 
 /** Waits for an install that is under way, and completes one whose process was killed. */
-export async function recoverInstalls(places: Place[]): Promise<void> {
-  for (const place of places) if (journalFiles(place).length > 0) await holding(place, () => settle(place));
+export async function recoverInstalls(layouts: InstallLayout[]): Promise<void> {
+  for (const layout of layouts)
+    if (journalFiles(layout).length > 0) await onDisk(layout, () => recoverAndCleanUp(layout));
 }

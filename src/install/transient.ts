@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { listOf } from "../contract/nearest.js";
 import { parseSource } from "../packages/sources/parse.js";
-import { offerOf } from "./add.js";
+import { listSource } from "./add.js";
 import { checkAdmissible } from "./admission.js";
-import { type Candidate, storedCopyOf, takeFromOffer } from "./candidates.js";
+import { type Candidate, candidatesFrom, storedCopyOf } from "./candidates.js";
 import type { Installer } from "./installer.js";
 import { withUsed } from "./uses.js";
 
@@ -13,19 +13,19 @@ import { withUsed } from "./uses.js";
  * has a seat named by its publisher, so its approval lasts from one version to the next.
  */
 export async function fetchToRun(installer: Installer, typed: string): Promise<string> {
-  const { host, place } = installer;
+  const { host, layout } = installer;
   const [, name = typed, action = "", range = ""] = /^(npm:@?[^:@]+)(:[^:@/]+)?(@.+)?$/.exec(typed) ?? [];
-  const offer = await offerOf(installer, parseSource(name + range, place.base, place.base));
-  if (offer.found.length > 1) {
+  const listing = await listSource(installer, parseSource(name + range, layout.base, layout.base));
+  if (listing.found.length > 1) {
     throw new SkillcellError(
       "usage",
-      `\`${name}\` holds several skills: ${listOf(offer.found.map((each) => each.name))}.`,
+      `\`${name}\` holds several skills: ${listOf(listing.found.map((each) => each.name))}.`,
       {
         hint: `Install the ones that you want with \`skillcell add ${name}\`.`,
       },
     );
   }
-  const candidates = await withUsed(installer, await takeFromOffer(installer, offer, offer.found), undefined);
+  const candidates = await withUsed(installer, await candidatesFrom(installer, listing, listing.found), undefined);
   for (const candidate of candidates) await checkAdmissible(installer, candidate);
   const installPathOf = ({ origin, path }: Candidate) =>
     origin ? join(host.home, "store", "seats", origin) : `${path}-seat`;

@@ -1,9 +1,9 @@
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import type { Candidate } from "./candidates.js";
 import { packagesBeyond } from "./dependencies.js";
 import { fetchLatest, isSameVersion } from "./fetch-locked.js";
-import { install, type Outcome } from "./install.js";
+import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
 
 export interface Outdated {
@@ -24,19 +24,19 @@ export async function newerVersions(installer: Installer, typed: string[]): Prom
     typed.length > 0 ? await Promise.all(typed.map((name) => installer.installedName(name))) : state.lock.skills.keys();
   const newer: Candidate[] = [];
   for (const name of new Set(names)) {
-    const entry = state.entry(name) as Locked;
+    const entry = state.entry(name) as LockEntry;
     const latest = await fetchLatest(installer, name, entry);
     if (!isSameVersion(latest.entry, entry)) newer.push(latest);
   }
   return newer;
 }
 
-export async function update(installer: Installer, typed: string[]): Promise<Outcome> {
+export async function update(installer: Installer, typed: string[]): Promise<InstallOutcome> {
   const newer = await newerVersions(installer, typed);
   return newer.length > 0 ? install(installer, newer) : { installed: [], removed: [] };
 }
 
-function labelOf(entry: Locked, current: Locked): string {
+function labelOf(entry: LockEntry, current: LockEntry): string {
   const { version, resolved, digest } = entry;
   const label =
     resolved.type === "npm" ? version : `${version} (${resolved.commit?.slice(0, 7) ?? digest.slice(7, 14)})`;
@@ -60,7 +60,7 @@ export async function outdated(
         wanted: labelOf(wanted, entry),
         latest: labelOf(latest, entry),
       };
-      found.outdated.push({ name, scope: installer.place.scope, source: entry.source, ...versions });
+      found.outdated.push({ name, scope: installer.layout.scope, source: entry.source, ...versions });
     } catch (error) {
       if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
       found.failures.push({ skill: name, ...toFailure(error) });

@@ -1,24 +1,25 @@
 import { posix, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { nameProblem } from "../contract/reference.js";
-import type { Locked } from "../packages/locks/lock-file.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
 import { parseSource } from "../packages/sources/parse.js";
-import { isLocal, lineageOf, type Request } from "../packages/sources/source.js";
-import { type Candidate, openOffer, renamed, takeFromOffer } from "./candidates.js";
+import { isLocal, lineageOf, type SourceRequest } from "../packages/sources/source.js";
+import { type Candidate, candidatesFrom, discoverIn, renamed } from "./candidates.js";
 import { withPins } from "./dependencies.js";
-import type { Installer, State } from "./installer.js";
+import type { Installer, InstallState } from "./installer.js";
 
 const MAX_SKILLS = 200;
 
 /** A relative path names a neighbour in the same source. A skill from elsewhere may not name this machine's files. */
-function requestFor({ place }: Installer, { name, entry }: Candidate, typed: string): Request {
+function requestFor({ layout }: Installer, { name, entry }: Candidate, typed: string): SourceRequest {
   const { resolved } = entry;
   if (/^\.\.?\//.test(typed)) {
     const path = posix.join(resolved.path ?? "", typed).replace(/\/$/, "");
-    if (resolved.type === "folder") return parseSource(`./${path}`, resolve(place.base, resolved.location), place.base);
+    if (resolved.type === "folder")
+      return parseSource(`./${path}`, resolve(layout.base, resolved.location), layout.base);
     if (!/^\.\.(?:\/|$)/.test(path)) return { text: entry.source, source: { ...resolved, path } };
   } else {
-    const request = parseSource(typed, place.base, place.base, resolved.registry);
+    const request = parseSource(typed, layout.base, layout.base, resolved.registry);
     if (!isLocal(request.source) || isLocal(resolved)) return request;
   }
   throw new SkillcellError("permission_denied", `\`${name}\` may not use \`${typed}\`, which lies on this machine.`, {
@@ -26,7 +27,7 @@ function requestFor({ place }: Installer, { name, entry }: Candidate, typed: str
   });
 }
 
-async function satisfies({ resolved }: Locked, { source, refAndPath }: Request): Promise<boolean> {
+async function satisfies({ resolved }: LockEntry, { source, refAndPath }: SourceRequest): Promise<boolean> {
   const whole = (each: typeof source) => lineageOf({ ...each, path: each.type === "folder" ? each.path : undefined });
   if (whole(resolved) !== whole(source) && !(source.type === "folder" && source.location === resolved.location))
     return false;
@@ -36,13 +37,14 @@ async function satisfies({ resolved }: Locked, { source, refAndPath }: Request):
   return source.type === "npm" && inRange(resolved.release ?? "", source.ref);
 }
 
-async function fetchUsed(installer: Installer, user: string, name: string, request: Request): Promise<Candidate> {
-  const offer = await openOffer(installer, request);
+async function fetchUsed(installer: Installer, user: string, name: string, request: SourceRequest): Promise<Candidate> {
+  const listing = await discoverIn(installer, request);
   const wanted =
-    offer.found.find((each) => each.name === (request.skill ?? name)) ?? (offer.found.length === 1 && offer.found[0]);
+    listing.found.find((each) => each.name === (request.skill ?? name)) ??
+    (listing.found.length === 1 && listing.found[0]);
   if (!wanted)
     throw new SkillcellError("not_found", `\`${user}\` uses \`${name}\`, and \`${request.text}\` has no such skill.`);
-  return renamed((await takeFromOffer(installer, offer, [wanted]))[0] as Candidate, name);
+  return renamed((await candidatesFrom(installer, listing, [wanted]))[0] as Candidate, name);
 }
 
 /**
@@ -52,7 +54,7 @@ async function fetchUsed(installer: Installer, user: string, name: string, reque
 export async function withUsed(
   installer: Installer,
   chosen: Candidate[],
-  state: State | undefined,
+  state: InstallState | undefined,
 ): Promise<Candidate[]> {
   const all = new Map(chosen.map((candidate) => [candidate.name, candidate]));
   for (const user of all.values()) {

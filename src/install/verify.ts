@@ -3,14 +3,14 @@ import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { problemError } from "../contract/problem.js";
 import { Fingerprints } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import type { Locked } from "../packages/locks/lock-file.js";
-import { behindError, checkProvenance, editedError } from "../packages/provenance.js";
+import type { LockEntry } from "../packages/locks/lock-file.js";
+import { checkProvenance, editedError, outOfDateError } from "../packages/provenance.js";
 import { checkSigners, type Signer, signersNeeded } from "../packages/signing/signers.js";
 import { SIGNATURE_FILE, takeSnapshot } from "../packages/snapshot.js";
-import { editsInWords, editsOf, holdingOf, holds, isUnedited } from "./edits.js";
+import { editsInWords, editsOf, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
 import type { Installer } from "./installer.js";
 
-export interface Verdict {
+export interface Verification {
   name: string;
   scope: string;
   path: string;
@@ -20,10 +20,10 @@ export interface Verdict {
   error?: Failure;
 }
 
-async function judge(
-  subject: Pick<Verdict, "name" | "scope" | "path">,
-  check: () => Promise<Pick<Verdict, "digest" | "signers">>,
-): Promise<Verdict> {
+async function toVerification(
+  subject: Pick<Verification, "name" | "scope" | "path">,
+  check: () => Promise<Pick<Verification, "digest" | "signers">>,
+): Promise<Verification> {
   const { name, scope, path } = subject;
   try {
     return { name, scope, path, ok: true, ...(await check()) };
@@ -36,7 +36,7 @@ async function judge(
 async function checkEntry(
   { host, setup }: Installer,
   entry: CatalogEntry,
-): Promise<Pick<Verdict, "digest" | "signers">> {
+): Promise<Pick<Verification, "digest" | "signers">> {
   const { contract, name, scope, path, sources } = entry;
   if (!contract) throw problemError("invalid_manifest", entry.errors);
   const snapshot = takeSnapshot(path, Object.keys(sources), new Fingerprints(), host.contentCache, [
@@ -47,46 +47,47 @@ async function checkEntry(
   return { digest: snapshot.digest, signers };
 }
 
-export function verifyEntry(installer: Installer, entry: CatalogEntry): Promise<Verdict> {
-  return judge(entry, () => checkEntry(installer, entry));
+export function verifyEntry(installer: Installer, entry: CatalogEntry): Promise<Verification> {
+  return toVerification(entry, () => checkEntry(installer, entry));
 }
 
 /** Every skill that was installed in a place, with its canary, then each other skill there that is signed or must be. */
-export async function verifyPlace(installer: Installer, isWanted: (name: string) => boolean): Promise<Verdict[]> {
-  const { state, place, setup } = installer;
+export async function verifyScope(installer: Installer, isWanted: (name: string) => boolean): Promise<Verification[]> {
+  const { state, layout, setup } = installer;
   const { catalog, config } = setup;
-  const verdicts: Verdict[] = [];
+  const results: Verification[] = [];
   for (const name of state.names.filter(isWanted)) {
     const path = installer.installPath(name);
     const check = async () => {
-      const [holding, entry] = [holdingOf(installer, name), state.entry(name) as Locked];
-      if (holds(holding, entry)) return checkEntry(installer, { ...(await catalog.locate(path)), scope: place.scope });
-      if (isUnedited(holding, state, name))
-        throw behindError(
+      const [onDisk, entry] = [folderStateOf(installer, name), state.entry(name) as LockEntry];
+      if (matchesEntry(onDisk, entry))
+        return checkEntry(installer, { ...(await catalog.locate(path)), scope: layout.scope });
+      if (isUnedited(onDisk, state, name))
+        throw outOfDateError(
           name,
-          place.scope,
-          holding === "nothing" ? "its folder is missing" : "the lock file names another version",
+          layout.scope,
+          onDisk === "nothing" ? "its folder is missing" : "the lock file names another version",
         );
-      const edits = await editsOf(installer, holding, entry);
-      throw editedError(name, place.scope, editsInWords(edits), edits);
+      const edits = await editsOf(installer, onDisk, entry);
+      throw editedError(name, layout.scope, editsInWords(edits), edits);
     };
-    verdicts.push(await judge({ name, scope: place.scope, path }, check));
+    results.push(await toVerification({ name, scope: layout.scope, path }, check));
     const copy = state.ledger.get(name)?.canary?.copy;
     if (!copy) continue;
     catalog.admit(copy);
-    verdicts.push(
-      await judge({ ...copy, name: `${name} (canary)` }, async () =>
+    results.push(
+      await toVerification({ ...copy, name: `${name} (canary)` }, async () =>
         checkEntry(installer, await catalog.locate(copy.path)),
       ),
     );
   }
   for (const entry of (await catalog.scan()).entries) {
-    const isOther = entry.scope === place.scope && !entry.installation && isWanted(entry.name);
+    const isOther = entry.scope === layout.scope && !entry.installation && isWanted(entry.name);
     if (
       isOther &&
-      (signersNeeded(place.scope, config.policy.requireSignature) > 0 || statOf(`${entry.path}/${SIGNATURE_FILE}`))
+      (signersNeeded(layout.scope, config.policy.requireSignature) > 0 || statOf(`${entry.path}/${SIGNATURE_FILE}`))
     )
-      verdicts.push(await verifyEntry(installer, entry));
+      results.push(await verifyEntry(installer, entry));
   }
-  return verdicts;
+  return results;
 }

@@ -17,7 +17,7 @@ import {
 /** What decides where a linked manifest or `SKILL.md` may lead. */
 export interface LinkRules {
   home: string;
-  isOpenPlace(real: string): boolean;
+  isFreelyReadable(real: string): boolean;
 }
 
 export class SkillFileReader {
@@ -78,7 +78,7 @@ export class SkillFileReader {
     if (isInside(folder, target)) return undefined;
     if (isInstructions && isInside(this.#links.home, target)) return "it links into Skillcell's home folder";
     const isNamesake = basename(target).toLowerCase() === name.toLowerCase();
-    if (this.#scope !== "workspace" || isNamesake || this.#links.isOpenPlace(target)) return undefined;
+    if (this.#scope !== "workspace" || isNamesake || this.#links.isFreelyReadable(target)) return undefined;
     return `it links to a file that is not named \`${name}\`, outside the workspace and the skills roots or among their secrets`;
   }
 }

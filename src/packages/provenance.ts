@@ -7,30 +7,30 @@ import { MB } from "../contract/units.js";
 import { readBounded, reasonOf } from "../disk/files.js";
 import type { Fingerprints } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import { scopeFlag } from "./locks/places.js";
+import { scopeFlag } from "./locks/layout.js";
 import { envelopeFor, mismatch, type Signer, signersOf } from "./signing/signers.js";
 import { trustFolder } from "./signing/trust.js";
 import { digestOf, SIGNATURE_FILE, type Snapshot } from "./snapshot.js";
 
-export function editedError(name: string, scope: Skill["scope"], fault: string, edits?: string[]): SkillcellError {
+export function editedError(name: string, scope: Skill["scope"], problem: string, edits?: string[]): SkillcellError {
   const flag = scopeFlag(scope);
   const keep = `To keep the edit as a skill of your own, run \`skillcell remove ${shellWord(name)} --keep${flag}\`.`;
-  return new SkillcellError("integrity", `\`${name}\` is not as it was installed: ${fault}.`, {
+  return new SkillcellError("integrity", `\`${name}\` is not as it was installed: ${problem}.`, {
     hint: `${keep} To restore the original, run \`skillcell install --force${flag}\`.`,
     details: { edits },
   });
 }
 
 /** For a folder that nobody edited: it is gone, or the lock file has moved on. */
-export function behindError(name: string, scope: Skill["scope"], fault: string): SkillcellError {
-  return new SkillcellError("integrity", `\`${name}\` is not installed as it is locked: ${fault}.`, {
+export function outOfDateError(name: string, scope: Skill["scope"], problem: string): SkillcellError {
+  return new SkillcellError("integrity", `\`${name}\` is not installed as it is locked: ${problem}.`, {
     hint: `Run \`skillcell install${scopeFlag(scope)}\`.`,
   });
 }
 
-function changed({ path, scope }: Skill, { name, installPath }: Installation, fault: string): SkillcellError {
-  if (path === installPath) return editedError(name, scope, fault);
-  return new SkillcellError("integrity", `The store's copy of \`${name}\` is damaged: ${fault}.`, {
+function changed({ path, scope }: Skill, { name, installPath }: Installation, problem: string): SkillcellError {
+  if (path === installPath) return editedError(name, scope, problem);
+  return new SkillcellError("integrity", `The store's copy of \`${name}\` is damaged: ${problem}.`, {
     hint: `Delete \`${path}\`, and fetch the skill again.`,
   });
 }
@@ -76,7 +76,7 @@ export async function checkProvenance(
 ): Promise<Signer[]> {
   const { installation } = skill;
   if (installation?.replacedDigest === snapshot.digest)
-    throw behindError(installation.name, skill.scope, "the lock file names another version");
+    throw outOfDateError(installation.name, skill.scope, "the lock file names another version");
   if (installation && installation.digest !== snapshot.digest)
     throw changed(skill, installation, "its files differ from their digest");
   const signers = await readSigners(home, skill, snapshot, fingerprints);

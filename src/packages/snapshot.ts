@@ -55,7 +55,7 @@ function mayBeLocal(item: Dirent, path: string): boolean {
   return item.isDirectory() && statOf(join(path, "pyvenv.cfg")) !== undefined;
 }
 
-interface Listing {
+interface FolderListing {
   found: [string, Stats][];
   links: [name: string, hash: string][];
   caches: string[];
@@ -69,8 +69,8 @@ function walk(
   follow: string[],
   fingerprints: Fingerprints,
   setsAside: (name: string, item: Dirent) => boolean,
-): Listing {
-  const { found, links, caches, aside }: Listing = { found: [], links: [], caches: [], aside: [] };
+): FolderListing {
+  const { found, links, caches, aside }: FolderListing = { found: [], links: [], caches: [], aside: [] };
   const pending = [""];
   for (const prefix of pending) {
     fingerprints.add(join(folder, prefix));
@@ -93,7 +93,7 @@ function walk(
   return { found, links, caches, aside };
 }
 
-function hashListing(folder: string, { found, links, caches, aside }: Listing, cache: ContentCache): Snapshot {
+function hashListing(folder: string, { found, links, caches, aside }: FolderListing, cache: ContentCache): Snapshot {
   const files = new Map(links);
   const bytes = found.reduce((sum, [, { size }]) => sum + size, 0);
   if (bytes > MAX_BYTES) throw new Error(`it holds more than ${formatSize(MAX_BYTES)}`);
@@ -102,12 +102,12 @@ function hashListing(folder: string, { found, links, caches, aside }: Listing, c
   const known = (isLarge && cache.get<Record<string, string>>(key)) || {};
   const current: Record<string, string> = {};
   for (const [name, stats] of found) {
-    const stamp = [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, name].join();
-    const hash = known[stamp] ?? hashFile(join(folder, name));
+    const fingerprint = [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, name].join();
+    const hash = known[fingerprint] ?? hashFile(join(folder, name));
     files.set(name, hash);
-    if (isSettled(stats, 2000)) current[stamp] = hash;
+    if (isSettled(stats, 2000)) current[fingerprint] = hash;
   }
-  if (isLarge && Object.keys(current).some((stamp) => !known[stamp])) cache.set(key, current);
+  if (isLarge && Object.keys(current).some((fingerprint) => !known[fingerprint])) cache.set(key, current);
   const linked = links.map(([name]) => name);
   return { digest: digestOf(files), files, caches: [...caches, ...aside], local: aside, links: linked };
 }
@@ -151,8 +151,8 @@ export function takeSnapshot(
     // The skill was edited. Lock files are counted, since most that it holds were shipped.
     return without((name) => local.includes(name) && isFolder(name));
   } catch (error) {
-    const place = (error as NodeJS.ErrnoException).path ?? folder;
-    throw new SkillcellError("integrity", `Cannot verify the skill at \`${place}\`: ${reasonOf(error)}.`, {
+    const path = (error as NodeJS.ErrnoException).path ?? folder;
+    throw new SkillcellError("integrity", `Cannot verify the skill at \`${path}\`: ${reasonOf(error)}.`, {
       hint: "Every file in a skill's folder is a part of the skill. Keep it in a folder of its own.",
     });
   }

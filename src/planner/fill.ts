@@ -32,7 +32,7 @@ const isPathField = (schema: JsonSchema, field: Field): boolean =>
 const isUrlField = ({ name, format }: Field): boolean => format === "uri" || name === "url";
 
 /** With no model, a request can still give the one path or the one URL that the skill takes. */
-function obvious({ request, host }: UserRequest, schema: JsonSchema, open: Field[]): Values {
+function withoutModel({ request, host }: UserRequest, schema: JsonSchema, open: Field[]): Values {
   const words = wordsIn(request);
   const kinds: [Field[], string[]][] = [
     [open.filter((field) => isPathField(schema, field)), words.filter((word) => statOf(resolve(host.cwd, word)))],
@@ -119,7 +119,9 @@ export async function fillInput(user: UserRequest, name: string, action: Action,
   const openIn = (values: Values) => fieldsOf(schema).filter((field) => !Object.hasOwn(values, field.name));
   const open = openIn(given ?? {});
   const read =
-    user.hasModel && open.length > 0 ? await fromModel(user, name, action, given ?? {}) : obvious(user, schema, open);
+    user.hasModel && open.length > 0
+      ? await fromModel(user, name, action, given ?? {})
+      : withoutModel(user, schema, open);
   const known = { ...read, ...(await fromFile(user, action, schema, open, read)), ...given };
   const all = {
     ...known,

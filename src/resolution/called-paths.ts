@@ -18,7 +18,7 @@ export function isFreeToLoad({ catalog }: Setup, caller: Pick<Skill, "path">, re
   const path = pathOf(reference);
   if (path === undefined) return true;
   const real = realPath(pathFrom(caller, path));
-  return (isInside(caller.path, real) && !looksSecret(relative(caller.path, real))) || catalog.isOpenPlace(real);
+  return (isInside(caller.path, real) && !looksSecret(relative(caller.path, real))) || catalog.isFreelyReadable(real);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { actionOf, type Catalog, type Resolved } from "../catalog/catalog.js";
+import { actionOf, type Catalog, type ResolvedReference } from "../catalog/catalog.js";
 import { CacheKind, type Caches } from "../contract/caches.js";
 import { type Action, qualifiedName, type Skill } from "../contract/contract.js";
 import type { StoredCopy } from "../contract/installation.js";
@@ -26,7 +26,7 @@ export interface Setup {
 }
 
 /** What a reference means, for as long as none of the files behind it change. */
-export interface Resolution extends Readonly<Resolved> {
+export interface Resolution extends Readonly<ResolvedReference> {
   readonly fingerprints: Fingerprints;
   /** The catalog's state when the name was looked up. It is absent for a path. */
   readonly catalogState?: object;
@@ -40,7 +40,7 @@ export interface Target {
   readonly action: Action;
 }
 
-export function targetOf(resolved: Resolved): Target {
+export function targetOf(resolved: ResolvedReference): Target {
   const action = actionOf(resolved);
   return { name: qualifiedName(resolved.skill.contract, action), action };
 }

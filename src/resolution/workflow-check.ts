@@ -134,7 +134,9 @@ export async function checkWorkflowText(
   if (!contract) return { errors, warnings };
   const mayLoad = (from: Skill, reference: string) =>
     !isPathReference(reference) ||
-    setup.catalog.isOpenPlace(realPath(absolutePath(from.path, (parseReference(reference) as { path: string }).path)));
+    setup.catalog.isFreelyReadable(
+      realPath(absolutePath(from.path, (parseReference(reference) as { path: string }).path)),
+    );
   const survey = new Survey(setup, { mayLoad });
   const skill: Skill = { contract, path: folder, scope: "workspace", sources: files.hashes, warnings };
   for (const action of entryPoints(contract)) await survey.visit(skill, action);

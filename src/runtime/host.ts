@@ -19,7 +19,7 @@ import { approvalEntry } from "../history/events.js";
 import { History } from "../history/history.js";
 import { wantedSignals } from "../history/telemetry/settings.js";
 import type { Signal, Telemetry } from "../history/telemetry/telemetry.js";
-import { journalFolder } from "../packages/locks/places.js";
+import { journalFolder } from "../packages/locks/layout.js";
 import { Approvals } from "../policy/approvals.js";
 import { loadConfig } from "../policy/config.js";
 import { credentialsOf } from "../policy/credentials.js";

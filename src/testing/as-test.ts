@@ -13,7 +13,7 @@ import type { Database } from "../storage/database.js";
 import { RecordedFiles } from "./recorded-files.js";
 
 /** These describe the wire, and the recorded body is already decoded. */
-const NOT_KEPT = /^(?:connection|keep-alive|date|set-cookie|transfer-encoding|content-(?:length|encoding))$/;
+const TRANSPORT_HEADERS = /^(?:connection|keep-alive|date|set-cookie|transfer-encoding|content-(?:length|encoding))$/;
 
 const contentOf = (bytes: Buffer) => (isUtf8(bytes) ? bytes.toString() : { base64: bytes.toString("base64") });
 const errorOf = (error?: Failure) =>
@@ -51,7 +51,7 @@ function mocksOf(exchanges: Exchange[]): object {
     fetch: of("fetch", ({ args: { url = "*", method, handle }, value }) => {
       const head = value as ResponseHead | undefined;
       const reads = readsOf(handle);
-      const headers = Object.fromEntries(head?.headers.filter(([name]) => !NOT_KEPT.test(name)) ?? []);
+      const headers = Object.fromEntries(head?.headers.filter(([name]) => !TRANSPORT_HEADERS.test(name)) ?? []);
       return {
         url,
         method,

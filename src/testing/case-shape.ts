@@ -7,7 +7,7 @@ import { formatPath } from "../contract/json.js";
 import { READING_KINDS } from "../contract/messages.js";
 import { TIMEZONE_HINT, timezoneProblem } from "../contract/timezone.js";
 import { parseTime } from "../contract/units.js";
-import type { Scene } from "./case.js";
+import type { Fixture } from "./case.js";
 
 const text = z.string();
 const code = z.enum(Object.keys(ERROR_CODES) as [ErrorCode]);
@@ -82,7 +82,7 @@ const mocks = mapping({
   service: z.array(mapping({ service: text, method: text, output: z.unknown(), error }).required({ service: true })),
 });
 
-const sceneShape = mapping({
+const fixtureShape = mapping({
   files: filesOf(content),
   env: z.record(text, text),
   allow: z.array(text),
@@ -108,19 +108,19 @@ export const caseShape = mapping({
   name: text,
   action: text,
   input: z.unknown(),
-  ...sceneShape.shape,
+  ...fixtureShape.shape,
   expect: expectation,
 });
 
 /** Holds a scene that code made to the rules of a file's. */
-export function checkScene(given: unknown): Scene {
-  const { data, error } = sceneShape.safeParse(given);
+export function checkFixture(given: unknown): Fixture {
+  const { data, error } = fixtureShape.safeParse(given);
   if (data) return data;
   const [issue] = error.issues as [z.core.$ZodIssue];
   const isUnknown = issue.code === "unrecognized_keys";
-  const place = formatPath(isUnknown ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path);
-  const fault = isUnknown ? "is not a known key." : `is not valid. ${issue.message}`;
-  throw new SkillcellError("usage", `The test's \`${place}\` ${fault}`, {
+  const key = formatPath(isUnknown ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path);
+  const problem = isUnknown ? "is not a known key." : `is not valid. ${issue.message}`;
+  throw new SkillcellError("usage", `The test's \`${key}\` ${problem}`, {
     hint: "Every key is described in `docs/testing.md`.",
   });
 }

@@ -81,7 +81,7 @@ export interface Mocks {
 }
 
 /** The world that a skill is tested in. */
-export interface Scene {
+export interface Fixture {
   /** By path in the workspace. A name that ends in `/` is a folder. */
   files?: Record<string, Content>;
   env?: Record<string, string>;
@@ -108,7 +108,7 @@ export interface Expectation {
   files?: Record<string, Content | false>;
 }
 
-export interface Case extends Scene {
+export interface Case extends Fixture {
   name: string;
   action?: string;
   input?: unknown;

@@ -3,11 +3,11 @@ import { createHost } from "../api/host.js";
 import { fromFailure } from "../contract/errors.js";
 import type { LogEntry } from "../contract/result.js";
 import type { RuntimeOptions } from "../runtime/index.js";
-import type { CallMock, Content, DnsMock, ExecMock, FetchMock, LlmMock, Mocks, Scene, ServiceMock } from "./case.js";
-import { checkScene } from "./case-shape.js";
-import { fileAt, type Performance, perform } from "./stage.js";
+import type { CallMock, Content, DnsMock, ExecMock, FetchMock, Fixture, LlmMock, Mocks, ServiceMock } from "./case.js";
+import { checkFixture } from "./case-shape.js";
+import { fileAt, runInFixture, type TestRun } from "./fixture.js";
 
-export interface HarnessOptions extends Scene, Pick<RuntimeOptions, "workspace" | "home" | "config"> {
+export interface HarnessOptions extends Fixture, Pick<RuntimeOptions, "workspace" | "home" | "config"> {
   /** Approves installing the skill's dependencies. */
   yes?: boolean;
 }
@@ -15,8 +15,8 @@ export interface HarnessOptions extends Scene, Pick<RuntimeOptions, "workspace" 
 /** Tests a skill in its real sandbox, from any test runner. It needs no closing. */
 export class Harness {
   readonly #skill: string;
-  readonly #options: HarnessOptions & Required<Pick<Scene, "files" | "env" | "mocks">>;
-  #last: Performance | undefined;
+  readonly #options: HarnessOptions & Required<Pick<Fixture, "files" | "env" | "mocks">>;
+  #last: TestRun | undefined;
 
   /** The skill is a name or a path, with or without an action, or its folder's URL. */
   constructor(skill: string | URL, options: HarnessOptions = {}) {
@@ -62,10 +62,10 @@ export class Harness {
   async execute<Output = unknown>(input?: unknown, { signal }: { signal?: AbortSignal } = {}): Promise<Output> {
     const { workspace, home, config, yes, ...given } = this.#options;
     this.#last = undefined;
-    const scene = checkScene(given);
+    const fixture = checkFixture(given);
     const host = createHost({ workspace, home, config }, false);
     try {
-      this.#last = await perform(host, this.#skill, input, scene, { signal, yes });
+      this.#last = await runInFixture(host, this.#skill, input, fixture, { signal, yes });
     } finally {
       await host.close();
     }

@@ -4,8 +4,8 @@ import { describeProblem, type Problem } from "../contract/problem.js";
 import type { LogEntry } from "../contract/result.js";
 import type { CallOptions, Host } from "../runtime/index.js";
 import { caseFilesOf, type FiledCase, readCaseFile } from "./case-files.js";
-import { perform } from "./stage.js";
-import { faultsOf } from "./verdict.js";
+import { unmetExpectations } from "./expectations.js";
+import { runInFixture } from "./fixture.js";
 
 export interface CaseResult {
   skill: string;
@@ -28,25 +28,25 @@ export interface TestedSkill {
 
 async function runCase(host: Host, skill: TestedSkill, given: FiledCase, options: CallOptions): Promise<CaseResult> {
   const { name, file, line, action, input } = given;
-  const place = { skill: skill.name, name, file, line };
-  const performance = await perform(host, skill.reference + (action ? `:${action}` : ""), input, given, options).catch(
+  const identity = { skill: skill.name, name, file, line };
+  const testRun = await runInFixture(host, skill.reference + (action ? `:${action}` : ""), input, given, options).catch(
     (error: unknown) => {
       if (error instanceof SkillcellError) return error;
       throw error;
     },
   );
-  if (performance instanceof SkillcellError)
-    return { ...place, ok: false, durationMs: 0, faults: [performance.message], logs: [] };
-  const { result, logs } = performance;
+  if (testRun instanceof SkillcellError)
+    return { ...identity, ok: false, durationMs: 0, faults: [testRun.message], logs: [] };
+  const { result, logs } = testRun;
   if (!result.ok && options.signal?.aborted) throw fromFailure(result.error);
-  const faults = faultsOf(performance, given.expect);
-  return { ...place, ok: faults.length === 0, durationMs: result.run.durationMs, faults, logs };
+  const faults = unmetExpectations(testRun, given.expect);
+  return { ...identity, ok: faults.length === 0, durationMs: result.run.durationMs, faults, logs };
 }
 
 function unreadable(skill: TestedSkill, file: string, problems: Problem[]): CaseResult {
   const faults = problems.map((each) => describeProblem(each) + (each.hint ? `\nhint: ${each.hint}` : ""));
-  const place = { skill: skill.name, name: basename(file), file, line: problems[0]?.line ?? 1 };
-  return { ...place, ok: false, durationMs: 0, faults, logs: [] };
+  const identity = { skill: skill.name, name: basename(file), file, line: problems[0]?.line ?? 1 };
+  return { ...identity, ok: false, durationMs: 0, faults, logs: [] };
 }
 
 /** Runs the cases in a skill's `tests/` whose names hold `filter`, one after another. A file that is wrong is one failure. */

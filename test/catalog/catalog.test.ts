@@ -213,7 +213,7 @@ test("bundled skills that were read while they were being written are read again
   const cache = new ContentCache(world.home);
   const roots = [{ scope: "bundled", path: world.path("skills") }];
   const names = async () =>
-    (await scanRoots(roots, { home: world.home, isOpenPlace: () => true }, cache)).entries.map(({ name }) => name);
+    (await scanRoots(roots, { home: world.home, isFreelyReadable: () => true }, cache)).entries.map(({ name }) => name);
   expect(await names()).toEqual([]);
   world.skill("a", "return 1");
   expect(await names()).toEqual(["a"]);

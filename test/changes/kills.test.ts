@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { Transaction } from "../../src/disk/transaction/transaction.js";
-import { placesOf } from "../../src/packages/locks/places.js";
+import { installLayouts } from "../../src/packages/locks/layout.js";
 import { CHECKOUT, World } from "../support/world.js";
 import { fullTree } from "./support.js";
 
@@ -77,7 +77,7 @@ test("a step that fails takes back those before it", async () => {
 
 test("an install that the first release left half done is taken back", async () => {
   const world = new World({ ".agents/skills/a/SKILL.md": "new", "skillcell.lock": "", "../aside/SKILL.md": "old" });
-  const { journal, root } = placesOf(world).workspace;
+  const { journal, root } = installLayouts(world).workspace;
   const [path, aside] = [join(root, "a"), join(root, ".skillcell-work/earlier/0.old")];
   mkdirSync(join(aside, ".."), { recursive: true });
   renameSync(world.path("../aside"), aside);

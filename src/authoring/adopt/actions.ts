@@ -8,9 +8,9 @@ import {
   type Guess,
   type Level,
   type Parameter,
-  type Reading,
-  type Source,
-  type Usage,
+  type ScriptAnalysis,
+  type ScriptFile,
+  type ScriptUsage,
 } from "./model.js";
 
 export interface Proposal {
@@ -27,8 +27,8 @@ export interface Proposal {
 }
 
 export interface Script {
-  source: Source;
-  reading: Reading;
+  source: ScriptFile;
+  analysis: ScriptAnalysis;
 }
 
 const ARGS: InputSchema = {
@@ -83,7 +83,7 @@ function leastPermissions(found: Guess[], levels: Level[]): Guess[] {
 }
 
 /** Gives the input a field for standard input. A script that parses JSON from there takes the whole input instead. */
-function addStdinField(input: InputSchema, { stdinEvidence, readsJson }: Usage): Guess | undefined {
+function addStdinField(input: InputSchema, { stdinEvidence, readsJson }: ScriptUsage): Guess | undefined {
   if (stdinEvidence === undefined || readsJson) return undefined;
   let field = "stdin";
   while (Object.hasOwn(input.properties ?? {}, field)) field += "_text";
@@ -94,7 +94,7 @@ function addStdinField(input: InputSchema, { stdinEvidence, readsJson }: Usage):
   return { value: `{{ input.${field} }}`, evidence: stdinEvidence };
 }
 
-function propose(name: string, { source, reading }: Script, usage: Usage): Proposal {
+function propose(name: string, { source, analysis }: Script, usage: ScriptUsage): Proposal {
   const levels = distinctLevels(usage.levels ?? []);
   const input = usage.levels ? inputOf(levels) : { ...ARGS };
   if (usage.readsJson) delete input.additionalProperties;
@@ -107,8 +107,8 @@ function propose(name: string, { source, reading }: Script, usage: Usage): Propo
       firstParagraph(usage.description) ??
       `Run ${[source.path, ...levels.flatMap(({ word }) => word ?? [])].join(" ")}.`,
     command: usage.levels
-      ? [...reading.start(false), ...argumentsOf(levels)]
-      : [...reading.start(true), "{{ input.args }}"],
+      ? [...analysis.start(false), ...argumentsOf(levels)]
+      : [...analysis.start(true), "{{ input.args }}"],
     input,
     stdin,
     protocol: usage.jsonEvidence
@@ -131,7 +131,7 @@ export function proposeActions(scripts: Script[]): Proposal[] {
   // `<skill>:exec` names `skillcell exec`.
   const taken = new Set([EXEC_ACTION]);
   return scripts.flatMap((script) =>
-    script.reading.usages.map((usage) => {
+    script.analysis.usages.map((usage) => {
       const words = (usage.levels ?? []).flatMap(({ word }) => word ?? []);
       return propose(claim([baseName(script.source.path, paths), ...words].join("-"), taken), script, usage);
     }),

@@ -11,7 +11,7 @@ import { SkillFileReader } from "../../manifest/skill-file-reader.js";
 import type { SkillFiles } from "../../manifest/skill-files.js";
 import { type Proposal, proposeActions, type Script } from "./actions.js";
 import { manifestText } from "./manifest-text.js";
-import type { Source } from "./model.js";
+import type { ScriptFile } from "./model.js";
 import { readOther } from "./other-script.js";
 import { readPython } from "./python/script.js";
 import { findSources, type Skipped } from "./sources.js";
@@ -38,10 +38,11 @@ function skillAt(folder: string, home: string): SkillFiles {
       hint: "Give the folder that holds the `SKILL.md`.",
     });
   }
-  const files = new SkillFileReader({ home, isOpenPlace: () => false }, "workspace", new Fingerprints()).readFolder(
-    folder,
-    names,
-  );
+  const files = new SkillFileReader(
+    { home, isFreelyReadable: () => false },
+    "workspace",
+    new Fingerprints(),
+  ).readFolder(folder, names);
   const manifest = files?.manifest?.name ?? names.find((name) => /^skills?\.(?:ya?ml|json)$/i.test(name));
   if (manifest) {
     throw new SkillcellError("conflict", `\`${folder}\` already has a manifest, \`${manifest}\`.`, {
@@ -55,8 +56,8 @@ function skillAt(folder: string, home: string): SkillFiles {
 }
 
 function readScript(
-  source: Source,
-  sources: Source[],
+  source: ScriptFile,
+  sources: ScriptFile[],
   hasRequirements: boolean,
   instructions: string,
 ): Script | Skipped {
@@ -68,11 +69,11 @@ function readScript(
   }
   const siblings = sources.filter((other) => other.language === language);
   try {
-    const reading =
+    const analysis =
       language === "python"
         ? readPython(source, siblings, hasRequirements)
         : readOther(source, language, siblings, instructions);
-    return { source, reading };
+    return { source, analysis };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return { path, reason: "its code nests too deeply to be read" };
@@ -83,11 +84,12 @@ function findScripts(folder: string, instructions: string): { scripts: Script[];
   const { sources, skipped } = findSources(folder);
   const hasRequirements = existsSync(join(folder, "requirements.txt"));
   const found = sources.map((source) => readScript(source, sources, hasRequirements, instructions));
-  const loaded = new Set(found.flatMap((each) => ("reading" in each ? each.reading.loads : [])));
+  const loaded = new Set(found.flatMap((each) => ("analysis" in each ? each.analysis.loads : [])));
   const scripts: Script[] = [];
   for (const each of found) {
-    if (!("reading" in each)) skipped.push(each);
-    else if (each.reading.isProgram || (each.reading.acts && !loaded.has(each.source.path))) scripts.push(each);
+    if (!("analysis" in each)) skipped.push(each);
+    else if (each.analysis.isProgram || (each.analysis.hasTopLevelCode && !loaded.has(each.source.path)))
+      scripts.push(each);
     else skipped.push({ path: each.source.path, reason: "it is a library" });
   }
   return { scripts, skipped: skipped.sort((a, b) => (a.path < b.path ? -1 : 1)) };

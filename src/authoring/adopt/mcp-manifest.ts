@@ -27,8 +27,8 @@ export function mcpManifest(
   const actions = new Map<string, object>();
   const skipped = [];
   for (const { name: tool, description, inputSchema: input, outputSchema: output, pin } of tools) {
-    const fault = findSchemaProblem(input) ?? (output && findSchemaProblem(output));
-    const reason = fault?.message ?? (actions.has(asName(tool)) ? "another tool has its name" : undefined);
+    const problem = findSchemaProblem(input) ?? (output && findSchemaProblem(output));
+    const reason = problem?.message ?? (actions.has(asName(tool)) ? "another tool has its name" : undefined);
     if (reason) skipped.push({ path: tool, reason });
     else actions.set(asName(tool), { description, mcp: { tool, pin }, input, output });
   }

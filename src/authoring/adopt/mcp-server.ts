@@ -27,10 +27,10 @@ function headersOf(typed: string[]): Record<string, string> | undefined {
     const [, name, value = ""] = /^([\w-]+):\s*(.*)$/.exec(line.trim()) ?? [];
     const isBare = CREDENTIAL.test(name ?? "") && !value.includes("<secret:");
     if (name && !isBare) return [name, value];
-    const fault = name
+    const problem = name
       ? `The value of \`${name}\` would be written in the manifest, for all to read.`
       : "`--header` needs a name, a colon and a value.";
-    throw new SkillcellError("usage", fault, {
+    throw new SkillcellError("usage", problem, {
       hint: `Write \`${name ?? "Authorization"}: ${/^authorization$/i.test(name ?? "authorization") ? "Bearer " : ""}<secret:NAME>\`, and name it under \`secrets\` in your configuration.`,
     });
   });

@@ -1,7 +1,7 @@
 export type Scalar = string | number | boolean;
 export type Language = "python" | "shell" | "node" | "perl" | "ruby";
 
-export interface Source {
+export interface ScriptFile {
   /** From the skill's folder, with `/`. */
   path: string;
   /** Without a byte-order mark, and with `\n` for each line end. */
@@ -69,22 +69,22 @@ export interface Needs {
 }
 
 /** One way to call a script. */
-export interface Usage extends Needs {
+export interface ScriptUsage extends Needs {
   description?: string;
   /** From the program down to the subcommand. Absent where the script gets a list of `args`. */
   levels?: Level[];
 }
 
-export interface Reading {
+export interface ScriptAnalysis {
   /** It says that it is a program, as with a `__main__` test. */
   isProgram: boolean;
   /** It does more than define things. */
-  acts: boolean;
+  hasTopLevelCode: boolean;
   /** The paths of the skill's files that it loads. */
   loads: string[];
   /** The words that start it. `takesAnyWord` asks for a `--` among them, after which an argument may start with `-`. */
   start(takesAnyWord: boolean): string[];
-  usages: Usage[];
+  usages: ScriptUsage[];
 }
 
 /** A parser that depends on what happens at run time. Its script gets a list of `args` instead. */

@@ -1,9 +1,9 @@
 import { builtinModules } from "node:module";
 import { posix } from "node:path";
-import { type Guess, inSkill, type Language, type Needs, type Reading, type Source } from "./model.js";
+import { LANGUAGE_PATTERNS, type LanguagePatterns } from "./language-patterns.js";
+import { type Guess, inSkill, type Language, type Needs, type ScriptAnalysis, type ScriptFile } from "./model.js";
 import { isAmbient, isPredictable, networkFor, unseenChild } from "./programs.js";
 import { commandsIn, logicalLines, readsStdin } from "./shell-commands.js";
-import { SIGNS, type Signs } from "./signs.js";
 import { startWithRuntime } from "./typescript.js";
 
 interface Line {
@@ -14,12 +14,12 @@ interface Line {
 /** A longer line is generated code or data, and patterns would be slow on it. */
 const MAX_LINE = 2000;
 
-function codeLines({ path, text }: Source, { comment }: Signs): Line[] {
+function codeLines({ path, text }: ScriptFile, { comment }: LanguagePatterns): Line[] {
   const lines = text.split("\n").map((line, index) => ({ text: line.slice(0, MAX_LINE), at: `${path}:${index + 1}` }));
   return lines.filter((line) => !comment.test(line.text) && !line.text.startsWith("#!"));
 }
 
-function headComment({ text }: Source, { comment }: Signs): string {
+function headComment({ text }: ScriptFile, { comment }: LanguagePatterns): string {
   const lines = text.replace(/^#!.*/, "").trimStart().split("\n");
   const end = lines.findIndex((line) => !comment.test(line));
   const head = lines
@@ -29,10 +29,10 @@ function headComment({ text }: Source, { comment }: Signs): string {
 }
 
 /** The script, and the files of its language that it loads, at any depth. */
-function withLoaded(source: Source, siblings: Source[], signs: Signs): Source[] {
+function withLoaded(source: ScriptFile, siblings: ScriptFile[], patterns: LanguagePatterns): ScriptFile[] {
   const found = new Set([source]);
   for (const each of found) {
-    const loading = codeLines(each, signs).filter(({ text }) => signs.load.test(text));
+    const loading = codeLines(each, patterns).filter(({ text }) => patterns.load.test(text));
     const words = new Set(loading.flatMap(({ text }) => text.match(/(?<=[/"'\s])[\w.-]+(?=["';]|\s*$)/g) ?? []));
     for (const sibling of siblings) {
       const { base, name } = posix.parse(sibling.path);
@@ -45,20 +45,20 @@ function withLoaded(source: Source, siblings: Source[], signs: Signs): Source[] 
   return [...found];
 }
 
-function permissionsIn(lines: Line[], signs: Signs, language: Language): Guess[] {
+function permissionsIn(lines: Line[], patterns: LanguagePatterns, language: Language): Guess[] {
   const code = lines.map(({ text }) => text).join("\n");
   const isOwn = (name: string) =>
     language === "shell" &&
     new RegExp(`\\b${name}=(?!.*\\$\\{?${name}\\b)|\\b(?:for|read)\\b[-\\w ]* ${name}\\b`).test(code);
   return lines.flatMap(({ text, at }) => {
-    const uses = signs.permissions.flatMap(([permission, pattern]): Guess[] => {
+    const uses = patterns.permissions.flatMap(([permission, pattern]): Guess[] => {
       const word = pattern.exec(text)?.slice(1).find(Boolean);
       const url = /https?:\/\/[^\s"'`)]+/.exec(text)?.[0] ?? "";
       return word
         ? [{ value: permission === "network" ? networkFor(url) : permission, evidence: `${at} uses \`${word}\`` }]
         : [];
     });
-    const names = Array.from(text.matchAll(signs.variable), ([, name = ""]) => name);
+    const names = Array.from(text.matchAll(patterns.variable), ([, name = ""]) => name);
     const read = names.filter((name) => !isAmbient(name) && !isOwn(name));
     return [...uses, ...read.map((name) => ({ value: `env:${name}`, evidence: `${at} reads it` }))];
   });
@@ -74,8 +74,8 @@ function packageNotes(lines: Line[]): string[] {
 }
 
 /** The commands of shell files, without calls of their own functions and the files that they load. */
-function shellCommands(files: Source[], signs: Signs) {
-  const lines = files.flatMap((file) => codeLines({ ...file, text: logicalLines(file.text).join("\n") }, signs));
+function shellCommands(files: ScriptFile[], patterns: LanguagePatterns) {
+  const lines = files.flatMap((file) => codeLines({ ...file, text: logicalLines(file.text).join("\n") }, patterns));
   const functions = lines.flatMap(
     ({ text }) => /^\s*(?:function +([\w:-]+)|([\w:-]+) *\(\))/.exec(text)?.slice(1) ?? [],
   );
@@ -89,33 +89,35 @@ function shellCommands(files: Source[], signs: Signs) {
 }
 
 /** Whether a file has functions or classes, and no statement that would call one. */
-function onlyDefines(source: Source, signs: Signs): boolean {
-  const top = codeLines(source, signs).filter(({ text }) => /^\S/.test(text));
-  const defines = ({ text }: Line) => signs.definition.test(text);
-  return top.some(defines) && top.every((line) => defines(line) || signs.declaration.test(line.text));
+function onlyDefines(source: ScriptFile, patterns: LanguagePatterns): boolean {
+  const top = codeLines(source, patterns).filter(({ text }) => /^\S/.test(text));
+  const defines = ({ text }: Line) => patterns.definition.test(text);
+  return top.some(defines) && top.every((line) => defines(line) || patterns.declaration.test(line.text));
 }
 
-function needsOf(files: Source[], signs: Signs, language: Language): Needs {
-  const lines = files.flatMap((file) => codeLines(file, signs));
-  const commands = language === "shell" ? shellCommands(files, signs) : [];
+function needsOf(files: ScriptFile[], patterns: LanguagePatterns, language: Language): Needs {
+  const lines = files.flatMap((file) => codeLines(file, patterns));
+  const commands = language === "shell" ? shellCommands(files, patterns) : [];
   const children = [
     ...commands.filter(({ words }) => !isPredictable(words)).map(({ at, words }) => unseenChild(at, words[0])),
-    ...lines.filter(({ text }) => signs.starts?.test(text)).map(({ at }) => unseenChild(at, undefined)),
+    ...lines.filter(({ text }) => patterns.starts?.test(text)).map(({ at }) => unseenChild(at, undefined)),
   ];
-  const reader = commands.find(readsStdin) ?? lines.find(({ text }) => signs.stdin.test(text));
-  const [print, second] = lines.filter(({ text }) => signs.print?.test(text));
+  const reader = commands.find(readsStdin) ?? lines.find(({ text }) => patterns.stdin.test(text));
+  const [print, second] = lines.filter(({ text }) => patterns.print?.test(text));
   return {
-    permissions: [...permissionsIn(lines, signs, language), ...children],
+    permissions: [...permissionsIn(lines, patterns, language), ...children],
     stdinEvidence: reader && `${reader.at} reads standard input`,
     jsonEvidence:
-      print && !second && signs.json?.test(print.text) ? `${print.at} is its only print, and prints JSON` : undefined,
-    readsJson: lines.some(({ text }) => signs.readsJson?.test(text)),
+      print && !second && patterns.json?.test(print.text)
+        ? `${print.at} is its only print, and prints JSON`
+        : undefined,
+    readsJson: lines.some(({ text }) => patterns.readsJson?.test(text)),
     notes: language === "node" ? packageNotes(lines) : [],
   };
 }
 
-function startOf({ path, language, shebang, hasCrlf, hasBom }: Source, signs: Signs): string[] {
-  const [program = path.endsWith(".zsh") ? "zsh" : signs.program, ...rest] = shebang ?? [];
+function startOf({ path, language, shebang, hasCrlf, hasBom }: ScriptFile, patterns: LanguagePatterns): string[] {
+  const [program = path.endsWith(".zsh") ? "zsh" : patterns.program, ...rest] = shebang ?? [];
   const options = rest.filter((word) => /^--?\w[\w=-]*$/.test(word));
   if (language !== "shell" || !(hasCrlf || hasBom)) return [program, ...options, "--", inSkill(path)];
   // A shell takes a carriage return or a byte-order mark for a part of a word.
@@ -125,20 +127,22 @@ function startOf({ path, language, shebang, hasCrlf, hasBom }: Source, signs: Si
 
 /** Reads a shell, JavaScript, TypeScript, Perl or Ruby script by pattern, a line at a time. */
 export function readOther(
-  source: Source,
-  language: keyof typeof SIGNS,
-  siblings: Source[],
+  source: ScriptFile,
+  language: keyof typeof LANGUAGE_PATTERNS,
+  siblings: ScriptFile[],
   instructions: string,
-): Reading {
-  const signs = SIGNS[language];
-  const files = withLoaded(source, siblings, signs);
-  const isLibrary = onlyDefines(source, signs);
+): ScriptAnalysis {
+  const patterns = LANGUAGE_PATTERNS[language];
+  const files = withLoaded(source, siblings, patterns);
+  const isLibrary = onlyDefines(source, patterns);
   return {
-    isProgram: !isLibrary && signs.main.test(source.text),
-    acts:
-      !isLibrary && !source.path.endsWith(".pm") && (source.shebang !== undefined || !signs.library?.test(source.text)),
+    isProgram: !isLibrary && patterns.main.test(source.text),
+    hasTopLevelCode:
+      !isLibrary &&
+      !source.path.endsWith(".pm") &&
+      (source.shebang !== undefined || !patterns.library?.test(source.text)),
     loads: files.slice(1).map(({ path }) => path),
-    start: () => (language === "node" && startWithRuntime(source, instructions)) || startOf(source, signs),
-    usages: [{ description: headComment(source, signs), ...needsOf(files, signs, language) }],
+    start: () => (language === "node" && startWithRuntime(source, instructions)) || startOf(source, patterns),
+    usages: [{ description: headComment(source, patterns), ...needsOf(files, patterns, language) }],
   };
 }

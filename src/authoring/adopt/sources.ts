@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { MB } from "../../contract/units.js";
 import { readBounded, reasonOf } from "../../disk/files.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
-import type { Language, Source } from "./model.js";
+import type { Language, ScriptFile } from "./model.js";
 
 export interface Skipped {
   path: string;
@@ -38,7 +38,7 @@ function readShebang(text: string): string[] | undefined {
 }
 
 /** Gives a reason for a script that cannot be used, and nothing for a file that is no script. */
-function readSource(folder: string, path: string): Source | string | undefined {
+function readSource(folder: string, path: string): ScriptFile | string | undefined {
   const named = LANGUAGES.find(([, extension]) => extension.test(path))?.[0];
   if (OTHER_SCRIPT.test(path)) return "its language is not one that `adopt` reads";
   if (!named && posix.extname(path) !== "") return undefined;
@@ -64,8 +64,8 @@ function readSource(folder: string, path: string): Source | string | undefined {
 }
 
 /** The code in a skill's folder, which must be a real path. */
-export function findSources(folder: string): { sources: Source[]; skipped: Skipped[] } {
-  const sources: Source[] = [];
+export function findSources(folder: string): { sources: ScriptFile[]; skipped: Skipped[] } {
+  const sources: ScriptFile[] = [];
   const skipped: Skipped[] = [];
   for (const path of filesUnder(folder)) {
     const found = readSource(folder, path);

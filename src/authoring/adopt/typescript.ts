@@ -1,5 +1,5 @@
 import { findOnPath } from "../../disk/find-program.js";
-import { inSkill, type Source } from "./model.js";
+import { inSkill, type ScriptFile } from "./model.js";
 
 const TYPESCRIPT = /\.[cm]?tsx?$/i;
 const RUNTIME = /\b(bun|tsx|deno)(?:_X)?\b/i;
@@ -14,7 +14,7 @@ function namedIn(text: string | undefined): Runtime | undefined {
 }
 
 /** The script's first line decides, then the globals that it uses, then what the instructions run it with. */
-function runtimeOf({ path, text, shebang }: Source, instructions: string): Runtime | undefined {
+function runtimeOf({ path, text, shebang }: ScriptFile, instructions: string): Runtime | undefined {
   const declared = namedIn(shebang?.join(" "));
   if (declared || !TYPESCRIPT.test(path)) return declared;
   if (/\bDeno\.\w|["'](?:jsr|npm):/.test(text)) return "deno";
@@ -24,7 +24,7 @@ function runtimeOf({ path, text, shebang }: Source, instructions: string): Runti
 }
 
 /** The words that start a script with Bun, tsx or Deno. A script for plain Node has none. */
-export function startWithRuntime(source: Source, instructions: string): string[] | undefined {
+export function startWithRuntime(source: ScriptFile, instructions: string): string[] | undefined {
   const runtime = runtimeOf(source, instructions);
   const script = inSkill(source.path);
   // The jail confines the script, and nobody is there to answer Deno's own questions.

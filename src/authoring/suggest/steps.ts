@@ -2,7 +2,7 @@ import { isNode, isSeq } from "yaml";
 import type { Action, JsonSchema } from "../../contract/contract.js";
 import type { Path } from "../../contract/document.js";
 import type { Cursor } from "./cursor.js";
-import { SchemaPlace } from "./schema-place.js";
+import { SchemaView } from "./schema-view.js";
 
 /** Gives nothing for a skill that does not load. */
 export type ActionNamed = (reference: unknown) => Promise<Action | undefined>;
@@ -33,7 +33,7 @@ function stepsIn(cursor: Cursor, list: Path, end: unknown = Number.POSITIVE_INFI
 }
 
 /** The names that an expression can read after some others, such as `steps.page.output`. */
-export async function expressionPlace(cursor: Cursor, names: string[], actionNamed: ActionNamed): Promise<SchemaPlace> {
+export async function expressionSchema(cursor: Cursor, names: string[], actionNamed: ActionNamed): Promise<SchemaView> {
   const section = sectionOf(cursor.path);
   const around = callAround(cursor.path);
   const undone = around?.call.at(-1) === "undo" ? 1 : 0;
@@ -42,10 +42,10 @@ export async function expressionPlace(cursor: Cursor, names: string[], actionNam
   const [first, step = "", part, ...rest] = names;
   if (first === "input") {
     const node = cursor.read([...section, "input"]) ?? cursor.read(["input"]);
-    return new SchemaPlace(isNode(node) ? (node.toJSON() as JsonSchema) : true).at(names.slice(1));
+    return new SchemaView(isNode(node) ? (node.toJSON() as JsonSchema) : true).at(names.slice(1));
   }
   if (first === "steps" && part === "output")
-    return new SchemaPlace((await actionNamed(steps.get(step)))?.output).at(rest);
+    return new SchemaView((await actionNamed(steps.get(step)))?.output).at(rest);
   const ended = (skill: unknown) => ({ description: skill, properties: { output: {}, skipped: { type: "boolean" } } });
   const properties = {
     input: { description: "The workflow's input." },
@@ -54,5 +54,5 @@ export async function expressionPlace(cursor: Cursor, names: string[], actionNam
     ...(around && cursor.read([...around.step, "each"]) !== undefined && { item: {} }),
     ...(around?.call.at(-2) === "fallback" && { error: { properties: { code: {}, message: {}, details: {} } } }),
   };
-  return new SchemaPlace({ properties }).at(names);
+  return new SchemaView({ properties }).at(names);
 }

@@ -9,8 +9,8 @@ import type { Field } from "../../contract/schema-fields.js";
 import { builtFile } from "../../disk/installation.js";
 import { type Cursor, cursorAt } from "./cursor.js";
 import { SCHEMA_KEYWORDS } from "./schema-keywords.js";
-import { SchemaPlace } from "./schema-place.js";
-import { type ActionNamed, callAround, expressionPlace, sectionOf } from "./steps.js";
+import { SchemaView } from "./schema-view.js";
+import { type ActionNamed, callAround, expressionSchema, sectionOf } from "./steps.js";
 
 export interface Suggestion {
   label: string;
@@ -44,13 +44,13 @@ function loaderFor(catalog: Catalog, file: string): ActionNamed {
   };
 }
 
-async function placeOf({ path, read }: Cursor, actionNamed: ActionNamed): Promise<SchemaPlace> {
+async function schemaAtCursor({ path, read }: Cursor, actionNamed: ActionNamed): Promise<SchemaView> {
   const around = callAround(path);
   if (around?.rest[0] === "input")
-    return new SchemaPlace((await actionNamed(read([...around.call, "skill"])))?.input).at(around.rest.slice(1));
+    return new SchemaView((await actionNamed(read([...around.call, "skill"])))?.input).at(around.rest.slice(1));
   const [key, ...rest] = path.slice(sectionOf(path).length);
-  if (SCHEMA_KEY.test(String(key))) return new SchemaPlace(SCHEMA_KEYWORDS).at(rest);
-  return new SchemaPlace(JSON.parse(readFileSync(builtFile("skill.schema.json"), "utf8"))).at(path);
+  if (SCHEMA_KEY.test(String(key))) return new SchemaView(SCHEMA_KEYWORDS).at(rest);
+  return new SchemaView(JSON.parse(readFileSync(builtFile("skill.schema.json"), "utf8"))).at(path);
 }
 
 /** The names before the cursor, if it stands where an expression takes a name. */
@@ -72,7 +72,9 @@ async function suggestionsAt(cursor: Cursor, catalog: Catalog, file: string): Pr
   };
   const names = role === "key" ? undefined : expressionBefore(cursor);
   if (names)
-    return (await expressionPlace(cursor, names, actionNamed)).fields.map((each) => fromField(each, "name", each.name));
+    return (await expressionSchema(cursor, names, actionNamed)).fields.map((each) =>
+      fromField(each, "name", each.name),
+    );
   if (role === "value" && callAround(path)?.rest.join() === "skill") {
     return winningSkills(catalog, await catalog.scan()).flatMap(({ contract }) =>
       entryPoints(contract).flatMap((action): Suggestion[] => {
@@ -83,14 +85,14 @@ async function suggestionsAt(cursor: Cursor, catalog: Catalog, file: string): Pr
     );
   }
   if (before !== "") return [];
-  const place = await placeOf(cursor, actionNamed);
-  const keys = (role === "value" ? [] : place.fields)
+  const schema = await schemaAtCursor(cursor, actionNamed);
+  const keys = (role === "value" ? [] : schema.fields)
     .filter(
       ({ name, description }) =>
         cursor.read([...path, name]) === undefined && !/^Another spelling/.test(description ?? ""),
     )
     .map((field) => fromField(field, "key", written(field.name) + (hasColon || isQuoted ? "" : ": ")));
-  const values = role === "key" ? [] : place.values.filter((value) => value === null || typeof value !== "object");
+  const values = role === "key" ? [] : schema.values.filter((value) => value === null || typeof value !== "object");
   return [
     ...keys,
     ...values.map((value): Suggestion => ({ label: String(value), kind: "value", text: written(value) })),

@@ -8,7 +8,7 @@ import { looseName } from "../../contract/reference.js";
 import { writeAtomically } from "../../disk/files.js";
 import { modelsFor } from "../../effects/llm/choice.js";
 import { approvalStatusOf } from "../../inspect/describe.js";
-import { type Draft, draftPlan } from "../../planner/draft.js";
+import { type DraftedPlan, draftPlan } from "../../planner/draft.js";
 import { pathsTyped } from "../../planner/fill.js";
 import { permissionsInWords } from "../../policy/plain-words.js";
 import { readPermissionFlags } from "../../resolution/draft-approval.js";
@@ -30,14 +30,14 @@ async function freeFolder({ host, setup }: Asking, name: string): Promise<string
   });
 }
 
-async function save(asking: Asking, { name, text }: Draft): Promise<string> {
+async function save(asking: Asking, { name, text }: DraftedPlan): Promise<string> {
   const file = join(await freeFolder(asking, name), "skill.yaml");
   writeAtomically(file, text);
   if (!asking.flags.json) say(`Saved ${relative(process.cwd(), file)}. Run it again with \`skillcell run ${name}\`.`);
   return file;
 }
 
-async function showAndRun(asking: Asking, draft: Draft, file: string): Promise<Report> {
+async function showAndRun(asking: Asking, draft: DraftedPlan, file: string): Promise<Report> {
   const { host, setup, flags, signal, canAsk, request } = asking;
   const { name, text, input, warnings } = draft;
   const standing = await approvalStatusOf(setup, await setup.resolver.resolveAndVerify(file));

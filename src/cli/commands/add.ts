@@ -1,16 +1,16 @@
 import { formatPermission } from "../../contract/permission.js";
-import type { Selection } from "../../install/add.js";
-import type { Offer } from "../../install/candidates.js";
+import type { SkillSelection } from "../../install/add.js";
+import type { SourceListing } from "../../install/candidates.js";
 import type { Command, Report } from "../command.js";
 import { ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
 import { fitToTerminal, sayProblem, table } from "../terminal.js";
 
-interface Flags extends InstallFlags, Selection {
+interface Flags extends InstallFlags, SkillSelection {
   list?: boolean;
   registry?: string;
 }
 
-async function listing(offers: Offer[]): Promise<Report> {
+async function listing(offers: SourceListing[]): Promise<Report> {
   const { permissionsOf } = await import("../../packages/publishing/changes.js");
   const found = offers.flatMap((offer) => offer.found);
   const skills = found.flatMap(({ contract, path }) => {
@@ -62,11 +62,11 @@ export const add: Command<Flags> = {
     const { checkNotAmbiguous, parseSource } = await import("../../packages/sources/parse.js");
     for (const typed of args) checkNotAmbiguous(typed, process.cwd());
     return withInstaller(invocation, async (installer) => {
-      const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.place.base, flags.registry));
+      const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.layout.base, flags.registry));
       // The sources arrive while the parsers load. Each reports its own failure when its turn comes.
       void Promise.allSettled(requests.map((request) => installer.sources.open(request)));
-      const { add, offerOf } = await import("../../install/add.js");
-      if (flags.list) return listing(await Promise.all(requests.map((request) => offerOf(installer, request))));
+      const { add, listSource } = await import("../../install/add.js");
+      if (flags.list) return listing(await Promise.all(requests.map((request) => listSource(installer, request))));
       return outcomeReport(await add(installer, requests, flags), "Added");
     });
   },

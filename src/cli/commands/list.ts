@@ -1,6 +1,6 @@
-import { type Narrowing, narrowed } from "../../catalog/browse.js";
+import { filterSkills, type SkillFilter } from "../../catalog/browse.js";
 import { countScripts, listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
-import { readNarrowing } from "../../inspect/read-narrowing.js";
+import { readSkillFilter } from "../../inspect/skill-filter.js";
 import type { Command, Invocation } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
 import { fitToTerminal, say, sayProblem, table } from "../terminal.js";
@@ -23,7 +23,7 @@ async function byRelevance(
     .sort((a, b) => rank(b) - rank(a));
 }
 
-export const list: Command<Narrowing & NatsFlags & { relevant?: boolean; outdated?: boolean }> = {
+export const list: Command<SkillFilter & NatsFlags & { relevant?: boolean; outdated?: boolean }> = {
   name: "list",
   summary: "List the skills that can be run here. No skill's code runs.",
   flags: [
@@ -38,8 +38,8 @@ export const list: Command<Narrowing & NatsFlags & { relevant?: boolean; outdate
     if (invocation.flags.outdated) return (await import("../install/outdated.js")).listOutdated(invocation);
     await useWorkers(invocation, true);
     const listing = await listSkills(invocation.setup.catalog);
-    const wanted = readNarrowing(invocation.flags);
-    [listing.skills, listing.hidden] = [narrowed(listing.skills, wanted), narrowed(listing.hidden, wanted)];
+    const wanted = readSkillFilter(invocation.flags);
+    [listing.skills, listing.hidden] = [filterSkills(listing.skills, wanted), filterSkills(listing.hidden, wanted)];
     if (invocation.flags.relevant) listing.skills = await byRelevance(invocation, listing.skills);
     const rows = [
       ...listing.skills.map(({ name, version, kind, scope, scripts, description }) => [

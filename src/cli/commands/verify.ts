@@ -12,9 +12,9 @@ export const verify: Command<InstallFlags> = {
   async run(invocation) {
     const { host, setup, args } = invocation;
     const { inEachScope, withInstaller } = await import("../install/session.js");
-    const { verifyEntry, verifyPlace } = await import("../../install/verify.js");
+    const { verifyEntry, verifyScope } = await import("../../install/verify.js");
     const isWanted = (name: string) => args.length === 0 || args.includes(name);
-    const skills = (await inEachScope(invocation, (installer) => verifyPlace(installer, isWanted))).flat();
+    const skills = (await inEachScope(invocation, (installer) => verifyScope(installer, isWanted))).flat();
     for (const typed of args.filter((each) => isPathReference(each) || !skills.some(({ name }) => name === each))) {
       const entry = await setup.catalog.locate(typedReference(typed, host));
       skills.push(await withInstaller(invocation, (installer) => verifyEntry(installer, entry)));

@@ -1,8 +1,8 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { reviewInWords } from "../../install/consent.js";
-import type { Outcome } from "../../install/install.js";
+import type { InstallOutcome } from "../../install/install.js";
 import { type Dialogue, Installer } from "../../install/installer.js";
-import type { InstallScope } from "../../packages/locks/places.js";
+import type { InstallScope } from "../../packages/locks/layout.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import type { Invocation, Report } from "../command.js";
 import { oneLine, say } from "../terminal.js";
@@ -71,13 +71,13 @@ export async function inEachScope<Value>(
   for (const scope of named ? [named] : (["workspace", "user", "system"] as const))
     await withInstaller(
       invocation,
-      async (each) => (named || each.place.scope === scope) && results.push(await work(each)),
+      async (each) => (named || each.layout.scope === scope) && results.push(await work(each)),
       scope,
     );
   return results;
 }
 
-export function outcomeReport(outcome: Outcome, verb: string, otherwise = "Everything is up to date."): Report {
+export function outcomeReport(outcome: InstallOutcome, verb: string, otherwise = "Everything is up to date."): Report {
   const sections = outcome.installed.map((review) => {
     const { name, previous, version, source, abilities, changes, signers } = review;
     const heading = `${verb} ${name} ${previous === undefined || previous === version ? "" : `${previous} -> `}${version} from ${source}`;

@@ -10,7 +10,7 @@ import { readIfPresent } from "./records.js";
 const FORMAT_VERSION = 1;
 
 /** One skill's entry, under the name that it is installed as. */
-export interface Locked {
+export interface LockEntry {
   source: string;
   resolved: Source;
   /** The skill's own name, where it is installed under another. */
@@ -31,12 +31,12 @@ export interface Locked {
 }
 
 export interface Lock {
-  skills: Map<string, Locked>;
+  skills: Map<string, LockEntry>;
   /** `merged` had git's conflict marks, around entries that do not disagree. */
   state: "absent" | "whole" | "merged";
 }
 
-function isEntry(entry: unknown): entry is Locked {
+function isEntry(entry: unknown): entry is LockEntry {
   if (!isRecord(entry) || !isRecord(entry.resolved)) return false;
   const { source, resolved, name = "", version, digest, signers = [], uses = {}, agents = [] } = entry;
   const { dependencies = {}, executables = [] } = entry;
@@ -55,7 +55,7 @@ function isEntry(entry: unknown): entry is Locked {
   );
 }
 
-function parseEntries(path: string, text: string): [string, Locked][] {
+function parseEntries(path: string, text: string): [string, LockEntry][] {
   const { lockVersion, skills } = JSON.parse(text) ?? {};
   if (lockVersion > FORMAT_VERSION)
     throw new SkillcellError("incompatible", `A newer Skillcell wrote \`${path}\`.`, { hint: "Upgrade Skillcell." });
@@ -93,8 +93,8 @@ function sorted<Value>(entries: Iterable<[string, Value]>): Record<string, Value
 }
 
 /** Sorted, with a fixed order of keys and nothing that depends on the time or the machine. */
-export function formatLock(skills: Map<string, Locked>): string {
-  const entries = Array.from(skills, ([key, entry]): [string, Locked] => {
+export function formatLock(skills: Map<string, LockEntry>): string {
+  const entries = Array.from(skills, ([key, entry]): [string, LockEntry] => {
     const { source, name, version, digest, signers, uses = {}, dependencies, executables, agents, indirect } = entry;
     const { type, location, registry, ref, path, commit, release, asset } = entry.resolved;
     const some = (list: string[] = []) => (list.length > 0 ? list.toSorted() : undefined);

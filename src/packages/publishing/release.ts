@@ -49,11 +49,11 @@ export async function checkVersion(
   if (!earlier?.contract)
     return warn(`\`${name}\` ${release} has no manifest that loads, so nothing was compared with it.`);
   const { breaks, addedPermissions } = changesBetween(earlier.contract, contract);
-  const faults = [...breaks, ...addedPermissions.map((permission) => `it newly asks for \`${permission}\``)];
-  if (faults.length === 0) return;
+  const problems = [...breaks, ...addedPermissions.map((permission) => `it newly asks for \`${permission}\``)];
+  if (problems.length === 0) return;
   throw new SkillcellError(
     "incompatible",
-    `${version} would break those who use \`${name}\` ${release}: ${faults.join("; ")}.`,
+    `${version} would break those who use \`${name}\` ${release}: ${problems.join("; ")}.`,
     {
       hint: `Publish it as ${major + 1}.0.0, or take those changes back.`,
       details: { breaks, addedPermissions },

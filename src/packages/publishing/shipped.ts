@@ -3,12 +3,12 @@ import { looksSecret } from "../../policy/sensitive-paths.js";
 import { SIGNATURE_FILE } from "../snapshot.js";
 import { openFolder } from "../sources/folder.js";
 import { TreeWalker } from "../sources/tree.js";
-import type { Files } from "../store/files.js";
+import type { FileMap } from "../store/files.js";
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n|[\w-]+: .*\n)*[A-Za-z0-9+/]{40}/;
 
 export interface Shipped {
-  files: Files;
+  files: FileMap;
   leftOut: string[];
 }
 
@@ -22,7 +22,7 @@ export function isInert(path: string): boolean {
 }
 
 /** The files that look like secrets by their names, that are links to such a file, or that hold a private key. */
-export function secretsAmong(all: Files): Set<string> {
+export function secretsAmong(all: FileMap): Set<string> {
   // A link gives a secret another name, and shares its buffer.
   const named = new Set([...all].flatMap(([path, { bytes }]) => (isSecretName(path) ? [bytes] : [])));
   const holdsKey = (bytes: Buffer) => bytes.includes("PRIVATE KEY") && PRIVATE_KEY.test(bytes.toString("latin1"));
@@ -34,9 +34,9 @@ export function secretsAmong(all: Files): Set<string> {
 }
 
 /** What `pack` ships of a skill's files, and so what a signature covers. */
-export function shippedOf(all: Files): Shipped {
+export function shippedOf(all: FileMap): Shipped {
   const ignored = ignore({ allowRelativePaths: true }).add(String(all.get(".npmignore")?.bytes ?? ""));
-  const [files, leftOut]: [Files, Set<string>] = [new Map(), new Set()];
+  const [files, leftOut]: [FileMap, Set<string>] = [new Map(), new Set()];
   const secrets = secretsAmong(all);
   const inert = new Set([...all].flatMap(([path, { bytes }]) => (isInert(path) ? [bytes] : [])));
   for (const [path, file] of all) {
@@ -52,6 +52,6 @@ export async function readShipped(folder: string, warn: (message: string) => voi
   const skipped: string[] = [];
   const isPackages = (path: string) => /[\\/]node_modules$/.test(path) && skipped.push("node_modules/") > 0;
   const walker = new TreeWalker(openFolder(folder, { type: "folder", location: folder }, isPackages));
-  const { files, leftOut } = shippedOf((await walker.read([walker.list("", warn)]))[0] as Files);
+  const { files, leftOut } = shippedOf((await walker.read([walker.list("", warn)]))[0] as FileMap);
   return { files, leftOut: [...new Set([...skipped, ...leftOut])].sort() };
 }

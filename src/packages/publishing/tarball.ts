@@ -8,7 +8,7 @@ import type { SkillPackage } from "./package.js";
 
 const BLOCK = 512;
 const FIXED_TIME = new Date("2000-01-01T00:00:00Z");
-const KEPT_KEYS = ["license", "author", "homepage", "repository", "bugs", "type", "bin", "dependencies"];
+const COPIED_KEYS = ["license", "author", "homepage", "repository", "bugs", "type", "bin", "dependencies"];
 
 export type PackageJson = Record<string, unknown> & { name: string; version: string };
 
@@ -19,7 +19,7 @@ export function wrapperOf({ files, contract }: SkillPackage, wanted: string | un
   const named = typeof own.name === "string" && !own.private ? own.name : contract.name;
   const name = wanted && /^@[^/]+$/.test(wanted) ? `${wanted}/${contract.name}` : (wanted ?? named);
   const keywords = [...new Set(["skillcell", ...(Array.isArray(own.keywords) ? own.keywords : [])])];
-  const kept = Object.fromEntries(KEPT_KEYS.map((key) => [key, own[key]]));
+  const kept = Object.fromEntries(COPIED_KEYS.map((key) => [key, own[key]]));
   return { name, version: contract.version, description: contract.description, keywords, ...kept, ...WRAPPER_MARK };
 }
 

@@ -1,10 +1,10 @@
 import type { Contract } from "../../contract/contract.js";
 import { SIGNATURE_FILE } from "../snapshot.js";
-import { digestOfFiles, type Files } from "../store/files.js";
+import { digestOfFiles, type FileMap } from "../store/files.js";
 import { envelopeFor, mismatch, type Signer, signersOf } from "./signers.js";
 
 export interface Checked {
-  files: Files;
+  files: FileMap;
   digest: string;
   signers: Signer[];
 }
@@ -12,7 +12,7 @@ export interface Checked {
 /** A signed skill's repository may hold files that `pack` leaves out. Only those that were signed are kept. */
 export async function checkSignature(
   home: string,
-  all: Files,
+  all: FileMap,
   contract: Contract,
   warn: (message: string) => void,
 ): Promise<Checked> {

@@ -2,33 +2,33 @@ import { promisify } from "node:util";
 import { Parser, type ReadEntry } from "tar";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
-import { checkedPath, checkSize, type Item, isNeverInstalled, type Tree } from "./tree.js";
+import { checkedPath, checkSize, isNeverInstalled, type Tree, type TreeItem } from "./tree.js";
 import { unwrapPackage } from "./wrapper.js";
 
 export const MAX_ARCHIVE_BYTES = 256 * MB;
 
-export type Unpacked = Item & { bytes: Buffer };
+export type Unpacked = TreeItem & { bytes: Buffer };
 /** Called before an entry's bytes are unpacked. Gives its path. */
-type Admit = (name: string, size: number) => string;
+type CheckEntry = (name: string, size: number) => string;
 
 const EMPTY = { size: 0, bytes: Buffer.alloc(0) };
 
-async function readTar(archive: Buffer, admit: Admit, found: Map<string, Unpacked>): Promise<void> {
+async function readTar(archive: Buffer, checkEntry: CheckEntry, found: Map<string, Unpacked>): Promise<void> {
   await new Promise((resolve, reject) => {
     const parser = new Parser({ strict: true }).on("error", reject).on("end", resolve);
     parser.on("entry", (entry: ReadEntry) => {
       try {
-        const path = admit(entry.path, entry.size);
+        const path = checkEntry(entry.path, entry.size);
         const chunks: Buffer[] = [];
         const keep = (item: Unpacked) => found.set(path, item);
         entry.on("data", (chunk: Buffer) => chunks.push(chunk));
         if (entry.type === "SymbolicLink") keep({ ...EMPTY, link: entry.linkpath });
         else if (entry.type === "Link")
-          keep(found.get(checkedPath(entry.linkpath ?? "")) ?? { ...EMPTY, fault: "it is a link to nothing" });
+          keep(found.get(checkedPath(entry.linkpath ?? "")) ?? { ...EMPTY, problem: "it is a link to nothing" });
         else if (/^(?:Old|Contiguous)?File$/.test(entry.type)) {
           const isExecutable = ((entry.mode ?? 0) & 0o100) !== 0;
           entry.on("end", () => keep({ size: entry.size, isExecutable, bytes: Buffer.concat(chunks) }));
-        } else if (entry.type !== "Directory") keep({ ...EMPTY, fault: "it is not a regular file" });
+        } else if (entry.type !== "Directory") keep({ ...EMPTY, problem: "it is not a regular file" });
       } catch (error) {
         parser.abort(error as Error);
       }
@@ -43,7 +43,7 @@ async function readTar(archive: Buffer, admit: Admit, found: Map<string, Unpacke
   });
 }
 
-async function readZip(archive: Buffer, admit: Admit, found: Map<string, Unpacked>): Promise<void> {
+async function readZip(archive: Buffer, checkEntry: CheckEntry, found: Map<string, Unpacked>): Promise<void> {
   const { default: yauzl } = await import("yauzl");
   type Zip = import("yauzl").ZipFile;
   const open = promisify<Buffer, import("yauzl").Options, Zip>(yauzl.fromBuffer);
@@ -51,7 +51,7 @@ async function readZip(archive: Buffer, admit: Admit, found: Map<string, Unpacke
   await new Promise((resolve, reject) => {
     const take = async (entry: import("yauzl").Entry) => {
       const name = String(entry.fileName).replaceAll("\\", "/");
-      const path = admit(name, entry.uncompressedSize);
+      const path = checkEntry(name, entry.uncompressedSize);
       if (name.endsWith("/") || name.startsWith("__MACOSX/")) return;
       const stream = await promisify<typeof entry, import("node:stream").Readable>(zip.openReadStream.bind(zip))(entry);
       const chunks: Buffer[] = [];
@@ -77,13 +77,13 @@ async function readZip(archive: Buffer, admit: Admit, found: Map<string, Unpacke
 export async function unpack(archive: Buffer, label: string): Promise<Pick<Tree, "items" | "read">> {
   const found = new Map<string, Unpacked>();
   let [count, bytes] = [0, 0];
-  const admit: Admit = (name, size) => {
+  const checkEntry: CheckEntry = (name, size) => {
     bytes += size;
     checkSize(`\`${label}\``, ++count, bytes);
     return checkedPath(name);
   };
   try {
-    await (archive.toString("latin1", 0, 2) === "PK" ? readZip : readTar)(archive, admit, found);
+    await (archive.toString("latin1", 0, 2) === "PK" ? readZip : readTar)(archive, checkEntry, found);
   } catch (error) {
     if (error instanceof SkillcellError) throw new SkillcellError(error.code, error.message, error);
     throw new SkillcellError("integrity", `Cannot unpack \`${label}\`: ${messageOf(error)}.`, {

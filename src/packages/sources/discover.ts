@@ -5,17 +5,21 @@ import { MAX_MANIFEST_BYTES } from "../../contract/limits.js";
 import { problemError } from "../../contract/problem.js";
 import { assembleContract, type Reading } from "../../manifest/assemble.js";
 import { collectSkillFiles, isSkillFileName, takeFile } from "../../manifest/skill-files.js";
-import type { Files } from "../store/files.js";
+import type { FileMap } from "../store/files.js";
 import type { Source } from "./source.js";
 import type { TreeWalker } from "./tree.js";
 
 /** A skill within a source, whether or not its contract loads. */
-export interface Found extends Reading {
+export interface FoundSkill extends Reading {
   path: string;
 }
 
 /** `label` stands for the folder in messages, and its last part names a skill that has no name. */
-export async function readingOf(label: string, files: Files, names = [...files.keys()]): Promise<Reading | undefined> {
+export async function readingOf(
+  label: string,
+  files: FileMap,
+  names = [...files.keys()],
+): Promise<Reading | undefined> {
   const namesIn = (inner: string) =>
     [...files.keys()].flatMap((name) => (name.startsWith(`${inner}/`) ? [name.slice(inner.length + 1)] : []));
   const collected = collectSkillFiles(
@@ -55,7 +59,7 @@ function labelOf({ location }: Source, folder: string): string {
   return posix.join(posix.basename(location).replace(/\.(?:git|tgz|tar\.gz|zip)(?:\?.*)?$/i, ""), folder);
 }
 
-async function readFolders(walker: TreeWalker, folders: string[], top: string | undefined): Promise<Found[]> {
+async function readFolders(walker: TreeWalker, folders: string[], top: string | undefined): Promise<FoundSkill[]> {
   const { items, source } = walker.tree;
   const lists = folders.map((folder) => {
     const names = (walker.folders.get(folder) ?? []).filter(
@@ -82,7 +86,7 @@ async function readFolders(walker: TreeWalker, folders: string[], top: string | 
 }
 
 /** The skill in a folder, or else those under it. Of two with one name, such as an agent's copy, the plainer path wins. */
-export async function discover(walker: TreeWalker, under = "", top?: string): Promise<Found[]> {
+export async function discover(walker: TreeWalker, under = "", top?: string): Promise<FoundSkill[]> {
   const start = walker.follow(under);
   if (typeof start !== "string") return [];
   const prefix = start && `${start}/`;
@@ -92,7 +96,7 @@ export async function discover(walker: TreeWalker, under = "", top?: string): Pr
     .filter((path) => !/(?:^|\/)node_modules\//.test(path.slice(prefix.length)));
   const rank = (path: string) => (/(?:^|\/)\./.test(path) ? 1000 : 0) + (path ? path.split("/").length : 0);
   folders.sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
-  const [byName, taken] = [new Map<string, Found>(), new Set<string>()];
+  const [byName, taken] = [new Map<string, FoundSkill>(), new Set<string>()];
   const isWithinSkill = (path: string): boolean =>
     path !== "" && (taken.has(posix.dirname(`/${path}`).slice(1)) || isWithinSkill(posix.dirname(`/${path}`).slice(1)));
   for (const found of await readFolders(walker, folders, top)) {

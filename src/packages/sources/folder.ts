@@ -4,14 +4,14 @@ import { SkillcellError } from "../../contract/errors.js";
 import { readBounded, reasonOf } from "../../disk/files.js";
 import { isInside, realPath, statOf, toPosix } from "../../disk/paths.js";
 import type { Source } from "./source.js";
-import { type Item, isNeverInstalled, MAX_BYTES, type Tree } from "./tree.js";
+import { isNeverInstalled, MAX_BYTES, type Tree, type TreeItem } from "./tree.js";
 
 const MAX_ENTRIES = 500_000;
 
-function itemAt(path: string, top: string): Item {
+function itemAt(path: string, top: string): TreeItem {
   const stats = lstatSync(path);
   if (stats.isFile()) return { size: stats.size, isExecutable: (stats.mode & 0o100) !== 0 };
-  if (!stats.isSymbolicLink()) return { size: 0, fault: "it is not a regular file" };
+  if (!stats.isSymbolicLink()) return { size: 0, problem: "it is not a regular file" };
   const link = readlinkSync(path);
   const isOwn = isAbsolute(link) && isInside(top, realPath(link));
   return { size: 0, link: toPosix(isOwn ? relative(dirname(path), realPath(link)) : link) };
@@ -35,7 +35,7 @@ function reading<Value>(folder: string, work: () => Value): Value {
 /** `skipped` is given absolute paths. */
 export function openFolder(folder: string, source: Source, skipped: (path: string) => boolean = () => false): Tree {
   const top = realPath(folder);
-  const items = new Map<string, Item>();
+  const items = new Map<string, TreeItem>();
   const pending = [""];
   reading(top, () => {
     for (const prefix of pending) {

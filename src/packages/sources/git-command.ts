@@ -3,7 +3,7 @@ import { devNull } from "node:os";
 import { SkillcellError } from "../../contract/errors.js";
 import { findOnPath } from "../../disk/find-program.js";
 import { githubServer } from "./address.js";
-import type { Fetching } from "./source.js";
+import type { FetchContext } from "./source.js";
 
 const GIT_MS = 10 * 60_000;
 /** What ties git to a repository, as when a hook runs this command. */
@@ -38,7 +38,7 @@ function settings(): string[] {
 export class GitFailure extends Error {}
 
 /** Runs git on a bare repository, with the user's settings and no hook. Rejects with what git said. */
-export function git(repository: string, args: string[], { signal, canAsk }: Fetching, input = ""): Promise<Buffer> {
+export function git(repository: string, args: string[], { signal, canAsk }: FetchContext, input = ""): Promise<Buffer> {
   const program = findOnPath("git");
   if (!program)
     throw new SkillcellError("requirement_missing", "This source needs `git`.", { hint: "Put git on the `PATH`." });
@@ -49,14 +49,14 @@ export function git(repository: string, args: string[], { signal, canAsk }: Fetc
   const stop = () => (detached && child.pid && child.exitCode === null ? process.kill(-child.pid) : child.kill());
   const timer = setTimeout(stop, GIT_MS);
   signal.addEventListener("abort", stop);
-  const [out, said]: [Buffer[], Buffer[]] = [[], []];
-  child.stdout.on("data", (chunk: Buffer) => out.push(chunk));
-  child.stderr.on("data", (chunk: Buffer) => said.length < 100 && said.push(chunk));
+  const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+  child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
+  child.stderr.on("data", (chunk: Buffer) => stderr.length < 100 && stderr.push(chunk));
   child.stdin.on("error", () => child.stdin.destroy()).end(input);
   return new Promise<Buffer>((resolve, reject) => {
     child.on("error", reject).on("close", (status) => {
-      if (status === 0 && !signal.aborted) resolve(Buffer.concat(out));
-      else reject(signal.reason ?? new GitFailure(Buffer.concat(said).toString().trim() || "git was stopped"));
+      if (status === 0 && !signal.aborted) resolve(Buffer.concat(stdout));
+      else reject(signal.reason ?? new GitFailure(Buffer.concat(stderr).toString().trim() || "git was stopped"));
     });
   }).finally(() => {
     clearTimeout(timer);

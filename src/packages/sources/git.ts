@@ -5,8 +5,8 @@ import { MB } from "../../contract/units.js";
 import { scratchFolder } from "../store/scratch.js";
 import { withoutCredentials } from "./address.js";
 import { GitFailure, git } from "./git-command.js";
-import type { Fetching, Request, Source } from "./source.js";
-import { checkedPath, type Item, isNeverInstalled, type Tree } from "./tree.js";
+import type { FetchContext, Source, SourceRequest } from "./source.js";
+import { checkedPath, isNeverInstalled, type Tree, type TreeItem } from "./tree.js";
 
 /** Below this, reading every file costs less than a second process would. */
 const READ_AT_ONCE = 4 * MB;
@@ -79,22 +79,22 @@ async function readBlobs(run: Git, ids: string[]): Promise<Buffer[]> {
 }
 
 async function readTree(run: Git, revision: string): Promise<Pick<Tree, "items" | "read">> {
-  const [items, ids, links] = [new Map<string, Item>(), new Map<string, string>(), [] as string[]];
+  const [items, ids, links] = [new Map<string, TreeItem>(), new Map<string, string>(), [] as string[]];
   for (const line of String(await run(["ls-tree", "-r", "-z", "-l", revision])).split("\0")) {
     const [, mode, id = "", size, written] = /^(\d+) \w+ (\w+) +(\S+)\t(.+)$/s.exec(line) ?? [];
     if (written === undefined || isNeverInstalled(written)) continue;
     const path = written.includes("\\") ? written : checkedPath(written);
-    const fault = mode === "160000" ? "it is a submodule" : path.includes("\\") ? "its name has a `\\`" : undefined;
-    items.set(path, { size: Number(size) || 0, isExecutable: mode === "100755", fault });
+    const problem = mode === "160000" ? "it is a submodule" : path.includes("\\") ? "its name has a `\\`" : undefined;
+    items.set(path, { size: Number(size) || 0, isExecutable: mode === "100755", problem });
     ids.set(path, id);
-    if (mode === "120000" && !fault) links.push(path);
+    if (mode === "120000" && !problem) links.push(path);
   }
   const readEach = (paths: string[]) =>
     readBlobs(
       run,
       paths.map((path) => ids.get(path) as string),
     );
-  const blobs = [...items].flatMap(([path, { fault }]) => (fault ? [] : path));
+  const blobs = [...items].flatMap(([path, { problem }]) => (problem ? [] : path));
   const isSmall = [...items.values()].reduce((sum, { size }) => sum + size, 0) < READ_AT_ONCE && blobs.length < 2000;
   const held = isSmall ? new Map((await readEach(blobs)).map((bytes, at) => [blobs[at], bytes])) : undefined;
   const read = async (paths: string[]) => (held ? paths.map((path) => held.get(path) as Buffer) : readEach(paths));
@@ -111,10 +111,13 @@ function makeBare(folder: string): void {
 }
 
 /** Reads a commit's objects with no checkout, so no hook, filter or line-end setting touches the bytes. */
-export async function openGit({ source: asked, access, refAndPath }: Request, fetching: Fetching): Promise<Tree> {
-  const repository = scratchFolder(fetching.home);
+export async function openGit(
+  { source: asked, access, refAndPath }: SourceRequest,
+  context: FetchContext,
+): Promise<Tree> {
+  const repository = scratchFolder(context.home);
   const close = () => rmSync(repository, { recursive: true, force: true, maxRetries: 3 });
-  const run: Git = (args, input) => git(repository, args, fetching, input);
+  const run: Git = (args, input) => git(repository, args, context, input);
   const url = access ?? asked.location;
   try {
     makeBare(repository);

@@ -4,7 +4,7 @@ import { githubServer } from "./address.js";
 import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
 import { download } from "./download.js";
 import { githubToken } from "./git-command.js";
-import { answerOf } from "./json-object.js";
+import { parseResponse } from "./json-object.js";
 import type { Source } from "./source.js";
 import type { Tree } from "./tree.js";
 
@@ -38,7 +38,7 @@ export async function* releaseArchives(
     if (error instanceof SkillcellError && error.code === "not_found") return;
     throw error;
   }
-  const { tag_name: release, assets } = answerOf(bytes, api);
+  const { tag_name: release, assets } = parseResponse(bytes, api);
   for (const { id, name } of Array.isArray(assets) ? (assets as { id: number; name: string }[]) : []) {
     if (!/\.(?:tgz|tar\.gz|zip)$/i.test(name) || (source.asset ?? name) !== name) continue;
     const files = await unpack(await get(`assets/${Number(id)}`, "application/octet-stream", MAX_ARCHIVE_BYTES), name);

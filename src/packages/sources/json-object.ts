@@ -14,6 +14,6 @@ export function jsonObjectOf(bytes: Buffer, what: string, code: ErrorCode, hint:
   throw new SkillcellError(code, `${what} is not a JSON object: ${reason}.`, { hint });
 }
 
-export function answerOf(bytes: Buffer, server: string): Record<string, unknown> {
+export function parseResponse(bytes: Buffer, server: string): Record<string, unknown> {
   return jsonObjectOf(bytes, `The answer of ${server}`, "unavailable", "Check the address, and any proxy before it.");
 }

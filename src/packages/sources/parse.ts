@@ -3,10 +3,10 @@ import { SkillcellError } from "../../contract/errors.js";
 import { absolutePath } from "../../disk/paths.js";
 import { notASource } from "./address.js";
 import { SOURCE_KINDS } from "./kinds.js";
-import type { Request } from "./source.js";
+import type { SourceRequest } from "./source.js";
 import { ARCHIVE } from "./typed-path.js";
 
-export function parseSource(written: string, cwd: string, base: string, registry?: string): Request {
+export function parseSource(written: string, cwd: string, base: string, registry?: string): SourceRequest {
   const typed = written.trim();
   if (/\p{Cc}/u.test(typed) || typed === "") throw notASource(typed);
   for (const kind of Object.values(SOURCE_KINDS)) {

@@ -7,7 +7,7 @@ import { MB } from "../../contract/units.js";
 import { withoutCredentials } from "./address.js";
 import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
 import { readBody } from "./download.js";
-import { answerOf } from "./json-object.js";
+import { parseResponse } from "./json-object.js";
 import { npmSettings } from "./npm-settings.js";
 import type { Source } from "./source.js";
 import type { Tree } from "./tree.js";
@@ -84,7 +84,7 @@ export class Registry {
   }
 
   async packument(name: string): Promise<Packument> {
-    const found = answerOf(await this.request(name.replace("/", "%2f"), name), this.url);
+    const found = parseResponse(await this.request(name.replace("/", "%2f"), name), this.url);
     return { ...found, versions: isRecord(found.versions) ? (found.versions as Packument["versions"]) : {} };
   }
 

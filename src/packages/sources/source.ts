@@ -20,7 +20,7 @@ export interface Source {
 }
 
 /** A source as it was asked for. */
-export interface Request {
+export interface SourceRequest {
   source: Source;
   /** As typed, less any credential. */
   text: string;
@@ -32,7 +32,7 @@ export interface Request {
 }
 
 /** What a fetch needs from the command. */
-export interface Fetching {
+export interface FetchContext {
   home: string;
   /** Where relative paths start. */
   base: string;
@@ -43,7 +43,7 @@ export interface Fetching {
 }
 
 /** Where a source was typed. Paths start at `cwd`, and are kept relative to `base`. */
-export interface Typing {
+export interface ParseContext {
   cwd: string;
   base: string;
   registry: string | undefined;
@@ -52,8 +52,8 @@ export interface Typing {
 /** One type of source. Reading a lock file loads these, so each loads its fetching code only to open. */
 export interface SourceKind {
   /** Gives nothing where the text is not of this type. */
-  read(typed: string, typing: Typing): Request | undefined;
-  open(request: Request, fetching: Fetching): Promise<Tree>;
+  read(typed: string, context: ParseContext): SourceRequest | undefined;
+  open(request: SourceRequest, context: FetchContext): Promise<Tree>;
   isLocal(location: string): boolean;
 }
 

@@ -1,25 +1,25 @@
 import { posix } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatSize, MB } from "../../contract/units.js";
-import type { Files } from "../store/files.js";
+import type { FileMap } from "../store/files.js";
 import type { Source } from "./source.js";
 
 const MAX_FILES = 20_000;
 export const MAX_BYTES = 512 * MB;
 const MAX_LINKS = 40;
 
-export interface Item {
+export interface TreeItem {
   size: number;
   isExecutable?: boolean;
   /** What a symbolic link holds. */
   link?: string;
   /** Why it cannot be installed, such as "it is a submodule". */
-  fault?: string;
+  problem?: string;
 }
 
 /** The files of one version of a source, by their paths with `/`. Nothing in it is on disk as the source laid it out. */
 export interface Tree {
-  items: Map<string, Item>;
+  items: Map<string, TreeItem>;
   read(paths: string[]): Promise<Buffer[]>;
   /** Pinned to this version. */
   source: Source;
@@ -72,22 +72,22 @@ export class TreeWalker {
   }
 
   /** The file or folder that a path leads to, or why it leads to none. */
-  follow(path: string): string | { fault: string } {
+  follow(path: string): string | { problem: string } {
     const [here, ahead] = [[] as string[], path.split("/")];
     for (let links = 0, segment = ahead.shift(); segment !== undefined; segment = ahead.shift()) {
       if (segment === "" || segment === ".") continue;
       if (segment !== "..") here.push(segment);
-      else if (here.pop() === undefined) return { fault: "it is a link that leaves the source" };
-      const { link, fault } = this.tree.items.get(here.join("/")) ?? {};
-      if (fault) return { fault };
+      else if (here.pop() === undefined) return { problem: "it is a link that leaves the source" };
+      const { link, problem } = this.tree.items.get(here.join("/")) ?? {};
+      if (problem) return { problem };
       if (link === undefined) continue;
-      if (/^[/\\]|^[A-Za-z]:/.test(link)) return { fault: "it is a link that leaves the source" };
-      if (++links > MAX_LINKS) return { fault: "it is a loop of links" };
+      if (/^[/\\]|^[A-Za-z]:/.test(link)) return { problem: "it is a link that leaves the source" };
+      if (++links > MAX_LINKS) return { problem: "it is a loop of links" };
       here.pop();
       ahead.unshift(...link.split("/"));
     }
     const found = here.join("/");
-    return this.tree.items.has(found) || this.folders.has(found) ? found : { fault: "it is a link to nothing" };
+    return this.tree.items.has(found) || this.folders.has(found) ? found : { problem: "it is a link to nothing" };
   }
 
   /** For each file under a folder, the path that holds its bytes. */
@@ -99,9 +99,9 @@ export class TreeWalker {
         let target = this.follow(posix.join(real, name));
         const isLoop =
           typeof target === "string" && above.some((each) => `/${each}/`.startsWith(posix.join("/", `${target}/`)));
-        if (isLoop) target = { fault: "it is a loop of links" };
+        if (isLoop) target = { problem: "it is a loop of links" };
         if (typeof target !== "string") {
-          warn(`\`${posix.join(folder, prefix + name)}\` is left out: ${target.fault}.`);
+          warn(`\`${posix.join(folder, prefix + name)}\` is left out: ${target.problem}.`);
           continue;
         }
         bytes += this.tree.items.get(target)?.size ?? 0;
@@ -115,7 +115,7 @@ export class TreeWalker {
   }
 
   /** Reads several lists in one go, since a read may start a process. */
-  async read(lists: Map<string, string>[]): Promise<Files[]> {
+  async read(lists: Map<string, string>[]): Promise<FileMap[]> {
     const paths = [...new Set(lists.flatMap((list) => [...list.values()]))];
     const contents = await this.tree.read(paths);
     const bytes = new Map(paths.map((path, at) => [path, contents[at] as Buffer]));

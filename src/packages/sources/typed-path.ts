@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, relative } from "node:path";
 import { isPathReference } from "../../contract/reference.js";
 import { absolutePath, realPath, statOf, toPosix } from "../../disk/paths.js";
-import type { Typing } from "./source.js";
+import type { ParseContext } from "./source.js";
 
 export const ARCHIVE = /\.(?:tgz|tar\.gz|zip)$/i;
 export const SKILL_FILE = /(?:^|\/)skill\.(?:md|ya?ml|json)$/i;
 
 /** Where the text names a file or a folder of this machine: its whole path, and the location that a lock file would hold. */
-export function typedPath(typed: string, { cwd, base }: Typing): { path: string; location: string } | undefined {
+export function typedPath(typed: string, { cwd, base }: ParseContext): { path: string; location: string } | undefined {
   const isPath = isPathReference(typed) || /^~[\\/]/.test(typed) || (!typed.includes(":") && ARCHIVE.test(typed));
   if (!isPath && (/[:/]/.test(typed) || !existsSync(absolutePath(cwd, typed)))) return undefined;
   const path = absolutePath(cwd, typed);

@@ -4,21 +4,21 @@ import { sha256 } from "../../disk/files.js";
 import { digestOf, SIGNATURE_FILE } from "../snapshot.js";
 
 /** A skill in memory, by paths with `/`. */
-export type Files = Map<string, { bytes: Buffer; isExecutable: boolean }>;
+export type FileMap = Map<string, { bytes: Buffer; isExecutable: boolean }>;
 
-export function hashesOf(files: Files): Map<string, string> {
+export function hashesOf(files: FileMap): Map<string, string> {
   return new Map([...files].flatMap(([path, { bytes }]) => (path === SIGNATURE_FILE ? [] : [[path, sha256(bytes)]])));
 }
 
-export function digestOfFiles(files: Files): string {
+export function digestOfFiles(files: FileMap): string {
   return digestOf(hashesOf(files));
 }
 
-export function executablesOf(files: Files): string[] {
+export function executablesOf(files: FileMap): string[] {
   return [...files].flatMap(([path, { isExecutable }]) => (isExecutable ? path.normalize("NFC") : [])).sort();
 }
 
-export function withExecutables(files: Files, paths: string[] = []): Files {
+export function withExecutables(files: FileMap, paths: string[] = []): FileMap {
   const named = new Set(paths);
   return new Map(
     Array.from(files, ([path, { bytes }]) => [path, { bytes, isExecutable: named.has(path.normalize("NFC")) }]),
@@ -26,7 +26,7 @@ export function withExecutables(files: Files, paths: string[] = []): Files {
 }
 
 /** Into a new folder. Two paths that the file system takes for one are an error. */
-export function writeFiles(folder: string, files: Files): void {
+export function writeFiles(folder: string, files: FileMap): void {
   const made = new Set<string>();
   for (const [name, { bytes, isExecutable }] of files) {
     const path = join(folder, name);

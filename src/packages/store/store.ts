@@ -4,23 +4,23 @@ import { homeError, sha256 } from "../../disk/files.js";
 import { SIGNATURE_FILE } from "../snapshot.js";
 import { openFolder } from "../sources/folder.js";
 import { TreeWalker } from "../sources/tree.js";
-import { digestOfFiles, executablesOf, type Files, writeFiles } from "./files.js";
+import { digestOfFiles, executablesOf, type FileMap, writeFiles } from "./files.js";
 import { scratchFolder } from "./scratch.js";
 
-export interface Stored {
+export interface StoreEntry {
   path: string;
-  files: Files;
+  files: FileMap;
   /** The publishers from which this home fetched these very bytes. */
   origins: string[];
 }
 
-export async function readFolderFiles(folder: string): Promise<Files> {
+export async function readFolderFiles(folder: string): Promise<FileMap> {
   const walker = new TreeWalker(openFolder(folder, { type: "folder", location: folder }));
-  return (await walker.read([walker.list("", () => undefined)]))[0] as Files;
+  return (await walker.read([walker.list("", () => undefined)]))[0] as FileMap;
 }
 
 /** A digest leaves out the signature and the modes, so one digest may have several copies. */
-function variantOf(files: Files): string {
+function variantOf(files: FileMap): string {
   return sha256(JSON.stringify([String(files.get(SIGNATURE_FILE)?.bytes ?? ""), executablesOf(files)])).slice(0, 16);
 }
 
@@ -39,10 +39,10 @@ export class Store {
   }
 
   /** The whole copies of a digest. */
-  async find(digest: string): Promise<Stored[]> {
+  async find(digest: string): Promise<StoreEntry[]> {
     const folder = this.#folder(digest);
     const names = existsSync(folder) ? readdirSync(folder) : [];
-    const found: Stored[] = [];
+    const found: StoreEntry[] = [];
     for (const variant of names.filter((name) => !name.includes("."))) {
       const files = await readFolderFiles(join(folder, variant));
       const origins = names.flatMap((name) => (name.startsWith(`${variant}.`) ? name.slice(variant.length + 1) : []));
@@ -52,7 +52,7 @@ export class Store {
   }
 
   /** Gives the copy's folder. A damaged copy is replaced. */
-  async put(digest: string, files: Files, origin: string | undefined): Promise<string> {
+  async put(digest: string, files: FileMap, origin: string | undefined): Promise<string> {
     const path = join(this.#folder(digest), variantOf(files));
     const held = existsSync(path) ? await readFolderFiles(path) : undefined;
     try {

@@ -8,7 +8,7 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { inputOf, type Tool } from "../../catalog/tool.js";
+import { inputOf, type ToolSpec } from "../../catalog/tool.js";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { clip } from "../../runners/thrown.js";
 import { definitionOf, describe, FINDER_TOOLS, missing, search } from "./finder.js";
@@ -41,7 +41,7 @@ export function serveTools(server: Server, door: McpTransport, caller: string): 
     skill: string,
     input: unknown,
     context: ServerContext,
-    promised?: Tool["output"],
+    promised?: ToolSpec["output"],
   ): Promise<Answer> {
     const step = await heldFor(skill, context).advance(context, input);
     return "run" in step && "ok" in step ? toToolResult(door, caller, step as never, promised) : step;

@@ -1,5 +1,5 @@
 import { callerNamed, mayExec, mayUse } from "../../callers/callers.js";
-import { type Tool, toolName } from "../../catalog/tool.js";
+import { type ToolSpec, toolName } from "../../catalog/tool.js";
 import { messageOf } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
 import { currentOffer, type OfferedTool, type ToolCatalog } from "../../inspect/tool-offer.js";
@@ -52,12 +52,12 @@ export class McpTransport {
   }
 
   /** One that needs approval is found too, so that its call can say so. */
-  named(name: string): Tool | Promise<Tool | undefined> {
+  named(name: string): ToolSpec | Promise<ToolSpec | undefined> {
     return this.#offer?.named.get(name) ?? this.find(name);
   }
 
   /** By its tool's name or its skill's. Where none matches exactly, `_` and `-` count as the same. */
-  async find(typed: string): Promise<Tool | undefined> {
+  async find(typed: string): Promise<ToolSpec | undefined> {
     const { named, exec } = await this.refresh();
     const name = typed.normalize("NFC");
     const exact = named.get(name) ?? named.get(toolName(name));
@@ -68,7 +68,7 @@ export class McpTransport {
     );
   }
 
-  mayUse(caller: string, { skill }: Tool): boolean {
+  mayUse(caller: string, { skill }: ToolSpec): boolean {
     const account = caller ? callerNamed(this.host.database, caller) : undefined;
     const isExec = this.#offer?.exec.some((tool) => tool.skill === skill);
     return isExec ? this.isOnStdio || mayExec(account, skill) : mayUse(account, skill);

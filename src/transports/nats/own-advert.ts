@@ -5,7 +5,7 @@ import { defaultLimitsOf, lowerLimits } from "../../contract/limits.js";
 import type { Permission } from "../../contract/permission.js";
 import { sha256 } from "../../disk/files.js";
 import type { Fingerprints } from "../../disk/fingerprints.js";
-import { asksOf } from "../../inspect/describe.js";
+import { permissionRequestsOf } from "../../inspect/describe.js";
 import type { ToolCatalog } from "../../inspect/tool-offer.js";
 import { currentApproval } from "../../resolution/reach.js";
 import type { VerifiedSkill } from "../../resolution/verify.js";
@@ -22,7 +22,7 @@ export function isRepeatable(verified: VerifiedSkill, permissions: Permission[])
 async function advertiseAction(host: Host, verified: VerifiedSkill, action: Action): Promise<ActionAdvert> {
   const setup = await host.setup();
   const { name, description, input, output, permissions, confirm } = action;
-  const reached = (await asksOf(setup, verified, [action])).asks.flatMap((ask) => ask.permissions);
+  const reached = (await permissionRequestsOf(setup, verified, [action])).asks.flatMap((ask) => ask.permissions);
   const limits = lowerLimits({ ...defaultLimitsOf(action.body.kind), ...action.limits }, setup.config.policy.ceilings);
   const promised = { input, output, isRepeatable: isRepeatable(verified, reached) };
   return {

@@ -11,11 +11,11 @@ import {
 } from "./command-tree.js";
 import {
   argumentOf,
-  type Call,
   isSet,
   itemsOf,
   methodOf,
   nameOf,
+  type PythonCall,
   scalarOf,
   scalarsOf,
   textOf,
@@ -29,7 +29,7 @@ function isParserClass(value: Value): boolean {
   return /^(?:(?:config)?argparse\.)?ArgumentParser$/.test(nameOf(value));
 }
 
-function valueType(call: Call): ValueType {
+function valueType(call: PythonCall): ValueType {
   const converter = argumentOf(call, "type");
   const plain = plainType(converter);
   const choices = scalarsOf(itemsOf(argumentOf(call, "choices")));
@@ -40,7 +40,7 @@ function valueType(call: Call): ValueType {
   return { type, minimum: Number(choices[0]), maximum: Number(choices.at(-1)) };
 }
 
-function arity(call: Call, isPositional: boolean): Partial<Parameter> {
+function arity(call: PythonCall, isPositional: boolean): Partial<Parameter> {
   const written = argumentOf(call, "nargs");
   const names: Record<string, string> = { REMAINDER: "...", OPTIONAL: "?", ZERO_OR_MORE: "*", ONE_OR_MORE: "+" };
   const nargs = scalarOf(written) ?? names[nameOf(written).replace("argparse.", "")];
@@ -53,7 +53,7 @@ function arity(call: Call, isPositional: boolean): Partial<Parameter> {
   return { required, many: "spread", minItems: nargs === "+" ? 1 : undefined, isRemainder: nargs === "..." };
 }
 
-function readArgument(call: Call): Parameter | undefined {
+function readArgument(call: PythonCall): Parameter | undefined {
   const words = wordsOf(call);
   const flag = bestFlag(words.filter((word) => /^[-+]/.test(word)));
   const dest = argumentOf(call, "dest");
@@ -87,7 +87,7 @@ function readArgument(call: Call): Parameter | undefined {
   return base;
 }
 
-function newParser(call: Call, parsers: Map<Value, CommandNode>): CommandNode {
+function newParser(call: PythonCall, parsers: Map<Value, CommandNode>): CommandNode {
   const parameters = (itemsOf(argumentOf(call, "parents")) ?? []).flatMap((value) => {
     const parent = parsers.get(value);
     if (!parent) throw new UnreadableParser(`${call.at} builds on a parser from elsewhere`);
@@ -97,7 +97,7 @@ function newParser(call: Call, parsers: Map<Value, CommandNode>): CommandNode {
   return { help, parameters, children: [] };
 }
 
-function setDefaults(parser: CommandNode, { keywords }: Call): void {
+function setDefaults(parser: CommandNode, { keywords }: PythonCall): void {
   for (const [name, value] of keywords) {
     if (value.kind === "function") parser.handler = value;
     for (const parameter of parser.parameters) if (parameter.name === name) parameter.default = defaultOf(value);
@@ -105,12 +105,12 @@ function setDefaults(parser: CommandNode, { keywords }: Call): void {
 }
 
 /** The parser that reads the command line, if the script has one. */
-export function readArgparse(calls: Call[]): CommandNode | undefined {
+export function readArgparse(calls: PythonCall[]): CommandNode | undefined {
   /** A group of arguments or of subcommands stands for the parser that it belongs to. */
   const parsers = new Map<Value, CommandNode>();
   const exclusive = new Set<Value>();
   const used = new Map<string, CommandNode>();
-  let stray: Call | undefined;
+  let stray: PythonCall | undefined;
   for (const call of calls) {
     const [object, method] = methodOf(call);
     const parser = parsers.get(object);

@@ -1,8 +1,8 @@
-import { type Call, itemsOf, literal, methodOf, nameOf, numberOf, textOf, type Value } from "./values.js";
+import { itemsOf, literal, methodOf, nameOf, numberOf, type PythonCall, textOf, type Value } from "./values.js";
 
 const MAX_RANGE = 1000;
 
-function rangeOf({ items }: Call): Value | undefined {
+function rangeOf({ items }: PythonCall): Value | undefined {
   const [from, to, step = 1] = [
     ...(items.length === 1 ? [0] : []),
     ...items.map((item) => numberOf(item) ?? Number.NaN),
@@ -24,7 +24,7 @@ function methodResult(object: Value, method: string): Value | undefined {
 }
 
 /** The result of the few built-ins with which scripts prepare a parser's choices and texts. */
-export function builtinResult(call: Call): Value | undefined {
+export function builtinResult(call: PythonCall): Value | undefined {
   const name = nameOf(call.callee);
   const [first] = call.items;
   const items = itemsOf(first);

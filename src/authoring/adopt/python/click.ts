@@ -11,13 +11,13 @@ import {
 } from "./command-tree.js";
 import {
   argumentOf,
-  type Call,
   type Definition,
   isSet,
   itemsOf,
   methodOf,
   nameOf,
   numberOf,
+  type PythonCall,
   scalarOf,
   scalarsOf,
   textOf,
@@ -44,7 +44,7 @@ export function switchesOf(words: string[]): NonNullable<Parameter["switches"]> 
   });
 }
 
-function readParameter(call: Call, isOption: boolean): Parameter {
+function readParameter(call: PythonCall, isOption: boolean): Parameter {
   const words = wordsOf(call);
   const switches = switchesOf(words.filter((word) => isOption && /^\W/.test(word)));
   const flag = switches[0]?.flag;
@@ -100,7 +100,7 @@ function commandWord({ name, at }: Definition, decorator: Value): string {
 }
 
 /** The command or group that the script calls, if it uses click. */
-export function readClick(calls: Call[], definitions: Definition[]): CommandNode | undefined {
+export function readClick(calls: PythonCall[], definitions: Definition[]): CommandNode | undefined {
   const commands = new Map<Value, { node: CommandNode; word(): string }>();
   for (const handler of definitions) {
     const decorator = handler.decorators.find((each) => /\.(?:command|group)(?:\(\))?$/.test(nameOf(each)));
@@ -108,8 +108,14 @@ export function readClick(calls: Call[], definitions: Definition[]): CommandNode
     if (!decorator || !(parent || /^(?:rich_)?click\./.test(nameOf(decorator)))) continue;
     const word = () => commandWord(handler, decorator);
     const help = textOf(argumentOf(decorator, "help")) ?? handler.doc;
-    const standsAlone = isSet(decorator, "invoke_without_command");
-    const node = { help, handler, standsAlone, parameters: handler.decorators.flatMap(readDecorator), children: [] };
+    const runsWithoutSubcommand = isSet(decorator, "invoke_without_command");
+    const node = {
+      help,
+      handler,
+      runsWithoutSubcommand,
+      parameters: handler.decorators.flatMap(readDecorator),
+      children: [],
+    };
     commands.set(handler, { node, word });
     parent?.children.push({ ...node, word: word() });
   }

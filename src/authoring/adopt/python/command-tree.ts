@@ -1,12 +1,21 @@
 import { type Level, type Scalar, UnreadableParser, type ValueType } from "../model.js";
-import { type Call, type Definition, itemsOf, nameOf, scalarOf, scalarsOf, textOf, type Value } from "./values.js";
+import {
+  type Definition,
+  itemsOf,
+  nameOf,
+  type PythonCall,
+  scalarOf,
+  scalarsOf,
+  textOf,
+  type Value,
+} from "./values.js";
 
 export interface CommandNode extends Level {
   children: CommandNode[];
   /** The function that does this command's work. */
   handler?: Definition;
   /** It can be called without one of its subcommands. */
-  standsAlone?: boolean;
+  runsWithoutSubcommand?: boolean;
 }
 
 const PLAIN_TYPES: [RegExp, ValueType][] = [
@@ -40,7 +49,7 @@ export function wordOf(value: Value | undefined, { at }: { at: string }): string
   return word;
 }
 
-export function wordsOf(call: Call, items = call.items): string[] {
+export function wordsOf(call: PythonCall, items = call.items): string[] {
   if (call.isOpen) throw new UnreadableParser(`${call.at} passes arguments that are made at run time`);
   return items.map((item) => wordOf(item, call));
 }
@@ -59,5 +68,5 @@ export function chainsOf(node: CommandNode, above: CommandNode[] = []): CommandN
   if (above.includes(node)) return [];
   const chain = [...above, node];
   const below = node.children.flatMap((child) => chainsOf(child, chain));
-  return below.length === 0 || node.standsAlone ? [chain, ...below] : below;
+  return below.length === 0 || node.runsWithoutSubcommand ? [chain, ...below] : below;
 }

@@ -1,10 +1,10 @@
 import type { SyntaxNode } from "@lezer/common";
 import { Expressions, lookUp, memberOf } from "./expressions.js";
-import { bracketed, childrenOf, codeOf, docOf, placeOf } from "./syntax.js";
+import { bracketed, childrenOf, codeOf, docOf, locationOf } from "./syntax.js";
 import type { Tracer } from "./tracer.js";
-import { type Definition, type Formal, isCommand, type Scope, type Value } from "./values.js";
+import { type Definition, type Formal, isCommand, type PythonScope, type Value } from "./values.js";
 
-function readFormal(run: SyntaxNode[], expressions: Expressions, { source }: Scope): Formal[] {
+function readFormal(run: SyntaxNode[], expressions: Expressions, { source }: PythonScope): Formal[] {
   const name = run.find((node) => node.name === "VariableName");
   if (!name) return [];
   const annotation = run.find((node) => node.name === "TypeDef");
@@ -18,14 +18,14 @@ function readFormal(run: SyntaxNode[], expressions: Expressions, { source }: Sco
   ];
 }
 
-function readDecorator(node: SyntaxNode, expressions: Expressions, scope: Scope): Value {
+function readDecorator(node: SyntaxNode, expressions: Expressions, scope: PythonScope): Value {
   const [first = "", ...rest] = node.getChildren("VariableName").map((part) => codeOf(part, scope.source));
   const named = rest.reduce(memberOf, lookUp(first, scope));
   const list = node.getChild("ArgList");
   return list ? expressions.call(named, list) : named;
 }
 
-export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Tracer, scope: Scope): void {
+export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Tracer, scope: PythonScope): void {
   const body = node.getChild("Body");
   if (!body) return;
   const expressions = new Expressions(tracer, scope);
@@ -33,7 +33,7 @@ export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Trace
   const definition: Definition = {
     kind: "function",
     name: codeOf(node.getChild("VariableName"), scope.source),
-    at: placeOf(node, scope.source),
+    at: locationOf(node, scope.source),
     doc: docOf(body, scope.source),
     formals: bracketed(node.getChild("ParamList")).flatMap((run) => readFormal(run, expressions, scope)),
     decorators: [],
@@ -42,14 +42,14 @@ export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Trace
   };
   tracer.definitions.push(definition);
   for (const callee of decorators.map((each) => readDecorator(each, expressions, scope)).reverse()) {
-    const place = tracer.place(node, scope);
+    const callSite = tracer.callSite(node, scope);
     const result = tracer.call({
       kind: "call",
       callee,
       items: [definition],
       keywords: new Map(),
       isOpen: false,
-      ...place,
+      ...callSite,
     });
     if (result.kind === "function" && result !== definition) definition.decorators.unshift(...result.decorators);
   }
@@ -58,10 +58,10 @@ export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Trace
   scope.names.set(definition.name, definition);
 }
 
-export function defineClass(node: SyntaxNode, tracer: Tracer, parent: Scope): void {
+export function defineClass(node: SyntaxNode, tracer: Tracer, parent: PythonScope): void {
   const expressions = new Expressions(tracer, parent);
   const bases = bracketed(node.getChild("ArgList")).map((run) => expressions.value(run.at(-1)));
-  const scope: Scope = { source: parent.source, names: new Map(), parent, isClass: true };
+  const scope: PythonScope = { source: parent.source, names: new Map(), parent, isClass: true };
   for (const statement of childrenOf(node.getChild("Body"))) tracer.follow(statement, scope);
   parent.names.set(codeOf(node.getChild("VariableName"), parent.source), { kind: "class", bases, scope });
 }

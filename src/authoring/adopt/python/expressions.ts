@@ -1,12 +1,21 @@
 import type { SyntaxNode } from "@lezer/common";
 import { bracketed, childrenOf, codeOf, split, stringParts } from "./syntax.js";
 import type { Tracer } from "./tracer.js";
-import { type Call, itemsOf, literal, numberOf, type Scope, textOf, UNKNOWN, type Value } from "./values.js";
+import {
+  itemsOf,
+  literal,
+  numberOf,
+  type PythonCall,
+  type PythonScope,
+  textOf,
+  UNKNOWN,
+  type Value,
+} from "./values.js";
 
 const MAX_TEXT = 10_000;
 const MAX_PARTS = 16;
 
-export function lookUp(name: string, scope: Scope | undefined): Value {
+export function lookUp(name: string, scope: PythonScope | undefined): Value {
   return scope ? (scope.names.get(name) ?? lookUp(name, scope.parent)) : { kind: "name", name };
 }
 
@@ -25,9 +34,9 @@ function joined(items: Value[]): Value {
 /** Gives the value of an expression, and tells the tracer of each call in it. */
 export class Expressions {
   readonly #tracer: Tracer;
-  readonly #scope: Scope;
+  readonly #scope: PythonScope;
 
-  constructor(tracer: Tracer, scope: Scope) {
+  constructor(tracer: Tracer, scope: PythonScope) {
     this.#tracer = tracer;
     this.#scope = scope;
   }
@@ -84,8 +93,8 @@ export class Expressions {
   }
 
   call(callee: Value, list: SyntaxNode): Value {
-    const place = this.#tracer.place(list, this.#scope);
-    const call: Call = { kind: "call", callee, items: [], keywords: new Map(), isOpen: false, ...place };
+    const callSite = this.#tracer.callSite(list, this.#scope);
+    const call: PythonCall = { kind: "call", callee, items: [], keywords: new Map(), isOpen: false, ...callSite };
     for (const [first, second, third] of bracketed(list)) {
       if (second?.name === "AssignOp") call.keywords.set(this.#code(first), this.value(third));
       else if (/^\*\*?$/.test(this.#code(first))) this.#spread(call, this.value(second));
@@ -94,7 +103,7 @@ export class Expressions {
     return this.#tracer.call(call);
   }
 
-  #spread(call: Call, value: Value): void {
+  #spread(call: PythonCall, value: Value): void {
     const items = itemsOf(value);
     if (!items) call.isOpen = true;
     else if (value.kind !== "dict") call.items.push(...items);
@@ -145,8 +154,8 @@ export class Expressions {
     const runs = next?.name === "Subscript" ? bracketed(next) : split(children.slice(2, -1));
     const items = runs.map((run) => this.value(run[0]));
     if (of.kind === "name" && of.name === "os.environ") {
-      const place = this.#tracer.place(node, this.#scope);
-      return this.#tracer.call({ kind: "call", callee: of, items, keywords: new Map(), isOpen: false, ...place });
+      const callSite = this.#tracer.callSite(node, this.#scope);
+      return this.#tracer.call({ kind: "call", callee: of, items, keywords: new Map(), isOpen: false, ...callSite });
     }
     return { kind: "index", of, items };
   }

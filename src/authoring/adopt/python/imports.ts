@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import type { SyntaxNode } from "@lezer/common";
-import type { Source } from "../model.js";
+import type { ScriptFile } from "../model.js";
 import { memberOf } from "./expressions.js";
 import { STANDARD_MODULES } from "./standard-modules.js";
-import { childrenOf, codeOf, placeOf, split } from "./syntax.js";
-import type { Scope, Value } from "./values.js";
+import { childrenOf, codeOf, locationOf, split } from "./syntax.js";
+import type { PythonScope, Value } from "./values.js";
 
 export interface ForeignImport {
   module: string;
@@ -21,15 +21,15 @@ function ancestorsOf(path: string): string[] {
 /** Binds the names that an `import` brings, and tells the skill's own modules from packages. */
 export class Imports {
   readonly foreign: ForeignImport[] = [];
-  readonly loaded = new Map<string, Scope>();
+  readonly loaded = new Map<string, PythonScope>();
   /** Set if the script's imports work only when it is run as a module, from this folder. */
   packageRoot: string | undefined;
-  readonly #entry: Source;
-  readonly #siblings: Source[];
-  readonly #load: (scope: Scope) => void;
+  readonly #entry: ScriptFile;
+  readonly #siblings: ScriptFile[];
+  readonly #load: (scope: PythonScope) => void;
   #isOptional = false;
 
-  constructor(entry: Source, siblings: Source[], load: (scope: Scope) => void) {
+  constructor(entry: ScriptFile, siblings: ScriptFile[], load: (scope: PythonScope) => void) {
     this.#entry = entry;
     this.#siblings = siblings;
     this.#load = load;
@@ -42,13 +42,13 @@ export class Imports {
     this.#isOptional = outer;
   }
 
-  follow(node: SyntaxNode, scope: Scope): void {
+  follow(node: SyntaxNode, scope: PythonScope): void {
     const { source, names } = scope;
     const children = childrenOf(node).filter(({ name }) => name !== "(" && name !== ")");
     const dotted = (nodes: SyntaxNode[] = []): string => nodes.map((each) => codeOf(each, source)).join("");
     const keyword = children.findIndex(({ name }) => name === "import");
     const from = dotted(children.slice(1, Math.max(keyword, 1)));
-    const at = placeOf(node, source);
+    const at = locationOf(node, source);
     for (const run of split(children.slice(keyword + 1))) {
       const [name = "", alias] = split(run, "as").map(dotted);
       if (from) {
@@ -66,7 +66,7 @@ export class Imports {
     }
   }
 
-  #module(name: string, importer: Source, at: string, member?: string): Value {
+  #module(name: string, importer: ScriptFile, at: string, member?: string): Value {
     const [, dots = "", rest = ""] = /^(\.*)(.*)$/s.exec(name) ?? [];
     const tail = rest.replaceAll(".", "/");
     if (dots) {
@@ -84,7 +84,7 @@ export class Imports {
   }
 
   /** Above the script, or anywhere in the skill if the script sets its own `sys.path`. */
-  #further(tail: string, importer: Source): Value | undefined {
+  #further(tail: string, importer: ScriptFile): Value | undefined {
     const setsPath = [this.#entry, importer].some(({ text }) => /\bsys\.path\b/.test(text));
     const roots = setsPath ? this.#siblings.flatMap(({ path }) => ancestorsOf(path)) : [];
     for (const root of new Set([...ancestorsOf(this.#entry.path), ...roots])) {

@@ -1,6 +1,6 @@
 import type { Guess, Needs } from "../model.js";
 import { isAmbient, isPredictable, networkFor, PROGRAM_NEEDS, unseenChild } from "../programs.js";
-import { argumentOf, baseOf, type Call, methodOf, nameOf, startOf, textOf, type Value } from "./values.js";
+import { argumentOf, baseOf, methodOf, nameOf, type PythonCall, startOf, textOf, type Value } from "./values.js";
 
 const OPENS = /^(?:(?:io|codecs|gzip|bz2|lzma|tarfile)\.)?open$|^zipfile\.ZipFile$/;
 const READS =
@@ -19,7 +19,7 @@ const PRINTS =
 /** The skill's own folder and the private `/tmp` need no grant. */
 const NEEDS_NO_GRANT = /^(?:__file__$|tempfile\.|\/tmp(?:\/|$)|\/dev\/|os\.devnull$)/;
 
-function fileNeed(call: Call, name: string): string | undefined {
+function fileNeed(call: PythonCall, name: string): string | undefined {
   const [object, method] = methodOf(call);
   const isOnPath = /^(?:open|(?:read|write)_(?:text|bytes)|r?glob|iterdir|is_\w+|exists|mkdir|touch|unlink)$/.test(
     method,
@@ -34,18 +34,18 @@ function fileNeed(call: Call, name: string): string | undefined {
   return READS.test(name) ? "fs-read" : undefined;
 }
 
-function urlOf(call: Call): Value | undefined {
+function urlOf(call: PythonCall): Value | undefined {
   const url = argumentOf(call, "url", /\.(?:request|stream)$/.test(nameOf(call.callee)) ? 1 : 0);
   return url?.kind === "call" && nameOf(url) === "urllib.request.Request()" ? urlOf(url) : url;
 }
 
-function commandLineOf(call: Call): string {
+function commandLineOf(call: PythonCall): string {
   const command = argumentOf(call, "args", 0);
   return (command?.kind === "list" ? command.items : [command]).map(startOf).join(" ");
 }
 
 /** A line for a shell may hold any number of commands, and so is never predictable. */
-function childOf(call: Call): Guess[] {
+function childOf(call: PythonCall): Guess[] {
   if (!STARTS.test(nameOf(call.callee))) return [];
   const line = commandLineOf(call);
   const isShellLine = argumentOf(call, "args", 0)?.kind !== "list" && /[;&|>`$\0]/.test(line);
@@ -53,7 +53,7 @@ function childOf(call: Call): Guess[] {
   return !isShellLine && isPredictable(words) ? [] : [unseenChild(call.at, words[0])];
 }
 
-function permissionsOf(call: Call): string[] {
+function permissionsOf(call: PythonCall): string[] {
   const name = nameOf(call.callee);
   const isLookup = /^os\.(?:getenv|environ|environ\.get)$/.test(name);
   const variable = textOf(isLookup ? call.items[0] : argumentOf(call, "envvar")) ?? "";
@@ -69,7 +69,7 @@ function permissionsOf(call: Call): string[] {
   );
 }
 
-function printedBy(call: Call): "json" | "text" | undefined {
+function printedBy(call: PythonCall): "json" | "text" | undefined {
   const name = nameOf(call.callee);
   if (name === "json.dump") return nameOf(argumentOf(call, "fp", 1)) === "sys.stdout" ? "json" : undefined;
   if (STARTS.test(name)) {
@@ -85,14 +85,14 @@ function printedBy(call: Call): "json" | "text" | undefined {
 }
 
 /** `text` can never fail on a script's output, so `json` is chosen only where one JSON value is sure to be printed. */
-function jsonEvidence(calls: Call[]): string | undefined {
+function jsonEvidence(calls: PythonCall[]): string | undefined {
   const prints = calls.filter(printedBy);
   const sure = prints.filter(({ flow }) => flow === "always");
   const isAllJson = prints.every((call) => printedBy(call) === "json" && call.flow !== "loop");
   return isAllJson && sure.length === 1 ? `${sure[0]?.at} prints JSON, and nothing prints other text` : undefined;
 }
 
-export function readNeeds(calls: Call[]): Needs {
+export function readNeeds(calls: PythonCall[]): Needs {
   const permissions = calls.flatMap((call): Guess[] => {
     const evidence = `${call.at} uses \`${nameOf(call.callee).replace(/^.*\?(?:\(\))?\./, "")}\``;
     return permissionsOf(call).map((value) => ({ value, evidence }));

@@ -1,12 +1,12 @@
 import { posix } from "node:path";
-import { inSkill, type Reading, type Source, UnreadableParser, type Usage } from "../model.js";
+import { inSkill, type ScriptAnalysis, type ScriptFile, type ScriptUsage, UnreadableParser } from "../model.js";
 import { readArgparse } from "./argparse.js";
 import { readClick } from "./click.js";
 import { type CommandNode, chainsOf } from "./command-tree.js";
 import { importNotes } from "./dependencies.js";
 import { readNeeds } from "./needs.js";
 import { MAIN_TEST } from "./statements.js";
-import { childrenOf, codeOf, docOf, firstFault, treeOf } from "./syntax.js";
+import { childrenOf, codeOf, docOf, firstSyntaxError, treeOf } from "./syntax.js";
 import { Tracer } from "./tracer.js";
 import { readTyper } from "./typer.js";
 
@@ -21,7 +21,7 @@ function isMainBlock(code: string): boolean {
   return MAIN_TEST.test(code.split("\n")[0]?.slice(2) ?? "") && !refuses;
 }
 
-function usagesOf({ calls }: Tracer, root: CommandNode): Usage[] {
+function usagesOf({ calls }: Tracer, root: CommandNode): ScriptUsage[] {
   const chains = chainsOf(root);
   const handlers = new Set(chains.flat().map(({ handler }) => handler));
   return chains.map((levels) => {
@@ -31,11 +31,11 @@ function usagesOf({ calls }: Tracer, root: CommandNode): Usage[] {
   });
 }
 
-function readUsages(tracer: Tracer): { usages: Usage[]; parses: boolean } {
+function readUsages(tracer: Tracer): { usages: ScriptUsage[]; parses: boolean } {
   const { calls, definitions } = tracer;
   try {
-    const fault = firstFault(tracer.entry);
-    if (fault) throw new UnreadableParser(`${fault} has syntax that could not be read`);
+    const problem = firstSyntaxError(tracer.entry);
+    if (problem) throw new UnreadableParser(`${problem} has syntax that could not be read`);
     const root = readTyper(calls, definitions) ?? readClick(calls, definitions) ?? readArgparse(calls);
     return { usages: root ? usagesOf(tracer, root) : [readNeeds(calls)], parses: root !== undefined };
   } catch (error) {
@@ -54,7 +54,7 @@ function startAsModule(path: string, root: string, takesAnyWord: boolean): strin
   return ["python3", "-c", code, inSkill(root), ...(takesAnyWord ? ["--"] : [])];
 }
 
-export function readPython(source: Source, siblings: Source[], hasRequirements: boolean): Reading {
+export function readPython(source: ScriptFile, siblings: ScriptFile[], hasRequirements: boolean): ScriptAnalysis {
   const tracer = new Tracer(source, siblings);
   const { foreign, loaded, packageRoot } = tracer.imports;
   const top = childrenOf(treeOf(source));
@@ -74,7 +74,7 @@ export function readPython(source: Source, siblings: Source[], hasRequirements: 
   const prints = tracer.calls.some(({ root, callee }) => !root && callee.kind === "name" && callee.name === "print");
   return {
     isProgram: top.some((node) => node.name === "IfStatement" && isMainBlock(codeOf(node, source))),
-    acts:
+    hasTopLevelCode:
       works ||
       prints ||
       (parses &&

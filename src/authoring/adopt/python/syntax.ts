@@ -1,10 +1,10 @@
 import type { SyntaxNode } from "@lezer/common";
 import { parser } from "@lezer/python";
-import type { Source } from "../model.js";
+import type { ScriptFile } from "../model.js";
 
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", f: "\f", b: "\b", a: "\x07", v: "\v", "\n": "" };
 const BRACKETED_WITH = /\bwith (\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))(?= as |:)/g;
-const parsed = new WeakMap<Source, { top: SyntaxNode; lineStarts: number[] }>();
+const parsed = new WeakMap<ScriptFile, { top: SyntaxNode; lineStarts: number[] }>();
 
 /**
  * The grammar lacks a bare `yield`, `1.`, some forms of `match` and some of `with`. Each becomes something of the same length
@@ -26,7 +26,7 @@ function withinGrammar(text: string): string {
     );
 }
 
-function parse(source: Source): { top: SyntaxNode; lineStarts: number[] } {
+function parse(source: ScriptFile): { top: SyntaxNode; lineStarts: number[] } {
   const found = parsed.get(source) ?? {
     top: parser.parse(withinGrammar(source.text)).topNode,
     lineStarts: [0, ...Array.from(source.text.matchAll(/\n/g), ({ index }) => index + 1)],
@@ -35,12 +35,12 @@ function parse(source: Source): { top: SyntaxNode; lineStarts: number[] } {
   return found;
 }
 
-export function treeOf(source: Source): SyntaxNode {
+export function treeOf(source: ScriptFile): SyntaxNode {
   return parse(source).top;
 }
 
 /** `path:line`. */
-export function placeOf(node: SyntaxNode, source: Source): string {
+export function locationOf(node: SyntaxNode, source: ScriptFile): string {
   const { lineStarts } = parse(source);
   let [low, high] = [0, lineStarts.length];
   while (low < high) {
@@ -52,13 +52,13 @@ export function placeOf(node: SyntaxNode, source: Source): string {
 }
 
 /** The place of the first syntax that the grammar could not read. What follows it may be misread. */
-export function firstFault(source: Source): string | undefined {
+export function firstSyntaxError(source: ScriptFile): string | undefined {
   const cursor = treeOf(source).cursor();
-  while (cursor.next()) if (cursor.type.isError) return placeOf(cursor.node, source);
+  while (cursor.next()) if (cursor.type.isError) return locationOf(cursor.node, source);
   return undefined;
 }
 
-export function codeOf(node: SyntaxNode | null | undefined, source: Source): string {
+export function codeOf(node: SyntaxNode | null | undefined, source: ScriptFile): string {
   return node ? source.text.slice(node.from, node.to) : "";
 }
 
@@ -93,7 +93,7 @@ function unescaped(text: string): string {
 }
 
 /** The texts of a string, and between them the replacements of an f-string. */
-export function stringParts(node: SyntaxNode, source: Source): (string | SyntaxNode)[] {
+export function stringParts(node: SyntaxNode, source: ScriptFile): (string | SyntaxNode)[] {
   if (node.name === "ContinuedString") return childrenOf(node).flatMap((child) => stringParts(child, source));
   const [opening = "", prefix = "", quote = ""] = /^(\w*)("""|'''|"|')/.exec(codeOf(node, source)) ?? [];
   const read = (from: number, to: number): string => {
@@ -111,7 +111,7 @@ export function stringParts(node: SyntaxNode, source: Source): (string | SyntaxN
 }
 
 /** The docstring of a module or of a function's body. */
-export function docOf(body: SyntaxNode, source: Source): string | undefined {
+export function docOf(body: SyntaxNode, source: ScriptFile): string | undefined {
   const first = childrenOf(body).find(({ name }) => name !== ":");
   const text = first?.name === "ExpressionStatement" ? first.firstChild : undefined;
   return text?.name === "String" ? stringParts(text, source).join("") : undefined;

@@ -1,17 +1,17 @@
 import type { SyntaxNode } from "@lezer/common";
-import type { Source } from "../model.js";
+import type { ScriptFile } from "../model.js";
 import { builtinResult } from "./builtins.js";
 import { Imports } from "./imports.js";
 import { Statements } from "./statements.js";
-import { docOf, placeOf, treeOf } from "./syntax.js";
+import { docOf, locationOf, treeOf } from "./syntax.js";
 import {
-  type Call,
+  type CallSite,
   type Definition,
   isCommand,
   literal,
   nameOf,
-  type Place,
-  type Scope,
+  type PythonCall,
+  type PythonScope,
   UNKNOWN,
   type Value,
 } from "./values.js";
@@ -20,7 +20,7 @@ const MAX_CALLS = 50_000;
 const MAX_DEPTH = 12;
 const MAX_VISITS = 100;
 
-function bindArguments({ formals, scope }: Definition, call: Call | undefined): Map<string, Value> {
+function bindArguments({ formals, scope }: Definition, call: PythonCall | undefined): Map<string, Value> {
   const names = new Map<string, Value>();
   const items = [...(scope.isClass ? [UNKNOWN] : []), ...(call?.items ?? [])];
   const keywords = new Map(call?.keywords);
@@ -42,20 +42,20 @@ function bindArguments({ formals, scope }: Definition, call: Call | undefined): 
 
 /** Lists the calls that a script would make, through its own functions and its sibling modules. Nothing is run. */
 export class Tracer {
-  readonly entry: Source;
+  readonly entry: ScriptFile;
   readonly imports: Imports;
-  readonly calls: Call[] = [];
+  readonly calls: PythonCall[] = [];
   readonly definitions: Definition[] = [];
   /** What was assigned to `self.x`, by that text. Instances are not told apart. */
   readonly attributes = new Map<string, Value>();
-  flow: Place["flow"] = "always";
+  flow: CallSite["flow"] = "always";
   readonly #visits = new Map<Definition, number>();
   readonly #mentioned = new Set<Value>();
   readonly #stack: Definition[] = [];
   #root: Definition | undefined;
   #steps = 0;
 
-  constructor(entry: Source, siblings: Source[]) {
+  constructor(entry: ScriptFile, siblings: ScriptFile[]) {
     this.entry = entry;
     this.imports = new Imports(entry, siblings, (scope) => this.#load(scope));
     this.#load({ source: entry, names: new Map() });
@@ -69,12 +69,12 @@ export class Tracer {
     return this.#steps < MAX_CALLS;
   }
 
-  follow(node: SyntaxNode, scope: Scope): void {
+  follow(node: SyntaxNode, scope: PythonScope): void {
     new Statements(this, scope).follow(node);
   }
 
-  place(node: SyntaxNode, { source }: Scope): Place {
-    return { at: placeOf(node, source), root: this.#root, flow: this.flow };
+  callSite(node: SyntaxNode, { source }: PythonScope): CallSite {
+    return { at: locationOf(node, source), root: this.#root, flow: this.flow };
   }
 
   within(flow: "maybe" | "loop", work: () => void): void {
@@ -90,7 +90,7 @@ export class Tracer {
     return value;
   }
 
-  call(call: Call): Value {
+  call(call: PythonCall): Value {
     this.calls.push(call);
     this.#steps++;
     const callee = this.#methodFor(call.callee) ?? call.callee;
@@ -117,19 +117,19 @@ export class Tracer {
     return method?.kind === "function" ? method : undefined;
   }
 
-  #load(scope: Scope): void {
+  #load(scope: PythonScope): void {
     const tree = treeOf(scope.source);
     scope.names.set("__doc__", literal(docOf(tree, scope.source) ?? null));
     this.follow(tree, scope);
   }
 
-  #enter(definition: Definition, call: Call | undefined): Value {
+  #enter(definition: Definition, call: PythonCall | undefined): Value {
     const visits = this.#visits.get(definition) ?? 0;
     const isSpent = visits >= MAX_VISITS || !this.hasBudget || this.#stack.length >= MAX_DEPTH;
     if (call && (isSpent || this.#stack.includes(definition))) return UNKNOWN;
     this.#visits.set(definition, visits + 1);
     const { source } = definition.scope;
-    const scope: Scope = { source, names: bindArguments(definition, call), parent: definition.scope };
+    const scope: PythonScope = { source, names: bindArguments(definition, call), parent: definition.scope };
     this.#stack.push(definition);
     this.follow(definition.body, scope);
     this.#stack.pop();

@@ -3,13 +3,13 @@ import { switchesOf } from "./click.js";
 import { type CommandNode, defaultOf, plainType, typeOfScalars, wordOf, wordsOf } from "./command-tree.js";
 import {
   argumentOf,
-  type Call,
   type Definition,
   type Formal,
   isSet,
   methodOf,
   nameOf,
   numberOf,
+  type PythonCall,
   scalarsOf,
   textOf,
   type Value,
@@ -17,7 +17,7 @@ import {
 
 type Shape = { value: ValueType } & Pick<Parameter, "many" | "minItems" | "maxItems">;
 
-const isDeclaration = (value: Value | undefined): value is Call =>
+const isDeclaration = (value: Value | undefined): value is PythonCall =>
   /^typer\.(?:Option|Argument)\(\)$/.test(nameOf(value));
 const genericOf = (value: Value | undefined): string =>
   value?.kind === "index"
@@ -83,7 +83,7 @@ function commandOf(handler: Definition, decorator?: Value): CommandNode {
   return { help, handler, parameters: handler.formals.flatMap(readFormal), children: [] };
 }
 
-function groupOf(app: Value, calls: Call[], definitions: Definition[], above: Value[]): CommandNode {
+function groupOf(app: Value, calls: PythonCall[], definitions: Definition[], above: Value[]): CommandNode {
   const group: CommandNode = { help: textOf(argumentOf(app, "help")), parameters: [], children: [] };
   const callback = argumentOf(app, "callback");
   if (callback?.kind === "function") Object.assign(group, commandOf(callback));
@@ -94,9 +94,9 @@ function groupOf(app: Value, calls: Call[], definitions: Definition[], above: Va
       const node = commandOf(handler, decorator);
       const given = argumentOf(decorator, "name", 0);
       const word = given ? wordOf(given, handler) : handler.name.toLowerCase().replaceAll("_", "-");
-      const standsAlone = [app, decorator].some((each) => isSet(each, "invoke_without_command"));
+      const runsWithoutSubcommand = [app, decorator].some((each) => isSet(each, "invoke_without_command"));
       if (method === "command") group.children.push({ ...node, word });
-      else Object.assign(group, { ...node, standsAlone, children: group.children });
+      else Object.assign(group, { ...node, runsWithoutSubcommand, children: group.children });
     }
   }
   for (const call of calls.filter((each) => methodOf(each)[0] === app && methodOf(each)[1] === "add_typer")) {
@@ -111,7 +111,7 @@ function groupOf(app: Value, calls: Call[], definitions: Definition[], above: Va
 }
 
 /** The application or function that the script starts, if it uses typer. */
-export function readTyper(calls: Call[], definitions: Definition[]): CommandNode | undefined {
+export function readTyper(calls: PythonCall[], definitions: Definition[]): CommandNode | undefined {
   for (const { callee, items } of calls) {
     if (nameOf(callee) === "typer.run" && items[0]?.kind === "function") return commandOf(items[0]);
     if (nameOf(callee) !== "typer.Typer()") continue;

@@ -1,5 +1,5 @@
 import type { SyntaxNode } from "@lezer/common";
-import type { Scalar, Source } from "../model.js";
+import type { Scalar, ScriptFile } from "../model.js";
 
 /** What an expression stands for, as far as the text shows. Equal objects are the same object in Python too. */
 export type Value =
@@ -13,12 +13,12 @@ export type Value =
   | { kind: "index"; of: Value; items: Value[] }
   /** Made from its items by an operator or an f-string. */
   | { kind: "mix"; items: Value[] }
-  | { kind: "class"; bases: Value[]; scope: Scope }
-  | { kind: "module"; name: string; scope: Scope }
-  | Call
+  | { kind: "class"; bases: Value[]; scope: PythonScope }
+  | { kind: "module"; name: string; scope: PythonScope }
+  | PythonCall
   | Definition;
 
-export interface Place {
+export interface CallSite {
   /** `path:line`. */
   at: string;
   /** The function, called by nothing that we could follow, in which this lies. */
@@ -26,7 +26,7 @@ export interface Place {
   flow: "always" | "maybe" | "loop";
 }
 
-export interface Call extends Place {
+export interface PythonCall extends CallSite {
   kind: "call";
   callee: Value;
   items: Value[];
@@ -51,13 +51,13 @@ export interface Definition {
   /** From the top down. */
   decorators: Value[];
   body: SyntaxNode;
-  scope: Scope;
+  scope: PythonScope;
 }
 
-export interface Scope {
-  source: Source;
+export interface PythonScope {
+  source: ScriptFile;
   names: Map<string, Value>;
-  parent?: Scope;
+  parent?: PythonScope;
   isClass?: boolean;
   result?: Value;
 }

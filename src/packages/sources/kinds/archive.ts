@@ -2,12 +2,12 @@ import { SkillcellError } from "../../../contract/errors.js";
 import { readBounded, reasonOf } from "../../../disk/files.js";
 import { absolutePath, statOf } from "../../../disk/paths.js";
 import { isWebUrl, withoutCredentials } from "../address.js";
-import type { Fetching, Request, SourceKind, Typing } from "../source.js";
+import type { FetchContext, ParseContext, SourceKind, SourceRequest } from "../source.js";
 import type { Tree } from "../tree.js";
 import { ARCHIVE, typedPath } from "../typed-path.js";
 
-function read(typed: string, typing: Typing): Request | undefined {
-  const { path, location } = typedPath(typed, typing) ?? {};
+function read(typed: string, context: ParseContext): SourceRequest | undefined {
+  const { path, location } = typedPath(typed, context) ?? {};
   if (path && location)
     return ARCHIVE.test(path) ? { text: location, source: { type: "archive", location } } : undefined;
   const [access = ""] = typed.split("#");
@@ -15,7 +15,7 @@ function read(typed: string, typing: Typing): Request | undefined {
   return { text: withoutCredentials(typed), access, source: { type: "archive", location: withoutCredentials(access) } };
 }
 
-async function open({ source, access }: Request, { base, signal }: Fetching): Promise<Tree> {
+async function open({ source, access }: SourceRequest, { base, signal }: FetchContext): Promise<Tree> {
   const { MAX_ARCHIVE_BYTES, unpack } = await import("../archive.js");
   const { location } = source;
   if (isWebUrl(location)) {

@@ -3,8 +3,8 @@ import type { SourceKind } from "../source.js";
 import { typedPath } from "../typed-path.js";
 
 export const folderKind: SourceKind = {
-  read(typed, typing) {
-    const location = typedPath(typed, typing)?.location;
+  read(typed, context) {
+    const location = typedPath(typed, context)?.location;
     return location === undefined ? undefined : { text: location, source: { type: "folder", location } };
   },
 

@@ -1,10 +1,10 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { githubServer, notASource, withoutCredentials } from "../address.js";
-import type { Fetching, Request, Source, SourceKind } from "../source.js";
+import type { FetchContext, Source, SourceKind, SourceRequest } from "../source.js";
 import type { Tree } from "../tree.js";
 import { SKILL_FILE } from "../typed-path.js";
 
-type Repository = Pick<Request, "refAndPath" | "skill"> & { url: string; path?: string };
+type Repository = Pick<SourceRequest, "refAndPath" | "skill"> & { url: string; path?: string };
 
 function decoded(text: string): string {
   try {
@@ -30,7 +30,7 @@ function repositoryOf(address: string): Repository | undefined {
   return { url: repository, path };
 }
 
-function read(typed: string): Request | undefined {
+function read(typed: string): SourceRequest | undefined {
   const [address = "", fragment = ""] = typed.split(/#(.*)/);
   const repository = address.includes("/") || address.includes("@") ? repositoryOf(address) : undefined;
   if (!repository) return undefined;
@@ -40,7 +40,7 @@ function read(typed: string): Request | undefined {
   return { text: withoutCredentials(typed), source, access: repository.url, refAndPath: repository.refAndPath, skill };
 }
 
-async function openRelease({ source }: Request, { signal }: Fetching): Promise<Tree> {
+async function openRelease({ source }: SourceRequest, { signal }: FetchContext): Promise<Tree> {
   for await (const tree of (await import("../github-release.js")).releaseArchives(source, source.release, signal))
     return tree;
   throw new SkillcellError(
@@ -51,7 +51,7 @@ async function openRelease({ source }: Request, { signal }: Fetching): Promise<T
 
 export const gitKind: SourceKind = {
   read,
-  open: async (request, fetching) =>
-    (request.source.asset ? openRelease : (await import("../git.js")).openGit)(request, fetching),
+  open: async (request, context) =>
+    (request.source.asset ? openRelease : (await import("../git.js")).openGit)(request, context),
   isLocal: (location) => /^(?:file:|[./~]|[A-Za-z]:[\\/])/i.test(location) || !location.includes(":"),
 };

@@ -1,10 +1,10 @@
 import { mayUse } from "../../../callers/callers.js";
-import { byScope, FACETS, facetsOf, narrowed, searched } from "../../../catalog/browse.js";
+import { byScope, FACETS, facetsOf, filterSkills, searched } from "../../../catalog/browse.js";
 import { type Listing, listSkills, type SkillSummary, summarize, winningSkills } from "../../../catalog/listing.js";
 import type { Searchable, SearchIndex } from "../../../catalog/search.js";
 import { CacheKind } from "../../../contract/caches.js";
 import { countOf } from "../../../history/read-filter.js";
-import { readNarrowing } from "../../../inspect/read-narrowing.js";
+import { readSkillFilter } from "../../../inspect/skill-filter.js";
 import { currentOffer, type ToolCatalog } from "../../../inspect/tool-offer.js";
 import { json } from "../answers.js";
 import type { Exchange, RequestContext } from "../context.js";
@@ -64,11 +64,11 @@ async function search(
 /** The operator sees all that `list` does. A caller sees what it can call, and nothing of this machine. */
 export async function listRoute({ env: visit }: Exchange): Promise<Response> {
   const { q = "", limit, page = "1", ...others } = queryOf(visit, ["q", ...FACETS, "limit", "page"]);
-  const wanted = readNarrowing(others);
+  const wanted = readSkillFilter(others);
   const offer = await currentOffer(visit.site.host);
   const shelf = await shelfOf(visit, offer);
   const listing = visit.account ? { skills: callersSkills(visit, offer), problems: [] } : shelf.listing;
-  const kept = narrowed<ListedSkill>(listing.skills, wanted);
+  const kept = filterSkills<ListedSkill>(listing.skills, wanted);
   const isSearch = q.trim() !== "";
   const found = isSearch ? await search(visit, shelf, kept, q.trim()) : kept;
   if (limit === undefined) return json({ ...listing, skills: found });

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { createTwoFilesPatch } from "diff";
 import { stringify } from "yaml";
 import type { Expectation } from "./case.js";
+import { fileAt, type TestRun } from "./fixture.js";
 import { partLike } from "./matching.js";
-import { fileAt, type Performance } from "./stage.js";
 
 const MAX_DIFF = 8000;
 
@@ -27,25 +27,25 @@ function holdsText(output: unknown, part: unknown): boolean {
 }
 
 /** What is wrong with a skill's performance, in words. A case that expects no error expects success. */
-export function faultsOf(performance: Performance, expected: Expectation = {}): string[] {
-  const { result, isUnmocked, requests } = performance;
+export function unmetExpectations(testRun: TestRun, expected: Expectation = {}): string[] {
+  const { result, isUnmocked, requests } = testRun;
   if (!result.ok && (isUnmocked || !expected.error)) {
     const { code, message, details } = result.error;
     const frames =
       typeof details.stack === "string" ? details.stack.split("\n").filter((line) => /^\s+at /.test(line)) : [];
     return [[`${message} [${code}]`, ...frames.slice(0, 5)].join("\n")];
   }
-  const faults = Object.entries(expected.files ?? {}).flatMap(([name, content]) =>
-    differenceOf(`\`${name}\``, shown(content), shown(fileAt(performance, name))),
+  const problems = Object.entries(expected.files ?? {}).flatMap(([name, content]) =>
+    differenceOf(`\`${name}\``, shown(content), shown(fileAt(testRun, name))),
   );
   const sent = requests.filter(({ type }) => type === "service").map(({ input }) => input);
-  if (expected.sent) faults.push(...differenceOf("What was sent", expected.sent, partLike(sent, expected.sent)));
+  if (expected.sent) problems.push(...differenceOf("What was sent", expected.sent, partLike(sent, expected.sent)));
   if (!result.ok) {
     const { code, message, details } = result.error;
     const part = expected.error?.message;
     const actual = { code, type: details.type, message: part !== undefined && message.includes(part) ? part : message };
     const wrong = differenceOf("The error", expected.error, partLike(actual, expected.error));
-    return [...wrong.map((fault) => `${fault}\nIt said: ${message}`), ...faults];
+    return [...wrong.map((problem) => `${problem}\nIt said: ${message}`), ...problems];
   }
   if (expected.error) return differenceOf("The result", { error: expected.error }, { output: result.output });
   return [
@@ -53,6 +53,6 @@ export function faultsOf(performance: Performance, expected: Expectation = {}): 
     ...("contains" in expected && !holdsText(result.output, expected.contains)
       ? differenceOf("The output", expected.contains, partLike(result.output, expected.contains))
       : []),
-    ...faults,
+    ...problems,
   ];
 }

@@ -1,10 +1,10 @@
-import type { Narrowing } from "../catalog/browse.js";
+import type { SkillFilter } from "../catalog/browse.js";
 import { KINDS, SCOPES } from "../contract/contract.js";
 import { PERMISSION_KINDS } from "../contract/permission.js";
 import { choiceOf } from "../history/read-filter.js";
 
 /** Which skills to list, as a person types it in flags or in a query. */
-export function readNarrowing({ kind, scope, permission }: Narrowing): Narrowing {
+export function readSkillFilter({ kind, scope, permission }: SkillFilter): SkillFilter {
   const read = (name: string, typed: string | undefined, choices: readonly string[]) =>
     typed === undefined ? undefined : choiceOf(name, typed, choices);
   return {

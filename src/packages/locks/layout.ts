@@ -7,7 +7,7 @@ import { realPath } from "../../disk/paths.js";
 export type InstallScope = Exclude<Scope, "bundled" | "worker">;
 
 /** Where one scope's installed skills and their records lie. */
-export interface Place {
+export interface InstallLayout {
   scope: InstallScope;
   /** The real path of the folder that holds them. */
   root: string;
@@ -27,8 +27,14 @@ export function journalFolder(home: string): string {
   return join(home, "journal");
 }
 
-export function placesOf({ workspace, home }: { workspace: string; home: string }): Record<InstallScope, Place> {
-  const at = (scope: InstallScope, folder: string, base: string): Place => {
+export function installLayouts({
+  workspace,
+  home,
+}: {
+  workspace: string;
+  home: string;
+}): Record<InstallScope, InstallLayout> {
+  const at = (scope: InstallScope, folder: string, base: string): InstallLayout => {
     const root = realPath(folder);
     const name = `${sha256(root).slice(0, 32)}.json`;
     const lock = join(base, "skillcell.lock");

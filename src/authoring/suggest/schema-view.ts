@@ -6,7 +6,7 @@ import { type Field, fieldsOf, flatten, shapeOf } from "../../contract/schema-fi
 const COMBINATORS = ["allOf", "anyOf", "oneOf"];
 
 /** What a schema says of one place in a value, over all of its alternatives. */
-export class SchemaPlace {
+export class SchemaView {
   readonly #root: JsonSchema;
   readonly #schema: unknown;
   readonly #nodes: Record<string, unknown>[];
@@ -17,7 +17,7 @@ export class SchemaPlace {
     this.#nodes = flatten(root, schema, COMBINATORS);
   }
 
-  at([key, ...rest]: Path): SchemaPlace {
+  at([key, ...rest]: Path): SchemaView {
     if (key === undefined) return this;
     const anyOf = this.#nodes.map(({ items, properties, additionalProperties }) => {
       if (typeof key === "number") return items;
@@ -25,7 +25,7 @@ export class SchemaPlace {
     });
     const [only, second] = anyOf.filter(isRecord);
     // A choice of one is no choice, so what that one requires is required.
-    return new SchemaPlace(this.#root, second ? { anyOf } : (only ?? true)).at(rest);
+    return new SchemaView(this.#root, second ? { anyOf } : (only ?? true)).at(rest);
   }
 
   get fields(): Field[] {

@@ -11,7 +11,7 @@ import type { EffectScope, Operation } from "../effects/operation.js";
 import { notSent } from "../effects/services/email.js";
 import { readMail } from "../effects/services/mail.js";
 import type { CannedResponse } from "../sandbox/jail/network/route.js";
-import type { FetchMock, MockError, Mocks, Scene } from "./case.js";
+import type { FetchMock, Fixture, MockError, Mocks } from "./case.js";
 import { partLike } from "./matching.js";
 
 type Args = Record<string, unknown>;
@@ -51,7 +51,7 @@ function responseOf({
 }
 
 /** Answers a skill's checked requests from a test's mocks. */
-export class MockedWorld implements MockedEffects {
+export class MockResponder implements MockedEffects {
   /** Requests that no mock answered, in words. Each fails the test, even if the skill catches its error. */
   readonly unmocked: string[] = [];
   /** The requests that were made, but for those about files and the cache. */
@@ -60,7 +60,7 @@ export class MockedWorld implements MockedEffects {
   readonly #used = new Set<object>();
   readonly #cache: Map<unknown, unknown>;
 
-  constructor({ mocks = {}, cache = {} }: Scene) {
+  constructor({ mocks = {}, cache = {} }: Fixture) {
     this.#mocks = mocks;
     this.#cache = new Map(Object.entries(cache).map(([key, value]) => [key, JSON.stringify(value)]));
   }

@@ -2,7 +2,7 @@ import type { Language } from "./model.js";
 import { PROGRAM_NEEDS } from "./programs.js";
 
 /** What one line of a script can show. The first group that matched in a pattern is the name that it found. */
-export interface Signs {
+export interface LanguagePatterns {
   program: string;
   comment: RegExp;
   permissions: [permission: string, pattern: RegExp][];
@@ -26,7 +26,7 @@ export interface Signs {
 const command = (programs: string): RegExp =>
   new RegExp(`(?:^|[;&(\`{]|\\|\\||\\b(?:then|do|else|if|exec|xargs))\\s*(${programs})(?=\\s|$)`);
 
-export const SIGNS: Record<Exclude<Language, "python">, Signs> = {
+export const LANGUAGE_PATTERNS: Record<Exclude<Language, "python">, LanguagePatterns> = {
   shell: {
     program: "bash",
     comment: /^\s*#+ ?/,

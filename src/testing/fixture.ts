@@ -8,27 +8,27 @@ import { reasonOf } from "../disk/files.js";
 import { isInside, toPosix } from "../disk/paths.js";
 import type { CallOptions, Host } from "../runtime/index.js";
 import { runSkill } from "../runtime/index.js";
-import type { Scene } from "./case.js";
-import { MockedWorld } from "./mocked-world.js";
+import type { Fixture } from "./case.js";
+import { MockResponder } from "./mock-responder.js";
 
 /** What a skill did in a scene. */
-export interface Performance {
+export interface TestRun {
   result: Result;
   /** Whether it made a request that no mock answered. Its result is then that error. */
   isUnmocked: boolean;
   /** The workspace's files afterwards. A folder's name ends in `/`. */
   files: Map<string, Buffer>;
-  requests: MockedWorld["requests"];
+  requests: MockResponder["requests"];
   logs: LogEntry[];
 }
 
 /** A file by any spelling of its path. A folder is there too, with no content. */
-export function fileAt({ files }: Performance, path: string): Buffer | undefined {
+export function fileAt({ files }: TestRun, path: string): Buffer | undefined {
   const name = posix.normalize(path);
   return files.get(name) ?? files.get(`${name}/`);
 }
 
-function layOut(workspace: string, files: Scene["files"] = {}): void {
+function layOut(workspace: string, files: Fixture["files"] = {}): void {
   for (const [name, content] of Object.entries(files)) {
     const path = join(workspace, name);
     try {
@@ -52,7 +52,7 @@ function filesIn(workspace: string, folder = workspace): [string, Buffer][] {
   });
 }
 
-function playbackOf({ now, readings }: Scene): Playback | undefined {
+function playbackOf({ now, readings }: Fixture): Playback | undefined {
   if (now === undefined && !readings) return undefined;
   const all = {
     ...readings,
@@ -62,24 +62,24 @@ function playbackOf({ now, readings }: Scene): Playback | undefined {
 }
 
 /** Runs a skill in its real sandbox, with a workspace of its own and mocks for all beyond it. */
-export async function perform(
+export async function runInFixture(
   host: Host,
   reference: string,
   input: unknown,
-  scene: Scene,
+  fixture: Fixture,
   options: CallOptions = {},
-): Promise<Performance> {
+): Promise<TestRun> {
   const workspace = realpathSync(mkdtempSync(join(tmpdir(), "skillcell-test-")));
-  const world = new MockedWorld(scene);
+  const responder = new MockResponder(fixture);
   const logs: LogEntry[] = [];
   try {
-    layOut(workspace, scene.files);
+    layOut(workspace, fixture.files);
     const simulation = {
-      replace: world.replace,
+      replace: responder.replace,
       workspace,
-      env: scene.env ?? {},
-      playback: playbackOf(scene),
-      timeZone: scene.timezone,
+      env: fixture.env ?? {},
+      playback: playbackOf(fixture),
+      timeZone: fixture.timezone,
     };
     const onLog = (entry: LogEntry) => {
       logs.push(entry);
@@ -87,12 +87,12 @@ export async function perform(
     };
     const ran = await runSkill(host, reference, input, {
       ...options,
-      allow: scene.allow,
+      allow: fixture.allow,
       door: "test",
       simulation,
       onLog,
     });
-    const { fault, requests } = world;
+    const { fault, requests } = responder;
     const result: Result = fault ? { ok: false, error: toFailure(fault), run: ran.run } : ran;
     return { result, isUnmocked: fault !== undefined, files: new Map(filesIn(workspace)), requests, logs };
   } finally {
