@@ -143,7 +143,7 @@ test("protected names hold at any depth and in any case, through a link, and aga
   await world.output(SKILL, { do: "writeFile", path: ".gitignore" }, YES);
 });
 
-test("glob honours `.gitignore` as git does", async (context) => {
+test("glob honours `.gitignore` as git does", async () => {
   const names = [
     "a.ts",
     "a.log",
