@@ -3,7 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { ownJob } from "../runners/cell-job.js";
 import type { Host } from "../runtime/index.js";
-import { knownWall } from "../sandbox/cell/cell-wall.js";
+import { knownOuterJail } from "../sandbox/cell/outer-jail.js";
 import { defaultJail } from "../sandbox/jail/backends/jails.js";
 import { attempt, type Finding } from "./finding.js";
 
@@ -15,7 +15,7 @@ async function tryCell(host: Host): Promise<string> {
     throw new SkillcellError("sandbox_unavailable", "A cell did not stop a read.", {
       hint: "Install Skillcell again.",
     });
-  const wall = knownWall(host.home);
+  const wall = knownOuterJail(host.home);
   return `Runs TypeScript and WebAssembly, ${wall && wall !== "none" ? "within a jail as a second wall" : "with no jail around it"}.`;
 }
 

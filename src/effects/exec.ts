@@ -38,9 +38,9 @@ class Programs implements Resource {
     timeoutMs: number,
   ): Promise<unknown> {
     const scope = this.#scope;
-    const { grant, usage, isDryRun, jailing } = scope;
+    const { grant, usage, isDryRun, jailSetup } = scope;
     this.#over.throwIfCancelled();
-    const program = name.includes("/") ? ownProgram(name, scope) : findProgram(name, jailing.contentCache);
+    const program = name.includes("/") ? ownProgram(name, scope) : findProgram(name, jailSetup.contentCache);
     if (!program)
       throw new SkillcellError("requirement_missing", `The program \`${name}\` is not installed.`, {
         hint: "Install it, and put it on the `PATH`.",
@@ -50,7 +50,7 @@ class Programs implements Resource {
       timeout: Math.min(timeoutMs, scope.limits.timeout),
       cpu: scope.limits.cpu - usage.cpuMs,
     };
-    const jail = await jailing.jail();
+    const jail = await jailSetup.jail();
 
     const cancellation = new Cancellation();
     const stops = [scope.cancellation, this.#over].map((each) => each.watch((reason) => cancellation.cancel(reason)));
@@ -64,9 +64,9 @@ class Programs implements Resource {
         discardsWrites: isDryRun,
         command: [program.path, ...args],
         cwd,
-        env: scope.traceparent ? { TRACEPARENT: scope.traceparent, ...jailing.env } : jailing.env,
+        env: scope.traceparent ? { TRACEPARENT: scope.traceparent, ...jailSetup.env } : jailSetup.env,
         programs: [program],
-        baseMounts: jailing.baseMounts,
+        baseMounts: jailSetup.baseMounts,
       };
       const { status, stdout } = await runToEnd(
         request,
@@ -94,10 +94,10 @@ function ownProgram(name: string, { grant }: EffectScope): ReturnType<typeof fin
   return { path: resolve(grant.cwd, name), needs: [], bins: [] };
 }
 
-function folderOf(args: Args, { grant, jailing }: EffectScope): string | undefined {
+function folderOf(args: Args, { grant, jailSetup }: EffectScope): string | undefined {
   if (!args.has("cwd")) return undefined;
   const named = realPath(resolve(grant.cwd, args.text("cwd")));
-  const isThere = [grant.workspace, grant.cwd, "/tmp"].includes(named) || isInside(jailing.baseMounts.folder, named);
+  const isThere = [grant.workspace, grant.cwd, "/tmp"].includes(named) || isInside(jailSetup.baseMounts.folder, named);
   return isThere ? named : readable(grant, args.text("cwd"), realPath);
 }
 

@@ -63,7 +63,7 @@ export interface EffectScope {
   blocked: ServedCall["blocked"];
   jailEffects: JailEffects;
   /** What a program of this call's is run with. */
-  jailing: {
+  jailSetup: {
     jail(): Promise<ProvenJail>;
     baseMounts: BaseMounts;
     env: Record<string, string>;
@@ -76,7 +76,7 @@ export interface EffectScope {
   /** Names the skill, its caller and the workspace. */
   cacheOwner: string;
   /** Gives the output of a nested call, or throws its error. `step` is a workflow's terms, which no sandbox can make. */
-  call(reference: string, input: unknown, terms: { step?: unknown; timeoutMs?: number }): Promise<unknown>;
+  call(reference: string, input: unknown, options: { step?: unknown; timeoutMs?: number }): Promise<unknown>;
   /** The entry points that a reference opens. */
   describe(reference: string): Promise<SkillOffer[]>;
   models: ModelUse;

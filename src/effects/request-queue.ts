@@ -34,14 +34,14 @@ export class RequestQueue {
     const bytes = this.#open++ > 0 ? (sender?.bytes ?? 0) : 0;
     this.#waitingBytes += bytes;
     if (this.#waitingBytes > limits.memory) cancellation.cancel(limitExceeded("memory", limits));
-    const turn = this.#wait(this.#last, sender);
-    const answer = turn.then(() => {
+    const ready = this.#wait(this.#last, sender);
+    const answer = ready.then(() => {
       this.#waitingBytes -= bytes;
       if (!CHANGING.test(operation)) this.#over.throwIfCancelled();
       return work();
     });
     const pass = () => (--this.#open > 0 ? setImmediate() : undefined);
-    this.#last = (BLOCKING.test(operation) ? answer : turn).then(pass, pass);
+    this.#last = (BLOCKING.test(operation) ? answer : ready).then(pass, pass);
     return answer;
   }
 

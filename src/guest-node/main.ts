@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { Console } from "node:console";
 import { Writable } from "node:stream";
-import { Call } from "../guest/call.js";
+import { GuestCall } from "../guest/call.js";
 import { openRead } from "../guest/channel.js";
 import { context, log } from "../guest/context.js";
 import { fetch } from "../guest/fetch.js";
@@ -28,7 +28,7 @@ function leftovers(): { work: string[]; mayWake: boolean } {
   return { work, mayWake: files > 0 || active.includes("Timeout") };
 }
 
-const owningCall = new AsyncLocalStorage<Call>();
+const owningCall = new AsyncLocalStorage<GuestCall>();
 globalThis.setTimeout = new Proxy(setTimeout, {
   apply(original, self, [callback, ...rest]) {
     function fire(this: unknown, ...args: unknown[]): void {
@@ -42,7 +42,7 @@ globalThis.setTimeout = new Proxy(setTimeout, {
 const [stdout, stderr] = [logStream("info"), logStream("warn")];
 Object.defineProperties(process, { stdout: { value: stdout }, stderr: { value: stderr } });
 Object.assign(globalThis, { context, fetch, console: new Console(stdout, stderr) });
-process.on("uncaughtException", failUncaught).on("beforeExit", () => Call.current?.keepListening());
+process.on("uncaughtException", failUncaught).on("beforeExit", () => GuestCall.current?.keepListening());
 serveCalls({
   urlOf: (url) => url,
   afterPromises: setImmediate,

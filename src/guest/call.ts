@@ -2,7 +2,7 @@ import type { Failure } from "../contract/errors.js";
 import { type CallMessage, type GuestError, type HostMessage, MAX_OPEN_REQUESTS } from "../contract/messages.js";
 import { listen, openRead, send } from "./channel.js";
 import { markRefusal } from "./errors.js";
-import { Reader } from "./readings.js";
+import { CallReadings } from "./readings.js";
 
 interface Pending {
   resolve(value: unknown): void;
@@ -26,10 +26,10 @@ function toError({ code, message, hint, retryable, details }: Failure, error = n
 }
 
 /** One call, from inside: its open requests, its signal and its end. */
-export class Call {
-  static current: Call | undefined;
+export class GuestCall {
+  static current: GuestCall | undefined;
   /** Gives the call whose code is running, which for a promise that a call left behind is not the current one. */
-  static owner = (): Call | undefined => undefined;
+  static owner = (): GuestCall | undefined => undefined;
   /** Does the work once the promises that are ready have run, and the rejections that nobody handles have been told. */
   static afterPromises: (work: () => void) => void;
   readonly message: CallMessage;
@@ -47,11 +47,11 @@ export class Call {
   constructor(message: CallMessage, onEnd: () => void) {
     this.message = message;
     this.#onEnd = onEnd;
-    Call.current = this;
+    GuestCall.current = this;
   }
 
-  static get running(): Call {
-    if (Call.current && (Call.owner() ?? Call.current) === Call.current) return Call.current;
+  static get running(): GuestCall {
+    if (GuestCall.current && (GuestCall.owner() ?? GuestCall.current) === GuestCall.current) return GuestCall.current;
     throw new Error("The call has ended.");
   }
 
@@ -79,7 +79,7 @@ export class Call {
       if (!this.#isInLostRace && operation !== "fetch.cancel") this.awaiting.set(request, { operation, args, error });
       const start = () => {
         try {
-          Reader.current?.flush();
+          CallReadings.current?.flush();
           send({ type: "request", call: this.message.call, request, operation, args });
           this.#pending.set(request, { resolve: resolve as Pending["resolve"], reject, error });
         } catch (cause) {
@@ -96,16 +96,16 @@ export class Call {
 
   /** A cell is spent when its state can no longer be trusted to serve another call. */
   end(outcome: { output: unknown } | { fault: GuestError }, spent = false): void {
-    if (Call.current !== this) return;
-    Call.current = undefined;
-    Reader.current?.flush();
-    Reader.current = undefined;
+    if (GuestCall.current !== this) return;
+    GuestCall.current = undefined;
+    CallReadings.current?.flush();
+    CallReadings.current = undefined;
     send({ type: "end", call: this.message.call, ...outcome, reading: openRead() !== undefined, spent });
     this.#onEnd();
   }
 
   #listen(): void {
-    const isWanted = () => Call.current === this && (this.#staysOpen || this.#pending.size > 0);
+    const isWanted = () => GuestCall.current === this && (this.#staysOpen || this.#pending.size > 0);
     listen(isWanted, (message) => this.#deliver(message));
   }
 
@@ -115,7 +115,7 @@ export class Call {
     if (message.type !== "reply" || !pending) return;
     this.#pending.delete(message.request);
     this.#isInLostRace = !this.awaiting.delete(message.request);
-    if (this.#isInLostRace) Call.afterPromises(() => (this.#isInLostRace = false));
+    if (this.#isInLostRace) GuestCall.afterPromises(() => (this.#isInLostRace = false));
     this.#heldBack.shift()?.();
     if (!message.error) pending.resolve(message.value);
     else

@@ -1,17 +1,17 @@
 import type { Context } from "../contract/context.js";
 import { toJson } from "../contract/json.js";
 import type { LogLevel } from "../contract/result.js";
-import { Call } from "./call.js";
+import { GuestCall } from "./call.js";
 import { send } from "./channel.js";
 import { describable, markRefusal } from "./errors.js";
-import { Reader } from "./readings.js";
+import { CallReadings } from "./readings.js";
 
 const PROGRESS_EVERY_MS = 20;
 const now = performance.now.bind(performance);
 let lastProgress = { call: 0, at: 0 };
 
 export async function ask<Value>(operation: string, args: Record<string, unknown>): Promise<Value> {
-  return await Call.running.request<Value>(operation, args);
+  return await GuestCall.running.request<Value>(operation, args);
 }
 
 function plain(value: unknown): unknown {
@@ -19,12 +19,12 @@ function plain(value: unknown): unknown {
 }
 
 export function log(level: LogLevel, message: unknown, data?: unknown): void {
-  if (!Call.current) return;
-  Reader.current?.flush();
+  if (!GuestCall.current) return;
+  CallReadings.current?.flush();
   const text = typeof message === "string" ? message : Deno.inspect(message);
   send({
     type: "log",
-    call: Call.current.message.call,
+    call: GuestCall.current.message.call,
     level,
     message: text,
     data: data === undefined ? data : describable(data),
@@ -32,14 +32,14 @@ export function log(level: LogLevel, message: unknown, data?: unknown): void {
 }
 
 function progress(done: number, total?: number, message?: string): void {
-  const { call } = Call.running.message;
+  const { call } = GuestCall.running.message;
   if (call === lastProgress.call && done !== total && now() - lastProgress.at < PROGRESS_EVERY_MS) return;
   lastProgress = { call, at: now() };
   send({ type: "progress", call, done, total, message });
 }
 
 function secret(name: string): string {
-  const { secrets } = Call.running.message;
+  const { secrets } = GuestCall.running.message;
   if (Object.hasOwn(secrets, name)) return secrets[name] as string;
   const error = new Error(`The skill may not use the secret \`${name}\`: it has no permission for that.`);
   const hint = `Add \`secret:${name}\` to the skill's \`permissions\`.`;
@@ -103,12 +103,12 @@ export const context: Context = {
   },
   progress,
   get env() {
-    return Call.running.message.env;
+    return GuestCall.running.message.env;
   },
   get signal() {
-    return Call.running.signal;
+    return GuestCall.running.signal;
   },
   get run() {
-    return Call.running.message.run;
+    return GuestCall.running.message.run;
   },
 };

@@ -6,8 +6,8 @@ const OUT_OF_MEMORY = /Array buffer allocation failed|Invalid string length|coul
 const FORBIDDEN = /Requires (?:\w+) access|Import access|--no-(?:remote|npm)/;
 
 /** Remembers that an error is a refusal, so that it keeps its code if the skill lets it through. */
-export function markRefusal(error: Error, fault: GuestError): Error {
-  refusals.set(error, fault);
+export function markRefusal(error: Error, guestError: GuestError): Error {
+  refusals.set(error, guestError);
   return error;
 }
 
@@ -24,7 +24,7 @@ function textOf(value: unknown): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-export function faultOf(thrown: unknown): GuestError {
+export function toGuestError(thrown: unknown): GuestError {
   if (!isRecord(thrown)) return { cause: "thrown", message: String(thrown) };
   const stack = textOf(thrown.stack);
   const refusal = refusals.get(thrown);
@@ -45,7 +45,7 @@ export function faultOf(thrown: unknown): GuestError {
   };
 }
 
-export function outputFault(error: unknown): GuestError {
-  if (!(error instanceof NotJson)) return faultOf(error);
+export function outputError(error: unknown): GuestError {
+  if (!(error instanceof NotJson)) return toGuestError(error);
   return error.tooLarge ? { cause: "output" } : { cause: "not-json", message: error.message };
 }

@@ -1,5 +1,5 @@
 import type { ResponseHead } from "../contract/messages.js";
-import { Call } from "./call.js";
+import { GuestCall } from "./call.js";
 
 const nativeFetch = globalThis.fetch;
 
@@ -13,7 +13,7 @@ function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promis
 }
 
 /** Reading a body can take several turns, and the request counts as open meanwhile. */
-async function bodyOf(request: Request, call: Call): Promise<Uint8Array> {
+async function bodyOf(request: Request, call: GuestCall): Promise<Uint8Array> {
   call.awaiting.set(request, { operation: "fetch", args: { url: request.url }, error: new Error() });
   try {
     return new Uint8Array(await request.arrayBuffer());
@@ -24,7 +24,7 @@ async function bodyOf(request: Request, call: Call): Promise<Uint8Array> {
 
 /** The standard `fetch`, with the host on the wire. A body is read from the host only as the skill asks for it. */
 export async function fetch(resource: RequestInfo | URL, init?: RequestInit): Promise<Response> {
-  const call = Call.running;
+  const call = GuestCall.running;
   const request = new Request(resource, init);
   if (/^(?:data|blob):/.test(request.url)) return nativeFetch(request);
   const { url, method, redirect, signal } = request;
@@ -34,14 +34,14 @@ export async function fetch(resource: RequestInfo | URL, init?: RequestInit): Pr
   const handle = ++call.lastHandle;
   const cancel = async () => {
     call.giveUp((_operation, args) => args.handle === handle);
-    if (Call.current === call) await call.request("fetch.cancel", { handle });
+    if (GuestCall.current === call) await call.request("fetch.cancel", { handle });
   };
   signal.addEventListener("abort", cancel);
   const args = { handle, url, method, headers: [...request.headers], body, redirect };
   const head = await unlessAborted(call.request<ResponseHead>("fetch", args), signal);
 
   async function pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
-    if (Call.current !== call) throw new Error("A response can be read only by the call that fetched it.");
+    if (GuestCall.current !== call) throw new Error("A response can be read only by the call that fetched it.");
     const chunk = await unlessAborted(call.request<Uint8Array | null>("fetch.read", { handle }), signal);
     if (chunk) controller.enqueue(chunk);
     else controller.close();

@@ -1,4 +1,4 @@
-import { Call } from "./call.js";
+import { GuestCall } from "./call.js";
 import { context, log } from "./context.js";
 import { fetch } from "./fetch.js";
 import { onTimer } from "./unawaited.js";
@@ -59,7 +59,7 @@ function plainProcess(): object {
   const unheard = () => process;
   const process = {
     get env() {
-      return Call.current?.message.env ?? {};
+      return GuestCall.current?.message.env ?? {};
     },
     argv: [],
     platform: Deno.build.os === "windows" ? "win32" : Deno.build.os,

@@ -1,4 +1,4 @@
-import { Reader, reading } from "./readings.js";
+import { CallReadings, reading } from "./readings.js";
 
 /* The clocks and the sources of chance, made to pass through the call's journal. */
 
@@ -18,7 +18,7 @@ function journalDate(): void {
 function journalRandom(): void {
   const { random } = Math;
   const state = new Uint32Array(4);
-  let seededFor: Reader | undefined;
+  let seededFor: CallReadings | undefined;
   function next(): number {
     const [a = 0, b = 0, c = 0, counter = 0] = [state[0], state[1], state[2], state[3]];
     const result = (a + b + counter) >>> 0;
@@ -29,9 +29,9 @@ function journalRandom(): void {
     return result;
   }
   Math.random = () => {
-    if (!Reader.current) return random();
-    if (seededFor !== Reader.current) {
-      seededFor = Reader.current;
+    if (!CallReadings.current) return random();
+    if (seededFor !== CallReadings.current) {
+      seededFor = CallReadings.current;
       const seed = reading("seed", Array.from(state, () => Math.floor(random() * 2 ** 32)).join());
       state.set(seed.split(",").map(Number));
     }

@@ -1,17 +1,17 @@
 import { toJson } from "../contract/json.js";
 import { BUNDLE_NAME, type CallMessage, type GuestError, type Loader } from "../contract/messages.js";
-import { Call } from "./call.js";
+import { GuestCall } from "./call.js";
 import { openRead, receiveBlocking, send } from "./channel.js";
 import { ask, context, log } from "./context.js";
-import { faultOf, outputFault } from "./errors.js";
-import { Reader } from "./readings.js";
+import { outputError, toGuestError } from "./errors.js";
+import { CallReadings } from "./readings.js";
 import { describeRequest, notAwaited, watchRaces } from "./unawaited.js";
 
 type Exports = Record<string, unknown> | undefined;
 type Execute = (input: unknown, given: typeof context) => unknown;
 
 /** What differs between a cell and Node in a jail. */
-export interface Engine {
+export interface JsEngine {
   /** Where to import a first call's `code` from. */
   urlOf(code: string): string;
   /** Clears away what a call left running. */
@@ -21,13 +21,13 @@ export interface Engine {
   /** Does the work when the engine is ready for another call. With `isSettled`, the promises that were ready have just run. */
   betweenCalls(work: () => void, isSettled: boolean): void;
   /** Runs a skill's function so that `owner` gives its call, also in every promise that follows from it. */
-  runAs(call: Call, work: () => unknown): unknown;
-  owner(): Call | undefined;
+  runAs(call: GuestCall, work: () => unknown): unknown;
+  owner(): GuestCall | undefined;
   /** What a call has left running without the host's help: work that it had to await, and whether anything could wake later. */
   leftovers?(): { work: string[]; mayWake: boolean };
 }
 
-let engine: Engine;
+let engine: JsEngine;
 let bundleUrl = "";
 let execute: Execute | undefined;
 let isModule = false;
@@ -45,20 +45,20 @@ function findExecute(loaded: Exports, action: string | undefined): Execute | und
   return candidates.find((candidate) => typeof candidate === "function") as Execute | undefined;
 }
 
-function fail(call: Call | undefined, fault: GuestError, spent: boolean): void {
+function fail(call: GuestCall | undefined, fault: GuestError, spent: boolean): void {
   const named = "stack" in fault ? { ...fault, stack: fault.stack?.replaceAll(bundleUrl, BUNDLE_NAME) } : fault;
   call?.end({ fault: named }, spent);
 }
 
 /** For an error that no `await` of the skill's saw. One that an earlier call left behind is only logged. */
 export function failUncaught(thrown: unknown): void {
-  if ((engine.owner() ?? Call.current) === Call.current) fail(Call.current, faultOf(thrown), true);
+  if ((engine.owner() ?? GuestCall.current) === GuestCall.current) fail(GuestCall.current, toGuestError(thrown), true);
   else log("warn", "Work that an earlier call did not await has failed.");
 }
 
-function succeed(call: Call, output: unknown): void {
+function succeed(call: GuestCall, output: unknown): void {
   // A rejection that nobody handled may have ended it meanwhile.
-  if (Call.current !== call) return;
+  if (GuestCall.current !== call) return;
   // A WebAssembly module has no promises to await, and may drop a request.
   const open = isModule ? [] : [...call.awaiting.values()];
   const left = engine.leftovers?.();
@@ -70,10 +70,10 @@ function succeed(call: Call, output: unknown): void {
   }
 }
 
-async function serve(call: Call): Promise<void> {
+async function serve(call: GuestCall): Promise<void> {
   const { code, setup, action, input, outputLimit, playback } = call.message;
-  const reader = new Reader(call.message.call, playback);
-  if (!playback?.wasWarm) Reader.current = reader;
+  const reader = new CallReadings(call.message.call, playback);
+  if (!playback?.wasWarm) CallReadings.current = reader;
   let result: unknown;
   try {
     if (code !== undefined) {
@@ -84,24 +84,24 @@ async function serve(call: Call): Promise<void> {
       else ({ execute, isSpent } = await (loaded as { load: Loader<unknown, unknown> }).load(setup, ask));
     }
     if (!execute) return fail(call, { cause: "no-export" }, true);
-    Reader.current = reader;
+    CallReadings.current = reader;
     result = await engine.runAs(call, () => execute?.(input, context));
   } catch (thrown) {
-    return fail(call, faultOf(thrown), !execute || mayWake());
+    return fail(call, toGuestError(thrown), !execute || mayWake());
   }
   try {
     const output = toJson(result, { depth: 128, size: outputLimit }).value;
     // A promise that the skill let go may be about to reject, or to ask for something. That belongs to this call.
     engine.afterPromises(() => succeed(call, output));
   } catch (error) {
-    fail(call, outputFault(error), mayWake());
+    fail(call, outputError(error), mayWake());
   }
 }
 
 function awaitCall(): void {
   let message = receiveBlocking();
   while (message.type !== "call") message = receiveBlocking();
-  serve(new Call(message as CallMessage, afterCall));
+  serve(new GuestCall(message as CallMessage, afterCall));
 }
 
 /** One turn lets what the call left behind fall away before the next one starts. */
@@ -119,9 +119,9 @@ function afterCall(): void {
 }
 
 /** Serves one call after another, until the host closes the pipe. */
-export function serveCalls(given: Engine): void {
+export function serveCalls(given: JsEngine): void {
   engine = given;
-  Call.afterPromises = given.afterPromises;
+  GuestCall.afterPromises = given.afterPromises;
   watchRaces();
   Error.stackTraceLimit = 24;
   send({ type: "ready" });

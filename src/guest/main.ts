@@ -1,8 +1,8 @@
-import { Call } from "./call.js";
+import { GuestCall } from "./call.js";
+import { afterPromises, betweenCalls, owner, runAs } from "./event-loop.js";
 import { clearTimers, installGlobals } from "./globals.js";
 import { journalGlobals } from "./journaled-globals.js";
 import { failUncaught, serveCalls } from "./loop.js";
-import { afterPromises, betweenCalls, owner, runAs } from "./turns.js";
 import { startWatchdog } from "./watchdog.js";
 
 function onUncaught(event: Event, thrown: unknown): void {
@@ -17,9 +17,9 @@ async function start(): Promise<void> {
   // A call that never settles empties the event loop. It waits for the host's timeout like any other.
   addEventListener("beforeunload", (event) => {
     event.preventDefault();
-    Call.current?.keepListening();
+    GuestCall.current?.keepListening();
   });
-  Call.owner = owner;
+  GuestCall.owner = owner;
   installGlobals();
   journalGlobals();
   serveCalls({

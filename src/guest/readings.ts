@@ -7,8 +7,8 @@ type Value = number | string;
 const MAX_READINGS = 10_000;
 
 /** One call's clock readings and random values: noted for the host's journal, or played back from it. */
-export class Reader {
-  static current: Reader | undefined;
+export class CallReadings {
+  static current: CallReadings | undefined;
   readonly #call: number;
   readonly #playback: Playback | undefined;
   readonly #counts: Partial<Record<ReadingKind, number>> = {};
@@ -62,5 +62,5 @@ export class Reader {
 const liveNow = Date.now;
 
 export function reading<Kind extends Value>(kind: ReadingKind, live: Kind): Kind {
-  return Reader.current ? Reader.current.take(kind, live) : live;
+  return CallReadings.current ? CallReadings.current.take(kind, live) : live;
 }

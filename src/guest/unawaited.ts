@@ -1,5 +1,5 @@
 import type { GuestError } from "../contract/messages.js";
-import { Call } from "./call.js";
+import { GuestCall } from "./call.js";
 
 /*
  * A request that is still open when a skill returns is cut off, and so is all that would have followed from it. That fails the
@@ -10,7 +10,7 @@ const MOST_NAMED = 3;
 
 /** Makes `Promise.race`, `any` and `all` tell the running call when they settle without waiting for every member. */
 export function watchRaces(): void {
-  const giveUp = () => Call.current?.giveUp(() => true);
+  const giveUp = () => GuestCall.current?.giveUp(() => true);
   for (const name of ["race", "any", "all"] as const) {
     const original = Promise[name] as (members: unknown) => Promise<unknown>;
     Promise[name] = function (this: PromiseConstructor, members: unknown) {
@@ -30,7 +30,7 @@ export function watchRaces(): void {
 
 /** A timer may be the skill's own deadline for slow work. File requests are quick, and are never given up so. */
 export function onTimer(): void {
-  Call.current?.giveUp((operation) => !/^(?:fs|cache)\./.test(operation));
+  GuestCall.current?.giveUp((operation) => !/^(?:fs|cache)\./.test(operation));
 }
 
 export function describeRequest(operation: string, { path, url, skill, program, pattern }: Record<string, unknown>) {

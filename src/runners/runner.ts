@@ -53,7 +53,7 @@ export interface Execution {
   /** Equal only for calls that may share a warm process. */
   sandboxKey: string;
   /** The part of that key which tells of the caller and the manner of the call. */
-  party: string;
+  callerKey: string;
   env: Record<string, string>;
   secrets: Record<string, string>;
   limits: Limits;

@@ -9,7 +9,7 @@ import type { Execution } from "./runner.js";
 import { StderrLog } from "./stderr-log.js";
 
 /** One call to a warm program. */
-export interface Turn {
+export interface WarmCall {
   execution: Execution;
   supervision: Supervision;
   log: StderrLog;
@@ -21,19 +21,19 @@ export interface Turn {
 export abstract class WarmProgram implements Warm {
   readonly confinement: Confinement;
   readonly gone: Promise<void>;
-  protected turn: Turn | undefined;
+  protected warmCall: WarmCall | undefined;
   #idleCpuMs = 0;
 
   constructor(confinement: Confinement) {
     const { jail } = confinement;
     this.confinement = confinement;
     jail.stdout.on("data", (chunk: Buffer) => this.#take(chunk));
-    const hear = decoding((text) => this.turn?.log.write(text));
-    jail.onStderr = (bytes) => this.turn && this.charge(this.turn, bytes.length) && hear(bytes);
+    const hear = decoding((text) => this.warmCall?.log.write(text));
+    jail.onStderr = (bytes) => this.warmCall && this.charge(this.warmCall, bytes.length) && hear(bytes);
     this.gone = jail.gone.then((status) => this.#onGone(status));
   }
 
-  protected abstract begin(turn: Turn): void;
+  protected abstract begin(warmCall: WarmCall): void;
   /** Throws to fail the call, which also ends the program. */
   protected abstract read(chunk: Buffer): void;
 
@@ -70,17 +70,17 @@ export abstract class WarmProgram implements Warm {
     this.#idleCpuMs = 0;
     return new Promise((resolve, reject) => {
       const settle = (then: (value: unknown) => void) => (value: unknown) => {
-        this.turn = undefined;
+        this.warmCall = undefined;
         supervision.end();
         log.end();
         then(value);
       };
-      this.turn = { execution, supervision, log, resolve: settle(resolve), reject: settle(reject) };
-      this.begin(this.turn);
+      this.warmCall = { execution, supervision, log, resolve: settle(resolve), reject: settle(reject) };
+      this.begin(this.warmCall);
     });
   }
 
-  protected charge({ supervision, execution }: Turn, bytes: number): boolean {
+  protected charge({ supervision, execution }: WarmCall, bytes: number): boolean {
     supervision.enforce(supervision.budget.chargeOutput(bytes));
     return !execution.cancellation.reason;
   }
@@ -90,19 +90,19 @@ export abstract class WarmProgram implements Warm {
       this.read(chunk);
     } catch (error) {
       const malformed = new SkillcellError("invalid_output", "The program sent a malformed message.");
-      this.turn?.supervision.enforce(error instanceof SkillcellError ? error : malformed);
+      this.warmCall?.supervision.enforce(error instanceof SkillcellError ? error : malformed);
       this.kill();
       this.confinement.jail.stdout.destroy();
     }
   }
 
   async #onGone(status: number): Promise<void> {
-    const turn = this.turn;
-    turn?.reject(
-      turn.execution.cancellation.reason ??
+    const warmCall = this.warmCall;
+    warmCall?.reject(
+      warmCall.execution.cancellation.reason ??
         programFailure(
-          { status, stdout: "", stderr: turn.log.end(), refusal: turn.supervision.refusal },
-          turn.execution.limits,
+          { status, stdout: "", stderr: warmCall.log.end(), refusal: warmCall.supervision.refusal },
+          warmCall.execution.limits,
         ),
     );
     if (!this.confinement.request.discardsWrites) this.confinement.release();
@@ -119,32 +119,32 @@ export async function inWarmProgram(
 ): Promise<unknown> {
   const { sandboxKey, env, cancellation, discardsWrites } = execution;
   const key = sandboxKey + JSON.stringify(env);
-  const kept = pool.take<WarmProgram>(key);
-  const isCurrent = await kept?.confinement.isCurrent(cancellation).catch(() => false);
-  if (!isCurrent || !kept?.isAlive) kept?.kill();
-  const program = kept?.isAlive
-    ? kept
+  const idle = pool.take<WarmProgram>(key);
+  const isCurrent = await idle?.confinement.isCurrent(cancellation).catch(() => false);
+  if (!isCurrent || !idle?.isAlive) idle?.kill();
+  const program = idle?.isAlive
+    ? idle
     : pool.adopt(make(await Confinement.open({ ...(await request()), isWarm: true }, execution)));
   const { confinement } = program;
   const { jail, writesDirectly } = confinement;
-  const isKept = !discardsWrites && confinement.request.jail.backend.name !== "gvisor";
+  const staysWarm = !discardsWrites && confinement.request.jail.backend.name !== "gvisor";
   try {
     execution.beforeProgram();
-    if (program === kept && writesDirectly) {
+    if (program === idle && writesDirectly) {
       await confinement.beginCall(execution);
       jail.signal("SIGCONT", true);
     }
     return await program.call(execution);
   } finally {
     // Between calls nobody checks what it writes, so a program that can write is paused.
-    if (isKept && writesDirectly) jail.pause();
-    if (!isKept) program.kill();
+    if (staysWarm && writesDirectly) jail.pause();
+    if (!staysWarm) program.kill();
     if (!program.isAlive) await program.gone;
     try {
       if (writesDirectly || discardsWrites) await confinement.endCall(execution);
       if (discardsWrites) await reportDiscardedWrites(confinement, execution);
     } finally {
-      if (isKept) pool.putBack(key, program);
+      if (staysWarm) pool.putBack(key, program);
       else confinement.release();
     }
   }

@@ -60,7 +60,7 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
     },
     blocked:
       isRemote(call) || mode.simulation ? undefined : { input, refuse: (refusal: Refusal) => trail.refuse(refusal) },
-    jailing: {
+    jailSetup: {
       jail: () => jailFor(call, verified, target.action),
       baseMounts: baseMountsOf(verified),
       env,

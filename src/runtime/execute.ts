@@ -114,14 +114,14 @@ function executionOf(call: Call, started: Started, tape: Tape | undefined): Exec
   const { target, verified, authority, effects } = started;
   const { grant } = authority;
   const hasNoJail = isUnsandboxed(call, verified);
-  const party = `${isDryRun}${hasNoJail}${options.caller ?? ""}`;
+  const callerKey = `${isDryRun}${hasNoJail}${options.caller ?? ""}`;
   let isOnRecord = false;
   const execution: Execution = {
     input: started.input,
     run: simulation?.run ?? { id: run.id, traceId: run.traceId, idempotencyKey, dryRun: isDryRun },
     grant,
-    sandboxKey: authority.key + party,
-    party,
+    sandboxKey: authority.key + callerKey,
+    callerKey,
     env: started.env,
     secrets: authority.secrets,
     limits: started.limits,

@@ -7,7 +7,7 @@ export interface Sample {
 
 export interface Meter {
   /** A quick look, for the end of each call. It may leave out other threads' CPU time. Throws if it cannot see. */
-  glance(): Sample;
+  quickSample(): Sample;
   /** A full look. `isFirst` marks the first one since a call began. */
   sample(isFirst: boolean): Sample;
   close(): void;

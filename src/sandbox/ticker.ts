@@ -28,8 +28,8 @@ export function everyTick(watcher: () => void): () => void {
 export function stayAwakeFor(watcher: () => void): void {
   hasSpareCore ??= availableParallelism() > 1;
   const until = performance.now() + AWAKE_MS;
-  const turn = () => {
-    if (watchers.size === 1 && watchers.has(watcher) && performance.now() < until) setImmediate(turn);
+  const poll = () => {
+    if (watchers.size === 1 && watchers.has(watcher) && performance.now() < until) setImmediate(poll);
   };
-  if (hasSpareCore) turn();
+  if (hasSpareCore) poll();
 }

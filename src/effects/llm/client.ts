@@ -6,18 +6,18 @@ import { formatDuration } from "../../contract/units.js";
 import { modelKeyIn } from "../../policy/credentials.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
 import { Admission } from "../../sandbox/admission.js";
-import { faultOf, type ModelError } from "./errors.js";
+import { type ModelError, toModelError } from "./errors.js";
 import { connect } from "./providers.js";
 import { type Reply, replyOf, sdkRequest, suitsProviders } from "./wire.js";
 
 const RETRIES = 2;
 const BACKOFF_MS = 250;
 /** How long a `Retry-After` is waited out, where another model could answer and where none could. */
-const PATIENCE_MS = { withNext: 5000, last: 60_000 };
+const MAX_RETRY_AFTER_MS = { withNext: 5000, last: 60_000 };
 const MAX_WAITING = 10_000;
 const MAX_REFUSED_SCHEMAS = 100;
 
-export interface Sending {
+export interface ModelRequest {
   turn: Turn;
   maxTokens: number;
   isLast: boolean;
@@ -33,7 +33,7 @@ export class ModelClient {
   readonly #slots: Admission;
   readonly #refusedSchemas = new Set<string>();
   #connection: { key: string; model: Promise<LanguageModelV3> } | undefined;
-  #pause: { until: number; fault: ModelError } | undefined;
+  #pause: { until: number; error: ModelError } | undefined;
 
   private constructor(config: ModelConfig) {
     this.#config = config;
@@ -46,11 +46,11 @@ export class ModelClient {
     return clients.get(key) as ModelClient;
   }
 
-  async send(sending: Sending): Promise<Reply | ModelError> {
+  async send(sending: ModelRequest): Promise<Reply | ModelError> {
     const { name: model, keyVariable } = this.#config;
     const key = keyVariable ? modelKeyIn(keyVariable) : "";
     if (key === undefined)
-      return { model, reason: `\`${keyVariable}\` holds no key`, hint: `Set \`${keyVariable}\`.`, isPassing: false };
+      return { model, reason: `\`${keyVariable}\` holds no key`, hint: `Set \`${keyVariable}\`.`, isTransient: false };
     const slot = await this.#slots.acquire(undefined, sending.cancellation);
     try {
       return await this.#withRetries(sending, key);
@@ -59,25 +59,25 @@ export class ModelClient {
     }
   }
 
-  async #withRetries(sending: Sending, key: string): Promise<Reply | ModelError> {
+  async #withRetries(sending: ModelRequest, key: string): Promise<Reply | ModelError> {
     const { isLast, cancellation } = sending;
     for (let retry = 0, backoff = 0; ; retry++) {
       const paused = (this.#pause?.until ?? 0) - performance.now();
-      if (this.#pause && paused > PATIENCE_MS[isLast ? "last" : "withNext"])
-        return { ...this.#pause.fault, retryAfterMs: paused };
+      if (this.#pause && paused > MAX_RETRY_AFTER_MS[isLast ? "last" : "withNext"])
+        return { ...this.#pause.error, retryAfterMs: paused };
       const wait = Math.max(paused, backoff);
       if (wait > 0) await cancellation.race(sleep(Math.ceil(wait), undefined, { signal: cancellation.signal }));
       const outcome = await this.#withSchemaIfTaken(sending, key);
-      if ("answer" in outcome || !outcome.isPassing) return outcome;
+      if ("answer" in outcome || !outcome.isTransient) return outcome;
       const { retryAfterMs } = outcome;
-      if (retryAfterMs !== undefined) this.#pause = { until: performance.now() + retryAfterMs, fault: outcome };
+      if (retryAfterMs !== undefined) this.#pause = { until: performance.now() + retryAfterMs, error: outcome };
       if (retry === RETRIES || (!isLast && retryAfterMs === undefined)) return outcome;
       backoff = retryAfterMs === undefined ? BACKOFF_MS * 2 ** retry * (1 + Math.random()) : 0;
     }
   }
 
   /** Each server takes its own part of JSON Schema. The prompt holds the schema too, so a refused one can be left out. */
-  async #withSchemaIfTaken(sending: Sending, key: string): Promise<Reply | ModelError> {
+  async #withSchemaIfTaken(sending: ModelRequest, key: string): Promise<Reply | ModelError> {
     const { schema, tools, isCorrection } = sending.turn;
     const mode = this.#config.structuredOutput;
     const isWanted = mode === "always" || (mode === "without-tools" && (tools.length === 0 || isCorrection));
@@ -90,7 +90,7 @@ export class ModelClient {
     return second;
   }
 
-  async #request({ turn, maxTokens, cancellation }: Sending, key: string, isStructured: boolean) {
+  async #request({ turn, maxTokens, cancellation }: ModelRequest, key: string, isStructured: boolean) {
     const { name, timeout, structuredOutput } = this.#config;
     if (this.#connection?.key !== key) this.#connection = { key, model: connect(this.#config, key) };
     const model = await this.#connection.model;
@@ -103,9 +103,9 @@ export class ModelClient {
       return replyOf(await model.doGenerate(request));
     } catch (error) {
       cancellation.throwIfCancelled();
-      if (!controller.signal.aborted) return faultOf(error, this.#config, key);
+      if (!controller.signal.aborted) return toModelError(error, this.#config, key);
       const reason = `no answer within ${formatDuration(timeout ?? 0)}`;
-      return { model: name, reason, hint: "Raise the model's `timeout`.", isPassing: true };
+      return { model: name, reason, hint: "Raise the model's `timeout`.", isTransient: true };
     } finally {
       clearTimeout(timer);
       unwatch();

@@ -14,7 +14,7 @@ export interface Tools {
 }
 
 /** What an answer is held to. With `isText`, it is checked as it stands, and not read as JSON. */
-export interface Form {
+export interface AnswerFormat {
   schema: JsonSchema;
   isText: boolean;
   check: Validator;
@@ -23,12 +23,12 @@ export interface Form {
 export interface Conversation {
   system: string;
   prompt: string;
-  form?: Form;
+  form?: AnswerFormat;
   tools?: Tools;
   ask(turn: Turn): Promise<Answer>;
 }
 
-async function faultsIn(value: unknown, size: number, { check }: Form): Promise<string[]> {
+async function problemsIn(value: unknown, size: number, { check }: AnswerFormat): Promise<string[]> {
   try {
     toJson(value, { depth: MAX_VALUE_DEPTH, size: Number.POSITIVE_INFINITY });
   } catch (error) {
@@ -38,20 +38,20 @@ async function faultsIn(value: unknown, size: number, { check }: Form): Promise<
   return (await check(value, size)).map(({ message }) => message);
 }
 
-async function read(text: string, form: Form | undefined): Promise<{ value: unknown } | { faults: string[] }> {
+async function read(text: string, form: AnswerFormat | undefined): Promise<{ value: unknown } | { faults: string[] }> {
   if (text === "") return { faults: ["it is empty"] };
   if (!form) return { value: text };
   let first: string[] | undefined;
   for (const candidate of form.isText ? [text] : jsonCandidates(text)) {
-    const { value, fault } = form.isText ? { value: text, fault: undefined } : parseJson(candidate);
-    const faults = fault ? [`it is not valid JSON: ${fault}`] : await faultsIn(value, candidate.length, form);
+    const { value, problem } = form.isText ? { value: text, problem: undefined } : parseJson(candidate);
+    const faults = problem ? [`it is not valid JSON: ${problem}`] : await problemsIn(value, candidate.length, form);
     if (faults.length === 0) return { value };
     first ??= faults;
   }
   return { faults: first ?? ["it holds no JSON"] };
 }
 
-function instructionOf({ schema, isText }: Form): string {
+function instructionOf({ schema, isText }: AnswerFormat): string {
   const shown = JSON.stringify(schema);
   if (!isText) return `Your final answer is one JSON value that fits this JSON Schema, and nothing else:\n${shown}`;
   return shown === '{"type":"string"}'

@@ -11,7 +11,7 @@ export interface ModelError {
   hint: string;
   status?: number;
   /** Whether it may pass by itself. */
-  isPassing: boolean;
+  isTransient: boolean;
   retryAfterMs?: number;
 }
 
@@ -35,7 +35,7 @@ function hintFor({ keyVariable, baseUrl }: ModelConfig, status: number | undefin
 }
 
 /** The SDK reads an error only in its provider's own shape, and other servers have theirs. */
-function wordsIn(body: string): string | undefined {
+function messageIn(body: string): string | undefined {
   const [given] = [parseJson(body).value].flat();
   const { error, message, detail } = isRecord(given) ? given : ({} as Record<string, unknown>);
   const found = [isRecord(error) ? error.message : error, message, detail, /^\s*[<{[]/.test(body) ? "" : body];
@@ -43,10 +43,10 @@ function wordsIn(body: string): string | undefined {
 }
 
 /** A server may quote the key that it refused, and the skill sees this. */
-export function faultOf(error: unknown, config: ModelConfig, key: string): ModelError {
+export function toModelError(error: unknown, config: ModelConfig, key: string): ModelError {
   const call = APICallError.isInstance(error) ? error : undefined;
   const status = call?.statusCode;
-  const words = wordsIn(call?.responseBody ?? "") ?? messageOf(error);
+  const words = messageIn(call?.responseBody ?? "") ?? messageOf(error);
   const said = (key ? words.replaceAll(key, "<key>") : words).slice(0, 500).replace(/\s+/g, " ").trim();
   const cause = status === undefined && !messageOf(call?.cause ?? "") ? (systemCode(call?.cause) ?? "") : "";
   return {
@@ -54,19 +54,19 @@ export function faultOf(error: unknown, config: ModelConfig, key: string): Model
     reason: `${status === undefined ? "" : `status ${status}, `}${`${said} ${cause}`.trim().replace(/\.$/, "")}`,
     hint: hintFor(config, status, said),
     status,
-    isPassing: call?.isRetryable === true && !call.responseBody?.includes('"insufficient_quota"'),
+    isTransient: call?.isRetryable === true && !call.responseBody?.includes('"insufficient_quota"'),
     retryAfterMs: retryAfterOf(call?.responseHeaders),
   };
 }
 
-export function noAnswer(faults: ModelError[]): SkillcellError {
-  const reasons = faults.map(({ model, reason }) => `\`${model}\`: ${reason}`);
-  const waits = faults.flatMap(({ retryAfterMs }) => retryAfterMs ?? []);
+export function noAnswer(errors: ModelError[]): SkillcellError {
+  const reasons = errors.map(({ model, reason }) => `\`${model}\`: ${reason}`);
+  const waits = errors.flatMap(({ retryAfterMs }) => retryAfterMs ?? []);
   return new SkillcellError("unavailable", `No model answered. ${reasons.join(". ")}.`, {
-    hint: [...new Set(faults.map(({ hint }) => hint))].join(" "),
-    retryable: faults.some(({ isPassing }) => isPassing),
+    hint: [...new Set(errors.map(({ hint }) => hint))].join(" "),
+    retryable: errors.some(({ isTransient }) => isTransient),
     details: {
-      models: faults.map(({ model, status, reason }) => ({ model, status, reason })),
+      models: errors.map(({ model, status, reason }) => ({ model, status, reason })),
       ...(waits.length > 0 && { retryAfterMs: Math.ceil(Math.min(...waits)) }),
     },
   });

@@ -3,11 +3,11 @@ import { parseExactJson } from "../../contract/exact-json.js";
 
 const MAX_CANDIDATES = 40;
 
-export function parseJson(text: string): { value?: unknown; fault?: string } {
+export function parseJson(text: string): { value?: unknown; problem?: string } {
   try {
     return { value: parseExactJson(text) };
   } catch (error) {
-    return { fault: messageOf(error) };
+    return { problem: messageOf(error) };
   }
 }
 
@@ -46,7 +46,7 @@ function bracketed(text: string): string[] {
 
 /** The texts that may be an answer's JSON, the likeliest first: the whole, fenced blocks from the last, then the longest in prose. */
 export function jsonCandidates(text: string): string[] {
-  if (parseJson(text).fault === undefined) return [text];
+  if (parseJson(text).problem === undefined) return [text];
   const pieces = text.split(/^[ \t]*(?:```|~~~)[`~\w]*[ \t\r]*$/m);
   const fenced = pieces.filter((_piece, at) => at % 2 === 1).slice(-MAX_CANDIDATES);
   return [...fenced.reverse(), ...bracketed(text).sort((a, b) => b.length - a.length)];

@@ -5,7 +5,7 @@ import type { Answer, Turn } from "../../contract/model.js";
 import { validatorFor } from "../../disk/validators.js";
 import { checkNamed } from "../../policy/grant.js";
 import type { Args, Capability, EffectScope, Operation } from "../operation.js";
-import { converse, type Form } from "./conversation.js";
+import { type AnswerFormat, converse } from "./conversation.js";
 import { DRY_RUN_TEXT, placeholderFor } from "./placeholder.js";
 import { countTurn } from "./spending.js";
 
@@ -26,11 +26,11 @@ function turnOperation(turn: Turn, scope: EffectScope): Operation {
   };
 }
 
-async function formOf(args: Args, { jailing }: EffectScope): Promise<Form | undefined> {
+async function formOf(args: Args, { jailSetup }: EffectScope): Promise<AnswerFormat | undefined> {
   if (!args.has("schema")) return undefined;
   const schema = args.any("schema") as JsonSchema;
   if (!isRecord(schema)) args.refuse("schema", "a JSON Schema");
-  const check = await validatorFor(schema, true, jailing.contentCache).catch((error: unknown) =>
+  const check = await validatorFor(schema, true, jailSetup.contentCache).catch((error: unknown) =>
     args.refuse("schema", `a JSON Schema (${messageOf(error)})`),
   );
   return { schema, isText: false, check };

@@ -10,7 +10,7 @@ export interface Connection {
 }
 
 /** A slow model sends nothing for minutes, so only our own deadlines hold. A redirect would take the key along. */
-function patientFetch(): typeof fetch {
+function fetchWithoutTimeouts(): typeof fetch {
   const bounds = { headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_INPUT_BYTES };
   const dispatcher = new EnvHttpProxyAgent({ ...bounds, proxyTunnel: false });
   const send = (url: string, init: RequestInit) => undiciFetch(url, { ...init, dispatcher, redirect: "manual" });
@@ -20,5 +20,5 @@ function patientFetch(): typeof fetch {
 /** The address and the key are always given, since the SDK would otherwise take them from the environment. */
 export async function connect(config: ModelConfig, apiKey: string): Promise<LanguageModelV3> {
   const { modelOf } = await (config.provider === "anthropic" ? import("./anthropic.js") : import("./open-ai.js"));
-  return modelOf(config, { baseURL: config.baseUrl, apiKey, fetch: patientFetch() });
+  return modelOf(config, { baseURL: config.baseUrl, apiKey, fetch: fetchWithoutTimeouts() });
 }

@@ -77,7 +77,7 @@ export class ModelSession implements Resource {
 
   async #ask(turn: Turn, candidates: ModelConfig[]): Promise<Answer> {
     const order = [...new Set([this.#current ?? [], candidates].flat())];
-    const faults: ModelError[] = [];
+    const errors: ModelError[] = [];
     for (const model of order) {
       const isLast = model === order.at(-1);
       const outcome = await this.#askOne(model, turn, isLast);
@@ -85,11 +85,11 @@ export class ModelSession implements Resource {
         this.#current = model;
         return outcome.answer;
       }
-      faults.push(outcome);
+      errors.push(outcome);
       const message = `The model \`${model.name}\` gave no answer (${outcome.reason}), so the next is tried.`;
       if (!isLast) this.#scope.log({ level: "warn", message });
     }
-    throw noAnswer(faults);
+    throw noAnswer(errors);
   }
 
   /** Ollama drops what does not fit its context, and answers as if it had read it all. */

@@ -52,7 +52,7 @@ function redirected(request: HttpRequest, status: number, target: AllowedUrl): H
 }
 
 /** One request and its response, redirects and body included. */
-export class Exchange {
+export class HttpExchange {
   readonly #scope: EffectScope;
   readonly #controller = new AbortController();
   readonly #scrubber: Scrubber;

@@ -4,7 +4,7 @@ import { KB } from "../../contract/units.js";
 import type { CannedResponse } from "../../sandbox/jail/network/route.js";
 import { DRY_RUN_RESPONSE } from "../mocked-effects.js";
 import type { Args, Capability, EffectScope, Resource } from "../operation.js";
-import { checkedUrl, Exchange, type HttpRequest } from "./exchange.js";
+import { checkedUrl, HttpExchange, type HttpRequest } from "./exchange.js";
 import { RequestCount } from "./request-count.js";
 import { checkSecrets, fillSecrets } from "./secrets.js";
 
@@ -14,7 +14,7 @@ const MAX_UNREAD = 256;
 /** These would steer the connection itself, or name a host other than the one that was checked. */
 const OUR_HEADERS = /^(?:host|connection|keep-alive|content-length|transfer-encoding|upgrade|expect|proxy-.*)$/i;
 
-type Body = Pick<Exchange, "read" | "close">;
+type Body = Pick<HttpExchange, "read" | "close">;
 
 /** The responses that a call has open, by the handles that it gave them. */
 class Responses implements Resource {
@@ -92,7 +92,7 @@ export const CAPABILITIES: Record<string, Capability> = {
     return {
       effect: { type: "fetch", target: url.href, method: request.method, bytes: request.body?.length ?? 0 },
       async run() {
-        const head = await responses.add(handle, new Exchange(scope)).send(request);
+        const head = await responses.add(handle, new HttpExchange(scope)).send(request);
         if (!head.hasBody) responses.drop(handle);
         return head;
       },

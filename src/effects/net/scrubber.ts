@@ -3,12 +3,12 @@ import { spellingsOf } from "../../contract/spellings.js";
 /** Replaces values with stand-ins, in text or in a stream of bytes. */
 export class Scrubber {
   /** Longest first, so that a value within another does not leave the rest of that one showing. */
-  readonly #pairs: [value: string, standIn: string][];
+  readonly #pairs: [value: string, placeholder: string][];
   #heldBack = "";
 
-  constructor(pairs: [value: string, standIn: string][]) {
-    const spelled = pairs.flatMap(([value, standIn]) =>
-      [value, ...spellingsOf(value)].map((each): [string, string] => [each, standIn]),
+  constructor(pairs: [value: string, placeholder: string][]) {
+    const spelled = pairs.flatMap(([value, placeholder]) =>
+      [value, ...spellingsOf(value)].map((each): [string, string] => [each, placeholder]),
     );
     this.#pairs = [...new Map(spelled)].sort(([a], [b]) => b.length - a.length);
   }
@@ -18,17 +18,17 @@ export class Scrubber {
   }
 
   text(text: string): string {
-    return this.#pairs.reduce((result, [value, standIn]) => result.replaceAll(value, () => standIn), text);
+    return this.#pairs.reduce((result, [value, placeholder]) => result.replaceAll(value, () => placeholder), text);
   }
 
   /** Holds back an ending that could be the start of a value, until the next chunk or the end. Values are ASCII. */
   chunk(bytes: Uint8Array): Uint8Array {
     if (this.isIdle) return bytes;
     const text = this.text(this.#heldBack + Buffer.from(bytes).toString("latin1"));
-    let kept = Math.min(text.length, this.#pairs[0]?.[0].length ?? 0);
-    while (kept > 0 && !this.#pairs.some(([value]) => value.startsWith(text.slice(-kept)))) kept--;
-    this.#heldBack = text.slice(text.length - kept);
-    return Buffer.from(text.slice(0, text.length - kept), "latin1");
+    let heldLength = Math.min(text.length, this.#pairs[0]?.[0].length ?? 0);
+    while (heldLength > 0 && !this.#pairs.some(([value]) => value.startsWith(text.slice(-heldLength)))) heldLength--;
+    this.#heldBack = text.slice(text.length - heldLength);
+    return Buffer.from(text.slice(0, text.length - heldLength), "latin1");
   }
 
   end(): Uint8Array {

@@ -10,7 +10,7 @@ import { isListed, type Mail, readMail } from "./mail.js";
 const HOUR_MS = 3600e3;
 const DEFAULTS = { maxSize: MB, perHour: 20 };
 
-export type Settings = NonNullable<NonNullable<Config["services"]>["email"]>;
+export type EmailSettings = NonNullable<NonNullable<Config["services"]>["email"]>;
 
 export function notSent(mail: Mail): { id: string; accepted: string[]; rejected: string[] } {
   return { id: "", accepted: recipientsOf(mail), rejected: [] };
@@ -40,7 +40,12 @@ function countMail({ cache, config }: EffectScope, perHour: number): void {
   });
 }
 
-async function deliver(mail: Mail, settings: Settings, scope: EffectScope, lifetime: Cancellation): Promise<unknown> {
+async function deliver(
+  mail: Mail,
+  settings: EmailSettings,
+  scope: EffectScope,
+  lifetime: Cancellation,
+): Promise<unknown> {
   const url = smtpUrlIn(settings.smtp.env);
   const { sendOverSmtp } = await import("./smtp.js");
   lifetime.throwIfCancelled();
@@ -54,12 +59,12 @@ export function sendEmail(input: unknown, scope: EffectScope, lifetime: Cancella
   const mail = readMail(input);
   const settings = isMocked ? undefined : config.services?.email;
   const recipients = recipientsOf(mail);
-  const stranger = settings && recipients.find((address) => !isListed(address, settings.recipients));
-  if (stranger) {
+  const unlisted = settings && recipients.find((address) => !isListed(address, settings.recipients));
+  if (unlisted) {
     const hint = `Add it to \`services.email.recipients\` in \`${config.file}\`.`;
     throw denial(
       { kind: "service", target: "email" },
-      `mail \`${stranger}\``,
+      `mail \`${unlisted}\``,
       "that is not an allowed recipient",
       hint,
     );

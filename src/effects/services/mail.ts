@@ -18,8 +18,8 @@ export interface Mail extends Record<"to" | "cc" | "bcc", Mailbox[]> {
   html: string | undefined;
 }
 
-function invalid(field: string, fault: string): never {
-  throw new SkillcellError("invalid_input", `The mail's \`${field}\` ${fault}.`, { details: { field } });
+function invalid(field: string, problem: string): never {
+  throw new SkillcellError("invalid_input", `The mail's \`${field}\` ${problem}.`, { details: { field } });
 }
 
 const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, " ").trim();

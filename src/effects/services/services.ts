@@ -27,7 +27,7 @@ async function serve(name: string, method: () => unknown): Promise<unknown> {
   }
 }
 
-function hosts(
+function addedService(
   service: Service | undefined,
   name: string,
   method: string,
@@ -55,6 +55,6 @@ export const CAPABILITIES: Record<string, Capability> = {
     const { added } = scope.services;
     const service = Object.hasOwn(added, name) ? added[name] : undefined;
     const isBuiltIn = !service && name === "email" && method === "send";
-    return isBuiltIn ? sendEmail(input, scope, scope.use(Lifetime)) : hosts(service, name, method, input, scope);
+    return isBuiltIn ? sendEmail(input, scope, scope.use(Lifetime)) : addedService(service, name, method, input, scope);
   },
 };

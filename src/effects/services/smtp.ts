@@ -3,7 +3,7 @@ import { createTransport } from "nodemailer";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import type { EffectScope } from "../operation.js";
-import type { Settings } from "./email.js";
+import type { EmailSettings } from "./email.js";
 import type { Mail } from "./mail.js";
 
 /** Without this, a server that offers no STARTTLS, or whoever removes that offer on the way, gets the password in the clear. */
@@ -18,7 +18,7 @@ export function withTlsForLogin(written: string): string {
 export async function sendOverSmtp(
   url: string,
   mail: Mail,
-  settings: Settings,
+  settings: EmailSettings,
   scope: EffectScope,
   lifetime: Cancellation,
 ): Promise<unknown> {

@@ -3,7 +3,7 @@ import type { Loader } from "../../contract/messages.js";
 import { START_EXPORT, type WasmCall, type WasmSetup } from "../../contract/wasm.js";
 import { importBindings } from "./bindings.js";
 import { encoder } from "./bytes.js";
-import { type Modules, type Run, serve } from "./serve.js";
+import { type Modules, type RunCall, serve } from "./serve.js";
 import type { Session } from "./session.js";
 import { componentImports } from "./wasip2/imports.js";
 
@@ -26,7 +26,7 @@ async function runExport(exports: Exports, session: Session): Promise<void> {
   session.answer(encoder.encode(output));
 }
 
-async function link(modules: Modules, script: string | undefined): Promise<Run> {
+async function link(modules: Modules, script: string | undefined): Promise<RunCall> {
   const make = await importBindings<Exports>(script);
   return async (session, instantiate) => {
     const exports = await make(

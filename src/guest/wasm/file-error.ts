@@ -19,31 +19,31 @@ export const FILE_ERRORS = {
 export type FileErrorName = keyof typeof FILE_ERRORS;
 
 export class FileError extends Error {
-  readonly fault: FileErrorName;
+  readonly errno: FileErrorName;
   /** Where a transpiled component looks for the error of a `result`. */
   readonly payload: string;
 
-  constructor(fault: FileErrorName, message: string = fault) {
+  constructor(errno: FileErrorName, message: string = errno) {
     super(message);
-    this.fault = fault;
-    this.payload = FILE_ERRORS[fault][1];
+    this.errno = errno;
+    this.payload = FILE_ERRORS[errno][1];
   }
 }
 
-export function refuse(fault: FileErrorName): never {
-  throw new FileError(fault);
+export function refuse(errno: FileErrorName): never {
+  throw new FileError(errno);
 }
 
 /** The host's answer to a request, as a file error. */
 export function fromHost(error: Error & { code?: string; details?: { cause?: string } }): never {
   const cause = error.details?.cause ?? "";
   if (Object.hasOwn(FILE_ERRORS, cause)) throw new FileError(cause as FileErrorName, error.message);
-  const fault = error.code === "permission_denied" ? "EACCES" : error.code === "invalid_input" ? "EINVAL" : "EIO";
-  throw new FileError(fault, error.message);
+  const errno = error.code === "permission_denied" ? "EACCES" : error.code === "invalid_input" ? "EINVAL" : "EIO";
+  throw new FileError(errno, error.message);
 }
 
 /** Gives `undefined` where there is no such file. */
 export function unlessMissing(error: unknown): undefined {
-  if (error instanceof FileError && error.fault === "ENOENT") return undefined;
+  if (error instanceof FileError && error.errno === "ENOENT") return undefined;
   throw error;
 }

@@ -2,7 +2,7 @@ import type { Ask } from "../../contract/messages.js";
 import { fromHost, refuse, unlessMissing } from "./file-error.js";
 import { OpenFile, type Stat } from "./open-file.js";
 
-export interface Entry {
+export interface DirectoryEntry {
   name: string;
   type: "file" | "directory" | "link";
 }
@@ -22,12 +22,12 @@ type Copy = { path: string; data?: Uint8Array };
 export function resolvePath(folder: string, path: string): string {
   if (path === "") refuse("ENOENT");
   const whole = path.startsWith("/") ? path : `${folder}/${path}`;
-  const kept: string[] = [];
+  const segments: string[] = [];
   for (const segment of whole.split("/")) {
-    if (segment === ".." && kept.length > 0 && kept.at(-1) !== "..") kept.pop();
-    else if (segment !== "" && segment !== ".") kept.push(segment);
+    if (segment === ".." && segments.length > 0 && segments.at(-1) !== "..") segments.pop();
+    else if (segment !== "" && segment !== ".") segments.push(segment);
   }
-  return (whole.startsWith("/") ? "/" : "") + kept.join("/") || ".";
+  return (whole.startsWith("/") ? "/" : "") + segments.join("/") || ".";
 }
 
 /** Stands in for an inode, which programs compare to tell files apart. This is FNV-1a. */
@@ -39,7 +39,7 @@ export function inodeOf(path: string): bigint {
 }
 
 /** The file operations of WASI, made from the host's file capabilities. */
-export class Files {
+export class WasiFiles {
   readonly #ask: Ask;
   readonly #maxBytes: number;
   readonly #open = new Map<string, OpenFile>();
@@ -54,7 +54,7 @@ export class Files {
     return this.#open.get(path)?.stat ?? (await this.#ask("fs.stat", { path }));
   }
 
-  list(path: string): Promise<Entry[]> {
+  list(path: string): Promise<DirectoryEntry[]> {
     return this.#ask("fs.readdir", { path });
   }
 
@@ -131,7 +131,7 @@ export class Files {
     }
   }
 
-  async #collect(from: string, to: string, type: Entry["type"]): Promise<Copy[]> {
+  async #collect(from: string, to: string, type: DirectoryEntry["type"]): Promise<Copy[]> {
     if (type === "link") refuse("ENOTSUP");
     if (type === "file") return [{ path: to, data: await this.#ask("fs.readFile", { path: from }) }];
     const copies: Copy[][] = [[{ path: to }]];

@@ -4,13 +4,13 @@ import { FILE_ERRORS, FileError } from "./file-error.js";
 import { IMPORTS } from "./imports.js";
 import { Memory } from "./memory.js";
 import type { Import, Process } from "./process.js";
-import { type Run, serve } from "./serve.js";
+import { type RunCall, serve } from "./serve.js";
 import { Descriptors } from "./wasip1/descriptors.js";
 
 let running: Process | undefined;
 
 function errnoOf(error: unknown): number {
-  if (error instanceof FileError) return FILE_ERRORS[error.fault][0];
+  if (error instanceof FileError) return FILE_ERRORS[error.errno][0];
   throw error;
 }
 
@@ -43,7 +43,7 @@ async function runInstance({ session, memory }: Process, exports: WebAssembly.Ex
   session.answer(memory.terminated(output >>> 0));
 }
 
-function link(main: WebAssembly.Module): Run {
+function link(main: WebAssembly.Module): RunCall {
   const imports: WebAssembly.Imports = {};
   for (const { module, name } of WebAssembly.Module.imports(main))
     imports[module] = { ...imports[module], [name]: bind(IMPORTS[module]?.[name] as Import) };

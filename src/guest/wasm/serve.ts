@@ -14,7 +14,7 @@ const OUT_OF_MEMORY = /out of memory|could not allocate|allocation failed/i;
 export type Modules = Record<string, WebAssembly.Module>;
 export type Instantiate = (module: WebAssembly.Module, imports?: WebAssembly.Imports) => WebAssembly.Instance;
 /** Runs one call. Every instance is made through `instantiate`, which holds it to the memory limit. */
-export type Run = (session: Session, instantiate: Instantiate) => Promise<void>;
+export type RunCall = (session: Session, instantiate: Instantiate) => Promise<void>;
 
 export function compile({ modules }: WasmCode): Modules {
   const entries = Object.entries(modules);
@@ -35,9 +35,9 @@ function unloadable(error: Error): Loaded<WasmCall> {
 export async function serve(
   setup: WasmSetup,
   ask: Ask,
-  link: (modules: Modules) => Run | Promise<Run>,
+  link: (modules: Modules) => RunCall | Promise<RunCall>,
 ): Promise<Loaded<WasmCall>> {
-  let run: Run;
+  let run: RunCall;
   try {
     run = await link(compile(setup));
   } catch (error) {

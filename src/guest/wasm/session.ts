@@ -2,7 +2,7 @@ import type { Context } from "../../contract/context.js";
 import type { Ask } from "../../contract/messages.js";
 import type { WasmCall, WasmFailure, WasmSetup, WasmStop } from "../../contract/wasm.js";
 import { decoder, encoder, GrowingBytes, strictDecoder } from "./bytes.js";
-import { Files } from "./files.js";
+import { WasiFiles } from "./files.js";
 
 const MAX_LINE = 16 * 1024;
 const MAX_FAILURE_TEXT = 64 * 1024;
@@ -16,7 +16,7 @@ export class Session {
   readonly setup: Pick<WasmSetup, "args" | "preopens">;
   readonly call: WasmCall;
   readonly context: Context;
-  readonly files: Files;
+  readonly files: WasiFiles;
   readonly input: Uint8Array;
   #inputRead = 0;
   #stdout = new GrowingBytes();
@@ -28,7 +28,7 @@ export class Session {
     this.setup = setup;
     this.call = call;
     this.context = context;
-    this.files = new Files(ask, call.memoryLimit);
+    this.files = new WasiFiles(ask, call.memoryLimit);
     this.input = encoder.encode(call.json);
   }
 

@@ -5,7 +5,7 @@ import type * as Esbuild from "esbuild";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { classifyImport } from "./builtins.js";
-import { ImportFence, JAIL_HINT, type Sources } from "./import-fence.js";
+import { type BundleSources, ImportFence, JAIL_HINT } from "./import-fence.js";
 import { nodeOptions } from "./node-target.js";
 
 export interface Bundle {
@@ -14,7 +14,7 @@ export interface Bundle {
   map: string;
   /** The project's files in it, with their hashes. */
   borrowed: Record<string, string>;
-  format: Sources["format"];
+  format: BundleSources["format"];
   /** Why a cell cannot run it, where that shows in its code. */
   needsNode?: string;
   hasExports: boolean;
@@ -65,7 +65,7 @@ function buildError({ text, location, detail }: Esbuild.Message, folder: string)
   return new SkillcellError("skill_failed", `${place}${text}`, { hint: "The skill's code does not compile.", details });
 }
 
-export async function bundle(entry: string, sources: Sources, cancellation: Cancellation): Promise<Bundle> {
+export async function bundle(entry: string, sources: BundleSources, cancellation: Cancellation): Promise<Bundle> {
   const { format, folder } = sources;
   const borrowed: Bundle["borrowed"] = {};
   const hostImports = new Set<string>();

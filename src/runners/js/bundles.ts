@@ -8,7 +8,7 @@ import { hashBorrowed } from "../../packages/snapshot.js";
 import { changedError } from "../../packages/verified-file.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
 import type { Bundle } from "./bundler.js";
-import type { Sources } from "./import-fence.js";
+import type { BundleSources } from "./import-fence.js";
 
 export type CachedBundle = Omit<Bundle, "map"> & { installed?: string; loadMap(): string | undefined };
 
@@ -56,7 +56,7 @@ export async function bundleOf(
     declared: Object.keys(action.dependencies),
     installed,
   };
-  const make = (format: Sources["format"]) => bundle(entry, { ...sources, format }, cancellation);
+  const make = (format: BundleSources["format"]) => bundle(entry, { ...sources, format }, cancellation);
   let made = await make(isJailed ? "esm" : "cell");
   const needsNode = isJailed ? undefined : made.needsNode;
   if (needsNode && action.isolation === "cell") {
@@ -71,10 +71,10 @@ export async function bundleOf(
   if (needsNode) made = await make("esm");
   // Only as CommonJS does a program find that it is `require.main`.
   if (made.isCommonJs && (isProgram || !made.hasExports)) made = await make("cjs");
-  const { map, ...kept } = { ...made, needsNode };
+  const { map, ...cached } = { ...made, needsNode };
   contentCache.set(["map", key], map);
-  contentCache.set(["bundle", key], kept);
-  return { ...kept, installed, loadMap: () => map };
+  contentCache.set(["bundle", key], cached);
+  return { ...cached, installed, loadMap: () => map };
 }
 
 /** Gives nothing for code that does not bundle. Its fault is reported once it is authorized and prepared. */

@@ -13,7 +13,7 @@ import { BUILTIN_NAMESPACE, classifyImport, loadPure, resolvePure } from "./buil
 import { packageClosure, withOwnPlace } from "./node-target.js";
 
 /** The places that a bundle's code may come from. All are real paths. */
-export interface Sources {
+export interface BundleSources {
   folder: string;
   /** The verified hashes of the folder's files. */
   files: Map<string, string>;
@@ -75,9 +75,9 @@ export class ImportFence implements Plugin {
   /** The project's files that were taken in, with their hashes. */
   readonly #borrowed: Record<string, string>;
   readonly #hostImports: Set<string>;
-  readonly #sources: Sources;
+  readonly #sources: BundleSources;
 
-  constructor(sources: Sources, borrowed: Record<string, string>, hostImports: Set<string>) {
+  constructor(sources: BundleSources, borrowed: Record<string, string>, hostImports: Set<string>) {
     this.#sources = sources;
     this.#borrowed = borrowed;
     this.#hostImports = hostImports;

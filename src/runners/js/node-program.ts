@@ -5,7 +5,7 @@ import { brokenProtocol, CellCall, type CellOutcome, ENVELOPE_BYTES } from "../.
 import { FrameWriter } from "../../sandbox/cell/frame-writer.js";
 import type { Confinement } from "../../sandbox/jail/confinement.js";
 import { cellJob } from "../cell-job.js";
-import { type Turn, WarmProgram } from "../warm-program.js";
+import { type WarmCall, WarmProgram } from "../warm-program.js";
 
 /** Node in a jail, which speaks to the host as a cell does. A call's value is a `CellOutcome`. */
 export class NodeProgram extends WarmProgram {
@@ -25,7 +25,7 @@ export class NodeProgram extends WarmProgram {
     this.#writer = new FrameWriter(confinement.jail.stdin);
   }
 
-  protected override begin({ execution, supervision }: Turn): void {
+  protected override begin({ execution, supervision }: WarmCall): void {
     const job = cellJob(execution, this.#url, this.#action);
     const id = (this.#call?.id ?? 0) + 1;
     this.#call = new CellCall(
@@ -46,7 +46,7 @@ export class NodeProgram extends WarmProgram {
   }
 
   #current(): CellCall {
-    if (!this.turn || !this.#call) throw brokenProtocol("no call is running.");
+    if (!this.warmCall || !this.#call) throw brokenProtocol("no call is running.");
     return this.#call;
   }
 
@@ -62,7 +62,11 @@ export class NodeProgram extends WarmProgram {
     call.job.cancellation.throwIfCancelled();
     if (message.fault === undefined) call.chargeOutput(bytes - ENVELOPE_BYTES);
     call.end();
-    this.turn?.resolve({ output: message.output, fault: message.fault, refusals: call.refusals } satisfies CellOutcome);
+    this.warmCall?.resolve({
+      output: message.output,
+      fault: message.fault,
+      refusals: call.refusals,
+    } satisfies CellOutcome);
     if (message.spent) this.kill();
     else if (message.reading) this.#writer.write({ type: "idle" });
   }

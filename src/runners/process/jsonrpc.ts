@@ -3,7 +3,7 @@ import { isRecord } from "../../contract/json.js";
 import type { Confinement } from "../../sandbox/jail/confinement.js";
 import { LineSplitter } from "../line-splitter.js";
 import { structuredError } from "../program-failure.js";
-import { type Turn, WarmProgram } from "../warm-program.js";
+import { type WarmCall, WarmProgram } from "../warm-program.js";
 import { parseOutput } from "./one-shot.js";
 
 /** A warm program that answers each line of JSON-RPC with another. */
@@ -17,27 +17,27 @@ export class JsonRpcProgram extends WarmProgram {
     this.#method = method;
   }
 
-  protected override begin({ execution }: Turn): void {
+  protected override begin({ execution }: WarmCall): void {
     const request = { jsonrpc: "2.0", id: ++this.#id, method: this.#method, params: execution.input };
     this.confinement.jail.stdin.write(`${JSON.stringify(request)}\n`);
   }
 
   protected override read(chunk: Buffer): void {
-    if (this.turn && !this.charge(this.turn, chunk.length)) return;
+    if (this.warmCall && !this.charge(this.warmCall, chunk.length)) return;
     for (const line of this.#lines.push(chunk)) if (line.trim() !== "") this.#receive(line);
     // It has nothing to say between calls.
-    if (!this.turn && this.#lines.isMidLine) this.kill();
+    if (!this.warmCall && this.#lines.isMidLine) this.kill();
   }
 
   #receive(line: string): void {
-    const { turn } = this;
+    const { warmCall } = this;
     const message = parseOutput(line.replace(/^\uFEFF/, ""));
     const { id, method, error } = isRecord(message) ? message : ({} as Record<string, unknown>);
     const unexplained = "The program answered with an error that has no message.";
-    if (turn && id === undefined && typeof method === "string") turn.log.write(`${line}\n`);
-    else if (turn && error && (id === this.#id || id === null))
-      turn.reject(structuredError(message) ?? new SkillcellError("skill_failed", unexplained));
-    else if (turn && id === this.#id && isRecord(message) && "result" in message) turn.resolve(message.result);
+    if (warmCall && id === undefined && typeof method === "string") warmCall.log.write(`${line}\n`);
+    else if (warmCall && error && (id === this.#id || id === null))
+      warmCall.reject(structuredError(message) ?? new SkillcellError("skill_failed", unexplained));
+    else if (warmCall && id === this.#id && isRecord(message) && "result" in message) warmCall.resolve(message.result);
     else
       throw new SkillcellError(
         "invalid_output",

@@ -3,7 +3,7 @@ import { advertiseInput } from "../../contract/object-schema.js";
 import type { CommandTool, SkillTool } from "../../contract/prompt.js";
 import type { SkillOffer } from "../../effects/operation.js";
 import type { Execution } from "../runner.js";
-import type { Tool } from "./toolbox.js";
+import type { PromptTool } from "./toolbox.js";
 
 interface Ending {
   exitCode: number;
@@ -11,7 +11,7 @@ interface Ending {
   stderr: string;
 }
 
-export function commandTool({ name, description, input }: CommandTool, { perform }: Execution): Tool {
+export function commandTool({ name, description, input }: CommandTool, { perform }: Execution): PromptTool {
   return {
     name,
     description,
@@ -32,7 +32,7 @@ export function commandTool({ name, description, input }: CommandTool, { perform
 }
 
 /** One tool for each entry point that the reference opens. A skill that the user denied is left out. */
-export async function skillTools(tool: SkillTool, { perform, log }: Execution): Promise<Tool[]> {
+export async function skillTools(tool: SkillTool, { perform, log }: Execution): Promise<PromptTool[]> {
   const offers = (await perform("call.describe", { skill: tool.skill }).catch((error: unknown) => {
     if (!(error instanceof SkillcellError) || error.code !== "permission_denied") throw error;
     log({ level: "warn", message: `${error.message} The model does not get that tool.` });

@@ -6,7 +6,7 @@ import { realPath } from "../../disk/paths.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Execution, Subject } from "../runner.js";
-import type { Tool } from "./toolbox.js";
+import type { PromptTool } from "./toolbox.js";
 
 const MAX_FILE_BYTES = 16 * MB;
 const MAX_DOCUMENTS = 200;
@@ -52,7 +52,7 @@ const READ_FILE = {
   },
 };
 
-export function readFileTool(perform: Perform): Tool {
+export function readFileTool(perform: Perform): PromptTool {
   return {
     ...READ_FILE,
     use: ({ path, from, lines }) => readForModel(perform, String(path), from as number, lines as number),
@@ -60,14 +60,14 @@ export function readFileTool(perform: Perform): Tool {
 }
 
 /** Instructions often point at further pages of their own skill. */
-export function documentTools({ skill, snapshot }: Subject, instructions: string): Tool[] {
+export function documentTools({ skill, snapshot }: Subject, instructions: string): PromptTool[] {
   const isOwn = (name: string) => realPath(join(skill.path, name)) === join(skill.path, name);
   const names = [...snapshot.files.keys()]
     .filter((name) => /\.(?:md|txt)$/i.test(name) && name !== instructions && !looksSecret(name))
     .filter((name) => !/(?:^|\/)node_modules\//.test(name) && isOwn(name))
     .sort()
     .slice(0, MAX_DOCUMENTS);
-  const tool: Tool = {
+  const tool: PromptTool = {
     name: "read_document",
     description: "Read a document that comes with these instructions.",
     input: { type: "object", properties: { name: { type: "string", enum: names } }, required: ["name"] },

@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { type Limits, limitExceeded } from "../../contract/limits.js";
-import type { Tool } from "./toolbox.js";
+import type { PromptTool } from "./toolbox.js";
 
 /** In characters. */
 export const PAGE = 12_000;
@@ -22,7 +22,7 @@ export class Pages {
   }
 
   /** Offered only once something has been cut. */
-  get tool(): Tool | undefined {
+  get tool(): PromptTool | undefined {
     if (this.#texts.size === 0) return undefined;
     return {
       name: "read_more",

@@ -6,14 +6,14 @@ import { POST_PROCESS, type Prompt, partsOf, promptOf } from "../../contract/pro
 import { fieldsOf, shapeOf, takesPath } from "../../contract/schema-fields.js";
 import type { Validator } from "../../contract/schema-validator.js";
 import { validatorFor } from "../../disk/validators.js";
-import { converse, type Form } from "../../effects/llm/conversation.js";
+import { type AnswerFormat, converse } from "../../effects/llm/conversation.js";
 import type { Execution, Runner, Subject } from "../runner.js";
 import { runnerFor } from "../runners.js";
 import { withinTimeout } from "../within-timeout.js";
 import { commandTool, skillTools } from "./call-tools.js";
 import { documentTools, readFileTool, readForModel } from "./file-tools.js";
 import { PAGE, Pages } from "./pages.js";
-import { type Tool, Toolbox } from "./toolbox.js";
+import { type PromptTool, Toolbox } from "./toolbox.js";
 import { ownFileName, type Wording, wordingOf } from "./wording.js";
 
 /** What the attached files share, in characters. */
@@ -23,8 +23,8 @@ interface Prepared {
   action: Action;
   prompt: Prompt;
   wording: Wording;
-  form: Form | undefined;
-  documents: Tool[];
+  form: AnswerFormat | undefined;
+  documents: PromptTool[];
   /** The input fields whose paths must be there. */
   readPaths: string[];
   validator(schema: JsonSchema): Promise<Validator>;

@@ -11,7 +11,7 @@ import type { Pages } from "./pages.js";
 
 const MAX_CALLS_IN_A_TURN = 32;
 
-export interface Tool extends ToolOffer {
+export interface PromptTool extends ToolOffer {
   /** Set where the call path checks the input, against a schema that may say more. */
   isCall?: true;
   /** Set where the result is already one page. */
@@ -21,13 +21,13 @@ export interface Tool extends ToolOffer {
 
 /** The tools of one call. Whatever goes wrong with one is told to the model, unless the call itself has ended. */
 export class Toolbox implements Tools {
-  readonly #tools: Tool[];
+  readonly #tools: PromptTool[];
   readonly #pages: Pages;
   readonly #execution: Execution;
   readonly #validatorFor: (schema: JsonSchema) => Promise<Validator>;
 
   constructor(
-    tools: Tool[],
+    tools: PromptTool[],
     pages: Pages,
     execution: Execution,
     validatorFor: (schema: JsonSchema) => Promise<Validator>,
@@ -74,7 +74,7 @@ export class Toolbox implements Tools {
     return results;
   }
 
-  #all(): Tool[] {
+  #all(): PromptTool[] {
     const { tool } = this.#pages;
     return tool ? [...this.#tools, tool] : this.#tools;
   }
@@ -85,11 +85,11 @@ export class Toolbox implements Tools {
       const names = this.#all().map((each) => each.name);
       throw new SkillcellError("not_found", `There is no tool \`${name}\`. The tools are: ${listOf(names) || "none"}.`);
     }
-    const { value, fault = "it is not an object" } = parseJson(input.trim() || "{}");
-    if (!isRecord(value)) throw new SkillcellError("invalid_input", `The arguments are not a JSON object: ${fault}.`);
-    const faults = tool.isCall ? [] : await (await this.#validatorFor(tool.input))(value, input.length);
-    if (faults.length > 0)
-      throw new SkillcellError("invalid_input", `${faults.map(({ message }) => message).join("; ")}.`);
+    const { value, problem = "it is not an object" } = parseJson(input.trim() || "{}");
+    if (!isRecord(value)) throw new SkillcellError("invalid_input", `The arguments are not a JSON object: ${problem}.`);
+    const problems = tool.isCall ? [] : await (await this.#validatorFor(tool.input))(value, input.length);
+    if (problems.length > 0)
+      throw new SkillcellError("invalid_input", `${problems.map(({ message }) => message).join("; ")}.`);
     this.#execution.progress({ done: 0, message: `Using ${name}` });
     const text = await tool.use(value);
     return tool.isPaged ? text : this.#pages.cut(text);

@@ -21,7 +21,7 @@ export interface Wording {
 
 type Source = Omit<Subject, "borrowed">;
 
-function fault(path: string, message: string, hint?: string, line?: number): never {
+function invalidPrompt(path: string, message: string, hint?: string, line?: number): never {
   throw problemError("invalid_manifest", [{ path, line, message, hint }]);
 }
 
@@ -29,7 +29,7 @@ export function ownFileName({ skill, snapshot }: Source, file: string): string {
   const names = [...snapshot.files.keys()];
   return (
     names.find((name) => name.normalize("NFC") === file.normalize("NFC")) ??
-    fault(
+    invalidPrompt(
       join(skill.path, Object.keys(skill.sources)[0] ?? ""),
       `The skill has no file \`${file}\`.`,
       didYouMean(file, names) ?? "A path is relative to the manifest.",
@@ -44,7 +44,7 @@ function textOf(subject: Source, file: string): string {
   try {
     return decodeText(bytes).replace(/\r\n?/g, "\n");
   } catch (error) {
-    return fault(path, `Cannot read this file: ${reasonOf(error)}.`);
+    return invalidPrompt(path, `Cannot read this file: ${reasonOf(error)}.`);
   }
 }
 
@@ -54,8 +54,8 @@ function unread(value: unknown, paths: unknown[][]): unknown {
   if (!isRecord(value) || paths.length === 0) return value;
   const below = (key: string) => paths.filter(([first]) => first === key).map((path) => path.slice(1));
   const left = Object.entries(value).map(([key, item]) => [key, unread(item, below(key))]);
-  const kept = left.filter(([, item]) => item !== undefined);
-  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+  const remaining = left.filter(([, item]) => item !== undefined);
+  return remaining.length > 0 ? Object.fromEntries(remaining) : undefined;
 }
 
 export function wordingOf(subject: Source, { source }: Prompt): Wording {
@@ -67,7 +67,7 @@ export function wordingOf(subject: Source, { source }: Prompt): Wording {
     };
   const path = join(skill.path, "file" in source ? source.file : (Object.keys(skill.sources)[0] ?? ""));
   const text = "file" in source ? textOf(subject, source.file) : source.text;
-  if (text.trim() === "") fault(path, "The prompt is empty.", "Say what the model should do.");
+  if (text.trim() === "") invalidPrompt(path, "The prompt is empty.", "Say what the model should do.");
   const template = compilePrompt(text, path);
   const fields = fieldsOf(action.input ?? true).map(({ name }) => name);
   const reads = template.reads.map((keys) => (keys[0] === "input" && !fields.includes("input") ? keys.slice(1) : keys));
@@ -76,7 +76,7 @@ export function wordingOf(subject: Source, { source }: Prompt): Wording {
   if (typeof unknown === "string") {
     const line = text.split("\n").findIndex((each) => /\{[{%]/.test(each) && each.includes(unknown)) + 1;
     const hint = didYouMean(unknown, fields) ?? `Add it to \`input\`. ${LITERAL_BRACES}`;
-    fault(
+    invalidPrompt(
       path,
       `The prompt uses \`${unknown}\`, which is not a field of the input.`,
       hint,

@@ -4,7 +4,7 @@ import { isRecord, tryParse } from "../../contract/json.js";
 import { MB } from "../../contract/units.js";
 import { LineSplitter } from "../line-splitter.js";
 import type { Execution } from "../runner.js";
-import { type Turn, WarmProgram } from "../warm-program.js";
+import { type WarmCall, WarmProgram } from "../warm-program.js";
 import { asCodedError, callTool, newClient, UNTIMED } from "./mcp-tool.js";
 
 /** The tool that each call is for. One server serves all of a skill's actions, since its tools may share state. */
@@ -17,7 +17,7 @@ export class McpProgram extends WarmProgram {
   #transport: Transport | undefined;
   #client: Promise<Client> | undefined;
 
-  protected override begin(turn: Turn): void {
+  protected override begin(warmCall: WarmCall): void {
     // A server of the 2025 revisions may exit on any first message but `initialize`, so that is tried first.
     this.#client ??= this.#connect("legacy").catch((error: unknown) => {
       if (error instanceof ProtocolError) return this.#connect("auto");
@@ -25,25 +25,25 @@ export class McpProgram extends WarmProgram {
     });
     this.#idleBytes = 0;
     // A call that was stopped, or whose server has ended, is failed once the jail is gone.
-    const isOpen = () => this.turn === turn && this.isAlive && !turn.execution.cancellation.reason;
-    this.#client.catch((error: unknown) => isOpen() && turn.supervision.enforce(asCodedError(error)));
+    const isOpen = () => this.warmCall === warmCall && this.isAlive && !warmCall.execution.cancellation.reason;
+    this.#client.catch((error: unknown) => isOpen() && warmCall.supervision.enforce(asCodedError(error)));
     this.#client
-      .then((client) => callTool(client, WANTED.get(turn.execution) as RemoteBody, turn.execution))
+      .then((client) => callTool(client, WANTED.get(warmCall.execution) as RemoteBody, warmCall.execution))
       .then(
-        (output) => isOpen() && turn.resolve(output),
-        (error: unknown) => isOpen() && turn.reject(asCodedError(error)),
+        (output) => isOpen() && warmCall.resolve(output),
+        (error: unknown) => isOpen() && warmCall.reject(asCodedError(error)),
       );
   }
 
   protected override read(chunk: Buffer): void {
-    this.#idleBytes += this.turn ? 0 : chunk.length;
+    this.#idleBytes += this.warmCall ? 0 : chunk.length;
     if (this.#idleBytes > MB) this.kill();
-    if (this.#idleBytes > MB || (this.turn && !this.charge(this.turn, chunk.length))) return;
+    if (this.#idleBytes > MB || (this.warmCall && !this.charge(this.warmCall, chunk.length))) return;
     for (const line of this.#lines.push(chunk)) {
       const message = tryParse(line);
       // Many servers print a greeting.
       if (isRecord(message) && message.jsonrpc === "2.0") this.#transport?.onmessage?.(message as JSONRPCMessage);
-      else this.turn?.log.write(`${line}\n`);
+      else this.warmCall?.log.write(`${line}\n`);
     }
   }
 

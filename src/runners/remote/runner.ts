@@ -19,7 +19,7 @@ async function inJail(
   const request = await prepareCommand(body.command ?? [], subject, facilities, preparation);
   const { skill, snapshot, action } = subject;
   return jailed((execution) => {
-    const { grant, limits, party } = execution;
+    const { grant, limits, callerKey } = execution;
     const sandboxKey = JSON.stringify([
       skill.path,
       snapshot.digest,
@@ -28,7 +28,7 @@ async function inJail(
       action.dependencies,
       grant,
       limits,
-      party,
+      callerKey,
     ]);
     const shared = { ...execution, sandboxKey };
     WANTED.set(shared, body);

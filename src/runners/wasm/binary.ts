@@ -1,7 +1,7 @@
 export class Malformed extends Error {}
 
 /** A cursor over bytes in WebAssembly's binary format. */
-export class Reader {
+export class ByteReader {
   readonly bytes: Uint8Array;
   at = 0;
 
@@ -75,13 +75,13 @@ export function isComponent(bytes: Uint8Array): boolean {
 
 export function readSections(bytes: Uint8Array): Sections {
   if (!MODULE_HEADER.equals(bytes.subarray(0, MODULE_HEADER.length))) throw new Malformed("it has no such header");
-  const reader = new Reader(bytes.subarray(MODULE_HEADER.length));
+  const reader = new ByteReader(bytes.subarray(MODULE_HEADER.length));
   const sections: Sections = new Map();
   while (!reader.isDone) {
     const id = reader.byte();
     const content = reader.take(reader.number());
     if (id !== 0 && (!ORDER.includes(id) || sections.has(id))) throw new Malformed(`section ${id} is out of place`);
-    if (id !== 0 || new Reader(content).name() === "name") sections.set(id, content);
+    if (id !== 0 || new ByteReader(content).name() === "name") sections.set(id, content);
   }
   return sections;
 }

@@ -1,6 +1,6 @@
-import type { Reader } from "./binary.js";
+import type { ByteReader } from "./binary.js";
 
-type Skip = (reader: Reader) => void;
+type Skip = (reader: ByteReader) => void;
 /** A range of opcodes, and how to pass over what follows each. Other opcodes have nothing after them. */
 type Row = [first: number, last: number, skip: Skip];
 
@@ -102,7 +102,7 @@ const OPERANDS = table([
 export const MEMORY_GROW = 0x40;
 
 /** Calls `found` for each `memory.grow` in a function's body, with the range of its bytes. */
-export function findGrows(body: Reader, found: (memory: number, start: number, end: number) => void): void {
+export function findGrows(body: ByteReader, found: (memory: number, start: number, end: number) => void): void {
   body.each(() => both(one, type)(body));
   while (!body.isDone) {
     const start = body.at;

@@ -1,5 +1,5 @@
 import { PAGES_EXPORT, START_EXPORT } from "../../contract/wasm.js";
-import { encodeNumber, Malformed, Reader, SECTION, type Sections, sized, writeSections } from "./binary.js";
+import { ByteReader, encodeNumber, Malformed, SECTION, type Sections, sized, writeSections } from "./binary.js";
 import { findGrows, MEMORY_GROW } from "./instructions.js";
 import { countTypes, type ExternalKind, type Outline } from "./outline.js";
 
@@ -11,11 +11,11 @@ const GROW_FIRST_MEMORY = Buffer.from([MEMORY_GROW, 0]);
 const MAX_MEMORIES = 100;
 
 function countIn(sections: Sections, id: number): number {
-  return new Reader(sections.get(id) ?? Uint8Array.of(0)).number();
+  return new ByteReader(sections.get(id) ?? Uint8Array.of(0)).number();
 }
 
 function append(sections: Sections, id: number, items: (Uint8Array | number[])[]): void {
-  const old = new Reader(sections.get(id) ?? Uint8Array.of(0));
+  const old = new ByteReader(sections.get(id) ?? Uint8Array.of(0));
   const count = Buffer.from(encodeNumber(old.number() + items.length));
   sections.set(id, Buffer.concat([count, old.bytes.subarray(old.at), ...items.map((item) => Buffer.from(item))]));
 }
@@ -34,24 +34,24 @@ function checkedGrow(memory: number, is64: boolean, pagesGlobal: number): Buffer
 }
 
 function redirectGrows(code: Uint8Array, memories: number, firstCheck: number): Buffer {
-  const reader = new Reader(code);
+  const reader = new ByteReader(code);
   const pieces: Uint8Array[] = [];
-  let kept = 0;
+  let copiedTo = 0;
   reader.each(() => {
     const before = reader.at;
     const body = reader.take(reader.number());
     if (memories === 1 && Buffer.prototype.indexOf.call(body, GROW_FIRST_MEMORY) < 0) return;
     const parts: Uint8Array[] = [];
     let copied = 0;
-    findGrows(new Reader(body), (memory, start, end) => {
+    findGrows(new ByteReader(body), (memory, start, end) => {
       parts.push(body.subarray(copied, start), Buffer.from([CALL, ...encodeNumber(firstCheck + memory)]));
       copied = end;
     });
     if (copied === 0) return;
-    pieces.push(code.subarray(kept, before), sized(Buffer.concat([...parts, body.subarray(copied)])));
-    kept = reader.at;
+    pieces.push(code.subarray(copiedTo, before), sized(Buffer.concat([...parts, body.subarray(copied)])));
+    copiedTo = reader.at;
   });
-  return Buffer.concat([...pieces, code.subarray(kept)]);
+  return Buffer.concat([...pieces, code.subarray(copiedTo)]);
 }
 
 /**
@@ -64,7 +64,8 @@ export function instrument(original: Sections, { imports, memories }: Outline): 
   const total = (kind: ExternalKind, id: number) =>
     imports.filter((each) => each.kind === kind).length + countIn(original, id);
   const start = sections.get(SECTION.start);
-  if (start) append(sections, SECTION.export, [exportOf(START_EXPORT, EXPORT_FUNCTION, new Reader(start).number())]);
+  if (start)
+    append(sections, SECTION.export, [exportOf(START_EXPORT, EXPORT_FUNCTION, new ByteReader(start).number())]);
   sections.delete(SECTION.start);
 
   const [types, code] = [sections.get(SECTION.type), sections.get(SECTION.code)];

@@ -1,4 +1,4 @@
-import { Malformed, Reader, SECTION, type Sections } from "./binary.js";
+import { ByteReader, Malformed, SECTION, type Sections } from "./binary.js";
 
 const KINDS = ["function", "table", "memory", "global", "tag"] as const;
 /** No engine takes more imports, exports or memories than this. */
@@ -13,13 +13,13 @@ export interface Outline {
   memories: { pages: number; is64: boolean }[];
 }
 
-function readKind(reader: Reader): ExternalKind {
+function readKind(reader: ByteReader): ExternalKind {
   const kind = KINDS[reader.byte()];
   if (!kind) throw new Malformed("an import or export is of no known kind");
   return kind;
 }
 
-function readLimits(reader: Reader): Outline["memories"][number] {
+function readLimits(reader: ByteReader): Outline["memories"][number] {
   const flags = reader.byte();
   const pages = reader.number();
   if (flags & 1) reader.number();
@@ -28,10 +28,10 @@ function readLimits(reader: Reader): Outline["memories"][number] {
 
 export function outlineOf(sections: Sections): Outline {
   const outline: Outline = { imports: [], exports: new Map(), memories: [] };
-  function eachIn(id: number, read: (reader: Reader) => void): void {
+  function eachIn(id: number, read: (reader: ByteReader) => void): void {
     const content = sections.get(id) ?? Uint8Array.of(0);
-    if (new Reader(content).number() > MAX_ITEMS) throw new Malformed(`section ${id} has too many items`);
-    const reader = new Reader(content);
+    if (new ByteReader(content).number() > MAX_ITEMS) throw new Malformed(`section ${id} has too many items`);
+    const reader = new ByteReader(content);
     reader.each(() => read(reader));
   }
   eachIn(SECTION.import, (reader) => {
@@ -52,7 +52,7 @@ export function outlineOf(sections: Sections): Outline {
 
 /** A recursion group holds several types, so the section's own count does not tell. */
 export function countTypes(section: Uint8Array): number {
-  const reader = new Reader(section);
+  const reader = new ByteReader(section);
   let count = 0;
   function skipField(): void {
     reader.skipType();

@@ -42,7 +42,7 @@ export interface CellOutcome {
   refusals: Map<number, Failure> | undefined;
 }
 
-const KEPT_REFUSALS = 1000;
+const MAX_REFUSALS = 1000;
 /** What a message's own keys take, beside the output in it. */
 export const ENVELOPE_BYTES = 80;
 
@@ -125,7 +125,7 @@ export class CellCall {
   #remember(request: number, failure: Failure): Failure {
     this.refusals ??= new Map();
     this.refusals.set(request, failure);
-    if (this.refusals.size > KEPT_REFUSALS) this.refusals.delete(this.refusals.keys().next().value as number);
+    if (this.refusals.size > MAX_REFUSALS) this.refusals.delete(this.refusals.keys().next().value as number);
     return failure.code === "internal" ? { ...failure, details: {} } : failure;
   }
 }

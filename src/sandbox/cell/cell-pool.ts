@@ -4,7 +4,7 @@ import { endAll, type WarmPool } from "../warm-pool.js";
 import { Cell } from "./cell.js";
 import type { CellJob, CellOutcome } from "./cell-call.js";
 import { type CellSettings, hasSettings, usualSettings } from "./cell-process.js";
-import { type CellWall, knownWall } from "./cell-wall.js";
+import { knownOuterJail, type OuterJail } from "./outer-jail.js";
 
 /** Runs a job in its key's warm cell, or else in a blank one. */
 export class CellPool {
@@ -12,7 +12,7 @@ export class CellPool {
   readonly #jails: Jails;
   readonly #home: string;
   readonly #usual = usualSettings();
-  #wall: CellWall | undefined;
+  #outerJail: OuterJail | undefined;
   #spare: Cell | undefined;
 
   /** A long-lived host keeps a blank cell started. */
@@ -29,12 +29,12 @@ export class CellPool {
   }
 
   async run(sandboxKey: string, job: CellJob): Promise<CellOutcome> {
-    this.#wall ??= knownWall(this.#home) ?? (await this.#testWall());
+    this.#outerJail ??= knownOuterJail(this.#home) ?? (await this.#testOuterJail());
     const settings = { memory: job.limits.memory, timeZone: job.timeZone ?? this.#usual.timeZone };
     const key = `${sandboxKey} ${settings.timeZone}`;
     if (job.tape) job.tape.timeZone = settings.timeZone;
-    if (job.inspectPort !== undefined) return this.#inspect(job, settings, this.#wall, job.inspectPort);
-    const cell = this.#warm.take<Cell>(key) ?? this.#blank(settings, this.#wall);
+    if (job.inspectPort !== undefined) return this.#inspect(job, settings, this.#outerJail, job.inspectPort);
+    const cell = this.#warm.take<Cell>(key) ?? this.#blank(settings, this.#outerJail);
     try {
       return await cell.run(job);
     } finally {
@@ -42,9 +42,9 @@ export class CellPool {
     }
   }
 
-  async #inspect(job: CellJob, settings: CellSettings, wall: CellWall, port: number): Promise<CellOutcome> {
+  async #inspect(job: CellJob, settings: CellSettings, outerJail: OuterJail, port: number): Promise<CellOutcome> {
     const say = (text: string) => job.log({ level: "info", message: text.trim() });
-    const cell = this.#warm.adopt(new Cell(settings, wall, { port, say }));
+    const cell = this.#warm.adopt(new Cell(settings, outerJail, { port, say }));
     try {
       return await cell.run(job);
     } finally {
@@ -54,21 +54,21 @@ export class CellPool {
   }
 
   /** The jail is a second wall. A cell holds without it. */
-  #testWall(): Promise<CellWall> {
+  #testOuterJail(): Promise<OuterJail> {
     return this.#jails.get("bubblewrap").catch((error) => {
       if (error instanceof SkillcellError && error.code === "unavailable") throw error;
       return "none";
     });
   }
 
-  #blank(settings: CellSettings, wall: CellWall): Cell {
+  #blank(settings: CellSettings, outerJail: OuterJail): Cell {
     const spare = this.#spare;
-    if (!spare?.isAlive || !hasSettings(spare, settings)) return this.#warm.adopt(new Cell(settings, wall));
+    if (!spare?.isAlive || !hasSettings(spare, settings)) return this.#warm.adopt(new Cell(settings, outerJail));
     this.#spare = undefined;
     return spare;
   }
 
   #startSpare(): void {
-    if (this.#wall && !this.#spare) this.#spare = this.#warm.adopt(new Cell(this.#usual, this.#wall));
+    if (this.#outerJail && !this.#spare) this.#spare = this.#warm.adopt(new Cell(this.#usual, this.#outerJail));
   }
 }

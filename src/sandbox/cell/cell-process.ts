@@ -9,7 +9,7 @@ import { builtFile, defaultHome } from "../../disk/installation.js";
 import { spawnApart } from "../inherited.js";
 import { dataLimitKb, killQuietly } from "../processes.js";
 import { userTimeZone } from "../time-zone.js";
-import { type CellWall, knownWall, wallCommand } from "./cell-wall.js";
+import { knownOuterJail, type OuterJail, outerJailCommand } from "./outer-jail.js";
 
 const DENO_FLAGS = [
   "--no-prompt",
@@ -29,7 +29,7 @@ shift`;
  * Where there is no jail, this stays as the cell's parent, and kills it when descriptor 3 closes. That happens however the host ends,
  * so even a host that was killed leaves no spinning cell behind.
  */
-const KEEPER = `
+const PARENT_SCRIPT = `
 trap '' PIPE
 ${LIMITS}
 exec 4<&0
@@ -84,7 +84,7 @@ function describeExit(child: ChildProcess): Promise<string> {
   });
 }
 
-function spawnCell({ memory, timeZone }: CellSettings, wall: CellWall, inspectPort?: number): CellProcess {
+function spawnCell({ memory, timeZone }: CellSettings, outerJail: OuterJail, inspectPort?: number): CellProcess {
   const hasWatchdog = process.platform !== "linux" || process.env.SKILLCELL_METER === "watchdog";
   const bootstrap = builtFile("guest.js");
   const heap = `--v8-flags=--max-heap-size=${Math.max(16, Math.ceil(memory / MB))},--wasm-max-mem-pages=${Math.min(65536, Math.ceil(memory / (64 * KB)))}`;
@@ -107,29 +107,32 @@ function spawnCell({ memory, timeZone }: CellSettings, wall: CellWall, inspectPo
   };
   const dataKb = process.platform === "linux" ? String(dataLimitKb(memory)) : "";
   const [script, command] =
-    wall === "none"
-      ? [KEEPER, deno]
+    outerJail === "none"
+      ? [PARENT_SCRIPT, deno]
       : [
           `${LIMITS}\nexec "$@"`,
-          [...wallCommand(wall, [deno[0] as string, bootstrap], options.env, inspectPort !== undefined), ...deno],
+          [
+            ...outerJailCommand(outerJail, [deno[0] as string, bootstrap], options.env, inspectPort !== undefined),
+            ...deno,
+          ],
         ];
   const child =
     process.platform === "win32"
       ? spawn(deno[0] as string, deno.slice(1), options)
       : spawnApart("/bin/sh", ["-c", script, "skillcell", dataKb, ...command], options, PIPES);
   const exited = describeExit(child);
-  const [stdin, stdout, stderr, keeper] = child.stdio as unknown as [Socket, Socket, Socket, Socket?];
+  const [stdin, stdout, stderr, control] = child.stdio as unknown as [Socket, Socket, Socket, Socket?];
   child.unref();
   // A broken pipe shows as the cell's exit.
-  for (const pipe of [stdin, stdout, stderr, keeper]) pipe?.unref().on("error", () => pipe.destroy());
+  for (const pipe of [stdin, stdout, stderr, control]) pipe?.unref().on("error", () => pipe.destroy());
   const pid = new Promise<number>((resolve) =>
-    keeper ? keeper.once("data", (line) => resolve(Number(/\d+/.exec(String(line))))) : resolve(child.pid ?? 0),
+    control ? control.once("data", (line) => resolve(Number(/\d+/.exec(String(line))))) : resolve(child.pid ?? 0),
   );
   let knownPid: number | undefined;
   pid.then((id) => (knownPid = id));
   function kill(): void {
-    if (!keeper) child.kill("SIGKILL");
-    else if (wall === "none") keeper.destroy();
+    if (!control) child.kill("SIGKILL");
+    else if (outerJail === "none") control.destroy();
     // bubblewrap reaps the cell, and then exits.
     else if (knownPid === undefined) pid.then(kill);
     else if (child.exitCode === null && child.signalCode === null) killQuietly(knownPid);
@@ -148,28 +151,28 @@ export function hasSettings(cell: CellSettings, { memory, timeZone }: CellSettin
 
 /** The command starts a cell before it loads the rest of itself, and leaves it here. */
 const EARLY = Symbol.for("skillcell.earlyCell");
-const shelf = globalThis as { [EARLY]?: CellProcess };
+const globals = globalThis as { [EARLY]?: CellProcess };
 
 export function startEarlyCell(): void {
   try {
-    const wall = knownWall(defaultHome());
-    if (wall) shelf[EARLY] = spawnCell(usualSettings(), wall);
+    const outerJail = knownOuterJail(defaultHome());
+    if (outerJail) globals[EARLY] = spawnCell(usualSettings(), outerJail);
   } catch (error) {
     // The call that needs a cell meets the same fault, and reports it.
     if (!(error instanceof SkillcellError)) throw error;
   }
 }
 
-export function startCellProcess(settings: CellSettings, wall: CellWall, inspectPort?: number): CellProcess {
-  const early = shelf[EARLY];
-  shelf[EARLY] = undefined;
+export function startCellProcess(settings: CellSettings, outerJail: OuterJail, inspectPort?: number): CellProcess {
+  const early = globals[EARLY];
+  globals[EARLY] = undefined;
   if (early && hasSettings(early, settings) && inspectPort === undefined) return early;
   early?.kill();
-  return spawnCell(settings, wall, inspectPort);
+  return spawnCell(settings, outerJail, inspectPort);
 }
 
 /** For a command that turned out to need no cell. */
 export function dropEarlyCell(): void {
-  shelf[EARLY]?.kill();
-  shelf[EARLY] = undefined;
+  globals[EARLY]?.kill();
+  globals[EARLY] = undefined;
 }

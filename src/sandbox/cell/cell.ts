@@ -6,9 +6,9 @@ import type { Meter, Sample } from "../meter.js";
 import { everyTick, stayAwakeFor } from "../ticker.js";
 import { brokenProtocol, CellCall, type CellJob, type CellOutcome, ENVELOPE_BYTES } from "./cell-call.js";
 import { type CellProcess, type CellSettings, startCellProcess } from "./cell-process.js";
-import type { CellWall } from "./cell-wall.js";
 import { FrameWriter } from "./frame-writer.js";
 import { HeartbeatMeter } from "./heartbeat-meter.js";
+import type { OuterJail } from "./outer-jail.js";
 import { ProcMeter } from "./proc-meter.js";
 
 const START_MS = 30_000;
@@ -46,13 +46,13 @@ export class Cell {
   #running: Running | undefined;
   #calls = 0;
   #isAlive = true;
-  #lastWords = "";
+  #diagnostics = "";
 
-  constructor(settings: CellSettings, wall: CellWall, inspection?: Inspection) {
+  constructor(settings: CellSettings, outerJail: OuterJail, inspection?: Inspection) {
     this.#inspection = inspection;
     this.memory = settings.memory;
     this.timeZone = settings.timeZone;
-    this.#process = startCellProcess(settings, wall, inspection?.port);
+    this.#process = startCellProcess(settings, outerJail, inspection?.port);
     const { stdin, stdout, stderr, exited, pid, hasWatchdog } = this.#process;
     this.#writer = new FrameWriter(stdin);
     this.#heartbeats = hasWatchdog ? new HeartbeatMeter() : undefined;
@@ -61,7 +61,7 @@ export class Cell {
       receive: (message, bytes) => this.#receive(message as GuestMessage, bytes),
     });
     stdout.on("data", (chunk: Buffer) => this.#guard(() => reader.push(chunk))).on("close", () => this.kill());
-    stderr.setEncoding("utf8").on("data", (text: string) => this.#guard(() => this.#overhear(text)));
+    stderr.setEncoding("utf8").on("data", (text: string) => this.#guard(() => this.#onStderr(text)));
     const silence = new Promise((resolve) => stderr.on("close", resolve));
     this.gone = Promise.all([exited, silence]).then(([how]) => this.#onGone(how));
     const greeting = new Promise<void>((resolve) => {
@@ -104,7 +104,7 @@ export class Cell {
     unwatch();
     cancellation.throwIfCancelled();
     if (this.#isAlive) return;
-    throw new SkillcellError("sandbox_unavailable", `Cannot start a cell: ${this.#lastWords.trim()}`, {
+    throw new SkillcellError("sandbox_unavailable", `Cannot start a cell: ${this.#diagnostics.trim()}`, {
       hint: "`skillcell doctor` shows which sandboxes work here.",
     });
   }
@@ -124,10 +124,10 @@ export class Cell {
       this.#send({ type: "call", call: call.id, ...once, ...job.message });
       if (job.tape) job.tape.wasWarm = call.id > 1;
       if (job.whileWaiting) this.#writer.afterWrite(job.whileWaiting);
-      let looks = 0;
-      const look = () => this.#look(call, looks++ === 0);
-      const stopTicks = everyTick(look);
-      if (call.id > 1) stayAwakeFor(look);
+      let checks = 0;
+      const check = () => this.#check(call, checks++ === 0);
+      const stopTicks = everyTick(check);
+      if (call.id > 1) stayAwakeFor(check);
       const unwatch = job.cancellation.watch((reason) => this.#stop(reason));
       const settle = (outcome: CellOutcome | SkillcellError) => {
         stopTicks();
@@ -147,14 +147,14 @@ export class Cell {
     else this.#writer.write(message);
   }
 
-  #look(call: CellCall, isFirst: boolean): void {
+  #check(call: CellCall, isFirst: boolean): void {
     if (!this.#isAlive) return;
     try {
       this.#last = this.#meter?.sample(isFirst) ?? this.#last;
       const error = call.budget.charge(this.#last);
       if (error) call.job.cancellation.cancel(error);
     } catch (error) {
-      this.#lastWords += `It could not be metered: ${messageOf(error)}.`;
+      this.#diagnostics += `It could not be metered: ${messageOf(error)}.`;
       this.kill();
     }
   }
@@ -172,7 +172,7 @@ export class Cell {
     try {
       work();
     } catch (error) {
-      this.#lastWords += error instanceof SkillcellError ? "" : messageOf(error);
+      this.#diagnostics += error instanceof SkillcellError ? "" : messageOf(error);
       // A process that was killed from outside cannot be metered, and its call fails as any other whose cell is gone.
       if (systemCode(error) !== "ESRCH")
         this.#running?.call.job.cancellation.cancel(
@@ -204,7 +204,7 @@ export class Cell {
       return;
     }
     if (end.fault === undefined) call.chargeOutput(bytes - ENVELOPE_BYTES);
-    this.#last = this.#meter?.glance() ?? this.#last;
+    this.#last = this.#meter?.quickSample() ?? this.#last;
     const error = call.budget.charge(this.#last);
     if (error) throw error;
     settle({ output: end.output, fault: end.fault, refusals: call.refusals });
@@ -213,10 +213,10 @@ export class Cell {
     else if (end.reading) this.#send({ type: "idle" });
   }
 
-  #overhear(text: string): void {
-    const words = this.#heartbeats?.hear(text) ?? text;
+  #onStderr(text: string): void {
+    const words = this.#heartbeats?.consume(text) ?? text;
     if (words !== "") this.#inspection?.say(words);
-    if (this.#lastWords.length < 2000) this.#lastWords += words.slice(0, 2000);
+    if (this.#diagnostics.length < 2000) this.#diagnostics += words.slice(0, 2000);
     if (this.#running) this.#running.call.chargeOutput(words.length);
     else if (words !== "" && this.#calls > 0) this.kill();
   }
@@ -226,15 +226,15 @@ export class Cell {
     this.#meter?.close();
     this.#meter = undefined;
     this.#process.stdin.destroy();
-    this.#lastWords ||= how;
+    this.#diagnostics ||= how;
     if (!this.#running) return;
     const { call, settle } = this.#running;
     const crash = new SkillcellError("skill_failed", `The skill's process ended before it gave a result (${how}).`, {
       hint: "Return a value or throw an error, and do not exit.",
-      details: { stderr: this.#lastWords },
+      details: { stderr: this.#diagnostics },
     });
     settle(
-      call.job.cancellation.reason ?? (OUT_OF_MEMORY.test(this.#lastWords) ? call.budget.exceeded("memory") : crash),
+      call.job.cancellation.reason ?? (OUT_OF_MEMORY.test(this.#diagnostics) ? call.budget.exceeded("memory") : crash),
     );
   }
 }

@@ -31,7 +31,7 @@ export class ProcMeter implements Meter {
   readonly #stat: number;
   readonly #statm: number;
   readonly #schedstat: number | undefined;
-  #glanced = { at: 0, memory: 0 };
+  #lastQuickSample = { at: 0, memory: 0 };
   #othersSeenMs = 0;
   #othersChargedMs = 0;
 
@@ -41,10 +41,10 @@ export class ProcMeter implements Meter {
     this.#schedstat = existsSync(`/proc/${pid}/schedstat`) ? openSync(`/proc/${pid}/schedstat`, "r") : undefined;
   }
 
-  glance(): Sample {
+  quickSample(): Sample {
     const now = performance.now();
-    if (now - this.#glanced.at > FRESH_MS) this.#glanced = { at: now, memory: this.#memory() };
-    return { cpuMs: this.#mainMs() + this.#othersChargedMs, memory: this.#glanced.memory };
+    if (now - this.#lastQuickSample.at > FRESH_MS) this.#lastQuickSample = { at: now, memory: this.#memory() };
+    return { cpuMs: this.#mainMs() + this.#othersChargedMs, memory: this.#lastQuickSample.memory };
   }
 
   sample(isFirst: boolean): Sample {

@@ -1,16 +1,16 @@
 import { wallNs } from "../clock.js";
 import { refuse } from "../file-error.js";
-import { type Entry, inodeOf } from "../files.js";
+import { type DirectoryEntry, inodeOf } from "../files.js";
 import type { Memory } from "../memory.js";
 import type { OpenFile, Stat } from "../open-file.js";
 import type { Session } from "../session.js";
 
-export type Descriptor =
+export type FdEntry =
   | { type: "stdin" | "stdout" | "stderr" }
-  | { type: "directory"; path: string; isPreopen?: boolean; listing?: Entry[] }
+  | { type: "directory"; path: string; isPreopen?: boolean; listing?: DirectoryEntry[] }
   | { type: "file"; file: OpenFile; position: number; reads: boolean; writes: boolean; appends: boolean };
 
-type Of<Type> = Descriptor & { type: Type };
+type Of<Type> = FdEntry & { type: Type };
 
 /** The standard streams are of no known type, like pipes, so that no program takes them for a terminal. */
 export const FILE_TYPES = { stdin: 0, stdout: 0, stderr: 0, directory: 3, file: 4, link: 7 };
@@ -19,15 +19,15 @@ export const APPEND = 1;
 
 export class Descriptors {
   readonly #session: Session;
-  readonly #table: (Descriptor | undefined)[];
+  readonly #table: (FdEntry | undefined)[];
 
   constructor(session: Session) {
     this.#session = session;
-    const preopens = session.setup.preopens.map((path): Descriptor => ({ type: "directory", path, isPreopen: true }));
+    const preopens = session.setup.preopens.map((path): FdEntry => ({ type: "directory", path, isPreopen: true }));
     this.#table = [{ type: "stdin" }, { type: "stdout" }, { type: "stderr" }, ...preopens];
   }
 
-  get(fd: number): Descriptor {
+  get(fd: number): FdEntry {
     return this.#table[fd] ?? refuse("EBADF");
   }
 
@@ -41,7 +41,7 @@ export class Descriptors {
     return found.type === "directory" ? found : refuse("ENOTDIR");
   }
 
-  add(descriptor: Descriptor): number {
+  add(descriptor: FdEntry): number {
     const free = this.#table.indexOf(undefined);
     const fd = free < 0 ? this.#table.length : free;
     this.#table[fd] = descriptor;

@@ -1,6 +1,6 @@
 import { wallNs } from "../clock.js";
 import { refuse } from "../file-error.js";
-import { type Entry, type Files, inodeOf, type OpenMode, resolvePath } from "../files.js";
+import { type DirectoryEntry, inodeOf, type OpenMode, resolvePath, type WasiFiles } from "../files.js";
 import type { OpenFile, Stat } from "../open-file.js";
 import { InputStream, OutputStream } from "./streams.js";
 
@@ -23,9 +23,9 @@ function describe({ type, size, modifiedMs }: Stat): object {
 }
 
 export class DirectoryEntryStream {
-  readonly #entries: Iterator<Entry, undefined>;
+  readonly #entries: Iterator<DirectoryEntry, undefined>;
 
-  constructor(entries: Entry[]) {
+  constructor(entries: DirectoryEntry[]) {
     this.#entries = entries.values();
   }
 
@@ -37,12 +37,12 @@ export class DirectoryEntryStream {
 
 /** Dropping one cannot wait for the host, so a changed file is held until it is synced or the call ends. */
 export class Descriptor {
-  readonly #files: Files;
+  readonly #files: WasiFiles;
   readonly #path: string;
   readonly #flags: Flags;
   readonly #file: OpenFile | undefined;
 
-  constructor(files: Files, path: string, flags: Flags = { read: true, mutateDirectory: true }, file?: OpenFile) {
+  constructor(files: WasiFiles, path: string, flags: Flags = { read: true, mutateDirectory: true }, file?: OpenFile) {
     this.#files = files;
     this.#path = path;
     this.#flags = flags;

@@ -5,10 +5,10 @@ import { storedVerdict } from "../jail/backends/verdicts.js";
 import { LIBRARY_FOLDERS, mountsOf } from "../jail/files/system-paths.js";
 
 /** The bubblewrap that a cell stands in, where there is one that works. */
-export type CellWall = { program: string; features: Feature[] } | "none";
+export type OuterJail = { program: string; features: Feature[] } | "none";
 
 /** Gives nothing where bubblewrap has yet to be tested. */
-export function knownWall(home: string): CellWall | undefined {
+export function knownOuterJail(home: string): OuterJail | undefined {
   const program = process.platform === "linux" ? findOnPath("bwrap") : undefined;
   if (!program) return "none";
   const verdict = storedVerdict(home, "bubblewrap", program);
@@ -16,8 +16,8 @@ export function knownWall(home: string): CellWall | undefined {
 }
 
 /** A jail with nothing but Deno, its libraries and the given files. It names Deno's process on descriptor 3. */
-export function wallCommand(
-  { program, features }: Exclude<CellWall, "none">,
+export function outerJailCommand(
+  { program, features }: Exclude<OuterJail, "none">,
   files: string[],
   env: Record<string, string>,
   isInspected: boolean,
