@@ -3,11 +3,11 @@ import type { LogEntry, Progress, Result } from "../../src/contract/result.js";
 import type { UsageEvent } from "../../src/transports/http/routes/watched-call.js";
 import { request, unreachable } from "./client.js";
 
-const KEPT_LOGS = 500;
+const MAX_LOGS = 500;
 const PAINT_MS = 50;
 
 /** What a run has told so far. */
-export interface Told {
+export interface RunEvents {
   logs: LogEntry[];
   logsLeftOut: number;
   progress?: Progress;
@@ -15,27 +15,27 @@ export interface Told {
   result?: Result;
 }
 
-export const NOTHING_TOLD: Told = { logs: [], logsLeftOut: 0 };
+export const NO_EVENTS: RunEvents = { logs: [], logsLeftOut: 0 };
 
 /** Reads a run's events until its result. `EventSource` cannot send a token. A flood of logs is shown in batches. */
-export async function follow(path: string, init: RequestInit, show: (told: Told) => void): Promise<void> {
+export async function follow(path: string, init: RequestInit, show: (events: RunEvents) => void): Promise<void> {
   const { body } = await request(path, { ...init, headers: { accept: "text/event-stream" } });
   const reader = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
-  const told: Told = { logs: [], logsLeftOut: 0 };
+  const events: RunEvents = { logs: [], logsLeftOut: 0 };
   let timer: number | undefined;
   const paint = () => {
     clearTimeout(timer);
     timer = undefined;
-    told.logsLeftOut += told.logs.splice(0, told.logs.length - KEPT_LOGS).length;
-    show({ ...told, logs: [...told.logs] });
+    events.logsLeftOut += events.logs.splice(0, events.logs.length - MAX_LOGS).length;
+    show({ ...events, logs: [...events.logs] });
   };
-  while (!told.result) {
+  while (!events.result) {
     const { value } = (await reader?.read().catch(() => undefined)) ?? {};
     if (!value) break;
-    if (value.event === "log") told.logs.push(JSON.parse(value.data));
-    else Object.assign(told, { [String(value.event)]: JSON.parse(value.data) });
+    if (value.event === "log") events.logs.push(JSON.parse(value.data));
+    else Object.assign(events, { [String(value.event)]: JSON.parse(value.data) });
     timer ??= window.setTimeout(paint, PAINT_MS);
   }
   paint();
-  if (!told.result) throw unreachable();
+  if (!events.result) throw unreachable();
 }

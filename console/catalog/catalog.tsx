@@ -28,7 +28,7 @@ function choicesOf(facet: Facet, counts: Record<string, number> = {}): [string, 
 
 function SkillCard({ skill }: { skill: ListedSkill }): ReactNode {
   const { name, version, kind, scope, description, permissions, approved } = skill;
-  const asks = new Set(permissions.map((each) => each.split(":")[0]));
+  const permissionKinds = new Set(permissions.map((each) => each.split(":")[0]));
   return (
     <li className="card skill-card">
       <KindMark kind={kind} />
@@ -46,23 +46,23 @@ function SkillCard({ skill }: { skill: ListedSkill }): ReactNode {
       <p>{description || "No description."}</p>
       <div className="row">
         {!approved && <Tag tone="warn">needs approval</Tag>}
-        {Array.from(asks, (each) => (
+        {Array.from(permissionKinds, (each) => (
           <code key={each}>{each}</code>
         ))}
-        {asks.size === 0 && <span className="muted">No permissions</span>}
+        {permissionKinds.size === 0 && <span className="muted">No permissions</span>}
       </div>
     </li>
   );
 }
 
-function Shelves({ skills, isSearch }: { skills: ListedSkill[]; isSearch: boolean }): ReactNode {
-  const shelves = isSearch
+function SkillGroups({ skills, isSearch }: { skills: ListedSkill[]; isSearch: boolean }): ReactNode {
+  const groups = isSearch
     ? [{ title: "Best matches", own: skills }]
     : Object.entries(SCOPES).map(([scope, title]) => ({ title, own: skills.filter((each) => each.scope === scope) }));
-  return shelves
+  return groups
     .filter(({ own }) => own.length > 0)
     .map(({ title, own }) => (
-      <section key={title} className="shelf">
+      <section key={title} className="skill-group">
         <h2 className="label">{title}</h2>
         <ul>
           {own.map((skill) => (
@@ -84,7 +84,7 @@ export function Catalog(): ReactNode {
     },
   );
   const page = Number(query.page ?? 1);
-  const turn = (by: number) => () => update({ page: String(page + by) });
+  const goTo = (by: number) => () => update({ page: String(page + by) });
   return (
     <Page title="Catalog" lead="Every skill that can run here, and what each asks for.">
       <search className="filters">
@@ -103,7 +103,7 @@ export function Catalog(): ReactNode {
         {({ skills, total, problems }) => (
           <>
             <Problems title="Some skills cannot be loaded" problems={problems} />
-            <Shelves skills={skills} isSearch={Boolean(q?.trim())} />
+            <SkillGroups skills={skills} isSearch={Boolean(q?.trim())} />
             {skills.length === 0 ? (
               <Empty title="No skill matches">
                 <Link href={to.catalog}>Clear the filters</Link>, or make a skill with <code>skillcell init</code>.
@@ -111,8 +111,8 @@ export function Catalog(): ReactNode {
             ) : (
               <Pager
                 words={`${total > PAGE ? `Page ${page} of ${Math.ceil(total / PAGE)} · ` : ""}${several(total, "skill")}`}
-                back={["Previous", page > 1 && turn(-1)]}
-                on={["Next", page * PAGE < total && turn(1)]}
+                back={["Previous", page > 1 && goTo(-1)]}
+                on={["Next", page * PAGE < total && goTo(1)]}
               />
             )}
           </>

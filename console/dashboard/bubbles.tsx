@@ -50,8 +50,8 @@ function Chart({ stats, since, width }: { stats: GroupStats[]; since?: string; w
   const ticks = Array.from({ length: high - low + 1 }, (_, at) => 10 ** (low + at));
   const x = scalePoint({ domain: shown.map(({ group }) => group), range: [LEFT, width], padding: 0.7 });
   const isTilted = shown.some(({ group }) => group.length * 6.6 > x.step());
-  const floor = HEIGHT - (isTilted ? TILTED_ROOM : LEVEL_ROOM);
-  const y = scaleLog({ domain: [10 ** low, 10 ** high], range: [floor, TOP] });
+  const baseline = HEIGHT - (isTilted ? TILTED_ROOM : LEVEL_ROOM);
+  const y = scaleLog({ domain: [10 ** low, 10 ** high], range: [baseline, TOP] });
   const radius = scaleSqrt({ domain: [0, shown[0]?.calls ?? 1], range: [0, Math.min(32, x.step() * 0.62)] });
   const placeOf = ({ group, p95, calls }: GroupStats) => ({
     cx: x(group) ?? 0,
@@ -76,9 +76,9 @@ function Chart({ stats, since, width }: { stats: GroupStats[]; since?: string; w
           const [enter, leave] = [() => point(group), () => point(undefined)];
           return (
             <g key={group} className={`bubble ${toneOf(skill)}`}>
-              <line x1={cx} x2={cx} y1={Math.min(cy + r, floor)} y2={floor} />
+              <line x1={cx} x2={cx} y1={Math.min(cy + r, baseline)} y2={baseline} />
               <text
-                transform={`translate(${cx} ${floor + 18}) rotate(${isTilted ? -40 : 0})`}
+                transform={`translate(${cx} ${baseline + 18}) rotate(${isTilted ? -40 : 0})`}
                 textAnchor={isTilted ? "end" : "middle"}
               >
                 {isTilted && group.length > 18 ? `${group.slice(0, 17).toWellFormed()}…` : group}

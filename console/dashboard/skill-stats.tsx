@@ -27,7 +27,8 @@ function Charts({ profile: { latency, trend, periodMs } }: { profile: Profile })
   const bands = latency.map(({ fromMs, toMs, calls }) => ({
     label: `< ${duration(toMs)}`,
     title: `${duration(fromMs)} to ${duration(toMs)}: ${several(calls, "call")}`,
-    ...{ calls, marked: 0 },
+    calls,
+    marked: 0,
   }));
   const periods = trend.map(({ at, calls, errors }) => {
     const label = moment.format(new Date(at));

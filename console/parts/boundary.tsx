@@ -3,20 +3,20 @@ import { messageOf } from "../../src/contract/errors.js";
 import { Notice } from "./states.js";
 
 /** Keeps a part that cannot be drawn from taking the page with it. */
-export class Boundary extends Component<{ children: ReactNode; advice?: string }, { fault?: string }> {
-  override state: { fault?: string } = {};
+export class Boundary extends Component<{ children: ReactNode; advice?: string }, { error?: string }> {
+  override state: { error?: string } = {};
 
-  static getDerivedStateFromError(error: unknown): { fault: string } {
-    return { fault: messageOf(error) };
+  static getDerivedStateFromError(error: unknown): { error: string } {
+    return { error: messageOf(error) };
   }
 
   override render(): ReactNode {
     const { children, advice = "Check the address and that the server is running, then load the page again." } =
       this.props;
-    if (this.state.fault === undefined) return children;
+    if (this.state.error === undefined) return children;
     return (
       <Notice tone="bad" title="This cannot be shown">
-        <p>{this.state.fault}</p>
+        <p>{this.state.error}</p>
         <p>{advice}</p>
       </Notice>
     );

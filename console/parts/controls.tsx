@@ -86,10 +86,10 @@ export function SearchBox({
   );
 }
 
-type Turn = [words: string, go: (() => void) | false];
+type PageLink = [words: string, go: (() => void) | false];
 
-export function Pager({ words, back, on }: { words: string; back: Turn; on: Turn }): ReactNode {
-  const turn = (go: Turn[1]) => () => {
+export function Pager({ words, back, on }: { words: string; back: PageLink; on: PageLink }): ReactNode {
+  const goTo = (go: PageLink[1]) => () => {
     if (go) go();
     scrollTo(0, 0);
   };
@@ -98,11 +98,11 @@ export function Pager({ words, back, on }: { words: string; back: Turn; on: Turn
       <span role="status">{words}</span>
       {(back[1] || on[1]) && (
         <>
-          <button type="button" className="button" disabled={!back[1]} onClick={turn(back[1])}>
+          <button type="button" className="button" disabled={!back[1]} onClick={goTo(back[1])}>
             <ChevronLeft />
             {back[0]}
           </button>
-          <button type="button" className="button" disabled={!on[1]} onClick={turn(on[1])}>
+          <button type="button" className="button" disabled={!on[1]} onClick={goTo(on[1])}>
             {on[0]}
             <ChevronRight />
           </button>

@@ -24,7 +24,7 @@ export function Notice({ tone, title, children }: { tone: Tone; title: ReactNode
   );
 }
 
-export function Fault({ failure, children }: { failure: Failure; children?: ReactNode }): ReactNode {
+export function FailureNotice({ failure, children }: { failure: Failure; children?: ReactNode }): ReactNode {
   return (
     <Notice tone={failure.code === "cancelled" ? "plain" : "bad"} title={<Words text={failure.message} />}>
       {failure.hint && (
@@ -70,11 +70,11 @@ export function Loaded<Answer>({
   return (
     <>
       {error && (
-        <Fault failure={error}>
+        <FailureNotice failure={error}>
           <button type="button" className="button" onClick={() => mutate()}>
             Try again
           </button>
-        </Fault>
+        </FailureNotice>
       )}
       {data !== undefined ? children(data) : !error && <Loading />}
     </>

@@ -3,16 +3,16 @@ import { Link } from "wouter";
 import type { StepState } from "../../src/contract/workflow.js";
 import type { Run, SkillPage } from "../api/answers.js";
 import { segment, useApi } from "../api/client.js";
-import { follow, NOTHING_TOLD } from "../api/events.js";
+import { follow, NO_EVENTS } from "../api/events.js";
 import { Code } from "../parts/code.js";
 import { Log, type LogLine, ProgressBar } from "../parts/log.js";
 import { Usage } from "../parts/meters.js";
 import { Card, Page } from "../parts/page.js";
-import { Fault, Loaded, Notice } from "../parts/states.js";
+import { FailureNotice, Loaded, Notice } from "../parts/states.js";
 import { RunStatus, Tag } from "../parts/tags.js";
 import { ValueCard } from "../parts/value.js";
 import { to, usePathPart } from "../shell/addresses.js";
-import { useDeeds } from "./deeds.js";
+import { useRunActions } from "./actions.js";
 import { Graph } from "./graph.js";
 import { RecordCards } from "./record-cards.js";
 import { Turns } from "./turns.js";
@@ -32,11 +32,11 @@ function logsOf(
 }
 
 function LiveLog({ run: { id, skill } }: { run: Run }): ReactNode {
-  const [{ logs, logsLeftOut, progress }, setTold] = useState(NOTHING_TOLD);
+  const [{ logs, logsLeftOut, progress }, setEvents] = useState(NO_EVENTS);
   useEffect(() => {
     const leaving = new AbortController();
     // The page asks for the record meanwhile, and so tells of a server that is gone.
-    Promise.allSettled([follow(`/runs/${id}/events`, { signal: leaving.signal }, setTold)]);
+    Promise.allSettled([follow(`/runs/${id}/events`, { signal: leaving.signal }, setEvents)]);
     return () => leaving.abort();
   }, [id]);
   return (
@@ -61,7 +61,7 @@ function Record({ run }: { run: Run }): ReactNode {
   const stack = error?.details.stack;
   return (
     <>
-      {error && !parked && <Fault failure={error} />}
+      {error && !parked && <FailureNotice failure={error} />}
       {status === "interrupted" && (
         <Notice tone="warn" title="Its process ended before it did">
           <p>The effects below had begun. Check them before you run it again.</p>
@@ -119,7 +119,7 @@ export default function RunPage(): ReactNode {
     refreshInterval: pauseFor,
   });
   const run = answer.data;
-  const { buttons, notices } = useDeeds(run, answer.mutate);
+  const { buttons, notices } = useRunActions(run, answer.mutate);
   const tags = run && (
     <>
       <RunStatus status={run.status} code={run.code} />

@@ -17,7 +17,7 @@ interface Span {
   type?: string;
   id?: string;
   name: string;
-  fault?: string;
+  error?: string;
 }
 
 /** Calls and effects in the order that they began, each under its caller. */
@@ -25,15 +25,18 @@ function spansOf(run: Run, origin: number, depth = 0): Span[] {
   const startMs = Date.parse(run.startedAt) - origin;
   const effects = (run.effects ?? []).map(({ type, target, method, denied, error, ...times }): Span[] => [
     {
-      ...{ depth: depth + 1, startMs: startMs + times.startMs, durationMs: times.durationMs, type },
+      depth: depth + 1,
+      startMs: startMs + times.startMs,
+      durationMs: times.durationMs,
+      type,
       name: [method, target].filter(Boolean).join(" "),
-      fault: denied ? "denied" : error?.code,
+      error: denied ? "denied" : error?.code,
     },
   ]);
   const inner = [...effects, ...run.calls.map((call) => spansOf(call, origin, depth + 1))];
   // A call's start is known only to the millisecond.
   const order = ([first]: Span[]) => (first?.startMs ?? 0) + (first?.id ? 0.999 : 0);
-  const own = { depth, startMs, durationMs: run.durationMs, id: run.id, name: run.skill, fault: run.code };
+  const own = { depth, startMs, durationMs: run.durationMs, id: run.id, name: run.skill, error: run.code };
   return [own, ...inner.sort((a, b) => order(a) - order(b)).flat()];
 }
 
@@ -61,15 +64,15 @@ export function Waterfall({ run }: { run: Run }): ReactNode {
             ))}
           </span>
         </li>
-        {shown.map(({ depth, startMs, durationMs, type, id, name, fault }, at) => (
+        {shown.map(({ depth, startMs, durationMs, type, id, name, error }, at) => (
           <li
             key={at}
-            className={fault ? (fault === "confirmation_required" ? "warn" : "bad") : type ? "effect" : "good"}
+            className={error ? (error === "confirmation_required" ? "warn" : "bad") : type ? "effect" : "good"}
           >
             <span className="span-name" style={{ paddingLeft: Math.min(depth, 8) * 14 }} title={name}>
               {type && <code>{type}</code>}
               {id && depth > 0 ? <Link href={to.run(id)}>{name}</Link> : <span>{name}</span>}
-              {fault && <em>{fault.replaceAll("_", " ")}</em>}
+              {error && <em>{error.replaceAll("_", " ")}</em>}
             </span>
             <span className="track" title={`From +${duration(startMs)}`}>
               <i style={{ left: `${scale(startMs)}%`, width: `${scale(durationMs ?? 0)}%` }} />

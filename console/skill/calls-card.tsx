@@ -23,7 +23,7 @@ function exampleOf(schema: JsonSchema): unknown {
 }
 
 export function CallsCard({ skill }: { skill: SkillPage }): ReactNode {
-  const [door, setDoor] = useState<"CLI" | "curl" | "MCP">("CLI");
+  const [transport, setTransport] = useState<"CLI" | "curl" | "MCP">("CLI");
   const { tool, input: schema = {} } = skill;
   const [reference, input] = [referenceOf(skill), exampleOf(schema)];
   const body = shellWord(JSON.stringify(input));
@@ -37,11 +37,14 @@ export function CallsCard({ skill }: { skill: SkillPage }): ReactNode {
     ].join(" \\\n  "),
     MCP: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }, undefined, 2),
   };
-  const doors = (["CLI", "curl", "MCP"] as const).map((each) => [each, each] as const);
+  const transports = (["CLI", "curl", "MCP"] as const).map((each) => [each, each] as const);
   return (
-    <Card title="Call it" aside={<Segments label="Way to call" value={door} choices={doors} onChange={setDoor} />}>
-      <Code label={`the ${door} call`} text={calls[door]} isJson={door === "MCP"} />
-      {door === "MCP" && (
+    <Card
+      title="Call it"
+      aside={<Segments label="Way to call" value={transport} choices={transports} onChange={setTransport} />}
+    >
+      <Code label={`the ${transport} call`} text={calls[transport]} isJson={transport === "MCP"} />
+      {transport === "MCP" && (
         <p className="muted">
           Connect an agent to <code>{location.origin}/mcp</code>, or let it start <code>skillcell mcp</code>.
         </p>

@@ -10,10 +10,10 @@ import { KindMark, Tag } from "../parts/tags.js";
 import { Graph } from "../run/graph.js";
 import { to, usePathPart } from "../shell/addresses.js";
 import { ActionsCard } from "./actions-card.js";
+import { ApprovalNotice, OriginCard, PermissionsCard } from "./approval.js";
 import { CallsCard } from "./calls-card.js";
 import { Markdown } from "./markdown.js";
 import { SchemaCard } from "./schema-card.js";
-import { ApprovalNotice, OriginCard, PermissionsCard } from "./standing.js";
 
 const LIMITS: Record<string, string> = { cpu: "CPU", requestTimeout: "Each request" };
 

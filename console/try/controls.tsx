@@ -7,7 +7,7 @@ import { TextBox } from "./text-box.js";
 const ROOMY = /diff|patch|text|markdown|html|json|content|body|source|code|prompt|logs?$|stdin/i;
 
 /** The field that a control stands in. */
-export const Around = createContext<{ name: string; isFaulty: boolean } | undefined>(undefined);
+export const EnclosingField = createContext<{ name: string; isInvalid: boolean } | undefined>(undefined);
 
 function placeholderOf(schema: RJSFSchema): string | undefined {
   const given = schema.default ?? schema["x-format"];
@@ -21,7 +21,7 @@ export function Input({ id, name, schema, value, onChange }: BaseInputTemplatePr
     value: String(value ?? ""),
     placeholder: placeholderOf(schema),
     "aria-describedby": `${id}-notes`,
-    "aria-invalid": use(Around)?.isFaulty,
+    "aria-invalid": use(EnclosingField)?.isInvalid,
   };
   const change = (text: string) => onChange(text === "" ? undefined : text);
   if ([schema.type].flat().some((type) => type === "number" || type === "integer"))
@@ -38,7 +38,7 @@ export function Input({ id, name, schema, value, onChange }: BaseInputTemplatePr
 
 /** Serves booleans too, since a box that is not ticked could not tell `false` from a field that is left out. */
 export function Choice({ id, schema, value, options: { enumOptions = [] }, onChange }: WidgetProps): ReactNode {
-  const { name, isFaulty } = use(Around) ?? {};
+  const { name, isInvalid } = use(EnclosingField) ?? {};
   const picksBranch = /__(?:one|any)of_select$/.test(id);
   const at = enumOptions.findIndex((option) => JSON.stringify(option.value) === JSON.stringify(value));
   return (
@@ -46,7 +46,7 @@ export function Choice({ id, schema, value, options: { enumOptions = [] }, onCha
       id={id}
       {...(picksBranch
         ? { "aria-label": `Form of ${name ?? "the input"}` }
-        : { "aria-describedby": `${id}-notes`, "aria-invalid": isFaulty })}
+        : { "aria-describedby": `${id}-notes`, "aria-invalid": isInvalid })}
       value={at}
       onChange={({ target }) => onChange(enumOptions[Number(target.value)]?.value)}
     >

@@ -12,12 +12,12 @@ import { useRawView } from "../parts/views.js";
 import { formSchemaOf } from "./form-schema.js";
 import { JsonBox } from "./json-box.js";
 import { SchemaForm } from "./schema-form.js";
-import { useKept, useTrials } from "./trial.js";
+import { useRemembered, useTrials } from "./trial.js";
 
 export function InputCard({ reference, schema }: { reference: string; schema: JsonSchema }): ReactNode {
   const { trial, isRunning, start, cancel } = useTrials(reference);
-  const [kept, keep] = useKept<unknown>(`input of ${reference}`);
-  const [input, setInput] = useState(kept);
+  const [remembered, remember] = useRemembered<unknown>(`input of ${reference}`);
+  const [input, setInput] = useState(remembered);
   const [isRaw, views] = useRawView("Input", "Form", "JSON");
   const [record, setRecord] = useState(true);
   const form = useRef<HTMLFormElement>(null);
@@ -25,14 +25,14 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
   const names = fieldsOf(schema).map(({ name }) => name);
   const fitsForm = names.length > 0 && (input === undefined || isRecord(input));
   const failure = trial?.result?.ok === false ? trial.result.error : undefined;
-  const isOwnFault = failure?.code === "invalid_input" && failure.details.skill === undefined;
-  const faults = (isOwnFault && (failure.details.faults as ValueProblem[])) || [];
+  const isOwnFailure = failure?.code === "invalid_input" && failure.details.skill === undefined;
+  const problems = (isOwnFailure && (failure.details.faults as ValueProblem[])) || [];
   const unshown = isRecord(input)
     ? Object.keys(input).filter((name) => input[name] !== undefined && !names.includes(name))
     : [];
   const change = (value: unknown) => {
     setInput(value);
-    keep(value);
+    remember(value);
   };
   const run = (dryRun: boolean) => {
     if (!isRunning && form.current?.reportValidity()) start(input === undefined ? {} : input, { dryRun, record });
@@ -50,7 +50,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
       >
         {fitsForm && !isRaw ? (
           <Boundary key={JSON.stringify(schema)} advice="Use the JSON view for this skill.">
-            <SchemaForm schema={formSchema} value={input} faults={faults} onChange={change} />
+            <SchemaForm schema={formSchema} value={input} problems={problems} onChange={change} />
             {unshown.length > 0 && <p className="muted">Also sent, as the JSON view shows: {unshown.join(", ")}.</p>}
           </Boundary>
         ) : (
@@ -62,7 +62,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
               rows={names.length > 0 ? 14 : 5}
               onChange={change}
             />
-            {faults.map(({ message }) => (
+            {problems.map(({ message }) => (
               <p key={message} className="field-error">
                 <Words text={message} />
               </p>

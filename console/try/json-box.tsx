@@ -16,22 +16,22 @@ const written = (value: unknown): string => JSON.stringify(value, undefined, 2) 
 
 /** While its text is no JSON, the form around it cannot be sent. */
 export function JsonBox({ id, label, value, rows, takesText, onChange }: JsonBoxProps): ReactNode {
-  const [typed, setTyped] = useState<{ text: string; means: string; fault: string }>();
+  const [typed, setTyped] = useState<{ text: string; means: string; problem: string }>();
   const now = written(value);
-  const { text, fault } = typed?.means === now ? typed : { text: now, fault: "" };
+  const { text, problem } = typed?.means === now ? typed : { text: now, problem: "" };
   const box = useRef<HTMLTextAreaElement>(null);
-  useEffect(() => box.current?.setCustomValidity(fault), [fault]);
+  useEffect(() => box.current?.setCustomValidity(problem), [problem]);
   function change(next: string): void {
     let read: unknown = next;
     try {
       read = next.trim() === "" ? undefined : JSON.parse(next.trim());
     } catch (error) {
       if (!takesText) {
-        setTyped({ text: next, means: now, fault: `This is not JSON: ${messageOf(error)}` });
+        setTyped({ text: next, means: now, problem: `This is not JSON: ${messageOf(error)}` });
         return;
       }
     }
-    setTyped({ text: next, means: written(read), fault: "" });
+    setTyped({ text: next, means: written(read), problem: "" });
     onChange(read);
   }
   return (
@@ -40,13 +40,13 @@ export function JsonBox({ id, label, value, rows, takesText, onChange }: JsonBox
         id={id}
         ref={box}
         aria-label={label}
-        aria-invalid={fault !== ""}
+        aria-invalid={problem !== ""}
         placeholder={takesText ? "Text or JSON" : "JSON"}
         value={text}
         rows={rows}
         onChange={change}
       />
-      {fault && <p className="field-error">{fault}</p>}
+      {problem && <p className="field-error">{problem}</p>}
     </>
   );
 }

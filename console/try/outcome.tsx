@@ -6,7 +6,7 @@ import type { SkillPage } from "../api/answers.js";
 import { Log, ProgressBar } from "../parts/log.js";
 import { Usage } from "../parts/meters.js";
 import { Card } from "../parts/page.js";
-import { Empty, Fault } from "../parts/states.js";
+import { Empty, FailureNotice } from "../parts/states.js";
 import { Table } from "../parts/table.js";
 import { RunStatus, Tag } from "../parts/tags.js";
 import { ValueCard } from "../parts/value.js";
@@ -63,13 +63,13 @@ export function Outcome({ trial, skill }: { trial: Trial | undefined; skill: Ski
   return (
     <>
       {refusal ? (
-        <Fault failure={refusal} />
+        <FailureNotice failure={refusal} />
       ) : result ? (
         <Verdict result={result} isDry={isDry} />
       ) : (
         <ProgressBar progress={progress} />
       )}
-      {result && !result.ok && <Fault failure={result.error} />}
+      {result && !result.ok && <FailureNotice failure={result.error} />}
       {usage && <Usage kind={skill.kind} used={{ ...usage, ...result?.run }} limits={skill.limits} />}
       {result?.effects && <Effects effects={result.effects} />}
       {result?.ok && <ValueCard title="Output" value={result.output} />}

@@ -12,27 +12,27 @@ import { createContext, type ReactNode, use } from "react";
 import { formatPath } from "../../src/contract/json.js";
 import type { ValueProblem } from "../../src/contract/schema-validator.js";
 import { Words } from "../parts/states.js";
-import { AnyValue, Around, Choice, Input } from "./controls.js";
+import { AnyValue, Choice, EnclosingField, Input } from "./controls.js";
 import { BRANCH_PICKER, withoutEmptyGroups } from "./form-schema.js";
 
-const Faults = createContext<ValueProblem[]>([]);
+const Problems = createContext<ValueProblem[]>([]);
 
 function FieldFrame({ id, fieldPathId: { path }, schema, required, children }: FieldTemplateProps): ReactNode {
   const field = formatPath(path);
-  const faults = use(Faults).filter((fault) => fault.field === field);
+  const problems = use(Problems).filter((problem) => problem.field === field);
   // The chosen branch of a union comes here again, within its field.
-  if (path.length === 0 || use(Around)?.name === field) return children;
+  if (path.length === 0 || use(EnclosingField)?.name === field) return children;
   return (
-    <div className={faults.length > 0 ? "field faulty" : "field"}>
+    <div className={problems.length > 0 ? "field invalid" : "field"}>
       <div className="row field-name">
         <label id={`${id}-name`} htmlFor={id} className="mono">
           {typeof path.at(-1) === "number" ? field : path.at(-1)}
         </label>
         {required && typeof path.at(-1) !== "number" && <span className="required">required</span>}
       </div>
-      <Around value={{ name: field, isFaulty: faults.length > 0 }}>{children}</Around>
+      <EnclosingField value={{ name: field, isInvalid: problems.length > 0 }}>{children}</EnclosingField>
       <div id={`${id}-notes`} className="field-notes">
-        {faults.map(({ message }) => (
+        {problems.map(({ message }) => (
           <p key={message} className="field-error">
             <Words text={message} />
           </p>
@@ -87,7 +87,7 @@ function Item({ children, buttonsProps: { onRemoveItem, fieldPathId } }: ArrayFi
 }
 
 /* Defaults are only shown. The server fills them in, as it does at every door. */
-const LOOK: Partial<FormProps> = {
+const FORM_OPTIONS: Partial<FormProps> = {
   templates: {
     FieldTemplate: FieldFrame,
     ObjectFieldTemplate: Fields,
@@ -103,15 +103,15 @@ const LOOK: Partial<FormProps> = {
 interface SchemaFormProps {
   schema: RJSFSchema;
   value: unknown;
-  faults: ValueProblem[];
+  problems: ValueProblem[];
   onChange: (value: unknown) => void;
 }
 
-export function SchemaForm({ schema, value, faults, onChange }: SchemaFormProps): ReactNode {
+export function SchemaForm({ schema, value, problems, onChange }: SchemaFormProps): ReactNode {
   return (
-    <Faults value={faults}>
+    <Problems value={problems}>
       <Form
-        {...LOOK}
+        {...FORM_OPTIONS}
         tagName="div"
         idSeparator="/"
         schema={schema}
@@ -121,6 +121,6 @@ export function SchemaForm({ schema, value, faults, onChange }: SchemaFormProps)
       >
         <span hidden />
       </Form>
-    </Faults>
+    </Problems>
   );
 }

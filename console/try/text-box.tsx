@@ -16,7 +16,7 @@ type TextBoxProps = Omit<ComponentProps<"textarea">, "onChange" | "value" | "row
 
 export function TextBox({ value, rows, onChange, ...rest }: TextBoxProps): ReactNode {
   const picker = useRef<HTMLInputElement>(null);
-  const [fault, setFault] = useState("");
+  const [problem, setFault] = useState("");
   const isLong = value.length > MOST_EDITED;
   async function load(file: File | undefined): Promise<void> {
     if (!file) return;
@@ -44,8 +44,8 @@ export function TextBox({ value, rows, onChange, ...rest }: TextBoxProps): React
       />
       {(rows > 1 || isLong) && (
         <div className="row">
-          <span className={fault ? "field-error" : "muted"}>
-            {fault ||
+          <span className={problem ? "field-error" : "muted"}>
+            {problem ||
               (value && `${count(value.length)} characters${isLong ? ". All are sent, and the first are shown." : ""}`)}
           </span>
           {value && (

@@ -1,16 +1,16 @@
 import useSWR from "swr";
 import { type Failure, toFailure } from "../../src/contract/errors.js";
 import { post, segment, withQuery } from "../api/client.js";
-import { follow, NOTHING_TOLD, type Told } from "../api/events.js";
+import { follow, NO_EVENTS, type RunEvents } from "../api/events.js";
 
-export interface Trial extends Told {
+export interface Trial extends RunEvents {
   /** A fault of the request, where no run could tell of it. */
   refusal?: Failure;
   isDry?: boolean;
 }
 
 /** State that outlasts a visit to another page. It is never stored, since an input may hold secrets. */
-export function useKept<Value>(key: string): [Value | undefined, (value: Value) => void] {
+export function useRemembered<Value>(key: string): [Value | undefined, (value: Value) => void] {
   const { data, mutate } = useSWR<{ value: Value }>(key, null, { compare: Object.is });
   return [data?.value, (value) => mutate({ value }, { revalidate: false })];
 }
@@ -18,23 +18,23 @@ export function useKept<Value>(key: string): [Value | undefined, (value: Value) 
 interface Trials {
   trial: Trial | undefined;
   isRunning: boolean;
-  start(input: unknown, terms: { dryRun: boolean; record: boolean }): Promise<void>;
+  start(input: unknown, options: { dryRun: boolean; record: boolean }): Promise<void>;
   cancel(): Promise<void>;
 }
 
 export function useTrials(reference: string): Trials {
-  const [trial, setTrial] = useKept<Trial>(`trial of ${reference}`);
+  const [trial, setTrial] = useRemembered<Trial>(`trial of ${reference}`);
   return {
     trial,
     isRunning: trial !== undefined && !trial.result && !trial.refusal,
-    async start(input, terms) {
-      let latest: Trial = NOTHING_TOLD;
+    async start(input, options) {
+      let latest: Trial = NO_EVENTS;
       const show = (change: Partial<Trial>) => {
         latest = { ...latest, ...change };
         setTrial(latest);
       };
-      show({ isDry: terms.dryRun });
-      const path = withQuery(`/skills/${segment(reference)}/execute`, terms);
+      show({ isDry: options.dryRun });
+      const path = withQuery(`/skills/${segment(reference)}/execute`, options);
       await follow(path, { method: "POST", body: JSON.stringify(input) }, show).catch((error) =>
         show({ refusal: toFailure(error) }),
       );

@@ -6,7 +6,7 @@ import { Loaded, Words } from "../parts/states.js";
 import { KindMark, Tag } from "../parts/tags.js";
 import { to, usePathPart } from "../shell/addresses.js";
 import { ActionsCard } from "../skill/actions-card.js";
-import { ApprovalNotice } from "../skill/standing.js";
+import { ApprovalNotice } from "../skill/approval.js";
 import { InputCard } from "./input-card.js";
 import { Outcome } from "./outcome.js";
 import { useTrials } from "./trial.js";
@@ -31,8 +31,8 @@ export default function TryIt(): ReactNode {
   const outcome = useRef<HTMLDivElement>(null);
   const result = trial?.result;
   useEffect(() => {
-    const faulty = document.querySelector<HTMLElement>('.field [aria-invalid="true"]');
-    if (faulty) faulty.focus();
+    const invalid = document.querySelector<HTMLElement>('.field [aria-invalid="true"]');
+    if (invalid) invalid.focus();
     else if (result) outcome.current?.firstElementChild?.scrollIntoView({ block: "nearest" });
   }, [result]);
   return (

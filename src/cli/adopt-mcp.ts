@@ -55,8 +55,8 @@ async function checkFree({ setup: { catalog } }: Invocation<McpFlags>, name: str
 
 export async function adoptMcp(invocation: Invocation<McpFlags>, typed: string): Promise<Report> {
   const { host, args, flags } = invocation;
-  const fault = flags.name === undefined ? undefined : nameProblem(flags.name);
-  if (fault) throw new SkillcellError("usage", `\`${flags.name}\` cannot name a skill: ${fault}.`);
+  const problem = flags.name === undefined ? undefined : nameProblem(flags.name);
+  if (problem) throw new SkillcellError("usage", `\`${flags.name}\` cannot name a skill: ${problem}.`);
   if (args[0] !== undefined && statOf(args[0])?.isFile())
     throw new SkillcellError("usage", `\`${args[0]}\` is a file, not a folder for the skill.`, {
       hint: 'Quote the whole command: `--mcp "node server.js"`.',

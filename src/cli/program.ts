@@ -171,7 +171,7 @@ export async function runProgram(typed: string[]): Promise<void> {
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return;
-    const [fault = "", guess] = error.message
+    const [problem = "", guess] = error.message
       .replace(/^error: /, "")
       .replace(/'([^']*)'/g, "`$1`")
       .split("\n");
@@ -180,7 +180,7 @@ export async function runProgram(typed: string[]): Promise<void> {
     );
     const hint = guess?.slice(1, -1) ?? `See \`skillcell ${command ? `${command} ` : ""}--help\`.`;
     const message =
-      error.code === "commander.help" ? "No command was given" : fault.charAt(0).toUpperCase() + fault.slice(1);
+      error.code === "commander.help" ? "No command was given" : problem.charAt(0).toUpperCase() + problem.slice(1);
     present(failureReport(toFailure(new SkillcellError("usage", `${message.replace(/\.$/, "")}.`, { hint }))), json);
   }
 }

@@ -63,7 +63,12 @@ export async function inSession<Flags>(
       temporal = await (await import("../transports/temporal/open.js")).openTemporal(flags.temporal, isWorker);
     host.engine = temporal;
     const invocation = {
-      ...{ host, temporal, setup: setup as Setup, args, flags, signal: controller.signal },
+      host,
+      temporal,
+      setup: setup as Setup,
+      args,
+      flags,
+      signal: controller.signal,
       get canAsk() {
         return flags.interactive !== false && process.stderr.isTTY === true;
       },

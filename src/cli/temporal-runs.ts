@@ -6,7 +6,7 @@ import type { Filter } from "../history/filter.js";
 import { clip } from "../runners/thrown.js";
 import type { CallOptions } from "../runtime/index.js";
 import type { ParkedSummary } from "../storage/parked-table.js";
-import { describeRun, resumeFailed } from "../transports/temporal/client/ending.js";
+import { describeRun, resumeFailed } from "../transports/temporal/client/outcome.js";
 import { answerQuestion, cancelRun } from "../transports/temporal/client/requests.js";
 import { followRemoteRun, listRemoteRuns, showRemoteRun } from "../transports/temporal/client/runs.js";
 import type { Temporal } from "../transports/temporal/client/temporal.js";

@@ -55,10 +55,10 @@ export function start({ folder, args, signal, onLog }: Request, onLine: (line: s
   signal?.addEventListener("abort", stop);
   // A command that fails early does not read its input, and its answer says why.
   child.stdin.on("error", () => child.stdin.destroy());
-  let lastWords = "";
+  let stderrTail = "";
   eachLine(child.stdout, onLine);
   eachLine(child.stderr, (line) => {
-    lastWords = `${lastWords} ${line}`.slice(-500);
+    stderrTail = `${stderrTail} ${line}`.slice(-500);
     onLog?.(line);
   });
   const hint = "Install Skillcell, or give its path in the setting `skillcell.path`.";
@@ -68,7 +68,7 @@ export function start({ folder, args, signal, onLog }: Request, onLine: (line: s
       settle(new Refusal({ code: "requirement_missing", message: `Cannot start \`${command}\`: ${message}.`, hint })),
     );
     child.on("close", (status) => {
-      const message = `\`${command}\` ended with ${status ?? child.signalCode} and no answer.${lastWords}`;
+      const message = `\`${command}\` ended with ${status ?? child.signalCode} and no answer.${stderrTail}`;
       settle(
         new Refusal(
           signal?.aborted
@@ -89,9 +89,9 @@ export async function answerTo<Answer>(request: Request): Promise<Answer & { err
   const lines: string[] = [];
   const { stdin, ended } = start(request, (line) => lines.push(line));
   stdin.end(request.stdin);
-  const silence = await ended;
+  const noAnswer = await ended;
   const answer = lines.findLast((line) => line.startsWith("{"));
-  if (answer === undefined) throw silence;
+  if (answer === undefined) throw noAnswer;
   return JSON.parse(answer);
 }
 

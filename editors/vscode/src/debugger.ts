@@ -28,9 +28,15 @@ export async function underDebugger(
   let isAttaching = false;
   const attach = () =>
     debug.startDebugging(workspace.getWorkspaceFolder(Uri.file(request.folder)), {
-      ...{ name, type: "node", request: "attach", address: "127.0.0.1", port },
+      name,
+      type: "node",
+      request: "attach",
+      address: "127.0.0.1",
+      port,
       // The bundle comes over a pipe, and has its source map within it.
-      ...{ resolveSourceMapLocations: null, pauseForSourceMap: true, continueOnAttach: true },
+      resolveSourceMapLocations: null,
+      pauseForSourceMap: true,
+      continueOnAttach: true,
     });
   const result = await answerTo<Result>({
     ...request,

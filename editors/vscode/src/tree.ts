@@ -35,14 +35,12 @@ function group(id: string, label: string, children: Row[]): Row[] {
 
 function skillRow(folder: string, { name, version, description, path, file, status, reason }: Skill): Row {
   return {
-    ...{
-      folder,
-      reference: name,
-      manifest: join(path, file),
-      id: `${folder}\n${name}`,
-      label: name,
-      iconPath: ICONS[status],
-    },
+    folder,
+    reference: name,
+    manifest: join(path, file),
+    id: `${folder}\n${name}`,
+    label: name,
+    iconPath: ICONS[status],
     description: status === "ready" ? version : status,
     tooltip: [description, reason].filter(Boolean).join("\n\n"),
     accessibilityInformation: { label: `${name}, ${status}` },
@@ -68,7 +66,7 @@ function folderRows(folder: string, { skills, problems }: Status): Row[] {
 /** Shows what `status --watch` prints, which runs only while the tree can be seen. */
 export class SkillTree implements Disposable {
   readonly #changed = new EventEmitter<void>();
-  readonly #statuses = new Map<string, Status & { fault?: string }>();
+  readonly #statuses = new Map<string, Status & { problem?: string }>();
   readonly #view = window.createTreeView<Row>("skillcell.skills", {
     treeDataProvider: {
       onDidChangeTreeData: this.#changed.event,
@@ -113,16 +111,18 @@ export class SkillTree implements Disposable {
       if (!refusal) this.#show(folder, answer);
     };
     const watch = async () => start({ folder, args: ["status", "--watch"], signal }, onLine).ended;
-    const silence = await watch().catch((error: Error) => error);
+    const noAnswer = await watch().catch((error: Error) => error);
     if (signal.aborted) return;
-    this.#show(folder, { skills: [], problems: [], fault: (refusal ?? silence).message });
+    this.#show(folder, { skills: [], problems: [], problem: (refusal ?? noAnswer).message });
     setTimeout(() => signal.aborted || this.#watch(folder, signal), RETRY_MS);
   }
 
-  #show(folder: string, status: Status & { fault?: string }): void {
+  #show(folder: string, status: Status & { problem?: string }): void {
     this.#statuses.set(folder, status);
-    const faults = (workspace.workspaceFolders ?? []).flatMap(({ uri }) => this.#statuses.get(uri.fsPath)?.fault ?? []);
-    this.#view.message = plain([...new Set(faults)].join("\n")) || undefined;
+    const messages = (workspace.workspaceFolders ?? []).flatMap(
+      ({ uri }) => this.#statuses.get(uri.fsPath)?.problem ?? [],
+    );
+    this.#view.message = plain([...new Set(messages)].join("\n")) || undefined;
     this.#changed.fire();
   }
 }

@@ -13,14 +13,14 @@ import { pathsTyped } from "../../planner/fill.js";
 import { permissionsInWords } from "../../policy/plain-words.js";
 import { readPermissionFlags } from "../../resolution/draft-approval.js";
 import type { Report } from "../command.js";
+import { InputReader } from "../run/input-reader.js";
 import { resultReport } from "../run/report.js";
-import { Sources } from "../run/sources.js";
 import { failureReport } from "../session.js";
 import { oneLine, say } from "../terminal.js";
-import { type Asking, runFor } from "./asking.js";
+import { type AskContext, runFor } from "./context.js";
 
 /** A saved plan neither overwrites a skill nor hides one. */
-async function freeFolder({ host, setup }: Asking, name: string): Promise<string> {
+async function freeFolder({ host, setup }: AskContext, name: string): Promise<string> {
   checkName(name);
   const folder = join(host.workspace, "skills", name);
   const { entries } = await setup.catalog.scan();
@@ -30,19 +30,19 @@ async function freeFolder({ host, setup }: Asking, name: string): Promise<string
   });
 }
 
-async function save(asking: Asking, { name, text }: DraftedPlan): Promise<string> {
-  const file = join(await freeFolder(asking, name), "skill.yaml");
+async function save(context: AskContext, { name, text }: DraftedPlan): Promise<string> {
+  const file = join(await freeFolder(context, name), "skill.yaml");
   writeAtomically(file, text);
-  if (!asking.flags.json) say(`Saved ${relative(process.cwd(), file)}. Run it again with \`skillcell run ${name}\`.`);
+  if (!context.flags.json) say(`Saved ${relative(process.cwd(), file)}. Run it again with \`skillcell run ${name}\`.`);
   return file;
 }
 
-async function showAndRun(asking: Asking, draft: DraftedPlan, file: string): Promise<Report> {
-  const { host, setup, flags, signal, canAsk, request } = asking;
+async function showAndRun(context: AskContext, draft: DraftedPlan, file: string): Promise<Report> {
+  const { host, setup, flags, signal, canAsk, request } = context;
   const { name, text, input, warnings } = draft;
-  const standing = await approvalStatusOf(setup, await setup.resolver.resolveAndVerify(file));
+  const approval = await approvalStatusOf(setup, await setup.resolver.resolveAndVerify(file));
   const added = permissionsInWords(readPermissionFlags(setup, flags).allow, host.workspace);
-  const abilities = [...standing.abilities, ...added];
+  const abilities = [...approval.abilities, ...added];
   const plan = { name, workflow: text, input, abilities, warnings, saved: undefined as string | undefined };
   const isAsked = canAsk && !flags.yes && !flags.explain;
   if (!flags.json || isAsked) {
@@ -52,7 +52,7 @@ async function showAndRun(asking: Asking, draft: DraftedPlan, file: string): Pro
     for (const warning of warnings) say(warning, "warning");
   }
   if (flags.explain) return { data: { plan } };
-  if (flags.save && !flags.dryRun) plan.saved = await save(asking, draft);
+  if (flags.save && !flags.dryRun) plan.saved = await save(context, draft);
   const question = async () =>
     (await import("../questions.js")).askYesOrNo("A model wrote this plan.", [], "Run it?", signal);
   if (!flags.yes && !(isAsked && (await question()))) {
@@ -66,23 +66,23 @@ async function showAndRun(asking: Asking, draft: DraftedPlan, file: string): Pro
     return { ...failureReport(failure), data: { ok: false, error: failure, plan } };
   }
   // Where nothing needs approval, the words above promised that keys and tokens stay closed.
-  const terms = { yes: standing.state !== "not needed", typedPaths: pathsTyped(request, draft.action.input, input) };
-  const result = await runFor(asking, plan.saved ?? file, input, terms);
+  const options = { yes: approval.state !== "not needed", typedPaths: pathsTyped(request, draft.action.input, input) };
+  const result = await runFor(context, plan.saved ?? file, input, options);
   return { ...resultReport(result, flags.verbose), data: { ...result, plan } };
 }
 
-export async function plan(asking: Asking): Promise<Report> {
-  const { host, setup, flags, signal } = asking;
+export async function plan(context: AskContext): Promise<Report> {
+  const { host, setup, flags, signal } = context;
   modelsFor(setup.config, flags.model);
   const name = typeof flags.save === "string" ? flags.save.normalize("NFC") : undefined;
-  if (name !== undefined) await freeFolder(asking, name);
-  const given = flags.input === undefined ? {} : await new Sources(host, signal).json(flags.input);
+  if (name !== undefined) await freeFolder(context, name);
+  const given = flags.input === undefined ? {} : await new InputReader(host, signal).json(flags.input);
   if (!isRecord(given)) throw new SkillcellError("usage", "A plan's `--input` is an object.");
-  const draft = await draftPlan(asking, name, given);
+  const draft = await draftPlan(context, name, given);
   const folder = mkdtempSync(join(tmpdir(), "skillcell-plan-"));
   try {
     writeFileSync(join(folder, "skill.yaml"), draft.text);
-    return await showAndRun(asking, draft, folder);
+    return await showAndRun(context, draft, folder);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -1,5 +1,5 @@
 import { SkillcellError } from "../../contract/errors.js";
-import type { AskFlags } from "../ask/asking.js";
+import type { AskFlags } from "../ask/context.js";
 import type { Command } from "../command.js";
 import { RUN_USAGE } from "../run/flags.js";
 
@@ -31,8 +31,12 @@ export const ask: Command<AskFlags> = {
     if (flags.save && !flags.plan) throw new SkillcellError("usage", "`--save` keeps a plan, so it needs `--plan`.");
     const { models = [], policy } = setup.config;
     const isDenied = policy.deny.some(({ kind }) => kind === "llm") || flags.deny?.includes("llm");
-    const asking = (await import("../ask/asking.js")).askingFor(invocation, request, models.length > 0 && !isDenied);
-    if (flags.plan) return (await import("../ask/plan.js")).plan(asking);
-    return (await import("../ask/answer.js"))[flags.explain ? "explain" : "answer"](asking);
+    const context = (await import("../ask/context.js")).askContextOf(
+      invocation,
+      request,
+      models.length > 0 && !isDenied,
+    );
+    if (flags.plan) return (await import("../ask/plan.js")).plan(context);
+    return (await import("../ask/answer.js"))[flags.explain ? "explain" : "answer"](context);
   },
 };

@@ -14,12 +14,12 @@ export const doctor: Command<object> = {
       [state, `${area}: ${subject}`, message],
       ...(fix ? [["", "", `fix: ${fix}`]] : []),
     ]);
-    const fault = findings.find(({ state }) => state === "fault");
-    const code = fault?.area === "configuration" ? "invalid_config" : "unavailable";
+    const problem = findings.find(({ state }) => state === "fault");
+    const code = problem?.area === "configuration" ? "invalid_config" : "unavailable";
     return {
-      data: { ok: !fault, findings },
+      data: { ok: !problem, findings },
       text: table(rows),
-      failure: fault && toFailure(new SkillcellError(code, fault.message)),
+      failure: problem && toFailure(new SkillcellError(code, problem.message)),
     };
   },
 };

@@ -39,7 +39,14 @@ async function exec(invocation: Invocation<ExecFlags>, skill: string, input: Exe
   const { yes, allow, deny, dryRun, unsandboxed, record } = flags;
   const status = new StatusLine(skill);
   const running = runSkill(host, typedReference(skill, host), input, {
-    ...{ yes, allow, deny, dryRun, unsandboxed, record, signal, ...listenersFor(invocation, status) },
+    yes,
+    allow,
+    deny,
+    dryRun,
+    unsandboxed,
+    record,
+    signal,
+    ...listenersFor(invocation, status),
     exec: ownAttachment(flags.json === true, () => status.stop()),
     onLog: ({ message }) => note(message),
   });

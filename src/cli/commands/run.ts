@@ -10,11 +10,11 @@ import { fetchedReference } from "../install/package-reference.js";
 import { useWorkers } from "../nats.js";
 import { FieldParser } from "../run/fields.js";
 import { checkFitsWorkers, hasFreeYes, type RunFlags, takeOurFlags, usageError } from "../run/flags.js";
+import { InputReader, isStdinRedirected } from "../run/input-reader.js";
 import { inspectPortOf } from "../run/inspect.js";
 import { listenersFor } from "../run/listeners.js";
 import { resultReport } from "../run/report.js";
 import { skillHelp } from "../run/skill-help.js";
-import { isStdinRedirected, Sources } from "../run/sources.js";
 import { inSession, present } from "../session.js";
 import { StatusLine } from "../status-line.js";
 import { printJson, say, sayProblem } from "../terminal.js";
@@ -34,12 +34,12 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   const reference = host.fleet ? typed : await fetchedReference(invocation, typed);
   const { setup } = invocation;
   const { allow, deny, dryRun, unsandboxed } = flags;
-  const terms = { allow, deny, dryRun, unsandboxed, signal };
+  const shared = { allow, deny, dryRun, unsandboxed, signal };
   let resolved = await setup.catalog.resolve(reference);
   if (resolved.skill.contract.package?.isProbed === false) {
     const status = new StatusLine(typed);
     const yes = flags.yes || hasFreeYes(args);
-    const options = { ...terms, yes, ...listenersFor(invocation, status) };
+    const options = { ...shared, yes, ...listenersFor(invocation, status) };
     resolved = await resolveSkill(host, reference, options).finally(() => status.stop());
   }
   const { skill } = resolved;
@@ -62,15 +62,15 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
     sayProblem("warning", warning);
   if (host.engine && !host.fleet && (dryRun || action?.body.kind !== "workflow"))
     say(`Only a workflow's real run goes to Temporal, so this call runs here.`, "warning");
-  const sources = new Sources(host, signal);
+  const reader = new InputReader(host, signal);
   const pipedField = flags.input === undefined ? stdinFieldOf(action) : undefined;
   if (pipedField !== undefined && isStdinRedirected()) parser.fillFromStdin(pipedField);
   const { input, typedPaths } = await parser.read(
-    flags.input === undefined ? undefined : await sources.json(flags.input),
-    sources,
+    flags.input === undefined ? undefined : await reader.json(flags.input),
+    reader,
   );
   const options = {
-    ...terms,
+    ...shared,
     yes: flags.yes,
     typedPaths,
     model: flags.model,

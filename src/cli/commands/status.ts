@@ -5,7 +5,7 @@ import type { Command, Report } from "../command.js";
 import { present } from "../session.js";
 import { fitToTerminal, roomToPrint, sayProblem, table } from "../terminal.js";
 
-const LOOK_EVERY_MS = 1000;
+const POLL_MS = 1000;
 
 function reportOf(readiness: Readiness): Report {
   const rows = readiness.skills.map(({ name, scope, status, reason = "" }) => [name, scope, status, reason]);
@@ -31,7 +31,7 @@ export const status: Command<{ watch?: boolean }> = {
       const text: string = now === last ? printed : JSON.stringify(now);
       if (text !== printed) present(reportOf(now), flags.json);
       [last, printed] = [now, text];
-      await Promise.allSettled([sleep(LOOK_EVERY_MS, undefined, { signal })]);
+      await Promise.allSettled([sleep(POLL_MS, undefined, { signal })]);
     }
     return { data: undefined };
   },

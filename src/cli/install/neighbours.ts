@@ -14,14 +14,14 @@ function calledNames(contract: Contract): Set<string> {
 }
 
 /** The steps and tools that only this workspace has. Each must be in `uses`, or nobody else could run the skill. */
-export async function usedNeighbours(catalog: Catalog, contract: Contract): Promise<string[]> {
+export async function usedWorkspaceSkills(catalog: Catalog, contract: Contract): Promise<string[]> {
   const { entries } = await catalog.scan();
-  const neighbours = [...calledNames(contract)].filter((name) => {
+  const local = [...calledNames(contract)].filter((name) => {
     const named = entries.filter((entry) => entry.name === name);
     return name !== contract.name && named.length > 0 && named.every(({ scope }) => scope === "workspace");
   });
-  const missing = neighbours.filter((name) => !Object.hasOwn(contract.uses, name));
-  if (missing.length === 0) return neighbours;
+  const missing = local.filter((name) => !Object.hasOwn(contract.uses, name));
+  if (missing.length === 0) return local;
   const uses = missing.map((name) => `${name}: "npm:<its package>"`).join(", ");
   throw new SkillcellError(
     "invalid_manifest",

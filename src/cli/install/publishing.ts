@@ -24,7 +24,7 @@ import type { Invocation, Report } from "../command.js";
 import { listenersFor } from "../run/listeners.js";
 import { StatusLine } from "../status-line.js";
 import { sayProblem } from "../terminal.js";
-import { usedNeighbours } from "./neighbours.js";
+import { usedWorkspaceSkills } from "./neighbours.js";
 import { packageAt, signingKey, warn } from "./shipping.js";
 
 export interface PublishFlags {
@@ -64,7 +64,7 @@ async function checkShipped(
   { files, contract, folder }: SkillPackage & { folder: string },
 ): Promise<void> {
   const { host, setup } = invocation;
-  const scope = (await usedNeighbours(setup.catalog, contract)).length > 0 ? "workspace" : "user";
+  const scope = (await usedWorkspaceSkills(setup.catalog, contract)).length > 0 ? "workspace" : "user";
   const temporary = await realpath(await mkdtemp(join(tmpdir(), "skillcell-publish-")));
   const copy = join(temporary, contract.name);
   try {

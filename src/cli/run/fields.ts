@@ -4,7 +4,7 @@ import { didYouMean, listOf } from "../../contract/nearest.js";
 import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
 import { isList, typedArray, typedValue } from "../../contract/typed-values.js";
 import { GAP, isLongFlag, OUR_FLAGS, type RunFlags, splitFlag, takeOurFlag, takeValue, usageError } from "./flags.js";
-import type { Sources } from "./sources.js";
+import type { InputReader } from "./input-reader.js";
 
 /** A value as typed, or the file to read it from. */
 type Given = { text: string } | { file: string; isDash?: true };
@@ -60,9 +60,9 @@ export class FieldParser {
   }
 
   /** The input, and the paths that were typed for `format: path` fields. */
-  async read(base: unknown, sources: Sources): Promise<{ input: unknown; typedPaths: string[] }> {
+  async read(base: unknown, reader: InputReader): Promise<{ input: unknown; typedPaths: string[] }> {
     const textOf = async (each: Given, format?: string) =>
-      "text" in each ? each.text : sources.text(each.file, format);
+      "text" in each ? each.text : reader.text(each.file, format);
     const whole = shapeOf(this.#schema, this.#schema);
     if (this.#bare.length === 1 && whole.types.length > 0 && !whole.types.includes("object") && base === undefined) {
       return { input: typedValue("input", await textOf(this.#bare[0] as Given, whole.format), whole), typedPaths: [] };

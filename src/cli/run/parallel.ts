@@ -10,8 +10,8 @@ import { StatusLine } from "../status-line.js";
 import { printJson, say, sayFailure } from "../terminal.js";
 import { FieldParser } from "./fields.js";
 import { GAP, type RunFlags, usageError } from "./flags.js";
+import { InputReader } from "./input-reader.js";
 import { effectsInWords, listenersFor } from "./listeners.js";
-import { Sources } from "./sources.js";
 
 const namesOf = (schema: JsonSchema = true): string[] => fieldsOf(schema).map(({ name }) => name);
 
@@ -59,16 +59,16 @@ export async function runParallel(invocation: Invocation<RunFlags>, first: strin
       "`--parallel` does not go with `--watch`, `--inspect`, `--raw`, `--schema` or `--help`.",
       "Name one skill for those.",
     );
-  const sources = new Sources(host, signal);
-  const base = flags.input === undefined ? undefined : await sources.json(flags.input);
-  const { input, typedPaths } = await parser.read(base, sources);
+  const reader = new InputReader(host, signal);
+  const base = flags.input === undefined ? undefined : await reader.json(flags.input);
+  const { input, typedPaths } = await parser.read(base, reader);
 
   const status = new StatusLine("parallel");
   const states = names.map((name): StepState => ({ name, skill: name, status: "running", attempts: 1 }));
   status.showSteps(states);
   const { yes, allow, deny, dryRun, unsandboxed, record, park, model } = flags;
-  const terms = { yes, allow, deny, dryRun, unsandboxed, record, park, model, signal, typedPaths };
-  const options = { ...terms, ...listenersFor(invocation, status), onSteps: undefined };
+  const shared = { yes, allow, deny, dryRun, unsandboxed, record, park, model, signal, typedPaths };
+  const options = { ...shared, ...listenersFor(invocation, status), onSteps: undefined };
   const running = states.map(async (state, at): Promise<[string, Result]> => {
     const share = shareOf(input, namesOf(schemas[at]), schemas.flatMap(namesOf));
     const result = await runSkill(host, references[at] as string, share, options);

@@ -3,9 +3,9 @@ import { Hono } from "hono";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import { errorAnswer, json } from "./answers.js";
 import { consoleFile } from "./console-files.js";
-import { checkOperator, type Neighbours, type Routes, type ServerContext } from "./context.js";
+import { checkOperator, type InjectedHandlers, type Routes, type ServerContext } from "./context.js";
 import { authenticator, checkSource } from "./guard.js";
-import { Metrics } from "./metrics.js";
+import { PrometheusMetrics } from "./metrics.js";
 import { openApiOf } from "./openapi.js";
 import { requestBatcher } from "./request-batch.js";
 import { listRoute } from "./routes/catalog.js";
@@ -25,17 +25,17 @@ import {
 } from "./routes/runs.js";
 import { skillRoute, toolsOf } from "./routes/skills.js";
 
-export function routes(metrics: Metrics, neighbours: Neighbours): Hono<Routes> {
+export function routes(metrics: PrometheusMetrics, handlers: InjectedHandlers): Hono<Routes> {
   return new Hono<Routes>({ strict: false })
     .post("/skills/:name/execute", execute)
     .on("POST", ["/", "/rpc"], rpc)
-    .on(["GET", "POST", "DELETE"], "/mcp", (exchange) => mcpRoute(exchange, neighbours.mcp()))
+    .on(["GET", "POST", "DELETE"], "/mcp", (route) => mcpRoute(route, handlers.mcp()))
     .get("/skills", listRoute)
     .get("/skills/:name", skillRoute)
     .get("/runs", runsRoute)
     .get("/runs/:id", runRoute)
     .get("/runs/:id/events", eventsRoute)
-    .get("/runs/:id/case", (exchange) => testCaseRoute(exchange, neighbours.asTest))
+    .get("/runs/:id/case", (route) => testCaseRoute(route, handlers.asTest))
     .post("/runs/:id/cancel", cancelRoute)
     .post("/runs/:id/confirm", confirmRoute)
     .post("/runs/:id/replay", replayRoute)
@@ -58,27 +58,27 @@ export function routes(metrics: Metrics, neighbours: Neighbours): Hono<Routes> {
 
 /** Every request is checked for its source and then its token, before any route sees it. The console's files need no token. */
 export function createApp(
-  site: ServerContext,
-  neighbours: Neighbours,
+  server: ServerContext,
+  handlers: InjectedHandlers,
 ): (request: Request, bindings: HttpBindings) => Response | Promise<Response> {
-  const metrics = new Metrics(site.host);
+  const metrics = new PrometheusMetrics(server.host);
   const refuse = (error: unknown) => {
     metrics.refused(toFailure(error).code);
     return errorAnswer(error);
   };
-  const app = routes(metrics, neighbours).onError(refuse);
-  const nextBatch = requestBatcher(site.host.batch);
-  const authenticate = authenticator(site);
+  const app = routes(metrics, handlers).onError(refuse);
+  const nextBatch = requestBatcher(server.host.batch);
+  const authenticate = authenticator(server);
   return async (request, { incoming, outgoing }) => {
     try {
-      checkSource(incoming, outgoing, site.settings);
+      checkSource(incoming, outgoing, server.settings);
       if (incoming.method === "OPTIONS") return new Response(null, { status: 204 });
       const [path = ""] = (incoming.url ?? "").split("?");
       if (path === "/healthz" || path === "/healthz/") return json({ ok: true });
       const file = consoleFile(incoming, path);
       if (file) return file;
       const { account, caller, token } = authenticate(incoming.headers.authorization, await nextBatch());
-      return app.fetch(request, { incoming, outgoing, site, account, caller, token });
+      return app.fetch(request, { incoming, outgoing, server, account, caller, token });
     } catch (error) {
       return refuse(error);
     }

@@ -18,22 +18,22 @@ export function checkRoom({ host }: ServerContext): void {
 }
 
 /** Counts bytes as held until the function that it gives is called. */
-export function hold(site: ServerContext, bytes: number): () => void {
-  site.heldBytes += bytes;
+export function hold(server: ServerContext, bytes: number): () => void {
+  server.heldBytes += bytes;
   return () => {
-    site.heldBytes -= bytes;
+    server.heldBytes -= bytes;
   };
 }
 
-function faultIn(site: ServerContext, size: number, held: number): SkillcellError | undefined {
-  const { maxBodySize } = site.settings;
+function sizeError(server: ServerContext, size: number, held: number): SkillcellError | undefined {
+  const { maxBodySize } = server.settings;
   if (size > maxBodySize) {
     return new SkillcellError("invalid_input", `The body is larger than ${formatSize(maxBodySize)}.`, {
       hint: "Pass a path, and let the skill read the file.",
       details: { limit: "body", allowed: maxBodySize },
     });
   }
-  const others = site.heldBytes - held;
+  const others = server.heldBytes - held;
   return others > 0 && others + size > MAX_HELD && size > 64 * KB
     ? busy("The server holds too many large requests.")
     : undefined;
@@ -41,8 +41,8 @@ function faultIn(site: ServerContext, size: number, held: number): SkillcellErro
 
 const leftEarly = (): SkillcellError => new SkillcellError("cancelled", "The client left before its request was read.");
 
-export function readBody({ incoming, outgoing, site }: RequestContext): Promise<Buffer> {
-  const early = faultIn(site, Number(incoming.headers["content-length"] ?? 0), 0);
+export function readBody({ incoming, outgoing, server }: RequestContext): Promise<Buffer> {
+  const early = sizeError(server, Number(incoming.headers["content-length"] ?? 0), 0);
   if (early) return Promise.reject(early);
   if (outgoing.closed) return Promise.reject(leftEarly());
   if (incoming.headers.expect) outgoing.writeContinue();
@@ -50,18 +50,18 @@ export function readBody({ incoming, outgoing, site }: RequestContext): Promise<
     const chunks: Buffer[] = [];
     let held = 0;
     const take = (chunk: Buffer) => {
-      const fault = faultIn(site, held + chunk.length, held);
-      if (fault) {
+      const error = sizeError(server, held + chunk.length, held);
+      if (error) {
         incoming.off("data", take);
-        return reject(fault);
+        return reject(error);
       }
       chunks.push(chunk);
       held += chunk.length;
-      site.heldBytes += chunk.length;
+      server.heldBytes += chunk.length;
     };
     incoming.on("data", take).on("end", () => resolve(Buffer.concat(chunks.splice(0))));
     outgoing.on("close", () => {
-      site.heldBytes -= held;
+      server.heldBytes -= held;
       if (!incoming.readableEnded) reject(leftEarly());
     });
   });

@@ -3,20 +3,24 @@ import type { CallOptions } from "../../runtime/index.js";
 import { type Call, createCall } from "../../runtime/index.js";
 import type { RequestContext } from "./context.js";
 
-export function callFor({ site, caller, account, incoming }: RequestContext, skill: string, more?: CallOptions): Call {
+export function callFor(
+  { server, caller, account, incoming }: RequestContext,
+  skill: string,
+  more?: CallOptions,
+): Call {
   const traceparent = incoming.headers.traceparent as string | undefined;
-  return createCall(site.host, skill, { door: "http", caller, account, park: true, traceparent, ...more });
+  return createCall(server.host, skill, { door: "http", caller, account, park: true, traceparent, ...more });
 }
 
 /** Tells of a client that leaves before its answer. */
-export function onLeaving({ outgoing }: RequestContext, cancel: (reason: SkillcellError) => void): void {
+export function onDisconnect({ outgoing }: RequestContext, cancel: (reason: SkillcellError) => void): void {
   const left = () => outgoing.writableEnded || cancel(new SkillcellError("cancelled", "The client left."));
   if (outgoing.closed) left();
   else outgoing.on("close", left);
 }
 
-export function leavingSignal(visit: RequestContext): AbortSignal {
+export function disconnectSignal(context: RequestContext): AbortSignal {
   const controller = new AbortController();
-  onLeaving(visit, (reason) => controller.abort(reason));
+  onDisconnect(context, (reason) => controller.abort(reason));
   return controller.signal;
 }

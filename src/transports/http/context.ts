@@ -4,12 +4,12 @@ import type { Caller } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Host } from "../../runtime/index.js";
 import type { McpMount } from "./routes/mcp.js";
-import type { Settings } from "./settings.js";
+import type { ServerSettings } from "./settings.js";
 
 /** What the requests of one server share. */
 export interface ServerContext {
   host: Host;
-  settings: Settings;
+  settings: ServerSettings;
   /** The bytes of the bodies that are being read, or whose calls still run. */
   heldBytes: number;
   /** Work that outlives its request, which a drain waits for. */
@@ -19,14 +19,14 @@ export interface ServerContext {
 }
 
 /** The work of other doors, which the command hands in. */
-export interface Neighbours {
+export interface InjectedHandlers {
   mcp(): Promise<McpMount>;
   /** A recorded run as a test case, in YAML. */
   asTest(id: string): Promise<string>;
 }
 
 export interface RequestContext extends HttpBindings {
-  site: ServerContext;
+  server: ServerContext;
   /** Absent for the operator. */
   account: Caller | undefined;
   /** The name in records. The operator's is empty. */
@@ -35,10 +35,10 @@ export interface RequestContext extends HttpBindings {
 }
 
 export type Routes = { Bindings: RequestContext };
-export type Exchange = Context<Routes>;
+export type RouteContext = Context<Routes>;
 
-export function checkOperator({ account }: RequestContext, deed: string): void {
-  if (account) throw new SkillcellError("permission_denied", `Only the operator may ${deed}.`);
+export function checkOperator({ account }: RequestContext, action: string): void {
+  if (account) throw new SkillcellError("permission_denied", `Only the operator may ${action}.`);
 }
 
 export function inBackground({ background, host }: ServerContext, work: Promise<unknown>): void {

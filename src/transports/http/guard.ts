@@ -5,7 +5,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { sha256 } from "../../disk/files.js";
 import type { RequestContext, ServerContext } from "./context.js";
 import type { RequestBatch } from "./request-batch.js";
-import type { Settings } from "./settings.js";
+import type { ServerSettings } from "./settings.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const EXPOSED = "location, retry-after, preference-applied, idempotency-replayed, mcp-session-id, www-authenticate";
@@ -20,7 +20,7 @@ function hostnameOf(written: string): string | undefined {
 function isAllowedHost(
   header: string,
   localAddress: string,
-  { host, allowedHosts }: Pick<Settings, "host" | "allowedHosts">,
+  { host, allowedHosts }: Pick<ServerSettings, "host" | "allowedHosts">,
 ): boolean {
   const name = hostnameOf(header);
   if (name === undefined) return false;
@@ -42,7 +42,11 @@ function refusal(what: string, value: string, key: string): SkillcellError {
 }
 
 /** Checks `Host` and `Origin`, and answers for CORS. */
-export function checkSource({ headers, socket }: IncomingMessage, outgoing: ServerResponse, settings: Settings): void {
+export function checkSource(
+  { headers, socket }: IncomingMessage,
+  outgoing: ServerResponse,
+  settings: ServerSettings,
+): void {
   const { host = "", origin } = headers;
   if (!isAllowedHost(host, socket.localAddress ?? "", settings)) throw refusal("host", host, "allowedHosts");
   if (origin === undefined || origin.replace(/^https?:\/\//, "") === host.toLowerCase()) return;

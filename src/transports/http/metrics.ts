@@ -4,7 +4,7 @@ import { DURATION_BOUNDS } from "../../history/telemetry/settings.js";
 import type { Host } from "../../runtime/index.js";
 
 /** Prometheus metrics of this process. They are counted from each batch of records, so a call pays nothing for them. */
-export class Metrics {
+export class PrometheusMetrics {
   readonly #host: Host;
   readonly #registry = new Registry();
   readonly #calls;

@@ -9,9 +9,9 @@ import type { Host } from "../../runtime/index.js";
 import { errorAnswer } from "./answers.js";
 import { createApp } from "./app.js";
 import { busy } from "./body.js";
-import type { Neighbours, ServerContext } from "./context.js";
+import type { InjectedHandlers, ServerContext } from "./context.js";
 import type { McpMount } from "./routes/mcp.js";
-import type { Settings } from "./settings.js";
+import type { ServerSettings } from "./settings.js";
 
 const MAX_CONNECTIONS = 10_000;
 const LAST_BYTES_MS = 2000;
@@ -23,7 +23,7 @@ export interface RunningServer {
 }
 
 export function makeServer(
-  { tls, requestTimeout }: Settings,
+  { tls, requestTimeout }: ServerSettings,
   listener: (incoming: IncomingMessage, outgoing: ServerResponse) => void,
 ): Server {
   const headersTimeout = Math.min(10_000, requestTimeout);
@@ -40,7 +40,7 @@ export function makeServer(
   return server.on("checkContinue", listener);
 }
 
-export async function listen(server: Server, { host, port, tls }: Settings): Promise<string> {
+export async function listen(server: Server, { host, port, tls }: ServerSettings): Promise<string> {
   try {
     await once(server.listen(port, host), "listening");
   } catch (error) {
@@ -57,15 +57,19 @@ export async function listen(server: Server, { host, port, tls }: Settings): Pro
   return `${tls ? "https" : "http"}://${shown}:${(server.address() as AddressInfo).port}`;
 }
 
-export async function startServer(host: Host, settings: Settings, neighbours: Neighbours): Promise<RunningServer> {
+export async function startServer(
+  host: Host,
+  settings: ServerSettings,
+  handlers: InjectedHandlers,
+): Promise<RunningServer> {
   const ending = new AbortController();
   setMaxListeners(0, ending.signal);
-  const site: ServerContext = { host, settings, heldBytes: 0, background: new Set(), ending: ending.signal };
+  const context: ServerContext = { host, settings, heldBytes: 0, background: new Set(), ending: ending.signal };
   let mcp: Promise<McpMount> | undefined;
-  const app = createApp(site, {
-    ...neighbours,
+  const app = createApp(context, {
+    ...handlers,
     mcp() {
-      mcp ??= neighbours.mcp();
+      mcp ??= handlers.mcp();
       return mcp;
     },
   });
@@ -82,14 +86,14 @@ export async function startServer(host: Host, settings: Settings, neighbours: Ne
     const closed = once(server.close(), "close");
     (await mcp)?.stop();
     const deadline = Date.now() + settings.drainTimeout;
-    while (host.calls.size + site.background.size + site.heldBytes > 0 && Date.now() < deadline) await sleep(20);
+    while (host.calls.size + context.background.size + context.heldBytes > 0 && Date.now() < deadline) await sleep(20);
     ending.abort();
     host.closing.cancel(
       new SkillcellError("unavailable", "The server stopped. It resumes this run when it next starts."),
     );
     for (const call of host.calls.keys())
       call.cancellation.cancel(busy("The server stopped before this call had ended."));
-    await Promise.all([...host.calls.values(), ...site.background]);
+    await Promise.all([...host.calls.values(), ...context.background]);
     await sleep(20);
     await (await mcp)?.close();
     const sweeping = setInterval(() => server.closeIdleConnections(), 20);

@@ -11,7 +11,7 @@ import { literalAddress, reachOf } from "../../policy/network-access.js";
 
 export type ServerFlags = Partial<Record<"port" | "host" | "tlsCert" | "tlsKey", string>> & { auth?: boolean };
 
-export interface Settings {
+export interface ServerSettings {
   host: string;
   port: number;
   isLoopback: boolean;
@@ -31,7 +31,7 @@ export interface Settings {
 
 const usage = (message: string, hint: string): SkillcellError => new SkillcellError("usage", message, { hint });
 
-function readTls(flags: ServerFlags, { server, file }: Config): Settings["tls"] {
+function readTls(flags: ServerFlags, { server, file }: Config): ServerSettings["tls"] {
   const pathOf = (typed?: string, set?: string) =>
     typed ? absolutePath(process.cwd(), typed) : set && absolutePath(dirname(file), set);
   const paths = [pathOf(flags.tlsCert, server?.tls?.cert), pathOf(flags.tlsKey, server?.tls?.key)];
@@ -58,7 +58,7 @@ function portOf(typed: string): number {
   throw usage(`\`${typed}\` is not a port.`, "Give a number from 0 to 65535.");
 }
 
-export function readSettings(flags: ServerFlags, config: Config): Settings {
+export function readSettings(flags: ServerFlags, config: Config): ServerSettings {
   const { server = {} } = config;
   const { maxBodySize = MAX_INPUT_BYTES, maxBatch = 100, requestTimeout = 60_000, drainTimeout = 30_000 } = server;
   const host = (flags.host || server.host || "127.0.0.1").replace(/^\[|\]$/g, "");
@@ -78,17 +78,15 @@ export function readSettings(flags: ServerFlags, config: Config): Settings {
     throw usage("`SKILLCELL_TOKEN` cannot be sent in a header.", "Use ASCII with no spaces.");
   const operatorToken = given ?? (needsToken ? newToken() : "");
   return {
-    ...{
-      host,
-      isLoopback,
-      needsToken,
-      operatorToken,
-      corsOrigins,
-      maxBodySize,
-      maxBatch,
-      requestTimeout,
-      drainTimeout,
-    },
+    host,
+    isLoopback,
+    needsToken,
+    operatorToken,
+    corsOrigins,
+    maxBodySize,
+    maxBatch,
+    requestTimeout,
+    drainTimeout,
     port: flags.port === undefined ? (server.port ?? 3000) : portOf(flags.port),
     tls: readTls(flags, config),
     madeToken: needsToken && !given ? operatorToken : undefined,

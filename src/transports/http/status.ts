@@ -3,9 +3,9 @@ import { SkillcellError } from "../../contract/errors.js";
 import type { Host } from "../../runtime/index.js";
 import { errorAnswer, json } from "./answers.js";
 import { authenticator, checkSource } from "./guard.js";
-import { Metrics } from "./metrics.js";
+import { PrometheusMetrics } from "./metrics.js";
 import { listen, makeServer } from "./server.js";
-import type { Settings } from "./settings.js";
+import type { ServerSettings } from "./settings.js";
 
 export interface StatusServer {
   url: string;
@@ -15,11 +15,11 @@ export interface StatusServer {
 /** A worker's health and metrics. It runs no skill, so its metrics ask for a token only where one has been set. */
 export async function startStatusServer(
   host: Host,
-  settings: Settings,
+  settings: ServerSettings,
   waiting: () => number,
   whyNotReady: () => string | undefined,
 ): Promise<StatusServer> {
-  const metrics = new Metrics(host);
+  const metrics = new PrometheusMetrics(host);
   metrics.gauge("calls_waiting", "Calls that this worker holds and has not begun.", waiting);
   const authenticate = authenticator({ host, settings: { ...settings, needsToken: !settings.madeToken } });
   function answer({ incoming, outgoing }: HttpBindings): Response | Promise<Response> {

@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 
 /** How an agent starts the server. */
-export interface Launch {
+export interface ServerCommand {
   command: string;
   args: string[];
   env?: Record<string, string>;
@@ -9,7 +9,7 @@ export interface Launch {
 
 interface ClientFormat {
   file: string;
-  entry(launch: Launch): object;
+  entry(launch: ServerCommand): object;
   write(entry: object): string;
 }
 

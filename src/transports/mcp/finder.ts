@@ -68,33 +68,33 @@ const answer = (value: object): CallToolResult => ({
 const INDEXES = new CacheKind<ToolCatalog, SearchIndex<OfferedTool>>();
 
 export async function search(
-  door: McpTransport,
+  transport: McpTransport,
   caller: string,
   { query, limit }: Record<string, unknown>,
 ): Promise<CallToolResult> {
   if (typeof query !== "string") return missing("query");
-  const offer = await door.refresh();
-  const indexes = (await door.host.setup()).caches.of(INDEXES);
+  const offer = await transport.refresh();
+  const indexes = (await transport.host.setup()).caches.of(INDEXES);
   const index =
     indexes.get(offer) ??
     new (await import("../../catalog/search.js")).SearchIndex(
       offer.tools.map((tool) => ({ ...tool, name: tool.skill })),
     );
   indexes.set(offer, index);
-  const allowed = new Set((await door.toolsFor(caller)).map(({ skill }) => skill));
+  const allowed = new Set((await transport.toolsFor(caller)).map(({ skill }) => skill));
   const found = index.search(query).filter(({ item }) => allowed.has(item.skill));
   const best = found.slice(0, Math.min(50, Math.max(1, Number(limit) || 10)));
   return answer({ skills: best.map(({ item }) => ({ name: item.skill, description: clip(item.description, 400) })) });
 }
 
 export async function describe(
-  door: McpTransport,
+  transport: McpTransport,
   caller: string,
   { name }: Record<string, unknown>,
 ): Promise<CallToolResult> {
   if (typeof name !== "string") return missing("name");
-  const found = await door.find(name);
-  const tool = (await door.toolsFor(caller)).find((each) => each.name === found?.name);
+  const found = await transport.find(name);
+  const tool = (await transport.toolsFor(caller)).find((each) => each.name === found?.name);
   if (tool) return answer(definitionOf(tool));
   const hint = "`search` finds the skills here.";
   return failed(

@@ -16,7 +16,7 @@ const SHOWN_INPUT = 4000;
 
 interface Question {
   confirmation: Confirmation;
-  answer(isYes: boolean): void;
+  answer(isConfirmed: boolean): void;
 }
 
 function elicitation({ skill, input, abilities }: Confirmation, requestState: string): InputRequiredResult {
@@ -38,7 +38,7 @@ function elicitation({ skill, input, abilities }: Confirmation, requestState: st
  */
 export class HeldCall {
   readonly call: Call;
-  readonly #door: McpTransport;
+  readonly #transport: McpTransport;
   readonly #questions: Question[] = [];
   #context: ServerContext | undefined;
   #ended: Promise<Result> | undefined;
@@ -46,11 +46,11 @@ export class HeldCall {
   #expiry: NodeJS.Timeout | undefined;
   #done = Number.NEGATIVE_INFINITY;
 
-  constructor(door: McpTransport, skill: string, caller: string, canAsk: boolean, traceparent: unknown) {
-    this.#door = door;
-    this.call = createCall(door.host, skill, {
+  constructor(transport: McpTransport, skill: string, caller: string, canAsk: boolean, traceparent: unknown) {
+    this.#transport = transport;
+    this.call = createCall(transport.host, skill, {
       door: "mcp",
-      isOnStdio: door.isOnStdio,
+      isOnStdio: transport.isOnStdio,
       caller,
       park: true,
       traceparent: typeof traceparent === "string" ? traceparent : undefined,
@@ -83,8 +83,8 @@ export class HeldCall {
 
   #hold(): InputRequiredResult {
     const state = randomUUID();
-    this.#door.held.set(state, this);
-    this.#expiry = setTimeout(() => this.#door.held.delete(state) && this.cancel(), ANSWER_MS).unref();
+    this.#transport.held.set(state, this);
+    this.#expiry = setTimeout(() => this.#transport.held.delete(state) && this.cancel(), ANSWER_MS).unref();
     return elicitation((this.#questions[0] as Question).confirmation, state);
   }
 

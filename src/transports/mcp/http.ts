@@ -13,15 +13,15 @@ const SESSIONS_FOR_EACH_CALLER = 200;
 
 /** MCP over Streamable HTTP, behind a server that has checked who calls and has read the body. */
 export class McpOverHttp {
-  readonly #door: McpTransport;
-  readonly #stateless = createMcpHandler(({ authInfo }) => mcpServer(this.#door, authInfo?.clientId ?? ""));
+  readonly #transport: McpTransport;
+  readonly #stateless = createMcpHandler(({ authInfo }) => mcpServer(this.#transport, authInfo?.clientId ?? ""));
   /** Clients of the 2025 revisions need a session to cancel, confirm or hear of changes. By caller, the idlest first. */
   readonly #sessions = new Map<string, Map<string, Transport>>();
 
   constructor(host: Host) {
     const { notify } = this.#stateless;
-    this.#door = new McpTransport(host);
-    this.#door.watchers.add(() => {
+    this.#transport = new McpTransport(host);
+    this.#transport.watchers.add(() => {
       notify.toolsChanged();
       notify.promptsChanged();
       notify.resourcesChanged();
@@ -49,7 +49,7 @@ export class McpOverHttp {
 
   /** Ends the calls that wait for an answer, which no client could now send. */
   stop(): void {
-    this.#door.close();
+    this.#transport.close();
   }
 
   async close(): Promise<void> {
@@ -62,7 +62,7 @@ export class McpOverHttp {
     const transport = new Transport({ sessionIdGenerator: () => id });
     sessions.set(id, transport);
     if (sessions.size > SESSIONS_FOR_EACH_CALLER) await sessions.values().next().value?.close();
-    await watched(this.#door, mcpServer(this.#door, caller), () => sessions.delete(id)).connect(transport);
+    await watched(this.#transport, mcpServer(this.#transport, caller), () => sessions.delete(id)).connect(transport);
     return transport;
   }
 }

@@ -18,8 +18,10 @@ const mimeOf = (path: string): string | undefined =>
   /\.md$/i.test(path) ? "text/markdown" : getMimeType(path)?.split(";")[0];
 
 /** Reading a file asks nobody, so a skill with `confirm` is only a tool. */
-async function readable(door: McpTransport, caller: string): Promise<OfferedTool[]> {
-  return (await door.toolsFor(caller)).filter(({ action }) => action.body.kind === "instructions" && !action.confirm);
+async function readable(transport: McpTransport, caller: string): Promise<OfferedTool[]> {
+  return (await transport.toolsFor(caller)).filter(
+    ({ action }) => action.body.kind === "instructions" && !action.confirm,
+  );
 }
 
 function childrenOf(tool: OfferedTool, { paths }: SkillFolder, folder: string): Resource[] {
@@ -34,19 +36,21 @@ function childrenOf(tool: OfferedTool, { paths }: SkillFolder, folder: string): 
 }
 
 /** `instructions` skills and their files, for the skills extension and as plain resources. */
-export function skillSource(door: McpTransport, caller: string): SkillSource {
+export function skillSource(transport: McpTransport, caller: string): SkillSource {
   async function locate(uri: string): Promise<{ tool: OfferedTool; folder: SkillFolder; path: string } | undefined> {
     const [, slug, path = ""] = /^skill:\/\/([^/]+)(?:\/(.*))?$/s.exec(uri) ?? [];
-    const tool = (await readable(door, caller)).find((each) => slugOf(each) === slug);
-    return tool && { tool, folder: await folderOf(door.host, tool), path: tryDecodeURIComponent(path) };
+    const tool = (await readable(transport, caller)).find((each) => slugOf(each) === slug);
+    return tool && { tool, folder: await folderOf(transport.host, tool), path: tryDecodeURIComponent(path) };
   }
   const entryOf = (tool: OfferedTool) =>
-    folderOf(door.host, tool)
+    folderOf(transport.host, tool)
       .then((folder) => folder.entry())
-      .catch((error: unknown) => door.host.history.onError(`\`${tool.skill}\` is not listed. ${messageOf(error)}`));
+      .catch((error: unknown) =>
+        transport.host.history.onError(`\`${tool.skill}\` is not listed. ${messageOf(error)}`),
+      );
   return {
     async list({ cursor = "" }) {
-      const rest = (await readable(door, caller)).filter(({ skill }) => skill > cursor);
+      const rest = (await readable(transport, caller)).filter(({ skill }) => skill > cursor);
       const entries = await Promise.all(rest.slice(0, PAGE).map(entryOf));
       return { skills: entries.flatMap((entry) => entry ?? []), nextCursor: rest[PAGE] && rest[PAGE - 1]?.skill };
     },
@@ -66,7 +70,7 @@ export function skillSource(door: McpTransport, caller: string): SkillSource {
       return resources.length > 0 ? { resources } : undefined;
     },
     listResources: async () =>
-      (await readable(door, caller)).map((tool) => {
+      (await readable(transport, caller)).map((tool) => {
         return {
           uri: uriOf(tool, "SKILL.md"),
           name: slugOf(tool),
@@ -78,18 +82,18 @@ export function skillSource(door: McpTransport, caller: string): SkillSource {
   };
 }
 
-export function servePrompts(server: Server, door: McpTransport, caller: string): void {
+export function servePrompts(server: Server, transport: McpTransport, caller: string): void {
   server.setRequestHandler("prompts/list", async () => ({
-    prompts: (await readable(door, caller)).map(({ name, skill, description }) => ({
+    prompts: (await readable(transport, caller)).map(({ name, skill, description }) => ({
       name,
       title: skill,
       description,
     })),
   }));
   server.setRequestHandler("prompts/get", async ({ params }) => {
-    const tool = (await readable(door, caller)).find(({ name }) => name === params.name);
+    const tool = (await readable(transport, caller)).find(({ name }) => name === params.name);
     if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "not_found: There is no such prompt.");
-    const result = await runSkill(door.host, tool.skill, {}, { door: "mcp", caller });
+    const result = await runSkill(transport.host, tool.skill, {}, { door: "mcp", caller });
     if (!result.ok) throw new ProtocolError(ProtocolErrorCode.InternalError, failureText(result.error));
     const { text, files } = result.output as { text: string; files: string[] };
     const where = files.length > 1 ? `\n\nThe files that this speaks of are resources under ${uriOf(tool, "")}` : "";

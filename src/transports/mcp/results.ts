@@ -50,54 +50,54 @@ async function cutStructure(
 ): Promise<object> {
   const short = cutValue(whole, budget);
   const marked = { ...(short as object), _truncated: notice };
-  const faults = short ? await (await validatorFor(schema, false, host.contentCache))(marked, budget) : undefined;
-  return faults?.length === 0 ? marked : whole;
+  const problems = short ? await (await validatorFor(schema, false, host.contentCache))(marked, budget) : undefined;
+  return problems?.length === 0 ? marked : whole;
 }
 
 async function cut(
-  door: McpTransport,
+  transport: McpTransport,
   caller: string,
   result: Success,
   text: string,
   structure?: [object, Advertised],
 ): Promise<CallToolResult> {
-  const budget = door.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
+  const budget = transport.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
   const share = structure ? budget / 2 : budget;
   const [uri, size] = [RESULTS_URI + result.run.id, Buffer.byteLength(text)];
-  const notice = `This result of ${formatSize(size)} was cut to fit. ${keepWhole(door, caller, result, uri)}`;
+  const notice = `This result of ${formatSize(size)} was cut to fit. ${keepWhole(transport, caller, result, uri)}`;
   return {
     content: [
       { type: "text", text: `${cutText(text, share)}\n\n[${notice}]` },
       { type: "resource_link", uri, name: `The whole result of ${result.run.skill}`, size },
     ],
-    structuredContent: structure && (await cutStructure(door, ...structure, notice, share)),
+    structuredContent: structure && (await cutStructure(transport, ...structure, notice, share)),
   };
 }
 
 function answerOf(
-  door: McpTransport,
+  transport: McpTransport,
   caller: string,
   result: Result,
   promised?: Advertised,
 ): CallToolResult | Promise<CallToolResult> {
   if (!result.ok) return failed(result.error);
   const { output } = result;
-  const budget = door.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
+  const budget = transport.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
   const own = promised ? undefined : asContent(output, budget);
   if (own) return own;
   const text = textOf(output);
   const structuredContent = promised?.wrapper ? { [promised.wrapper]: output } : isRecord(output) ? output : undefined;
   if (Buffer.byteLength(text) <= budget) return { content: [{ type: "text", text }], structuredContent };
-  return cut(door, caller, result, text, promised && structuredContent && [structuredContent, promised]);
+  return cut(transport, caller, result, text, promised && structuredContent && [structuredContent, promised]);
 }
 
 export function toToolResult(
-  door: McpTransport,
+  transport: McpTransport,
   caller: string,
   result: Result,
   promised?: Advertised,
 ): CallToolResult | Promise<CallToolResult> {
-  const answer = answerOf(door, caller, result, promised);
+  const answer = answerOf(transport, caller, result, promised);
   if (!result.run.refused) return answer;
   const text = ["Only the user can lift these, so tell them:", ...refusalLines(result.run)].join("\n");
   return Promise.resolve(answer).then((whole) => ({ ...whole, content: [...whole.content, { type: "text", text }] }));

@@ -35,12 +35,12 @@ function serveResults(mcp: McpServer, { host }: McpTransport, caller: string): v
   );
 }
 
-/** One caller's view of the door, for one connection or one request. */
-export function mcpServer(door: McpTransport, caller: string): McpServer {
+/** One caller's view of the transport, for one connection or one request. */
+export function mcpServer(transport: McpTransport, caller: string): McpServer {
   const changing = { listChanged: true };
   const skills = new SkillsExtension({
-    source: skillSource(door, caller),
-    onWarning: ({ path, message }) => door.host.history.onError(`${path}: ${message}`),
+    source: skillSource(transport, caller),
+    onWarning: ({ path, message }) => transport.host.history.onError(`${path}: ${message}`),
   });
   const mcp = new McpServer(
     { name: "skillcell", version: VERSION },
@@ -51,14 +51,14 @@ export function mcpServer(door: McpTransport, caller: string): McpServer {
       inputRequired: { roundTimeoutMs: ANSWER_MS, maxRounds: 1000 },
     },
   );
-  serveResults(mcp, door, caller);
-  serveTools(mcp.server, door, caller);
-  servePrompts(mcp.server, door, caller);
+  serveResults(mcp, transport, caller);
+  serveTools(mcp.server, transport, caller);
+  servePrompts(mcp.server, transport, caller);
   return mcp;
 }
 
 /** For a server that lasts: its client is told of changes until it closes. */
-export function watched(door: McpTransport, mcp: McpServer, onClose?: () => void): McpServer {
+export function watched(transport: McpTransport, mcp: McpServer, onClose?: () => void): McpServer {
   const { server } = mcp;
   // A client that cannot be told has gone.
   const tell = () =>
@@ -67,9 +67,9 @@ export function watched(door: McpTransport, mcp: McpServer, onClose?: () => void
       server.sendPromptListChanged(),
       server.sendResourceListChanged(),
     ]);
-  door.watchers.add(tell);
+  transport.watchers.add(tell);
   server.onclose = () => {
-    door.watchers.delete(tell);
+    transport.watchers.delete(tell);
     onClose?.();
   };
   return mcp;

@@ -7,11 +7,11 @@ import { McpTransport } from "./transport.js";
 
 /** Serves one client on standard input and output, until either is closed or the signal aborts. */
 export async function serveOnStdio(host: Host, signal: AbortSignal): Promise<void> {
-  const door = new McpTransport(host, true);
+  const transport = new McpTransport(host, true);
   const { stdin, stdout } = process;
-  const transport = new StdioServerTransport(stdin, stdout, { maxBufferSize: MAX_INPUT_BYTES + MB });
+  const stdio = new StdioServerTransport(stdin, stdout, { maxBufferSize: MAX_INPUT_BYTES + MB });
   const onerror = ({ message }: Error) => host.history.onError(message.slice(0, 500));
-  const handle = serveStdio(() => watched(door, mcpServer(door, "")), { transport, onerror });
+  const handle = serveStdio(() => watched(transport, mcpServer(transport, "")), { transport: stdio, onerror });
   await new Promise((end) => {
     // The transport pauses the input when it gives up, as on a line that is too long.
     for (const event of ["end", "close", "pause"]) stdin.once(event, end);
@@ -19,7 +19,7 @@ export async function serveOnStdio(host: Host, signal: AbortSignal): Promise<voi
     signal.addEventListener("abort", end);
     if (signal.aborted) end(undefined);
   });
-  door.close();
+  transport.close();
   await handle.close();
   stdin.destroy();
 }

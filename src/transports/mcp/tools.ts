@@ -18,7 +18,7 @@ import type { McpTransport } from "./transport.js";
 
 type Answer = CallToolResult | InputRequiredResult;
 
-export function serveTools(server: Server, door: McpTransport, caller: string): void {
+export function serveTools(server: Server, transport: McpTransport, caller: string): void {
   /** Only the operator's client speaks for a person. An agent's calls are parked. */
   function canAsk({ mcpReq: { envelope } }: ServerContext): boolean {
     const sent = (envelope as Record<string, ClientCapabilities | undefined> | undefined)?.[
@@ -31,9 +31,9 @@ export function serveTools(server: Server, door: McpTransport, caller: string): 
   function heldFor(skill: string, context: ServerContext): HeldCall {
     const state = context.mcpReq.requestState();
     if (state === undefined)
-      return new HeldCall(door, skill, caller, canAsk(context), context.mcpReq._meta?.traceparent);
-    const held = door.held.get(String(state));
-    if (held?.call.reference === skill && caller === "" && door.held.delete(String(state))) return held;
+      return new HeldCall(transport, skill, caller, canAsk(context), context.mcpReq._meta?.traceparent);
+    const held = transport.held.get(String(state));
+    if (held?.call.reference === skill && caller === "" && transport.held.delete(String(state))) return held;
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, "No call waits for this answer. Call the tool again.");
   }
 
@@ -44,7 +44,7 @@ export function serveTools(server: Server, door: McpTransport, caller: string): 
     promised?: ToolSpec["output"],
   ): Promise<Answer> {
     const step = await heldFor(skill, context).advance(context, input);
-    return "run" in step && "ok" in step ? toToolResult(door, caller, step as never, promised) : step;
+    return "run" in step && "ok" in step ? toToolResult(transport, caller, step as never, promised) : step;
   }
 
   async function runFound(
@@ -59,25 +59,25 @@ export function serveTools(server: Server, door: McpTransport, caller: string): 
       throw new SkillcellError("invalid_input", `\`run\` has no field \`${clip(stray, 100)}\`.`, { hint });
     }
     const [, bare = name, range = ""] = /^([^@]+)(@.*)$/s.exec(name) ?? [];
-    const tool = await door.find(bare);
-    return tool && door.mayUse(caller, tool)
+    const tool = await transport.find(bare);
+    return tool && transport.mayUse(caller, tool)
       ? run(tool.skill + range, inputOf(tool, input), context)
       : run(name, input, context);
   }
 
   async function callTool(name: string, args: Record<string, unknown>, context: ServerContext): Promise<Answer> {
     const finder = FINDER_TOOLS.some((each) => each.name === name);
-    const isCompact = finder && (await door.toolsFor(caller)).length > door.settings.maxTools;
-    const tool = isCompact ? undefined : await door.named(name);
-    if (tool && door.mayUse(caller, tool)) return run(tool.skill, inputOf(tool, args), context, tool.output);
+    const isCompact = finder && (await transport.toolsFor(caller)).length > transport.settings.maxTools;
+    const tool = isCompact ? undefined : await transport.named(name);
+    if (tool && transport.mayUse(caller, tool)) return run(tool.skill, inputOf(tool, args), context, tool.output);
     if (!finder)
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `not_found: There is no tool \`${clip(name, 100)}\`.`);
-    return name === "run" ? runFound(args, context) : (name === "search" ? search : describe)(door, caller, args);
+    return name === "run" ? runFound(args, context) : (name === "search" ? search : describe)(transport, caller, args);
   }
 
   server.setRequestHandler("tools/list", async () => {
-    const tools = await door.toolsFor(caller);
-    return { tools: tools.length > door.settings.maxTools ? FINDER_TOOLS : tools.map(definitionOf) };
+    const tools = await transport.toolsFor(caller);
+    return { tools: tools.length > transport.settings.maxTools ? FINDER_TOOLS : tools.map(definitionOf) };
   });
   server.setRequestHandler("tools/call", ({ params }, context) =>
     callTool(params.name, params.arguments ?? {}, context).catch((error: unknown) => {

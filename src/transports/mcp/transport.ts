@@ -6,7 +6,7 @@ import { currentOffer, type OfferedTool, type ToolCatalog } from "../../inspect/
 import type { Host } from "../../runtime/index.js";
 import type { HeldCall } from "./held-call.js";
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 const DEFAULTS = { maxTools: 64, resultTokens: 10_000 };
 
 /** What all the MCP connections of one process share. A caller is named, and the operator is `""`. */
@@ -18,10 +18,10 @@ export class McpTransport {
   /** Told when what clients list has changed. */
   readonly watchers = new Set<() => void>();
   settings = DEFAULTS;
-  readonly #timer = setInterval(() => this.#look(), LOOK_MS).unref();
+  readonly #timer = setInterval(() => this.#poll(), POLL_MS).unref();
   #offer: ToolCatalog | undefined;
   #listed: string | undefined;
-  #fault: string | undefined;
+  #lastError: string | undefined;
 
   constructor(host: Host, isOnStdio = false) {
     this.host = host;
@@ -79,11 +79,11 @@ export class McpTransport {
     for (const each of this.held.values()) each.cancel();
   }
 
-  #look(): void {
+  #poll(): void {
     if (!this.#offer) return;
     this.refresh().catch((error: unknown) => {
-      if (this.#fault !== messageOf(error)) this.host.history.onError(messageOf(error));
-      this.#fault = messageOf(error);
+      if (this.#lastError !== messageOf(error)) this.host.history.onError(messageOf(error));
+      this.#lastError = messageOf(error);
     });
   }
 }

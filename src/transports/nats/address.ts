@@ -57,8 +57,8 @@ function loginOf(client: Client, urls: URL[]): NodeConnectionOptions {
 /** For a server named by its address, the client gives Node no name, and Node would check for `localhost`. */
 function identityCheck(hosts: string[]): TlsSettings["checkServerIdentity"] {
   return (name, certificate) => {
-    const faults = (name === "localhost" ? hosts : [name]).map((host) => checkServerIdentity(host, certificate));
-    return faults.includes(undefined) ? undefined : faults[0];
+    const errors = (name === "localhost" ? hosts : [name]).map((host) => checkServerIdentity(host, certificate));
+    return errors.includes(undefined) ? undefined : errors[0];
   };
 }
 

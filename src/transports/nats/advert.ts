@@ -56,7 +56,11 @@ export function servedSkill({ actions: adverts, digest, ...about }: SkillAdvert)
     (action): ServedAction => ({
       ...action,
       limits: JSON.parse(JSON.stringify(action.limits), (_key, value) => value ?? Number.POSITIVE_INFINITY),
-      ...{ body: { kind: "remote" }, dependencies: {}, requirements: [], environment: {}, engines: {} },
+      body: { kind: "remote" },
+      dependencies: {},
+      requirements: [],
+      environment: {},
+      engines: {},
     }),
   );
   const [main, named] = [actions.find((each) => !each.name), actions.filter((each) => each.name)];

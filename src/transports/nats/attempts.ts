@@ -10,17 +10,17 @@ import { SUBJECTS } from "./subjects.js";
 const TICK_MS = 250;
 const SILENT_TICKS = 20;
 /** How long a worker has to say how a cancelled call ended. */
-const PARTING_TICKS = 8;
+const CANCEL_GRACE_TICKS = 8;
 const NO_RESPONDERS = 503;
 
 /** A worker's last message, or why there was none. */
-export type Ending = { answer: Record<string, unknown> } | "unserved" | "lost" | SkillcellError;
+export type AttemptOutcome = { answer: Record<string, unknown> } | "unserved" | "lost" | SkillcellError;
 
 interface Attempt {
   subject: string;
   remoteCall: RemoteCall;
   ticksLeft: number;
-  end(ending: Ending): void;
+  end(ending: AttemptOutcome): void;
 }
 
 function passOn(attempt: Attempt, event: unknown): void {
@@ -40,7 +40,7 @@ export class Attempts {
   constructor(link: Link) {
     this.#link = link;
     this.#inbox = `${link.client.createInbox()}.`;
-    link.listen(`${this.#inbox}*`, (message) => this.#hear(message));
+    link.listen(`${this.#inbox}*`, (message) => this.#onMessage(message));
     link.onReturn.add(() => {
       for (const [id, attempt] of this.#open) {
         if (attempt.remoteCall.cancellation.reason) link.publish(SUBJECTS.cancel(id), "");
@@ -53,13 +53,13 @@ export class Attempts {
   }
 
   /** `input` is the message's last member, already as JSON. */
-  send(subject: string, terms: CallRequest, input: string, remoteCall: RemoteCall): Promise<Ending> {
+  send(subject: string, request: CallRequest, input: string, remoteCall: RemoteCall): Promise<AttemptOutcome> {
     const id = randomUUID();
-    const json = `${JSON.stringify({ ...terms, id, follow: true }).slice(0, -1)},${input}}`;
+    const json = `${JSON.stringify({ ...request, id, follow: true }).slice(0, -1)},${input}}`;
     this.#link.checkUp();
     this.#link.publish(subject, json, { reply: this.#inbox + id });
     return new Promise((resolve) => {
-      const end = (ending: Ending) => {
+      const end = (ending: AttemptOutcome) => {
         unwatch();
         this.#open.delete(id);
         this.#holdProcess();
@@ -69,7 +69,7 @@ export class Attempts {
       this.#open.set(id, attempt);
       this.#holdProcess();
       const unwatch = remoteCall.cancellation.watch(() => {
-        attempt.ticksLeft = PARTING_TICKS;
+        attempt.ticksLeft = CANCEL_GRACE_TICKS;
         this.#link.publish(SUBJECTS.cancel(id), "");
       });
     });
@@ -85,7 +85,7 @@ export class Attempts {
     else this.#timer.unref();
   }
 
-  #hear(message: Msg): void {
+  #onMessage(message: Msg): void {
     const attempt = this.#open.get(message.subject.slice(this.#inbox.length));
     if (!attempt) return;
     try {

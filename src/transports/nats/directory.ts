@@ -32,7 +32,7 @@ export class Directory {
     this.#link = link;
     this.#self = self;
     this.#inbox = link.client.createInbox();
-    for (const subject of [SUBJECTS.presence, this.#inbox]) link.listen(subject, (message) => this.#hear(message));
+    for (const subject of [SUBJECTS.presence, this.#inbox]) link.listen(subject, (message) => this.#onMessage(message));
   }
 
   /** One for each worker. */
@@ -45,7 +45,7 @@ export class Directory {
     if (this.#hasCalledRoll) return;
     const first = await this.#link.ask(SUBJECTS.rollCall);
     if (!first) return;
-    await this.#hear(first);
+    await this.#onMessage(first);
     this.#link.publish(SUBJECTS.rollCall, "", { reply: this.#inbox });
     for (let before = -1; before !== this.#workers.size; await sleep(QUIET_MS)) before = this.#workers.size;
     await Promise.allSettled(this.#adverts.values());
@@ -55,7 +55,7 @@ export class Directory {
   /** Learns of one worker that has a skill. It takes no time to find that there is none. */
   async seek(name: string): Promise<void> {
     const answer = await this.#link.ask(SUBJECTS.find(name));
-    if (answer) await this.#hear(answer);
+    if (answer) await this.#onMessage(answer);
   }
 
   /** For workers that the server has just said are not there. Any that is will be heard of again. */
@@ -67,7 +67,7 @@ export class Directory {
     clearInterval(this.#timer);
   }
 
-  async #hear(message: Msg): Promise<void> {
+  async #onMessage(message: Msg): Promise<void> {
     try {
       if (message.data.length === 0) return;
       checkVersion(message.json(), "Its message");
@@ -84,7 +84,7 @@ export class Directory {
       this.onChange();
     } catch (error) {
       // A worker that cannot be read says the same every few seconds.
-      if (Date.now() - this.#warnedAt > 60_000 && !this.#link.fault)
+      if (Date.now() - this.#warnedAt > 60_000 && !this.#link.failure)
         this.#link.onError(`A worker is left out. ${messageOf(error)}`);
       this.#warnedAt = Date.now();
     }

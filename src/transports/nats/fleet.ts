@@ -19,7 +19,7 @@ const MOST_SENDS = 3;
 /** About the longest text that Node can hold. */
 const MAX_RESULT_BYTES = 500 * MB;
 
-function termsOf(remoteCall: RemoteCall): CallRequest {
+function requestOf(remoteCall: RemoteCall): CallRequest {
   const { caller, traceparent, deny, depth } = remoteCall;
   const left = Math.max(0, Math.ceil(remoteCall.deadline - performance.now()));
   return {
@@ -101,7 +101,7 @@ export class NatsFleet implements Fleet {
     try {
       this.onOutward?.();
       const json = JSON.stringify(remoteCall.input);
-      if (!fits(this.link, JSON.stringify(termsOf(remoteCall)) + json))
+      if (!fits(this.link, JSON.stringify(requestOf(remoteCall)) + json))
         object = await putObject(this.link, "input", json);
       return await this.#deliver(remoteCall, object ? `"input_object":"${object}"` : `"input":${json}`);
     } finally {
@@ -122,7 +122,7 @@ export class NatsFleet implements Fleet {
     const name = qualifiedName(skill.contract, action);
     for (let sends = 1; ; sends++) {
       cancellation.throwIfCancelled();
-      const ending = await this.#attempts.send(SUBJECTS.call(name, pin), termsOf(remoteCall), input, remoteCall);
+      const ending = await this.#attempts.send(SUBJECTS.call(name, pin), requestOf(remoteCall), input, remoteCall);
       if (ending instanceof SkillcellError) throw ending;
       if (typeof ending === "object") return this.#read(ending.answer, remoteCall);
       if (ending === "unserved") {

@@ -14,7 +14,7 @@ export class Intake {
   readonly waiting = new Set<Job>();
   /** Told after each change in who waits or how much room there is. */
   onChange: () => void = () => undefined;
-  readonly #site: WorkerContext;
+  readonly #worker: WorkerContext;
   readonly #fleet: NatsFleet;
   /** Until they are answered, with their timers. */
   readonly #held = new Map<Job, NodeJS.Timeout[]>();
@@ -24,26 +24,26 @@ export class Intake {
   #callbacks = 0;
   #refusal: SkillcellError | undefined;
 
-  constructor(site: WorkerContext, fleet: NatsFleet) {
-    this.#site = site;
+  constructor(worker: WorkerContext, fleet: NatsFleet) {
+    this.#worker = worker;
     this.#fleet = fleet;
     fleet.onOutward = () => this.#advance();
   }
 
   get room(): number {
-    return this.#site.host.admission.slots - this.#running;
+    return this.#worker.host.admission.slots - this.#running;
   }
 
   get isIdle(): boolean {
     return this.#held.size + this.#callbacks === 0;
   }
 
-  add(job: Job, fault = job.fault): void {
+  add(job: Job, error = job.error): void {
     const { id, timeout_ms: timeout } = job.request;
     const timers: NodeJS.Timeout[] = [];
     const left = job.deadline - performance.now();
     this.#held.set(job, timers);
-    const refusal = fault ?? this.#refusal ?? (id && this.#cancelled.has(id) ? cancelledError() : undefined);
+    const refusal = error ?? this.#refusal ?? (id && this.#cancelled.has(id) ? cancelledError() : undefined);
     if (timeout !== undefined) timers.push(setTimeout(() => this.#end(job, job.lateError), Math.max(0, left)));
     if (refusal || left <= 0) this.#finish(job, job.refuse(refusal ?? job.lateError));
     else if (this.#mayStart(job)) this.#start(job);
@@ -81,7 +81,7 @@ export class Intake {
   }
 
   #keepWaiting(job: Job, timers: NodeJS.Timeout[]): void {
-    const { capacity, slots } = this.#site.host.admission;
+    const { capacity, slots } = this.#worker.host.admission;
     if (this.waiting.size >= capacity - slots)
       timers.push(setTimeout(() => this.waiting.has(job) && this.#end(job, full()), OVERFLOW_MS));
     this.waiting.add(job);
@@ -89,10 +89,10 @@ export class Intake {
   }
 
   #start(job: Job): void {
-    let hasTurn = true;
+    let hasSlot = true;
     const giveBack = () => {
-      if (hasTurn) this.#running--;
-      hasTurn = false;
+      if (hasSlot) this.#running--;
+      hasSlot = false;
       this.#advance();
     };
     const running = job.run(this.room <= 0, giveBack);
@@ -119,7 +119,7 @@ export class Intake {
     const result = await ending;
     await job
       .answer(result)
-      .catch((error: unknown) => this.#site.link.onError(`A call was not answered. ${messageOf(error)}`));
+      .catch((error: unknown) => this.#worker.link.onError(`A call was not answered. ${messageOf(error)}`));
     this.release(job);
     this.#callbacks++;
     await job.notify(result);
@@ -127,7 +127,7 @@ export class Intake {
   }
 
   #tick(): void {
-    for (const job of this.#held.keys()) job.tell("alive");
+    for (const job of this.#held.keys()) job.sendEvent("alive");
     for (const [id, at] of this.#cancelled) if (performance.now() - at > REMEMBER_MS) this.#cancelled.delete(id);
   }
 }

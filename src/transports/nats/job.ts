@@ -7,8 +7,8 @@ import { parseBody } from "../../delivery/body.js";
 import { clip } from "../../runners/thrown.js";
 import type { Host } from "../../runtime/index.js";
 import { type Authorized, type Call, createCall, startCall } from "../../runtime/index.js";
+import type { CallRoute } from "./advertiser.js";
 import type { Link } from "./link.js";
-import type { Route } from "./listing.js";
 import { type CallRequest, readRequest } from "./messages.js";
 import { fits, getObject } from "./objects.js";
 import { isRepeatable } from "./own-advert.js";
@@ -38,21 +38,21 @@ export class Job {
   readonly arrival: Arrival;
   readonly request: CallRequest = {};
   /** Why the message is no call. */
-  readonly fault: unknown;
-  readonly #site: WorkerContext;
-  readonly #route: Route;
+  readonly error: unknown;
+  readonly #worker: WorkerContext;
+  readonly #route: CallRoute;
   #call: Call | undefined;
   #notify: ((result: Result) => Promise<void>) | undefined;
 
-  constructor(site: WorkerContext, route: Route, arrival: Arrival) {
-    this.#site = site;
+  constructor(worker: WorkerContext, route: CallRoute, arrival: Arrival) {
+    this.#worker = worker;
     this.#route = route;
     this.arrival = arrival;
     const { buffer, byteOffset, length } = arrival.data;
     try {
       if (length > 0) this.request = readRequest(parseBody(Buffer.from(buffer, byteOffset, length)));
     } catch (error) {
-      this.fault = error;
+      this.error = error;
     }
   }
 
@@ -77,8 +77,8 @@ export class Job {
   }
 
   /** Only to a caller that follows the call. */
-  tell(event: string, data?: { message?: string }): void {
-    const { link } = this.#site;
+  sendEvent(event: string, data?: { message?: string }): void {
+    const { link } = this.#worker;
     if (!this.request.follow || !this.arrival.reply) return;
     const whole = JSON.stringify({ event, data });
     const short = () => ({ ...data, data: undefined, message: clip(data?.message ?? "", link.maxBytes / 8) });
@@ -92,7 +92,7 @@ export class Job {
     let given = input;
     try {
       if (callback !== undefined) await this.#checkCallback(callback);
-      if (object) given = parseBody(await getObject(this.#site.link, "input", object, MAX_INPUT_BYTES));
+      if (object) given = parseBody(await getObject(this.#worker.link, "input", object, MAX_INPUT_BYTES));
     } catch (error) {
       return { ok: false, error: toFailure(error), run: call.run };
     }
@@ -108,7 +108,7 @@ export class Job {
   }
 
   async answer(result: Result): Promise<void> {
-    const { link, id } = this.#site;
+    const { link, id } = this.#worker;
     const { reply } = this.arrival;
     if (!reply) {
       if (!result.ok && !this.#notify)
@@ -130,11 +130,11 @@ export class Job {
   }
 
   notify(result: Result): Promise<void> | undefined {
-    return this.#notify?.(result).catch((error: unknown) => this.#site.link.onError(messageOf(error)));
+    return this.#notify?.(result).catch((error: unknown) => this.#worker.link.onError(messageOf(error)));
   }
 
   async #checkCallback(url: string): Promise<void> {
-    const { host, ending } = this.#site;
+    const { host, ending } = this.#worker;
     const { callbackTo } = await import("../../delivery/callback.js");
     this.#notify = callbackTo(await host.setup(), url, process.env.SKILLCELL_TOKEN?.trim() || undefined, ending);
   }
@@ -142,7 +142,7 @@ export class Job {
   #makeCall(isBorrowing = false, onHandedOver?: () => void): Call {
     const { request } = this;
     const { depth, follow } = request;
-    const call: Call = createCall(this.#site.host, this.#route.skill, {
+    const call: Call = createCall(this.#worker.host, this.#route.skill, {
       door: "nats",
       caller: request.caller,
       isCounted: request.counted,
@@ -157,8 +157,8 @@ export class Job {
       lender: isBorrowing ? { isLent: false } : undefined,
       // Nobody would be there for the result of a nested call that was confirmed later.
       park: !depth,
-      onLog: follow ? (entry) => this.tell("log", call.privacy.hide(entry)) : undefined,
-      onProgress: follow ? (progress) => this.tell("progress", progress) : undefined,
+      onLog: follow ? (entry) => this.sendEvent("log", call.privacy.hide(entry)) : undefined,
+      onProgress: follow ? (progress) => this.sendEvent("progress", progress) : undefined,
       onHandedOver,
       onAccepted: this.#route.isRepeatable ? checkStillRepeatable : undefined,
     });

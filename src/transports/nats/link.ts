@@ -1,10 +1,10 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import type { Msg, NatsConnection, PublishOptions, Subscription } from "@nats-io/transport-node";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { readAddress } from "./address.js";
 import { type Client, loadClient } from "./library.js";
 
-const PATIENCE = {
+const CONNECTION_OPTIONS = {
   timeout: 5000,
   maxReconnectAttempts: -1,
   reconnectTimeWait: 250,
@@ -47,7 +47,7 @@ export class Link {
   onRefusal: ((subject: string, error: SkillcellError) => void) | undefined;
   isUp = true;
   /** Why it is of no more use. */
-  fault: SkillcellError | undefined;
+  failure: SkillcellError | undefined;
   /** The most that a message may hold. */
   maxBytes = 0;
   #break!: (error: SkillcellError) => void;
@@ -56,9 +56,11 @@ export class Link {
   static async open(typed: string, onError: (message: string) => void): Promise<Link> {
     const client = await loadClient();
     const { name, options } = readAddress(client, typed);
-    const connection = await client.connect({ name: "skillcell", ...PATIENCE, ...options }).catch((error: unknown) => {
-      throw connectionError(client, name, error);
-    });
+    const connection = await client
+      .connect({ name: "skillcell", ...CONNECTION_OPTIONS, ...options })
+      .catch((error: unknown) => {
+        throw connectionError(client, name, error);
+      });
     return new Link(client, connection, name, onError);
   }
 
@@ -76,8 +78,8 @@ export class Link {
   }
 
   fail(error: unknown): void {
-    this.fault ??= this.coded(error);
-    this.#break(this.fault);
+    this.failure ??= this.coded(error);
+    this.#break(this.failure);
   }
 
   coded(error: unknown): SkillcellError {
@@ -85,7 +87,7 @@ export class Link {
   }
 
   checkUp(): void {
-    if (this.fault) throw this.fault;
+    if (this.failure) throw this.failure;
     if (!this.isUp) throw this.coded("the connection is lost, and is being made again");
   }
 
@@ -98,8 +100,8 @@ export class Link {
     const callback = (error: Error | null, message: Msg) => {
       try {
         return error ? this.fail(error) : handle(message);
-      } catch (fault) {
-        this.onError(`A message on \`${message.subject}\` was dropped. ${messageOf(fault)}`);
+      } catch (failure) {
+        this.onError(`A message on \`${message.subject}\` was dropped. ${messageOf(failure)}`);
       }
     };
     return this.connection.subscribe(subject, { callback, queue });
@@ -122,7 +124,7 @@ export class Link {
   async confirm(): Promise<void> {
     await this.connection.flush().catch((error: unknown) => Promise.reject(this.coded(error)));
     // Refusals come by the status stream, a little later.
-    await nextTurn();
+    await nextTick();
     this.checkUp();
   }
 
@@ -132,7 +134,7 @@ export class Link {
 
   /** Waits, for a while, until the server is back and its other clients have had time to return. */
   async settled(mostMs = 5000): Promise<void> {
-    for (const end = performance.now() + mostMs; !this.isSettled && !this.fault && performance.now() < end; )
+    for (const end = performance.now() + mostMs; !this.isSettled && !this.failure && performance.now() < end; )
       await sleep(50);
   }
 

@@ -67,19 +67,31 @@ export function readRequest(message: unknown): CallRequest {
 
 const outcome = {
   run: z.object({
-    ...{ id: z.string(), traceId: z.string(), skill: z.string(), version: z.string() },
-    ...{ durationMs: z.number(), cpuMs: z.number(), peakMemoryKb: z.number() },
-    ...{ cached: z.literal(true).optional(), unsandboxed: z.literal(true).optional() },
+    id: z.string(),
+    traceId: z.string(),
+    skill: z.string(),
+    version: z.string(),
+    durationMs: z.number(),
+    cpuMs: z.number(),
+    peakMemoryKb: z.number(),
+    cached: z.literal(true).optional(),
+    unsandboxed: z.literal(true).optional(),
   }),
   effects: z.array(z.looseObject({ skill: z.string(), type: z.string(), target: z.string() })).optional(),
   worker: z.object({
-    ...{ id: z.string(), host: z.string(), digest: z.string().optional() },
-    ...{ started: z.boolean(), cost: z.number().nonnegative() },
+    id: z.string(),
+    host: z.string(),
+    digest: z.string().optional(),
+    started: z.boolean(),
+    cost: z.number().nonnegative(),
   }),
 };
 const failure = z.object({
   code: z.enum(Object.keys(ERROR_CODES) as ErrorCode[]),
-  ...{ message: z.string(), hint: z.string(), retryable: z.boolean(), details: z.record(z.string(), z.unknown()) },
+  message: z.string(),
+  hint: z.string(),
+  retryable: z.boolean(),
+  details: z.record(z.string(), z.unknown()),
 });
 
 export const deliveryShape = z.discriminatedUnion("ok", [

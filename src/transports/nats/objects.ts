@@ -12,7 +12,11 @@ const TTL = 3600e9;
 const QUIET_SECONDS = 5;
 
 /** Opened each time, since a server may come back without it. */
-async function inBucket<Value>(link: Link, deed: string, work: (store: ObjectStore) => Promise<Value>): Promise<Value> {
+async function inBucket<Value>(
+  link: Link,
+  action: string,
+  work: (store: ObjectStore) => Promise<Value>,
+): Promise<Value> {
   const { Objm } = await loadObjects();
   link.checkUp();
   try {
@@ -21,7 +25,7 @@ async function inBucket<Value>(link: Link, deed: string, work: (store: ObjectSto
     if (error instanceof SkillcellError) throw error;
     throw new SkillcellError(
       "unavailable",
-      `The object store of ${link.name} could not ${deed}: ${messageOf(error)}.`,
+      `The object store of ${link.name} could not ${action}: ${messageOf(error)}.`,
       {
         hint: "Check that JetStream has room, and that this user has the subjects that `docs/nats.md` lists.",
       },

@@ -26,7 +26,12 @@ async function advertiseAction(host: Host, verified: VerifiedSkill, action: Acti
   const limits = lowerLimits({ ...defaultLimitsOf(action.body.kind), ...action.limits }, setup.config.policy.ceilings);
   const promised = { input, output, isRepeatable: isRepeatable(verified, reached) };
   return {
-    ...{ name, description, permissions, confirm, limits, ...promised },
+    name,
+    description,
+    permissions,
+    confirm,
+    limits,
+    ...promised,
     reaches: [...new Set(reached.map(({ kind }) => kind))],
     pin: sha256(sortedJson([verified.skill.contract.version, promised])).slice(0, 12),
   };

@@ -20,7 +20,7 @@ export class Sharing {
   /** A worker that is leaving still gives. */
   isTaking = true;
   isAsking = false;
-  readonly #site: WorkerContext;
+  readonly #worker: WorkerContext;
   readonly #intake: Intake;
   readonly #serves: (subject: string) => boolean;
   /** The other workers' backlogs that this one could serve. */
@@ -30,17 +30,17 @@ export class Sharing {
   #isDue = false;
 
   constructor(
-    site: WorkerContext,
+    worker: WorkerContext,
     intake: Intake,
     serves: (subject: string) => boolean,
     take: (arrival: Arrival) => void,
   ) {
-    const { link, id } = site;
-    this.#site = site;
+    const { link, id } = worker;
+    this.#worker = worker;
     this.#intake = intake;
     this.#serves = serves;
     intake.onChange = () => this.#changed();
-    link.listen(SUBJECTS.backlog, (message) => this.#hear(message));
+    link.listen(SUBJECTS.backlog, (message) => this.#onMessage(message));
     link.listen(SUBJECTS.give(id), (message) => this.#give(message));
     link.listen(SUBJECTS.take(id), ({ headers, reply, data }) =>
       take({ subject: headers?.get(SUBJECT) ?? "", reply, data, at: performance.now() - Number(headers?.get(WAITED)) }),
@@ -65,12 +65,12 @@ export class Sharing {
     const subjects = [...new Set(Array.from(this.#intake.waiting, ({ arrival }) => arrival.subject))].sort();
     if (!evenIfSame && subjects.join() === this.#announced) return;
     this.#announced = subjects.join();
-    this.#site.link.publish(SUBJECTS.backlog, JSON.stringify({ v: PROTOCOL, id: this.#site.id, subjects }));
+    this.#worker.link.publish(SUBJECTS.backlog, JSON.stringify({ v: PROTOCOL, id: this.#worker.id, subjects }));
   }
 
-  #hear(message: Msg): void {
+  #onMessage(message: Msg): void {
     const { id, subjects } = backlogShape.parse(message.json());
-    const ours = id === this.#site.id ? [] : subjects.filter(this.#serves);
+    const ours = id === this.#worker.id ? [] : subjects.filter(this.#serves);
     if (ours.length === 0) return void this.#backlogs.delete(id);
     this.#backlogs.set(id, ours);
     this.#ask();
@@ -78,7 +78,7 @@ export class Sharing {
 
   /** One question at a time. The calls arrive before its answer, so the room is then known again. */
   async #ask(): Promise<void> {
-    const { link, id } = this.#site;
+    const { link, id } = this.#worker;
     while (!this.isAsking && this.isTaking && this.#intake.room > 0 && this.#backlogs.size > 0) {
       const [other, subjects] = [...this.#backlogs][Math.floor(Math.random() * this.#backlogs.size)] as [
         string,
@@ -95,7 +95,7 @@ export class Sharing {
   }
 
   #give(message: Msg): void {
-    const { link } = this.#site;
+    const { link } = this.#worker;
     const { id, subjects, room } = wantShape.parse(message.json());
     let given = 0;
     for (const job of this.#intake.waiting) {
@@ -105,7 +105,7 @@ export class Sharing {
       const headers = link.client.headers();
       headers.set(SUBJECT, subject);
       headers.set(WAITED, String(Math.round(performance.now() - at)));
-      job.tell("alive");
+      job.sendEvent("alive");
       link.publish(SUBJECTS.take(id), data, { reply, headers });
       this.#intake.release(job);
       given++;

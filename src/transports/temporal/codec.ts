@@ -6,7 +6,7 @@ import type { Payload, PayloadCodec, SerializationContext } from "@temporalio/co
 import { SkillcellError } from "../../contract/errors.js";
 import { KB, MB } from "../../contract/units.js";
 import type { Address } from "./address.js";
-import { PART_LOOK_MS, PART_TYPE } from "./messages.js";
+import { PART_POLL_MS, PART_TYPE } from "./messages.js";
 
 const INLINE_BYTES = 16 * KB;
 /** Temporal logs a warning for a payload over 512 KB, and refuses one over 2 MB. */
@@ -83,7 +83,7 @@ export class LargePayloads implements PayloadCodec {
       taskQueue: this.#address.taskQueue,
       args: [owner, new Uint8Array(part)],
       workflowIdConflictPolicy: "USE_EXISTING",
-      startDelay: PART_LOOK_MS,
+      startDelay: PART_POLL_MS,
     });
     return digest;
   }

@@ -16,7 +16,7 @@ export const VIEW_QUERY = "view";
 export const ANSWER_SIGNAL = "answer";
 /** How long a dead worker can hold up a run's next decision. */
 export const TASK_TIMEOUT_MS = 15_000;
-export const PART_LOOK_MS = 86_400_000;
+export const PART_POLL_MS = 86_400_000;
 /** The type of an activity's failure when its worker has other code than the run's. */
 export const REFUSAL = "OtherCode";
 /** How many refusals in a row are taken to mean that no worker has a run's code. */
@@ -38,7 +38,7 @@ export interface RunSettings {
 }
 
 /** By workflow, then by unit. */
-export type Kept = [scope: string, units: [unit: string, UnitMemory][]][];
+export type StoredMemories = [scope: string, units: [unit: string, UnitMemory][]][];
 
 export interface Start {
   terms: RunSettings;
@@ -48,7 +48,7 @@ export interface Start {
   idempotencyKey?: string;
   /** How many times it has been resumed after a failure. */
   epoch: number;
-  kept?: Kept;
+  kept?: StoredMemories;
 }
 
 /** A workflow that is under way. */
@@ -109,7 +109,7 @@ export interface View {
 }
 
 /** `again` is what resumes a run that failed. */
-export type Ending = View & ({ output: unknown } | { error: Failure; again?: Start });
+export type RunOutcome = View & ({ output: unknown } | { error: Failure; again?: Start });
 
 /** What a list of runs shows, with no help from a worker. */
 export interface Memo {

@@ -1,15 +1,15 @@
 import { addCaller, getCaller, revokeCaller, rotateCaller, updateCaller } from "../../../callers/callers.js";
 import type { Command } from "../../command.js";
 import { say } from "../../terminal.js";
-import { readTermFlags, TERM_FLAGS, type TermFlags, tokenReport, warnOfUnknownSkills } from "./terms.js";
+import { LIMIT_FLAGS, type LimitFlags, readLimitFlags, tokenReport, warnOfUnknownSkills } from "./limits.js";
 
 const nameIn = (args: string[]): string => (args[0] ?? "").normalize("NFC");
 
-export const callerAdd: Command<TermFlags> = {
+export const callerAdd: Command<LimitFlags> = {
   name: "caller add",
   args: "<name>",
   summary: "Make a token for an agent or a teammate, and print it once.",
-  flags: TERM_FLAGS,
+  flags: LIMIT_FLAGS,
   async run(invocation) {
     const {
       host: { database },
@@ -17,16 +17,16 @@ export const callerAdd: Command<TermFlags> = {
       flags,
     } = invocation;
     await warnOfUnknownSkills(invocation);
-    const token = addCaller(database, nameIn(args), { skills: ["*"], ...readTermFlags(flags) });
+    const token = addCaller(database, nameIn(args), { skills: ["*"], ...readLimitFlags(flags) });
     return tokenReport(getCaller(database, nameIn(args)), token);
   },
 };
 
-export const callerUpdate: Command<TermFlags> = {
+export const callerUpdate: Command<LimitFlags> = {
   name: "caller update",
   args: "<name>",
   summary: "Change what a caller may do. Its token stays.",
-  flags: TERM_FLAGS,
+  flags: LIMIT_FLAGS,
   async run(invocation) {
     const {
       host: { database },
@@ -34,7 +34,7 @@ export const callerUpdate: Command<TermFlags> = {
       flags,
     } = invocation;
     await warnOfUnknownSkills(invocation);
-    updateCaller(database, nameIn(args), readTermFlags(flags));
+    updateCaller(database, nameIn(args), readLimitFlags(flags));
     return { data: getCaller(database, nameIn(args)), remarks: () => say(`Updated \`${nameIn(args)}\`.`) };
   },
 };

@@ -9,9 +9,9 @@ import { say } from "../../terminal.js";
 
 const WAIT_MS = 10_000;
 
-type Fate = Pick<RunTree, "status" | "code" | "error">;
+type FinalState = Pick<RunTree, "status" | "code" | "error">;
 
-async function cancelHere(invocation: Invocation<object>): Promise<Fate> {
+async function cancelHere(invocation: Invocation<object>): Promise<FinalState> {
   const { host, args, signal } = invocation;
   const [id = ""] = args;
   const line = new StatusLine("cancel");
@@ -22,7 +22,7 @@ async function cancelHere(invocation: Invocation<object>): Promise<Fate> {
   return now();
 }
 
-async function cancelAnywhere(invocation: Invocation<object>): Promise<Fate> {
+async function cancelAnywhere(invocation: Invocation<object>): Promise<FinalState> {
   const temporal = await temporalOnly(invocation);
   if (!temporal) return cancelHere(invocation);
   const result = await (await import("../../temporal-runs.js")).cancel(invocation, temporal);

@@ -47,7 +47,7 @@ function changesOf(host: Host, id: string): RunChanges {
 
 const notUndoable = (run: RunTree): string[] => withNested(run).flatMap(({ direct }) => direct?.notUndoable ?? []);
 
-function sayNotKept(run: RunTree, consequence: string): void {
+function warnOfDirectWrites(run: RunTree, consequence: string): void {
   const paths = notUndoable(run);
   if (paths.length > 0)
     say(`A program wrote ${namesInWords(paths)} directly, with no copy kept, so ${consequence}.`, "warning");
@@ -67,7 +67,7 @@ export const runsDiff: Command<object> = {
         say(
           `The changes to ${filesInWords(listed([held]).length)} are held. \`skillcell runs apply ${run.id}\` lands them.`,
         );
-      sayNotKept(run, "that is not in the diff");
+      warnOfDirectWrites(run, "that is not in the diff");
       if (diff === "" && notUndoable(run).length === 0) say("This run changed no files.");
     };
     return { data: { id: run.id, changes: listed(landed), held: listed(held ? [held] : []), diff }, remarks };
@@ -103,7 +103,7 @@ export const runsUndo: Command<object> = {
     return {
       data: { id: run.id, undone, notUndone: notUndoable(run) },
       text: `Undid the changes to ${filesInWords(undone.length)}:\n${changeTable(undone.slice(0, 50))}${undone.length > 50 ? "\n  and more" : ""}`,
-      remarks: () => sayNotKept(run, "that was not undone"),
+      remarks: () => warnOfDirectWrites(run, "that was not undone"),
     };
   },
 };

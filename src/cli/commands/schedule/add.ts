@@ -1,7 +1,7 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { type Command, TEMPORAL_FLAG, typedReference } from "../../command.js";
+import { InputReader } from "../../run/input-reader.js";
 import { listenersFor } from "../../run/listeners.js";
-import { Sources } from "../../run/sources.js";
 import { StatusLine } from "../../status-line.js";
 import { say } from "../../terminal.js";
 
@@ -34,7 +34,7 @@ export const scheduleAdd: Command<Flags> = {
       throw new SkillcellError("usage", "A schedule needs `--cron`.", {
         hint: 'For example `--cron "0 9 * * MON-FRI"`.',
       });
-    const input = flags.input === undefined ? {} : await new Sources(host, signal).json(flags.input);
+    const input = flags.input === undefined ? {} : await new InputReader(host, signal).json(flags.input);
     const skill = typedReference(args[0] ?? "", host);
     const status = new StatusLine(skill);
     const { approve, onLog } = listenersFor({ ...invocation, flags: {}, canAsk: invocation.canAsk }, status);

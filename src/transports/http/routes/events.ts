@@ -2,15 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { findResult } from "../../../delivery/results.js";
 import type { RunTree } from "../../../history/queries.js";
 import type { RunningCall } from "../../../runtime/index.js";
-import type { Exchange, RequestContext } from "../context.js";
+import type { RequestContext, RouteContext } from "../context.js";
 import { eventStream, type Send } from "../event-stream.js";
 import { ownRun } from "./runs.js";
 
 const POLL_MS = 300;
 
-async function followLive({ site }: RequestContext, call: RunningCall, send: Send): Promise<void> {
+async function followLive({ server }: RequestContext, call: RunningCall, send: Send): Promise<void> {
   const unfollow = call.tree.feed.follow(({ type, data }) => send(type, data));
-  const result = await site.host.calls.get(call);
+  const result = await server.host.calls.get(call);
   unfollow();
   send("result", result);
 }
@@ -21,9 +21,9 @@ function logsOf({ skill, logs = [], calls, startedAt }: RunTree): { at: number; 
 }
 
 /** For a run that has ended, or that another process has. */
-async function followRecord(visit: RequestContext, first: RunTree, send: Send): Promise<void> {
+async function followRecord(context: RequestContext, first: RunTree, send: Send): Promise<void> {
   let run = first;
-  for (; run.status === "running" && !visit.outgoing.closed; run = ownRun(visit, run.id)) await sleep(POLL_MS);
+  for (; run.status === "running" && !context.outgoing.closed; run = ownRun(context, run.id)) await sleep(POLL_MS);
   for (const { entry } of logsOf(run)) send("log", entry);
   const { id, traceId, skill, version, durationMs, cpuMs, peakMemoryKb, status, output, error } = run;
   const recorded = {
@@ -31,15 +31,15 @@ async function followRecord(visit: RequestContext, first: RunTree, send: Send): 
     ...(status === "ok" ? { output } : { error }),
     run: { id, traceId, skill, version, durationMs, cpuMs, peakMemoryKb },
   };
-  send("result", findResult(visit.site.host.database, id)?.result ?? recorded);
+  send("result", findResult(context.server.host.database, id)?.result ?? recorded);
 }
 
 /** Server-sent events: each `log` and `progress` so far and to come, and then one `result`. */
-export async function eventsRoute({ env: visit, req }: Exchange): Promise<Response> {
-  const { outgoing, site } = visit;
-  const run = ownRun(visit, req.param("id") ?? "");
-  const live = site.host.calls.find(run.id);
+export async function eventsRoute({ env: context, req }: RouteContext): Promise<Response> {
+  const { outgoing, server } = context;
+  const run = ownRun(context, req.param("id") ?? "");
+  const live = server.host.calls.find(run.id);
   return eventStream(outgoing, (send) =>
-    live && !live.parent ? followLive(visit, live, send) : followRecord(visit, run, send),
+    live && !live.parent ? followLive(context, live, send) : followRecord(context, run, send),
   );
 }

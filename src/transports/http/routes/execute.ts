@@ -2,10 +2,10 @@ import { parseBody } from "../../../delivery/body.js";
 import { startCall } from "../../../runtime/index.js";
 import { json, resultAnswer } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
-import { callFor, onLeaving } from "../calls.js";
-import type { Exchange } from "../context.js";
+import { callFor, onDisconnect } from "../calls.js";
+import type { RouteContext } from "../context.js";
 import { isOn, queryOf } from "../query.js";
-import { executeKept } from "./kept-call.js";
+import { executeStored } from "./stored-call.js";
 import { executeWatched } from "./watched-call.js";
 
 function accepted(id: string): Response {
@@ -16,30 +16,34 @@ function accepted(id: string): Response {
   });
 }
 
-export async function execute({ env: visit, req }: Exchange): Promise<Response> {
-  const { dryRun, record, callback_url: callback } = queryOf(visit, ["dryRun", "record", "callback_url"]);
-  const terms =
+export async function execute({ env: context, req }: RouteContext): Promise<Response> {
+  const { dryRun, record, callback_url: callback } = queryOf(context, ["dryRun", "record", "callback_url"]);
+  const options =
     (dryRun ?? record) === undefined ? {} : { dryRun: isOn("dryRun", dryRun), record: isOn("record", record) };
-  const { "idempotency-key": key, prefer = "", accept } = visit.incoming.headers as Record<string, string | undefined>;
-  checkRoom(visit.site);
-  const bytes = await readBody(visit);
-  checkRoom(visit.site);
+  const {
+    "idempotency-key": key,
+    prefer = "",
+    accept,
+  } = context.incoming.headers as Record<string, string | undefined>;
+  checkRoom(context.server);
+  const bytes = await readBody(context);
+  checkRoom(context.server);
   const [skill, input] = [req.param("name") ?? "", bytes.length === 0 ? {} : parseBody(bytes)];
   const isAsync = callback !== undefined || /(?:^|,)\s*respond-async\s*(?:[,;]|$)/i.test(prefer);
   if (isAsync || key !== undefined) {
-    const { id, result, isRepeat } = await executeKept(visit, {
+    const { id, result, isRepeat } = await executeStored(context, {
       skill,
       input,
       size: bytes.length,
-      terms,
+      options,
       key,
       isAsync,
       callback,
     });
     return result ? resultAnswer(result, isRepeat ? { "idempotency-replayed": "true" } : {}) : accepted(id);
   }
-  const call = callFor(visit, skill, terms);
-  onLeaving(visit, (reason) => call.cancellation.cancel(reason));
-  if (accept === "text/event-stream") return executeWatched(visit, call, input);
+  const call = callFor(context, skill, options);
+  onDisconnect(context, (reason) => call.cancellation.cancel(reason));
+  if (accept === "text/event-stream") return executeWatched(context, call, input);
   return resultAnswer(await startCall(call, input));
 }

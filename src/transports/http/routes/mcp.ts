@@ -3,7 +3,7 @@ import { isRecord } from "../../../contract/json.js";
 import { parseBody } from "../../../delivery/body.js";
 import { json } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
-import type { Exchange } from "../context.js";
+import type { RouteContext } from "../context.js";
 import { queryOf } from "../query.js";
 
 /** The MCP door, which stands on the same floor and so is handed in. */
@@ -13,9 +13,9 @@ export interface McpMount {
   close(): Promise<void>;
 }
 
-export async function mcpRoute({ env: visit, req }: Exchange, mount: Promise<McpMount>): Promise<Response> {
-  queryOf(visit, []);
-  const bytes = req.method === "POST" ? await readBody(visit) : undefined;
+export async function mcpRoute({ env: context, req }: RouteContext, mount: Promise<McpMount>): Promise<Response> {
+  queryOf(context, []);
+  const bytes = req.method === "POST" ? await readBody(context) : undefined;
   let body: unknown;
   try {
     body = bytes && parseBody(bytes);
@@ -23,6 +23,6 @@ export async function mcpRoute({ env: visit, req }: Exchange, mount: Promise<Mcp
     return json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: toFailure(error).message } }, 400);
   }
   // A cancellation must get through a full queue.
-  if ([body].flat().some((message) => isRecord(message) && message.method === "tools/call")) checkRoom(visit.site);
-  return (await mount).handle(req.raw, visit.caller, body);
+  if ([body].flat().some((message) => isRecord(message) && message.method === "tools/call")) checkRoom(context.server);
+  return (await mount).handle(req.raw, context.caller, body);
 }

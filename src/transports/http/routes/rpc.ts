@@ -6,10 +6,10 @@ import type { Call } from "../../../runtime/index.js";
 import { startCall } from "../../../runtime/index.js";
 import { headersFor, json } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
-import { callFor, onLeaving } from "../calls.js";
-import type { Exchange, RequestContext } from "../context.js";
+import { callFor, onDisconnect } from "../calls.js";
+import type { RequestContext, RouteContext } from "../context.js";
 import { queryOf } from "../query.js";
-import { executeKept } from "./kept-call.js";
+import { executeStored } from "./stored-call.js";
 
 type Id = string | number | null;
 type Reply = { jsonrpc: "2.0"; id: Id } & (
@@ -53,7 +53,7 @@ function replyOf(id: Id, result: Result): Reply {
 
 /** What the requests of one body share. */
 interface Batch {
-  visit: RequestContext;
+  context: RequestContext;
   /** Those that end if the client leaves. */
   calls: Call[];
   sizeOfEach: number;
@@ -61,7 +61,7 @@ interface Batch {
 
 /** A notification gets no reply. */
 async function serveOne(
-  { visit, calls, sizeOfEach: size }: Batch,
+  { context, calls, sizeOfEach: size }: Batch,
   request: unknown,
   place: number,
 ): Promise<Reply | undefined> {
@@ -71,34 +71,34 @@ async function serveOne(
   if (typeof method !== "string") return invalid("`method` must be a skill's name.", id);
   if (!isId(id)) return invalid("`id` must be a string, a number or null.");
   if (!(params instanceof Object)) return invalid("`params` must be an object or an array.", id);
-  const key = visit.incoming.headers["idempotency-key"] as string | undefined;
+  const key = context.incoming.headers["idempotency-key"] as string | undefined;
   if (key !== undefined) {
-    const reply = await executeKept(visit, { skill: method, input: params, size, key, place }).then(
+    const reply = await executeStored(context, { skill: method, input: params, size, key, place }).then(
       ({ result }) => replyOf(id, result as Result),
       (error: unknown) => failed(id, toFailure(error)),
     );
     return "id" in request ? reply : undefined;
   }
-  const call = callFor(visit, method);
+  const call = callFor(context, method);
   if ("id" in request) calls.push(call);
   const result = await startCall(call, params);
   return "id" in request ? replyOf(id, result) : undefined;
 }
 
-async function serveBody(visit: RequestContext, bytes: Buffer): Promise<Reply | Reply[] | undefined> {
+async function serveBody(context: RequestContext, bytes: Buffer): Promise<Reply | Reply[] | undefined> {
   let body: unknown;
   try {
     body = parseBody(bytes);
   } catch (error) {
     return failed(null, toFailure(error), undefined, PARSE_ERROR);
   }
-  const { maxBatch } = visit.site.settings;
+  const { maxBatch } = context.server.settings;
   if (Array.isArray(body) && (body.length === 0 || body.length > maxBatch))
     return invalid(`A batch has 1 to ${maxBatch} requests.`);
   const requests: unknown[] = Array.isArray(body) ? body : [body];
-  const batch: Batch = { visit, calls: [], sizeOfEach: Math.floor(bytes.length / requests.length) };
+  const batch: Batch = { context, calls: [], sizeOfEach: Math.floor(bytes.length / requests.length) };
   const serving = Promise.all(requests.map((request, place) => serveOne(batch, request, place)));
-  onLeaving(visit, (reason) => {
+  onDisconnect(context, (reason) => {
     for (const call of batch.calls) call.cancellation.cancel(reason);
   });
   const replies = (await serving).filter((reply) => reply !== undefined);
@@ -106,13 +106,13 @@ async function serveBody(visit: RequestContext, bytes: Buffer): Promise<Reply | 
 }
 
 /** A call's failure is a reply like any other, with status 200. Only a request that cannot be taken has another. */
-export async function rpc({ env: visit }: Exchange): Promise<Response> {
+export async function rpc({ env: context }: RouteContext): Promise<Response> {
   try {
-    queryOf(visit, []);
-    checkRoom(visit.site);
-    const bytes = await readBody(visit);
-    checkRoom(visit.site);
-    const answer = await serveBody(visit, bytes);
+    queryOf(context, []);
+    checkRoom(context.server);
+    const bytes = await readBody(context);
+    checkRoom(context.server);
+    const answer = await serveBody(context, bytes);
     return answer ? json(answer) : new Response(null, { status: 204 });
   } catch (error) {
     const failure = toFailure(error);

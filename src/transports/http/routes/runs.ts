@@ -13,8 +13,8 @@ import { findParked, listParked, shownCall } from "../../../storage/parked-table
 import { json, resultAnswer } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
 import { recordForCaller, statsForCaller } from "../caller-view.js";
-import { leavingSignal } from "../calls.js";
-import { checkOperator, type Exchange, type Neighbours, type RequestContext } from "../context.js";
+import { disconnectSignal } from "../calls.js";
+import { checkOperator, type InjectedHandlers, type RequestContext, type RouteContext } from "../context.js";
 import { isOn, queryOf } from "../query.js";
 
 const FILTERS = ["skill", "caller", "status", "since", "until", "top"] as const;
@@ -25,7 +25,7 @@ function filterOf({ account }: RequestContext, query: Partial<Record<(typeof FIL
 }
 
 /** A caller gets its own outermost runs, less what is not its to see. Any other is answered as one that does not exist. */
-export function ownRun({ site: { host }, account }: RequestContext, id: string): RunTree {
+export function ownRun({ server: { host }, account }: RequestContext, id: string): RunTree {
   host.calls.find(id)?.recording.writeAhead();
   const run = id === "last" && account ? undefined : findRun(host.history.settled(), id);
   if (run && !account) return run;
@@ -33,10 +33,10 @@ export function ownRun({ site: { host }, account }: RequestContext, id: string):
   throw noSuchRun(id);
 }
 
-export function runsRoute({ env: visit }: Exchange): Response {
-  const { limit = "50", before, ...query } = queryOf(visit, [...FILTERS, "limit", "before"]);
-  const database = visit.site.host.history.settled();
-  const filter = filterOf(visit, query);
+export function runsRoute({ env: context }: RouteContext): Response {
+  const { limit = "50", before, ...query } = queryOf(context, [...FILTERS, "limit", "before"]);
+  const database = context.server.host.history.settled();
+  const filter = filterOf(context, query);
   const page = listRuns(
     database,
     filter,
@@ -46,47 +46,50 @@ export function runsRoute({ env: visit }: Exchange): Response {
   return json({ ...page, parked: listParked(database, filter.caller) });
 }
 
-export function runRoute({ env: visit, req }: Exchange): Response {
-  const { database } = visit.site.host;
-  const run = ownRun(visit, req.param("id") ?? "");
+export function runRoute({ env: context, req }: RouteContext): Response {
+  const { database } = context.server.host;
+  const run = ownRun(context, req.param("id") ?? "");
   const result = run.status === "running" ? undefined : findResult(database, run.id)?.result;
   const waiting = findParked(database, run.id);
-  const parked = waiting && (visit.account ? { skill: waiting.awaited.skill } : shownCall(waiting));
+  const parked = waiting && (context.account ? { skill: waiting.awaited.skill } : shownCall(waiting));
   // A kept result is worded for its caller, and the record's error tells the operator more.
-  const error = !visit.account && run.caller && run.error && { error: run.error };
+  const error = !context.account && run.caller && run.error && { error: run.error };
   return json({ ...run, ...result, ...error, parked });
 }
 
-export function statsRoute({ env: visit }: Exchange): Response {
-  const query = queryOf(visit, [...FILTERS, "by", "profile"]);
+export function statsRoute({ env: context }: RouteContext): Response {
+  const query = queryOf(context, [...FILTERS, "by", "profile"]);
   const by = choiceOf("by", query.by ?? "skill", GROUPINGS);
-  const [database, filter] = [visit.site.host.history.settled(), filterOf(visit, query)];
+  const [database, filter] = [context.server.host.history.settled(), filterOf(context, query)];
   const profile = isOn("profile", query.profile) ? profileOf(database, filter) : undefined;
   const stats = statsOf(database, filter, by);
   return json({
     by,
-    stats: visit.account ? statsForCaller(stats, visit.account, (id) => findRun(database, id)) : stats,
+    stats: context.account ? statsForCaller(stats, context.account, (id) => findRun(database, id)) : stats,
     profile,
   });
 }
 
-export async function testCaseRoute({ env: visit, req }: Exchange, asTest: Neighbours["asTest"]): Promise<Response> {
-  checkOperator(visit, "read a run as a test case");
+export async function testCaseRoute(
+  { env: context, req }: RouteContext,
+  asTest: InjectedHandlers["asTest"],
+): Promise<Response> {
+  checkOperator(context, "read a run as a test case");
   return json({ yaml: await asTest(req.param("id") ?? "") });
 }
 
-export async function cancelRoute({ env: visit, req }: Exchange): Promise<Response> {
-  queryOf(visit, []);
-  const { id } = ownRun(visit, req.param("id") ?? "");
-  return json({ id, state: await cancelRun(visit.site.host, id) });
+export async function cancelRoute({ env: context, req }: RouteContext): Promise<Response> {
+  queryOf(context, []);
+  const { id } = ownRun(context, req.param("id") ?? "");
+  return json({ id, state: await cancelRun(context.server.host, id) });
 }
 
-export async function confirmRoute({ env: visit, req }: Exchange): Promise<Response> {
-  checkOperator(visit, "confirm a call");
-  queryOf(visit, []);
-  checkRoom(visit.site);
-  const { host } = visit.site;
-  const bytes = await readBody(visit);
+export async function confirmRoute({ env: context, req }: RouteContext): Promise<Response> {
+  checkOperator(context, "confirm a call");
+  queryOf(context, []);
+  checkRoom(context.server);
+  const { host } = context.server;
+  const bytes = await readBody(context);
   const body = bytes.length > 0 ? parseBody(bytes) : {};
   if (!isRecord(body) || !Object.entries(body).every(([key, value]) => key === "call" && typeof value === "string"))
     throw new SkillcellError("usage", "The body of a confirmation may have `call`, the id of the call that was shown.");
@@ -96,11 +99,11 @@ export async function confirmRoute({ env: visit, req }: Exchange): Promise<Respo
 }
 
 /** The status is 200 whenever the replay took place, since giving the recorded failure is its success. */
-export async function replayRoute({ env: visit, req }: Exchange): Promise<Response> {
-  checkOperator(visit, "replay a run");
-  queryOf(visit, []);
-  checkRoom(visit.site);
-  const bytes = await readBody(visit);
+export async function replayRoute({ env: context, req }: RouteContext): Promise<Response> {
+  checkOperator(context, "replay a run");
+  queryOf(context, []);
+  checkRoom(context.server);
+  const bytes = await readBody(context);
   const body = bytes.length > 0 ? parseBody(bytes) : {};
   const isOption = ([key, value]: [string, unknown]) =>
     ["current", "rerun"].includes(key) && typeof value === "boolean";
@@ -112,7 +115,7 @@ export async function replayRoute({ env: visit, req }: Exchange): Promise<Respon
     park: true,
     current: current === true,
     confirmRerun: () => rerun === true,
-    signal: leavingSignal(visit),
+    signal: disconnectSignal(context),
   } as const;
-  return json(await replay(visit.site.host, req.param("id") ?? "", options));
+  return json(await replay(context.server.host, req.param("id") ?? "", options));
 }

@@ -10,10 +10,10 @@ import type { VerifiedSkill } from "../../../resolution/verify.js";
 import { instructionsOf } from "../../../runners/instructions.js";
 import { stagesOf } from "../../../workflow/stages.js";
 import { json } from "../answers.js";
-import type { Exchange, RequestContext } from "../context.js";
+import type { RequestContext, RouteContext } from "../context.js";
 
-export async function toolsOf({ site, account }: RequestContext): Promise<OfferedTool[]> {
-  return (await currentOffer(site.host)).tools.filter(({ skill }) => mayUse(account, skill));
+export async function toolsOf({ server, account }: RequestContext): Promise<OfferedTool[]> {
+  return (await currentOffer(server.host)).tools.filter(({ skill }) => mayUse(account, skill));
 }
 
 function shownToAll(verified: VerifiedSkill, action: Action | undefined): object {
@@ -26,21 +26,21 @@ function shownToAll(verified: VerifiedSkill, action: Action | undefined): object
   };
 }
 
-export async function skillRoute({ env: visit, req }: Exchange): Promise<Response> {
-  const { site, account } = visit;
+export async function skillRoute({ env: context, req }: RouteContext): Promise<Response> {
+  const { server, account } = context;
   const typed = req.param("name") ?? "";
   const reference = isPathReference(typed) ? undefined : parseReference(typed);
   const name = reference && "name" in reference ? looseName(reference.name) : undefined;
-  const isShown = !account || (await toolsOf(visit)).some(({ source }) => looseName(source.contract.name) === name);
+  const isShown = !account || (await toolsOf(context)).some(({ source }) => looseName(source.contract.name) === name);
   const unknown = new SkillcellError("not_found", `There is no skill named \`${typed.slice(0, 300)}\`.`, {
     hint: "`GET /skills` lists them.",
   });
   if (name === undefined || !isShown) throw unknown;
   if (account && reference?.action !== undefined) {
     const wanted = looseName(`${name}:${reference.action}`);
-    if (!(await toolsOf(visit)).some(({ skill }) => looseName(skill) === wanted)) throw unknown;
+    if (!(await toolsOf(context)).some(({ skill }) => looseName(skill) === wanted)) throw unknown;
   }
-  const setup = await site.host.setup();
+  const setup = await server.host.setup();
   const resolution = await setup.resolver.resolve(typed);
   const { skill, actionName } = resolution;
   const action = actionName === undefined ? skill.contract.main : targetOf(resolution).action;

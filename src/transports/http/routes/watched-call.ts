@@ -21,14 +21,14 @@ function usageOf({ run: { id, cpuMs, peakMemoryKb }, recording: { trail } }: Cal
 /** A call that is answered with its events as they come. The first `usage` names the run, and the `result` is last. */
 export function executeWatched({ outgoing }: RequestContext, call: Call, input: unknown): Promise<Response> {
   return eventStream(outgoing, async (send) => {
-    const tellUsage = () => send("usage", usageOf(call));
-    tellUsage();
+    const sendUsage = () => send("usage", usageOf(call));
+    sendUsage();
     const unfollow = call.tree.feed.follow(({ type, data }) => send(type, data));
-    const timer = setInterval(tellUsage, USAGE_MS);
+    const timer = setInterval(sendUsage, USAGE_MS);
     const result = await startCall(call, input);
     clearInterval(timer);
     unfollow();
-    tellUsage();
+    sendUsage();
     send("result", result);
   });
 }

@@ -5,16 +5,16 @@ import { SkillcellError } from "../../../contract/errors.js";
 import type { LogEntry } from "../../../contract/result.js";
 import type { StepState } from "../../../contract/workflow.js";
 import type { RunOptions } from "../../../runtime/index.js";
-import { type Ending, MOST_REFUSALS, type Question, REFUSAL, type View } from "../messages.js";
+import { MOST_REFUSALS, type Question, REFUSAL, type RunOutcome, type View } from "../messages.js";
 import { plainMarks } from "../run-redactor.js";
-import { describeRun, endingOf } from "./ending.js";
-import { answerQuestion, cancelRun, soon, viewOf } from "./requests.js";
+import { describeRun, outcomeOf } from "./outcome.js";
+import { answerQuestion, cancelRun, viewOf, withRequestDeadline } from "./requests.js";
 import type { Temporal } from "./temporal.js";
 
 /** Each look costs the server and a worker something, and a gateway may follow a thousand runs. */
-const LOOK_MS = { watched: { first: 250, most: 1000 }, unwatched: { first: 1000, most: 10_000 } };
+const POLL_MS = { watched: { first: 250, most: 1000 }, unwatched: { first: 1000, most: 10_000 } };
 /** How long the server may be away before a caller is told. The run outlasts that. */
-const PATIENCE_MS = 60_000;
+const MAX_OUTAGE_MS = 60_000;
 const UNTAKEN_MS = 5000;
 /** The state of a task or an activity that no worker has. */
 const SCHEDULED = 1;
@@ -23,7 +23,7 @@ const WAIT_MS = 600_000;
 /** The length of a history that no worker has added to. */
 const UNTAKEN = 2;
 
-export interface Party extends Pick<RunOptions, "confirm"> {
+export interface FollowOptions extends Pick<RunOptions, "confirm"> {
   skill: string;
   log(entry: LogEntry): void;
   showSteps(steps: StepState[]): void;
@@ -41,7 +41,7 @@ export interface Party extends Pick<RunOptions, "confirm"> {
 export class Follower {
   readonly #temporal: Temporal;
   readonly #id: string;
-  readonly #party: Party;
+  readonly #options: FollowOptions;
   readonly #warned = new Set<string>();
   #untaken = { at: "", since: 0 };
   #waiting = new AbortController();
@@ -52,19 +52,19 @@ export class Follower {
   #isCancelSent = false;
   #isOver = false;
 
-  constructor(temporal: Temporal, id: string, party: Party) {
+  constructor(temporal: Temporal, id: string, options: FollowOptions) {
     this.#temporal = temporal;
     this.#id = id;
-    this.#party = party;
-    this.#logsSeen = party.isLate ? undefined : 0;
+    this.#options = options;
+    this.#logsSeen = options.isLate ? undefined : 0;
   }
 
   /** Gives the run's end, or the question that it is parked on. It rejects if it has to leave the run to itself. */
-  async follow(): Promise<Ending | { parked: Question }> {
-    const { ending, leaving } = this.#party;
+  async follow(): Promise<RunOutcome | { parked: Question }> {
+    const { ending, leaving } = this.#options;
     const outcome = await leaving
       .race(
-        new Promise<Ending | { parked: Question }>((resolve, reject) => {
+        new Promise<RunOutcome | { parked: Question }>((resolve, reject) => {
           ending.watch(() => this.#cancel().catch(reject));
           for (const way of [this.#end(), this.#watch()]) way.then((found) => found && resolve(found), reject);
         }),
@@ -79,28 +79,28 @@ export class Follower {
     return shown;
   }
 
-  #end(): Promise<Ending | undefined> {
+  #end(): Promise<RunOutcome | undefined> {
     const { client } = this.#temporal;
-    return this.#persistently(() => {
+    return this.#retrying(() => {
       this.#waiting = new AbortController();
       setMaxListeners(0, this.#waiting.signal);
-      const wait = () => client.withDeadline(Date.now() + WAIT_MS, () => endingOf(this.#temporal, this.#id));
+      const wait = () => client.withDeadline(Date.now() + WAIT_MS, () => outcomeOf(this.#temporal, this.#id));
       return client.withAbortSignal(this.#waiting.signal, wait);
     });
   }
 
   async #cancel(): Promise<void> {
-    await this.#persistently(() => cancelRun(this.#temporal, this.#id));
+    await this.#retrying(() => cancelRun(this.#temporal, this.#id));
     [this.#isCancelSent, this.#historySeen] = [true, ""];
   }
 
   async #watch(): Promise<{ parked: Question } | undefined> {
-    const { confirm, ending, isWatched } = this.#party;
-    const { first, most } = isWatched ? LOOK_MS.watched : LOOK_MS.unwatched;
+    const { confirm, ending, isWatched } = this.#options;
+    const { first, most } = isWatched ? POLL_MS.watched : POLL_MS.unwatched;
     for (let pause = first; !this.#isOver; pause = Math.min(pause * 1.5, most)) {
       await sleep(pause, undefined, { ref: false });
       const wasCancelled = this.#isCancelSent;
-      const { question, isParked } = (await this.#persistently(() => this.#look())) ?? {};
+      const { question, isParked } = (await this.#retrying(() => this.#poll())) ?? {};
       if (!question || this.#isOver) continue;
       if (!confirm && !ending.reason && isParked) return { parked: question };
       // After a cancellation, a question is an undo's. With nobody there, the answer is no.
@@ -111,16 +111,18 @@ export class Follower {
       this.#heardAt = Date.now();
       if (ending.reason && !wasCancelled) continue;
       if (answer.status === "rejected" && !ending.reason) throw answer.reason;
-      const isYes = answer.status === "fulfilled" && answer.value === true;
-      await this.#persistently(() => answerQuestion(this.#temporal, this.#id, id, isYes));
+      const isConfirmed = answer.status === "fulfilled" && answer.value === true;
+      await this.#retrying(() => answerQuestion(this.#temporal, this.#id, id, isConfirmed));
       pause = first;
     }
     return undefined;
   }
 
-  async #look(): Promise<View | undefined> {
+  async #poll(): Promise<View | undefined> {
     const temporal = this.#temporal;
-    const { runId, historyLength, raw, status } = await soon(temporal, () => describeRun(temporal, this.#id));
+    const { runId, historyLength, raw, status } = await withRequestDeadline(temporal, () =>
+      describeRun(temporal, this.#id),
+    );
     this.#heardAt = Date.now();
     if (status.name !== "RUNNING" || this.#isOver) return undefined;
     for (const { lastFailure, attempt } of raw.pendingActivities ?? []) {
@@ -147,26 +149,26 @@ export class Follower {
 
   #show({ steps, logs: { count, recent } }: View): void {
     const unseen = count - (this.#logsSeen ?? count);
-    for (const entry of unseen > 0 ? recent.slice(-unseen) : []) this.#party.log(entry);
+    for (const entry of unseen > 0 ? recent.slice(-unseen) : []) this.#options.log(entry);
     this.#logsSeen = count;
-    this.#party.showSteps(steps);
+    this.#options.showSteps(steps);
   }
 
   #warn(message: string): void {
-    if (!this.#warned.has(message)) this.#party.log({ skill: this.#party.skill, level: "warn", message });
+    if (!this.#warned.has(message)) this.#options.log({ skill: this.#options.skill, level: "warn", message });
     this.#warned.add(message);
   }
 
   /** Tries again while the server is away. Gives nothing once the wait for the run is over. */
-  async #persistently<Value>(work: () => Promise<Value>): Promise<Value | undefined> {
+  async #retrying<Value>(work: () => Promise<Value>): Promise<Value | undefined> {
     while (!this.#isOver) {
       try {
         return await work();
       } catch (error) {
         const mayPass = error instanceof SkillcellError && error.retryable;
-        if (!mayPass || Date.now() - this.#heardAt > PATIENCE_MS) throw error;
+        if (!mayPass || Date.now() - this.#heardAt > MAX_OUTAGE_MS) throw error;
       }
-      if (!this.#isOver) await sleep(LOOK_MS.watched.first);
+      if (!this.#isOver) await sleep(POLL_MS.watched.first);
     }
     return undefined;
   }

@@ -11,8 +11,8 @@ import { portableDenials } from "../../../policy/authority.js";
 import { FORMAT, type Start } from "../messages.js";
 import { pinsOf } from "../pins.js";
 import { RunRedactor } from "../run-redactor.js";
-import { resumeFailed } from "./ending.js";
 import { Follower } from "./follower.js";
+import { resumeFailed } from "./outcome.js";
 import { answerQuestion } from "./requests.js";
 import type { Temporal } from "./temporal.js";
 
@@ -32,7 +32,7 @@ function referenceOf({ reference, host: { workspace } }: WorkflowCall): string {
   });
 }
 
-export function checkTravels(call: WorkflowCall): void {
+export function checkPortable(call: WorkflowCall): void {
   referenceOf(call);
   if (!call.options.allow?.length && !call.options.unsandboxed) return;
   throw new SkillcellError(
@@ -60,7 +60,7 @@ export function startOf(call: WorkflowCall, checked: CheckedWorkflow, input: unk
   return { terms, input: new RunRedactor(checked, nonce).hide(input), epoch: 0 };
 }
 
-async function takeUp(
+async function startOrResume(
   temporal: Temporal,
   call: WorkflowCall,
   checked: CheckedWorkflow,
@@ -82,7 +82,7 @@ async function takeUp(
 }
 
 /** Temporal may have the run, so to call again could repeat all of its effects. */
-function lostTouch(error: unknown): never {
+function throwOutcomeUnknown(error: unknown): never {
   if (!(error instanceof SkillcellError && error.retryable)) throw error;
   throw new SkillcellError(error.code, `${error.message} The run may go on there, so its outcome is unknown.`, {
     details: { ...error.details, outcome: "unknown" },
@@ -106,9 +106,13 @@ export async function runOnTemporal(
   // It only waits here, so it holds up no other call.
   if (checked.slot) call.host.admission.release(checked.slot);
   call.options.onHandedOver?.();
-  await takeUp(temporal, call, checked, run).catch(lostTouch);
+  await startOrResume(temporal, call, checked, run).catch(throwOutcomeUnknown);
   const outcome = await new Follower(temporal, run.id, {
-    ...{ skill: call.run.skill, confirm: call.options.confirm, ending, leaving: run.halting, isLate: call.isResumed },
+    skill: call.run.skill,
+    confirm: call.options.confirm,
+    ending,
+    leaving: run.halting,
+    isLate: call.isResumed,
     isWatched: call.options.onSteps !== undefined,
     log: call.log,
     showSteps(steps) {
@@ -118,7 +122,7 @@ export async function runOnTemporal(
     },
   })
     .follow()
-    .catch(lostTouch);
+    .catch(throwOutcomeUnknown);
   if ("parked" in outcome) {
     const { id, step, ...awaited } = outcome.parked;
     run.stateOnFailure = "waiting";

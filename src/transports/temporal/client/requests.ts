@@ -1,31 +1,40 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { ANSWER_SIGNAL, VIEW_QUERY, type View } from "../messages.js";
 import { plainMarks } from "../run-redactor.js";
-import { checked } from "./ending.js";
+import { checked } from "./outcome.js";
 import type { Temporal } from "./temporal.js";
 
 const REQUEST_MS = 10_000;
 
 /** For a request that must not hang while the server, or every worker, is away. */
-export function soon<Value>(temporal: Temporal, work: () => Promise<Value>): Promise<Value> {
+export function withRequestDeadline<Value>(temporal: Temporal, work: () => Promise<Value>): Promise<Value> {
   return temporal.using((client) => client.withDeadline(Date.now() + REQUEST_MS, work));
 }
 
 /** A worker answers this. */
 export async function viewOf(temporal: Temporal, id: string, logsSeen = 0): Promise<View> {
   const handle = temporal.client.workflow.getHandle(id);
-  return plainMarks(checked(await soon(temporal, () => handle.query<View, [number]>(VIEW_QUERY, logsSeen))));
+  return plainMarks(
+    checked(await withRequestDeadline(temporal, () => handle.query<View, [number]>(VIEW_QUERY, logsSeen))),
+  );
 }
 
 /** Asking a run that has ended changes nothing. */
 export async function cancelRun(temporal: Temporal, id: string): Promise<void> {
   const request = { namespace: temporal.address.namespace, workflowExecution: { workflowId: id } };
-  await soon(temporal, () => temporal.client.workflowService.requestCancelWorkflowExecution(request));
+  await withRequestDeadline(temporal, () => temporal.client.workflowService.requestCancelWorkflowExecution(request));
 }
 
-export async function answerQuestion(temporal: Temporal, id: string, question: string, isYes: boolean): Promise<void> {
+export async function answerQuestion(
+  temporal: Temporal,
+  id: string,
+  question: string,
+  isConfirmed: boolean,
+): Promise<void> {
   try {
-    await soon(temporal, () => temporal.client.workflow.getHandle(id).signal(ANSWER_SIGNAL, question, isYes));
+    await withRequestDeadline(temporal, () =>
+      temporal.client.workflow.getHandle(id).signal(ANSWER_SIGNAL, question, isConfirmed),
+    );
   } catch (error) {
     // The run has ended meanwhile, which whoever follows it will see.
     if (!(error instanceof SkillcellError && error.code === "not_found")) throw error;

@@ -9,8 +9,8 @@ import { type Filter, matches } from "../../../history/filter.js";
 import type { RunOptions } from "../../../runtime/index.js";
 import { type Memo, type Question, RUN_TYPE } from "../messages.js";
 import { plainMarks } from "../run-redactor.js";
-import { describeRun, endingOf, NO_VIEW } from "./ending.js";
 import { Follower } from "./follower.js";
+import { describeRun, NO_VIEW, outcomeOf } from "./outcome.js";
 import { viewOf } from "./requests.js";
 import type { Temporal } from "./temporal.js";
 
@@ -68,7 +68,7 @@ export function listRemoteRuns(temporal: Temporal, filter: Filter, limit: number
 export async function showRemoteRun(temporal: Temporal, id: string): Promise<RemoteDetails> {
   const run = await remoteRun(temporal, id);
   if (run.status !== "running") {
-    const ending = await endingOf(temporal, id);
+    const ending = await outcomeOf(temporal, id);
     const outcome = "error" in ending ? { error: ending.error } : { output: ending.output };
     return plainMarks({ ...run, steps: ending.steps, ...outcome });
   }
@@ -86,7 +86,12 @@ export async function followRemoteRun(temporal: Temporal, id: string, options: R
   signal?.addEventListener("abort", () => ending.cancel(cancelledError()));
   if (signal?.aborted) ending.cancel(cancelledError());
   const outcome = await new Follower(temporal, id, {
-    ...{ skill, confirm, ending, leaving: new Cancellation(), isLate: true, isWatched: true },
+    skill,
+    confirm,
+    ending,
+    leaving: new Cancellation(),
+    isLate: true,
+    isWatched: true,
     log: (entry) => onLog?.(entry),
     showSteps: (steps) => onSteps?.({ skill, steps }),
   }).follow();

@@ -6,7 +6,7 @@ import { nameTaken, type Plan, type Schedule } from "../../../schedule/schedules
 import { inZone } from "../../../schedule/timetable.js";
 import { FORMAT, RUN_TYPE, type Start } from "../messages.js";
 import { plainMarks } from "../run-redactor.js";
-import { checkTravels, startOf } from "./hand-over.js";
+import { checkPortable, startOf } from "./hand-over.js";
 import { remoteRun } from "./runs.js";
 import type { Temporal } from "./temporal.js";
 
@@ -50,7 +50,7 @@ export function addRemoteSchedule(
   { call, authorized, name, plan }: { call: Call; authorized: Authorized; name: string; plan: Plan },
   input: unknown,
 ): Promise<Schedule> {
-  checkTravels(call);
+  checkPortable(call);
   if (Buffer.byteLength(JSON.stringify(input)) > MOST_INPUT_BYTES)
     throw new SkillcellError(
       "invalid_input",

@@ -12,8 +12,8 @@ import type { CheckedWorkflow, RemoteEngine, WorkflowCall } from "../../../durab
 import type { Address } from "../address.js";
 import { LargePayloads } from "../codec.js";
 import { type Memo, RUN_TYPE, type Start, TASK_TIMEOUT_MS } from "../messages.js";
-import { faultOf } from "./faults.js";
-import { checkTravels, runOnTemporal } from "./hand-over.js";
+import { codedErrorOf } from "./errors.js";
+import { checkPortable, runOnTemporal } from "./hand-over.js";
 
 const CONNECT_MS = 10_000;
 const RETRY_MS = 1000;
@@ -25,7 +25,7 @@ export class Temporal implements RemoteEngine {
   readonly client: Client;
   readonly schedules: ScheduleClient;
   readonly dataConverter: DataConverter;
-  readonly check = checkTravels;
+  readonly check = checkPortable;
   readonly #connection: Connection;
   /** Until it is open, a server that is away is reported at once. */
   #isOpen = false;
@@ -54,7 +54,7 @@ export class Temporal implements RemoteEngine {
       return temporal;
     } catch (error) {
       await temporal.#connection.close();
-      throw faultOf(error, address);
+      throw codedErrorOf(error, address);
     }
   }
 
@@ -68,7 +68,7 @@ export class Temporal implements RemoteEngine {
     try {
       return await work(this.client);
     } catch (error) {
-      throw faultOf(error, this.address);
+      throw codedErrorOf(error, this.address);
     }
   }
 

@@ -8,7 +8,7 @@ import { interpret } from "../../../workflow/interpreter.js";
 import type { UnitMemory } from "../../../workflow/step-memory.js";
 import { inputsMayChange, StepMemory } from "../../../workflow/step-memory.js";
 import type { Frame, Opened, StepRequest } from "../messages.js";
-import type { Run } from "./run.js";
+import type { IsolateRun } from "./run.js";
 
 type Request = Omit<StepRequest, "terms">;
 
@@ -26,13 +26,13 @@ class TemporalEngine implements Engine {
   readonly ending = new Cancellation();
   readonly memory: StepMemory;
   states: StepState[] = [];
-  readonly #run: Run;
+  readonly #run: IsolateRun;
   readonly #above: Frame[];
   readonly #key: string;
   readonly #placement: Placement;
   readonly #inputMayChange: boolean;
 
-  constructor(run: Run, above: Frame[], { os, key, workflow }: Opened, placement: Placement) {
+  constructor(run: IsolateRun, above: Frame[], { os, key, workflow }: Opened, placement: Placement) {
     this.os = os;
     this.startedAt = (above[0] as Frame).startedAt;
     this.memory = run.memories.get(key) ?? new StepMemory();
@@ -88,7 +88,7 @@ class TemporalEngine implements Engine {
 
 /** Interprets a workflow that a worker has opened, and has one end its call. */
 async function runOpened(
-  run: Run,
+  run: IsolateRun,
   request: Request,
   opened: Opened,
   placement: Placement,
@@ -125,7 +125,7 @@ async function runOpened(
 
 /** One attempt at one call, with the questions that it has for a person, and its steps if it is a workflow. */
 export async function makeCall(
-  run: Run,
+  run: IsolateRun,
   request: Request,
   placement: Placement,
   cancellation: Cancellation,
@@ -138,13 +138,13 @@ export async function makeCall(
     if ("output" in answer) return { output: answer.output };
     if ("error" in answer) return { error: answer.error };
     const unmark = placement.markWaiting();
-    const isYes = await run.confirm(step, answer.awaited, cancellation);
+    const isConfirmed = await run.confirm(step, answer.awaited, cancellation);
     unmark();
     const no = new SkillcellError(
       "confirmation_required",
       `The call of \`${answer.awaited.skill}\` was not confirmed.`,
     );
-    if (!isYes) return { error: toFailure(cancellation.reason ?? no) };
+    if (!isConfirmed) return { error: toFailure(cancellation.reason ?? no) };
     placement.yeses.push({ role, key: answer.awaited.key });
   }
 }

@@ -2,7 +2,7 @@ import { condition, workflowInfo } from "@temporalio/workflow";
 import { MB } from "../../../contract/units.js";
 
 /** The answer to one request, by the request's number. */
-export type Entry = [request: number, at: number, value: unknown];
+export type RecordedAnswer = [request: number, at: number, value: unknown];
 
 /** With payloads of 16 KB at most, this many fit in one of Temporal's messages. */
 const MOST_AT_ONCE = 200;
@@ -20,16 +20,16 @@ interface Job {
 
 /** Temporal looks at a condition again only when no other code can run. */
 function settled(): Promise<void> {
-  let looks = 0;
-  return condition(() => looks++ > 0);
+  let checks = 0;
+  return condition(() => checks++ > 0);
 }
 
 /**
  * Stands between the interpreter and Temporal, and gives it one answer at a time. The same answers in the same order bring it
  * to the same place, which is how a run moves to a new history when one has grown long.
  */
-export class Journal {
-  readonly entries: Entry[];
+export class AnswerJournal {
+  readonly entries: RecordedAnswer[];
   /** When the last answer that was given came. */
   clock: number;
   #given = 0;
@@ -38,9 +38,9 @@ export class Journal {
   #suggestedAt = Number.POSITIVE_INFINITY;
   readonly #waiting = new Map<number, (value: unknown) => void>();
   readonly #unbegun = new Map<number, Job>();
-  #ended: { fault?: unknown } | undefined;
+  #ended: { error?: unknown } | undefined;
 
-  constructor(entries: Entry[], startedAt: number) {
+  constructor(entries: RecordedAnswer[], startedAt: number) {
     this.entries = entries;
     this.clock = startedAt;
   }
@@ -67,7 +67,7 @@ export class Journal {
     }, this.#fail);
     for (;;) {
       await settled();
-      if (this.#ended && "fault" in this.#ended) throw this.#ended.fault;
+      if (this.#ended && "fault" in this.#ended) throw this.#ended.error;
       if (this.#ended) return true;
       const entry = this.entries[this.#given];
       if (entry) {
@@ -84,11 +84,11 @@ export class Journal {
     }
   }
 
-  readonly #fail = (fault: unknown): void => {
-    this.#ended = { fault };
+  readonly #fail = (error: unknown): void => {
+    this.#ended = { error };
   };
 
-  #give([request, at, value]: Entry): void {
+  #give([request, at, value]: RecordedAnswer): void {
     const give = this.#waiting.get(request);
     if (!give) throw new Error(`The run has an answer to request ${request}, which this worker did not make.`);
     this.#waiting.delete(request);

@@ -23,9 +23,9 @@ import {
   type StepRequest,
   type View,
 } from "../messages.js";
-import { type Entry, Journal } from "./journal.js";
+import { AnswerJournal, type RecordedAnswer } from "./journal.js";
 
-const KEPT_LOGS = 200;
+const MAX_LOGS = 200;
 /** A worker that takes a run over must load and play all of its answers within one of Temporal's workflow tasks. */
 const MOST = { calls: 20_000, bytes: 128 * MB };
 
@@ -40,16 +40,16 @@ const { step } = proxyActivities<Activities>({
 /** What a run takes to its next history. */
 export interface Carried {
   startedAt: number;
-  entries: Entry[];
+  entries: RecordedAnswer[];
   logs: Logs;
 }
 
 /** What the workflows of one run share, and all that they ask of Temporal. */
-export class Run {
+export class IsolateRun {
   terms: RunSettings;
   steps: StepState[] = [];
   info: View["run"];
-  readonly journal: Journal;
+  readonly journal: AnswerJournal;
   readonly ending = new Cancellation();
   readonly memories: Map<string, StepMemory>;
   /** By a question's id. */
@@ -62,7 +62,7 @@ export class Run {
 
   constructor({ terms, epoch, kept = [] }: Start, { entries, startedAt, logs }: Carried) {
     this.terms = terms;
-    this.journal = new Journal(entries, startedAt);
+    this.journal = new AnswerJournal(entries, startedAt);
     this.memories = new Map(kept.map(([scope, units]) => [scope, new StepMemory(units)]));
     this.#epoch = epoch;
     this.#logs = logs;
@@ -110,7 +110,7 @@ export class Run {
   async confirm(stepName: string, awaited: Awaited, cancellation: Cancellation): Promise<boolean> {
     const id = `${this.#epoch}.${this.journal.nextRequest}.${awaited.key}`;
     this.#questions.set(id, { ...awaited, id, step: stepName });
-    const isYes = await this.journal.ask("wait", async () => {
+    const isConfirmed = await this.journal.ask("wait", async () => {
       upsertMemo({ waiting: { skill: awaited.skill, since: Date.now() } });
       await condition(() => this.answers.has(id) || cancellation.reason !== undefined);
       this.#questions.delete(id);
@@ -118,7 +118,7 @@ export class Run {
       return this.answers.get(id) === true;
     });
     this.#questions.delete(id);
-    return isYes;
+    return isConfirmed;
   }
 
   async #send(request: StepRequest, cancellation: Cancellation): Promise<StepAnswer> {
@@ -128,7 +128,7 @@ export class Run {
     try {
       const { logs = [], ...answer } = await scope.run(() => step(request));
       this.#logs.count += logs.length;
-      this.#logs.recent = [...this.#logs.recent, ...logs].slice(-KEPT_LOGS);
+      this.#logs.recent = [...this.#logs.recent, ...logs].slice(-MAX_LOGS);
       return answer;
     } catch (error) {
       if (!cancellation.reason && !(error instanceof ActivityFailure)) throw error;

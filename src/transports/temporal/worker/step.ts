@@ -64,8 +64,15 @@ export class HostedStep {
     const allowed = Math.min(limits.timeout, (isOutermost && terms.timeoutMs) || limits.timeout);
     const timeoutMs = Number.isFinite(allowed) ? allowed : undefined;
     this.#opened = {
-      ...{ begun: { id, startedAt: recording.startedAt, ...begun }, name, version, workflow, input, timeoutMs },
-      ...{ key: this.#step.idempotencyKey, os: process.platform, pins: this.#pins },
+      begun: { id, startedAt: recording.startedAt, ...begun },
+      name,
+      version,
+      workflow,
+      input,
+      timeoutMs,
+      key: this.#step.idempotencyKey,
+      os: process.platform,
+      pins: this.#pins,
     };
     recording.leaveToOtherProcess();
     throw new SkillcellError("cancelled", "Its steps run on Temporal.");
@@ -118,7 +125,14 @@ export class HostedStep {
   #options(id: string | undefined): CallOptions {
     const { deny, record, model, caller, traceparent, traceId } = this.#request.terms.options;
     return {
-      ...{ deny, record, model, caller, traceparent, traceId, id, door: "temporal" },
+      deny,
+      record,
+      model,
+      caller,
+      traceparent,
+      traceId,
+      id,
+      door: "temporal",
       checkPinned: ({ identity, skill }) => {
         if (this.#pins.some((pin) => pin[1] === identity)) return;
         this.#refusal = new CodeMismatch(skill.contract.name);

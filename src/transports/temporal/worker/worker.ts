@@ -3,7 +3,7 @@ import { messageOf, SkillcellError } from "../../../contract/errors.js";
 import { builtFile } from "../../../disk/installation.js";
 import type { Host } from "../../../runtime/index.js";
 import type { WorkSource } from "../../worker.js";
-import { faultOf } from "../client/faults.js";
+import { codedErrorOf } from "../client/errors.js";
 import type { Temporal } from "../client/temporal.js";
 import { activitiesOf, HEARTBEAT_MS } from "./activities.js";
 
@@ -13,14 +13,14 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The library repeats itself while a server is away, so each message is told once a minute at most. */
 function loggerFor(warn: (message: string) => void): DefaultLogger {
-  const told = new Map<string, number>();
+  const warnedAt = new Map<string, number>();
   return new DefaultLogger("WARN", ({ message, meta }) => {
     const line =
       `Temporal: ${message}${meta?.error ? `: ${messageOf(meta.error)}` : ""}`.split("\n")[0]?.slice(0, 300) ?? "";
     // A run that fails is its caller's news.
-    if (message === "Workflow failed" || (told.get(line) ?? 0) > Date.now() - QUIET_MS) return;
-    if (told.size > 1000) told.clear();
-    told.set(line, Date.now());
+    if (message === "Workflow failed" || (warnedAt.get(line) ?? 0) > Date.now() - QUIET_MS) return;
+    if (warnedAt.size > 1000) warnedAt.clear();
+    warnedAt.set(line, Date.now());
     warn(line);
   });
 }
@@ -39,10 +39,13 @@ export async function startWorker(
     telemetryOptions: { logging: { filter: { core: "ERROR", other: "ERROR" }, forward: {} } },
   });
   const connection = await NativeConnection.connect(server).catch((error: unknown) => {
-    throw faultOf(error, address);
+    throw codedErrorOf(error, address);
   });
   const worker = await Worker.create({
-    ...{ connection, namespace, taskQueue, dataConverter },
+    connection,
+    namespace,
+    taskQueue,
+    dataConverter,
     workflowBundle: { codePath: builtFile("temporal-workflows.js") },
     activities: activitiesOf(host, client),
     // It takes no more than it can run, so that the rest stays free for other workers.
@@ -56,7 +59,7 @@ export async function startWorker(
   const stopped = worker.run().then(() => "it was shut down", messageOf);
   let isConnected = true;
   let isDraining = false;
-  const looking = setInterval(async () => {
+  const polling = setInterval(async () => {
     isConnected = await temporal.isReachable(HEALTH_MS);
   }, HEALTH_MS).unref();
   return {
@@ -73,7 +76,7 @@ export async function startWorker(
       await stopped;
     },
     async close() {
-      clearInterval(looking);
+      clearInterval(polling);
       if (["STOPPED", "FAILED"].includes(worker.getState())) await connection.close();
     },
   };

@@ -9,7 +9,7 @@ function causesOf(error: unknown): unknown[] {
 }
 
 /** A fault of Temporal's libraries as a coded error. It is retryable where the server may only be away. */
-export function faultOf(error: unknown, { text, namespace }: Address): SkillcellError {
+export function codedErrorOf(error: unknown, { text, namespace }: Address): SkillcellError {
   const causes = causesOf(error);
   const own = causes.find((each) => each instanceof SkillcellError);
   if (own) return own;

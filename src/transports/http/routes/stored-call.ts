@@ -9,11 +9,11 @@ import { hold } from "../body.js";
 import { callFor } from "../calls.js";
 import { inBackground, type RequestContext } from "../context.js";
 
-export interface KeptRequest {
+export interface StoredCallRequest {
   skill: string;
   input: unknown;
   size: number;
-  terms?: Pick<RunOptions, "dryRun" | "record">;
+  options?: Pick<RunOptions, "dryRun" | "record">;
   key: string | undefined;
   /** Its place in a JSON-RPC batch, whose requests share one key. */
   place?: number;
@@ -21,7 +21,7 @@ export interface KeptRequest {
   callback?: string;
 }
 
-export interface Kept {
+export interface StoredCallOutcome {
   id: string;
   /** Absent where an asynchronous call goes on. */
   result?: Result;
@@ -29,18 +29,18 @@ export interface Kept {
 }
 
 /** The header's value may stand in quotes. */
-function keyOf({ site, caller }: RequestContext, written: string, place: number): string {
+function keyOf({ server, caller }: RequestContext, written: string, place: number): string {
   const key = written.replace(/^"(.*)"$/, "$1");
-  if (key.length >= 1 && key.length <= 255) return sha256(JSON.stringify([site.host.workspace, caller, key, place]));
+  if (key.length >= 1 && key.length <= 255) return sha256(JSON.stringify([server.host.workspace, caller, key, place]));
   throw new SkillcellError("usage", "An `Idempotency-Key` has 1 to 255 characters.");
 }
 
 async function repeated(
-  { site: { host } }: RequestContext,
+  { server: { host } }: RequestContext,
   earlier: Stored,
   fingerprint: string | null,
   isAsync: boolean,
-): Promise<Kept> {
+): Promise<StoredCallOutcome> {
   if (earlier.fingerprint !== fingerprint)
     throw new SkillcellError("conflict", "This `Idempotency-Key` was used for another request.", {
       hint: "Make a new key for each piece of work.",
@@ -56,38 +56,43 @@ async function repeated(
 }
 
 /** A call that was refused before its work began leaves its key free for another try. */
-function keep({ host, hasStarted, options }: Call, result: Result, isPromised: boolean): void {
+function storeOutcome({ host, hasStarted, options }: Call, result: Result, isPromised: boolean): void {
   const isRefused = !result.ok && !hasStarted && result.error.details.runId === undefined;
   if (isRefused) forgetResult(host.database, result.run.id);
   if (!isRefused || isPromised) keepResult(host, options.caller ?? "", result);
 }
 
 /** A call whose result is stored for its caller. It goes on if the client leaves, since the client can come back for it. */
-export async function executeKept(
-  visit: RequestContext,
-  { skill, input, size, terms = {}, key, place = 0, isAsync = false, callback }: KeptRequest,
-): Promise<Kept> {
-  const { site, caller, token } = visit;
+export async function executeStored(
+  context: RequestContext,
+  { skill, input, size, options = {}, key, place = 0, isAsync = false, callback }: StoredCallRequest,
+): Promise<StoredCallOutcome> {
+  const { server, caller, token } = context;
   const notify =
     callback !== undefined &&
-    (await import("../../../delivery/callback.js")).callbackTo(await site.host.setup(), callback, token, site.ending);
-  const idempotencyKey = key === undefined ? undefined : keyOf(visit, key, place);
-  const fingerprint = key === undefined ? null : sha256(sortedJson([skill, terms.dryRun === true, input]));
+    (await import("../../../delivery/callback.js")).callbackTo(
+      await server.host.setup(),
+      callback,
+      token,
+      server.ending,
+    );
+  const idempotencyKey = key === undefined ? undefined : keyOf(context, key, place);
+  const fingerprint = key === undefined ? null : sha256(sortedJson([skill, options.dryRun === true, input]));
   let onAccepted: (() => void) | undefined;
   // A turn of the event loop later, so that a refusal by the queue is still this request's answer.
   const acceptance = new Promise<void>((resolve) => {
     onAccepted = () => setImmediate(resolve);
   });
-  const call = callFor(visit, skill, { ...terms, idempotencyKey, writeAhead: true, onAccepted });
-  const earlier = reserveResult(site.host.database, { id: call.run.id, caller, fingerprint }, idempotencyKey ?? null);
-  if (earlier) return repeated(visit, earlier, fingerprint, isAsync);
+  const call = callFor(context, skill, { ...options, idempotencyKey, writeAhead: true, onAccepted });
+  const earlier = reserveResult(server.host.database, { id: call.run.id, caller, fingerprint }, idempotencyKey ?? null);
+  if (earlier) return repeated(context, earlier, fingerprint, isAsync);
 
   let isPromised = false;
-  const ending = startCall(call, input).finally(hold(site, size));
+  const ending = startCall(call, input).finally(hold(server, size));
   inBackground(
-    site,
+    server,
     ending.then(async (result) => {
-      keep(call, result, isPromised);
+      storeOutcome(call, result, isPromised);
       if (notify && (isPromised || result.ok || call.hasStarted)) await notify(result);
     }),
   );

@@ -1,6 +1,6 @@
 import { ApplicationFailure, WorkflowFailedError } from "@temporalio/client";
 import { messageOf, SkillcellError, toFailure } from "../../../contract/errors.js";
-import { type Ending, FORMAT, type Memo, RUN_TYPE, type View } from "../messages.js";
+import { FORMAT, type Memo, RUN_TYPE, type RunOutcome, type View } from "../messages.js";
 import type { Temporal } from "./temporal.js";
 
 export const NO_VIEW: View = { format: FORMAT, steps: [], logs: { count: 0, recent: [] } };
@@ -23,14 +23,14 @@ export async function describeRun(temporal: Temporal, id: string) {
 }
 
 /** Waits for a run's end. */
-export function endingOf(temporal: Temporal, id: string): Promise<Ending> {
+export function outcomeOf(temporal: Temporal, id: string): Promise<RunOutcome> {
   return temporal.using(async ({ workflow }) => {
     try {
-      return checked((await workflow.getHandle(id).result()) as Ending);
+      return checked((await workflow.getHandle(id).result()) as RunOutcome);
     } catch (error) {
       if (!(error instanceof WorkflowFailedError)) throw error;
       const [ending] = (error.cause instanceof ApplicationFailure && error.cause.details) || [];
-      if (ending) return checked(ending as Ending);
+      if (ending) return checked(ending as RunOutcome);
       const message = `Temporal ended the run, and nothing was undone: ${messageOf(error.cause ?? error)}`;
       return { ...NO_VIEW, error: toFailure(new SkillcellError("cancelled", message)) };
     }
@@ -41,7 +41,7 @@ export function endingOf(temporal: Temporal, id: string): Promise<Ending> {
 export async function resumeFailed(temporal: Temporal, id: string, epoch?: number): Promise<void> {
   const { status, memo } = await describeRun(temporal, id);
   if (status.name !== "FAILED") return;
-  const ending = await endingOf(temporal, id);
+  const ending = await outcomeOf(temporal, id);
   const again = "error" in ending ? ending.again : undefined;
   if (!again || again.epoch > (epoch ?? again.epoch)) return;
   const { skill, caller } = memo as unknown as Memo;

@@ -11,7 +11,7 @@ import { typedPath } from "../command.js";
 import { usageError } from "./flags.js";
 
 /** Reads the files that a command line names. `-` is standard input, which nothing else ever waits for. */
-export class Sources {
+export class InputReader {
   readonly #host: Host;
   readonly #signal: AbortSignal;
   #bytesLeft = MAX_INPUT_BYTES;

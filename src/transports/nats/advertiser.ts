@@ -15,19 +15,19 @@ import type { Link } from "./link.js";
 import { advertise } from "./own-advert.js";
 import { PROTOCOL, QUEUE, SUBJECTS } from "./subjects.js";
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 /** The service's statistics go in one message. */
 const BYTES_FOR_EACH_ENDPOINT = 320;
 
-export interface Route {
+export interface CallRoute {
   skill: string;
   endpoint: string;
   /** Set where a caller has been told that it may send the call twice. */
   isRepeatable: boolean;
 }
 
-function routesOf({ skills }: Advert): Map<string, Route> {
-  const routes = new Map<string, Route>();
+function routesOf({ skills }: Advert): Map<string, CallRoute> {
+  const routes = new Map<string, CallRoute>();
   for (const { name, actions } of skills) {
     for (const { name: action, pin, isRepeatable } of actions) {
       const skill = action ? `${name}:${action}` : name;
@@ -39,23 +39,23 @@ function routesOf({ skills }: Advert): Map<string, Route> {
 }
 
 /** Keeps a worker's service, and what it tells the others, in step with the skills that are approved here. */
-export class Listing {
+export class Advertiser {
   /** By subject. */
-  routes = new Map<string, Route>();
+  routes = new Map<string, CallRoute>();
   readonly #host: Host;
   readonly #link: Link;
   readonly #id: string;
-  readonly #take: (message: Msg, route: Route) => void;
+  readonly #take: (message: Msg, route: CallRoute) => void;
   #timers: NodeJS.Timeout[] = [];
   #advert = Buffer.alloc(0);
   #hash: string | undefined;
   #service: Service | undefined;
   #finders: Subscription[] = [];
   #seen: { offer: ToolCatalog; fingerprints: Fingerprints } | undefined;
-  #looking: Promise<void> | undefined;
-  #fault: string | undefined;
+  #polling: Promise<void> | undefined;
+  #lastError: string | undefined;
 
-  constructor(host: Host, { link, id }: NatsFleet, take: (message: Msg, route: Route) => void) {
+  constructor(host: Host, { link, id }: NatsFleet, take: (message: Msg, route: CallRoute) => void) {
     this.#host = host;
     this.#link = link;
     this.#id = id;
@@ -71,13 +71,13 @@ export class Listing {
     await this.#refresh();
     await link.confirm();
     link.onReturn.add(() => this.#announce());
-    this.#timers = [setInterval(() => this.#look(), LOOK_MS), setInterval(() => this.#announce(), PRESENCE_MS)];
+    this.#timers = [setInterval(() => this.#poll(), POLL_MS), setInterval(() => this.#announce(), PRESENCE_MS)];
   }
 
   /** Calls that are already on their way are still taken. */
   async stop(): Promise<void> {
     for (const timer of this.#timers) clearInterval(timer);
-    await this.#looking;
+    await this.#polling;
     this.#hash = undefined;
     this.#announce();
     for (const finder of this.#finders) finder.unsubscribe();
@@ -92,14 +92,14 @@ export class Listing {
     this.#link.publish(SUBJECTS.presence, this.#presence);
   }
 
-  #look(): void {
-    this.#looking ??= this.#refresh()
+  #poll(): void {
+    this.#polling ??= this.#refresh()
       .catch((error: unknown) => {
-        if (this.#fault !== messageOf(error)) this.#link.onError(messageOf(error));
-        this.#fault = messageOf(error);
+        if (this.#lastError !== messageOf(error)) this.#link.onError(messageOf(error));
+        this.#lastError = messageOf(error);
       })
       .finally(() => {
-        this.#looking = undefined;
+        this.#polling = undefined;
       });
   }
 
@@ -125,7 +125,10 @@ export class Listing {
         },
       );
     const service = await new (await loadServices()).Svcm(link.connection as never).add({
-      ...{ name: "skillcell", version: VERSION, queue: QUEUE, description: "Runs skills under their contracts." },
+      name: "skillcell",
+      version: VERSION,
+      queue: QUEUE,
+      description: "Runs skills under their contracts.",
       metadata: { worker: this.#id, host: hostname() },
     });
     for (const [subject, route] of routes) {

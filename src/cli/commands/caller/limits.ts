@@ -8,12 +8,12 @@ import { countOf } from "../../../history/read-filter.js";
 import type { Flag, Invocation, Report } from "../../command.js";
 import { say } from "../../terminal.js";
 
-export type TermFlags = Partial<Record<"rate" | "dailyCalls" | "dailyCost", string>> & {
+export type LimitFlags = Partial<Record<"rate" | "dailyCalls" | "dailyCost", string>> & {
   skills?: string[];
   metrics?: boolean;
 };
 
-export const TERM_FLAGS: Flag[] = [
+export const LIMIT_FLAGS: Flag[] = [
   {
     usage: "--skills <names>",
     help: "The skills that it may use, with commas. `*` stands for any text. By default, all.",
@@ -41,7 +41,7 @@ function amountOf(typed: string): number {
 }
 
 /** Only the terms that a flag names. */
-export function readTermFlags({ skills, rate, dailyCalls, dailyCost, metrics }: TermFlags): Partial<CallerLimits> {
+export function readLimitFlags({ skills, rate, dailyCalls, dailyCost, metrics }: LimitFlags): Partial<CallerLimits> {
   const unlessNone = <Value>(typed: string, read: (typed: string) => Value) =>
     typed === "none" ? undefined : read(typed);
   const names = skills?.flatMap((each) => each.normalize("NFC").split(/[,，、]/)).map((name) => name.trim());
@@ -57,8 +57,8 @@ export function readTermFlags({ skills, rate, dailyCalls, dailyCost, metrics }: 
 }
 
 /** Only a warning, since a caller belongs to the home, and a skill may come later or be in another workspace. */
-export async function warnOfUnknownSkills({ setup: { catalog }, flags }: Invocation<TermFlags>): Promise<void> {
-  const { skills } = readTermFlags(flags);
+export async function warnOfUnknownSkills({ setup: { catalog }, flags }: Invocation<LimitFlags>): Promise<void> {
+  const { skills } = readLimitFlags(flags);
   if (!skills) return;
   const names = winningSkills(catalog, await catalog.scan()).flatMap(({ contract }) =>
     entryPoints(contract).map((action) => qualifiedName(contract, action)),

@@ -4,8 +4,8 @@ import type { UserRequest } from "../../planner/request.js";
 import type { CallOptions } from "../../runtime/index.js";
 import { runSkill } from "../../runtime/index.js";
 import type { Invocation } from "../command.js";
+import { InputReader } from "../run/input-reader.js";
 import { listenersFor } from "../run/listeners.js";
-import { Sources } from "../run/sources.js";
 import { StatusLine } from "../status-line.js";
 import { oneLine, printable } from "../terminal.js";
 
@@ -24,43 +24,46 @@ export interface AskFlags {
 }
 
 /** One request, and the person who made it. */
-export type Asking = Invocation<AskFlags> & UserRequest;
+export type AskContext = Invocation<AskFlags> & UserRequest;
 
 /** Connects the planner to the terminal. */
-export function askingFor(invocation: Invocation<AskFlags>, request: string, hasModel: boolean): Asking {
+export function askContextOf(invocation: Invocation<AskFlags>, request: string, hasModel: boolean): AskContext {
   const { host, signal, canAsk, flags } = invocation;
   const questions = async () => (canAsk ? import("../questions.js") : undefined);
   return {
-    ...{ ...invocation, request, hasModel, isSaved: Boolean(flags.save) },
+    ...invocation,
+    request,
+    hasModel,
+    isSaved: Boolean(flags.save),
     askModel: (system, prompt, schema) => askModel(invocation, system, prompt, schema),
     askWhich: async (question, choices) => (await questions())?.askWhich(question, choices, signal),
     askForField: async (name) => (await questions())?.askText(`What is \`${oneLine(printable(name))}\`?`, signal),
-    readText: (path, format) => new Sources(host, signal).text(path, format),
+    readText: (path, format) => new InputReader(host, signal).text(path, format),
   };
 }
 
 export function runFor(
-  asking: Invocation<AskFlags>,
+  context: Invocation<AskFlags>,
   reference: string,
   input: unknown,
   more: CallOptions = {},
 ): Promise<Result> {
-  const { host, signal, flags } = asking;
+  const { host, signal, flags } = context;
   const { yes, allow, deny, dryRun, model, record } = flags;
   const status = new StatusLine(reference);
-  const options = { yes, allow, deny, dryRun, model, record, signal, ...listenersFor(asking, status), ...more };
+  const options = { yes, allow, deny, dryRun, model, record, signal, ...listenersFor(context, status), ...more };
   return runSkill(host, reference, input, options).finally(() => status.stop());
 }
 
 /** Through a bundled skill, so that policy, limits and history hold for `ask` as for any use of a model. */
 async function askModel<Answer>(
-  asking: Invocation<AskFlags>,
+  context: Invocation<AskFlags>,
   system: string,
   prompt: string,
   schema: object,
 ): Promise<Answer> {
-  const terms: CallOptions = { from: { scope: "bundled", path: "" }, allow: ["llm"], dryRun: false };
-  const result = await runFor(asking, "llm-generate", { system, prompt, json_schema: schema }, terms);
+  const options: CallOptions = { from: { scope: "bundled", path: "" }, allow: ["llm"], dryRun: false };
+  const result = await runFor(context, "llm-generate", { system, prompt, json_schema: schema }, options);
   // That skill's stack says nothing to the person who asked.
   if (!result.ok) throw fromFailure({ ...result.error, details: { ...result.error.details, stack: undefined } });
   return (result.output as { object: Answer }).object;

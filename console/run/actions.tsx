@@ -8,7 +8,7 @@ import type { Run, Whoami } from "../api/answers.js";
 import { get, post, useApi } from "../api/client.js";
 import { download, Json } from "../parts/code.js";
 import { Facts } from "../parts/page.js";
-import { Fault, Notice, Words } from "../parts/states.js";
+import { FailureNotice, Notice, Words } from "../parts/states.js";
 import { to } from "../shell/addresses.js";
 
 function Comparison({ replayed: { replay, run } }: { replayed: Replayed }): ReactNode {
@@ -32,7 +32,7 @@ function Comparison({ replayed: { replay, run } }: { replayed: Replayed }): Reac
 }
 
 /** What a person can do about a run: its buttons, and what they have to say. */
-export function useDeeds(
+export function useRunActions(
   run: Run | undefined,
   refresh: () => Promise<unknown>,
 ): { buttons: ReactNode; notices: ReactNode } {
@@ -43,20 +43,25 @@ export function useDeeds(
   const failed = replayableFailure(run);
   const path = `/runs/${run.id}`;
 
-  function button(name: string, icon: ReactNode, deed: () => Promise<typeof state | undefined>, look = ""): ReactNode {
-    const isHeld = state.busy !== undefined && look !== "danger";
+  function button(
+    name: string,
+    icon: ReactNode,
+    action: () => Promise<typeof state | undefined>,
+    variant = "",
+  ): ReactNode {
+    const isHeld = state.busy !== undefined && variant !== "danger";
     async function act({ detail: clicks }: MouseEvent): Promise<void> {
       // By the second click of a double click, the page may already show the next call to confirm.
       if (isHeld || clicks > 1) return;
       setState({ busy: name });
-      const ended = await deed().catch((error) => ({ failure: toFailure(error) }));
+      const ended = await action().catch((error) => ({ failure: toFailure(error) }));
       await refresh();
       setState(ended ?? {});
     }
     return (
       <button
         type="button"
-        className={`button ${look}`}
+        className={`button ${variant}`}
         aria-disabled={isHeld}
         aria-busy={state.busy === name}
         onClick={act}
@@ -67,7 +72,7 @@ export function useDeeds(
     );
   }
   const order = (verb: string, body?: object) => async () => void (await post(`${path}/${verb}`, body));
-  const replay = (terms: object) => async () => ({ replayed: await post<Replayed>(`${path}/replay`, terms) });
+  const replay = (options: object) => async () => ({ replayed: await post<Replayed>(`${path}/replay`, options) });
   const saveCase = async () =>
     void download(`run-${run.id.slice(-8)}.yaml`, (await get<{ yaml: string }>(`${path}/case`)).yaml);
   const canReplay = isOperator && !parked && status !== "running" && input !== undefined;
@@ -83,7 +88,7 @@ export function useDeeds(
   );
   const notices = (
     <>
-      {state.failure && <Fault failure={state.failure} />}
+      {state.failure && <FailureNotice failure={state.failure} />}
       {state.replayed && <Comparison replayed={state.replayed} />}
       {state.isAsking && (
         <Notice tone="warn" title="This run has no journal">
