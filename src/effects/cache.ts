@@ -31,7 +31,7 @@ class StagedCache implements Resource {
   }
 }
 
-/** As JSON, since a zero byte or half a surrogate pair would not survive as SQLite text. */
+/** Returns the key encoded as JSON, because a zero byte or a lone surrogate would not survive as SQLite text. */
 function keyOf(args: Args): string {
   const key = args.text("key");
   return key.length <= MAX_KEY_LENGTH
@@ -39,7 +39,7 @@ function keyOf(args: Args): string {
     : args.refuse("key", `at most ${MAX_KEY_LENGTH} characters long`);
 }
 
-/** Values cross as JSON text both ways, and the host never parses them. */
+/** Cached values are JSON text in both directions, and the host never parses them. */
 export const CAPABILITIES: Record<string, Capability> = {
   "cache.get"(args, scope) {
     const key = keyOf(args);

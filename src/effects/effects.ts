@@ -11,14 +11,26 @@ import type { ExecutionMode } from "./mode.js";
 import { Args, callEnded, type EffectScope, type Operation, type Resource } from "./operation.js";
 import { isQueued, RequestQueue } from "./request-queue.js";
 
-/** A question about files, and the hash of its answer. */
+/*
+ * An effect is anything that a skill does outside its sandbox. Each request takes these steps:
+ *
+ * 1. `Effects.perform` receives the operation's name and its untrusted arguments. File and cache requests wait in a
+ *    `RequestQueue`.
+ * 2. `families.ts` finds the `Capability` for that name. The capability checks the arguments and the grant, and returns
+ *    an `Operation` without running it.
+ * 3. `Effects.carryOut` records the operation, then runs it or the substitute that a dry run, test or replay supplies.
+ *
+ * A capability holds per-call state, such as open connections, in a `Resource`, which is closed when the call ends.
+ */
+
+/** A file read and the hash of its result. A cached result is reused only while every observation still holds. */
 export type Observation = [operation: string, args: Record<string, unknown>, answer: string];
 
 export function hashAnswer(value: unknown): string {
   return sha256(value instanceof Uint8Array ? value : (JSON.stringify(value) ?? ""));
 }
 
-/** These reach the outside only when the call commits, if at all. */
+/** These operations are staged: they take effect only when the call commits. */
 const STAGED = /^(?:fs|cache)\./;
 
 function targetOf(values: Record<string, unknown>): string {
@@ -30,7 +42,7 @@ function targetOf(values: Record<string, unknown>): string {
 export interface EffectSettings {
   skill: string;
   mode: ExecutionMode;
-  /** Given where the result may be cached. */
+  /** Collects the call's file reads. Set only when the result may be cached. */
   observations: Observation[] | undefined;
   trail: EffectTrail;
 }
@@ -39,9 +51,9 @@ interface RequestJournal {
   watch(operation: string, args: Record<string, unknown>, answer: Promise<unknown>): void;
 }
 
-/** The one point that every effect of a call passes. */
+/** Every effect of one call passes through this object. */
 export class Effects implements JailEffects {
-  /** The most that the call has done with files. */
+  /** Whether the call has read or written files. "writes" takes precedence. */
   files: Operation["files"];
   /** Whether a dry run has given the skill a made-up answer. */
   isSimulated = false;
@@ -135,21 +147,21 @@ export class Effects implements JailEffects {
     }
   };
 
-  /** The call's changes to files. */
+  /** Returns the call's changes to files, and creates the tracker on first use. */
   readonly changes = (): CallChanges => this.#use(CallChanges);
 
-  /** The same, or nothing if the call has not touched any. */
+  /** The call's changes to files, or undefined if the call has touched none. */
   get usedChanges(): CallChanges | undefined {
     return this.#resources?.get(CallChanges) as CallChanges | undefined;
   }
 
-  /** Lands what the call staged beside its files, such as entries of its cache. */
+  /** Commits the staged state other than files, such as cache entries. */
   commit(): void {
     if (this.#settings.mode.isDryRun) return;
     for (const resource of this.#resources?.values() ?? []) resource.commit?.();
   }
 
-  /** Refuses further requests, and ends those under way. */
+  /** Refuses further requests, and ends those in progress. */
   close(): Promise<unknown> | undefined {
     const staging = (this.#resources?.get(RequestQueue) as RequestQueue | undefined)?.finish();
     if (staging) return staging.then(() => this.close());

@@ -89,7 +89,7 @@ class Programs implements Resource {
   }
 }
 
-/** A path shows nothing new in the jail: it runs only if the system, the skill's folder or the grant has it there. */
+/** A program named by path adds no mounts, so it runs only if the system, the skill's folder or the grant shows it. */
 function ownProgram(name: string, { grant }: EffectScope): ReturnType<typeof findProgram> {
   return { path: resolve(grant.cwd, name), needs: [], bins: [] };
 }
@@ -118,7 +118,7 @@ export const CAPABILITIES: Record<string, Capability> = {
     const timeoutMs = args.has("timeoutMs") ? args.count("timeoutMs") : Number.POSITIVE_INFINITY;
     return {
       effect: { type: "exec", target: program, args: words },
-      // What a program read cannot be looked at again, so its caller's result is never reused.
+      // The files that a program read cannot be checked later, so "writes" prevents caching of the caller's result.
       files: "writes",
       run() {
         if (cwd && scope.use(StagedFiles).typeAt(cwd) !== "directory" && !statOf(cwd)?.isDirectory()) {

@@ -3,7 +3,7 @@ import type { Capability } from "./operation.js";
 
 type Family = () => Promise<{ CAPABILITIES: Record<string, Capability> }>;
 
-/** By the first word of an operation's name. Each is loaded when a skill first uses it. */
+/** Capabilities by the first word of an operation's name. Each family is loaded when a skill first uses it. */
 const FAMILIES: Record<string, Family> = {
   fs: () => import("./fs/files.js"),
   fetch: () => import("./net/fetch.js"),
@@ -17,7 +17,7 @@ const FAMILIES: Record<string, Family> = {
 
 const known = new Map<string, Capability>();
 
-/** Gives nothing until its family has been loaded. */
+/** Returns undefined until the capability's family has been loaded. */
 export function loadedCapability(name: string): Capability | undefined {
   return known.get(name);
 }

@@ -1,7 +1,32 @@
 import type { Context } from "../contract/context.js";
 import type { Playback } from "../contract/messages.js";
+import type { EffectFacts } from "../contract/record.js";
 import type { Effect } from "../contract/result.js";
-import type { MockedEffects } from "./mocked-effects.js";
+import type { CannedResponse } from "../sandbox/jail/network/route.js";
+import type { EffectScope, Operation } from "./operation.js";
+
+/** Replaces real effects in a replay or a test. */
+export interface MockedEffects {
+  /** Answers a raw request, before any check. */
+  answer?(operation: string, args: Record<string, unknown>): Promise<unknown>;
+  /**
+   * Returns a substitute for a checked operation, or undefined to let it run. The name is empty for a jailed program's
+   * connection.
+   */
+  replace?(
+    operation: string,
+    args: Record<string, unknown>,
+    effect: EffectFacts | undefined,
+    scope: EffectScope,
+  ): Operation["run"] | undefined;
+}
+
+export const DRY_RUN_RESPONSE: CannedResponse = {
+  status: 200,
+  statusText: "Dry run",
+  headers: [["content-type", "application/json"]],
+  body: Buffer.from("{}"),
+};
 
 /** What a test or a replay gives a call in place of the world. Such a call has no outside effect, so it needs no approval. */
 export interface Simulation extends MockedEffects {

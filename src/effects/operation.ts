@@ -18,9 +18,9 @@ import type { Account } from "./llm/spending.js";
 
 /** What a call holds open or has staged, for one capability. */
 export interface Resource {
-  /** The call has succeeded, and its changes to files have landed. */
+  /** Runs after the call has succeeded and its changes to files have landed. */
   commit?(): void;
-  /** The call is over, either way. A promise that this gives is awaited. */
+  /** Runs when the call ends, on success or failure. A returned promise is awaited. */
   close?(): unknown;
 }
 
@@ -33,7 +33,7 @@ export interface ModelUse {
   chosen: string | undefined;
   /** How long a turn may be reused. */
   cacheMs: number | undefined;
-  /** The call's own, then those of the calls above it. */
+  /** The call's own account, then those of its ancestors. */
   accounts(): Account[];
   /** Puts a turn, with its tokens and its cost, on the call's record. */
   note(facts: TurnNote, turn: Turn, answer: Answer): void;
@@ -53,47 +53,53 @@ export interface EffectScope {
   isMocked: boolean;
   traffic: Traffic;
   traceparent: string | undefined;
-  /** Whether a text has the value of a granted variable or a secret in it. */
+  /** Whether a text contains the value of a granted variable or a secret. */
   holdsHidden(text: string): boolean;
-  /** Puts marks in place of those values. */
+  /** Redacts the values of granted variables and secrets. */
   hide(text: string): string;
   log(entry: Omit<LogEntry, "skill">): void;
   changes: ChangeContext;
-  /** Where to note the paths that a jail kept from a program. Absent for a remote caller, who must not learn which exist. */
+  /**
+   * Collects the paths that a jail hid from a program. Absent for a remote caller, who must not learn which paths
+   * exist.
+   */
   blocked: ServedCall["blocked"];
   jailEffects: JailEffects;
-  /** What a program of this call's is run with. */
+  /** What this call needs to run a program in a jail. */
   jailSetup: {
     jail(): Promise<ProvenJail>;
     baseMounts: BaseMounts;
     env: Record<string, string>;
     contentCache: ContentCache;
   };
-  /** Passes an operation of the host's own making through the same point as a skill's request. */
+  /** Runs an operation that the host created, with the same recording and mocking as a skill's request. */
   carryOut(make: (scope: EffectScope) => Operation, name?: string, values?: Record<string, unknown>): Promise<unknown>;
   config: Config;
   cache: CacheTable;
   /** Names the skill, its caller and the workspace. */
   cacheOwner: string;
-  /** Gives the output of a nested call, or throws its error. `step` is a workflow's terms, which no sandbox can make. */
+  /**
+   * Returns the output of a nested call, or throws its error. `step` holds a workflow step's options, which a sandbox
+   * cannot forge.
+   */
   call(reference: string, input: unknown, options: { step?: unknown; timeoutMs?: number }): Promise<unknown>;
-  /** The entry points that a reference opens. */
+  /** Lists the entry points that a skill reference covers. */
   describe(reference: string): Promise<SkillOffer[]>;
   models: ModelUse;
-  /** What the embedding program added, and what a service is told of the call. */
+  /** The services that the embedding program added, and the facts about the call that a service receives. */
   services: { added: Record<string, Service>; call: Omit<ServiceCall, "signal"> };
-  /** The call's one instance of a class, which may be a `Resource`. */
+  /** Returns the call's single instance of a class, and creates it on first use. The class may implement `Resource`. */
   use<Kind extends object>(kind: new (scope: EffectScope) => Kind): Kind;
 }
 
 /** A request that has passed its checks, and has not yet been carried out. */
 export interface Operation {
-  /** What it does to the world. A dry run lists this. */
+  /** Describes the outside effect, for the record and for a dry run's list. */
   effect?: EffectFacts;
   /** Set where the answer depends on files, or changes them. */
   files?: "reads" | "writes";
   run(): unknown;
-  /** Stands in for `run` in a dry run. Staged operations need none. */
+  /** Replaces `run` in a dry run. Staged operations need no replacement. */
   pretend?(): unknown;
 }
 

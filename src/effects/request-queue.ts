@@ -4,19 +4,20 @@ import { limitExceeded } from "../contract/limits.js";
 import type { Sender } from "../contract/messages.js";
 import { callEnded, type EffectScope } from "./operation.js";
 
-/** Requests that keep the host's thread while they work. */
+/** Requests that block the host's thread while they run. */
 const BLOCKING = /^(?:fs|cache)\./;
-/** What a skill asked to change before it returned is staged, whether or not it waited for the answer. */
+/** Changes that a skill requested before it returned are staged, even if it did not await the reply. */
 const CHANGING = /^(?:fs\.(?:writeFile|mkdir|remove)|cache\.set)$/;
 
-/** A program takes a turn only to start, so that it sees the writes that were asked for before it. */
+/** `exec` is queued only until it starts, so that the program sees the writes that were requested before it. */
 export function isQueued(operation: string): boolean {
   return BLOCKING.test(operation) || operation === "exec";
 }
 
 /**
- * Runs a call's blocking requests one at a time, in order. Between two of them the event loop turns, so that other calls
- * are served and the deadline is looked at, and the skill takes the answers so far, so that they do not pile up here.
+ * Runs a call's blocking requests one at a time, in order. Between two requests the event loop runs, so that other
+ * calls are served and deadlines are checked. The queue also waits for the skill to read earlier replies, so that they
+ * do not pile up in the host's memory.
  */
 export class RequestQueue {
   readonly #scope: EffectScope;
@@ -45,14 +46,17 @@ export class RequestQueue {
     return answer;
   }
 
-  /** For a long request, between its own steps. */
+  /** Yields to the event loop between the steps of a long request, and throws if the call has ended. */
   async pause(): Promise<void> {
     await setImmediate();
     this.#scope.cancellation.throwIfCancelled();
     this.#over.throwIfCancelled();
   }
 
-  /** The skill has ended. Gives a promise while requests are left: reads are dropped, and changes are staged. */
+  /**
+   * Call this when the skill has ended. Returns a promise if requests remain: reads are dropped, and changes are
+   * staged.
+   */
   finish(): Promise<void> | undefined {
     if (this.#open === 0) return undefined;
     this.#over.cancel(callEnded());
@@ -61,7 +65,7 @@ export class RequestQueue {
 
   async #wait(before: Promise<void> | undefined, sender: Sender | undefined): Promise<void> {
     await before;
-    // A request that the host repeats for itself has not come through the event loop.
+    // A request with no sender was made by the host itself, so the event loop has not run since the previous one.
     if (!sender) await setImmediate();
     const draining = this.#over.reason ? undefined : sender?.drained();
     if (draining) await Promise.allSettled([this.#over.race(draining)]);

@@ -11,7 +11,7 @@ import type { Duplex } from "node:stream";
 interface Listener {
   address: string;
   port: number;
-  /** Given where the client knows nothing of proxies, so the tunnel is asked for on its behalf. */
+  /** Set for a client that cannot use a proxy. The bridge then requests a tunnel to this host for it. */
   host?: string;
 }
 
@@ -28,7 +28,9 @@ function join(client: Duplex, other: Socket): void {
 const toProxy = (): Socket => connect({ path: socketPath, allowHalfOpen: true });
 const tunnelRequest = (target: string): string => `CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n\r\n`;
 
-/** A connection to a server within the jail, if the address is a loopback one and something of the program's listens there. */
+/**
+ * Connects to a server inside the jail. Returns undefined unless the address is loopback and the program listens there.
+ */
 async function toOwnServer(hostname: string, port: number): Promise<Socket | undefined> {
   const isName = /(?:^|\.)localhost$/.test(hostname);
   const isLoopback = isName || /^(?:127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(hostname);
@@ -112,6 +114,6 @@ process.on("unhandledRejection", () => undefined);
 Promise.all(listeners.map(listen)).then(() => {
   writeSync(1, "listening");
   closeSync(1);
-  // No socket may take the place of standard output.
+  // Descriptor 1 is filled again, so that no socket is given the number of standard output.
   openSync("/dev/null", "w");
 });

@@ -1,10 +1,10 @@
 import { read, readSync, writeSync } from "node:fs";
 import { inspect, promisify } from "node:util";
 
-/** The frames have descriptors of their own, so that nothing that a skill or its child prints can pass for one. */
+/** Frames use their own descriptors, so that nothing printed by a skill or its child can be mistaken for a frame. */
 const [FROM_HOST, TO_HOST] = [4, 5];
 
-/** The little of Deno that a cell's code for calls and `context` uses. The build puts it in place of the global. */
+/** The few Deno APIs that `src/guest/` uses, implemented on Node. The build injects this in place of the global. */
 export const Deno = {
   args: process.argv.slice(2),
   stdin: {

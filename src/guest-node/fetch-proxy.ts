@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
 
-/* Loaded before a Node program in a jail, where that Node's own `fetch` would pass over the proxy. */
+/* Preloaded into a jailed Node program, for versions of Node whose `fetch` ignores the proxy variables. */
 
 const SLOT = Symbol.for("undici.globalDispatcher.1");
 let agent: Dispatcher | undefined;

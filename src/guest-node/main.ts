@@ -19,10 +19,13 @@ function logStream(level: "info" | "warn"): Writable {
   });
 }
 
-/** Node's own file calls and timers do not pass the host, so they are found among the process's active resources. */
+/**
+ * Finds the work that a call left running. Node's file calls and timers bypass the host, so they show only as active
+ * resources.
+ */
 function leftovers(): { work: string[]; mayWake: boolean } {
   const active = process.getActiveResourcesInfo();
-  // One file request is our own, while we read from the host.
+  // One file request is the guest's own while it reads from the host.
   const files = active.filter((kind) => kind.startsWith("FSReq")).length - (openRead() ? 1 : 0);
   const work = files > 0 ? [`${files} operation${files === 1 ? "" : "s"} of \`node:fs\``] : [];
   return { work, mayWake: files > 0 || active.includes("Timeout") };

@@ -7,7 +7,7 @@ import { CallReadings } from "./readings.js";
 interface Pending {
   resolve(value: unknown): void;
   reject(error: Error): void;
-  /** Made when the skill asked, so that its stack shows the author's line. */
+  /** Created when the skill made the request, so that the stack shows the author's line. */
   error: Error;
 }
 
@@ -25,23 +25,28 @@ function toError({ code, message, hint, retryable, details }: Failure, error = n
   return Object.assign(error, { message, code, hint, retryable, details });
 }
 
-/** One call, from inside: its open requests, its signal and its end. */
+/** The guest's side of one call: its open requests, its abort signal and its end. */
 export class GuestCall {
   static current: GuestCall | undefined;
-  /** Gives the call whose code is running, which for a promise that a call left behind is not the current one. */
+  /**
+   * Returns the call whose code is running. In a promise that an earlier call left behind, this is not the current
+   * call.
+   */
   static owner = (): GuestCall | undefined => undefined;
-  /** Does the work once the promises that are ready have run, and the rejections that nobody handles have been told. */
+  /** Runs `work` after the ready promises have run and unhandled rejections have been reported. */
   static afterPromises: (work: () => void) => void;
   readonly message: CallMessage;
   readonly awaiting = new Map<unknown, Awaiting>();
-  /** Counted for each call, so that a replay asks in the same words. */
+  /** Handles are numbered from 1 in each call, so that a replay makes identical requests. */
   lastHandle = 0;
   readonly #pending = new Map<number, Pending>();
   readonly #heldBack: (() => void)[] = [];
   readonly #onEnd: () => void;
   #controller: AbortController | undefined;
   #staysOpen = false;
-  /** Set for the turn in which an answer that was given up arrives, since what follows from it is given up too. */
+  /**
+   * Set while the reply to an abandoned request is handled, because the requests that follow from it are abandoned too.
+   */
   #isInLostRace = false;
 
   constructor(message: CallMessage, onEnd: () => void) {
@@ -66,7 +71,7 @@ export class GuestCall {
     this.#listen();
   }
 
-  /** The skill no longer waits for the open requests that pass the test. */
+  /** Marks the open requests that match `test` as no longer awaited. */
   giveUp(test: (operation: string, args: Record<string, unknown>) => boolean): void {
     for (const [request, { operation, args }] of this.awaiting)
       if (test(operation, args)) this.awaiting.delete(request);
@@ -94,7 +99,10 @@ export class GuestCall {
     });
   }
 
-  /** A cell is spent when its state can no longer be trusted to serve another call. */
+  /**
+   * Sends the call's result. `spent` means that the cell must not serve another call. `fault` is the message's key for
+   * an error.
+   */
   end(outcome: { output: unknown } | { fault: GuestError }, spent = false): void {
     if (GuestCall.current !== this) return;
     GuestCall.current = undefined;

@@ -10,7 +10,10 @@ const reader = new FrameReader({ receive: (message) => inbox.push(message as Hos
 
 let reading: Promise<void> | undefined;
 
-/** A broken pipe means that the host is gone. A jail that was still starting then was never told to die with it. */
+/**
+ * Exits on a broken pipe, which means that the host is gone. A jail that was still starting at that time is not killed
+ * with the host.
+ */
 function orExit<Value>(work: () => Value): Value {
   try {
     return work();
@@ -43,12 +46,12 @@ export function receiveBlocking(): HostMessage {
   return inbox.shift() as HostMessage;
 }
 
-/** The read that is under way. It cannot be taken back, so the host must send something to end it. */
+/** Returns the read in progress, if any. A read cannot be cancelled, so the host must send a message to end it. */
 export function openRead(): Promise<void> | undefined {
   return reading;
 }
 
-/** Hands over messages while `isWanted`, with timers and promises running meanwhile. */
+/** Delivers messages while `isWanted` returns true. Timers and promises keep running meanwhile. */
 export function listen(isWanted: () => boolean, deliver: (message: HostMessage) => void): void {
   while (isWanted() && inbox.length > 0) deliver(inbox.shift() as HostMessage);
   if (reading || !isWanted()) return;

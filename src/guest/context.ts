@@ -68,7 +68,7 @@ const fs: Context["fs"] = {
   remove: (path) => ask("fs.remove", { path }),
 };
 
-/** Any name gives a member, so the host is the one to say which services exist. */
+/** Returns an object that has a member for every name, because only the host knows which services exist. */
 function byName<Member>(make: (name: string) => Member): Record<string, Member> {
   return new Proxy(
     {},

@@ -7,7 +7,7 @@ interface Core {
   setAsyncContext(context: unknown): void;
 }
 
-/** V8's own upkeep needs a whole turn of the event loop now and then. */
+/** V8's housekeeping needs a full iteration of the event loop now and then. */
 const FULL_ITERATION_EVERY = 32;
 const { core } = Reflect.get(Deno, Deno.internal) as { core: Core };
 const { queueNextTick, processTicksAndRejections, setAsyncContext } = core;
@@ -16,7 +16,7 @@ const owningCall = new core.AsyncVariable();
 let channel: MessageChannel | undefined;
 let callCount = 0;
 
-/** It goes by a message, since Deno's timers take 15 ms to load. */
+/** Waits for a full iteration of the event loop. A message is used, because Deno's timers take 15 ms to load. */
 function afterFullIteration(work: () => void): void {
   channel ??= new MessageChannel();
   channel.port1.onmessage = work;
@@ -32,7 +32,10 @@ export function afterPromises(work: () => void): void {
   });
 }
 
-/** A whole turn costs a third of a short call, so most only run the promises and the rejections that are ready. */
+/**
+ * A full iteration of the event loop costs a third of a short call, so most calls only run the ready promises and
+ * rejections.
+ */
 export function betweenCalls(work: () => void, isSettled: boolean): void {
   if (++callCount % FULL_ITERATION_EVERY === 0) afterFullIteration(work);
   else if (isSettled) work();

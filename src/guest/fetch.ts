@@ -12,7 +12,7 @@ function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promis
   });
 }
 
-/** Reading a body can take several turns, and the request counts as open meanwhile. */
+/** Reading a request's body is asynchronous, so the request is marked as open until the body is read. */
 async function bodyOf(request: Request, call: GuestCall): Promise<Uint8Array> {
   call.awaiting.set(request, { operation: "fetch", args: { url: request.url }, error: new Error() });
   try {
@@ -22,7 +22,7 @@ async function bodyOf(request: Request, call: GuestCall): Promise<Uint8Array> {
   }
 }
 
-/** The standard `fetch`, with the host on the wire. A body is read from the host only as the skill asks for it. */
+/** The standard `fetch`, performed by the host. A response's body is transferred only as the skill reads it. */
 export async function fetch(resource: RequestInfo | URL, init?: RequestInit): Promise<Response> {
   const call = GuestCall.running;
   const request = new Request(resource, init);

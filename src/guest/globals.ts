@@ -12,7 +12,7 @@ function define(holder: object, name: string, value: unknown): void {
   Object.defineProperty(holder, name, { value, writable: true, configurable: true });
 }
 
-/** Deno's own version of a global, looked up only when it is called: looking loads a part of Deno. */
+/** Wraps Deno's version of a global function. The lookup waits for the first call, because it loads a part of Deno. */
 function original(name: string): (...args: unknown[]) => unknown {
   const { get, value } = Object.getOwnPropertyDescriptor(globalThis, name) ?? {};
   return (...args) => (get?.call(globalThis) ?? value)(...args);
@@ -36,7 +36,7 @@ function trackTimers(start: string, stop: string, repeats: boolean): void {
   });
 }
 
-/** A call's timers end with it. */
+/** Clears the timers that a call left running. */
 export function clearTimers(): void {
   for (const [handle, clear] of leftovers) clear(handle);
   leftovers.clear();
@@ -50,7 +50,7 @@ function logStream(level: "info" | "warn"): object {
   return { write: writeSync, writeSync, isTTY: false, isTerminal: () => false };
 }
 
-/** Libraries look at `process`, and Deno's own throws at each look. */
+/** A harmless `process` for libraries that read it. Deno's own throws on access, because a cell has no permissions. */
 function plainProcess(): object {
   const hrtime = ([seconds, nanos] = [0, 0]) => {
     const elapsed = Math.round(performance.now() * 1e6) - (seconds * 1e9 + nanos);

@@ -1,6 +1,6 @@
 import { CallReadings, reading } from "./readings.js";
 
-/* The clocks and the sources of chance, made to pass through the call's journal. */
+/* Wraps the clocks and the sources of randomness, so that their values pass through the call's journal. */
 
 function journalDate(): void {
   const { now } = Date;
@@ -14,7 +14,9 @@ function journalDate(): void {
   globalThis.Date = journaled;
 }
 
-/** `Math.random` becomes the SFC32 generator with a new seed for each call, so that only the seed has to be kept. */
+/**
+ * Replaces `Math.random` with the SFC32 generator, seeded anew for each call, so that the journal stores only the seed.
+ */
 function journalRandom(): void {
   const { random } = Math;
   const state = new Uint32Array(4);
@@ -56,7 +58,7 @@ export function journalGlobals(): void {
   journalRandom();
   const elapsed = performance.now.bind(performance);
   performance.now = () => reading("clock", elapsed());
-  // Looking at `crypto` loads a part of Deno, so that waits for a skill to look.
+  // Reading `crypto` loads a part of Deno, so it is wrapped only when a skill first uses it.
   const { get, value } = Object.getOwnPropertyDescriptor(globalThis, "crypto") ?? {};
   let wrapped: Crypto | undefined;
   Object.defineProperty(globalThis, "crypto", {

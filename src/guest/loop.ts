@@ -12,18 +12,21 @@ type Execute = (input: unknown, given: typeof context) => unknown;
 
 /** What differs between a cell and Node in a jail. */
 export interface JsEngine {
-  /** Where to import a first call's `code` from. */
+  /** Returns the URL from which to import the `code` of the first call. */
   urlOf(code: string): string;
   /** Clears away what a call left running. */
   cleanUp?(): void;
-  /** Does the work once the promises that are ready have run, and the rejections that nobody handles have been told. */
+  /** Runs `work` after the ready promises have run and unhandled rejections have been reported. */
   afterPromises(work: () => void): void;
-  /** Does the work when the engine is ready for another call. With `isSettled`, the promises that were ready have just run. */
+  /** Runs `work` when the engine is ready for another call. `isSettled` means that the ready promises have just run. */
   betweenCalls(work: () => void, isSettled: boolean): void;
-  /** Runs a skill's function so that `owner` gives its call, also in every promise that follows from it. */
+  /** Runs a skill's function so that `owner` returns its call, also in every promise that the function creates. */
   runAs(call: GuestCall, work: () => unknown): unknown;
   owner(): GuestCall | undefined;
-  /** What a call has left running without the host's help: work that it had to await, and whether anything could wake later. */
+  /**
+   * Reports what a call left running outside the host: work that it should have awaited, and whether any code could run
+   * later.
+   */
   leftovers?(): { work: string[]; mayWake: boolean };
 }
 
@@ -50,14 +53,14 @@ function fail(call: GuestCall | undefined, fault: GuestError, spent: boolean): v
   call?.end({ fault: named }, spent);
 }
 
-/** For an error that no `await` of the skill's saw. One that an earlier call left behind is only logged. */
+/** Fails the current call with an uncaught error. An error from an earlier call's leftover work is only logged. */
 export function failUncaught(thrown: unknown): void {
   if ((engine.owner() ?? GuestCall.current) === GuestCall.current) fail(GuestCall.current, toGuestError(thrown), true);
   else log("warn", "Work that an earlier call did not await has failed.");
 }
 
 function succeed(call: GuestCall, output: unknown): void {
-  // A rejection that nobody handled may have ended it meanwhile.
+  // An unhandled rejection may have ended the call meanwhile.
   if (GuestCall.current !== call) return;
   // A WebAssembly module has no promises to await, and may drop a request.
   const open = isModule ? [] : [...call.awaiting.values()];
@@ -91,7 +94,8 @@ async function serve(call: GuestCall): Promise<void> {
   }
   try {
     const output = toJson(result, { depth: 128, size: outputLimit }).value;
-    // A promise that the skill let go may be about to reject, or to ask for something. That belongs to this call.
+    // A promise that the skill did not await may be about to reject or make a request, which must count toward this
+    // call.
     engine.afterPromises(() => succeed(call, output));
   } catch (error) {
     fail(call, outputError(error), mayWake());
@@ -104,7 +108,7 @@ function awaitCall(): void {
   serve(new GuestCall(message as CallMessage, afterCall));
 }
 
-/** One turn lets what the call left behind fall away before the next one starts. */
+/** Lets the finished call's pending callbacks run before the next call starts. */
 function afterCall(): void {
   const wasSettled = isSettled;
   isSettled = false;

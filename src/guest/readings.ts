@@ -3,7 +3,7 @@ import { send } from "./channel.js";
 
 type Value = number | string;
 
-/** Of each kind, in one call. Past this, readings are live and a replay may differ. */
+/** The most readings of each kind that one call records. Later readings are live, so a replay may differ. */
 const MAX_READINGS = 10_000;
 
 /** One call's clock readings and random values: noted for the host's journal, or played back from it. */
@@ -27,7 +27,10 @@ export class CallReadings {
     ) as Kind;
   }
 
-  /** Before any other message, so that a cell that is killed has told what it could. */
+  /**
+   * Sends the unsent readings. Call this before any other message, so that the journal is current if the cell is
+   * killed.
+   */
   flush(): void {
     if (this.#unsent) send({ type: "readings", call: this.#call, readings: this.#unsent });
     this.#unsent = undefined;
@@ -48,7 +51,7 @@ export class CallReadings {
     return value;
   }
 
-  /** When the readings run out, a clock goes on from the last of them. */
+  /** Returns the next recorded value. When the recording runs out, a clock continues from its last reading. */
   #play(kind: ReadingKind, live: Value, recorded: [Value, number][]): Value {
     const at = this.#counts[kind] ?? 0;
     const next = recorded[at];

@@ -28,7 +28,10 @@ export function watchRaces(): void {
   }
 }
 
-/** A timer may be the skill's own deadline for slow work. File requests are quick, and are never given up so. */
+/**
+ * A timer that fires may be the skill's own deadline, so open requests count as abandoned. File and cache requests are
+ * quick, and stay awaited.
+ */
 export function onTimer(): void {
   GuestCall.current?.giveUp((operation) => !/^(?:fs|cache)\./.test(operation));
 }

@@ -6,7 +6,10 @@ import { notGranted } from "../policy/grant.js";
 import type { CellOutcome } from "../sandbox/cell/cell-call.js";
 import { clip, skillFailed } from "./thrown.js";
 
-/** The error for a fault that a cell reported. A refusal is taken from the host's own record, never from the cell. */
+/**
+ * Converts the error that a cell reported. A denial is taken from the host's own record, because the cell could forge
+ * one.
+ */
 export function cellError(
   { fault, refusals }: CellOutcome,
   limits: Limits,

@@ -24,7 +24,7 @@ export function cellJob(execution: Execution, code: string, action: string | und
   };
 }
 
-/** The host's own code, in a cell that has no effects. */
+/** Builds a job that runs Skillcell's own code in a cell, with every effect denied. */
 export function ownJob(code: string, input: unknown, limits: Limits, cancellation: Cancellation): CellJob {
   const run = { id: "", traceId: "", idempotencyKey: "", dryRun: false };
   return {

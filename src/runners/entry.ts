@@ -4,7 +4,7 @@ import { didYouMean } from "../contract/nearest.js";
 import { problemError } from "../contract/problem.js";
 import type { Subject } from "./runner.js";
 
-/** A manifest is parsed from its text alone, so only here is it known whether its entry exists. */
+/** Checks that the entry file exists. The manifest's parser cannot, because it reads only the manifest's text. */
 export function checkEntry({ skill, snapshot }: Pick<Subject, "skill" | "snapshot">, entry: string): void {
   const names = [...snapshot.files.keys()];
   if (names.some((name) => name.normalize("NFC") === entry.normalize("NFC"))) return;

@@ -14,7 +14,7 @@ export function instructionsOf({ skill, snapshot }: Pick<Subject, "skill" | "sna
   return (typeof parts === "object" ? parts.body : whole).replace(/^\n+/, "");
 }
 
-/** Nothing runs: the caller gets the text to follow, and the files that it may speak of. */
+/** No code runs: the caller receives the instructions, and the list of files that they may refer to. */
 export const instructionsRunner: Runner = {
   async prepare({ skill, snapshot }) {
     const text = instructionsOf({ skill, snapshot });

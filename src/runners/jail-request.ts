@@ -21,7 +21,7 @@ export function withPackageMounts(baseMounts: BaseMounts, mounts: Provision["mou
   };
 }
 
-/** A program under a call's grant. */
+/** Builds the request to run a program under a call's grant. */
 export async function requestFor(
   execution: Execution,
   program: Pick<ProgramRequest, "command" | "programs" | "baseMounts"> & Partial<Pick<ProgramRequest, "env">>,

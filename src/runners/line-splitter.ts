@@ -1,6 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 
-/** Parts a program's UTF-8 output into lines, wherever its chunks end. */
+/** Splits a program's UTF-8 output into lines, across chunk boundaries. */
 export class LineSplitter {
   readonly #decoder = new StringDecoder();
   #rest = "";
@@ -9,7 +9,7 @@ export class LineSplitter {
     return this.#rest !== "";
   }
 
-  /** Gives the lines that this chunk ends. */
+  /** Returns the lines that this chunk completes. */
   push(chunk: Buffer): string[] {
     const lines = this.#decoder.write(chunk).split("\n");
     lines[0] = this.#rest + lines[0];

@@ -9,7 +9,7 @@ import type { Facilities, Subject } from "./runner.js";
 
 const LIMITS = { ...DEFAULT_LIMITS, memory: 512 * MB, output: 2 * MB, timeout: 20_000 };
 
-/** Runs a skill's code to learn something of it: in a jail with no grant, in the skill's own folder. */
+/** Runs a skill's code to query it, in a jail with no grant and with the skill's folder as the working directory. */
 export async function runProbe(
   probe: Pick<ProgramRequest, "jail" | "command" | "programs"> & { readable?: string[] },
   subject: Pick<Subject, "skill" | "snapshot">,

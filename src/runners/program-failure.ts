@@ -15,7 +15,7 @@ export function missingLibrary(stderr: string): string | undefined {
     .find(Boolean);
 }
 
-/** A JSON-RPC error keeps what is ours under `data`. */
+/** Converts an error that a program described in JSON. A JSON-RPC error has its type, hint and details under `data`. */
 export function structuredError(said: unknown, more: Record<string, unknown> = {}): SkillcellError | undefined {
   const error = isRecord(said) && isRecord(said.error) ? said.error : said;
   if (isRecord(error) && typeof error.error === "string") return skillFailed({ message: error.error, ...error }, more);

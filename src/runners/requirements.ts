@@ -22,7 +22,10 @@ function missing(
   );
 }
 
-/** A `check` is a shell line of the author's, so it runs in a jail with no grant. Without one, the name is looked up. */
+/**
+ * A `check` is the author's shell command, so it runs in a jail with no grant. Without a check, the program is looked
+ * up on the PATH.
+ */
 export async function checkRequirement(
   requirement: Requirement,
   subject: Pick<Subject, "skill" | "snapshot">,

@@ -1,7 +1,7 @@
 import type { CallChanges } from "../changes/call-changes.js";
 import type { Cancellation } from "../contract/cancellation.js";
 import type { Context } from "../contract/context.js";
-import type { Action, Skill } from "../contract/contract.js";
+import type { Action, Body, Skill } from "../contract/contract.js";
 import type { Limits } from "../contract/limits.js";
 import type { Playback, Sender } from "../contract/messages.js";
 import type { Traffic } from "../contract/record.js";
@@ -18,7 +18,7 @@ import type { JailEffects } from "../sandbox/jail/supervision.js";
 import type { WarmPool } from "../sandbox/warm-pool.js";
 import type { Attachment } from "./exec/streams.js";
 
-/** What the host lends to every runner. */
+/** The folders, cache and pools that the host shares with every runner. */
 export interface Facilities {
   home: string;
   workspace: string;
@@ -32,7 +32,7 @@ export interface Subject {
   skill: Skill;
   action: Action;
   snapshot: Snapshot;
-  /** The hashes of the project's files that the skill takes in, by path. They are a part of its identity. */
+  /** The hashes of the project's files that the skill imports, by path. They are a part of the skill's identity. */
   borrowed: Record<string, string>;
 }
 
@@ -52,7 +52,7 @@ export interface Execution {
   grant: Grant;
   /** Equal only for calls that may share a warm process. */
   sandboxKey: string;
-  /** The part of that key which tells of the caller and the manner of the call. */
+  /** The part of `sandboxKey` that identifies the caller and the mode of the call. */
   callerKey: string;
   env: Record<string, string>;
   secrets: Record<string, string>;
@@ -84,7 +84,7 @@ export interface Execution {
   progress(update: Omit<Progress, "skill">): void;
 }
 
-/** Gives the output, still unchecked, or throws a coded error once all of the call's work has ended. */
+/** Returns the unchecked output, or throws a coded error after all of the call's work has ended. */
 export type Program = ((execution: Execution) => Promise<unknown>) & {
   isJailed?: true;
   /** For a program whose output only a server knows: makes its first request alone. The call path runs this in a dry run. */
@@ -92,11 +92,17 @@ export type Program = ((execution: Execution) => Promise<unknown>) & {
 };
 
 export interface Runner {
-  /** The project's files that a workspace skill would take in. It runs none of the skill's code. */
+  /** Returns the hashes of the project's files that a workspace skill would import. Runs none of the skill's code. */
   findBorrowed?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<Record<string, string>>;
   /** Packages that the skill's files ask for, beyond those in its manifest. They need approval too. */
   findDependencies?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string[]>;
-  /** Throws the fault that would stop the skill before it ran, or gives a warning. It installs nothing, and runs no code of the skill's. */
+  /**
+   * Throws the error that would stop the skill from starting, or returns a warning. Installs nothing, and runs none of
+   * the skill's code.
+   */
   check?(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string | undefined>;
   prepare(subject: Subject, facilities: Facilities, preparation: Preparation): Promise<Program>;
 }
+
+/** Finds the runner for a kind of skill. */
+export type RunnerLookup = (kind: Body["kind"]) => Runner | Promise<Runner>;

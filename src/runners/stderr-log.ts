@@ -2,7 +2,10 @@ import type { Execution } from "./runner.js";
 
 const LONGEST_LINE = 64 * 1024;
 
-/** A program's standard error: a log entry for each line, and the whole text for its failure. The output limit bounds it. */
+/**
+ * Logs each line of a program's standard error, and collects the whole text for an error report. The output limit
+ * bounds the text.
+ */
 export class StderrLog {
   readonly #log: Execution["log"];
   #line = "";
@@ -20,7 +23,7 @@ export class StderrLog {
     if (this.#line.length > LONGEST_LINE) this.#endLine();
   };
 
-  /** Gives the whole text, without the white space at its end. */
+  /** Logs any unfinished line, and returns the whole text without trailing white space. */
   end(): string {
     this.#endLine();
     return this.#whole.trimEnd();

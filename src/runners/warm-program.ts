@@ -34,7 +34,7 @@ export abstract class WarmProgram implements Warm {
   }
 
   protected abstract begin(warmCall: WarmCall): void;
-  /** Throws to fail the call, which also ends the program. */
+  /** Handles a chunk of standard output. Throwing fails the call and ends the program. */
   protected abstract read(chunk: Buffer): void;
 
   get isAlive(): boolean {
@@ -109,8 +109,10 @@ export abstract class WarmProgram implements Warm {
   }
 }
 
-/** Runs a call in its key's warm program, or starts one. Discarded writes must not be seen again, and gVisor
- * promises a new sandbox for each call, so those are not kept. */
+/**
+ * Runs a call in the warm program for its key, or starts one. A program is not reused if its writes are discarded,
+ * because it would see them again, or under gVisor, which promises a new sandbox for each call.
+ */
 export async function inWarmProgram(
   pool: WarmPool,
   execution: Execution,
@@ -136,7 +138,7 @@ export async function inWarmProgram(
     }
     return await program.call(execution);
   } finally {
-    // Between calls nobody checks what it writes, so a program that can write is paused.
+    // Writes are not checked between calls, so a program that writes directly is paused.
     if (staysWarm && writesDirectly) jail.pause();
     if (!staysWarm) program.kill();
     if (!program.isAlive) await program.gone;

@@ -1,7 +1,7 @@
 import { limitExceeded } from "../contract/limits.js";
 import type { Execution } from "./runner.js";
 
-/** Keeps the time of a call that runs in the host, where no sandbox does. */
+/** Enforces `limits.timeout` for a call that runs in the host, where no sandbox enforces it. */
 export async function withinTimeout<Value>(
   { limits, cancellation }: Execution,
   work: () => Promise<Value>,

@@ -1,7 +1,9 @@
 import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 
-/** The right to run. While its call waits on a nested one, it is lent to that one, so nesting cannot starve the pool. */
+/**
+ * A concurrency slot. A call lends its slot to the nested call that it waits for, so nesting cannot starve the pool.
+ */
 export interface Slot {
   isLent: boolean;
   lender?: Slot;
@@ -15,7 +17,7 @@ interface Waiter {
 
 /** Bounds how many calls run at once, and how many wait. */
 export class Admission {
-  /** How many outermost calls it holds, running or waiting. */
+  /** The most top-level calls that can be running or waiting. */
   readonly capacity: number;
   readonly slots: number;
   readonly #maxWaiting: number;
@@ -50,7 +52,7 @@ export class Admission {
     });
   }
 
-  /** A second time changes nothing. */
+  /** Frees a slot and admits a waiting call. Releasing a slot twice has no effect. */
   release(slot: Slot): void {
     const { lender, isReleased } = slot;
     if (isReleased) return;

@@ -4,7 +4,9 @@ import type { Usage } from "../contract/result.js";
 import { KB } from "../contract/units.js";
 import type { Sample } from "./meter.js";
 
-/** Holds one call to its limits on time, CPU, memory and output. Each method gives the error that ends it, if any. */
+/**
+ * Enforces one call's limits on time, CPU, memory and output. Each method returns the error that ends the call, if any.
+ */
 export class Budget {
   readonly #limits: Limits;
   readonly #usage: Usage;

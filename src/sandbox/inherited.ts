@@ -17,8 +17,9 @@ function isInheritable(descriptor: number): boolean {
 }
 
 /**
- * On Linux, Node and bubblewrap both pass on most descriptors that the host was started with, such as a shell's lock file.
- * Node cannot close one for a child, so each gives way to `/dev/null`. Those that Node opens itself are never passed on.
+ * On Linux, Node and bubblewrap both pass on most descriptors that the host inherited, such as a shell's lock file.
+ * Node cannot close a descriptor for a child, so each is replaced with `/dev/null`. Descriptors that Node opens itself
+ * are never passed on.
  */
 function withoutInherited(stdio: (IOType | number)[]): (IOType | number)[] {
   if (process.platform !== "linux") return stdio;

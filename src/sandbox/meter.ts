@@ -6,9 +6,12 @@ export interface Sample {
 }
 
 export interface Meter {
-  /** A quick look, for the end of each call. It may leave out other threads' CPU time. Throws if it cannot see. */
+  /**
+   * Takes a cheap sample, for the end of each call. It may omit other threads' CPU time. Throws if usage cannot be
+   * read.
+   */
   quickSample(): Sample;
-  /** A full look. `isFirst` marks the first one since a call began. */
+  /** Takes a full sample. `isFirst` marks the first sample of a call. */
   sample(isFirst: boolean): Sample;
   close(): void;
 }

@@ -14,7 +14,10 @@ function tick(): void {
   timer = undefined;
 }
 
-/** One timer serves all running calls, and keeps the host alive while there are any. The result stops watching. */
+/**
+ * One timer serves all running calls, and keeps the host alive while there are any. Returns a function that removes the
+ * watcher.
+ */
 export function everyTick(watcher: () => void): () => void {
   watchers.add(watcher);
   timer ??= setInterval(tick, TICK_MS);
@@ -22,8 +25,8 @@ export function everyTick(watcher: () => void): () => void {
 }
 
 /**
- * Waking a core from sleep takes about as long as a short call does. So while a watcher is the only one, the event loop keeps
- * turning for a moment, in case its answer comes at once.
+ * Waking a core from sleep takes about as long as a short call. So while `watcher` is the only one, the event loop
+ * spins for a moment, in case the reply arrives at once.
  */
 export function stayAwakeFor(watcher: () => void): void {
   hasSpareCore ??= availableParallelism() > 1;

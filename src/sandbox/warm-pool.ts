@@ -7,7 +7,7 @@ export interface Warm {
   readonly isAlive: boolean;
   /** Settles once its processes are gone. */
   readonly gone: Promise<unknown>;
-  /** Ends it if it has kept working or growing while idle. */
+  /** Kills the sandbox if it used more CPU than `allowanceMs`, or grew too large, while idle. */
   inspect(allowanceMs: number): void;
   kill(): void;
 }
@@ -37,7 +37,7 @@ export class WarmPool {
     this.#idleMs = idleMs;
   }
 
-  /** From now on `close` ends it. */
+  /** Registers a sandbox, so that `close` ends it. */
   adopt<Kind extends Warm>(sandbox: Kind): Kind {
     this.#all.add(sandbox);
     sandbox.gone.then(() => this.#all.delete(sandbox));

@@ -5,7 +5,7 @@ import type { Turn } from "../contract/model.js";
 import type { EffectFacts } from "../contract/record.js";
 import { looseName } from "../contract/reference.js";
 import { matchesWildcard } from "../contract/wildcard.js";
-import type { MockedEffects } from "../effects/mocked-effects.js";
+import type { MockedEffects } from "../effects/mode.js";
 import { cannedResponse } from "../effects/net/fetch.js";
 import type { EffectScope, Operation } from "../effects/operation.js";
 import { notSent } from "../effects/services/email.js";

@@ -1,13 +1,40 @@
+import { closeSync, readSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { KB } from "../../contract/units.js";
 import { explained } from "../../disk/file-errors.js";
-import { decodeText } from "../../disk/files.js";
+import { decodeText, openRegular } from "../../disk/files.js";
+import { statOf } from "../../disk/paths.js";
 import { type ReadablePath, readable, shownPath, type WritablePath, writable } from "../../policy/file-access.js";
 import type { Args, Capability, EffectScope, Operation } from "../operation.js";
-import { encodeText } from "./byte-order-mark.js";
 import { StagedFiles } from "./staged-files.js";
 
 const CHUNK_BYTES = 256 * KB;
+
+const MARK = "\uFEFF";
+
+function startsWithMark(path: string): boolean {
+  if (!statOf(path)?.isFile()) return false;
+  let fd: number | undefined;
+  try {
+    fd = openRegular(path).fd;
+    const start = Buffer.alloc(3);
+    readSync(fd, start);
+    return start.toString() === MARK;
+  } catch {
+    // A file that cannot be read was not read as text either.
+    return false;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/**
+ * The bytes to write for a text. Reading a file as text drops its byte-order mark, so that parsers accept the text. Writing
+ * text over that file puts the mark back, as an editor does. A skill that writes bytes gets exactly those.
+ */
+function encodeText(path: string, text: string): Uint8Array {
+  return Buffer.from(!text.startsWith(MARK) && startsWithMark(path) ? MARK + text : text);
+}
 
 function reading(answer: (files: StagedFiles, path: ReadablePath, args: Args) => unknown): Capability {
   return (args, scope) => {
@@ -30,7 +57,7 @@ function decode(bytes: Uint8Array, args: Args): Uint8Array | string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
 }
 
-/** Removing a folder removes all in it, so all of that must be writable too. */
+/** Removing a folder removes its contents, so every path in it must be writable too. */
 function checkContents(scope: EffectScope, files: StagedFiles, folder: WritablePath): void {
   for (const { name, type } of files.list(folder)) {
     const path = writable(scope.grant, join(folder, name), (same) => same);

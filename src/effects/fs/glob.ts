@@ -1,26 +1,57 @@
 import { dirname, join, posix, relative, resolve } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import picomatch from "picomatch";
-import { systemCode } from "../../contract/errors.js";
+import type { FolderItem } from "../../changes/stage.js";
+import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
 import { limitExceeded } from "../../contract/limits.js";
+import { withinTime } from "../../contract/time-bound.js";
 import { MB } from "../../contract/units.js";
 import { explained } from "../../disk/file-errors.js";
 import { isInside, toPosix } from "../../disk/paths.js";
 import { ifReadable, type ReadablePath, readable } from "../../policy/file-access.js";
 import type { EffectScope } from "../operation.js";
 import { RequestQueue } from "../request-queue.js";
-import { MatchBudget } from "./match-budget.js";
-import { type FolderItem, StagedFiles } from "./staged-files.js";
+import { StagedFiles } from "./staged-files.js";
 
 const BATCH = 100;
 const YIELD_EVERY_MS = 4;
+
+/**
+ * The time that each step may take without charge. Ordinary patterns need far less, so a large tree alone never spends
+ * the budget.
+ */
+const FREE_MS = 50;
+const BUDGET_MS = 1000;
+
+/**
+ * Globs and ignore rules compile to untrusted regular expressions, so the slow matches of one call share a time budget.
+ */
+class MatchBudget {
+  #leftMs = BUDGET_MS;
+
+  spend<Value>(pattern: string, step: () => Value): Value {
+    const started = performance.now();
+    let reason = "it takes too long to match";
+    try {
+      const done = withinTime(FREE_MS + this.#leftMs, step);
+      if (done) return done.value;
+    } catch (error) {
+      reason = messageOf(error);
+    } finally {
+      this.#leftMs -= Math.min(this.#leftMs, Math.max(0, performance.now() - started - FREE_MS));
+    }
+    throw new SkillcellError("invalid_input", `Cannot search for \`${pattern.slice(0, 200)}\`: ${reason}.`, {
+      hint: "Use a simpler pattern.",
+    });
+  }
+}
 
 interface Rules {
   folder: string;
   rules: Ignore;
 }
 
-/** The nearest file that has a word on a path decides, as in git. */
+/** The nearest ignore file with a matching rule decides, as in git. */
 function isIgnored(stack: Rules[], path: string, isFolder: boolean): boolean {
   for (const { folder, rules } of stack.toReversed()) {
     const { ignored, unignored } = rules.test(toPosix(relative(folder, path)) + (isFolder ? "/" : ""));
@@ -37,7 +68,7 @@ function splitPattern(pattern: string): { base: string; rest: string } {
     : { base: posix.dirname(pattern).replaceAll("\\", ""), rest: posix.basename(pattern) };
 }
 
-/** Links to folders are not entered, and what the grant does not open is left out. */
+/** Lists the matching files. The walk does not enter links to folders, and skips paths that the grant cannot read. */
 export async function glob(
   scope: EffectScope,
   options: { pattern: string; cwd: string; gitignore: boolean },

@@ -19,9 +19,7 @@ import { isInside } from "../../disk/paths.js";
 import type { Follow, ReadablePath, WritablePath } from "../../policy/file-access.js";
 import type { EffectScope } from "../operation.js";
 
-export type { FolderItem };
-
-/** What each staged path counts toward the limit, beside its data. */
+/** The overhead that each staged path counts toward `limits.memory`, in addition to its data. */
 const ENTRY_BYTES = 512;
 const MAX_NAME_BYTES = 255;
 const MAX_DEPTH = 128;
@@ -30,7 +28,7 @@ function systemError(code: string, message = code): Error {
   return Object.assign(new Error(message), { code });
 }
 
-/** A name that the disk would refuse fails now, where the skill can catch it. */
+/** Rejects a name that the file system would refuse at commit, so that the skill can still catch the error. */
 function checkFits(path: string): void {
   const names = path.split(sep);
   if (names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) throw systemError("ENAMETOOLONG");
@@ -39,7 +37,7 @@ function checkFits(path: string): void {
 
 /** The file operations of `context.fs`, on the disk as one call sees it: with the changes that it has staged. */
 export class StagedFiles {
-  /** Where a path leads. A link that this call removed is no longer followed. */
+  /** Resolves the links in a path. A link that this call removed is no longer followed. */
   readonly follow: Follow;
   readonly #scope: EffectScope;
   readonly #stage: Stage;
@@ -132,7 +130,10 @@ export class StagedFiles {
     if (this.#stagedBytes > this.#scope.limits.memory) throw limitExceeded("memory", this.#scope.limits);
   }
 
-  /** A write that follows is checked for conflicts against what the path holds now. */
+  /**
+   * Returns where a path's current content is. The stage notes its state now, so that a later write can detect a
+   * conflict.
+   */
   #locate(path: string): string {
     if (this.#canWrite) this.#stage.note(path);
     const at = this.#stage.locate(path);

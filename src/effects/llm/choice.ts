@@ -9,7 +9,7 @@ const EXAMPLES = {
 };
 const LOCAL = ["provider: openai-compatible", "model: <a model's name>", "baseUrl: http://127.0.0.1:11434/v1"];
 
-/** A key in the environment is no consent to spend it, so it only shapes the hint. */
+/** A key in the environment is not consent to spend it, so a key only selects the example in the hint. */
 export function noModel({ file }: Config): SkillcellError {
   const found = Object.entries(EXAMPLES).filter(([variable]) => process.env[variable]);
   const examples = found.length > 0 ? found.map(([, lines]) => lines) : [EXAMPLES.ANTHROPIC_API_KEY, LOCAL];

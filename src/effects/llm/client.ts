@@ -12,7 +12,7 @@ import { type Reply, replyOf, sdkRequest, suitsProviders } from "./wire.js";
 
 const RETRIES = 2;
 const BACKOFF_MS = 250;
-/** How long a `Retry-After` is waited out, where another model could answer and where none could. */
+/** The longest `Retry-After` that the client waits for, when another model could answer and when none could. */
 const MAX_RETRY_AFTER_MS = { withNext: 5000, last: 60_000 };
 const MAX_WAITING = 10_000;
 const MAX_REFUSED_SCHEMAS = 100;
@@ -24,10 +24,15 @@ export interface ModelRequest {
   cancellation: Cancellation;
 }
 
-/** By their settings, so that reading the configuration again forgets nothing. */
+/**
+ * Clients are keyed by their settings and live as long as the process, so slots and pauses survive a reload of the
+ * configuration.
+ */
 const clients = new Map<string, ModelClient>();
 
-/** One configured model. All calls of a process share its slots, and its `Retry-After`. */
+/**
+ * The client for one configured model. All calls in a process share its concurrency slots and its `Retry-After` pause.
+ */
 export class ModelClient {
   readonly #config: ModelConfig;
   readonly #slots: Admission;
@@ -76,7 +81,10 @@ export class ModelClient {
     }
   }
 
-  /** Each server takes its own part of JSON Schema. The prompt holds the schema too, so a refused one can be left out. */
+  /**
+   * Each server supports a different subset of JSON Schema. The prompt contains the schema too, so a request can be
+   * retried without it.
+   */
   async #withSchemaIfTaken(sending: ModelRequest, key: string): Promise<Reply | ModelError> {
     const { schema, tools, isCorrection } = sending.turn;
     const mode = this.#config.structuredOutput;

@@ -13,7 +13,7 @@ export interface Tools {
   use(calls: ToolCall[]): Promise<ToolResult[]>;
 }
 
-/** What an answer is held to. With `isText`, it is checked as it stands, and not read as JSON. */
+/** The required format of an answer. With `isText`, the text is validated as it is, and not parsed as JSON. */
 export interface AnswerFormat {
   schema: JsonSchema;
   isText: boolean;
@@ -59,7 +59,7 @@ function instructionOf({ schema, isText }: AnswerFormat): string {
     : `Your final answer is plain text, without quotes, that fits this:\n${shown}`;
 }
 
-/** Goes on until the model gives an answer of the right form. The limit on turns is held by `ask`. */
+/** Runs turns until the model answers in the required format. `ask` enforces the limit on turns. */
 export async function converse({
   system,
   prompt,

@@ -10,7 +10,7 @@ export interface ModelError {
   reason: string;
   hint: string;
   status?: number;
-  /** Whether it may pass by itself. */
+  /** Whether a retry may succeed. */
   isTransient: boolean;
   retryAfterMs?: number;
 }
@@ -34,7 +34,9 @@ function hintFor({ keyVariable, baseUrl }: ModelConfig, status: number | undefin
   return "Check the model's `model`, `maxTokens` and `baseUrl`, which most often ends in `/v1`.";
 }
 
-/** The SDK reads an error only in its provider's own shape, and other servers have theirs. */
+/**
+ * Extracts the message from an error body. The SDK parses only its own provider's format, and other servers use others.
+ */
 function messageIn(body: string): string | undefined {
   const [given] = [parseJson(body).value].flat();
   const { error, message, detail } = isRecord(given) ? given : ({} as Record<string, unknown>);
@@ -42,7 +44,7 @@ function messageIn(body: string): string | undefined {
   return found.find((each): each is string => typeof each === "string" && each.trim() !== "");
 }
 
-/** A server may quote the key that it refused, and the skill sees this. */
+/** Removes the API key from the message, because a server may quote a refused key and the skill sees this error. */
 export function toModelError(error: unknown, config: ModelConfig, key: string): ModelError {
   const call = APICallError.isInstance(error) ? error : undefined;
   const status = call?.statusCode;

@@ -11,7 +11,10 @@ export function parseJson(text: string): { value?: unknown; problem?: string } {
   }
 }
 
-/** Local models often think aloud before they answer. Some have the opening tag in their chat template, and never write it. */
+/**
+ * Removes the `<think>` block that local models often write first. Some chat templates supply the opening tag, so it
+ * may be absent.
+ */
 export function withoutThinking(text: string): string {
   const end = text.indexOf("</think>");
   const rest = text.slice(end + "</think>".length);
@@ -19,7 +22,7 @@ export function withoutThinking(text: string): string {
   return (end >= 0 && (isUnopened || text.trimStart().startsWith("<think>")) ? rest : text).trim();
 }
 
-/** Where the bracket at `start` closes, or nothing if it never does. */
+/** Returns the index after the bracket that closes the one at `start`, or undefined if none does. */
 function endOf(text: string, start: number): number | undefined {
   let depth = 0;
   let isInString = false;
@@ -33,7 +36,10 @@ function endOf(text: string, start: number): number | undefined {
   return undefined;
 }
 
-/** Never a piece from within broken JSON, which might fit the schema and be the wrong thing. */
+/**
+ * Finds top-level JSON in prose. A value nested in broken JSON is skipped, because it might fit the schema and still be
+ * wrong.
+ */
 function bracketed(text: string): string[] {
   const found: string[] = [];
   const opening = /\{\s*["}]|\[\s*(?:["{[\]\d-]|true|false|null)/g;
@@ -44,7 +50,10 @@ function bracketed(text: string): string[] {
   return found;
 }
 
-/** The texts that may be an answer's JSON, the likeliest first: the whole, fenced blocks from the last, then the longest in prose. */
+/**
+ * Returns the texts that may be an answer's JSON, likeliest first: the whole text, fenced blocks from last to first,
+ * then bracketed spans from longest to shortest.
+ */
 export function jsonCandidates(text: string): string[] {
   if (parseJson(text).problem === undefined) return [text];
   const pieces = text.split(/^[ \t]*(?:```|~~~)[`~\w]*[ \t\r]*$/m);

@@ -37,7 +37,7 @@ async function formOf(args: Args, { jailSetup }: EffectScope): Promise<AnswerFor
 }
 
 export const CAPABILITIES: Record<string, Capability> = {
-  /** One request of a prompt skill's. */
+  /** One model request made by a prompt skill. */
   "llm.turn"(args, scope) {
     const list = (name: string) => (Array.isArray(args.any(name)) ? args.any(name) : args.refuse(name, "an array"));
     const turn = { system: args.text("system"), messages: list("messages"), tools: list("tools") };

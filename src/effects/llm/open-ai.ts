@@ -1,7 +1,7 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { ModelConfig } from "../../policy/model-shape.js";
-import type { Connection } from "./providers.js";
+import type { Connection } from "./wire.js";
 
 /** OpenAI's newer models refuse `max_tokens`, and other servers may know nothing else. */
 function forOpenAi({ max_tokens, ...body }: Record<string, unknown>): Record<string, unknown> {

@@ -11,7 +11,7 @@ const FORMATS = new Map([
   ["date-time", "2000-01-01T00:00:00Z"],
 ]);
 
-/** The least value that fits an ordinary schema. It stands in for a model's answer in a dry run. */
+/** Returns the smallest value that fits an ordinary schema. A dry run uses it as the model's answer. */
 export function placeholderFor(root: JsonSchema): unknown {
   let room = MAX_NODES;
   const least = (given: unknown) => Math.min(Number(given) || 0, MAX_NODES);

@@ -3,13 +3,10 @@ import { EnvHttpProxyAgent, type RequestInit, fetch as undiciFetch } from "undic
 import { MAX_INPUT_BYTES } from "../../contract/limits.js";
 import type { ModelConfig } from "../../policy/model-shape.js";
 
-export interface Connection {
-  baseURL: string;
-  apiKey: string;
-  fetch: typeof fetch;
-}
-
-/** A slow model sends nothing for minutes, so only our own deadlines hold. A redirect would take the key along. */
+/**
+ * A slow model sends nothing for minutes, so undici's timeouts are off and only Skillcell's apply. Redirects are not
+ * followed, because they would forward the API key.
+ */
 function fetchWithoutTimeouts(): typeof fetch {
   const bounds = { headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_INPUT_BYTES };
   const dispatcher = new EnvHttpProxyAgent({ ...bounds, proxyTunnel: false });

@@ -13,10 +13,13 @@ import { checkTokens, reserve } from "./spending.js";
 import type { Reply } from "./wire.js";
 
 const CACHE_OWNER = "turns";
-/** More than most texts have, so that a request that would fit is seldom refused. */
+/** Higher than the ratio of most texts, so that estimates are low and a request that would fit is seldom refused. */
 const BYTES_IN_A_TOKEN = 5;
 
-/** The least context that a local server is run with. A lower count is a server's way of counting, and no cut. */
+/**
+ * The smallest context that local servers run with. A lower token count means that the server counts differently, not
+ * that it truncated the prompt.
+ */
 const LEAST_CONTEXT = 2000;
 
 const estimate = (value: unknown): number => Math.ceil(Buffer.byteLength(JSON.stringify(value)) / BYTES_IN_A_TOKEN);
@@ -47,7 +50,7 @@ export class ModelSession implements Resource {
     scope.cancellation.watch((reason) => this.#over.cancel(reason));
   }
 
-  /** With `cache`, a turn is reused while all that goes to the model is the same, which takes in what its tools read. */
+  /** With `cache` set, an answer is reused while the whole request is the same, including the results of tools. */
   async answer(turn: Turn): Promise<Answer> {
     const { config, models, cache, cacheOwner, holdsHidden } = this.#scope;
     const { chosen, cacheMs: ttlMs } = models;
@@ -92,7 +95,7 @@ export class ModelSession implements Resource {
     throw noAnswer(errors);
   }
 
-  /** Ollama drops what does not fit its context, and answers as if it had read it all. */
+  /** Ollama drops the input that does not fit its context, and reports no error. */
   #warnOfCut({ name }: ModelConfig, read: number, sent: number): void {
     const message = `The model \`${name}\` read ${read} tokens of about ${sent}, so its server may have cut the prompt. For Ollama, raise \`OLLAMA_CONTEXT_LENGTH\`.`;
     this.#scope.log({ level: "warn", message });

@@ -1,18 +1,18 @@
 import { type Limits, limitExceeded } from "../../contract/limits.js";
 
-/** What one call has used of models, with the calls under it. */
+/** The turns and tokens that one call has used, including its nested calls. */
 export interface Account {
   limits: Limits;
   turns: number;
   tokens: number;
-  /** The most that each request under way may come to, by its end. */
+  /** The tokens reserved for each request in progress, keyed by a promise that resolves when the request ends. */
   reserved: Map<Promise<void>, number>;
 }
 
 export interface Allowance {
-  /** The most that the answer may take. */
+  /** The most tokens that the answer may use. */
   maxTokens: number;
-  /** The limits that made it less than was wanted. */
+  /** The limits that lowered `maxTokens` below the wanted number, if any did. */
   heldBy: Limits | undefined;
   settle(used: number): void;
 }
@@ -30,7 +30,7 @@ function roomIn({ limits, tokens, reserved }: Account): number {
   );
 }
 
-/** Sets tokens aside in a call and all above it, so that requests made at once cannot pass a limit together. */
+/** Reserves tokens in a call and all its ancestors, so that concurrent requests cannot exceed a limit together. */
 export async function reserve(accounts: Account[], input: number, wanted: number): Promise<Allowance> {
   const busy = () => accounts.find((each) => each.reserved.size > 0 && roomIn(each) < input + wanted);
   for (let account = busy(); account; account = busy()) await Promise.race(account.reserved.keys());

@@ -10,6 +10,13 @@ import type { Answer, Message, Tokens, Turn, TurnNote } from "../../contract/mod
 import { mapSchema } from "../../contract/schema-dialect.js";
 import { parseJson } from "./json-in-text.js";
 
+/** What a provider's SDK needs to reach its server. */
+export interface Connection {
+  baseURL: string;
+  apiKey: string;
+  fetch: typeof fetch;
+}
+
 export interface Reply {
   answer: Answer;
   ending: TurnNote["ending"];
@@ -88,7 +95,10 @@ export function replyOf({ content, finishReason, usage }: LanguageModelV3Generat
   };
 }
 
-/** Providers want an object at the root, and close every object to the fields that it names. */
+/**
+ * Whether providers accept a schema for structured output. They need an object at the root, and allow only named fields
+ * in every object.
+ */
 export function suitsProviders(schema: unknown): boolean {
   const isOpen = (node: unknown): boolean => {
     if (Array.isArray(node)) return node.some(isOpen);

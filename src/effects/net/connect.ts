@@ -4,12 +4,15 @@ import { checkNotDenied, type Grant, NotGranted } from "../../policy/grant.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
 import { isListening } from "../../sandbox/jail/blocked.js";
 import type { Route } from "../../sandbox/jail/network/route.js";
-import { DRY_RUN_RESPONSE } from "../mocked-effects.js";
+import { DRY_RUN_RESPONSE } from "../mode.js";
 import type { EffectScope, Operation } from "../operation.js";
 import { checkedAddresses } from "./dns.js";
 import { RequestCount } from "./request-count.js";
 
-/** What a tunnel carries cannot be seen. So a grant of its host and port in any scheme opens it, and a denial in any closes it. */
+/**
+ * The proxy cannot see a tunnel's protocol. So a grant of the host and port in any scheme allows the tunnel, and a
+ * denial in any scheme blocks it.
+ */
 function allowedTunnel(grant: Grant, host: string, port: string): AllowedUrl {
   const plain = new URL(`http://${host}:${port}`);
   const urls = (
@@ -32,8 +35,9 @@ function allowedTunnel(grant: Grant, host: string, port: string): AllowedUrl {
 }
 
 /**
- * A program that waits for a server of its own tries a loopback port before anything listens there. Where nothing of this
- * machine's listens either, no permission would help, so the connection fails as it would outside, and is no refusal.
+ * A program that waits for its own server tries a loopback port before anything listens there. If nothing on the host
+ * listens either, no permission would help. The connection then fails as it would outside a jail, and is not reported
+ * as a denial.
  */
 function unlessClosed(url: URL, check: () => AllowedUrl): AllowedUrl {
   try {
@@ -45,7 +49,9 @@ function unlessClosed(url: URL, check: () => AllowedUrl): AllowedUrl {
   }
 }
 
-/** A connection that a program in a jail asks its proxy for. Only the host makes this request. */
+/**
+ * Checks a connection that a jailed program requested from its proxy. A skill cannot request this operation directly.
+ */
 export function connection(
   scope: EffectScope,
   args: { url: string } | { host: string; port: string },

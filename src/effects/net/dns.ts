@@ -5,7 +5,7 @@ import { type AllowedAddress, type AllowedUrl, allowedAddress, literalAddress } 
 import type { Capability } from "../operation.js";
 import { RequestCount } from "./request-count.js";
 
-/** The system's resolver, so that its hosts file counts. */
+/** Uses the system's resolver, so that the hosts file applies. */
 async function addressesOf(host: string): Promise<string[]> {
   try {
     return [...new Set((await lookup(host, { all: true })).map(({ address }) => address))];
@@ -19,7 +19,10 @@ async function addressesOf(host: string): Promise<string[]> {
   }
 }
 
-/** Behind a proxy a name may not resolve here at all. That fault waits until a direct connection needs the answer. */
+/**
+ * Behind a proxy, a name may not resolve on this machine. So a lookup error is returned, and thrown only if a direct
+ * connection needs the addresses.
+ */
 export async function checkedAddresses(grant: Grant, allowed: AllowedUrl): Promise<AllowedAddress[] | Error> {
   const literal = literalAddress(allowed.url.hostname);
   const found = literal ? [literal] : await addressesOf(allowed.url.hostname).catch((error: Error) => error);

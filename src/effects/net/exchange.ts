@@ -40,7 +40,10 @@ function decodeLocation(header: string): string {
   return header.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-/** The request that a redirect leads to, by the rules of the Fetch standard. Credentials stay with their origin. */
+/**
+ * Returns the request that follows a redirect, by the rules of the Fetch standard. Credentials are not sent to another
+ * origin.
+ */
 function redirected(request: HttpRequest, status: number, target: AllowedUrl): HttpRequest {
   const becomesGet = status === 303 ? request.method !== "HEAD" : status <= 302 && request.method === "POST";
   const isElsewhere = target.url.origin !== request.target.url.origin;
@@ -89,7 +92,7 @@ export class HttpExchange {
     }
   }
 
-  /** Gives `null` at the end. */
+  /** Returns the next chunk of the body, or `null` at the end. */
   async read(): Promise<Uint8Array | null> {
     while (this.#body) {
       const next = await this.#guard(this.#body.read());
@@ -128,7 +131,7 @@ export class HttpExchange {
     if (URL.canParse(location, base.href)) return checkedUrl(this.#scope, location, base);
     const shown = this.#scrubber.text(location).slice(0, 200);
     throw new SkillcellError("unavailable", `\`${this.#origin}\` redirects to \`${shown}\`, which is not a URL.`, {
-      hint: "The server's `Location` header is at fault.",
+      hint: "The server's `Location` header is invalid.",
     });
   }
 
@@ -145,7 +148,7 @@ export class HttpExchange {
     };
   }
 
-  /** A server's words reach the skill through errors too, so those are scrubbed like the rest. */
+  /** An error can quote a server's text and reaches the skill, so secrets are scrubbed from errors too. */
   async #guard<Value>(work: Value | Promise<Value>): Promise<Value> {
     try {
       return await work;

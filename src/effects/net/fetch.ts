@@ -2,21 +2,21 @@ import { SkillcellError } from "../../contract/errors.js";
 import type { ResponseHead } from "../../contract/messages.js";
 import { KB } from "../../contract/units.js";
 import type { CannedResponse } from "../../sandbox/jail/network/route.js";
-import { DRY_RUN_RESPONSE } from "../mocked-effects.js";
+import { DRY_RUN_RESPONSE } from "../mode.js";
 import type { Args, Capability, EffectScope, Resource } from "../operation.js";
 import { checkedUrl, HttpExchange, type HttpRequest } from "./exchange.js";
 import { RequestCount } from "./request-count.js";
 import { checkSecrets, fillSecrets } from "./secrets.js";
 
 const CHUNK_BYTES = 256 * KB;
-/** Each holds a socket of the host's. */
+/** Bounds the unread responses of a call, because each holds a socket on the host. */
 const MAX_UNREAD = 256;
-/** These would steer the connection itself, or name a host other than the one that was checked. */
+/** A skill may not set these headers, which control the connection or could name a host other than the checked one. */
 const OUR_HEADERS = /^(?:host|connection|keep-alive|content-length|transfer-encoding|upgrade|expect|proxy-.*)$/i;
 
 type Body = Pick<HttpExchange, "read" | "close">;
 
-/** The responses that a call has open, by the handles that it gave them. */
+/** The open responses of a call, keyed by the handles that the guest chose. */
 class Responses implements Resource {
   readonly #open = new Map<number, Body>();
 

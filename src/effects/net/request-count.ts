@@ -1,7 +1,7 @@
 import { limitExceeded } from "../../contract/limits.js";
 import type { EffectScope } from "../operation.js";
 
-/** Holds `limits.requests`. */
+/** Enforces `limits.requests`. */
 export class RequestCount {
   readonly #scope: EffectScope;
   #made = 0;

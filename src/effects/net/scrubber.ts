@@ -1,8 +1,10 @@
 import { spellingsOf } from "../../contract/spellings.js";
 
-/** Replaces values with stand-ins, in text or in a stream of bytes. */
+/** Replaces secret values with their placeholders, in text or in a stream of bytes. */
 export class Scrubber {
-  /** Longest first, so that a value within another does not leave the rest of that one showing. */
+  /**
+   * Sorted longest first, so that a value contained in a longer one does not leave the rest of the longer one visible.
+   */
   readonly #pairs: [value: string, placeholder: string][];
   #heldBack = "";
 

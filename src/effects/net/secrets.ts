@@ -24,7 +24,7 @@ export function checkSecrets(header: string, url: URL, grant: Grant): void {
     checkNamed(grant, { kind: "secret", target: name }, sending(name, url));
 }
 
-/** Puts the values into a header, for an origin that each secret is meant for. */
+/** Replaces a header's placeholders with secret values. Throws unless the URL is among each secret's origins. */
 export function fillSecrets(header: string, url: URL, grant: Grant, config: Config): string {
   return header.replace(PLACEHOLDER, (_placeholder, name: string) => {
     const needed = { kind: "secret", target: name } as const;

@@ -5,12 +5,10 @@ import type { Config } from "../../policy/config.js";
 import { smtpUrlIn } from "../../policy/credentials.js";
 import { denial } from "../../policy/grant.js";
 import type { EffectScope, Operation } from "../operation.js";
-import { isListed, type Mail, readMail } from "./mail.js";
+import { type EmailSettings, isListed, type Mail, readMail } from "./mail.js";
 
 const HOUR_MS = 3600e3;
 const DEFAULTS = { maxSize: MB, perHour: 20 };
-
-export type EmailSettings = NonNullable<NonNullable<Config["services"]>["email"]>;
 
 export function notSent(mail: Mail): { id: string; accepted: string[]; rejected: string[] } {
   return { id: "", accepted: recipientsOf(mail), rejected: [] };
@@ -25,7 +23,10 @@ function notConfigured({ file }: Config): SkillcellError {
   });
 }
 
-/** One count for all skills and processes of this home. An attempt counts, since a failed one may have arrived. */
+/**
+ * All skills and processes of one home folder share the count. Every attempt counts, because a failed one may still
+ * have been delivered.
+ */
 function countMail({ cache, config }: EffectScope, perHour: number): void {
   cache.update("services", "email", (stored = "[]") => {
     const now = Date.now();
@@ -53,7 +54,10 @@ async function deliver(
   return sendOverSmtp(url, mail, settings, scope, lifetime);
 }
 
-/** A test is the same on every machine, so it does not go by the user's settings. */
+/**
+ * Checks a mail and returns the operation that sends it. A test ignores the user's settings, so that it behaves the
+ * same on every machine.
+ */
 export function sendEmail(input: unknown, scope: EffectScope, lifetime: Cancellation): Operation {
   const { config, isMocked, log } = scope;
   const mail = readMail(input);

@@ -1,13 +1,16 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { listOf } from "../../contract/nearest.js";
+import type { Config } from "../../policy/config.js";
 
 const MAX_RECIPIENTS = 50;
 const KEYS = ["to", "cc", "bcc", "subject", "body", "html"];
 /** Narrower than the standard: a `%`, a `!` or a quoted name can make a server pass a mail on to another domain. */
 const ADDRESS = /^[\p{L}\p{N}_'+=-][\p{L}\p{N}_.'+=-]{0,63}@[\p{L}\p{N}][\p{L}\p{N}.-]{0,252}$/u;
 
-export interface Mailbox {
+export type EmailSettings = NonNullable<NonNullable<Config["services"]>["email"]>;
+
+interface Mailbox {
   name: string;
   address: string;
 }
@@ -24,7 +27,10 @@ function invalid(field: string, problem: string): never {
 
 const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, " ").trim();
 
-/** `a@example.com` or `Name <a@example.com>`. What is checked is all that the mail library gets. */
+/**
+ * Parses `a@example.com` or `Name <a@example.com>`. The mail library receives only the checked parts, never the
+ * original text.
+ */
 function mailboxOf(field: string, written: unknown): Mailbox {
   const text = typeof written === "string" && written.length < 1000 ? written.trim() : "";
   const [, name = "", address = text] = /^([^<>@]*)<([^<>]*)>$/.exec(text) ?? [];

@@ -3,10 +3,12 @@ import { createTransport } from "nodemailer";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import type { EffectScope } from "../operation.js";
-import type { EmailSettings } from "./email.js";
-import type { Mail } from "./mail.js";
+import type { EmailSettings, Mail } from "./mail.js";
 
-/** Without this, a server that offers no STARTTLS, or whoever removes that offer on the way, gets the password in the clear. */
+/**
+ * Requires TLS for a remote login. Otherwise the password is sent in clear text when a server offers no STARTTLS, or an
+ * attacker strips the offer.
+ */
 export function withTlsForLogin(written: string): string {
   const url = new URL(written);
   const isLocal = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/i.test(url.hostname);
@@ -22,7 +24,7 @@ export async function sendOverSmtp(
   scope: EffectScope,
   lifetime: Cancellation,
 ): Promise<unknown> {
-  // Our own socket, so that the end of the call ends the sending.
+  // The socket is created here, so that the end of the call can abort the sending.
   const socket = new Socket();
   const unwatch = lifetime.watch(() => socket.destroy());
   socket.on("connect", () => lifetime.reason && socket.destroy());

@@ -16,7 +16,7 @@ async function runExport(exports: Exports, session: Session): Promise<void> {
     if (!exports.execute) return await exports[command]?.run();
     output = await exports.execute(session.call.json);
   } catch (thrown) {
-    // The error of a `result` is thrown as it is, and a trap as an `Error`.
+    // A `result`'s error value is thrown unwrapped, and a trap is thrown as an `Error`.
     if (thrown instanceof Error) throw thrown;
     if (typeof thrown === "string" || isRecord(thrown))
       session.fail(isRecord(thrown) ? JSON.stringify(thrown) : thrown);

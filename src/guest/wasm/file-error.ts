@@ -1,4 +1,4 @@
-/** Each fault of a file operation, as WASI 0.1 and 0.2 name it. */
+/** Each file error, with its WASI 0.1 number and its WASI 0.2 name. */
 export const FILE_ERRORS = {
   EACCES: [2, "access"],
   EBADF: [8, "bad-descriptor"],
@@ -34,7 +34,7 @@ export function refuse(errno: FileErrorName): never {
   throw new FileError(errno);
 }
 
-/** The host's answer to a request, as a file error. */
+/** Rethrows the host's error for a request as a `FileError`. */
 export function fromHost(error: Error & { code?: string; details?: { cause?: string } }): never {
   const cause = error.details?.cause ?? "";
   if (Object.hasOwn(FILE_ERRORS, cause)) throw new FileError(cause as FileErrorName, error.message);
@@ -42,7 +42,7 @@ export function fromHost(error: Error & { code?: string; details?: { cause?: str
   throw new FileError(errno, error.message);
 }
 
-/** Gives `undefined` where there is no such file. */
+/** Returns `undefined` for a missing file, and rethrows any other error. */
 export function unlessMissing(error: unknown): undefined {
   if (error instanceof FileError && error.errno === "ENOENT") return undefined;
   throw error;

@@ -18,7 +18,7 @@ export interface OpenMode {
 /** A file, or without `data` a folder. */
 type Copy = { path: string; data?: Uint8Array };
 
-/** A path may be absolute, or climb out of its folder: the host's grant is what bounds it. */
+/** Normalizes a path. It may be absolute or leave its folder, because the host checks every path against the grant. */
 export function resolvePath(folder: string, path: string): string {
   if (path === "") refuse("ENOENT");
   const whole = path.startsWith("/") ? path : `${folder}/${path}`;
@@ -30,7 +30,7 @@ export function resolvePath(folder: string, path: string): string {
   return (whole.startsWith("/") ? "/" : "") + segments.join("/") || ".";
 }
 
-/** Stands in for an inode, which programs compare to tell files apart. This is FNV-1a. */
+/** Derives an inode number from a path with FNV-1a, because programs compare inodes to tell files apart. */
 export function inodeOf(path: string): bigint {
   let hash = 0xcbf29ce484222325n;
   for (let at = 0; at < path.length; at++)
@@ -58,7 +58,7 @@ export class WasiFiles {
     return this.#ask("fs.readdir", { path });
   }
 
-  /** Gives `undefined` for a folder. */
+  /** Returns `undefined` for a folder. */
   async open(path: string, mode: OpenMode): Promise<OpenFile | undefined> {
     const replaces = mode.create && mode.truncate && !mode.exclusive && !mode.directory;
     const found = replaces ? undefined : await this.stat(path).catch(unlessMissing);
@@ -81,7 +81,7 @@ export class WasiFiles {
     this.release(file);
   }
 
-  /** A file with changes that the host has not seen stays, for the flush at the end of the call. */
+  /** A file with unsent changes stays in the table, so that the end of the call flushes it. */
   release(file: OpenFile): void {
     if (--file.users === 0 && !file.isChanged && file.path !== undefined) this.#open.delete(file.path);
   }
@@ -107,7 +107,7 @@ export class WasiFiles {
     this.#forget(path);
   }
 
-  /** Copies, then removes, so that a refusal part of the way loses nothing. */
+  /** Copies first and removes afterwards, so that a denial midway loses nothing. */
   async rename(from: string, to: string): Promise<void> {
     const { type } = await this.stat(from);
     if (from === to) return;
@@ -121,7 +121,7 @@ export class WasiFiles {
     await this.#write(copies);
     this.#forget(to);
     await this.#ask("fs.remove", { path: from });
-    // Where both paths led to one place, the copy has gone with the original.
+    // If both paths resolve to the same file, the removal deleted the copy too.
     if (!(await this.stat(to).catch(unlessMissing))) await this.#write(copies);
     for (const [path, file] of [...this.#open]) {
       if (path !== from && !path.startsWith(`${from}/`)) continue;

@@ -4,7 +4,7 @@ import { FD_IMPORTS } from "./wasip1/fd.js";
 import { PATH_IMPORTS } from "./wasip1/path.js";
 import { SYSTEM_IMPORTS } from "./wasip1/system.js";
 
-/** What stands behind each name in `MODULE_IMPORTS`. */
+/** The implementation of each name in `MODULE_IMPORTS`. */
 export const IMPORTS: Record<string, Record<string, Import>> = {
   wasi_snapshot_preview1: { ...SYSTEM_IMPORTS, ...FD_IMPORTS, ...PATH_IMPORTS },
   skillcell: SKILLCELL_IMPORTS,

@@ -1,7 +1,7 @@
 import { ALLOCATORS } from "../../contract/wasm.js";
 import { decoder } from "./bytes.js";
 
-/** A module's exported memory. A view dies when the memory grows, so none is kept. */
+/** A module's exported memory. Views are detached when the memory grows, so each access creates a new one. */
 export class Memory {
   readonly #exports: WebAssembly.Exports;
 
@@ -43,7 +43,7 @@ export class Memory {
     return rest.subarray(0, length);
   }
 
-  /** Puts bytes and a zero into room from the module's allocator. */
+  /** Copies bytes and a terminating zero into memory from the module's allocator, and returns the pointer. */
   async place(bytes: Uint8Array): Promise<number> {
     const allocator = ALLOCATORS.map((name) => this.#exports[name]).find((each) => typeof each === "function");
     const pointer = (await WebAssembly.promising(allocator as WebAssembly.ExportValue)(bytes.length + 1)) >>> 0;

@@ -14,7 +14,10 @@ function errnoOf(error: unknown): number {
   throw error;
 }
 
-/** An import that gives nothing has succeeded: WebAssembly reads `undefined` as zero. */
+/**
+ * Binds an import to the running instance. Returning nothing means success, because WebAssembly reads `undefined` as
+ * zero.
+ */
 function bind(work: Import): WebAssembly.ImportValue {
   function bound(...args: (number | bigint)[]): unknown {
     const unsigned = args.map((arg) => (typeof arg === "number" ? arg >>> 0 : arg));

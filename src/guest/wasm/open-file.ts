@@ -35,7 +35,7 @@ export class OpenFile {
     return { ...this.#stat, size: this.#held?.length ?? this.#stat.size };
   }
 
-  /** Gives nothing at the end of the file, and may give less than was asked for before it. */
+  /** Returns no bytes at the end of the file, and may return fewer than `most` before the end. */
   async read(offset: number, most: number): Promise<Uint8Array> {
     if (this.#held) return this.#held.bytes.subarray(offset, offset + most);
     if (offset < this.#chunk.offset || offset >= this.#chunk.offset + this.#chunk.bytes.length)
@@ -52,7 +52,7 @@ export class OpenFile {
     return this.#change(size, (held) => held.resize(size));
   }
 
-  /** The host has just staged this file as empty. */
+  /** Call this after the host has staged the file as empty. */
   emptied(): void {
     this.#held = new GrowingBytes();
     this.#isWritable = true;

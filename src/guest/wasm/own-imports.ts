@@ -38,7 +38,7 @@ async function http(request: Fields): Promise<unknown> {
   return { status: response.status, url: response.url, headers: Object.fromEntries(response.headers), body };
 }
 
-/** An import that takes a JSON object, and gives a pointer to JSON that ends in a zero byte. */
+/** Builds an import that takes a JSON object, and returns a pointer to zero-terminated JSON. */
 function answering(work: (request: Fields, context: Context) => unknown): Import {
   return async ({ session, memory }: Process, pointer: number, length: number) => {
     const json = memory.text(pointer, length);

@@ -9,5 +9,5 @@ export interface Process {
   descriptors: Descriptors;
 }
 
-/** Its 32-bit arguments arrive unsigned. Only an `async` one may wait for the host. */
+/** A host function for a module. 32-bit arguments arrive unsigned. Only an `async` function may wait for the host. */
 export type Import = (process: Process, ...args: never[]) => unknown;

@@ -9,11 +9,17 @@ import {
 } from "../../contract/wasm.js";
 import { Session } from "./session.js";
 
+/*
+ * Runs WebAssembly inside a cell. `module.ts` links a core module to WASI 0.1 (`wasip1/`), and `component.ts` links a
+ * transpiled component to WASI 0.2 (`wasip2/`). Both use `serve` below. Their file and HTTP imports are ordinary
+ * requests to the host, and JavaScript Promise Integration suspends the module while it waits for a reply.
+ */
+
 const OUT_OF_MEMORY = /out of memory|could not allocate|allocation failed/i;
 
 export type Modules = Record<string, WebAssembly.Module>;
 export type Instantiate = (module: WebAssembly.Module, imports?: WebAssembly.Imports) => WebAssembly.Instance;
-/** Runs one call. Every instance is made through `instantiate`, which holds it to the memory limit. */
+/** Runs one call. Every instance must be created with `instantiate`, which applies the memory limit. */
 export type RunCall = (session: Session, instantiate: Instantiate) => Promise<void>;
 
 export function compile({ modules }: WasmCode): Modules {
@@ -65,7 +71,7 @@ export async function serve(
         const isExhausted = hasOutgrown || (thrown instanceof RangeError && OUT_OF_MEMORY.test(thrown.message));
         session.note(isExhausted ? { how: "memory" } : { how: "trap", message: messageOf(thrown) });
       }
-      // Nothing frees a dead instance on demand, and a large one would count against the next call.
+      // Garbage collection cannot be forced, and a large dead instance would count against the next call's memory.
       isSpent = made.some(
         ({ memory }) => memory instanceof WebAssembly.Memory && memory.buffer.byteLength > call.memoryLimit / 4,
       );

@@ -43,7 +43,7 @@ export class Session {
     this.#stdout.write(bytes);
   }
 
-  /** Drops what was printed, for a module that returns its output. */
+  /** Replaces standard output with the value that the module returned. */
   answer(bytes: Uint8Array): void {
     this.#stdout = new GrowingBytes();
     this.writeStdout(bytes);
@@ -58,7 +58,7 @@ export class Session {
     }
   }
 
-  /** The first reason stands, even if the module catches what is thrown here. */
+  /** Records why the module stops. The first reason wins, even if the module catches the exception from `stop`. */
   note(stop: WasmStop): void {
     this.#stop ??= stop;
   }
@@ -75,7 +75,7 @@ export class Session {
     return true;
   }
 
-  /** Fails in the program's own words: JSON that describes the failure, or a plain message. */
+  /** Fails with the program's own description, which is a JSON object or a plain message. */
   fail(description: string): never {
     this.answer(encoder.encode(/^\s*\{/.test(description) ? description : JSON.stringify({ message: description })));
     this.stop({ how: "exit", status: 1 });

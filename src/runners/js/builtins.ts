@@ -7,13 +7,13 @@ const PURE = new Set([
   ...["stream", "string_decoder", "timers", "url", "util", "zlib"],
 ]);
 
-/** A cell's own versions of these are globals. */
+/** A cell provides these modules as globals. */
 const GLOBALS: Record<string, string> = {
   process: "globalThis.process",
   console: "globalThis.console",
 };
 
-/** Node's two usual sources of chance, drawn from the global `crypto`, which a journal sees. */
+/** Routes `randomUUID` and `randomBytes` through the global `crypto`, so that the journal records their values. */
 const JOURNALED_CRYPTO = `
 import real from "node:crypto";
 export * from "node:crypto";
@@ -33,7 +33,10 @@ export function classifyImport(path: string): "pure" | "host" | undefined {
   return PURE.has(name) || Object.hasOwn(GLOBALS, name) ? "pure" : "host";
 }
 
-/** A bundle is an ES module, which cannot `require`. So a required module goes through one that imports it. */
+/**
+ * A bundle is an ES module, which cannot `require`. So a required built-in resolves to a wrapper module that imports
+ * it.
+ */
 export function resolvePure({ path, kind, namespace }: OnResolveArgs): OnResolveResult {
   const name = path.replace(/^node:/, "");
   if (Object.hasOwn(GLOBALS, name) || kind === "require-call")

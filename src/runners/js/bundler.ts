@@ -12,20 +12,23 @@ export interface Bundle {
   code: string;
   /** The source map, with paths relative to the skill's folder. */
   map: string;
-  /** The project's files in it, with their hashes. */
+  /** The project's files in the bundle, with their hashes. */
   borrowed: Record<string, string>;
   format: BundleSources["format"];
-  /** Why a cell cannot run it, where that shows in its code. */
+  /** Why a cell cannot run the bundle, if its code shows a reason. */
   needsNode?: string;
   hasExports: boolean;
-  /** The workspace's files in it that look like secrets. */
+  /** The workspace's files in the bundle that look like secrets. */
   secrets: string[];
   isCommonJs: boolean;
 }
 
 const BUNDLE_MS = 60_000;
 
-/** A copy of the library with its own process, which can be stopped without harm to a program that uses esbuild too. */
+/**
+ * Loads a separate copy of esbuild with its own process, so that stopping it cannot affect an embedding program's
+ * esbuild.
+ */
 function privateEsbuild(): typeof Esbuild {
   const require = createRequire(import.meta.url);
   const path = require.resolve("esbuild");
@@ -107,7 +110,7 @@ export async function bundle(entry: string, sources: BundleSources, cancellation
     return { code: textOf(".js"), map: textOf(".map"), borrowed, format, needsNode, hasExports, isCommonJs, secrets };
   } catch (error) {
     const needsNode = format === "cell" && whyNode();
-    // What fails for a cell may be right for Node.
+    // Code that does not bundle for a cell may still bundle for Node.
     if (needsNode)
       return { code: "", map: "", borrowed, format, needsNode, hasExports: true, isCommonJs: false, secrets };
     const messages = (error as Partial<Esbuild.BuildFailure>).errors ?? [];

@@ -77,7 +77,9 @@ export async function bundleOf(
   return { ...cached, installed, loadMap: () => map };
 }
 
-/** Gives nothing for code that does not bundle. Its fault is reported once it is authorized and prepared. */
+/**
+ * Returns undefined for code that does not bundle. The error is reported later, when the authorized skill is prepared.
+ */
 async function tryBundle(
   subject: Omit<Subject, "borrowed">,
   entry: string,
@@ -101,7 +103,10 @@ export async function borrowedBy(
   );
 }
 
-/** Installs what an authorized skill depends on, and gives the bundle that its identity stands for. */
+/**
+ * Installs an authorized skill's dependencies and returns its bundle. Throws if a project file changed after
+ * verification.
+ */
 export async function preparedBundle(
   subject: Subject,
   entry: string,

@@ -21,7 +21,7 @@ export interface BundleSources {
   /** The project's `node_modules`, for a workspace skill. */
   project?: string;
   declared: string[];
-  /** A cell's bundle, or one of Node's two. */
+  /** "cell" targets a cell. "esm" and "cjs" target Node in a jail. */
   format: "cell" | "esm" | "cjs";
   /** Where the declared packages are installed. Without it they are left out of the bundle. */
   installed?: string;
@@ -47,7 +47,10 @@ function refusal(error: SkillcellError): OnResolveResult & OnLoadResult {
   return { errors: [{ text: error.message, detail: error }] };
 }
 
-/** esbuild places what a plugin throws in the plugin's own code, and what it returns at the skill's import. */
+/**
+ * Returns errors as results. esbuild reports a thrown error at the plugin's code, and a returned one at the skill's
+ * import.
+ */
 async function orRefusal<Answer>(
   path: string,
   work: () => Answer | Promise<Answer>,
@@ -67,12 +70,14 @@ function outside(path: string): OnResolveResult {
   return refusal(new SkillcellError("permission_denied", message, { hint, details: { resource: path } }));
 }
 
-/** The bundler runs on the host, where an import is a file read. This keeps every such read within the sources. */
+/**
+ * The bundler runs on the host, where an import is a file read. This plugin confines those reads to `BundleSources`.
+ */
 export class ImportFence implements Plugin {
   readonly name = "skillcell";
-  /** The workspace's files that were taken in, and look like secrets. */
+  /** The bundled files of the workspace that look like secrets. */
   readonly secrets: string[] = [];
-  /** The project's files that were taken in, with their hashes. */
+  /** The bundled files of the project, with their hashes. */
   readonly #borrowed: Record<string, string>;
   readonly #hostImports: Set<string>;
   readonly #sources: BundleSources;
@@ -143,11 +148,11 @@ export class ImportFence implements Plugin {
       if (this.#rootOf(found.path)) return { path: found.path, sideEffects: found.sideEffects };
       isElsewhere = true;
     }
-    // Left to esbuild, which lets a `require` within a `try` fail when it runs.
+    // An unresolved import is left to esbuild, which defers the failure of a `require` inside a `try` to run time.
     return isElsewhere ? { errors: [{ text: `Could not resolve "${path}"` }] } : undefined;
   }
 
-  /** Leaves a file for Node to load. A package of the project's counts whole towards the skill's identity. */
+  /** Leaves a file for Node to load. Every file of a project's package then counts toward the skill's identity. */
   #inPlace(path: string, kind: OnResolveArgs["kind"]): OnResolveResult {
     const { project } = this.#sources;
     for (const each of project && this.#rootOf(path) === project
@@ -192,7 +197,7 @@ export class ImportFence implements Plugin {
     const loader =
       attributes.type === "text" ? "text" : (LOADERS[extension] ?? (SCRIPT.test(extension) ? "js" : "text"));
     if (loader === "text" || loader === "json") return { contents: bytes, loader };
-    // esbuild would read whatever file the last such comment names.
+    // A final `sourceMappingURL` is appended, because esbuild would read any file that the source's own comment names.
     const source = this.#sources.format === "cell" ? bytes : Buffer.from(withOwnPlace(bytes, path));
     return { contents: Buffer.concat([source, Buffer.from("\n//# sourceMappingURL=none:\n")]), loader };
   }

@@ -8,7 +8,7 @@ import type { CachedBundle } from "./bundles.js";
 import { nodeLaunch } from "./node-launch.js";
 import { NodeProgram } from "./node-program.js";
 
-/** Gives the frames descriptors 4 and 5, and sends whatever else is printed to the log. */
+/** Moves the frames to descriptors 4 and 5, and sends all other output to the log. */
 const FRAMES_APART = ["/bin/sh", "-c", 'exec "$@" 4<&0 5>&1 0</dev/null 1>&2', "skillcell"];
 
 function ownFrames(stack: string): string {

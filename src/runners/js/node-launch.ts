@@ -13,7 +13,7 @@ import { withInlineMap } from "./stack.js";
 export interface NodeLaunch {
   /** Node and its options. */
   node: string[];
-  /** Gives the bundle's file, which it writes again if the cache has lost it. */
+  /** Returns the path of the bundle's file, and writes the file if the cache lacks it. */
   file(): string;
   programs: Installed[];
   baseMounts: BaseMounts;

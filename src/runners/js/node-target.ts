@@ -5,7 +5,9 @@ import type { BuildOptions } from "esbuild";
 import { isRecord } from "../../contract/json.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
 
-/* For Node in a jail only the skill's own files are bundled. Packages load from where they lie, native addons and all. */
+/*
+ * For Node in a jail, only the skill's own files are bundled. Packages load from their folders, so native addons work.
+ */
 
 export function nodeOptions(format: "esm" | "cjs", entry: string): Omit<BuildOptions, "write" | "metafile"> {
   const require = `import { createRequire as skillcellRequire } from "node:module"; const require = skillcellRequire(${JSON.stringify(entry)});`;
@@ -26,7 +28,10 @@ export function nodeOptions(format: "esm" | "cjs", entry: string): Omit<BuildOpt
   };
 }
 
-/** Each file keeps its own `__dirname` and `import.meta.url`. This goes on its first line, so no line moves. */
+/**
+ * Gives a file its own `__dirname` and `import.meta.url`. The declaration goes on the first line, so line numbers stay
+ * the same.
+ */
 export function withOwnPlace(source: Uint8Array, path: string): string {
   const text = new TextDecoder().decode(source).replace(/^#!.*/, "");
   if (!/__dirname|__filename|import\.meta/.test(text)) return text;
@@ -43,7 +48,7 @@ function neededBy(folder: string): string[] {
   return lists.flatMap((list) => (isRecord(list) ? Object.keys(list) : []));
 }
 
-/** A package of the project's, and all of the project's that it depends on. */
+/** Returns the folders of a package and its transitive dependencies, within the project's `node_modules`. */
 export function packageClosure(first: string, project: string): string[] {
   const found = new Set([first]);
   for (const folder of found) {

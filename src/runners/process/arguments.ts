@@ -13,7 +13,9 @@ const isAbsent = (value: unknown): boolean =>
   value === undefined || value === null || (Array.isArray(value) && value.length === 0);
 const textOf = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
-/** The words of one item: one, or one for each element of a list. Gives nothing where a value is absent. */
+/**
+ * Renders one item of a command: one word, or one for each element of a list. Returns undefined if a value is absent.
+ */
 function wordsOf(parts: Part[], evaluate: (expression: string) => unknown, isInGroup: boolean): Word[] | undefined {
   let words: Word[] = [{ text: "", isFixed: true }];
   for (const part of parts) {

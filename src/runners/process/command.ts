@@ -5,7 +5,9 @@ import type { Execution, Facilities, Preparation, Subject } from "../runner.js";
 import { compileArguments } from "./arguments.js";
 import { type Launcher, launchersWithPackages } from "./launcher.js";
 
-/** Finds a command's program and installs its packages. The result makes each call's request for a jail. */
+/**
+ * Finds a command's program and installs its packages. Returns a function that builds the jail request for each call.
+ */
 export async function prepareCommand(
   command: CommandItem[],
   subject: Subject,

@@ -51,7 +51,7 @@ export function selectFor(action: Action, declared: Declarations, skillPath: str
   return { ...selection, python, needed: [...selection.needed, ...needed] };
 }
 
-/** What an action installs beyond its manifest's `dependencies`. It needs approval too. */
+/** Lists the packages that an action installs beyond its manifest's `dependencies`. They need approval too. */
 export async function impliedPackages(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string[]> {
   const declared = await declarationsOf(subject, facilities.contentCache);
   const { action, skill } = subject;
@@ -59,7 +59,9 @@ export async function impliedPackages(subject: Omit<Subject, "borrowed">, facili
   return packageNames(selectFor(action, declared, skill.path)).filter((each) => !own.includes(each));
 }
 
-/** A script's own metadata must be usable, and so must the `requirements.txt` of a skill that has nothing else to run. */
+/**
+ * Throws if a script's inline metadata is invalid, or if `requirements.txt` is invalid in a skill with one entry point.
+ */
 function checkUsable(selection: Selection, contract: Contract, skillPath: string): void {
   const strict = selection.needed.map(({ path }) => path);
   if (entryPoints(contract).length === 1) strict.push("requirements.txt");
@@ -69,7 +71,7 @@ function checkUsable(selection: Selection, contract: Contract, skillPath: string
   throw problemError("invalid_manifest", placed);
 }
 
-/** Throws for a declaration that would stop the action, and gives a warning for one that would be left out. */
+/** Throws for a declaration that would stop the action, and returns a warning for one that would be skipped. */
 export async function checkDeclarations(
   subject: Omit<Subject, "borrowed">,
   { contentCache }: Facilities,
@@ -83,9 +85,9 @@ export async function checkDeclarations(
 
 /** An action's installed packages, in the forms that its jail takes. */
 export interface CommandPackages extends Pick<Provision, "mounts" | "notes"> {
-  /** The shim that stands for a program, or else that program. */
+  /** Returns the shim for a program, or the program itself if it has none. */
   shimFor(program: string): string;
-  /** Goes first among the jail's programs. */
+  /** The shim folders, which must come first among the jail's programs. */
   programs: Installed[];
   /** Adds the packages to the paths that the call's own variables hold. */
   env(given: Record<string, string>): Record<string, string>;

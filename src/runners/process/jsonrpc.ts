@@ -25,7 +25,7 @@ export class JsonRpcProgram extends WarmProgram {
   protected override read(chunk: Buffer): void {
     if (this.warmCall && !this.charge(this.warmCall, chunk.length)) return;
     for (const line of this.#lines.push(chunk)) if (line.trim() !== "") this.#receive(line);
-    // It has nothing to say between calls.
+    // A program must print nothing between calls.
     if (!this.warmCall && this.#lines.isMidLine) this.kill();
   }
 

@@ -15,7 +15,7 @@ const BY_EXTENSION: Record<string, string> = {
   ".pl": "perl",
   ".rb": "ruby",
 };
-/** Programs that need not be installed, because a shim can stand for them. */
+/** Programs that need not be installed, because a shim can replace them. */
 const SHIMMED = /^(?:uvx?|npx|bunx?|tsx|deno)$/;
 export const SHELLS = /^(?:(?:ba|da|z|k)?sh|env)$/;
 
@@ -40,7 +40,7 @@ export function needProgram(name: string, { action }: Pick<Subject, "action">, c
   );
 }
 
-/** File modes are no part of a skill, so its own scripts start through their interpreters. */
+/** A skill's digest ignores file modes, so its scripts are started through their interpreters. */
 function ownScript(path: string, subject: Subject, cache: ContentCache): Launcher {
   if (!statOf(path)?.isFile())
     throw new SkillcellError("invalid_manifest", `The program \`${path}\` does not exist.`, {
@@ -80,7 +80,9 @@ export function launcherFor(first: string, subject: Subject, cache: ContentCache
   };
 }
 
-/** Installs an action's packages, and gives a launcher for each first word that starts its program with them. */
+/**
+ * Installs an action's packages. Returns a launcher for each program in `firsts`, which starts it with those packages.
+ */
 export async function launchersWithPackages(
   firsts: string[],
   subject: Subject,

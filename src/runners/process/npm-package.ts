@@ -24,7 +24,7 @@ async function starterOf(
 ): Promise<(words: string[]) => Start> {
   const bundle = await preparedBundle(subject, (subject.action.body as PackageBody).bin, facilities, preparation);
   const { node, file, programs, baseMounts } = nodeLaunch(subject, bundle, facilities);
-  // A probe runs before any approval.
+  // A probe runs before any approval, so no grant could allow such an import.
   const [secret] = bundle.secrets;
   if (secret)
     throw new SkillcellError(

@@ -6,14 +6,18 @@ import type { Render } from "./arguments.js";
 import { compileArguments } from "./arguments.js";
 import { launchersWithPackages, needProgram } from "./launcher.js";
 
-/** The script is only `"${1}" "${2}" | "${3}"`. The words come as its arguments, so the shell never reads one. */
+/**
+ * Builds a script such as `"${1}" "${2}" | "${3}"`. The words are passed as arguments, so the shell never parses them.
+ */
 function throughShell(shell: string, stages: string[][]): string[] {
   let count = 0;
   const script = stages.map((words) => words.map(() => `"\${${++count}}"`).join(" ")).join(" | ");
   return [shell, "-c", script, "sh", ...stages.flat()];
 }
 
-/** A prompt's command. As with `context.exec`, a program that fails is a result. */
+/**
+ * Prepares a command that a prompt offers as a tool. As with `context.exec`, a non-zero exit is a result, not an error.
+ */
 export async function preparePipeline(
   subject: Subject,
   pipeline: CommandItem[][],

@@ -3,7 +3,7 @@ import { advertiseInput } from "../../contract/object-schema.js";
 import type { CommandTool, SkillTool } from "../../contract/prompt.js";
 import type { SkillOffer } from "../../effects/operation.js";
 import type { Execution } from "../runner.js";
-import type { PromptTool } from "./toolbox.js";
+import type { PromptTool } from "./tool.js";
 
 interface Ending {
   exitCode: number;
@@ -23,7 +23,8 @@ export function commandTool({ name, description, input }: CommandTool, { perform
         stdout = "",
         stderr = "",
       } = (await perform("call", { skill: `:${name}`, input: given })) as Ending;
-      // First, so that a cut never hides it. In a pipeline it is the only sign that an earlier program failed.
+      // Standard error comes first, so that truncation never hides it. In a pipeline it is the only sign that an
+      // earlier program failed.
       const text = stderr.trim() ? `Standard error: ${stderr.trim().slice(-2000)}\n${stdout}` : stdout;
       if (!exitCode) return text;
       throw new SkillcellError("skill_failed", `The command ended with status ${exitCode}.\n${text}`.trimEnd());
@@ -31,7 +32,7 @@ export function commandTool({ name, description, input }: CommandTool, { perform
   };
 }
 
-/** One tool for each entry point that the reference opens. A skill that the user denied is left out. */
+/** Returns one tool for each entry point that the reference covers. A skill that the user denied is left out. */
 export async function skillTools(tool: SkillTool, { perform, log }: Execution): Promise<PromptTool[]> {
   const offers = (await perform("call.describe", { skill: tool.skill }).catch((error: unknown) => {
     if (!(error instanceof SkillcellError) || error.code !== "permission_denied") throw error;

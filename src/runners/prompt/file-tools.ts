@@ -6,7 +6,7 @@ import { realPath } from "../../disk/paths.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Execution, Subject } from "../runner.js";
-import type { PromptTool } from "./toolbox.js";
+import type { PromptTool } from "./tool.js";
 
 const MAX_FILE_BYTES = 16 * MB;
 const MAX_DOCUMENTS = 200;
@@ -20,7 +20,10 @@ function linesOf(bytes: Uint8Array, path: string): string[] {
   return lines.at(-1) === "" ? lines.slice(0, -1) : lines;
 }
 
-/** A file's lines, each after its number, or a folder's names. Bad bytes become U+FFFD, since a log may hold any. */
+/**
+ * Returns a file's numbered lines, or a folder's entries. Invalid UTF-8 becomes U+FFFD, because a log may contain any
+ * bytes.
+ */
 export async function readForModel(perform: Perform, path: string, from = 1, count?: number): Promise<string> {
   const { type, size } = (await perform("fs.stat", { path })) as { type: string; size: number };
   if (type === "directory") {
@@ -59,7 +62,7 @@ export function readFileTool(perform: Perform): PromptTool {
   };
 }
 
-/** Instructions often point at further pages of their own skill. */
+/** Returns a tool that reads the skill's other documents, because instructions often refer to them. */
 export function documentTools({ skill, snapshot }: Subject, instructions: string): PromptTool[] {
   const isOwn = (name: string) => realPath(join(skill.path, name)) === join(skill.path, name);
   const names = [...snapshot.files.keys()]

@@ -1,8 +1,8 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { type Limits, limitExceeded } from "../../contract/limits.js";
-import type { PromptTool } from "./toolbox.js";
+import type { PromptTool } from "./tool.js";
 
-/** In characters. */
+/** The size of a page, in characters. */
 export const PAGE = 12_000;
 
 const INPUT = {
@@ -21,7 +21,7 @@ export class Pages {
     this.#limits = limits;
   }
 
-  /** Offered only once something has been cut. */
+  /** The `read_more` tool, which is offered only after a text has been truncated. */
   get tool(): PromptTool | undefined {
     if (this.#texts.size === 0) return undefined;
     return {

@@ -7,16 +7,16 @@ import { fieldsOf, shapeOf, takesPath } from "../../contract/schema-fields.js";
 import type { Validator } from "../../contract/schema-validator.js";
 import { validatorFor } from "../../disk/validators.js";
 import { type AnswerFormat, converse } from "../../effects/llm/conversation.js";
-import type { Execution, Runner, Subject } from "../runner.js";
-import { runnerFor } from "../runners.js";
+import type { Execution, Runner, RunnerLookup, Subject } from "../runner.js";
 import { withinTimeout } from "../within-timeout.js";
 import { commandTool, skillTools } from "./call-tools.js";
 import { documentTools, readFileTool, readForModel } from "./file-tools.js";
 import { PAGE, Pages } from "./pages.js";
-import { type PromptTool, Toolbox } from "./toolbox.js";
+import type { PromptTool } from "./tool.js";
+import { Toolbox } from "./toolbox.js";
 import { ownFileName, type Wording, wordingOf } from "./wording.js";
 
-/** What the attached files share, in characters. */
+/** The total size of the attached files, in characters. */
 const ATTACHED = 5 * PAGE;
 
 interface Prepared {
@@ -25,7 +25,7 @@ interface Prepared {
   wording: Wording;
   form: AnswerFormat | undefined;
   documents: PromptTool[];
-  /** The input fields whose paths must be there. */
+  /** The input fields whose paths must exist. */
   readPaths: string[];
   validator(schema: JsonSchema): Promise<Validator>;
 }
@@ -34,7 +34,10 @@ function pathsIn(input: unknown, fields: string[]): string[] {
   return isRecord(input) ? [...new Set(fields.flatMap((field) => input[field] ?? []).map(String))] : [];
 }
 
-/** Where nothing can write, a path is one to read. A model that is told of a missing log may well report no errors. */
+/**
+ * Lists the path fields to check before the model runs. If the skill cannot write, each path must exist: a model that
+ * is told of a missing log may report that it has no errors.
+ */
 function readPathsOf({ skill: { contract }, action }: Subject, { skills, attach }: Prompt): string[] {
   const { input = true, permissions } = action;
   const mayWrite =
@@ -85,8 +88,9 @@ async function answer(
   });
 }
 
-/** Asks each part's own runner. */
+/** Calls `question` with the runner of each part of a prompt, which are its commands and its handler. */
 async function eachPart<Value>(
+  runnerFor: RunnerLookup,
   subject: Omit<Subject, "borrowed">,
   question: (runner: Runner, part: Omit<Subject, "borrowed">) => Promise<Value> | undefined,
 ): Promise<Value[]> {
@@ -104,16 +108,22 @@ function checkedWording(subject: Omit<Subject, "borrowed">): Wording {
   return wordingOf(subject, prompt);
 }
 
-/** Only text is handled here, in the host. Every turn, file and tool is an effect, and the skill's code runs in a sandbox. */
-export const promptRunner: Runner = {
+/**
+ * The prompt runner handles only text, in the host. Every turn, file read and tool is an effect, and the skill's code
+ * runs in a sandbox.
+ */
+export const promptRunner = (runnerFor: RunnerLookup): Runner => ({
   findDependencies: async (subject, facilities) =>
-    (await eachPart(subject, (runner, part) => runner.findDependencies?.(part, facilities))).flat(),
+    (await eachPart(runnerFor, subject, (runner, part) => runner.findDependencies?.(part, facilities))).flat(),
   findBorrowed: async (subject, facilities) =>
-    Object.assign({}, ...(await eachPart(subject, (runner, part) => runner.findBorrowed?.(part, facilities)))),
+    Object.assign(
+      {},
+      ...(await eachPart(runnerFor, subject, (runner, part) => runner.findBorrowed?.(part, facilities))),
+    ),
 
   async check(subject, facilities) {
     checkedWording(subject);
-    return (await eachPart(subject, (runner, part) => runner.check?.(part, facilities)))[0];
+    return (await eachPart(runnerFor, subject, (runner, part) => runner.check?.(part, facilities)))[0];
   },
 
   async prepare(subject, { contentCache }) {
@@ -136,4 +146,4 @@ export const promptRunner: Runner = {
     };
     return (execution) => withinTimeout(execution, () => answer(prepared, execution));
   },
-};
+});

@@ -8,18 +8,11 @@ import type { Tools } from "../../effects/llm/conversation.js";
 import { parseJson } from "../../effects/llm/json-in-text.js";
 import type { Execution } from "../runner.js";
 import type { Pages } from "./pages.js";
+import type { PromptTool } from "./tool.js";
 
 const MAX_CALLS_IN_A_TURN = 32;
 
-export interface PromptTool extends ToolOffer {
-  /** Set where the call path checks the input, against a schema that may say more. */
-  isCall?: true;
-  /** Set where the result is already one page. */
-  isPaged?: true;
-  use(input: Record<string, unknown>): Promise<string>;
-}
-
-/** The tools of one call. Whatever goes wrong with one is told to the model, unless the call itself has ended. */
+/** The tools of one call. A tool's error is returned to the model as its result, unless the call itself has ended. */
 export class Toolbox implements Tools {
   readonly #tools: PromptTool[];
   readonly #pages: Pages;
@@ -32,7 +25,7 @@ export class Toolbox implements Tools {
     execution: Execution,
     validatorFor: (schema: JsonSchema) => Promise<Validator>,
   ) {
-    // Of two with one name, the later gets a number.
+    // A duplicate name gets a numeric suffix.
     const taken = new Set(["read_more"]);
     this.#tools = tools.map((tool) => {
       let { name } = tool;
@@ -49,7 +42,7 @@ export class Toolbox implements Tools {
     return this.#all().map(({ name, description, input }) => ({ name, description, input }));
   }
 
-  /** In the model's order, since one call may rest on what another wrote. */
+  /** Runs the tool calls in the model's order, because one may depend on what an earlier one wrote. */
   async use(calls: ToolCall[]): Promise<ToolResult[]> {
     const results: ToolResult[] = [];
     for (const [at, call] of calls.entries()) {

@@ -48,7 +48,10 @@ function textOf(subject: Source, file: string): string {
   }
 }
 
-/** What is left of a value without the parts at some paths. A list of which one item is read is left whole. */
+/**
+ * Returns a value without the parts at `paths`, which the template has already used. A list stays whole if only one
+ * item was used.
+ */
 function unread(value: unknown, paths: unknown[][]): unknown {
   if (paths.some((path) => path.length === 0)) return undefined;
   if (!isRecord(value) || paths.length === 0) return value;

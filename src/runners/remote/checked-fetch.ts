@@ -5,7 +5,10 @@ import type { Execution } from "../runner.js";
 
 export type Post = (url: string, headers: Headers, body: string | undefined, method?: string) => Promise<Response>;
 
-/** Requests that pass the call's point of effects, as a skill's own would. What comes back counts as output. */
+/**
+ * Returns a function that sends requests as checked effects, like a skill's own `fetch`. Responses count toward
+ * `limits.output`.
+ */
 export function checkedFetch({ perform, limits, cancellation }: Execution, fixed: Record<string, string>): Post {
   let [lastHandle, received] = [0, 0];
   return async (url, given, body, method = "POST") => {

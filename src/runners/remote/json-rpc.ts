@@ -4,7 +4,7 @@ import { checkParams } from "../json-rpc-params.js";
 import { structuredError } from "../program-failure.js";
 import { type Post, statusError } from "./checked-fetch.js";
 
-/** A server chooses a failure's `type`, and never its code. Another Skillcell's code becomes the type. */
+/** A server chooses a failure's `type`, never its code. The error code of another Skillcell server becomes the type. */
 function failureOf(error: Record<string, unknown>): SkillcellError {
   const data = isRecord(error.data) ? error.data : undefined;
   const type = data?.type ?? (isRecord(data?.details) ? data.details.type : undefined) ?? data?.code;

@@ -9,9 +9,9 @@ import { VERSION } from "../../disk/installation.js";
 import type { Execution } from "../runner.js";
 import { clip, skillFailed } from "../thrown.js";
 
-/** In place of a tool's name, this lists them. */
+/** Using this as a tool's name lists the server's tools. */
 export const EVERY_TOOL = "*";
-/** The call's own limit holds instead. */
+/** Disables the MCP client's timeout, because the call's own limit applies. */
 export const UNTIMED = { timeout: MAX_WAIT_MS };
 const MAX_PAGES = 100;
 
@@ -19,12 +19,12 @@ export type ListedTool = Pick<Tool, "name" | "description" | "inputSchema" | "ou
   pin: string;
 };
 
-/** It offers the server nothing: no model, no roots and no way to ask a person. */
+/** The client declares no capabilities, so a server cannot request sampling, roots or elicitation. */
 export function newClient(mode: "legacy" | "auto"): Client {
   return new Client({ name: "skillcell", version: VERSION }, { versionNegotiation: { mode } });
 }
 
-/** By plain requests, since the client's helpers would cache the list and compile a stranger's schemas. */
+/** Uses plain requests, because the client's helpers would cache the list and compile untrusted schemas. */
 async function listTools(client: Client): Promise<ListedTool[]> {
   const pages = new Map<string, Tool[]>();
   let params: { cursor?: string } = {};
@@ -32,7 +32,7 @@ async function listTools(client: Client): Promise<ListedTool[]> {
     if (pages.size === MAX_PAGES)
       throw new SkillcellError("invalid_output", "The MCP server's list of tools has no end.");
     const { tools, nextCursor: cursor } = await client.request({ method: "tools/list", params }, UNTIMED);
-    // An empty cursor is a cursor. A server that means the end by it starts over, so a page that comes again ends the list.
+    // An empty cursor is valid. A server that uses one to mean the end starts over, so a repeated page ends the list.
     const page = JSON.stringify([cursor, tools]);
     if (pages.has(page)) break;
     pages.set(page, tools);
@@ -66,8 +66,8 @@ function pinnedTool(tools: ListedTool[], name: string, pin: string | undefined):
 }
 
 /**
- * Structured content where there is any, else the text, else the blocks as they came. Some servers write `null` for
- * none, so that is a value only where the tool has an output schema.
+ * Returns the structured content if there is any, else the text, else the raw blocks. Some servers send `null` for no
+ * structured content, so `null` counts as a value only if the tool has an output schema.
  */
 function outputOf({ content = [], structuredContent, isError }: CallToolResult, { outputSchema }: ListedTool): unknown {
   const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
@@ -95,7 +95,8 @@ export async function callTool(
   const tools = await listTools(client);
   if (name === EVERY_TOOL) return { server: client.getServerVersion(), tools };
   const tool = pinnedTool(tools, name, pin);
-  // From this the client takes the arguments that must go in headers too. The output's schema is ours to check.
+  // The client reads the input schema to find arguments that also go in headers. The output schema is omitted, because
+  // the call path checks the output.
   const toolDefinition = { name, inputSchema: tool.inputSchema };
   const result = await client.callTool(
     { name, arguments: input },

@@ -5,7 +5,10 @@ import type { Execution } from "../runner.js";
 import { type Post, statusError } from "./checked-fetch.js";
 import { asCodedError, callTool, newClient, UNTIMED } from "./mcp-tool.js";
 
-/** The client would wait for ever on a stream that ends with no answer. It drops a second answer to one request. */
+/**
+ * Fails a request whose stream ends without a response, because the client would wait forever. If a response did
+ * arrive, the client ignores the extra error.
+ */
 class AnsweringTransport extends StreamableHTTPClientTransport {
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
     if (!isJSONRPCRequest(message) || !message.method.startsWith("tools/")) return super.send(message, options);
@@ -24,7 +27,7 @@ class AnsweringTransport extends StreamableHTTPClientTransport {
 export async function callMcpByUrl(post: Post, url: string, body: RemoteBody, execution: Execution): Promise<unknown> {
   let refusal: SkillcellError | undefined;
   async function fetch(target: string | URL, { method, headers, body: text }: RequestInit = {}): Promise<Response> {
-    // The stream of a server's own messages is of no use to one call. One that resumes an answer is.
+    // One call has no use for the server's notification stream, so a GET is allowed only to resume a response.
     if (method === "GET" && !new Headers(headers).has("last-event-id")) return new Response(null, { status: 405 });
     try {
       const response = await post(String(target), new Headers(headers), text as string | undefined, method);
@@ -42,7 +45,7 @@ export async function callMcpByUrl(post: Post, url: string, body: RemoteBody, ex
   } catch (error) {
     throw error instanceof SkillcellError ? error : (refusal ?? asCodedError(error));
   } finally {
-    // A session that cannot be ended is the server's to expire.
+    // If the session cannot be ended, the server expires it.
     await Promise.allSettled([transport.terminateSession()]);
     await client.close();
   }

@@ -19,7 +19,7 @@ export class ByteReader {
     return byte;
   }
 
-  /** An unsigned LEB128 number. It passes over a signed one too. */
+  /** Reads an unsigned LEB128 number. This also skips a signed one correctly. */
   number(): number {
     let value = 0;
     for (let scale = 1; scale <= 2 ** 63; scale *= 128) {

@@ -55,9 +55,9 @@ function redirectGrows(code: Uint8Array, memories: number, firstCheck: number): 
 }
 
 /**
- * The engine refuses a `memory.grow` in silence, and the module then fails in a way of its own. So each one goes through a
- * check that says why. This only names the failure: the engine and the meter hold the limit whatever a module does.
- * All that is added comes last in its section, so no index moves.
+ * Routes each `memory.grow` through a check that reports the memory limit. The engine refuses a grow silently, and the
+ * module would then fail with an unrelated error. The check only improves the error: the engine and the meter enforce
+ * the limit. Every addition goes at the end of its section, so existing indices stay valid.
  */
 export function instrument(original: Sections, { imports, memories }: Outline): Uint8Array {
   const sections = new Map(original);

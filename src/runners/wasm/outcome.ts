@@ -44,7 +44,7 @@ function failureOf({ output, refusals }: CellOutcome, { entry }: WasmBody, limit
   const texts = exitCode === undefined ? [] : [textOf(said.stdout), lastLine];
   const described = texts.map((text) => structuredError(tryParse(text), details)).find(Boolean);
   if (described?.details.type !== undefined) return described;
-  // All that WASI shows of a refusal is a number, so the host's words say more than the module's.
+  // WASI shows a module only an errno for a denial, so the host's error is more useful than the module's.
   const refusal = [...(refusals?.values() ?? [])].findLast(({ code }) => code === "permission_denied");
   if (refusal) return fromFailure({ ...refusal, details: { ...details, ...refusal.details } });
   if (exitCode === undefined) return skillFailed({ message: `The skill trapped: ${message}.` }, details);

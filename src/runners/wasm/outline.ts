@@ -5,7 +5,10 @@ const KINDS = ["function", "table", "memory", "global", "tag"] as const;
 const MAX_ITEMS = 1_000_000;
 export type ExternalKind = (typeof KINDS)[number];
 
-/** What a module takes and gives. It is read without compiling, since Node knows fewer instructions than a cell. */
+/**
+ * A module's imports, exports and memories. They are read without compiling, because Node supports fewer instructions
+ * than a cell.
+ */
 export interface Outline {
   imports: { module: string; name: string; kind: ExternalKind }[];
   exports: Map<string, ExternalKind>;
@@ -50,7 +53,7 @@ export function outlineOf(sections: Sections): Outline {
   return outline;
 }
 
-/** A recursion group holds several types, so the section's own count does not tell. */
+/** Counts a module's types. The section's own count is not enough, because a recursion group holds several types. */
 export function countTypes(section: Uint8Array): number {
   const reader = new ByteReader(section);
   let count = 0;

@@ -27,8 +27,8 @@ function checkFitsCell({ body, isolation = "cell" }: Action): void {
 }
 
 /**
- * The current folder as `.`, then the absolute paths that the grant opens. WASI's C library takes `/a` and `a` for one path,
- * so where that folder has an `a`, that one wins.
+ * Returns the folders to preopen: the current folder as `.`, then the granted absolute paths. WASI's C library treats
+ * `/a` and `a` as one path, so `/a` is left out if the current folder contains `a`.
  */
 function preopensOf({ workspace, cwd, permissions }: Grant): string[] {
   const granted = permissions.filter(isFilePermission).map(({ target = workspace }) => target);

@@ -16,7 +16,10 @@ import { clip } from "../thrown.js";
 import { Malformed } from "./binary.js";
 
 const PACKAGE = "@bytecodealliance/jco-transpile";
-/** The transpiler's own files are loaded, past the package's API, which would run it in this process with the whole disk. */
+/**
+ * The supported versions. The transpiler's internal files are loaded directly, because the package's API would run it
+ * in this process with full disk access.
+ */
 const SERIES = "0.25";
 const BINDGEN = "js-component-bindgen-component";
 const LIMITS: Limits = { ...DEFAULT_LIMITS, memory: 2048 * MB, cpu: 60_000, timeout: 120_000, output: 256 * MB };
@@ -57,7 +60,7 @@ function jobFor(component: Uint8Array, folder: string, cancellation: Cancellatio
   return { ...ownJob(code, component, LIMITS, cancellation), setup: () => transpilerIn(folder) };
 }
 
-/** The transpiler parses a stranger's bytes, so it runs in a cell of its own, with no grant and with limits. */
+/** The transpiler parses untrusted bytes, so it runs in its own cell, with limits and no grant. */
 export function transpile(
   component: Uint8Array,
   { cells, contentCache }: Facilities,

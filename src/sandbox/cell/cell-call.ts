@@ -20,11 +20,11 @@ export interface CellJob {
   setup?(): unknown;
   message: Omit<CallMessage, "type" | "call" | "code" | "setup">;
   tape?: Tape;
-  /** By default the user's. */
+  /** Defaults to the user's time zone. */
   timeZone?: string;
   /** Called once the input has been sent, while the cell works on it. */
   whileWaiting?(): void;
-  /** Where a debugger is awaited. Such a cell serves this call alone. */
+  /** The port on which the cell waits for a debugger. Such a cell serves only this call. */
   inspectPort?: number;
   limits: Limits;
   usage: Usage;
@@ -34,7 +34,7 @@ export interface CellJob {
   progress(update: Omit<Progress, "skill">): void;
 }
 
-/** How a call ended, in the cell's own words, which are not yet checked. */
+/** How a call ended, as the cell reported it and before any check. `fault` is the `end` message's key for an error. */
 export interface CellOutcome {
   output: unknown;
   fault: unknown;
@@ -43,7 +43,7 @@ export interface CellOutcome {
 }
 
 const MAX_REFUSALS = 1000;
-/** What a message's own keys take, beside the output in it. */
+/** The approximate size of a message without its output. */
 export const ENVELOPE_BYTES = 80;
 
 export function brokenProtocol(reason: string): SkillcellError {
@@ -77,7 +77,9 @@ export class CellCall {
     this.#drained = drained;
   }
 
-  /** Throws before room is made for a frame that no honest skill within its limits could send. */
+  /**
+   * Rejects an oversized frame before memory is allocated for it. No skill within its limits could send such a frame.
+   */
   admit(jsonBytes: number, partBytes: number): void {
     const { output, memory } = this.job.limits;
     if (jsonBytes > output + MB || partBytes > Math.max(memory, output)) throw this.budget.exceeded("output");

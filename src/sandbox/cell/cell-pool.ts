@@ -53,7 +53,7 @@ export class CellPool {
     }
   }
 
-  /** The jail is a second wall. A cell holds without it. */
+  /** Tests whether bubblewrap works. The outer jail is only defence in depth, so a cell can run without it. */
   #testOuterJail(): Promise<OuterJail> {
     return this.#jails.get("bubblewrap").catch((error) => {
       if (error instanceof SkillcellError && error.code === "unavailable") throw error;

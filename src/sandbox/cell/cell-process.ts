@@ -26,8 +26,8 @@ const LIMITS = `ulimit -c 0
 shift`;
 
 /**
- * Where there is no jail, this stays as the cell's parent, and kills it when descriptor 3 closes. That happens however the host ends,
- * so even a host that was killed leaves no spinning cell behind.
+ * Without an outer jail, this shell stays as the cell's parent and kills the cell when descriptor 3 closes. The
+ * descriptor closes however the host ends, so even a killed host leaves no cell behind.
  */
 const PARENT_SCRIPT = `
 trap '' PIPE
@@ -53,7 +53,7 @@ export interface CellProcess extends CellSettings {
   hasWatchdog: boolean;
   /** The id of Deno's process. */
   pid: Promise<number>;
-  /** Says how it ended. */
+  /** Resolves to a description of how the process ended. */
   exited: Promise<string>;
   kill(): void;
 }
@@ -149,7 +149,7 @@ export function hasSettings(cell: CellSettings, { memory, timeZone }: CellSettin
   return cell.memory === memory && cell.timeZone === timeZone;
 }
 
-/** The command starts a cell before it loads the rest of itself, and leaves it here. */
+/** The command starts a cell before it loads its other code, and stores it under this global key. */
 const EARLY = Symbol.for("skillcell.earlyCell");
 const globals = globalThis as { [EARLY]?: CellProcess };
 
@@ -158,7 +158,7 @@ export function startEarlyCell(): void {
     const outerJail = knownOuterJail(defaultHome());
     if (outerJail) globals[EARLY] = spawnCell(usualSettings(), outerJail);
   } catch (error) {
-    // The call that needs a cell meets the same fault, and reports it.
+    // A call that needs a cell gets the same error, and reports it.
     if (!(error instanceof SkillcellError)) throw error;
   }
 }

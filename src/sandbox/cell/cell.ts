@@ -11,13 +11,20 @@ import { HeartbeatMeter } from "./heartbeat-meter.js";
 import type { OuterJail } from "./outer-jail.js";
 import { ProcMeter } from "./proc-meter.js";
 
+/*
+ * `CellPool` picks a warm or new `Cell` for a job. `cell-process.ts` starts the Deno process, inside bubblewrap where
+ * that works (`outer-jail.ts`). `Cell` exchanges frames with the process and samples its CPU and memory against a
+ * `Budget`. `CellCall` validates the messages of one call, and passes its requests on as effects. The code inside the
+ * process is in `src/guest/`.
+ */
+
 const START_MS = 30_000;
-/** The moment that a skill has between its signal and its end. */
+/** How long a skill may run after its abort signal, before the cell is killed. */
 const GRACE_MS = 50;
 const OUT_OF_MEMORY =
   /out of memory|memory allocation of \d+ bytes failed|Cannot allocate memory|invalid (?:size|table size)/i;
 
-/** A cell that waits for a debugger, and whose inspector says where. */
+/** The port for a debugger, and a callback for the inspector's messages. */
 export interface Inspection {
   port: number;
   say(text: string): void;
@@ -79,7 +86,10 @@ export class Cell {
     return this.#meter ? this.#start(job) : this.#untilReady(job).then(() => this.#start(job));
   }
 
-  /** Ends an idle cell that has kept working or growing. `allowanceMs` is the CPU time that upkeep may have taken. */
+  /**
+   * Kills an idle cell that still uses CPU or has grown too large. `allowanceMs` is the CPU time allowed for garbage
+   * collection.
+   */
   inspect(allowanceMs: number): void {
     this.#guard(() => {
       const sample = this.#meter?.sample(false);
@@ -167,7 +177,7 @@ export class Cell {
     } else this.kill();
   }
 
-  /** Whatever goes wrong with a cell's bytes ends the cell and its call, and never the host. */
+  /** Runs `work` so that an error from a cell's output ends the cell and its call, and never the host. */
   #guard(work: () => void): void {
     try {
       work();

@@ -3,7 +3,7 @@ import { encodeFrame, type TextPiece } from "../../contract/frames.js";
 import { KB } from "../../contract/units.js";
 
 const SLICE = 128 * KB;
-/** Above a stream's own mark, so that a `drain` event is sure to follow. */
+/** Larger than a stream's high-water mark, so that a `drain` event always follows. */
 const SMALL_BACKLOG = 512 * KB;
 
 /**
@@ -28,7 +28,7 @@ export class FrameWriter {
     return this.#queuedLength + this.#stream.writableLength;
   }
 
-  /** Gives a promise while the backlog is large. It never settles if the reader has gone. */
+  /** Returns a promise while the backlog is large. The promise never settles if the reader has gone. */
   readonly drained = (): Promise<void> | undefined =>
     this.backlog > SMALL_BACKLOG ? new Promise((resolve) => this.#onDrained.push(resolve)) : undefined;
 
@@ -40,7 +40,7 @@ export class FrameWriter {
     if (!this.#isWaiting) this.#flush();
   }
 
-  /** Runs some work once the frame now being written has all gone. */
+  /** Runs `work` after the current frame has been written completely. */
   afterWrite(work: () => void): void {
     if (this.#isWaiting) this.#afterWrite = work;
     else work();

@@ -2,17 +2,17 @@ import type { Meter, Sample } from "../meter.js";
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they frame a heartbeat within standard error
 const HEARTBEAT = /\x01(\d+) (\d+)\x02/g;
-/** Counted in looks, not in time, so that a host that was itself held up does not blame the cell. */
+/** Silence is counted in samples, not in time, so that a stalled host does not blame the cell. */
 const MAX_SILENT_SAMPLES = 250;
 
-/** Listens to the watchdog within a cell. A skill can forge a beat, but that only ever raises its figures. */
+/** Reads the reports of a cell's watchdog. A skill can forge a heartbeat, but that can only raise its figures. */
 export class HeartbeatMeter implements Meter {
   #cpuMs = 0;
   #memory = 0;
   #isRead = false;
   #silentSamples = 0;
 
-  /** Gives the text without its heartbeats. */
+  /** Records the heartbeats in a text, and returns the text without them. */
   consume(text: string): string {
     return text.replace(HEARTBEAT, (_beat, cpuMicros: string, memory: string) => {
       this.#cpuMs = Math.max(this.#cpuMs, Number(cpuMicros) / 1000);

@@ -4,10 +4,10 @@ import { wallArgs } from "../jail/backends/bubblewrap-walls.js";
 import { storedVerdict } from "../jail/backends/verdicts.js";
 import { LIBRARY_FOLDERS, mountsOf } from "../jail/files/system-paths.js";
 
-/** The bubblewrap that a cell stands in, where there is one that works. */
+/** The bubblewrap program that runs around a cell as a second sandbox, or "none" if no working one is installed. */
 export type OuterJail = { program: string; features: Feature[] } | "none";
 
-/** Gives nothing where bubblewrap has yet to be tested. */
+/** Returns undefined if bubblewrap has not been tested yet. */
 export function knownOuterJail(home: string): OuterJail | undefined {
   const program = process.platform === "linux" ? findOnPath("bwrap") : undefined;
   if (!program) return "none";
@@ -15,7 +15,10 @@ export function knownOuterJail(home: string): OuterJail | undefined {
   return verdict && (verdict.fault ? "none" : { program, features: verdict.features });
 }
 
-/** A jail with nothing but Deno, its libraries and the given files. It names Deno's process on descriptor 3. */
+/**
+ * Returns the command for a jail that holds only Deno, its libraries and `files`. bubblewrap reports Deno's process id
+ * on descriptor 3.
+ */
 export function outerJailCommand(
   { program, features }: Exclude<OuterJail, "none">,
   files: string[],

@@ -24,8 +24,8 @@ function reread(fd: number): string {
 }
 
 /**
- * Reads Linux's own accounts of a process, through files that stay open. `schedstat` is exact but covers one thread.
- * `stat` covers them all, in ticks of 10 ms, and costs more, so it is read only while a call runs long.
+ * Reads a process's usage from `/proc`, through files that stay open. `schedstat` is exact but covers one thread.
+ * `stat` covers all threads in ticks of 10 ms and is slower, so it is read only during a long call.
  */
 export class ProcMeter implements Meter {
   readonly #stat: number;
@@ -50,7 +50,7 @@ export class ProcMeter implements Meter {
   sample(isFirst: boolean): Sample {
     const mainMs = this.#mainMs();
     const othersMs = Math.max(this.#othersSeenMs, this.#totalMs() - mainMs);
-    // What other threads used before this call is not the call's.
+    // CPU time that other threads used before this call is not charged to it.
     if (!isFirst) this.#othersChargedMs += othersMs - this.#othersSeenMs;
     this.#othersSeenMs = othersMs;
     return { cpuMs: mainMs + this.#othersChargedMs, memory: this.#memory() };

@@ -62,7 +62,7 @@ export class Descriptors {
   }
 }
 
-/** Writes a `filestat`. Without a `stat`, it is that of a standard stream. */
+/** Writes a `filestat`. Omit `stat` for a standard stream. */
 export function writeStat(memory: Memory, pointer: number, path = "", stat?: Stat): void {
   const time = wallNs(stat?.modifiedMs ?? 0);
   const fields = [0, inodeOf(path), stat ? FILE_TYPES[stat.type] : 0, 1, stat?.size ?? 0, time, time, time];

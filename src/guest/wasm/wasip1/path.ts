@@ -45,7 +45,7 @@ export const PATH_IMPORTS: Record<string, Import> = {
     await process.session.files.rename(pathAt(process, fd, pointer, length), pathAt(process, ...to));
   },
 
-  /** The host follows links, so whatever is there is not one. */
+  /** The host follows links, so an existing path is never a link. */
   async path_readlink(process, ...at: At) {
     await process.session.files.stat(pathAt(process, ...at));
     refuse("EINVAL");

@@ -33,7 +33,7 @@ function timeOf(clock: number): bigint {
   return clock === WALL_CLOCK ? wallNs() : monotonicNs();
 }
 
-/** A descriptor is always ready. */
+/** Only a clock subscription has a due time, because descriptors are always ready. */
 function readSubscription(view: DataView): { userdata: bigint; type: number; due: bigint } {
   const [userdata, type] = [view.getBigUint64(0, true), view.getUint8(8)];
   if (type !== CLOCK_EVENT) return { userdata, type, due: 0n };

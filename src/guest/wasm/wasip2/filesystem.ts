@@ -35,7 +35,7 @@ export class DirectoryEntryStream {
   }
 }
 
-/** Dropping one cannot wait for the host, so a changed file is held until it is synced or the call ends. */
+/** Dropping a descriptor cannot wait for the host, so a changed file is held until it is synced or the call ends. */
 export class Descriptor {
   readonly #files: WasiFiles;
   readonly #path: string;
@@ -93,7 +93,7 @@ export class Descriptor {
     return new Descriptor(this.#files, path, flags, file);
   }
 
-  /** The host follows links, so whatever is there is not one. */
+  /** The host follows links, so an existing path is never a link. */
   async readlinkAt(name: string): Promise<never> {
     await this.#files.stat(this.#at(name));
     refuse("EINVAL");

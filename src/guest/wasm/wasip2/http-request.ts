@@ -28,7 +28,7 @@ export class OutgoingBody {
     body.#finished.resolve(body.#bytes.bytes);
   }
 
-  /** Gives `undefined` for a body that was dropped unfinished. */
+  /** Resolves to `undefined` if the body was dropped unfinished. */
   get whole(): Promise<Uint8Array | undefined> {
     return this.#finished.promise;
   }

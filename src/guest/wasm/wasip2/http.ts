@@ -32,7 +32,7 @@ async function within<Value>(
   return step.finally(() => clearTimeout(timer));
 }
 
-/** A value that can be taken once, when it has come. */
+/** A result that can be taken once, after it has arrived. */
 class Future {
   readonly #settled: Promise<void>;
   #outcome: Outcome | undefined;
@@ -135,7 +135,9 @@ export function handle(request: OutgoingRequest, options = new RequestOptions())
   return new FutureIncomingResponse(exchange(url, request, options));
 }
 
-/** Toolchains import the types of a server with the rest. A skill serves no requests, so it can have none of them. */
+/**
+ * Toolchains import the server's types along with the client's. A skill serves no requests, so constructing one traps.
+ */
 class ServerSide {
   constructor() {
     throw new WebAssembly.RuntimeError("a skill cannot serve HTTP requests");

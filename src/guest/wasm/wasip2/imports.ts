@@ -14,7 +14,7 @@ function methods(resource: string, names: string): string[] {
   return names.split(" ").map((name) => `${resource}.${name}`);
 }
 
-/** The imports that may give a promise. The transpiler must be told. */
+/** The imports that may return a promise. The transpiler needs this list to suspend the component at them. */
 export const WAITING_IMPORTS = [
   "wasi:io/poll#poll",
   ...methods("wasi:io/poll#[method]pollable", "ready block"),
@@ -26,7 +26,7 @@ export const WAITING_IMPORTS = [
   ...methods("wasi:filesystem/types#[method]descriptor", "readlink-at rename-at unlink-file-at"),
 ];
 
-/** No stream is a terminal, so none of these is ever made. */
+/** No stream is a terminal, so this class is never instantiated. */
 class Terminal {}
 
 function alarm(instant: bigint): Pollable {

@@ -18,7 +18,7 @@ export class Pollable {
     this.#wait = wait;
   }
 
-  /** Lets the event loop turn, or a component that only ever asks would never see an answer. */
+  /** Yields to the event loop, because a component that only polls would otherwise never receive a reply. */
   async ready(): Promise<boolean> {
     if (!this.isReady()) await new Promise((resolve) => setTimeout(resolve));
     return this.isReady();

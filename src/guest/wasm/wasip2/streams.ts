@@ -19,7 +19,7 @@ const closed = (): ResultError => new ResultError({ tag: "closed" });
 const failed = (cause: unknown): ResultError =>
   new ResultError({ tag: "last-operation-failed", val: new IoError(cause) });
 
-/** Gives the next bytes, or none at the end. */
+/** Returns the next bytes, or an empty array at the end. */
 type Source = (most: number) => Uint8Array | Promise<Uint8Array>;
 
 export class InputStream {
@@ -64,7 +64,7 @@ export class InputStream {
     );
   }
 
-  /** Gives a promise only while there is nothing to report. */
+  /** Starts a read if the buffer is empty. Returns a promise only while there is no data, error or end to report. */
   #pull(most = Number(WRITE_BYTES)): Promise<void> | undefined {
     if (this.#buffered.length > 0 || this.#end || this.#pulling) return this.#pulling;
     const settle = (bytes: Uint8Array, end?: ResultError) => {
