@@ -11,13 +11,13 @@ import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
 import { Fingerprints } from "../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
+import { hasOwnManifest, scriptsOf } from "../manifest/script-skill.js";
 import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import { isSkillFileName, pathFrom, type SkillFiles } from "../manifest/skill-files.js";
 import { type InstallLayout, installLayouts } from "../packages/locks/layout.js";
 import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";
-import { freelyReadable } from "./open-places.js";
-import { rootsOf, type SearchPaths } from "./roots.js";
-import { type CatalogEntry, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
+import { freelyReadable, rootsOf, type SearchPaths } from "./roots.js";
+import { type CatalogEntry, filesUnder, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
 import { withSidecars } from "./sidecar.js";
 
 export interface ResolvedReference {
@@ -66,6 +66,8 @@ export class Catalog {
   readonly #copies: StoredCopy[];
   /** Copies that only their path leads to. */
   readonly #unlisted = new Map<string, StoredCopy>();
+  /** Keyed by a skill's `sources`. Each scan makes that object anew, so a new scan lists the files again. */
+  readonly #scripts = new WeakMap<Skill["sources"], string[]>();
   #scan: Promise<Scan> | undefined;
   #last: Scan | undefined;
   #checkedAt = 0;
@@ -129,6 +131,14 @@ export class Catalog {
   /** From now on its path leads to it under its installed name and scope. */
   admit(copy: StoredCopy): void {
     this.#unlisted.set(copy.path, copy);
+  }
+
+  /** The code that a script skill ships. It is found from a listing, because hashing every skill's files would be slow. */
+  scriptsOf(skill: Pick<Skill, "contract" | "sources" | "path" | "scope">): string[] {
+    if (skill.scope === "worker" || hasOwnManifest(skill)) return [];
+    const scripts = this.#scripts.get(skill.sources) ?? scriptsOf(skill, filesUnder(skill.path));
+    this.#scripts.set(skill.sources, scripts);
+    return scripts;
   }
 
   isDisabled({ name, path }: Pick<CatalogEntry, "name" | "path">): boolean {

@@ -1,10 +1,7 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { type Contract, entryPoints, type Kind, type Scope, type Skill } from "../contract/contract.js";
-import { systemCode } from "../contract/errors.js";
 import { formatPermission } from "../contract/permission.js";
 import type { Problem } from "../contract/problem.js";
-import { hasOwnManifest, SCRIPT_PERMISSIONS, scriptsOf } from "../manifest/script-skill.js";
+import { SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
 import { type Catalog, toSkill } from "./catalog.js";
 import { type CatalogEntry, hidingWarning, type Scan } from "./scan.js";
 
@@ -31,43 +28,19 @@ export interface Listing {
   hidden: (SkillSummary & { hiddenBy: string })[];
 }
 
-const NOT_SHIPPED = /^(?:\.git|node_modules|__pycache__|\.?venv)$/;
-
-function filesUnder(folder: string, prefix = ""): string[] {
-  try {
-    return readdirSync(join(folder, prefix), { withFileTypes: true }).flatMap((item) => {
-      if (!item.isDirectory()) return prefix + item.name;
-      return NOT_SHIPPED.test(item.name) ? [] : filesUnder(folder, `${prefix}${item.name}/`);
-    });
-  } catch (error) {
-    // The skill is still listed. A call of it says what cannot be read.
-    if (systemCode(error) === undefined) throw error;
-    return [];
-  }
-}
-
-/** By a skill's `sources`, which each scan makes anew. Hashing every skill's files would make a listing slow. */
-const listedScripts = new WeakMap<Skill["sources"], string[]>();
-
-function scriptsFor(skill: Pick<Skill, "contract" | "sources" | "path" | "scope">): string[] {
-  if (skill.scope === "worker" || hasOwnManifest(skill)) return [];
-  const scripts = listedScripts.get(skill.sources) ?? scriptsOf(skill, filesUnder(skill.path));
-  listedScripts.set(skill.sources, scripts);
-  return scripts;
-}
-
 /** Such as "3 scripts". */
 export function countScripts(scripts: string[]): string {
   return `${scripts.length} ${scripts.length === 1 ? "script" : "scripts"}`;
 }
 
 export function summarize(
+  catalog: Catalog,
   { path, scope, sources }: Pick<CatalogEntry, "path" | "scope" | "sources">,
   contract: Contract,
 ): SkillSummary {
   const { name, version, kind, description } = contract;
   const actions = contract.actions.map((action) => action.name ?? "");
-  const scripts = scriptsFor({ contract, path, scope, sources });
+  const scripts = catalog.scriptsOf({ contract, path, scope, sources });
   const declared = entryPoints(contract).flatMap((action) => action.permissions);
   const permissions = [
     ...new Set([...declared, ...(scripts.length > 0 ? SCRIPT_PERMISSIONS : [])].map(formatPermission)),
@@ -93,7 +66,7 @@ export async function listSkills(catalog: Catalog): Promise<Listing> {
     listing.problems.push(...entry.errors);
     listing.warnings.push(...entry.warnings);
     const winner = winners.get(entry.name);
-    const summary = entry.contract && summarize(entry, entry.contract);
+    const summary = entry.contract && summarize(catalog, entry, entry.contract);
     if (!winner) {
       winners.set(entry.name, entry);
       if (summary) listing.skills.push(summary);

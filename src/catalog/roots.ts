@@ -1,8 +1,10 @@
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { Scope } from "../contract/contract.js";
 import { builtFile } from "../disk/installation.js";
+import { isInside, realPath } from "../disk/paths.js";
 import { systemRoot } from "../packages/locks/layout.js";
+import { looksSecret } from "../policy/sensitive-paths.js";
 
 export interface Root {
   scope: Scope;
@@ -28,4 +30,19 @@ export function rootsOf({ workspace, workspacePaths, userPaths }: SearchPaths): 
     ["bundled", [builtFile("skills")]],
   ];
   return scopes.flatMap(([scope, paths]) => paths.map((path) => ({ scope, path })));
+}
+
+/**
+ * Gives a test of whether a real path may be read as a part of a skill on a stranger's word: it is in a skills root, or
+ * in the workspace where that is free to read. The workspace's own roots are not followed, since it chooses where they lead.
+ */
+export function freelyReadable(searchPaths: SearchPaths): (real: string) => boolean {
+  const { workspace, home } = searchPaths;
+  let roots: string[] | undefined;
+  return (real) => {
+    const isFree = isInside(workspace, real) && !isInside(home, real) && !looksSecret(relative(workspace, real));
+    if (isFree && !isInside(workspace, realPath(homedir()))) return true;
+    roots ??= rootsOf(searchPaths).map(({ scope, path }) => (scope === "workspace" ? path : realPath(path)));
+    return roots.some((root) => isInside(root, real) && !looksSecret(relative(root, real)));
+  };
 }

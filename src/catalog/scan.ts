@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { SCOPES, type Scope, type Skill } from "../contract/contract.js";
-import { SkillcellError } from "../contract/errors.js";
+import { SkillcellError, systemCode } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
 import type { Problem } from "../contract/problem.js";
 import type { ContentCache } from "../disk/content-cache.js";
@@ -136,4 +136,20 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
     found.set(root, await (root.scope === "bundled" ? readBundled(root) : read(root)));
   scan.entries = roots.flatMap((root) => found.get(root) ?? []);
   return scan;
+}
+
+const NOT_SHIPPED = /^(?:\.git|node_modules|__pycache__|\.?venv)$/;
+
+/** The relative paths of the files in a skill's folder, without those that tools made. */
+export function filesUnder(folder: string, prefix = ""): string[] {
+  try {
+    return readdirSync(join(folder, prefix), { withFileTypes: true }).flatMap((item) => {
+      if (!item.isDirectory()) return prefix + item.name;
+      return NOT_SHIPPED.test(item.name) ? [] : filesUnder(folder, `${prefix}${item.name}/`);
+    });
+  } catch (error) {
+    // The skill is still listed. A call of it says what cannot be read.
+    if (systemCode(error) === undefined) throw error;
+    return [];
+  }
 }

@@ -31,7 +31,13 @@ function describeAction(action: Action, ceilings: Partial<Limits>) {
     output: output ?? {},
     permissions: action.permissions.map(formatPermission),
     limits: formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...action.limits }, ceilings)),
-    ...{ dependencies, requirements, environment, engines, isolation, writes, confirm },
+    dependencies,
+    requirements,
+    environment,
+    engines,
+    isolation,
+    writes,
+    confirm,
     steps:
       body.kind === "workflow"
         ? callSteps(body.workflow.steps).map(({ name, call }) => ({ name, skill: call.skill }))

@@ -16,7 +16,7 @@ interface ReadinessStatus {
   reason?: string;
 }
 
-export interface SkillReadiness extends SkillSummary, ReadinessStatus {
+interface SkillReadiness extends SkillSummary, ReadinessStatus {
   /** The file that its contract is read from. */
   file: string;
 }
@@ -55,9 +55,8 @@ export async function currentReadiness(host: Host): Promise<Readiness> {
   for (const skill of winningSkills(setup.catalog, scan)) {
     const { contract, sources } = skill;
     readiness.skills.push({
-      ...summarize(skill, contract),
+      ...summarize(setup.catalog, skill, contract),
       file: Object.keys(sources)[0] ?? "",
-
       ...(await statusOf(setup, skill, fingerprints)),
     });
   }

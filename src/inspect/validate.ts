@@ -13,8 +13,7 @@ import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
 import { targetOf } from "../resolution/resolver.js";
 import { runnerFor } from "../runners/runners.js";
-import type { Host } from "../runtime/index.js";
-import { checkEngines } from "../runtime/index.js";
+import { checkEngines, type Host } from "../runtime/index.js";
 
 export interface Validation extends Findings {
   name: string;

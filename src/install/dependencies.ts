@@ -51,16 +51,10 @@ export async function declaredSetsOf(
   return sets;
 }
 
-/** Skills that one command adds often share a set, which is then resolved once. */
-const resolved = new WeakMap<Installer, Map<string, Promise<Pins>>>();
-
 /** A set that cannot be locked stops no other script, so it is only reported. Pins that it had before are kept. */
 async function tryToLock(installer: Installer, skill: string, name: string, resolve: Resolver) {
-  const attempts = resolved.get(installer) ?? new Map<string, Promise<Pins>>();
-  const attempt = attempts.get(name) ?? resolve();
-  resolved.set(installer, attempts.set(name, attempt));
   try {
-    const pins = await attempt;
+    const pins = await installer.resolveOnce(name, resolve);
     for (const [each, { unavailable }] of Object.entries(pins))
       if (unavailable) installer.dialogue.warn(`\`${skill}\` declares \`${each}\`, which cannot be installed.`);
     return pins;

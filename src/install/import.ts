@@ -4,9 +4,9 @@ import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidatesFrom, renamed } from "./candidates.js";
 import { checkNothingLost, commit, type InstallChange } from "./commit.js";
 import { folderStateOf } from "./edits.js";
+import type { Restored } from "./install.js";
 import type { Installer } from "./installer.js";
 import { linkedAgents } from "./links.js";
-import type { Restored } from "./restore.js";
 import { readSkillsLock, skillsHashOf } from "./skills-lock.js";
 import { withUsed } from "./uses.js";
 

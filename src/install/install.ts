@@ -12,6 +12,14 @@ export interface InstallOutcome {
   removed: string[];
 }
 
+export interface Restored {
+  name: string;
+  version: string;
+  digest: string;
+  /** False where its folder was right already. */
+  isWritten: boolean;
+}
+
 /** The one way by which a new version is put in place, whichever command chose it. */
 export async function install(
   installer: Installer,

@@ -1,6 +1,7 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
+import type { Pins } from "../contract/installation.js";
 import { didYouMean } from "../contract/nearest.js";
 import { looseName } from "../contract/reference.js";
 import { statOf } from "../disk/paths.js";
@@ -8,7 +9,9 @@ import { type InstallLayout, type InstallScope, installLayouts } from "../packag
 import { type Ledger, readLedger } from "../packages/locks/ledger.js";
 import { type Lock, type LockEntry, readLock } from "../packages/locks/lock-file.js";
 import type { FoundSkill } from "../packages/sources/discover.js";
-import { OpenSources } from "../packages/sources/sources.js";
+import { kindOfSource } from "../packages/sources/kinds.js";
+import type { FetchContext, SourceRequest } from "../packages/sources/source.js";
+import { TreeWalker } from "../packages/sources/tree.js";
 import { Store } from "../packages/store/store.js";
 import type { Setup } from "../resolution/resolver.js";
 import type { Host } from "../runtime/index.js";
@@ -22,7 +25,7 @@ export interface Dialogue {
   choose?(found: FoundSkill[]): Promise<string[]>;
 }
 
-export interface InstallOptions {
+interface InstallOptions {
   scope: InstallScope;
   yes?: boolean;
   /** Goes over local edits. A copy of them is kept. */
@@ -57,6 +60,34 @@ export class InstallState {
   }
 }
 
+/** The sources that one command has open. Each is fetched once, however many skills come from it. */
+class OpenSources {
+  readonly context: FetchContext;
+  readonly #open = new Map<string, Promise<TreeWalker>>();
+
+  constructor(context: FetchContext) {
+    this.context = context;
+  }
+
+  open(request: SourceRequest): Promise<TreeWalker> {
+    this.context.signal.throwIfAborted();
+    const { type, location, ref, registry, commit, release, asset } = request.source;
+    const key = JSON.stringify([type, location, registry, commit ?? release ?? ref, asset, request.refAndPath]);
+    const opening =
+      this.#open.get(key) ??
+      kindOfSource(request.source)
+        .open(request, this.context)
+        .then((tree) => new TreeWalker(tree));
+    this.#open.set(key, opening);
+    return opening;
+  }
+
+  async close(): Promise<void> {
+    for (const each of await Promise.allSettled(this.#open.values()))
+      if (each.status === "fulfilled") each.value.tree.close?.();
+  }
+}
+
 /** What the steps of one command share. Fetching and asking hold no lock: the commit reads the state again. */
 export class Installer {
   readonly host: Host;
@@ -66,6 +97,7 @@ export class Installer {
   readonly layout: InstallLayout;
   readonly sources: OpenSources;
   readonly store: Store;
+  readonly #pins = new Map<string, Promise<Pins>>();
   #state: InstallState | undefined;
 
   constructor(host: Host, setup: Setup, options: InstallOptions, dialogue: Dialogue) {
@@ -90,6 +122,13 @@ export class Installer {
     if (!this.#state && this.layout.scope === "workspace") checkWithinWorkspace(this.host.workspace, this.layout.root);
     this.#state ??= new InstallState(this.layout);
     return this.#state;
+  }
+
+  /** Resolves a set of packages once for the command, because skills that are added together often share a set. */
+  resolveOnce(setName: string, resolve: () => Promise<Pins>): Promise<Pins> {
+    const pins = this.#pins.get(setName) ?? resolve();
+    this.#pins.set(setName, pins);
+    return pins;
   }
 
   installPath(name: string): string {

@@ -10,15 +10,8 @@ import { checkNothingLost, commit, type InstallChange } from "./commit.js";
 import { declaredSetsOf, npmSetsOf, withDeclaredPins } from "./dependencies.js";
 import { editsInWords, editsOf, type FolderState, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
 import { fetchLocked, fromStore } from "./fetch-locked.js";
+import type { Restored } from "./install.js";
 import type { Installer } from "./installer.js";
-
-export interface Restored {
-  name: string;
-  version: string;
-  digest: string;
-  /** False where its folder was right already. */
-  isWritten: boolean;
-}
 
 function drift(message: string): SkillcellError {
   return new SkillcellError("integrity", message, {

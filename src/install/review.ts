@@ -6,7 +6,8 @@ import { changesBetween, permissionsOf } from "../packages/publishing/changes.js
 import { readShipped } from "../packages/publishing/shipped.js";
 import { signersInWords } from "../packages/signing/signers.js";
 import { knownKey } from "../packages/signing/trust.js";
-import { isLocal, lineageOf } from "../packages/sources/source.js";
+import { isLocal } from "../packages/sources/kinds.js";
+import { lineageOf } from "../packages/sources/source.js";
 import type { FileMap } from "../packages/store/files.js";
 import { resolveSkill } from "../runtime/index.js";
 import { affectedActions } from "./affected-actions.js";

@@ -17,7 +17,7 @@ const MAX_PACKAGES = 50;
 const MAX_PACKAGE_BYTES = 16 * MB;
 const AT_ONCE = 6;
 
-export interface RegistrySkill {
+interface RegistrySkill {
   name: string;
   package: string;
   version: string;

@@ -8,7 +8,7 @@ import { parseSource } from "../packages/sources/parse.js";
 import type { SourceRequest } from "../packages/sources/source.js";
 import type { FileMap } from "../packages/store/files.js";
 
-export interface Imported {
+interface Imported {
   name: string;
   /** Absent for a kind of source that Skillcell does not read. */
   request?: SourceRequest;

@@ -6,7 +6,7 @@ import { fetchLatest, isSameVersion } from "./fetch-locked.js";
 import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
 
-export interface Outdated {
+interface Outdated {
   name: string;
   scope: string;
   source: string;

@@ -16,7 +16,7 @@ import { readOther } from "./other-script.js";
 import { readPython } from "./python/script.js";
 import { findSources, type Skipped } from "./sources.js";
 
-export interface Adoption {
+interface Adoption {
   name: string;
   /** The manifest that was written. */
   path: string;

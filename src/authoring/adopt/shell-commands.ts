@@ -1,6 +1,6 @@
 /* Finds the commands in shell text, by pattern. Text that is misread counts as a command that nobody knows. */
 
-export interface ShellCommand {
+interface ShellCommand {
   /** Its program, then its arguments. A quoted text is one word. */
   words: string[];
   /** A pipe or a `<` gives it its standard input. */

@@ -54,7 +54,10 @@ export function cursorAt(text: string, line: number, column: number): Cursor | u
       cursor = {
         path: pathOf(ancestors, node),
         role: place === "key" ? "key" : /^\s*(?:- +)+$/.test(head) ? "item" : "value",
-        ...{ from: head.length + 1, to: written.length - tail.length + 1, before, hasColon },
+        from: head.length + 1,
+        to: written.length - tail.length + 1,
+        before,
+        hasColon,
         isQuoted: node.type !== "PLAIN",
         read: (path) => document.getIn(path),
       };

@@ -3,16 +3,15 @@ import { dirname } from "node:path";
 import { stringify } from "yaml";
 import { actionOf, type Catalog } from "../../catalog/catalog.js";
 import { winningSkills } from "../../catalog/listing.js";
-import { entryPoints, qualifiedName } from "../../contract/contract.js";
+import { entryPoints, type JsonSchema, qualifiedName } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Field } from "../../contract/schema-fields.js";
 import { builtFile } from "../../disk/installation.js";
 import { type Cursor, cursorAt } from "./cursor.js";
-import { SCHEMA_KEYWORDS } from "./schema-keywords.js";
 import { SchemaView } from "./schema-view.js";
 import { type ActionNamed, callAround, expressionSchema, sectionOf } from "./steps.js";
 
-export interface Suggestion {
+interface Suggestion {
   label: string;
   kind: "key" | "value" | "skill" | "name";
   /** What to put in place of the word. */
@@ -27,6 +26,33 @@ export type Suggestions = Pick<Cursor, "from" | "to"> & { suggestions: Suggestio
 
 const SCHEMA_KEY = /^(?:in|out)put(?:_schema|Schema)?$/;
 const BARE_EXPRESSION = /^(?:when|condition|each)$/;
+
+const SUBSCHEMA = { $ref: "#" };
+const NUMBER = { type: "number" };
+
+/** The keywords of JSON Schema that manifests mostly use. It only guides typing, and checks nothing. */
+const SCHEMA_KEYWORDS: JsonSchema = {
+  properties: {
+    type: { enum: ["object", "array", "string", "integer", "number", "boolean", "null"] },
+    description: { type: "string" },
+    properties: { type: "object", additionalProperties: SUBSCHEMA },
+    required: { type: "array" },
+    additionalProperties: { anyOf: [{ type: "boolean" }, SUBSCHEMA] },
+    items: SUBSCHEMA,
+    enum: { type: "array" },
+    default: {},
+    format: { type: "string", examples: ["path", "uri", "email", "date", "date-time"] },
+    pattern: { type: "string" },
+    minimum: NUMBER,
+    maximum: NUMBER,
+    minLength: NUMBER,
+    maxLength: NUMBER,
+    minItems: NUMBER,
+    maxItems: NUMBER,
+    anyOf: { type: "array", items: SUBSCHEMA },
+    oneOf: { type: "array", items: SUBSCHEMA },
+  },
+};
 
 function fromField({ name, types, required, description }: Field, kind: "key" | "name", text: string): Suggestion {
   return { label: name, kind, text, type: types.join(" | ") || undefined, required, description };

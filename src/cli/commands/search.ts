@@ -20,7 +20,7 @@ async function searchHere({ setup: { catalog }, args, flags }: Invocation<Flags>
   const skills = new SearchIndex(items)
     .search(query)
     .slice(0, countOf("--limit", flags.limit ?? "20", 1e6))
-    .map(({ item: { skill }, score }) => ({ ...summarize(skill, skill.contract), score }));
+    .map(({ item: { skill }, score }) => ({ ...summarize(catalog, skill, skill.contract), score }));
   if (skills.length === 0) return { data: { skills }, remarks: () => say("No skill here matches.") };
   const rows = skills.map(({ name, version, scope, description }) => [name, version, scope, description]);
   return { data: { skills }, text: fitToTerminal(table([["NAME", "VERSION", "SCOPE", "DESCRIPTION"], ...rows])) };

@@ -3,7 +3,7 @@ import { SIGNATURE_FILE } from "../snapshot.js";
 import { digestOfFiles, type FileMap } from "../store/files.js";
 import { envelopeFor, mismatch, type Signer, signersOf } from "./signers.js";
 
-export interface Checked {
+interface Checked {
   files: FileMap;
   digest: string;
   signers: Signer[];

@@ -2,12 +2,13 @@ import { promisify } from "node:util";
 import { Parser, type ReadEntry } from "tar";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { MB } from "../../contract/units.js";
-import { checkedPath, checkSize, isNeverInstalled, type Tree, type TreeItem } from "./tree.js";
+import type { Tree, TreeItem } from "./source.js";
+import { checkedPath, checkSize, isNeverInstalled } from "./tree.js";
 import { unwrapPackage } from "./wrapper.js";
 
 export const MAX_ARCHIVE_BYTES = 256 * MB;
 
-export type Unpacked = TreeItem & { bytes: Buffer };
+type Unpacked = TreeItem & { bytes: Buffer };
 /** Called before an entry's bytes are unpacked. Gives its path. */
 type CheckEntry = (name: string, size: number) => string;
 

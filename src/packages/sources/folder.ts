@@ -3,8 +3,8 @@ import { dirname, isAbsolute, join, relative } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { readBounded, reasonOf } from "../../disk/files.js";
 import { isInside, realPath, statOf, toPosix } from "../../disk/paths.js";
-import type { Source } from "./source.js";
-import { isNeverInstalled, MAX_BYTES, type Tree, type TreeItem } from "./tree.js";
+import type { Source, Tree, TreeItem } from "./source.js";
+import { isNeverInstalled, MAX_BYTES } from "./tree.js";
 
 const MAX_ENTRIES = 500_000;
 

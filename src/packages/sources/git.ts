@@ -5,8 +5,8 @@ import { MB } from "../../contract/units.js";
 import { scratchFolder } from "../store/scratch.js";
 import { withoutCredentials } from "./address.js";
 import { GitFailure, git } from "./git-command.js";
-import type { FetchContext, Source, SourceRequest } from "./source.js";
-import { checkedPath, isNeverInstalled, type Tree, type TreeItem } from "./tree.js";
+import type { FetchContext, Source, SourceRequest, Tree, TreeItem } from "./source.js";
+import { checkedPath, isNeverInstalled } from "./tree.js";
 
 /** Below this, reading every file costs less than a second process would. */
 const READ_AT_ONCE = 4 * MB;

@@ -5,8 +5,7 @@ import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
 import { download } from "./download.js";
 import { githubToken } from "./git-command.js";
 import { parseResponse } from "./json-object.js";
-import type { Source } from "./source.js";
-import type { Tree } from "./tree.js";
+import type { Source, Tree } from "./source.js";
 
 /** The API's address for a repository, if it is on GitHub. */
 function apiOf({ type, location }: Source): string | undefined {

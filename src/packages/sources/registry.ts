@@ -9,10 +9,9 @@ import { MAX_ARCHIVE_BYTES, unpack } from "./archive.js";
 import { readBody } from "./download.js";
 import { parseResponse } from "./json-object.js";
 import { npmSettings } from "./npm-settings.js";
-import type { Source } from "./source.js";
-import type { Tree } from "./tree.js";
+import type { Source, Tree } from "./source.js";
 
-export interface Release {
+interface Release {
   version: string;
   dist?: { tarball?: string; integrity?: string; shasum?: string };
 }

@@ -1,10 +1,9 @@
 import { posix } from "node:path";
-import { SOURCE_KINDS } from "./kinds.js";
-import type { Tree } from "./tree.js";
 
 /** Where a skill comes from, as a lock file holds it. */
 export interface Source {
-  type: keyof typeof SOURCE_KINDS;
+  /** A key of the table in `kinds.ts`. */
+  type: string;
   /** A URL with no credential, a package's name, or a path from the lock file's folder. */
   location: string;
   /** What an update follows: a branch or a tag, or a range of a package's versions. */
@@ -49,17 +48,32 @@ export interface ParseContext {
   registry: string | undefined;
 }
 
+export interface TreeItem {
+  size: number;
+  isExecutable?: boolean;
+  /** What a symbolic link holds. */
+  link?: string;
+  /** Why it cannot be installed, such as "it is a submodule". */
+  problem?: string;
+}
+
+/** The files of one version of a source, by their paths with `/`. Nothing in it is on disk as the source laid it out. */
+export interface Tree {
+  items: Map<string, TreeItem>;
+  read(paths: string[]): Promise<Buffer[]>;
+  /** Pinned to this version. */
+  source: Source;
+  /** Who served it, where that says who published it. */
+  publisher?: Source;
+  close?(): void;
+}
+
 /** One type of source. Reading a lock file loads these, so each loads its fetching code only to open. */
 export interface SourceKind {
   /** Gives nothing where the text is not of this type. */
   read(typed: string, context: ParseContext): SourceRequest | undefined;
   open(request: SourceRequest, context: FetchContext): Promise<Tree>;
   isLocal(location: string): boolean;
-}
-
-/** Whether it names files of this machine. */
-export function isLocal({ type, location }: Source): boolean {
-  return SOURCE_KINDS[type].isLocal(location);
 }
 
 export function unpinned({ commit: _commit, release: _release, asset: _asset, ...source }: Source): Source {

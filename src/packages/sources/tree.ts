@@ -2,31 +2,11 @@ import { posix } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatSize, MB } from "../../contract/units.js";
 import type { FileMap } from "../store/files.js";
-import type { Source } from "./source.js";
+import type { Tree } from "./source.js";
 
 const MAX_FILES = 20_000;
 export const MAX_BYTES = 512 * MB;
 const MAX_LINKS = 40;
-
-export interface TreeItem {
-  size: number;
-  isExecutable?: boolean;
-  /** What a symbolic link holds. */
-  link?: string;
-  /** Why it cannot be installed, such as "it is a submodule". */
-  problem?: string;
-}
-
-/** The files of one version of a source, by their paths with `/`. Nothing in it is on disk as the source laid it out. */
-export interface Tree {
-  items: Map<string, TreeItem>;
-  read(paths: string[]): Promise<Buffer[]>;
-  /** Pinned to this version. */
-  source: Source;
-  /** Who served it, where that says who published it. */
-  publisher?: Source;
-  close?(): void;
-}
 
 export function isNeverInstalled(path: string): boolean {
   return /(?:^|\/)(?:\.git|__pycache__|\.DS_Store)(?:\/|$)/i.test(path);

@@ -1,8 +1,7 @@
 import type { SyntaxNode } from "@lezer/common";
 import { Expressions, lookUp, memberOf } from "./expressions.js";
 import { bracketed, childrenOf, codeOf, docOf, locationOf } from "./syntax.js";
-import type { Tracer } from "./tracer.js";
-import { type Definition, type Formal, isCommand, type PythonScope, type Value } from "./values.js";
+import { type Definition, type Formal, isCommand, type PythonScope, type Trace, type Value } from "./values.js";
 
 function readFormal(run: SyntaxNode[], expressions: Expressions, { source }: PythonScope): Formal[] {
   const name = run.find((node) => node.name === "VariableName");
@@ -25,7 +24,7 @@ function readDecorator(node: SyntaxNode, expressions: Expressions, scope: Python
   return list ? expressions.call(named, list) : named;
 }
 
-export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Tracer, scope: PythonScope): void {
+export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Trace, scope: PythonScope): void {
   const body = node.getChild("Body");
   if (!body) return;
   const expressions = new Expressions(tracer, scope);
@@ -58,7 +57,7 @@ export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Trace
   scope.names.set(definition.name, definition);
 }
 
-export function defineClass(node: SyntaxNode, tracer: Tracer, parent: PythonScope): void {
+export function defineClass(node: SyntaxNode, tracer: Trace, parent: PythonScope): void {
   const expressions = new Expressions(tracer, parent);
   const bases = bracketed(node.getChild("ArgList")).map((run) => expressions.value(run.at(-1)));
   const scope: PythonScope = { source: parent.source, names: new Map(), parent, isClass: true };

@@ -1,12 +1,12 @@
 import type { SyntaxNode } from "@lezer/common";
 import { bracketed, childrenOf, codeOf, split, stringParts } from "./syntax.js";
-import type { Tracer } from "./tracer.js";
 import {
   itemsOf,
   literal,
   numberOf,
   type PythonCall,
   type PythonScope,
+  type Trace,
   textOf,
   UNKNOWN,
   type Value,
@@ -33,10 +33,10 @@ function joined(items: Value[]): Value {
 
 /** Gives the value of an expression, and tells the tracer of each call in it. */
 export class Expressions {
-  readonly #tracer: Tracer;
+  readonly #tracer: Trace;
   readonly #scope: PythonScope;
 
-  constructor(tracer: Tracer, scope: PythonScope) {
+  constructor(tracer: Trace, scope: PythonScope) {
     this.#tracer = tracer;
     this.#scope = scope;
   }

@@ -3,7 +3,7 @@ import { inSkill, type ScriptAnalysis, type ScriptFile, type ScriptUsage, Unread
 import { readArgparse } from "./argparse.js";
 import { readClick } from "./click.js";
 import { type CommandNode, chainsOf } from "./command-tree.js";
-import { importNotes } from "./dependencies.js";
+import type { ForeignImport } from "./imports.js";
 import { readNeeds } from "./needs.js";
 import { MAIN_TEST } from "./statements.js";
 import { childrenOf, codeOf, docOf, firstSyntaxError, treeOf } from "./syntax.js";
@@ -44,6 +44,22 @@ function readUsages(tracer: Tracer): { usages: ScriptUsage[]; parses: boolean } 
     needs.notes.push(`It takes a list of \`args\`, since ${error.message}.`);
     return { usages: [needs], parses: true };
   }
+}
+
+/**
+ * Notes on the packages that a script imports. An import's name is never turned into a dependency,
+ * because the PyPI project of that name may be a stranger's.
+ * `declared` names the file or block that lists the script's packages already. The runner installs those.
+ */
+function importNotes(imports: ForeignImport[], declared: string | undefined): string[] {
+  if (imports.length === 0) return [];
+  if (declared) return [`Its packages come from ${declared}.`];
+  const needed = new Set(imports.filter(({ isOptional }) => !isOptional).map(({ module }) => module.split(".")[0]));
+  if (needed.size === 0) return [];
+  const names = Array.from(needed, (name) => `\`${name}\``).join(", ");
+  return [
+    `It imports ${names}, which the skill does not declare. Install what is missing, or list it under \`dependencies\`.`,
+  ];
 }
 
 /** As `python3 -m` would from the package's folder, while the current folder stays as it is. */

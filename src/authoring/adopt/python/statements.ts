@@ -2,19 +2,18 @@ import type { SyntaxNode } from "@lezer/common";
 import { define, defineClass } from "./definitions.js";
 import { Expressions } from "./expressions.js";
 import { childrenOf, codeOf, split } from "./syntax.js";
-import type { Tracer } from "./tracer.js";
-import { itemsOf, type PythonScope, UNKNOWN, type Value } from "./values.js";
+import { itemsOf, type PythonScope, type Trace, UNKNOWN, type Value } from "./values.js";
 
 export const MAIN_TEST = /^[\s(]*(?:__name__\s*==\s*["']__main__["']|["']__main__["']\s*==\s*__name__)/;
 const MAX_ROUNDS = 64;
 
 /** Follows statements in order. It takes every branch, and a loop's body once for each item that is known. */
 export class Statements {
-  readonly #tracer: Tracer;
+  readonly #tracer: Trace;
   readonly #scope: PythonScope;
   readonly #expressions: Expressions;
 
-  constructor(tracer: Tracer, scope: PythonScope) {
+  constructor(tracer: Trace, scope: PythonScope) {
     this.#tracer = tracer;
     this.#scope = scope;
     this.#expressions = new Expressions(tracer, scope);

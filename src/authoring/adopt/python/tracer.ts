@@ -12,6 +12,7 @@ import {
   nameOf,
   type PythonCall,
   type PythonScope,
+  type Trace,
   UNKNOWN,
   type Value,
 } from "./values.js";
@@ -41,7 +42,7 @@ function bindArguments({ formals, scope }: Definition, call: PythonCall | undefi
 }
 
 /** Lists the calls that a script would make, through its own functions and its sibling modules. Nothing is run. */
-export class Tracer {
+export class Tracer implements Trace {
   readonly entry: ScriptFile;
   readonly imports: Imports;
   readonly calls: PythonCall[] = [];

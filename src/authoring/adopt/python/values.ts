@@ -62,6 +62,30 @@ export interface PythonScope {
   result?: Value;
 }
 
+/** What the statement and expression readers need from the `Tracer` that drives them. */
+export interface Trace {
+  /** The script being analysed, as opposed to a module that it imports. */
+  readonly entry: ScriptFile;
+  readonly imports: {
+    follow(node: SyntaxNode, scope: PythonScope): void;
+    attempt(isOptional: boolean, work: () => void): void;
+  };
+  readonly calls: PythonCall[];
+  readonly definitions: Definition[];
+  readonly attributes: Map<string, Value>;
+  readonly flow: CallSite["flow"];
+  /** False once tracing has taken too many steps. Calls are then no longer followed, nor loops unrolled. */
+  readonly hasBudget: boolean;
+  follow(node: SyntaxNode, scope: PythonScope): void;
+  callSite(node: SyntaxNode, scope: PythonScope): CallSite;
+  /** Runs `work` with its calls marked as conditional or repeated. */
+  within(flow: "maybe" | "loop", work: () => void): void;
+  /** Notes that the code names a function, so that the function is traced even if no call of it is found. */
+  mention(value: Value): Value;
+  /** Records a call, follows it into the script's own functions, and returns its result. */
+  call(call: PythonCall): Value;
+}
+
 export const UNKNOWN: Value = { kind: "unknown" };
 
 export function literal(value: Scalar | null): Value {

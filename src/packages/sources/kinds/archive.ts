@@ -2,8 +2,7 @@ import { SkillcellError } from "../../../contract/errors.js";
 import { readBounded, reasonOf } from "../../../disk/files.js";
 import { absolutePath, statOf } from "../../../disk/paths.js";
 import { isWebUrl, withoutCredentials } from "../address.js";
-import type { FetchContext, ParseContext, SourceKind, SourceRequest } from "../source.js";
-import type { Tree } from "../tree.js";
+import type { FetchContext, ParseContext, SourceKind, SourceRequest, Tree } from "../source.js";
 import { ARCHIVE, typedPath } from "../typed-path.js";
 
 function read(typed: string, context: ParseContext): SourceRequest | undefined {

@@ -1,7 +1,6 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { githubServer, notASource, withoutCredentials } from "../address.js";
-import type { FetchContext, Source, SourceKind, SourceRequest } from "../source.js";
-import type { Tree } from "../tree.js";
+import type { FetchContext, Source, SourceKind, SourceRequest, Tree } from "../source.js";
 import { SKILL_FILE } from "../typed-path.js";
 
 type Repository = Pick<SourceRequest, "refAndPath" | "skill"> & { url: string; path?: string };

@@ -1,5 +1,6 @@
 import { mayUse } from "../../../callers/callers.js";
 import { byScope, FACETS, facetsOf, filterSkills, searched } from "../../../catalog/browse.js";
+import type { Catalog } from "../../../catalog/catalog.js";
 import { type Listing, listSkills, type SkillSummary, summarize, winningSkills } from "../../../catalog/listing.js";
 import type { Searchable, SearchIndex } from "../../../catalog/search.js";
 import { CacheKind } from "../../../contract/caches.js";
@@ -33,10 +34,10 @@ async function catalogViewOf({ server }: RequestContext, offer: ToolCatalog): Pr
   return view;
 }
 
-function callersSkills({ account }: RequestContext, { tools }: ToolCatalog): ListedSkill[] {
+function callersSkills({ account }: RequestContext, catalog: Catalog, { tools }: ToolCatalog): ListedSkill[] {
   const callable = new Set(tools.filter(({ skill }) => mayUse(account, skill)).map(({ source }) => source));
   return Array.from(callable, (skill) => {
-    const { path, actions, ...summary } = summarize(skill, skill.contract);
+    const { path, actions, ...summary } = summarize(catalog, skill, skill.contract);
     return {
       ...summary,
       actions: actions.filter((each) => mayUse(account, `${summary.name}:${each}`)),
@@ -67,7 +68,8 @@ export async function listRoute({ env: context }: RouteContext): Promise<Respons
   const wanted = readSkillFilter(others);
   const offer = await currentOffer(context.server.host);
   const view = await catalogViewOf(context, offer);
-  const listing = context.account ? { skills: callersSkills(context, offer), problems: [] } : view.listing;
+  const { catalog } = await context.server.host.setup();
+  const listing = context.account ? { skills: callersSkills(context, catalog, offer), problems: [] } : view.listing;
   const matching = filterSkills<ListedSkill>(listing.skills, wanted);
   const isSearch = q.trim() !== "";
   const found = isSearch ? await search(context, view, matching, q.trim()) : matching;
