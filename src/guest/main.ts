@@ -1,4 +1,3 @@
-import { cpuUsage } from "node:process";
 import { HEARTBEAT_MS } from "../contract/messages.js";
 import { GuestCall } from "./call.js";
 import { afterPromises, betweenCalls, owner, runAs } from "./event-loop.js";
@@ -16,6 +15,7 @@ import { failUncaught, serveCalls } from "./loop.js";
 
 /** The watchdog runs in its own thread, so that a skill in a busy loop cannot block it. */
 const WORKER = `
+import { cpuUsage } from "node:process";
 const encoder = new TextEncoder();
 function beat() {
   const { user, system } = cpuUsage();

@@ -10,7 +10,7 @@ function isInheritable(descriptor: number): boolean {
     const flags = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${descriptor}`, "latin1"))?.[1];
     return (Number.parseInt(flags ?? "0", 8) & CLOSE_ON_EXEC) === 0;
   } catch (error) {
-    // That of the listing itself is closed by now.
+    // The descriptor that listed the folder is closed by now.
     if (systemCode(error) === "ENOENT") return false;
     throw error;
   }
