@@ -75,6 +75,14 @@ write({
   ),
   ...skill("skills/dice", "return Math.random();"),
   ...skill("skills/gate", 'return context.fs.readFile("open.txt", "utf8");', { permissions: ["fs-read"] }),
+  ...skill("skills/asker", "return input.word;", { confirm: true }),
+  "workspace/relay/skill.yaml": {
+    name: "relay",
+    version: "1.0.0",
+    description: "A sample.",
+    permissions: ["fs-write:out"],
+    steps: [{ skill: "asker", input: { word: "relayed" } }],
+  },
   "workspace/skills/flow/skill.yaml": {
     steps: [{ skill: "dice" }, { skill: "gate" }],
     result: ["{{ steps.dice.output }}", "{{ steps.gate.output }}"],
@@ -94,9 +102,11 @@ skillcell(0, "run", "keeper", "--value", "kept");
 skillcell(0, "schedule", "add", "dice", "--cron", "0 9 * * *", "--timezone", "UTC");
 const { token } = skillcell(0, "caller", "add", "bot", "--skills", "dice");
 const [flaky, flow] = [skillcell(1, "run", "flaky"), skillcell(2, "run", "flow")];
+skillcell(0, "add", "./relay", "--yes");
+const parked = [skillcell(3, "run", "asker", "--word", "parked", "--park"), skillcell(3, "run", "relay")];
 const dice = skillcell(0, "runs", "show", flow.run.id).calls[0].outputHash;
 
-for (const name of ["home/cache", "home/keys/release.pem", "workspace/gone.txt", "workspace/source"])
+for (const name of ["home/cache", "home/keys/release.pem", "workspace/gone.txt", "workspace/source", "workspace/relay"])
   rmSync(join(root, name), { recursive: true });
 mkdirSync(target, { recursive: true });
 create({ sync: true, gzip: true, portable: true, cwd: root, file: join(target, "files.tgz") }, ["home", "workspace"]);
@@ -105,6 +115,7 @@ const facts = {
   token,
   flaky: { id: flaky.run.id, message: flaky.error.message },
   flow: { id: flow.run.id, dice },
+  parked: parked.map(({ run }) => run.id),
 };
 writeFileSync(join(target, "facts.json"), `${JSON.stringify(facts, null, 2)}\n`);
 rmSync(root, { recursive: true });

@@ -95,3 +95,11 @@ test("each manifest and configuration that a page shows loads with no fault", ()
   });
   expect([blocks.length > 10, faults]).toEqual([true, []]);
 });
+
+test("each file and folder that the pages for contributors name exists", () => {
+  const named = ["docs/architecture.md", "CONTRIBUTING.md"].flatMap(
+    (page) => read(page).match(/(?<=`)[\w.-]+\/[\w./-]*(?=`)/g) ?? [],
+  );
+  const isMissing = (path) => !["", "src"].some((root) => existsSync(join(CHECKOUT, root, path)));
+  expect([named.length > 50, named.filter(isMissing)]).toEqual([true, []]);
+});

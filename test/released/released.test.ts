@@ -10,7 +10,7 @@ import { served } from "../transports/support.js";
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => !name.endsWith(".ts"));
 
 describe.each(RELEASES)("what %s stored", (release) => {
-  const { place, token, flaky, flow } = JSON.parse(
+  const { place, token, flaky, flow, parked } = JSON.parse(
     readFileSync(join(import.meta.dirname, release, "facts.json"), "utf8"),
   );
 
@@ -48,6 +48,15 @@ describe.each(RELEASES)("what %s stored", (release) => {
     expect((await world.json(["run", "counter"])).output).toBe("1.0.0");
     expect((await world.json(["runs", "audit", "--verify"])).status).toBe(0);
   });
+
+  if (parked)
+    test("has its parked calls, also of an installed workflow that has since been removed", async (context) => {
+      const world = restored(context);
+      const confirm = async (id) => (await world.json(["runs", "confirm", id, "--yes"])).output;
+      expect(await confirm(parked[0])).toBe("parked");
+      rmSync(world.path(".agents/skills/relay"), { recursive: true });
+      expect(await confirm(parked[1])).toBe("relayed");
+    });
 
   const bump = (text) => text.replace(/("(?:lockVersion|version)": ?)1\b(?!\.)/, "$1999");
   test.for([
