@@ -7,7 +7,7 @@ import type { ApprovalStatus, describeContract } from "../../src/inspect/describ
 import type { Signer } from "../../src/packages/signing/signers.js";
 import type { ParkedSummary, shownCall } from "../../src/storage/parked-table.js";
 import type { ListedSkill } from "../../src/transports/http/routes/catalog.js";
-import type { Stage } from "../../src/workflow/stages.js";
+import type { WorkflowStage } from "../../src/workflow/stages.js";
 
 /* What the routes answer. A caller is told less than the operator. */
 
@@ -29,7 +29,7 @@ export type SkillPage = Omit<ReturnType<typeof describeContract>, "path"> & {
   digest: string;
   tool?: { name: string; wrapper?: string };
   instructions?: string;
-  stages?: Stage[];
+  stages?: WorkflowStage[];
   path?: string;
   source?: string;
   signers?: Signer[];

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { StepState } from "../../src/contract/workflow.js";
-import type { Stage, StageStep } from "../../src/workflow/stages.js";
+import type { StageStep, WorkflowStage } from "../../src/workflow/stages.js";
 import { duration, several } from "../parts/format.js";
 import { Card } from "../parts/page.js";
 import { Words } from "../parts/states.js";
@@ -59,7 +59,7 @@ export function Graph({
   states,
   note,
 }: {
-  stages: Stage[];
+  stages: WorkflowStage[];
   states?: StepState[];
   note?: ReactNode;
 }): ReactNode {

@@ -44,7 +44,7 @@ export function scaffold(folder: string, template: string): string[] {
   const files = templateFiles(template, name);
   files.set(".skill.schema.json", readFileSync(builtFile("skill.schema.json"), "utf8"));
   const manifest = { name: "skill.yaml", text: files.get("skill.yaml") ?? "" };
-  const contract = readContract({ folder, manifest, ignored: [], companions: [], hashes: {}, faults: [] })
+  const contract = readContract({ folder, manifest, ignored: [], companions: [], hashes: {}, errors: [] })
     .contract as Contract;
   if (contract.kind === "js") files.set(TYPES_FILE, typesOf(contract));
   try {

@@ -1,4 +1,4 @@
-import { SCOPES } from "../contract/contract.js";
+import { SCOPES } from "../contract/scope.js";
 import type { SkillSummary } from "./listing.js";
 import type { Searchable, SearchIndex } from "./search.js";
 

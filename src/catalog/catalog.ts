@@ -1,5 +1,5 @@
 import { basename, dirname, isAbsolute } from "node:path";
-import { type Action, SCOPES, type Scope, type Skill } from "../contract/contract.js";
+import type { Action, Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Fleet } from "../contract/fleet.js";
 import type { StoredCopy } from "../contract/installation.js";
@@ -7,6 +7,7 @@ import { didYouMean, listOf } from "../contract/nearest.js";
 import { type Problem, problemError } from "../contract/problem.js";
 import { ASK_ACTION, askAction } from "../contract/prompt.js";
 import { isPathReference, looseName, parseReference } from "../contract/reference.js";
+import { SCOPES, type Scope } from "../contract/scope.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf } from "../disk/files.js";
 import { Fingerprints } from "../disk/fingerprints.js";

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
-import { SCOPES } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
+import { SCOPES } from "../contract/scope.js";
 import type { Fingerprints } from "../disk/fingerprints.js";
 import { type InstallLayout, scopeFlag } from "../packages/locks/layout.js";
 import { readLedger } from "../packages/locks/ledger.js";

@@ -1,6 +1,7 @@
-import { type Contract, entryPoints, type Kind, type Scope, type Skill } from "../contract/contract.js";
+import { type Contract, entryPoints, type Kind, type Skill } from "../contract/contract.js";
 import { formatPermission } from "../contract/permission.js";
 import type { Problem } from "../contract/problem.js";
+import type { Scope } from "../contract/scope.js";
 import { SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
 import { type Catalog, toSkill } from "./catalog.js";
 import { type CatalogEntry, hidingWarning, type Scan } from "./scan.js";

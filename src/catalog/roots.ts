@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
-import type { Scope } from "../contract/contract.js";
+import type { Scope } from "../contract/scope.js";
 import { builtFile } from "../disk/installation.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { systemRoot } from "../packages/locks/layout.js";

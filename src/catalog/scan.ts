@@ -1,22 +1,23 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { SCOPES, type Scope, type Skill } from "../contract/contract.js";
+import type { Skill } from "../contract/contract.js";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import type { Installation } from "../contract/installation.js";
 import type { Problem } from "../contract/problem.js";
+import { SCOPES, type Scope } from "../contract/scope.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { reasonOf, sha256 } from "../disk/files.js";
 import { Fingerprints } from "../disk/fingerprints.js";
 import { realPath, statOf } from "../disk/paths.js";
 import type { Probed } from "../manifest/npm-package.js";
-import type { Reading } from "../manifest/read-contract.js";
+import type { ContractReading } from "../manifest/read-contract.js";
 import { type LinkRules, SkillFileReader } from "../manifest/skill-file-reader.js";
 import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
 import type { Root } from "./roots.js";
 
 /** A skill's folder, whether or not its contract loads. */
-export interface CatalogEntry extends Reading {
+export interface CatalogEntry extends ContractReading {
   path: string;
   /** The path that named it, which may be a manifest's. */
   file?: string;
@@ -63,13 +64,13 @@ export async function readEntries(
   found: SkillFiles[],
 ): Promise<CatalogEntry[]> {
   if (found.length === 0) return [];
-  const known = cache.get<Record<string, Reading>>(["contracts", cacheKey]) ?? {};
-  const current: Record<string, Reading> = {};
+  const known = cache.get<Record<string, ContractReading>>(["contracts", cacheKey]) ?? {};
+  const current: Record<string, ContractReading> = {};
   const entries: CatalogEntry[] = [];
   let isChanged = false;
   for (const files of found) {
     if (files.package) files.package.probed = storedProbe(files.folder, cache);
-    const key = sha256(JSON.stringify([files.folder, files.hashes, files.companions, files.faults, files.package]));
+    const key = sha256(JSON.stringify([files.folder, files.hashes, files.companions, files.errors, files.package]));
     isChanged ||= known[key] === undefined;
     current[key] = known[key] ?? (await import("../manifest/read-contract.js")).readContract(files);
     entries.push({ ...current[key], path: files.folder, scope, sources: files.hashes });

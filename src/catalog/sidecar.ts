@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
-import { type Action, EXEC_ACTION, type Scope } from "../contract/contract.js";
+import { type Action, EXEC_ACTION } from "../contract/contract.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import type { Findings } from "../contract/problem.js";
+import type { Scope } from "../contract/scope.js";
 import type { ContentCache } from "../disk/content-cache.js";
 import { readBounded } from "../disk/files.js";
 import type { Fingerprints } from "../disk/fingerprints.js";
@@ -42,7 +43,7 @@ export async function readSidecarText(path: string, text: string): Promise<Findi
 }
 
 function noFiles(): SkillFiles {
-  return { folder: "", ignored: [], companions: [], hashes: {}, faults: [] };
+  return { folder: "", ignored: [], companions: [], hashes: {}, errors: [] };
 }
 
 async function withSidecar(
@@ -69,7 +70,7 @@ async function withSidecar(
   }
   const files = noFiles();
   const text = takeFile(files, path, () => readBounded(path, MAX_MANIFEST_BYTES))?.text;
-  if (text === undefined) return { ...entry, contract: undefined, errors: files.faults };
+  if (text === undefined) return { ...entry, contract: undefined, errors: files.errors };
   const { actions, errors, warnings } = await cache.remember(["sidecar", path, text], () =>
     readSidecarText(path, text),
   );

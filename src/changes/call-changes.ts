@@ -8,7 +8,7 @@ import type { Grant } from "../policy/grant.js";
 import { ProtectedPaths } from "../policy/protected-paths.js";
 import { type Author, makeSetFolder, retentionOf, storeSet, sweepSets } from "./change-sets.js";
 import { commitStage } from "./commit.js";
-import { type Change, Stage } from "./stage.js";
+import { Stage, type StagedChange } from "./stage.js";
 import { filesInWords, listChanges, namesInWords } from "./summary.js";
 
 /** What a call's changes need to know of the call. */
@@ -65,7 +65,7 @@ export class CallChanges {
   async landStaged(): Promise<void> {
     const { stage, context } = this;
     if (stage.isEmpty || this.#scope.isDryRun) return;
-    let [landed, size]: [Change[], number] = [[], 0];
+    let [landed, size]: [StagedChange[], number] = [[], 0];
     const guarded = new ProtectedPaths(this.#scope.grant);
     await commitStage(context.home, stage, { folders: [stage.folder], state: "landed" }, ({ changes, conflicts }) => {
       this.#check(changes, guarded);
@@ -107,7 +107,7 @@ export class CallChanges {
     if (this.stage.hasFolder) removeTree(this.stage.restart());
   }
 
-  #check(changes: Change[], guarded: ProtectedPaths): void {
+  #check(changes: StagedChange[], guarded: ProtectedPaths): void {
     const { grant } = this.#scope;
     for (const { path, before, after } of changes) {
       const isOnTheWay =

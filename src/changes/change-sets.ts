@@ -8,7 +8,7 @@ import { statOf } from "../disk/paths.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import { removeTree } from "../disk/transaction/entries.js";
 import type { Config } from "../policy/config.js";
-import type { Change, Stage } from "./stage.js";
+import type { Stage, StagedChange } from "./stage.js";
 
 /*
  * A change set is what one call staged, kept in a folder under `changes/` in the home folder:
@@ -51,7 +51,7 @@ export interface ChangeSet extends Author {
   state: "held" | "landed" | "undone";
   /** When it was stored, or landed. */
   at: number;
-  changes: Change[];
+  changes: StagedChange[];
   /** What its stage had, from which a held set is applied. */
   replaced?: [path: string, staged: string | null][];
   modes?: [path: string, mode: number][];
@@ -90,7 +90,7 @@ export function makeSetFolder(home: string, outermost: string): string {
 export function storeSet(
   folder: string,
   author: Author,
-  changes: Change[],
+  changes: StagedChange[],
   stage: Stage | undefined,
   isLanding: boolean,
 ): number {
@@ -108,7 +108,7 @@ export function storeSet(
   return size;
 }
 
-function keepShownCopies(folder: string, changes: Change[]): number {
+function keepShownCopies(folder: string, changes: StagedChange[]): number {
   const small = changes.filter(
     ({ after }) => after?.kind === "file" && after.size <= SHOWN.bytes && after.mode & 0o400,
   );

@@ -6,7 +6,7 @@ import { reasonOf } from "../disk/files.js";
 import { exclusively } from "../disk/mutex.js";
 import { statOf } from "../disk/paths.js";
 import { isProcessAlive } from "../disk/process-identity.js";
-import { readJournal, recover, type Step, Transaction } from "../disk/transaction/transaction.js";
+import { readJournal, recover, Transaction, type TransactionStep } from "../disk/transaction/transaction.js";
 import { type ChangeSet, stateFile } from "./change-sets.js";
 import type { Stage } from "./stage.js";
 
@@ -53,7 +53,7 @@ export function recoverCommits(home: string): Promise<void> {
 export function commitSteps(
   home: string,
   work: string,
-  steps: () => Step[],
+  steps: () => TransactionStep[],
   { check, isOutdated }: { check?(): void; isOutdated?(): boolean } = {},
 ): Promise<void> {
   const begin = () => new Transaction(join(commitJournals(home), `${randomUUID()}.json`), work, steps());

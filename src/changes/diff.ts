@@ -2,11 +2,11 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { structuredPatch } from "diff";
 import { formatSize, MB } from "../contract/units.js";
-import { type Entry, entryAt, isSameEntry, lookAt } from "../disk/transaction/entries.js";
+import { entryAt, type FileEntry, isSameEntry, lstatOf } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import { type ChangeSet, shownCopy } from "./change-sets.js";
-import type { Change } from "./stage.js";
+import type { StagedChange } from "./stage.js";
 import { worthListing } from "./summary.js";
 import { netChanges } from "./undo-and-apply.js";
 
@@ -16,13 +16,13 @@ const DIFF_MS = 2000;
 
 type Side = { text: string } | { note: string };
 
-const gitMode = ({ kind, mode }: Entry): string =>
+const gitMode = ({ kind, mode }: FileEntry): string =>
   kind === "link" ? "120000" : `${kind === "folder" ? "04" : "10"}${mode.toString(8).padStart(4, "0")}`;
 
-function sideOf(entry: Entry | undefined, at: string | undefined): Side {
+function sideOf(entry: FileEntry | undefined, at: string | undefined): Side {
   if (entry?.kind !== "file") return { text: entry?.target ?? "" };
   if (entry.size > MAX_TEXT_BYTES) return { note: `a file of ${formatSize(entry.size)}, too large to show` };
-  if (!at || !lookAt(at)?.isFile()) return { note: "a file whose content is no longer kept" };
+  if (!at || !lstatOf(at)?.isFile()) return { note: "a file whose content is no longer kept" };
   const bytes = readFileSync(at);
   return isUtf8(bytes) && !bytes.includes(0)
     ? { text: bytes.toString() }
@@ -30,10 +30,10 @@ function sideOf(entry: Entry | undefined, at: string | undefined): Side {
 }
 
 /** New content is in the set until it lands. After that there is a copy of a small file, or else the file itself. */
-function newContentOf({ path, after, newAt, set }: Change & { set: ChangeSet }): string | undefined {
+function newContentOf({ path, after, newAt, set }: StagedChange & { set: ChangeSet }): string | undefined {
   if (set.state === "held") return newAt;
   const copy = shownCopy(set.folder, path);
-  return lookAt(copy) ? copy : isSameEntry(entryAt(path), after) ? path : undefined;
+  return lstatOf(copy) ? copy : isSameEntry(entryAt(path), after) ? path : undefined;
 }
 
 function hunks(before: string, after: string): string[] {
@@ -50,12 +50,12 @@ function hunks(before: string, after: string): string[] {
   ]);
 }
 
-function fileDiff(change: Change & { set: ChangeSet }): string[] {
+function fileDiff(change: StagedChange & { set: ChangeSet }): string[] {
   const { path, before, after, oldAt, set } = change;
   const shown = shownPath(set, path).replace(/^\//, "");
   const name = (side: string) => (/[\p{Cc}"\\]/u.test(shown) ? JSON.stringify(`${side}/${shown}`) : `${side}/${shown}`);
   const head = [`diff --git ${name("a")} ${name("b")}`];
-  if (!before || !after) head.push(`${after ? "new" : "deleted"} file mode ${gitMode((after ?? before) as Entry)}`);
+  if (!before || !after) head.push(`${after ? "new" : "deleted"} file mode ${gitMode((after ?? before) as FileEntry)}`);
   else if (gitMode(before) !== gitMode(after)) head.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
   if (looksSecret(shown)) return [...head, "The content is not shown, since it may hold secrets."];
   const [old, now] = [sideOf(before, set.state === "held" ? path : oldAt), sideOf(after, newContentOf(change))];

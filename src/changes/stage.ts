@@ -1,14 +1,14 @@
 import { mkdirSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { basename, dirname, join, parse, resolve, sep } from "node:path";
 import { isInside, realPath } from "../disk/paths.js";
-import { type Entry, entryOf, listTree, lookAt, removeTree } from "../disk/transaction/entries.js";
-import type { Step } from "../disk/transaction/transaction.js";
+import { entryOf, type FileEntry, listTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
+import type { TransactionStep } from "../disk/transaction/transaction.js";
 
 /** One path that a stage would create, change or delete. */
-export interface Change {
+export interface StagedChange {
   path: string;
-  before?: Entry;
-  after?: Entry;
+  before?: FileEntry;
+  after?: FileEntry;
   /** Where the old content is kept once the change has landed, and where the new content is until then. */
   oldAt?: string;
   newAt?: string;
@@ -86,9 +86,9 @@ export class Stage {
     return staged ? staged + path.slice(top.length) : undefined;
   }
 
-  lookAt(path: string): Stats | undefined {
+  lstatOf(path: string): Stats | undefined {
     const at = this.locate(path);
-    return at === undefined ? undefined : lookAt(at);
+    return at === undefined ? undefined : lstatOf(at);
   }
 
   /** Where a path leads in this view, with staged links followed and deleted ones not. */
@@ -98,7 +98,7 @@ export class Stage {
     const segments = path.slice(here.length).split(sep);
     for (const [at, segment] of segments.entries()) {
       const entry = join(here, segment);
-      const stats = this.lookAt(entry);
+      const stats = this.lstatOf(entry);
       if (!stats) return join(entry, segments.slice(at + 1).join(sep));
       if (!stats.isSymbolicLink()) here = this.locate(entry) === entry ? realPath(entry) : entry;
       else if (budget.links-- > 0) here = this.follow(resolve(here, readlinkSync(this.locate(entry) ?? "")), budget);
@@ -116,7 +116,7 @@ export class Stage {
     for (const item of readdirSync(at, { withFileTypes: true })) items.set(item.name, typeOf(item));
     for (const [other, staged] of this.replaced) {
       if (dirname(other) !== path) continue;
-      const stats = staged && lookAt(staged);
+      const stats = staged && lstatOf(staged);
       if (stats) items.set(basename(other), typeOf(stats));
       else items.delete(basename(other));
     }
@@ -136,7 +136,7 @@ export class Stage {
   remove(path: string): void {
     const at = this.locate(path);
     if (at === undefined) return;
-    const isFolder = lookAt(at)?.isDirectory();
+    const isFolder = lstatOf(at)?.isDirectory();
     if (isFolder) for (const other of this.modes.keys()) if (isInside(path, other)) this.modes.delete(other);
     if (at !== path) removeTree(at);
     if (this.#replacedAbove(dirname(path)) !== undefined) return;
@@ -147,7 +147,7 @@ export class Stage {
 
   /** Remembers what a real path holds now, unless that was remembered before. */
   note(path: string): void {
-    if (!this.#seen.has(path)) this.#seen.set(path, lookAt(path));
+    if (!this.#seen.has(path)) this.#seen.set(path, lstatOf(path));
   }
 
   /** The same for everything at and under a path. `isStale` tells which entries have changed already. Gives whether any exist. */
@@ -165,7 +165,7 @@ export class Stage {
   mergeFolders(): boolean {
     let isMerged = false;
     for (const [path, staged] of this.replaced) {
-      if (!staged || this.#seen.get(path) || !lookAt(path)?.isDirectory() || !lookAt(staged)?.isDirectory()) continue;
+      if (!staged || this.#seen.get(path) || !lstatOf(path)?.isDirectory() || !lstatOf(staged)?.isDirectory()) continue;
       this.replaced.delete(path);
       for (const name of readdirSync(staged)) this.replaced.set(join(path, name), join(staged, name));
       isMerged = true;
@@ -173,7 +173,7 @@ export class Stage {
     return isMerged;
   }
 
-  steps(): Step[] {
+  steps(): TransactionStep[] {
     const old = join(this.folder, "old");
     return [
       ...Array.from(this.replaced, ([path, staged], at) => ({
@@ -186,8 +186,8 @@ export class Stage {
   }
 
   /** Compares the stage with the disk as it is now. A conflict is a path that differs from what was remembered of it. */
-  compare(): { changes: Change[]; conflicts: string[] } {
-    const changes: Change[] = [];
+  compare(): { changes: StagedChange[]; conflicts: string[] } {
+    const changes: StagedChange[] = [];
     const conflicts: string[] = [];
     const isMoved = new Map<string, boolean>();
     const modes = new Map(this.modes);
@@ -210,7 +210,7 @@ export class Stage {
       }
     }
     for (const [path, mode] of modes) {
-      const stats = lookAt(path);
+      const stats = lstatOf(path);
       const before = stats?.isDirectory() ? entryOf(path, stats) : undefined;
       if (!before || realPath(path) !== path) conflicts.push(path);
       else if (before.mode !== mode) changes.push({ path, before, after: { ...before, mode } });

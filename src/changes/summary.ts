@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { FileChange } from "../contract/record.js";
 import { shownPath } from "../policy/file-access.js";
-import type { Change } from "./stage.js";
+import type { StagedChange } from "./stage.js";
 
 const NAMED = 3;
 
@@ -15,7 +15,7 @@ export function namesInWords(paths: string[]): string {
 export const filesInWords = (count: number): string => `${count} ${count === 1 ? "file" : "files"}`;
 
 /** The changes that a person wants listed: a folder is left out where something in it is listed. */
-export function worthListing<Each extends Change>(changes: Each[]): Each[] {
+export function worthListing<Each extends StagedChange>(changes: Each[]): Each[] {
   const parents = new Set(changes.map(({ path }) => dirname(path)));
   return changes
     .filter(({ path, before, after }) => {
@@ -25,7 +25,7 @@ export function worthListing<Each extends Change>(changes: Each[]): Each[] {
     .sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-export function listChanges(workspace: string, changes: Change[]): FileChange[] {
+export function listChanges(workspace: string, changes: StagedChange[]): FileChange[] {
   return worthListing(changes).map(({ path, before, after }) => ({
     path: shownPath({ workspace }, path),
     type: !before ? "created" : after ? "changed" : "deleted",

@@ -1,11 +1,11 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import { copyTree, entryAt, isSameEntry, listTree, lookAt, removeTree } from "../disk/transaction/entries.js";
+import { copyTree, entryAt, isSameEntry, listTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
 import { commitStage } from "./commit.js";
-import { type Change, Stage } from "./stage.js";
+import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
 
 function changedSince(set: ChangeSet, paths: string[], since: string, hint: string): SkillcellError {
@@ -18,8 +18,11 @@ function changedSince(set: ChangeSet, paths: string[], since: string, hint: stri
 }
 
 /** The overall change to each path, from sets in the order that they landed. `broken` paths were edited in between. */
-export function netChanges(sets: ChangeSet[]): { net: Map<string, Change & { set: ChangeSet }>; broken: string[] } {
-  const net = new Map<string, Change & { set: ChangeSet }>();
+export function netChanges(sets: ChangeSet[]): {
+  net: Map<string, StagedChange & { set: ChangeSet }>;
+  broken: string[];
+} {
+  const net = new Map<string, StagedChange & { set: ChangeSet }>();
   const broken: string[] = [];
   for (const set of sets) {
     for (const change of set.changes) {
@@ -32,13 +35,13 @@ export function netChanges(sets: ChangeSet[]): { net: Map<string, Change & { set
   return { net, broken };
 }
 
-async function restore(stage: Stage, { path, before, oldAt }: Change): Promise<void> {
+async function restore(stage: Stage, { path, before, oldAt }: StagedChange): Promise<void> {
   if (!before || before.kind === "special") return stage.remove(path);
   if (before.kind === "link") return symlinkSync(before.target as string, stage.place(path));
   if (before.kind === "folder") {
-    if (!stage.lookAt(path)?.isDirectory()) mkdirSync(stage.place(path));
+    if (!stage.lstatOf(path)?.isDirectory()) mkdirSync(stage.place(path));
     stage.modes.set(path, before.mode);
-  } else if (oldAt && lookAt(oldAt)) await copyTree(oldAt, stage.place(path));
+  } else if (oldAt && lstatOf(oldAt)) await copyTree(oldAt, stage.place(path));
   else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
 }
 
@@ -54,7 +57,7 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]):
       "Undo the later runs first, or use `skillcell runs diff` to do it by hand.",
     );
   try {
-    const wanted: Change[] = [];
+    const wanted: StagedChange[] = [];
     for (const change of [...net.values()].sort((a, b) => a.path.length - b.path.length)) {
       const { path, before, after } = change;
       const parent = net.get(dirname(path));
@@ -86,7 +89,8 @@ export async function applySet(home: string, set: ChangeSet): Promise<void> {
   const expected = new Map(set.changes.map(({ path, before }) => [path, before]));
   for (const path of stage.replaced.keys()) if (expected.get(path)) stage.noteTree(path);
   await commitStage(home, stage, { folders: [set.folder], state: "landed" }, ({ changes, conflicts }) => {
-    if (lookAt(stateFile(set.folder))) throw new SkillcellError("conflict", "These changes have been applied already.");
+    if (lstatOf(stateFile(set.folder)))
+      throw new SkillcellError("conflict", "These changes have been applied already.");
     const differing = changes.filter(({ path, before }) => !isSameEntry(before, expected.get(path)));
     const paths = [...conflicts, ...differing.map(({ path }) => path)];
     if (paths.length > 0) throw changedSince(set, paths, "these changes were held", "Run the skill again.");

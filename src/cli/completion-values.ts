@@ -1,9 +1,10 @@
 import { readdirSync } from "node:fs";
 import { listCallers } from "../callers/callers.js";
 import { listSkills } from "../catalog/listing.js";
-import { KINDS, SCOPES } from "../contract/contract.js";
+import { KINDS } from "../contract/contract.js";
 import { PERMISSION_KINDS } from "../contract/permission.js";
 import { STATUSES } from "../contract/record.js";
+import { SCOPES } from "../contract/scope.js";
 import { builtFile } from "../disk/installation.js";
 import { listRuns } from "../history/queries.js";
 import { GROUPINGS } from "../history/stats.js";

@@ -2,8 +2,8 @@ import type { Installation } from "./installation.js";
 import type { Limits } from "./limits.js";
 import type { Permission } from "./permission.js";
 import type { Problem } from "./problem.js";
-import type { Prompt } from "./prompt.js";
 import type { Sla } from "./record.js";
+import type { Scope } from "./scope.js";
 import type { Workflow } from "./workflow.js";
 
 export type JsonSchema = boolean | { [keyword: string]: unknown };
@@ -40,6 +40,32 @@ export interface RemoteBody {
   method?: string;
   /** The hash of an MCP tool's definition. */
   pin?: string;
+}
+
+export interface SkillTool {
+  skill: string;
+  name?: string;
+  description?: string;
+  timeoutMs?: number;
+}
+
+export interface CommandTool {
+  name: string;
+  description: string;
+  pipeline: CommandItem[][];
+  input: JsonSchema;
+  timeoutMs?: number;
+}
+
+export interface Prompt {
+  /** Instructions are no template: the model follows them, and the input is the user's request. */
+  source: { file: string } | { text: string } | { instructions: string };
+  skills: SkillTool[];
+  commands: CommandTool[];
+  /** The input fields whose files go with the prompt. */
+  attach: string[];
+  /** `answer` is what the model is held to, where that differs from the output. */
+  post?: { file: string; body: Body; answer?: JsonSchema; withInput: boolean };
 }
 
 export type Kind = Exclude<Body["kind"], "exec">;
@@ -108,9 +134,6 @@ export interface Contract {
   cost?: number;
   sla?: Sla;
 }
-
-export const SCOPES = ["workspace", "user", "system", "bundled", "worker"] as const;
-export type Scope = (typeof SCOPES)[number];
 
 /** A contract, and where it was found. */
 export interface Skill {

@@ -1,4 +1,4 @@
-import type { Scope } from "./contract.js";
+import type { Scope } from "./scope.js";
 
 /** What a set of ranges resolved to: npm's packages by their places under `node_modules`, and Python's by name. */
 export type Pins = Record<string, Record<string, unknown>>;

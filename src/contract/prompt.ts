@@ -1,36 +1,10 @@
-import type { Action, Body, CommandItem, Contract, JsonSchema } from "./contract.js";
+import type { Action, Body, Contract, Prompt } from "./contract.js";
 import { DEFAULT_LIMITS } from "./limits.js";
 
 export const PROMPT_LIMITS = { timeout: 300_000, turns: 25 };
 export const POST_PROCESS = "post_process";
 /** The action by which a model follows a skill's `SKILL.md`. */
 export const ASK_ACTION = "ask";
-
-export interface SkillTool {
-  skill: string;
-  name?: string;
-  description?: string;
-  timeoutMs?: number;
-}
-
-export interface CommandTool {
-  name: string;
-  description: string;
-  pipeline: CommandItem[][];
-  input: JsonSchema;
-  timeoutMs?: number;
-}
-
-export interface Prompt {
-  /** Instructions are no template: the model follows them, and the input is the user's request. */
-  source: { file: string } | { text: string } | { instructions: string };
-  skills: SkillTool[];
-  commands: CommandTool[];
-  /** The input fields whose files go with the prompt. */
-  attach: string[];
-  /** `answer` is what the model is held to, where that differs from the output. */
-  post?: { file: string; body: Body; answer?: JsonSchema; withInput: boolean };
-}
 
 export function promptOf({ body }: Pick<Action, "body">): Prompt | undefined {
   return body.kind === "prompt" ? body.prompt : undefined;

@@ -10,7 +10,7 @@ import type { Database } from "../storage/database.js";
 const KEEP_MS = 24 * 3_600_000;
 const BYTES_FOR_EACH_CALLER = 256 * MB;
 
-export interface Stored {
+export interface StoredResult {
   id: string;
   caller: string;
   /** Of the request that an idempotency key first came with. */
@@ -19,7 +19,7 @@ export interface Stored {
   result?: Result;
 }
 
-type Row = Omit<Stored, "result"> & { process: string; json: string | null };
+type Row = Omit<StoredResult, "result"> & { process: string; json: string | null };
 
 const SELECT = "SELECT id, caller, fingerprint, process, json FROM results WHERE expires_at > ?";
 
@@ -28,7 +28,7 @@ function lost(id: string, code: "unavailable" | "not_found", message: string): R
   return { ok: false, error: toFailure(new SkillcellError(code, message, { hint })), run: blankRun(id, "") };
 }
 
-function storedOf({ encryption }: Database, { process, json, ...row }: Row): Stored {
+function storedOf({ encryption }: Database, { process, json, ...row }: Row): StoredResult {
   if (json) return { ...row, result: JSON.parse(encryption.decrypt(json)) };
   if (json === "")
     return {
@@ -42,16 +42,16 @@ function storedOf({ encryption }: Database, { process, json, ...row }: Row): Sto
   };
 }
 
-export function findResult(database: Database, id: string): Stored | undefined {
+export function findResult(database: Database, id: string): StoredResult | undefined {
   return database.all<Row>(`${SELECT} AND id = ?`, Date.now(), id).map((row) => storedOf(database, row))[0];
 }
 
 /** Marks a call as under way. Where the caller has used the key before, this gives that call instead. */
 export function reserveResult(
   database: Database,
-  { id, caller, fingerprint }: Stored,
+  { id, caller, fingerprint }: StoredResult,
   key: string | null,
-): Stored | undefined {
+): StoredResult | undefined {
   const now = Date.now();
   return database.transaction(() => {
     database.run("DELETE FROM results WHERE expires_at <= ?", now);
@@ -80,7 +80,7 @@ function storable({ history }: Host, result: Result): string {
 }
 
 /** Past a caller's share the oldest results go. Their keys stay, so that no call is made twice. */
-export function keepResult(host: Host, caller: string, result: Result): void {
+export function storeResult(host: Host, caller: string, result: Result): void {
   const { database } = host;
   const json = storable(host, result);
   database.transaction(() => {

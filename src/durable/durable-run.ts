@@ -74,7 +74,7 @@ export class DurableRun {
   readonly halting = new Cancellation();
   /** The state to store if the call fails. Until the steps begin, it is the state that the run was found in. */
   stateOnFailure: RunState;
-  hasNews = false;
+  needsRefresh = false;
   readonly #host: RunServices;
   readonly #row: RunRow;
   readonly #scopes: Set<string>;
@@ -111,8 +111,8 @@ export class DurableRun {
     recording.writeAhead();
     this.stateOnFailure = "interrupted";
     const refresh = () => {
-      if (this.hasNews) recording.refresh();
-      this.hasNews = false;
+      if (this.needsRefresh) recording.refresh();
+      this.needsRefresh = false;
     };
     const timer = setInterval(() => this.#orHalt(refresh), REFRESH_MS).unref();
     const unwatch = this.#host.closing.watch((reason) => this.halting.cancel(reason));
@@ -171,11 +171,11 @@ export class DurableRun {
     const state = this.stateOnFailure;
     this.#detach?.();
     if (!failure || (state === "failed" && this.isCancelled)) {
-      history.addBeside(() => this.table.remove(this.id));
+      history.addToBatch(() => this.table.remove(this.id));
       if (failure) history.flush();
       return;
     }
-    history.addBeside(() => {
+    history.addToBatch(() => {
       this.table.update({ ...this.#row, state });
       this.table.removeStale(Date.now() - (history.retention?.keep ?? DEFAULT_RETENTION.keep));
     });

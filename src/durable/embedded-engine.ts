@@ -3,7 +3,7 @@ import { Cancellation } from "../contract/cancellation.js";
 import { fromFailure, type SkillcellError, toFailure } from "../contract/errors.js";
 import type { Outcome, StepState, Workflow } from "../contract/workflow.js";
 import type { Execution } from "../runners/runner.js";
-import type { Attempt, Engine } from "../workflow/engine.js";
+import type { Attempt, WorkflowEngine } from "../workflow/engine.js";
 import { inputsMayChange } from "../workflow/step-memory.js";
 import { type AttemptKey, Checkpoints } from "./checkpoints.js";
 import type { DurableRun } from "./durable-run.js";
@@ -14,7 +14,7 @@ import type { WorkflowCall } from "./workflow-call.js";
 const digest = (text: string): string => hash("sha256", text).slice(0, 32);
 
 /** Runs a workflow's steps as nested calls in this process. With a durable run, it checkpoints each outcome. */
-export class EmbeddedEngine implements Engine {
+export class EmbeddedEngine implements WorkflowEngine {
   readonly os = process.platform;
   readonly startedAt: number;
   readonly ending = new Cancellation();
@@ -97,7 +97,7 @@ export class EmbeddedEngine implements Engine {
   report(steps: StepState[]): void {
     if (steps !== this.states) this.#call.recording.notes = { steps };
     this.states = steps;
-    if (this.#run) this.#run.hasNews = true;
+    if (this.#run) this.#run.needsRefresh = true;
     this.#call.showSteps(steps);
   }
 

@@ -1,12 +1,12 @@
 import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
-import type { Awaited } from "../storage/parked-table.js";
+import type { AwaitedConfirmation } from "../storage/parked-table.js";
 
 /** Halts a workflow that can only go on with a person's yes. */
 export class AwaitingConfirmation extends SkillcellError {
-  readonly awaited: Awaited;
+  readonly awaited: AwaitedConfirmation;
 
-  constructor(step: string, awaited: Awaited) {
+  constructor(step: string, awaited: AwaitedConfirmation) {
     super("confirmation_required", `Step \`${step}\` waits for a person to confirm a call of \`${awaited.skill}\`.`);
     this.awaited = awaited;
   }

@@ -4,7 +4,7 @@ import type { Limits } from "../contract/limits.js";
 import type { RunInfo } from "../contract/result.js";
 import type { Workflow } from "../contract/workflow.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
-import type { Awaited } from "../storage/parked-table.js";
+import type { AwaitedConfirmation } from "../storage/parked-table.js";
 import { type Attempt, stepTimeout } from "../workflow/engine.js";
 import type { RunRecording } from "./durable-run.js";
 
@@ -15,7 +15,7 @@ export interface StepScope {
   /** Set where the step had begun before. It must be resumed even to be cancelled, so its cancellation comes this way. */
   ending?: Cancellation;
   /** Decides each confirmation under the step. `ask` puts it to a person, and is absent where nobody can answer. */
-  confirm(awaited: Awaited, ask: (() => Promise<unknown>) | undefined): Promise<boolean>;
+  confirm(awaited: AwaitedConfirmation, ask: (() => Promise<unknown>) | undefined): Promise<boolean>;
 }
 
 /** A workflow's call that passed its checks earlier, maybe on another machine. */
@@ -59,7 +59,7 @@ export class StepCall {
   readonly runSteps: StepSettings["runSteps"];
   readonly #timeoutMs: number | undefined;
   readonly #cancellations: Cancellation[];
-  #awaited: Awaited | undefined;
+  #awaited: AwaitedConfirmation | undefined;
 
   constructor({ timeoutMs, confirm, role }: Attempt, settings: StepSettings) {
     this.idempotencyKey = settings.idempotencyKey;
@@ -73,11 +73,11 @@ export class StepCall {
   }
 
   /** The first confirmation that the call, or one under it, could not go on without. */
-  get awaited(): Awaited | undefined {
+  get awaited(): AwaitedConfirmation | undefined {
     return this.#awaited;
   }
 
-  waitFor(awaited: Awaited): void {
+  waitFor(awaited: AwaitedConfirmation): void {
     this.#awaited ??= awaited;
   }
 

@@ -6,7 +6,7 @@ import type { Authority } from "../policy/authority.js";
 import type { Setup, Target } from "../resolution/resolver.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Admission, Slot } from "../sandbox/admission.js";
-import type { Awaited } from "../storage/parked-table.js";
+import type { AwaitedConfirmation } from "../storage/parked-table.js";
 import type { DurableRun, RunRecording, RunServices, StoredOptions } from "./durable-run.js";
 import type { StepCall } from "./step-call.js";
 
@@ -43,7 +43,7 @@ export interface WorkflowCall {
   readonly tree: {
     durable: DurableRun | undefined;
     makeDurable(run: DurableRun): void;
-    waitFor(awaited: Awaited): void;
+    waitFor(awaited: AwaitedConfirmation): void;
   };
   readonly nested: { preventCaching(): void };
   log(entry: Omit<LogEntry, "skill">): void;

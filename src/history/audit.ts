@@ -3,13 +3,13 @@ import type { RunRecord } from "../contract/record.js";
 import type { Database, SqlValue } from "../storage/database.js";
 import { COLUMNS, digestText, headOf, linkHash } from "./chain.js";
 import { type Filter, whereOf } from "./filter.js";
-import { contextReader, type Row, recordOf, SELECTED } from "./rows.js";
+import { contextReader, type HistoryRow, recordOf, SELECTED } from "./rows.js";
 
 const PAGE = 2000;
 
 export type AuditLine = Partial<Omit<RunRecord, "kind">> & {
   seq: number;
-  event: Row["kind"];
+  event: HistoryRow["kind"];
   user: string;
   host: string;
   hash: string;
@@ -21,7 +21,7 @@ export function* auditLines(database: Database, filter: Filter): Generator<Audit
   const contextAt = contextReader(database);
   const sql = `SELECT ${SELECTED}, hash FROM history WHERE seq > ? AND ${where} ORDER BY seq LIMIT ${PAGE}`;
   for (let after = 0, count = PAGE; count === PAGE; ) {
-    const rows = database.all<Row & { hash: string }>(sql, after, ...values);
+    const rows = database.all<HistoryRow & { hash: string }>(sql, after, ...values);
     for (const row of rows) {
       const { logs: _logs, environment, ...record } = recordOf(row, contextAt(row.context));
       yield {

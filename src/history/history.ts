@@ -53,7 +53,7 @@ export class History {
   }
 
   /** Work on the database that lands together with the records so far, or not at all. */
-  addBeside(work: () => void): void {
+  addToBatch(work: () => void): void {
     this.#beside.push(work);
     if (!this.#timer) this.#flushIn(BATCH.ms);
   }

@@ -10,7 +10,7 @@ const VERSION = 1;
 const SHOWN_ARGUMENT = 2000;
 
 /** One request of a skill's, and what it was told. One that was never answered has no `order`. */
-export interface Exchange {
+export interface JournalExchange {
   operation: string;
   /** Long texts and bytes are left out. */
   args: Record<string, unknown>;
@@ -29,7 +29,7 @@ export interface Exchange {
 export type Hide = <Value>(value: Value) => Value;
 
 /** All that came into a call from outside, beside its input. */
-export interface Journal {
+export interface RunJournal {
   run: Context["run"];
   startedAt: number;
   /** Whether its cell had served earlier calls, whose module state is not in here. */
@@ -39,7 +39,7 @@ export interface Journal {
   /** The granted variables that were set. */
   variables: string[];
   limits: Record<string, number>;
-  exchanges: Exchange[];
+  exchanges: JournalExchange[];
   readings: Readings;
   /** Set where the fingerprints are of requests with their credentials hidden. */
   hidesCredentials?: true;
@@ -59,7 +59,7 @@ export function describeRequest(
   operation: string,
   given: Record<string, unknown>,
   hide: Hide,
-): Pick<Exchange, "operation" | "args" | "fingerprint"> {
+): Pick<JournalExchange, "operation" | "args" | "fingerprint"> {
   const entries = Object.entries(hide(given)).map(([name, value]): [string, unknown] => [
     name,
     bytesAsText(name, value),
@@ -71,7 +71,7 @@ export function describeRequest(
 }
 
 /** Hides credentials in each response or file as a whole, since one may lie across two chunks. The chunks keep their number. */
-function hideAcrossChunks(chunks: Exchange[], hide: Hide): void {
+function hideAcrossChunks(chunks: JournalExchange[], hide: Hide): void {
   const whole = hide(Buffer.concat(chunks.map(({ value }) => value as Uint8Array)));
   let at = 0;
   for (const chunk of chunks) {
@@ -85,7 +85,7 @@ function hideAcrossChunks(chunks: Exchange[], hide: Hide): void {
 export class JournalWriter implements Tape {
   wasWarm = false;
   timeZone: string | undefined;
-  #exchanges: Omit<Exchange, "fingerprint">[] | undefined = [];
+  #exchanges: Omit<JournalExchange, "fingerprint">[] | undefined = [];
   #readings: Readings | undefined;
   #room: number;
   #answered = 0;
@@ -104,9 +104,9 @@ export class JournalWriter implements Tape {
 
   watch(operation: string, args: Record<string, unknown>, answer: Promise<unknown>): void {
     if (!this.#take(100 + roughSize(args))) return;
-    const exchange: Omit<Exchange, "fingerprint"> = { operation, args };
+    const exchange: Omit<JournalExchange, "fingerprint"> = { operation, args };
     const started = performance.now();
-    const settle = (outcome: Pick<Exchange, "value" | "error">) => {
+    const settle = (outcome: Pick<JournalExchange, "value" | "error">) => {
       // The skill had ended by then, and never heard it.
       if (outcome.error?.code === "cancelled" || !this.#take(roughSize(outcome))) return;
       Object.assign(exchange, outcome, {
@@ -128,13 +128,13 @@ export class JournalWriter implements Tape {
 
   /** Gives the journal as JSON, or why it cannot be kept. */
   encode(
-    facts: Pick<Journal, "run" | "startedAt" | "variables" | "limits">,
+    facts: Pick<RunJournal, "run" | "startedAt" | "variables" | "limits">,
     redactor: Redactor,
     { hide, secretReads }: { hide: Hide; secretReads: Set<object> | undefined },
   ): { journal: string } | { note: string } {
     if (!this.#exchanges) return { note: "Its journal was too large to keep." };
-    const streams = new Map<string, Exchange[]>();
-    const exchanges = this.#exchanges.map(({ operation, args, value, error, ...timing }): Exchange => {
+    const streams = new Map<string, JournalExchange[]>();
+    const exchanges = this.#exchanges.map(({ operation, args, value, error, ...timing }): JournalExchange => {
       const exchange = { ...describeRequest(operation, args, hide), ...timing, error: hide(error) };
       if (secretReads?.has(args)) return { ...exchange, value: HIDDEN, isSecret: true };
       if (!(value instanceof Uint8Array) || value.length === 0 || operation === "fs.readFile")
@@ -172,14 +172,14 @@ export class JournalWriter implements Tape {
   }
 }
 
-export function decodeJournal(json: string): Journal {
+export function decodeJournal(json: string): RunJournal {
   const stored: unknown = JSON.parse(json);
   if (!isRecord(stored) || stored.version !== VERSION)
     throw new SkillcellError("incompatible", "A newer Skillcell wrote this run's journal.", {
       hint: "Upgrade Skillcell.",
     });
-  const exchanges = (stored.exchanges as (Exchange & { bytes?: string })[]).map(({ bytes, ...rest }) =>
+  const exchanges = (stored.exchanges as (JournalExchange & { bytes?: string })[]).map(({ bytes, ...rest }) =>
     bytes === undefined ? rest : { ...rest, value: Buffer.from(bytes, "base64") },
   );
-  return { ...(stored as unknown as Journal), exchanges };
+  return { ...(stored as unknown as RunJournal), exchanges };
 }

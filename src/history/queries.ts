@@ -3,7 +3,7 @@ import type { RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
 import { type Filter, IS_LAST_TRY, matches, whereOf } from "./filter.js";
 import { liveEntries } from "./live.js";
-import { contextReader, type Row, recordOf, SELECTED, summaryOf } from "./rows.js";
+import { contextReader, type HistoryRow, recordOf, SELECTED, summaryOf } from "./rows.js";
 
 /** A tree shows no more than this many calls. */
 const MAX_TREE = 2000;
@@ -15,14 +15,14 @@ export interface RunPage {
 }
 
 /** What was kept beside a run's record. */
-export interface Kept {
+export interface StoredPayload {
   input?: unknown;
   output?: unknown;
   hasJournal: boolean;
   note?: string;
 }
 
-export type RunTree = RunRecord & Kept & { calls: RunTree[]; callsLeftOut?: true };
+export type RunTree = RunRecord & StoredPayload & { calls: RunTree[]; callsLeftOut?: true };
 
 /** A run, and then each call under it. */
 export const withNested = (run: RunTree): RunTree[] => [run, ...run.calls.flatMap(withNested)];
@@ -37,7 +37,7 @@ export function listRuns(database: Database, filter: Filter, limit = 50, before?
       : [];
   const [where, ...values] = whereOf(database, filter);
   const sql = `SELECT ${SELECTED.replace(/body$/, "'' AS body")} FROM history WHERE kind = 'run' AND seq < ? AND ${where} AND ${IS_LAST_TRY} ORDER BY seq DESC LIMIT ?`;
-  const rows = database.all<Row>(sql, before ?? Number.MAX_SAFE_INTEGER, ...values, limit - live.length + 1);
+  const rows = database.all<HistoryRow>(sql, before ?? Number.MAX_SAFE_INTEGER, ...values, limit - live.length + 1);
   const more = rows.length + live.length > limit ? rows.pop() : undefined;
   return { runs: [...live, ...rows].map(summaryOf), next: more && more.seq + 1 };
 }
@@ -50,15 +50,18 @@ export function noSuchRun(id: string): SkillcellError {
   });
 }
 
-function rowOf(database: Database, id: string): Row | undefined {
+function rowOf(database: Database, id: string): HistoryRow | undefined {
   return id === "last"
-    ? database.get<Row>(
+    ? database.get<HistoryRow>(
         `SELECT ${SELECTED} FROM history WHERE kind = 'run' AND parent IS NULL AND door NOT IN ('replay', 'test') ORDER BY seq DESC LIMIT 1`,
       )
-    : database.get<Row>(`SELECT ${SELECTED} FROM history WHERE id = ? AND kind = 'run' ORDER BY seq DESC LIMIT 1`, id);
+    : database.get<HistoryRow>(
+        `SELECT ${SELECTED} FROM history WHERE id = ? AND kind = 'run' ORDER BY seq DESC LIMIT 1`,
+        id,
+      );
 }
 
-function keptOf(database: Database, seq: number): Kept {
+function keptOf(database: Database, seq: number): StoredPayload {
   const sql = "SELECT input, output, journal IS NOT NULL AS journaled, note FROM payloads WHERE seq = ?";
   const row = database.get<{ input: string | null; output: string | null; journaled: number; note: string | null }>(
     sql,
@@ -80,13 +83,13 @@ export function findRun(database: Database, id: string): RunTree | undefined {
     ...recordOf(entry, JSON.parse(entry.context.json)),
     hasJournal: false,
   }));
-  const read = (row: Row) => ({ ...recordOf(row, contextAt(row.context)), ...keptOf(database, row.seq) });
+  const read = (row: HistoryRow) => ({ ...recordOf(row, contextAt(row.context)), ...keptOf(database, row.seq) });
   const row = rowOf(database, id);
   const found = live.find((each) => each.id === (row?.id ?? id)) ?? (row && read(row));
   const nodes: RunTree[] = found ? [{ ...found, calls: [] }] : [];
   for (const node of nodes) {
     const room = Math.max(0, MAX_TREE - nodes.length);
-    const rows = database.all<Row>(
+    const rows = database.all<HistoryRow>(
       `SELECT ${SELECTED} FROM history WHERE parent = ? ORDER BY seq LIMIT ?`,
       node.id,
       room + 1,
@@ -108,7 +111,7 @@ export function getRun(database: Database, id: string): RunTree {
 }
 
 /** A run whose input was kept. A replay stands for the run that it replayed. */
-export function getKeptRun(database: Database, id: string): RunTree {
+export function getRunWithInput(database: Database, id: string): RunTree {
   const named = getRun(database, id);
   const run = named.replayOf ? getRun(database, named.replayOf) : named;
   if (run.input !== undefined) return run;

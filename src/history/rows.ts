@@ -3,7 +3,7 @@ import type { Database } from "../storage/database.js";
 import type { HistoryEntry } from "./chain.js";
 
 /** A link as it is read back. */
-export interface Row extends Omit<HistoryEntry, "context" | "payload"> {
+export interface HistoryRow extends Omit<HistoryEntry, "context" | "payload"> {
   seq: number;
   context: string;
 }
@@ -11,7 +11,7 @@ export interface Row extends Omit<HistoryEntry, "context" | "payload"> {
 export const SELECTED =
   "seq, kind, id, parent, skill, version, caller, door, status, code, started_at AS startedAt, duration_us AS durationUs, cost_micros AS costMicros, context, body";
 
-export function summaryOf(row: Omit<Row, "seq" | "context">): RunSummary {
+export function summaryOf(row: Omit<HistoryRow, "seq" | "context">): RunSummary {
   const { id, parent, skill, version, caller, door, status, code, startedAt, durationUs, costMicros } = row;
   const hasEnded = status === "ok" || status === "failed";
   return {
@@ -23,7 +23,7 @@ export function summaryOf(row: Omit<Row, "seq" | "context">): RunSummary {
   } as RunSummary;
 }
 
-export function recordOf(row: Omit<Row, "seq" | "context">, context: RunContext): RunRecord {
+export function recordOf(row: Omit<HistoryRow, "seq" | "context">, context: RunContext): RunRecord {
   return { ...summaryOf(row), ...(JSON.parse(row.body) as RunDetails), ...context };
 }
 

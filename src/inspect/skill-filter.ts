@@ -1,6 +1,7 @@
 import type { SkillFilter } from "../catalog/browse.js";
-import { KINDS, SCOPES } from "../contract/contract.js";
+import { KINDS } from "../contract/contract.js";
 import { PERMISSION_KINDS } from "../contract/permission.js";
+import { SCOPES } from "../contract/scope.js";
 import { choiceOf } from "../history/read-filter.js";
 
 /** Which skills to list, as a person types it in flags or in a query. */

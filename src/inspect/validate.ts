@@ -1,13 +1,14 @@
 import { winningSkills } from "../catalog/listing.js";
 import { triggerWarnings } from "../catalog/overlaps.js";
 import type { CatalogEntry } from "../catalog/scan.js";
-import { type Action, entryPoints, type Scope, type Skill } from "../contract/contract.js";
+import { type Action, entryPoints, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Findings, Problem } from "../contract/problem.js";
 import { promptOf } from "../contract/prompt.js";
+import type { Scope } from "../contract/scope.js";
 import { Fingerprints } from "../disk/fingerprints.js";
 import { isInside } from "../disk/paths.js";
-import { type Reading, readContract } from "../manifest/read-contract.js";
+import { type ContractReading, readContract } from "../manifest/read-contract.js";
 import { defaultWarnings } from "../manifest/schema-defaults.js";
 import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
@@ -44,7 +45,7 @@ async function toolProblems(host: Host, skill: Skill, action: Action): Promise<P
 }
 
 /** Adds the actions and the problems of the contract that lies beside an installed skill. */
-function withSidecarOf(entry: CatalogEntry | undefined, own: Reading): Reading {
+function withSidecarOf(entry: CatalogEntry | undefined, own: ContractReading): ContractReading {
   if (!entry?.installation || !own.contract) return own;
   const isOutside = ({ path }: Problem) => !isInside(entry.path, path);
   const errors = entry.errors.filter(isOutside);

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
-import type { Contract, Scope } from "../contract/contract.js";
+import type { Contract } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { StoredCopy } from "../contract/installation.js";
+import type { Scope } from "../contract/scope.js";
 import { sha256 } from "../disk/files.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
 import { checkSignature } from "../packages/signing/signed-files.js";

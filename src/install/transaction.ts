@@ -3,8 +3,14 @@ import { dirname, join } from "node:path";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { reasonOf, sha256 } from "../disk/files.js";
 import { exclusively } from "../disk/mutex.js";
-import { entryAt, lookAt, removeTree } from "../disk/transaction/entries.js";
-import { JOURNAL_VERSION, readJournal, recover, type Step, Transaction } from "../disk/transaction/transaction.js";
+import { entryAt, lstatOf, removeTree } from "../disk/transaction/entries.js";
+import {
+  JOURNAL_VERSION,
+  readJournal,
+  recover,
+  Transaction,
+  type TransactionStep,
+} from "../disk/transaction/transaction.js";
 import type { InstallLayout } from "../packages/locks/layout.js";
 import { readIfPresent } from "../packages/locks/records.js";
 
@@ -28,7 +34,7 @@ function journalFiles({ journal }: InstallLayout): string[] {
     .filter((path) => path.startsWith(journal));
 }
 
-function stage(layout: InstallLayout, edit: Edit, at: number): Step {
+function stage(layout: InstallLayout, edit: Edit, at: number): TransactionStep {
   const { path } = edit;
   if (edit.kind === "folder") return { path, staged: edit.staged };
   const { kind, content, isShared } = edit;
@@ -62,10 +68,10 @@ type FirstVersionStep =
 function reversalOf(step: FirstVersionStep): Edit[] {
   const { path } = step;
   if (step.kind === "folder") {
-    const isOurs = !lookAt(path) || lookAt(path)?.ino === step.inode;
-    return isOurs ? [{ kind: "folder", path, staged: lookAt(step.aside) && step.aside }] : [];
+    const isOurs = !lstatOf(path) || lstatOf(path)?.ino === step.inode;
+    return isOurs ? [{ kind: "folder", path, staged: lstatOf(step.aside) && step.aside }] : [];
   }
-  if (lookAt(`${path}.skillcell-tmp`)) rmSync(`${path}.skillcell-tmp`);
+  if (lstatOf(`${path}.skillcell-tmp`)) rmSync(`${path}.skillcell-tmp`);
   const now = step.kind === "file" ? readIfPresent(path) : entryAt(path)?.target;
   return now === step.after ? [{ kind: step.kind, path, content: step.before, isShared: step.isShared }] : [];
 }
@@ -85,7 +91,7 @@ async function recoverAndCleanUp(layout: InstallLayout): Promise<void> {
 
 async function onDisk(layout: InstallLayout, work: () => Promise<void>): Promise<void> {
   try {
-    if (lookAt(sharedFolder(layout))?.isSymbolicLink()) rmSync(sharedFolder(layout));
+    if (lstatOf(sharedFolder(layout))?.isSymbolicLink()) rmSync(sharedFolder(layout));
     await exclusively(sharedFolder(layout), work);
   } catch (error) {
     if (systemCode(error) === undefined) throw error;

@@ -13,7 +13,7 @@ import { type FrontMatter, readFrontMatter } from "./front-matter.js";
 import type { ManifestKeys } from "./shape.js";
 import { isSkillFileName, type SkillFiles } from "./skill-files.js";
 
-export interface Reading extends Findings {
+export interface ContractReading extends Findings {
   /** Known even for a broken skill, so that it keeps its place in the catalog. */
   name: string;
   /** Absent if there is any error: a skill never loads with a part of its contract lost. */
@@ -65,8 +65,8 @@ function readVersion(document: SourceDocument | undefined, version = "0.0.0"): s
 }
 
 /** Files with a manifest need a `reader`. */
-export function assembleContract(files: SkillFiles, reader?: ManifestReader, strict = false): Reading {
-  const findings: Findings = { errors: [...files.faults], warnings: [] };
+export function assembleContract(files: SkillFiles, reader?: ManifestReader, strict = false): ContractReading {
+  const findings: Findings = { errors: [...files.errors], warnings: [] };
   const { folder, manifest, instructions } = files;
   const front = instructions && readFrontMatter(join(folder, instructions.name), instructions.text, findings);
   if (front?.document.value !== undefined && strict) holdToSpecification(front, basename(folder));

@@ -1,13 +1,13 @@
 import type { SourceDocument } from "../contract/document.js";
 import { readShape } from "../contract/document-shape.js";
 import { isRecord } from "../contract/json.js";
-import { assembleContract, type ManifestReader, type Reading } from "./assemble.js";
+import { assembleContract, type ContractReading, type ManifestReader } from "./assemble.js";
 import { readEntryPoints } from "./entry-points.js";
 import { manifestOf, type NpmPackage } from "./npm-package.js";
 import { MANIFEST_RULES, MANIFEST_VERSION, manifestShape } from "./shape.js";
 import type { SkillFiles } from "./skill-files.js";
 
-export type { Reading };
+export type { ContractReading };
 
 function isTooNew(document: SourceDocument): boolean {
   const version = isRecord(document.value) ? document.value.manifestVersion : undefined;
@@ -24,7 +24,7 @@ const READER: ManifestReader = {
   readEntryPoints,
 };
 
-function readPackageContract({ package: given, ...files }: SkillFiles & { package: NpmPackage }): Reading {
+function readPackageContract({ package: given, ...files }: SkillFiles & { package: NpmPackage }): ContractReading {
   const reading = readContract({ ...files, manifest: { name: "package.json", text: manifestOf(given) } });
   if (!reading.contract?.main) return { ...reading, name: given.name };
   const body = { kind: "process", bin: given.bin, command: given.probed?.arguments ?? [], protocol: "json" } as const;
@@ -36,7 +36,7 @@ function readPackageContract({ package: given, ...files }: SkillFiles & { packag
 }
 
 /** The one parser of every spelling. With `strict` it also warns of each departure from the Agent Skills format. */
-export function readContract(files: SkillFiles, strict = false): Reading {
+export function readContract(files: SkillFiles, strict = false): ContractReading {
   if (files.package) return readPackageContract({ ...files, package: files.package });
   return assembleContract(files, READER, strict);
 }

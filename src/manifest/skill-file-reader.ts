@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Scope } from "../contract/contract.js";
 import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
+import type { Scope } from "../contract/scope.js";
 import { readBounded } from "../disk/files.js";
 import type { Fingerprints } from "../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
@@ -40,7 +40,7 @@ export class SkillFileReader {
 
   /** A manifest with a name of its own, such as a workflow's. */
   readLoneFile(path: string, read = this.#read.bind(this)): SkillFiles {
-    const files: SkillFiles = { folder: dirname(path), ignored: [], companions: [], hashes: {}, faults: [] };
+    const files: SkillFiles = { folder: dirname(path), ignored: [], companions: [], hashes: {}, errors: [] };
     files.manifest = read(files, basename(path));
     return files;
   }
@@ -62,7 +62,7 @@ export class SkillFileReader {
     if (reason) {
       const hint =
         "Its text reaches callers without approval, so a link must not lead to a private file. Copy the file into the skill's folder.";
-      files.faults.push({ path, message: `Cannot read this file: ${reason}.`, hint });
+      files.errors.push({ path, message: `Cannot read this file: ${reason}.`, hint });
       return undefined;
     }
     return takeFile(files, name, () => readBounded(path, MAX_MANIFEST_BYTES));

@@ -32,7 +32,7 @@ export interface SkillFiles {
   ignored: string[];
   companions: string[];
   hashes: Record<string, string>;
-  faults: Problem[];
+  errors: Problem[];
 }
 
 export function isSkillFileName(name: string): boolean {
@@ -62,7 +62,7 @@ export function collectSkillFiles(
 ): SkillFiles | undefined {
   const named = (wanted: string) => names.filter((name) => name.toLowerCase() === wanted).sort();
   const companions = COMPANIONS.filter((name) => names.includes(name));
-  const files: SkillFiles = { folder, ignored: [], companions, hashes: {}, faults: [] };
+  const files: SkillFiles = { folder, ignored: [], companions, hashes: {}, errors: [] };
   for (const name of MANIFESTS.flatMap(named)) {
     const file = read(files, name);
     if (!file || !isOurs(file)) delete files.hashes[name];
@@ -78,7 +78,7 @@ export function collectSkillFiles(
       .sort();
     if (handler) companions.push(`handlers/${handler}`);
   }
-  if (files.manifest || files.instructions || files.faults.length > 0) return files;
+  if (files.manifest || files.instructions || files.errors.length > 0) return files;
   files.package = names.includes("package.json") ? readPackage(read(files, "package.json")?.text ?? "") : undefined;
   if (files.package && names.includes("node_modules")) files.package.dependencies = {};
   return files.package && files;
@@ -92,7 +92,7 @@ export function takeFile(files: SkillFiles, name: string, read: () => Buffer): S
     return { name, text: decodeText(bytes).replace(/\r\n?/g, "\n") };
   } catch (error) {
     const hint = "A manifest or a `SKILL.md` is a UTF-8 file of at most 1MB.";
-    files.faults.push({ path: join(files.folder, name), message: `Cannot read this file: ${reasonOf(error)}.`, hint });
+    files.errors.push({ path: join(files.folder, name), message: `Cannot read this file: ${reasonOf(error)}.`, hint });
     return undefined;
   }
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fromFailure, SkillcellError } from "../contract/errors.js";
-import { describeRequest, type Exchange, type Hide } from "../history/journal.js";
+import { describeRequest, type Hide, type JournalExchange } from "../history/journal.js";
 
 /** How long an answer waits for one that came before it, and that today's code may never ask for. */
 const PATIENCE_MS = 1000;
@@ -15,7 +15,7 @@ export interface Divergence {
   replayed: string;
 }
 
-function inWords({ operation, args }: Pick<Exchange, "operation" | "args">): string {
+function inWords({ operation, args }: Pick<JournalExchange, "operation" | "args">): string {
   const { handle: _handle, ...shown } = args;
   return `${operation} ${JSON.stringify(shown)}`.slice(0, 300);
 }
@@ -23,14 +23,14 @@ function inWords({ operation, args }: Pick<Exchange, "operation" | "args">): str
 /** Answers a skill's requests from a journal, in the order and at the pace that they were answered. */
 export class Player {
   #divergence: Divergence | undefined;
-  readonly #exchanges: Exchange[];
+  readonly #exchanges: JournalExchange[];
   readonly #hide: Hide;
-  readonly #unused = new Map<string, Exchange[]>();
+  readonly #unused = new Map<string, JournalExchange[]>();
   readonly #given = new Map<number, { done: Promise<void>; resolve(): void }>();
   readonly #stop = new AbortController();
   #asked = 0;
 
-  constructor(exchanges: Exchange[], hide: Hide) {
+  constructor(exchanges: JournalExchange[], hide: Hide) {
     this.#exchanges = exchanges;
     this.#hide = hide;
     for (const each of exchanges)
@@ -67,7 +67,7 @@ export class Player {
     );
   }
 
-  async #turnOf({ order, durationMs = 0 }: Exchange): Promise<void> {
+  async #turnOf({ order, durationMs = 0 }: JournalExchange): Promise<void> {
     const { signal } = this.#stop;
     if (order === undefined) return new Promise(() => undefined);
     if (durationMs >= PACED_FROM_MS) await sleep(durationMs, undefined, { signal });

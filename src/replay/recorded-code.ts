@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import type { RunRecord } from "../contract/record.js";
-import { unpackCode } from "../history/kept-code.js";
+import { unpackCode } from "../history/stored-code.js";
 import { isSkillFileName } from "../manifest/skill-files.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Host } from "../runtime/index.js";

@@ -7,7 +7,7 @@ import { HIDDEN } from "../history/credential-patterns.js";
 import { lacksCredentials } from "../history/credentials.js";
 import { decodeJournal } from "../history/journal.js";
 import { Privacy } from "../history/privacy.js";
-import { getKeptRun, getRun, type RunTree, storedJournal } from "../history/queries.js";
+import { getRun, getRunWithInput, type RunTree, storedJournal } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
 import type { CallOptions, Host } from "../runtime/index.js";
 import { runSkill } from "../runtime/index.js";
@@ -165,7 +165,7 @@ async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<R
 
 export async function replay(host: Host, id: string, options: ReplayOptions): Promise<Replayed> {
   const database = host.history.settled();
-  const run = getKeptRun(database, id);
+  const run = getRunWithInput(database, id);
   const journal = storedJournal(database, run.id);
   return journal === undefined ? anew(host, run, options) : fromJournal(host, run, journal, options);
 }

@@ -129,7 +129,7 @@ export async function checkWorkflowText(
     return { errors: [{ path: file, message: "A manifest may hold at most 1MB." }], warnings: [] };
   const [folder, name] = [dirname(file), basename(file)];
   const manifest = { name, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n") };
-  const files = { folder, manifest, ignored: [], companions: [], hashes: { [name]: "" }, faults: [] };
+  const files = { folder, manifest, ignored: [], companions: [], hashes: { [name]: "" }, errors: [] };
   const { contract, errors, warnings } = (await import("../manifest/read-contract.js")).readContract(files);
   if (!contract) return { errors, warnings };
   const mayLoad = (from: Skill, reference: string) =>

@@ -1,7 +1,7 @@
 import { cancelledError, type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
-import { keepResult } from "../delivery/results.js";
+import { storeResult } from "../delivery/results.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
 import type { CallOptions, Host } from "../runtime/index.js";
@@ -84,7 +84,7 @@ export async function confirmRun(host: Host, parked: ParkedCall, listeners: Call
   let result = await continueRun(host, parked, { ...listeners, onConfirmed });
   if (!result.ok && unused > 0 && !host.isClosed)
     result = { ...result, error: keepWaiting(host, parked, result.error) };
-  if (!awaited.place) keepResult(host, caller, result);
+  if (!awaited.place) storeResult(host, caller, result);
   return result;
 }
 
@@ -92,7 +92,7 @@ function drop(host: Host, { id, reference, caller, door }: ParkedCall): void {
   const call = createCall(host, reference, { id, caller, door });
   const error = toFailure(new SkillcellError("cancelled", "The call was dropped while it waited for confirmation."));
   call.recording.finish({ error });
-  keepResult(host, caller, { ok: false, error, run: call.run });
+  storeResult(host, caller, { ok: false, error, run: call.run });
 }
 
 /** Drops a parked run, or has a running one ended by whichever process has it. A workflow that none has is undone here. */

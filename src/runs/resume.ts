@@ -1,14 +1,14 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
-import { keepResult } from "../delivery/results.js";
+import { storeResult } from "../delivery/results.js";
 import type { RunStart } from "../durable/durable-run.js";
 import { DurableRun, START_SCOPE } from "../durable/durable-run.js";
 import { getRun } from "../history/queries.js";
 import { unseal } from "../history/sealed.js";
 import type { CallOptions, Host } from "../runtime/index.js";
 import { runSkill } from "../runtime/index.js";
-import { type Awaited, unpark } from "../storage/parked-table.js";
+import { type AwaitedConfirmation, unpark } from "../storage/parked-table.js";
 import { isUnderWay, type RunRow, WorkflowTable } from "../storage/workflow-table.js";
 
 /** The caller, the door and the terms are those that the run began with. */
@@ -18,7 +18,7 @@ export type ResumeOptions = Pick<
 >;
 
 /** The parked call that a person has said yes to: its id, and the checkpoint that the yes becomes. */
-type Yes = NonNullable<Awaited["place"]> & { call: string };
+type Yes = NonNullable<AwaitedConfirmation["place"]> & { call: string };
 
 function conflict(message: string, hint = ""): SkillcellError {
   return new SkillcellError("conflict", message, { hint });
@@ -85,7 +85,7 @@ export async function resumeRun(host: Host, id: string, options: ResumeOptions =
   const given = { signal, approve, confirm, onLog, onProgress, onSteps, onConfirmed, yes: yes || first.yes };
   const result = await runSkill(host, reference, input, { ...first, ...given, cwd, id: resume.id, resume });
   const mayBePolled = first.door === "http" || first.door === "mcp";
-  if (mayBePolled && !host.isClosed) keepResult(host, first.caller ?? "", result);
+  if (mayBePolled && !host.isClosed) storeResult(host, first.caller ?? "", result);
   return result;
 }
 

@@ -1,4 +1,4 @@
-import { isRestricted, isSameSkill } from "../callers/own-level.js";
+import { isRestricted, isSameSkill } from "../callers/restricted-view.js";
 import { SkillcellError } from "../contract/errors.js";
 import { sha256 } from "../disk/files.js";
 import { permissionsInWords } from "../policy/plain-words.js";

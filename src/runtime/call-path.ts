@@ -1,10 +1,10 @@
-import { isRestricted, ownResult } from "../callers/own-level.js";
+import { isRestricted, ownResult } from "../callers/restricted-view.js";
 import { cancelledError, type Failure, fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
 import type { StepCall } from "../durable/step-call.js";
 import { allowedSkill } from "../policy/skill-access.js";
-import { type Awaited, callIdOf, type ParkedCall, storeParked } from "../storage/parked-table.js";
+import { type AwaitedConfirmation, callIdOf, type ParkedCall, storeParked } from "../storage/parked-table.js";
 import { acceptCall } from "./accept.js";
 import { Call, type Position } from "./call.js";
 import { forClient, isRemote, settleCaller } from "./caller-checks.js";
@@ -69,7 +69,7 @@ function resultOf(call: Call, outcome: { output: unknown } | { error: Failure })
 }
 
 /** Stores a call that waits for a confirmation. Returns its failure, with the commands that confirm or drop it. */
-function park(call: Call, input: unknown, awaited: Awaited, failure: Failure): Failure {
+function park(call: Call, input: unknown, awaited: AwaitedConfirmation, failure: Failure): Failure {
   const { host, run, reference, options, idempotencyKey, tree } = call;
   const { caller = "", door = "api", dryRun, deny } = options;
   // A durable run goes on from its checkpoints. Any other call starts again.

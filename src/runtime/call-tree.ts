@@ -1,6 +1,6 @@
 import type { LogEntry, Progress, Refusal, RunInfo } from "../contract/result.js";
 import type { DurableRun } from "../durable/durable-run.js";
-import type { Awaited } from "../storage/parked-table.js";
+import type { AwaitedConfirmation } from "../storage/parked-table.js";
 
 export type FeedEvent = { type: "log"; data: LogEntry } | { type: "progress"; data: Progress };
 
@@ -33,7 +33,7 @@ export class CallTree {
   readonly confirmed: string[] = [];
   #feed: Feed | undefined;
   #durable: DurableRun | undefined;
-  #awaited: Awaited | undefined;
+  #awaited: AwaitedConfirmation | undefined;
   #refused: RunInfo["refused"];
 
   constructor(resumed: DurableRun | undefined) {
@@ -51,7 +51,7 @@ export class CallTree {
   }
 
   /** The first confirmation that nobody was there to give. */
-  get awaited(): Awaited | undefined {
+  get awaited(): AwaitedConfirmation | undefined {
     return this.#awaited;
   }
 
@@ -64,7 +64,7 @@ export class CallTree {
     this.#durable = run;
   }
 
-  waitFor(awaited: Awaited): void {
+  waitFor(awaited: AwaitedConfirmation): void {
     this.#awaited ??= awaited;
   }
 

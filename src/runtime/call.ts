@@ -1,4 +1,4 @@
-import { isRestricted, isSameSkill } from "../callers/own-level.js";
+import { isRestricted, isSameSkill } from "../callers/restricted-view.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import { blankRun, type LogEntry, type Progress, type RunInfo } from "../contract/result.js";

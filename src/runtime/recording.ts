@@ -10,8 +10,8 @@ import { contextOf, digestText, type HistoryEntry, type Payload, type StoredCont
 import { environment } from "../history/environment.js";
 import type { History } from "../history/history.js";
 import { JournalWriter } from "../history/journal.js";
-import { packCode } from "../history/kept-code.js";
 import type { Privacy } from "../history/privacy.js";
+import { packCode } from "../history/stored-code.js";
 import type { TraceParent } from "../history/telemetry/settings.js";
 import { Trail } from "../history/trail.js";
 import type { CallOptions } from "./options.js";

@@ -26,7 +26,7 @@ class Scheduler {
   readonly #host: Host;
   readonly #table: ScheduleTable;
   readonly #tell: (event: SchedulerEvent) => void;
-  readonly #faults = new Map<string, string>();
+  readonly #errors = new Map<string, string>();
   /** A run counts as going from when its resume is asked for, which is before it has been taken up. */
   readonly #resuming = new Set<string | null>();
   /** By the state of the row that it follows from. */
@@ -111,11 +111,11 @@ class Scheduler {
   #guarded(subject: string, work: () => void): void {
     try {
       work();
-      this.#faults.delete(subject);
+      this.#errors.delete(subject);
     } catch (error) {
       const message = messageOf(error);
-      if (this.#faults.get(subject) !== message) this.#tell({ subject, type: "fault", message });
-      this.#faults.set(subject, message);
+      if (this.#errors.get(subject) !== message) this.#tell({ subject, type: "fault", message });
+      this.#errors.set(subject, message);
     }
   }
 }

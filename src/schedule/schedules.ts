@@ -19,7 +19,7 @@ import { inZone, timetableOf } from "./timetable.js";
 
 const TIMES_SHOWN = 3;
 
-export interface Plan {
+export interface SchedulePlan {
   skill: string;
   cron: string;
   timezone: string;
@@ -31,7 +31,7 @@ export interface Plan {
   cwd?: string;
 }
 
-export interface Schedule extends Omit<Plan, "input"> {
+export interface Schedule extends Omit<SchedulePlan, "input"> {
   name: string;
   input: unknown;
   /** ISO 8601, with the zone's offset. */
@@ -39,12 +39,12 @@ export interface Schedule extends Omit<Plan, "input"> {
   last?: Pick<RunSummary, "id" | "status" | "code" | "startedAt">;
 }
 
-export function planOf(row: ScheduleRow): Plan {
+export function planOf(row: ScheduleRow): SchedulePlan {
   checkFormat(row);
   return JSON.parse(row.plan);
 }
 
-function describe(host: Host, name: string, plan: Plan, lastRun: string | null): Schedule {
+function describe(host: Host, name: string, plan: SchedulePlan, lastRun: string | null): Schedule {
   const timetable = timetableOf(plan.cron, plan.timezone);
   const next: string[] = [];
   for (let time = timetable(Date.now()); time && next.length < TIMES_SHOWN; time = timetable(time))
@@ -71,7 +71,7 @@ export async function planSchedule(
   host: Host,
   wanted: Pick<Schedule, "skill" | "cron" | "input"> & Partial<Pick<Schedule, "name" | "timezone" | "catchUp">>,
   options: Pick<CallOptions, "approve" | "onLog">,
-): Promise<{ name: string; plan: Plan; call: Call; authorized: Authorized }> {
+): Promise<{ name: string; plan: SchedulePlan; call: Call; authorized: Authorized }> {
   const { skill: reference, cron, catchUp = false } = wanted;
   const call = createCall(host, reference, options);
   const resolved = await resolveCall(call);
@@ -96,7 +96,7 @@ export async function planSchedule(
   return { name, plan: host.cwd === host.workspace ? plan : { ...plan, cwd: host.cwd }, call, authorized };
 }
 
-export function addSchedule(host: Host, name: string, plan: Plan): Schedule {
+export function addSchedule(host: Host, name: string, plan: SchedulePlan): Schedule {
   if (!new ScheduleTable(host.database, host.workspace).add(name, JSON.stringify(plan), Date.now()))
     throw nameTaken(name);
   return describe(host, name, plan, null);

@@ -9,7 +9,7 @@ const KEEP_MS = 7 * 86_400_000;
 const MOST_FOR_EACH_CALLER = { calls: 1000, bytes: 256 * MB };
 
 /** A confirmation that nobody was there to give. Its key covers the skill's name, its code and the input. */
-export type Awaited = Confirmation & {
+export type AwaitedConfirmation = Confirmation & {
   key: string;
   /** The identity of the skill's code. */
   identity?: string;
@@ -32,7 +32,7 @@ export interface ParkedCall {
   deny?: readonly string[];
   idempotencyKey: string;
   /** What needs the confirmation, which may be a skill that this one calls. */
-  awaited: Awaited;
+  awaited: AwaitedConfirmation;
   /** The keys of the confirmations that it will come to again before that one. */
   confirmed: string[];
   /** The variables whose values may have been taken out of the input. */

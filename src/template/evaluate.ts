@@ -13,7 +13,7 @@ export const SIZE_HINT = "The length of a list or a text is `.size`.";
 
 const MAX_RANGE = 1_000_000;
 
-export interface Scope {
+export interface ExpressionScope {
   names: Record<string, unknown>;
   /** What `"now" | date` means. */
   now: number;
@@ -47,10 +47,10 @@ const textOf = (value: unknown): string =>
   typeof value === "string" ? value : value === null ? "" : JSON.stringify(value);
 
 class Evaluation {
-  readonly #scope: Scope;
+  readonly #scope: ExpressionScope;
   #library: Library | undefined;
 
-  constructor(scope: Scope) {
+  constructor(scope: ExpressionScope) {
     this.#scope = scope;
   }
 
@@ -164,6 +164,6 @@ class Evaluation {
 }
 
 /** The value, with its type kept. It is `undefined` where it reads through a skipped step. */
-export function evaluate(expression: Expression, scope: Scope): unknown {
+export function evaluate(expression: Expression, scope: ExpressionScope): unknown {
   return new Evaluation(scope).value(expression, scope.isLenient === true);
 }

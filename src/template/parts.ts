@@ -1,7 +1,7 @@
 import { isRecord } from "../contract/json.js";
 
 /** Fixed text, or what stood between `{{` and `}}`. */
-export type Part = string | { expression: string };
+export type TemplatePart = string | { expression: string };
 
 const PLAIN_PATH = /^[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*$/;
 /** Liquid works these out for lists and texts. */
@@ -11,8 +11,8 @@ const COMPUTED = /\.(?:size|first|last)\b/;
 const INSIDE = /(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^"'}]+|\}(?!\}))*/sy;
 
 /** As in Liquid, `{{-` and `-}}` drop the space beside them. A `{{` that is never closed stays text. */
-export function splitTemplate(text: string): Part[] {
-  const parts: Part[] = [];
+export function splitTemplate(text: string): TemplatePart[] {
+  const parts: TemplatePart[] = [];
   let rest = text;
   for (let open = rest.indexOf("{{"); open >= 0; open = rest.indexOf("{{")) {
     INSIDE.lastIndex = open + 2;
@@ -38,7 +38,7 @@ function lookUp(expression: string, scope: object): unknown {
 }
 
 /** Most expressions are a plain path, and for those Liquid is not even loaded. */
-export async function evaluatorFor(parts: Part[]): Promise<Evaluate> {
+export async function evaluatorFor(parts: TemplatePart[]): Promise<Evaluate> {
   const isPlain = parts.every(
     (part) => typeof part === "string" || (PLAIN_PATH.test(part.expression) && !COMPUTED.test(part.expression)),
   );

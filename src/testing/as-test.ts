@@ -7,8 +7,8 @@ import { POST_PROCESS } from "../contract/prompt.js";
 import { timezoneProblem } from "../contract/timezone.js";
 import { HIDDEN } from "../history/credential-patterns.js";
 import { lacksCredentials } from "../history/credentials.js";
-import { decodeJournal, type Exchange } from "../history/journal.js";
-import { getKeptRun, storedJournal } from "../history/queries.js";
+import { decodeJournal, type JournalExchange } from "../history/journal.js";
+import { getRunWithInput, storedJournal } from "../history/queries.js";
 import type { Database } from "../storage/database.js";
 import { RecordedFiles } from "./recorded-files.js";
 
@@ -26,12 +26,12 @@ const errorOf = (error?: Failure) =>
 const unlessEmpty = <Value extends object>(value: Value) =>
   Object.values(value).some((item) => item !== undefined) ? value : undefined;
 
-function turnMock({ value = {} }: Exchange): object {
+function turnMock({ value = {} }: JournalExchange): object {
   const { text, calls = [] } = value as Partial<Answer>;
   return { text, tools: unlessEmpty(calls.map(({ name, input }) => ({ name, input }))) };
 }
 
-function mocksOf(exchanges: Exchange[]): object {
+function mocksOf(exchanges: JournalExchange[]): object {
   // A refusal comes from the checks, which a test makes again. It runs a prompt's handler again too.
   const answered = exchanges.filter(
     ({ order, error, args }) =>
@@ -39,7 +39,7 @@ function mocksOf(exchanges: Exchange[]): object {
       args.skill !== `:${POST_PROCESS}` &&
       (error?.code !== "permission_denied" || error.details.skill),
   );
-  const of = (name: string, mock: (exchange: Exchange) => object) =>
+  const of = (name: string, mock: (exchange: JournalExchange) => object) =>
     unlessEmpty(
       answered
         .filter(({ operation }) => operation === name)
@@ -70,7 +70,7 @@ function mocksOf(exchanges: Exchange[]): object {
   };
 }
 
-function cacheOf(exchanges: Exchange[]): Record<string, unknown> {
+function cacheOf(exchanges: JournalExchange[]): Record<string, unknown> {
   const firsts = new Map(
     exchanges
       .filter(({ operation }) => operation.startsWith("cache."))
@@ -84,7 +84,7 @@ function cacheOf(exchanges: Exchange[]): Record<string, unknown> {
 
 /** A recorded run as a case. That of a failed run expects success, so it fails until the skill is fixed. */
 export function asTest(database: Database, id: string): string {
-  const run = getKeptRun(database, id);
+  const run = getRunWithInput(database, id);
   const stored = storedJournal(database, run.id);
   const {
     exchanges = [],

@@ -1,6 +1,6 @@
 import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside, toPosix } from "../disk/paths.js";
-import type { Exchange } from "../history/journal.js";
+import type { JournalExchange } from "../history/journal.js";
 
 /** The files that a recorded run saw, as far as its journal shows them. One that it only listed is empty. */
 export class RecordedFiles {
@@ -10,7 +10,7 @@ export class RecordedFiles {
   readonly #workspace: string;
   readonly #written = new Set<string>();
 
-  constructor(workspace: string, exchanges: Exchange[]) {
+  constructor(workspace: string, exchanges: JournalExchange[]) {
     this.#workspace = workspace;
     for (const exchange of exchanges) if (exchange.operation.startsWith("fs.") && !exchange.error) this.#add(exchange);
   }
@@ -28,7 +28,7 @@ export class RecordedFiles {
     if (name !== "./" && !this.files.has(name) && !this.#written.has(name)) this.files.set(name, Buffer.alloc(0));
   }
 
-  #add({ operation, args, value }: Exchange): void {
+  #add({ operation, args, value }: JournalExchange): void {
     const path = String(args.path ?? args.cwd ?? ".");
     const name = this.#nameOf(path);
     if (operation === "fs.writeFile") this.#written.add(name);

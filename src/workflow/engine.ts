@@ -22,7 +22,7 @@ export interface Attempt {
  * All that the interpreter knows of the world. Given the same answers in the same order, it makes the same requests, so
  * an engine resumes a run by giving those answers again. An engine that rejects halts the run, and nothing is undone.
  */
-export interface Engine {
+export interface WorkflowEngine {
   /** As Node names it. */
   readonly os: string;
   /** When the run first began. */

@@ -1,9 +1,9 @@
 import type { Failure } from "../contract/errors.js";
 import type { Template } from "../contract/workflow.js";
-import { ExpressionError, evaluate, type Scope } from "../template/evaluate.js";
+import { ExpressionError, type ExpressionScope, evaluate } from "../template/evaluate.js";
 
 /** A step, or one item of it. */
-export interface Place {
+export interface UnitPosition {
   step: string;
   item?: number;
 }
@@ -18,12 +18,12 @@ export class StepFailure extends Error {
   }
 }
 
-export const labelOf = ({ step, item }: Place): string => (item === undefined ? step : `${step}[${item}]`);
+export const labelOf = ({ step, item }: UnitPosition): string => (item === undefined ? step : `${step}[${item}]`);
 
 const sentence = (text: string): string => (/[.!?。]$/.test(text) ? text : `${text}.`);
 
 /** It keeps the code of the skill's own error. `last` is that of the last fallback. */
-export function callFailure(place: Place, error: Failure, attempts: number, last?: Failure): StepFailure {
+export function callFailure(place: UnitPosition, error: Failure, attempts: number, last?: Failure): StepFailure {
   const tries = `${attempts} attempt${attempts === 1 ? "" : "s"}`;
   const fallback = last ? ` Its fallback failed too: ${sentence(last.message)}` : "";
   const { item: _inner, ...details } = error.details;
@@ -35,7 +35,7 @@ export function callFailure(place: Place, error: Failure, attempts: number, last
 }
 
 /** Without a place, the fault is in the `result`. */
-export function templateFailure(place: Place | undefined, line: number, fault: ExpressionError): StepFailure {
+export function templateFailure(place: UnitPosition | undefined, line: number, fault: ExpressionError): StepFailure {
   const subject = place ? `Step \`${labelOf(place)}\`` : "The `result`";
   return new StepFailure({
     code: fault.root === "input" ? "invalid_input" : "skill_failed",
@@ -46,7 +46,7 @@ export function templateFailure(place: Place | undefined, line: number, fault: E
   });
 }
 
-export function fill(template: Template, scope: Scope, place?: Place): unknown {
+export function fill(template: Template, scope: ExpressionScope, place?: UnitPosition): unknown {
   try {
     return evaluate(template, scope);
   } catch (error) {

@@ -10,12 +10,12 @@ import {
   type Template,
   type Workflow,
 } from "../contract/workflow.js";
-import { ExpressionError, type Scope, SKIPPED } from "../template/evaluate.js";
-import type { Conclusion, Engine } from "./engine.js";
+import { ExpressionError, type ExpressionScope, SKIPPED } from "../template/evaluate.js";
+import type { Conclusion, WorkflowEngine } from "./engine.js";
 import { fill, labelOf, StepFailure, templateFailure } from "./failure.js";
 import { together } from "./together.js";
 import { type UndoReport, withUndoReport } from "./undo-report.js";
-import { type Progress, throwIfCancelled, Unit } from "./unit.js";
+import { type StepProgress, throwIfCancelled, Unit } from "./unit.js";
 
 function wrongType(step: string, { line, source }: Template, value: unknown, wanted: string): StepFailure {
   const message = `\`${source ?? "it"}\` gave ${JSON.stringify(value).slice(0, 80)}, and must give ${wanted}`;
@@ -24,16 +24,16 @@ function wrongType(step: string, { line, source }: Template, value: unknown, wan
 
 class Interpreter {
   readonly #workflow: Workflow;
-  readonly #engine: Engine;
-  readonly #scope: Scope;
+  readonly #engine: WorkflowEngine;
+  readonly #scope: ExpressionScope;
   readonly #steps: Record<string, { skipped: boolean; output: unknown }> = {};
   readonly #states: StepState[] = [];
-  readonly #progress = new Map<CallStep, Progress>();
+  readonly #progress = new Map<CallStep, StepProgress>();
   /** In the order that they finished. */
   readonly #undoable: [Unit, SkillCall][] = [];
   readonly #unfinished = new Set<string>();
 
-  constructor(workflow: Workflow, input: unknown, engine: Engine) {
+  constructor(workflow: Workflow, input: unknown, engine: WorkflowEngine) {
     this.#workflow = workflow;
     this.#engine = engine;
     this.#scope = { names: { input, steps: this.#steps, os: engine.os }, now: engine.startedAt };
@@ -93,7 +93,7 @@ class Interpreter {
       );
     }
     if ("parallel" in step) return this.#group(step, cancellation);
-    const progress = this.#progress.get(step) as Progress;
+    const progress = this.#progress.get(step) as StepProgress;
     progress.state.status = "running";
     if (!step.each) return this.#unit(step, new Unit(step, undefined, this.#scope, progress), cancellation);
     const items = fill(step.each, this.#scope, { step: name });
@@ -119,7 +119,12 @@ class Interpreter {
     return Object.fromEntries(callSteps(parallel).map(({ name }) => [name, this.#steps[name]?.output]));
   }
 
-  async #each(step: CallStep, items: unknown[], progress: Progress, cancellation: Cancellation): Promise<unknown[]> {
+  async #each(
+    step: CallStep,
+    items: unknown[],
+    progress: StepProgress,
+    cancellation: Cancellation,
+  ): Promise<unknown[]> {
     const outputs = items.map((): unknown => null);
     const count = { done: 0, total: items.length };
     const queue = items.entries();
@@ -168,6 +173,6 @@ class Interpreter {
 }
 
 /** Runs a workflow. It does no I/O, and reads no clock or random source. It rejects only when the engine does. */
-export function interpret(workflow: Workflow, input: unknown, engine: Engine): Promise<Conclusion> {
+export function interpret(workflow: Workflow, input: unknown, engine: WorkflowEngine): Promise<Conclusion> {
   return new Interpreter(workflow, input, engine).run();
 }

@@ -13,9 +13,9 @@ export interface StageStep {
 }
 
 /** Steps that run at once. */
-export type Stage = StageStep[];
+export type WorkflowStage = StageStep[];
 
-function stageOf(step: Step, around: Template[]): Stage {
+function stageOf(step: Step, around: Template[]): WorkflowStage {
   const conditions = step.when ? [...around, step.when] : around;
   if ("parallel" in step) return step.parallel.flatMap((inner) => stageOf(inner, conditions));
   const { name, call, each, undo } = step;
@@ -24,6 +24,6 @@ function stageOf(step: Step, around: Template[]): Stage {
   return [{ name, skill: call.skill, when, each: each && bare(each.source), fallback, undo: undo?.skill }];
 }
 
-export function stagesOf({ steps }: Workflow): Stage[] {
+export function stagesOf({ steps }: Workflow): WorkflowStage[] {
   return steps.map((step) => stageOf(step, []));
 }

@@ -1,9 +1,9 @@
 import { Cancellation } from "../contract/cancellation.js";
 import { type ErrorCode, type Failure, toFailure } from "../contract/errors.js";
 import type { CallStep, Outcome, SkillCall, StepState } from "../contract/workflow.js";
-import type { Scope } from "../template/evaluate.js";
-import type { Attempt, Engine } from "./engine.js";
-import { callFailure, fill, type Place, StepFailure } from "./failure.js";
+import type { ExpressionScope } from "../template/evaluate.js";
+import type { Attempt, WorkflowEngine } from "./engine.js";
+import { callFailure, fill, StepFailure, type UnitPosition } from "./failure.js";
 
 const LONGEST_BACKOFF_MS = 5 * 60_000;
 /** A person's no, and code that is not what was approved, are not for a workflow to work around. */
@@ -20,8 +20,8 @@ function conflictDelay(key: string, count: number): number {
 }
 
 /** What the units of one step share. */
-export interface Progress {
-  engine: Engine;
+export interface StepProgress {
+  engine: WorkflowEngine;
   state: StepState;
   update(change: Partial<StepState>): void;
 }
@@ -32,17 +32,17 @@ export function throwIfCancelled({ reason }: Cancellation): void {
 
 /** A step, or one item of it: what is retried, falls back and is undone. */
 export class Unit {
-  readonly place: Place;
+  readonly place: UnitPosition;
   readonly key: string;
-  readonly progress: Progress;
+  readonly progress: StepProgress;
   /** Whether a skill gave its output. A fallback's value leaves nothing to undo. */
   hasActed = false;
   readonly #step: CallStep;
-  readonly #scope: Scope;
+  readonly #scope: ExpressionScope;
   #attempts = 0;
   #output: unknown;
 
-  constructor(step: CallStep, item: number | undefined, scope: Scope, progress: Progress) {
+  constructor(step: CallStep, item: number | undefined, scope: ExpressionScope, progress: StepProgress) {
     this.place = item === undefined ? { step: step.name } : { step: step.name, item };
     this.key = item === undefined ? step.name : `${step.name}@${item}`;
     this.progress = progress;
@@ -91,7 +91,12 @@ export class Unit {
     return output;
   }
 
-  async #call(call: SkillCall, role: Attempt["role"], scope: Scope, cancellation: Cancellation): Promise<Outcome> {
+  async #call(
+    call: SkillCall,
+    role: Attempt["role"],
+    scope: ExpressionScope,
+    cancellation: Cancellation,
+  ): Promise<Outcome> {
     const { engine, state, update } = this.progress;
     const { skill, timeoutMs, confirm, retry } = call;
     const input = fill(call.input, scope, this.place) ?? {};

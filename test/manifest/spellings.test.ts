@@ -13,7 +13,7 @@ function read(yaml, companions = [], name = "skill.yaml") {
     ignored: [],
     companions,
     hashes: {},
-    faults: [],
+    errors: [],
   });
 }
 const main = (yaml) => read(`entry: a.ts\n${yaml}`).contract.main;

@@ -82,7 +82,7 @@ test("each manifest and configuration that a page shows loads with no fault", ()
       ignored: [],
       companions: [],
       hashes: {},
-      faults: [],
+      errors: [],
     };
     const isManifest = keys.some((key) => /^(?:entry|command|steps|url|actions)$/.test(key));
     const isConfig = keys.every((key) => key in configShape.shape);

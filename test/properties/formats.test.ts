@@ -50,7 +50,7 @@ const texts = (pattern) =>
       .map((path) => readFileSync(join(CHECKOUT, root, path), "utf8")),
   );
 const read = (key, name, text) =>
-  readContract({ folder: "/s", [key]: { name, text }, ignored: [], companions: [], hashes: {}, faults: [] });
+  readContract({ folder: "/s", [key]: { name, text }, ignored: [], companions: [], hashes: {}, errors: [] });
 
 function expectContractOrFaults({ contract, errors }) {
   expect(contract === undefined).toBe(errors.length > 0);

@@ -12,7 +12,7 @@ const read = (manifest) =>
     ignored: [],
     companions: [],
     hashes: {},
-    faults: [],
+    errors: [],
   });
 
 function resultOf(manifest, names) {

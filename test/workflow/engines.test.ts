@@ -24,7 +24,7 @@ const NO_WORLD = "Date.now = Math.random = () => { throw new Error('The interpre
 workflowSuite("a bare isolate", async (world, input, { signal, origin }) => {
   const { interpret, Cancellation, SkillcellError } = runInNewContext(`${NO_WORLD}${outputFiles[0].text}; parts`);
   const manifest = { name: "flow.yaml", text: world.read("flow.yaml") };
-  const { contract } = readContract({ folder: "/", manifest, ignored: [], companions: [], hashes: {}, faults: [] });
+  const { contract } = readContract({ folder: "/", manifest, ignored: [], companions: [], hashes: {}, errors: [] });
   const failure = (code, message, retryable = false) => ({
     error: { code, message, hint: "", retryable, details: {} },
   });

@@ -5,7 +5,7 @@ import { systemCode } from "../../contract/errors.js";
 import { statOf } from "../paths.js";
 
 /** What is at a path, in the terms that survive a rename or a faithful copy. */
-export interface Entry {
+export interface FileEntry {
   kind: "file" | "folder" | "link" | "special";
   mode: number;
   size: number;
@@ -18,22 +18,22 @@ export interface Entry {
 const TIME_TOLERANCE_MS = 0.01;
 
 /** `lstat`, which gives nothing for a path that does not exist. */
-export const lookAt = (path: string): Stats | undefined => statOf(path, lstatSync);
+export const lstatOf = (path: string): Stats | undefined => statOf(path, lstatSync);
 
-export function entryOf(path: string, stats: Stats): Entry {
+export function entryOf(path: string, stats: Stats): FileEntry {
   const { size, mtimeMs } = stats;
   const mode = stats.mode & 0o7777;
   if (stats.isSymbolicLink()) return { kind: "link", mode, size, mtimeMs, target: readlinkSync(path) };
   return { kind: stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "special", mode, size, mtimeMs };
 }
 
-export function entryAt(path: string): Entry | undefined {
-  const stats = lookAt(path);
+export function entryAt(path: string): FileEntry | undefined {
+  const stats = lstatOf(path);
   return stats && entryOf(path, stats);
 }
 
 /** Two folders are the same entry whatever they hold, since each thing in them is compared on its own. */
-export function isSameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
+export function isSameEntry(a: FileEntry | undefined, b: FileEntry | undefined): boolean {
   if (!a || !b || a.kind !== b.kind) return a === b;
   if (a.kind === "link") return a.target === b.target;
   if (a.mode !== b.mode) return false;
@@ -42,12 +42,12 @@ export function isSameEntry(a: Entry | undefined, b: Entry | undefined): boolean
 
 /** Everything at and under a path, parents first, by the rest of its path (`""` or `/a/b`). Links are not followed. */
 export function listTree(root: string): Map<string, Stats> {
-  const top = lookAt(root);
+  const top = lstatOf(root);
   const found = new Map<string, Stats>(top && [["", top]]);
   for (const [rest, stats] of found) {
     if (!stats.isDirectory()) continue;
     for (const name of readdirSync(root + rest)) {
-      const inner = lookAt(`${root}${rest}/${name}`);
+      const inner = lstatOf(`${root}${rest}/${name}`);
       if (inner) found.set(`${rest}/${name}`, inner);
     }
   }

@@ -5,7 +5,7 @@ import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { reasonOf, writeAtomically } from "../files.js";
 import { statOf } from "../paths.js";
 import { thisProcess } from "../process-identity.js";
-import { copyTree, lookAt, removeTree } from "./entries.js";
+import { copyTree, lstatOf, removeTree } from "./entries.js";
 
 /*
  * The one way in which Skillcell changes the user's files: for a cell, a jail, an install, an undo and an apply.
@@ -22,7 +22,7 @@ import { copyTree, lookAt, removeTree } from "./entries.js";
 
 export const JOURNAL_VERSION = 2;
 
-export type Step =
+export type TransactionStep =
   /** Puts `staged` at `path`, or without it deletes what is there. The old entry goes to `keep`, if that is given. */
   | { path: string; staged?: string; keep?: string }
   /** Sets a folder's mode. Its owner can write to the folder until all other steps are done. */
@@ -40,7 +40,7 @@ interface Move {
   canLink?: boolean;
 }
 
-export interface Journal {
+export interface TransactionJournal {
   version: number;
   owner: string;
   phase: "preparing" | "committing" | "committed";
@@ -98,30 +98,30 @@ function putInPlace(staged: string, path: string): void {
 /** Takes a move up at whatever point it had reached. A path that someone has changed since is left to them. */
 function resume(move: Move): void {
   const { path, staged, aside, before } = move;
-  const isAside = lookAt(aside) !== undefined;
-  if (staged ? !lookAt(staged) : isAside) return;
-  const now = fingerprintOf(lookAt(path));
+  const isAside = lstatOf(aside) !== undefined;
+  if (staged ? !lstatOf(staged) : isAside) return;
+  const now = fingerprintOf(lstatOf(path));
   if (now !== undefined && now !== before) return;
   if (now !== undefined && !isAside) setAside(move);
   if (staged) putInPlace(staged, path);
 }
 
 function rollBack({ path, staged, aside }: Move): void {
-  if (staged && !lookAt(staged)) renameSync(path, staged);
-  if (!lookAt(aside)) return;
-  if (lookAt(path)) rmSync(aside);
+  if (staged && !lstatOf(staged)) renameSync(path, staged);
+  if (!lstatOf(aside)) return;
+  if (lstatOf(path)) rmSync(aside);
   else renameSync(aside, path);
 }
 
-function setModes(modes: Journal["modes"], added: number): void {
+function setModes(modes: TransactionJournal["modes"], added: number): void {
   // Parents are opened before their children, and closed after them.
   for (const { path, mode } of added ? modes : modes.toReversed())
-    if (lookAt(path)?.isDirectory()) chmodSync(path, mode | added);
+    if (lstatOf(path)?.isDirectory()) chmodSync(path, mode | added);
 }
 
-async function clearUp(file: string, { phase, moves, temporary }: Journal): Promise<void> {
+async function clearUp(file: string, { phase, moves, temporary }: TransactionJournal): Promise<void> {
   for (const { aside, keep } of phase === "committed" ? moves : []) {
-    if (keep === undefined || keep === aside || !lookAt(aside) || !lookAt(dirname(keep))) continue;
+    if (keep === undefined || keep === aside || !lstatOf(aside) || !lstatOf(dirname(keep))) continue;
     removeTree(keep);
     await copyTree(aside, keep);
   }
@@ -131,11 +131,11 @@ async function clearUp(file: string, { phase, moves, temporary }: Journal): Prom
 
 export class Transaction {
   readonly #file: string;
-  readonly #journal: Journal;
+  readonly #journal: TransactionJournal;
   readonly #copies: [from: string, to: string][] = [];
 
   /** `work` is a private folder that exists. Each `keep` lies on its file system, and the caller removes it afterwards. */
-  constructor(journalFile: string, work: string, steps: Step[]) {
+  constructor(journalFile: string, work: string, steps: TransactionStep[]) {
     const name = `.skillcell-${randomUUID()}`;
     const temporary = new Set<string>();
     const reach = new Map<string, string | undefined>();
@@ -178,15 +178,15 @@ export class Transaction {
   commit(): void {
     const { moves, modes } = this.#journal;
     const earlierModes = modes.flatMap(({ path }) => {
-      const stats = lookAt(path);
+      const stats = lstatOf(path);
       return stats?.isDirectory() ? [{ path, mode: stats.mode & 0o7777 }] : [];
     });
     let done = 0;
     try {
       for (const move of moves) {
-        const stats = lookAt(move.path);
+        const stats = lstatOf(move.path);
         move.before = fingerprintOf(stats);
-        if (stats?.isFile() && move.staged && !lookAt(move.staged)?.isDirectory()) move.canLink = true;
+        if (stats?.isFile() && move.staged && !lstatOf(move.staged)?.isDirectory()) move.canLink = true;
       }
       this.#record("committing");
       setModes(modes, OWNER_ALL);
@@ -214,13 +214,13 @@ export class Transaction {
     if (this.#journal.phase !== "committing") await clearUp(this.#file, this.#journal);
   }
 
-  #record(phase: Journal["phase"]): void {
+  #record(phase: TransactionJournal["phase"]): void {
     writeAtomically(this.#file, JSON.stringify({ ...this.#journal, phase }));
     this.#journal.phase = phase;
   }
 
   /** Ends the phase `committing` on disk, which must happen before the lock is released. */
-  #leave(phase: Journal["phase"]): void {
+  #leave(phase: TransactionJournal["phase"]): void {
     if (this.#journal.temporary.length > 0) this.#record(phase);
     else rmSync(this.#file, { force: true });
     this.#journal.phase = phase;
@@ -228,8 +228,8 @@ export class Transaction {
 }
 
 /** Nothing if the file is gone. A journal of an older version is returned for the caller to convert. */
-export function readJournal(file: string): Journal | undefined {
-  let journal: Journal;
+export function readJournal(file: string): TransactionJournal | undefined {
+  let journal: TransactionJournal;
   try {
     journal = JSON.parse(readFileSync(file, "utf8"));
     if (typeof journal.version !== "number") throw new Error("a part of it is missing");
@@ -244,7 +244,7 @@ export function readJournal(file: string): Journal | undefined {
 }
 
 /** Completes the transaction of a process that was killed, or drops it if it had not begun to commit. */
-export async function recover(file: string, journal: Journal): Promise<void> {
+export async function recover(file: string, journal: TransactionJournal): Promise<void> {
   if (journal.phase === "committing") {
     setModes(journal.modes, OWNER_ALL);
     for (const move of journal.moves) resume(move);

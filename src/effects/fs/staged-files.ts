@@ -79,13 +79,13 @@ export class StagedFiles {
 
   /** A link counts as a file. */
   typeAt(path: string): "file" | "directory" | undefined {
-    const stats = this.#stage.lookAt(path);
+    const stats = this.#stage.lstatOf(path);
     return stats && (stats.isDirectory() ? "directory" : "file");
   }
 
   write(path: WritablePath, data: Uint8Array): void {
     checkFits(path);
-    const old = this.#stage.lookAt(path);
+    const old = this.#stage.lstatOf(path);
     if (old?.isDirectory()) throw systemError("EISDIR");
     if (old && !old.isFile()) throw systemError("EINVAL", "it is not a regular file");
     if (old) accessSync(this.#locate(path), constants.W_OK);

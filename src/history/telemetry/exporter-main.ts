@@ -6,7 +6,7 @@ import { OTLPTraceExporter as ProtobufTraces } from "@opentelemetry/exporter-tra
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { VERSION } from "../../disk/installation.js";
 import { recordOf } from "../rows.js";
-import { Metrics } from "./metrics.js";
+import { RunMetrics } from "./metrics.js";
 import { Spans } from "./spans.js";
 import type { FromExporter, Signal, ToExporter } from "./telemetry.js";
 
@@ -37,7 +37,7 @@ const resource = defaultResource()
   .merge(detectResources({ detectors: [envDetector] }));
 const traces = exporterFor<JsonTraces | ProtobufTraces>("traces", JsonTraces, ProtobufTraces);
 const metrics = exporterFor<JsonMetrics | ProtobufMetrics>("metrics", JsonMetrics, ProtobufMetrics);
-const sinks = [traces && new Spans(resource, traces), metrics && new Metrics(resource, metrics)].filter(
+const sinks = [traces && new Spans(resource, traces), metrics && new RunMetrics(resource, metrics)].filter(
   (sink) => sink !== undefined,
 );
 

@@ -5,7 +5,7 @@ import type { RunRecord } from "../../contract/record.js";
 
 import { DURATION_BOUNDS } from "./settings.js";
 
-export class Metrics {
+export class RunMetrics {
   readonly provider: MeterProvider;
   readonly #duration: Histogram;
   readonly #counters: Record<"calls" | "cpu" | "cost", Counter>;

@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import type { Action, Body } from "../../contract/contract.js";
+import type { Action, Body, Prompt } from "../../contract/contract.js";
 import { SourceDocument } from "../../contract/document.js";
 import { readShape } from "../../contract/document-shape.js";
 import { listOf } from "../../contract/nearest.js";
 import { distinctPermissions, type Permission } from "../../contract/permission.js";
 import type { Findings } from "../../contract/problem.js";
-import { PROMPT_LIMITS, type Prompt } from "../../contract/prompt.js";
+import { PROMPT_LIMITS } from "../../contract/prompt.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import { readDependencies } from "../dependencies.js";
 import type { Section } from "../section.js";

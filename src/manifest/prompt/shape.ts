@@ -1,8 +1,8 @@
 import * as z from "zod";
-import type { CommandItem, JsonSchema } from "../../contract/contract.js";
+import type { CommandItem, CommandTool, JsonSchema, SkillTool } from "../../contract/contract.js";
 import { mapping, reading, refuse, wait } from "../../contract/document-shape.js";
 import { isRecord } from "../../contract/json.js";
-import { type CommandTool, POST_PROCESS, type SkillTool } from "../../contract/prompt.js";
+import { POST_PROCESS } from "../../contract/prompt.js";
 import { parseReference } from "../../contract/reference.js";
 import { findSchemaProblem } from "../../contract/schema-compiler.js";
 import { fieldsOf } from "../../contract/schema-fields.js";

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Scope } from "../../contract/contract.js";
+import type { Scope } from "../../contract/scope.js";
 import { sha256 } from "../../disk/files.js";
 import { realPath } from "../../disk/paths.js";
 

@@ -1,5 +1,6 @@
-import type { Contract, Scope } from "../../contract/contract.js";
+import type { Contract } from "../../contract/contract.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
+import type { Scope } from "../../contract/scope.js";
 import { type Envelope, openEnvelope } from "./envelope.js";
 import { knownKey, maySign } from "./trust.js";
 

@@ -3,14 +3,14 @@ import { type Contract, entryPoints } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { MAX_MANIFEST_BYTES } from "../../contract/limits.js";
 import { problemError } from "../../contract/problem.js";
-import { assembleContract, type Reading } from "../../manifest/assemble.js";
+import { assembleContract, type ContractReading } from "../../manifest/assemble.js";
 import { collectSkillFiles, isSkillFileName, takeFile } from "../../manifest/skill-files.js";
 import type { FileMap } from "../store/files.js";
 import type { Source } from "./source.js";
 import type { TreeWalker } from "./tree.js";
 
 /** A skill within a source, whether or not its contract loads. */
-export interface FoundSkill extends Reading {
+export interface FoundSkill extends ContractReading {
   path: string;
 }
 
@@ -19,7 +19,7 @@ export async function readingOf(
   label: string,
   files: FileMap,
   names = [...files.keys()],
-): Promise<Reading | undefined> {
+): Promise<ContractReading | undefined> {
   const namesIn = (inner: string) =>
     [...files.keys()].flatMap((name) => (name.startsWith(`${inner}/`) ? [name.slice(inner.length + 1)] : []));
   const collected = collectSkillFiles(
@@ -38,7 +38,7 @@ export async function readingOf(
   return (await import("../../manifest/read-contract.js")).readContract(collected);
 }
 
-export function contractOf(reading: Reading | undefined, label: string): Contract {
+export function contractOf(reading: ContractReading | undefined, label: string): Contract {
   if (reading?.contract) return reading.contract;
   if (reading) throw problemError(reading.isTooNew ? "incompatible" : "invalid_manifest", reading.errors);
   throw new SkillcellError("not_found", `There is no skill in \`${label}\`.`, {

@@ -8,7 +8,7 @@ import { homeError, readBounded, sha256 } from "../../disk/files.js";
 import { findOnPath } from "../../disk/find-program.js";
 import { privateHomes } from "../../disk/installation.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
-import { lookAt } from "../../disk/transaction/entries.js";
+import { lstatOf } from "../../disk/transaction/entries.js";
 
 /* The surroundings of a command under `exec`: its variables and its home folder. */
 
@@ -53,7 +53,7 @@ export function linkingCode(jailHome: string, shown: string[]): string | undefin
   const tops = own.filter((path) => !own.some((other) => other !== path && isInside(other, path)));
   const missing = tops
     .map((path) => [path, join(jailHome, relative(user, path))] as const)
-    .filter(([, link]) => !lookAt(link));
+    .filter(([, link]) => !lstatOf(link));
   const lines = missing.map(
     ([path, link]) => `mkdir -p ${shellWord(dirname(link))} && ln -sn ${shellWord(path)} ${shellWord(link)}`,
   );

@@ -1,6 +1,6 @@
 import type { CommandItem } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { type Evaluate, evaluatorFor, type Part, splitTemplate } from "../../template/parts.js";
+import { type Evaluate, evaluatorFor, splitTemplate, type TemplatePart } from "../../template/parts.js";
 
 interface Word {
   text: string;
@@ -16,7 +16,11 @@ const textOf = (value: unknown): string => (typeof value === "string" ? value : 
 /**
  * Renders one item of a command: one word, or one for each element of a list. Returns undefined if a value is absent.
  */
-function wordsOf(parts: Part[], evaluate: (expression: string) => unknown, isInGroup: boolean): Word[] | undefined {
+function wordsOf(
+  parts: TemplatePart[],
+  evaluate: (expression: string) => unknown,
+  isInGroup: boolean,
+): Word[] | undefined {
   let words: Word[] = [{ text: "", isFixed: true }];
   for (const part of parts) {
     if (typeof part === "string") {

@@ -1,6 +1,6 @@
+import type { CommandTool, SkillTool } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { advertiseInput } from "../../contract/object-schema.js";
-import type { CommandTool, SkillTool } from "../../contract/prompt.js";
 import type { SkillOffer } from "../../effects/operation.js";
 import type { Execution } from "../runner.js";
 import type { PromptTool } from "./tool.js";

@@ -1,8 +1,8 @@
-import { type Action, entryPoints, type JsonSchema } from "../../contract/contract.js";
+import { type Action, entryPoints, type JsonSchema, type Prompt } from "../../contract/contract.js";
 import { isRecord } from "../../contract/json.js";
 import type { Answer } from "../../contract/model.js";
 import { isFilePermission } from "../../contract/permission.js";
-import { POST_PROCESS, type Prompt, partsOf, promptOf } from "../../contract/prompt.js";
+import { POST_PROCESS, partsOf, promptOf } from "../../contract/prompt.js";
 import { fieldsOf, shapeOf, takesPath } from "../../contract/schema-fields.js";
 import type { Validator } from "../../contract/schema-validator.js";
 import { validatorFor } from "../../disk/validators.js";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
+import type { Prompt } from "../../contract/contract.js";
 import { isRecord } from "../../contract/json.js";
 import { MAX_MANIFEST_BYTES } from "../../contract/limits.js";
 import { didYouMean } from "../../contract/nearest.js";
 import { problemError } from "../../contract/problem.js";
-import type { Prompt } from "../../contract/prompt.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import { decodeText, reasonOf } from "../../disk/files.js";
 import { readVerified } from "../../packages/verified-file.js";

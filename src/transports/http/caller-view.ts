@@ -1,5 +1,5 @@
 import type { Caller } from "../../callers/callers.js";
-import { isRestricted, ownFailure } from "../../callers/own-level.js";
+import { isRestricted, ownFailure } from "../../callers/restricted-view.js";
 import type { ModelNotes } from "../../contract/model.js";
 import type { EffectRecord, RunDetails } from "../../contract/record.js";
 import type { StepState } from "../../contract/workflow.js";

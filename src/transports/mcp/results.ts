@@ -4,7 +4,7 @@ import { isRecord } from "../../contract/json.js";
 import type { Advertised } from "../../contract/object-schema.js";
 import type { Result } from "../../contract/result.js";
 import { formatSize } from "../../contract/units.js";
-import { keepResult } from "../../delivery/results.js";
+import { storeResult } from "../../delivery/results.js";
 import { validatorFor } from "../../disk/validators.js";
 import { failureText } from "../../inspect/failure-text.js";
 import { refusalLines } from "../../inspect/refusals.js";
@@ -32,7 +32,7 @@ function asContent(output: unknown, budget: number): CallToolResult | undefined 
 /** Gives the words that say where the whole is. */
 function keepWhole({ host }: McpTransport, caller: string, result: Success, uri: string): string {
   try {
-    keepResult(host, caller, result);
+    storeResult(host, caller, result);
     return `The whole is the resource ${uri} for 24 hours.`;
   } catch (error) {
     if (error instanceof SkillcellError) return `The whole could not be kept. ${error.message}`;

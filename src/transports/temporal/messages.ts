@@ -3,7 +3,7 @@ import type { LogEntry } from "../../contract/result.js";
 import type { Outcome, StepState, Workflow } from "../../contract/workflow.js";
 import type { Begun } from "../../durable/step-call.js";
 import type { CallOptions } from "../../runtime/index.js";
-import type { Awaited } from "../../storage/parked-table.js";
+import type { AwaitedConfirmation } from "../../storage/parked-table.js";
 import type { Attempt } from "../../workflow/engine.js";
 import type { UnitMemory } from "../../workflow/step-memory.js";
 
@@ -82,14 +82,17 @@ export interface Opened {
   pins: Pin[];
 }
 
-export type StepAnswer = (Outcome | { awaited: Awaited } | { opened: Opened }) & { logs?: LogEntry[]; size?: number };
+export type StepAnswer = (Outcome | { awaited: AwaitedConfirmation } | { opened: Opened }) & {
+  logs?: LogEntry[];
+  size?: number;
+};
 
 export interface Activities {
   step(request: StepRequest): Promise<StepAnswer>;
   isOpen(workflowId: string): Promise<boolean>;
 }
 
-export type Question = Awaited & { id: string; step: string };
+export type Question = AwaitedConfirmation & { id: string; step: string };
 
 /** The newest entries, and how many there have been. */
 export interface Logs {

@@ -3,8 +3,8 @@ import type { Findings } from "../../contract/problem.js";
 import { type CallStep, callSteps, type SkillCall, type Step, type Workflow } from "../../contract/workflow.js";
 import { BOOLEAN, TEXT } from "./filter-shapes.js";
 import { checkFit } from "./fitting.js";
-import { type Say, type Sight, shapeOf } from "./reading.js";
-import { ANY, itemOf, listShape, recordShape, type Shape, schemaShape, typesOf, valueShape } from "./shape.js";
+import { type Say, type Sight, shapeOf } from "./inference.js";
+import { ANY, type InferredShape, itemOf, listShape, recordShape, schemaShape, typesOf, valueShape } from "./shape.js";
 
 export type Schemas = Pick<Action, "input" | "output">;
 /** Gives nothing for a skill whose contract is not known. */
@@ -12,12 +12,13 @@ export type SchemasOf = (reference: string) => Schemas | undefined;
 
 const ERROR = recordShape(new Map(Object.entries({ code: TEXT, message: TEXT, details: ANY })));
 
-const ended = (output: Shape): Shape => recordShape(new Map(Object.entries({ skipped: BOOLEAN, output })));
-const knowing = (sight: Sight, name: string, shape: Shape): Sight => ({
+const ended = (output: InferredShape): InferredShape =>
+  recordShape(new Map(Object.entries({ skipped: BOOLEAN, output })));
+const knowing = (sight: Sight, name: string, shape: InferredShape): Sight => ({
   ...sight,
   names: new Map([...sight.names, [name, shape]]),
 });
-const after = (sight: Sight, steps: [string, Shape][]): Sight => ({
+const after = (sight: Sight, steps: [string, InferredShape][]): Sight => ({
   ...sight,
   steps: new Map([...sight.steps, ...steps]),
 });
@@ -26,13 +27,13 @@ function allNames(steps: Step[]): string[] {
   return steps.flatMap((step) => [step.name ?? [], "parallel" in step ? allNames(step.parallel) : []].flat());
 }
 
-function checkCall({ skill, input }: SkillCall, sight: Sight, schemasOf: SchemasOf): Shape {
+function checkCall({ skill, input }: SkillCall, sight: Sight, schemasOf: SchemasOf): InferredShape {
   const schemas = schemasOf(skill);
   checkFit(input, schemaShape(schemas?.input), sight, `the input of \`${skill}\``);
   return schemaShape(schemas?.output);
 }
 
-function checkCallStep(step: CallStep, outer: Sight, schemasOf: SchemasOf): Shape {
+function checkCallStep(step: CallStep, outer: Sight, schemasOf: SchemasOf): InferredShape {
   let sight = outer;
   if (step.each) {
     checkFit(step.each, listShape(ANY), outer, "`each`");
@@ -51,7 +52,7 @@ function checkCallStep(step: CallStep, outer: Sight, schemasOf: SchemasOf): Shap
 }
 
 /** Gives the steps that have ended after this one. */
-function checkStep(step: Step, sight: Sight, schemasOf: SchemasOf, isInConditional = false): [string, Shape][] {
+function checkStep(step: Step, sight: Sight, schemasOf: SchemasOf, isInConditional = false): [string, InferredShape][] {
   if (step.when) checkFit(step.when, BOOLEAN, sight, "a condition");
   const maySkip = isInConditional || step.when !== undefined || ("each" in step && step.each !== undefined);
   const members = "parallel" in step ? step.parallel.flatMap((each) => checkStep(each, sight, schemasOf, maySkip)) : [];

@@ -1,4 +1,4 @@
-import { ANY, itemOf, listShape, NUMBER, type Shape } from "./shape.js";
+import { ANY, type InferredShape, itemOf, listShape, NUMBER } from "./shape.js";
 
 const GIVES_NUMBER =
   /^(?:size|abs|at_least|at_most|ceil|floor|divided_by|minus|plus|modulo|times|round|sum|to_integer)$/;
@@ -7,11 +7,11 @@ const GIVES_TEXT =
 const GIVES_LIST = /^(?:map|concat|push|unshift|group_by\w*)$/;
 const KEEPS_ITEMS = /^(?:where\w*|reject\w*|sort\w*|reverse|uniq|compact|pop|shift)$/;
 
-export const TEXT: Shape = { types: ["string"] };
-export const BOOLEAN: Shape = { types: ["boolean"] };
+export const TEXT: InferredShape = { types: ["string"] };
+export const BOOLEAN: InferredShape = { types: ["boolean"] };
 
 /** What a Liquid filter may give. They take a lone value for a list of one, so that counts as an item too. */
-export function filterShape(name: string, input: Shape, args: Shape[], isList: boolean): Shape {
+export function filterShape(name: string, input: InferredShape, args: InferredShape[], isList: boolean): InferredShape {
   if (name === "default") return { any: [input, args[0] ?? ANY] };
   if (name === "split") return listShape(TEXT);
   if (name === "slice") return isList ? input : { any: [TEXT, listShape(ANY)] };

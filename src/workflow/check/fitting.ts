@@ -1,10 +1,10 @@
 import { formatPath } from "../../contract/json.js";
 import { listOf } from "../../contract/nearest.js";
 import type { Template } from "../../contract/workflow.js";
-import { fieldHint, type Sight, shapeOf } from "./reading.js";
-import { allows, fieldOf, isUndeclared, itemOf, leavesOf, type Shape, typesInWords, typesOf } from "./shape.js";
+import { fieldHint, type Sight, shapeOf } from "./inference.js";
+import { allows, fieldOf, type InferredShape, isUndeclared, itemOf, leavesOf, typesInWords, typesOf } from "./shape.js";
 
-function requiredOf(shape: Shape): string[] {
+function requiredOf(shape: InferredShape): string[] {
   const names = new Set(leavesOf(shape).flatMap(({ required = [] }) => required));
   const mayLack = (name: string) =>
     allows(shape, ({ types, required }) => types.includes("object") && !required?.includes(name)) ||
@@ -13,7 +13,13 @@ function requiredOf(shape: Shape): string[] {
 }
 
 /** Reports each part of a value that cannot fit. `whole` names the value, as in "the input of `x`". */
-export function checkFit(value: Template, wanted: Shape, sight: Sight, whole: string, path: PropertyKey[] = []): void {
+export function checkFit(
+  value: Template,
+  wanted: InferredShape,
+  sight: Sight,
+  whole: string,
+  path: PropertyKey[] = [],
+): void {
   const { say } = sight;
   const { line } = value;
   const subject = path.length > 0 ? `\`${formatPath(path)}\` in ${whole}` : whole.replace(/^./, (c) => c.toUpperCase());

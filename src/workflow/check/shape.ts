@@ -15,15 +15,15 @@ export interface Leaf {
   hasDefault?: boolean;
   /** Whether it says that there may be fields beyond its names. */
   isOpen?: boolean;
-  field?(name: string): Shape;
-  item?(): Shape;
+  field?(name: string): InferredShape;
+  item?(): InferredShape;
 }
 
-export type Shape = Leaf | { all: Shape[] } | { any: Shape[] };
+export type InferredShape = Leaf | { all: InferredShape[] } | { any: InferredShape[] };
 
-export const ANY: Shape = { types: TYPES, isOpen: true };
-export const NEVER: Shape = { any: [] };
-export const NUMBER: Shape = { types: ["integer", "fraction"] };
+export const ANY: InferredShape = { types: TYPES, isOpen: true };
+export const NEVER: InferredShape = { any: [] };
+export const NUMBER: InferredShape = { types: ["integer", "fraction"] };
 
 /** Past this many references and alternatives in one place, the rest is anything. */
 const MAX_NODES = 200;
@@ -33,10 +33,10 @@ function typeOf(value: unknown): Type {
   return value === null ? "null" : Array.isArray(value) ? "array" : (typeof value as Type);
 }
 
-export const valueShape = (value: unknown): Shape => ({ types: [typeOf(value)], values: [value] });
-export const listShape = (item: Shape): Shape => ({ types: ["array"], item: () => item });
+export const valueShape = (value: unknown): InferredShape => ({ types: [typeOf(value)], values: [value] });
+export const listShape = (item: InferredShape): InferredShape => ({ types: ["array"], item: () => item });
 
-export function recordShape(fields: Map<string, Shape>): Shape {
+export function recordShape(fields: Map<string, InferredShape>): InferredShape {
   return { types: ["object"], names: [...fields.keys()], field: (name) => fields.get(name) ?? NEVER };
 }
 
@@ -58,7 +58,11 @@ function leafOf(node: Record<string, unknown>, root: JsonSchema): Leaf {
   };
 }
 
-export function schemaShape(root: JsonSchema = true, schema: unknown = root, budget = { left: MAX_NODES }): Shape {
+export function schemaShape(
+  root: JsonSchema = true,
+  schema: unknown = root,
+  budget = { left: MAX_NODES },
+): InferredShape {
   if (schema === false) return NEVER;
   // An inner `$id` changes what the references under it mean.
   if (!isRecord(schema) || budget.left-- <= 0 || (schema !== root && "$id" in schema)) return ANY;
@@ -72,23 +76,25 @@ export function schemaShape(root: JsonSchema = true, schema: unknown = root, bud
   return { all };
 }
 
-export function leavesOf(shape: Shape): Leaf[] {
+export function leavesOf(shape: InferredShape): Leaf[] {
   return "all" in shape ? shape.all.flatMap(leavesOf) : "any" in shape ? shape.any.flatMap(leavesOf) : [shape];
 }
 
 /** Whether a test of leaves holds of the whole: of all its parts, or of any of its alternatives. */
-export function allows(shape: Shape, test: (leaf: Leaf) => boolean): boolean {
+export function allows(shape: InferredShape, test: (leaf: Leaf) => boolean): boolean {
   if ("all" in shape) return shape.all.every((part) => allows(part, test));
   return "any" in shape ? shape.any.some((part) => allows(part, test)) : test(shape);
 }
 
-export const typesOf = (shape: Shape): Type[] =>
+export const typesOf = (shape: InferredShape): Type[] =>
   TYPES.filter((type) => allows(shape, (leaf) => leaf.types.includes(type)));
-export const namesOf = (shape: Shape): string[] => [...new Set(leavesOf(shape).flatMap(({ names = [] }) => names))];
+export const namesOf = (shape: InferredShape): string[] => [
+  ...new Set(leavesOf(shape).flatMap(({ names = [] }) => names)),
+];
 
-function within(shape: Shape, type: Type, pick: (leaf: Leaf) => Shape | undefined): Shape {
+function within(shape: InferredShape, type: Type, pick: (leaf: Leaf) => InferredShape | undefined): InferredShape {
   if (leavesOf(shape).length > MAX_NODES * 5) return ANY;
-  const map = (part: Shape): Shape => {
+  const map = (part: InferredShape): InferredShape => {
     if ("all" in part) return { all: part.all.map(map) };
     if ("any" in part) return { any: part.any.map(map) };
     return part.types.includes(type) ? (pick(part) ?? ANY) : NEVER;
@@ -96,16 +102,17 @@ function within(shape: Shape, type: Type, pick: (leaf: Leaf) => Shape | undefine
   return map(shape);
 }
 
-export const fieldOf = (shape: Shape, name: string): Shape => within(shape, "object", (leaf) => leaf.field?.(name));
-export const itemOf = (shape: Shape): Shape => within(shape, "array", (leaf) => leaf.item?.());
+export const fieldOf = (shape: InferredShape, name: string): InferredShape =>
+  within(shape, "object", (leaf) => leaf.field?.(name));
+export const itemOf = (shape: InferredShape): InferredShape => within(shape, "array", (leaf) => leaf.item?.());
 
 /** A field that no schema names, though they name others and do not say that there may be more. */
-export function isUndeclared(shape: Shape, name: string): boolean {
+export function isUndeclared(shape: InferredShape, name: string): boolean {
   const names = namesOf(shape);
   return names.length > 0 && !names.includes(name) && !leavesOf(shape).some(({ isOpen }) => isOpen);
 }
 
-export function typesInWords(shape: Shape): string {
+export function typesInWords(shape: InferredShape): string {
   const words = { string: "text", integer: "a whole number", fraction: "a number", boolean: "a boolean", null: "null" };
   const all = { ...words, array: "a list", object: "an object" };
   const types = typesOf(shape);

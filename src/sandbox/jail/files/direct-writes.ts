@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
 import { stateFile, storeSet } from "../../../changes/change-sets.js";
 import { commitSteps } from "../../../changes/commit.js";
-import { type Change, Stage } from "../../../changes/stage.js";
+import { Stage, type StagedChange } from "../../../changes/stage.js";
 import { listChanges } from "../../../changes/summary.js";
 import { systemCode } from "../../../contract/errors.js";
 import { sha256 } from "../../../disk/files.js";
@@ -12,14 +12,14 @@ import { acquireLock } from "../../../disk/mutex.js";
 import { isInside } from "../../../disk/paths.js";
 import {
   copyTree,
-  type Entry,
   entryAt,
   entryOf,
+  type FileEntry,
   isSameEntry,
-  lookAt,
+  lstatOf,
   removeTree,
 } from "../../../disk/transaction/entries.js";
-import type { Step } from "../../../disk/transaction/transaction.js";
+import type { TransactionStep } from "../../../disk/transaction/transaction.js";
 import { isEmpty } from "./placeholders.js";
 import { type Survey, TimeSlices } from "./survey.js";
 
@@ -57,9 +57,9 @@ function listOpened(folder: string, { mode }: Stats): Dirent[] {
 export class DirectWrites {
   readonly #jail: DirectJail;
   readonly #backups: Stage;
-  readonly #named = new Map<string, Pick<Change, "before" | "oldAt">>();
+  readonly #named = new Map<string, Pick<StagedChange, "before" | "oldAt">>();
   readonly #releases: (() => void)[] = [];
-  #found: Change[] = [];
+  #found: StagedChange[] = [];
   #startedMs = 0;
 
   constructor(jail: DirectJail, changes: CallChanges) {
@@ -70,7 +70,7 @@ export class DirectWrites {
   /** `named` has the real paths that the call's input or command line names. */
   async begin(named: string[], { context }: CallChanges, signal: AbortSignal): Promise<void> {
     const paths = [...new Set([...named, ...this.#jail.placeholders])].filter(this.#jail.isWritable).sort();
-    for (const path of context.locksFiles() ? paths.filter((each) => lookAt(each)?.isFile()) : []) {
+    for (const path of context.locksFiles() ? paths.filter((each) => lstatOf(each)?.isFile()) : []) {
       const lock = join(context.home, "locks", sha256(path).slice(0, 32));
       this.#releases.push(await acquireLock(lock, signal, Number.POSITIVE_INFINITY));
     }
@@ -90,7 +90,7 @@ export class DirectWrites {
     const { survey, isWritable } = this.#jail;
     this.#found = (await this.#compare()).filter(({ path }) => isWritable(path));
     const { guarded } = survey;
-    const isIntruder = ({ path, before, after }: Change) =>
+    const isIntruder = ({ path, before, after }: StagedChange) =>
       survey.protectedLinks.has(path) ||
       (after && (!before || after.kind !== before.kind) && guarded.hasNew(path, after.kind));
     const intruders: string[] = [];
@@ -109,12 +109,12 @@ export class DirectWrites {
   async end(changes: CallChanges, hasFailed: boolean): Promise<void> {
     const { context } = changes;
     try {
-      const named = [...this.#named].flatMap(([path, old]): Change[] => {
+      const named = [...this.#named].flatMap(([path, old]): StagedChange[] => {
         const after = this.#jail.placeholders.includes(path) && isEmpty(path) ? undefined : entryAt(path);
         return isSameEntry(old.before, after) ? [] : [{ path, ...old, after }];
       });
-      const isNamed = ({ path }: Change) => named.some((each) => isInside(each.path, path));
-      const isSpared = ({ path }: Change) => this.#named.has(path) && !named.some((each) => each.path === path);
+      const isNamed = ({ path }: StagedChange) => named.some((each) => isInside(each.path, path));
+      const isSpared = ({ path }: StagedChange) => this.#named.has(path) && !named.some((each) => each.path === path);
       const others = this.#found.filter((change) => !isNamed(change) && !isSpared(change));
       if (hasFailed) {
         const tops = named.filter(({ path }) => !named.some((each) => isInside(each.path, dirname(path))));
@@ -146,38 +146,40 @@ export class DirectWrites {
     earlier: (path: string) => string | undefined,
   ): Promise<void> {
     if (paths.length === 0) return;
-    const steps = paths.map((path) => ({ path, staged: earlier(path), keep: stage.freePath() }) satisfies Step);
+    const steps = paths.map(
+      (path) => ({ path, staged: earlier(path), keep: stage.freePath() }) satisfies TransactionStep,
+    );
     await commitSteps(context.home, this.#backups.folder, () => steps);
     for (const { path, keep } of steps) {
-      stage.replaced.set(path, lookAt(keep) ? keep : null);
+      stage.replaced.set(path, lstatOf(keep) ? keep : null);
       stage.noteTree(path);
     }
     this.#found = this.#found.filter(({ path }) => !paths.some((each) => isInside(each, path)));
   }
 
-  async #compare(): Promise<Change[]> {
+  async #compare(): Promise<StagedChange[]> {
     const { survey, isThorough, placeholders } = this.#jail;
-    const found: Change[] = [];
+    const found: StagedChange[] = [];
     const slices = new TimeSlices();
-    const known = (item: Dirent): Entry => ({
+    const known = (item: Dirent): FileEntry => ({
       kind: item.isDirectory() ? "folder" : item.isSymbolicLink() ? "link" : "file",
       ...{ mode: 0, size: 0, mtimeMs: 0 },
     });
-    function created(path: string, before?: Entry): void {
-      const stats = lookAt(path);
+    function created(path: string, before?: FileEntry): void {
+      const stats = lstatOf(path);
       if (!stats) return;
       found.push({ path, before, after: entryOf(path, stats) });
       if (stats.isDirectory()) for (const { name } of listOpened(path, stats)) created(join(path, name));
     }
     for (const [folder, { stats: then, items, at }] of survey.folders) {
       if (slices.isDue) await slices.pause();
-      const now = lookAt(folder);
+      const now = lstatOf(folder);
       const isSame = sameFile(then, now) && isSettled(then, undefined, at);
       if (isSame && !isThorough) continue;
       const before = new Map(items.map((item) => [item.name, item]));
       for (const { name } of isSame ? items : now?.isDirectory() ? listOpened(folder, now) : []) {
         const [path, item] = [join(folder, name), before.get(name)];
-        const stats = item && lookAt(path);
+        const stats = item && lstatOf(path);
         if (!item || stats) before.delete(name);
         if (!item) created(path);
         else if (!stats || (stats.isDirectory() && item.isDirectory())) continue;

@@ -7,7 +7,7 @@ import { messageOf, SkillcellError } from "../../../contract/errors.js";
 import { hashFile } from "../../../disk/files.js";
 import { findOnPath } from "../../../disk/find-program.js";
 import { isInside } from "../../../disk/paths.js";
-import { entryOf, isSameEntry, lookAt, moveTree } from "../../../disk/transaction/entries.js";
+import { entryOf, isSameEntry, lstatOf, moveTree } from "../../../disk/transaction/entries.js";
 
 /*
  * Reads and writes the upper folder of an overlay. It holds each file that a program wrote, a character device (a
@@ -33,7 +33,7 @@ export function sanitize(stage: Stage, path: string, at: string, stats: Stats): 
   if (stats.isDirectory()) {
     openFolder(stage, path, at, stats);
     for (const name of readdirSync(at))
-      sanitize(stage, `${path}/${name}`, `${at}/${name}`, lookAt(`${at}/${name}`) as Stats);
+      sanitize(stage, `${path}/${name}`, `${at}/${name}`, lstatOf(`${at}/${name}`) as Stats);
   } else if (stats.isFile()) {
     if (stats.mode & SET_ID) chmodSync(at, modeOf(stats) & ~SET_ID);
   } else if (!stats.isSymbolicLink()) {
@@ -53,9 +53,9 @@ export function isUntouchedCopy(path: string, lower: Stats, at: string, upper: S
 function sharedFolders(stage: Stage, root: string, upper: string): string[] {
   const found = [""];
   for (const rest of found) {
-    openFolder(stage, root + rest, upper + rest, lookAt(upper + rest) as Stats);
+    openFolder(stage, root + rest, upper + rest, lstatOf(upper + rest) as Stats);
     for (const item of readdirSync(upper + rest, { withFileTypes: true }))
-      if (item.isDirectory() && lookAt(`${root}${rest}/${item.name}`)?.isDirectory())
+      if (item.isDirectory() && lstatOf(`${root}${rest}/${item.name}`)?.isDirectory())
         found.push(`${rest}/${item.name}`);
   }
   return found;
@@ -112,13 +112,13 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
   };
   for (const rest of shared) {
     const [folder, at] = [root + rest, upper + rest];
-    const mode = stage.modes.get(folder) ?? modeOf(lookAt(at) as Stats);
+    const mode = stage.modes.get(folder) ?? modeOf(lstatOf(at) as Stats);
     if (mode !== (reading.modeAtStart(folder) ?? mode)) stage.modes.set(folder, mode);
     const names = readdirSync(at);
     for (const name of names) {
       if (isShared.has(`${rest}/${name}`)) continue;
       const [path, entry] = [`${folder}/${name}`, `${at}/${name}`];
-      const [lower, stats] = [lookAt(path), lookAt(entry) as Stats];
+      const [lower, stats] = [lstatOf(path), lstatOf(entry) as Stats];
       if (lower && isUntouchedCopy(path, lower, entry, stats)) continue;
       if (sanitize(stage, path, entry, stats)) replace(path, entry);
       else if (lower) replace(path, null);
@@ -141,17 +141,17 @@ export async function writeUpper(stage: Stage, root: string, upper: string): Pro
   }
   /** A staged folder replaces the real one, whose other entries must not show through. */
   async function hideLower(path: string, at: string): Promise<void> {
-    if (!lookAt(path)?.isDirectory() || !lookAt(at)?.isDirectory()) return;
+    if (!lstatOf(path)?.isDirectory() || !lstatOf(at)?.isDirectory()) return;
     for (const name of readdirSync(path)) {
-      if (lookAt(join(at, name))) await hideLower(join(path, name), join(at, name));
+      if (lstatOf(join(at, name))) await hideLower(join(path, name), join(at, name));
       else await markDeleted(join(at, name));
     }
   }
   function copyUp(folder: string): string {
     const at = folder === root ? upper : join(copyUp(dirname(folder)), basename(folder));
-    if (lookAt(at)) return at;
+    if (lstatOf(at)) return at;
     mkdirSync(at);
-    chmodSync(at, (stage.modes.get(folder) ?? (lookAt(folder)?.mode ?? 0o755) & 0o7777) | OWNER_ALL);
+    chmodSync(at, (stage.modes.get(folder) ?? (lstatOf(folder)?.mode ?? 0o755) & 0o7777) | OWNER_ALL);
     return at;
   }
   copyUp(root);

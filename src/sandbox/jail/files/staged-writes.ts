@@ -1,10 +1,10 @@
 import { mkdirSync, readdirSync, type Stats, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Change, Stage } from "../../../changes/stage.js";
+import type { Stage, StagedChange } from "../../../changes/stage.js";
 import { worthListing } from "../../../changes/summary.js";
 import type { EffectFacts } from "../../../contract/record.js";
 import { isInside, realPath, statOf, temporaryFolders } from "../../../disk/paths.js";
-import { copyTree, lookAt, moveTree } from "../../../disk/transaction/entries.js";
+import { copyTree, lstatOf, moveTree } from "../../../disk/transaction/entries.js";
 import { shownPath } from "../../../policy/file-access.js";
 import type { Mount } from "../backends/backend.js";
 import type { MountPlan } from "./mount-plan.js";
@@ -66,7 +66,7 @@ export class StagedWrites {
     // File times are compared with one of the same clock.
     const marker = this.#stage.freePath();
     writeFileSync(marker, "");
-    this.#startedMs = (lookAt(marker) as Stats).ctimeMs;
+    this.#startedMs = (lstatOf(marker) as Stats).ctimeMs;
     return [...mounts.values()];
   }
 
@@ -77,13 +77,13 @@ export class StagedWrites {
 
   async #mountFor(path: string, scratch: () => string): Promise<Mount> {
     const stage = this.#stage;
-    if (stage.locate(path) !== path && !stage.lookAt(path)) mkdirSync(stage.place(path), { recursive: true });
+    if (stage.locate(path) !== path && !stage.lstatOf(path)) mkdirSync(stage.place(path), { recursive: true });
     const staged = stage.locate(path) as string;
     if (staged !== path) {
-      this.#collectors.push(() => void sanitize(stage, path, staged, lookAt(staged) as Stats));
+      this.#collectors.push(() => void sanitize(stage, path, staged, lstatOf(staged) as Stats));
       return { path, access: "write", source: staged };
     }
-    if (!lookAt(path)?.isDirectory()) {
+    if (!lstatOf(path)?.isDirectory()) {
       const copy = stage.freePath();
       await copyTree(path, copy);
       this.#collectCopy(path, copy);
@@ -101,9 +101,9 @@ export class StagedWrites {
     const stage = this.#stage;
     const own = isInside(stage.folder, upper) ? upper : stage.freePath();
     const onChange = this.#noteChange;
-    if (lookAt(path)?.isDirectory())
+    if (lstatOf(path)?.isDirectory())
       await readUpper(stage, path, upper, { bubblewrap, modeAtStart: this.#modeAtStart, onChange });
-    else if (sanitize(stage, path, upper, lookAt(upper) as Stats) && readdirSync(upper).length > 0) {
+    else if (sanitize(stage, path, upper, lstatOf(upper) as Stats) && readdirSync(upper).length > 0) {
       stage.replaced.set(path, upper);
       onChange(path);
     }
@@ -122,11 +122,11 @@ export class StagedWrites {
     let parent = dirname(path);
     while (!statOf(parent)) parent = dirname(parent);
     mkdirSync(source + parent.slice(folder.length), { recursive: true });
-    const current = stage.lookAt(path) && stage.locate(path);
+    const current = stage.lstatOf(path) && stage.locate(path);
     if (current) await copyTree(current, copy);
     this.#collectors.push(() => {
-      const isAbove = realPath(dirname(copy)) === dirname(copy) && lookAt(dirname(copy))?.isDirectory();
-      const beside = isAbove && !lookAt(copy) ? readdirSync(dirname(copy)) : [];
+      const isAbove = realPath(dirname(copy)) === dirname(copy) && lstatOf(dirname(copy))?.isDirectory();
+      const beside = isAbove && !lstatOf(copy) ? readdirSync(dirname(copy)) : [];
       for (const name of beside) if (name.startsWith(basename(path))) this.dropped.push(join(dirname(path), name));
     });
     this.#collectCopy(path, copy);
@@ -135,15 +135,15 @@ export class StagedWrites {
 
   #collectCopy(path: string, copy: string): void {
     const stage = this.#stage;
-    const [original, copied] = [stage.lookAt(path), lookAt(copy)];
+    const [original, copied] = [stage.lstatOf(path), lstatOf(copy)];
     this.#collectors.push(() => {
       // The program may have put a link on the way to the copy, which would lead us to a file of the user's.
-      const stats = realPath(dirname(copy)) === dirname(copy) ? lookAt(copy) : undefined;
-      const lower = stage.locate(path) === path ? lookAt(path) : undefined;
+      const stats = realPath(dirname(copy)) === dirname(copy) ? lstatOf(copy) : undefined;
+      const lower = stage.locate(path) === path ? lstatOf(path) : undefined;
       const isUnwritten = stats?.ino === copied?.ino && stats?.ctimeMs === copied?.ctimeMs;
       if (isUnwritten || (stats && lower && isUntouchedCopy(path, lower, copy, stats))) return;
       if (stats && sanitize(stage, path, copy, stats)) stage.replaced.set(path, copy);
-      else if (original && lookAt(path)) stage.replaced.set(path, null);
+      else if (original && lstatOf(path)) stage.replaced.set(path, null);
       else stage.replaced.delete(path);
       this.#noteChange(path);
     });
@@ -156,7 +156,7 @@ export class StagedWrites {
 
   /** What the program changed, as a dry run lists it. */
   effects(workspace: string): EffectFacts[] {
-    const isOwn = ({ path }: Change) => this.changed.some((each) => isInside(each, path));
+    const isOwn = ({ path }: StagedChange) => this.changed.some((each) => isInside(each, path));
     return worthListing(this.#stage.compare().changes.filter(isOwn)).map(({ path, after }) => ({
       type: !after ? "fs.remove" : after.kind === "folder" ? "fs.mkdir" : "fs.write",
       target: shownPath({ workspace }, path),
@@ -176,7 +176,7 @@ export class StagedWrites {
 
   readonly #modeAtStart = (folder: string): number | undefined => {
     const stats =
-      this.#survey.folders.get(folder)?.stats ?? (this.#existed(folder) === false ? undefined : lookAt(folder));
+      this.#survey.folders.get(folder)?.stats ?? (this.#existed(folder) === false ? undefined : lstatOf(folder));
     return stats && stats.mode & 0o7777;
   };
 
@@ -187,7 +187,7 @@ export class StagedWrites {
     if (!stats || stats.isDirectory()) return false;
     // Moving a folder into place changes no time of the files in it.
     const parent = this.#survey.folders.get(dirname(path));
-    if (parent && parent.stats.ino !== lookAt(dirname(path))?.ino) return true;
+    if (parent && parent.stats.ino !== lstatOf(dirname(path))?.ino) return true;
     return stats.ctimeMs > this.#startedMs && stats.ctimeMs < Date.now() + CLOCK_SLACK_MS;
   };
 }

@@ -5,7 +5,7 @@ import { systemCode } from "../../../contract/errors.js";
 import type { ContentCache } from "../../../disk/content-cache.js";
 import { isExecutable } from "../../../disk/find-program.js";
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
-import { lookAt } from "../../../disk/transaction/entries.js";
+import { lstatOf } from "../../../disk/transaction/entries.js";
 import { looksSecret } from "../../../policy/sensitive-paths.js";
 import { installOf, isSystems } from "./programs.js";
 
@@ -50,7 +50,7 @@ function namesIn(folder: string): { name: string; isLink: boolean }[] {
 function hopsOf(link: string): string[] {
   const hops = [link];
   for (const hop of hops)
-    if (hops.length < 10 && lookAt(hop)?.isSymbolicLink())
+    if (hops.length < 10 && lstatOf(hop)?.isSymbolicLink())
       hops.push(resolve(realPath(dirname(hop)), readlinkSync(hop)));
   return [...hops.slice(1), realPath(link)];
 }

@@ -1,7 +1,7 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { sortedJson } from "../../../contract/json.js";
 import type { Result } from "../../../contract/result.js";
-import { findResult, forgetResult, keepResult, reserveResult, type Stored } from "../../../delivery/results.js";
+import { findResult, forgetResult, reserveResult, type StoredResult, storeResult } from "../../../delivery/results.js";
 import { sha256 } from "../../../disk/files.js";
 import type { Call, RunOptions } from "../../../runtime/index.js";
 import { startCall } from "../../../runtime/index.js";
@@ -37,7 +37,7 @@ function keyOf({ server, caller }: RequestContext, written: string, place: numbe
 
 async function repeated(
   { server: { host } }: RequestContext,
-  earlier: Stored,
+  earlier: StoredResult,
   fingerprint: string | null,
   isAsync: boolean,
 ): Promise<StoredCallOutcome> {
@@ -59,7 +59,7 @@ async function repeated(
 function storeOutcome({ host, hasStarted, options }: Call, result: Result, isPromised: boolean): void {
   const isRefused = !result.ok && !hasStarted && result.error.details.runId === undefined;
   if (isRefused) forgetResult(host.database, result.run.id);
-  if (!isRefused || isPromised) keepResult(host, options.caller ?? "", result);
+  if (!isRefused || isPromised) storeResult(host, options.caller ?? "", result);
 }
 
 /** A call whose result is stored for its caller. It goes on if the client leaves, since the client can come back for it. */

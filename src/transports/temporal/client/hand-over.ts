@@ -117,7 +117,7 @@ export async function runOnTemporal(
     log: call.log,
     showSteps(steps) {
       call.recording.notes = { steps };
-      run.hasNews = true;
+      run.needsRefresh = true;
       call.showSteps(steps);
     },
   })

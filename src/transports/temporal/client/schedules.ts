@@ -2,7 +2,7 @@ import { ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/clien
 import { SkillcellError } from "../../../contract/errors.js";
 import { formatSize, KB } from "../../../contract/units.js";
 import type { Authorized, Call } from "../../../runtime/index.js";
-import { nameTaken, type Plan, type Schedule } from "../../../schedule/schedules.js";
+import { nameTaken, type Schedule, type SchedulePlan } from "../../../schedule/schedules.js";
 import { inZone } from "../../../schedule/timetable.js";
 import { FORMAT, RUN_TYPE, type Start } from "../messages.js";
 import { plainMarks } from "../run-redactor.js";
@@ -16,7 +16,7 @@ const TIMES_SHOWN = 3;
 /** Temporal copies it into each run, and into each history of the schedule itself. */
 const MOST_INPUT_BYTES = 256 * KB;
 
-type Note = Omit<Plan, "input"> & { format: number };
+type Note = Omit<SchedulePlan, "input"> & { format: number };
 
 const prefixOf = ({ address }: Temporal): string => `skillcell/${address.taskQueue}/`;
 
@@ -47,7 +47,7 @@ async function describe(temporal: Temporal, id: string, name: string): Promise<S
 /** `call` has passed the checks of a schedule. */
 export function addRemoteSchedule(
   temporal: Temporal,
-  { call, authorized, name, plan }: { call: Call; authorized: Authorized; name: string; plan: Plan },
+  { call, authorized, name, plan }: { call: Call; authorized: Authorized; name: string; plan: SchedulePlan },
   input: unknown,
 ): Promise<Schedule> {
   checkPortable(call);

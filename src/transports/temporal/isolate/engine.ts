@@ -2,7 +2,7 @@ import { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { limitExceeded } from "../../../contract/limits.js";
 import type { Outcome, StepState } from "../../../contract/workflow.js";
-import type { Attempt, Engine } from "../../../workflow/engine.js";
+import type { Attempt, WorkflowEngine } from "../../../workflow/engine.js";
 import { stepTimeout } from "../../../workflow/engine.js";
 import { interpret } from "../../../workflow/interpreter.js";
 import type { UnitMemory } from "../../../workflow/step-memory.js";
@@ -20,7 +20,7 @@ interface Placement {
 }
 
 /** Runs one workflow's steps as activities. */
-class TemporalEngine implements Engine {
+class TemporalEngine implements WorkflowEngine {
   readonly os: string;
   readonly startedAt: number;
   readonly ending = new Cancellation();

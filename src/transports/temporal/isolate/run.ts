@@ -10,7 +10,7 @@ import { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { formatSize, MB } from "../../../contract/units.js";
 import type { StepState } from "../../../contract/workflow.js";
-import type { Awaited } from "../../../storage/parked-table.js";
+import type { AwaitedConfirmation } from "../../../storage/parked-table.js";
 import { StepMemory } from "../../../workflow/step-memory.js";
 import {
   type Activities,
@@ -107,7 +107,7 @@ export class IsolateRun {
   }
 
   /** Gives a person's answer. A cancellation is a no. */
-  async confirm(stepName: string, awaited: Awaited, cancellation: Cancellation): Promise<boolean> {
+  async confirm(stepName: string, awaited: AwaitedConfirmation, cancellation: Cancellation): Promise<boolean> {
     const id = `${this.#epoch}.${this.journal.nextRequest}.${awaited.key}`;
     this.#questions.set(id, { ...awaited, id, step: stepName });
     const isConfirmed = await this.journal.ask("wait", async () => {

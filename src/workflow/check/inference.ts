@@ -6,6 +6,7 @@ import { BOOLEAN, filterShape, TEXT } from "./filter-shapes.js";
 import {
   ANY,
   fieldOf,
+  type InferredShape,
   isUndeclared,
   itemOf,
   listShape,
@@ -13,7 +14,6 @@ import {
   NUMBER,
   namesOf,
   recordShape,
-  type Shape,
   typesInWords,
   typesOf,
   valueShape,
@@ -23,9 +23,9 @@ export type Say = (level: "errors" | "warnings", line: number, message: string, 
 
 /** What an expression can read at one place in a workflow. */
 export interface Sight {
-  names: Map<string, Shape>;
+  names: Map<string, InferredShape>;
   /** The steps that have ended by then. */
-  steps: Map<string, Shape>;
+  steps: Map<string, InferredShape>;
   allSteps: string[];
   say: Say;
 }
@@ -35,7 +35,7 @@ const ELSEWHERE: Record<string, string> = {
   error: "`error` is known in a `fallback`.",
 };
 
-export function fieldHint(name: string, shape: Shape): string | undefined {
+export function fieldHint(name: string, shape: InferredShape): string | undefined {
   const names = namesOf(shape);
   return didYouMean(name, names) ?? (names.length > 0 ? `Its fields are ${listOf(names.slice(0, 20))}.` : undefined);
 }
@@ -46,14 +46,19 @@ function stepHint(name: string, steps: string[]): string {
   return didYouMean(name, steps) ?? `The steps are ${listOf(steps)}.`;
 }
 
-function memberOf(shape: Shape, key: string | number): Shape {
+function memberOf(shape: InferredShape, key: string | number): InferredShape {
   const types = typesOf(shape);
   const hasSize = key === "size" && (types.includes("array") || types.includes("string"));
   const isItem = /^(?:-?\d+|first|last)$/.test(String(key));
   return { any: [fieldOf(shape, String(key)), hasSize ? NUMBER : NEVER, isItem ? itemOf(shape) : NEVER] };
 }
 
-function pathShape({ from, keys }: Expression & { is: "path" }, sight: Sight, line: number, isLenient: boolean): Shape {
+function pathShape(
+  { from, keys }: Expression & { is: "path" },
+  sight: Sight,
+  line: number,
+  isLenient: boolean,
+): InferredShape {
   const fault = (message: string, hint?: string, isSure = !isLenient) => {
     sight.say(isSure ? "errors" : "warnings", line, message, hint);
     return ANY;
@@ -101,7 +106,7 @@ function pathShape({ from, keys }: Expression & { is: "path" }, sight: Sight, li
 }
 
 /** What an expression may give. It reports each name in it that cannot be there. */
-export function shapeOf(node: Expression, sight: Sight, line: number, isLenient = false): Shape {
+export function shapeOf(node: Expression, sight: Sight, line: number, isLenient = false): InferredShape {
   const of = (inner: Expression & { line?: number }) => shapeOf(inner, sight, inner.line ?? line, isLenient);
   switch (node.is) {
     case "value":
