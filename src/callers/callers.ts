@@ -3,6 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { looseName } from "../contract/reference.js";
 import { matchesWildcard } from "../contract/wildcard.js";
 import { sha256 } from "../disk/files.js";
+import { type CallerRow, CallerTable } from "../storage/caller-table.js";
 import type { Database } from "../storage/database.js";
 
 export interface CallerLimits {
@@ -21,37 +22,28 @@ export interface Caller extends CallerLimits {
   revokedAt?: string;
 }
 
-interface Row {
-  name: string;
-  terms: string;
-  created_at: number;
-  revoked_at: number | null;
-}
-
-const SELECT = "SELECT name, terms, created_at, revoked_at FROM callers";
-
-function callerOf({ name, terms, created_at, revoked_at }: Row): Caller {
+function callerOf({ name, terms, created_at, revoked_at }: CallerRow): Caller {
   const revokedAt = revoked_at === null ? undefined : new Date(revoked_at).toISOString();
   return { name, ...(JSON.parse(terms) as CallerLimits), createdAt: new Date(created_at).toISOString(), revokedAt };
 }
 
-const found = (row: Row | undefined): Caller | undefined => row && callerOf(row);
+const found = (row: CallerRow | undefined): Caller | undefined => row && callerOf(row);
 
 export function newToken(): string {
   return `skc_${randomBytes(32).toString("base64url")}`;
 }
 
 export function listCallers(database: Database): Caller[] {
-  return database.all<Row>(`${SELECT} ORDER BY name`).map(callerOf);
+  return new CallerTable(database).all().map(callerOf);
 }
 
 export function callerNamed(database: Database, name: string): Caller | undefined {
-  return found(database.get<Row>(`${SELECT} WHERE name = ?`, name));
+  return found(new CallerTable(database).findByName(name));
 }
 
 /** A token is 256 random bits, so a plain hash keeps it safe. */
 export function callerWithToken(database: Database, token: string): Caller | undefined {
-  return found(database.get<Row>(`${SELECT} WHERE token_hash = ?`, sha256(token)));
+  return found(new CallerTable(database).findByToken(sha256(token)));
 }
 
 export function getCaller(database: Database, name: string): Caller {
@@ -61,15 +53,14 @@ export function getCaller(database: Database, name: string): Caller {
 }
 
 /** Gives its token, which cannot be had again. A revoked name stays taken, since runs are recorded under it. */
-export function addCaller(database: Database, name: string, terms: CallerLimits): string {
+export function addCaller(database: Database, name: string, limits: CallerLimits): string {
   if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@-]{0,63}$/u.test(name)) {
     throw new SkillcellError("usage", `\`${name.slice(0, 80)}\` cannot name a caller.`, {
       hint: "Use up to 64 letters, digits, `-`, `_`, `.` and `@`.",
     });
   }
   const token = newToken();
-  const sql = "INSERT OR IGNORE INTO callers (name, token_hash, terms, created_at) VALUES (?, ?, ?, ?)";
-  if (database.run(sql, name, sha256(token), JSON.stringify(terms), Date.now()) > 0) return token;
+  if (new CallerTable(database).add(name, sha256(token), JSON.stringify(limits))) return token;
   throw new SkillcellError("conflict", `There is already a caller \`${name}\`.`, {
     hint: "`skillcell caller rotate` gives it a new token, and `skillcell caller update` changes its limits.",
   });
@@ -78,22 +69,20 @@ export function addCaller(database: Database, name: string, terms: CallerLimits)
 export function updateCaller(database: Database, name: string, changes: Partial<CallerLimits>): void {
   database.transaction(() => {
     const { skills, rate, dailyCalls, dailyCost, metrics } = { ...getCaller(database, name), ...changes };
-    const terms = JSON.stringify({ skills, rate, dailyCalls, dailyCost, metrics });
-    database.run("UPDATE callers SET terms = ?, rested_at = 0 WHERE name = ?", terms, name);
+    const limits = JSON.stringify({ skills, rate, dailyCalls, dailyCost, metrics });
+    new CallerTable(database).setLimits(name, limits);
   });
 }
 
 /** It also brings back a caller that was revoked. */
 export function rotateCaller(database: Database, name: string): string {
   const token = newToken();
-  const sql = "UPDATE callers SET token_hash = ?, revoked_at = NULL WHERE name = ?";
-  database.run(sql, sha256(token), getCaller(database, name).name);
+  new CallerTable(database).setToken(getCaller(database, name).name, sha256(token));
   return token;
 }
 
 export function revokeCaller(database: Database, name: string): void {
-  const sql = "UPDATE callers SET token_hash = NULL, revoked_at = coalesce(revoked_at, ?) WHERE name = ?";
-  database.run(sql, Date.now(), getCaller(database, name).name);
+  new CallerTable(database).revoke(getCaller(database, name).name);
 }
 
 /** Without a caller, it is the operator who asks. */

@@ -1,15 +1,13 @@
 import { SkillcellError } from "../contract/errors.js";
 import { formatDuration } from "../contract/units.js";
+import { CallerTable, type DailyUsage } from "../storage/caller-table.js";
 import type { Database } from "../storage/database.js";
 import { type Caller, listCallers } from "./callers.js";
 
 const DAY_MS = 86_400_000;
+/** Daily quotas start again at midnight UTC. */
+const dayOf = (time: number): number => Math.floor(time / DAY_MS);
 const micros = (cost: number): number => Math.round(cost * 1e6);
-
-export interface DayUse {
-  calls: number;
-  cost: number;
-}
 
 /** What a call has taken in advance. */
 export interface Charge {
@@ -26,14 +24,9 @@ function exceeded(quota: string, message: string, waitMs: number): SkillcellErro
   });
 }
 
-/** Days are UTC's. */
-function usedToday(database: Database, caller: string, now = Date.now()): DayUse {
-  const sql = "SELECT calls, cost_micros / 1e6 AS cost FROM caller_days WHERE caller = ? AND day = ?";
-  return database.get<DayUse>(sql, caller, Math.floor(now / DAY_MS)) ?? { calls: 0, cost: 0 };
-}
-
-export function callersWithUse(database: Database): (Caller & { today: DayUse })[] {
-  return listCallers(database).map((caller) => ({ ...caller, today: usedToday(database, caller.name) }));
+export function callersWithUse(database: Database): (Caller & { today: DailyUsage })[] {
+  const [table, day] = [new CallerTable(database), dayOf(Date.now())];
+  return listCallers(database).map((caller) => ({ ...caller, today: table.usage(caller.name, day) }));
 }
 
 /** A leaky bucket, kept as the time at which it will be empty. It holds one period's calls. */
@@ -41,11 +34,10 @@ export function checkRate(database: Database, { name, rate }: Caller, now = Date
   if (!rate) return;
   const step = rate.perMs / rate.calls;
   const latest = now + rate.perMs - step;
-  const sql = "UPDATE callers SET rested_at = max(rested_at, ?) + ? WHERE name = ? AND rested_at <= ?";
-  if (database.run(sql, now, step, name, latest + step / 1000) > 0) return;
-  const restedAt = database.get<{ at: number }>("SELECT rested_at AS at FROM callers WHERE name = ?", name)?.at ?? 0;
+  const table = new CallerTable(database);
+  if (table.addToBucket(name, now, step, latest + step / 1000)) return;
   const message = `\`${name}\` may make ${rate.calls} calls in ${formatDuration(rate.perMs)}.`;
-  throw exceeded("rate", message, Math.max(1, restedAt - latest));
+  throw exceeded("rate", message, Math.max(1, table.bucketEmptyAt(name) - latest));
 }
 
 /**
@@ -54,10 +46,10 @@ export function checkRate(database: Database, { name, rate }: Caller, now = Date
  */
 export function charge(database: Database, caller: Caller, cost: number, isOpen: boolean, now = Date.now()): Charge {
   const { name, dailyCalls = Number.POSITIVE_INFINITY, dailyCost = Number.POSITIVE_INFINITY } = caller;
-  const day = Math.floor(now / DAY_MS);
+  const [table, day] = [new CallerTable(database), dayOf(now)];
   const waitMs = (day + 1) * DAY_MS - now;
   database.transaction(() => {
-    const used = usedToday(database, name, now);
+    const used = table.usage(name, day);
     if (used.calls >= dailyCalls)
       throw exceeded("calls", `\`${name}\` has made its ${dailyCalls} calls for today.`, waitMs);
     const needed = Math.max(micros(cost), Number(isOpen));
@@ -67,13 +59,7 @@ export function charge(database: Database, caller: Caller, cost: number, isOpen:
         `\`${name}\` has spent ${used.cost} of today's ${dailyCost}, too much for this call.`,
         waitMs,
       );
-    database.run(
-      `INSERT INTO caller_days VALUES (?, ?, 1, ?)
-       ON CONFLICT DO UPDATE SET calls = calls + 1, cost_micros = cost_micros + excluded.cost_micros`,
-      name,
-      day,
-      micros(cost),
-    );
+    table.addCall(name, day, micros(cost));
   });
   return { caller: name, day, cost };
 }
@@ -81,6 +67,5 @@ export function charge(database: Database, caller: Caller, cost: number, isOpen:
 /** Puts the true cost in place of the declared one. A call that never had its turn is given back. */
 export function settle(database: Database, { caller, day, cost }: Charge, trueCost: number, wasServed: boolean): void {
   if (wasServed && trueCost === cost) return;
-  const sql = "UPDATE caller_days SET calls = calls - ?, cost_micros = cost_micros + ? WHERE caller = ? AND day = ?";
-  database.run(sql, Number(!wasServed), micros(trueCost) - micros(cost), caller, day);
+  new CallerTable(database).correctUsage(caller, day, Number(!wasServed), micros(trueCost) - micros(cost));
 }

@@ -1,4 +1,7 @@
 import type { Database } from "../storage/database.js";
+import { HistoryTable } from "../storage/history-table.js";
+import { removeExpiredParked } from "../storage/parked-table.js";
+import { ResultTable } from "../storage/result-table.js";
 import { WorkflowTable } from "../storage/workflow-table.js";
 import { DEFAULT_RETENTION, holdRetention, type Retention } from "./prune.js";
 
@@ -17,11 +20,11 @@ export class Expiry {
 
   run(retention: Retention): void {
     if (!this.#isDue("records")) return;
-    const oldest = this.#oldestRecord();
+    const table = new HistoryTable(this.#database);
+    const oldest = table.oldestSeq();
     holdRetention(this.#database, retention);
     const others = this.#isDue("others") ? this.#removeOthers(retention) : 0;
-    if (this.#isLogStale || others > 0 || this.#oldestRecord() !== oldest)
-      this.#isLogStale = !this.#database.clearLog();
+    if (this.#isLogStale || others > 0 || table.oldestSeq() !== oldest) this.#isLogStale = !this.#database.clearLog();
   }
 
   #isDue(kind: keyof typeof EVERY_MS): boolean {
@@ -30,18 +33,10 @@ export class Expiry {
     return true;
   }
 
-  #oldestRecord(): number | undefined {
-    return this.#database.get<{ seq: number }>("SELECT min(seq) AS seq FROM history")?.seq;
-  }
-
-  /** Checkpoints, parked calls and kept results. Gives the number removed. */
+  /** Removes old checkpoints, parked calls and stored results. Returns the number removed. */
   #removeOthers({ keep = DEFAULT_RETENTION.keep }: Retention): number {
     const [database, now] = [this.#database, Date.now()];
-    let removed = new WorkflowTable(database).removeStale(now - keep);
-    for (const table of ["parked", "results"]) {
-      if (database.get(`SELECT 1 FROM ${table} WHERE expires_at <= ?`, now))
-        removed += database.run(`DELETE FROM ${table} WHERE expires_at <= ?`, now);
-    }
-    return removed;
+    const workflows = new WorkflowTable(database).removeStale(now - keep);
+    return workflows + removeExpiredParked(database, now) + new ResultTable(database).removeExpired(now);
   }
 }

@@ -1,9 +1,10 @@
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { EffectRecord } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
+import { LiveTable } from "../storage/live-table.js";
 import { append, type HistoryEntry } from "./chain.js";
 import { Expiry } from "./expiry.js";
-import { addLiveEffect, dropLive, markLive, settleInterrupted } from "./live.js";
+import { settleInterrupted } from "./live.js";
 import type { Retention } from "./prune.js";
 import { Redactor } from "./redactor.js";
 
@@ -27,6 +28,7 @@ export class History {
   /** Told of each batch, whether or not it could be written. */
   readonly listeners = new Set<(entries: HistoryEntry[]) => void>();
   readonly #database: Database;
+  readonly #liveTable: LiveTable;
   readonly #expiry: Expiry;
   readonly #live = new Set<string>();
   #pending: HistoryEntry[] = [];
@@ -37,6 +39,7 @@ export class History {
 
   constructor(database: Database) {
     this.#database = database;
+    this.#liveTable = new LiveTable(database);
     this.#expiry = new Expiry(database);
   }
 
@@ -60,7 +63,7 @@ export class History {
 
   /** Brings up to date what readers see of a run under way. */
   refresh(entry: HistoryEntry): void {
-    this.#database.run("UPDATE live_runs SET entry = ? WHERE id = ?", JSON.stringify(entry), entry.id);
+    this.#liveTable.update(entry.id, JSON.stringify(entry));
   }
 
   /** For what must be on disk before it takes effect. It throws if it cannot be. */
@@ -75,8 +78,8 @@ export class History {
     if (fresh.length === 0 && !effect) return;
     try {
       this.#database.transaction(() => {
-        for (const { entry } of fresh) markLive(this.#database, entry());
-        if (effect && runs[0]) addLiveEffect(this.#database, runs[0].id, this.redactor.value(effect));
+        for (const { id, entry } of fresh) this.#liveTable.add(id, JSON.stringify(entry()));
+        if (effect && runs[0]) this.#liveTable.addEffect(runs[0].id, JSON.stringify(this.redactor.value(effect)));
       });
     } catch (error) {
       if (!(error instanceof SkillcellError)) throw error;
@@ -133,7 +136,7 @@ export class History {
     this.#database.transaction(() => {
       append(this.#database, entries);
       for (const work of this.#beside) work();
-      for (const { id } of this.#live.size > 0 ? entries : []) if (this.#live.has(id)) dropLive(this.#database, id);
+      for (const { id } of this.#live.size > 0 ? entries : []) if (this.#live.has(id)) this.#liveTable.remove(id);
     });
   }
 }

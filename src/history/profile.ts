@@ -1,8 +1,7 @@
 import type { Sla } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
-import { type Filter, IS_LAST_TRY, whereOf } from "./filter.js";
+import { type Filter, HistorySearch } from "../storage/history-search.js";
 import { contextReader } from "./rows.js";
-import { COUNTED } from "./stats.js";
 
 const [MINUTE, HOUR, DAY] = [60e3, 3600e3, 86400e3];
 const PERIODS = [MINUTE, 5 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY];
@@ -35,28 +34,20 @@ function bandsOf(durations: number[]): Profile["latency"] {
 
 /** Of the same runs as `statsOf`. The trend covers them all, and ends now or at `until`. */
 export function profileOf(database: Database, filter: Filter, now = Date.now()): Profile {
-  const [where, ...values] = whereOf(database, filter);
-  const from = `FROM history WHERE ${COUNTED} AND ${IS_LAST_TRY} AND ${where}`;
-  const whole = database.get<{ first: number | null; last: number; durations: string }>(
-    `SELECT min(started_at) AS first, max(started_at) AS last,
-       json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations ${from}`,
-    ...values,
-  );
+  const search = new HistorySearch(database, filter);
+  const whole = search.timings();
   if (!whole || whole.first === null) return { latency: [], periodMs: MINUTE, trend: [] };
   const end = Math.max(whole.last, Math.min(now, filter.until ?? now));
   const least = (end - whole.first) / (MOST_PERIODS - 1);
   const periodMs = PERIODS.find((each) => each >= least) ?? Math.ceil(least / DAY) * DAY;
-  const rows = database.all<{ period: number; calls: number; errors: number }>(
-    `SELECT CAST(started_at / ? AS INTEGER) AS period, count(*) AS calls, sum(status != 'ok') AS errors ${from} GROUP BY period`,
-    ...[periodMs, ...values],
-  );
+  const rows = search.countsByPeriod(periodMs);
   const start = Math.max(filter.since ?? 0, Math.min(whole.first, end - (LEAST_PERIODS - 1) * periodMs));
   const first = Math.floor(start / periodMs);
   const trend = Array.from({ length: Math.floor(end / periodMs) - first + 1 }, (_, at) => {
     const { calls = 0, errors = 0 } = rows.find(({ period }) => period === first + at) ?? {};
     return { at: new Date((first + at) * periodMs).toISOString(), calls, errors };
   });
-  const newest = database.get<{ context: string }>(`SELECT context ${from} ORDER BY seq DESC LIMIT 1`, ...values);
-  const sla = filter.skill !== undefined && newest ? contextReader(database)(newest.context).sla : undefined;
+  const newest = search.newestContext();
+  const sla = filter.skill !== undefined && newest ? contextReader(database)(newest).sla : undefined;
   return { latency: bandsOf(JSON.parse(whole.durations)), periodMs, trend, sla };
 }

@@ -1,7 +1,8 @@
 import { MB } from "../contract/units.js";
 import type { Database } from "../storage/database.js";
+import { HistoryTable } from "../storage/history-table.js";
 import { WorkflowTable } from "../storage/workflow-table.js";
-import { append, headOf } from "./chain.js";
+import { append } from "./chain.js";
 import { eventEntry } from "./events.js";
 
 export interface Retention {
@@ -15,52 +16,27 @@ const MOST_AT_ONCE = 50_000;
 /** A pass goes this much further than it must, so that passes are rare. */
 const MARGIN = { time: 0.01, size: 0.1 };
 
-interface Mark {
-  seq: number;
-  written_at: number;
-  size_through: number;
-}
-
-const markAt = (database: Database, seq: number) =>
-  database.get<Mark>("SELECT seq, written_at, size_through FROM history WHERE seq >= ? ORDER BY seq LIMIT 1", seq);
-
-/** The last link for which something holds that holds for all before it too, or 0. */
-export function lastWhere(database: Database, holds: (mark: Mark) => boolean): number {
-  const first = markAt(database, 0);
-  if (!first || !holds(first)) return 0;
-  let [low, high] = [first.seq, headOf(database).seq];
-  while (low < high) {
-    const middle = Math.ceil((low + high) / 2);
-    const mark = markAt(database, middle);
-    if (mark && holds(mark)) low = middle;
-    else high = middle - 1;
-  }
-  return low;
-}
-
+/** The `seq` of the newest record that is too old or over the size limit, or 0. */
 function lastToGo(database: Database, { keep, maxSize }: Required<Retention>): number {
-  const [oldest, least] = [Date.now() - keep, headOf(database).size_through - maxSize];
-  return lastWhere(database, (mark) => mark.written_at <= oldest || mark.size_through < least);
+  const table = new HistoryTable(database);
+  const [oldest, least] = [Date.now() - keep, table.head().size_through - maxSize];
+  return table.lastWhere((position) => position.written_at <= oldest || position.size_through < least);
 }
 
-/** Removes the start of the chain, and adds a link that says where the rest begins. Gives the number of runs removed. */
+/** Removes the start of the chain, and adds a record that says where the rest begins. Returns the number of runs removed. */
 function removeThrough(database: Database, seq: number): number {
+  const table = new HistoryTable(database);
   return database.transaction(() => {
-    const last = database.get<{ hash: string }>("SELECT hash FROM history WHERE seq = ?", seq);
-    if (!last) return 0;
-    const { runs } = database.get<{ runs: number }>(
-      "SELECT count(*) AS runs FROM history WHERE seq <= ? AND kind = 'run'",
-      seq,
-    ) as { runs: number };
-    database.run("DELETE FROM history WHERE seq <= ?", seq);
-    if (database.run("DELETE FROM payloads WHERE seq <= ?", seq) > 0)
-      database.run("DELETE FROM kept_code WHERE digest NOT IN (SELECT code FROM payloads WHERE code IS NOT NULL)");
-    append(database, [eventEntry("prune", "", "", { through: seq, anchor: last.hash, runs })]);
-    database.run("DELETE FROM contexts WHERE last_seq <= ?", seq);
+    const anchor = table.hashAt(seq);
+    if (anchor === undefined) return 0;
+    const runs = table.removeThrough(seq);
+    append(database, [eventEntry("prune", "", "", { through: seq, anchor, runs })]);
+    table.removeContextsThrough(seq);
     return runs;
   });
 }
 
+/** Prunes at once and shrinks the database file, for `runs prune`. Returns the number of runs removed. */
 export function prune(
   database: Database,
   { keep = DEFAULT_RETENTION.keep, maxSize = DEFAULT_RETENTION.maxSize }: Retention,
@@ -71,11 +47,12 @@ export function prune(
   return removed;
 }
 
+/** Prunes a bounded number of records, for a process that is still serving calls. */
 export function holdRetention(
   database: Database,
   { keep = DEFAULT_RETENTION.keep, maxSize = DEFAULT_RETENTION.maxSize }: Retention,
 ): void {
   if (lastToGo(database, { keep, maxSize }) === 0) return;
   const last = lastToGo(database, { keep: keep * (1 - MARGIN.time), maxSize: maxSize * (1 - MARGIN.size) });
-  removeThrough(database, Math.min(last, (markAt(database, 0)?.seq ?? 0) + MOST_AT_ONCE));
+  removeThrough(database, Math.min(last, (new HistoryTable(database).positionFrom(0)?.seq ?? 0) + MOST_AT_ONCE));
 }

@@ -1,9 +1,10 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
-import { type Filter, IS_LAST_TRY, matches, whereOf } from "./filter.js";
+import { type Filter, HistorySearch, matches } from "../storage/history-search.js";
+import { type HistoryRow, HistoryTable } from "../storage/history-table.js";
 import { liveEntries } from "./live.js";
-import { contextReader, type HistoryRow, recordOf, SELECTED, summaryOf } from "./rows.js";
+import { contextReader, recordOf, summaryOf } from "./rows.js";
 
 /** A tree shows no more than this many calls. */
 const MAX_TREE = 2000;
@@ -35,9 +36,7 @@ export function listRuns(database: Database, filter: Filter, limit = 50, before?
           .filter((entry) => matches(entry, filter))
           .slice(0, limit)
       : [];
-  const [where, ...values] = whereOf(database, filter);
-  const sql = `SELECT ${SELECTED.replace(/body$/, "'' AS body")} FROM history WHERE kind = 'run' AND seq < ? AND ${where} AND ${IS_LAST_TRY} ORDER BY seq DESC LIMIT ?`;
-  const rows = database.all<HistoryRow>(sql, before ?? Number.MAX_SAFE_INTEGER, ...values, limit - live.length + 1);
+  const rows = new HistorySearch(database, filter).runs(before ?? Number.MAX_SAFE_INTEGER, limit - live.length + 1);
   const more = rows.length + live.length > limit ? rows.pop() : undefined;
   return { runs: [...live, ...rows].map(summaryOf), next: more && more.seq + 1 };
 }
@@ -50,23 +49,8 @@ export function noSuchRun(id: string): SkillcellError {
   });
 }
 
-function rowOf(database: Database, id: string): HistoryRow | undefined {
-  return id === "last"
-    ? database.get<HistoryRow>(
-        `SELECT ${SELECTED} FROM history WHERE kind = 'run' AND parent IS NULL AND door NOT IN ('replay', 'test') ORDER BY seq DESC LIMIT 1`,
-      )
-    : database.get<HistoryRow>(
-        `SELECT ${SELECTED} FROM history WHERE id = ? AND kind = 'run' ORDER BY seq DESC LIMIT 1`,
-        id,
-      );
-}
-
-function keptOf(database: Database, seq: number): StoredPayload {
-  const sql = "SELECT input, output, journal IS NOT NULL AS journaled, note FROM payloads WHERE seq = ?";
-  const row = database.get<{ input: string | null; output: string | null; journaled: number; note: string | null }>(
-    sql,
-    seq,
-  );
+function payloadOf(table: HistoryTable, seq: number): StoredPayload {
+  const row = table.payload(seq);
   const parsed = (json: string | null | undefined) => (json ? JSON.parse(json) : undefined);
   return {
     input: parsed(row?.input),
@@ -78,22 +62,19 @@ function keptOf(database: Database, seq: number): StoredPayload {
 
 /** A run with its nested calls. `last` names the newest outermost run. A run that was resumed is given as it is now. */
 export function findRun(database: Database, id: string): RunTree | undefined {
+  const table = new HistoryTable(database);
   const contextAt = contextReader(database);
   const live = liveEntries(database).map((entry) => ({
     ...recordOf(entry, JSON.parse(entry.context.json)),
     hasJournal: false,
   }));
-  const read = (row: HistoryRow) => ({ ...recordOf(row, contextAt(row.context)), ...keptOf(database, row.seq) });
-  const row = rowOf(database, id);
+  const read = (row: HistoryRow) => ({ ...recordOf(row, contextAt(row.context)), ...payloadOf(table, row.seq) });
+  const row = id === "last" ? table.lastRun() : table.findRun(id);
   const found = live.find((each) => each.id === (row?.id ?? id)) ?? (row && read(row));
   const nodes: RunTree[] = found ? [{ ...found, calls: [] }] : [];
   for (const node of nodes) {
     const room = Math.max(0, MAX_TREE - nodes.length);
-    const rows = database.all<HistoryRow>(
-      `SELECT ${SELECTED} FROM history WHERE parent = ? ORDER BY seq LIMIT ?`,
-      node.id,
-      room + 1,
-    );
+    const rows = table.children(node.id, room + 1);
     if (rows.length > room) node.callsLeftOut = true;
     const children = [...rows.slice(0, room).map(read), ...live.filter(({ parent }) => parent === node.id)];
     node.calls = children
@@ -122,7 +103,7 @@ export function getRunWithInput(database: Database, id: string): RunTree {
 
 /** The newest outermost run, whether it has ended or not. Ids sort by time. */
 export function newestRunId(database: Database): string {
-  const ids = [liveEntries(database).find(({ parent }) => !parent)?.id, rowOf(database, "last")?.id];
+  const ids = [liveEntries(database).find(({ parent }) => !parent)?.id, new HistoryTable(database).lastRun()?.id];
   const newest = ids
     .filter((id) => id !== undefined)
     .sort()
@@ -132,6 +113,5 @@ export function newestRunId(database: Database): string {
 }
 
 export function storedJournal(database: Database, id: string): string | undefined {
-  const sql = "SELECT journal FROM payloads WHERE seq = (SELECT max(seq) FROM history WHERE id = ?)";
-  return database.get<{ journal: string | null }>(sql, id)?.journal ?? undefined;
+  return new HistoryTable(database).journal(id);
 }

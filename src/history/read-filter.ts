@@ -2,7 +2,7 @@ import { ERROR_CODES, type ErrorCode, SkillcellError } from "../contract/errors.
 import { listOf } from "../contract/nearest.js";
 import { STATUSES } from "../contract/record.js";
 import { parseDuration, parseTime } from "../contract/units.js";
-import type { Filter } from "./filter.js";
+import type { Filter } from "../storage/history-search.js";
 
 /** A filter as a person types it, in flags or in a query. */
 export type TypedFilter = Partial<Record<"skill" | "caller" | "status" | "since" | "until", string>>;

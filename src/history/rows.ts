@@ -1,15 +1,6 @@
 import type { RunContext, RunDetails, RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
-import type { HistoryEntry } from "./chain.js";
-
-/** A link as it is read back. */
-export interface HistoryRow extends Omit<HistoryEntry, "context" | "payload"> {
-  seq: number;
-  context: string;
-}
-
-export const SELECTED =
-  "seq, kind, id, parent, skill, version, caller, door, status, code, started_at AS startedAt, duration_us AS durationUs, cost_micros AS costMicros, context, body";
+import { type HistoryRow, HistoryTable } from "../storage/history-table.js";
 
 export function summaryOf(row: Omit<HistoryRow, "seq" | "context">): RunSummary {
   const { id, parent, skill, version, caller, door, status, code, startedAt, durationUs, costMicros } = row;
@@ -29,11 +20,10 @@ export function recordOf(row: Omit<HistoryRow, "seq" | "context">, context: RunC
 
 /** Reads contexts by their hash, each once. */
 export function contextReader(database: Database): (hash: string) => RunContext {
+  const table = new HistoryTable(database);
   const known = new Map<string, RunContext>();
   return (hash) => {
-    const context =
-      known.get(hash) ??
-      JSON.parse(database.get<{ json: string }>("SELECT json FROM contexts WHERE hash = ?", hash)?.json ?? "{}");
+    const context = known.get(hash) ?? JSON.parse(table.context(hash) ?? "{}");
     known.set(hash, context);
     return context;
   };

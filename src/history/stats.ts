@@ -1,14 +1,18 @@
 import type { Canary } from "../contract/installation.js";
 import type { RunContext, Sla } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
-import { type Filter, IS_LAST_TRY, whereOf } from "./filter.js";
+import {
+  type ContextTotals,
+  type Filter,
+  HistorySearch,
+  type RunTotals,
+  totalsByContext,
+} from "../storage/history-search.js";
+import { HistoryTable } from "../storage/history-table.js";
 import { contextReader } from "./rows.js";
 
 export const GROUPINGS = ["skill", "version", "owner", "caller", "label", "total"] as const;
 export type Grouping = (typeof GROUPINGS)[number];
-
-/** The rows that figures are made of. */
-export const COUNTED = "kind = 'run' AND door NOT IN ('test', 'replay')";
 
 export interface LastFailure {
   id: string;
@@ -34,22 +38,7 @@ export interface GroupStats extends Required<Sla> {
   lastFailure?: LastFailure;
 }
 
-/** The runs of one skill, version, caller and context. */
-interface Slice {
-  skill: string;
-  version: string;
-  caller: string;
-  context: string;
-  newest: number;
-  newestFailed: number | null;
-  calls: number;
-  errors: number;
-  cost: number;
-  /** Nobody knows how long an interrupted run took, so it has none. */
-  durations: string;
-}
-
-function measure(slices: Slice[]): Required<Sla> & { calls: number; errors: number } {
+function measure(slices: ContextTotals[]): Required<Sla> & { calls: number; errors: number } {
   const sorted = Float64Array.from(slices.flatMap(({ durations }) => JSON.parse(durations) as number[])).sort();
   const rank = (share: number) => (sorted[Math.ceil(sorted.length * share) - 1] ?? 0) / 1000;
   const errors = slices.reduce((sum, slice) => sum + slice.errors, 0);
@@ -65,14 +54,14 @@ function measure(slices: Slice[]): Required<Sla> & { calls: number; errors: numb
   };
 }
 
-function groupBy(slices: Slice[], keyOf: (slice: Slice) => string): [string, Slice[]][] {
-  const groups = new Map<string, Slice[]>();
+function groupBy(slices: RunTotals[], keyOf: (slice: RunTotals) => string): [string, RunTotals[]][] {
+  const groups = new Map<string, RunTotals[]>();
   for (const slice of slices) groups.get(keyOf(slice))?.push(slice) ?? groups.set(keyOf(slice), [slice]);
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
 /** Each skill in a group is held to the newest `sla` that its runs there had. */
-function breachesOf(slices: Slice[], contextAt: (hash: string) => RunContext): Breach[] {
+function breachesOf(slices: RunTotals[], contextAt: (hash: string) => RunContext): Breach[] {
   return groupBy(slices, ({ skill }) => skill).flatMap(([skill, own]) => {
     const known = own.toSorted((a, b) => b.newest - a.newest).map(({ context }) => contextAt(context));
     const promises = Object.entries(known.find(({ path }) => path)?.sla ?? {}) as [keyof Sla, number][];
@@ -83,27 +72,18 @@ function breachesOf(slices: Slice[], contextAt: (hash: string) => RunContext): B
   });
 }
 
-function lastFailureOf(database: Database, slices: Slice[]): LastFailure | undefined {
+function lastFailureOf(database: Database, slices: RunTotals[]): LastFailure | undefined {
   const seq = slices.reduce((most, { newestFailed }) => Math.max(most, newestFailed ?? 0), 0);
-  const sql = "SELECT id, started_at AS at, code, body ->> '$.error.message' AS message FROM history WHERE seq = ?";
-  const row = seq > 0 && database.get<Omit<LastFailure, "startedAt"> & { at: number }>(sql, seq);
+  const row = seq > 0 && new HistoryTable(database).failure(seq);
   if (!row) return undefined;
   return { id: row.id, startedAt: new Date(row.at).toISOString(), code: row.code, message: row.message };
 }
 
 /** Percentiles are exact, by nearest rank. Tests and replays are left out. Of a run's earlier tries, only the cost counts. */
 export function statsOf(database: Database, filter: Filter, by: Grouping): GroupStats[] {
-  const [where, ...values] = whereOf(database, filter);
-  const slices = database.all<Slice>(
-    `SELECT skill, version, caller, context, max(seq) AS newest, total(cost_micros) AS cost,
-       sum(${IS_LAST_TRY}) AS calls, sum(status != 'ok' AND ${IS_LAST_TRY}) AS errors,
-       max(seq) FILTER (WHERE status = 'failed' AND ${IS_LAST_TRY}) AS newestFailed,
-       json_group_array(duration_us) FILTER (WHERE status != 'interrupted' AND ${IS_LAST_TRY}) AS durations
-     FROM history WHERE ${COUNTED} AND ${where} GROUP BY context, skill, version, caller`,
-    ...values,
-  );
+  const slices = new HistorySearch(database, filter).totals();
   const contextAt = contextReader(database);
-  const keyOf = (slice: Slice): string => {
+  const keyOf = (slice: RunTotals): string => {
     if (by === "total") return "";
     if (by === "version") return `${slice.skill}@${slice.version}`;
     return by === "skill" || by === "caller" ? slice[by] : (contextAt(slice.context)[by] ?? "");
@@ -121,15 +101,7 @@ export type Side = ReturnType<typeof measure>;
 
 /** The runs of a canary and of the installed version beside it, since it started. A cancelled call says nothing of either. */
 export function sidesOf(database: Database, { copy, startedAt }: Canary): { installed: Side; canary: Side } {
-  const slices = database.all<Slice>(
-    `SELECT context, count(*) AS calls, sum(status != 'ok') AS errors,
-       json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations FROM history
-     WHERE substr(skill, 1, instr(skill || ':', ':') - 1) = ? AND started_at >= ? AND kind = 'run'
-       AND door NOT IN ('test', 'replay') AND code IS NOT 'cancelled'
-       AND code IS NOT 'confirmation_required' GROUP BY context`,
-    copy.name,
-    startedAt,
-  );
+  const slices = totalsByContext(database, copy.name, startedAt);
   const contextAt = contextReader(database);
   const sideAt = (path: string) => measure(slices.filter(({ context }) => contextAt(context).path === path));
   return { installed: sideAt(copy.installPath), canary: sideAt(copy.path) };

@@ -5,6 +5,7 @@ import { readBounded, sha256, writeAtomically } from "../disk/files.js";
 import { isInside } from "../disk/paths.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import type { Database } from "../storage/database.js";
+import { HistoryTable } from "../storage/history-table.js";
 import type { CredentialRedactor } from "./credentials.js";
 import type { Redactor } from "./redactor.js";
 
@@ -37,8 +38,8 @@ export function packCode(
 
 /** Writes out the files that a run was made with, into a folder. */
 export function unpackCode(database: Database, digest: string, folder: string): void {
-  const row = database.get<{ files: string }>("SELECT files FROM kept_code WHERE digest = ?", digest);
-  if (!row) {
+  const files = new HistoryTable(database).code(digest);
+  if (files === undefined) {
     throw new SkillcellError(
       "not_found",
       "The skill has changed since this run, and its files of that time were not kept.",
@@ -47,7 +48,7 @@ export function unpackCode(database: Database, digest: string, folder: string): 
       },
     );
   }
-  for (const [name, content] of JSON.parse(row.files) as [string, string][]) {
+  for (const [name, content] of JSON.parse(files) as [string, string][]) {
     if (isInside(folder, join(folder, name))) writeAtomically(join(folder, name), Buffer.from(content, "base64"));
   }
 }

@@ -5,7 +5,8 @@ import { storeResult } from "../delivery/results.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
 import type { CallOptions, Host } from "../runtime/index.js";
-import { createCall, requestCancellation, runSkill } from "../runtime/index.js";
+import { createCall, runSkill } from "../runtime/index.js";
+import { LiveTable } from "../storage/live-table.js";
 import { callIdOf, findParked, type ParkedCall, storeParked, unpark } from "../storage/parked-table.js";
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { markCancelled, resumeRun } from "./resume.js";
@@ -104,7 +105,8 @@ export async function cancelRun(
   const workflow = markCancelled(host, id);
   const own = host.calls.find(id);
   own?.cancellation.cancel(cancelledError());
-  if (own || requestCancellation(host.history.settled(), id) || workflow === "under way") return "cancelling";
+  if (own || new LiveTable(host.history.settled()).requestCancellation(id) || workflow === "under way")
+    return "cancelling";
   if (workflow === "idle") {
     const result = await resumeRun(host, id, listeners);
     if (!result.ok && result.error.details.resumable) throw fromFailure(result.error);

@@ -18,6 +18,6 @@ export { Host, type InstallHooks } from "./host.js";
 export type { CallOptions, ExecOptions, RunOptions, RuntimeOptions } from "./options.js";
 export { checkEngines } from "./prepare.js";
 export { resolveCall, resolveSkill } from "./resolve.js";
-export { type RunningCall, requestCancellation } from "./running.js";
+export type { RunningCall } from "./running.js";
 export type { Authorized, Resolved } from "./stages.js";
 export { inputTooLarge } from "./values.js";

@@ -6,7 +6,7 @@ import type { EffectRecord, RunContext, RunDetails, Status } from "../contract/r
 import type { LogEntry, RunInfo } from "../contract/result.js";
 import { KB, MB } from "../contract/units.js";
 import type { ExecutionMode } from "../effects/mode.js";
-import { contextOf, digestText, type HistoryEntry, type Payload, type StoredContext } from "../history/chain.js";
+import { contextOf, digestText, type HistoryEntry, type Payload } from "../history/chain.js";
 import { environment } from "../history/environment.js";
 import type { History } from "../history/history.js";
 import { JournalWriter } from "../history/journal.js";
@@ -14,6 +14,7 @@ import type { Privacy } from "../history/privacy.js";
 import { packCode } from "../history/stored-code.js";
 import type { TraceParent } from "../history/telemetry/settings.js";
 import { Trail } from "../history/trail.js";
+import type { StoredContext } from "../storage/history-table.js";
 import type { CallOptions } from "./options.js";
 import type { Reached } from "./stages.js";
 

@@ -3,6 +3,7 @@ import { cancelledError, SkillcellError } from "../contract/errors.js";
 import type { RunInfo } from "../contract/result.js";
 import type { ExecutionMode } from "../effects/mode.js";
 import type { Database } from "../storage/database.js";
+import { LiveTable } from "../storage/live-table.js";
 import type { CallTree } from "./call-tree.js";
 import type { Recording } from "./recording.js";
 
@@ -71,11 +72,6 @@ export class NestedCalls {
   }
 }
 
-/** Asks the process that has a run under way to end it. Returns false if no process has. */
-export function requestCancellation(database: Database, id: string): boolean {
-  return database.run("UPDATE live_runs SET is_cancelled = 1 WHERE id = ?", id) > 0;
-}
-
 function* withDescendants(call: RunningCall): Generator<RunningCall> {
   yield call;
   for (const nested of call.nested.running.keys()) yield* withDescendants(nested);
@@ -83,12 +79,12 @@ function* withDescendants(call: RunningCall): Generator<RunningCall> {
 
 /** A host's outermost calls while they run, each with the promise of its end. */
 export class RunningCalls extends Map<RunningCall, Promise<unknown>> {
-  readonly #database: Database;
+  readonly #live: LiveTable;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(database: Database) {
     super();
-    this.#database = database;
+    this.#live = new LiveTable(database);
   }
 
   override set(call: RunningCall, end: Promise<unknown>): this {
@@ -113,8 +109,7 @@ export class RunningCalls extends Map<RunningCall, Promise<unknown>> {
     try {
       for (const { recording, hasStarted, mode } of this.keys())
         if (hasStarted && !mode.simulation && recording.trail.elapsedMs > LONG_MS) recording.writeAhead();
-      for (const { id } of this.#database.all<{ id: string }>("SELECT id FROM live_runs WHERE is_cancelled"))
-        this.find(id)?.cancellation.cancel(cancelledError());
+      for (const id of this.#live.cancelledIds()) this.find(id)?.cancellation.cancel(cancelledError());
     } catch (error) {
       // History reports an unusable database when the call's record is due.
       if (!(error instanceof SkillcellError)) throw error;

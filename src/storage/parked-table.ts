@@ -96,3 +96,9 @@ export function unpark(database: Database, id: string, call?: string): boolean {
     return database.run("DELETE FROM parked WHERE id = ?", id) > 0;
   });
 }
+
+/** Returns the number removed. It reads first, so that it takes the write lock only when there is work to do. */
+export function removeExpiredParked(database: Database, now: number): number {
+  if (!database.get("SELECT 1 FROM parked WHERE expires_at <= ?", now)) return 0;
+  return database.run("DELETE FROM parked WHERE expires_at <= ?", now);
+}
