@@ -23,7 +23,7 @@ export async function warmCall() {
   await runtime.close();
 }
 
-/** No command that runs a cell can cost less than this. */
+/** The lower bound for any command that runs a cell: Node that only starts Deno. */
 const START_DENO = `require("child_process").spawn(${JSON.stringify(join(CHECKOUT, "node_modules/deno/deno"))},
   ["run", "--no-config", "--no-lock", "empty.js"], { stdio: "ignore", env: { DENO_NO_UPDATE_CHECK: "1", DENO_DIR: "empty.js" } })
   .on("exit", process.exit)`;
@@ -33,8 +33,12 @@ export async function wholeCommand() {
   const times = await interleave(40, {
     ours: () => here.node([BIN, "run", "echo", "hello"]),
     node: () => here.node(["-e", ""]),
-    floor: () => here.node(["-e", START_DENO]),
+    lowerBound: () => here.node(["-e", START_DENO]),
   });
   compare('Whole `skillcell run`, against `node -e ""`', median(times.ours), median(times.node), { most: 2.5 });
-  compare("Its floor: Node that starts Deno on an empty file, with no jail", median(times.floor), median(times.node));
+  compare(
+    "Lower bound: Node that starts Deno on an empty file, with no jail",
+    median(times.lowerBound),
+    median(times.node),
+  );
 }

@@ -5,7 +5,7 @@ const SCRIPT = `require("readline").createInterface({ input: process.stdin }).on
 
 export const INPUT = { text: "hello" };
 
-/** The floor: a plain Node child that echoes JSON lines. */
+/** The baseline for a warm call: a plain Node child that echoes JSON lines. */
 export function echoChild() {
   const child = spawn(process.execPath, ["-e", SCRIPT], { stdio: ["pipe", "pipe", "inherit"] });
   let answer;

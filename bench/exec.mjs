@@ -83,7 +83,7 @@ export async function stagedWrites() {
       'import sys\nwith open("out/large", "wb") as file:\n    for _ in range(int(sys.argv[1])): file.write(b"x" * 2**20)',
   };
   const places = { staged: approved(files), direct: approved(files, "--writes", "direct") };
-  /** Each run starts with an empty folder that exists, so that every file has to land by itself, and with a quiet disk. */
+  /** Each run starts after a `sync`, with an existing empty folder, so that every file is committed separately. */
   async function measure(rounds, count, ...words) {
     const times = { staged: [], direct: [] };
     for (let round = 0; round <= rounds; round++) {

@@ -1,7 +1,7 @@
 import { compare, interleave, median, report } from "./measure.mjs";
 import { BIN, place, succeeded } from "./place.mjs";
 
-/** Real calls, of ten skills that need no sandbox. */
+/** Fills a history with real calls of ten skills that need no sandbox. */
 async function withRecords(count) {
   const names = Array.from({ length: 10 }, (_, at) => `text-${at}`);
   const here = place(

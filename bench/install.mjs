@@ -24,7 +24,10 @@ function repositoryOf(count) {
   return pathToFileURL(cwd).href;
 }
 
-/** Each run has a new workspace and an empty store. Both tools keep compiled code: with `used` a run has that one's, or else none. */
+/**
+ * Each run gets a new workspace and an empty store. Both tools cache compiled code: a run shares the cache of `used`,
+ * or starts with none.
+ */
 function adding(args, count, used) {
   return () => {
     const here = place();

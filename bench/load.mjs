@@ -2,8 +2,8 @@ import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /**
- * Sends one request after another on each connection, over bare sockets so that the servers get most of the machine.
- * Gives the times of the answers with status 200, and the number with 503. Any other is a fault.
+ * Sends requests back to back on each connection, over raw sockets so that the servers get most of the CPU. Returns the
+ * latencies of the 200 responses and the number of 503 responses. Any other status is an error.
  */
 export async function drive(url, token, input, { connections, ms, pauseMs = 0 }) {
   const { host, hostname, port, pathname } = new URL(url);

@@ -11,8 +11,8 @@ export function mean(values) {
 }
 
 /**
- * Times each contender in turn, round after round, so that a slow spell of the machine falls on all of them.
- * A contender is `work`, or `[work, runs in each round]`. The first round only warms up.
+ * Times the contenders alternately, round after round, so that a slow period of the machine affects them all. A
+ * contender is `work`, or `[work, runs in each round]`. The first round only warms up.
  */
 export async function interleave(rounds, contenders) {
   const times = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));

@@ -67,7 +67,7 @@ async function rateOf(call, callers, ms) {
   return (1000 * calls) / (performance.now() - started);
 }
 
-/** There are just as many callers as turns, so a call that waits at a full worker leaves a turn idle at another. */
+/** There are exactly as many callers as slots, so a call that waits at a full worker leaves a slot idle at another. */
 export async function natsWorkers() {
   const fleets = [];
   for (const size of [4, 1]) {
@@ -78,7 +78,7 @@ export async function natsWorkers() {
   for (let round = 0; round < 7; round++)
     for (const { call, callers, rates } of fleets) rates.push(await rateOf(call, callers, 2000));
   const [four, one] = fleets.map(({ rates }) => median(rates.slice(2)));
-  share("Calls a second of a skill that waits 50 ms: four workers of 4 turns, against one", four, one, 3.5);
+  share("Calls a second of a skill that waits 50 ms: four workers of 4 slots, against one", four, one, 3.5);
   await finish();
 }
 

@@ -17,7 +17,7 @@ export const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.exec
 const root = mkdtempSync(join(tmpdir(), "skillcell-bench-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 Object.assign(process.env, { HOME: root, SKILLCELL_SYSTEM: join(root, "system") });
-// It doubles the start of Node, which would flatter every ratio against that.
+// This variable doubles Node's start time, which would improve every ratio against an empty Node.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 /** A new workspace and home folder. */

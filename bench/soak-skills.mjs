@@ -7,7 +7,7 @@ import { ECHO_COMMAND } from "./wasm.mjs";
 
 const echoes = (output, text) => output.text === text;
 
-/** Each tells whether an output is the right one for a text. */
+/** For each well-behaved skill, a function that checks its output for a given text. */
 export const GOOD = {
   ...Object.fromEntries(
     ["cell", "reader", "wasi", "program", "warm", "far", "flow", "asker"].map((name) => [name, echoes]),
@@ -75,7 +75,7 @@ export async function soakFiles(origin) {
 }
 
 /** A JSON-RPC endpoint and a model, which both echo. */
-export async function standIn() {
+export async function mockServices() {
   const server = createServer(async (request, response) => {
     const body = await json(request);
     const content = JSON.stringify({ text: /<<(.*?)>>/.exec(JSON.stringify(body))?.[1] });

@@ -8,13 +8,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "libsql";
 import { median } from "./measure.mjs";
 import { BIN, place } from "./place.mjs";
-import { GOOD, MISBEHAVING, soakFiles, standIn, versioned } from "./soak-skills.mjs";
+import { GOOD, MISBEHAVING, mockServices, soakFiles, versioned } from "./soak-skills.mjs";
 
 const MS = Number(process.argv[2] ?? 20) * 60_000;
 const CLIENTS = 8;
 const pick = (list) => list[Math.floor(Math.random() * list.length)];
 
-const outside = await standIn();
+const outside = await mockServices();
 const here = place(await soakFiles(outside.origin));
 const temporary = join(here.home, "../tmp");
 for (const folder of [temporary, here.home]) mkdirSync(folder);
@@ -31,10 +31,10 @@ const server = spawn(process.execPath, [BIN, "serve", "--json", "--port", "0"], 
 });
 const { url } = JSON.parse((await once(server.stdout, "data"))[0]);
 
-/** A process can end between any two looks at it. */
-function orNothing(look) {
+/** Returns "" if `read` throws, because a process can end between any two reads of `/proc`. */
+function orNothing(read) {
   try {
-    return look();
+    return read();
   } catch {
     return "";
   }

@@ -5,7 +5,7 @@ import { transform } from "esbuild";
 export const AS_COMMON_JS = { format: "cjs", platform: "node", supported: { "dynamic-import": false } };
 export const PRELUDE = '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;';
 
-/** Whether anything but its declaration may assign to it. A local variable of the same name counts too. */
+/** Whether any code but its declaration may assign to `name`. A local variable of the same name counts too. */
 function mayChange(code, name) {
   const word = `(?<![\\w$.])${name.replaceAll("$", "\\$")}(?![\\w$])`;
   const inPattern = new RegExp(`^\\s*(?:for \\()?[(;]*[[{].*${word}.*[\\]}] (?:=|of) `, "m");
@@ -15,7 +15,7 @@ function mayChange(code, name) {
   );
 }
 
-/** esbuild would make a getter of each export, which slows both the start and every use. Few need one. */
+/** Rewrites exports as plain properties. esbuild would make each a getter, which slows the start and every use. */
 function withPlainExports(code) {
   const at = code.lastIndexOf("\nexport {");
   if (at < 0 || /__esm\(|^(?:var |function |class | {2})module\b(?!\.)/m.test(code)) return code;
@@ -34,8 +34,9 @@ function withImports(files, name, found = new Set()) {
 }
 
 /**
- * Writes the command's parts as CommonJS for `cli/code-cache.ts`, since Node's own loader takes a millisecond for each ES
- * module and keeps no compiled code. The hundred parts that `run` and `exec` need go into one file, and serve most other commands too.
+ * Writes the command's chunks as CommonJS for `cli/code-cache.ts`, because Node's loader takes a millisecond for each
+ * ES module and caches no compiled code. The hundred chunks that `run` and `exec` need go into one file, which serves
+ * most other commands too.
  */
 export async function writeCommandParts(parts, target) {
   const files = new Map(parts.map(({ path, text }) => [basename(path), text]));

@@ -4,20 +4,23 @@ import { join, resolve } from "node:path";
 
 const CACHE = "node_modules/.cache/skillcell-workflows";
 
-/** Temporal notes a stack for each promise, which is most of what a step costs in its isolate. Only a preload can stop that. */
+/**
+ * Temporal captures a stack for each promise, which is most of a step's cost in its isolate. Only a preload can disable
+ * that.
+ */
 const NO_STACKS = "Error.stackTraceLimit = undefined;";
 
 /** The packages that Temporal's bundler adds to our code. */
 export const WORKFLOW_LIBRARIES = ["@temporalio/workflow", "@temporalio/common"].map((name) => `node_modules/${name}`);
 
 /**
- * Wraps our code for Temporal's isolate with Temporal's own bundler, so that no worker has to. That takes seconds, so the
- * last result is kept.
+ * Wraps the workflow code with Temporal's own bundler, so that no worker has to. Bundling takes seconds, so the last
+ * result is cached.
  */
 export async function wrapWorkflows({ workflows, converter }, version, outfile) {
   const sources = JSON.stringify([version, workflows, converter, readFileSync(new URL(import.meta.url), "utf8")]);
-  const kept = join(CACHE, `${createHash("sha256").update(sources).digest("hex")}.js`);
-  if (!existsSync(kept)) {
+  const cached = join(CACHE, `${createHash("sha256").update(sources).digest("hex")}.js`);
+  if (!existsSync(cached)) {
     const { bundleWorkflowCode, DefaultLogger } = await import("@temporalio/worker");
     rmSync(CACHE, { recursive: true, force: true });
     mkdirSync(CACHE, { recursive: true });
@@ -37,7 +40,7 @@ export async function wrapWorkflows({ workflows, converter }, version, outfile) 
         output: { ...config.output, devtoolModuleFilenameTemplate: "[resource-path]" },
       }),
     });
-    writeFileSync(kept, code);
+    writeFileSync(cached, code);
   }
-  copyFileSync(kept, outfile);
+  copyFileSync(cached, outfile);
 }

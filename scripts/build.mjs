@@ -62,8 +62,10 @@ const host = {
   },
 };
 
-/** Large packages that few runs need. Each is a file of its own, which is not even read until then.
- * They are CommonJS, so `await import()` of one gives only `default`. */
+/**
+ * Large packages that few runs need. Each is bundled into its own file, which is read on first use. The files are
+ * CommonJS, so `await import()` returns only `default`.
+ */
 const APART = [
   "undici",
   "re2js",
@@ -109,7 +111,7 @@ function buildLibrary() {
   });
 }
 
-/** They use the framework of the program that imports them, and not the copy that Skillcell has for its own use. */
+/** The adapters use the importing program's copy of each framework, not the copy that Skillcell bundles. */
 function buildAdapters() {
   const entryPoints = ["langchain", "ai-sdk"].map((name) => `src/transports/adapters/${name}.ts`);
   return bundle({ ...host, entryPoints, outdir: "dist", format: "esm", packages: "external" });
@@ -167,7 +169,7 @@ async function buildWorkflows() {
   await wrapWorkflows(parts, temporal, "dist/temporal-workflows.js");
 }
 
-/** What runs in a jail, or holds one. */
+/** Builds the scripts that run inside a jail, and the launcher for `sandbox-runtime`. */
 async function buildJailParts() {
   await bundle({
     ...host,
@@ -192,13 +194,13 @@ async function buildJailParts() {
   writeFileSync("dist/jail/empty", "");
 }
 
-/** What a cell loads for WebAssembly alone, so that other cells start without it. */
+/** The WebAssembly runtimes are separate files, so that other cells start without them. */
 function buildWasmGuests() {
   const entryPoints = ["module", "component", "transpiler"].map((name) => `src/guest/wasm/${name}.ts`);
   return bundle({ entryPoints, outdir: "dist", entryNames: "guest-[name]", format: "esm", platform: "neutral" });
 }
 
-/** A bundled skill ships as its own source, with the packages that its `libraries.ts` names built into one file. */
+/** A bundled skill ships as its own source, with the modules that its `libraries.ts` names built into one file. */
 async function buildSkill(name) {
   const [from, to] = [join("skills", name), join("dist/skills", name)];
   cpSync(from, to, { recursive: true, filter: (path) => !path.endsWith("libraries.ts") });
@@ -210,7 +212,7 @@ async function buildSkill(name) {
     format: "esm",
     platform: "browser",
     conditions: ["worker", "module"],
-    // A library takes `Buffer` as a shortcut where it finds one, and Deno's is slower than the way around.
+    // Some libraries use `Buffer` if it exists, and Deno's `Buffer` is slower than their fallback.
     define: { Buffer: "undefined" },
     minify: true,
   });

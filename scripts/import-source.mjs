@@ -1,6 +1,9 @@
 import { build } from "esbuild";
 
-/** Imports a TypeScript module of ours into a script. `leftOut` are modules that it would load only later. */
+/**
+ * Imports a TypeScript module of this project into a script. `leftOut` lists lazily loaded modules that need no
+ * bundling.
+ */
 export async function importSource(path, leftOut = []) {
   const prelude = `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(${JSON.stringify(import.meta.url)});`;
   const { outputFiles } = await build({

@@ -27,7 +27,7 @@ process.on("exit", () => rmSync(workspace, { recursive: true, force: true }));
 for (const [name, text] of Object.entries(FILES)) writeFileSync(join(workspace, name), text);
 const runtime = await createRuntime({ workspace, config: values.config });
 
-/** Each has a fact that only a model that did the work would give. */
+/** Runs one skill. `isRight` looks for a fact that only a model that did the work would return. */
 async function check(skill, input, isRight) {
   const { ok, output, error, run } = await runtime.run(skill, input, { yes: true, model: values.model });
   const passed = ok && isRight(output);

@@ -22,7 +22,7 @@ function write(files) {
 
 function skillcell(status, ...args) {
   const env = { PATH: "/usr/bin:/bin", HOME: `${PLACE}/user`, SKILLCELL_HOME: `${PLACE}/home` };
-  const walls = [
+  const jailArgs = [
     "--dev-bind",
     "/",
     "/",
@@ -37,7 +37,7 @@ function skillcell(status, ...args) {
   ];
   const done = spawnSync(
     "bwrap",
-    [...walls, process.execPath, join(checkout, "dist/skillcell.cjs"), "--json", ...args],
+    [...jailArgs, process.execPath, join(checkout, "dist/skillcell.cjs"), "--json", ...args],
     { env, encoding: "utf8" },
   );
   if (done.status !== status) throw new Error(`${args.join(" ")}: ${done.stdout}${done.stderr}`);

@@ -38,7 +38,7 @@ async function buildInto(folder) {
   writeFileSync(join(folder, "modules.json"), JSON.stringify(paths.map((path) => path.replaceAll("\\", "/"))));
 }
 
-/** Writes `dist/console/`, and gives the files that went into it. */
+/** Writes `dist/console/`, and returns the source files that went into it. */
 export async function buildConsole(mayReuse) {
   const folder = join(CACHE, sourceHash());
   if (!mayReuse || !existsSync(join(folder, "modules.json"))) {

@@ -22,7 +22,7 @@ export const priceQuote = (version) => ({
   output: object({ total: { type: "number", description: "With tax." } }),
 });
 
-/** A small shop's skills. `origin` is the stand-in for its services. */
+/** A small shop's skills. `origin` is the address of the mock of its services. */
 export const demoFiles = (origin) => ({
   "src/cart.js": "// TODO: round the total\n",
   "skills/price-quote/skill.yaml": priceQuote("1.3.0"),

@@ -43,7 +43,7 @@ export async function startDemo(rounds) {
   const { server, origin } = await startServices();
   const release = (version, label) => {
     write("skills/price-quote/skill.yaml", { ...priceQuote(version), permissions: ["skill:stock-lookup"] });
-    const model = { name: "local", provider: "openai-compatible", model: "stand-in", baseUrl: `${origin}/v1` };
+    const model = { name: "local", provider: "openai-compatible", model: "mock", baseUrl: `${origin}/v1` };
     write("../home/config.yaml", { history: { label }, models: [model] });
     return cli("approve", "price-quote", "stock-lookup", "fulfil-order", "summarize-content", "--yes");
   };

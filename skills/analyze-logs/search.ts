@@ -8,7 +8,7 @@ interface Input {
 }
 
 const SHOWN = 300;
-/** No more of one line is searched, so a log without line ends cannot fill the memory. */
+/** Only this much of a line is searched, so that a log without line ends cannot fill the memory. */
 const SEARCHED = 1024 * 1024;
 
 async function* batchesOfLines(path: string, context: Context): AsyncGenerator<string[]> {

@@ -1,6 +1,6 @@
 export type Graph = Map<string, string[]>;
 
-/** The files that a walk from `start` reaches for the first time, each after all that it imports. */
+/** Walks depth first from `start`, and returns the newly reached files in post-order. */
 function finishing(graph: Graph, start: string, seen: Set<string>): string[] {
   const finished: string[] = [];
   const path: [string, Iterator<string>][] = [];

@@ -5,7 +5,10 @@ import { init } from "./libraries.js";
 
 const EXTENSIONS = ["ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs"];
 
-/** As bundlers and TypeScript look: the file itself, its source, with an extension, or a folder's index. */
+/**
+ * Resolves an import as bundlers and TypeScript do: the file itself, its source, with an extension, or a folder's
+ * index.
+ */
 function resolve(from: string, specifier: string, graph: Graph): string | undefined {
   const parts = from.split("/").slice(0, -1);
   for (const part of specifier.replace(/[?#].*/, "").split("/")) {

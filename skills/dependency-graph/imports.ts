@@ -14,7 +14,9 @@ function lex(source: string): Imports | undefined {
   }
 }
 
-/** The lexer does not know JSX. In a file that it refuses, it is given each statement that starts a line. */
+/**
+ * The lexer does not support JSX. If it rejects a file, each import or export that starts a line is lexed separately.
+ */
 function lexInParts(source: string): Imports {
   return source
     .replace(/^[ \t]*\/\*.*?\*\//gms, "")

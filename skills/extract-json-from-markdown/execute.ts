@@ -1,5 +1,4 @@
-import { JsonError, type Parsed, parseJson } from "./json.js";
-import { markdownIt } from "./libraries.js";
+import { JsonError, markdownIt, type Parsed, parseJson } from "./libraries.js";
 
 interface Candidate {
   text: string;
@@ -39,13 +38,13 @@ export function execute({ markdown }: { markdown: string }): Output {
   const tried = candidatesIn(markdown.replace(/^\ufeff/, "")).map((each) => ({ ...each, result: attempt(each) }));
   const blocks = tried.flatMap(({ line, result }) => (result instanceof JsonError ? [] : [{ line, ...result }]));
   const labelled = tried.filter(({ isLabelled }) => isLabelled).map(({ result }) => result);
-  const faults = labelled.filter((result) => result instanceof JsonError);
+  const errors = labelled.filter((result) => result instanceof JsonError);
   const choices = labelled.length > 0 ? labelled : tried.map(({ result }) => result);
   const first = choices.find((result): result is Parsed => !(result instanceof JsonError));
   if (first)
-    return { ...first, blocks, problems: faults.map(({ details, message }) => ({ line: details.line, message })) };
+    return { ...first, blocks, problems: errors.map(({ details, message }) => ({ line: details.line, message })) };
   throw (
-    faults[0] ??
+    errors[0] ??
     Object.assign(new Error("The Markdown holds no JSON."), {
       type: "no_json",
       hint: "Put the JSON in a fenced code block that is labelled `json`.",

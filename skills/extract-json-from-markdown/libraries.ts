@@ -1,2 +1,2 @@
-export { printParseErrorCode, visit } from "jsonc-parser";
 export { default as markdownIt } from "markdown-it";
+export { JsonError, type Parsed, parseJson } from "../exact-json.js";

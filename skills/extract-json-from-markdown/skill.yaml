@@ -42,7 +42,7 @@ output:
         properties:
           line:
             type: integer
-            description: The line of the fault, from 1.
+            description: The line of the error, from 1.
           message:
             type: string
             description: What is wrong.

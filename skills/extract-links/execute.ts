@@ -1,6 +1,6 @@
 import { hrefsIn } from "./hrefs.js";
 
-/** Stands in for a missing base, to learn whether a relative link is well formed. */
+/** A placeholder base, used to check that a relative link is well formed. */
 const ANY_BASE = "https://base.invalid/";
 
 function webUrl(href: string, base?: string): string | undefined {

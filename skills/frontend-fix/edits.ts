@@ -4,7 +4,7 @@ export interface Edit {
   new: string;
 }
 
-/** Where `old` stands: the one place nearest to the edit's line. */
+/** Finds the occurrence of `old` nearest to the edit's line. Returns undefined if there is none, or a tie. */
 function placeOf(text: string, { line, old }: Edit): { start: number; line: number } | undefined {
   const places: { start: number; line: number }[] = [];
   let [counted, lines] = [0, 1];

@@ -30,7 +30,7 @@ function finderIn(lines: string[]): (code: string) => number[] {
   };
 }
 
-/** Models miscount lines, so a finding whose code is elsewhere in the file moves there. */
+/** Models miscount lines, so each finding is moved to the nearest line that has its code. */
 export async function execute({ input: { file_path }, answer }: Given, context: Context): Promise<object> {
   const text = new TextDecoder().decode(await context.fs.readFile(file_path));
   const lines = text.replace(/\n$/, "").split("\n");

@@ -1,4 +1,4 @@
-import { combinedDiff, malformed, mergeWithoutDiff, notADiff } from "./faults.js";
+import { combinedDiff, malformed, mergeWithoutDiff, notADiff } from "./errors.js";
 import { type ChangedFile, type Header, readHeader } from "./headers.js";
 import { type Findings, HUNK_HEADER, readHunks } from "./hunks.js";
 import { Lines } from "./lines.js";
@@ -42,7 +42,7 @@ function checkEmpty(text: string): void {
   if (lines.current !== undefined) throw notADiff();
 }
 
-/** Reads each file's patch, and passes over what stands between them, such as commit messages and binary data. */
+/** Reads each file's patch, and skips the text between patches, such as commit messages and binary data. */
 export function readDiff(text: string, maxBytes: number): { changes: Change[]; warnings: string[] } {
   const lines = new Lines(text);
   const changes: Change[] = [];

@@ -1,4 +1,4 @@
-import { truncated } from "./faults.js";
+import { truncated } from "./errors.js";
 import type { Lines } from "./lines.js";
 import { labelName, repeatedPath, splitPair, unquote, withoutPrefixes } from "./paths.js";
 
@@ -92,7 +92,7 @@ function binaryNotice(lines: Lines): Header | undefined {
   return { file: { ...changedFile(path, false, false), binary: true } };
 }
 
-/** With `diff.submodule=log`, this line stands for the one-line patch that `--numstat` counts. */
+/** With `diff.submodule=log`, this line replaces the one-line patch that `--numstat` counts. */
 function submoduleNotice(lines: Lines): Header | undefined {
   const [, path, note] = SUBMODULE.exec(lines.current ?? "") ?? [];
   if (path === undefined) return undefined;

@@ -1,4 +1,4 @@
-import { malformed, truncated } from "./faults.js";
+import { malformed, truncated } from "./errors.js";
 import type { ChangedFile } from "./headers.js";
 import type { Lines } from "./lines.js";
 import { findRisks, type Risk } from "./risks.js";

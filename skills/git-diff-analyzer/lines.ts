@@ -28,7 +28,7 @@ export class Lines {
     return this.#nextLine(this.#endOfNext());
   }
 
-  /** If the current line starts with the prefix, moves past it and gives the rest of it. */
+  /** If the current line starts with `prefix`, advances and returns the rest of that line. */
   take(prefix: string): string | undefined {
     if (!this.current?.startsWith(prefix)) return undefined;
     const rest = this.current.slice(prefix.length);

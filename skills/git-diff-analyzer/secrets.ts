@@ -1,6 +1,8 @@
 import { enclosures, type FileKind } from "./syntax.js";
 
-/** A part of a line to hide. More is hidden than is reported: a wrong guess here costs only a duller snippet. */
+/**
+ * A part of a line to mask. More is masked than is reported, because a wrong guess only makes a snippet less useful.
+ */
 export interface Secret {
   start: number;
   end: number;

@@ -6,7 +6,10 @@ const MASK = "****";
 /** Hiding each repeat of these would blank out keys and ordinary words, and the gaps would spell the secret out. */
 const TOO_COMMON = /^(?:.{0,3}|pass|password)$/i;
 
-/** The part of a line around `index`. Secrets are found in the whole line, so a cut never bares a part of one. */
+/**
+ * Returns the part of a line around `index`. Secrets are found in the whole line, so truncation never reveals part of
+ * one.
+ */
 export function snippetOf(line: string, index: number, secrets: Secret[]): string {
   const start = Math.max(0, Math.min(index - LEAD, line.length - WIDTH));
   const end = Math.min(line.length, start + WIDTH);

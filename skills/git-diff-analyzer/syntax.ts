@@ -13,8 +13,9 @@ export function kindOf(path: string): FileKind {
 }
 
 /**
- * Gives a function that tells what a place in a line is inside: a string (its quote), a comment (`#`), or code (``).
- * Ask in rising order. It knows no language and no other line, so a quote that is never closed opens nothing.
+ * Returns a function that tells what encloses a position in a line: a string (its quote), a comment (`#`) or code (the
+ * empty string). Call it with increasing positions. It sees only this line, so a quote that is never closed starts no
+ * string.
  */
 export function enclosures(line: string): (index: number) => string {
   const lastQuotes = new Map([..."\"'`"].map((quote) => [quote, line.lastIndexOf(quote)]));

@@ -1,4 +1,4 @@
-import { JsonError, type Parsed, parseJson } from "./json.js";
+import { JsonError, type Parsed, parseJson } from "./libraries.js";
 
 export interface Body extends Parsed {
   data_format: "json" | "text" | "base64";
@@ -7,7 +7,7 @@ export interface Body extends Parsed {
 const JSON_TYPE = /^[^;]*[/+]json\s*(?:;|$)/i;
 const BINARY_TYPE = /^(?:image\/(?!svg)|audio\/|video\/|font\/|application\/(?:octet-stream|pdf|zip|gzip|wasm))/i;
 
-/** Gives nothing for an unknown character set, or for bytes that are not text in it. */
+/** Returns undefined for an unknown character set, or for bytes that are invalid in it. */
 function decode(bytes: Uint8Array, contentType: string): string | undefined {
   const charset = /;\s*charset="?([\w.:-]+)/i.exec(contentType)?.[1] ?? "utf-8";
   try {

@@ -8,7 +8,7 @@ interface Output extends Body {
   timings: { headers_ms: number; total_ms: number };
 }
 
-/** A cookie's date holds a comma, so cookies are parted by line breaks. */
+/** A cookie's date contains a comma, so repeated headers are joined with line breaks. */
 function headersOf({ headers }: Response): Record<string, string> {
   const all = new Map<string, string>();
   headers.forEach((value, name) => {

@@ -1,1 +1,1 @@
-export { printParseErrorCode, visit } from "jsonc-parser";
+export { JsonError, type Parsed, parseJson } from "../exact-json.js";

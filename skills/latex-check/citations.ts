@@ -21,7 +21,7 @@ function namesIn(list: string): string[] {
     .filter((name) => name !== "" && !/[#\\]/.test(name));
 }
 
-/** The keys of LaTeX's, natbib's and biblatex's commands. `\nocite{*}` gives `*`. */
+/** The keys of LaTeX's, natbib's and biblatex's commands. `\nocite{*}` yields `*`. */
 export function citedKeys(text: string): string[] {
   return [...text.matchAll(CITE)].flatMap(([, several, command = "", one = ""]) => {
     if (NOT_A_CITE.test(command)) return [];

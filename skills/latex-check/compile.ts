@@ -2,7 +2,7 @@ import type { Context } from "skillcell";
 import { explain } from "./explanations.js";
 import { besidePaper } from "./sources.js";
 
-interface Fault {
+interface TexError {
   file?: string;
   line?: number;
   message: string;
@@ -11,7 +11,7 @@ interface Fault {
 export interface Compilation {
   status: "passed" | "failed" | "skipped";
   reason?: string;
-  errors: (Fault & { explanation: string })[];
+  errors: (TexError & { explanation: string })[];
 }
 
 const BUILD = "/tmp/build";
@@ -33,17 +33,17 @@ function folderFlags(text: string): string[] {
   return [...folders].flatMap((folder) => ["-e", `require File::Path; File::Path::make_path('${BUILD}/${folder}');`]);
 }
 
-function faultsIn(log: string, paperPath: string): Fault[] {
-  const found = new Map<string, Fault>();
+function errorsIn(log: string, paperPath: string): TexError[] {
+  const found = new Map<string, TexError>();
   for (const { groups = {} } of [...log.matchAll(TEX_ERROR), ...log.matchAll(BIBTEX_ERROR)]) {
     const { file, line, message = "", command } = groups;
     const named = command && message.startsWith("Undefined control") ? `${message} ${command}` : message;
-    const fault = { ...(file && { file: besidePaper(paperPath, file), line: Number(line) }), message: named.trim() };
-    found.set(JSON.stringify(fault), fault);
+    const error = { ...(file && { file: besidePaper(paperPath, file), line: Number(line) }), message: named.trim() };
+    found.set(JSON.stringify(error), error);
   }
-  const faults = [...found.values()];
-  const causes = faults.filter(({ message }) => !AFTERMATH.test(message));
-  return causes.length > 0 ? causes.slice(0, MAX_ERRORS) : faults.slice(0, 1);
+  const errors = [...found.values()];
+  const causes = errors.filter(({ message }) => !AFTERMATH.test(message));
+  return causes.length > 0 ? causes.slice(0, MAX_ERRORS) : errors.slice(0, 1);
 }
 
 export function skipped(reason: string): Compilation {
@@ -60,12 +60,12 @@ export async function compile(paperPath: string, text: string, context: Context)
       file,
     ]);
     if (exitCode === 0) return { status: "passed", errors: [] };
-    const faults = faultsIn(stdout, paperPath).map((fault) => ({ ...fault, explanation: explain(fault.message) }));
+    const errors = errorsIn(stdout, paperPath).map((error) => ({ ...error, explanation: explain(error.message) }));
     const own = {
       message: stderr.trim().slice(-1000),
       explanation: "`latexmk` failed, and TeX named no error. A program that it needs may be missing.",
     };
-    return { status: "failed", errors: faults.length > 0 ? faults : [own] };
+    return { status: "failed", errors: errors.length > 0 ? errors : [own] };
   } catch (error) {
     const code = error instanceof Error && "code" in error ? error.code : undefined;
     if (code === "requirement_missing") return skipped("`latexmk` is not installed.");

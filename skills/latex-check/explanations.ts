@@ -11,7 +11,7 @@ const EXPLANATIONS: [message: RegExp, explanation: string][] = [
   ],
   [/Environment .* undefined/, "This environment is not defined. Check its spelling, or load the package that has it."],
   [/\\begin\{.*ended by/, "An `\\end` does not match the last open `\\begin`."],
-  [/Missing \\begin\{document\}/, "Text stands before `\\begin{document}`, or this is not the main file."],
+  [/Missing \\begin\{document\}/, "There is text before `\\begin{document}`, or this is not the main file."],
   [
     /Too many \}|Extra \}|Missing [{}] inserted|ended (?:while scanning|before)/,
     "The braces do not pair up, here or above.",
@@ -39,5 +39,5 @@ const EXPLANATIONS: [message: RegExp, explanation: string][] = [
 
 export function explain(message: string): string {
   const known = EXPLANATIONS.find(([pattern]) => pattern.test(message));
-  return known?.[1] ?? "This is not a common error. Fix those above it first, since one fault often causes more.";
+  return known?.[1] ?? "This is not a common error. Fix those above it first, since one error often causes more.";
 }

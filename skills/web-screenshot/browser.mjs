@@ -42,7 +42,9 @@ export class Browser extends EventEmitter {
   #lastId = 0;
   #unread = "";
   #said = "";
-  /** @type {string | undefined} Why Chromium gave up, which its crash handler then buries. */
+  /**
+   * @type {string | undefined} Chromium's fatal message, which its crash handler's output would push out of `#said`.
+   */
   #fatal;
 
   constructor() {

@@ -1,4 +1,4 @@
-/** A fault that the caller can act on. */
+/** An error that the caller can act on. */
 export class Failure extends Error {
   /**
    * @param {string} type

@@ -15,7 +15,7 @@ function check({ url, path }) {
       hint: "Write it in full, such as `https://example.com/page`.",
     });
   }
-  // Elsewhere a write could land in the jail's own `/tmp`, and be lost without a fault.
+  // Outside the workspace, a write could go to the jail's own `/tmp` and be lost without an error.
   const fromWorkspace = relative(".", path);
   if (fromWorkspace.startsWith(`..${sep}`) || isAbsolute(fromWorkspace))
     throw new Failure("invalid_path", "`path` is outside the workspace.", { hint: "`--workspace` chooses another." });

@@ -149,7 +149,7 @@ export class Page {
    */
   async #until(condition, signal) {
     while (!this.#failure) {
-      // A page that is moving to another address cannot be asked for a moment.
+      // Evaluation fails briefly while a page navigates.
       const answer = await this.#evaluate(condition).catch((error) => {
         if (!/context|navigated/i.test(error.message)) throw error;
       });

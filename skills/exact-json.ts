@@ -1,4 +1,9 @@
-import { printParseErrorCode, visit } from "./libraries.js";
+import { printParseErrorCode, visit } from "jsonc-parser";
+
+/*
+ * A JSON parser that loses no digits and locates its errors. A skill may import only from its own folder, so each skill
+ * that needs this module re-exports it from its `libraries.ts`, which the build bundles.
+ */
 
 export interface Parsed {
   data: unknown;

@@ -24,7 +24,10 @@ ${before}
 const app = new Hono().post("/skills/:name/execute", ${route});
 serve({ fetch: app.fetch, port: 0, hostname: "127.0.0.1" }, ({ port }) => console.log(JSON.stringify({ url: "http://127.0.0.1:" + port })));`;
 
-/** Each call goes to one of some echo children, one call at a time for each. No sandbox in a process can cost less. */
+/**
+ * Server code that sends each call to one of `count` echo children. This is the lower bound for a sandbox in another
+ * process.
+ */
 const children = (count) => `import { echoChild } from "./bench/echo-child.mjs";
 const [idle, waiting] = [Array.from({ length: ${count} }, echoChild), []];
 async function inChild() {
@@ -55,11 +58,11 @@ export async function mcpCall() {
   const times = await interleave(30, {
     ours: [await caller([BIN, "mcp"], here.workspace), 512],
     sdk: [await caller(script(sdkServer("answer")), CHECKOUT), 512],
-    floor: [await caller(script(sdkServer("() => inChild().then(answer)", children(1))), CHECKOUT), 512],
+    lowerBound: [await caller(script(sdkServer("() => inChild().then(answer)", children(1))), CHECKOUT), 512],
   });
   compare("MCP call on stdio, against the SDK's own server", median(times.ours), median(times.sdk), { most: 1.3 });
   compare("The same: P99", percentile(times.ours, 0.99), percentile(times.sdk, 0.99));
-  compare("Its floor: that server with its tool in an echo child", median(times.floor), median(times.sdk));
+  compare("Lower bound: that server with its tool in an echo child", median(times.lowerBound), median(times.sdk));
   await Promise.all(clients.map((client) => client.close()));
 }
 
@@ -81,9 +84,9 @@ export async function httpCalls() {
   const servers = {
     ours: await ourServer(ECHO_SKILL),
     hono: await bare("async (c) => c.json(await c.req.json())"),
-    floor: await bare("async (c) => c.json(await inChild(await c.req.json()))", children(8)),
+    lowerBound: await bare("async (c) => c.json(await inChild(await c.req.json()))", children(8)),
   };
-  const [rates, times] = [0, 1].map(() => ({ ours: [], hono: [], floor: [] }));
+  const [rates, times] = [0, 1].map(() => ({ ours: [], hono: [], lowerBound: [] }));
   for (let round = -5; round < 8; round++) {
     for (const [name, { url }] of Object.entries(servers)) {
       const { served, refused } = await drive(`${url}/skills/echo/execute`, servers.ours.token, INPUT, {
@@ -103,13 +106,13 @@ export async function httpCalls() {
     0.4,
   );
   compare("The same: P99", percentile(times.ours, 0.99), percentile(times.hono, 0.99));
-  compare("Its floor: that route with its work in 8 echo children", median(rates.floor), median(rates.hono), {
+  compare("Lower bound: that route with its work in 8 echo children", median(rates.lowerBound), median(rates.hono), {
     unit: "",
   });
   await Promise.all(Object.values(servers).map(({ stop }) => stop()));
 }
 
-/** Eight calls at once of a skill that waits 50 ms is at most 160 a second. */
+/** With eight concurrent calls of a skill that waits 50 ms, the server can finish at most 160 a second. */
 export async function overload() {
   const slow = "export const execute = () => new Promise((end) => setTimeout(end, 50));";
   const { url, token, residentMb, stop } = await ourServer(
