@@ -25,7 +25,7 @@ compdef _skillcell skillcell`,
   fish: `complete -c skillcell -f -a '(skillcell completion --line=(commandline -cp) 2>/dev/null | string match "*"; or __fish_complete_path (commandline -ct))'`,
 };
 
-type Usage = Pick<Command, "name" | "args" | "flags">;
+export type CommandUsage = Pick<Command, "name" | "args" | "flags">;
 
 /** A skill that does not load has no fields to offer. */
 async function inputFields(host: Host, reference: string): Promise<Field[]> {
@@ -39,7 +39,7 @@ async function inputFields(host: Host, reference: string): Promise<Field[]> {
 
 async function argumentsFor(
   host: Host,
-  { name, args = "", flags }: Usage,
+  { name, args = "", flags }: CommandUsage,
   before: string[],
   current: string,
 ): Promise<readonly string[]> {
@@ -66,7 +66,7 @@ async function argumentsFor(
 }
 
 /** The words that could end a line. A skill's name is a stranger's text, so one that a shell would act on is left out. */
-export async function complete(host: Host, commands: Usage[], line: string): Promise<string[]> {
+export async function complete(host: Host, commands: CommandUsage[], line: string): Promise<string[]> {
   const before = line.trimStart().split(/\s+/).slice(1);
   const current = before.pop() ?? "";
   const typed = `${before.join(" ")} `;

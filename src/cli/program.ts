@@ -10,7 +10,7 @@ import { approve } from "./commands/approve.js";
 import { ask } from "./commands/ask.js";
 import { callerList } from "./commands/caller/list.js";
 import { callerAdd, callerRevoke, callerRotate, callerUpdate } from "./commands/caller/manage.js";
-import { completion } from "./commands/completion.js";
+import { completionCommand } from "./commands/completion.js";
 import { doctor } from "./commands/doctor.js";
 import { exportCommand } from "./commands/export.js";
 import { info } from "./commands/info.js";
@@ -79,7 +79,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   publish,
   ...keyCommands,
   doctor,
-  completion,
+  completionCommand(() => COMMANDS),
   suggest,
   serve,
   mcp,

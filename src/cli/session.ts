@@ -60,8 +60,7 @@ export async function inSession<Flags>(
       else sayProblem("warning", warning);
     }
     if (flags.temporal !== undefined)
-      temporal = await (await import("../transports/temporal/open.js")).openTemporal(flags.temporal, isWorker);
-    host.engine = temporal;
+      temporal = await (await import("../transports/temporal/open.js")).openTemporal(host, flags.temporal, isWorker);
     const invocation = {
       host,
       temporal,

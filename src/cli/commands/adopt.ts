@@ -1,12 +1,47 @@
 import { dirname, join, relative } from "node:path";
 import { sidecarPath } from "../../catalog/sidecar.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { isPathReference } from "../../contract/reference.js";
+import { isPathReference, nameProblem } from "../../contract/reference.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { realPath, statOf } from "../../disk/paths.js";
-import type { McpFlags } from "../adopt-mcp.js";
-import { type Command, type Invocation, typedPath } from "../command.js";
+import { type Command, type Invocation, type Report, typedPath } from "../command.js";
+import { listenersFor } from "../run/listeners.js";
+import { StatusLine } from "../status-line.js";
 import { say } from "../terminal.js";
+
+type McpFlags = { mcp?: string; name?: string; allow?: string[]; header?: string[]; unsandboxed?: boolean };
+
+async function adoptMcp(invocation: Invocation<McpFlags>, typed: string): Promise<Report> {
+  const { host, args, flags, signal } = invocation;
+  const problem = flags.name === undefined ? undefined : nameProblem(flags.name);
+  if (problem) throw new SkillcellError("usage", `\`${flags.name}\` cannot name a skill: ${problem}.`);
+  if (args[0] !== undefined && statOf(args[0])?.isFile())
+    throw new SkillcellError("usage", `\`${args[0]}\` is a file, not a folder for the skill.`, {
+      hint: 'Quote the whole command: `--mcp "node server.js"`.',
+    });
+  const given = args[0] === undefined ? undefined : typedPath(args[0], host);
+  const { adoptMcpServer } = await import("../../authoring/adopt/adopt-mcp.js");
+  const request = {
+    server: typed,
+    name: flags.name,
+    folder: given,
+    allow: flags.allow ?? [],
+    headers: flags.header ?? [],
+  };
+  const status = new StatusLine("the server");
+  const options = { ...listenersFor(invocation, status), signal, unsandboxed: flags.unsandboxed };
+  const { name, path, actions, skipped } = await adoptMcpServer(host, request, options).finally(() => status.stop());
+  const next = `Check its \`permissions\`, then: skillcell approve ${shellWord(given ?? name)}`;
+  return {
+    data: { name, path, actions: actions.map((action) => ({ name: action })), skipped },
+    text: [`Wrote ${relative(process.cwd(), path)}`, ...actions.map((action) => `  ${name}:${action}`), next].join(
+      "\n",
+    ),
+    remarks() {
+      for (const each of skipped) say(`Left out ${each.path}: ${each.reason}.`);
+    },
+  };
+}
 
 /** The skill's folder, and for an installed skill the path of its contract. */
 async function targetOf(
@@ -61,7 +96,7 @@ export const adopt: Command<McpFlags> = {
       args: [folder],
       flags,
     } = invocation;
-    if (flags.mcp !== undefined) return (await import("../adopt-mcp.js")).adoptMcp(invocation, flags.mcp);
+    if (flags.mcp !== undefined) return adoptMcp(invocation, flags.mcp);
     if (folder === undefined)
       throw new SkillcellError("usage", "`adopt` needs a folder, or `--mcp`.", {
         hint: "See `skillcell adopt --help`.",

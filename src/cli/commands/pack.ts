@@ -1,5 +1,4 @@
-import { relative, resolve } from "node:path";
-import { statOf } from "../../disk/paths.js";
+import { relative } from "node:path";
 import type { Command } from "../command.js";
 import { PACKAGE } from "../install/flags.js";
 
@@ -13,18 +12,13 @@ export const pack: Command<{ out?: string; package?: string }> = {
   ],
   async run(invocation) {
     const { flags } = invocation;
-    const { checkNotShipped, packageAt } = await import("../install/shipping.js");
+    const { packageAt } = await import("../install/shipping.js");
     const { envelopeOf } = await import("../../packages/publishing/package.js");
-    const { tarballOf, wrapperOf } = await import("../../packages/publishing/tarball.js");
-    const { writeShared } = await import("../../disk/files.js");
+    const { writeArchive } = await import("../../packages/publishing/pack.js");
     const skillPackage = await packageAt(invocation);
     const isSigned = envelopeOf(skillPackage) !== undefined;
     const { name, version } = skillPackage.contract;
-    const out = flags.out ?? ".";
-    const isFolder = /[\\/]$/.test(out) || statOf(out)?.isDirectory();
-    const path = isFolder ? resolve(out, `${name}-${version.replace(/[^\w.+-]/g, "-")}.tgz`) : resolve(out);
-    checkNotShipped(skillPackage, path);
-    writeShared(path, tarballOf(skillPackage, wrapperOf(skillPackage, flags.package)));
+    const path = writeArchive(skillPackage, flags.out ?? ".", flags.package);
     const { digest, leftOut } = skillPackage;
     const files = [...skillPackage.files.keys()].sort();
     return {

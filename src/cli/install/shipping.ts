@@ -1,10 +1,7 @@
 import type { KeyObject } from "node:crypto";
-import { relative } from "node:path";
-import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference } from "../../contract/reference.js";
-import { isInside, realPath, statOf, toPosix } from "../../disk/paths.js";
+import { statOf } from "../../disk/paths.js";
 import { readPackage, type SkillPackage } from "../../packages/publishing/package.js";
-import { shippedOf } from "../../packages/publishing/shipped.js";
 import { privateKey } from "../../packages/signing/keys.js";
 import { type Invocation, typedPath } from "../command.js";
 import { say } from "../terminal.js";
@@ -25,16 +22,6 @@ export async function packageAt({
   const skillPackage = await readPackage(folder, warn);
   if (skillPackage.leftOut.length > 0) warn(`Left out: ${skillPackage.leftOut.join(", ")}.`);
   return { ...skillPackage, folder };
-}
-
-/** An archive among the skill's own files would be packed into the next one, and break its signature. */
-export function checkNotShipped({ folder, files }: SkillPackage & { folder: string }, out: string): void {
-  const name = toPosix(relative(folder, realPath(out)));
-  const archive = { bytes: Buffer.alloc(0), isExecutable: false };
-  if (!isInside(folder, realPath(out)) || !shippedOf(new Map(files).set(name, archive)).files.has(name)) return;
-  throw new SkillcellError("usage", `\`${name}\` would become one of the skill's own files.`, {
-    hint: "Write it outside the skill, or as a `.tgz` at its top, or name it in `.npmignore`.",
-  });
 }
 
 export async function passphraseOf(

@@ -1,13 +1,12 @@
-import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
+import type { CheckBatch } from "../../disk/fingerprints.js";
 import { errorAnswer, json } from "./answers.js";
-import { consoleFile } from "./console-files.js";
+import { ConsoleFiles } from "./console-files.js";
 import { checkOperator, type InjectedHandlers, type Routes, type ServerContext } from "./context.js";
-import { authenticator, checkSource } from "./guard.js";
+import { authenticator, type CallersByToken, guardSource, type RequestHandler } from "./guard.js";
 import { PrometheusMetrics } from "./metrics.js";
 import { openApiOf } from "./openapi.js";
-import { requestBatcher } from "./request-batch.js";
 import { listRoute } from "./routes/catalog.js";
 import { eventsRoute } from "./routes/events.js";
 import { execute } from "./routes/execute.js";
@@ -56,11 +55,27 @@ export function routes(metrics: PrometheusMetrics, handlers: InjectedHandlers): 
     });
 }
 
+/**
+ * Returns a function whose promise resolves once the event loop has read all waiting requests. Those requests form a batch, and
+ * share their token lookups and file checks. That is safe because every lookup happens after the whole batch has arrived.
+ */
+function requestBatcher(checks: CheckBatch): () => Promise<CallersByToken> {
+  let next: Promise<CallersByToken> | undefined;
+  return () => {
+    next ??= new Promise((resolve) => {
+      setImmediate(() => {
+        next = undefined;
+        checks.begin();
+        resolve(new Map());
+      });
+      setImmediate(() => checks.end());
+    });
+    return next;
+  };
+}
+
 /** Every request is checked for its source and then its token, before any route sees it. The console's files need no token. */
-export function createApp(
-  server: ServerContext,
-  handlers: InjectedHandlers,
-): (request: Request, bindings: HttpBindings) => Response | Promise<Response> {
+export function createApp(server: ServerContext, handlers: InjectedHandlers): RequestHandler {
   const metrics = new PrometheusMetrics(server.host);
   const refuse = (error: unknown) => {
     metrics.refused(toFailure(error).code);
@@ -69,13 +84,13 @@ export function createApp(
   const app = routes(metrics, handlers).onError(refuse);
   const nextBatch = requestBatcher(server.host.batch);
   const authenticate = authenticator(server);
-  return async (request, { incoming, outgoing }) => {
+  const consoleFiles = new ConsoleFiles();
+  const handle: RequestHandler = async (request, { incoming, outgoing }) => {
     try {
-      checkSource(incoming, outgoing, server.settings);
       if (incoming.method === "OPTIONS") return new Response(null, { status: 204 });
       const [path = ""] = (incoming.url ?? "").split("?");
       if (path === "/healthz" || path === "/healthz/") return json({ ok: true });
-      const file = consoleFile(incoming, path);
+      const file = consoleFiles.responseTo(incoming, path);
       if (file) return file;
       const { account, caller, token } = authenticate(incoming.headers.authorization, await nextBatch());
       return app.fetch(request, { incoming, outgoing, server, account, caller, token });
@@ -83,4 +98,5 @@ export function createApp(
       return refuse(error);
     }
   };
+  return guardSource(server.settings, handle, refuse);
 }

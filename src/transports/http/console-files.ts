@@ -30,41 +30,44 @@ interface BuiltFile {
   gzipped: Buffer;
 }
 
-const loaded = new Map<string, BuiltFile>();
+/** Serves the console's built files. They hold no data, so they need no token. Each is read and compressed once. */
+export class ConsoleFiles {
+  readonly #loaded = new Map<string, BuiltFile>();
 
-function load(name: string): BuiltFile {
-  const known = loaded.get(name);
-  if (known) return known;
-  const plain = readFileSync(builtFile(join("console", name)));
-  const file = { type: TYPES[extname(name)] ?? "application/octet-stream", plain, gzipped: gzipSync(plain) };
-  loaded.set(name, file);
-  return file;
-}
+  /** The answer to a request for the console, whose files hold no data and need no token. Any other request gets none. */
+  responseTo({ method, headers }: IncomingMessage, path: string): Response | undefined {
+    if ((method !== "GET" && method !== "HEAD") || !PAGES.test(path)) return undefined;
+    const isAsset = path.startsWith(ASSETS);
+    const { type, plain, gzipped } = isAsset ? this.#asset(path.slice(ASSETS.length)) : this.#load("index.html");
+    const isGzipped = /\bgzip\b(?!;\s*q=0(?:\.0*)?(?:,|$))/.test(String(headers["accept-encoding"]));
+    return new Response(new Uint8Array(isGzipped ? gzipped : plain), {
+      headers: {
+        "content-type": type,
+        ...(isGzipped && { "content-encoding": "gzip" }),
+        vary: "accept-encoding",
+        // An asset's name holds the hash of its content.
+        "cache-control": isAsset ? "public, max-age=31536000, immutable" : "no-cache",
+        "content-security-policy": POLICY,
+        "cross-origin-opener-policy": "same-origin",
+        "referrer-policy": "no-referrer",
+        "x-content-type-options": "nosniff",
+      },
+    });
+  }
 
-/** A name is only ever compared with those that the build wrote. */
-function asset(name: string): BuiltFile {
-  const path = `assets/${name}`;
-  if (loaded.has(path) || readdirSync(builtFile("console/assets")).includes(name)) return load(path);
-  throw new SkillcellError("not_found", "The console has no such file.", { hint: "Load the page again." });
-}
+  /** A name is only ever compared with those that the build wrote. */
+  #asset(name: string): BuiltFile {
+    const path = `assets/${name}`;
+    if (this.#loaded.has(path) || readdirSync(builtFile("console/assets")).includes(name)) return this.#load(path);
+    throw new SkillcellError("not_found", "The console has no such file.", { hint: "Load the page again." });
+  }
 
-/** The answer to a request for the console, whose files hold no data and need no token. Any other request gets none. */
-export function consoleFile({ method, headers }: IncomingMessage, path: string): Response | undefined {
-  if ((method !== "GET" && method !== "HEAD") || !PAGES.test(path)) return undefined;
-  const isAsset = path.startsWith(ASSETS);
-  const { type, plain, gzipped } = isAsset ? asset(path.slice(ASSETS.length)) : load("index.html");
-  const isGzipped = /\bgzip\b(?!;\s*q=0(?:\.0*)?(?:,|$))/.test(String(headers["accept-encoding"]));
-  return new Response(new Uint8Array(isGzipped ? gzipped : plain), {
-    headers: {
-      "content-type": type,
-      ...(isGzipped && { "content-encoding": "gzip" }),
-      vary: "accept-encoding",
-      // An asset's name holds the hash of its content.
-      "cache-control": isAsset ? "public, max-age=31536000, immutable" : "no-cache",
-      "content-security-policy": POLICY,
-      "cross-origin-opener-policy": "same-origin",
-      "referrer-policy": "no-referrer",
-      "x-content-type-options": "nosniff",
-    },
-  });
+  #load(name: string): BuiltFile {
+    const known = this.#loaded.get(name);
+    if (known) return known;
+    const plain = readFileSync(builtFile(join("console", name)));
+    const file = { type: TYPES[extname(name)] ?? "application/octet-stream", plain, gzipped: gzipSync(plain) };
+    this.#loaded.set(name, file);
+    return file;
+  }
 }

@@ -3,7 +3,6 @@ import type { Context } from "hono";
 import type { Caller } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Host } from "../../runtime/index.js";
-import type { McpMount } from "./routes/mcp.js";
 import type { ServerSettings } from "./settings.js";
 
 /** What the requests of one server share. */
@@ -16,6 +15,13 @@ export interface ServerContext {
   background: Set<Promise<unknown>>;
   /** Aborts when a drain has run out of time. */
   ending: AbortSignal;
+}
+
+/** The MCP door, which stands on the same floor and so is handed in. */
+export interface McpMount {
+  handle(request: Request, caller: string, body: unknown): Promise<Response>;
+  stop(): void;
+  close(): Promise<void>;
 }
 
 /** The work of other doors, which the command hands in. */

@@ -1,14 +1,28 @@
 import { timingSafeEqual } from "node:crypto";
-import type { IncomingMessage, ServerResponse } from "node:http";
-import { callerWithToken } from "../../callers/callers.js";
+import type { IncomingMessage } from "node:http";
+import type { HttpBindings } from "@hono/node-server";
+import { Hono } from "hono";
+import { cors } from "hono/cors";
+import { type Caller, callerWithToken } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { sha256 } from "../../disk/files.js";
 import type { RequestContext, ServerContext } from "./context.js";
-import type { RequestBatch } from "./request-batch.js";
 import type { ServerSettings } from "./settings.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
-const EXPOSED = "location, retry-after, preference-applied, idempotency-replayed, mcp-session-id, www-authenticate";
+const EXPOSED_HEADERS = [
+  "location",
+  "retry-after",
+  "preference-applied",
+  "idempotency-replayed",
+  "mcp-session-id",
+  "www-authenticate",
+];
+
+export type RequestHandler = (request: Request, bindings: HttpBindings) => Response | Promise<Response>;
+
+/** The tokens that have been looked up for one batch of requests. An unknown token maps to `undefined`. */
+export type CallersByToken = Map<string, Caller | undefined>;
 
 /** Without its port, which a tunnel or a proxy changes. */
 function hostnameOf(written: string): string | undefined {
@@ -41,22 +55,44 @@ function refusal(what: string, value: string, key: string): SkillcellError {
   );
 }
 
-/** Checks `Host` and `Origin`, and answers for CORS. */
-export function checkSource(
-  { headers, socket }: IncomingMessage,
-  outgoing: ServerResponse,
-  settings: ServerSettings,
-): void {
+/** Throws for a `Host` or an `Origin` that is not allowed. Returns whether the request comes from another origin. */
+function checkSource({ headers, socket }: IncomingMessage, settings: ServerSettings): boolean {
   const { host = "", origin } = headers;
   if (!isAllowedHost(host, socket.localAddress ?? "", settings)) throw refusal("host", host, "allowedHosts");
-  if (origin === undefined || origin.replace(/^https?:\/\//, "") === host.toLowerCase()) return;
-  if (!settings.corsOrigins.some((each) => each === "*" || each === origin))
-    throw refusal("origin", origin, "corsOrigins");
-  outgoing.setHeader("access-control-allow-origin", origin).setHeader("vary", "origin");
-  outgoing.setHeader("access-control-expose-headers", EXPOSED);
-  if (!headers["access-control-request-method"]) return;
-  outgoing.setHeader("access-control-allow-methods", "GET, POST, DELETE").setHeader("access-control-max-age", "600");
-  outgoing.setHeader("access-control-allow-headers", headers["access-control-request-headers"] ?? "");
+  if (origin === undefined || origin.replace(/^https?:\/\//, "") === host.toLowerCase()) return false;
+  if (settings.corsOrigins.some((each) => each === "*" || each === origin)) return true;
+  throw refusal("origin", origin, "corsOrigins");
+}
+
+/**
+ * Wraps a handler so that it sees only requests with an allowed `Host` and `Origin`. CORS alone would not do that, because it
+ * only hides the response from the page, after the skill has run. Only cross-origin requests pass through the CORS middleware,
+ * so the others do not pay for it.
+ */
+export function guardSource(
+  settings: ServerSettings,
+  handle: RequestHandler,
+  refuse: (error: unknown) => Response,
+): RequestHandler {
+  const withCors = new Hono<{ Bindings: HttpBindings }>()
+    // `checkSource` has already allowed the origin.
+    .use(
+      cors({
+        origin: (origin) => origin,
+        allowMethods: ["GET", "POST", "DELETE"],
+        exposeHeaders: EXPOSED_HEADERS,
+        maxAge: 600,
+      }),
+    )
+    .use(async ({ req, env }) => handle(req.raw, env))
+    .onError(refuse);
+  return (request, bindings) => {
+    try {
+      return checkSource(bindings.incoming, settings) ? withCors.fetch(request, bindings) : handle(request, bindings);
+    } catch (error) {
+      return refuse(error);
+    }
+  };
 }
 
 /** Gives a function that tells who a request is from. Callers are looked up each time, so a change holds at once. */
@@ -65,11 +101,11 @@ export function authenticator({
   settings,
 }: Pick<ServerContext, "host" | "settings">): (
   header: string | undefined,
-  batch: RequestBatch,
+  callers: CallersByToken,
 ) => Pick<RequestContext, "account" | "caller" | "token"> {
   const operator = { account: undefined, caller: "", token: settings.operatorToken };
   const digest = Buffer.from(sha256(settings.operatorToken));
-  return (header = "", { callers }) => {
+  return (header = "", callers) => {
     const token = /^Bearer +(\S+)$/i.exec(header)?.[1];
     if (token && !callers.has(token) && timingSafeEqual(Buffer.from(sha256(token)), digest)) return operator;
     if (token && !callers.has(token)) callers.set(token, callerWithToken(host.database, token));

@@ -9,8 +9,7 @@ import type { Host } from "../../runtime/index.js";
 import { errorAnswer } from "./answers.js";
 import { createApp } from "./app.js";
 import { busy } from "./body.js";
-import type { InjectedHandlers, ServerContext } from "./context.js";
-import type { McpMount } from "./routes/mcp.js";
+import type { InjectedHandlers, McpMount, ServerContext } from "./context.js";
 import type { ServerSettings } from "./settings.js";
 
 const MAX_CONNECTIONS = 10_000;

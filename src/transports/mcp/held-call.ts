@@ -8,11 +8,17 @@ import {
 import { cancelledError } from "../../contract/errors.js";
 import type { Confirmation, LogEntry, Progress, Result } from "../../contract/result.js";
 import { clip } from "../../runners/thrown.js";
-import { type Call, createCall, startCall } from "../../runtime/index.js";
-import type { McpTransport } from "./transport.js";
+import { type Call, createCall, type Host, startCall } from "../../runtime/index.js";
 
 export const ANSWER_MS = 10 * 60_000;
 const SHOWN_INPUT = 4000;
+
+/** The part of `McpTransport` that a held call uses. */
+interface HeldCallOwner {
+  readonly host: Host;
+  readonly isOnStdio: boolean;
+  readonly held: Map<string, HeldCall>;
+}
 
 interface Question {
   confirmation: Confirmation;
@@ -38,7 +44,7 @@ function elicitation({ skill, input, abilities }: Confirmation, requestState: st
  */
 export class HeldCall {
   readonly call: Call;
-  readonly #transport: McpTransport;
+  readonly #transport: HeldCallOwner;
   readonly #questions: Question[] = [];
   #context: ServerContext | undefined;
   #ended: Promise<Result> | undefined;
@@ -46,7 +52,7 @@ export class HeldCall {
   #expiry: NodeJS.Timeout | undefined;
   #done = Number.NEGATIVE_INFINITY;
 
-  constructor(transport: McpTransport, skill: string, caller: string, canAsk: boolean, traceparent: unknown) {
+  constructor(transport: HeldCallOwner, skill: string, caller: string, canAsk: boolean, traceparent: unknown) {
     this.#transport = transport;
     this.call = createCall(transport.host, skill, {
       door: "mcp",

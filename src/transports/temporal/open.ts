@@ -34,10 +34,17 @@ function checkInstalled(parts: string[]): void {
   );
 }
 
-export async function openTemporal(typed: string, isWorker: boolean): Promise<Temporal> {
+/** Connects to Temporal, and makes it the engine of the host's workflows. */
+export async function openTemporal(host: Host, typed: string, isWorker: boolean): Promise<Temporal> {
   const address = readAddress(typed);
   checkInstalled(isWorker ? ["client", "worker", "activity"] : ["client"]);
-  return (await import("./client/temporal.js")).Temporal.connect(address);
+  const [{ Temporal }, { engineOf }] = await Promise.all([
+    import("./client/temporal.js"),
+    import("./client/hand-over.js"),
+  ]);
+  const temporal = await Temporal.connect(address);
+  host.engine = engineOf(temporal);
+  return temporal;
 }
 
 export async function openWorker(host: Host, temporal: Temporal, warn: (message: string) => void): Promise<WorkSource> {

@@ -237,3 +237,46 @@ test("the OpenAPI document is valid, with one typed operation for each entry poi
   expect((await ask(path, { body: { more: { n: "x" } } })).status).toBe(400);
   expect((await ask("/skills/typed")).body).toMatchObject({ input: TEXT, approval: { state: "not needed" } });
 });
+
+test("a listed origin can read refusals and event streams, and a request with no origin gets no CORS headers", async () => {
+  const origin = "https://app.example.com";
+  const { ask, execute } = await served(echoing().config({ server: { corsOrigins: [origin] } }));
+  const refused = await execute("echo", {}, { token: "", headers: { origin } });
+  const streamed = await execute("echo", { n: 1 }, { headers: { origin, accept: "text/event-stream" } });
+  expect([refused.status, streamed.status]).toEqual([401, 200]);
+  for (const { headers } of [refused, streamed]) {
+    expect(headers.get("access-control-allow-origin")).toBe(origin);
+    expect(headers.get("access-control-expose-headers")).toContain("retry-after");
+    expect(headers.get("vary")).toMatch(/origin/i);
+  }
+  expect(streamed.headers.get("cache-control")).toBe("no-store");
+  expect(streamed.text).toMatch(/event: result\ndata: \{"ok":true,"output":\{"n":1\}.*\n\n$/);
+  const preflight = { origin: "https://other.example", "access-control-request-method": "POST" };
+  const unlisted = await ask("/rpc", { method: "OPTIONS", token: "", headers: preflight });
+  expect(unlisted.status).toBe(403);
+  for (const { headers } of [unlisted, await execute("echo")])
+    expect([...headers.keys()].filter((name) => name.startsWith("access-control-"))).toEqual([]);
+});
+
+test("an HTTP/1.0 client, such as a proxy, gets an event stream that is not chunked", async () => {
+  const { url } = await served(echoing());
+  const socket = connect(Number(new URL(url).port), "127.0.0.1");
+  const headers = `Host: localhost\r\nAuthorization: Bearer ${OPERATOR}\r\nAccept: text/event-stream`;
+  socket.write(`POST /skills/echo/execute HTTP/1.0\r\n${headers}\r\n\r\n`);
+  const [head, body] = Buffer.concat(await socket.toArray())
+    .toString()
+    .split("\r\n\r\n");
+  expect(head).not.toMatch(/chunked/i);
+  expect(body).toMatch(/^event: usage\n.*event: result\n/s);
+});
+
+test("a client that reads events slowly misses some, and still gets the result", async () => {
+  const code = "for (let n = 0; n < 50000; n++) context.progress(n, n, 'x'.repeat(500)); return 7";
+  const { url, ask } = await served(new World().skill("flood", code));
+  const headers = { authorization: `Bearer ${OPERATOR}`, accept: "text/event-stream" };
+  const [response] = await once(request(`${url}/skills/flood/execute`, { method: "POST", headers }).end(), "response");
+  await until(async () => expect((await ask("/runs?status=ok")).body.runs).toHaveLength(1));
+  const text = Buffer.concat(await response.toArray()).toString();
+  expect(text.match(/^event: progress$/gm).length).toBeLessThan(50000);
+  expect(text.slice(-1000)).toMatch(/event: result\ndata: \{"ok":true,"output":7/);
+});

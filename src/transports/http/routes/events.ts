@@ -35,11 +35,11 @@ async function followRecord(context: RequestContext, first: RunTree, send: Send)
 }
 
 /** Server-sent events: each `log` and `progress` so far and to come, and then one `result`. */
-export async function eventsRoute({ env: context, req }: RouteContext): Promise<Response> {
-  const { outgoing, server } = context;
+export function eventsRoute(route: RouteContext): Response {
+  const { env: context, req } = route;
   const run = ownRun(context, req.param("id") ?? "");
-  const live = server.host.calls.find(run.id);
-  return eventStream(outgoing, (send) =>
+  const live = context.server.host.calls.find(run.id);
+  return eventStream(route, (send) =>
     live && !live.parent ? followLive(context, live, send) : followRecord(context, run, send),
   );
 }

@@ -16,7 +16,8 @@ function accepted(id: string): Response {
   });
 }
 
-export async function execute({ env: context, req }: RouteContext): Promise<Response> {
+export async function execute(route: RouteContext): Promise<Response> {
+  const { env: context, req } = route;
   const { dryRun, record, callback_url: callback } = queryOf(context, ["dryRun", "record", "callback_url"]);
   const options =
     (dryRun ?? record) === undefined ? {} : { dryRun: isOn("dryRun", dryRun), record: isOn("record", record) };
@@ -44,6 +45,6 @@ export async function execute({ env: context, req }: RouteContext): Promise<Resp
   }
   const call = callFor(context, skill, options);
   onDisconnect(context, (reason) => call.cancellation.cancel(reason));
-  if (accept === "text/event-stream") return executeWatched(context, call, input);
+  if (accept === "text/event-stream") return executeWatched(route, call, input);
   return resultAnswer(await startCall(call, input));
 }

@@ -3,15 +3,8 @@ import { isRecord } from "../../../contract/json.js";
 import { parseBody } from "../../../delivery/body.js";
 import { json } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
-import type { RouteContext } from "../context.js";
+import type { McpMount, RouteContext } from "../context.js";
 import { queryOf } from "../query.js";
-
-/** The MCP door, which stands on the same floor and so is handed in. */
-export interface McpMount {
-  handle(request: Request, caller: string, body: unknown): Promise<Response>;
-  stop(): void;
-  close(): Promise<void>;
-}
 
 export async function mcpRoute({ env: context, req }: RouteContext, mount: Promise<McpMount>): Promise<Response> {
   queryOf(context, []);

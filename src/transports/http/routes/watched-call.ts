@@ -1,6 +1,6 @@
 import type { Call } from "../../../runtime/index.js";
 import { startCall } from "../../../runtime/index.js";
-import type { RequestContext } from "../context.js";
+import type { RouteContext } from "../context.js";
 import { eventStream } from "../event-stream.js";
 
 const USAGE_MS = 250;
@@ -19,8 +19,8 @@ function usageOf({ run: { id, cpuMs, peakMemoryKb }, recording: { trail } }: Cal
 }
 
 /** A call that is answered with its events as they come. The first `usage` names the run, and the `result` is last. */
-export function executeWatched({ outgoing }: RequestContext, call: Call, input: unknown): Promise<Response> {
-  return eventStream(outgoing, async (send) => {
+export function executeWatched(route: RouteContext, call: Call, input: unknown): Response {
+  return eventStream(route, async (send) => {
     const sendUsage = () => send("usage", usageOf(call));
     sendUsage();
     const unfollow = call.tree.feed.follow(({ type, data }) => send(type, data));

@@ -6,7 +6,7 @@ import { isPathReference, parseReference } from "../../../contract/reference.js"
 import { absolutePath, isInside, realPath } from "../../../disk/paths.js";
 import type { DurableRun } from "../../../durable/durable-run.js";
 import { AwaitingConfirmation } from "../../../durable/parking.js";
-import type { CheckedWorkflow, WorkflowCall } from "../../../durable/workflow-call.js";
+import type { CheckedWorkflow, RemoteEngine, WorkflowCall } from "../../../durable/workflow-call.js";
 import { portableDenials } from "../../../policy/authority.js";
 import { FORMAT, type Start } from "../messages.js";
 import { pinsOf } from "../pins.js";
@@ -90,7 +90,7 @@ function throwOutcomeUnknown(error: unknown): never {
 }
 
 /** Has Temporal run an outermost workflow's steps, or takes up the run that it has, and waits for the output. */
-export async function runOnTemporal(
+async function runOnTemporal(
   temporal: Temporal,
   call: WorkflowCall,
   checked: CheckedWorkflow,
@@ -134,4 +134,13 @@ export async function runOnTemporal(
   if ("output" in outcome) return outcome.output;
   if (!outcome.again) run.table.askToCancel(run.id);
   throw fromFailure(outcome.error);
+}
+
+/** A host that is given this engine runs its workflows on Temporal. */
+export function engineOf(temporal: Temporal): RemoteEngine {
+  return {
+    flag: temporal.flag,
+    check: checkPortable,
+    run: (call, checked, run) => runOnTemporal(temporal, call, checked, run),
+  };
 }

@@ -7,25 +7,21 @@ import {
   ScheduleClient,
   WorkflowExecutionAlreadyStartedError,
 } from "@temporalio/client";
-import type { DurableRun } from "../../../durable/durable-run.js";
-import type { CheckedWorkflow, RemoteEngine, WorkflowCall } from "../../../durable/workflow-call.js";
 import type { Address } from "../address.js";
 import { LargePayloads } from "../codec.js";
 import { type Memo, RUN_TYPE, type Start, TASK_TIMEOUT_MS } from "../messages.js";
 import { codedErrorOf } from "./errors.js";
-import { checkPortable, runOnTemporal } from "./hand-over.js";
 
 const CONNECT_MS = 10_000;
 const RETRY_MS = 1000;
 
 /** A connection to one queue of one namespace. A host that has one runs its workflows there. */
-export class Temporal implements RemoteEngine {
+export class Temporal {
   readonly address: Address;
   readonly flag: string;
   readonly client: Client;
   readonly schedules: ScheduleClient;
   readonly dataConverter: DataConverter;
-  readonly check = checkPortable;
   readonly #connection: Connection;
   /** Until it is open, a server that is away is reported at once. */
   #isOpen = false;
@@ -88,10 +84,6 @@ export class Temporal implements RemoteEngine {
         if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
       }
     });
-  }
-
-  run(call: WorkflowCall, checked: CheckedWorkflow, run: DurableRun): Promise<unknown> {
-    return runOnTemporal(this, call, checked, run);
   }
 
   /** A retry that is already due would throw on a closed connection, so that waits. An idle one keeps no process up. */
