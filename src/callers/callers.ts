@@ -6,13 +6,19 @@ import { sha256 } from "../disk/files.js";
 import { type CallerRow, CallerTable } from "../storage/caller-table.js";
 import type { Database } from "../storage/database.js";
 
+/*
+ * A caller is an identity with its own token and limits. This file manages callers and decides which skills each may
+ * use. `quota.ts` applies the rate and daily limits, and `restricted-view.ts` hides nested skills from a caller who may
+ * not use them.
+ */
+
 export interface CallerLimits {
-  /** Names, in which `*` stands for any text. `pdf` covers its actions, and `pdf:merge` is only that one. */
+  /** Skill names, where `*` matches any text. `pdf` covers all its actions, and `pdf:merge` covers only that action. */
   skills: string[];
   rate?: { calls: number; perMs: number };
   dailyCalls?: number;
   dailyCost?: number;
-  /** Whether it may read `/metrics`, which tells of every caller's calls. */
+  /** Whether the caller may read `/metrics`, which covers every caller's calls. */
   metrics?: boolean;
 }
 
@@ -41,7 +47,7 @@ export function callerNamed(database: Database, name: string): Caller | undefine
   return found(new CallerTable(database).findByName(name));
 }
 
-/** A token is 256 random bits, so a plain hash keeps it safe. */
+/** A token is 256 random bits, so an unsalted hash is enough to protect it. */
 export function callerWithToken(database: Database, token: string): Caller | undefined {
   return found(new CallerTable(database).findByToken(sha256(token)));
 }
@@ -52,7 +58,7 @@ export function getCaller(database: Database, name: string): Caller {
   throw new SkillcellError("not_found", `There is no caller \`${name}\`.`, { hint: "See `skillcell caller list`." });
 }
 
-/** Gives its token, which cannot be had again. A revoked name stays taken, since runs are recorded under it. */
+/** Returns the new token, of which only a hash is stored. A revoked name stays taken, since runs are recorded under it. */
 export function addCaller(database: Database, name: string, limits: CallerLimits): string {
   if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@-]{0,63}$/u.test(name)) {
     throw new SkillcellError("usage", `\`${name.slice(0, 80)}\` cannot name a caller.`, {
@@ -74,7 +80,7 @@ export function updateCaller(database: Database, name: string, changes: Partial<
   });
 }
 
-/** It also brings back a caller that was revoked. */
+/** Replaces a caller's token and returns the new one. This also restores a revoked caller. */
 export function rotateCaller(database: Database, name: string): string {
   const token = newToken();
   new CallerTable(database).setToken(getCaller(database, name).name, sha256(token));
@@ -85,14 +91,14 @@ export function revokeCaller(database: Database, name: string): void {
   new CallerTable(database).revoke(getCaller(database, name).name);
 }
 
-/** Without a caller, it is the operator who asks. */
+/** A request with no caller comes from the operator, who may use every skill. */
 export function mayUse(caller: Pick<Caller, "skills"> | undefined, qualified: string): boolean {
   const whole = looseName(qualified);
   const [name = ""] = whole.split(":");
   return caller?.skills.some((each) => matchesWildcard(looseName(each), each.includes(":") ? whole : name)) ?? true;
 }
 
-/** `exec` runs any command, so no wildcard and no skill's bare name gives it. */
+/** `exec` runs any command, so a caller needs it listed exactly. A wildcard or the skill's bare name does not cover it. */
 export function mayExec(caller: Pick<Caller, "skills"> | undefined, qualified: string): boolean {
   return caller?.skills.some((each) => looseName(each) === looseName(qualified)) ?? false;
 }

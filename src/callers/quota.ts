@@ -9,7 +9,7 @@ const DAY_MS = 86_400_000;
 const dayOf = (time: number): number => Math.floor(time / DAY_MS);
 const micros = (cost: number): number => Math.round(cost * 1e6);
 
-/** What a call has taken in advance. */
+/** The cost that was charged before a call ran. `settle` corrects it afterwards. */
 export interface Charge {
   caller: string;
   day: number;
@@ -29,7 +29,7 @@ export function callersWithUse(database: Database): (Caller & { today: DailyUsag
   return listCallers(database).map((caller) => ({ ...caller, today: table.usage(caller.name, day) }));
 }
 
-/** A leaky bucket, kept as the time at which it will be empty. It holds one period's calls. */
+/** Applies the rate limit. It is a leaky bucket that holds one period's calls, stored as the time at which it will be empty. */
 export function checkRate(database: Database, { name, rate }: Caller, now = Date.now()): void {
   if (!rate) return;
   const step = rate.perMs / rate.calls;
@@ -41,8 +41,8 @@ export function checkRate(database: Database, { name, rate }: Caller, now = Date
 }
 
 /**
- * Takes one call and its declared cost, under the database's lock, so that no two calls get the last of a quota.
- * A call whose cost is open, since it may use a model, needs some of the quota to be left.
+ * Charges one call and its declared cost in a transaction, so that two calls cannot both take the last of a quota.
+ * `isOpen` marks a call whose cost is unknown because it may use a model. Such a call needs some quota to be left.
  */
 export function charge(database: Database, caller: Caller, cost: number, isOpen: boolean, now = Date.now()): Charge {
   const { name, dailyCalls = Number.POSITIVE_INFINITY, dailyCost = Number.POSITIVE_INFINITY } = caller;
@@ -64,7 +64,7 @@ export function charge(database: Database, caller: Caller, cost: number, isOpen:
   return { caller: name, day, cost };
 }
 
-/** Puts the true cost in place of the declared one. A call that never had its turn is given back. */
+/** Replaces the declared cost with the true one. A call that never started is refunded. */
 export function settle(database: Database, { caller, day, cost }: Charge, trueCost: number, wasServed: boolean): void {
   if (wasServed && trueCost === cost) return;
   new CallerTable(database).correctUsage(caller, day, Number(!wasServed), micros(trueCost) - micros(cost));

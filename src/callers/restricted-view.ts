@@ -3,8 +3,9 @@ import type { Effect, Result } from "../contract/result.js";
 import type { Caller } from "./callers.js";
 
 /*
- * A caller may use a skill that calls others, which the caller may not use. What those receive, return, log and do can hold
- * data that the outer skill was written to keep back, so the caller is told only what the outer skill itself says.
+ * A caller may be allowed a skill that calls other skills, which the caller is not allowed. Their input, output, logs
+ * and effects can hold data that the outer skill withholds on purpose, so such a caller sees only what comes from the
+ * outer skill.
  */
 
 /** Skillcell writes the hints of these codes, and they tell a caller what to do next. */
@@ -15,12 +16,12 @@ export function isRestricted(caller: Caller | undefined): boolean {
   return caller !== undefined && !caller.skills.includes("*");
 }
 
-/** A skill's actions, and a prompt's own commands, are the same level. */
+/** A skill's actions, and a prompt's own commands, count as the same skill. */
 export function isSameSkill(one: unknown, other: string): boolean {
   return typeof one === "string" && one.split(":")[0] === other.split(":")[0];
 }
 
-/** A failure that came from a nested call keeps its code and its place, and loses that skill's words and output. */
+/** A nested call's failure keeps its code and step, and loses the nested skill's message and output. */
 export function ownFailure(failure: Failure, run: { id: string; skill: string }): Failure {
   const { skill = run.skill, step, item, attempts, undone, undoFailed = [] } = failure.details;
   const failedUndos = Array.isArray(undoFailed) ? undoFailed : [];
@@ -39,7 +40,15 @@ export function ownFailure(failure: Failure, run: { id: string; skill: string })
     hint: ACTIONABLE.includes(code) ? hint : `The operator can see why with \`skillcell runs show ${run.id}\`.`,
     retryable,
     details: {
-      ...{ step, item, attempts, undone, runId, call, resumable, retryAfterMs, outcome },
+      step,
+      item,
+      attempts,
+      undone,
+      runId,
+      call,
+      resumable,
+      retryAfterMs,
+      outcome,
       undoFailed: undone === undefined ? undefined : notUndone,
     },
   };

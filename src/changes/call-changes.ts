@@ -11,6 +11,12 @@ import { commitStage } from "./commit.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { filesInWords, listChanges, namesInWords } from "./summary.js";
 
+/*
+ * A call's writes go to a `Stage`, apart from the user's files. When the call succeeds, `CallChanges` checks them and
+ * `commit.ts` lands them in one transaction. Otherwise they are held. Either way they are stored as a change set
+ * (`change-sets.ts`), which `diff.ts` shows and `undo-and-apply.ts` reverses or lands.
+ */
+
 /** What a call's changes need to know of the call. */
 export interface ChangeContext {
   home: string;
@@ -33,7 +39,7 @@ interface ChangeScope {
 }
 
 /** Tracks what a jail that cannot stage has written. */
-export interface DirectWriter {
+interface DirectWriter {
   end(changes: CallChanges, hasFailed: boolean): Promise<void>;
 }
 
@@ -55,7 +61,7 @@ export class CallChanges {
 
   readonly makeFolder = (): string => makeSetFolder(this.context.home, this.context.author().runs[0] ?? "");
 
-  /** Lands the call's changes. Where it throws, call `hold`. */
+  /** Lands the call's changes. If this throws, call `hold`. */
   async land(): Promise<void> {
     await this.landStaged();
     for (const writes of this.direct.splice(0)) await writes.end(this, false);
@@ -77,7 +83,7 @@ export class CallChanges {
     this.stored(stage.restart(), size);
   }
 
-  /** Keeps what did not land for `runs diff` and `runs apply`. Gives the error again, with a word on that. */
+  /** Stores what did not land, for `runs diff` and `runs apply`. Returns the error with a hint about those commands. */
   async hold(error: unknown): Promise<unknown> {
     const { stage, context } = this;
     for (const writes of this.direct.splice(0)) await writes.end(this, true);
@@ -96,7 +102,10 @@ export class CallChanges {
     return new SkillcellError(error.code, error.message, { ...error, hint: `${error.hint} ${how}`.trim(), details });
   }
 
-  /** Tells the store that a set is complete. A test's own folder goes when the test ends, so its sets are not kept. */
+  /**
+   * Finishes a stored set, and prunes old ones if that is due. A test's sets are deleted at once, since its workspace
+   * is temporary.
+   */
   stored(folder: string, size: number): void {
     if (this.#scope.isMocked) removeTree(folder);
     else sweepSets(this.context.home, retentionOf(this.#scope.config), folder, size);

@@ -11,7 +11,7 @@ import type { Config } from "../policy/config.js";
 import type { Stage, StagedChange } from "./stage.js";
 
 /*
- * A change set is what one call staged, kept in a folder under `changes/` in the home folder:
+ * A change set is what one call staged, stored in a folder under `changes/` in the home folder:
  *
  *   owner         the process that staged it
  *   new/, old/    content that has not landed, and content that landing replaced
@@ -28,12 +28,12 @@ const SWEEP_EVERY_MS = 60_000;
 /** Storing this much makes a sweep due at once. */
 const SWEEP_AFTER_BYTES = 32 * MB;
 
-export interface ChangeRetention {
+interface ChangeRetention {
   keep: number;
   maxSize: number;
 }
 
-/** Changes are found through their run, so they are never kept longer than its record. */
+/** Changes are found through their run, so they never outlive its record. */
 export function retentionOf({ history }: Pick<Config, "history">): ChangeRetention {
   const keep = Math.min(history?.changesKeep ?? 7 * 86400e3, history?.keep ?? Number.POSITIVE_INFINITY);
   return { keep, maxSize: history?.changesMaxSize ?? 2048 * MB };
@@ -52,7 +52,7 @@ export interface ChangeSet extends Author {
   /** When it was stored, or landed. */
   at: number;
   changes: StagedChange[];
-  /** What its stage had, from which a held set is applied. */
+  /** The contents of the stage, from which a held set is applied. */
   replaced?: [path: string, staged: string | null][];
   modes?: [path: string, mode: number][];
 }
@@ -86,7 +86,7 @@ export function makeSetFolder(home: string, outermost: string): string {
   return folder;
 }
 
-/** Stores a set's list, and gives its size. `stage` is absent where a program wrote the files directly. */
+/** Stores a set's list, and returns its size. `stage` is absent if a program wrote the files directly. */
 export function storeSet(
   folder: string,
   author: Author,
@@ -97,7 +97,9 @@ export function storeSet(
   // Paths within the set are relative, so that the home folder can move.
   const inside = (path: string | null | undefined) => path?.slice(folder.length + 1);
   const text = JSON.stringify({
-    ...{ version: FORMAT_VERSION, ...author, at: performance.timeOrigin + performance.now() },
+    version: FORMAT_VERSION,
+    ...author,
+    at: performance.timeOrigin + performance.now(),
     changes: changes.map((change) => ({ ...change, oldAt: inside(change.oldAt), newAt: inside(change.newAt) })),
     replaced: stage && Array.from(stage.replaced, ([path, staged]) => [path, inside(staged) ?? null]),
     modes: stage && [...stage.modes],
@@ -137,7 +139,9 @@ function readSet(folder: string): ChangeSet[] {
   const whole = (path: string | undefined) => path && folder + sep + path;
   return [
     {
-      ...{ ...stored, folder, state: (readIfThere(stateFile(folder)) ?? "held") as ChangeSet["state"] },
+      ...stored,
+      folder,
+      state: (readIfThere(stateFile(folder)) ?? "held") as ChangeSet["state"],
       changes: stored.changes.map((change) => ({ ...change, oldAt: whole(change.oldAt), newAt: whole(change.newAt) })),
       replaced: stored.replaced?.map(([path, staged]) => [path, staged && folder + sep + staged]),
     },
@@ -154,8 +158,8 @@ export function setsOf(home: string, outermost: string, run: string): ChangeSet[
 }
 
 /**
- * Removes the sets that are too old, and then the oldest until the rest fit. Content kept for an undo goes before held
- * changes, which exist nowhere else. `spared` is a set that stays whatever its size. Gives how many were removed.
+ * Removes the sets that are too old, and then the oldest until the rest fit. Landed sets go before held ones, whose
+ * content exists nowhere else. The set `spared` stays whatever its size. Returns the number removed.
  */
 export function pruneSets(home: string, { keep, maxSize }: ChangeRetention, spared?: string): number {
   const sets = foldersIn(home).flatMap((name) => {
@@ -180,7 +184,7 @@ export function pruneSets(home: string, { keep, maxSize }: ChangeRetention, spar
   return removed;
 }
 
-/** Holds the store to its bounds after a set was added, without listing it after every call. */
+/** Prunes after a set was added. Listing all sets is slow, so this runs only once a minute or after a large set. */
 export function sweepSets(home: string, retention: ChangeRetention, added: string, size: number): void {
   const marker = join(storeOf(home), "swept");
   const isDue = Math.abs(Date.now() - (statOf(marker)?.mtimeMs ?? 0)) > SWEEP_EVERY_MS;

@@ -10,10 +10,10 @@ import { readJournal, recover, Transaction, type TransactionStep } from "../disk
 import { type ChangeSet, stateFile } from "./change-sets.js";
 import type { Stage } from "./stage.js";
 
-/** A process on another machine cannot be asked whether it lives, and no copy takes this long. */
+/** Another machine's process cannot be checked, so its journal counts as abandoned after this long. No copy takes as long. */
 const ABANDONED_MS = 3600e3;
 
-export const commitJournals = (home: string): string => join(home, "commits");
+const commitJournals = (home: string): string => join(home, "commits");
 const commitLock = (home: string): string => join(home, "locks", "commit");
 
 /** Call this with the lock held. A journal in the phase `committing` can then only be a killed process's. */
@@ -47,8 +47,8 @@ export function recoverCommits(home: string): Promise<void> {
 }
 
 /**
- * Commits some steps while no other process of this home folder does. `check` runs under the lock, just before, and throws
- * to stop it. Where `isOutdated` says so under the lock, `steps` is asked again.
+ * Commits steps under the home folder's commit lock. `check` runs under the lock just before the commit, and throws to
+ * stop it. If `isOutdated` returns true under the lock, `steps` is called again.
  */
 export function commitSteps(
   home: string,
@@ -77,7 +77,7 @@ export function commitSteps(
   });
 }
 
-/** Lands a stage, and in the same transaction gives some sets their new state. `check` sees what would change. */
+/** Lands a stage, and sets the state of some change sets in the same transaction. `check` sees what would change. */
 export function commitStage(
   home: string,
   stage: Stage,

@@ -29,7 +29,7 @@ function sideOf(entry: FileEntry | undefined, at: string | undefined): Side {
     : { note: `a binary file of ${formatSize(entry.size)}` };
 }
 
-/** New content is in the set until it lands. After that there is a copy of a small file, or else the file itself. */
+/** Finds a change's new content: in the set until it lands, and after that in the copy of a small file, or in the file itself. */
 function newContentOf({ path, after, newAt, set }: StagedChange & { set: ChangeSet }): string | undefined {
   if (set.state === "held") return newAt;
   const copy = shownCopy(set.folder, path);

@@ -28,7 +28,7 @@ function isUnchanged(seen: Stats | undefined, now: Stats | undefined): boolean {
 }
 
 /**
- * Changes to files that have not landed yet. New content lies in a private folder, and `locate` gives the view of the
+ * Changes to files that have not landed yet. New content lies in a private folder, and `locate` provides the view of the
  * disk with those changes made. The stage also remembers what the changes were based on, to detect conflicts.
  */
 export class Stage {
@@ -62,7 +62,7 @@ export class Stage {
     return this.#folder;
   }
 
-  /** Empties the stage once its changes have landed or been held. Gives the folder that it had. */
+  /** Empties the stage once its changes have landed or been held. Returns the folder that it had. */
   restart(): string {
     const { folder } = this;
     // What was only read still has to be unchanged when it is written later.
@@ -78,7 +78,7 @@ export class Stage {
     return join(this.folder, "new", String(this.#count++));
   }
 
-  /** Where the content of a real path is in this view. Nothing if it is deleted. */
+  /** Where the content of a real path is in this view, or `undefined` if it is deleted. */
   locate(path: string): string | undefined {
     const top = this.#replacedAbove(path);
     if (top === undefined) return path;
@@ -123,7 +123,7 @@ export class Stage {
     return Array.from(items, ([name, type]) => ({ name, type })).sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  /** Clears a path, and gives the place at which to create its new entry. Its parent must be a folder in this view. */
+  /** Clears a path, and returns where to create its new entry. The path's parent must be a folder in this view. */
   place(path: string): string {
     this.remove(path);
     const inTree = this.#replacedAbove(dirname(path)) && this.locate(path);
@@ -150,7 +150,7 @@ export class Stage {
     if (!this.#seen.has(path)) this.#seen.set(path, lstatOf(path));
   }
 
-  /** The same for everything at and under a path. `isStale` tells which entries have changed already. Gives whether any exist. */
+  /** Like `note`, for a whole tree. `isStale` identifies entries that have already changed. Returns whether the path exists. */
   noteTree(path: string, isStale?: (path: string, stats: Stats | undefined) => boolean): boolean {
     const tree = listTree(path);
     for (const [rest, stats] of tree.size > 0 ? tree : [["", undefined] as const]) {
@@ -161,7 +161,7 @@ export class Stage {
     return tree.size > 0;
   }
 
-  /** Two calls may each create the same folder. The later one then adds its entries to it. Gives whether any was merged. */
+  /** Two calls may each create the same folder. The later one then adds its entries to it. Returns whether any was merged. */
   mergeFolders(): boolean {
     let isMerged = false;
     for (const [path, staged] of this.replaced) {

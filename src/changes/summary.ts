@@ -14,7 +14,7 @@ export function namesInWords(paths: string[]): string {
 
 export const filesInWords = (count: number): string => `${count} ${count === 1 ? "file" : "files"}`;
 
-/** The changes that a person wants listed: a folder is left out where something in it is listed. */
+/** Sorts changes for display, and leaves out a folder if something in it is listed. */
 export function worthListing<Each extends StagedChange>(changes: Each[]): Each[] {
   const parents = new Set(changes.map(({ path }) => dirname(path)));
   return changes

@@ -45,7 +45,7 @@ async function restore(stage: Stage, { path, before, oldAt }: StagedChange): Pro
   else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
 }
 
-/** Puts back all that some landed sets changed, or nothing. A new folder stays if others have put files in it. */
+/** Undoes some landed sets, completely or not at all. A folder that they created stays if others have put files in it. */
 export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]): Promise<void> {
   const { net, broken: conflicts } = netChanges(sets);
   const stage = new Stage(() => makeSetFolder(home, "undo"));

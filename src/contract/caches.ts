@@ -9,7 +9,7 @@ const MAX_NAMED_ENTRIES = 1000;
  * Owns every value that is derived from skills and settings: verified files, prepared programs, validators, grants and
  * lists of tools. There is one `Caches` for each reading of the configuration, so a change to a setting drops them all.
  *
- * An entry is keyed by the immutable object that it was derived from. When files change, the lookup of a skill gives a new
+ * An entry is keyed by the immutable object that it was derived from. When files change, the lookup of a skill returns a new
  * object, and the entries of the old one are collected with it.
  *
  * @example

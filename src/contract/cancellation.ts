@@ -2,7 +2,7 @@ import type { SkillcellError } from "./errors.js";
 
 type Listener = (reason: SkillcellError) => void;
 
-/** Ends a call's work. It makes an `AbortSignal` only on demand, because one costs a tenth of a warm call. */
+/** Cancels a call's work. An `AbortSignal` is created only on demand, because one costs a tenth of a warm call. */
 export class Cancellation {
   #reason: SkillcellError | undefined;
   #listeners: Set<Listener> | undefined;
@@ -12,7 +12,7 @@ export class Cancellation {
     return this.#reason;
   }
 
-  /** Whether anything is still waiting to be told. */
+  /** Whether there is a listener or a signal to notify. */
   get isWatched(): boolean {
     return this.#controller !== undefined || (this.#listeners?.size ?? 0) > 0;
   }
@@ -23,7 +23,7 @@ export class Cancellation {
     return this.#controller.signal;
   }
 
-  /** The first reason stands. */
+  /** Only the first call has an effect. */
   cancel(reason: SkillcellError): void {
     if (this.#reason) return;
     this.#reason = reason;
@@ -31,7 +31,7 @@ export class Cancellation {
     this.#controller?.abort(reason);
   }
 
-  /** Calls the listener on cancellation, at once if that has happened. The result stops listening. */
+  /** Calls the listener on cancellation, or at once if already cancelled. Returns a function that removes the listener. */
   watch(listener: Listener): () => void {
     if (this.#reason) listener(this.#reason);
     this.#listeners ??= new Set();
@@ -43,7 +43,10 @@ export class Cancellation {
     if (this.#reason) throw this.#reason;
   }
 
-  /** Stops waiting for work that is not ours to end, such as a question to a person. */
+  /**
+   * Rejects on cancellation without stopping `work`. Use this for work that cannot be stopped, such as a question to a
+   * person.
+   */
   race<Value>(work: Promise<Value>): Promise<Value> {
     return new Promise((resolve, reject) => {
       const unwatch = this.watch(reject);

@@ -22,7 +22,7 @@ export interface Context {
     args?: string[],
     options?: { cwd?: string; stdin?: string; timeoutMs?: number },
   ): Promise<{ exitCode: number; stdout: string; stderr: string }>;
-  /** Gives the other skill's output, or throws its error. */
+  /** Returns the other skill's output, or throws its error. */
   call<Output = unknown>(skill: string, input?: unknown): Promise<Output>;
   /** With a `schema`, `object` is an answer that fits it. */
   llm: {

@@ -6,6 +6,13 @@ import type { Sla } from "./record.js";
 import type { Scope } from "./scope.js";
 import type { Workflow } from "./workflow.js";
 
+/*
+ * This folder is the lowest layer: the types, grammars and errors that all other folders share. It does no I/O. Start
+ * with `Contract` below, then `permission.ts`, `result.ts` and `record.ts`. The `schema-*.ts` files handle JSON Schema,
+ * `document*.ts` read YAML with line numbers, and `messages.ts` and `frames.ts` define the protocol between the host
+ * and a cell.
+ */
+
 export type JsonSchema = boolean | { [keyword: string]: unknown };
 
 /** What runs. The tag is the skill's kind. */
@@ -26,7 +33,7 @@ export type Body =
   /** The prompt is filled in last, once the action has all that it inherits. */
   | { kind: "prompt"; prompt?: Prompt }
   | { kind: "instructions" }
-  /** Any command that the caller gives. No manifest declares this: every skill has it as its `exec`. */
+  /** Any command that the caller supplies. No manifest declares this: every skill has it as its `exec`. */
   | { kind: "exec" };
 
 /** A server, by its `url`, or by the `command` that starts it in a jail. */
@@ -58,13 +65,13 @@ export interface CommandTool {
 }
 
 export interface Prompt {
-  /** Instructions are no template: the model follows them, and the input is the user's request. */
+  /** With `instructions`, the file is not a template: the model follows it, and the input is the user's request. */
   source: { file: string } | { text: string } | { instructions: string };
   skills: SkillTool[];
   commands: CommandTool[];
   /** The input fields whose files go with the prompt. */
   attach: string[];
-  /** `answer` is what the model is held to, where that differs from the output. */
+  /** The handler that makes the output. `answer` is the schema of the model's answer, if that differs from the output's. */
   post?: { file: string; body: Body; answer?: JsonSchema; withInput: boolean };
 }
 
@@ -74,7 +81,7 @@ export const KINDS: readonly Kind[] = ["js", "wasm", "process", "prompt", "workf
 export const EXEC_ACTION = "exec";
 export type Protocol = "json" | "text" | "jsonrpc";
 export type CommandItem = string | string[];
-export type Isolation = "cell" | "jail" | "gvisor";
+type Isolation = "cell" | "jail" | "gvisor";
 
 export interface Requirement {
   name: string;
@@ -102,7 +109,7 @@ export interface Action {
   writes?: "staged" | "direct";
   confirm: boolean;
   cacheMs?: number;
-  /** For a skill that a worker serves: the kinds of permission that it, and all that it calls, has there. */
+  /** For a skill that a worker serves: the kinds of permission that the skill and its nested calls have on that worker. */
   reaches?: Permission["kind"][];
 }
 
@@ -112,7 +119,7 @@ export interface Applies {
   packages: string[];
 }
 
-/** A skill's promises, the same whichever spelling its manifest used. */
+/** What a skill declares. Every manifest spelling is read into this one form. */
 export interface Contract {
   name: string;
   version: string;
@@ -122,7 +129,7 @@ export interface Contract {
   actions: Action[];
   /** The name of the `SKILL.md` file, as it is spelled on disk. */
   instructionsFile?: string;
-  /** For an npm package that prints its contract. Until it has been asked to, only its name is known. */
+  /** Set for an npm package that prints its own contract. Until it has been probed, only its name is known. */
   package?: { name: string; isProbed: boolean };
   allowedTools: string[];
   triggers: string[];
@@ -145,13 +152,16 @@ export interface Skill {
   sources: Record<string, string>;
   warnings: Problem[];
   installation?: Installation;
-  /** Where an installed skill's contract from `adopt` belongs. It has a SHA-256 if it exists, and gave the actions. */
+  /**
+   * The file in which `adopt` stores an installed skill's contract. `hash` is set if the file exists and supplied the
+   * actions.
+   */
   sidecar?: { path: string; hash?: string };
-  /** For a skill that workers serve, where all of them have the same files. */
+  /** Set for a skill that workers serve, if they all have the same files. */
   digest?: string;
 }
 
-/** The path that a skill's approval is kept under. */
+/** The path under which a skill's approval is stored. */
 export function installPathOf({ installation, path }: Pick<Skill, "installation" | "path">): string {
   return installation?.installPath ?? path;
 }
@@ -165,7 +175,10 @@ export function entryPoints(contract: Contract): Action[] {
   return contract.main ? [contract.main, ...contract.actions] : contract.actions;
 }
 
-/** By its manifest alone. JavaScript that imports Node's modules gets a jail too. */
+/**
+ * Whether the manifest itself requires a jail. JavaScript that imports Node's modules also runs in one, which this
+ * cannot see.
+ */
 export function declaresJail({ body, isolation = "cell" }: Action): boolean {
   return body.kind === "process" || isolation !== "cell";
 }

@@ -7,7 +7,7 @@ import { didYouMean, listOf } from "./nearest.js";
 import { PERMISSION_KINDS, parsePermission } from "./permission.js";
 import { formatDuration, formatSize, MB, parseDuration, parseSize } from "./units.js";
 
-/* The building blocks of our own file formats, and the check that reports their faults by line. */
+/* Zod building blocks for the manifest and the configuration, and `readShape`, which reports their errors by line. */
 
 const TYPE_NAMES: Record<string, string> = {
   string: "text",
@@ -27,7 +27,7 @@ export function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.strictObject(shape, { error }).partial();
 }
 
-/** A transform whose coded error becomes an issue with the same message and hint. */
+/** Wraps a parser as a Zod transform. A `SkillcellError` that it throws becomes an issue with the same message and hint. */
 export function reading<From, To>(read: (value: From) => To): (value: From, context: z.RefinementCtx) => To {
   return (value, context) => {
     try {
@@ -110,7 +110,7 @@ function describe(issue: z.core.$ZodRawIssue): string | undefined {
   return undefined;
 }
 
-export interface ShapeRules {
+interface ShapeRules {
   /** Where an unknown key is only a warning. */
   isLenient(path: Path): boolean;
   /** Where the data is the user's own, and is passed on untouched. */
@@ -118,7 +118,7 @@ export interface ShapeRules {
   hint: string;
 }
 
-/** The document's data in the given shape, or nothing if it has errors, which go to its findings. */
+/** Parses a document's data with a Zod shape. On errors, adds them to the document's findings and returns `undefined`. */
 export function readShape<Shape extends z.ZodType>(
   document: SourceDocument,
   shape: Shape,
@@ -153,6 +153,6 @@ export function readShape<Shape extends z.ZodType>(
   }
   if (document.findings.errors.length > 0) return undefined;
   const second = shape.safeParse(data);
-  if (!second.success) document.error([], "The file has too many faults to list.", rules.hint);
+  if (!second.success) document.error([], "The file has too many errors to list.", rules.hint);
   return second.data;
 }

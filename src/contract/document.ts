@@ -13,7 +13,7 @@ const SYNTAX_HINTS: Record<string, string> = {
   MULTIPLE_DOCS: "Remove the second `---`.",
 };
 
-/** A YAML or JSON text that can say on which line each of its values stands. */
+/** A parsed YAML or JSON text that knows the line of each value, so that errors can point at it. */
 export class SourceDocument {
   readonly file: string;
   readonly findings: Findings;
@@ -28,9 +28,13 @@ export class SourceDocument {
     this.findings = findings;
     const options = { lineCounter: this.#lines, prettyErrors: false, merge: true, logLevel: "error" } as const;
     this.#document = parseDocument(text, { ...options, uniqueKeys: false, resolveKnownTags: false });
-    const [fault] = this.#document.errors;
-    if (fault)
-      this.#syntaxError(fault.pos[0], fault.message, SYNTAX_HINTS[fault.code] ?? this.#quotingHint(text, fault.pos[0]));
+    const [problem] = this.#document.errors;
+    if (problem)
+      this.#syntaxError(
+        problem.pos[0],
+        problem.message,
+        SYNTAX_HINTS[problem.code] ?? this.#quotingHint(text, problem.pos[0]),
+      );
     else this.value = this.#read(isText);
   }
 
@@ -64,11 +68,15 @@ export class SourceDocument {
     }
   }
 
-  /** Finds repeated keys too, in one pass: the parser's own check takes minutes on a large mapping. */
+  /**
+   * Applies `isText`, and reports tags and repeated keys. The parser's own check for repeats takes minutes on a large
+   * mapping.
+   */
   #tidy(node: unknown, path: string[], isText: IsText): void {
     if (isScalar(node) && node.value !== null && typeof node.value !== "string" && isText(path, node.value))
       node.value = node.source;
-    // YAML would drop it and keep the rest, so `when: ! input.quiet` would mean its opposite. A `SKILL.md` loads leniently.
+    // YAML drops a tag and keeps the rest, so `when: ! input.quiet` would mean its opposite. A `SKILL.md` loads
+    // leniently.
     if (isNode(node) && node.tag?.startsWith("!") && !/\.md$/i.test(this.file)) {
       const hint = "Put a value that starts with `!` in quotes. In a condition, write `not`.";
       this.#syntaxError(node.range?.[0] ?? 0, `\`${node.tag}\` is read as a tag`, hint);

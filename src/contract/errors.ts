@@ -54,7 +54,7 @@ export class SkillcellError extends Error implements Failure {
   }
 }
 
-/** Anything thrown that carries no code of ours is a fault in Skillcell itself. */
+/** Converts anything thrown to a `Failure`. An error with no Skillcell code is a bug in Skillcell, and becomes `internal`. */
 export function toFailure(error: unknown): Failure {
   if (error instanceof SkillcellError) {
     const { code, message, hint, retryable, details } = error;

@@ -8,7 +8,7 @@ export interface ExecInput {
   stdin?: string;
 }
 
-/** How a command ended. Of a stream that went elsewhere, it has only the last 16 KB. */
+/** How a command ended. If a stream was sent elsewhere, only its last 16 KB is here. */
 export interface ExecOutput {
   /** The program's own status, or 128 plus the number of the signal that ended it. */
   exitCode: number;

@@ -4,7 +4,7 @@ interface Recorded<Call> {
   calls: Call[];
 }
 
-/** The last call under a run that failed and has a journal. Unlike a workflow, it can be replayed with no effect. */
+/** Finds the last failed nested call that has a journal. Unlike its workflow, such a call can be replayed with no effects. */
 export function replayableFailure<Call extends Recorded<Call>>({ status, calls }: Call): Call | undefined {
   if (status !== "failed") return undefined;
   const failed = calls.filter((call) => call.status === "failed");

@@ -3,16 +3,16 @@ import type { Action, Skill } from "./contract.js";
 import type { Failure } from "./errors.js";
 import type { Effect, LogEntry, Progress, RunInfo } from "./result.js";
 
-/** A call that is to run on another machine. Nothing in it can widen what the call may do there. */
+/** A call to run on another machine. No field can widen what the call may do there. */
 export interface RemoteCall {
   skill: Skill;
   action: Action;
   input: unknown;
   caller: string | undefined;
-  /** Whether the caller's rate and quotas have been applied to it here. */
+  /** Whether this host has already counted the call against the caller's rate and quotas. */
   isCounted: boolean;
   depth: number;
-  /** By `performance.now()`. */
+  /** A time on the `performance.now()` clock. */
   deadline: number;
   deny: string[];
   dryRun: boolean;
@@ -28,9 +28,9 @@ export interface RemoteCall {
 export interface WorkerReport {
   id: string;
   host: string;
-  /** Whether the skill had its turn. */
+  /** Whether the skill began to run. */
   started: boolean;
-  /** With that of the calls under it, where the worker has not charged those to the caller. */
+  /** Includes the cost of nested calls that the worker has not charged to the caller. */
   cost: number;
   digest?: string;
 }
@@ -43,13 +43,13 @@ export type Delivery = ({ ok: true; output: unknown } | { ok: false; error: Fail
 
 /** The workers on other machines. Their skills have the scope `worker`. */
 export interface Fleet {
-  /** Set for a gateway, which runs no skill of its own. A worker turns to the others only for a name that it lacks. */
+  /** Set for a gateway, which runs no skill itself. A worker uses other workers only for skills that it lacks. */
   readonly isGateway: boolean;
-  /** Told when `skills` or `find` would answer differently. */
+  /** Called when `skills` or `find` would return something different. */
   onChange: () => void;
   skills(): Skill[];
   find(name: string, range: string | undefined): Promise<Skill>;
-  /** It rejects where no worker answered, with `details.outcome` as `unknown` if one may have run the call. */
+  /** Rejects if no worker answers. `details.outcome` is then `unknown` if a worker may have run the call. */
   send(remoteCall: RemoteCall): Promise<Delivery>;
   close(): Promise<void>;
 }

@@ -42,7 +42,7 @@ export function encodeFrame(message: object, utf8?: Utf8): (TextPiece | Uint8Arr
       const bytes = encoder.encode(text);
       return add(bytes, "text", bytes.length);
     }
-    // V8 knows this of a string without reading it, so such a text starts on its way at once.
+    // V8 answers this test without reading a one-byte string, so sending such a text can start at once.
     if (!/[\u0100-\uffff]/.test(text)) return add({ text, encoding: "latin1" }, "latin1", text.length);
     return add({ text, encoding: "utf8" }, "text", utf8.byteLength(text));
   }
@@ -115,8 +115,8 @@ function decodeBody(body: Uint8Array, jsonBytes: number): unknown {
   return message;
 }
 
-export interface FrameSink {
-  /** Sees a frame's lengths before any room is made for it, and throws to refuse it. */
+interface FrameSink {
+  /** Called with a frame's lengths before memory is allocated for it. Throw to refuse the frame. */
   admit?(jsonBytes: number, partBytes: number): void;
   receive(message: unknown, bytes: number): void;
 }
@@ -130,7 +130,7 @@ export class FrameReader {
   #spare: Uint8Array | undefined;
   #filled = 0;
 
-  /** Up to `keptBytes` stay allocated from one long frame to the next. */
+  /** A buffer of up to `keptBytes` is reused from one long frame to the next. */
   constructor(sink: FrameSink, keptBytes = 0) {
     this.#sink = sink;
     this.#keptBytes = keptBytes;

@@ -3,7 +3,7 @@ import type { Scope } from "./scope.js";
 /** What a set of ranges resolved to: npm's packages by their places under `node_modules`, and Python's by name. */
 export type Pins = Record<string, Record<string, unknown>>;
 
-/** What a set of ranges is locked under, such as `ms@^2, yaml@^2`. */
+/** The lock file's key for a set of ranges, such as `ms@^2, yaml@^2`. */
 export function setName(dependencies: Record<string, string>): string {
   return Object.entries(dependencies)
     .map((pair) => pair.join("@"))
@@ -11,25 +11,28 @@ export function setName(dependencies: Record<string, string>): string {
     .join(", ");
 }
 
-/** What a skill's folder is meant to hold, where Skillcell filled it. */
+/** What Skillcell installed in a skill's folder, against which the folder is verified. */
 export interface Installation {
-  /** The name that it is called by. */
+  /** The name under which the skill is installed. */
   name: string;
-  /** The name that it had in its source. */
+  /** The skill's name in its source. */
   ownName: string;
-  /** The path that its approval is kept under: its folder, or the one that a copy in the store stands in for. */
+  /**
+   * The path under which the approval is stored: the skill's folder, or for a copy in the store, the folder that it
+   * would have.
+   */
   installPath: string;
   digest: string;
   signers: string[];
-  /** By the name of each set. */
+  /** Keyed by `setName`. */
   dependencies?: Record<string, Pins>;
-  /** Set where this home put another version there than the lock file now names, as after a pull. */
+  /** The digest that this home folder installed, if the lock file now names another, as after a `git pull`. */
   replacedDigest?: string;
-  /** Who published it, if this home fetched that digest from them itself. An approval holds for all of their versions. */
+  /** The publisher, if this home folder fetched this digest from them itself. An approval then holds for all their versions. */
   origin?: string;
-  /** Where it was fetched from, on the same condition. */
+  /** Where the skill was fetched from. This is set on the same condition as `origin`. */
   source?: string;
-  /** How to name it to `skillcell approve`, where neither a name nor a path would do. */
+  /** How to refer to the skill in `skillcell approve`, if neither its name nor a path would work. */
   reference?: string;
   canary?: Canary;
 }
@@ -44,9 +47,9 @@ export interface StoredCopy extends Installation {
 export interface Canary {
   copy: StoredCopy;
   version: string;
-  /** The share of calls that it takes, from 0 to 1. */
+  /** The share of calls that go to the canary, from 0 to 1. */
   share: number;
-  /** How far its rate of errors may pass the installed version's, from 0 to 1. */
+  /** How far the canary's error rate may exceed the installed version's, from 0 to 1. */
   margin: number;
   startedAt: number;
 }

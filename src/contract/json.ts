@@ -2,7 +2,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Gives nothing for a text that is not JSON. */
+/** Returns `undefined` for a text that is not JSON. */
 export function tryParse(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -36,7 +36,7 @@ export class NotJson extends Error {
   }
 }
 
-export interface JsonBounds {
+interface JsonBounds {
   depth: number;
   size: number;
   /** How a string is measured. The default, its length, is quick and never more than its size in bytes. */
@@ -44,7 +44,7 @@ export interface JsonBounds {
 }
 
 /**
- * Copies a value as plain JSON data, and gives its rough size. A `BigInt` becomes a decimal string, a `Map` an object,
+ * Copies a value as plain JSON data, and returns its rough size. A `BigInt` becomes a decimal string, a `Map` an object,
  * a `Set` an array and a `Date` an ISO string. What JSON would silently turn into `null` or `{}` is a `NotJson`.
  */
 export function toJson(root: unknown, bounds: JsonBounds): { value: unknown; size: number } {
@@ -52,8 +52,8 @@ export function toJson(root: unknown, bounds: JsonBounds): { value: unknown; siz
   const parents: object[] = [];
   let size = 0;
 
-  function refuse(fault: string): never {
-    throw new NotJson(`${path.length > 0 ? `\`${formatPath(path.slice(0, 8))}\`` : "the value"} ${fault}`);
+  function refuse(problem: string): never {
+    throw new NotJson(`${path.length > 0 ? `\`${formatPath(path.slice(0, 8))}\`` : "the value"} ${problem}`);
   }
 
   function count(amount: number): void {

@@ -38,19 +38,19 @@ export const MAX_MANIFEST_BYTES = MB;
 export const MAX_INPUT_BYTES = 64 * MB;
 export const MAX_VALUE_DEPTH = 128;
 export const MAX_CALL_DEPTH = 16;
-/** Timers count in 31 bits. */
+/** Node's timers overflow at 2^31 ms, which is just under 25 days. */
 export const MAX_WAIT_MS = 24 * 86400e3;
 
-const LIMITS: Record<LimitName, { format(amount: number): string; fault: string }> = {
-  memory: { format: formatSize, fault: "The skill used more memory than" },
-  cpu: { format: formatDuration, fault: "The skill used more CPU time than" },
-  timeout: { format: formatDuration, fault: "The skill did not finish within" },
-  output: { format: formatSize, fault: "The skill's output and logs are larger than" },
-  processes: { format: String, fault: "The skill started more processes than" },
-  requests: { format: String, fault: "The skill made more network requests than" },
-  requestTimeout: { format: formatDuration, fault: "A network request did not finish within" },
-  tokens: { format: String, fault: "The skill used more model tokens than" },
-  turns: { format: String, fault: "The skill took more turns with a model than" },
+const LIMITS: Record<LimitName, { format(amount: number): string; wording: string }> = {
+  memory: { format: formatSize, wording: "The skill used more memory than" },
+  cpu: { format: formatDuration, wording: "The skill used more CPU time than" },
+  timeout: { format: formatDuration, wording: "The skill did not finish within" },
+  output: { format: formatSize, wording: "The skill's output and logs are larger than" },
+  processes: { format: String, wording: "The skill started more processes than" },
+  requests: { format: String, wording: "The skill made more network requests than" },
+  requestTimeout: { format: formatDuration, wording: "A network request did not finish within" },
+  tokens: { format: String, wording: "The skill used more model tokens than" },
+  turns: { format: String, wording: "The skill took more turns with a model than" },
 };
 
 export function formatLimits(limits: Partial<Limits>): Record<string, string> {
@@ -68,10 +68,10 @@ export function lowerLimits<Base extends Partial<Limits>>(limits: Base, ceilings
 }
 
 export function limitExceeded(limit: LimitName, limits: Partial<Limits>): SkillcellError {
-  const { format, fault } = LIMITS[limit];
+  const { format, wording } = LIMITS[limit];
   const allowed = limits[limit] ?? 0;
   const code = limit === "timeout" || limit === "requestTimeout" ? "timeout" : "resource_exhausted";
-  return new SkillcellError(code, `${fault} its limit of ${format(allowed)}.`, {
+  return new SkillcellError(code, `${wording} its limit of ${format(allowed)}.`, {
     hint: `Raise \`limits.${limit}\` in the skill's manifest. A ceiling under \`policy.limits\` still holds.`,
     retryable: code === "timeout",
     details: { limit, allowed },

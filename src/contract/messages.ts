@@ -4,14 +4,14 @@ import type { LogLevel } from "./result.js";
 
 /** How a bundle is named in the stack traces that leave a cell. */
 export const BUNDLE_NAME = "skill:bundle";
-/** A cell holds back further requests until the host has answered one of these. */
+/** With this many requests open, a cell sends no more until the host answers one. */
 export const MAX_OPEN_REQUESTS = 64;
 
 /** What the host knows of where a request came from. */
 export interface Sender {
   /** The size of the request. */
   bytes: number;
-  /** Gives a promise while the sender is behind with reading its answers. */
+  /** Returns a promise to wait on while the sender is behind in reading its answers. */
   drained(): Promise<void> | undefined;
 }
 
@@ -24,11 +24,11 @@ export type Readings = Partial<Record<ReadingKind, [value: number | string, time
 export interface Playback {
   readings: Readings;
   startedAt: number;
-  /** The recorded call found its module loaded, so loading takes none of the readings. */
+  /** Set if the module was already loaded in the recorded call. Loading it in the replay must then use none of the readings. */
   wasWarm: boolean;
 }
 
-/** Where a cell's readings go. */
+/** Records a cell's clock readings and random values, for the journal. */
 export interface Tape {
   timeZone?: string;
   wasWarm: boolean;
@@ -40,7 +40,7 @@ export interface CallMessage {
   call: number;
   /** Sent with a cell's first call only. */
   code?: string;
-  /** Sent with `code`, where that is not the skill but what loads it: its `load` export is a `Loader`. */
+  /** Sent with `code` when that is a loader and not the skill itself. The code's `load` export is then a `Loader`. */
   setup?: unknown;
   /** An export of this name is called in place of `execute`. */
   action?: string;
@@ -58,7 +58,7 @@ export type Ask = <Value>(operation: string, args: Record<string, unknown>) => P
 
 export interface Loaded<Input> {
   execute(input: Input, context: Context): unknown;
-  /** Asked after each call. A spent cell serves no other. */
+  /** Checked after each call. A spent cell is not reused. */
   isSpent(): boolean;
 }
 
@@ -71,7 +71,7 @@ export type HostMessage =
   /** Ends the read that a finished call left open. */
   | { type: "idle" };
 
-/** Why a call failed, as the cell tells it. The host chooses the error code. */
+/** Why a call failed, as the cell reports it. The host chooses the error code. */
 export type GuestError =
   | { cause: "request"; request: number; stack?: string }
   | { cause: "memory" | "output" | "no-export" }

@@ -1,7 +1,7 @@
 import type { JsonSchema } from "./contract.js";
 
 /** A provider's own data, such as a signature, which it wants back unchanged in later turns. */
-export type Passback = Record<string, Record<string, unknown>>;
+type Passback = Record<string, Record<string, unknown>>;
 
 export interface ToolCall {
   id: string;
@@ -58,12 +58,12 @@ export interface TurnNote {
   /** Present where the server gave no counts. */
   estimated?: true;
   tools?: string[];
-  /** What was said, where the run's payload is kept. */
+  /** The text of the request and of the answer, if the run's payload is stored. */
   asked?: string;
   said?: string;
 }
 
-/** What a call that used a model adds to its record's `notes`. Nested calls have their own. */
+/** What a call that used a model adds to its record's `notes`. Nested calls have their own notes. */
 export interface ModelNotes {
   tokens?: Tokens;
   turns?: TurnNote[];

@@ -3,7 +3,7 @@ import { isRecord } from "./json.js";
 import { mapSchema, rebased, type SchemaNode, toDraft2020 } from "./schema-dialect.js";
 import { fieldsOf, flatten, shapeOf } from "./schema-fields.js";
 
-export type ObjectSchema = SchemaNode & { type: "object" };
+type ObjectSchema = SchemaNode & { type: "object" };
 
 export interface Advertised {
   schema: ObjectSchema;
@@ -16,7 +16,7 @@ export interface Advertised {
 /** Model providers refuse these at a tool's root. */
 const COMBINATORS = ["$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"];
 
-/** Every alternative's fields in one object. It admits more than the original, which still checks each call. */
+/** Merges every alternative's fields into one object. This is looser than the original schema, which still checks each call. */
 function merged(root: SchemaNode): ObjectSchema {
   const choices = new Map<string, Map<string, unknown>>();
   for (const { properties } of flatten(root, root, ["allOf", "anyOf", "oneOf"])) {
@@ -82,14 +82,17 @@ function clientsCanCheck(root: SchemaNode): boolean {
   return can;
 }
 
-/** A result that was cut says so in this field, so a schema that bars unknown fields must know it. */
+/** A truncated result has a `_truncated` field, so a schema that forbids unknown fields must declare it. */
 function withCutMark(schema: ObjectSchema): ObjectSchema {
   if ((schema.additionalProperties ?? schema.unevaluatedProperties ?? true) === true) return schema;
   const _truncated = { type: "string", description: "Present only where the result was cut to fit." };
   return { ...schema, properties: { _truncated, ...(schema.properties as object) } };
 }
 
-/** Clients check results against this, so it admits all that the original does. One that they would misread is not given. */
+/**
+ * An output's schema as tools declare it. Clients check results against this, so it accepts all that the original does.
+ * Returns `undefined` for a schema that clients would misread.
+ */
 export function advertiseOutput(schema: JsonSchema | undefined): Advertised | undefined {
   if (!isRecord(schema)) return undefined;
   const written = rootOf(schema);

@@ -39,7 +39,7 @@ export function isWildcard({ host }: OriginPattern): boolean {
   return host.startsWith("*");
 }
 
-/** Whether every origin that `inner` stands for is one that `outer` stands for. */
+/** Whether every origin that matches `inner` also matches `outer`. */
 export function originCovers(outer: OriginPattern, inner: OriginPattern): boolean {
   if (outer.scheme !== inner.scheme || (outer.port !== "*" && portOf(outer) !== portOf(inner))) return false;
   return isWildcard(outer) ? inner.host.endsWith(outer.host.slice(1)) : outer.host === inner.host;

@@ -13,7 +13,7 @@ export interface Permission {
 
 interface Grammar {
   argument: "none" | "optional" | "required";
-  /** Gives the one spelling of a target, or nothing where it means the same as no target. */
+  /** Returns a target's canonical spelling, or `undefined` if it means the same as no target. */
   read?(target: string): string | undefined;
 }
 
@@ -34,7 +34,7 @@ const GRAMMAR = {
 export type PermissionKind = keyof typeof GRAMMAR;
 export const PERMISSION_KINDS = Object.keys(GRAMMAR) as PermissionKind[];
 
-/** These could make an approval question show other words than what it grants. */
+/** These characters could make an approval prompt show something other than what it grants. */
 const CONTROL = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
 const ALIASES = new Map([
@@ -45,14 +45,14 @@ const ALIASES = new Map([
   ["dns:resolve", "dns"],
 ]);
 
-function fault(message: string, hint: string): SkillcellError {
+function usageError(message: string, hint: string): SkillcellError {
   return new SkillcellError("usage", message, { hint });
 }
 
 /** A last slash stays after a space, which would otherwise be trimmed when the permission is read again. */
 function readPath(target: string): string | undefined {
   const path = target.replace(/(^|\/)\*{1,2}$/, "$1").replace(/(?<=\S)\/+$/, "");
-  if (path.includes("*")) throw fault(`\`${target}\` is a pattern, not a path.`, "Name a file or a whole folder.");
+  if (path.includes("*")) throw usageError(`\`${target}\` is a pattern, not a path.`, "Name a file or a whole folder.");
   return path === "" || path === "." ? undefined : path;
 }
 
@@ -60,7 +60,7 @@ function readOrigin(target: string): string | undefined {
   if (target === "*") return undefined;
   const origin = parseOrigin(target);
   if (origin) return formatOrigin(origin);
-  throw fault(
+  throw usageError(
     `\`${target}\` is not an origin.`,
     "Give a scheme and a host, with no path: `https://api.example.com`, `https://*.example.com` or `tcp://host:5432`.",
   );
@@ -68,18 +68,21 @@ function readOrigin(target: string): string | undefined {
 
 function readVariable(name: string): string {
   if (/^[A-Za-z_][A-Za-z0-9_]*$/.test(name)) return name;
-  throw fault(`\`${name}\` is not a variable's name.`, "Use letters, digits and `_`, one name for each permission.");
+  throw usageError(
+    `\`${name}\` is not a variable's name.`,
+    "Use letters, digits and `_`, one name for each permission.",
+  );
 }
 
 /**
- * Reads one permission in any of its spellings. `fs:<path>` stands for two.
- * A denial may leave out any argument, and then denies the whole kind.
+ * Parses one permission in any of its spellings. `fs:<path>` expands to two. A denial may omit its argument, and then
+ * denies the whole kind.
  */
 export function parsePermission(written: string, purpose: "grant" | "denial" = "grant"): Permission[] {
   const text = ALIASES.get(written.trim()) ?? written.trim();
   const shown = text.replace(CONTROL, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
   if (shown !== text)
-    throw fault(`\`${shown}\` has a control character.`, "Write a permission as one line of plain text.");
+    throw usageError(`\`${shown}\` has a control character.`, "Write a permission as one line of plain text.");
   const [kind = "", ...rest] = text.split(":");
   const target = rest.length > 0 ? rest.join(":").trim() : undefined;
   if (kind === "fs") {
@@ -87,14 +90,15 @@ export function parsePermission(written: string, purpose: "grant" | "denial" = "
   }
   if (!Object.hasOwn(GRAMMAR, kind)) {
     const hint = didYouMean(kind, PERMISSION_KINDS) ?? `The permissions are ${listOf(PERMISSION_KINDS)}.`;
-    throw fault(`\`${written}\` is not a permission.`, hint);
+    throw usageError(`\`${written}\` is not a permission.`, hint);
   }
   const known = kind as PermissionKind;
   const { argument, read = (name) => name }: Grammar = GRAMMAR[known];
   if (target === "" || (target === undefined && argument === "required" && purpose === "grant")) {
-    throw fault(`\`${written}\` names nothing.`, `Write what it opens after the colon: \`${kind}:<name>\`.`);
+    throw usageError(`\`${written}\` names nothing.`, `Write what it opens after the colon: \`${kind}:<name>\`.`);
   }
-  if (target !== undefined && argument === "none") throw fault(`\`${kind}\` takes no argument.`, `Write \`${kind}\`.`);
+  if (target !== undefined && argument === "none")
+    throw usageError(`\`${kind}\` takes no argument.`, `Write \`${kind}\`.`);
   const canonical = target === undefined ? undefined : read(target);
   return [canonical === undefined ? { kind: known } : { kind: known, target: canonical }];
 }

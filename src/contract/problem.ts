@@ -1,6 +1,6 @@
 import { type ErrorCode, SkillcellError } from "./errors.js";
 
-/** A fault or a warning at a place in a file. */
+/** An error or a warning at a place in a file. */
 export interface Problem {
   path: string;
   line?: number;

@@ -35,7 +35,7 @@ function isInstructions({ instructionsFile, main }: Contract): boolean {
   return instructionsFile !== undefined && (!main || main.body.kind === "instructions");
 }
 
-/** No approval of the skill shows this action, so it does not declare `llm`. Whoever runs it must add that. */
+/** The implicit `ask` action. Approvals do not show it, so it does not declare `llm`, and its caller must add that permission. */
 export function askAction(contract: Contract): Action | undefined {
   if (!isInstructions(contract)) return undefined;
   const { instructionsFile: instructions = "", description, actions, main } = contract;

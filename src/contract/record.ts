@@ -1,14 +1,14 @@
 import type { Failure } from "./errors.js";
 import type { Effect, LogEntry, Refusal } from "./result.js";
 
-/** The way by which a call came in. A nested call has its parent's. */
+/** How a call arrived. A nested call has its parent's transport. Records and options name it `door`, which is a stored key. */
 export type Transport = "cli" | "api" | "http" | "mcp" | "nats" | "temporal" | "schedule" | "test" | "replay";
 
 /** `interrupted` is a run whose process ended before it did. */
 export const STATUSES = ["ok", "failed", "running", "interrupted"] as const;
 export type Status = (typeof STATUSES)[number];
 
-/** What an effect does, as a capability tells it. */
+/** What an effect does, as the module that performs it reports. */
 export type EffectFacts = Pick<Effect, "type" | "target"> & Record<string, unknown>;
 
 export interface EffectRecord extends EffectFacts {
@@ -30,17 +30,17 @@ export interface Traffic {
 /** Bounds that a skill promises to keep. Times are in milliseconds, and the rate is a fraction. */
 export type Sla = Partial<Record<"p50" | "p95" | "p99" | "max" | "errorRate", number>>;
 
-/** What many runs have in common. It is stored once, and named by its hash. */
+/** The part of a record that many runs share. It is stored once, and identified by its hash. */
 export interface RunContext {
   kind?: string;
   path?: string;
-  /** The name of the file that its contract was read from. */
+  /** The name of the file that the contract was read from. */
   manifest?: string;
   digest?: string;
-  /** The digest, with the project's packages that the skill takes in. */
+  /** The digest, combined with the project's packages that the skill imports. */
   identity?: string;
   workspace: string;
-  /** The folder that its relative paths started at, where that is not the workspace. */
+  /** The folder that the run's relative paths started at, if that is not the workspace. */
   cwd?: string;
   grant?: { permissions: string[]; denials: string[] };
   limits?: Record<string, string>;
@@ -64,7 +64,7 @@ export interface ChangeReport {
   /** The changes that wait for `runs apply`. */
   held?: FileChange[];
   heldLeftOut?: number;
-  /** Set where a program's writes were not staged. It has the changed paths that `runs undo` cannot put back. */
+  /** Set if a program's writes were not staged. `notUndoable` lists the changed paths that `runs undo` cannot restore. */
   direct?: { reason: string; notUndoable: string[] };
 }
 
@@ -85,9 +85,9 @@ export interface RunDetails extends Partial<Traffic>, ChangeReport {
   effectsLeftOut?: number;
   logs?: LogRecord[];
   logsLeftOut?: number;
-  /** Where input or a journal is kept: the variables whose marks may stand in it. */
+  /** If an input or a journal is stored: the variables whose marks may appear in it. */
   hidden?: string[];
-  /** A replay keeps no input of its own. This is the run that has it. */
+  /** For a replay, the id of the original run. A replay stores no input of its own. */
   replayOf?: string;
   cached?: true;
   dryRun?: true;
@@ -113,10 +113,10 @@ export interface RunSummary {
 
 export type RunRecord = RunSummary & RunDetails & RunContext;
 
-/** Where a call's effects are told. */
+/** Collects a call's effects for its record. */
 export interface EffectTrail {
   readonly traffic: Traffic;
-  /** For an effect on the outside, this writes the call's record first, and throws if it cannot. */
+  /** Notes the start of an effect. For an outside effect, this first writes the call's record, and throws if it cannot. */
   begin(facts: EffectFacts, isOutside: boolean): EffectRecord;
   end(record: EffectRecord, failure?: Failure): void;
   refuse(refusal: Refusal): void;

@@ -5,7 +5,7 @@ export type Reference = { action?: string } & ({ path: string } | { name: string
 
 const MAX_NAME_LENGTH = 214;
 
-/** Why a text cannot name a skill or an action, or nothing if it can. */
+/** Why a text cannot name a skill or an action, or `undefined` if it can. */
 export function nameProblem(name: string): string | undefined {
   if (name.trim() === "") return "it is empty";
   if (/[/\\@:]/.test(name)) return "it has a `/`, `\\`, `@` or `:`";

@@ -7,7 +7,7 @@ export interface RunInfo {
   version: string;
   durationMs: number;
   cpuMs: number;
-  /** Above what the idle sandbox uses. */
+  /** Memory above what the idle sandbox uses. */
   peakMemoryKb: number;
   /** Present when the output came from the skill's `cache`. */
   cached?: true;
@@ -15,7 +15,7 @@ export interface RunInfo {
   unsandboxed?: true;
   /** Present when a dry run gave the skill made-up answers. */
   simulated?: true;
-  /** What the call, or one under it, was refused and could be allowed. */
+  /** The attempts of this call and its nested calls that were refused, and that a permission would allow. */
   refused?: (Refusal & { skill: string })[];
 }
 

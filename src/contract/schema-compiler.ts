@@ -71,13 +71,13 @@ function generate(schema: JsonSchema, options: Options): string {
 export function compileSchema(schema: JsonSchema, useDefaults: boolean): CompiledSchema {
   const text = JSON.stringify(schema);
   return {
-    firstFault: generate(schema, { useDefaults }),
-    allFaults: generate(schema, { useDefaults, allErrors: true }),
+    firstError: generate(schema, { useDefaults }),
+    allErrors: generate(schema, { useDefaults, allErrors: true }),
     costly: COSTLY.test(text) || text.length > LARGE_SCHEMA,
   };
 }
 
-/** Why a schema could not be compiled, or nothing if it could. */
+/** Why a schema could not be compiled, or `undefined` if it could. */
 export function findSchemaProblem(schema: JsonSchema): SchemaProblem | undefined {
   try {
     const { Compiler, body } = dialectOf(schema);

@@ -29,13 +29,13 @@ function pointerTo(path: Path): string {
   return path.map((key) => `/${encodeURIComponent(String(key).replaceAll("~", "~0").replaceAll("/", "~1"))}`).join("");
 }
 
-/** Each `default` that fails the schema in which it stands, once the defaults within it are filled in. */
-export function findDefaultFaults(schema: JsonSchema): SchemaProblem[] {
+/** Finds each `default` that fails its own schema, once the defaults nested in it are filled in. */
+export function findInvalidDefaults(schema: JsonSchema): SchemaProblem[] {
   const defaults = defaultsIn(schema, []);
   if (defaults.length === 0) return [];
   const { ajv, body } = compilerFor(schema, { useDefaults: true });
   ajv.addSchema(body, ROOT);
-  const faults: SchemaProblem[] = [];
+  const problems: SchemaProblem[] = [];
   let current: Path = [];
   const done = withinTime(CHECK_MS, () => {
     for (const [path, value] of defaults) {
@@ -43,11 +43,11 @@ export function findDefaultFaults(schema: JsonSchema): SchemaProblem[] {
       try {
         const fits = ajv.compile({ $ref: `${ROOT}#${pointerTo(path)}` });
         const [error] = fits(structuredClone(value)) ? [] : (fits.errors ?? []);
-        if (error) faults.push({ path, message: describeSchemaError(error).message });
+        if (error) problems.push({ path, message: describeSchemaError(error).message });
       } catch (error) {
-        faults.push({ path, message: `it cannot be checked (${messageOf(error)})` });
+        problems.push({ path, message: `it cannot be checked (${messageOf(error)})` });
       }
     }
   });
-  return done ? faults : [...faults, { path: current, message: "it takes too long to check" }];
+  return done ? problems : [...problems, { path: current, message: "it takes too long to check" }];
 }

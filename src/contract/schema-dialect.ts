@@ -45,14 +45,14 @@ function upgrade({ items, additionalItems, dependencies, definitions, $id, ...no
   return { ...node, ...Object.fromEntries(Object.entries(changed).filter(([, value]) => value !== undefined)) };
 }
 
-/** The same schema in the words of JSON Schema 2020-12. */
+/** Converts a schema to JSON Schema 2020-12. */
 export function toDraft2020(schema: SchemaNode): SchemaNode {
   const { $schema, ...body } = schema;
   if (/\/(?:draft-0[67]|2019-09)\//.test(String($schema))) return mapSchema(body, upgrade) as SchemaNode;
   return String($schema).includes("/2020-12/") ? schema : body;
 }
 
-/** For a schema that is moved to this pointer within another document. */
+/** Rewrites a schema's local references, for use at `pointer` within another document. */
 export function rebased(schema: SchemaNode, pointer: string): SchemaNode {
   const { $id, $schema: _dialect, ...body } = schema;
   return mapSchema(body, (node) => {

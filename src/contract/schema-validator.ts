@@ -5,8 +5,8 @@ import { withinTime } from "./time-bound.js";
 import { KB, MB } from "./units.js";
 
 export interface CompiledSchema {
-  firstFault: string;
-  allFaults: string;
+  firstError: string;
+  allErrors: string;
   /** Whether checking needs a time bound. */
   costly: boolean;
 }
@@ -17,14 +17,14 @@ export interface ValueProblem {
   message: string;
 }
 
-/** Gives the faults in a value of about `size` bytes, and fills in its defaults if it was compiled to. */
+/** Returns the problems in a value of about `size` bytes. It also fills in defaults, if it was compiled to. */
 export type Validator = (value: unknown, size: number) => ValueProblem[] | Promise<ValueProblem[]>;
 
 type Pattern = Pick<RegExp, "test">;
 
-/** Collecting every fault of a larger value could take more memory than the value. */
-const ALL_FAULTS_UP_TO = 256 * KB;
-const SHOWN_FAULTS = 10;
+/** Collecting every error of a larger value could take more memory than the value. */
+const ALL_ERRORS_UP_TO = 256 * KB;
+const SHOWN_ERRORS = 10;
 
 /** Many patterns, such as `[\w\-]` or `\_`, are only valid without the Unicode flag. */
 export function makePattern(source: string): RegExp {
@@ -59,25 +59,25 @@ async function instantiate(code: string, pattern: (source: string) => Pattern): 
   return module.exports as ValidateFunction;
 }
 
-/** A pattern that RE2 cannot express stays with the time bound alone. */
+/** A pattern that RE2 cannot express falls back to `RegExp`, and only the time limit protects against it. */
 async function linearPatterns(): Promise<(source: string) => Pattern> {
   const { linearPattern } = await import("./linear-pattern.js");
   return (source) => linearPattern(source) ?? makePattern(source);
 }
 
 /**
- * JavaScript's own patterns go first, briefly, as they are what the standard prescribes and need nothing loaded.
- * A value that stalls them is checked again with RE2, and so is every value after it.
+ * Loads a compiled validator. Patterns first run as `RegExp` under a short time limit, since the standard prescribes
+ * those and they need no library. Once a value exceeds the limit, that value and all later ones are checked with RE2.
  */
 export async function loadValidator(schema: CompiledSchema, fields: string[]): Promise<Validator> {
   const load = async (pattern: (source: string) => Pattern) => {
-    const first = await instantiate(schema.firstFault, pattern);
-    const all = await instantiate(schema.allFaults, pattern);
+    const first = await instantiate(schema.firstError, pattern);
+    const all = await instantiate(schema.allErrors, pattern);
     return (value: unknown, size: number): ValueProblem[] => {
       try {
         if (first(value)) return [];
-        const errors = size <= ALL_FAULTS_UP_TO && !all(value) ? all.errors : first.errors;
-        return (errors ?? []).slice(0, SHOWN_FAULTS).map((error) => describeSchemaError(error, fields));
+        const errors = size <= ALL_ERRORS_UP_TO && !all(value) ? all.errors : first.errors;
+        return (errors ?? []).slice(0, SHOWN_ERRORS).map((error) => describeSchemaError(error, fields));
       } catch (error) {
         if (!(error instanceof RangeError)) throw error;
         return [{ field: "", message: "checking it recurses too deeply; look for a `$ref` that leads to itself" }];

@@ -1,4 +1,7 @@
-/** Base64 spells a value in three ways, by where it starts. Each is cut to the characters that the value alone decides. */
+/**
+ * A value has three Base64 forms, depending on its offset. Each is trimmed to the characters that surrounding bytes do
+ * not affect.
+ */
 function base64Spellings(value: string): string[] {
   return [0, 1, 2].map((shift) => {
     const bytes = Buffer.concat([Buffer.alloc(shift), Buffer.from(value)]);
@@ -6,7 +9,7 @@ function base64Spellings(value: string): string[] {
   });
 }
 
-/** The other forms in which a value is likely to turn up. */
+/** The encoded forms in which a value may appear: JSON, percent-encoding and Base64. */
 export function spellingsOf(value: string): string[] {
   const json = JSON.stringify(value).slice(1, -1);
   const whole = Buffer.from(value).toString("base64").replace(/=+$/, "");

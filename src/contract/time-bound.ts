@@ -4,8 +4,8 @@ import { systemCode } from "./errors.js";
 let runner: { script: Script; context: Context } | undefined;
 
 /**
- * Runs our own code on a stranger's data, such as a regular expression, and stops it after `ms`.
- * Gives nothing if it was stopped. Each use costs about 0.1 ms.
+ * Runs trusted code on untrusted data, such as a regular expression, and stops it after `ms`. Returns `undefined` if it
+ * was stopped. Each use costs about 0.1 ms.
  */
 export function withinTime<Value>(ms: number, work: () => Value): { value: Value } | undefined {
   runner ??= { script: new Script("work()"), context: createContext() };
@@ -20,7 +20,7 @@ export function withinTime<Value>(ms: number, work: () => Value): { value: Value
   }
 }
 
-/** The error is made in the other context, so it is no instance of our `Object`. */
+/** The error comes from the `vm` context, so `instanceof Object` is false for it until it is copied. */
 function isTimeout(error: unknown): boolean {
   return systemCode({ ...(error as object) }) === "ERR_SCRIPT_EXECUTION_TIMEOUT";
 }

@@ -1,6 +1,6 @@
 export const TIMEZONE_HINT = "Give an IANA name, such as `Europe/Berlin` or `UTC`.";
 
-/** `Intl` takes these, and reads `CST` as Chicago, `BST` as Dhaka and `EST` as a zone with no summer time. */
+/** `Intl` accepts these abbreviations, but reads `CST` as Chicago, `BST` as Dhaka and `EST` as a zone with no summer time. */
 const ABBREVIATION = /^(?!GMT|UCT|[CEMW]ET)[a-z]{2}T$/i;
 
 export function timezoneProblem(timeZone: string): string | undefined {

@@ -5,20 +5,20 @@ import { type Shape, shapeOf } from "./schema-fields.js";
 
 const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
 
-function tryJson(field: string, text: string): { value: unknown } | { fault: string } {
+function tryJson(field: string, text: string): { value: unknown } | { problem: string } {
   try {
     return { value: parseExactJson(text) };
   } catch (error) {
     if (error instanceof RangeError) throw invalid(field, `cannot be passed on unchanged: ${error.message}`, "");
-    return { fault: messageOf(error) };
+    return { problem: messageOf(error) };
   }
 }
 
-function invalid(field: string, fault: string, hint: string): SkillcellError {
-  return new SkillcellError("invalid_input", `\`${field}\` ${fault}.`, { hint, details: { field } });
+function invalid(field: string, problem: string, hint: string): SkillcellError {
+  return new SkillcellError("invalid_input", `\`${field}\` ${problem}.`, { hint, details: { field } });
 }
 
-/** Text that is not of the field's type stays text, so that the schema's own check names the fault. */
+/** Converts a flag's text to the field's type. Text that does not convert stays text, so that the schema check reports it. */
 export function typedValue(field: string, text: string, { types, choices }: Shape): unknown {
   const choice = choices?.find((each) => each === text) ?? choices?.find((each) => String(each) === text);
   if (choice !== undefined) return choice;
@@ -40,7 +40,7 @@ export function typedValue(field: string, text: string, { types, choices }: Shap
   if (!types.includes("object")) return text;
   throw invalid(
     field,
-    `takes JSON, and this is none: ${json.fault}`,
+    `takes JSON, and this is none: ${json.problem}`,
     `Put it in single quotes: \`--${field} '{"key": "value"}'\`.`,
   );
 }
@@ -50,7 +50,7 @@ export function isList({ types }: Shape): boolean {
   return types.includes("array") && !types.includes("string") && !types.includes("object");
 }
 
-/** An array repeats its flag. One value that is a whole JSON array of the right items will do as well. */
+/** Builds an array from a repeated flag. A single value that is a JSON array of the right items is accepted too. */
 export function typedArray(field: string, texts: string[], shape: Shape, root: JsonSchema): unknown[] {
   const item = shapeOf(root, shape.items);
   const json = texts.length === 1 && texts[0]?.trimStart().startsWith("[") ? tryJson(field, texts[0]) : undefined;

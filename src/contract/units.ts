@@ -37,7 +37,10 @@ export function formatShare(share: number): string {
   return `${Number((share * 100).toFixed(2))}%`;
 }
 
-/** An ISO date, with or without a time, in milliseconds since 1970. `zone` is for one that names none, and is local if empty. */
+/**
+ * Parses an ISO date, with or without a time, to milliseconds since 1970. `zone` applies if the text has none; empty
+ * means local.
+ */
 export function parseTime(text: string, zone: "" | "Z" = ""): number | undefined {
   const [, date, time = "00:00", named = zone] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:[\d:.]+)(Z|[+-][\d:]+)?)?$/.exec(text) ?? [];

@@ -70,7 +70,7 @@ export type WasmStop =
   | { how: "trap" | "unloadable" | "not-text"; message: string }
   | { how: "memory" | "output" };
 
-/** A call gives its output as a string, or this. */
+/** A call returns its output as a string, or this on failure. */
 export type WasmFailure = WasmStop & { stdout: string; stderr: string };
 
 /** A transpiled component, with its modules in base64. */

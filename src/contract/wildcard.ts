@@ -1,4 +1,4 @@
-/** `*` stands for any text. Unlike a regular expression, it never backtracks. */
+/** `*` matches any text. Unlike a regular expression, this never backtracks. */
 export function matchesWildcard(pattern: string, text: string): boolean {
   const [first = "", ...rest] = pattern.split("*");
   const last = rest.pop();

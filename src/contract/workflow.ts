@@ -1,6 +1,6 @@
 import type { Failure } from "./errors.js";
 
-/** A parsed template. It is plain JSON, so that it can be cached, kept with a run, and sent to another engine. */
+/** A parsed template. It is plain JSON, so that it can be cached, stored with a run, and sent to another engine. */
 export type Expression =
   | { is: "value"; value: unknown }
   | { is: "word"; word: "empty" | "blank" }
@@ -16,8 +16,8 @@ export type Expression =
 /** One value of a manifest. `source` is its text, where that holds an expression. */
 export type Template = Expression & { line: number; source?: string };
 
-export interface Retry {
-  /** The first included. */
+interface Retry {
+  /** The total, including the first attempt. */
   attempts: number;
   delayMs: number;
   backoff: number;
@@ -40,7 +40,7 @@ export interface CallStep {
   call: SkillCall;
   fallback: (SkillCall | { value: Template })[];
   undo?: SkillCall;
-  /** The parts of its output that it names. Their uses are already rewritten. */
+  /** The parts of the output that the step's `output` key names. Uses of those names have already been rewritten as paths. */
   named: Template[];
 }
 
@@ -62,9 +62,9 @@ export interface StepState {
   name: string;
   skill: string;
   status: "pending" | "running" | "waiting" | "done" | "skipped" | "failed" | "cancelled" | "undoing" | "undone";
-  /** Calls of its own skill, over all items. */
+  /** Calls of the step's own skill, over all items. Fallbacks and undos do not count. */
   attempts: number;
-  /** Why it was skipped, is being tried again, fell back, failed, or could not be undone. */
+  /** Why the step was skipped, is being retried, fell back, failed, or could not be undone. */
   reason?: string;
   items?: { done: number; total: number };
   /** How many times a fallback gave the output. */

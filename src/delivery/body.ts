@@ -3,7 +3,7 @@ import { parseExactJson } from "../contract/exact-json.js";
 import { MAX_VALUE_DEPTH } from "../contract/limits.js";
 import { decodeText, reasonOf } from "../disk/files.js";
 
-/** An input stands a few levels down in a JSON-RPC, MCP or NATS message. */
+/** A JSON-RPC, MCP or NATS message wraps the input in up to this many levels. */
 const ENVELOPE_DEPTH = 4;
 
 /** Parsing megabytes of brackets takes seconds and gigabytes, so depth is counted first. */
@@ -18,7 +18,7 @@ function isTooDeep(bytes: Buffer): boolean {
   return false;
 }
 
-/** Whatever its `Content-Type`, since `curl -d` sends another. */
+/** Parses a request's body as JSON whatever its `Content-Type`, since `curl -d` labels JSON as a form. */
 export function parseBody(bytes: Buffer): unknown {
   if (isTooDeep(bytes))
     throw new SkillcellError("invalid_input", `The body is nested more than ${MAX_VALUE_DEPTH} deep.`);

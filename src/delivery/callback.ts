@@ -14,7 +14,7 @@ const ATTEMPT_MS = 15_000;
 const MAX_WAITING = 1000;
 let waiting = 0;
 
-/** As in the Standard Webhooks specification. The key comes from the token, and the token cannot be had from the key. */
+/** Signs as the Standard Webhooks specification says. The key is a hash of the token, so a receiver cannot recover the token. */
 function signatureHeaders(token: string | undefined, id: string, body: string): Record<string, string> {
   if (token === undefined) return { "webhook-id": id };
   const key = createHash("sha256").update(`skillcell-callback:${token}`).digest();
@@ -36,7 +36,7 @@ function checked(grant: Grant, written: string): AllowedUrl {
   }
 }
 
-/** Gives the status, or why there was none. A redirect is not followed. */
+/** Posts once. Returns the HTTP status, or an error message. A redirect is not followed. */
 async function attempt(
   grant: Grant,
   target: AllowedUrl,
@@ -55,8 +55,8 @@ async function attempt(
 }
 
 /**
- * Checks a callback's URL now, and gives what sends the result later. That rejects once it has given up. A door that has no
- * tokens at all gives none, and its callbacks are unsigned.
+ * Checks a callback's URL, and returns a function that sends the result later and rejects once its retries are used up.
+ * A transport that has no tokens passes `undefined` as `token`, and its callbacks are unsigned.
  */
 export function callbackTo(
   { config }: Setup,

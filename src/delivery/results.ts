@@ -5,12 +5,16 @@ import type { Host } from "../runtime/index.js";
 import type { Database } from "../storage/database.js";
 import { type ResultRow, ResultTable } from "../storage/result-table.js";
 
-/* Results that wait to be collected: by polling, by an idempotency key, or through a link. They are no part of history. */
+/*
+ * This folder gets results to callers who are not waiting on a connection. `callback.ts` posts a result to a URL. This
+ * file stores one to be collected by polling, by an idempotency key or through a link. Stored results are separate from
+ * history.
+ */
 
 export interface StoredResult {
   id: string;
   caller: string;
-  /** Of the request that an idempotency key first came with. */
+  /** A hash of the request that first used the idempotency key. */
   fingerprint: string | null;
   /** Absent while the call runs. */
   result?: Result;
@@ -26,7 +30,7 @@ function storedOf({ process, json, ...row }: ResultRow): StoredResult {
   if (json === "")
     return {
       ...row,
-      result: lost(row.id, "not_found", "The call has ended, and its result has given way to newer ones."),
+      result: lost(row.id, "not_found", "The call has ended, and its result was removed to make room for newer ones."),
     };
   if (isProcessAlive(process)) return row;
   return {

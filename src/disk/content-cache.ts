@@ -8,8 +8,8 @@ import { statOf } from "./paths.js";
 const KEEP_MS = 30 * 86400e3;
 
 /**
- * Things that can be made again from what their key holds: parsed manifests, validators, bundles.
- * Each build has its own keys. An entry that cannot be read or written only costs time.
+ * A disk cache of values that can be rebuilt from their key: parsed manifests, validators and bundles. Keys include the
+ * build's id. An entry that cannot be read or written only costs time.
  */
 export class ContentCache {
   readonly #folder: string;

@@ -11,7 +11,7 @@ const CODES: Record<string, ErrorCode> = {
   ENOSPC: "unavailable",
 };
 
-/** Gives a system error a code of ours, and words. */
+/** Runs a file operation, and converts a system error to a `SkillcellError` with a readable message. */
 export function explained<Value>(verb: string, path: string, work: () => Value): Value {
   try {
     return work();

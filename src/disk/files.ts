@@ -15,6 +15,12 @@ import { dirname } from "node:path";
 import { messageOf, SkillcellError, systemCode } from "../contract/errors.js";
 import { formatSize } from "../contract/units.js";
 
+/*
+ * This folder holds the file-system helpers that the layers above share: reads and atomic writes here, links in
+ * `paths.ts`, change detection in `fingerprints.ts`, locks between processes in `mutex.ts`, and changes to many files
+ * at once in `transaction/`.
+ */
+
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 const REASONS: Record<string, string> = {

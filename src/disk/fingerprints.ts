@@ -11,7 +11,7 @@ export function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
   return a?.ino === b?.ino && a?.size === b?.size && a?.ctimeMs === b?.ctimeMs && a?.mtimeMs === b?.mtimeMs;
 }
 
-/** Whether a further change would be sure to show in the file's times. */
+/** Whether the last change is old enough that another one would give the file a different time. */
 export function isSettled(stats: Stats, tickMs = CLOCK_TICK_MS, now = Date.now()): boolean {
   return Math.abs(now - stats.ctimeMs) >= tickMs;
 }

@@ -20,7 +20,7 @@ export function defaultHome(): string {
   return absolutePath(process.cwd(), process.env.SKILLCELL_HOME || "~/.skillcell");
 }
 
-/** The folder that holds the private home folders of the skill at a path. */
+/** The folder that holds the private home folders of the skill installed at `installPath`. */
 export function privateHomes(home: string, installPath: string): string {
   return join(home, "homes", sha256(installPath).slice(0, 16));
 }

@@ -9,7 +9,7 @@ import { statOf } from "./paths.js";
 import { isRunning, startTimeOf } from "./process-identity.js";
 
 const WAIT_MS = 60_000;
-/** A process of another machine cannot be asked whether it lives. No commit takes this long. */
+/** Another machine's process cannot be checked, so its claim expires after this long. No commit takes as long. */
 const FOREIGN_MS = 5 * 60_000;
 
 function isHeld(folder: string, claim: string, machine: string): boolean {
@@ -29,8 +29,9 @@ function unless(codes: string[], work: () => void): boolean {
 }
 
 /**
- * Takes the lock that a folder stands for, and gives the function that releases it. Each process writes a claim of its
- * own, and goes ahead only if it then sees no other. So anyone can delete a killed process's claim, with no race.
+ * Takes the lock that a folder represents, and returns the function that releases it. Each process writes its own claim
+ * file, and proceeds only if it then sees no other live claim. Anyone can therefore delete a dead process's claim
+ * without a race.
  */
 export async function acquireLock(folder: string, signal?: AbortSignal, waitMs = WAIT_MS): Promise<() => void> {
   const machine = sha256(hostname()).slice(0, 8);
@@ -63,7 +64,7 @@ export async function acquireLock(folder: string, signal?: AbortSignal, waitMs =
   });
 }
 
-/** Runs `work` while no other process, and no other task of this one, does so for this folder. */
+/** Runs `work` under the folder's lock, which excludes other processes and other tasks of this process. */
 export async function exclusively<Value>(folder: string, work: () => Value | Promise<Value>): Promise<Value> {
   const release = await acquireLock(folder);
   try {

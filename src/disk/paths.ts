@@ -32,7 +32,7 @@ export function realPath(path: string): string {
 }
 
 /** Follows links from the root down, as far as the first segment that is missing or `isGone`. The rest stays as written. */
-export function walkDown(path: string, isGone?: (entry: string) => boolean, budget = { links: MAX_LINKS }): string {
+function walkDown(path: string, isGone?: (entry: string) => boolean, budget = { links: MAX_LINKS }): string {
   const { root } = parse(path);
   const segments = toPosix(path.slice(root.length)).split("/");
   let here = root || process.cwd();
@@ -45,11 +45,11 @@ export function walkDown(path: string, isGone?: (entry: string) => boolean, budg
     if (!stats.isSymbolicLink() || budget.links-- <= 0) here = entry;
     else here = ifResolves(entry) ?? walkDown(resolve(here, readlinkSync(entry)), isGone, budget);
   }
-  // The system's own spelling, where it ignores letter case.
+  // On a file system that ignores letter case, this gets the spelling that is on disk.
   return resolve(ifResolves(here) ?? here, `./${segments.slice(walked).join("/")}`);
 }
 
-/** Follows the links of an absolute path only until it enters `folder`, a real path. Nothing if it never does. */
+/** Follows the links of an absolute path only until it enters `folder`, a real path. Returns `undefined` if it never does. */
 export function pathOnEntering(folder: string, path: string, links = MAX_LINKS): string | undefined {
   const { root } = parse(path);
   const segments = toPosix(path.slice(root.length)).split("/");
@@ -68,7 +68,7 @@ export function pathOnEntering(folder: string, path: string, links = MAX_LINKS):
   return undefined;
 }
 
-/** Nothing where the path leads nowhere that we can see. */
+/** Like `stat`, but returns `undefined` on any system error. */
 export function statOf(path: string, stat: typeof statSync = statSync): Stats | undefined {
   try {
     return stat(path, { throwIfNoEntry: false });

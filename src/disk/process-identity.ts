@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { systemCode } from "../contract/errors.js";
 
-/** When a process started, where the system tells. That sets the process apart from a later one with the same id. */
+/** A process's start time, if `/proc` has it. The time tells the process from a later one with the same id. */
 export function startTimeOf(pid: number): string | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "latin1");

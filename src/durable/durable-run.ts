@@ -40,7 +40,7 @@ export interface RunStart {
   /** The identity of every skill that the workflow can reach. */
   pins: (string | null)[];
   config: string;
-  /** Where its relative paths start. By default, the workspace. */
+  /** Where the run's relative paths start. By default, the workspace. */
   cwd?: string;
   /** The flag of the remote engine that has its steps. */
   engine?: string;
@@ -106,7 +106,7 @@ export class DurableRun {
     });
   }
 
-  /** Puts the outermost call on record, and keeps its steps visible there. Call this before the first step. */
+  /** Writes the outermost call's live record, and keeps its steps up to date there. Call this before the first step. */
   attach(recording: RunRecording): void {
     recording.writeAhead();
     this.stateOnFailure = "interrupted";
@@ -165,7 +165,7 @@ export class DurableRun {
     this.halting.throwIfCancelled();
   }
 
-  /** Lets go of the run, in one transaction with its record. It adds to a failure's hint what can be done next. */
+  /** Releases the run, in the same transaction as its record. This also adds the next step to a failure's hint. */
   release(failure: Failure | undefined): void {
     const { history } = this.#host;
     const state = this.stateOnFailure;

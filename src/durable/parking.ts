@@ -2,7 +2,7 @@ import type { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { AwaitedConfirmation } from "../storage/parked-table.js";
 
-/** Halts a workflow that can only go on with a person's yes. */
+/** Halts a workflow that cannot continue without a person's confirmation. */
 export class AwaitingConfirmation extends SkillcellError {
   readonly awaited: AwaitedConfirmation;
 
@@ -14,7 +14,7 @@ export class AwaitingConfirmation extends SkillcellError {
 
 /** Holds the calls that wait for a person, until the rest of the workflow can go no further without them. */
 export class Parking {
-  readonly #held = new Set<(isStill: boolean) => void>();
+  readonly #held = new Set<(isIdle: boolean) => void>();
   #busy = 0;
 
   async during<Value>(work: Promise<Value>): Promise<Value> {
@@ -23,11 +23,11 @@ export class Parking {
       return await work;
     } finally {
       this.#busy--;
-      if (this.#held.size > 0) this.#lookSoon();
+      if (this.#held.size > 0) this.#checkIdleSoon();
     }
   }
 
-  /** Gives true once all is still, or false if the call is cancelled first. */
+  /** Resolves to true once no other step is working, or to false if the call is cancelled first. */
   hold(cancellation: Cancellation): Promise<boolean> {
     return new Promise((resolve) => {
       this.#held.add(resolve);
@@ -35,11 +35,11 @@ export class Parking {
         this.#held.delete(resolve);
         resolve(false);
       });
-      this.#lookSoon();
+      this.#checkIdleSoon();
     });
   }
 
-  #lookSoon(): void {
+  #checkIdleSoon(): void {
     setImmediate(() => {
       if (this.#busy === 0) for (const release of this.#held) release(true);
     });

@@ -23,7 +23,9 @@ export async function runSteps(
   const { step, parent, recording } = call;
   if (step?.runSteps)
     return step.runSteps({
-      ...{ run: call.run, recording, isOutermost: !parent },
+      run: call.run,
+      recording,
+      isOutermost: !parent,
       ...checked,
       workflow,
       input,
@@ -62,7 +64,7 @@ export function hideGranted(redactor: Redactor, { approved, allow }: Authority):
     if (kind === "env" && target) redactor.add(target, process.env[target]);
 }
 
-/** Only what can be called again as it was is checkpointed: an outermost workflow, and the workflows that are its steps. */
+/** Only calls that can be repeated exactly are checkpointed: an outermost workflow, and the workflows that are its steps. */
 function durableRunOf(call: WorkflowCall, checked: CheckedWorkflow, input: unknown): DurableRun | undefined {
   if (call.parent) return call.step?.scope && call.tree.durable;
   if (!call.mode.isLive) return undefined;

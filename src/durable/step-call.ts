@@ -37,7 +37,7 @@ export interface NestedWorkflow {
   limits: Limits;
 }
 
-export interface StepSettings {
+interface StepSettings {
   idempotencyKey: string;
   /** Any of these ends the call. */
   cancellations: Cancellation[];

@@ -1,9 +1,10 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { RunRecord } from "../contract/record.js";
+import { sha256 } from "../disk/files.js";
 import type { Database } from "../storage/database.js";
 import { type Filter, HistorySearch } from "../storage/history-search.js";
 import { type HistoryRow, HistoryTable } from "../storage/history-table.js";
-import { digestText, linkHash } from "./chain.js";
+import { linkHash } from "./chain.js";
 import { contextReader, recordOf } from "./rows.js";
 
 const PAGE = 2000;
@@ -16,7 +17,7 @@ export type AuditLine = Partial<Omit<RunRecord, "kind">> & {
   hash: string;
 };
 
-/** Every link that the filter matches, oldest first, a page at a time. */
+/** Yields every record that the filter matches, oldest first. It reads one page at a time, to bound memory. */
 export function* auditLines(database: Database, filter: Filter): Generator<AuditLine> {
   const search = new HistorySearch(database, filter);
   const contextAt = contextReader(database);
@@ -38,11 +39,11 @@ export function* auditLines(database: Database, filter: Filter): Generator<Audit
   }
 }
 
-export interface Verification {
+interface Verification {
   records: number;
-  /** The hash of the last link. Kept elsewhere, it lets a later check prove all up to here. */
+  /** The hash of the newest record. If the user stores it elsewhere, a later check can prove that nothing up to here changed. */
   head: string;
-  /** The links that pruning has removed. */
+  /** The number of records that pruning has removed. */
   pruned: number;
 }
 
@@ -53,20 +54,20 @@ function broken(message: string, seq: number): SkillcellError {
   });
 }
 
-/** Where the chain starts, by the newest prune's own word. That link is checked like any other. */
+/** Where the chain starts, according to the newest prune record. That record is then verified like any other. */
 function startOf(table: HistoryTable): { through: number; anchor: string } {
   const body = table.lastPruneBody();
   return body === undefined ? { through: 0, anchor: "" } : JSON.parse(body);
 }
 
-/** Throws `integrity` at the first edit or gap. With `known`, that hash must be a link of the chain. */
+/** Throws `integrity` at the first edit or gap. If `known` is given, some record must have that hash. */
 export function verifyChain(database: Database, known?: string): Verification {
   const table = new HistoryTable(database);
   return database.snapshot(() => {
     const { through, anchor } = startOf(table);
     const contexts = table.contexts();
     const whole = new Set(
-      contexts.filter(({ hash, json }) => digestText(json).slice(0, 32) === hash).map(({ hash }) => hash),
+      contexts.filter(({ hash, json }) => sha256(json).slice(0, 32) === hash).map(({ hash }) => hash),
     );
     let [seq, before, isKnown] = [through, anchor, known === undefined || known === anchor];
     for (let after = -Number.MAX_SAFE_INTEGER, count = PAGE; count === PAGE; after = seq) {

@@ -1,10 +1,10 @@
-import { hash } from "node:crypto";
+import { sha256 } from "../disk/files.js";
 import type { Database, SqlValue } from "../storage/database.js";
 import { type HistoryColumns, HistoryTable, type StoredContext } from "../storage/history-table.js";
 
 /* Records form a hash chain: each record's hash covers the hash before it, so `audit.ts` can detect an edit or a gap. */
 
-/** What is kept of a run beside its record, as JSON. It is no part of the chain. */
+/** The JSON that is stored beside a run's record. The hash chain does not cover it. */
 export interface Payload {
   input?: string;
   output?: string;
@@ -25,17 +25,13 @@ export interface HistoryEntry extends HistoryColumns {
 /** About how many bytes a row and its indexes take, not counting the body. */
 const ROW_BYTES = 330;
 
-export function digestText(text: string): string {
-  return hash("sha256", text);
-}
-
 export function linkHash(before: string, values: SqlValue[]): string {
-  return digestText(before + JSON.stringify(values));
+  return sha256(before + JSON.stringify(values));
 }
 
 export function contextOf(value: object): StoredContext {
   const json = JSON.stringify(value);
-  return { hash: digestText(json).slice(0, 32), json };
+  return { hash: sha256(json).slice(0, 32), json };
 }
 
 /** Returns the number of bytes added. */

@@ -1,21 +1,21 @@
 /*
- * Recognizes credentials by where they stand: in a header, a URL, a command line, an assignment or a JSON field.
- * Every pattern starts at a fixed word or sign and has a bounded name, so a search takes linear time.
+ * Recognizes credentials by their context: a header, a URL, a command line, an assignment or a JSON field. Every
+ * pattern starts at a fixed word or symbol and has a bounded name, so a search takes linear time.
  */
 
-/** Stands in a record for a credential. It has no name, because nothing can put the value back. */
+/** Replaces a credential in a record. Unlike a variable's mark, this has no name, because the value cannot be restored. */
 export const HIDDEN = "<hidden>";
 
 const HEADERS = "(?:proxy-)?authorization|(?:set-)?cookie";
 const HEADER = new RegExp(`^(?:${HEADERS})$`, "i");
 const CREDENTIAL_NAME =
   /(?:token|secret|password|passwd|passphrase|credentials?|(?:api|access|secret|private|subscription|signing)key|jwt)$/;
-/** A cursor into a list opens nothing, and a replay needs it. */
+/** A pagination cursor grants no access, and a replay needs its value. */
 const CURSOR_NAME = /(?:page|next|continuation|sync|pagination)token$/;
 /** In a URL these short names are credentials too. `key` and `code` also name ordinary things, which are short. */
 const PARAMETER_NAME = /^(?:auth|pass|pwd|sig|sid|session|sessionid)$|signature$/;
 const SHORTEST_VALUE: Record<string, number> = { key: 8, code: 16 };
-/** A mark of ours, a secret's placeholder, or a reference to a variable. None of them holds a value. */
+/** Matches a redaction mark, a secret's placeholder, or a reference to a variable. None of them holds a value. */
 const PLACEHOLDER =
   /^(?:\w+ )?(?:(?:<|%3C)(?:hidden|secret)(?:-[\da-f]{32})?(?:(?::|%3A)\w+){0,2}(?:>|%3E)|\$[A-Z_][A-Z\d_]*|\$?\{\{?[\w. ]+\}\}?|\{ env: \w+ \})$/;
 
@@ -23,7 +23,7 @@ const NAME = String.raw`[A-Za-z_][\w.-]{0,63}`;
 const MARK = String.raw`<(?:hidden|secret)[\w:-]{0,100}>`;
 const QUOTED = String.raw`"[^"\n]{0,8192}"|'[^'\n]{0,8192}'`;
 const WORD = String.raw`${QUOTED}|${MARK}|[^\s"'\x60&;<>]+`;
-/** Most texts have none of these, and are passed over with one search. */
+/** A quick first test. Most texts contain none of these, and skip the slower patterns. */
 const HINT = /:\/\/|[?&]\w|auth|cookie|bearer|token|secret|pass|credential|key|session|jwt|curl /i;
 
 const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, "");
@@ -47,7 +47,7 @@ export function isPlaceholder(value: string): boolean {
   return value === "" || (value.length < 200 && PLACEHOLDER.test(value));
 }
 
-/** Source code names a credential where it has none: `token=$(…)`, `api_key=getenv(…)`, `cookie: Cookie)`. */
+/** Matches source code that names a credential without containing one: `token=$(…)`, `api_key=getenv(…)`, `cookie: Cookie)`. */
 const CODE = /^(?:\$[({]|[A-Za-z_.]+(?:[([]$|\([A-Za-z_.]*[,)]|[,)](?:$|[ ;:])))/;
 const isAssigned = (name: string, value: string): boolean => isCredentialName(name) && !CODE.test(value);
 
@@ -90,12 +90,12 @@ export function isLoginArgument(value: string): boolean {
   return /^[\w.@\\-]*:(?!\/\/)./.test(value) && !/^\d+:\d+$/.test(value);
 }
 
-/** The text with a mark in place of each credential. `found` is told of each value. */
+/** Returns the text with a mark in place of each credential, and calls `found` with each value. */
 export function hideByPattern(text: string, found: (value: string) => void): string {
   if (!HINT.test(text)) return text;
   let result = text;
   for (const [pattern, isCredential] of PATTERNS) {
-    // A match that is no credential may contain one, so the search goes on from the start of its value.
+    // A rejected match may still contain a credential, so the search continues from the start of its value.
     let [hidden, from] = ["", 0];
     pattern.lastIndex = 0;
     for (let match = pattern.exec(result); match; match = pattern.exec(result)) {
@@ -132,7 +132,7 @@ export function partsOf(credential: string): string[] {
   return parts.flatMap((part) => (part.includes("%") ? [part, percentDecoded(part)] : part));
 }
 
-/** The values in a file that holds secrets: the whole, each line, and what stands after a name or between quotes. */
+/** The strings to hide from a secret file: its whole text, each line, and each value that follows a name or is in quotes. */
 export function valuesOfFile(text: string): { value: string; isCredential: boolean }[] {
   const values = [{ value: text.trim(), isCredential: true }];
   for (const line of text.split(/\r?\n/).map((each) => each.trim())) {
@@ -140,7 +140,7 @@ export function valuesOfFile(text: string): { value: string; isCredential: boole
     const [, name = "", rest = ""] = /^(?:export |- )?["']?([^\s=:"']{1,200})["']?\s*[=:]\s*(.+)$/.exec(line) ?? [];
     const value = /^"(.*)",?$|^'(.*)'$/.exec(rest)?.slice(1).join("") ?? rest.replace(/\s#.*/, "").trim();
     values.push({ value, isCredential: isCredentialName(name) || /key|pass|pin|pwd/i.test(name) });
-    // JSON on one line, where a text that a colon follows is only a key
+    // JSON on one line. A string followed by a colon is a key, and is not hidden.
     for (const [, quoted = "", colon] of line.matchAll(/"([^"\\]*(?:\\.[^"\\]*){0,1000})"(\s?:)?/g)) {
       const lines = colon ? [] : [quoted, ...quoted.replace(/\\(["\\/])/g, "$1").split("\\n")];
       for (const each of lines) values.push({ value: each, isCredential: false });

@@ -11,7 +11,7 @@ import {
 } from "./credential-patterns.js";
 import { asLatin1 } from "./redactor.js";
 
-/** A value of this length is hidden wherever it stands. A shorter one, down to `PREFIX`, only as a whole word. */
+/** A value this long is hidden wherever it appears. A shorter one, down to `PREFIX`, is hidden only as a whole word. */
 const LONG = 8;
 const PREFIX = 4;
 /** No key of a record is this long, so hiding a value within a key cannot damage the record's own shape. */
@@ -29,13 +29,14 @@ function prefixAt(text: string, at: number): number {
 }
 
 /**
- * Keeps credentials out of the records of one outermost call and the calls under it. It hides what a pattern recognizes,
- * and remembers each such value, so that it also hides the value where nothing marks it as a credential.
+ * Keeps credentials out of the records of one outermost call and its nested calls. It hides what a pattern recognizes,
+ * and remembers each such value, so that it can also hide the value where no pattern matches.
  *
- * `Redactor` does this for granted variables, whose values the process knows and can put back. These cannot be put back.
+ * `Redactor` does the same for granted variables, whose values can be restored from the environment. Credentials cannot
+ * be.
  */
 export class CredentialRedactor {
-  /** Set when there were more secrets than can be searched for. The record must then keep nothing that the skill said. */
+  /** Set when there are too many secrets to search for. The record must then hold no text that came from the skill. */
   isOverloaded = false;
   readonly #values = new Set<string>();
   readonly #spellings = new Set<string>();
@@ -65,12 +66,12 @@ export class CredentialRedactor {
     return (this.#spellings.size === 0 ? marked : this.#map(marked, (text) => this.#hideKnown(text))) as Value;
   }
 
-  /** A copy with marks in place of the remembered values alone, for data that a pattern might damage. */
+  /** Hides only the remembered values. Use this for data that a pattern might damage. */
   hideKnown(text: string): string {
     return this.#spellings.size === 0 ? text : this.#hideKnown(text, LONG);
   }
 
-  /** For a text that was cut to a length, which may have left a part of a known value at its start or before a final `…`. */
+  /** Hides credentials in a truncated text, which may have part of a known value at its start or before a final `…`. */
   hideClipped(text: string): string {
     let rest = this.hide(text);
     for (const value of this.#values) {
@@ -83,7 +84,7 @@ export class CredentialRedactor {
     return rest;
   }
 
-  /** Whether a remembered value of ordinary length stands in the data. */
+  /** Whether the data contains a remembered value of at least `LONG` characters. */
   holds(data: string | Uint8Array): boolean {
     if (this.#spellings.size === 0) return false;
     const text = typeof data === "string" ? data : asLatin1(data);

@@ -6,14 +6,14 @@ function userName(): string {
   try {
     return userInfo().username;
   } catch {
-    // A container's user may have no entry in the system's list.
+    // A container's user may have no entry in `/etc/passwd`.
     return String(process.getuid?.());
   }
 }
 
 let known: RunContext["environment"] | undefined;
 
-/** This machine, as a record tells of it: the names of its variables, and never their values. */
+/** Describes this machine for a record. It lists the names of environment variables, and never their values. */
 export function environment(): RunContext["environment"] {
   known ??= {
     system: `${process.platform} ${release()} ${process.arch}`,

@@ -7,7 +7,7 @@ import { environment } from "./environment.js";
 
 let latest = { time: -1, start: "" };
 
-/** A UUID of version 7. Its start is the time, so that an index of ids only ever grows at its end. */
+/** Returns a version 7 UUID. It starts with the time, so new ids go at the end of an index. */
 export function newId(now = Date.now()): string {
   if (now !== latest.time) {
     const hex = now.toString(16).padStart(12, "0");
@@ -16,17 +16,27 @@ export function newId(now = Date.now()): string {
   return latest.start + randomUUID().slice(15);
 }
 
-/** A link of the chain that is no run. */
+/** Builds a record of something other than a run, such as an approval or a prune. */
 export function eventEntry(kind: HistoryEntry["kind"], skill: string, workspace: string, body: object): HistoryEntry {
   return {
-    ...{ kind, id: newId(), parent: null, skill, version: "", caller: "", door: "", status: "ok", code: null },
-    ...{ startedAt: Date.now(), durationUs: 0, costMicros: 0 },
+    kind,
+    id: newId(),
+    parent: null,
+    skill,
+    version: "",
+    caller: "",
+    door: "",
+    status: "ok",
+    code: null,
+    startedAt: Date.now(),
+    durationUs: 0,
+    costMicros: 0,
     context: contextOf({ workspace, environment: environment() }),
     body: JSON.stringify(body),
   };
 }
 
-/** Without an approval, it is one that was taken back. */
+/** Builds the record of an approval, or of a revocation if `approval` is absent. */
 export function approvalEntry(path: string, approval: Approval | undefined, workspace: string): HistoryEntry {
   if (!approval) return eventEntry("revocation", basename(path), workspace, { path });
   const [own, ...others] = approval.asks.map(({ name, identity, permissions, dependencies }) => ({

@@ -3,11 +3,11 @@ import { HistoryTable } from "../storage/history-table.js";
 import { removeExpiredParked } from "../storage/parked-table.js";
 import { ResultTable } from "../storage/result-table.js";
 import { WorkflowTable } from "../storage/workflow-table.js";
-import { DEFAULT_RETENTION, holdRetention, type Retention } from "./prune.js";
+import { DEFAULT_RETENTION, enforceRetention, type Retention } from "./prune.js";
 
 const EVERY_MS = { records: 1000, others: 60_000 };
 
-/** Removes what has outlived its time, as a process goes on recording, and sees that its bytes leave the disk. */
+/** Removes expired data while a process records runs, and clears the write-ahead log so that no copy stays on disk. */
 export class Expiry {
   readonly #database: Database;
   readonly #next = { records: 0, others: 0 };
@@ -22,7 +22,7 @@ export class Expiry {
     if (!this.#isDue("records")) return;
     const table = new HistoryTable(this.#database);
     const oldest = table.oldestSeq();
-    holdRetention(this.#database, retention);
+    enforceRetention(this.#database, retention);
     const others = this.#isDue("others") ? this.#removeOthers(retention) : 0;
     if (this.#isLogStale || others > 0 || table.oldestSeq() !== oldest) this.#isLogStale = !this.#database.clearLog();
   }

@@ -8,9 +8,17 @@ import { settleInterrupted } from "./live.js";
 import type { Retention } from "./prune.js";
 import { Redactor } from "./redactor.js";
 
+/*
+ * This folder records runs and reads them back. While a call runs, `Trail` collects its effects and logs, and
+ * `JournalWriter` collects what a replay needs. `Privacy` removes secrets from both. `History` then appends the record
+ * to the hash chain in `chain.ts`, and passes it to `telemetry/`.
+ *
+ * `queries.ts`, `stats.ts`, `profile.ts` and `audit.ts` read records, and `expiry.ts` and `prune.ts` remove old ones.
+ */
+
 const BATCH = { ms: 100, entries: 512 };
 const RETRY_MS = 1000;
-/** Past this many records that could not be written, no call starts. */
+/** Once this many records are waiting because writes fail, no new call starts. */
 const MAX_BACKLOG = 10_000;
 
 const unwritten = new Set<History>();
@@ -18,24 +26,24 @@ process.on("exit", () => {
   for (const history of unwritten) history.flush();
 });
 
-/** Writes the records of one runtime. Those of calls with no outside effect wait up to 100 ms, and go in together. */
+/** Writes the records of one runtime. The records of calls with no outside effect wait up to 100 ms, and go in as one batch. */
 export class History {
   readonly redactor = new Redactor();
-  /** Unknown until the configuration has been read, and nothing is removed until then. */
+  /** Unset until the configuration has been read. Nothing is pruned before then. */
   retention: Retention | undefined;
-  /** Told once each time that writing starts to fail. */
+  /** Called once each time that writes start to fail. */
   onError = (message: string): void => process.emitWarning(message, "SkillcellWarning");
-  /** Told of each batch, whether or not it could be written. */
+  /** Called with each batch, whether or not it can be written. */
   readonly listeners = new Set<(entries: HistoryEntry[]) => void>();
   readonly #database: Database;
   readonly #liveTable: LiveTable;
   readonly #expiry: Expiry;
   readonly #live = new Set<string>();
   #pending: HistoryEntry[] = [];
-  #beside: (() => void)[] = [];
-  #told = 0;
+  #batchWork: (() => void)[] = [];
+  #notified = 0;
   #timer: NodeJS.Timeout | undefined;
-  #fault: SkillcellError | undefined;
+  #writeError: SkillcellError | undefined;
 
   constructor(database: Database) {
     this.#database = database;
@@ -43,36 +51,36 @@ export class History {
     this.#expiry = new Expiry(database);
   }
 
-  /** Throws where a call's record would be lost. */
+  /** Throws if the backlog is full, since a new call's record would be lost. */
   checkRoom(): void {
-    if (this.#fault && this.#pending.length >= MAX_BACKLOG) throw this.#fault;
+    if (this.#writeError && this.#pending.length >= MAX_BACKLOG) throw this.#writeError;
   }
 
   add(entry: HistoryEntry): void {
     if (this.#pending.length >= MAX_BACKLOG) return;
     this.#pending.push(entry);
-    if (this.#pending.length >= BATCH.entries && !this.#fault) this.flush();
+    if (this.#pending.length >= BATCH.entries && !this.#writeError) this.flush();
     else if (!this.#timer) this.#flushIn(BATCH.ms);
   }
 
-  /** Work on the database that lands together with the records so far, or not at all. */
+  /** Adds database work to the next batch's transaction, so that the work and the records are stored together or not at all. */
   addToBatch(work: () => void): void {
-    this.#beside.push(work);
+    this.#batchWork.push(work);
     if (!this.#timer) this.#flushIn(BATCH.ms);
   }
 
-  /** Brings up to date what readers see of a run under way. */
+  /** Updates what other processes see of a run in progress. */
   refresh(entry: HistoryEntry): void {
     this.#liveTable.update(entry.id, JSON.stringify(entry));
   }
 
-  /** For what must be on disk before it takes effect. It throws if it cannot be. */
+  /** Writes a record at once, for an event that must be on disk before it takes effect. Throws if the write fails. */
   addNow(entry: HistoryEntry): void {
     this.flush();
     this.#database.transaction(() => append(this.#database, [entry]));
   }
 
-  /** Writes the runs that are not yet marked as under way, and then the effect. It throws if it cannot. */
+  /** Adds the runs to the live table unless they are there, and then an effect of the first. Throws if the write fails. */
   writeAhead(runs: { id: string; entry(): HistoryEntry }[], effect?: EffectRecord): void {
     const fresh = runs.filter(({ id }) => !this.#live.has(id));
     if (fresh.length === 0 && !effect) return;
@@ -92,29 +100,29 @@ export class History {
     for (const { id } of fresh) this.#live.add(id);
   }
 
-  /** Never throws. What could not be written is tried again. */
+  /** Writes the pending batch. This never throws: a failed write is retried later. */
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const entries = this.#pending;
-    if (entries.length === 0 && this.#beside.length === 0) return;
-    for (const listener of this.listeners) listener(entries.slice(this.#told));
-    this.#told = entries.length;
+    if (entries.length === 0 && this.#batchWork.length === 0) return;
+    for (const listener of this.listeners) listener(entries.slice(this.#notified));
+    this.#notified = entries.length;
     try {
       this.#write(entries);
-      [this.#pending, this.#beside, this.#told, this.#fault] = [[], [], 0, undefined];
+      [this.#pending, this.#batchWork, this.#notified, this.#writeError] = [[], [], 0, undefined];
       unwritten.delete(this);
       for (const { id } of this.#live.size > 0 ? entries : []) this.#live.delete(id);
       if (this.retention) this.#expiry.run(this.retention);
     } catch (error) {
       const hint = error instanceof SkillcellError ? error.hint : "";
-      if (!this.#fault) this.onError(`Runs are not being recorded. ${messageOf(error)} ${hint}`.trim());
-      this.#fault = new SkillcellError("unavailable", `Runs cannot be recorded. ${messageOf(error)}`, { hint });
+      if (!this.#writeError) this.onError(`Runs are not being recorded. ${messageOf(error)} ${hint}`.trim());
+      this.#writeError = new SkillcellError("unavailable", `Runs cannot be recorded. ${messageOf(error)}`, { hint });
       this.#flushIn(RETRY_MS);
     }
   }
 
-  /** For a reader: all that this process knows is written, and the runs of dead processes are settled. */
+  /** Returns the database for reading, after writing pending records and marking the runs of dead processes as interrupted. */
   settled(): Database {
     this.flush();
     settleInterrupted(this.#database);
@@ -135,7 +143,7 @@ export class History {
   #write(entries: HistoryEntry[]): void {
     this.#database.transaction(() => {
       append(this.#database, entries);
-      for (const work of this.#beside) work();
+      for (const work of this.#batchWork) work();
       for (const { id } of this.#live.size > 0 ? entries : []) if (this.#live.has(id)) this.#liveTable.remove(id);
     });
   }

@@ -2,46 +2,46 @@ import type { Context } from "../contract/context.js";
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { isRecord } from "../contract/json.js";
 import { READING_KINDS, type Readings, type Tape } from "../contract/messages.js";
-import { digestText } from "./chain.js";
+import { sha256 } from "../disk/files.js";
 import { HIDDEN } from "./credential-patterns.js";
 import type { Redactor } from "./redactor.js";
 
 const VERSION = 1;
 const SHOWN_ARGUMENT = 2000;
 
-/** One request of a skill's, and what it was told. One that was never answered has no `order`. */
+/** One request from a skill to the host, with its answer. A request that was never answered has no `order`. */
 export interface JournalExchange {
   operation: string;
   /** Long texts and bytes are left out. */
   args: Record<string, unknown>;
-  /** Of the whole arguments. */
+  /** A hash of the operation and all its arguments, including those left out of `args`. */
   fingerprint: string;
-  /** Its place among the answers. */
+  /** The position of this answer among all the call's answers. */
   order?: number;
   durationMs?: number;
   value?: unknown;
   error?: Failure;
-  /** Set where the answer was the content of a secret file, which is not kept. */
+  /** Set if the answer was the content of a secret file, which is not stored. */
   isSecret?: true;
 }
 
-/** Gives a copy of a value with marks in place of what no record may hold. */
+/** Returns a copy of a value with marks in place of secrets and credentials. */
 export type Hide = <Value>(value: Value) => Value;
 
-/** All that came into a call from outside, beside its input. */
-export interface RunJournal {
+/** Everything but the input that a call received from outside. A replay runs against this. */
+interface RunJournal {
   run: Context["run"];
   startedAt: number;
-  /** Whether its cell had served earlier calls, whose module state is not in here. */
+  /** Whether the cell had served earlier calls. The journal does not hold the module state that they left. */
   wasWarm: boolean;
-  /** The zone of its cell. Without one it was UTC. */
+  /** The cell's time zone. By default, UTC. */
   timeZone?: string;
   /** The granted variables that were set. */
   variables: string[];
   limits: Record<string, number>;
   exchanges: JournalExchange[];
   readings: Readings;
-  /** Set where the fingerprints are of requests with their credentials hidden. */
+  /** Set if credentials were hidden before the fingerprints were computed. Journals from older releases lack this. */
   hidesCredentials?: true;
 }
 
@@ -67,7 +67,7 @@ export function describeRequest(
   const args = Object.fromEntries(entries.filter(([, value]) => roughSize(value) <= SHOWN_ARGUMENT));
   // A replay puts the mark where the credential was, and a URL then encodes it.
   const json = JSON.stringify([operation, entries]).replaceAll(encodeURIComponent(HIDDEN), HIDDEN);
-  return { operation, args, fingerprint: digestText(json) };
+  return { operation, args, fingerprint: sha256(json) };
 }
 
 /** Hides credentials in each response or file as a whole, since one may lie across two chunks. The chunks keep their number. */
@@ -81,7 +81,7 @@ function hideAcrossChunks(chunks: JournalExchange[], hide: Hide): void {
   }
 }
 
-/** Holds a call's journal in memory. Most are dropped when the call succeeds, so nothing is encoded until then. */
+/** Holds a call's journal in memory. Most journals are dropped when the call succeeds, so encoding waits until one is needed. */
 export class JournalWriter implements Tape {
   wasWarm = false;
   timeZone: string | undefined;
@@ -107,7 +107,7 @@ export class JournalWriter implements Tape {
     const exchange: Omit<JournalExchange, "fingerprint"> = { operation, args };
     const started = performance.now();
     const settle = (outcome: Pick<JournalExchange, "value" | "error">) => {
-      // The skill had ended by then, and never heard it.
+      // A `cancelled` answer comes after the skill has ended, so the skill never saw it.
       if (outcome.error?.code === "cancelled" || !this.#take(roughSize(outcome))) return;
       Object.assign(exchange, outcome, {
         order: this.#answered++,
@@ -121,12 +121,12 @@ export class JournalWriter implements Tape {
     );
   }
 
-  /** Shows a visitor every request and answer. */
+  /** Calls `visit` with every request and its answer. */
   scan(visit: (value: unknown) => void): void {
     for (const { args, value, error } of this.#exchanges ?? []) visit([args, value, error]);
   }
 
-  /** Gives the journal as JSON, or why it cannot be kept. */
+  /** Returns the journal as JSON, or a note on why it cannot be stored. */
   encode(
     facts: Pick<RunJournal, "run" | "startedAt" | "variables" | "limits">,
     redactor: Redactor,

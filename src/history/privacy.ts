@@ -11,12 +11,12 @@ import { isSecretRead, learnSecretFiles } from "./secret-files.js";
 
 /** How much of a failed program's output its record keeps, from the end. */
 const TAIL = 4000;
-/** Credentials are looked for in more than is kept, so that the cut does not part one from its name. */
+/** The search covers more than is stored, so that the cut cannot separate a credential from the name that identifies it. */
 const SEARCHED_TAIL = 16 * TAIL;
 
 type Perform = (operation: string, args: Record<string, unknown>, sender?: Sender) => Promise<unknown>;
 
-/** Decides what one call's record may hold. The calls of one tree share what they learn, since they pass values on. */
+/** Decides what one call's record may hold. Nested calls share the credentials that they find, since they pass values on. */
 export class Privacy {
   /** The contract of the call, once it is resolved. */
   action: Pick<Action, "input" | "output"> | undefined;
@@ -25,7 +25,7 @@ export class Privacy {
   readonly #variables: Redactor;
   readonly #parent: Privacy | undefined;
   #credentials: CredentialRedactor | undefined;
-  /** The input, until it has been searched. A call that leaves no text in its record never pays for that. */
+  /** The input, until it has been searched for credentials. A call whose record holds no text skips that search. */
   #unscanned: unknown;
 
   constructor(variables: Redactor, parent: Privacy | undefined) {
@@ -41,13 +41,16 @@ export class Privacy {
     return credentials;
   }
 
-  /** A value that is too short to hide in every record is still hidden in this call's, if its name is a credential's. */
+  /**
+   * Hides a granted variable. A value too short to hide everywhere is still hidden in this call, if its name suggests a
+   * credential.
+   */
   addVariable(name: string, value: string | undefined): void {
     this.#variables.add(name, value);
     if (value && value.length < SHORTEST && isCredentialName(name)) this.credentials.add(value);
   }
 
-  /** Gives the input as it may be hashed and kept. */
+  /** Returns the input without its secret fields, for hashing and storing. */
   noteInput(input: unknown): unknown {
     const shown = this.withoutSecretFields("input", input);
     this.#unscanned = shown;
@@ -65,7 +68,10 @@ export class Privacy {
     return learnSecretFiles(grant, isJailed, () => this.credentials);
   }
 
-  /** Wraps a call's way to the host, to learn the credentials that it sends and the secret files that it reads. */
+  /**
+   * Wraps the function that performs a call's effects, to learn the credentials that it sends and the secret files that
+   * it reads.
+   */
   watching(perform: Perform, grant: Grant): Perform {
     return (operation, args, sender) => {
       if (operation === "fetch") this.scan([args.url, args.headers]);
@@ -81,13 +87,13 @@ export class Privacy {
     };
   }
 
-  /** Remembers the credentials in a value, so that they are hidden wherever else they stand. */
+  /** Remembers the credentials in a value, so that they are hidden wherever else they appear. */
   readonly scan = (value: unknown): void => this.credentials.scan(this.#variables.value(value));
 
   /** A copy with marks in place of granted variables, secrets and credentials. */
   readonly hide = <Value>(value: Value): Value => this.credentials.hide(this.#variables.value(value));
 
-  /** An error as its caller gets it. The rest of `details` is the skill's data, which the caller may need as it is. */
+  /** Redacts an error for its caller. Other `details` are the skill's data, which the caller may need unchanged. */
   forResult(failure: Failure): Failure {
     const { message, hint, details, ...rest } = this.#variables.clipped(failure);
     const { credentials } = this;
@@ -105,7 +111,10 @@ export class Privacy {
     };
   }
 
-  /** What a call said and did, as its record keeps that. A program's standard output is kept only where an output is. */
+  /**
+   * Redacts a call's logs, effects and error for its record. A program's standard output is stored only if
+   * `keepsOutput` is set.
+   */
   forRecord(said: Partial<RunDetails>, failure: Failure | undefined, keepsOutput: boolean): Partial<RunDetails> {
     if (this.credentials.isOverloaded) {
       const message = "The error is not kept, since the call could read more secrets than can be hidden.";

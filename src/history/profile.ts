@@ -12,13 +12,13 @@ const EDGES = [
   ...Array.from({ length: 12 }, (_, at) => [10, 15, 20, 30, 50, 70].map((n) => n * 10 ** (at + 1))).flat(),
 ];
 
-/** How some runs spread over durations and over time. */
+/** The distribution of some runs by duration and by start time. */
 export interface Profile {
-  /** Each band holds its start, and not its end. */
+  /** A histogram. Each band includes `fromMs` and excludes `toMs`. */
   latency: { fromMs: number; toMs: number; calls: number }[];
   periodMs: number;
   trend: { at: string; calls: number; errors: number }[];
-  /** What the skill of the newest run promised. */
+  /** The `sla` that the skill declared at its newest run. */
   sla?: Sla;
 }
 
@@ -32,7 +32,7 @@ function bandsOf(durations: number[]): Profile["latency"] {
   return bands.slice(bands.findIndex(isUsed), bands.findLastIndex(isUsed) + 1);
 }
 
-/** Of the same runs as `statsOf`. The trend covers them all, and ends now or at `until`. */
+/** Profiles the same runs that `statsOf` counts. The trend covers them all, and ends now or at `until`. */
 export function profileOf(database: Database, filter: Filter, now = Date.now()): Profile {
   const search = new HistorySearch(database, filter);
   const whole = search.timings();

@@ -11,9 +11,9 @@ export interface Retention {
 }
 
 export const DEFAULT_RETENTION = { keep: 30 * 86400e3, maxSize: 1024 * MB };
-/** So that no call waits long on one pass. The next comes within a second. */
+/** Bounds one pass, so that no call waits long on it. The next pass comes within a second. */
 const MOST_AT_ONCE = 50_000;
-/** A pass goes this much further than it must, so that passes are rare. */
+/** A pass removes this much more than it must, so that passes are rare. */
 const MARGIN = { time: 0.01, size: 0.1 };
 
 /** The `seq` of the newest record that is too old or over the size limit, or 0. */
@@ -48,7 +48,7 @@ export function prune(
 }
 
 /** Prunes a bounded number of records, for a process that is still serving calls. */
-export function holdRetention(
+export function enforceRetention(
   database: Database,
   { keep = DEFAULT_RETENTION.keep, maxSize = DEFAULT_RETENTION.maxSize }: Retention,
 ): void {

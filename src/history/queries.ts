@@ -11,12 +11,12 @@ const MAX_TREE = 2000;
 
 export interface RunPage {
   runs: RunSummary[];
-  /** Give it as `before` for the next page. */
+  /** Pass this as `before` to get the next page. */
   next?: number;
 }
 
-/** What was kept beside a run's record. */
-export interface StoredPayload {
+/** What is stored beside a run's record. */
+interface StoredPayload {
   input?: unknown;
   output?: unknown;
   hasJournal: boolean;
@@ -28,7 +28,7 @@ export type RunTree = RunRecord & StoredPayload & { calls: RunTree[]; callsLeftO
 /** A run, and then each call under it. */
 export const withNested = (run: RunTree): RunTree[] => [run, ...run.calls.flatMap(withNested)];
 
-/** The last to end comes first, after the runs under way. A run that was resumed is given once, as it is now. */
+/** Lists runs in progress, and then ended runs, newest first. A resumed run appears once, in its latest state. */
 export function listRuns(database: Database, filter: Filter, limit = 50, before?: number): RunPage {
   const live =
     before === undefined
@@ -60,7 +60,7 @@ function payloadOf(table: HistoryTable, seq: number): StoredPayload {
   };
 }
 
-/** A run with its nested calls. `last` names the newest outermost run. A run that was resumed is given as it is now. */
+/** Finds a run with its nested calls. `last` means the newest outermost run. A resumed run appears in its latest state. */
 export function findRun(database: Database, id: string): RunTree | undefined {
   const table = new HistoryTable(database);
   const contextAt = contextReader(database);
@@ -91,7 +91,7 @@ export function getRun(database: Database, id: string): RunTree {
   throw noSuchRun(id);
 }
 
-/** A run whose input was kept. A replay stands for the run that it replayed. */
+/** Finds a run whose input was stored, or throws. The id of a replay leads to the run that was replayed. */
 export function getRunWithInput(database: Database, id: string): RunTree {
   const named = getRun(database, id);
   const run = named.replayOf ? getRun(database, named.replayOf) : named;

@@ -19,7 +19,7 @@ export function countOf(name: string, typed: string, most: number): number {
   throw new SkillcellError("usage", `\`${name}\` must be a whole number from 1 to ${most}.`);
 }
 
-/** A time ago, or a date. One without a zone is local. */
+/** Parses a duration ago, such as `2h`, or a date. A date with no zone is local. */
 function timeOf(typed: string | undefined): number | undefined {
   if (typed === undefined) return undefined;
   const ago = parseDuration(typed);
@@ -31,7 +31,7 @@ function timeOf(typed: string | undefined): number | undefined {
 }
 
 export function readFilter({ skill, caller, status, since, until }: TypedFilter): Filter {
-  // A list shows a failed run's code as its status.
+  // Lists show a failed run's error code as its status, so `status` accepts those codes too.
   const code = Object.hasOwn(ERROR_CODES, status ?? "") ? (status as ErrorCode) : undefined;
   return {
     skill: skill?.normalize("NFC"),

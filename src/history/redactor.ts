@@ -31,20 +31,20 @@ function withoutParts(text: string, spelling: string, mark: string): string {
 }
 
 /**
- * Keeps the values of granted variables and secrets out of records. It knows every value that this process has granted,
- * since one skill can hand a value to another.
+ * Keeps the values of granted variables and secrets out of records, by replacing each with a mark: `<hidden:NAME>`. It
+ * holds every value that this process has granted, since one skill can pass a value to another.
  */
 export class Redactor {
   readonly #known = new Set<string>();
   readonly #names = new Set<string>();
-  /** Longest first, so that a value within another does not leave the rest of that one showing. */
+  /** Longest first. Replacing a value that lies within a longer one first would leave the rest of the longer one visible. */
   #marks: [spelling: string, mark: string][] = [];
 
   get isIdle(): boolean {
     return this.#marks.length === 0;
   }
 
-  /** The variables that it may have marked. Any other text that looks like a mark is the user's own. */
+  /** The variables that may have been replaced. Any other text that looks like a mark is the user's own. */
   get names(): string[] {
     return [...this.#names];
   }
@@ -57,7 +57,7 @@ export class Redactor {
     const plain = [value, asLatin1(Buffer.from(value))].map((each): [string, string] => [each, `<hidden:${variable}>`]);
     this.#marks = [...new Map([...this.#marks, ...encoded, ...plain])].sort(([a], [b]) => b.length - a.length);
     this.add(variable, value.trim());
-    // A log is cut into lines, and a key file has many.
+    // Logs are split into lines, so each line of a value such as a private key is hidden on its own too.
     for (const line of value.includes("\n") ? value.split(/\r?\n/) : []) {
       if (line.length >= SHORTEST) this.#marks.push([line, `<hidden:${variable}:encoded>`]);
     }
@@ -78,7 +78,7 @@ export class Redactor {
     return mapTexts(isNumeric ? this.#withoutNumbers(value) : value, this.text) as Value;
   }
 
-  /** For a value whose texts may have been cut to a length, such as an error: a cut may have left a part of a hidden value. */
+  /** Redacts a value whose texts may be truncated, such as an error. Truncation can leave part of a hidden value. */
   clipped<Value>(value: Value): Value {
     if (this.isIdle) return value;
     const hideParts = (text: string) => this.#marks.reduce((rest, each) => withoutParts(rest, ...each), text);
@@ -94,8 +94,8 @@ export class Redactor {
 }
 
 /**
- * Puts today's values of the named variables where their marks are. Any other mark is a coded error. Given the names that
- * were `hidden` at the time, it takes a mark with another name for the user's own text.
+ * Replaces the marks of the named `variables` with their current values, and throws for any other mark. If `hidden`
+ * lists the names that were redacted at the time, a mark with another name is the user's own text, and stays.
  */
 export function restore<Value>(value: Value, variables: string[], hidden?: string[]): Value {
   const fill = (text: string, isBytes: boolean) =>

@@ -6,7 +6,14 @@ export function summaryOf(row: Omit<HistoryRow, "seq" | "context">): RunSummary 
   const { id, parent, skill, version, caller, door, status, code, startedAt, durationUs, costMicros } = row;
   const hasEnded = status === "ok" || status === "failed";
   return {
-    ...{ id, parent: parent ?? undefined, skill, version, caller, door, status, code: code ?? undefined },
+    id,
+    parent: parent ?? undefined,
+    skill,
+    version,
+    caller,
+    door,
+    status,
+    code: code ?? undefined,
     startedAt: new Date(startedAt).toISOString(),
     endedAt: hasEnded ? new Date(startedAt + durationUs / 1000).toISOString() : undefined,
     durationMs: status === "running" ? Date.now() - startedAt : durationUs / 1000,

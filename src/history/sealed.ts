@@ -1,7 +1,9 @@
 import { type Redactor, restore } from "./redactor.js";
 
-/* For data that is stored in order to be used again. Text that only looks like a mark is escaped, since a page or a file
-   could otherwise have a variable's value put into it. */
+/*
+ * Redacts data that is stored in order to be used again. Text that only looks like a mark is escaped. Otherwise a web
+ * page or a file could contain a mark, and have a variable's value inserted when the data is read back.
+ */
 
 /** JSON with marks in place of granted values. */
 export function seal(value: unknown, redactor: Redactor): string {
@@ -9,7 +11,10 @@ export function seal(value: unknown, redactor: Redactor): string {
   return redactor.isIdle ? json : JSON.stringify(redactor.value(JSON.parse(json)));
 }
 
-/** Puts in today's values, but never the operator's token. It throws a coded error for one that is not set, or was stored in another spelling. */
+/**
+ * Restores the variables' current values, but never the operator's token. Throws if one is unset, or appeared in
+ * encoded form.
+ */
 export function unseal<Value>(json: string, redactor: Redactor): Value {
   const variables = [...new Set(Array.from(json.matchAll(/<hidden:(\w+)/g), ([, name]) => name as string))].filter(
     (name) => name !== "SKILLCELL_TOKEN",

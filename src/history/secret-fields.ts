@@ -55,7 +55,7 @@ function ofItem({ prefixItems, items, additionalItems, contains }: Schema, at: n
   return [tuple?.[at] ?? (tuple === items ? additionalItems : items) ?? items, contains];
 }
 
-/** A copy with a mark in place of each text or number in a secret field. `found` is told of each. */
+/** Returns a copy with a mark in place of each text or number in a secret field, and calls `found` with each. */
 export function hideSecretFields(root: Schema, value: unknown, found: (value: string) => void): unknown {
   function visit(item: unknown, given: unknown[], isWithinSecret: boolean): unknown {
     const schemas = applicable(root, given);

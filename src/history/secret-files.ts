@@ -9,12 +9,12 @@ import { looksSecret } from "../policy/sensitive-paths.js";
 import type { CredentialRedactor } from "./credentials.js";
 
 /*
- * Teaches a redactor the content of the secret files that a call may read. A cell asks the host for each file, so those are
- * seen as they are read. What a jailed program reads cannot be seen, so every such file that its grant opens is read first.
+ * Returns a redactor the content of the secret files that a call may read. A cell requests each file from the host, which
+ * sees it then. The host cannot see what a jailed program reads, so it reads every secret file in the grant beforehand.
  */
 
 const MAX_FILE_BYTES = 8 * MB;
-/** These hold most of a project's files, and none of the user's secrets. */
+/** These folders hold most of a project's files and none of the user's secrets, so the search skips them. */
 const NOT_SEARCHED = /(?:^|\/)(?:node_modules|\.git\/objects|\.?venv|site-packages|__pycache__)$/;
 
 function isSecret({ workspace }: Grant, path: string): boolean {
@@ -68,7 +68,7 @@ async function learnUnder(roots: string[], grant: Grant, redactor: CredentialRed
   }
 }
 
-/** Gives nothing to wait for where the grant opens no secret file. */
+/** Returns a promise only if the grant may open a secret file, so that other calls need not wait. */
 export function learnSecretFiles(grant: Grant, isJailed: boolean, redactor: () => CredentialRedactor) {
   const isUnseen = opensAll(grant) && (isJailed || grant.permissions.some(({ kind }) => kind === "exec"));
   const roots = isUnseen

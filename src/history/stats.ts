@@ -12,7 +12,7 @@ import { HistoryTable } from "../storage/history-table.js";
 import { contextReader } from "./rows.js";
 
 export const GROUPINGS = ["skill", "version", "owner", "caller", "label", "total"] as const;
-export type Grouping = (typeof GROUPINGS)[number];
+type Grouping = (typeof GROUPINGS)[number];
 
 export interface LastFailure {
   id: string;
@@ -29,7 +29,7 @@ export interface Breach {
 }
 
 export interface GroupStats extends Required<Sla> {
-  /** The value that its runs share. By version, that is `skill@version`. */
+  /** The value that the group's runs share. When grouping by version, this is `skill@version`. */
   group: string;
   calls: number;
   errors: number;
@@ -60,7 +60,7 @@ function groupBy(slices: RunTotals[], keyOf: (slice: RunTotals) => string): [str
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-/** Each skill in a group is held to the newest `sla` that its runs there had. */
+/** Compares each skill in a group with the `sla` of its newest run there. */
 function breachesOf(slices: RunTotals[], contextAt: (hash: string) => RunContext): Breach[] {
   return groupBy(slices, ({ skill }) => skill).flatMap(([skill, own]) => {
     const known = own.toSorted((a, b) => b.newest - a.newest).map(({ context }) => contextAt(context));
@@ -99,7 +99,7 @@ export function statsOf(database: Database, filter: Filter, by: Grouping): Group
 
 export type Side = ReturnType<typeof measure>;
 
-/** The runs of a canary and of the installed version beside it, since it started. A cancelled call says nothing of either. */
+/** Measures a canary and the installed version, over their runs since the canary started. */
 export function sidesOf(database: Database, { copy, startedAt }: Canary): { installed: Side; canary: Side } {
   const slices = totalsByContext(database, copy.name, startedAt);
   const contextAt = contextReader(database);

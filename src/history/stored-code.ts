@@ -11,8 +11,10 @@ import type { Redactor } from "./redactor.js";
 
 const MAX_BYTES = 32 * MB;
 
-/** A skill's files as JSON, but for those that may hold secrets. Gives nothing if they are too large, have changed since the run,
- * or spell out a credential that the run used. */
+/**
+ * Returns a skill's files as JSON, except those that may hold secrets. Returns `undefined` if the files are too large,
+ * have changed since the run, or contain a credential that the run used.
+ */
 export function packCode(
   folder: string,
   files: Map<string, string>,
@@ -36,7 +38,7 @@ export function packCode(
   return JSON.stringify(packed);
 }
 
-/** Writes out the files that a run was made with, into a folder. */
+/** Writes the stored files of the skill with this digest into a folder. */
 export function unpackCode(database: Database, digest: string, folder: string): void {
   const files = new HistoryTable(database).code(digest);
   if (files === undefined) {

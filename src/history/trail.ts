@@ -11,11 +11,11 @@ import type {
 } from "../contract/record.js";
 import type { LogEntry, Refusal } from "../contract/result.js";
 
-const KEPT = { reads: 200, effects: 2000, logs: 200, text: 4000, changes: 1000, refusals: 20 };
+const MAX_STORED = { reads: 200, effects: 2000, logs: 200, text: 4000, changes: 1000, refusals: 20 };
 
 const rounded = (ms: number): number => Math.round(ms * 1000) / 1000;
 
-/** What one call did and said, within bounds. */
+/** Collects one call's effects, logs and file changes for its record, up to a limit on each. */
 export class Trail implements EffectTrail {
   readonly started = performance.now();
   readonly traffic: Traffic = { requests: 0, bytesSent: 0, bytesReceived: 0 };
@@ -43,13 +43,14 @@ export class Trail implements EffectTrail {
     const clipped = Object.entries(this.#redact(facts)).map(([name, value]) => [name, this.#clip(value)]);
     const record: EffectRecord = { ...Object.fromEntries(clipped), startMs: this.elapsedMs };
     if (isOutside) this.#writeAhead(record);
-    // A program whose writes are staged has had no effect until they land.
+    // Starting a program does not count, since its staged writes have no effect until they land.
     if (isOutside && !["program", "exec"].includes(facts.type)) this.hasActed = true;
     this.#effects ??= [];
     this.#counts.effects++;
-    // Reads are many, and must not crowd out what changed the world.
+    // Reads have their own limit, so that they cannot crowd out the effects that changed something.
     const hasRoom =
-      (facts.type !== "fs.read" || ++this.#counts.reads <= KEPT.reads) && this.#effects.length < KEPT.effects;
+      (facts.type !== "fs.read" || ++this.#counts.reads <= MAX_STORED.reads) &&
+      this.#effects.length < MAX_STORED.effects;
     if (hasRoom) this.#effects.push(record);
     return record;
   }
@@ -63,13 +64,13 @@ export class Trail implements EffectTrail {
   refuse(refusal: Refusal): void {
     this.refused ??= [];
     const isNew = !this.refused.some(({ permission }) => permission === refusal.permission);
-    const isShort = refusal.permission.length + refusal.attempt.length < KEPT.text;
-    // A path with a control character could fake lines of ours, and no permission can name it.
+    const isShort = refusal.permission.length + refusal.attempt.length < MAX_STORED.text;
+    // A control character could forge lines in the terminal, and no permission can name such a path anyway.
     if (
       isNew &&
       isShort &&
       !/\p{Cc}/u.test(refusal.permission + refusal.attempt) &&
-      this.refused.length < KEPT.refusals
+      this.refused.length < MAX_STORED.refusals
     )
       this.refused.push(refusal);
   }
@@ -78,15 +79,15 @@ export class Trail implements EffectTrail {
     if (changes.length === 0) return;
     this.#more ??= {};
     const all = [...(this.#more[state] ?? []), ...changes];
-    const leftOut = (this.#more[`${state}LeftOut`] ?? 0) + Math.max(0, all.length - KEPT.changes);
-    this.#more[state] = all.slice(0, KEPT.changes);
+    const leftOut = (this.#more[`${state}LeftOut`] ?? 0) + Math.max(0, all.length - MAX_STORED.changes);
+    this.#more[state] = all.slice(0, MAX_STORED.changes);
     this.#more[`${state}LeftOut`] = leftOut || undefined;
     if (state === "changes") this.hasActed = true;
   }
 
   noteDirect(reason: string, notUndoable: string[]): void {
     const all = [...(this.#more?.direct?.notUndoable ?? []), ...notUndoable];
-    this.#more = { ...this.#more, direct: { reason, notUndoable: all.slice(0, KEPT.changes) } };
+    this.#more = { ...this.#more, direct: { reason, notUndoable: all.slice(0, MAX_STORED.changes) } };
     this.hasActed = true;
   }
 
@@ -104,14 +105,14 @@ export class Trail implements EffectTrail {
     return (this.#more?.changes?.length ?? 0) + (this.#more?.changesLeftOut ?? 0);
   }
 
-  /** Keeps the first entries and the last. */
+  /** When there are too many entries, this keeps the first and the last, and drops the middle. */
   log({ level, message, data }: Omit<LogEntry, "skill">): void {
     this.#logs ??= [];
-    if (++this.#counts.logs > KEPT.logs) this.#logs.splice(KEPT.logs / 2, 1);
+    if (++this.#counts.logs > MAX_STORED.logs) this.#logs.splice(MAX_STORED.logs / 2, 1);
     this.#logs.push({ atMs: this.elapsedMs, level, message: this.#clip(message) as string, data: this.#clip(data) });
   }
 
-  /** Gives nothing for a call that did and said nothing. */
+  /** Returns `undefined` for a call with no effects, logs, changes or refusals. */
   details(): Partial<RunDetails> | undefined {
     if (!this.#effects && !this.#logs && !this.#more && !this.refused) return undefined;
     return {
@@ -127,6 +128,6 @@ export class Trail implements EffectTrail {
 
   #clip(value: unknown): unknown {
     const text = typeof value === "string" ? value : typeof value === "object" ? JSON.stringify(value) : "";
-    return text.length > KEPT.text ? `${text.slice(0, KEPT.text).toWellFormed()}…` : value;
+    return text.length > MAX_STORED.text ? `${text.slice(0, MAX_STORED.text).toWellFormed()}…` : value;
   }
 }

@@ -9,10 +9,10 @@ import type { Section } from "./section.js";
 function readSchema(section: Section, side: "input" | "output"): JsonSchema | undefined {
   const key = section.oneOf(side, `${side}_schema`, `${side}Schema`);
   const schema = key && section.keys[key];
-  const fault = schema === undefined ? undefined : findSchemaProblem(schema);
-  if (key && fault) {
+  const problem = schema === undefined ? undefined : findSchemaProblem(schema);
+  if (key && problem) {
     const hint = "Describe each field under `properties`, and list the needed ones under `required`.";
-    section.error([key, ...fault.path], `\`${key}\` is not a valid JSON Schema: ${fault.message}.`, hint);
+    section.error([key, ...problem.path], `\`${key}\` is not a valid JSON Schema: ${problem.message}.`, hint);
   }
   return schema;
 }

@@ -10,7 +10,7 @@ export function isSpecName(name: string): boolean {
 }
 
 /** Warns of each way in which a `SKILL.md` departs from the Agent Skills specification. */
-export function holdToSpecification({ document, keys, name, description }: FrontMatter, folderName: string): void {
+export function checkSpecification({ document, keys, name, description }: FrontMatter, folderName: string): void {
   for (const key of Object.keys(keys).filter((each) => !KEYS.includes(each))) {
     const hint = `Move it under \`metadata\`. The keys are ${listOf(KEYS)}.`;
     document.warn([key], `\`${key}\` is not a key of the Agent Skills format.`, hint);
@@ -37,6 +37,6 @@ export function holdToSpecification({ document, keys, name, description }: Front
     document.warn(["metadata"], "`metadata` must be a mapping of keys to text.", "Write it as `key: value` lines.");
   }
   if (keys["allowed-tools"] !== undefined && typeof keys["allowed-tools"] !== "string") {
-    document.warn(["allowed-tools"], "`allowed-tools` must be one line of text.", "Part the tools with spaces.");
+    document.warn(["allowed-tools"], "`allowed-tools` must be one line of text.", "Separate the tools with spaces.");
   }
 }

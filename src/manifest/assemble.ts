@@ -6,7 +6,7 @@ import { isRecord } from "../contract/json.js";
 import type { Findings } from "../contract/problem.js";
 import { nameProblem } from "../contract/reference.js";
 import { TIMEZONE_HINT, timezoneProblem } from "../contract/timezone.js";
-import { holdToSpecification } from "./agent-skills.js";
+import { checkSpecification } from "./agent-skills.js";
 import { blankAction } from "./blank-action.js";
 import type { readEntryPoints } from "./entry-points.js";
 import { type FrontMatter, readFrontMatter } from "./front-matter.js";
@@ -21,7 +21,7 @@ export interface ContractReading extends Findings {
   isTooNew?: true;
 }
 
-/** What reads a manifest. It brings large libraries, which a lone `SKILL.md` does without. */
+/** The functions that parse a manifest. They are passed in because they need large libraries, and a lone `SKILL.md` does not. */
 export interface ManifestReader {
   isText(path: Path): boolean;
   isTooNew(document: SourceDocument): boolean;
@@ -44,15 +44,19 @@ function readName(files: SkillFiles, document: SourceDocument | undefined, front
   const declared = keys.name ?? keys.workflow;
   const hint = "Use letters, digits, `-` and `_`.";
   if (typeof declared === "string") {
-    const fault = nameProblem(declared);
-    if (fault) document?.error(["name"], `\`${declared}\` cannot name a skill: ${fault}.`, hint);
-    return fault ? fallbackName(files) : declared.normalize("NFC");
+    const problem = nameProblem(declared);
+    if (problem) document?.error(["name"], `\`${declared}\` cannot name a skill: ${problem}.`, hint);
+    return problem ? fallbackName(files) : declared.normalize("NFC");
   }
-  const fault = front && (front.name === undefined ? "it is missing" : nameProblem(front.name));
-  if (front?.name !== undefined && !fault) return front.name.normalize("NFC");
+  const problem = front && (front.name === undefined ? "it is missing" : nameProblem(front.name));
+  if (front?.name !== undefined && !problem) return front.name.normalize("NFC");
   const name = fallbackName(files);
   if (front?.document.value !== undefined) {
-    front.document.warn(["name"], `The skill loads as \`${name}\`, since its \`name\` cannot be used: ${fault}.`, hint);
+    front.document.warn(
+      ["name"],
+      `The skill loads as \`${name}\`, since its \`name\` cannot be used: ${problem}.`,
+      hint,
+    );
   }
   return name;
 }
@@ -64,12 +68,12 @@ function readVersion(document: SourceDocument | undefined, version = "0.0.0"): s
   return version;
 }
 
-/** Files with a manifest need a `reader`. */
+/** Builds a contract from a skill's files. `reader` is required if they include a manifest. */
 export function assembleContract(files: SkillFiles, reader?: ManifestReader, strict = false): ContractReading {
   const findings: Findings = { errors: [...files.errors], warnings: [] };
   const { folder, manifest, instructions } = files;
   const front = instructions && readFrontMatter(join(folder, instructions.name), instructions.text, findings);
-  if (front?.document.value !== undefined && strict) holdToSpecification(front, basename(folder));
+  if (front?.document.value !== undefined && strict) checkSpecification(front, basename(folder));
   const document = manifest && new SourceDocument(join(folder, manifest.name), manifest.text, findings, reader?.isText);
   for (const name of files.ignored) {
     const message = `This file is ignored, since \`${manifest?.name}\` comes first.`;
@@ -87,8 +91,8 @@ export function assembleContract(files: SkillFiles, reader?: ManifestReader, str
       ? reader.readEntryPoints(document, keys, files, description)
       : { main: blankAction(description, { kind: "instructions" }), actions: [] };
   const { priority, applies, timezone, owner, cost, sla } = keys;
-  const zoneFault = timezone === undefined ? undefined : timezoneProblem(timezone);
-  if (zoneFault) document?.warn(["timezone"], zoneFault, TIMEZONE_HINT);
+  const zoneProblem = timezone === undefined ? undefined : timezoneProblem(timezone);
+  if (zoneProblem) document?.warn(["timezone"], zoneProblem, TIMEZONE_HINT);
   const contract: Contract = {
     name,
     version: readVersion(document, keys.version),

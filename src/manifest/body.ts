@@ -16,7 +16,7 @@ function readEntry(section: Section, written: string): Body {
   return { kind: "js", entry, returnsErrors: section.keys.execution !== undefined, protocol: section.keys.protocol };
 }
 
-/** Gives the expressions in some templates, and reports one that names nothing. */
+/** Returns the expressions in some templates, and reports the first that uses an unknown name. */
 function checkedExpressions(section: Section, path: Path, templates: CommandItem): string[] {
   const expressions = [templates]
     .flat()
@@ -53,7 +53,7 @@ function readCommand(section: Section, command: CommandItem[], protocol: Protoco
   return { kind: "process", command, protocol, stdin };
 }
 
-/** What a section says should run, if it says. */
+/** Reads what a section runs. Returns `undefined` if the section does not say. */
 export function readBody(section: Section, inherited: Protocol = "json"): Body | undefined {
   const { entry = "", command = [], protocol = inherited } = section.keys;
   const key = section.oneOf("entry", "command", "prompt", "steps", "url", "mcp");
@@ -69,7 +69,7 @@ export function readBody(section: Section, inherited: Protocol = "json"): Body |
   return key && { kind: OTHER_KINDS[key] };
 }
 
-/** What should run, going by the files beside a manifest that does not say. */
+/** Infers what runs from the files beside the manifest, for a manifest that does not say. */
 export function inferBody(section: Section, companions: string[]): Body | undefined {
   const { execution } = section.keys;
   const entry = companions.find((name) => name.startsWith("execute."));

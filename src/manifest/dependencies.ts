@@ -39,7 +39,7 @@ export function readDependencies(section: Section, kind: Kind): Record<string, s
   const written = section.keys.dependencies ?? section.keys.execution?.dependencies;
   if (written === undefined) return undefined;
   const entriesIn = ({ split }: Registry) => (Array.isArray(written) ? written.map(split) : Object.entries(written));
-  // A prompt's are read again once its handler is known.
+  // A prompt's dependencies are read again once its handler, and so its registry, is known.
   const isPython = kind === "process" || (kind === "prompt" && entriesIn(PYPI).every((pair) => PYPI.accepts(...pair)));
   const registry = isPython ? PYPI : NPM;
   const entries = entriesIn(registry);

@@ -34,8 +34,9 @@ export function readEntryPoints(
     return { main: { ...instructions, confirm: base.confirm, engines: base.engines }, actions: [] };
   }
   const actions = sections.map(({ name, section, body = shared }): Action => {
-    const fault = nameProblem(name);
-    if (fault) section.error([], `\`${name}\` cannot name an action: ${fault}.`, "Use letters, digits, `-` and `_`.");
+    const problem = nameProblem(name);
+    if (problem)
+      section.error([], `\`${name}\` cannot name an action: ${problem}.`, "Use letters, digits, `-` and `_`.");
     if (!body) section.error([], `The action \`${name}\` does not say what to run.`, WHAT_RUNS);
     const action = withRemote({ name, ...readAction(section, body ?? base.body, base) }, section, top);
     return withPrompt(action, [section, top], files, document.findings);

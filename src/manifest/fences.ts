@@ -1,6 +1,6 @@
 /**
- * Parts a `SKILL.md` at its fences. A `---` in the body or within a line is left alone,
- * and the YAML keeps its line numbers.
+ * Splits a `SKILL.md` into front matter and body. A `---` in the body or within a line is left alone, and the YAML
+ * keeps its line numbers.
  */
 export function findFrontMatter(text: string): { yaml: string; body: string } | "unclosed" | undefined {
   const lines = text.split("\n");

@@ -34,12 +34,12 @@ function parse(file: string, yaml: string, findings: Findings): SourceDocument {
   const repaired = isSound ? { yaml, keys: [] } : quoteProse(yaml);
   const document = new SourceDocument(file, repaired.yaml, findings, isText);
   for (const key of repaired.keys) {
-    document.warn([key], `\`${key}\` is not valid YAML as it stands, and was read as text.`, "Put it in quotes.");
+    document.warn([key], `\`${key}\` is not valid YAML as written, and was read as text.`, "Put it in quotes.");
   }
   return document;
 }
 
-/** Spaces and commas part the tools, except within brackets: `Bash(git add:*), Read`. */
+/** Spaces and commas separate the tools, except within brackets: `Bash(git add:*), Read`. */
 function readTools(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(readTools);
   return typeof value === "string" ? (value.match(/(?:[^\s,(]|\([^()]*\))+/g) ?? []) : [];

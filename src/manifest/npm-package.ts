@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { isRecord, tryParse } from "../contract/json.js";
 
-/** What a package's `bin` said of itself when it was probed. */
+/** What a package's `bin` printed when it was probed. */
 export interface Probed {
   /** The contract that it printed. */
   printed: Record<string, unknown>;
@@ -21,7 +21,7 @@ export interface NpmPackage {
 
 const PRINTED_KEYS = /^(?:name|version|description|permissions|limits|(?:in|out)put(?:_schema|Schema)?)$/;
 
-/** Gives nothing for a `package.json` that names no program. */
+/** Returns `undefined` for a `package.json` that names no program. */
 export function readPackage(text: string): NpmPackage | undefined {
   const value = tryParse(text);
   if (!isRecord(value) || typeof value.name !== "string") return undefined;
@@ -39,7 +39,7 @@ export function readPackage(text: string): NpmPackage | undefined {
   };
 }
 
-/** The package as a manifest would say it, so that the one parser checks all that it printed. */
+/** Writes the package as a manifest, so that the usual parser checks all that it printed. */
 export function manifestOf({ name, version, description, dependencies, probed }: NpmPackage): string {
   const printed = Object.entries(probed?.printed ?? {}).filter(([key]) => PRINTED_KEYS.test(key));
   const said = printed.map(([key, value]) => [key, key === "name" ? String(value).replace(/^@[^/]+\//, "") : value]);

@@ -7,6 +7,13 @@ import { manifestOf, type NpmPackage } from "./npm-package.js";
 import { MANIFEST_RULES, MANIFEST_VERSION, manifestShape } from "./shape.js";
 import type { SkillFiles } from "./skill-files.js";
 
+/*
+ * This folder turns a skill's files into a `Contract`. `SkillFileReader` collects the files, `shape.ts` checks the
+ * manifest's keys, `entry-points.ts` builds each action from those keys, and `assemble.ts` combines that with the
+ * `SKILL.md` front matter. Problems are collected with their line numbers and not thrown, so that one pass reports them
+ * all.
+ */
+
 export type { ContractReading };
 
 function isTooNew(document: SourceDocument): boolean {
@@ -35,7 +42,7 @@ function readPackageContract({ package: given, ...files }: SkillFiles & { packag
   };
 }
 
-/** The one parser of every spelling. With `strict` it also warns of each departure from the Agent Skills format. */
+/** Parses every manifest spelling. With `strict`, it also warns of each departure from the Agent Skills format. */
 export function readContract(files: SkillFiles, strict = false): ContractReading {
   if (files.package) return readPackageContract({ ...files, package: files.package });
   return assembleContract(files, READER, strict);

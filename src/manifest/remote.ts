@@ -55,7 +55,7 @@ export function withRemote(action: Action, section: Section, top: Section): Acti
   return { ...action, body, permissions: distinctPermissions([...action.permissions, ...implied]) };
 }
 
-/** Above actions, an address that names no method or tool is only what they share. */
+/** Whether a top-level address names no method or tool. The actions then share it, and it is no entry point itself. */
 export function isOnlyShared({ keys }: Section): boolean {
   return (keys.url !== undefined || keys.mcp !== undefined) && (keys.method ?? keys.mcp?.tool) === undefined;
 }

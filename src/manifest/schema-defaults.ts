@@ -3,12 +3,15 @@ import type { JsonSchema } from "../contract/contract.js";
 import { type Path, SourceDocument } from "../contract/document.js";
 import { isRecord } from "../contract/json.js";
 import type { Problem } from "../contract/problem.js";
-import { findDefaultFaults } from "../contract/schema-defaults.js";
+import { findInvalidDefaults } from "../contract/schema-defaults.js";
 import type { SkillFiles } from "./skill-files.js";
 
 const SCHEMA_KEY = /^(?:in|out)put(?:_schema|Schema)?$/;
 
-/** For a manifest that loads. It compiles each schema that has a default, which is too slow for a listing. */
+/**
+ * Warns of defaults that fail their own schemas, in a manifest that loads. This compiles schemas, so it is too slow for
+ * a listing.
+ */
 export function defaultWarnings({ folder, manifest }: SkillFiles): Problem[] {
   if (!manifest) return [];
   const document = new SourceDocument(join(folder, manifest.name), manifest.text, { errors: [], warnings: [] });
@@ -21,7 +24,7 @@ export function defaultWarnings({ folder, manifest }: SkillFiles): Problem[] {
   for (const [place, keys] of sections) {
     for (const [key, schema] of Object.entries(isRecord(keys) ? keys : {})) {
       if (!SCHEMA_KEY.test(key) || !isRecord(schema)) continue;
-      for (const { path, message } of findDefaultFaults(schema as JsonSchema)) {
+      for (const { path, message } of findInvalidDefaults(schema as JsonSchema)) {
         document.warn(
           [...place, key, ...path, "default"],
           `The default of \`${[key, ...path].join(".")}\` does not fit its own schema: ${message}.`,

@@ -35,7 +35,7 @@ const INPUT = {
   additionalProperties: false,
 };
 
-/** `start` gives at least the first four bytes of the file. It is called only for a name with no extension. */
+/** `start` returns at least the file's first four bytes. It is called only for a name with no extension. */
 export function isCode(name: string, start: () => Buffer): boolean {
   return CODE.test(name) || (extname(name) === "" && PROGRAM.test(start().toString("hex", 0, 4)));
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Path, SourceDocument } from "../contract/document.js";
 import type { ActionKeys } from "./shape.js";
 
-/** The top of a manifest, or one of its actions: keys that can report a fault on their own line. */
+/** The keys at the top of a manifest or in one of its actions, with methods that report a problem at a key's line. */
 export class Section {
   readonly keys: ActionKeys;
   readonly #document: SourceDocument;
@@ -34,7 +34,7 @@ export class Section {
     return file;
   }
 
-  /** The one of these keys that is given. More than one is a fault. */
+  /** Returns whichever of these keys is present, and reports an error if several are. */
   oneOf<Key extends keyof ActionKeys>(...keys: Key[]): Key | undefined {
     const [first, second] = keys.filter((key) => this.keys[key] !== undefined && this.keys[key] !== null);
     if (second) this.error([second], `\`${first}\` and \`${second}\` cannot both be given.`, "Keep one of the two.");

@@ -127,7 +127,7 @@ export const MANIFEST_RULES = {
   hint: "Every key is described in `docs/manifest.md`.",
 };
 
-/** For editors. */
+/** The manifest's JSON Schema, for editors. */
 export function manifestJsonSchema(): object {
   return { title: "Skillcell manifest", ...z.toJSONSchema(manifestShape, { io: "input", target: "draft-7" }) };
 }

@@ -31,7 +31,7 @@ export class SkillFileReader {
     this.#fingerprints = fingerprints;
   }
 
-  /** Gives nothing if the folder, a real path, holds no skill. */
+  /** Returns `undefined` if the folder, a real path, holds no skill. */
   readFolder(folder: string, names = readdirSync(folder), read = this.#read.bind(this)): SkillFiles | undefined {
     const namesIn = (inner: string) =>
       this.#fingerprints.add(join(folder, inner))?.isDirectory() ? readdirSync(join(folder, inner)) : [];
@@ -45,7 +45,10 @@ export class SkillFileReader {
     return files;
   }
 
-  /** As if the bytes were saved at a path, whose folder is a real path. Gives nothing if that would be no skill. */
+  /**
+   * Reads a skill as if `bytes` were saved at `path`, whose folder is a real path. Returns `undefined` if that would be
+   * no skill.
+   */
   readUnsaved(path: string, bytes: Buffer): SkillFiles | undefined {
     const [folder, own] = [dirname(path), basename(path)];
     const read = (files: SkillFiles, name: string) =>
@@ -58,7 +61,7 @@ export class SkillFileReader {
   #read(files: SkillFiles, name: string): SourceFile | undefined {
     const path = join(files.folder, name);
     this.#fingerprints.add(path);
-    const reason = this.#linkFault(files.folder, name);
+    const reason = this.#linkProblem(files.folder, name);
     if (reason) {
       const hint =
         "Its text reaches callers without approval, so a link must not lead to a private file. Copy the file into the skill's folder.";
@@ -68,8 +71,8 @@ export class SkillFileReader {
     return takeFile(files, name, () => readBounded(path, MAX_MANIFEST_BYTES));
   }
 
-  /** A `SKILL.md` is given whole to any caller, and a manifest's faults quote it. */
-  #linkFault(folder: string, name: string): string | undefined {
+  /** Why a linked file must not be read, if so. Any caller can read a `SKILL.md`, and a manifest's errors quote the manifest. */
+  #linkProblem(folder: string, name: string): string | undefined {
     const path = join(folder, name);
     if (!statOf(path, lstatSync)?.isSymbolicLink()) return undefined;
     const target = realPath(path);

@@ -28,7 +28,7 @@ export interface SkillFiles {
   /** The `tools.json` beside a prompt. */
   tools?: SourceFile;
   package?: NpmPackage;
-  /** Further manifests, which lose to the first. */
+  /** Further manifests, which are ignored because the first one wins. */
   ignored: string[];
   companions: string[];
   hashes: Record<string, string>;
@@ -53,7 +53,7 @@ function isOurs({ name, text }: SourceFile): boolean {
   return name.toLowerCase() !== "manifest.json" || (OUR_KEYS.test(text) && !FOREIGN_KEYS.test(text));
 }
 
-/** Picks a skill's files from the names in a folder, on disk or not. Gives nothing if it holds no skill. */
+/** Picks a skill's files from the names in a folder, on disk or not. Returns `undefined` if it holds no skill. */
 export function collectSkillFiles(
   folder: string,
   names: string[],
@@ -97,7 +97,7 @@ export function takeFile(files: SkillFiles, name: string, read: () => Buffer): S
   }
 }
 
-/** Where a path that a skill names leads. One that leaves a copy in the store starts at the place that the copy stands for. */
+/** Resolves a path that a skill names. For a copy in the store, a path that leaves the copy starts at the install path. */
 export function pathFrom(skill: Pick<Skill, "installation" | "path">, path: string): string {
   const own = absolutePath(skill.path, path);
   return isInside(skill.path, own) ? own : absolutePath(installPathOf(skill), path);

@@ -8,12 +8,12 @@ import type { PermissionRequest } from "./permission-requests.js";
 
 const FORMAT_VERSION = 1;
 
-/** What the user said of one skill in one workspace. */
+/** What the user approved and denied for one skill in one workspace. */
 export interface Approval {
-  /** The skill itself, then each skill that it can reach. */
+  /** The permission requests of the skill and then of each skill that it can reach. `asks` is the stored key. */
   asks: PermissionRequest[];
   allow: Permission[];
-  /** These outlast a change to the skill. */
+  /** Denials still apply after the skill changes. */
   deny: Permission[];
   unsandboxed: boolean;
   /** Set by `approve --writes`, and decides in place of the manifest's `writes`. */
@@ -30,7 +30,7 @@ export class Approvals {
 
   readonly #record: Recorder;
 
-  /** `record` is told before an approval is given, and after one is taken back. */
+  /** `record` is called before an approval is stored, and after one is revoked. */
   constructor(home: string, workspace: string, record: Recorder) {
     this.#record = record;
     this.#home = home;
@@ -42,15 +42,15 @@ export class Approvals {
     return join(this.#home, "approvals", `${sha256(JSON.stringify(key))}.json`);
   }
 
-  /** An installed skill may also be approved for every workspace. What the user added or denied here stays on top. */
+  /** An installed skill may also be approved for every workspace. This workspace's `allow` and `deny` then still apply. */
   get(skillPath: string, fingerprints: Fingerprints, isInstalled = false): Approval | undefined {
     const here = this.#read(this.#file(skillPath, false), fingerprints);
     const everywhere = isInstalled ? this.#read(this.#file(skillPath, true), fingerprints) : undefined;
     if (!everywhere) return here;
-    // Links are not followed, so one in a workspace cannot stretch what was approved.
+    // Links are not followed, so a link in a workspace cannot widen what was approved.
     const placed = (each: Permission) =>
       isFilePermission(each) ? { ...each, target: resolve(this.#workspace, each.target ?? ".") } : each;
-    const asks = everywhere.asks.map((ask) => ({ ...ask, permissions: ask.permissions.map(placed) }));
+    const asks = everywhere.asks.map((request) => ({ ...request, permissions: request.permissions.map(placed) }));
     return { ...(here ?? everywhere), asks: [...(here?.asks ?? []), ...asks] };
   }
 
@@ -79,7 +79,7 @@ export class Approvals {
     });
   }
 
-  /** Records an approval, and gives its file and text, for an install to write with its other changes. */
+  /** Records an approval in history, and returns its file and text, for an install to write with its other changes. */
   prepare(skillPath: string, approval: Approval, isEverywhere: boolean): { path: string; text: string } {
     this.#record(skillPath, approval, isEverywhere);
     const stored = { version: FORMAT_VERSION, ...approval, workspace: isEverywhere ? "*" : this.#workspace };
@@ -96,12 +96,12 @@ export class Approvals {
     writeAtomically(path, text);
   }
 
-  /** For one whose files an install has deleted. */
+  /** Records the revocation of an approval whose files an install has already deleted. */
   noteRevoked(skillPath: string): void {
     this.#record(skillPath, undefined, false);
   }
 
-  /** Whether there was one, for this workspace or for all. */
+  /** Deletes a skill's approvals, for this workspace and for all. Returns whether there were any. */
   revoke(skillPath: string): boolean {
     const removed = this.files(skillPath).filter((file) => {
       try {

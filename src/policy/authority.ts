@@ -19,7 +19,7 @@ export interface Authority {
   readonly reach: (string | null)[];
   /** What the outermost skill's approval covers. */
   readonly approved: PermissionRequest[];
-  /** Whether `approved` covers this skill as it is now. A skill that requests little runs without that. */
+  /** Whether `approved` covers this skill as it is now. A skill whose permissions need no approval can run when this is false. */
   readonly isApproved: boolean;
   readonly writesDirectly: boolean;
   /** The permissions that the user added for this run. They pass to called skills that declare the same kind. */

@@ -23,7 +23,7 @@ const readOrigin = (written: string) =>
   parseOrigin(written) ??
   refuse(`\`${written}\` is not an origin.`, "Write it like `https://api.example.com`, with no path.");
 const origins = z.array(text.transform(reading(readOrigin)));
-/** As a browser sends it. */
+/** Normalizes an origin to the form in a browser's `Origin` header. */
 function readCorsOrigin(written: string): string {
   if (written === "*") return written;
   const url = URL.canParse(written) && !written.includes("*") ? new URL(written) : undefined;
@@ -31,7 +31,7 @@ function readCorsOrigin(written: string): string {
   return refuse(`\`${written}\` is not an origin.`, "Write it like `https://app.example.com`, or `*` for any.");
 }
 const corsOrigin = text.transform(reading(readCorsOrigin));
-/** As a `Host` header has it, without the port. */
+/** Normalizes a host to the form in a `Host` header, without the port. */
 function readHost(written: string): string {
   const [, wildcard = "", name = ""] = /^(?:https?:\/\/)?(\*\.)?([^*/@?#]+)\/?$/i.exec(written.trim()) ?? [];
   const url = [`http://${name}`, `http://[${name}]`].find((each) => URL.canParse(each));

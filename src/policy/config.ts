@@ -10,7 +10,7 @@ import type { Fingerprints } from "../disk/fingerprints.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import type { ConfigKeys, ConfigReading } from "./config-shape.js";
 
-export interface Policy {
+interface Policy {
   deny: Permission[];
   /** An origin must be in every one of these lists. */
   originLists: OriginPattern[][];
@@ -31,7 +31,7 @@ export interface Config
   warnings: Problem[];
 }
 
-export interface ConfigPlaces {
+interface ConfigPlaces {
   home: string;
   workspace: string;
   /** The folders above the workspace whose `skillcell.yaml` narrows it too. */
@@ -103,11 +103,11 @@ export async function loadConfig(
   const workspacePaths = searchPaths(local.keys, places.workspace);
   for (const [at, { path }] of workspacePaths.entries()) {
     if (isInside(places.workspace, realPath(path))) continue;
-    const fault = {
+    const problem = {
       message: `\`${path}\` is outside the workspace.`,
       hint: "List it under `paths` in your own `config.yaml`.",
     };
-    throw problemError("invalid_config", [{ path: workspaceFile, line: local.pathLines[at], ...fault }]);
+    throw problemError("invalid_config", [{ path: workspaceFile, line: local.pathLines[at], ...problem }]);
   }
   const switchedOff = [...userPaths, ...workspacePaths]
     .filter(({ enabled }) => !enabled)

@@ -3,7 +3,7 @@ import { distinctPermissions, isFilePermission, type Permission } from "../contr
 import { looseName } from "../contract/reference.js";
 import { absolutePath, isInside, realPath } from "../disk/paths.js";
 
-/** Gives each file permission a real, absolute path, and a bare `env` the names that the user passes. */
+/** Makes each file permission's path real and absolute, and expands a bare `env` to the names that the user passes. */
 export function resolvePermissions(
   permissions: Permission[],
   workspace: string,
@@ -34,7 +34,7 @@ export function originIn({ target }: Permission): OriginPattern | undefined {
   return target === undefined ? undefined : parseOrigin(target);
 }
 
-/** Whether holding `outer` leaves nothing for `inner` to add. A named host may be private, so no wildcard covers it. */
+/** Whether `outer` allows all that `inner` does. A named host may be private, so no wildcard covers it. */
 export function covers(outer: Permission, inner: Permission): boolean {
   if (outer.kind !== inner.kind && !(outer.kind === "fs-write" && inner.kind === "fs-read")) return false;
   if (outer.target === inner.target) return true;
@@ -47,7 +47,7 @@ export function covers(outer: Permission, inner: Permission): boolean {
   return isWildcard(wide) === isWildcard(narrow) && originCovers(wide, narrow);
 }
 
-/** Whether a denial leaves nothing of a permission. One that names no port holds for every port. */
+/** Whether a denial forbids the whole of a permission. A denial with no port applies to every port. */
 export function forbids(denial: Permission, permission: Permission): boolean {
   if (denial.kind !== permission.kind) return false;
   if (denial.target === undefined) return true;
@@ -63,7 +63,7 @@ export function forbids(denial: Permission, permission: Permission): boolean {
     : denial.target === permission.target;
 }
 
-/** What is left to ask for. Writing includes reading, so a denied write leaves the read. */
+/** Removes denied permissions. Writing includes reading, so a denied write becomes a read. */
 export function withoutDenied(permissions: Permission[], denials: Permission[]): Permission[] {
   const isOpen = (permission: Permission) => !denials.some((denial) => forbids(denial, permission));
   const lowered = permissions.map(

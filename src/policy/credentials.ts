@@ -2,7 +2,7 @@ import { unescape as decode } from "node:querystring";
 import { SkillcellError } from "../contract/errors.js";
 import type { Config } from "./config.js";
 
-/** Nothing where the variable is unset, or holds what no header can. */
+/** Returns `undefined` if the variable is unset, or has characters that a header cannot hold. */
 export function modelKeyIn(variable: string): string | undefined {
   return /^[\x21-\x7e]+$/.exec(process.env[variable]?.trim() ?? "")?.[0];
 }

@@ -28,7 +28,7 @@ export function shownPath(grant: Pick<Grant, "workspace">, path: string): string
   return isInside(grant.workspace, path) ? relative(grant.workspace, path) || "." : path;
 }
 
-/** Throws unless a permission holds a real path, and nothing denies it. */
+/** Throws unless a permission covers the real path and nothing denies it. */
 export function checkGranted(grant: Grant, kind: "fs-read" | "fs-write", real: string, attempt: string): void {
   const needed: Permission = { kind, target: real };
   if (holds(grant.sealed, real)) {
@@ -84,7 +84,7 @@ function checkReadable(grant: Grant, path: string, named: string, real: string):
   return real as ReadablePath;
 }
 
-/** Gives the real path that an absolute one leads to. */
+/** Returns the real path that an absolute one leads to. */
 export type Follow = (path: string) => string;
 
 export function readable(grant: Grant, path: string, follow: Follow): ReadablePath {
@@ -102,7 +102,7 @@ export function ifReadable(grant: Grant, real: string): ReadablePath | undefined
   }
 }
 
-/** A protected path passes here, and is held back when the call commits. A new secret may be made, but none replaced. */
+/** A protected path passes this check, and is held when the call commits. A secret file may be created, but not replaced. */
 export function writable(grant: Grant, path: string, follow: Follow): WritablePath {
   const named = absolute(grant, path);
   const real = follow(named);

@@ -5,6 +5,13 @@ import type { Refusal } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
 import { forbids } from "./coverage.js";
 
+/*
+ * This folder decides what a call may do. `config.ts` reads the settings and their policy. A skill's
+ * `PermissionRequest` is compared with the stored `Approvals`, and the call path builds a `Grant` from the result.
+ * `file-access.ts`, `network-access.ts` and `skill-access.ts` check each effect against the grant, and return the value
+ * that the effect needs.
+ */
+
 /** All that one call may do. Paths are real and absolute. */
 export interface Grant {
   workspace: string;
@@ -19,7 +26,7 @@ export interface Grant {
   readOnly: string[];
 }
 
-/** For the host's own work, which no approval covers. */
+/** A grant with no permissions, as a base for the host's own work, which no approval covers. */
 export function emptyGrant(workspace: string): Grant {
   return {
     workspace,

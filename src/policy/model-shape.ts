@@ -13,7 +13,7 @@ export const variableShape = z.strictObject(
   { error: "It must name a variable, like `{ env: MY_VARIABLE }`. The value stays out of this file." },
 );
 
-/** The endpoint's path is added to it, and errors show it. */
+/** A base URL may hold no login or query, because an endpoint's path is appended to it, and errors show it. */
 function checkedBase(written: string): string {
   const { username, password, search, hash, pathname } = new URL(written);
   if (username || password) refuse("It may not hold a user or a password.", "Name the key's variable in `apiKey`.");
@@ -50,7 +50,7 @@ function withDefaults({ apiKey, ...model }: z.output<typeof written>) {
   return {
     maxTokens: 8192,
     concurrency: 4,
-    // Ollama and llama.cpp hold an answer to a schema with a grammar, which leaves no way to call a tool.
+    // Ollama and llama.cpp enforce a schema with a grammar, which leaves the model no way to call a tool.
     structuredOutput: provider === "openai-compatible" ? "without-tools" : "always",
     ...model,
     name: model.name ?? model.model,

@@ -15,7 +15,7 @@ export interface AllowedUrl {
 /** An address that may be connected to. */
 export type AllowedAddress = string & { readonly allowed: unique symbol };
 
-export type Reach = "public" | "private" | "loopback" | "link-local";
+type Reach = "public" | "private" | "loopback" | "link-local";
 
 /** Cloud metadata services that lie outside the link-local ranges. */
 const METADATA = ["100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"];

@@ -39,7 +39,7 @@ function gitHooks(workspace: string): string[] {
 
 /** The paths that no change may reach without a person, because something outside the sandbox would run or obey it. */
 export class ProtectedPaths {
-  /** Those that are protected for what they are, whatever their names: real paths, each with all under it. */
+  /** Real paths that are protected for their role, whatever their names. Each includes everything under it. */
   readonly places: string[];
   readonly #workspace: string;
   readonly #folded: string[];
@@ -72,7 +72,10 @@ export class ProtectedPaths {
     return protectedName(shownPath({ workspace: this.#workspace }, path), isLink) !== undefined;
   }
 
-  /** Git takes any folder with a file named `HEAD` for a repository if its neighbours fit, and then obeys its settings. */
+  /**
+   * Also protects any new `HEAD` file. Git treats a folder with `HEAD`, `objects` and `refs` as a repository, and obeys
+   * its settings.
+   */
   hasNew(path: string, kind: "file" | "folder" | "link" | "special"): boolean {
     return this.has(path, kind === "link") || (kind !== "folder" && basename(path) === "HEAD");
   }

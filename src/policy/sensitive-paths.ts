@@ -15,10 +15,10 @@ const SECRET_NAMES = [
   /\.ssh|\.gnupg|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|ppk|kdbx)/,
 ];
 const SECRET = new RegExp(`(?:^|/)(?:${SECRET_NAMES.map(({ source }) => source).join("|")})(?:/|$)`);
-/** `.env.example` and its kin show which variables to set, and hold no values. */
+/** Files such as `.env.example` show which variables to set, and hold no values. */
 const EXAMPLE = /(?<=^|\/)(?=[^/]*\.env)[^/]*(?<![a-z])(?:example|sample|template|tmpl|dist|schema)(?![a-z])[^/]*/g;
 
-/** A quick test of one name, which every path that `looksSecret` or has a `protectedName` passes in its last part. */
+/** A quick first test of one file name. Every name that makes a path secret or protected matches it, as do some others. */
 export const MAY_BE_SENSITIVE =
   /^[._]|\.env|secret|cred|account|config|^hosts|^auth|^gcloud|^id_|\.(?:tf|pem|key|p12|pfx|jks|ppk|kdbx)|^skillcell|^(?:opencode|hooks|skills|copilot|mcp|agents|goose)|[^ -~]|[:\\]/i;
 
@@ -36,7 +36,7 @@ const PROTECTED = new Set(PROTECTED_NAMES);
 /** Folders that hold a protected name, so that a link in their place would bring one in. */
 const HOLDERS = new Set(PROTECTED_NAMES.flatMap((name) => (name.includes("/") ? name.split("/", 1) : [])));
 
-/** The names that some file system would take for the same: in any case, or with what Windows and HFS+ ignore. */
+/** Splits a path and normalizes each name as some file system would: ignoring case, and characters that Windows and HFS+ drop. */
 function fold(path: string): string[] {
   const segments = path
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")

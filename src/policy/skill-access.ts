@@ -6,7 +6,10 @@ function subjectOf(reference: Reference): string {
   return "path" in reference ? posix.join(reference.path, "/") : looseName(reference.name);
 }
 
-/** The reference to call. It keeps the permission's own spelling and range, so it finds the skill that was approved. */
+/**
+ * Checks a nested call, and returns the reference to use. That has the permission's spelling and range, so it finds the
+ * approved skill.
+ */
 export function allowedSkill(grant: Grant, text: string): string {
   const needed = { kind: "skill", target: text } as const;
   const attempt = `call the skill \`${text}\``;

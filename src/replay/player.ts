@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fromFailure, SkillcellError } from "../contract/errors.js";
 import { describeRequest, type Hide, type JournalExchange } from "../history/journal.js";
 
-/** How long an answer waits for one that came before it, and that today's code may never ask for. */
-const PATIENCE_MS = 1000;
-/** A quicker answer cannot have lost a race against a timer that matters. */
+/** How long an answer waits for the one recorded before it, which changed code may never request. */
+const ORDER_WAIT_MS = 1000;
+/** An answer that took this long is delayed as recorded, since it may have raced against a timer. */
 const PACED_FROM_MS = 5;
 
 /** The first place where a replay left the recorded path. */
@@ -53,12 +53,12 @@ export class Player {
       throw new SkillcellError("conflict", `The journal has no answer to \`${inWords(request)}\`.`, {
         hint: "The recorded run never asked this.",
       });
-    await this.#turnOf(exchange);
+    await this.#waitAsRecorded(exchange);
     if (exchange.error) throw fromFailure(exchange.error);
     return exchange.value;
   };
 
-  /** Gives the first divergence among the requests, if there was one. */
+  /** Returns the first divergence among the requests, if there was one. */
   end(): Divergence | undefined {
     this.#stop.abort();
     const next = this.#exchanges[this.#asked];
@@ -67,12 +67,12 @@ export class Player {
     );
   }
 
-  async #turnOf({ order, durationMs = 0 }: JournalExchange): Promise<void> {
+  async #waitAsRecorded({ order, durationMs = 0 }: JournalExchange): Promise<void> {
     const { signal } = this.#stop;
     if (order === undefined) return new Promise(() => undefined);
     if (durationMs >= PACED_FROM_MS) await sleep(durationMs, undefined, { signal });
     if (order > 0 && !this.#divergence)
-      await Promise.race([this.#mark(order - 1).done, sleep(PATIENCE_MS, undefined, { ref: false })]);
+      await Promise.race([this.#mark(order - 1).done, sleep(ORDER_WAIT_MS, undefined, { ref: false })]);
     setImmediate(this.#mark(order).resolve);
   }
 

@@ -8,8 +8,8 @@ import { isSkillFileName } from "../manifest/skill-files.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Host } from "../runtime/index.js";
 
-/** A reference to call, and what to clear away afterwards. */
-export interface Code {
+/** The reference to call for a replay, and a function that removes any temporary files afterwards. */
+interface Code {
   reference: string;
   /** Today's skill, unless the files were unpacked from the record. */
   verified?: VerifiedSkill;
@@ -21,7 +21,7 @@ function referenceAt(folder: string, { skill, manifest = "" }: RunRecord): strin
   return (isLoneFile ? join(folder, manifest) : folder) + (/:.*/.exec(skill)?.[0] ?? "");
 }
 
-/** The skill in the folder that the run had. By its name where that leads there, so that it keeps its scope. */
+/** The current code in the run's folder. It is called by name if the name still leads there, so that it keeps its scope. */
 export async function todaysCode(host: Host, run: RunRecord): Promise<Required<Omit<Code, "remove">>> {
   const setup = await host.setup();
   const named = await setup.catalog.locate(run.skill).then(
@@ -32,7 +32,7 @@ export async function todaysCode(host: Host, run: RunRecord): Promise<Required<O
   return { reference, verified: await setup.resolver.resolveAndVerify(reference) };
 }
 
-/** The very files that the run had: in their place if they are still there, or else unpacked. */
+/** The exact files that the run used: in their folder if they are unchanged, or else unpacked from history. */
 export async function recordedCode(host: Host, run: RunRecord): Promise<Code> {
   const today = await todaysCode(host, run).catch((error: unknown) => {
     if (error instanceof SkillcellError) return undefined;

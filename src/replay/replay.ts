@@ -14,7 +14,13 @@ import { runSkill } from "../runtime/index.js";
 import { type Divergence, Player } from "./player.js";
 import { recordedCode, todaysCode } from "./recorded-code.js";
 
-export interface ReplayOptions extends CallOptions {
+/*
+ * A replay runs a recorded call again. `recorded-code.ts` finds the code, and `Player` answers its requests from the
+ * journal, so nothing outside is touched. The result is then compared with the record. A run with no journal can only
+ * be run again for real, which needs a confirmation.
+ */
+
+interface ReplayOptions extends CallOptions {
   /** Runs today's code against the journal. */
   current?: boolean;
   /** Asks whether to run anew a call that has no journal. Without this, such a replay is `confirmation_required`. */
@@ -125,7 +131,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
   };
 }
 
-async function anew(host: Host, run: RunTree, options: ReplayOptions): Promise<Replayed> {
+async function rerun(host: Host, run: RunTree, options: ReplayOptions): Promise<Replayed> {
   if (run.workspace !== host.workspace) {
     throw new SkillcellError(
       "usage",
@@ -167,5 +173,5 @@ export async function replay(host: Host, id: string, options: ReplayOptions): Pr
   const database = host.history.settled();
   const run = getRunWithInput(database, id);
   const journal = storedJournal(database, run.id);
-  return journal === undefined ? anew(host, run, options) : fromJournal(host, run, journal, options);
+  return journal === undefined ? rerun(host, run, options) : fromJournal(host, run, journal, options);
 }

@@ -13,7 +13,7 @@ function pathOf(text: string): string | undefined {
   return reference && "path" in reference ? reference.path : undefined;
 }
 
-/** Whether a skill's word is enough to load what this reference names. */
+/** Whether a skill may load what this reference names without the user's approval. */
 export function isFreeToLoad({ catalog }: Setup, caller: Pick<Skill, "path">, reference: string): boolean {
   const path = pathOf(reference);
   if (path === undefined) return true;
@@ -22,13 +22,15 @@ export function isFreeToLoad({ catalog }: Setup, caller: Pick<Skill, "path">, re
 }
 
 /**
- * Loading a skill reads files, and its faults quote them to the caller. So a path beyond the places that hold skills
- * needs the user's word, and the refusal is the same whatever is there.
+ * Loading a skill reads files, and its errors quote them to the caller. So a path outside the places that hold skills
+ * needs the user's approval, and the refusal is the same whatever is at that path.
  */
 export function checkCalledPath(setup: Setup, caller: Skill, authority: Authority, reference: string): void {
   if (isFreeToLoad(setup, caller, reference)) return;
   const path = pathOf(reference);
-  const approved = authority.isApproved ? authority.approved.filter((ask) => ask.path === installPathOf(caller)) : [];
+  const approved = authority.isApproved
+    ? authority.approved.filter((request) => request.path === installPathOf(caller))
+    : [];
   const accepted = [...authority.allow, ...approved.flatMap(({ permissions }) => permissions)];
   if (accepted.some(({ kind, target = "" }) => kind === "skill" && pathOf(target) === path)) return;
   throw new SkillcellError(

@@ -36,9 +36,16 @@ export function policyDenials({ workspace, config }: Setup): Permission[] {
   return resolveDenials(config.policy.deny, workspace);
 }
 
-/** The approval of all of a skill's entry points, on top of what the user said before. It is not yet stored. */
-export async function draftApproval(setup: Setup, verified: VerifiedSkill, terms: ApprovalOptions): Promise<Approval> {
-  const added = readPermissionFlags(setup, terms);
+/**
+ * Drafts the approval of all of a skill's entry points, keeping what the user allowed and denied before. It is not yet
+ * stored.
+ */
+export async function draftApproval(
+  setup: Setup,
+  verified: VerifiedSkill,
+  options: ApprovalOptions,
+): Promise<Approval> {
+  const added = readPermissionFlags(setup, options);
   const unless = (earlier: Permission[], reversed: Permission[]) =>
     earlier.filter((each) => !reversed.map(formatPermission).includes(formatPermission(each)));
   const allow = distinctPermissions([...unless(storedAllows(verified), added.deny), ...added.allow]);
@@ -54,8 +61,8 @@ export async function draftApproval(setup: Setup, verified: VerifiedSkill, terms
     asks: [self],
     allow,
     deny,
-    unsandboxed: terms.unsandboxed ?? false,
-    writes: terms.writes ?? currentApproval(verified)?.writes,
+    unsandboxed: options.unsandboxed ?? false,
+    writes: options.writes ?? currentApproval(verified)?.writes,
     approvedAt: new Date().toISOString(),
   };
 
@@ -64,6 +71,8 @@ export async function draftApproval(setup: Setup, verified: VerifiedSkill, terms
   const asks = await reachOf(setup, verified, own, denials);
   return {
     ...draft,
-    asks: asks.map((ask) => (terms.dev && ask.path === own.path ? { ...ask, identity: null, sidecar: null } : ask)),
+    asks: asks.map((request) =>
+      options.dev && request.path === own.path ? { ...request, identity: null, sidecar: null } : request,
+    ),
   };
 }

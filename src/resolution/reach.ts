@@ -26,7 +26,7 @@ export function isApprovedUnsandboxed(verified: VerifiedSkill): boolean {
   );
 }
 
-/** The user's word, where they gave one, counts in place of the manifest's. */
+/** The user's `approve --writes` overrides the manifest's `writes`. */
 export function writesDirectly(verified: VerifiedSkill, action: Action): boolean {
   return (currentApproval(verified)?.writes ?? action.writes) === "direct";
 }
@@ -65,17 +65,17 @@ export function permissionRequestOf(
   };
 }
 
-/** A skill's ask, then those of all the skills that it can reach. */
+/** A skill's permission request, followed by those of all the skills that it can reach. */
 export async function reachOf(
   setup: Setup,
   from: VerifiedSkill,
   own: PermissionRequest,
   denials: Permission[],
 ): Promise<PermissionRequest[]> {
-  const found = [{ ask: own, skill: from.skill }];
+  const found = [{ request: own, skill: from.skill }];
   const seen = new Set<string>();
-  for (const { ask, skill } of found) {
-    for (const { kind, target = "" } of ask.permissions) {
+  for (const { request, skill } of found) {
+    for (const { kind, target = "" } of request.permissions) {
       if (kind !== "skill") continue;
       try {
         const resolution = await setup.resolver.resolve(target, skill);
@@ -85,12 +85,12 @@ export async function reachOf(
         const verified = await setup.resolver.verify(resolution);
         const actions =
           resolution.actionName === undefined ? entryPoints(verified.skill.contract) : [targetOf(resolution).action];
-        found.push({ ask: permissionRequestOf(setup, verified, actions, denials), skill: verified.skill });
+        found.push({ request: permissionRequestOf(setup, verified, actions, denials), skill: verified.skill });
       } catch (error) {
         // A skill that cannot be found or verified is covered by nothing. A call to it fails, and says why.
         if (!(error instanceof SkillcellError)) throw error;
       }
     }
   }
-  return found.map(({ ask }) => ask);
+  return found.map(({ request }) => request);
 }

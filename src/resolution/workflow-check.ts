@@ -12,30 +12,30 @@ import { checkSteps, type Schemas } from "../workflow/check/check.js";
 import { isFreeToLoad } from "./called-paths.js";
 import { type Resolution, type Setup, type Target, targetOf } from "./resolver.js";
 
-interface Reach {
+interface LoadRules {
   /** A skill that may not be loaded is not checked. */
   mayLoad(from: Skill, reference: string): boolean;
-  /** In a test, a mock can stand for a skill that is not there. */
+  /** In a test, a mock can replace a skill that does not exist. */
   mayBeAbsent?: boolean;
 }
 
 type Consulted = [from: Skill, reference: string, found: Resolution];
 
 /** Checks a workflow and those that it calls. */
-class Survey {
+class WorkflowChecker {
   readonly findings: Findings = { errors: [], warnings: [] };
   readonly consulted: Consulted[] = [];
-  /** Of the first step's skill that fails its digest or its signature, which is no fault of the manifest. */
+  /** The first digest or signature error among the steps' skills. It is reported as it is, since the manifest is not to blame. */
   distrust: SkillcellError | undefined;
   readonly #setup: Setup;
-  readonly #reach: Reach;
+  readonly #rules: LoadRules;
   readonly #visited = new Set<string>();
   /** The names of the workflows that lead to the one at hand, by their place. */
   readonly #above = new Map<string, string>();
 
-  constructor(setup: Setup, reach: Reach) {
+  constructor(setup: Setup, rules: LoadRules) {
     this.#setup = setup;
-    this.#reach = reach;
+    this.#rules = rules;
   }
 
   async visit(skill: Skill, action: Action): Promise<Findings> {
@@ -47,13 +47,13 @@ class Survey {
     this.#visited.add(place);
     this.#above.set(place, qualifiedName(skill.contract, action));
     for (const call of callSteps(workflow.steps).flatMap(callsOf)) {
-      if (schemas.has(call.skill) || !this.#reach.mayLoad(skill, call.skill)) continue;
+      if (schemas.has(call.skill) || !this.#rules.mayLoad(skill, call.skill)) continue;
       try {
         schemas.set(call.skill, await this.#follow(skill, call));
       } catch (error) {
-        // A step whose workers are away is no fault of the manifest.
+        // An unreachable worker is not an error in the manifest.
         if (!(error instanceof SkillcellError) || error.code === "unavailable") throw error;
-        if (error.code === "not_found" && this.#reach.mayBeAbsent) continue;
+        if (error.code === "not_found" && this.#rules.mayBeAbsent) continue;
         if (error.code === "integrity" || error.code === "untrusted") this.distrust ??= error;
         const message =
           error.code === "invalid_manifest" ? `\`${call.skill}\` does not load: ${error.message}` : error.message;
@@ -87,7 +87,7 @@ const placeOf = (skill: Skill, { name = "" }: Action): string => `${locationOf(s
 
 /** Checks a workflow for `validate`. It runs nothing. */
 export function checkWorkflow(setup: Setup, skill: Skill, action: Action): Promise<Findings> {
-  return new Survey(setup, { mayLoad: () => true }).visit(skill, action);
+  return new WorkflowChecker(setup, { mayLoad: () => true }).visit(skill, action);
 }
 
 /** The resolutions that each passed check relied on. */
@@ -100,7 +100,7 @@ function stillHolds(setup: Setup, [from, reference, found]: Consulted): boolean 
   return now === found;
 }
 
-/** Throws what would be sure to fail, before any step has run and before the user is asked anything. Returns new warnings. */
+/** Throws for errors that are certain, before any step runs and before the user is asked anything. Returns new warnings. */
 export async function checkBeforeRun(
   setup: Setup,
   skill: Skill,
@@ -109,10 +109,10 @@ export async function checkBeforeRun(
 ): Promise<Findings["warnings"]> {
   const passed = setup.caches.of(PASSED);
   if (passed.get(target)?.every((each) => stillHolds(setup, each))) return [];
-  const survey = new Survey(setup, { mayBeAbsent, mayLoad: (from, text) => isFreeToLoad(setup, from, text) });
-  const { errors, warnings } = await survey.visit(skill, target.action);
-  if (errors.length > 0) throw survey.distrust ?? problemError("invalid_manifest", errors);
-  if (!mayBeAbsent) passed.set(target, survey.consulted);
+  const checker = new WorkflowChecker(setup, { mayBeAbsent, mayLoad: (from, text) => isFreeToLoad(setup, from, text) });
+  const { errors, warnings } = await checker.visit(skill, target.action);
+  if (errors.length > 0) throw checker.distrust ?? problemError("invalid_manifest", errors);
+  if (!mayBeAbsent) passed.set(target, checker.consulted);
   return warnings;
 }
 
@@ -137,8 +137,8 @@ export async function checkWorkflowText(
     setup.catalog.isFreelyReadable(
       realPath(absolutePath(from.path, (parseReference(reference) as { path: string }).path)),
     );
-  const survey = new Survey(setup, { mayLoad });
+  const checker = new WorkflowChecker(setup, { mayLoad });
   const skill: Skill = { contract, path: folder, scope: "workspace", sources: files.hashes, warnings };
-  for (const action of entryPoints(contract)) await survey.visit(skill, action);
-  return { contract, errors: survey.findings.errors, warnings: [...warnings, ...survey.findings.warnings] };
+  for (const action of entryPoints(contract)) await checker.visit(skill, action);
+  return { contract, errors: checker.findings.errors, warnings: [...warnings, ...checker.findings.warnings] };
 }

@@ -11,7 +11,10 @@ import { callIdOf, findParked, type ParkedCall, storeParked, unpark } from "../s
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { markCancelled, resumeRun } from "./resume.js";
 
-/* What a person decides about a run that somebody else started. */
+/*
+ * This folder acts on runs that have already started, maybe in another process. This file confirms and cancels them,
+ * and `resume.ts` continues a workflow from its checkpoints.
+ */
 
 function wrongState(host: Host, id: string, wanted: string): SkillcellError {
   const { status, code } = getRun(host.history.settled(), id);
@@ -29,10 +32,10 @@ export function getParked(host: Host, id: string): ParkedCall {
   });
 }
 
-/** The codes with which a call is refused because a skill is not as it was. */
+/** The error codes that can mean that a skill has changed since the call was parked. */
 const CHANGE_CODES = ["integrity", "approval_required", "untrusted", "not_found", "invalid_manifest", "invalid_input"];
 
-/** Refuses a yes that was given for another call than the one that waits. A script may name none, and takes that one. */
+/** Refuses a confirmation that names a call other than the waiting one. With no `call`, whichever call waits is confirmed. */
 export function checkNamed(parked: ParkedCall, call: string | undefined): void {
   if (call === undefined || call === callIdOf(parked)) return;
   throw new SkillcellError("conflict", "This run now waits on another call than that one. Nothing was confirmed.", {
@@ -52,7 +55,10 @@ function continueRun(host: Host, parked: ParkedCall, listeners: CallOptions): Pr
   return runSkill(host, reference, input, { ...listeners, ...options });
 }
 
-/** For a yes that was never used. Where a change to a skill is why, the run waits on, and both it and the error say so. */
+/**
+ * Handles a confirmation that was never used. If a change to a skill is the cause, the run stays parked, and the error
+ * says why.
+ */
 function keepWaiting({ database }: Host, parked: ParkedCall, failure: Failure): Failure {
   const { id, awaited } = parked;
   return database.transaction(() => {
@@ -76,7 +82,7 @@ function keepWaiting({ database }: Host, parked: ParkedCall, failure: Failure): 
   });
 }
 
-/** Runs exactly this parked call, under its run's own id and caller, with every check made anew. */
+/** Runs exactly this parked call, under the run's own id and caller. Every check is made again. */
 export async function confirmRun(host: Host, parked: ParkedCall, listeners: CallOptions): Promise<Result> {
   const { caller, awaited, confirmed } = parked;
   // A run that starts again passes its earlier confirmations first, which may have the same key.
@@ -96,7 +102,7 @@ function drop(host: Host, { id, reference, caller, door }: ParkedCall): void {
   storeResult(host, caller, { ok: false, error, run: call.run });
 }
 
-/** Drops a parked run, or has a running one ended by whichever process has it. A workflow that none has is undone here. */
+/** Drops a parked run, or asks the process that has a running one to cancel it. A workflow that no process has is undone here. */
 export async function cancelRun(
   host: Host,
   id: string,

@@ -11,14 +11,14 @@ import { runSkill } from "../runtime/index.js";
 import { type AwaitedConfirmation, unpark } from "../storage/parked-table.js";
 import { isUnderWay, type RunRow, WorkflowTable } from "../storage/workflow-table.js";
 
-/** The caller, the door and the terms are those that the run began with. */
-export type ResumeOptions = Pick<
+/** The caller, the transport and all other options stay as they were when the run began. */
+type ResumeOptions = Pick<
   CallOptions,
   "signal" | "yes" | "approve" | "confirm" | "onLog" | "onProgress" | "onSteps" | "onConfirmed"
 >;
 
-/** The parked call that a person has said yes to: its id, and the checkpoint that the yes becomes. */
-type Yes = NonNullable<AwaitedConfirmation["place"]> & { call: string };
+/** The parked call that a person has confirmed: its id, and the checkpoint to write for the confirmation. */
+type ConfirmedCall = NonNullable<AwaitedConfirmation["place"]> & { call: string };
 
 function conflict(message: string, hint = ""): SkillcellError {
   return new SkillcellError("conflict", message, { hint });
@@ -54,8 +54,8 @@ function upgradeStart({ skill: { installation } }: RunStart): void {
   if (installation && "seat" in installation) installation.installPath = String(installation.seat);
 }
 
-/** The lock on the database lets only one process take a run. */
-function claim(host: Host, id: string, config: string, yes: Yes | undefined): DurableRun {
+/** Takes over a run. The transaction ensures that only one process succeeds. */
+function claim(host: Host, id: string, config: string, yes: ConfirmedCall | undefined): DurableRun {
   const table = new WorkflowTable(host.database);
   return host.database.transaction(() => {
     const row = table.find(id);
@@ -73,10 +73,15 @@ function claim(host: Host, id: string, config: string, yes: Yes | undefined): Du
 }
 
 /**
- * Continues a run under its own id, after a crash, a failure or a wait. `confirmed` is the parked call that a person has
- * said yes to. It rejects if the run cannot be taken up.
+ * Continues a run under its own id, after a crash, a failure or a wait. `confirmed` is the parked call that a person
+ * has confirmed. Rejects if the run cannot be resumed.
  */
-export async function resumeRun(host: Host, id: string, options: ResumeOptions = {}, confirmed?: Yes): Promise<Result> {
+export async function resumeRun(
+  host: Host,
+  id: string,
+  options: ResumeOptions = {},
+  confirmed?: ConfirmedCall,
+): Promise<Result> {
   const { config } = await host.setup();
   host.closing.throwIfCancelled();
   const resume = claim(host, getDurable(host, id).id, config.file, confirmed);
@@ -89,7 +94,7 @@ export async function resumeRun(host: Host, id: string, options: ResumeOptions =
   return result;
 }
 
-/** Notes that a run is to end for good, whoever has it or next takes it up. Gives nothing for any other id. */
+/** Marks a durable run as cancelled, for the process that has it or next resumes it. Returns `undefined` for any other id. */
 export function markCancelled({ database }: Host, id: string): "under way" | "idle" | undefined {
   const table = new WorkflowTable(database);
   return database.transaction(() => {
@@ -100,7 +105,7 @@ export function markCancelled({ database }: Host, id: string): "under way" | "id
   });
 }
 
-/** Takes up the runs that this host's service left in this workspace. */
+/** Resumes the unfinished runs that this host's service left in this workspace. */
 export function resumeLeft(host: Host, options: ResumeOptions = {}): { id: string; result: Promise<Result> }[] {
   return new WorkflowTable(host.history.settled())
     .unfinished(host.workspace)

@@ -5,8 +5,9 @@ import { formatPermission } from "../contract/permission.js";
 import type { EffectRecord, RunContext, RunDetails, Status } from "../contract/record.js";
 import type { LogEntry, RunInfo } from "../contract/result.js";
 import { KB, MB } from "../contract/units.js";
+import { sha256 } from "../disk/files.js";
 import type { ExecutionMode } from "../effects/mode.js";
-import { contextOf, digestText, type HistoryEntry, type Payload } from "../history/chain.js";
+import { contextOf, type HistoryEntry, type Payload } from "../history/chain.js";
 import { environment } from "../history/environment.js";
 import type { History } from "../history/history.js";
 import { JournalWriter } from "../history/journal.js";
@@ -28,7 +29,7 @@ const storable = (text: string): string => text.slice(0, 300).toWellFormed().rep
 
 /** Writing out a long text as JSON costs several times what hashing it does. */
 const hashLongText = (_key: string, value: unknown) =>
-  typeof value === "string" && value.length > LONG_TEXT ? digestText(value) : value;
+  typeof value === "string" && value.length > LONG_TEXT ? sha256(value) : value;
 
 /** What a record takes from its call. */
 interface RecordedCall {
@@ -131,7 +132,7 @@ export class Recording {
 
   /** SHA-256 of a value's JSON, with hidden values marked, and each text over 64K characters replaced by its own SHA-256. */
   hashOf(value: unknown, size: number): string {
-    return digestText(
+    return sha256(
       JSON.stringify(this.#call.host.history.redactor.value(value), size > LONG_TEXT ? hashLongText : undefined),
     );
   }

@@ -11,42 +11,47 @@ import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { planOf } from "./schedules.js";
 import { inZone, timetableOf } from "./timetable.js";
 
-/** A time that is older than this when a process sees it was missed. */
+/*
+ * `schedules.ts` checks and stores schedules, and `timetable.ts` computes their times from cron patterns. The scheduler
+ * polls the stored schedules, and claims each due time in the database before it starts the run.
+ */
+
+/** A due time counts as missed if it is older than this when a process first sees it. */
 const GRACE_MS = 60_000;
-/** How soon a new schedule, or a clock that was set, is noticed. */
-const LOOK_MS = 500;
+/** The longest wait between polls, which bounds how late a new schedule or a clock change is noticed. */
+const POLL_MS = 500;
 
 export type SchedulerEvent = { subject: string } & (
   | { type: "resumed" | "fired"; result: Result }
-  | { type: "skipped" | "fault"; message: string }
+  | { type: "skipped" | "error"; message: string }
 );
 
 /** Fires a workspace's schedules. Any number of processes may do so at once, and each time goes to one of them. */
 class Scheduler {
   readonly #host: Host;
   readonly #table: ScheduleTable;
-  readonly #tell: (event: SchedulerEvent) => void;
+  readonly #report: (event: SchedulerEvent) => void;
   readonly #errors = new Map<string, string>();
-  /** A run counts as going from when its resume is asked for, which is before it has been taken up. */
+  /** Runs whose resume has been requested. They count as running even before the database shows that. */
   readonly #resuming = new Set<string | null>();
-  /** By the state of the row that it follows from. */
+  /** Each schedule's next due time, keyed by the values that it was computed from. */
   #due = new Map<string, number>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(host: Host, tell: (event: SchedulerEvent) => void) {
+  constructor(host: Host, report: (event: SchedulerEvent) => void) {
     this.#host = host;
     this.#table = new ScheduleTable(host.database, host.workspace);
-    this.#tell = tell;
+    this.#report = report;
   }
 
-  look(): void {
+  poll(): void {
     const known = this.#due;
     this.#due = new Map();
     this.#guarded("schedules", () => {
       for (const row of this.#table.all()) this.#guarded(row.name, () => this.#consider(row, known));
     });
     const waits = Array.from(this.#due.values(), (due) => due - Date.now());
-    this.#timer = setTimeout(() => this.look(), Math.max(1, Math.min(LOOK_MS, ...waits)));
+    this.#timer = setTimeout(() => this.poll(), Math.max(1, Math.min(POLL_MS, ...waits)));
   }
 
   resume(): void {
@@ -80,7 +85,7 @@ class Scheduler {
       return true;
     });
     if (!isOurs) return;
-    if (skip) this.#tell({ subject, type: "skipped", message: `No run for ${inZone(due, plan.timezone)}. ${skip}` });
+    if (skip) this.#report({ subject, type: "skipped", message: `No run for ${inZone(due, plan.timezone)}. ${skip}` });
     else {
       const fire = async () =>
         runSkill(this.#host, plan.skill, unseal(plan.input, this.#host.history.redactor), {
@@ -95,8 +100,8 @@ class Scheduler {
 
   #follow(subject: string, type: "resumed" | "fired", running: Promise<Result>): void {
     running.then(
-      (result) => this.#tell({ subject, type, result }),
-      (error: unknown) => this.#tell({ subject, type: "fault", message: messageOf(error) }),
+      (result) => this.#report({ subject, type, result }),
+      (error: unknown) => this.#report({ subject, type: "error", message: messageOf(error) }),
     );
   }
 
@@ -107,29 +112,29 @@ class Scheduler {
     return run !== undefined && (run.state === "waiting" || isUnderWay(run));
   }
 
-  /** A fault that lasts is told once. */
+  /** Reports an error from `work`, but only once for as long as the same error repeats. */
   #guarded(subject: string, work: () => void): void {
     try {
       work();
       this.#errors.delete(subject);
     } catch (error) {
       const message = messageOf(error);
-      if (this.#errors.get(subject) !== message) this.#tell({ subject, type: "fault", message });
+      if (this.#errors.get(subject) !== message) this.#report({ subject, type: "error", message });
       this.#errors.set(subject, message);
     }
   }
 }
 
-/** Resumes the workflows that this service left, and fires schedules until the host closes or the result is called. */
+/** Resumes the workflows that this service left, and fires schedules until the host closes. Returns a function that stops it. */
 export function startScheduler(
   host: Host,
   service: NonNullable<Host["service"]>,
-  tell: (event: SchedulerEvent) => void,
+  report: (event: SchedulerEvent) => void,
 ): () => void {
   host.service = service;
-  const scheduler = new Scheduler(host, tell);
+  const scheduler = new Scheduler(host, report);
   scheduler.resume();
-  scheduler.look();
+  scheduler.poll();
   host.closing.watch(() => scheduler.stop());
   return () => scheduler.stop();
 }

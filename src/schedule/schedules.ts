@@ -25,9 +25,9 @@ export interface SchedulePlan {
   timezone: string;
   /** Sealed JSON. */
   input: string;
-  /** Whether times that were missed bring one run, late. */
+  /** Whether missed times cause one late run. */
   catchUp: boolean;
-  /** The folder that it was added in, where that is not the workspace. Its relative paths start there. */
+  /** The folder in which the schedule was added, if that is not the workspace. Relative paths start there. */
   cwd?: string;
 }
 
@@ -66,7 +66,7 @@ export function nameTaken(name: string): SkillcellError {
   });
 }
 
-/** Checks now all that would stop each run later, when nobody is there to see it. Gives the call as it was authorized. */
+/** Makes now every check that could stop the later runs, when nobody is watching. Returns the plan and the authorized call. */
 export async function planSchedule(
   host: Host,
   wanted: Pick<Schedule, "skill" | "cron" | "input"> & Partial<Pick<Schedule, "name" | "timezone" | "catchUp">>,
@@ -77,8 +77,8 @@ export async function planSchedule(
   const resolved = await resolveCall(call);
   const { resolution, target } = resolved;
   const name = (wanted.name ?? target.name.replace(":", "-")).normalize("NFC");
-  const fault = nameProblem(name);
-  if (fault) throw new SkillcellError("usage", `\`${name}\` cannot name a schedule: ${fault}.`);
+  const problem = nameProblem(name);
+  if (problem) throw new SkillcellError("usage", `\`${name}\` cannot name a schedule: ${problem}.`);
   const timezone =
     wanted.timezone ?? resolution.skill.contract.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   if (timetableOf(cron, timezone)(Date.now()) === undefined)
@@ -102,7 +102,7 @@ export function addSchedule(host: Host, name: string, plan: SchedulePlan): Sched
   return describe(host, name, plan, null);
 }
 
-/** A run that is under way goes on. */
+/** A run in progress is not stopped. */
 export function removeSchedule(host: Host, name: string): void {
   const table = new ScheduleTable(host.database, host.workspace);
   if (table.remove(name.normalize("NFC"))) return;

@@ -4,12 +4,12 @@ import { TIMEZONE_HINT, timezoneProblem } from "../contract/timezone.js";
 
 const CRON_HINT = 'Give five fields, or six with the seconds first, in quotes: `"0 9 * * MON-FRI"`.';
 
-/** The first time after the given one. */
-export type Timetable = (after: number) => number | undefined;
+/** Returns the first scheduled time after the given one, if there is any. */
+type Timetable = (after: number) => number | undefined;
 
 export function timetableOf(pattern: string, timezone: string): Timetable {
-  const fault = timezoneProblem(timezone);
-  if (fault) throw new SkillcellError("usage", fault, { hint: TIMEZONE_HINT });
+  const problem = timezoneProblem(timezone);
+  if (problem) throw new SkillcellError("usage", problem, { hint: TIMEZONE_HINT });
   const refuse = (reason: string) =>
     new SkillcellError("usage", `\`${pattern}\` is not a cron pattern: ${reason}.`, { hint: CRON_HINT });
   const fields = pattern.trim().split(/\s+/).length;

@@ -1,7 +1,7 @@
 import { MB } from "../contract/units.js";
 import type { Database } from "./database.js";
 
-/** Past this, an owner's oldest entries go. */
+/** When an owner's entries take more than this, the oldest are evicted. */
 const MAX_BYTES_FOR_EACH_OWNER = 64 * MB;
 
 export interface CacheEntry {
@@ -10,7 +10,7 @@ export interface CacheEntry {
   ttlMs?: number;
 }
 
-/** Expiring values, kept apart by owner. */
+/** Cached values with optional expiry. Each owner has its own keys and its own size limit. */
 export class CacheTable {
   readonly #database: Database;
 
@@ -24,7 +24,7 @@ export class CacheTable {
     return row && this.#database.encryption.tryDecrypt(row.value);
   }
 
-  /** No other process comes between the reading and the writing. */
+  /** Reads and writes in one transaction, so that no other process's update is lost. */
   update(owner: string, key: string, change: (value: string | undefined) => CacheEntry): void {
     this.#database.transaction(() => this.set(owner, [[key, change(this.get(owner, key))]]));
   }

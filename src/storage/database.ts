@@ -1,14 +1,22 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import type Libsql from "libsql";
 import { messageOf, SkillcellError } from "../contract/errors.js";
+import { statOf } from "../disk/paths.js";
 import { Encryption } from "./encryption.js";
-import { loadLibsql } from "./libsql.js";
 import { MIGRATIONS } from "./migrations.js";
 
-/** Only what libsql binds safely: a boolean aborts the whole process. */
+/*
+ * This folder holds all of Skillcell's SQL. `Database` owns the connection, and `migrations.ts` defines the schema.
+ * Each `*-table.ts` file has the statements for one group of tables, and `history-search.ts` has the filtered queries
+ * of the history. Other folders use those modules, and use `Database` itself only for transactions and maintenance.
+ */
+
+/** The types that libsql binds safely. Binding a boolean aborts the whole process. */
 export type SqlValue = string | number | null;
 
+const MAPS = "/proc/self/maps";
 const BUSY_MS = 10_000;
 const MOVE_ASIDE = "Move it aside, and a new one is made.";
 
@@ -33,34 +41,34 @@ export class Database {
     return this.#guarded(() => this.#statement(sql).all(values) as Row[]);
   }
 
-  /** libsql's own `get` adds a key to its row. */
+  /** Returns the first row, without the `_metadata` key that libsql adds to it. */
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
     const found = this.#guarded(() => this.#statement(sql).get(values) as { _metadata?: unknown } | undefined);
     const { _metadata, ...row } = found ?? {};
     return found && (row as Row);
   }
 
-  /** Gives the number of rows changed. */
+  /** Returns the number of rows changed. */
   run(sql: string, ...values: SqlValue[]): number {
     return this.#guarded(() => this.#statement(sql).run(values).changes);
   }
 
-  /** Holds the lock for writing from the start. Within another transaction, the work is a part of that one. */
+  /** Takes the write lock before `work` runs. A nested call joins the outer transaction. */
   transaction<Value>(work: () => Value): Value {
     return this.#within("BEGIN IMMEDIATE", work);
   }
 
-  /** All that the work reads is of one moment. */
+  /** Runs `work` in a read transaction, so that all of its queries see the same data. */
   snapshot<Value>(work: () => Value): Value {
     return this.#within("BEGIN", work);
   }
 
-  /** Gives the room of deleted rows back to the disk. */
+  /** Returns the space of deleted rows to the file system. */
   shrink(): void {
     this.#guarded(() => this.#open().exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
   }
 
-  /** Empties the write-ahead log, which holds old copies of deleted rows. It never waits, and gives false if the log is in use. */
+  /** Empties the write-ahead log, which holds old copies of deleted rows. Returns false at once if the log is in use. */
   clearLog(): boolean {
     return this.#guarded(() => {
       const connection = this.#open();
@@ -73,7 +81,7 @@ export class Database {
     });
   }
 
-  /** Opens it ahead of need. A fault is left for whatever needs it. */
+  /** Opens the database early. An error is ignored here, because the first real use will report it. */
   warmUp(): void {
     try {
       this.#guarded(() => this.#open());
@@ -82,7 +90,7 @@ export class Database {
     }
   }
 
-  /** Gives the file's name, or throws what SQLite finds wrong with it. */
+  /** Runs SQLite's integrity check. Returns the file's path, or throws if the file is damaged. */
   check(): string {
     const verdict = this.get<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
     if (verdict === "ok") return this.file;
@@ -97,7 +105,7 @@ export class Database {
     this.#connection = undefined;
   }
 
-  /** SQLite ends a transaction by itself on some faults, such as a full disk. */
+  /** SQLite rolls back by itself on some errors, such as a full disk, so this checks before it sends `ROLLBACK`. */
   #within<Value>(begin: string, work: () => Value): Value {
     if (this.#isInTransaction) return work();
     this.run(begin);
@@ -136,11 +144,11 @@ export class Database {
   #open(): Libsql.Database {
     if (this.#connection) return this.#connection;
     mkdirSync(this.#home, { recursive: true, mode: 0o700 });
-    // Records hold inputs, so only their user may read them. SQLite gives its other files the same mode.
+    // Records hold inputs, so only the owner may read the file. SQLite copies this mode to its other files.
     if (!existsSync(this.file)) writeFileSync(this.file, "", { flag: "a", mode: 0o600 });
     const connection = new (loadLibsql())(this.file);
     try {
-      // `secure_delete` overwrites a deleted row with zeros, where SQLite would only mark its room as free.
+      // `secure_delete` overwrites a deleted row with zeros. By default SQLite only marks the space as free.
       connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON`);
       this.#migrate(connection);
     } catch (error) {
@@ -170,7 +178,7 @@ export class Database {
   }
 }
 
-/** SQLite does not wait for the lock that this change needs, and several first commands may start at once. */
+/** Retries, because SQLite ignores `busy_timeout` for this change, and several first commands may start at once. */
 function enterWalMode(connection: Libsql.Database): void {
   const deadline = Date.now() + BUSY_MS;
   for (;;) {
@@ -181,5 +189,21 @@ function enterWalMode(connection: Libsql.Database): void {
       if (!/locked|busy/i.test(messageOf(error)) || Date.now() > deadline) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
     }
+  }
+}
+
+/**
+ * Loads libsql. Its loader builds a whole diagnostic report only to learn whether the C library is glibc. That takes 6
+ * ms and does a DNS lookup for each open socket, so this supplies a minimal report when glibc is known to be loaded.
+ */
+function loadLibsql(): typeof Libsql {
+  const { report } = process;
+  const { getReport } = report;
+  if (statOf(MAPS) && readFileSync(MAPS, "latin1").includes("/libc.so.6"))
+    report.getReport = () => ({ header: { glibcVersionRuntime: "2" } });
+  try {
+    return createRequire(import.meta.url)("libsql");
+  } finally {
+    report.getReport = getReport;
   }
 }

@@ -4,13 +4,14 @@ import { dirname } from "node:path";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { reasonOf } from "../disk/files.js";
 
-/** No JSON starts so, which tells an encrypted value from one that an earlier release stored as it was. */
+/** No JSON text starts with this prefix, so it tells an encrypted value from one that an earlier release stored unencrypted. */
 const PREFIX = "aes256gcm:";
 const [KEY_BYTES, NONCE_BYTES, TAG_BYTES] = [32, 12, 16];
 
 /**
- * Encrypts the values that must be stored whole in order to be used again, and so may hold credentials: checkpoints, parked
- * calls, schedules, kept results and caches. The key is a file of its own, so a copy of the database gives none of them away.
+ * Encrypts values that cannot be redacted because they are used again: checkpoints, parked calls, schedules, results
+ * and caches. These may hold credentials. The key is in a separate file, so a copy of the database alone reveals none
+ * of them.
  */
 export class Encryption {
   readonly #file: string;
@@ -27,7 +28,7 @@ export class Encryption {
     return PREFIX + Buffer.concat(parts).toString("base64");
   }
 
-  /** Gives nothing for a value that was encrypted with another key, or is damaged. */
+  /** Returns `undefined` for a value that was encrypted with another key, or is damaged. */
   tryDecrypt(stored: string): string | undefined {
     if (!stored.startsWith(PREFIX)) return stored;
     const [key, bytes] = [this.#loadKey(), Buffer.from(stored.slice(PREFIX.length), "base64")];
@@ -63,7 +64,7 @@ export class Encryption {
     }
   }
 
-  /** A link appears whole and never replaces a file, so processes that start together end up with the same key. */
+  /** A hard link is atomic and never replaces a file, so processes that start together end up with the same key. */
   #createKey(): void {
     const draft = `${this.#file}.${randomUUID()}`;
     const key = randomBytes(KEY_BYTES);

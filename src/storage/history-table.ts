@@ -27,7 +27,7 @@ export interface HistoryRow extends HistoryColumns {
 }
 
 /** Where a record lies in the history. All three numbers only grow, so a binary search can use any of them. */
-export interface HistoryPosition {
+interface HistoryPosition {
   seq: number;
   written_at: number;
   /** The approximate bytes of this record and all before it. */
@@ -35,7 +35,7 @@ export interface HistoryPosition {
 }
 
 /** The newest record. The head has a table of its own, so that an audit notices records deleted from the end. */
-export interface HistoryHead extends HistoryPosition {
+interface HistoryHead extends HistoryPosition {
   hash: string;
 }
 

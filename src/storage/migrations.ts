@@ -1,4 +1,4 @@
-/** A database's `user_version` is the number of these that it has had. Add to the end, and never edit one. */
+/** A database's `user_version` counts the migrations applied to it. Add new ones at the end, and never edit an old one. */
 export const MIGRATIONS: string[] = [
   `CREATE TABLE cache (
      owner TEXT NOT NULL,

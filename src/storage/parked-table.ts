@@ -8,12 +8,12 @@ import type { Database } from "./database.js";
 const KEEP_MS = 7 * 86_400_000;
 const MOST_FOR_EACH_CALLER = { calls: 1000, bytes: 256 * MB };
 
-/** A confirmation that nobody was there to give. Its key covers the skill's name, its code and the input. */
+/** A confirmation that a call needs while nobody is there to give it. `key` covers the skill's name, its code and the input. */
 export type AwaitedConfirmation = Confirmation & {
   key: string;
   /** The identity of the skill's code. */
   identity?: string;
-  /** In a durable run, the checkpoint that a yes becomes. */
+  /** In a durable run, the checkpoint to write when the person confirms. */
   place?: { scope: string; unit: string; name: string };
 };
 
@@ -22,31 +22,35 @@ export interface ParkedCall {
   id: string;
   caller: string;
   workspace: string;
-  /** Where its relative paths start. By default, the workspace. */
+  /** Where the call's relative paths start. By default, the workspace. */
   cwd?: string;
   parkedAt: string;
+  /** The transport. `door` is the stored key. */
   door: Transport;
   reference: string;
   input: unknown;
   dryRun?: boolean;
   deny?: readonly string[];
   idempotencyKey: string;
-  /** What needs the confirmation, which may be a skill that this one calls. */
+  /** The call that needs the confirmation. It may be a nested one. */
   awaited: AwaitedConfirmation;
-  /** The keys of the confirmations that it will come to again before that one. */
+  /** The keys of confirmations already given. The call restarts from the top, so it needs them again before `awaited`. */
   confirmed: string[];
   /** The variables whose values may have been taken out of the input. */
   hidden: string[];
-  /** Why it still waits after a person said yes. */
+  /** Why the call is still parked although a person confirmed it. */
   reason?: string;
 }
 
-/** Names the one call that a run waits on. It changes with the skill's code, the input and the call's place in the run. */
+/**
+ * An id for the exact call that a run waits on. It changes with the skill's code, the input and the call's position in
+ * the run.
+ */
 export function callIdOf({ id, awaited, confirmed }: ParkedCall): string {
   return sha256(JSON.stringify([id, awaited.key, awaited.place, confirmed.length])).slice(0, 16);
 }
 
-/** What a person is shown, with the id by which to confirm exactly that. */
+/** The call as a person sees it, with the id that confirms this call and no other. */
 export function shownCall(parked: ParkedCall): Confirmation & { key: string; call: string; reason?: string } {
   const { skill, input, abilities, key } = parked.awaited;
   return { skill, input, abilities, key, call: callIdOf(parked), reason: parked.reason };
@@ -84,11 +88,15 @@ export function listParked(database: Database, caller?: string): ParkedSummary[]
   return database.all<ParkedSummary>(
     `SELECT id, caller, json ->> 'parkedAt' AS parkedAt, json ->> '$.awaited.skill' AS skill FROM parked
      WHERE expires_at > ? AND caller = coalesce(?, caller) ORDER BY id`,
-    ...[Date.now(), caller ?? null],
+    Date.now(),
+    caller ?? null,
   );
 }
 
-/** Of two who ask for one call, only one gets true. Given the id of a `call`, it leaves a run that now waits on another. */
+/**
+ * Removes a parked run. If two processes race, only one gets true. With a `call` id, a run that now waits on another
+ * call stays.
+ */
 export function unpark(database: Database, id: string, call?: string): boolean {
   return database.transaction(() => {
     const parked = call === undefined ? undefined : findParked(database, id);

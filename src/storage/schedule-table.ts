@@ -9,9 +9,9 @@ export interface ScheduleRow {
   plan: string;
   /** Every time up to this one has been fired or skipped. */
   through: number;
-  /** The process that has its run, while it has. */
+  /** The process that is running the schedule's latest run, until that ends. */
   process: string | null;
-  /** The id of its latest run. */
+  /** The id of the schedule's latest run. */
   last: string | null;
 }
 
@@ -39,7 +39,7 @@ export class ScheduleTable {
       .map((row) => ({ ...row, plan: encryption.decrypt(row.plan) }));
   }
 
-  /** Gives false if the name is taken. */
+  /** Returns false if the name is taken. */
   add(name: string, plan: string, now: number): boolean {
     const sql = "INSERT OR IGNORE INTO schedules VALUES (?, ?, ?, ?, ?, NULL, NULL)";
     const stored = this.#database.encryption.encrypt(plan);
@@ -50,7 +50,7 @@ export class ScheduleTable {
     return this.#database.run("DELETE FROM schedules WHERE workspace = ? AND name = ?", this.#workspace, name) > 0;
   }
 
-  /** Gives false if another process has moved it on since it was read. */
+  /** Moves `through` forward. Returns false if another process did so after the row was read. */
   advance({ name, through: before }: ScheduleRow, through: number): boolean {
     const sql = "UPDATE schedules SET through = ? WHERE workspace = ? AND name = ? AND through = ?";
     return this.#database.run(sql, through, this.#workspace, name, before) > 0;

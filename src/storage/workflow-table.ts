@@ -5,7 +5,7 @@ import type { Database } from "./database.js";
 const FORMAT_VERSION = 1;
 const MOST_FAILED = 1000;
 
-/** A `running` run whose process is dead can be taken up, like an `interrupted` one. One that succeeds is removed. */
+/** A `running` run whose process is dead can be resumed, like an `interrupted` one. A run that succeeds is removed. */
 export type RunState = "running" | "interrupted" | "waiting" | "failed";
 
 export interface RunRow {
@@ -14,7 +14,7 @@ export interface RunRow {
   process: string;
   workspace: string;
   service: string | null;
-  /** How many times it was resumed after a failure. */
+  /** How many times the run was resumed after a failure. */
   epoch: number;
   isCancelled: 0 | 1;
 }
@@ -74,12 +74,12 @@ export class WorkflowTable {
     this.#database.run("DELETE FROM parked WHERE id = ?", id);
   }
 
-  /** Those that nobody has touched since a time, and all but the newest thousand that failed. Gives their number. */
+  /** Removes runs unchanged since `before`, and failed runs beyond the newest thousand. Returns the number removed. */
   removeStale(before: number): number {
     const sql = `SELECT id, state, process FROM workflow_runs WHERE changed_at <= ? OR id IN (
                    SELECT id FROM workflow_runs WHERE state = 'failed' ORDER BY changed_at DESC LIMIT -1 OFFSET ?)`;
     const stale = () => this.#database.all<RunRow>(sql, before, MOST_FAILED).filter((row) => !isUnderWay(row));
-    // The first look takes no lock.
+    // Check without the write lock first, since there is usually nothing to remove.
     if (stale().length === 0) return 0;
     return this.#database.transaction(() => {
       const rows = stale();
@@ -114,7 +114,7 @@ export class WorkflowTable {
     return rows.map(({ scope }) => scope);
   }
 
-  /** Takes back a yes whose call could not start, so that the run waits for a person again. */
+  /** Withdraws a confirmation whose call could not start, so that the run waits for a person again. */
   waitAgain(id: string, { scope, unit, name }: { scope: string; unit: string; name: string }): void {
     const sql = "DELETE FROM checkpoints WHERE run = ? AND scope = ? AND unit = ? AND name = ?";
     this.#database.run(sql, id, scope, unit, name);

@@ -6,6 +6,13 @@ import { formatSize } from "../contract/units.js";
 import type { Expression } from "../contract/workflow.js";
 import { Library } from "./filters.js";
 
+/*
+ * Templates use Liquid's syntax. `parts.ts` finds each `{{ }}`, `respell.ts` rewrites other spellings as Liquid, and
+ * `parse.ts` turns the result into an `Expression`, which is plain JSON. This file evaluates that, with Liquid's
+ * filters from `filters.ts`. Prompts are whole Liquid templates with tags, so `prompt.ts` renders them with Liquid
+ * itself.
+ */
+
 /** What `steps.<name>` is for a step that did not run. Reading through its output gives `undefined`, and no error. */
 export const SKIPPED = Object.freeze({ skipped: true, output: null });
 
@@ -17,11 +24,11 @@ export interface ExpressionScope {
   names: Record<string, unknown>;
   /** What `"now" | date` means. */
   now: number;
-  /** Makes any undefined name `undefined`. */
+  /** If set, an unknown name evaluates to `undefined` and is no error. */
   isLenient?: boolean;
 }
 
-/** A fault of an expression's own, as against one of whatever gave its values. */
+/** An error in an expression itself, as opposed to one in the code that supplied its values. */
 export class ExpressionError extends Error {
   readonly hint: string;
   /** The first key of the path that led nowhere. */
@@ -34,7 +41,7 @@ export class ExpressionError extends Error {
   }
 }
 
-/** Unlike in Liquid, an object has no `size` but a field of that name. */
+/** Unlike in Liquid, `size` on an object reads only a field of that name, and never counts its keys. */
 function member(holder: unknown, key: unknown): unknown {
   if (isRecord(holder)) return Object.hasOwn(holder, String(key)) ? holder[String(key)] : undefined;
   if (key === "size") return typeof holder === "string" || Array.isArray(holder) ? holder.length : undefined;
@@ -141,7 +148,7 @@ class Evaluation {
   #filter({ name, input, args }: Expression & { is: "filter" }, isLenient: boolean): unknown {
     const value = this.value(input, isLenient || name === "default");
     if (name === "default") {
-      // Liquid's would replace `false` too, and so turn a switch that was set off back on.
+      // Liquid's `default` also replaces `false`, which would turn an option that was switched off back on.
       const isEmpty = value === undefined || value === null || value === "" || (Array.isArray(value) && !value.length);
       return isEmpty ? args[0] && this.value(args[0].value, isLenient) : value;
     }
@@ -163,7 +170,7 @@ class Evaluation {
   }
 }
 
-/** The value, with its type kept. It is `undefined` where it reads through a skipped step. */
+/** Evaluates an expression without converting it to text. The result is `undefined` if it reads through a skipped step. */
 export function evaluate(expression: Expression, scope: ExpressionScope): unknown {
   return new Evaluation(scope).value(expression, scope.isLenient === true);
 }

@@ -53,7 +53,7 @@ for (const name of FILTER_NAMES.filter((each) => each.startsWith("date"))) {
   });
 }
 
-/** Liquid's filters and operators, with no clock but the given time. One serves one expression. */
+/** Liquid's filters and operators, with a fixed time in place of the clock. Each expression gets its own instance and budget. */
 export class Library {
   readonly #context: Context;
 

@@ -2,7 +2,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { ExpressionError, evaluate } from "./evaluate.js";
 import { parseExpression } from "./parse.js";
 
-/** The value of one expression, with its type kept. An undefined name gives `undefined`. */
+/** Parses and evaluates one expression. This file loads on demand, so that templates with only plain paths never load Liquid. */
 export function evaluateText(expression: string, names: object): unknown {
   try {
     return evaluate(parseExpression(expression), { names: { ...names }, now: Date.now(), isLenient: true });

@@ -8,7 +8,7 @@ import { EMPTY_LIST, EMPTY_RECORD, FILLER, foreignHint, hasOpenQuote, NAMED, res
 type Filtered = ReturnType<Tokenizer["readFilteredValue"]>;
 type Keys = (Expression & { is: "path" })["keys"];
 
-/** Gives the path that `$`, followed by these keys, stands for. */
+/** Returns the full path that `$`, followed by these keys, refers to. */
 export type Named = (keys: Keys) => Keys;
 
 const MAX_LENGTH = 4000;
@@ -62,7 +62,7 @@ function operation(postfix: Token[], named: Named): Expression {
   }
   if (used.has("and") && used.has("or"))
     refuse("it mixes `and` with `or`", "Say which comes first with parentheses: `(a and b) or c`.");
-  return stack.length === 1 ? (stack[0] as Expression) : refuse("two values stand with no operator between them");
+  return stack.length === 1 ? (stack[0] as Expression) : refuse("two values have no operator between them");
 }
 
 function filtered({ initial, filters }: Filtered, named: Named): Expression {
@@ -79,7 +79,10 @@ function filtered({ initial, filters }: Filtered, named: Named): Expression {
   );
 }
 
-/** Reads what stands between `{{` and `}}`, in any of its spellings. Liquid alone would pass over what it cannot read. */
+/**
+ * Parses the text between `{{` and `}}`, in any supported spelling. Unlike Liquid itself, this rejects text that it
+ * cannot read.
+ */
 export function parseExpression(source: string, named: Named = () => refuse("`$` names nothing here")): Expression {
   try {
     if (source.length > MAX_LENGTH) refuse(`it is longer than ${MAX_LENGTH} characters`, "Move the work into a skill.");

@@ -1,10 +1,10 @@
 import { isRecord } from "../contract/json.js";
 
-/** Fixed text, or what stood between `{{` and `}}`. */
+/** Fixed text, or the expression between `{{` and `}}`. */
 export type TemplatePart = string | { expression: string };
 
 const PLAIN_PATH = /^[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*$/;
-/** Liquid works these out for lists and texts. */
+/** Liquid computes these properties for lists and texts, so they are not plain lookups. */
 const COMPUTED = /\.(?:size|first|last)\b/;
 
 /** Up to the first `}}` that is not in quotes. */
@@ -23,7 +23,8 @@ export function splitTemplate(text: string): TemplatePart[] {
     const bare = inside.replace(/^-(?!\d)|-$/g, "").trim();
     parts.push(/^-(?!\d)/.test(inside) ? before.trimEnd() : before, { expression: bare.replace(/^\.(?!\d)/, "") });
     rest = inside.endsWith("-") ? after.trimStart() : after;
-    // Its quote is not closed. That is an error already, and looking on could take a pass over the text for each `{{`.
+    // This expression has an unclosed quote, which is already an error. Continuing could scan the whole text for each
+    // `{{`.
     if (close > INSIDE.lastIndex) break;
   }
   return [...parts, rest].filter((part) => part !== "");

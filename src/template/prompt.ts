@@ -21,7 +21,7 @@ const engine = new Liquid({
 for (const tag of ["include", "render", "layout"]) Reflect.deleteProperty(engine.tags, tag);
 Reflect.deleteProperty(engine.filters, "sample");
 
-export interface PromptTemplate {
+interface PromptTemplate {
   /** Each value that the template reads, by its keys. */
   reads: unknown[][];
   render(names: object): string;
@@ -36,7 +36,7 @@ export function compilePrompt(text: string, path: string): PromptTemplate {
     const parsed = engine.parse(text);
     const render = (names: object): string => {
       try {
-        // It runs in the host, so what it may build follows from what it was given.
+        // Rendering runs in the host, so its memory is limited in proportion to the input.
         const memoryLimit = 1e6 + 4 * JSON.stringify(names).length;
         const text: string = engine.renderSync(parsed, names, { memoryLimit });
         if (text.length > MAX_INPUT_BYTES) throw new Error(`it is larger than ${formatSize(MAX_INPUT_BYTES)}`);

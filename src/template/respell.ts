@@ -1,9 +1,9 @@
-/** Stands for `$`, which Liquid does not take in a name. */
+/** Replaces `$`, which Liquid does not accept in a name. */
 export const NAMED = "__named";
 /** Liquid wants a value first in a group, so this is put before a `not` there, and dropped after parsing. */
 export const FILLER = "__filler";
 
-/** Stand for `[]` and `{}`, which Liquid has no way to write. */
+/** These replace `[]` and `{}`, which Liquid has no way to write. */
 export const [EMPTY_LIST, EMPTY_RECORD] = ["__list", "__record"];
 
 const QUOTED = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/gs;
@@ -37,7 +37,7 @@ export function hasOpenQuote(source: string): boolean {
   return /["']/.test(source.replace(QUOTED, ""));
 }
 
-/** What people bring from other languages, and how it is said here. */
+/** Syntax that people bring from other languages, each with a hint on the Liquid equivalent. */
 const FOREIGN: [RegExp, string][] = [
   [/&&|\|\||!(?!=)|\b(?:AND|OR|NOT)\b/, "Write `and`, `or` and `not`."],
   [/\s\?\s/, "There is no `? :`. Use `| default:`, or two steps with `when`."],
@@ -55,7 +55,7 @@ const FOREIGN: [RegExp, string][] = [
   [/\|\s*\w+\s+[^\s|:)]/, 'A filter\'s arguments follow a colon: `| join: ", "`.'],
 ];
 
-/** For an expression that cannot be read. */
+/** Returns a hint for an expression that failed to parse, if it uses another language's syntax. */
 export function foreignHint(source: string): string | undefined {
   const masked = source.replace(QUOTED, '""');
   return FOREIGN.find(([pattern]) => pattern.test(masked))?.[1];

@@ -14,16 +14,17 @@ export interface Attempt {
   skill: string;
   input: unknown;
   timeoutMs?: number;
-  /** Whether the step asks for a person's yes, even if its skill does not. */
+  /** Whether the step needs a person's confirmation, even if its skill does not. */
   confirm?: boolean;
 }
 
 /**
- * All that the interpreter knows of the world. Given the same answers in the same order, it makes the same requests, so
- * an engine resumes a run by giving those answers again. An engine that rejects halts the run, and nothing is undone.
+ * The interpreter's only access to the outside. Given the same answers in the same order, the interpreter makes the
+ * same requests, so an engine resumes a run by repeating those answers. If a method rejects, the run halts and nothing
+ * is undone.
  */
 export interface WorkflowEngine {
-  /** As Node names it. */
+  /** A value of `process.platform`. */
   readonly os: string;
   /** When the run first began. */
   readonly startedAt: number;
@@ -35,9 +36,9 @@ export interface WorkflowEngine {
   sleep(ms: number, after: Attempt, cancellation: Cancellation): Promise<void>;
   /** Used only for the durations that are reported. */
   now(): number;
-  /** Told of each change. The states are the same objects each time. */
+  /** Called on each change. The states are the same objects each time. */
   report(states: StepState[], changed?: StepState): void;
-  /** Settles once all that was recorded has been given again. */
+  /** Settles once every recorded answer has been played back. */
   caughtUp?(): Promise<void>;
 }
 

@@ -8,7 +8,7 @@ export interface UnitPosition {
   item?: number;
 }
 
-/** Ends a run's steps, and has those that finished undone. */
+/** Thrown to stop a run's steps. The interpreter then undoes those that finished. */
 export class StepFailure extends Error {
   readonly failure: Failure;
 
@@ -22,7 +22,7 @@ export const labelOf = ({ step, item }: UnitPosition): string => (item === undef
 
 const sentence = (text: string): string => (/[.!?。]$/.test(text) ? text : `${text}.`);
 
-/** It keeps the code of the skill's own error. `last` is that of the last fallback. */
+/** Wraps a skill's error for its step, and keeps the code. `last` is the error of the last fallback. */
 export function callFailure(place: UnitPosition, error: Failure, attempts: number, last?: Failure): StepFailure {
   const tries = `${attempts} attempt${attempts === 1 ? "" : "s"}`;
   const fallback = last ? ` Its fallback failed too: ${sentence(last.message)}` : "";
@@ -34,13 +34,13 @@ export function callFailure(place: UnitPosition, error: Failure, attempts: numbe
   });
 }
 
-/** Without a place, the fault is in the `result`. */
-export function templateFailure(place: UnitPosition | undefined, line: number, fault: ExpressionError): StepFailure {
+/** Without a `place`, the error is in the workflow's `result`. */
+export function templateFailure(place: UnitPosition | undefined, line: number, error: ExpressionError): StepFailure {
   const subject = place ? `Step \`${labelOf(place)}\`` : "The `result`";
   return new StepFailure({
-    code: fault.root === "input" ? "invalid_input" : "skill_failed",
-    message: `${subject} cannot be worked out (line ${line}): ${fault.message}.`,
-    hint: fault.hint,
+    code: error.root === "input" ? "invalid_input" : "skill_failed",
+    message: `${subject} cannot be worked out (line ${line}): ${error.message}.`,
+    hint: error.hint,
     retryable: false,
     details: { type: "expression", ...place, attempts: 0, line },
   });

@@ -1,4 +1,5 @@
-import type { Cancellation } from "../contract/cancellation.js";
+import { Cancellation } from "../contract/cancellation.js";
+import { SkillcellError } from "../contract/errors.js";
 import { setOwn } from "../contract/json.js";
 import {
   type CallStep,
@@ -13,13 +14,36 @@ import {
 import { ExpressionError, type ExpressionScope, SKIPPED } from "../template/evaluate.js";
 import type { Conclusion, WorkflowEngine } from "./engine.js";
 import { fill, labelOf, StepFailure, templateFailure } from "./failure.js";
-import { together } from "./together.js";
 import { type UndoReport, withUndoReport } from "./undo-report.js";
 import { type StepProgress, throwIfCancelled, Unit } from "./unit.js";
+
+/*
+ * The interpreter walks a workflow's steps, and asks a `WorkflowEngine` to make each call. A `Unit` handles the
+ * retries, fallbacks and undo of one step or item. The engines are in `durable/` and `transports/temporal/`. `check/`
+ * finds errors in a workflow before it runs, and `graph.ts` and `stages.ts` describe one for diagrams.
+ */
 
 function wrongType(step: string, { line, source }: Template, value: unknown, wanted: string): StepFailure {
   const message = `\`${source ?? "it"}\` gave ${JSON.stringify(value).slice(0, 80)}, and must give ${wanted}`;
   return templateFailure({ step }, line, new ExpressionError(message));
+}
+
+/** Runs tasks at once. The first to fail cancels the rest, and its error is thrown when all have ended. */
+async function together(
+  tasks: ((cancellation: Cancellation) => Promise<unknown>)[],
+  outer: Cancellation,
+): Promise<void> {
+  const inner = new Cancellation();
+  const unwatch = outer.watch((reason) => inner.cancel(reason));
+  const errors: unknown[] = [];
+  const fail = (error: unknown) => {
+    errors.push(error);
+    inner.cancel(new SkillcellError("cancelled", "A step beside it failed."));
+  };
+  await Promise.all(tasks.map((task) => task(inner).catch(fail)));
+  unwatch();
+  // An engine's error takes precedence over a step's failure, because nothing may be undone after a halt.
+  if (errors.length > 0) throw errors.find((error) => !(error instanceof StepFailure)) ?? errors[0];
 }
 
 class Interpreter {
@@ -149,7 +173,7 @@ class Interpreter {
     return output;
   }
 
-  /** One at a time, the last to finish first. One that fails does not stop the others. */
+  /** Undoes finished units one at a time, in reverse order. An undo that fails does not stop the others. */
   async #undo(): Promise<UndoReport> {
     const report: UndoReport = { undone: [], undoFailed: [] };
     const stuck = new Set<StepState>();
@@ -172,7 +196,7 @@ class Interpreter {
   }
 }
 
-/** Runs a workflow. It does no I/O, and reads no clock or random source. It rejects only when the engine does. */
+/** Runs a workflow. The interpreter does no I/O and reads no clock or random source, so it rejects only when the engine does. */
 export function interpret(workflow: Workflow, input: unknown, engine: WorkflowEngine): Promise<Conclusion> {
   return new Interpreter(workflow, input, engine).run();
 }

@@ -1,11 +1,11 @@
 import type { Step, Template, Workflow } from "../contract/workflow.js";
 import { bare } from "./graph.js";
 
-/** A step as a picture of its workflow shows it. */
+/** A step as the console's diagram shows it. */
 export interface StageStep {
   name: string;
   skill: string;
-  /** Its own condition, after those of the groups around it. */
+  /** The conditions of the enclosing groups, and then the step's own. */
   when?: string[];
   each?: string;
   fallback?: string[];

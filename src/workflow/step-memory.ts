@@ -5,7 +5,7 @@ import type { Attempt } from "./engine.js";
 export interface UnitMemory {
   /** `input` is noted only where an undo could change it. */
   outcomes: { role: Attempt["role"]; attempt: number; input?: unknown; outcome: Outcome }[];
-  /** The confirmations that a person has given. */
+  /** The confirmations that a person has given. `yeses` is the key in Temporal's stored histories. */
   yeses: { role: Attempt["role"]; key: string }[];
   timesUndone: number;
 }

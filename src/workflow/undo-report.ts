@@ -11,10 +11,10 @@ export interface UndoReport {
 
 export function undoSentences({ undone, undoFailed }: UndoReport): string[] {
   const more = (list: unknown[]) => (list.length > MOST_NAMED ? `, and ${list.length - MOST_NAMED} more` : "");
-  const faults = undoFailed.slice(0, MOST_NAMED).map(({ step, error }) => `\`${step}\` (${error.message})`);
+  const failures = undoFailed.slice(0, MOST_NAMED).map(({ step, error }) => `\`${step}\` (${error.message})`);
   return [
     ...(undone.length > 0 ? [`Undone: ${listOf(undone.slice(0, MOST_NAMED))}${more(undone)}.`] : []),
-    ...(faults.length > 0 ? [`Could not undo: ${faults.join(", ")}${more(undoFailed)}.`] : []),
+    ...(failures.length > 0 ? [`Could not undo: ${failures.join(", ")}${more(undoFailed)}.`] : []),
   ];
 }
 

@@ -6,7 +6,7 @@ import type { Attempt, WorkflowEngine } from "./engine.js";
 import { callFailure, fill, StepFailure, type UnitPosition } from "./failure.js";
 
 const LONGEST_BACKOFF_MS = 5 * 60_000;
-/** A person's no, and code that is not what was approved, are not for a workflow to work around. */
+/** No fallback runs after these errors, since a workflow must not bypass a person's refusal or a failed trust check. */
 const FINAL: ErrorCode[] = ["cancelled", "confirmation_required", "approval_required", "untrusted", "integrity"];
 
 /** How often a call that lost a race for a file, and had no other effect, is repeated without a `retry`. */
@@ -72,7 +72,10 @@ export class Unit {
     throw callFailure(this.place, first.error, this.#attempts, last);
   }
 
-  /** Here `steps.<its name>.output` is this unit's own. Nothing cancels it. Gives the error, if it failed. */
+  /**
+   * Runs the undo, in which `steps.<name>.output` is this unit's own output. Nothing cancels an undo. Returns its
+   * error, if any.
+   */
   async undo(undo: SkillCall): Promise<Failure | undefined> {
     const { names, now } = this.#scope;
     const steps = { ...(names.steps as object), [this.#step.name]: { skipped: false, output: this.#output } };

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { systemCode } from "../../contract/errors.js";
 import { statOf } from "../paths.js";
 
-/** What is at a path, in the terms that survive a rename or a faithful copy. */
+/** What is at a path, described only by attributes that survive a rename or an exact copy. */
 export interface FileEntry {
   kind: "file" | "folder" | "link" | "special";
   mode: number;
@@ -17,7 +17,7 @@ export interface FileEntry {
 /** A copy keeps a file's time only to the microsecond. */
 const TIME_TOLERANCE_MS = 0.01;
 
-/** `lstat`, which gives nothing for a path that does not exist. */
+/** `lstat`, but returns `undefined` for a path that does not exist. */
 export const lstatOf = (path: string): Stats | undefined => statOf(path, lstatSync);
 
 export function entryOf(path: string, stats: Stats): FileEntry {
@@ -60,7 +60,7 @@ function openFolders(folder: string): void {
     if (item.isDirectory()) openFolders(join(folder, item.name));
 }
 
-/** Removes a tree of ours, in which a program may have left folders that even their owner cannot enter. */
+/** Removes one of Skillcell's own trees, in which a program may have left folders that even their owner cannot enter. */
 export function removeTree(path: string): void {
   try {
     rmSync(path, { recursive: true, force: true });

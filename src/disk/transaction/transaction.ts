@@ -13,7 +13,7 @@ import { copyTree, lstatOf, removeTree } from "./entries.js";
  * 1. The caller stages each new file, link or whole folder somewhere private, and lists the steps.
  * 2. `prepare` copies beside its target whatever was staged on another file system, so that only renames remain.
  * 3. `commit` writes the journal, and then renames each old entry aside and each new one into place.
- * 4. `finish` clears up.
+ * 4. `finish` cleans up.
  *
  * A step that fails is rolled back with all before it. If the process is killed, `recover` goes forward from the journal,
  * which never discards a file that the user has edited since. Nothing is flushed to the disk, so a power cut is not covered.
@@ -40,7 +40,7 @@ interface Move {
   canLink?: boolean;
 }
 
-export interface TransactionJournal {
+interface TransactionJournal {
   version: number;
   owner: string;
   phase: "preparing" | "committing" | "committed";
@@ -52,7 +52,7 @@ export interface TransactionJournal {
 
 const OWNER_ALL = 0o700;
 
-/** The change time is left out, since making a hard link moves it. */
+/** The change time is left out, since making a hard link updates it. */
 const fingerprintOf = (stats: Stats | undefined): string | undefined =>
   stats && (stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.size} ${stats.mtimeMs}`);
 
@@ -60,7 +60,7 @@ function nearestFolder(path: string): string {
   return statOf(path)?.isDirectory() || dirname(path) === path ? path : nearestFolder(dirname(path));
 }
 
-/** Linux refuses a rename between two mounts of one disk too, and says so before it looks for the file. */
+/** Tests with a file that does not exist. Linux also refuses a rename between two mounts of one disk, and checks that first. */
 function canRename(fromFolder: string, toFolder: string): boolean {
   if (statOf(fromFolder)?.dev !== statOf(toFolder)?.dev) return false;
   const absent = `.skillcell-${randomUUID()}`;
@@ -95,7 +95,7 @@ function putInPlace(staged: string, path: string): void {
   }
 }
 
-/** Takes a move up at whatever point it had reached. A path that someone has changed since is left to them. */
+/** Continues a move from the point that it had reached. A path that someone has changed since is left alone. */
 function resume(move: Move): void {
   const { path, staged, aside, before } = move;
   const isAside = lstatOf(aside) !== undefined;
@@ -139,7 +139,7 @@ export class Transaction {
     const name = `.skillcell-${randomUUID()}`;
     const temporary = new Set<string>();
     const reach = new Map<string, string | undefined>();
-    /** Gives a temporary folder beside the target, where `folder` cannot be renamed from. */
+    /** Returns a temporary folder beside the target, if a rename from `folder` to the target would fail. */
     function detour(folder: string, path: string): string | undefined {
       const key = `${folder}\0${dirname(path)}`;
       if (!reach.has(key)) {
@@ -161,12 +161,16 @@ export class Transaction {
     const modes = steps.filter((step) => "mode" in step).toSorted((a, b) => a.path.length - b.path.length);
     this.#file = journalFile;
     this.#journal = {
-      ...{ version: JOURNAL_VERSION, owner: thisProcess(), phase: "preparing" },
-      ...{ moves, modes, temporary: [...temporary] },
+      version: JOURNAL_VERSION,
+      owner: thisProcess(),
+      phase: "preparing",
+      moves,
+      modes,
+      temporary: [...temporary],
     };
   }
 
-  /** Does all that can be slow, or fail for want of room. It needs no lock. */
+  /** Does the work that can be slow or run out of disk space. This needs no lock. */
   async prepare(): Promise<void> {
     if (this.#journal.temporary.length === 0) return;
     this.#record("preparing");
@@ -174,7 +178,7 @@ export class Transaction {
     for (const [from, to] of this.#copies) await copyTree(from, to);
   }
 
-  /** Makes every step or none. */
+  /** Applies every step or none. */
   commit(): void {
     const { moves, modes } = this.#journal;
     const earlierModes = modes.flatMap(({ path }) => {
@@ -227,7 +231,7 @@ export class Transaction {
   }
 }
 
-/** Nothing if the file is gone. A journal of an older version is returned for the caller to convert. */
+/** Returns `undefined` if the file is gone. A journal of an older version is returned as it is, for the caller to convert. */
 export function readJournal(file: string): TransactionJournal | undefined {
   let journal: TransactionJournal;
   try {
@@ -250,7 +254,7 @@ export async function recover(file: string, journal: TransactionJournal): Promis
     for (const move of journal.moves) resume(move);
     setModes(journal.modes, 0);
     journal.phase = "committed";
-    // Clearing up removes the old entries that tell how far the commit had come.
+    // Record the phase first, because cleaning up removes the old entries that show how far the commit got.
     writeAtomically(file, JSON.stringify(journal));
   }
   await clearUp(file, journal);

@@ -10,9 +10,9 @@ import { RunMetrics } from "./metrics.js";
 import { Spans } from "./spans.js";
 import type { FromExporter, Signal, ToExporter } from "./telemetry.js";
 
-/* The thread that holds the OpenTelemetry SDK. */
+/* The entry point of the worker thread that runs the OpenTelemetry SDK. `Telemetry` starts it. */
 
-const tell = (message: FromExporter): void => parentPort?.postMessage(message);
+const post = (message: FromExporter): void => parentPort?.postMessage(message);
 
 function exporterFor<Exporter>(
   signal: Signal,
@@ -26,8 +26,8 @@ function exporterFor<Exporter>(
     "http/protobuf";
   if (protocol === "http/json") return new json();
   if (protocol === "http/protobuf") return new protobuf();
-  tell({
-    fault: `No ${signal} are sent: the OTLP protocol \`${protocol}\` is not supported. Use \`http/protobuf\` or \`http/json\`.`,
+  post({
+    error: `No ${signal} are sent: the OTLP protocol \`${protocol}\` is not supported. Use \`http/protobuf\` or \`http/json\`.`,
   });
   return undefined;
 }
@@ -43,13 +43,13 @@ const sinks = [traces && new Spans(resource, traces), metrics && new RunMetrics(
 
 parentPort?.on("message", (message: ToExporter) => {
   if (message === "close") {
-    tell("closing");
-    Promise.allSettled(sinks.map(({ provider }) => provider.shutdown())).then(() => tell("closed"));
+    post("closing");
+    Promise.allSettled(sinks.map(({ provider }) => provider.shutdown())).then(() => post("closed"));
     return;
   }
   for (const entry of message.filter(({ door }) => door !== "test" && door !== "replay")) {
     const record = recordOf(entry, JSON.parse(entry.context.json));
     for (const sink of sinks) sink.add(record);
   }
-  tell("taken");
+  post("taken");
 });

@@ -29,7 +29,7 @@ export class RunMetrics {
   }
 
   add({ skill, version, code, durationMs, cpuMs, cost }: RunRecord): void {
-    // A name that was not found is whatever a caller sent, and must not become a series.
+    // An unresolved name is arbitrary text from a caller, so it must not create a time series.
     const attributes = {
       "skillcell.skill": version ? skill : "",
       "skillcell.version": version,

@@ -1,6 +1,6 @@
 import type { Signal } from "./telemetry.js";
 
-/** The signals that the standard variables ask to have sent over OTLP. */
+/** The signals to send over OTLP, according to the standard `OTEL_*` variables. */
 export function wantedSignals(env = process.env): Signal[] {
   if (env.OTEL_SDK_DISABLED?.toLowerCase() === "true") return [];
   return (["traces", "metrics"] as const).filter((signal) => {
@@ -24,7 +24,7 @@ export function parseTraceparent(text: unknown): TraceParent | undefined {
   return traceId && !(version === "00" && rest) ? { traceId, spanId, flags } : undefined;
 }
 
-/** A run's span is named by the end of its id. */
+/** A run's span id is the last 16 hex digits of its run id. */
 export function spanIdOf(runId: string): string {
   return runId.slice(-17).replace("-", "");
 }

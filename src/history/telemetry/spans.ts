@@ -9,7 +9,7 @@ import {
 import type { EffectRecord, RunRecord } from "../../contract/record.js";
 import { parseTraceparent, spanIdOf } from "./settings.js";
 
-/** A URL's query and login often hold tokens that no grant names. */
+/** A URL's query and login are dropped, because they often hold tokens that the redactor does not know. */
 function effectAttributes({ type, target, method, bytes, denied, error }: EffectRecord): Attributes {
   const url = type === "fetch" && URL.canParse(target) ? new URL(target) : undefined;
   return {

@@ -4,14 +4,14 @@ import type { HistoryEntry } from "../chain.js";
 
 /** How long `close` waits for the exporter to load, and then for the collector. */
 const WAIT_MS = { loading: 5000, sending: 500 };
-/** Past this many batches that the exporter has yet to take, more are dropped. */
+/** While this many batches wait for the exporter, further ones are dropped. */
 const MAX_WAITING = 100;
 
 export type Signal = "traces" | "metrics";
 export type ToExporter = Omit<HistoryEntry, "payload">[] | "close";
-export type FromExporter = "taken" | "closing" | "closed" | { fault: string };
+export type FromExporter = "taken" | "closing" | "closed" | { error: string };
 
-/** Sends finished runs to a collector, from a thread of its own. Nothing that happens there reaches a call. */
+/** Sends finished runs to a collector from a worker thread, so that a slow or failing exporter cannot affect a call. */
 export class Telemetry {
   readonly #worker: Worker;
   #waiting = 0;
@@ -22,7 +22,7 @@ export class Telemetry {
     this.#worker
       .on("message", (message: FromExporter) => {
         if (message === "taken") this.#waiting--;
-        else if (typeof message === "object") onError(message.fault);
+        else if (typeof message === "object") onError(message.error);
       })
       .on("error", (error) => onError(`Telemetry has stopped: ${error.message}`))
       .on("exit", () => (this.#hasEnded = true))

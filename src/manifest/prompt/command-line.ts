@@ -23,7 +23,7 @@ export function splitPipeline(line: string): string[][] {
   for (const [token] of line.replaceAll("\\\n", " ").matchAll(TOKEN)) {
     const words = stages.at(-1) as string[];
     if (SHELL_ONLY.test(token) || (!isInWord && /^[#~]$/.test(token)))
-      refuse(`No shell reads this line, so \`${token}\` cannot stand there.`, USE_A_SCRIPT);
+      refuse(`No shell reads this line, so \`${token}\` is not allowed there.`, USE_A_SCRIPT);
     const isPart = token !== "|" && token.trim() !== "";
     if (isPart && isLineOver)
       refuse(

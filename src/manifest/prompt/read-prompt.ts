@@ -42,7 +42,10 @@ function impliedBy({ skills, commands }: Prompt): Permission[] {
   ];
 }
 
-/** Fills in a prompt, and what it implies. Each key comes from the first of `sections` that has it. */
+/**
+ * Fills in an action's prompt, with the permissions and limits that it implies. Each key comes from the first section
+ * that has it.
+ */
 export function withPrompt(action: Action, sections: Section[], files: SkillFiles, findings: Findings): Action {
   if (action.body.kind !== "prompt") return action;
   const having = (key: keyof ActionKeys) =>

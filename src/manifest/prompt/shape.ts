@@ -17,8 +17,8 @@ const BOUNDS: Record<string, [string, string]> = {
 const RESERVED = [POST_PROCESS, "read_more"];
 
 function checked(schema: JsonSchema): JsonSchema {
-  const fault = findSchemaProblem(schema);
-  return fault ? refuse(`It is not a valid JSON Schema: ${fault.message}.`, "Give each field a `type`.") : schema;
+  const problem = findSchemaProblem(schema);
+  return problem ? refuse(`It is not a valid JSON Schema: ${problem.message}.`, "Give each field a `type`.") : schema;
 }
 
 /** A JSON Schema, or just its fields, each of which may have `required: true`, `min` and `max`. */

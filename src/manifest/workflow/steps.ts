@@ -51,7 +51,7 @@ class StepReader {
     return { name, each, concurrency: keys.concurrency ?? 1, call, fallback, undo, named };
   }
 
-  /** Another skill takes the step's input, timeout and `confirm`, unless it has its own. */
+  /** A fallback skill inherits the step's input, timeout and `confirm`, unless it has its own. */
   #fallback(keys: CallKeys, path: Path, { input, timeoutMs, confirm }: SkillCall): CallStep["fallback"][number] {
     const { value = null, ...others } = keys;
     if (Object.keys(others).length === 0) return { value: this.templates.value(value, [...path, "value"]) };
@@ -73,7 +73,7 @@ class StepReader {
     };
   }
 
-  /** Gives an empty text for a fault. */
+  /** Returns an empty text after reporting an error. */
   #reference(skill: string | undefined, path: Path): string {
     if (skill === undefined) this.#section.error(path, "`skill` is missing here.", "Name the skill to call.");
     else if (skill.includes("{{")) {
@@ -92,15 +92,15 @@ class StepReader {
 
   #claim(written: string, path: Path): string {
     const name = written.normalize("NFC");
-    const fault = this.#names.has(name) ? "another step has that name" : nameProblem(name);
-    if (fault)
-      this.#section.error([...path, "name"], `\`${name}\` cannot name a step: ${fault}.`, "Give it its own `name`.");
+    const problem = this.#names.has(name) ? "another step has that name" : nameProblem(name);
+    if (problem)
+      this.#section.error([...path, "name"], `\`${name}\` cannot name a step: ${problem}.`, "Give it its own `name`.");
     this.#names.add(name);
     return name;
   }
 }
 
-/** For a path, that of its folder or file. */
+/** A step's default name: the skill's name, or for a path, the name of the folder or file. */
 function nameOf(skill: string): string {
   const reference = parseReference(skill);
   if ("name" in reference) return reference.name;

@@ -9,10 +9,10 @@ import type { Section } from "../section.js";
 
 const NOTHING: Expression = { is: "value", value: null };
 
-/** Parses a workflow's values, and reports each fault on its own line. */
+/** Parses a workflow's values, and reports each error on its own line. */
 export class Templates {
   readonly #section: Section;
-  /** What each `$.name` stands for, as far as the steps have been read. */
+  /** The path that each `$.name` refers to, for the steps read so far. */
   readonly #names = new Map<unknown, ReturnType<Named>>();
 
   constructor(section: Section) {
@@ -35,14 +35,14 @@ export class Templates {
     if (typeof given === "string" && /\{%-?\s*(?:if|unless|for|case|assign)\b/.test(given))
       this.#section.warn(path, "A `{% %}` tag stays text.", "Use `when`, `each` or a filter.");
     if (typeof given !== "string" || !given.includes("{{")) return { is: "value", line, value: given };
-    let hasFault = false;
+    let hasError = false;
     const parts = splitTemplate(given).map((part): Expression => {
       if (typeof part !== "string") {
         const parsed = this.#parse(part.expression, path);
-        hasFault ||= parsed === NOTHING;
+        hasError ||= parsed === NOTHING;
         return parsed;
       }
-      if (part.includes("{{") && !hasFault)
+      if (part.includes("{{") && !hasError)
         this.#section.error(path, "A `{{` is not closed.", 'Close it with `}}`. Write the braces as `{{ "{{" }}`.');
       return { is: "value", value: part };
     });

@@ -10,7 +10,10 @@ const KEEPS_ITEMS = /^(?:where\w*|reject\w*|sort\w*|reverse|uniq|compact|pop|shi
 export const TEXT: InferredShape = { types: ["string"] };
 export const BOOLEAN: InferredShape = { types: ["boolean"] };
 
-/** What a Liquid filter may give. They take a lone value for a list of one, so that counts as an item too. */
+/**
+ * Infers a Liquid filter's result. List filters treat a lone value as a list of one, so the item type is known only for
+ * a list.
+ */
 export function filterShape(name: string, input: InferredShape, args: InferredShape[], isList: boolean): InferredShape {
   if (name === "default") return { any: [input, args[0] ?? ANY] };
   if (name === "split") return listShape(TEXT);

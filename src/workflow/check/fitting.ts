@@ -1,7 +1,7 @@
 import { formatPath } from "../../contract/json.js";
 import { listOf } from "../../contract/nearest.js";
 import type { Template } from "../../contract/workflow.js";
-import { fieldHint, type Sight, shapeOf } from "./inference.js";
+import { type CheckScope, fieldHint, shapeOf } from "./inference.js";
 import { allows, fieldOf, type InferredShape, isUndeclared, itemOf, leavesOf, typesInWords, typesOf } from "./shape.js";
 
 function requiredOf(shape: InferredShape): string[] {
@@ -16,11 +16,11 @@ function requiredOf(shape: InferredShape): string[] {
 export function checkFit(
   value: Template,
   wanted: InferredShape,
-  sight: Sight,
+  scope: CheckScope,
   whole: string,
   path: PropertyKey[] = [],
 ): void {
-  const { say } = sight;
+  const { report } = scope;
   const { line } = value;
   const subject = path.length > 0 ? `\`${formatPath(path)}\` in ${whole}` : whole.replace(/^./, (c) => c.toUpperCase());
   const types = typesOf(wanted);
@@ -28,27 +28,27 @@ export function checkFit(
     for (const [name, field] of value.fields) {
       const inner = fieldOf(wanted, name);
       if (typesOf(inner).length === 0) {
-        say("errors", field.line, `${subject} has no field \`${name}\`.`, fieldHint(name, wanted));
-        shapeOf(field, sight, field.line);
+        report("errors", field.line, `${subject} has no field \`${name}\`.`, fieldHint(name, wanted));
+        shapeOf(field, scope, field.line);
         continue;
       }
       if (isUndeclared(wanted, name))
-        say("warnings", field.line, `The schema of ${whole} names no field \`${name}\`.`, fieldHint(name, wanted));
-      checkFit(field, inner, sight, whole, [...path, name]);
+        report("warnings", field.line, `The schema of ${whole} names no field \`${name}\`.`, fieldHint(name, wanted));
+      checkFit(field, inner, scope, whole, [...path, name]);
     }
     const missing = requiredOf(wanted).filter((name) => !value.fields.some(([given]) => given === name));
-    if (missing.length > 0) say("errors", line, `${subject} needs ${listOf(missing)}.`, "Add what is missing.");
+    if (missing.length > 0) report("errors", line, `${subject} needs ${listOf(missing)}.`, "Add what is missing.");
     return;
   }
   if (value.is === "list" && types.includes("array")) {
-    for (const [at, item] of value.items.entries()) checkFit(item, itemOf(wanted), sight, whole, [...path, at]);
+    for (const [at, item] of value.items.entries()) checkFit(item, itemOf(wanted), scope, whole, [...path, at]);
     return;
   }
-  const given = shapeOf(value, sight, line);
+  const given = shapeOf(value, scope, line);
   if (!typesOf(given).some((type) => types.includes(type))) {
     const hint = value.is === "text" ? "A value keeps its type only when it is one whole `{{ … }}`." : undefined;
     const what = value.source ? `\`${value.source}\` gives` : "this is";
-    say(
+    report(
       "errors",
       line,
       `${subject} must be ${typesInWords(wanted) || "absent"}, and ${what} ${typesInWords(given)}.`,
@@ -56,6 +56,6 @@ export function checkFit(
     );
   } else if (value.is === "value" && !allows(wanted, ({ values }) => values?.includes(value.value) ?? true)) {
     const choices = leavesOf(wanted).flatMap(({ values = [] }) => values.map(String));
-    say("errors", line, `${subject} cannot be \`${value.value}\`.`, `It is one of ${listOf(choices)}.`);
+    report("errors", line, `${subject} cannot be \`${value.value}\`.`, `It is one of ${listOf(choices)}.`);
   }
 }

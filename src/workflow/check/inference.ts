@@ -19,15 +19,15 @@ import {
   valueShape,
 } from "./shape.js";
 
-export type Say = (level: "errors" | "warnings", line: number, message: string, hint?: string) => void;
+export type ReportProblem = (level: "errors" | "warnings", line: number, message: string, hint?: string) => void;
 
 /** What an expression can read at one place in a workflow. */
-export interface Sight {
+export interface CheckScope {
   names: Map<string, InferredShape>;
   /** The steps that have ended by then. */
   steps: Map<string, InferredShape>;
   allSteps: string[];
-  say: Say;
+  report: ReportProblem;
 }
 
 const ELSEWHERE: Record<string, string> = {
@@ -42,7 +42,7 @@ export function fieldHint(name: string, shape: InferredShape): string | undefine
 
 function stepHint(name: string, steps: string[]): string {
   const dotted = steps.find((each) => each.startsWith(`${name}.`));
-  if (dotted) return `A name with a dot stands in brackets: \`steps["${dotted}"]\`.`;
+  if (dotted) return `A name with a dot goes in brackets: \`steps["${dotted}"]\`.`;
   return didYouMean(name, steps) ?? `The steps are ${listOf(steps)}.`;
 }
 
@@ -55,37 +55,37 @@ function memberOf(shape: InferredShape, key: string | number): InferredShape {
 
 function pathShape(
   { from, keys }: Expression & { is: "path" },
-  sight: Sight,
+  scope: CheckScope,
   line: number,
   isLenient: boolean,
 ): InferredShape {
-  const fault = (message: string, hint?: string, isSure = !isLenient) => {
-    sight.say(isSure ? "errors" : "warnings", line, message, hint);
+  const reportProblem = (message: string, hint?: string, isSure = !isLenient) => {
+    scope.report(isSure ? "errors" : "warnings", line, message, hint);
     return ANY;
   };
   const [root, step] = keys;
-  const names = new Map([...sight.names, ["steps", recordShape(sight.steps)]]);
+  const names = new Map([...scope.names, ["steps", recordShape(scope.steps)]]);
   if (!from && typeof root === "string" && !names.has(root)) {
-    const guess = sight.allSteps.includes(root) ? `Did you mean \`steps.${root}\`?` : didYouMean(root, names.keys());
+    const guess = scope.allSteps.includes(root) ? `Did you mean \`steps.${root}\`?` : didYouMean(root, names.keys());
     const hint = Object.hasOwn(ELSEWHERE, root) ? ELSEWHERE[root] : guess;
-    return fault(
+    return reportProblem(
       `\`${root}\` names nothing here.`,
       hint ?? `The names are ${listOf(names.keys())}. Put text in quotes.`,
     );
   }
-  if (!from && root === "steps" && typeof step === "string" && !sight.steps.has(step)) {
-    return sight.allSteps.includes(step)
-      ? fault(
+  if (!from && root === "steps" && typeof step === "string" && !scope.steps.has(step)) {
+    return scope.allSteps.includes(step)
+      ? reportProblem(
           `The step \`${step}\` has not ended by then.`,
           "Read only steps that come earlier, outside this group.",
           true,
         )
-      : fault(`There is no step \`${step}\`.`, stepHint(step, sight.allSteps));
+      : reportProblem(`There is no step \`${step}\`.`, stepHint(step, scope.allSteps));
   }
-  let shape = from ? shapeOf(from, sight, line, isLenient) : recordShape(names);
+  let shape = from ? shapeOf(from, scope, line, isLenient) : recordShape(names);
   for (const [at, key] of keys.entries()) {
     if (typeof key === "object") {
-      shapeOf(key, sight, line, isLenient);
+      shapeOf(key, scope, line, isLenient);
       shape = ANY;
       continue;
     }
@@ -96,25 +96,28 @@ function pathShape(
       const what = types.includes("object") ? "" : ` is ${typesInWords(shape)}, and`;
       const listHint = types.includes("array") ? `Pick an item with \`[0]\`, or use \`| map: "${key}"\`.` : undefined;
       const sizeHint = key === "length" && !types.includes("object") ? SIZE_HINT : undefined;
-      return fault(`${holder}${what} has no field \`${key}\`.`, sizeHint ?? fieldHint(String(key), shape) ?? listHint);
+      return reportProblem(
+        `${holder}${what} has no field \`${key}\`.`,
+        sizeHint ?? fieldHint(String(key), shape) ?? listHint,
+      );
     }
     if (!types.includes("array") && isUndeclared(shape, String(key)))
-      fault(`The schema of ${holder} names no field \`${key}\`.`, fieldHint(String(key), shape), false);
+      reportProblem(`The schema of ${holder} names no field \`${key}\`.`, fieldHint(String(key), shape), false);
     shape = member;
   }
   return shape;
 }
 
-/** What an expression may give. It reports each name in it that cannot be there. */
-export function shapeOf(node: Expression, sight: Sight, line: number, isLenient = false): InferredShape {
-  const of = (inner: Expression & { line?: number }) => shapeOf(inner, sight, inner.line ?? line, isLenient);
+/** Infers an expression's shape, and reports each name in it that cannot exist. */
+export function shapeOf(node: Expression, scope: CheckScope, line: number, isLenient = false): InferredShape {
+  const of = (inner: Expression & { line?: number }) => shapeOf(inner, scope, inner.line ?? line, isLenient);
   switch (node.is) {
     case "value":
       return valueShape(node.value);
     case "word":
       return TEXT;
     case "path":
-      return pathShape(node, sight, line, isLenient);
+      return pathShape(node, scope, line, isLenient);
     case "range":
       [node.low, node.high].forEach(of);
       return listShape({ types: ["integer"] });
@@ -129,7 +132,7 @@ export function shapeOf(node: Expression, sight: Sight, line: number, isLenient 
     case "record":
       return recordShape(new Map(node.fields.map(([name, field]) => [name, of(field)])));
     case "filter": {
-      const input = shapeOf(node.input, sight, line, isLenient || node.name === "default");
+      const input = shapeOf(node.input, scope, line, isLenient || node.name === "default");
       const args = node.args.map(({ value }) => of(value));
       return filterShape(node.name, input, args, typesOf(input).join() === "array");
     }

@@ -2,18 +2,18 @@ import type { JsonSchema } from "../../contract/contract.js";
 import { isRecord } from "../../contract/json.js";
 import { resolveLocalRef } from "../../contract/schema-fields.js";
 
-/* What a value may be. Every answer here errs towards "it may": a keyword that is not understood forbids nothing. */
+/* Shapes describe what a value may be. They err on the permissive side: an unknown schema keyword forbids nothing. */
 
 const TYPES = ["string", "integer", "fraction", "boolean", "null", "array", "object"] as const;
-export type Type = (typeof TYPES)[number];
+type Type = (typeof TYPES)[number];
 
-export interface Leaf {
+interface Leaf {
   types: readonly Type[];
   values?: unknown[];
   names?: string[];
   required?: string[];
   hasDefault?: boolean;
-  /** Whether it says that there may be fields beyond its names. */
+  /** Whether the schema explicitly allows fields beyond `names`. */
   isOpen?: boolean;
   field?(name: string): InferredShape;
   item?(): InferredShape;
@@ -25,7 +25,7 @@ export const ANY: InferredShape = { types: TYPES, isOpen: true };
 export const NEVER: InferredShape = { any: [] };
 export const NUMBER: InferredShape = { types: ["integer", "fraction"] };
 
-/** Past this many references and alternatives in one place, the rest is anything. */
+/** Beyond this many references and alternatives in one place, the rest is treated as `ANY`. */
 const MAX_NODES = 200;
 
 function typeOf(value: unknown): Type {
@@ -106,7 +106,7 @@ export const fieldOf = (shape: InferredShape, name: string): InferredShape =>
   within(shape, "object", (leaf) => leaf.field?.(name));
 export const itemOf = (shape: InferredShape): InferredShape => within(shape, "array", (leaf) => leaf.item?.());
 
-/** A field that no schema names, though they name others and do not say that there may be more. */
+/** Whether the schemas name other fields but not this one, and do not explicitly allow more. */
 export function isUndeclared(shape: InferredShape, name: string): boolean {
   const names = namesOf(shape);
   return names.length > 0 && !names.includes(name) && !leavesOf(shape).some(({ isOpen }) => isOpen);

@@ -281,12 +281,12 @@ test.for(["{% for a in (1..200000000) %}{% endfor %}", "{% for a in (1..1000) %}
 const command = (line) => ({ tools: { name: "t", command: line, parameters: { word: "string" } } });
 
 test.for([
-  [command("grep {{word}} > out"), "`>` cannot stand there"],
-  [command("grep {{word}}; rm a"), "`;` cannot stand there"],
-  [command("grep 'a {{word}}"), "`'` cannot stand there"],
+  [command("grep {{word}} > out"), "`>` is not allowed there"],
+  [command("grep {{word}}; rm a"), "`;` is not allowed there"],
+  [command("grep 'a {{word}}"), "`'` is not allowed there"],
   [command("grep {{word}} a\nrm b\n"), "A second line"],
-  [command("grep {{word}} a # all"), "`#` cannot stand there"],
-  [command("grep {{word}} ~/a"), "`~` cannot stand there"],
+  [command("grep {{word}} a # all"), "`#` is not allowed there"],
+  [command("grep {{word}} ~/a"), "`~` is not allowed there"],
   [command("grep {{wrod}}"), "Did you mean `word`?"],
   [command("cat a | {{word}}"), "one fixed program"],
   [command("cat a |"), "one fixed program"],

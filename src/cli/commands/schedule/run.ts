@@ -5,7 +5,7 @@ import { oneLine, say } from "../../terminal.js";
 
 export function saySchedulerEvent(event: SchedulerEvent): void {
   const heading = `${new Date().toISOString()} ${event.subject} ${event.type}:`;
-  if (!("result" in event)) say(`${heading} ${event.message}`, event.type === "fault" ? "warning" : undefined);
+  if (!("result" in event)) say(`${heading} ${event.message}`, event.type === "error" ? "warning" : undefined);
   else {
     const { result } = event;
     say(`${heading} ${result.run.id} ${result.ok ? "ok" : oneLine(`${result.error.message} [${result.error.code}]`)}`);
