@@ -34,6 +34,12 @@ export function countScripts(scripts: string[]): string {
   return `${scripts.length} ${scripts.length === 1 ? "script" : "scripts"}`;
 }
 
+/** A skill's description for a table, after a notice if the skill ships scripts. */
+export function describeWithScripts({ description, scripts }: Pick<SkillSummary, "description" | "scripts">): string {
+  if (!scripts) return description;
+  return `(ships ${countScripts(scripts)}, which could change files in the workspace) ${description}`;
+}
+
 export function summarize(
   catalog: Catalog,
   { path, scope, sources }: Pick<CatalogEntry, "path" | "scope" | "sources">,

@@ -10,6 +10,11 @@ import { approvedActions, permissionRequestOf, reachOf } from "../resolution/rea
 import type { Setup } from "../resolution/resolver.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
 
+/** The limits that a call of an action gets: its own over the defaults, lowered to the policy's ceilings. */
+export function describeLimits({ body, limits }: Action, ceilings: Partial<Limits>): Record<string, string> {
+  return formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...limits }, ceilings));
+}
+
 function describeAction(action: Action, ceilings: Partial<Limits>) {
   const {
     description,
@@ -30,7 +35,7 @@ function describeAction(action: Action, ceilings: Partial<Limits>) {
     input: input ?? {},
     output: output ?? {},
     permissions: action.permissions.map(formatPermission),
-    limits: formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...action.limits }, ceilings)),
+    limits: describeLimits(action, ceilings),
     dependencies,
     requirements,
     environment,

@@ -31,13 +31,6 @@ export function runsNothing({ contract, files }: Candidate): boolean {
   return isText && ![...files].some(([name, { bytes }]) => isCode(name, () => bytes));
 }
 
-/** The code that a version ships for `exec`. One with a manifest has none. */
-export function scriptsIn({ contract, files }: Candidate): string[] {
-  if ([...files.keys()].some((name) => /^skills?\.(?:ya?ml|json)$/i.test(name))) return [];
-  if (entryPoints(contract).some(({ body }) => body.kind !== "instructions")) return [];
-  return [...files].flatMap(([name, { bytes }]) => (isCode(name, () => bytes) ? name : [])).sort();
-}
-
 /** The same ask with its relative paths kept so, to hold in any workspace. */
 async function forAnyWorkspace({ host }: Installer, request: PermissionRequest): Promise<PermissionRequest> {
   const { contract } = await (await host.setup()).catalog.locate(request.path);

@@ -1,8 +1,6 @@
 import type { Action, Contract } from "../contract/contract.js";
-import { formatPermission } from "../contract/permission.js";
-import { SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
-import { changesBetween, permissionsOf } from "../packages/publishing/changes.js";
+import { changesBetween } from "../packages/publishing/changes.js";
 import { readShipped } from "../packages/publishing/shipped.js";
 import { signersInWords } from "../packages/signing/signers.js";
 import { knownKey } from "../packages/signing/trust.js";
@@ -11,13 +9,14 @@ import { lineageOf } from "../packages/sources/source.js";
 import type { FileMap } from "../packages/store/files.js";
 import { resolveSkill } from "../runtime/index.js";
 import { affectedActions } from "./affected-actions.js";
-import { draftFor, runsNothing, scriptsIn } from "./approval.js";
+import { draftFor, runsNothing } from "./approval.js";
 import { type Candidate, storedCopyOf } from "./candidates.js";
 import type { CommitPlan } from "./commit.js";
 import { obtainConsent, type Review } from "./consent.js";
 import { packagesBeyond } from "./dependencies.js";
 import { fromStore } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
+import { accessOf } from "./preview.js";
 
 /** Asks a package for its contract, in a jail with no grant. Its own packages are installed for that, once approved. */
 async function probed(installer: Installer, candidate: Candidate): Promise<Contract> {
@@ -106,8 +105,6 @@ export async function review(
       addedPackages: packagesBeyond(entry, before),
       removedPackages: packagesBeyond(before, entry),
     };
-    const scripts = scriptsIn(candidate);
-    const permissions = scripts.length > 0 ? SCRIPT_PERMISSIONS : permissionsOf(contract);
     const { version, source, digest } = entry;
     const one = {
       name,
@@ -115,8 +112,7 @@ export async function review(
       source,
       digest,
       path: installer.installPath(name),
-      scripts: scripts.length > 0 ? scripts : undefined,
-      permissions: permissions.map(formatPermission),
+      ...accessOf(contract, candidate.files),
       abilities,
       signers,
       previous: before?.version,

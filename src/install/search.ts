@@ -1,8 +1,6 @@
 import { declaresJail, entryPoints } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
-import { formatPermission } from "../contract/permission.js";
 import { MB } from "../contract/units.js";
-import { permissionsOf } from "../packages/publishing/changes.js";
 import { checkSignature } from "../packages/signing/signed-files.js";
 import type { Signer } from "../packages/signing/signers.js";
 import { PACKAGE_NAME } from "../packages/sources/address.js";
@@ -12,6 +10,7 @@ import { Registry } from "../packages/sources/registry.js";
 import { TreeWalker } from "../packages/sources/tree.js";
 import type { FileMap } from "../packages/store/files.js";
 import { checkEngines } from "../runtime/index.js";
+import { accessOf } from "./preview.js";
 
 const MAX_PACKAGES = 50;
 const MAX_PACKAGE_BYTES = 16 * MB;
@@ -23,6 +22,7 @@ interface RegistrySkill {
   version: string;
   description: string;
   kind: string;
+  scripts?: string[];
   permissions: string[];
   signers: Signer[];
   compatible: boolean;
@@ -44,14 +44,13 @@ async function skillsIn(home: string, registry: Registry, location: string): Pro
       (error: SkillcellError) => error.message,
     );
     const { name, version, description, kind } = contract;
-    const permissions = permissionsOf(contract).map(formatPermission);
     listed.push({
       name,
       package: location,
       version,
       description,
       kind,
-      permissions,
+      ...accessOf(contract, files),
       signers,
       compatible: !incompatibility,
       incompatibility,

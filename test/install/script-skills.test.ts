@@ -45,3 +45,26 @@ test(
     expect((await world.cli(["exec", "kit", "-c", "test -e ~/d"])).status).toBe(1);
   },
 );
+
+test("`info` shows the limits that the scripts get under `exec`, within the policy's ceilings", async () => {
+  const world = source().write({ "skills/text/SKILL.md": "---\nname: text\ndescription: Text.\n---\nRead it." });
+  expect((await world.json(["info", "../kit"])).limits).toMatchObject({ memory: "2GB", timeout: "10m" });
+  expect((await world.cli(["info", "../kit"])).stdout).toMatch(/Limits +memory 2GB, timeout 10m/);
+  expect((await world.json(["info", "text"])).limits).toMatchObject({ memory: "256MB", timeout: "30s" });
+  world.write({ "skillcell.yaml": "policy: { limits: { memory: 1GB } }" });
+  expect((await world.json(["info", "../kit"])).limits).toMatchObject({ memory: "1GB", timeout: "10m" });
+});
+
+test("`add --list` shows the scripts and the default grant that `add` would give", async () => {
+  const world = source().write({
+    "../text/SKILL.md": "---\nname: text\ndescription: Text.\n---\nRead it.",
+    "../text/LICENSE": "Free.",
+  });
+  const args = ["add", "../kit", "../text", "--list"];
+  const [kit, text] = (await world.json(args)).skills;
+  expect(kit).toMatchObject({ name: "kit", scripts: SCRIPTS, permissions: ["fs-write"] });
+  expect([text.name, text.scripts, text.permissions]).toEqual(["text", undefined, []]);
+  const { stdout } = await world.cli(args);
+  expect(stdout).toMatch(/^kit .* fs-write +\(ships 2 scripts, which could change files in the workspace\) A kit\.$/m);
+  expect(stdout).toMatch(/^text .* none +Text\.$/m);
+});

@@ -1,4 +1,4 @@
-import { formatPermission } from "../../contract/permission.js";
+import { describeWithScripts } from "../../catalog/listing.js";
 import type { SkillSelection } from "../../install/add.js";
 import type { SourceListing } from "../../install/candidates.js";
 import type { Command, Report } from "../command.js";
@@ -10,21 +10,17 @@ interface Flags extends InstallFlags, SkillSelection {
   registry?: string;
 }
 
-async function listing(offers: SourceListing[]): Promise<Report> {
-  const { permissionsOf } = await import("../../packages/publishing/changes.js");
-  const found = offers.flatMap((offer) => offer.found);
-  const skills = found.flatMap(({ contract, path }) => {
-    if (!contract) return [];
-    const { name, version, kind, description } = contract;
-    return [{ name, version, kind, description, path, permissions: permissionsOf(contract).map(formatPermission) }];
-  });
-  const problems = found.flatMap(({ errors }) => errors);
+async function listing(sources: SourceListing[]): Promise<Report> {
+  const { previewSkills } = await import("../../install/preview.js");
+  const previews = await Promise.all(sources.map(({ walker, found }) => previewSkills(walker, found)));
+  const skills = previews.flatMap((each) => each.skills);
+  const problems = previews.flatMap((each) => each.problems);
   const rows = skills.map((each) => [
     each.name,
     each.version,
     each.kind,
     each.permissions.join(", ") || "none",
-    each.description,
+    describeWithScripts(each),
   ]);
   const remarks = () => {
     for (const problem of problems) sayProblem("error", problem);

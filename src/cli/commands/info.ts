@@ -2,7 +2,7 @@ import { countScripts } from "../../catalog/listing.js";
 import { formatPermission } from "../../contract/permission.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { formatShare } from "../../contract/units.js";
-import { approvalStatusOf, describeContract } from "../../inspect/describe.js";
+import { approvalStatusOf, describeContract, describeLimits } from "../../inspect/describe.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import { targetOf } from "../../resolution/resolver.js";
 import type { Command } from "../command.js";
@@ -33,8 +33,10 @@ export const info: Command<{ graph?: boolean }> = {
     const canary = skill.installation?.canary;
     const scripts = verified.scripts.length > 0 ? verified.scripts : undefined;
     const sidecar = skill.sidecar?.hash && skill.sidecar.path;
+    // A script skill's code runs under `exec`, so the grant and limits of `exec` are the ones that matter.
     const isWholeScriptSkill = scripts && resolution.actionName === undefined;
     const permissions = isWholeScriptSkill ? verified.exec.permissions.map(formatPermission) : contract.permissions;
+    const limits = isWholeScriptSkill ? describeLimits(verified.exec, setup.config.policy.ceilings) : contract.limits;
     const facts = [
       ["Kind", contract.kind],
       ["Folder", `${skill.path} (${skill.scope})`],
@@ -52,7 +54,7 @@ export const info: Command<{ graph?: boolean }> = {
       ["Denied", approval.deny.join(", ")],
       [
         "Limits",
-        Object.entries(contract.limits ?? {})
+        Object.entries(limits ?? {})
           .map((limit) => limit.join(" "))
           .join(", "),
       ],
@@ -79,6 +81,7 @@ export const info: Command<{ graph?: boolean }> = {
       data: {
         ...contract,
         permissions,
+        limits,
         scripts,
         contractFile: sidecar,
         digest: verified.snapshot.digest,

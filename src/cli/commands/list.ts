@@ -1,5 +1,5 @@
 import { filterSkills, type SkillFilter } from "../../catalog/browse.js";
-import { countScripts, listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
+import { describeWithScripts, listSkills, type SkillSummary, winningSkills } from "../../catalog/listing.js";
 import { readSkillFilter } from "../../inspect/skill-filter.js";
 import type { Command, Invocation } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
@@ -47,9 +47,7 @@ export const list: Command<SkillFilter & NatsFlags & { relevant?: boolean; outda
         version,
         kind,
         scope,
-        scripts
-          ? `(ships ${countScripts(scripts)}, which could change files in the workspace) ${description}`
-          : description,
+        describeWithScripts({ description, scripts }),
       ]),
       ...listing.hidden.map(({ name, version, kind, scope, hiddenBy }) => [
         name,
