@@ -3,12 +3,12 @@ import { fieldsOf } from "../contract/schema-fields.js";
 import { shellWord } from "../contract/shell-word.js";
 import { sha256 } from "../disk/files.js";
 
-/** Marks a `SKILL.md` that may be written again. */
+/** Marks a generated `SKILL.md`, which a later export may overwrite. */
 export const GENERATED_MARK = "generator: skillcell-export-1";
 
 const flat = (text: string) => text.replace(/\s+/g, " ").trim();
 
-/** It differs from the skill's own name, which it would otherwise hide. */
+/** The exported skill gets a different name, because it would otherwise hide the skill that it calls. */
 export function agentSkillName({ name }: Contract): string {
   const plain = name
     .toLowerCase()

@@ -22,7 +22,7 @@ const FILES = {
       address: "127.0.0.1",
       port: 9229,
       preLaunchTask: label,
-      // The bundle comes over a pipe, and has its source map within it.
+      // A cell receives its bundle over a pipe, with an inline source map, so the map has no location on disk.
       resolveSourceMapLocations: null,
       pauseForSourceMap: true,
       continueOnAttach: true,
@@ -47,7 +47,7 @@ const FILES = {
   },
 };
 
-/** Writes VS Code's files for debugging into a folder's `.vscode`, unless it has either already. Gives those that it wrote. */
+/** Writes the debug configuration into a folder's `.vscode`, unless either file exists. Returns the paths written. */
 export function writeEditorFiles(folder: string): string[] {
   const files = Object.entries(FILES).map(([name, content]) => ({ path: join(folder, ".vscode", name), content }));
   if (files.some(({ path }) => existsSync(path))) return [];

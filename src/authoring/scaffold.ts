@@ -37,7 +37,7 @@ function templateFiles(template: string, name: string): Map<string, string> {
   );
 }
 
-/** Writes a working skill into a folder, and overwrites nothing. Gives the names of its files. */
+/** Writes a working skill into a folder, and overwrites nothing. Returns the names of its files. */
 export function scaffold(folder: string, template: string): string[] {
   const name = basename(folder).normalize("NFC");
   checkName(name);

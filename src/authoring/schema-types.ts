@@ -97,7 +97,7 @@ export function declareType(name: string, root: JsonSchema, filled: boolean): st
     return known.length > 0 ? combine(known, " & ") : "unknown";
   }
 
-  /** Without the brackets that only a part of a larger type needs. */
+  /** The type without outer parentheses, which only a part of a larger type needs. */
   function bare(schema: unknown, indent: string): string {
     return typeOf(schema, indent).replace(/^\((.*)\)$/s, "$1");
   }

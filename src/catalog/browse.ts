@@ -19,7 +19,7 @@ export function filterSkills<Item extends Faceted>(skills: Item[], wanted: Skill
   return skills.filter((skill) => given.every((facet) => valuesOf(skill, facet).includes(wanted[facet] as string)));
 }
 
-/** How many skills have each value. */
+/** Counts the skills for each value of each facet. */
 export function facetsOf(skills: Faceted[]): Record<Facet, Record<string, number>> {
   const facets: Record<Facet, Record<string, number>> = { kind: {}, scope: {}, permission: {} };
   for (const skill of skills)
@@ -28,12 +28,14 @@ export function facetsOf(skills: Faceted[]): Record<Facet, Record<string, number
   return facets;
 }
 
-/** The workspace's first. */
+/** Sorts by scope, with the workspace's skills first. */
 export function byScope<Item extends Faceted>(skills: Item[]): Item[] {
   return SCOPES.flatMap((scope) => skills.filter((skill) => skill.scope === scope));
 }
 
-/** Names that hold the text, the shortest first, since it may be half typed. Then what the index finds. */
+/**
+ * Names that contain the text come first, shortest first, because the text may be half typed. Full-text matches follow.
+ */
 export function searched<Item extends Searchable>(items: Item[], index: SearchIndex<Item>, text: string): Item[] {
   const part = text.normalize("NFC").toLowerCase();
   const named = items.filter(({ name }) => name.toLowerCase().includes(part));

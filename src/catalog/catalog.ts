@@ -21,13 +21,21 @@ import { freelyReadable, rootsOf, type SearchPaths } from "./roots.js";
 import { type CatalogEntry, filesUnder, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
 import { withSidecars } from "./sidecar.js";
 
+/*
+ * The catalog finds skills. `roots.ts` lists the folders to search, and `scan.ts` reads the contracts in them.
+ * `installed.ts` then adds what the lock file and ledger say, and `sidecar.ts` adds the actions that `adopt` wrote. The
+ * other files are views of a scan: listings, search, triggers and tools for a model.
+ */
+
 export interface ResolvedReference {
   skill: Skill;
   /** The action that the reference names, if it names one. */
   actionName?: string;
 }
 
-/** How long a skill that has just appeared may go unseen while it hides another. */
+/**
+ * The roots are checked for changes at most this often, so a new skill that hides another may go unseen for this long.
+ */
 const RESCAN_MS = 250;
 
 export function toSkill(entry: CatalogEntry): Skill {
@@ -56,7 +64,7 @@ export function actionOf({ skill: { contract }, actionName }: ResolvedReference)
 
 /** Finds skills by name or by path. It reads manifests, and never runs a skill's code. */
 export class Catalog {
-  /** Whether a real path may be read as a part of a skill, on a stranger's word. */
+  /** Whether an untrusted skill may name a real path as part of itself. */
   readonly isFreelyReadable: (real: string) => boolean;
   fleet: Fleet | undefined;
   readonly #links: LinkRules;
@@ -65,7 +73,7 @@ export class Catalog {
   readonly #cache: ContentCache;
   readonly #layouts: InstallLayout[];
   readonly #copies: StoredCopy[];
-  /** Copies that only their path leads to. */
+  /** Copies in the store, such as canaries, that can be found by path but are not listed. */
   readonly #unlisted = new Map<string, StoredCopy>();
   /** Keyed by a skill's `sources`. Each scan makes that object anew, so a new scan lists the files again. */
   readonly #scripts = new WeakMap<Skill["sources"], string[]>();
@@ -83,7 +91,7 @@ export class Catalog {
     this.#cache = cache;
   }
 
-  /** Names the current state of the roots. A name must be resolved again once this differs. */
+  /** A token for the current scan. A cached lookup is stale once the token changes. */
   get state(): object | undefined {
     if (this.#last && performance.now() - this.#checkedAt > RESCAN_MS) this.#dropIfChanged();
     return this.#last;
@@ -129,7 +137,7 @@ export class Catalog {
     return copies.map((copy, at) => asInstalled({ ...(entries[at] as CatalogEntry), scope: copy.scope }, copy));
   }
 
-  /** From now on its path leads to it under its installed name and scope. */
+  /** Makes a copy in the store resolvable by its path, with its installed name and scope. */
   admit(copy: StoredCopy): void {
     this.#unlisted.set(copy.path, copy);
   }
@@ -148,7 +156,9 @@ export class Catalog {
     );
   }
 
-  /** A name that a skill uses is searched from that skill's own scope onward, and its paths start at its folder. */
+  /**
+   * Finds a skill by reference. If another skill (`from`) calls it, the search starts at that skill's scope and folder.
+   */
   async resolve(text: string, from?: Pick<Skill, "scope" | "path" | "installation">): Promise<ResolvedReference> {
     const entry = await this.locate(text, from);
     if (this.isDisabled(entry)) {
@@ -177,7 +187,7 @@ export class Catalog {
     return entries[0]?.path === realPath(path) ? entries.slice(0, 1) : entries;
   }
 
-  /** For a skill that was found by its name. */
+  /** Warns of the skills that this one hides. A skill that was named by its path hides none. */
   async hidingWarnings(reference: string, skill: Skill): Promise<Problem[]> {
     if (isPathReference(reference)) return [];
     const named = (this.#last ?? (await this.scan())).entries.filter(

@@ -9,8 +9,8 @@ import { readLock } from "../packages/locks/lock-file.js";
 import type { CatalogEntry } from "./scan.js";
 
 /**
- * What each folder of a place must hold, by its name. The lock file can approve nothing: an origin comes from
- * this home's ledger, and only for the digest that the ledger has.
+ * What each installed folder of a scope must contain, by folder name. Anyone can edit the lock file, so an origin
+ * (which carries approvals) comes only from this home's ledger, and only for the digest recorded there.
  */
 function installationsAt(layout: InstallLayout, fingerprints: Fingerprints): Map<string, Installation> {
   const locked = fingerprints.add(layout.lock) ? readLock(layout.lock).skills : new Map<string, never>();
@@ -32,7 +32,10 @@ function installationsAt(layout: InstallLayout, fingerprints: Fingerprints): Map
   );
 }
 
-/** Gives an entry the name that it was installed under. A package that was not renamed keeps the name that it prints. */
+/**
+ * Renames an entry to the name that it was installed under. An npm package that was not renamed keeps the name it
+ * reports.
+ */
 export function asInstalled(entry: CatalogEntry, installation: Installation): CatalogEntry {
   const { name, ownName } = installation;
   const isInStore = entry.name === basename(entry.path) && entry.path !== installation.installPath;
@@ -42,7 +45,10 @@ export function asInstalled(entry: CatalogEntry, installation: Installation): Ca
   return { ...entry, name, contract, installation: { ...installation, ownName: declared } };
 }
 
-/** Marks the entries that Skillcell installed. While a place's records cannot be read, nothing in it loads. */
+/**
+ * Marks the entries that Skillcell installed. If a scope's lock file or ledger is unreadable, no skill in its root
+ * loads.
+ */
 export function markInstalled(
   entries: CatalogEntry[],
   layouts: InstallLayout[],
@@ -72,7 +78,7 @@ export function markInstalled(
   return marked;
 }
 
-/** For a name that no skill has: how to get it, if a lock file names it. */
+/** The hint for a skill that is not found, but that a lock file names. */
 export function installHint(name: string, layouts: InstallLayout[]): string | undefined {
   try {
     const layout = layouts.find(({ lock }) => readLock(lock).skills.has(name));
@@ -83,7 +89,7 @@ export function installHint(name: string, layouts: InstallLayout[]): string | un
   }
 }
 
-/** Each stored copy takes the place of the skill in its seat, or else comes first in its scope. */
+/** Merges in copies from the store. A copy replaces the skill at its install path, or else comes first in its scope. */
 export function withCopies(entries: CatalogEntry[], copies: CatalogEntry[]): CatalogEntry[] {
   if (copies.length === 0) return entries;
   const byInstallPath = new Map(copies.map((entry) => [entry.installation?.installPath, entry]));

@@ -16,16 +16,16 @@ export interface SkillSummary {
   actions: string[];
   /** The code that a script skill ships, which `exec` runs. */
   scripts?: string[];
-  /** What its entry points declare, and a script skill's default grant. */
+  /** What the skill's entry points declare, and a script skill's default grant. */
   permissions: string[];
 }
 
 export interface Listing {
   skills: SkillSummary[];
-  /** Faults that keep a skill from loading. */
+  /** Errors that keep a skill from loading. */
   problems: Problem[];
   warnings: Problem[];
-  /** Skills whose name an earlier one has taken, with that one's path. */
+  /** Skills that are hidden by another of the same name, with the path of the one that wins. */
   hidden: (SkillSummary & { hiddenBy: string })[];
 }
 
@@ -86,7 +86,7 @@ export async function listSkills(catalog: Catalog): Promise<Listing> {
   return listing;
 }
 
-/** The skills that their names lead to, by name. */
+/** For each name, the skill that a lookup finds. Sorted by name. */
 export function winningSkills(catalog: Catalog, { entries }: Scan): Skill[] {
   const usable = entries.filter((entry) => !catalog.isDisabled(entry));
   const winners = [...new Map(usable.toReversed().map((entry) => [entry.name, entry])).values()];

@@ -17,7 +17,10 @@ function choicesIn(source: string): string[] {
   return [...choicesIn(before + first + after), ...others.map((each) => plain(before + each + after))];
 }
 
-/** Short requests that a trigger is meant for. For an unusual pattern they are a guess, which at worst hides an overlap. */
+/**
+ * Generates sample requests that a trigger matches. For an unusual pattern they may be wrong, which at worst hides an
+ * overlap.
+ */
 function samplesOf(trigger: string): string[] {
   const source = trigger.length < 500 ? patternOf(trigger)?.source : undefined;
   const spelled = (choice: string) =>

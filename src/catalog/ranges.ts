@@ -9,7 +9,7 @@ export function inRange(version: string, range: string): boolean {
   return version === range || satisfies(coerce(version, { includePrerelease: true }) ?? version, range);
 }
 
-/** A broken skill's version is unknown, so the search stops at it and its fault is shown. */
+/** A broken skill's version is unknown, so the search stops at that skill and the user sees its error. */
 export function firstInRange(entries: CatalogEntry[], range: string): CatalogEntry {
   const match = entries.find(({ contract }) => !contract || inRange(contract.version, range));
   if (match) return match;

@@ -1,7 +1,7 @@
 import { type Searchable, SearchIndex, termsOf } from "./search.js";
 import { Triggers } from "./triggers.js";
 
-/** How many times the next one's score counts as more than chance. */
+/** The best score must exceed the next by this factor to be a clear winner. */
 const LEAD = 1.5;
 
 export interface Ranked<Item> {
@@ -15,7 +15,7 @@ export interface Ranked<Item> {
 export interface Ranking<Item> {
   /** The best first: those with a matching trigger by priority, then all by score. */
   ranked: Ranked<Item>[];
-  /** Those that cannot be told apart. */
+  /** The best match, and any that are too close to it to tell apart. */
   leaders: Ranked<Item>[];
   /** False for a tie, and for a lone match that rests on a word or two. */
   isClear: boolean;
@@ -30,7 +30,9 @@ function isAbout(request: string, { name, description, triggers }: Searchable): 
   return (named.length > 0 && named.every((term) => asked.has(term))) || shared.length > asked.size / 2;
 }
 
-/** The order of equals is that of `items`, and never decides anything. */
+/**
+ * Ranks items for a request. Equal items keep their order, but are reported as a tie, so order never picks a winner.
+ */
 export async function rank<Item extends Searchable & { priority?: number }>(
   items: Item[],
   request: string,

@@ -14,7 +14,7 @@ const NPM_KEYS = ["dependencies", "devDependencies", "peerDependencies", "option
 
 const canonical = (name: string): string => name.toLowerCase().replace(/[_.]/g, "-");
 
-/** A part of a project that cannot be read says nothing about it. */
+/** Relevance is only a ranking hint, so a file or folder that cannot be read is skipped. */
 function readable<Value>(read: () => Value[]): Value[] {
   try {
     return read();
@@ -23,7 +23,7 @@ function readable<Value>(read: () => Value[]): Value[] {
   }
 }
 
-/** The shallowest first. Links are not followed. */
+/** Lists the workspace's paths, breadth first. Links are not followed. */
 function pathsUnder(workspace: string): string[] {
   const [paths, folders]: [string[], string[]] = [[], [""]];
   for (const folder of folders) {
@@ -43,7 +43,7 @@ function packagesIn(path: string): string[] {
   return NPM_KEYS.flatMap((key) => (isRecord(manifest[key]) ? Object.keys(manifest[key]) : []));
 }
 
-/** Gives a function that names what the workspace has of a skill's `applies`. */
+/** Returns a function that lists which of the files and packages in a skill's `applies` the workspace has. */
 export function relevanceTo(workspace: string): (applies: Applies | undefined) => string[] {
   const paths = pathsUnder(workspace);
   const lists = paths.filter((path) => /(?:^|\/)(?:package\.json|requirements[^/]*\.txt|pyproject\.toml)$/.test(path));

@@ -33,8 +33,10 @@ export function rootsOf({ workspace, workspacePaths, userPaths }: SearchPaths): 
 }
 
 /**
- * Gives a test of whether a real path may be read as a part of a skill on a stranger's word: it is in a skills root, or
- * in the workspace where that is free to read. The workspace's own roots are not followed, since it chooses where they lead.
+ * Returns a test of whether an untrusted skill may name a real path as part of itself, such as through a link. The path
+ * must be in a skills root, or in the part of the workspace that needs no approval to read.
+ *
+ * Links to the workspace's own roots are not resolved, because the project chooses where they lead.
  */
 export function freelyReadable(searchPaths: SearchPaths): (real: string) => boolean {
   const { workspace, home } = searchPaths;

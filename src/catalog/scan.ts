@@ -19,7 +19,7 @@ import type { Root } from "./roots.js";
 /** A skill's folder, whether or not its contract loads. */
 export interface CatalogEntry extends ContractReading {
   path: string;
-  /** The path that named it, which may be a manifest's. */
+  /** The path by which the skill was named, which may be its manifest's. */
   file?: string;
   scope: Scope;
   sources: Record<string, string>;
@@ -39,7 +39,7 @@ export function hidingWarning(path: string, hidden: CatalogEntry): Problem {
   return { path, message, hint: "Rename one of them, or run the other by its path." };
 }
 
-/** Collections group their skills in folders, but a root is never searched without end. */
+/** Collections group their skills in folders, so a root is searched to this depth. */
 export const MAX_DEPTH = 3;
 
 export function probeKey(digest: string): unknown[] {
@@ -50,13 +50,16 @@ function storedProbe(folder: string, cache: ContentCache): Probed | undefined {
   try {
     return cache.get(probeKey(takeSnapshot(folder, [], new Fingerprints(), cache).digest));
   } catch (error) {
-    // A folder that cannot be verified is still listed. A call of it says why it fails.
+    // A folder that cannot be verified is still listed. Calling the skill reports the error.
     if (error instanceof SkillcellError) return undefined;
     throw error;
   }
 }
 
-/** Contracts by the content that they came from, in one cache entry for each place, so a warm scan loads no parser. */
+/**
+ * Reads the contracts of some skills. They are cached by content, in one entry per `cacheKey`, so a warm scan loads no
+ * parser.
+ */
 export async function readEntries(
   cache: ContentCache,
   cacheKey: string,
@@ -99,7 +102,8 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
       const names = inner.map(({ name }) => name).sort();
       const below = names.flatMap((name) => search(reader, join(folder, name), depth + 1));
       if (!files?.package) return files ? [files, ...below] : below;
-      // Many a project has a `bin`. It hides no skill within it, and its own inner packages are no skills.
+      // Many projects have a `package.json` with a `bin`. Such a folder does not hide the skills within it, and
+      // packages nested in it do not count as skills.
       const declared = below.filter((each) => !each.package);
       return depth === 0 && declared.length > 0 ? declared : [files, ...declared];
     } catch (error) {
@@ -111,7 +115,9 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
   const read = ({ path, scope }: Root) =>
     readEntries(cache, path, scope, search(new SkillFileReader(links, scope, scan.fingerprints), path, 0));
 
-  /** They are a part of the build, so they are read again only when their folder's or a manifest's time has changed. */
+  /**
+   * Bundled skills are part of the build, so they are read again only if their root's or a manifest's time has changed.
+   */
   async function readBundled(root: Root): Promise<CatalogEntry[]> {
     const key = ["bundled", root.path];
     const timesOf = (entries: CatalogEntry[]) =>
@@ -124,14 +130,15 @@ export async function scanRoots(roots: Root[], links: LinkRules, cache: ContentC
       return known.entries;
     }
     const entries = await read(root);
-    // A build or an install that is under way may have left some out.
+    // A build or an install in progress may have left some skills out, and such a scan must not be cached.
     const folders = statOf(root.path) ? readdirSync(root.path) : undefined;
     const isWhole = entries.length > 0 && entries.filter(({ contract }) => contract).length === folders?.length;
     if (isWhole && scan.problems.length === 0) cache.set(key, { entries, times: timesOf(entries) });
     return entries;
   }
 
-  // A skill stays with the most trusted scope that has it, even where a link or a setting leads another to it.
+  // The most trusted scope is scanned first, so a skill keeps that scope even if a link or a setting adds it to
+  // another.
   const found = new Map<Root, CatalogEntry[]>();
   for (const root of roots.toSorted((a, b) => SCOPES.indexOf(b.scope) - SCOPES.indexOf(a.scope)))
     found.set(root, await (root.scope === "bundled" ? readBundled(root) : read(root)));
@@ -149,7 +156,7 @@ export function filesUnder(folder: string, prefix = ""): string[] {
       return NOT_SHIPPED.test(item.name) ? [] : filesUnder(folder, `${prefix}${item.name}/`);
     });
   } catch (error) {
-    // The skill is still listed. A call of it says what cannot be read.
+    // The skill is still listed. Calling it reports what cannot be read.
     if (systemCode(error) === undefined) throw error;
     return [];
   }

@@ -16,7 +16,7 @@ const FILLER = new Set(
 );
 const MAX_QUERY = 1000;
 
-/** Chinese has no spaces, so each character and each pair of neighbours is a term. That needs no dictionary. */
+/** Chinese has no spaces, so each character and each adjacent pair is a term. That needs no dictionary. */
 function tokenize(written: string): string[] {
   const text = written.normalize("NFKC");
   const pieces = (text.match(UNSPACED) ?? []).flatMap((run) => {
@@ -34,7 +34,7 @@ function processTerm(term: string): string | null {
   return FILLER.has(word) ? null : stemmer(word);
 }
 
-/** The terms that say something: a lone Chinese character or letter does not. */
+/** The meaningful terms of a text: no stop words, and no single letters or Chinese characters. */
 export function termsOf(text: string): Set<string> {
   return new Set(
     tokenize(text)
@@ -43,7 +43,7 @@ export function termsOf(text: string): Set<string> {
   );
 }
 
-/** A skill is found by its actions too. */
+/** The searchable text of a skill includes the names and descriptions of its actions. */
 export function searchableOf({ name, description, triggers, actions }: Contract): Searchable {
   const more = actions.map(
     (action) => `${action.name} ${action.description === description ? "" : action.description}`,
@@ -63,7 +63,7 @@ export class SearchIndex<Item extends Searchable> {
     );
   }
 
-  /** The best first, and equals in the order given. */
+  /** Returns the best match first. Equal scores keep the order of the items. */
   search(query: string): { item: Item; score: number }[] {
     const text = query.slice(0, MAX_QUERY);
     const hasPairs = /\p{Script=Han}{2}/u.test(text);
@@ -71,7 +71,7 @@ export class SearchIndex<Item extends Searchable> {
       boost: { name: 3, triggers: 2 },
       prefix: (term) => term.length >= 3,
       fuzzy: (term) => (term.length >= 5 ? 1 : false),
-      // One shared character of a longer word is chance.
+      // If the query has Chinese words, a match on a single character is probably a coincidence.
       filter: ({ terms }) => !hasPairs || terms.some((term) => [...term].length > 1),
     });
     return found

@@ -20,13 +20,13 @@ import type { CatalogEntry } from "./scan.js";
 
 type Folders = Pick<SearchPaths, "workspace" | "home">;
 
-/** The system's skills have none, because all that they run must be signed. */
+/** The `system` scope has no sidecars, because everything that its skills run must be signed. */
 export function sidecarPath({ workspace, home }: Folders, scope: Scope, name: string): string | undefined {
   const base = scope === "workspace" ? join(workspace, ".skillcell") : scope === "user" ? home : undefined;
   return base && join(base, "contracts", `${name}.yaml`);
 }
 
-/** Reads a sidecar's text. The caller gives the actions to the skill. */
+/** Parses and checks a sidecar's text. */
 export async function readSidecarText(path: string, text: string): Promise<Findings & { actions: Action[] }> {
   const { readContract } = await import("../manifest/read-contract.js");
   const manifest = { name: path, text };
@@ -54,7 +54,7 @@ async function withSidecar(
   fingerprints: Fingerprints,
 ): Promise<CatalogEntry> {
   const { installation, contract, sources } = entry;
-  // A skill that is named by its path has its caller's scope, so the place of its install decides.
+  // A skill that is named by its path takes its caller's scope, so find the scope from where the skill is installed.
   const scope = installation && layouts.find(({ root }) => root === dirname(installation.installPath))?.scope;
   const path = scope && sidecarPath(folders, scope, installation.name);
   if (!path || !contract || entry.sidecar) return entry;
@@ -63,7 +63,7 @@ async function withSidecar(
     const message = `This contract is ignored, since \`${entry.name}\` has a manifest of its own.`;
     return { ...entry, warnings: [...entry.warnings, { path, message, hint: "Delete it." }] };
   }
-  // Its problems quote it to any caller, so a link in a cloned project must not lead to a private file.
+  // Error messages quote the file to any caller, so a link in a cloned project must not lead to a private file.
   if (scope === "workspace" && realPath(path) !== path) {
     const problem = { path, message: "A contract cannot be reached through a link.", hint: "Copy the file there." };
     return { ...entry, contract: undefined, errors: [problem] };
@@ -83,7 +83,7 @@ async function withSidecar(
   };
 }
 
-/** Gives each installed skill the actions of its sidecar. */
+/** Adds the actions of its sidecar to each installed skill. */
 export function withSidecars(
   entries: CatalogEntry[],
   folders: Folders,

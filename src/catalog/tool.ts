@@ -20,8 +20,8 @@ export interface ToolSpec {
 }
 
 /**
- * It depends on no other skill, so it never changes when one is added. The three forms cannot meet: a plain name has no
- * `__`, an action's has no `___`, and any other ends in `___` and a hash.
+ * A tool's name depends on no other skill, so it is stable when skills are added. The three forms cannot collide: a
+ * plain name has no `__`, an action's has no `___`, and any other ends in `___` and a hash.
  */
 export function toolName(qualified: string): string {
   const parts = qualified.split(":");
@@ -52,7 +52,7 @@ export function inputOf({ input: { wrapper } }: Pick<ToolSpec, "input">, args: u
   return wrapper && isRecord(args) && Object.hasOwn(args, wrapper) ? args[wrapper] : args;
 }
 
-/** MCP's hints, from all that a call can reach. */
+/** MCP's tool annotations, derived from every permission that a call can reach. */
 export function hintsOf(
   permissions: Permission[],
 ): Record<"readOnlyHint" | "destructiveHint" | "openWorldHint", boolean> {

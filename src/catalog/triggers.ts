@@ -6,7 +6,7 @@ const PATTERN_SIGNS = /[\\^$*+?()[\]{}|]/;
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]/u;
 const LETTER = /[\p{L}\p{N}]/u;
 const TIME_MS = { all: 500, one: 20 };
-/** A pattern that stalls goes to RE2. After this many, all the rest do. */
+/** A pattern that times out is retried with RE2, which runs in linear time. After this many, all the rest use RE2. */
 const MAX_STALLS = 10;
 
 /** Letter case, spacing and full-width forms make no difference. */
@@ -22,11 +22,11 @@ function holdsPhrase(request: string, phrase: string): boolean {
   return false;
 }
 
-/** A trigger that has a pattern's signs and is none, such as `c++`, is only a phrase. */
+/** Compiles a trigger that looks like a regular expression. An invalid one, such as `c++`, matches only as a phrase. */
 export function patternOf(trigger: string): RegExp | undefined {
   const slashed = /^\/(.+)\/[a-z]*$/s.exec(trigger)?.[1];
   if (slashed === undefined && !PATTERN_SIGNS.test(trigger)) return undefined;
-  // Folding must not make a sign of a full-width bracket.
+  // NFKC would turn a full-width bracket into regular-expression syntax, so such characters are escaped first.
   const source = (slashed ?? trigger).replace(/[\uff01-\uff5e]/g, (each) =>
     each.normalize("NFKC").replace(/[\\^$.*+?()[\]{}|]/, "\\$&"),
   );
@@ -39,7 +39,7 @@ export function patternOf(trigger: string): RegExp | undefined {
   }
 }
 
-/** Letters that every match of the pattern starts with. To look for them costs far less than to compile it. */
+/** The literal prefix of every match. Searching for the prefix first avoids compiling most patterns. */
 function leadOf(source = ""): string {
   const lead = source.includes("|") ? undefined : /^\^?((?:[a-zA-Z\d\p{Script=Han}](?![?*{]))*)/u.exec(source)?.[1];
   return lead?.toLowerCase() ?? "";
@@ -53,7 +53,10 @@ interface Compiled {
   lead: string;
 }
 
-/** Matches many triggers against requests. A stranger's pattern cannot stall it, nor keep another from matching. */
+/**
+ * Matches many triggers against requests. A slow pattern in one skill can neither stall the match nor hide other
+ * triggers.
+ */
 export class Triggers {
   readonly #triggers: Compiled[];
 

@@ -31,6 +31,7 @@ function checkConnections({ models = [], services }: Config): Promise<Finding[]>
   return Promise.all(findings);
 }
 
+/** Runs the checks of `skillcell doctor`: the home folder, the sandboxes, the configuration, and then the skills. */
 export async function examineMachine(host: Host, signal: AbortSignal): Promise<Finding[]> {
   const cancellation = new Cancellation();
   signal.addEventListener("abort", () => cancellation.cancel(signal.reason));

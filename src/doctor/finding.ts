@@ -1,6 +1,9 @@
 import { toFailure } from "../contract/errors.js";
 
-/** One thing that was checked. A `fault` stops every skill or loses data, and a `warning` stops only some skills. */
+/**
+ * The result of one check. The states appear in `doctor --json`: a `fault` stops every skill or loses data, and a
+ * `warning` stops only some skills.
+ */
 export interface Finding {
   area: "sandbox" | "configuration" | "home" | "skills";
   subject: string;
@@ -9,7 +12,7 @@ export interface Finding {
   fix?: string;
 }
 
-/** `check` gives what it found in order, or throws what is wrong. */
+/** Runs one check. `check` returns a message if all is well, and otherwise throws. */
 export async function attempt(
   area: Finding["area"],
   subject: string,

@@ -19,7 +19,7 @@ async function tryCell(host: Host): Promise<string> {
   return `Runs TypeScript and WebAssembly, ${wall && wall !== "none" ? "within a jail as a second wall" : "with no jail around it"}.`;
 }
 
-/** Each is tested anew, whatever was found before. */
+/** Tests each sandbox again, ignoring cached results. */
 export async function checkSandboxes(host: Host): Promise<Finding[]> {
   const jail = await attempt("sandbox", `jail (${defaultJail()})`, "warning", async () => {
     const { backend, features } = await host.jails.get(defaultJail(), true);

@@ -13,7 +13,10 @@ import type { Host } from "../runtime/index.js";
 import { defaultJail } from "../sandbox/jail/backends/jails.js";
 import { attempt, type Finding } from "./finding.js";
 
-/** A workspace may be a stranger's, and asking for a report is no consent to run its code. */
+/**
+ * A workspace may be untrusted, and running `doctor` is not consent to run its code. So its skills need an approval
+ * first.
+ */
 function checkMayRun(setup: Setup, verified: VerifiedSkill): void {
   const { skill, identity, origin, approval } = verified;
   checkTrusted(setup, verified);
@@ -42,7 +45,10 @@ async function checkNeeds(host: Host, setup: Setup, name: string, cancellation: 
   return "";
 }
 
-/** A requirement's `check` is the only code of a skill's that runs, and it has no grant. */
+/**
+ * Checks each skill's manifest and requirements. The only skill code that runs is a requirement's `check`, with no
+ * grant.
+ */
 export async function checkSkills(host: Host, setup: Setup, cancellation: Cancellation): Promise<Finding[]> {
   const { skills, problems } = await listSkills(setup.catalog);
   const findings = problems.map(

@@ -10,6 +10,12 @@ import { approvedActions, permissionRequestOf, reachOf } from "../resolution/rea
 import type { Setup } from "../resolution/resolver.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
 
+/*
+ * `inspect/` answers questions about skills without running them, for the command and the transports: what a contract
+ * says (this file), whether it is valid (`validate.ts`), whether it can run (`readiness.ts`), and which tools an agent
+ * may call (`tool-offer.ts`).
+ */
+
 /** The limits that a call of an action gets: its own over the defaults, lowered to the policy's ceilings. */
 export function describeLimits({ body, limits }: Action, ceilings: Partial<Limits>): Record<string, string> {
   return formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...limits }, ceilings));
@@ -51,7 +57,7 @@ function describeAction(action: Action, ceilings: Partial<Limits>) {
   };
 }
 
-/** A contract as users see it: in one spelling, with the limits that will hold. */
+/** A contract as users see it: in the canonical spelling, with the limits that will apply. */
 export function describeContract({ contract, path, scope }: Skill, action: Action | undefined, { config }: Setup) {
   const { name, version, description, kind, allowedTools, triggers, owner } = contract;
   const actions = contract.actions.map(
@@ -81,7 +87,10 @@ export interface ApprovalStatus {
   deny: string[];
 }
 
-/** All that some entry points can reach, and whether the user's approval covers it. */
+/**
+ * The permission requests of some entry points and of all the skills that they call, and whether the approval covers
+ * them.
+ */
 export async function permissionRequestsOf(
   setup: Setup,
   verified: VerifiedSkill,

@@ -4,7 +4,7 @@ import { clip } from "../runners/thrown.js";
 const MAX_DETAILS = 2000;
 const MAX_STREAM = 16_000;
 
-/** What a failed program printed is often the answer, such as a linter's findings. The end is kept. */
+/** A failed program's output is often the answer, such as a linter's findings, so the model gets its last part. */
 function streamText(name: string, text: unknown): string | false {
   if (typeof text !== "string" || text === "") return false;
   return text.length > MAX_STREAM

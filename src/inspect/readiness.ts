@@ -11,13 +11,13 @@ import type { Host } from "../runtime/index.js";
 import { approvalStatusOf } from "./describe.js";
 
 interface ReadinessStatus {
-  /** `untrusted` is a fault of signature or of integrity, which no approval mends. */
+  /** `untrusted` is a signature or integrity error, which no approval fixes. */
   status: "ready" | "needs approval" | "untrusted" | "broken";
   reason?: string;
 }
 
 interface SkillReadiness extends SkillSummary, ReadinessStatus {
-  /** The file that its contract is read from. */
+  /** The file that the skill's contract is read from. */
   file: string;
 }
 
@@ -43,7 +43,10 @@ async function statusOf(setup: Setup, skill: Skill, fingerprints: Fingerprints):
 
 const READINESS = new CacheKind<Scan, { readiness: Readiness; fingerprints: Fingerprints }>();
 
-/** The same object for as long as no skill, approval, key or setting has changed. No skill's code runs. */
+/**
+ * Says which skills can run now. The result is cached until a skill, approval, key or setting changes. No skill's code
+ * runs.
+ */
 export async function currentReadiness(host: Host): Promise<Readiness> {
   const setup = await host.setup();
   const scan = await setup.catalog.scan();

@@ -4,7 +4,7 @@ import { PERMISSION_KINDS } from "../contract/permission.js";
 import { SCOPES } from "../contract/scope.js";
 import { choiceOf } from "../history/read-filter.js";
 
-/** Which skills to list, as a person types it in flags or in a query. */
+/** Checks the filters of a listing, as typed in flags or in a query string. */
 export function readSkillFilter({ kind, scope, permission }: SkillFilter): SkillFilter {
   const read = (name: string, typed: string | undefined, choices: readonly string[]) =>
     typed === undefined ? undefined : choiceOf(name, typed, choices);

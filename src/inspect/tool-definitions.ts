@@ -3,16 +3,16 @@ import { currentOffer } from "./tool-offer.js";
 
 /** A skill or an action, as a model is shown it. */
 export interface ToolDefinition {
-  /** At most 48 of `[A-Za-z0-9_-]`. It never changes when other skills do. */
+  /** At most 48 of `[A-Za-z0-9_-]`. The name stays the same when other skills change. */
   name: string;
-  /** What to give to `run`. */
+  /** The reference to pass to `run`. */
   skill: string;
   description: string;
   /** JSON Schema 2020-12, of an object. */
   inputSchema: Record<string, unknown>;
-  /** Where the skill's input need not be an object, the field that holds it. */
+  /** If the skill's input need not be an object, the field of `inputSchema` that wraps it. */
   inputField?: string;
-  /** Whether it can run with no further approval. */
+  /** Whether the tool can run with no further approval. */
   approved: boolean;
 }
 

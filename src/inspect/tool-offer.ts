@@ -28,11 +28,11 @@ export interface ToolCatalog {
   exec: OfferedTool[];
   /** The entry points that need approval or trust first. */
   withheld: ToolSpec[];
-  /** By tool name, the withheld ones too. */
+  /** Every entry point by tool name, including the withheld ones. */
   named: Map<string, ToolSpec>;
 }
 
-/** Most skills can be judged by their manifests, and hashing thousands of folders would be slow. */
+/** Whether the manifest alone shows that an action needs no approval. This avoids hashing thousands of folders. */
 function isPlainlyFree({ workspace }: Host, { config }: Setup, action: Action): boolean {
   const permissions = resolvePermissions(action.permissions, workspace, config.env);
   const dependencies = Object.keys(action.dependencies);
@@ -69,7 +69,7 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
       else offer.withheld.push(tool);
     }
     try {
-      // Only a skill with an approval is worth hashing.
+      // A script skill's `exec` always needs an approval, so a skill without one is not hashed.
       const mayBeApproved =
         !hasOwnManifest(skill) && host.approvals.get(approvalKeyOf(skill), fingerprints, !!skill.installation);
       const { exec, scripts = [] } = mayBeApproved ? await setup.resolver.verify(resolution) : {};
@@ -85,7 +85,9 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
 
 const OFFERS = new CacheKind<Scan, { offer: Promise<ToolCatalog>; fingerprints: Fingerprints }>();
 
-/** The same object for as long as no skill, approval or setting has changed. It only informs: each call is checked anew. */
+/**
+ * The tools that agents may call now, cached until a skill, approval or setting changes. Each call is still authorized.
+ */
 export async function currentOffer(host: Host): Promise<ToolCatalog> {
   const setup = await host.setup();
   const scan = await setup.catalog.scan();

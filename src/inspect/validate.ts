@@ -30,7 +30,7 @@ function problemsOf(error: unknown, folder: string): Problem[] {
   return problems ?? [{ path: file, line, message, hint: error.hint || undefined }];
 }
 
-/** A tool that is not there would stop every call of the prompt. */
+/** Checks that a prompt's tools exist, because a missing one would fail every call. */
 async function toolProblems(host: Host, skill: Skill, action: Action): Promise<Problem[]> {
   const problems: Problem[] = [];
   for (const tool of promptOf(action)?.skills ?? []) {
@@ -44,7 +44,7 @@ async function toolProblems(host: Host, skill: Skill, action: Action): Promise<P
   return problems;
 }
 
-/** Adds the actions and the problems of the contract that lies beside an installed skill. */
+/** Adds the actions and the problems of an installed skill's sidecar. */
 function withSidecarOf(entry: CatalogEntry | undefined, own: ContractReading): ContractReading {
   if (!entry?.installation || !own.contract) return own;
   const isOutside = ({ path }: Problem) => !isInside(entry.path, path);
@@ -54,7 +54,7 @@ function withSidecarOf(entry: CatalogEntry | undefined, own: ContractReading): C
   return { ...own, contract, errors, warnings: [...own.warnings, ...entry.warnings.filter(isOutside)] };
 }
 
-/** Finds all that would stop a skill before it ran, and runs none of its code. */
+/** Finds every problem that would stop a skill from starting. None of its code runs. */
 export async function validateSkill(
   host: Host,
   files: SkillFiles,

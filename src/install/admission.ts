@@ -8,7 +8,7 @@ import { checkEngines } from "../runtime/index.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
 
-/** What every version must pass, however it arrives: its signers and its engines. */
+/** Checks a version's signers and engines. Every command that installs or runs a fetched version calls this. */
 export async function checkAdmissible(
   { setup, layout, dialogue }: Installer,
   { name, signers, contract }: Candidate,
@@ -32,7 +32,10 @@ export function checkSameSource({ name, entry }: Candidate, before: LockEntry): 
   );
 }
 
-/** Whoever takes over a source can publish a version with no signature, or with one of their own. */
+/**
+ * Refuses an update that loses its signature, because whoever takes over a source could publish unsigned or with a new
+ * key.
+ */
 export function checkStillSigned({ host, options }: Installer, { name, signers }: Candidate, before: LockEntry): void {
   const had = before.signers ?? [];
   const wasTrusted = had.some((id) => {

@@ -19,7 +19,10 @@ function filesStartedBy({ body }: Action, names: string[]): string[] {
   return names.filter((name) => isNamed(name) || modules.some((module) => `/${name}`.endsWith(`/${module}.py`)));
 }
 
-/** Adds each file that one of them mentions, at any depth. A mention that loads nothing only costs the user a look. */
+/**
+ * Adds every file that the started files mention, transitively. A false match only makes the user check one more
+ * action.
+ */
 function withMentioned(started: string[], files: FileMap): string[] {
   const found = new Set(started);
   for (const name of found) {

@@ -43,7 +43,7 @@ export function agentNamed(typed: string): string {
   });
 }
 
-/** In a workspace, or without one, among the user's own settings. */
+/** An agent's skills folder in a workspace, or its user-level folder if `workspace` is undefined. */
 export function agentFolder(agent: string, workspace: string | undefined): string {
   const [inProject, inHome] = AGENTS.get(agentNamed(agent)) as [string, string];
   if (workspace !== undefined) return join(workspace, inProject);

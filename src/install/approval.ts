@@ -20,7 +20,7 @@ export interface ApprovalDraft {
   abilities: string[];
   /** Absent where the skill needs no approval. */
   approval?: Approval;
-  /** Whether it asks for anything that the user has not approved for the version that it replaces. */
+  /** Whether the skill requests anything that the user has not approved for the version that it replaces. */
   isNew: boolean;
 }
 
@@ -31,7 +31,9 @@ export function runsNothing({ contract, files }: Candidate): boolean {
   return isText && ![...files].some(([name, { bytes }]) => isCode(name, () => bytes));
 }
 
-/** The same ask with its relative paths kept so, to hold in any workspace. */
+/**
+ * Rewrites a permission request to keep its relative paths unresolved, so that the approval applies in any workspace.
+ */
 async function forAnyWorkspace({ host }: Installer, request: PermissionRequest): Promise<PermissionRequest> {
   const { contract } = await (await host.setup()).catalog.locate(request.path);
   const defaultGrant = request.scripts ? SCRIPT_PERMISSIONS : [];
@@ -48,7 +50,12 @@ async function forAnyWorkspace({ host }: Installer, request: PermissionRequest):
   return { ...request, permissions: [...request.permissions.filter((each) => !isFilePermission(each)), ...paths] };
 }
 
-/** The candidate must be standing in its seat. `replaced` has the digests whose approval carries over, by seat. */
+/**
+ * Drafts the approval for a candidate. Call this after `host.showCopies` has made the candidate visible at its install
+ * path, because permissions resolve against that path.
+ *
+ * `replaced` maps an install path to the digest whose approval carries over.
+ */
 export async function draftFor(
   installer: Installer,
   candidate: Candidate,
@@ -78,7 +85,8 @@ export async function draftFor(
     ? await Promise.all(draft.asks.map((request) => forAnyWorkspace(installer, request)))
     : draft.asks;
   const isNew = asks.some((request, at) => needed[at] && !isCovered(request, carried.approval?.asks ?? []));
-  // The earlier versions stay approved, for a canary's other side and for a rollback.
+  // Earlier versions stay approved, because they still run beside a canary and after a rollback. `asks` is the stored
+  // key for an approval's permission requests.
   const isRedone = (old: PermissionRequest) =>
     asks.some(({ path, identity }) => old.path === path && old.identity === identity);
   const kept = (earlier?.asks ?? []).filter((old) => !isRedone(old)).slice(0, MAX_EARLIER_REQUESTS);

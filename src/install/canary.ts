@@ -10,7 +10,7 @@ import type { Installer } from "./installer.js";
 import { review } from "./review.js";
 import { newerVersions } from "./update.js";
 
-/** Puts the newer versions on trial from the store. The folders and the lock file stay as they are. */
+/** Sends a share of calls to newer versions, which run from the store. The folders and the lock file do not change. */
 export async function startCanary(
   installer: Installer,
   typed: string[],
@@ -49,7 +49,7 @@ export async function startCanary(
   return { installed: reviews, removed: [] };
 }
 
-/** Installs the very version that was on trial, whatever its source has now. */
+/** Installs the exact version that ran as the canary, even if its source has a newer one. */
 export async function promote(installer: Installer, typed: string[]): Promise<InstallOutcome> {
   const { ledger } = installer.state;
   const named = await Promise.all(typed.map((name) => installer.installedName(name)));

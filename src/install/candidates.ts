@@ -20,19 +20,20 @@ export interface Candidate {
   entry: LockEntry;
   contract: Contract;
   files: FileMap;
-  /** Its folder in the store. */
+  /** The skill's folder in the store. */
   path: string;
   origin: string | undefined;
   signers: Signer[];
 }
 
-/** The skills that a request finds, in the source that is open. */
+/** An open source, and the skills that a request found in it. */
 export interface SourceListing {
   request: SourceRequest;
   walker: TreeWalker;
   found: FoundSkill[];
 }
 
+/** Identifies a publisher. An approval is tied to this hash, so it carries over to the publisher's later versions. */
 export function originOf(publisher: Source): string | undefined {
   // A relative path means something else in each workspace.
   if (isLocal(publisher) && !/^file:/i.test(publisher.location)) return undefined;
@@ -62,7 +63,9 @@ export async function discoverIn({ sources, layout }: Installer, request: Source
   return { request, walker, found };
 }
 
-/** Where a repository lacks a skill's built entry, the same skill in an archive of its release. */
+/**
+ * Finds the skill in the archives of a GitHub release. This is for a repository that does not commit its built entry.
+ */
 async function fromRelease(
   installer: Installer,
   source: Source,
@@ -74,7 +77,7 @@ async function fromRelease(
     for await (const tree of releaseArchives(source, tag, installer.dialogue.signal)) {
       const walker = new TreeWalker(tree);
       const built = (await discover(walker)).find(({ name }) => name === contract.name);
-      // The latest release stands for a named branch or commit only where it is the same version.
+      // The latest release can replace a named branch or commit only if it has the same version.
       if (!built?.contract || (source.ref && !tag && built.contract.version !== contract.version)) continue;
       const [files] = (await walker.read([walker.list(built.path, installer.dialogue.warn)])) as [FileMap];
       if (missingEntries(built.contract, files).length === 0) return [files, tree.source];
@@ -85,7 +88,7 @@ async function fromRelease(
   });
 }
 
-/** Checks some files' signature, and puts them in the store. */
+/** Checks the signature of a skill's files, and puts the files in the store. */
 export async function candidateOf(
   { host, store, dialogue }: Installer,
   name: string,
@@ -109,7 +112,7 @@ export async function candidateOf(
   return { name: contract.name, entry, contract, files, path: await store.put(digest, files, origin), origin, signers };
 }
 
-/** A working folder holds what git ignores, such as `.env`. That must not reach the project or the store. */
+/** Drops secrets such as `.env` from a local folder's files, so that they reach neither the project nor the store. */
 async function withoutSecrets({ dialogue }: Installer, files: FileMap): Promise<FileMap> {
   const secrets = (await import("../packages/publishing/shipped.js")).secretsAmong(files);
   for (const path of secrets) dialogue.warn(`\`${path}\` is left out: it looks like a secret.`);
@@ -129,7 +132,7 @@ export async function candidatesFrom(
   for (const [at, contract] of contracts.entries()) {
     const path = source.asset ? request.source.path : chosen[at]?.path || undefined;
     const listed = lists[at] as FileMap;
-    // What a lock file pins is restored exactly.
+    // Files that match the locked digest are kept whole, because a restore must reproduce that digest.
     const isWhole = source.type !== "folder" || (lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest);
     const own: [FileMap, Source] = [
       isWhole ? listed : await withoutSecrets(installer, listed),

@@ -40,7 +40,10 @@ function wouldLoseWork(installer: Installer, state: InstallState, change: Instal
   return !isExpected && !isUnedited(onDisk, state, change.name);
 }
 
-/** Throws before anything is asked. The commit looks again. */
+/**
+ * Throws if a change would overwrite local edits. This runs before any prompt, and the commit checks again under the
+ * lock.
+ */
 export async function checkNothingLost(installer: Installer, changes: InstallChange[]): Promise<void> {
   const lost = !installer.options.force && changes.find((change) => wouldLoseWork(installer, installer.state, change));
   if (lost) throw await editConflict(installer, lost.name, folderStateOf(installer, lost.name));
@@ -84,7 +87,7 @@ class Commit {
     else if (installed) this.state.ledger.set(name, { ...installed, canary: change.canary });
   }
 
-  /** Takes out each skill that came with another, and that nothing uses any more. */
+  /** Removes each skill that was installed only for another, and that nothing uses any more. */
   prune(): void {
     const { state } = this;
     const isOrphan = (name: string) =>
@@ -106,7 +109,7 @@ class Commit {
     const { entry, files } = candidate;
     const [before, earlier] = [installed?.entry ?? now, installed?.history ?? []];
     const isSame = before !== undefined && isSameVersion(before, entry);
-    // A change of modes or of pins leaves the digest as it is. A new folder also shows it to a running server.
+    // New file modes or pins do not change the digest. The folder is replaced anyway, so that a running server notices.
     if ((before && !isSame) || !matchesEntry(folderStateOf(this.#installer, name), entry)) {
       const staged = join(this.#work, String(this.steps.length));
       carryLocal(this.#installer, name, files, staged);
@@ -141,7 +144,9 @@ class Commit {
   }
 }
 
-/** Folders, links, approvals, ledger and lock file change together or not at all. Gives the names that were removed. */
+/**
+ * Changes folders, links, approvals, ledger and lock file together or not at all. Returns the names of removed skills.
+ */
 export async function commit(
   installer: Installer,
   { changes, approvals = [], keepsLock }: CommitPlan,

@@ -4,7 +4,7 @@ import { type Signer, signersInWords } from "../packages/signing/signers.js";
 import { type AffectedAction, affectedInWords } from "./affected-actions.js";
 import type { Installer } from "./installer.js";
 
-/** One skill, as it is put to the user and reported. */
+/** One skill, as it is shown to the user for approval and in the command's report. */
 export interface Review {
   name: string;
   version: string;
@@ -16,13 +16,15 @@ export interface Review {
   permissions: string[];
   abilities: string[];
   signers: Signer[];
-  /** The version that it replaces. */
+  /** The version that this one replaces. */
   previous?: string;
   changes?: Partial<Changes> & {
     addedPackages?: string[];
     removedPackages?: string[];
     signers?: { before: string; after: string };
-    /** The contract that `adopt` wrote, which an update never changes, and its actions whose code does. */
+    /**
+     * The path of the sidecar that `adopt` wrote. An update never changes it, but may change the code of its actions.
+     */
     contract?: string;
     affectedActions?: AffectedAction[];
   };

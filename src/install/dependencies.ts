@@ -13,12 +13,12 @@ export function npmSetsOf(contract: Contract): Map<string, Record<string, string
   return new Map(sets.filter(([name]) => name !== "").sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/** Asks the registries what one set comes to now. */
+/** Asks the registries for the newest versions that satisfy one set of packages. */
 type Resolver = () => Promise<Pins>;
 
 /**
- * The sets that a skill's files declare, by the names that they are locked under. A script skill has all of them, since
- * `exec` may start any script. A manifest's commands have those that they install.
+ * The package sets that a skill's files declare, by their names in the lock file. A script skill gets every set,
+ * because `exec` may start any script. A skill with a manifest gets only the sets that its commands install.
  */
 export async function declaredSetsOf(
   { host, dialogue: { signal } }: Installer,
@@ -51,7 +51,7 @@ export async function declaredSetsOf(
   return sets;
 }
 
-/** A set that cannot be locked stops no other script, so it is only reported. Pins that it had before are kept. */
+/** A set that cannot be resolved only causes a warning, because other scripts still work. Its earlier pins are kept. */
 async function tryToLock(installer: Installer, skill: string, name: string, resolve: Resolver) {
   try {
     const pins = await installer.resolveOnce(name, resolve);
@@ -80,7 +80,7 @@ export async function withDeclaredPins(installer: Installer, candidate: Candidat
   return { ...candidate, entry: { ...candidate.entry, dependencies } };
 }
 
-/** Locks the newest packages in a skill's ranges, unless it has pins already. Nothing is installed for that. */
+/** Pins each of a skill's package sets that has no pins yet to the newest versions in range. Nothing is installed. */
 export async function withPins(installer: Installer, candidate: Candidate): Promise<Candidate> {
   const { host, dialogue } = installer;
   const sets = npmSetsOf(candidate.contract);

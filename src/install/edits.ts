@@ -10,7 +10,7 @@ import { SIGNATURE_FILE, type Snapshot, takeSnapshot } from "../packages/snapsho
 import { differences, hashesOf } from "../packages/store/files.js";
 import type { Installer, InstallState } from "./installer.js";
 
-/** What a folder holds now. `foreign` is a link, a file or a repository, none of which an install makes. */
+/** What is at a skill's install path now. `foreign` is a link, a file or a git repository, which no install creates. */
 export type FolderState = "nothing" | "foreign" | (Snapshot & { signers: string[] });
 
 function signersIn(folder: string): string[] {
@@ -41,7 +41,7 @@ export function matchesEntry(onDisk: FolderState, entry: Pick<LockEntry, "digest
   return String(onDisk.signers) === String(entry.signers?.toSorted() ?? []);
 }
 
-/** Whether replacing it would lose nothing that the lock file or the store cannot give back. */
+/** Whether the folder is missing or matches a recorded version, so that replacing it loses none of the user's work. */
 export function isUnedited(onDisk: FolderState, state: InstallState, name: string): boolean {
   return (
     onDisk === "nothing" ||
@@ -50,7 +50,7 @@ export function isUnedited(onDisk: FolderState, state: InstallState, name: strin
   );
 }
 
-/** Each difference from what was installed, as far as the store still knows it. */
+/** Lists how a folder differs from what was installed. Naming the files needs the original to be in the store. */
 export async function editsOf({ store }: Installer, onDisk: FolderState, entry: LockEntry): Promise<string[]> {
   if (typeof onDisk === "string")
     return [onDisk === "nothing" ? "its folder is gone" : "it is now a link, a file or a repository"];

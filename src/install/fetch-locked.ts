@@ -24,7 +24,10 @@ async function publisherOf({ dialogue }: Installer, source: Source): Promise<Sou
   return { ...source, registry: new Registry(source.registry, source.location, dialogue.signal).url };
 }
 
-/** It has an origin only if this home once fetched it from the source that the entry names. */
+/**
+ * Finds a locked version in the store. The result has an origin only if this home once fetched those bytes from the
+ * source that the entry names, so an edited lock file cannot borrow another publisher's approval.
+ */
 export async function fromStore(installer: Installer, name: string, entry: LockEntry): Promise<Candidate | undefined> {
   const copies = await installer.store.find(entry.digest);
   const claimed = copies.length > 0 ? originOf(await publisherOf(installer, entry.resolved)) : undefined;
@@ -46,7 +49,7 @@ export async function fromStore(installer: Installer, name: string, entry: LockE
   return undefined;
 }
 
-/** A command may cover many skills, so a source's fault names the one that needed it. */
+/** Adds the skill's name to any error from its source, because one command may fetch many skills. */
 async function fetchSameSkill(
   installer: Installer,
   name: string,
@@ -84,7 +87,7 @@ async function findSameSkill(
   });
 }
 
-/** Exactly what an entry locks: from the store, or else from its source. */
+/** Returns exactly the version that an entry locks, from the store or else from its source. */
 export async function fetchLocked(installer: Installer, name: string, entry: LockEntry): Promise<Candidate> {
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
@@ -102,7 +105,7 @@ export async function fetchLocked(installer: Installer, name: string, entry: Loc
   );
 }
 
-/** What an entry's source has now, on the branch or in the range that it follows. */
+/** Returns the newest version on the branch or in the range that an entry follows. */
 export async function fetchLatest(
   installer: Installer,
   name: string,

@@ -10,7 +10,10 @@ import { linkedAgents } from "./links.js";
 import { readSkillsLock, skillsHashOf } from "./skills-lock.js";
 import { withUsed } from "./uses.js";
 
-/** Locks what the `skills` CLI's lock file names, as its sources have it now. Nothing if there is no such file. */
+/**
+ * Installs the current versions of the skills in the `skills` CLI's lock file. Returns `undefined` if there is no such
+ * file.
+ */
 export async function importSkillsLock(installer: Installer, path: string): Promise<Restored[] | undefined> {
   const { layout, state, dialogue } = installer;
   const imported = readSkillsLock(path, layout.base);
@@ -24,7 +27,7 @@ export async function importSkillsLock(installer: Installer, path: string): Prom
     const listing = await listSource(installer, request);
     const found = listing.found.length === 1 ? listing.found : [foundNamed(listing, name)];
     const [taken] = (await candidatesFrom(installer, listing, found)) as [Candidate];
-    // That CLI puts `My Skill` in `my-skill`.
+    // The `skills` CLI installs `My Skill` in the folder `my-skill`.
     const folder = taken.name
       .toLowerCase()
       .replace(/[^a-z0-9._]+/g, "-")

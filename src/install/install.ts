@@ -7,6 +7,17 @@ import { deletePrivateHomes } from "./remove.js";
 import { review } from "./review.js";
 import { withUsed } from "./uses.js";
 
+/*
+ * Each command (`add.ts`, `update.ts`, `rollback.ts`, `canary.ts`) chooses candidates: versions that are fetched,
+ * checked against their signatures and put in the store. `install` then takes these steps:
+ * 1. `uses.ts` adds the skills that the candidates use, and pins their packages.
+ * 2. `admission.ts` checks signers and engines.
+ * 3. `review.ts` works out what each version could do, and asks the user about anything new.
+ * 4. `commit.ts` changes folders, links, approvals, ledger and lock file in one transaction.
+ *
+ * Only the last step holds a lock. `restore.ts` and `import.ts` skip the review, because they approve nothing.
+ */
+
 export interface InstallOutcome {
   installed: Review[];
   removed: string[];
@@ -16,11 +27,11 @@ export interface Restored {
   name: string;
   version: string;
   digest: string;
-  /** False where its folder was right already. */
+  /** False if the skill's folder already matched the lock file. */
   isWritten: boolean;
 }
 
-/** The one way by which a new version is put in place, whichever command chose it. */
+/** Installs some versions. `how` marks a version that was here before, whose signers need no new check. */
 export async function install(
   installer: Installer,
   chosen: Candidate[],

@@ -17,7 +17,7 @@ import type { Setup } from "../resolution/resolver.js";
 import type { Host } from "../runtime/index.js";
 import { checkWithinWorkspace } from "./links.js";
 
-/** The person's side of an install. Where nobody can answer, the questions are absent. */
+/** How an install talks to the user. `confirm` and `choose` are absent when nobody can answer. */
 export interface Dialogue {
   signal: AbortSignal;
   warn(message: string): void;
@@ -28,20 +28,21 @@ export interface Dialogue {
 interface InstallOptions {
   scope: InstallScope;
   yes?: boolean;
-  /** Goes over local edits. A copy of them is kept. */
+  /** Overwrites local edits, after saving a copy of them. */
   force?: boolean;
-  /** Lets a version through that has lost its trusted signature. */
+  /** Accepts a new version that has lost its trusted signature. */
   allowUnsigned?: boolean;
 }
 
-/** A place's lock file and ledger, as read at one moment. */
+/** A scope's lock file and ledger, as read at one moment. */
 export class InstallState {
   readonly lock: Lock;
   readonly ledger: Ledger;
 
   constructor(layout: InstallLayout) {
     this.lock = readLock(layout.lock);
-    // A fresh clone at the same path, or another branch, has neither the entry nor the folder.
+    // The ledger outlives a checkout. Ignore its entries that have neither a lock entry nor a folder, as in a fresh
+    // clone.
     const isThere = (name: string) => this.lock.skills.has(name) || statOf(join(layout.root, name), lstatSync);
     this.ledger = new Map([...readLedger(layout)].filter(([name]) => isThere(name)));
   }
@@ -54,7 +55,7 @@ export class InstallState {
     return [...new Set([...this.lock.skills.keys(), ...this.ledger.keys()])].sort();
   }
 
-  /** The skills whose `uses` names one. */
+  /** The installed skills whose `uses` names this skill. */
   usersOf(name: string): string[] {
     return this.names.filter((user) => Object.hasOwn(this.entry(user)?.uses ?? {}, name));
   }
@@ -88,7 +89,7 @@ class OpenSources {
   }
 }
 
-/** What the steps of one command share. Fetching and asking hold no lock: the commit reads the state again. */
+/** What the steps of one command share. Fetching and prompting hold no lock, so the commit reads the state again. */
 export class Installer {
   readonly host: Host;
   readonly setup: Setup;
@@ -135,7 +136,7 @@ export class Installer {
     return join(this.layout.root, name);
   }
 
-  /** The name that a skill is installed under, from one that calls it. */
+  /** Maps a name that the user typed to the name that the skill is installed under. */
   async installedName(typed: string): Promise<string> {
     const { names } = this.state;
     const { entries } = await this.setup.catalog.scan();

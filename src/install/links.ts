@@ -7,7 +7,10 @@ import type { InstallLayout } from "../packages/locks/layout.js";
 import { AGENT_NAMES, agentFolder } from "./agents.js";
 import type { Edit } from "./transaction.js";
 
-/** A cloned project chooses where its own links lead, and must not choose where an install writes. */
+/**
+ * Refuses a skills folder that links out of the workspace, because a cloned project must not choose where an install
+ * writes.
+ */
 export function checkWithinWorkspace(workspace: string, folder: string): void {
   if (isInside(workspace, realPath(folder))) return;
   throw new SkillcellError(
@@ -32,7 +35,7 @@ export function linkedAgents({ scope, base, root }: InstallLayout, name: string)
   });
 }
 
-/** The edits that give the agents in `wanted` a link to a skill, and take it from the other ones in `had`. */
+/** The edits that link a skill into the folders of the agents in `wanted`, and unlink it from the others in `had`. */
 export function linkEdits(layout: InstallLayout, name: string, had: string[], wanted: string[]): Edit[] {
   const workspace = layout.scope === "workspace" ? layout.base : undefined;
   const foldersOf = (agents: string[]) => agents.map((agent) => realPath(agentFolder(agent, workspace)));

@@ -5,14 +5,19 @@ import type { FileMap } from "../packages/store/files.js";
 import { folderStateOf } from "./edits.js";
 import type { Installer } from "./installer.js";
 
-/* What a package manager made inside an installed skill, such as `.venv`, is the user's. It outlasts a new version. */
+/*
+ * Entries that a package manager made inside an installed skill, such as `.venv`, are the user's, and survive an
+ * update.
+ */
 
 function localOf(installer: Installer, name: string): string[] {
   const onDisk = folderStateOf(installer, name);
   return typeof onDisk === "string" ? [] : (onDisk.local ?? []);
 }
 
-/** Copies each such entry into the staged folder of a new version, or to the home folder if that version has its own. */
+/**
+ * Copies those entries into a new version's staged folder, or to the home folder if the version ships the same path.
+ */
 export function carryLocal(installer: Installer, name: string, files: FileMap, staged: string): void {
   const displaced = join(installer.host.home, "displaced", `${name}-${new Date().toISOString().replaceAll(":", "")}`);
   const options = {

@@ -15,16 +15,16 @@ import type { Installer } from "./installer.js";
 
 function drift(message: string): SkillcellError {
   return new SkillcellError("integrity", message, {
-    hint: "Run `skillcell install` without `--frozen` to see what would mend it.",
+    hint: "Run `skillcell install` without `--frozen` to see what would fix it.",
   });
 }
 
-/** A folder that is right already needs no network. */
+/** Gets the locked version of a skill, from its own folder if that matches, so that no network is needed. */
 async function obtain(installer: Installer, name: string, entry: LockEntry, onDisk: FolderState): Promise<Candidate> {
   if (typeof onDisk === "string" || !matchesEntry(onDisk, entry)) return fetchLocked(installer, name, entry);
   const stored = await fromStore(installer, name, entry);
   if (stored) return stored;
-  // Its folder also holds an environment of the user's, which is no part of the skill.
+  // The folder also holds the user's own environment, such as `.venv`, which must not be copied into the store.
   if (onDisk.local?.length) return fetchLocked(installer, name, entry);
   const files = withExecutables(await readFolderFiles(installer.installPath(name)), entry.executables);
   return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
@@ -51,7 +51,7 @@ function disagreements({ state }: Installer, candidates: Candidate[]): string[] 
   ];
 }
 
-/** A lock file from before these sets were locked lacks them, and so does one that could not reach the registry. */
+/** Warns of package sets that the lock file does not pin, as when the registry was unreachable at `add`. */
 async function warnOfUnlocked(installer: Installer, candidate: Candidate): Promise<Candidate> {
   for (const set of (await declaredSetsOf(installer, candidate)).keys())
     if (!candidate.entry.dependencies?.[set])
@@ -61,7 +61,7 @@ async function warnOfUnlocked(installer: Installer, candidate: Candidate): Promi
   return candidate;
 }
 
-/** Puts in place exactly what the lock file names, and locks the declared packages that it lacks. It approves nothing. */
+/** Installs exactly what the lock file names, and pins any declared packages that it lacks. Nothing is approved. */
 export async function restore(installer: Installer, isFrozen: boolean): Promise<Restored[]> {
   const { state, layout, dialogue } = installer;
   if (state.lock.state === "absent") {
@@ -90,7 +90,7 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
   }
   const problems = disagreements(installer, candidates);
   if (isFrozen && problems.length > 0) throw drift(problems.join("\n"));
-  for (const problem of problems) dialogue.warn(`${problem} \`skillcell add\` or \`skillcell remove\` mends that.`);
+  for (const problem of problems) dialogue.warn(`${problem} \`skillcell add\` or \`skillcell remove\` fixes that.`);
   const changes = candidates.map((candidate): InstallChange => ({ kind: "put", name: candidate.name, candidate }));
   const hasNewPins = candidates.some(({ name, entry }) => entry !== state.lock.skills.get(name));
   await checkNothingLost(installer, changes);

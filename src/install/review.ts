@@ -18,7 +18,7 @@ import { fromStore } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
 import { accessOf } from "./preview.js";
 
-/** Asks a package for its contract, in a jail with no grant. Its own packages are installed for that, once approved. */
+/** Gets an npm package's contract by running it in a jail with no grant. The user first approves its dependencies. */
 async function probed(installer: Installer, candidate: Candidate): Promise<Contract> {
   const { host, dialogue } = installer;
   const { name, contract, entry, signers } = candidate;
@@ -42,7 +42,7 @@ function signerChange({ host }: Installer, before: LockEntry, { entry, signers }
 /** A version that is installed now. */
 interface Present {
   contract?: Contract;
-  /** Where `adopt` wrote it a contract: that file, its actions, and the files that they run today. */
+  /** If `adopt` wrote a sidecar for the skill: its path, its actions, and the files that those actions run now. */
   adopted?: { path: string; actions: Action[]; files: FileMap };
 }
 
@@ -66,8 +66,8 @@ async function presentVersions(installer: Installer, names: string[]): Promise<M
 }
 
 /**
- * Works out what some versions could do once they are in place, and asks about whatever is new. A return to an earlier
- * version asks only for what is not approved.
+ * Works out what some versions could do once installed, and asks the user about anything new. For a version that was
+ * here before, as in a rollback, it asks only about what is not approved.
  */
 export async function review(
   installer: Installer,

@@ -12,14 +12,14 @@ function dropCanary(installer: Installer, name: string): Promise<unknown> {
   return commit(installer, { changes: [{ kind: "canary", name, canary: undefined }], keepsLock: true });
 }
 
-/** From within a call. Another process may have ended it already, or started a new one. */
+/** Ends a failing canary from within a call, unless another process has already ended or replaced it. */
 export async function endCanary(host: Host, setup: Setup, { copy, startedAt }: Canary): Promise<void> {
   const dialogue = { signal: new AbortController().signal, warn: host.history.onError };
   const installer = new Installer(host, setup, { scope: copy.scope as InstallScope }, dialogue);
   if (installer.state.ledger.get(copy.name)?.canary?.startedAt === startedAt) await dropCanary(installer, copy.name);
 }
 
-/** Ends a skill's canary, or else returns it to the version before. */
+/** Ends a skill's canary if it has one, and otherwise reinstalls the previous version. */
 export async function rollback(
   installer: Installer,
   typed: string,

@@ -26,7 +26,7 @@ interface RegistrySkill {
   permissions: string[];
   signers: Signer[];
   compatible: boolean;
-  /** Why not. */
+  /** Why the skill cannot run here, if it cannot. */
   incompatibility?: string;
 }
 
@@ -59,7 +59,9 @@ async function skillsIn(home: string, registry: Registry, location: string): Pro
   return listed;
 }
 
-/** What a package says of itself is not believed: each is fetched, and its manifest and signature are read. */
+/**
+ * Searches a registry. Its metadata is not trusted: each package is fetched, and its manifest and signature are read.
+ */
 export async function searchRegistry(
   home: string,
   url: string | undefined,
@@ -67,7 +69,7 @@ export async function searchRegistry(
   { signal, warn }: { signal: AbortSignal; warn(message: string): void },
 ): Promise<{ registry: string; skills: RegistrySkill[] }> {
   const registry = new Registry(url, words.find((word) => word.startsWith("@")) ?? "", signal);
-  // The public registry is too large to sift, and alone understands a qualifier.
+  // The public registry is too large to search without a keyword filter, and other registries do not support one.
   const isPublic = /(?:^|\.)npmjs\.(?:org|com)$/.test(new URL(registry.url).hostname);
   const text = [...words, ...(isPublic ? ["keywords:skillcell"] : [])].join(" ");
   const bytes = await registry.request("-/v1/search", text, { query: { text, size: MAX_PACKAGES } });

@@ -16,7 +16,7 @@ interface Imported {
   hash?: string;
 }
 
-/** The hash that the `skills` CLI keeps of a folder. */
+/** Hashes a folder in the same way as the `skills` CLI. */
 export function skillsHashOf(files: FileMap): string {
   const hash = createHash("sha256");
   const kept = [...files].filter(([path]) => !/(?:^|\/)node_modules\//.test(path));
@@ -24,7 +24,7 @@ export function skillsHashOf(files: FileMap): string {
   return hash.digest("hex");
 }
 
-/** Reads the `skills` CLI's `skills-lock.json`. Nothing if there is none. */
+/** Reads the `skills` CLI's `skills-lock.json`. Returns `undefined` if there is none. */
 export function readSkillsLock(path: string, base: string): Imported[] | undefined {
   const text = readIfPresent(path);
   if (text === undefined) return undefined;

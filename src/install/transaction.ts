@@ -17,7 +17,7 @@ import { readIfPresent } from "../packages/locks/records.js";
 /** One change that an install makes. Without `staged` or `content`, it deletes what is at the path. */
 export type Edit =
   | { kind: "folder"; path: string; staged?: string }
-  /** A shared file or link is the project's, and any other is private to the user. */
+  /** A shared file or link belongs to the project. Any other is readable only by the user. */
   | { kind: "file" | "link"; path: string; content?: string; isShared?: boolean };
 
 /** Homes that install into one root share this folder, and the lock in it. */
@@ -59,12 +59,12 @@ async function commitEdits(layout: InstallLayout, plan: (work: string) => Edit[]
   }
 }
 
-/** A step in a journal of version 1, which says how to take an install back. */
+/** A step in a version 1 journal, which records how to undo an install. An earlier release may have left one behind. */
 type FirstVersionStep =
   | { kind: "folder"; path: string; aside: string; inode?: number }
   | { kind: "file" | "link"; path: string; before?: string; after?: string; isShared?: boolean };
 
-/** Converts such a step into the edit that takes it back, unless someone has changed its path since. */
+/** Converts a version 1 step into the edit that undoes it, unless its path has changed since. */
 function reversalOf(step: FirstVersionStep): Edit[] {
   const { path } = step;
   if (step.kind === "folder") {
@@ -76,13 +76,13 @@ function reversalOf(step: FirstVersionStep): Edit[] {
   return now === step.after ? [{ kind: step.kind, path, content: step.before, isShared: step.isShared }] : [];
 }
 
-/** Completes a commit that was killed, and clears up. */
+/** Completes a commit whose process was killed, and deletes its temporary files. */
 async function recoverAndCleanUp(layout: InstallLayout): Promise<void> {
   const journal = readJournal(layout.journal);
   if (journal?.version === JOURNAL_VERSION) await recover(layout.journal, journal);
   else if (journal) {
     const { steps = [] } = journal as { steps?: FirstVersionStep[] };
-    // The old entries of the reversal must not take the names of those that it restores.
+    // The undo gets its own journal and work folder, so that it cannot overwrite the saved entries that it restores.
     await commitEdits({ ...layout, journal: `${layout.journal}.reversal` }, () => steps.flatMap(reversalOf));
     removeTree(workFolder({ ...layout, journal: `${layout.journal}.reversal` }));
   }
@@ -103,8 +103,8 @@ async function onDisk(layout: InstallLayout, work: () => Promise<void>): Promise
 }
 
 /**
- * Makes all of some edits or none, while no other process changes this place. `plan` reads the present state, and
- * stages new folders in the one that it is given.
+ * Applies edits atomically, while holding the scope's lock. `plan` runs under the lock, so it sees the current state.
+ * It receives a folder in which to stage new skill folders.
  */
 export function transact(layout: InstallLayout, plan: (work: string) => Edit[]): Promise<void> {
   return onDisk(layout, async () => {

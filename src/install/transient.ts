@@ -9,8 +9,8 @@ import type { Installer } from "./installer.js";
 import { withUsed } from "./uses.js";
 
 /**
- * Fetches `npm:name[:action][@range]` and what it uses into the store, and gives a reference that calls it there. Each
- * has a seat named by its publisher, so its approval lasts from one version to the next.
+ * Fetches `npm:name[:action][@range]` and the skills that it uses into the store, and returns a reference that runs it
+ * from there. Each skill gets a virtual install path named after its publisher, so its approval lasts across versions.
  */
 export async function fetchToRun(installer: Installer, typed: string): Promise<string> {
   const { host, layout } = installer;
@@ -27,6 +27,7 @@ export async function fetchToRun(installer: Installer, typed: string): Promise<s
   }
   const candidates = await withUsed(installer, await candidatesFrom(installer, listing, listing.found), undefined);
   for (const candidate of candidates) await checkAdmissible(installer, candidate);
+  // Stored approvals are keyed by these paths, so their spelling must not change.
   const installPathOf = ({ origin, path }: Candidate) =>
     origin ? join(host.home, "store", "seats", origin) : `${path}-seat`;
   await host.showCopies(

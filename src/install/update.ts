@@ -13,7 +13,7 @@ interface Outdated {
   current: string;
   /** What `update` would install. */
   wanted: string;
-  /** For a package, its newest version in or out of the range. */
+  /** For an npm package, the newest version, even outside the range. */
   latest: string;
 }
 

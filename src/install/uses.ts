@@ -11,7 +11,10 @@ import type { Installer, InstallState } from "./installer.js";
 
 const MAX_SKILLS = 200;
 
-/** A relative path names a neighbour in the same source. A skill from elsewhere may not name this machine's files. */
+/**
+ * Parses one entry of `uses`. A relative path names a sibling in the same source. A remote skill may not name local
+ * files.
+ */
 function requestFor({ layout }: Installer, { name, entry }: Candidate, typed: string): SourceRequest {
   const { resolved } = entry;
   if (/^\.\.?\//.test(typed)) {
@@ -49,8 +52,10 @@ async function fetchUsed(installer: Installer, user: string, name: string, reque
 }
 
 /**
- * Some skills, and after them all that their `uses` name and that is not yet there. A scope has one version of a name.
- * Those that are bound for a lock file have their npm packages pinned.
+ * Returns the chosen skills, followed by every skill that they use and that is not yet installed. A scope holds one
+ * version of each name, so incompatible needs are a conflict.
+ *
+ * `state` is absent for skills that run from the store. Those get no lock entry, so their packages are not pinned.
  */
 export async function withUsed(
   installer: Installer,

@@ -51,7 +51,7 @@ export function verifyEntry(installer: Installer, entry: CatalogEntry): Promise<
   return toVerification(entry, () => checkEntry(installer, entry));
 }
 
-/** Every skill that was installed in a place, with its canary, then each other skill there that is signed or must be. */
+/** Verifies each installed skill of a scope and its canary, then each other skill there that is signed or must be. */
 export async function verifyScope(installer: Installer, isWanted: (name: string) => boolean): Promise<Verification[]> {
   const { state, layout, setup } = installer;
   const { catalog, config } = setup;

@@ -12,6 +12,17 @@ import { envelopeFor, mismatch, type Signer, signersOf } from "./signing/signers
 import { trustFolder } from "./signing/trust.js";
 import { digestOf, SIGNATURE_FILE, type Snapshot } from "./snapshot.js";
 
+/*
+ * `packages/` knows where a skill's files come from, and whether they are still the same:
+ * - `sources/` fetches a tree of files from git, npm, an archive or a folder.
+ * - `store/` keeps fetched skills by digest, which `snapshot.ts` computes.
+ * - `locks/` reads and writes the lock file and this home's ledger.
+ * - `signing/` and `publishing/` sign, pack and upload a skill.
+ * - `dependencies/` installs a skill's npm and Python packages.
+ *
+ * This file is the check that runs before a call: the files on disk must match the lock file and the signature.
+ */
+
 export function editedError(name: string, scope: Skill["scope"], problem: string, edits?: string[]): SkillcellError {
   const flag = scopeFlag(scope);
   const keep = `To keep the edit as a skill of your own, run \`skillcell remove ${shellWord(name)} --keep${flag}\`.`;
@@ -21,7 +32,9 @@ export function editedError(name: string, scope: Skill["scope"], problem: string
   });
 }
 
-/** For a folder that nobody edited: it is gone, or the lock file has moved on. */
+/**
+ * The error for an installed skill that nobody edited, but whose folder is missing or differs from the locked version.
+ */
 export function outOfDateError(name: string, scope: Skill["scope"], problem: string): SkillcellError {
   return new SkillcellError("integrity", `\`${name}\` is not installed as it is locked: ${problem}.`, {
     hint: `Run \`skillcell install${scopeFlag(scope)}\`.`,
@@ -43,10 +56,10 @@ async function readSigners(
 ): Promise<Signer[]> {
   const { path, contract, installation } = skill;
   const file = join(path, SIGNATURE_FILE);
-  // The folder's own stamp shows a signature that appears later.
+  // A signature that appears later changes the folder's fingerprint, so the missing file needs none.
   if (!statOf(file)) return [];
   fingerprints.add(file);
-  // A key that is trusted or revoked holds from the next call.
+  // Watching the trust folder makes a newly trusted or revoked key take effect on the next call.
   fingerprints.add(trustFolder(home));
   let bytes: Buffer;
   try {
@@ -58,7 +71,8 @@ async function readSigners(
   const signers = signersOf(home, envelope);
   if (envelope.statement.digest === snapshot.digest) return signers;
 
-  // An author's folder holds more than was signed. Where that could be code, the signature vouches for nothing.
+  // An author's working folder also holds files that `pack` leaves out, so compare only the shipped ones. If a file
+  // that is left out could be loaded as code, the skill counts as unsigned.
   const { isInert, readShipped } = await import("./publishing/shipped.js");
   const { files } = await readShipped(path, () => undefined);
   if (digestOf([...snapshot.files].filter(([name]) => files.has(name))) !== envelope.statement.digest)
@@ -67,7 +81,7 @@ async function readSigners(
   return signers.filter(({ state }) => isWhole || state === "revoked");
 }
 
-/** Throws unless the files are those that were installed, and those that were signed. Gives who signed them. */
+/** Throws unless the files match what was installed and what was signed. Returns the signers. */
 export async function checkProvenance(
   home: string,
   skill: Skill,

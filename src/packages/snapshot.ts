@@ -12,11 +12,11 @@ export const SIGNATURE_FILE = "signature.sig";
 const LEFT_OUT = new Set([".git", "__pycache__", ".DS_Store"]);
 const MADE_BY_TOOLS =
   /^(?:node_modules|\.venv|.+\.egg-info|\.(?:pytest|ruff|mypy)_cache|(?:uv|bun|deno|yarn)\.lock|bun\.lockb|package-lock\.json|pnpm-lock\.yaml)$/;
-/** With more entries that may or may not have been shipped, not every combination is tried. */
+/** Above this many entries that may or may not have been shipped, trying every combination would be too slow. */
 const MAX_UNDECIDED = 6;
 const MAX_FILES = 100_000;
 const MAX_BYTES = 2048 * MB;
-/** Above this much work, hashes are remembered by each file's inode, size and times. */
+/** For a skill larger than this, file hashes are cached by inode, size and times. */
 const WORTH_REMEMBERING = { files: 100, bytes: 2 * MB };
 
 /** A skill's files as they were when it was verified. */
@@ -44,7 +44,9 @@ export function digestOf(files: Iterable<[path: string, hash: string]>): string 
   return `sha256:${digest.digest("hex")}`;
 }
 
-/** A folder counts as its list of names, so that an added file shows. */
+/**
+ * Hashes a path that a bundle imports from outside its skill. A folder is hashed by its names, so an added file shows.
+ */
 export function hashBorrowed(path: string): string {
   return statOf(path)?.isDirectory() ? sha256(readdirSync(path).sort().join("/")) : hashFile(path);
 }
@@ -59,11 +61,14 @@ interface FolderListing {
   found: [string, Stats][];
   links: [name: string, hash: string][];
   caches: string[];
-  /** The entries that `setsAside` kept the walk from. */
+  /** The entries that the walk skipped because `setsAside` chose them. */
   aside: string[];
 }
 
-/** A link to a file within the folder, or one named in `follow`, counts as that file. Any other counts as its own text. */
+/**
+ * Lists a skill's files. A link to a file within the folder, or one named in `follow`, is hashed as that file. Any
+ * other link is hashed by its target path.
+ */
 function walk(
   folder: string,
   follow: string[],
@@ -112,7 +117,10 @@ function hashListing(folder: string, { found, links, caches, aside }: FolderList
   return { digest: digestOf(files), files, caches: [...caches, ...aside], local: aside, links: linked };
 }
 
-/** The ways to choose which entries the skill shipped, with those that need no environment to be read first. */
+/**
+ * The subsets of `entries` that the skill may have shipped. Those without folders come first, as they are quick to
+ * hash.
+ */
 function choicesOfShipped(entries: string[], isFolder: (name: string) => boolean): string[][] {
   const files = entries.filter((name) => !isFolder(name));
   if (entries.length > MAX_UNDECIDED) return [files, entries];
@@ -123,8 +131,10 @@ function choicesOfShipped(entries: string[], isFolder: (name: string) => boolean
 }
 
 /**
- * `installed` are the digests that the folder may have been installed with. Where the folder matches one of them once some
- * environments and lock files are set aside, those were made later, and are no part of the skill.
+ * Hashes a skill's folder.
+ *
+ * `installed` lists the digests that the folder may have been installed with. Tools add entries such as `.venv` or
+ * `uv.lock` later, but a skill may also ship them. So subsets of those entries are left out until a digest matches.
  */
 export function takeSnapshot(
   folder: string,
@@ -141,14 +151,14 @@ export function takeSnapshot(
     const { local = [] } = bare;
     if (local.length === 0 || installed.includes(bare.digest)) return bare;
     const isFolder = (name: string) => statOf(join(folder, name))?.isDirectory() === true;
-    // A virtual environment holds this machine's paths, so it is the last thing to be taken for shipped.
+    // A virtual environment holds this machine's paths, so it is least likely to have been shipped, and is tried last.
     const isVirtual = (name: string) => statOf(join(folder, name, "pyvenv.cfg")) !== undefined;
     const others = local.filter((name) => !isVirtual(name));
     for (const shipped of [...choicesOfShipped(others, isFolder), ...(others.length < local.length ? [local] : [])]) {
       const snapshot = without((name) => local.includes(name) && !shipped.includes(name));
       if (installed.includes(snapshot.digest)) return snapshot;
     }
-    // The skill was edited. Lock files are counted, since most that it holds were shipped.
+    // No digest matches, so the skill was edited. Its lock files are counted, because they usually were shipped.
     return without((name) => local.includes(name) && isFolder(name));
   } catch (error) {
     const path = (error as NodeJS.ErrnoException).path ?? folder;

@@ -10,7 +10,10 @@ export function changedError(path: string, reason = "it changed after the skill 
   });
 }
 
-/** Gives the very bytes that were verified, or throws. A file that is too large stays so, and is no cause to try again. */
+/**
+ * Reads a file, and throws unless it still has the hash that was verified. Only the error for a changed file is
+ * retryable.
+ */
 export function readVerified(path: string, hash: string | undefined, maxBytes: number): Buffer {
   let bytes: Buffer;
   try {

@@ -18,7 +18,7 @@ export type SearchableSkill = Searchable & { priority?: number; skill: Skill };
 export interface Choice {
   skill: Skill;
   action: Action;
-  /** In words. */
+  /** How the skill was chosen, for display. */
   reason: string;
 }
 
@@ -40,7 +40,10 @@ function nothingFits(): SkillcellError {
   });
 }
 
-/** By the model, or else by the person. Never by order or by chance. */
+/**
+ * Has the model, or else the user, choose among close matches. If neither can, this throws, so that order never
+ * decides.
+ */
 async function breakTie<Item extends Searchable>(
   user: UserRequest,
   tied: Item[],

@@ -16,7 +16,10 @@ const SYSTEM =
 
 type Values = Record<string, unknown>;
 
-/** Quoted passages and words, without the punctuation of the sentence around them. Chinese has no spaces to go by. */
+/**
+ * The quoted passages and words of a request, without punctuation. Chinese has no spaces, so ASCII runs count as words
+ * too.
+ */
 function wordsIn(request: string): string[] {
   const quoted = Array.from(request.matchAll(/"([^"]+)"|'([^']+)'|`([^`]+)`|“([^”]+)”/g), (found) =>
     found.slice(1).join(""),
@@ -31,7 +34,7 @@ const isPathField = (schema: JsonSchema, field: Field): boolean =>
   takesPath(schema, field) || /^(?:file_?)?path$|^file$/i.test(field.name);
 const isUrlField = ({ name, format }: Field): boolean => format === "uri" || name === "url";
 
-/** With no model, a request can still give the one path or the one URL that the skill takes. */
+/** Without a model, fills a skill's only path field or only URL field, if the request has exactly one such value. */
 function withoutModel({ request, host }: UserRequest, schema: JsonSchema, open: Field[]): Values {
   const words = wordsIn(request);
   const kinds: [Field[], string[]][] = [
@@ -39,7 +42,7 @@ function withoutModel({ request, host }: UserRequest, schema: JsonSchema, open: 
     [open.filter(isUrlField), words.filter((word) => /^https?:\/\/./.test(word))],
   ];
   const sure = kinds.filter(([fields, found]) => fields.length === 1 && found.length === 1);
-  // Named so that it is shown: a path that was mistyped must not pass for the one that is used.
+  // Defaults are filled in explicitly, so the user sees when a default is used in place of a mistyped path.
   const assumed = kinds.flatMap(([fields]) => fields).filter((field) => field.default !== undefined);
   return Object.fromEntries([
     ...assumed.map((field) => [field.name, field.default]),
@@ -47,7 +50,10 @@ function withoutModel({ request, host }: UserRequest, schema: JsonSchema, open: 
   ]);
 }
 
-/** "Summarize notes.md" means that file's text. Only a skill that can do nothing but answer is given a file unasked. */
+/**
+ * In "summarize notes.md", the input is that file's text. A file is read implicitly only for a skill with no permission
+ * other than `llm`.
+ */
 async function fromFile(
   { request, host, readText }: UserRequest,
   { permissions }: Action,
@@ -104,7 +110,10 @@ async function fromPerson(user: UserRequest, name: string, schema: JsonSchema, m
   return values;
 }
 
-/** Only a path that the user wrote opens a file beyond the workspace, and never one that the model came up with. */
+/**
+ * The input's paths that appear in the request. Only these may open a file outside the workspace, never one the model
+ * made up.
+ */
 export function pathsTyped(request: string, schema: JsonSchema | undefined, input: unknown): string[] {
   const words = wordsIn(request);
   const fields = fieldsOf(schema ?? true).filter((field) => takesPath(schema ?? true, field));
@@ -112,7 +121,7 @@ export function pathsTyped(request: string, schema: JsonSchema | undefined, inpu
   return values.filter((value) => typeof value === "string").filter((value) => words.includes(value));
 }
 
-/** From `--input`, then from the request, then from the person. */
+/** Fills an action's input from `--input`, then from the request, and then by asking the user. */
 export async function fillInput(user: UserRequest, name: string, action: Action, given: unknown): Promise<unknown> {
   if (given !== undefined && !isRecord(given)) return given;
   const { schema, wrapper } = advertiseInput(action.input);

@@ -12,7 +12,7 @@ import { getRunWithInput, storedJournal } from "../history/queries.js";
 import type { Database } from "../storage/database.js";
 import { RecordedFiles } from "./recorded-files.js";
 
-/** These describe the wire, and the recorded body is already decoded. */
+/** These headers describe the connection, and the recorded body is already decoded, so a mock leaves them out. */
 const TRANSPORT_HEADERS = /^(?:connection|keep-alive|date|set-cookie|transfer-encoding|content-(?:length|encoding))$/;
 
 const contentOf = (bytes: Buffer) => (isUtf8(bytes) ? bytes.toString() : { base64: bytes.toString("base64") });
@@ -32,7 +32,8 @@ function turnMock({ value = {} }: JournalExchange): object {
 }
 
 function mocksOf(exchanges: JournalExchange[]): object {
-  // A refusal comes from the checks, which a test makes again. It runs a prompt's handler again too.
+  // Denials need no mock, because a test checks permissions again. A prompt's handler needs none, because it really
+  // runs.
   const answered = exchanges.filter(
     ({ order, error, args }) =>
       order !== undefined &&
@@ -82,7 +83,10 @@ function cacheOf(exchanges: JournalExchange[]): Record<string, unknown> {
   );
 }
 
-/** A recorded run as a case. That of a failed run expects success, so it fails until the skill is fixed. */
+/**
+ * Writes a recorded run as a YAML case. The case for a failed run expects success, so it fails until the skill is
+ * fixed.
+ */
 export function asTest(database: Database, id: string): string {
   const run = getRunWithInput(database, id);
   const stored = storedJournal(database, run.id);

@@ -29,12 +29,12 @@ const isText = (path: Path, value: unknown): boolean =>
 
 export type FiledCase = Case & { file: string; line: number };
 
-/** A file holds one case, or a list of them. One that has problems gives no case. */
+/** Reads a file with one case or a list of cases. A file with problems yields no case. */
 export function readCaseFile(file: string): { cases: FiledCase[]; problems: Problem[] } {
   const findings: Findings = { errors: [], warnings: [] };
   let source: string;
   try {
-    // A link could lead to any file of the user's, which a fault would then quote.
+    // A link could lead to any of the user's files, which an error message would then quote.
     if (!lstatSync(file).isFile()) throw new Error("it is a link, or no ordinary file");
     source = decodeText(readBounded(file, MAX_BYTES)).replace(/\r\n?/g, "\n");
   } catch (cause) {

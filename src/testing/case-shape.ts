@@ -112,7 +112,7 @@ export const caseShape = mapping({
   expect: expectation,
 });
 
-/** Holds a scene that code made to the rules of a file's. */
+/** Checks a fixture that was built in code against the same rules as a case file. */
 export function checkFixture(given: unknown): Fixture {
   const { data, error } = fixtureShape.safeParse(given);
   if (data) return data;

@@ -3,6 +3,12 @@ import type { Readings } from "../contract/messages.js";
 
 export type Content = string | Uint8Array;
 
+/**
+ * A failure that a mock answers with.
+ *
+ * @example
+ * harness.mockFetch("https://api.example.com/*", { error: { code: "timeout", retryable: true } });
+ */
 export interface MockError {
   code?: ErrorCode;
   message?: string;
@@ -11,22 +17,34 @@ export interface MockError {
   retryable?: boolean;
 }
 
+/**
+ * Answers an HTTP request. The status is 200 by default.
+ *
+ * @example
+ * harness.mockFetch("https://api.example.com/issues", { method: "POST", status: 201, json: { id: 7 } });
+ */
 export interface FetchMock {
-  /** A `*` in it stands for any text. */
+  /** The URL to match, where `*` matches any text. */
   url: string;
   method?: string;
   status?: number;
   headers?: Record<string, string>;
   body?: Content;
   json?: unknown;
-  /** The URL that the response gives as its own, as after a redirect. */
+  /** The response's own `url`, as after a redirect. */
   redirectedTo?: string;
-  /** The request fails. */
+  /** Makes the request fail. */
   error?: MockError;
-  /** The response breaks off after its body. */
+  /** Makes the response break off after its body. */
   bodyError?: MockError;
 }
 
+/**
+ * Answers `context.exec`. Without `args`, it matches any arguments.
+ *
+ * @example
+ * harness.mockExec("git", { args: ["describe"], stdout: "v1.2.0" });
+ */
 export interface ExecMock {
   program: string;
   args?: string[];
@@ -36,33 +54,56 @@ export interface ExecMock {
   error?: MockError;
 }
 
+/**
+ * Answers a call of another skill, which need not be installed.
+ *
+ * @example
+ * harness.mockCall("translate", { input: { to: "fr" }, output: { text: "Bonjour" } });
+ */
 export interface CallMock {
   skill: string;
-  /** Matches an input that has at least this. */
+  /** Matches any input that has these keys and values. */
   input?: unknown;
   output?: unknown;
   error?: MockError;
-  /** Runs the skill itself, against the same files and mocks. */
+  /** Runs the real skill, against the same files and mocks. */
   real?: boolean;
 }
 
+/**
+ * Answers a DNS lookup.
+ *
+ * @example
+ * harness.mockDns("example.com", { addresses: ["192.0.2.1"] });
+ */
 export interface DnsMock {
   host: string;
   addresses?: string[];
   error?: MockError;
 }
 
-/** One turn of a model's. */
+/**
+ * Answers one turn of a model, with text, JSON or tool calls.
+ *
+ * @example
+ * harness.mockLlm({ tools: [{ name: "search", input: { query: "rain" } }] }).mockLlm({ text: "It will rain." });
+ */
 export interface LlmMock {
-  /** Matches a turn whose last message, or tool result, has this text in it. */
+  /** Matches a turn whose last message or tool result contains this text. */
   when?: string;
   text?: string;
   json?: unknown;
-  /** A text as an `input` stands for the arguments just as the model wrote them. */
+  /** Tool calls. A string `input` is passed as the model's raw arguments, so it can be invalid JSON. */
   tools?: { name: string; input?: unknown }[];
   error?: MockError;
 }
 
+/**
+ * Answers a request to a service. Sending mail needs no mock, unless it should fail.
+ *
+ * @example
+ * harness.mockService("email", { error: { code: "unavailable" } });
+ */
 export interface ServiceMock {
   service: string;
   method?: string;
@@ -70,7 +111,7 @@ export interface ServiceMock {
   error?: MockError;
 }
 
-/** Of the mocks that match a request, each answers once in turn, and the last one goes on answering. */
+/** If several mocks match a request, each answers once, in order. The last one then answers all further requests. */
 export interface Mocks {
   fetch?: FetchMock[];
   exec?: ExecMock[];
@@ -80,17 +121,17 @@ export interface Mocks {
   service?: ServiceMock[];
 }
 
-/** The world that a skill is tested in. */
+/** The files, environment and mocks that a skill is tested with. */
 export interface Fixture {
-  /** By path in the workspace. A name that ends in `/` is a folder. */
+  /** The workspace's files, by path. A path that ends in `/` is a folder. */
   files?: Record<string, Content>;
   env?: Record<string, string>;
-  /** Permissions beside those that the skill declares. */
+  /** Permissions in addition to those that the skill declares. */
   allow?: string[];
   mocks?: Mocks;
-  /** Stops the clock at this time. */
+  /** Fixes the clock at this time, in milliseconds since 1970. */
   now?: number;
-  /** The zone of the skill's cell. By default UTC. */
+  /** The cell's time zone, such as `Asia/Tokyo`. By default UTC. */
   timezone?: string;
   /** The clock readings and random values of a recorded run. */
   readings?: Readings;
@@ -102,7 +143,7 @@ export interface Expectation {
   output?: unknown;
   contains?: unknown;
   error?: Pick<MockError, "code" | "type" | "message">;
-  /** The keys that matter of each input that a service was given, in order. */
+  /** Some keys of each input that a service received, in order. */
   sent?: unknown[];
   /** `false` for a file that must not exist. */
   files?: Record<string, Content | false>;

@@ -26,7 +26,9 @@ function holdsText(output: unknown, part: unknown): boolean {
   return typeof output === "string" && typeof part === "string" && output.includes(part);
 }
 
-/** What is wrong with a skill's performance, in words. A case that expects no error expects success. */
+/**
+ * Describes each way in which a run differs from a case's expectations. A case that expects no error expects success.
+ */
 export function unmetExpectations(testRun: TestRun, expected: Expectation = {}): string[] {
   const { result, isUnmocked, requests } = testRun;
   if (!result.ok && (isUnmocked || !expected.error)) {

@@ -11,10 +11,16 @@ import { runSkill } from "../runtime/index.js";
 import type { Fixture } from "./case.js";
 import { MockResponder } from "./mock-responder.js";
 
-/** What a skill did in a scene. */
+/*
+ * `skillcell test` (`run-cases.ts`) and the `Harness` API both call `runInFixture`. It writes the fixture's files into
+ * a temporary workspace, and sends the call through the ordinary call path. `MockResponder` answers each request after
+ * its permission check, and `expectations.ts` compares the outcome with what a case expects.
+ */
+
+/** What a skill did in one test. */
 export interface TestRun {
   result: Result;
-  /** Whether it made a request that no mock answered. Its result is then that error. */
+  /** Whether the skill made a request that no mock answered. `result` is then that error. */
   isUnmocked: boolean;
   /** The workspace's files afterwards. A folder's name ends in `/`. */
   files: Map<string, Buffer>;
@@ -22,7 +28,7 @@ export interface TestRun {
   logs: LogEntry[];
 }
 
-/** A file by any spelling of its path. A folder is there too, with no content. */
+/** Returns a file's content after a run, by any spelling of its path. A folder has empty content. */
 export function fileAt({ files }: TestRun, path: string): Buffer | undefined {
   const name = posix.normalize(path);
   return files.get(name) ?? files.get(`${name}/`);
@@ -42,7 +48,7 @@ function layOut(workspace: string, files: Fixture["files"] = {}): void {
   }
 }
 
-/** A link that a program left is not followed. */
+/** Reads every file under a folder. Links are skipped, because a program could point one outside the workspace. */
 function filesIn(workspace: string, folder = workspace): [string, Buffer][] {
   return readdirSync(folder, { withFileTypes: true }).flatMap((item): [string, Buffer][] => {
     const path = join(folder, item.name);
@@ -61,7 +67,7 @@ function playbackOf({ now, readings }: Fixture): Playback | undefined {
   return { readings: all, startedAt: Number(all.date?.[0]?.[0] ?? Date.now()), wasWarm: false };
 }
 
-/** Runs a skill in its real sandbox, with a workspace of its own and mocks for all beyond it. */
+/** Runs a skill in its real sandbox, with a temporary workspace, and mocks for everything outside that. */
 export async function runInFixture(
   host: Host,
   reference: string,

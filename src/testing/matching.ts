@@ -1,6 +1,6 @@
 import { isRecord } from "../contract/json.js";
 
-/** The part of a value that a pattern speaks of, so that comparing the two ignores the keys that the pattern leaves out. */
+/** Keeps only the keys of a value that a pattern has, so that comparing the two ignores the others. */
 export function partLike(value: unknown, pattern: unknown): unknown {
   if (Array.isArray(pattern) && Array.isArray(value))
     return value.map((item, at) => (at < pattern.length ? partLike(item, pattern[at]) : item));

@@ -17,7 +17,10 @@ import { partLike } from "./matching.js";
 type Args = Record<string, unknown>;
 type Run = Operation["run"] | undefined;
 
-/** These stay within the test's own folder and its mocked responses. Each turn of a `generate` comes by itself. */
+/**
+ * Operations that need no mock: they touch only the test's workspace or a mocked response. Each turn of `llm.generate`
+ * is a separate request, which is mocked.
+ */
 const HARMLESS = /^(?:fs\.|fetch\.|llm\.generate$)/;
 
 const bare = (name: unknown) => looseName(String(name).replace(/(?<=.)@.*/, ""));
@@ -54,7 +57,7 @@ function responseOf({
 export class MockResponder implements MockedEffects {
   /** Requests that no mock answered, in words. Each fails the test, even if the skill catches its error. */
   readonly unmocked: string[] = [];
-  /** The requests that were made, but for those about files and the cache. */
+  /** The requests that the skill made, except those for files and the cache. */
   readonly requests: (Args & { type: string })[] = [];
   readonly #mocks: Mocks;
   readonly #used = new Set<object>();
@@ -71,7 +74,7 @@ export class MockResponder implements MockedEffects {
     if (HARMLESS.test(operation) || (operation === "" && effect?.type.startsWith("fs."))) return undefined;
     if (operation === "call.describe") return this.#describe(args, scope);
     const type = operation || (effect?.type ?? "");
-    const { handle, step: _terms, ...shown }: Args = operation ? args : { url: effect?.target, method: effect?.method };
+    const { handle, step: _step, ...shown }: Args = operation ? args : { url: effect?.target, method: effect?.method };
     this.requests.push({ type, ...shown });
     if (type === "fetch")
       return this.#fetch(String(effect?.target), String(effect?.method), (response, url) =>
@@ -114,7 +117,7 @@ export class MockResponder implements MockedEffects {
   #call({ skill, input }: Args): Run {
     const fits = (pattern: unknown) => pattern === undefined || isDeepStrictEqual(partLike(input, pattern), pattern);
     const mock = this.#pick(this.#mocks.call, (each) => bare(each.skill) === bare(skill) && fits(each.input));
-    // A prompt's own commands and its handler are a part of what is tested.
+    // A prompt's own commands and its handler are part of the skill under test, so they really run unless mocked.
     return (mock ? mock.real : String(skill).startsWith(":"))
       ? undefined
       : this.#answer(

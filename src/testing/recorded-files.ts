@@ -2,7 +2,7 @@ import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside, toPosix } from "../disk/paths.js";
 import type { JournalExchange } from "../history/journal.js";
 
-/** The files that a recorded run saw, as far as its journal shows them. One that it only listed is empty. */
+/** Rebuilds the files that a recorded run saw from its journal. A file that the run only listed is empty. */
 export class RecordedFiles {
   readonly files = new Map<string, Buffer>();
   /** Absolute paths that the run used, and their names in a test's workspace. */

@@ -14,6 +14,7 @@ export interface CaseResult {
   line: number;
   ok: boolean;
   durationMs: number;
+  /** Why the case failed. `skillcell test --json` shows this key. */
   faults: string[];
   logs: LogEntry[];
 }
@@ -22,7 +23,7 @@ export interface TestedSkill {
   name: string;
   path: string;
   reference: string;
-  /** Only this one of its case files. */
+  /** Runs only this case file. */
   caseFile?: string;
 }
 
@@ -49,7 +50,9 @@ function unreadable(skill: TestedSkill, file: string, problems: Problem[]): Case
   return { ...identity, ok: false, durationMs: 0, faults, logs: [] };
 }
 
-/** Runs the cases in a skill's `tests/` whose names hold `filter`, one after another. A file that is wrong is one failure. */
+/**
+ * Runs, in order, the cases in a skill's `tests/` whose names contain `filter`. An invalid file counts as one failure.
+ */
 export async function* runCases(
   host: Host,
   skill: TestedSkill,

@@ -27,7 +27,7 @@ test("the check corrects a plan, the user sees it first, and a saved one needs n
   const world = place();
   const { turns } = await withModel(world, [planOf("totl"), planOf("total", { permissions: ["network"] })]);
   const shown = await world.cli(["ask", "--plan", "note the TODOs in src"]);
-  expect(turns[1].said).toMatch(/Correct these faults.*totl/s);
+  expect(turns[1].said).toMatch(/Correct these errors.*totl/s);
   expect(shown.stderr).toMatch(/skill: count-todos.*through note: read, change and delete.*nothing ran/s);
   expect([shown.status, shown.stderr.includes("network"), existsSync(world.path("out"))]).toEqual([3, false, false]);
 

@@ -19,7 +19,7 @@ export interface Proposal {
   description: string;
   command: CommandItem[];
   input: InputSchema;
-  /** The template for its standard input. */
+  /** The template for the script's standard input. */
   stdin?: Guess;
   protocol: Guess;
   permissions: Guess[];
@@ -44,7 +44,7 @@ function stemOf(path: string): string {
   return name === "__main__" && dir ? posix.basename(dir) : name;
 }
 
-/** The stem, and where two scripts share one, what tells them apart: the extension, or else the folder. */
+/** Names an action after its script's stem. If two scripts share a stem, the extension or else the folder is added. */
 function baseName(path: string, paths: string[]): string {
   const rivals = paths.filter((other) => other !== path && looseName(stemOf(other)) === looseName(stemOf(path)));
   const { dir, ext } = posix.parse(path);
@@ -72,7 +72,7 @@ function fieldNeeds({ name, value, switches, writes }: Parameter): Guess[] {
   return isPath ? [{ value: writes ? "fs-write" : "fs-read", evidence: `the field \`${name}\` names a file` }] : [];
 }
 
-/** The first evidence for each permission. An origin says nothing beside the whole network, unless it is local. */
+/** Keeps the first evidence for each permission. `network` makes a public origin redundant, but not a local one. */
 function leastPermissions(found: Guess[], levels: Level[]): Guess[] {
   const all = [...found, ...levels.flatMap(({ parameters }) => parameters).flatMap(fieldNeeds)];
   const isWide = all.some(({ value }) => value === "network");
@@ -82,7 +82,7 @@ function leastPermissions(found: Guess[], levels: Level[]): Guess[] {
     .sort((a, b) => (a.value < b.value ? -1 : 1));
 }
 
-/** Gives the input a field for standard input. A script that parses JSON from there takes the whole input instead. */
+/** Adds a field for standard input. A script that parses JSON from there receives the whole input instead. */
 function addStdinField(input: InputSchema, { stdinEvidence, readsJson }: ScriptUsage): Guess | undefined {
   if (stdinEvidence === undefined || readsJson) return undefined;
   let field = "stdin";

@@ -16,6 +16,16 @@ import { readOther } from "./other-script.js";
 import { readPython } from "./python/script.js";
 import { findSources, type Skipped } from "./sources.js";
 
+/*
+ * `adopt` writes a manifest by reading a skill's scripts, and never runs them:
+ * 1. `sources.ts` finds the scripts.
+ * 2. `python/` analyses Python from its syntax tree, and `other-script.ts` other languages by pattern. Both return a
+ *    `ScriptAnalysis` (`model.ts`).
+ * 3. `actions.ts` proposes an action for each script or subcommand, with its input (`fields.ts`) and command line
+ *    (`arguments.ts`).
+ * 4. `manifest-text.ts` writes the YAML, with the evidence for each guess.
+ */
+
 interface Adoption {
   name: string;
   /** The manifest that was written. */

@@ -18,7 +18,7 @@ function itemsOf({ name, flag, switches, many }: Parameter): CommandItem[] {
   return many === "repeat" ? [`${flag}${flag.length > 2 ? "=" : ""}${value}`] : [[flag, value]];
 }
 
-/** The templates that follow the script's path: for each level its word, its flags, then its positionals. */
+/** The argument templates after the script's path: for each level, its subcommand, its flags, then its positionals. */
 export function argumentsOf(levels: Level[]): CommandItem[] {
   return levels.flatMap(({ word, parameters }, depth) => {
     const positionals = parameters.filter(({ flag }) => !flag);

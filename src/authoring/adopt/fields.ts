@@ -60,7 +60,7 @@ function fits(value: Scalar, { type, enum: choices, minimum = -Infinity, maximum
   return type === (typeof value === "boolean" ? "boolean" : "string") && !String(value).startsWith("-");
 }
 
-/** A schema's default is filled in and passed on, so it is given only where that changes nothing. */
+/** A schema's default is filled in and passed to the script, so one is declared only if passing it changes nothing. */
 function passedDefault(parameter: Parameter): Parameter["default"] {
   const { default: fallback, keepsDefault, required, many, minItems = 0, maxItems = Infinity } = parameter;
   if (fallback === undefined || keepsDefault || required) return undefined;
@@ -84,7 +84,7 @@ export function inputOf(levels: Level[]): InputSchema {
   const properties: [string, object][] = [];
   const dependent: [string, string[]][] = [];
   for (const { parameters } of levels) {
-    // A positional that is left out would give its place to the next one.
+    // If an optional positional is omitted, the next would shift into its position, so later ones depend on it.
     let gap: string | undefined;
     for (const parameter of parameters) {
       const isLoose = !parameter.flag && !parameter.required;

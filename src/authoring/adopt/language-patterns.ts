@@ -1,7 +1,10 @@
 import type { Language } from "./model.js";
 import { PROGRAM_NEEDS } from "./programs.js";
 
-/** What one line of a script can show. The first group that matched in a pattern is the name that it found. */
+/**
+ * Patterns for one language, mostly matched a line at a time. A pattern's first matching group is the name that it
+ * found.
+ */
 export interface LanguagePatterns {
   program: string;
   comment: RegExp;

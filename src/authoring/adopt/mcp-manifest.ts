@@ -18,7 +18,7 @@ export function slugOf(text: string): string {
 
 export const asName = (text: string): string => (nameProblem(text) ? slugOf(text) : text);
 
-/** One action for each tool. A tool whose schema cannot be checked is left out, and named. */
+/** Writes one action for each tool. A tool with an invalid schema is left out, and listed in `skipped`. */
 export function mcpManifest(
   name: string,
   keys: ServerKeys,

@@ -37,7 +37,7 @@ function headersOf(typed: string[]): Record<string, string> | undefined {
   return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
 }
 
-/** The words of a command line. No shell reads it, so what only a shell would understand is refused. */
+/** Splits a command line into words. No shell runs it, so shell syntax is refused. */
 function wordsOf(typed: string, workspace: string): string[] {
   const words = statOf(absolutePath(workspace, typed))?.isFile() ? [typed] : parseArgsStringToArgv(typed);
   const variable = /^(\w+)=/.exec(words[0] ?? "")?.[1];
@@ -56,7 +56,7 @@ function wordsOf(typed: string, workspace: string): string[] {
   return words.map((word) => (word.startsWith("~/") ? absolutePath(workspace, word) : word));
 }
 
-/** From a URL, or a command line that starts in the workspace. */
+/** Builds the manifest keys for a server, from its URL or from a command line that runs in the workspace. */
 export function serverKeysOf(given: string, workspace: string, allow: string[], headers: string[]): ServerKeys {
   const typed = given.trim();
   for (const each of allow) parsePermission(each);

@@ -2,12 +2,12 @@ export type Scalar = string | number | boolean;
 export type Language = "python" | "shell" | "node" | "perl" | "ruby";
 
 export interface ScriptFile {
-  /** From the skill's folder, with `/`. */
+  /** Relative to the skill's folder, with `/`. */
   path: string;
   /** Without a byte-order mark, and with `\n` for each line end. */
   text: string;
   language: Language;
-  /** The program and the options that its first line names. */
+  /** The program and the options in the script's `#!` line. */
   shebang?: string[];
   hasCrlf: boolean;
   hasBom: boolean;
@@ -33,7 +33,7 @@ export interface Parameter {
   many?: "repeat" | "spread" | "count";
   minItems?: number;
   maxItems?: number;
-  /** It takes all that follows, and would take a `--` too. */
+  /** The parameter takes all remaining arguments, including a `--`. */
   isRemainder?: boolean;
   required?: boolean;
   default?: Scalar | Scalar[];
@@ -59,11 +59,11 @@ export interface Guess {
 
 export interface Needs {
   permissions: Guess[];
-  /** Present if it prints one JSON value and nothing else. */
+  /** Present if the script prints one JSON value and nothing else. */
   jsonEvidence?: string;
-  /** It takes its input as JSON on standard input. */
+  /** The script takes its input as JSON on standard input. */
   readsJson?: boolean;
-  /** Present if it reads other text from standard input. */
+  /** Present if the script reads other text from standard input. */
   stdinEvidence?: string;
   notes: string[];
 }
@@ -76,18 +76,22 @@ export interface ScriptUsage extends Needs {
 }
 
 export interface ScriptAnalysis {
-  /** It says that it is a program, as with a `__main__` test. */
+  /** The file marks itself as a program, as with a `__main__` test. */
   isProgram: boolean;
-  /** It does more than define things. */
+  /** The file does more than define things. */
   hasTopLevelCode: boolean;
-  /** The paths of the skill's files that it loads. */
+  /** The paths of the skill's files that this script loads. */
   loads: string[];
-  /** The words that start it. `takesAnyWord` asks for a `--` among them, after which an argument may start with `-`. */
+  /**
+   * The command that starts the script. With `takesAnyWord` it includes a `--`, so that arguments may start with `-`.
+   */
   start(takesAnyWord: boolean): string[];
   usages: ScriptUsage[];
 }
 
-/** A parser that depends on what happens at run time. Its script gets a list of `args` instead. */
+/**
+ * Thrown for a command-line parser that is built at run time. The script's action then takes a plain list of `args`.
+ */
 export class UnreadableParser extends Error {}
 
 export function inSkill(path: string): string {

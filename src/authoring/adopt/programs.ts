@@ -28,7 +28,7 @@ export function isPredictable(words: string[]): boolean {
   return PREDICTABLE.test(line) && !UNPREDICTABLE.test(line);
 }
 
-/** A child program that `adopt` cannot read gets the grant that `exec` would give it. */
+/** `adopt` cannot analyse a child program, so it guesses the default grant of a script skill. */
 export function unseenChild(at: string, program: string | undefined): Guess {
   const started = program && /^[\w./-]{2,}$|^[a-z]$/i.test(program) ? `\`${program}\`` : "a program";
   return { value: "fs-write", evidence: `${at} starts ${started}, which may read and write the workspace` };
@@ -41,7 +41,7 @@ export function isAmbient(name: string): boolean {
   );
 }
 
-/** The narrowest permission for a URL, of which only the start may be known. `\0` stands for the unknown rest. */
+/** The narrowest permission for a URL, of which only the start may be known. `\0` marks the unknown rest. */
 export function networkFor(url: string): string {
   const origin = /^https?:\/\/[a-z0-9.-]+(?::\d+)?(?=[/?#]|$)/i.exec(url)?.[0];
   return origin && parseOrigin(origin) ? `network:${origin.toLowerCase()}` : "network";

@@ -1,9 +1,12 @@
-/* Finds the commands in shell text, by pattern. Text that is misread counts as a command that nobody knows. */
+/*
+ * Finds the commands in shell text, by pattern. Misread text counts as an unknown command, which errs toward a wider
+ * guess.
+ */
 
 interface ShellCommand {
-  /** Its program, then its arguments. A quoted text is one word. */
+  /** The program, then its arguments. A quoted text is one word. */
   words: string[];
-  /** A pipe or a `<` gives it its standard input. */
+  /** Whether a pipe or a `<` supplies the command's standard input. */
   isFed: boolean;
 }
 
@@ -13,7 +16,9 @@ const FILTERS = /^(?:cat|sort|uniq|wc|cut|head|tail|rev|tac|nl|fold|fmt|paste|co
 const PATTERN_FILTERS = /^(?:[ef]?grep|rg|sed|[gm]?awk|jq|yq|perl)$/;
 const STDIN_ONLY = /^(?:read|mapfile|readarray|tr|tee|xargs)$/;
 
-/** Keeps the command substitutions of a quoted text, and whether it may stand for no word or for `-`. */
+/**
+ * Replaces quoted text with a placeholder, keeping its command substitutions. `"$@"` becomes `-`, as it may be empty.
+ */
 function masked(text: string): string {
   if (/^\s*#|^\d?[<>]&/.test(text)) return " ";
   if (text === "&>") return ">";
@@ -52,7 +57,7 @@ export function readsStdin({ words: [program = "", ...rest], isFed }: ShellComma
 
 const MAX_JOINED_LINES = 200;
 
-/** A line goes on after a backslash or a pipe, and within a quoted text. */
+/** A line continues after a backslash or a pipe, and within a quoted text. */
 function isUnfinished(line: string): boolean {
   return line.length < 20_000 && /["']|(?:\\|(?<!\|)\|)$/.test(line.replace(QUOTED, "_"));
 }

@@ -37,7 +37,7 @@ function readShebang(text: string): string[] | undefined {
   return at < 0 ? undefined : [posix.basename(words[at] ?? ""), ...words.slice(at + 1)];
 }
 
-/** Gives a reason for a script that cannot be used, and nothing for a file that is no script. */
+/** Returns the script, or the reason why it cannot be used, or `undefined` for a file that is not a script. */
 function readSource(folder: string, path: string): ScriptFile | string | undefined {
   const named = LANGUAGES.find(([, extension]) => extension.test(path))?.[0];
   if (OTHER_SCRIPT.test(path)) return "its language is not one that `adopt` reads";

@@ -6,7 +6,7 @@ const RUNTIME = /\b(bun|tsx|deno)(?:_X)?\b/i;
 
 type Runtime = "bun" | "tsx" | "deno";
 
-/** Where the skill names no runtime, one of the user's is taken. Deno comes with Skillcell, so it is always there. */
+/** Runtimes to look for on the `PATH` if the skill names none. The fallback is Deno, which comes with Skillcell. */
 const INSTALLED: Runtime[] = ["tsx", "bun"];
 
 function namedIn(text: string | undefined): Runtime | undefined {
@@ -23,12 +23,12 @@ function runtimeOf({ path, text, shebang }: ScriptFile, instructions: string): R
   return namedIn(mentions.join("\n")) ?? namedIn(instructions) ?? INSTALLED.find((name) => findOnPath(name)) ?? "deno";
 }
 
-/** The words that start a script with Bun, tsx or Deno. A script for plain Node has none. */
+/** The command that starts a script with Bun, tsx or Deno. Returns `undefined` for a plain Node script. */
 export function startWithRuntime(source: ScriptFile, instructions: string): string[] | undefined {
   const runtime = runtimeOf(source, instructions);
   const script = inSkill(source.path);
-  // The jail confines the script, and nobody is there to answer Deno's own questions.
-  // Deno takes no `--` before its script, so the one that lets arguments start with `-` goes to `env`.
+  // Deno gets `--allow-all` because the jail confines the script, and nobody could answer Deno's prompts. Deno accepts
+  // no `--` before its script, so the `--` that lets arguments start with `-` goes to `env`.
   if (runtime === "deno") return ["env", "--", "deno", "run", "--allow-all", "--unstable-sloppy-imports", script];
   return runtime && [runtime, "--", script];
 }

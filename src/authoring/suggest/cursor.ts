@@ -2,7 +2,7 @@ import { isPair, isScalar, isSeq, parseDocument, type Scalar, visit } from "yaml
 import type { Path } from "../../contract/document.js";
 import { SkillcellError } from "../../contract/errors.js";
 
-/** Stands for the word being typed, so that the parser says where in the document that is. */
+/** A placeholder for the word being typed. Finding it in the parsed document gives the cursor's YAML path. */
 const MARK = "skillcellCursor";
 const PARSING = { uniqueKeys: false, strict: false };
 
@@ -14,11 +14,11 @@ export interface Cursor {
   /** The word at the cursor: from its first column, counted from 1, to the column after it. */
   from: number;
   to: number;
-  /** What stands before that word in its key or value. */
+  /** The text before that word in its key or value. */
   before: string;
   isQuoted: boolean;
   hasColon: boolean;
-  /** The rest of the document, as far as it parses. */
+  /** Reads another part of the document, as far as the document parses. */
   read(path: Path): unknown;
 }
 
@@ -30,7 +30,7 @@ function pathOf(ancestors: readonly unknown[], node: Scalar): Path {
   });
 }
 
-/** Gives nothing in a comment. Columns count UTF-16 units, as editors do. */
+/** Returns `undefined` inside a comment. Columns count UTF-16 units, as editors do. */
 export function cursorAt(text: string, line: number, column: number): Cursor | undefined {
   const lines = text.split(/\r\n?|\n/);
   const written = lines[line - 1];
@@ -42,7 +42,7 @@ export function cursorAt(text: string, line: number, column: number): Cursor | u
     .join("");
   const tail = written.slice(column - 1).replace(/^[\p{L}\p{M}\p{N}_$-]*/u, "");
   const hasColon = /^["']?\s*:/.test(tail);
-  // Alone on its line, a word would be read as more of the value above it.
+  // YAML reads a lone word as a continuation of the value above it, so a colon is added to make the word a key.
   const startsKey = head.trim() === "" && !hasColon && /^\s*(?:#|$)/.test(tail);
   lines[line - 1] = head + MARK + (startsKey ? ": " : "") + tail;
   const document = parseDocument(lines.join("\n"), PARSING);

@@ -5,7 +5,7 @@ import { type Field, fieldsOf, flatten, shapeOf } from "../../contract/schema-fi
 
 const COMBINATORS = ["allOf", "anyOf", "oneOf"];
 
-/** What a schema says of one place in a value, over all of its alternatives. */
+/** What a schema says about one path in a value, merged over all of the schema's alternatives. */
 export class SchemaView {
   readonly #root: JsonSchema;
   readonly #schema: unknown;
@@ -24,7 +24,7 @@ export class SchemaView {
       return isRecord(properties) && Object.hasOwn(properties, key) ? properties[String(key)] : additionalProperties;
     });
     const [only, second] = anyOf.filter(isRecord);
-    // A choice of one is no choice, so what that one requires is required.
+    // A single alternative is not wrapped in `anyOf`, so that its required fields stay required.
     return new SchemaView(this.#root, second ? { anyOf } : (only ?? true)).at(rest);
   }
 
@@ -32,7 +32,7 @@ export class SchemaView {
     return fieldsOf(this.#root, this.#schema);
   }
 
-  /** The values that it names, allows alone or gives as examples. */
+  /** Values to suggest: the schema's `enum`, `const` and `examples`, and both booleans. */
   get values(): unknown[] {
     const { choices = [], types } = shapeOf(this.#root, { anyOf: this.#nodes });
     const examples = this.#nodes.flatMap(({ examples }) => (Array.isArray(examples) ? examples : []));

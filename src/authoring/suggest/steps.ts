@@ -4,15 +4,15 @@ import type { Path } from "../../contract/document.js";
 import type { Cursor } from "./cursor.js";
 import { SchemaView } from "./schema-view.js";
 
-/** Gives nothing for a skill that does not load. */
+/** Looks up the action that a step names. Returns `undefined` for a skill that does not load. */
 export type ActionNamed = (reference: unknown) => Promise<Action | undefined>;
 
 const CALL = /^steps\.#(?:\.parallel\.#)*(\.undo|\.fallback\.#)?(?=\.|$)/;
 
-/** The path of the action that holds a place, or of the manifest's top. */
+/** The path of the action that contains a YAML path, or the empty path outside any action. */
 export const sectionOf = (path: Path): Path => (path[0] === "actions" && path.length > 1 ? path.slice(0, 2) : []);
 
-/** The step, fallback or undo that holds a place, and the way on from there. */
+/** Finds the step, fallback or undo that contains a YAML path. `rest` is the remainder of the path within it. */
 export function callAround(path: Path): { step: Path; call: Path; rest: Path } | undefined {
   const start = sectionOf(path).length;
   const words = path.slice(start).map((key) => (typeof key === "number" ? "#" : key));
@@ -32,7 +32,7 @@ function stepsIn(cursor: Cursor, list: Path, end: unknown = Number.POSITIVE_INFI
   });
 }
 
-/** The names that an expression can read after some others, such as `steps.page.output`. */
+/** The schema of the value at a dotted name in an expression, such as `steps.page.output`. */
 export async function expressionSchema(cursor: Cursor, names: string[], actionNamed: ActionNamed): Promise<SchemaView> {
   const section = sectionOf(cursor.path);
   const around = callAround(cursor.path);

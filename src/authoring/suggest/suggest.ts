@@ -79,7 +79,7 @@ async function schemaAtCursor({ path, read }: Cursor, actionNamed: ActionNamed):
   return new SchemaView(JSON.parse(readFileSync(builtFile("skill.schema.json"), "utf8"))).at(path);
 }
 
-/** The names before the cursor, if it stands where an expression takes a name. */
+/** The dotted names before the cursor, if the cursor is inside an expression. */
 function expressionBefore({ path, before }: Cursor): string[] | undefined {
   const around = callAround(path);
   if (!around && path[sectionOf(path).length] !== "result") return undefined;
@@ -125,7 +125,10 @@ async function suggestionsAt(cursor: Cursor, catalog: Catalog, file: string): Pr
   ];
 }
 
-/** What could be typed at a place in a manifest's text, which need not parse. No skill's code runs. */
+/**
+ * Completions for a position in a manifest's text, which need not parse. `cursor.ts` finds the YAML path, and the
+ * schema at that path supplies the keys and values. No skill's code runs.
+ */
 export async function suggestAt(
   catalog: Catalog,
   file: string,

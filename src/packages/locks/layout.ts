@@ -6,16 +6,17 @@ import { realPath } from "../../disk/paths.js";
 
 export type InstallScope = Exclude<Scope, "bundled" | "worker">;
 
-/** Where one scope's installed skills and their records lie. */
+/** The paths of one scope's installed skills and of their records. */
 export interface InstallLayout {
   scope: InstallScope;
-  /** The real path of the folder that holds them. */
+  /** The real path of the folder that holds the skills. */
   root: string;
   /** The lock file's folder, where its relative paths start. */
   base: string;
   lock: string;
-  /** What this home knows of them. Unlike the lock file, no one else can write it. */
+  /** The ledger's file. It is in the home folder, so a project cannot write it. */
   ledger: string;
+  /** The journal of an install in progress, from which a killed install is completed. */
   journal: string;
 }
 

@@ -3,12 +3,17 @@ import type { InstallLayout } from "./layout.js";
 import type { LockEntry } from "./lock-file.js";
 import { formatRecord, readRecord } from "./records.js";
 
-/** What this home put in one folder. */
+/*
+ * The ledger is this home's private record of what it installed in one scope. The lock file is shared with a project,
+ * and anyone can edit it, so only the ledger is trusted to say where a skill came from.
+ */
+
+/** One installed skill, under the name of its folder. */
 export interface LedgerEntry {
   entry: LockEntry;
-  /** Who published it, if this home fetched that digest from them itself. */
+  /** A hash of the publisher. It is set only if this home itself fetched this digest from that publisher. */
   origin?: string;
-  /** The versions that it replaced, the latest first. */
+  /** Earlier versions for `rollback`, the latest first. */
   history: LockEntry[];
   canary?: Canary & { entry: LockEntry };
 }

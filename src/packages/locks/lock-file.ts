@@ -9,30 +9,30 @@ import { readIfPresent } from "./records.js";
 
 const FORMAT_VERSION = 1;
 
-/** One skill's entry, under the name that it is installed as. */
+/** One skill's entry in `skillcell.lock`, keyed by the name that the skill is installed under. */
 export interface LockEntry {
   source: string;
   resolved: Source;
-  /** The skill's own name, where it is installed under another. */
+  /** The name in the skill's manifest, if the skill is installed under another. */
   name?: string;
   version: string;
   digest: string;
-  /** The ids of the keys that signed it. */
+  /** The ids of the keys that signed the skill. */
   signers?: string[];
-  /** The skills that it uses, as it names them. Each has an entry of its own. */
+  /** The manifest's `uses`. Each of those skills has an entry of its own. */
   uses?: Record<string, string>;
-  /** What each set of its packages resolved to. The name of a Python set starts with `pypi: `. */
+  /** The pinned versions of each set of packages. The name of a Python set starts with `pypi: `. */
   dependencies?: Record<string, Pins>;
-  /** The files that may be run. The digest leaves modes out. */
+  /** The executable files. They are listed here because the digest leaves out file modes. */
   executables?: string[];
   agents?: string[];
-  /** Set where it was installed only because another skill uses it. */
+  /** Set if the skill was installed only because another skill uses it. */
   indirect?: true;
 }
 
 export interface Lock {
   skills: Map<string, LockEntry>;
-  /** `merged` had git's conflict marks, around entries that do not disagree. */
+  /** `merged` means that the file has git's conflict markers, but both sides agree on every entry that they share. */
   state: "absent" | "whole" | "merged";
 }
 
@@ -83,7 +83,7 @@ export function readLock(path: string): Lock {
   } catch (error) {
     if (error instanceof SkillcellError) throw error;
     throw new SkillcellError("invalid_config", `Cannot read the lock file \`${path}\`: ${reasonOf(error)}.`, {
-      hint: "Mend it, or restore it from version control.",
+      hint: "Fix it, or restore it from version control.",
     });
   }
 }
@@ -92,7 +92,7 @@ function sorted<Value>(entries: Iterable<[string, Value]>): Record<string, Value
   return Object.fromEntries([...entries].sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/** Sorted, with a fixed order of keys and nothing that depends on the time or the machine. */
+/** The output is sorted, and depends on neither the time nor the machine, so that diffs and merges stay small. */
 export function formatLock(skills: Map<string, LockEntry>): string {
   const entries = Array.from(skills, ([key, entry]): [string, LockEntry] => {
     const { source, name, version, digest, signers, uses = {}, dependencies, executables, agents, indirect } = entry;

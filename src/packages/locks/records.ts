@@ -5,7 +5,7 @@ import { decodeText, readBounded, reasonOf } from "../../disk/files.js";
 
 const FORMAT_VERSION = 1;
 
-/** Nothing for a file that does not exist. */
+/** Returns `undefined` for a file that does not exist. Any other failure to read is an error. */
 export function readIfPresent(path: string): string | undefined {
   try {
     return decodeText(readBounded(path, 64 * MB));
@@ -15,7 +15,10 @@ export function readIfPresent(path: string): string | undefined {
   }
 }
 
-/** One of the JSON files that this home keeps on installs and keys. One that cannot be read never counts as absent. */
+/**
+ * Reads a versioned JSON file of the home folder, such as a ledger or a trusted key. A damaged file is an error,
+ * because treating it as absent could drop a revocation.
+ */
 export function readRecord<Value>(path: string, hint: string): Value | undefined {
   const text = readIfPresent(path);
   if (text === undefined) return undefined;

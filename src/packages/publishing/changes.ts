@@ -18,7 +18,10 @@ export function permissionsOf(contract: Contract): Permission[] {
   return distinctPermissions(entryPoints(contract).flatMap(({ permissions }) => permissions));
 }
 
-/** Paths are compared as if in a workspace that no absolute path leads into. */
+/**
+ * The permissions in `asked` that `held` does not cover. Relative paths resolve against an impossible folder, so that
+ * no absolute path covers one by chance.
+ */
 function beyond(held: Permission[], asked: Permission[]): string[] {
   const placed = (each: Permission) =>
     isFilePermission(each) ? { ...each, target: absolutePath("/\0/\0/\0/\0", each.target ?? ".") } : each;

@@ -24,7 +24,7 @@ export async function readPackage(folder: string, warn: (message: string) => voi
   });
 }
 
-/** Nothing for an unsigned one. Throws if it was signed before an edit. */
+/** Returns `undefined` for an unsigned package. Throws if the files changed after they were signed. */
 export function envelopeOf({ files, contract, digest }: SkillPackage): Envelope | undefined {
   const bytes = files.get(SIGNATURE_FILE)?.bytes;
   const envelope = bytes && envelopeFor(bytes, contract, [contract.name]);
@@ -32,7 +32,9 @@ export function envelopeOf({ files, contract, digest }: SkillPackage): Envelope 
   throw mismatch(contract.name, "its files are not those that were signed");
 }
 
-/** Adds a signature to those that still hold, and whose keys this home has not revoked. Gives the new `signature.sig`. */
+/**
+ * Signs the package, and returns the new `signature.sig`. Earlier signatures stay if they are valid and not revoked.
+ */
 export function signPackage(
   home: string,
   skillPackage: SkillPackage,

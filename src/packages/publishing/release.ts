@@ -23,7 +23,9 @@ export async function publishedVersions(registry: Registry, name: string): Promi
   }
 }
 
-/** Holds a version against the nearest one below it, as a caller's `^` range would meet it. */
+/**
+ * Refuses a version that would break a caller with a `^` range, by comparing it with the previous release of its major.
+ */
 export async function checkVersion(
   registry: Registry,
   name: string,
@@ -67,7 +69,7 @@ export function changelogWarning({ files, contract: { version } }: SkillPackage)
   return versions.includes(version.replace(/\+.*/, "")) ? undefined : `\`CHANGELOG.md\` has no entry for ${version}.`;
 }
 
-/** After `name@`, such a tag would be read as a range. */
+/** Refuses a tag that looks like a version range, because `name@tag` would then be read as that range. */
 export function checkTag(tag: string): void {
   if (/^[\w.-]+$/.test(tag) && validRange(tag) === null) return;
   throw new SkillcellError("usage", `\`${tag}\` cannot be a tag.`, {

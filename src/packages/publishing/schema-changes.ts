@@ -43,7 +43,10 @@ function typesOf(node: Node): unknown[] | undefined {
   return node.type === undefined ? choicesOf(node)?.map(typeOf) : listAt(node.type);
 }
 
-/** Finds the values that `given` allows and `taken` may refuse. Where it cannot tell, it takes a change for a break. */
+/**
+ * Finds values that the producer's schema (`given`) allows and the consumer's (`taken`) may refuse. A change that
+ * cannot be analysed counts as breaking.
+ */
 class Comparison {
   readonly #roots: [given: JsonSchema, taken: JsonSchema];
   readonly #isInput: boolean;
@@ -103,7 +106,7 @@ class Comparison {
     return changed.map((key) => `\`${path}\` changes its \`${key}\``);
   }
 
-  /** Equal as written, and in all that they refer to. */
+  /** Whether two schemas are equal as written, and no `$ref` in them leads to a breaking change. */
   #isSame(given: unknown, taken: unknown): boolean {
     if (!isDeepStrictEqual(given, taken)) return false;
     const refs = Array.from(JSON.stringify(taken).matchAll(/"\$ref":("[^"]*")/g), ([, text = ""]) => JSON.parse(text));
@@ -141,7 +144,9 @@ class Comparison {
   }
 }
 
-/** What would break a caller: an input that is no longer taken, or an output that was not promised. */
+/**
+ * Lists the changes that would break a caller: an input that is no longer accepted, or an output that was not promised.
+ */
 export function schemaBreaks(side: "input" | "output", before: JsonSchema = true, after: JsonSchema = true): string[] {
   if (isDeepStrictEqual(before, after)) return [];
   const [given, taken] = side === "input" ? [before, after] : [after, before];

@@ -16,14 +16,16 @@ const isInPackage = (path: string): boolean => /(?:^|\/)node_modules\//.test(pat
 const isSecretName = (path: string): boolean =>
   !isInPackage(path) && (looksSecret(path) || /\.(?:p12|pfx|jks)$/i.test(path));
 
-/** Files that are left out, and that no program would load unless the skill's own code named them. */
+/**
+ * Whether a file is left out of a package and is harmless: no program loads it unless the skill's own code names it.
+ */
 export function isInert(path: string): boolean {
   return isSecretName(path) || /^[^/]+\.tgz$/i.test(path);
 }
 
 /** The files that look like secrets by their names, that are links to such a file, or that hold a private key. */
 export function secretsAmong(all: FileMap): Set<string> {
-  // A link gives a secret another name, and shares its buffer.
+  // A link and its target share one buffer, so comparing buffers finds a secret under another name.
   const named = new Set([...all].flatMap(([path, { bytes }]) => (isSecretName(path) ? [bytes] : [])));
   const holdsKey = (bytes: Buffer) => bytes.includes("PRIVATE KEY") && PRIVATE_KEY.test(bytes.toString("latin1"));
   return new Set(

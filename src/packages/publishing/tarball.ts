@@ -12,10 +12,13 @@ const COPIED_KEYS = ["license", "author", "homepage", "repository", "bugs", "typ
 
 export type PackageJson = Record<string, unknown> & { name: string; version: string };
 
-/** `wanted` is a package's name, or only a scope. Without it, the name is that in a public `package.json`, or the skill's. */
+/**
+ * Builds the `package.json` that a registry needs. `wanted` is a package name, or only a scope. The default name comes
+ * from the skill's own `package.json` unless that is private, and otherwise from the manifest.
+ */
 export function wrapperOf({ files, contract }: SkillPackage, wanted: string | undefined): PackageJson {
   const bytes = files.get("package.json")?.bytes ?? Buffer.from("{}");
-  const own = jsonObjectOf(bytes, "The skill's `package.json`", "invalid_manifest", "Mend it, or delete it.");
+  const own = jsonObjectOf(bytes, "The skill's `package.json`", "invalid_manifest", "Fix it, or delete it.");
   const named = typeof own.name === "string" && !own.private ? own.name : contract.name;
   const name = wanted && /^@[^/]+$/.test(wanted) ? `${wanted}/${contract.name}` : (wanted ?? named);
   const keywords = [...new Set(["skillcell", ...(Array.isArray(own.keywords) ? own.keywords : [])])];
@@ -30,7 +33,7 @@ export function checkPackageName(name: string): void {
   });
 }
 
-/** The same bytes for the same files: sorted, and with no time, owner or system in it. */
+/** Builds a reproducible `.tgz`: its entries are sorted, and record no real time, owner or operating system. */
 export function tarballOf(skillPackage: SkillPackage, wrapper: PackageJson): Buffer {
   const files = new Map(skillPackage.files);
   if (files.has(OWN_PACKAGE_FILE))
@@ -57,7 +60,7 @@ export function tarballOf(skillPackage: SkillPackage, wrapper: PackageJson): Buf
       return [...extended, header.block as Buffer, bytes, Buffer.alloc((BLOCK - (bytes.length % BLOCK)) % BLOCK)];
     });
   const archive = gzipSync(Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]), { level: 9 });
-  // The header's byte for the system that wrote it: "unknown".
+  // Byte 9 of a gzip header names the operating system, and 255 means "unknown".
   archive[9] = 255;
   return archive;
 }

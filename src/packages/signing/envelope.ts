@@ -3,6 +3,11 @@ import { SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
 import { decodeText, sha256 } from "../../disk/files.js";
 
+/*
+ * `signature.sig` is a DSSE envelope (Dead Simple Signing Envelope) around a skill's name, version and digest. This
+ * file checks the cryptography, `signers.ts` decides whom to trust, and `trust.ts` stores the user's known keys.
+ */
+
 const PAYLOAD_TYPE = "application/vnd.skillcell.skill.v1+json";
 const NEWER_TYPE = /^application\/vnd\.skillcell\.skill\.v(?:[2-9]|[1-9]\d+)\+json$/;
 const MAX_SIGNATURES = 32;
@@ -14,7 +19,7 @@ export interface Statement {
   digest: string;
 }
 
-/** Beside DSSE's own fields it carries the public key, so that a signature is checked even where its signer is unknown. */
+/** A DSSE signature, plus the public key, so that the signature can be checked even if its signer is unknown. */
 interface Signature {
   keyid: string;
   sig: string;
@@ -28,14 +33,16 @@ export interface Envelope {
   signatures: Signature[];
 }
 
-/** The hash to sign with: none for Ed25519. Throws for any other kind of key. */
+/** The hash to sign with: SHA-256 for P-256, and none for Ed25519. Throws for any other kind of key. */
 function hashFor({ asymmetricKeyType: type, asymmetricKeyDetails: details }: KeyObject): string | null {
   if (type === "ed25519") return null;
   if (type === "ec" && details?.namedCurve === "prime256v1") return "sha256";
   throw new Error("the key is neither Ed25519 nor ECDSA P-256");
 }
 
-/** Through JWK, since a point has several encodings and one key must have one id. */
+/**
+ * The key passes through JWK first, because an elliptic-curve point has several encodings and a key must have one id.
+ */
 export function publicKeyOf(key: KeyObject): { id: string; publicKey: string } {
   hashFor(key);
   const jwk = (key.type === "public" ? key : createPublicKey(key)).export({ format: "jwk" });
@@ -48,7 +55,7 @@ function signedBytes(payload: Buffer): Buffer {
   return Buffer.concat([Buffer.from(`DSSEv1 ${PAYLOAD_TYPE.length} ${PAYLOAD_TYPE} ${payload.length} `), payload]);
 }
 
-/** Throws, with the reason, unless every signature in it holds. */
+/** Parses an envelope. Throws, with the reason, unless every signature in it is valid. */
 export function openEnvelope(bytes: Buffer): Envelope {
   const { payloadType, payload: encoded, signatures } = JSON.parse(decodeText(bytes)) ?? {};
   if (typeof payloadType === "string" && NEWER_TYPE.test(payloadType))

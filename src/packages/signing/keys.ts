@@ -22,7 +22,7 @@ function checkName(home: string, name: string, id?: string): void {
     throw new SkillcellError("conflict", `There is already a key named \`${name}\`.`, { hint: "Choose another name." });
 }
 
-/** Makes a key pair, and trusts it. It never replaces a key. */
+/** Generates a key pair, and trusts it. An existing key is never replaced. */
 export function generateKey(
   home: string,
   name: string,
@@ -64,7 +64,7 @@ function readKeyFile(path: string, typed: string): Buffer {
   }
 }
 
-/** By its name in this home, or by the path of a PEM file. */
+/** Loads a private key by its name in this home, or by the path of a PEM file. */
 export async function privateKey(
   home: string,
   typed: string,
@@ -94,7 +94,7 @@ export async function privateKey(
   throw new SkillcellError("untrusted", `The key \`${typed}\` is revoked.`, { hint: "Sign with another key." });
 }
 
-/** By a name, an id or its first 16 digits, or the file of a public key. A key that is new here is not yet saved. */
+/** Finds a key by name, by id or at least 16 digits of it, or by a public key's file. A new key is not saved here. */
 function findKey(home: string, typed: string): KnownKey {
   const known = knownKeys(home).find(({ id, name }) => name === typed || (typed.length >= 16 && id.startsWith(typed)));
   if (known) return known;

@@ -9,7 +9,10 @@ interface Checked {
   signers: Signer[];
 }
 
-/** A signed skill's repository may hold files that `pack` leaves out. Only those that were signed are kept. */
+/**
+ * Checks the signature of fetched files. A repository may hold files that `pack` leaves out, so only signed ones are
+ * returned.
+ */
 export async function checkSignature(
   home: string,
   all: FileMap,

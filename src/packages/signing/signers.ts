@@ -18,7 +18,7 @@ export function mismatch(name: string, reason: string): SkillcellError {
   });
 }
 
-/** An envelope whose signatures hold, and that speaks of this skill. Its digest is still to be compared. */
+/** Opens an envelope, and checks that it names this skill. The caller must still compare the digest. */
 export function envelopeFor(bytes: Buffer, contract: Contract, names: string[]): Envelope {
   let envelope: Envelope;
   try {
@@ -28,7 +28,7 @@ export function envelopeFor(bytes: Buffer, contract: Contract, names: string[]):
     throw mismatch(contract.name, error instanceof SyntaxError ? "it is not JSON" : messageOf(error));
   }
   const { name, version } = envelope.statement;
-  // A package may print another name and version than its `package.json` has.
+  // A probed npm package may report a name and version other than those in its `package.json`.
   const isSame = contract.package
     ? name === contract.package.name
     : names.includes(name) && version === contract.version;

@@ -4,11 +4,11 @@ import { matchesWildcard } from "../../contract/wildcard.js";
 import { writeAtomically } from "../../disk/files.js";
 import { formatRecord, readRecord } from "../locks/records.js";
 
-/** What the user said of one public key. */
+/** The user's decision on one public key. */
 export interface KnownKey {
   id: string;
   name: string;
-  /** Patterns of the skill names that it may sign, where `*` is any text. */
+  /** Patterns of the skill names that the key may sign, where `*` is any text. */
   skills: string[];
   isRevoked: boolean;
 }
@@ -31,7 +31,7 @@ export function knownKeys(home: string): KnownKey[] {
   return keys.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** One file for each key, so that two commands at once cannot lose a revocation. */
+/** Each key has its own file, so that two concurrent commands cannot lose a revocation. */
 export function saveKey(home: string, key: KnownKey): void {
   writeAtomically(join(trustFolder(home), `${key.id}.json`), formatRecord(key));
 }

@@ -12,7 +12,9 @@ export function githubServer(): string {
   return (GITHUB_SERVER_URL || `https://${GH_HOST || "github.com"}`).replace(/\/+$/, "");
 }
 
-/** An SSH user is a part of the address. Over HTTP, a user's name is often a token. */
+/**
+ * Removes passwords and secret query parameters. An SSH user name stays, but an HTTP one goes, as it is often a token.
+ */
 export function withoutCredentials(text: string): string {
   return text
     .replace(/^((?:git\+)?https?:\/\/)[^/]*@/i, "$1")

@@ -9,7 +9,7 @@ import { unwrapPackage } from "./wrapper.js";
 export const MAX_ARCHIVE_BYTES = 256 * MB;
 
 type Unpacked = TreeItem & { bytes: Buffer };
-/** Called before an entry's bytes are unpacked. Gives its path. */
+/** Checks an entry's name and the running size before its bytes are unpacked. Returns the entry's normalized path. */
 type CheckEntry = (name: string, size: number) => string;
 
 const EMPTY = { size: 0, bytes: Buffer.alloc(0) };
@@ -38,7 +38,7 @@ async function readTar(archive: Buffer, checkEntry: CheckEntry, found: Map<strin
     parser.on("abort", () => {
       isStopped = true;
     });
-    // In small pieces, so that a limit stops the unpacking and not only the keeping.
+    // The parser gets small chunks, so that a size limit stops decompression early.
     for (let at = 0; at < archive.length && !isStopped; at += 16_384) parser.write(archive.subarray(at, at + 16_384));
     if (!isStopped) parser.end();
   });
@@ -74,7 +74,7 @@ async function readZip(archive: Buffer, checkEntry: CheckEntry, found: Map<strin
   });
 }
 
-/** Unpacks in memory. One folder around everything is dropped. */
+/** Unpacks a tar or zip archive in memory. A single top-level folder is stripped. */
 export async function unpack(archive: Buffer, label: string): Promise<Pick<Tree, "items" | "read">> {
   const found = new Map<string, Unpacked>();
   let [count, bytes] = [0, 0];

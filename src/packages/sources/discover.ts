@@ -14,7 +14,9 @@ export interface FoundSkill extends ContractReading {
   path: string;
 }
 
-/** `label` stands for the folder in messages, and its last part names a skill that has no name. */
+/**
+ * Reads a contract from files in memory. `label` names the folder in messages, and its last part is the default name.
+ */
 export async function readingOf(
   label: string,
   files: FileMap,
@@ -46,7 +48,7 @@ export function contractOf(reading: ContractReading | undefined, label: string):
   });
 }
 
-/** The entry files that a skill names and lacks, as where they are built and not committed. */
+/** The entry files that a manifest names but that are missing, as when they are built and not committed. */
 export function missingEntries(contract: Contract, files: Map<string, unknown>): string[] {
   const names = new Set(Array.from(files.keys(), (name) => name.normalize("NFC")));
   const entries = entryPoints(contract).flatMap(
@@ -85,7 +87,10 @@ async function readFolders(walker: TreeWalker, folders: string[], top: string | 
   return (await Promise.all(readings)).flat();
 }
 
-/** The skill in a folder, or else those under it. Of two with one name, such as an agent's copy, the plainer path wins. */
+/**
+ * Finds the skill in a folder, or else the skills under it. If two have one name, as when an agent's folder holds a
+ * copy, the one with the shallower, non-hidden path wins.
+ */
 export async function discover(walker: TreeWalker, under = "", top?: string): Promise<FoundSkill[]> {
   const start = walker.follow(under);
   if (typeof start !== "string") return [];

@@ -32,7 +32,7 @@ function reading<Value>(folder: string, work: () => Value): Value {
   }
 }
 
-/** `skipped` is given absolute paths. */
+/** Lists a local folder as a tree. `skipped` receives absolute paths. */
 export function openFolder(folder: string, source: Source, skipped: (path: string) => boolean = () => false): Tree {
   const top = realPath(folder);
   const items = new Map<string, TreeItem>();

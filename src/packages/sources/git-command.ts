@@ -6,10 +6,12 @@ import { githubServer } from "./address.js";
 import type { FetchContext } from "./source.js";
 
 const GIT_MS = 10 * 60_000;
-/** What ties git to a repository, as when a hook runs this command. */
+/**
+ * Variables that bind git to a repository. They are set when a git hook runs this command, and must not be inherited.
+ */
 const REPOSITORY_VARIABLE =
   /^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|SHALLOW_FILE|PREFIX|\w*OBJECT_DIRECTOR\w+)$/;
-/** The token stays in the environment, off every command line. Git asks for it only when that one server wants a login. */
+/** A credential helper that reads the token from the environment, so that the token appears on no command line. */
 const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$SKILLCELL_GITHUB_TOKEN"; }; f';
 
 export function githubToken(): string | undefined {
@@ -37,12 +39,12 @@ function settings(): string[] {
 
 export class GitFailure extends Error {}
 
-/** Runs git on a bare repository, with the user's settings and no hook. Rejects with what git said. */
+/** Runs git on a bare repository, with the user's settings and no hooks. Rejects with git's error output. */
 export function git(repository: string, args: string[], { signal, canAsk }: FetchContext, input = ""): Promise<Buffer> {
   const program = findOnPath("git");
   if (!program)
     throw new SkillcellError("requirement_missing", "This source needs `git`.", { hint: "Put git on the `PATH`." });
-  // In a session of its own, `ssh` has no terminal to ask at.
+  // A detached process has no controlling terminal, so `ssh` cannot prompt for a password.
   const detached = !canAsk && process.platform !== "win32";
   const options = { cwd: repository, env: environment(canAsk), detached };
   const child = spawn(program, [...settings(), "--git-dir=.", ...args], options);

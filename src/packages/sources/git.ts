@@ -8,7 +8,7 @@ import { GitFailure, git } from "./git-command.js";
 import type { FetchContext, Source, SourceRequest, Tree, TreeItem } from "./source.js";
 import { checkedPath, isNeverInstalled } from "./tree.js";
 
-/** Below this, reading every file costs less than a second process would. */
+/** A repository smaller than this is read whole, which is cheaper than starting git a second time. */
 const READ_AT_ONCE = 4 * MB;
 const COMMIT = /^[0-9a-f]{7,64}$/;
 const MISSING =
@@ -47,7 +47,10 @@ async function splitRef(run: Git, url: string, refAndPath: string): Promise<Pick
   return { ref, path: refAndPath.slice(ref.length + 1) || undefined };
 }
 
-/** Gives a name for what was fetched. Not every server gives one commit alone, or a commit by its hash. */
+/**
+ * Fetches one revision, and returns a name for it. Falls back to a full fetch if the server refuses a shallow or
+ * by-hash one.
+ */
 async function fetchRevision(run: Git, url: string, wanted: string): Promise<string> {
   const fetch = (flags: string[], ...refs: string[]) =>
     run(["fetch", "--quiet", "--no-tags", ...flags, "--", url, ...refs]);
@@ -103,7 +106,7 @@ async function readTree(run: Git, revision: string): Promise<Pick<Tree, "items" 
   return { items, read };
 }
 
-/** All that git needs of a bare repository. `git init` would cost a process, and copy the user's template. */
+/** Writes a minimal bare repository. `git init` would cost a process, and copy the user's template. */
 function makeBare(folder: string): void {
   for (const name of ["objects", "refs"]) mkdirSync(join(folder, name));
   writeFileSync(join(folder, "HEAD"), "ref: refs/heads/main\n");
@@ -128,13 +131,14 @@ export async function openGit(
     const revision = await fetchRevision(run, url, wanted);
     const fetched = revision === "FETCH_HEAD" ? readFileSync(join(repository, revision), "utf8") : "";
     const [, id, kind] = /^(\w+)\t[^\t]*\t(?:(branch|tag) ')?/.exec(fetched) ?? [];
-    // A branch's tip is a commit. Anything else may be a tag's object, which costs a process to follow.
+    // A branch's id is already a commit. Any other id may be an annotated tag, which takes another process to resolve.
     const [named, files] = await Promise.all([
       id && (wanted === "HEAD" || kind === "branch") ? id : run(["rev-parse", "--verify", `${revision}^{commit}`]),
       readTree(run, revision),
     ]);
     const commit = String(named).trim();
-    // A forge serves the commits of forks and pull requests under the repository's own URL.
+    // A git host also serves the commits of forks and pull requests under the repository's URL. So a commit counts as
+    // the owner's only if it is the tip of a branch or a tag.
     const isOwn = wanted === "HEAD" || kind !== undefined || (await tipsOf(run, url)).some(([tip]) => tip === commit);
     return { ...files, source: { ...source, commit }, publisher: isOwn ? source : undefined, close };
   } catch (error) {

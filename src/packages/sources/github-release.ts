@@ -16,7 +16,7 @@ function apiOf({ type, location }: Source): string | undefined {
   return `${api}/repos/${name}`;
 }
 
-/** The archives of a release, one at a time. Without a tag, those of the latest. */
+/** Yields the archives attached to a release, one at a time. Without a tag, the latest release is used. */
 export async function* releaseArchives(
   source: Source,
   tag: string | undefined,

@@ -4,7 +4,10 @@ import { gitKind } from "./kinds/git.js";
 import { npmKind } from "./kinds/npm.js";
 import type { Source, SourceKind } from "./source.js";
 
-/** By the `type` that a lock file holds. The first that reads a typed text as its own has it. */
+/**
+ * Every kind of source, keyed by the `type` in a lock file. To add a kind, write a `SourceKind` in `kinds/` and add a
+ * line here. Order matters: the first kind that recognizes what the user typed takes it.
+ */
 export const SOURCE_KINDS: Record<string, SourceKind> = {
   npm: npmKind,
   archive: archiveKind,

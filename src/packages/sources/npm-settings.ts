@@ -35,7 +35,10 @@ function fromEnvironment(): Settings {
   return Object.fromEntries(entries);
 }
 
-/** The user's npm settings, as `npm-registry-fetch` takes them. A workspace's `.npmrc` could send a token anywhere. */
+/**
+ * The user's npm settings, in the form that `npm-registry-fetch` takes. The workspace's `.npmrc` is ignored, because a
+ * cloned project could use it to send the user's token to any server.
+ */
 export function npmSettings(): Settings {
   const variables = fromEnvironment();
   const user = { ...fromFile(variables.userconfig ?? "~/.npmrc"), ...variables };

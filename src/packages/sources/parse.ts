@@ -16,7 +16,10 @@ export function parseSource(written: string, cwd: string, base: string, registry
   throw notASource(typed);
 }
 
-/** `skills/pdf` is a repository on GitHub, and may be a stranger's. Someone who has such a folder may mean either. */
+/**
+ * Refuses text such as `skills/pdf` if that path exists, because it also names a GitHub repository that anyone could
+ * own.
+ */
 export function checkNotAmbiguous(typed: string, cwd: string): void {
   if (!/^\w[^:]*\//.test(typed) || ARCHIVE.test(typed) || !existsSync(absolutePath(cwd, typed))) return;
   throw new SkillcellError("usage", `\`${typed}\` is a path here, and also reads as a repository on GitHub.`, {

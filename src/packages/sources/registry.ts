@@ -36,7 +36,7 @@ export class Registry {
   readonly #options: registryFetch.Options;
   readonly #signal: AbortSignal;
 
-  /** Without a URL, it is the one that the user's settings give for that package. */
+  /** Without a URL, the registry is the one that the user's npm settings name for the package. */
   constructor(url: string | undefined, packageName: string, signal: AbortSignal) {
     const settings = npmSettings();
     const scope = packageName.startsWith("@") ? packageName.split("/")[0] : undefined;
@@ -55,7 +55,7 @@ export class Registry {
 
   async request(path: string, what: string, more: registryFetch.Options = {}, maxBytes = 128 * MB): Promise<Buffer> {
     try {
-      // Registries shed load with 429 and 5xx. An upload is not repeated, since it may have landed.
+      // Registries shed load with 429 and 5xx, so reads are retried. An upload is not, because it may have succeeded.
       const { body } = await registryFetch(path, {
         ...this.#options,
         fetchRetries: more.method ? 0 : 2,
@@ -96,7 +96,7 @@ export class Registry {
     const sums = checksumsOf(archive);
     if (integrity?.includes("sha512-") ? !integrity.includes(sums.integrity) : shasum !== sums.shasum) {
       throw new SkillcellError("integrity", `The archive of \`${label}\` does not match the registry's checksum.`, {
-        hint: "Try again. If it stays so, tell the registry's keeper.",
+        hint: "Try again. If it fails again, tell the registry's operator.",
       });
     }
     const publisher = { ...source, registry: this.url };

@@ -1,5 +1,10 @@
 import { posix } from "node:path";
 
+/*
+ * A `SourceKind` parses what the user typed into a `SourceRequest`, and opens that as a `Tree` of files. `discover.ts`
+ * then finds the skills in the tree. `kinds.ts` lists the kinds.
+ */
+
 /** Where a skill comes from, as a lock file holds it. */
 export interface Source {
   /** A key of the table in `kinds.ts`. */
@@ -10,7 +15,7 @@ export interface Source {
   ref?: string;
   /** The skill's folder within the source. */
   path?: string;
-  /** Only where it was named. Otherwise the user's npm settings choose. */
+  /** Set only if the user named a registry. Otherwise the user's npm settings choose one. */
   registry?: string;
   commit?: string;
   /** A package's version, or the tag of the GitHub release that holds `asset`. */
@@ -18,14 +23,14 @@ export interface Source {
   asset?: string;
 }
 
-/** A source as it was asked for. */
+/** A source as the user or a manifest's `uses` named it, before it is pinned to a version. */
 export interface SourceRequest {
   source: Source;
-  /** As typed, less any credential. */
+  /** The text as typed, without any credential. */
   text: string;
   /** The URL with the credential that was typed in it. It is never stored or shown. */
   access?: string;
-  /** A web page's `<ref>/<path>`. Only the repository knows where the ref ends. */
+  /** The `<ref>/<path>` of a web page's URL. A ref may hold slashes, so only the repository can tell where it ends. */
   refAndPath?: string;
   skill?: string;
 }
@@ -35,13 +40,13 @@ export interface FetchContext {
   home: string;
   /** Where relative paths start. */
   base: string;
-  /** What an install writes. A folder that holds these is read without them. */
+  /** The paths that an install writes. They are skipped when a source folder contains them. */
   outputs: string[];
   signal: AbortSignal;
   canAsk: boolean;
 }
 
-/** Where a source was typed. Paths start at `cwd`, and are kept relative to `base`. */
+/** What parsing a source needs. A typed path starts at `cwd`, and is stored relative to `base`. */
 export interface ParseContext {
   cwd: string;
   base: string;
@@ -51,26 +56,28 @@ export interface ParseContext {
 export interface TreeItem {
   size: number;
   isExecutable?: boolean;
-  /** What a symbolic link holds. */
+  /** The target, if the item is a symbolic link. */
   link?: string;
-  /** Why it cannot be installed, such as "it is a submodule". */
+  /** Why the item cannot be installed, such as "it is a submodule". */
   problem?: string;
 }
 
-/** The files of one version of a source, by their paths with `/`. Nothing in it is on disk as the source laid it out. */
+/** The files of one version of a source, by their paths with `/`. An archive or a commit is never extracted to disk. */
 export interface Tree {
   items: Map<string, TreeItem>;
   read(paths: string[]): Promise<Buffer[]>;
-  /** Pinned to this version. */
+  /** The source, pinned to this version. */
   source: Source;
-  /** Who served it, where that says who published it. */
+  /** The source that vouches for these files. Absent if fetching proves no publisher, as for a local folder. */
   publisher?: Source;
   close?(): void;
 }
 
-/** One type of source. Reading a lock file loads these, so each loads its fetching code only to open. */
+/**
+ * One kind of source. Reading a lock file loads every kind, so a kind should import its fetching code inside `open`.
+ */
 export interface SourceKind {
-  /** Gives nothing where the text is not of this type. */
+  /** Returns `undefined` if the text is not a source of this kind. */
   read(typed: string, context: ParseContext): SourceRequest | undefined;
   open(request: SourceRequest, context: FetchContext): Promise<Tree>;
   isLocal(location: string): boolean;
@@ -80,7 +87,7 @@ export function unpinned({ commit: _commit, release: _release, asset: _asset, ..
   return source;
 }
 
-/** Equal for all versions of one skill. */
+/** A key that is equal for all versions of one skill from one source. */
 export function lineageOf({ type, location, path = "", registry = "" }: Source): string {
   if (type === "folder") return `folder ${posix.join(location, path, ".")}`;
   return [type, registry, location.replace(/(?:\.git)?\/*$/, ""), path].filter(Boolean).join(" ");

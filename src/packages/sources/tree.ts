@@ -12,7 +12,7 @@ export function isNeverInstalled(path: string): boolean {
   return /(?:^|\/)(?:\.git|__pycache__|\.DS_Store)(?:\/|$)/i.test(path);
 }
 
-/** The path without `./`, or an error if it could lead out of its folder on any system. */
+/** Normalizes an entry's path. Throws if the path could lead out of its folder on any operating system. */
 export function checkedPath(written: string): string {
   const segments = written.split("/").filter((segment) => segment !== "" && segment !== ".");
   if (!/^\/|^[A-Za-z]:|[\\\0]/.test(written) && !segments.some((segment) => /^\.\.[. ]*$/.test(segment)))
@@ -70,7 +70,7 @@ export class TreeWalker {
     return this.tree.items.has(found) || this.folders.has(found) ? found : { problem: "it is a link to nothing" };
   }
 
-  /** For each file under a folder, the path that holds its bytes. */
+  /** Maps each file under a folder to the tree path that holds its bytes. The two differ where a link is followed. */
   list(folder: string, warn: (message: string) => void): Map<string, string> {
     const found = new Map<string, string>();
     let [count, bytes] = [0, 0];

@@ -7,7 +7,7 @@ import type { ParseContext } from "./source.js";
 export const ARCHIVE = /\.(?:tgz|tar\.gz|zip)$/i;
 export const SKILL_FILE = /(?:^|\/)skill\.(?:md|ya?ml|json)$/i;
 
-/** Where the text names a file or a folder of this machine: its whole path, and the location that a lock file would hold. */
+/** If the text names a local file or folder, returns its absolute path and the location to write in a lock file. */
 export function typedPath(typed: string, { cwd, base }: ParseContext): { path: string; location: string } | undefined {
   const isPath = isPathReference(typed) || /^~[\\/]/.test(typed) || (!typed.includes(":") && ARCHIVE.test(typed));
   if (!isPath && (/[:/]/.test(typed) || !existsSync(absolutePath(cwd, typed)))) return undefined;

@@ -1,13 +1,13 @@
 import { SkillcellError } from "../../contract/errors.js";
 
 /**
- * A registry wants a `package.json`, which is no part of the skill or its digest. So `pack` writes one that is marked as
- * a wrapper, and keeps the skill's own under this name.
+ * A registry needs a `package.json`, which is not part of the skill or its digest. So `pack` writes one that is marked
+ * as a wrapper, and stores the skill's own under this name.
  */
 export const OWN_PACKAGE_FILE = "package.skill.json";
 export const WRAPPER_MARK = { skillcell: { wrapper: 1 } };
 
-/** A `package.json` that cannot be read is the skill's own: `pack` writes none such. */
+/** A `package.json` that cannot be parsed must be the skill's own, because `pack` writes only valid JSON. */
 function wrapperVersion(file: { bytes: Buffer } | undefined): unknown {
   try {
     return JSON.parse(String(file?.bytes)).skillcell.wrapper;

@@ -25,7 +25,7 @@ export function withExecutables(files: FileMap, paths: string[] = []): FileMap {
   );
 }
 
-/** Into a new folder. Two paths that the file system takes for one are an error. */
+/** Writes the files into a new folder. Fails if two paths collide, as they can on a case-insensitive file system. */
 export function writeFiles(folder: string, files: FileMap): void {
   const made = new Set<string>();
   for (const [name, { bytes, isExecutable }] of files) {

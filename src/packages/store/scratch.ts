@@ -5,7 +5,7 @@ import { statOf } from "../../disk/paths.js";
 
 const ABANDONED_MS = 86400e3;
 
-/** A new folder on the store's disk. Those that killed commands left are cleared after a day. */
+/** Makes a temporary folder on the store's file system. Folders that killed commands left are deleted after a day. */
 export function scratchFolder(home: string): string {
   const parent = join(home, "store", "tmp");
   try {

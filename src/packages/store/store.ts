@@ -10,7 +10,7 @@ import { scratchFolder } from "./scratch.js";
 export interface StoreEntry {
   path: string;
   files: FileMap;
-  /** The publishers from which this home fetched these very bytes. */
+  /** The publishers from which this home fetched exactly these bytes. */
   origins: string[];
 }
 
@@ -24,7 +24,7 @@ function variantOf(files: FileMap): string {
   return sha256(JSON.stringify([String(files.get(SIGNATURE_FILE)?.bytes ?? ""), executablesOf(files)])).slice(0, 16);
 }
 
-/** Skills by their digests, under `store/v1/<digest>/<variant>`. What is read from it is checked again. */
+/** Keeps skills under `store/v1/<digest>/<variant>` in the home folder. Every read checks the digest again. */
 export class Store {
   readonly #home: string;
   #scratch: string | undefined;
@@ -38,7 +38,7 @@ export class Store {
     return join(this.#home, "store", "v1", digest.replace("sha256:", ""));
   }
 
-  /** The whole copies of a digest. */
+  /** Returns the undamaged copies of a digest. */
   async find(digest: string): Promise<StoreEntry[]> {
     const folder = this.#folder(digest);
     const names = existsSync(folder) ? readdirSync(folder) : [];
@@ -51,7 +51,7 @@ export class Store {
     return found;
   }
 
-  /** Gives the copy's folder. A damaged copy is replaced. */
+  /** Stores the files, replacing a damaged copy, and returns their folder. */
   async put(digest: string, files: FileMap, origin: string | undefined): Promise<string> {
     const path = join(this.#folder(digest), variantOf(files));
     const held = existsSync(path) ? await readFolderFiles(path) : undefined;

@@ -106,7 +106,7 @@ function setDefaults(parser: CommandNode, { keywords }: PythonCall): void {
 
 /** The parser that reads the command line, if the script has one. */
 export function readArgparse(calls: PythonCall[]): CommandNode | undefined {
-  /** A group of arguments or of subcommands stands for the parser that it belongs to. */
+  /** Maps each parser object to its node. An argument group or a subparsers object maps to the parser that owns it. */
   const parsers = new Map<Value, CommandNode>();
   const exclusive = new Set<Value>();
   const used = new Map<string, CommandNode>();

@@ -14,7 +14,7 @@ export interface CommandNode extends Level {
   children: CommandNode[];
   /** The function that does this command's work. */
   handler?: Definition;
-  /** It can be called without one of its subcommands. */
+  /** The command can be called without one of its subcommands. */
   runsWithoutSubcommand?: boolean;
 }
 
@@ -27,7 +27,7 @@ const PLAIN_TYPES: [RegExp, ValueType][] = [
   ],
 ];
 
-/** The type that a converter such as `int` or `Path` stands for. Any other converter is given text. */
+/** The schema type for a converter such as `int` or `Path`. Any other converter takes a string. */
 export function plainType(converter: Value | undefined): ValueType {
   return { ...(PLAIN_TYPES.find(([pattern]) => pattern.test(nameOf(converter)))?.[1] ?? { type: "string" }) };
 }
@@ -42,7 +42,7 @@ export function defaultOf(value: Value | undefined): Scalar | Scalar[] | undefin
   return scalarOf(value) ?? (value?.kind === "list" ? scalarsOf(itemsOf(value)) : undefined);
 }
 
-/** A name or a flag, which must be known for the parser to be of use. */
+/** The text of a name or a flag. Throws if it is not a constant, because the parser then cannot be rebuilt. */
 export function wordOf(value: Value | undefined, { at }: { at: string }): string {
   const word = textOf(value);
   if (!word || /\{[{%]/.test(word)) throw new UnreadableParser(`${at} makes a name at run time`);
@@ -54,7 +54,7 @@ export function wordsOf(call: PythonCall, items = call.items): string[] {
   return items.map((item) => wordOf(item, call));
 }
 
-/** A long flag can take its value after `=`, where nothing can be mistaken for another flag. */
+/** Prefers a long flag, whose value can follow `=` and so cannot be mistaken for another flag. */
 export function bestFlag(flags: string[]): string | undefined {
   return flags.find((flag) => flag.startsWith("--")) ?? flags[0];
 }

@@ -52,7 +52,7 @@ export function define(node: SyntaxNode, decorators: SyntaxNode[], tracer: Trace
     });
     if (result.kind === "function" && result !== definition) definition.decorators.unshift(...result.decorators);
   }
-  // What a command's own declarations ask for is no need of the other commands.
+  // Calls in a command's decorators belong to that command, so that other commands do not inherit their permissions.
   if (isCommand(definition)) for (const call of tracer.calls.slice(earlier)) call.root = definition;
   scope.names.set(definition.name, definition);
 }

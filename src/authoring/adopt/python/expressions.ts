@@ -31,7 +31,7 @@ function joined(items: Value[]): Value {
   return { kind: "mix", items: items.flatMap((item) => (item.kind === "mix" ? item.items : item)).slice(0, MAX_PARTS) };
 }
 
-/** Gives the value of an expression, and tells the tracer of each call in it. */
+/** Evaluates an expression symbolically, and reports each call in it to the tracer. */
 export class Expressions {
   readonly #tracer: Trace;
   readonly #scope: PythonScope;

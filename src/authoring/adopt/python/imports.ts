@@ -8,7 +8,7 @@ import type { PythonScope, Value } from "./values.js";
 export interface ForeignImport {
   module: string;
   at: string;
-  /** The script goes on without it. */
+  /** The script catches the failure of this import, and continues. */
   isOptional: boolean;
 }
 
@@ -102,7 +102,9 @@ export class Imports {
     return found ?? { kind: "name", name };
   }
 
-  /** Above the script, or anywhere in the skill if the script sets its own `sys.path`. */
+  /**
+   * Looks for a module in the folders above the script, or anywhere in the skill if the script sets its own `sys.path`.
+   */
   #further(tail: string, importer: ScriptFile): Value | undefined {
     const setsPath = [this.#entry, importer].some(({ text }) => /\bsys\.path\b/.test(text));
     const roots = setsPath ? this.#siblings.flatMap(({ path }) => ancestorsOf(path)) : [];

@@ -44,7 +44,7 @@ function commandLineOf(call: PythonCall): string {
   return (command?.kind === "list" ? command.items : [command]).map(startOf).join(" ");
 }
 
-/** A line for a shell may hold any number of commands, and so is never predictable. */
+/** Guesses what a child program needs. A shell line may hold any number of commands, so it is never predictable. */
 function childOf(call: PythonCall): Guess[] {
   if (!STARTS.test(nameOf(call.callee))) return [];
   const line = commandLineOf(call);

@@ -62,7 +62,7 @@ function importNotes(imports: ForeignImport[], declared: string | undefined): st
   ];
 }
 
-/** As `python3 -m` would from the package's folder, while the current folder stays as it is. */
+/** Starts a script as `python3 -m` would from the package's folder, but without changing the current folder. */
 function startAsModule(path: string, root: string, takesAnyWord: boolean): string[] {
   const module = posix.relative(root, path).replace(/\.py$/, "").replaceAll("/", ".");
   const setPath = `sys.path[0] = sys.argv.pop(1)${takesAnyWord ? "; del sys.argv[1]" : ""}`;

@@ -7,8 +7,8 @@ const BRACKETED_WITH = /\bwith (\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))(?= as 
 const parsed = new WeakMap<ScriptFile, { top: SyntaxNode; lineStarts: number[] }>();
 
 /**
- * The grammar lacks a bare `yield`, `1.`, some forms of `match` and some of `with`. Each becomes something of the same length
- * that it knows. Texts are read from the original, so a change inside a string does no harm.
+ * The Lezer grammar lacks a bare `yield`, `1.`, and some forms of `match` and `with`. Each is replaced by valid syntax
+ * of the same length. Strings are read from the original text, so a replacement inside one does no harm.
  */
 function withinGrammar(text: string): string {
   return text
@@ -51,7 +51,7 @@ export function locationOf(node: SyntaxNode, source: ScriptFile): string {
   return `${source.path}:${low}`;
 }
 
-/** The place of the first syntax that the grammar could not read. What follows it may be misread. */
+/** The location of the first syntax that the grammar could not read. What follows it may be misread. */
 export function firstSyntaxError(source: ScriptFile): string | undefined {
   const cursor = treeOf(source).cursor();
   while (cursor.next()) if (cursor.type.isError) return locationOf(cursor.node, source);
@@ -80,7 +80,7 @@ export function split(nodes: SyntaxNode[], separator = ","): SyntaxNode[][] {
   return runs.filter((run) => run.length > 0);
 }
 
-/** What stands between the commas within a pair of brackets. */
+/** The comma-separated runs of nodes within a pair of brackets. */
 export function bracketed(node: SyntaxNode | null | undefined): SyntaxNode[][] {
   return split(childrenOf(node).slice(1, -1));
 }

@@ -17,6 +17,12 @@ import {
   type Value,
 } from "./values.js";
 
+/*
+ * Python is analysed by abstract interpretation. `statements.ts` and `expressions.ts` walk the syntax tree, computing
+ * the symbolic values of `values.ts`, and the tracer records every call. `argparse.ts`, `click.ts` and `typer.ts`
+ * rebuild the command-line parser from those calls, and `needs.ts` guesses the permissions.
+ */
+
 const MAX_CALLS = 50_000;
 const MAX_DEPTH = 12;
 const MAX_VISITS = 100;
@@ -137,7 +143,10 @@ export class Tracer implements Trace {
     return scope.result ?? UNKNOWN;
   }
 
-  /** Handlers and methods are called in ways that we do not follow. A sibling's function that is never named is not. */
+  /**
+   * The next function to trace although no call of it was found, since frameworks call handlers and methods. A function
+   * in an imported module is traced only if the code names it.
+   */
   #nextUnvisited(): Definition | undefined {
     const waiting = this.definitions.filter((each) => !this.#visits.has(each));
     return (

@@ -1,7 +1,7 @@
 import type { SyntaxNode } from "@lezer/common";
 import type { Scalar, ScriptFile } from "../model.js";
 
-/** What an expression stands for, as far as the text shows. Equal objects are the same object in Python too. */
+/** The symbolic value of an expression. Two values are the same object here only if they are in Python too. */
 export type Value =
   | { kind: "unknown" }
   | { kind: "literal"; value: Scalar | null }
@@ -21,7 +21,7 @@ export type Value =
 export interface CallSite {
   /** `path:line`. */
   at: string;
-  /** The function, called by nothing that we could follow, in which this lies. */
+  /** The outermost function around the call, if no caller of that function was found. Absent for top-level code. */
   root?: Definition;
   flow: "always" | "maybe" | "loop";
 }
@@ -48,7 +48,7 @@ export interface Definition {
   at: string;
   doc?: string;
   formals: Formal[];
-  /** From the top down. */
+  /** In source order. */
   decorators: Value[];
   body: SyntaxNode;
   scope: PythonScope;
@@ -106,7 +106,7 @@ export function numberOf(value: Value | undefined): number | undefined {
   return typeof scalar === "number" ? scalar : undefined;
 }
 
-/** What a loop over it would give, if all of that is known. */
+/** The items that a loop over the value would yield, if all of them are known. */
 export function itemsOf(value: Value | undefined): Value[] | undefined {
   return (value?.kind === "list" || value?.kind === "dict") && !value.isOpen ? value.items : undefined;
 }
@@ -141,7 +141,7 @@ export function isSet(call: Value | undefined, keyword: string): boolean {
   return Boolean(scalarOf(argumentOf(call, keyword)));
 }
 
-/** The text that a value is known to start with. Where more follows, it ends in a zero. */
+/** The text that a value is known to start with. A final `\0` means that unknown text follows. */
 export function startOf(value: Value | undefined): string {
   if (value?.kind !== "mix") return textOf(value) ?? "\0";
   let start = "";
