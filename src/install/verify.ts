@@ -10,7 +10,7 @@ import { SIGNATURE_FILE, takeSnapshot } from "../packages/snapshot.js";
 import { editsInWords, editsOf, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
 import type { Installer } from "./installer.js";
 
-export interface Verification {
+export interface SkillVerification {
   name: string;
   scope: string;
   path: string;
@@ -21,9 +21,9 @@ export interface Verification {
 }
 
 async function toVerification(
-  subject: Pick<Verification, "name" | "scope" | "path">,
-  check: () => Promise<Pick<Verification, "digest" | "signers">>,
-): Promise<Verification> {
+  subject: Pick<SkillVerification, "name" | "scope" | "path">,
+  check: () => Promise<Pick<SkillVerification, "digest" | "signers">>,
+): Promise<SkillVerification> {
   const { name, scope, path } = subject;
   try {
     return { name, scope, path, ok: true, ...(await check()) };
@@ -36,7 +36,7 @@ async function toVerification(
 async function checkEntry(
   { host, setup }: Installer,
   entry: CatalogEntry,
-): Promise<Pick<Verification, "digest" | "signers">> {
+): Promise<Pick<SkillVerification, "digest" | "signers">> {
   const { contract, name, scope, path, sources } = entry;
   if (!contract) throw problemError("invalid_manifest", entry.errors);
   const snapshot = takeSnapshot(path, Object.keys(sources), new Fingerprints(), host.contentCache, [
@@ -47,15 +47,18 @@ async function checkEntry(
   return { digest: snapshot.digest, signers };
 }
 
-export function verifyEntry(installer: Installer, entry: CatalogEntry): Promise<Verification> {
+export function verifyEntry(installer: Installer, entry: CatalogEntry): Promise<SkillVerification> {
   return toVerification(entry, () => checkEntry(installer, entry));
 }
 
 /** Verifies each installed skill of a scope and its canary, then each other skill there that is signed or must be. */
-export async function verifyScope(installer: Installer, isWanted: (name: string) => boolean): Promise<Verification[]> {
+export async function verifyScope(
+  installer: Installer,
+  isWanted: (name: string) => boolean,
+): Promise<SkillVerification[]> {
   const { state, layout, setup } = installer;
   const { catalog, config } = setup;
-  const results: Verification[] = [];
+  const results: SkillVerification[] = [];
   for (const name of state.names.filter(isWanted)) {
     const path = installer.installPath(name);
     const check = async () => {

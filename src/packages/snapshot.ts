@@ -45,7 +45,7 @@ export function digestOf(files: Iterable<[path: string, hash: string]>): string 
 }
 
 /**
- * Hashes a path that a bundle imports from outside its skill. A folder is hashed by its names, so an added file shows.
+ * Hashes a path outside the skill that a bundle depends on. A folder is hashed by its names, so an added file shows.
  */
 export function hashBorrowed(path: string): string {
   return statOf(path)?.isDirectory() ? sha256(readdirSync(path).sort().join("/")) : hashFile(path);

@@ -79,7 +79,7 @@ test("a lock file cannot swap a package, change its bytes, or leave it out", REA
   const lockWith = (dependencies) =>
     world.write({ "skillcell.lock": { lockVersion: 1, skills: { a: { ...a, dependencies } } } });
   for (const [outer, fault] of [
-    [{ name: "other", version: "1.0.0" }, "`other` 1.0.0 stands where `outer@^1` is wanted"],
+    [{ name: "other", version: "1.0.0" }, "`other` 1.0.0 is installed where `outer@^1` is wanted"],
     [{ ...pins.outer, integrity: pins.elsewhere.integrity }, "checksum"],
     [{ ...pins.outer, version: "2.0.0" }, "not what its ranges ask for"],
   ]) {

@@ -6,10 +6,10 @@ import { SkillcellError } from "../../contract/errors.js";
 import { homeError, sha256, writeAtomically } from "../../disk/files.js";
 
 const INSTALL_MS = 10 * 60_000;
-/** A package that was left out is looked for again after this long. */
+/** A package that could not be installed is tried again after this long. */
 const RETRY_MS = 60 * 60_000;
 
-/** The registry answered, and has nothing that fits. A network failure is not this. */
+/** Whether the registry answered that nothing fits, as opposed to a network failure. */
 export function isMissing(error: unknown): error is SkillcellError {
   return error instanceof SkillcellError && error.code === "requirement_missing";
 }
@@ -18,7 +18,7 @@ function outcomeFile(home: string, key: unknown[]): string {
   return join(home, "dependencies", "outcomes", `${sha256(JSON.stringify(key)).slice(0, 32)}.json`);
 }
 
-/** What an earlier install came to, so that a later call needs no package manager and no network. */
+/** Reads the stored outcome of an earlier install, so that a later call needs no package manager and no network. */
 export function readOutcome<Value>(home: string, key: unknown[]): Value | undefined {
   try {
     const { value, expires } = JSON.parse(readFileSync(outcomeFile(home, key), "utf8"));
@@ -33,7 +33,7 @@ export function writeOutcome(home: string, key: unknown[], value: unknown, isFin
   writeAtomically(outcomeFile(home, key), JSON.stringify({ value, expires }));
 }
 
-/** Runs a package manager. Gives what it said if it failed, and nothing if it succeeded. */
+/** Runs a package manager. Returns its error output if it failed, and `undefined` if it succeeded. */
 export function runInstaller(
   [file = "", ...args]: string[],
   cwd: string,
@@ -50,9 +50,9 @@ export function runInstaller(
     timeout: INSTALL_MS,
     stdio: ["ignore", "ignore", "pipe"],
   });
-  let said = "";
+  let errorOutput = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
-    said = (said + text).slice(0, 16_000);
+    errorOutput = (errorOutput + text).slice(0, 16_000);
   });
   return new Promise((resolve, reject) => {
     const hint = `A skill's dependencies are installed with \`${basename(file)}\`. Put it on the \`PATH\`.`;
@@ -61,11 +61,14 @@ export function runInstaller(
         signal.reason ?? new SkillcellError("requirement_missing", `Cannot start ${file}: ${error.message}.`, { hint }),
       ),
     );
-    child.on("close", (status) => resolve(status === 0 ? undefined : said || "the installer was stopped"));
+    child.on("close", (status) => resolve(status === 0 ? undefined : errorOutput || "the installer was stopped"));
   });
 }
 
-/** Fills a folder once. It appears whole or not at all, however many commands install it at the same time. */
+/**
+ * Creates a folder once. The folder appears complete or not at all, even if several commands install it at the same
+ * time.
+ */
 export async function installOnce(folder: string, fill: (staging: string) => Promise<void>): Promise<string> {
   if (existsSync(folder)) return folder;
   const staging = `${folder}.${randomUUID()}.tmp`;

@@ -18,10 +18,13 @@ const FLAGS = [
   // With no `git` to call, a package cannot pull in a repository, whose build npm would run.
   "--git=skillcell-installs-nothing-from-git",
 ];
-/** A lock is shared, so one person's settings must not shape it. */
+/** A lock file is shared, so these flags override the user's settings that would change its content. */
 const LOCKING = ["--package-lock", "--lockfile-version=3", "--install-strategy=hoisted", "--no-legacy-peer-deps"];
 
-/** `npx` and `npm run` put a project's own programs on the path, and its `.npmrc` into the environment. */
+/**
+ * The environment without a project's additions: `npx` and `npm run` add its programs to `PATH`, and export its
+ * `.npmrc`.
+ */
 export function usersEnvironment(): NodeJS.ProcessEnv {
   const project = process.env.npm_config_local_prefix;
   const settings = project && existsSync(join(project, ".npmrc")) ? readFileSync(join(project, ".npmrc"), "utf8") : "";
@@ -37,9 +40,9 @@ export function usersEnvironment(): NodeJS.ProcessEnv {
   };
 }
 
-function installError(said: string): SkillcellError {
-  const isAbsent = /\b(?:E404|ETARGET|ENOVERSIONS|ERESOLVE|EBADPLATFORM)\b|nothing-from-git/.test(said);
-  const reason = said
+function installError(errorOutput: string): SkillcellError {
+  const isAbsent = /\b(?:E404|ETARGET|ENOVERSIONS|ERESOLVE|EBADPLATFORM)\b|nothing-from-git/.test(errorOutput);
+  const reason = errorOutput
     .replace(/^npm (?:error|ERR!) ?/gm, "")
     .split("\n")
     .filter(Boolean)
@@ -64,15 +67,17 @@ async function npm(
   signal: AbortSignal,
 ): Promise<void> {
   writeAtomically(join(folder, "package.json"), JSON.stringify({ private: true, dependencies }));
-  const said = await runInstaller(["npm", ...words, ...FLAGS], folder, usersEnvironment(), signal);
-  if (said === undefined) return;
-  const fault = words[0] === "ci" && /\b(?:EINTEGRITY|EUSAGE)\b/.exec(said)?.[0];
-  if (!fault) throw installError(said);
+  const errorOutput = await runInstaller(["npm", ...words, ...FLAGS], folder, usersEnvironment(), signal);
+  if (errorOutput === undefined) return;
+  const problem = words[0] === "ci" && /\b(?:EINTEGRITY|EUSAGE)\b/.exec(errorOutput)?.[0];
+  if (!problem) throw installError(errorOutput);
   const { wrongPins } = await import("./npm-pins.js");
-  throw wrongPins(fault === "EUSAGE" ? "they are not what its ranges ask for" : "an archive differs from its checksum");
+  throw wrongPins(
+    problem === "EUSAGE" ? "they are not what its ranges ask for" : "an archive differs from its checksum",
+  );
 }
 
-/** Asks the registry what a set of ranges comes to now. */
+/** Asks the registry for the newest versions that satisfy a set of ranges. */
 export async function resolveDependencies(
   dependencies: Record<string, string>,
   home: string,
@@ -88,8 +93,8 @@ export async function resolveDependencies(
     );
     return registryPins(
       Object.fromEntries(placed),
-      (fault) =>
-        new SkillcellError("requirement_missing", `Cannot lock the skill's dependencies: ${fault}.`, {
+      (problem) =>
+        new SkillcellError("requirement_missing", `Cannot lock the skill's dependencies: ${problem}.`, {
           hint: "Only packages from a registry are locked. Tell the skill's author.",
         }),
     );
@@ -98,7 +103,7 @@ export async function resolveDependencies(
   }
 }
 
-/** Installs a set of packages once, without their scripts, and gives the folder that holds its `node_modules`. */
+/** Installs a set of packages once, without their scripts, and returns the folder that holds `node_modules`. */
 export function installDependencies(
   dependencies: Record<string, string>,
   pins: Pins | undefined,
@@ -109,7 +114,7 @@ export function installDependencies(
   return installOnce(join(home, "dependencies", "npm", key), async (staging) => {
     if (!pins) return npm(["install"], dependencies, staging, signal);
     const { checkInstalled, registryPins, wrongPins } = await import("./npm-pins.js");
-    const placed = Object.entries(registryPins(pins, wrongPins)).map(([place, one]) => [`node_modules/${place}`, one]);
+    const placed = Object.entries(registryPins(pins, wrongPins)).map(([path, one]) => [`node_modules/${path}`, one]);
     const packages = { "": { dependencies }, ...Object.fromEntries(placed) };
     writeAtomically(join(staging, "package-lock.json"), JSON.stringify({ lockfileVersion: 3, packages }));
     await npm(["ci", ...LOCKING], dependencies, staging, signal);
@@ -117,7 +122,10 @@ export function installDependencies(
   });
 }
 
-/** Pins for as many of a `package.json`'s packages as the registry has. Its scripts share them, so one that is missing stops no other. */
+/**
+ * Pins as many of a `package.json`'s packages as the registry has. A skill's scripts share the file, so one missing
+ * package must not stop the scripts that do not need it.
+ */
 export async function resolveAvailable(
   dependencies: Record<string, string>,
   home: string,

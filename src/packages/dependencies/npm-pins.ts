@@ -9,17 +9,27 @@ import { isRecord } from "../../contract/json.js";
 import { decodeText } from "../../disk/files.js";
 import { statOf } from "../../disk/paths.js";
 
-/* Pins are the `packages` of npm's own lock file, less every address. Anyone may have written them. */
+/* Pins are the `packages` of npm's own lock file, without any URL. They come from a project, so they are untrusted. */
 
 const NAME = "(?:@[\\w~-][\\w.~-]*/)?[\\w~-][\\w.~-]*";
 const IS_NAME = new RegExp(`^${NAME}$`);
-const PLACE = new RegExp(`^${NAME}(?:/node_modules/${NAME})*$`);
+const PACKAGE_PATH = new RegExp(`^${NAME}(?:/node_modules/${NAME})*$`);
 const SPEC = new RegExp(`^(?:npm:(${NAME})(?:@|$))?((?!\\.)[^:/\\\\]*)(?<!\\.tgz|\\.tar|\\.tar\\.gz)$`, "i");
-/** Where two name one package, the later counts. */
+/** The keys that name a package's dependencies. If two of them name the same package, the later one wins. */
 const EDGES = ["peerDependencies", "dependencies", "optionalDependencies"];
-const KEPT = [
-  ...["name", "version", "integrity", "optional", "peer", "inBundle", "os", "cpu", "libc"],
-  ...[...EDGES, "peerDependenciesMeta", "bundleDependencies"],
+const COPIED_KEYS = [
+  "name",
+  "version",
+  "integrity",
+  "optional",
+  "peer",
+  "inBundle",
+  "os",
+  "cpu",
+  "libc",
+  ...EDGES,
+  "peerDependenciesMeta",
+  "bundleDependencies",
 ];
 
 type Package = Record<string, unknown>;
@@ -28,44 +38,53 @@ function edgesOf(one: Package): [name: string, spec: unknown][] {
   return EDGES.flatMap((key) => Object.entries(one[key] ?? {}));
 }
 
-/** Keeps only what names a package of the user's registry. `refuse` is told of anything else. */
-export function registryPins(packages: Record<string, unknown>, refuse: (fault: string) => SkillcellError): Pins {
-  const pins = Object.entries(packages).map(([place, one]): [string, Package] => {
-    if (!PLACE.test(place) || !isRecord(one) || !valid(String(one.version)) || !IS_NAME.test(String(one.name ?? "a")))
-      throw refuse(`\`${place}\` is not a version of a registry's package`);
+/**
+ * Checks that every pin names a registry package, and drops unknown keys. `refuse` builds the error for any other pin.
+ */
+export function registryPins(packages: Record<string, unknown>, refuse: (problem: string) => SkillcellError): Pins {
+  const pins = Object.entries(packages).map(([path, one]): [string, Package] => {
+    if (
+      !PACKAGE_PATH.test(path) ||
+      !isRecord(one) ||
+      !valid(String(one.version)) ||
+      !IS_NAME.test(String(one.name ?? "a"))
+    )
+      throw refuse(`\`${path}\` is not a version of a registry's package`);
     for (const [name, spec] of edgesOf(one))
       if (!IS_NAME.test(name) || !SPEC.test(String(spec)))
-        throw refuse(`\`${place}\` takes \`${name}\` from outside the registry`);
-    return [place, Object.fromEntries(KEPT.flatMap((key) => (key in one ? [[key, one[key]]] : [])))];
+        throw refuse(`\`${path}\` takes \`${name}\` from outside the registry`);
+    return [path, Object.fromEntries(COPIED_KEYS.flatMap((key) => (key in one ? [[key, one[key]]] : [])))];
   });
   return Object.fromEntries(pins.sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-export function wrongPins(fault: string): SkillcellError {
-  return new SkillcellError("integrity", `The skill's locked dependencies do not hold: ${fault}.`, {
+export function wrongPins(problem: string): SkillcellError {
+  return new SkillcellError("integrity", `The skill's locked dependencies do not hold: ${problem}.`, {
     hint: "Restore `skillcell.lock` from version control, or lock them anew with `skillcell update`.",
   });
 }
 
-/** Follows what the installed packages themselves ask for, so that a pin cannot put another package in one's place. */
+/**
+ * Checks the installed tree against each package's own dependencies, so that a pin cannot substitute another package.
+ */
 export function checkInstalled(folder: string): void {
-  const fileAt = (place: string) => join(folder, place, "package.json");
-  const read = (place: string): Package => JSON.parse(decodeText(readFileSync(fileAt(place))));
+  const fileAt = (path: string) => join(folder, path, "package.json");
+  const read = (path: string): Package => JSON.parse(decodeText(readFileSync(fileAt(path))));
   const find = (from: string, name: string): string | undefined => {
-    const place = posix.join(from, "node_modules", name);
-    return statOf(fileAt(place)) ? place : from === "." ? undefined : find(posix.dirname(from), name);
+    const path = posix.join(from, "node_modules", name);
+    return statOf(fileAt(path)) ? path : from === "." ? undefined : find(posix.dirname(from), name);
   };
   const reached = new Set(["."]);
   for (const from of reached) {
     for (const [name, spec] of new Map(edgesOf(read(from)))) {
-      const place = find(from, name);
-      if (place === undefined) continue;
+      const path = find(from, name);
+      if (path === undefined) continue;
       const [, wanted = name, range = ""] = SPEC.exec(String(spec)) ?? [];
-      const found = read(place);
+      const found = read(path);
       const isAny = (validRange(range, true) ?? "*") === "*";
       if (found.name !== wanted || !(isAny || satisfies(String(found.version), range, true)))
-        throw wrongPins(`\`${found.name}\` ${found.version} stands where \`${name}@${spec}\` is wanted`);
-      reached.add(place);
+        throw wrongPins(`\`${found.name}\` ${found.version} is installed where \`${name}@${spec}\` is wanted`);
+      reached.add(path);
     }
   }
 }

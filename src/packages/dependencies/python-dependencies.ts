@@ -13,8 +13,8 @@ import { projectName } from "./python-requirements.js";
 import { isInRange } from "./python-versions.js";
 
 /*
- * Wheels are unpacked into a folder of ours, which goes on `PYTHONPATH`. The user's environment is never written. Where it
- * has some of a set already, a dry run of pip finds what it lacks, and only that is unpacked.
+ * Wheels are unpacked into Skillcell's home folder, and added to `PYTHONPATH`. The user's environment is never changed.
+ * If that environment already has part of a set, a dry run of pip finds the rest, and only the rest is unpacked.
  */
 
 type Wanted = Pick<PythonSet, "requirements" | "essential">;
@@ -26,9 +26,9 @@ interface Resolution {
 }
 
 export interface InstalledSet {
-  /** The folder to import from. There is none where the environment has everything. */
+  /** The folder to import from. Absent if the user's environment has every package. */
   folder: string | undefined;
-  /** What the user should know about it. */
+  /** What to tell the user about the install. */
   notes: string[];
 }
 
@@ -62,7 +62,10 @@ function dryRun(installing: Installing, requirements: string[], constraints: str
   );
 }
 
-/** Resolves as much of a set as can be installed together. It throws only for an essential requirement, or for the network. */
+/**
+ * Resolves as much of a set as can be installed together. Throws only for an essential requirement or a network
+ * failure.
+ */
 async function resolveMost(
   { requirements, essential }: Wanted,
   resolve: (requirements: string[]) => Promise<Wheel[]>,
@@ -80,7 +83,7 @@ async function resolveMost(
     const { wheels, leftOut } = await resolveMost({ requirements: rest, essential }, resolve);
     return { wheels, leftOut: [...named, ...leftOut] };
   }
-  // pip named no culprit among them, so they are tried one at a time.
+  // pip did not name the requirement that failed, so add them one at a time.
   const taken = [...essential];
   const found: Resolution = { wheels: await resolve(taken), leftOut: [] };
   for (const each of requirements.filter((one) => !essential.includes(one))) {
@@ -95,7 +98,7 @@ async function resolveMost(
   return found;
 }
 
-/** Without the other platforms' hashes, a lock would hold only for machines like this one. */
+/** Lists the wheel hashes of every platform, without which a lock file would work only on machines like this one. */
 function hashesOfAllWheels(installing: Installing, wheels: Wheel[]): Promise<Map<string, string[]>> {
   return inScratch(installing.home, async (folder) => {
     writeAtomically(join(folder, "wanted.json"), JSON.stringify(wheels.map(({ name, version }) => [name, version])));
@@ -103,14 +106,14 @@ function hashesOfAllWheels(installing: Installing, wheels: Wheel[]): Promise<Map
       await runPip(installing, PIP_FLAGS, folder, LIST_HASHES);
       return new Map(Object.entries(JSON.parse(readFileSync(join(folder, "hashes.json"), "utf8"))));
     } catch (error) {
-      // The code uses pip's internals, which a later pip may change. This machine's wheels are locked all the same.
+      // `LIST_HASHES` uses pip's internals, which a later pip may change. Then only this machine's wheels are locked.
       if (!isMissing(error)) throw error;
       return new Map();
     }
   });
 }
 
-/** What a set comes to now. A declared package that the user's environment has already is locked at that version. */
+/** Resolves a set to pins. A declared package that the user's environment already has is pinned to that version. */
 export async function resolvePins(set: Wanted, installing: Installing): Promise<Pins> {
   const present = installedVersions(installing.python);
   const held = set.requirements.filter((each) => isPresent(each.replace(/\[.*?\]/, ""), present)).map(projectName);
@@ -138,7 +141,9 @@ function isPresent(requirement: string, present: Map<string, string>): boolean {
   return version !== undefined && isInRange(version, withoutHashes(requirement).replace(/^[\w.-]+/, ""));
 }
 
-/** Fills a folder once. Nothing in it can be imported until `install`, which also checks the hashes, has succeeded. */
+/**
+ * Installs into a folder once. The folder appears only after `install`, which also checks the hashes, has succeeded.
+ */
 async function unpack(
   installing: Installing,
   identity: unknown,

@@ -36,7 +36,10 @@ export function namesIn(folder: string): string[] {
   return statOf(folder)?.isDirectory() ? readdirSync(folder) : [];
 }
 
-/** Asks the interpreter once, and again after it or its virtual environment has been replaced. */
+/**
+ * Runs the interpreter to describe it. The result is cached until the interpreter or its virtual environment is
+ * replaced.
+ */
 export function describeInterpreter(path: string, cache: ContentCache): Promise<Interpreter> {
   const changed = [path, join(dirname(dirname(path)), "pyvenv.cfg")].map((each) => statOf(each)?.ctimeMs);
   return cache.remember(["python", path, changed, homedir(), process.env.PYTHONUSERBASE], async () => {

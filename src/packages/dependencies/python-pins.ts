@@ -4,8 +4,8 @@ import { wrongPins } from "./npm-pins.js";
 import { projectName } from "./python-requirements.js";
 
 /*
- * Python's pins hold each project's version, and the hashes of its wheels for every platform. Anyone may have written
- * them, so they reach pip only as constraints: a pin can narrow what a skill asks for, and can never add a package.
+ * Python's pins hold each project's version, and the hashes of its wheels for every platform. They are untrusted, so
+ * they reach pip only as constraints: a pin can narrow what a skill asks for, but can never add a package.
  */
 
 const VERSION = /^\d[\w.!+]{0,99}$/;
@@ -22,7 +22,7 @@ export interface Wheel {
   name: string;
   version: string;
   hash: string | undefined;
-  /** Its own requirements, with their markers. */
+  /** The wheel's own requirements, with their markers. */
   requires: string[];
 }
 
@@ -72,7 +72,7 @@ function neededEverywhere(requirements: string[], wheels: Wheel[]): Set<string> 
   return new Set(Array.from(pending, projectName));
 }
 
-/** Throws unless each wheel is a locked one. Gives the projects that only this platform needs, and the lock lacks. */
+/** Throws unless each wheel matches its pin. Returns the unpinned projects that only this platform needs. */
 export function checkWheels(wheels: Wheel[], requirements: string[], { versions }: PythonPins): string[] {
   const needed = neededEverywhere(requirements, wheels);
   for (const { name, version, hash = "" } of wheels) {

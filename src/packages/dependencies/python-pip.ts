@@ -9,10 +9,12 @@ import { compareReleases } from "./python-versions.js";
 
 /** The first pip with `install --dry-run --report`. */
 const OLDEST_PIP = "22.2";
-/** A wheel is only unpacked. Anything else would run its own build script on the host. */
+/** Only wheels are installed, because a source distribution would run its build script on the host. */
 export const PIP_FLAGS = ["--only-binary=:all:", "--no-input", "--disable-pip-version-check", "--quiet"];
 
-/** Makes `pip` alone importable from the place in the first argument, so the environment itself needs none. */
+/**
+ * Makes only `pip` importable from the path in the first argument, so the user's environment needs no pip of its own.
+ */
 const LOAD_PIP = `
 import sys
 from importlib.machinery import PathFinder
@@ -32,27 +34,29 @@ export interface Installing {
 }
 
 /** A failure of pip. `details.missing` is the requirement that it found no wheel for, where it names one. */
-function installError(said: string): SkillcellError {
-  const isOffline = /NewConnectionError|ConnectTimeout|ProxyError|SSLError|Retrying|error sending request/.test(said);
-  const errors = said.match(/^ERROR: (?!Ignored the following).*/gm)?.slice(0, 3);
+function installError(errorOutput: string): SkillcellError {
+  const isOffline = /NewConnectionError|ConnectTimeout|ProxyError|SSLError|Retrying|error sending request/.test(
+    errorOutput,
+  );
+  const errors = errorOutput.match(/^ERROR: (?!Ignored the following).*/gm)?.slice(0, 3);
   const reason = errors
     ?.join(" ")
     .replaceAll("ERROR: ", "")
     .replace(/ \(from versions: .*?\)/g, ".");
   return new SkillcellError(
     isOffline ? "unavailable" : "requirement_missing",
-    `Cannot install the skill's dependencies: ${(reason ?? said).slice(0, 500).trim()}`,
+    `Cannot install the skill's dependencies: ${(reason ?? errorOutput).slice(0, 500).trim()}`,
     {
       hint: isOffline
         ? "Check the network and your pip settings."
         : "Check their names and versions. Only wheels are installed, never a source package.",
       retryable: isOffline,
-      details: { missing: /No matching distribution found for (\S+)/.exec(said)?.[1] },
+      details: { missing: /No matching distribution found for (\S+)/.exec(errorOutput)?.[1] },
     },
   );
 }
 
-/** The user's own settings, less those that would send an install elsewhere. An index that is set for uv counts too. */
+/** The user's pip settings, without those that would redirect an install. An index that is set for uv is used too. */
 function pipEnvironment(): NodeJS.ProcessEnv {
   const { PIP_TARGET, PIP_PREFIX, PIP_ROOT, UV_DEFAULT_INDEX, UV_INDEX_URL } = process.env;
   const index = UV_DEFAULT_INDEX?.replace(/^[\w-]+=/, "") || UV_INDEX_URL;
@@ -61,25 +65,25 @@ function pipEnvironment(): NodeJS.ProcessEnv {
 }
 
 /** Each pip that the interpreter can run: its environment's, its base install's, and the wheel that Python ships with. */
-function pipsOf({ path, version, sites, wheels }: Interpreter): { place: string; version: string }[] {
+function pipsOf({ path, version, sites, wheels }: Interpreter): { location: string; version: string }[] {
   const library = join(dirname(dirname(realPath(path))), "lib");
   const base = [`python${version.replace(/\.\d+$/, "")}/site-packages`, "python3/dist-packages"];
   return [...sites, ...base.map((each) => join(library, each)), ...wheels].flatMap((folder) =>
     namesIn(folder).flatMap((name) => {
       const [, found, isWheel] = /^pip-([\d.]+)(?:\.dist-info|\.egg-info|(-.*\.whl))$/.exec(name) ?? [];
-      return found ? [{ place: isWheel ? join(folder, name) : folder, version: found }] : [];
+      return found ? [{ location: isWheel ? join(folder, name) : folder, version: found }] : [];
     }),
   );
 }
 
-/** Where there is only an old pip, or only uv, it fetches a current pip into the home folder. */
+/** Finds a recent pip. If there is only an old pip, or only uv, a recent one is fetched into the home folder. */
 async function findPip({ python, home, signal }: Installing): Promise<string> {
   const pips = pipsOf(python);
   const current = pips.find(({ version }) => compareReleases(version, OLDEST_PIP) >= 0);
-  if (current) return current.place;
+  if (current) return current.location;
   const uv = findOnPath("uv");
   const fetcher = pips[0]
-    ? [python.path, "-E", "-c", LOAD_PIP + RUN_PIP, pips[0].place, "install", "--no-user", ...PIP_FLAGS]
+    ? [python.path, "-E", "-c", LOAD_PIP + RUN_PIP, pips[0].location, "install", "--no-user", ...PIP_FLAGS]
     : uv && [uv, "pip", "install", "--python", python.path, "--only-binary=:all:", "--quiet"];
   if (!fetcher)
     throw new SkillcellError(
@@ -90,14 +94,14 @@ async function findPip({ python, home, signal }: Installing): Promise<string> {
   return installOnce(join(home, "dependencies", "pip", sha256(python.abi).slice(0, 32)), async (staging) => {
     writeAtomically(join(staging, "requirements.txt"), `pip>=${OLDEST_PIP}`);
     const command = [...fetcher, "--target", ".", "-r", "requirements.txt"];
-    const said = await runInstaller(command, staging, pipEnvironment(), signal);
-    if (said !== undefined) throw installError(said);
+    const errorOutput = await runInstaller(command, staging, pipEnvironment(), signal);
+    if (errorOutput !== undefined) throw installError(errorOutput);
   });
 }
 
-/** Runs pip in a folder of ours. With `code`, that Python code runs in place of pip's command, and can import pip. */
+/** Runs pip in `cwd`. With `code`, that Python code runs instead of pip's command, and can import pip. */
 export async function runPip(installing: Installing, args: string[], cwd: string, code = RUN_PIP): Promise<void> {
   const command = [installing.python.path, "-E", "-c", LOAD_PIP + code, await findPip(installing), ...args];
-  const said = await runInstaller(command, cwd, pipEnvironment(), installing.signal);
-  if (said !== undefined) throw installError(said);
+  const errorOutput = await runInstaller(command, cwd, pipEnvironment(), installing.signal);
+  if (errorOutput !== undefined) throw installError(errorOutput);
 }

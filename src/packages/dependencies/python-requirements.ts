@@ -2,7 +2,9 @@ import { posix } from "node:path";
 import { isRecord } from "../../contract/json.js";
 import { type Problem, problemError } from "../../contract/problem.js";
 
-/* Reads Python's three ways to declare packages. Only names and version ranges are taken, never a place to install from. */
+/*
+ * Reads Python's three ways to declare packages. Only names and version ranges are accepted, never a URL or an index.
+ */
 
 const REQUIREMENT =
   /^[a-z0-9][\w.-]*\s*(?:\[[\w.,\s-]*\])?\s*\(?(?:[<>=!~]=?=?\s*[\w.*+!]+\s*,?\s*)*\)?\s*(?:;[\w\s.<>=!~'"()-]+)?(?:\s+--hash[= ]\w+:[0-9a-f]+)*$/i;
@@ -40,7 +42,10 @@ export function unusable(path: string, message: string, line?: number): PythonDe
   return { requirements: [], problems: [{ path, line, message }] };
 }
 
-/** The same names in the user's own index may belong to strangers, so none of them is installed. */
+/**
+ * A file that names its own index installs nothing, because the same names in the user's index may be anyone's
+ * packages.
+ */
 function fromOtherIndex(path: string, line?: number): PythonDeclaration {
   const message = "It chooses its own package index, so none of its packages is installed.";
   return { requirements: [], problems: [{ path, line, message, hint: HINT }] };
@@ -54,7 +59,7 @@ export function fromManifest(dependencies: Record<string, string>, path: string)
   return found.requirements;
 }
 
-/** Follows `-r` to other files of the skill. `read` gives `undefined` for a path that is not one of them. */
+/** Follows `-r` to other files of the skill. `read` returns `undefined` for a path that is not one of them. */
 export function fromRequirementsFile(first: string, read: (path: string) => string | undefined): PythonDeclaration {
   const found: PythonDeclaration = { requirements: [], problems: [] };
   const paths = new Set([first]);
@@ -111,7 +116,7 @@ async function parseToml(text: string): Promise<Record<string, unknown> | string
   }
 }
 
-/** Inline script metadata: https://peps.python.org/pep-0723/. Gives nothing for a script that has none. */
+/** Reads inline script metadata (https://peps.python.org/pep-0723/). Returns `undefined` if the script has none. */
 export async function fromScript(source: string, path: string): Promise<PythonDeclaration | undefined> {
   if (!source.includes("# /// script")) return undefined;
   const lines = source.split(/\r\n?|\n/).map((line) => line.trimEnd());
