@@ -10,7 +10,7 @@ import { privateHomes } from "../../disk/installation.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
 import { lstatOf } from "../../disk/transaction/entries.js";
 
-/* The surroundings of a command under `exec`: its variables and its home folder. */
+/* Sets up the variables and the home folder of a command under `exec`. */
 
 const PASSED = /^(?:LANG|LANGUAGE|LC_[A-Z]+|TERM|COLORTERM|NO_COLOR|COLUMNS|LINES)$/;
 const BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"];
@@ -44,8 +44,9 @@ export function privateHome(home: string, skill: Skill, workspace: string, calle
 }
 
 /**
- * `~` means the private home, so each shown path under the user's real one gets a link there. The links are made by shell
- * code within the jail: the host never writes in a folder that a skill controls. Gives nothing if all are in place.
+ * Returns shell code that links each shown path under the user's home directory into the private home, which is the
+ * jail's `~`. The code runs inside the jail, because the host never writes in a folder that a skill controls. Returns
+ * undefined if all links exist.
  */
 export function linkingCode(jailHome: string, shown: string[]): string | undefined {
   const user = realPath(homedir());
@@ -61,8 +62,8 @@ export function linkingCode(jailHome: string, shown: string[]): string | undefin
 }
 
 /**
- * Chromium's own sandbox needs user namespaces, which a jail does not allow. The jail takes its place: this gives each
- * installed browser's start script with `--no-sandbox` added, to show in place of the real one.
+ * Returns a replacement for each installed browser's start script, with `--no-sandbox` added. Chromium's own sandbox
+ * needs user namespaces, which a jail does not allow, and the jail confines the browser instead.
  */
 export function browserLaunchers(): Map<string, string> {
   const paths = new Set(BROWSERS.flatMap((name) => findOnPath(name) ?? []).map((path) => realPath(path)));

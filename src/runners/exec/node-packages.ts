@@ -25,7 +25,7 @@ import { commandShim, packageRunnerShim, realShim, type Shims, skipInstall } fro
 
 interface Ready {
   set: NpmSet;
-  /** Its `node_modules`. */
+  /** The set's `node_modules` folder. */
   modules: string;
 }
 
@@ -55,7 +55,9 @@ function bunBinary(modules: string): string | undefined {
     .find(isExecutable);
 }
 
-/** The words that start each command of an installed package. npm has linked none of them. */
+/**
+ * Lists the commands of an installed package, each with the words that start it. The install creates no `.bin` links.
+ */
 function commandsOf(modules: string, name: string, node: string): [string, string[]][] {
   const bun = name === "bun" && bunBinary(modules);
   if (bun) return [["bun", [bun]]];

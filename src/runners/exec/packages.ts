@@ -33,7 +33,7 @@ const SHIMMED = /\b(?:uvx?|npx|bunx?|tsx|deno)\b/;
 
 const known = new WeakMap<Snapshot, Declarations & { names: string[] }>();
 
-/** Read once for each digest. `names` are the packages as an approval shows them. */
+/** Reads a skill's declarations, once for each digest. `names` lists the packages as an approval shows them. */
 export async function declarationsOf(
   { skill, snapshot }: Pick<Subject, "skill" | "snapshot">,
   cache: ContentCache,
@@ -51,7 +51,7 @@ export async function declarationsOf(
   return found;
 }
 
-/** What the approval shows and binds. It installs and runs nothing, and leaves out a declaration that cannot be used. */
+/** Lists the packages that an approval shows and binds. Installs and runs nothing, and skips invalid declarations. */
 export async function declaredPackages(subject: Omit<Subject, "borrowed">, facilities: Facilities): Promise<string[]> {
   return (await declarationsOf(subject, facilities.contentCache)).names;
 }

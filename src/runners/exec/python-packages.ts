@@ -25,7 +25,7 @@ interface Ready {
   importPaths: string[];
 }
 
-/** A script whose own metadata cannot be used does not start. A folder's is shared, so its other lines still count. */
+/** Throws if a script's own inline metadata is invalid. Errors in a folder's shared metadata only skip those lines. */
 export function checkOwnMetadata(set: PythonSet, skillPath: string): void {
   const own = set.problems.filter(({ path }) => path === set.path);
   if (own.length > 0)
@@ -71,7 +71,10 @@ function commandsOf({ set, python, folder, importPaths }: Ready): [string, strin
   return [...installed, ...own].map(([name, words]) => [name, pythonCommandShim(importPaths, words)]);
 }
 
-/** The ways to ask for a set's packages: by name, as declared, or by a range in the line that holds the installed version. */
+/**
+ * Lists the `--with` values that a set satisfies: bare names, declared requirements, and ranges that the installed
+ * version meets.
+ */
 function namesMet({ set, python, folder }: Ready, words: string[]): string[] {
   const versions = installedVersions({ ...python, sites: folder ? [folder, ...python.sites] : python.sites });
   const ranged = words

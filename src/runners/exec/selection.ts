@@ -15,7 +15,7 @@ import { projectName } from "../../packages/dependencies/python-requirements.js"
 
 const PYTHON_PROGRAM = /^(?:(?:python|pypy|pip)[\d.]*|uvx?|pytest)$/;
 const NODE_PROGRAM = /^(?:node|npx|npm|bunx?|tsx|ts-node|deno)$/;
-/** A line that starts with one of these, and names no interpreter, only looks at the scripts that it names. */
+/** A line that starts with one of these, and names no interpreter, only reads the scripts that it names. */
 const VIEWER = /^(?:cat|head|tail|ls|grep|rg|wc|sed|find|stat|file|diff|cp)$/;
 /** The npm packages that run TypeScript. These are the only names that a command line can have installed. */
 const RUNTIMES = ["bun", "tsx"];
@@ -46,7 +46,7 @@ function scriptsNamedBy(word: string, scripts: string[]): string[] {
   return candidates.filter((script) => shared(script) === best);
 }
 
-/** The scripts that these may start in their turn. */
+/** Adds the scripts that the named ones mention, and so may start. */
 function withMentioned(named: string[], scripts: Declarations["scripts"]): string[] {
   const mentions = new Map(scripts);
   const reached = new Set(named);

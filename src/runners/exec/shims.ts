@@ -1,9 +1,9 @@
 import { shellWord } from "../../contract/shell-word.js";
 
 /*
- * The shell scripts that go first on a jail's `PATH`. They stand for `python3`, `uv`, `npx` and the like, and start the
- * real program with the packages that were installed beforehand. A line that they cannot serve goes on to the user's own
- * program of that name, which then needs a network grant.
+ * Shims are shell scripts that come first on a jail's `PATH`. They replace `python3`, `uv`, `npx` and the like, and
+ * start the real program with the packages that were installed beforehand. A command that a shim cannot handle goes to
+ * the user's own program of that name, which then needs a network grant.
  */
 
 /** Shim scripts by command name. */

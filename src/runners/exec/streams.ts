@@ -5,7 +5,7 @@ import type { Supervision } from "../../sandbox/jail/supervision.js";
 
 const TAIL_BYTES = 16 * KB;
 
-/** A stream, and the descriptor behind it where the program may have that for itself. */
+/** A stream, and its descriptor if the program may use that directly. */
 export interface End<Stream> {
   open(): Stream;
   descriptor?: number;
@@ -17,7 +17,7 @@ export interface Attachment {
   stdout?: End<Writable>;
   /** `stdout` sends both through one stream. */
   stderr?: End<Writable> | "stdout";
-  /** Told once the program runs. `send` gives it a signal, or with `toAll` all of its processes. */
+  /** Called when the program starts. `send` signals the program, or with `toAll` all of its processes. */
   onStart?(send: (signal: NodeJS.Signals, toAll: boolean) => void): void;
 }
 
@@ -61,7 +61,7 @@ function inBandErrors(jail: Jail): Readable {
   return errors;
 }
 
-/** Connects a running jail's streams. The result gives what was kept of them. */
+/** Connects a running jail's streams. Returns functions that read the captured output. */
 export function connect(
   jail: Jail,
   supervision: Supervision,
@@ -83,7 +83,7 @@ export function connect(
       else capture.add(chunk);
     });
     const sink = isOurs(end) ? end?.open() : undefined;
-    // A reader that has left ends the pipe, and the program gets `SIGPIPE` as it would in a shell.
+    // When the reader goes away the pipe is closed, so the program gets `SIGPIPE` as it would in a shell.
     const leave = () => from.destroy();
     if (sink) from.pipe(sink.on("error", leave).on("close", leave), { end: false });
     from.on("close", () => sink?.off("close", leave));

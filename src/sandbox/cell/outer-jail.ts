@@ -1,6 +1,6 @@
 import { findOnPath } from "../../disk/find-program.js";
 import type { Feature } from "../jail/backends/backend.js";
-import { wallArgs } from "../jail/backends/bubblewrap-walls.js";
+import { isolationArgs } from "../jail/backends/bubblewrap-isolation.js";
 import { storedVerdict } from "../jail/backends/verdicts.js";
 import { LIBRARY_FOLDERS, mountsOf } from "../jail/files/system-paths.js";
 
@@ -29,7 +29,7 @@ export function outerJailCommand(
     mount.access === "link" ? ["--symlink", mount.target, mount.path] : ["--ro-bind", mount.path, mount.path],
   );
   return [
-    ...[program, ...wallArgs(features), "--info-fd", "3", ...libraries, "--proc", "/proc"],
+    ...[program, ...isolationArgs(features), "--info-fd", "3", ...libraries, "--proc", "/proc"],
     ...[
       "--ro-bind-try",
       "/etc/localtime",

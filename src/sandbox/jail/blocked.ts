@@ -15,8 +15,9 @@ import { systemMounts } from "./files/system-paths.js";
 import type { Supervisor } from "./supervision.js";
 
 /*
- * The kernel does not tell us what a jail kept from a program. So afterwards we look at the paths that the call named, and at
- * those in the program's own complaints. Connections through the proxy are seen as they are refused, and need none of this.
+ * The kernel does not report what a jail hid from a program. So after a run, this module examines the paths that the
+ * call named and those in the program's error messages. Denied proxy connections are recorded directly, and need no
+ * guessing.
  */
 
 const MISSING =
@@ -60,7 +61,7 @@ function pathRefusal(grant: Grant, plan: MountPlan, path: string, clue: "named" 
   ];
 }
 
-/** Node's `http` and raw sockets pass over the proxy, and fail with these words. */
+/** Node's `http` and raw sockets bypass the proxy, so their denied connections are recognized from error messages. */
 function connectionRefusals(errors: string, grant: Grant): Refusal[] {
   const local = [
     ...errors.matchAll(
@@ -76,7 +77,7 @@ function connectionRefusals(errors: string, grant: Grant): Refusal[] {
   });
 }
 
-/** Notes what the jail probably kept from a program. `errors` is the end of its standard error, if it failed. */
+/** Reports what the jail probably blocked. `errors` is the end of the program's standard error, if it failed. */
 export function reportBlocked(
   { request, plan, staged }: Confinement,
   supervisor: Supervisor,

@@ -25,9 +25,15 @@ import { JailProxy } from "./network/proxy.js";
 import { Scratch } from "./scratch.js";
 
 /*
- * A jail is made in four steps. `surveyGrant` walks the granted folders for secrets and protected paths. `planMounts` turns
- * the grant and that survey into mounts. `StagedWrites` redirects the writable ones to the call's stage, or where that cannot
- * be done, `DirectWrites` keeps track of them. Last, a back end in `sandbox/jail/` turns the mounts into a command line.
+ * A jail is made in four steps:
+ *
+ * 1. `surveyGrant` walks the granted folders for secrets and protected paths.
+ * 2. `planMounts` turns the grant and that survey into mounts.
+ * 3. `StagedWrites` redirects the writable mounts to the call's stage. Where that is impossible, `DirectWrites` tracks
+ *    them.
+ * 4. A back end in `backends/` turns the mounts into a command line, which `Jail` starts.
+ *
+ * `Supervision` then enforces the limits, and `network/` carries the program's connections to a checking proxy.
  */
 
 /** A program to run under a grant. */
@@ -44,7 +50,7 @@ export interface ProgramRequest {
   baseMounts: BaseMounts;
   /** Set for a program that stays from call to call. An overlay would not show it later changes, so it writes directly. */
   isWarm?: boolean;
-  /** Set for a program that we run to learn something of a skill, with no grant. */
+  /** Set for a program that runs with no grant, only to query a skill. */
   isProbe?: boolean;
   /** Set where the command's words are a shell line or code, with paths anywhere in them. */
   namesInText?: boolean;
@@ -58,7 +64,10 @@ export interface ProgramRequest {
 export interface ServedCall {
   cancellation: Cancellation;
   changes?(): CallChanges;
-  /** Where to note the paths that the jail kept from the program. Absent for a remote caller, who must not learn which exist. */
+  /**
+   * Collects the paths that the jail hid from the program. Absent for a remote caller, who must not learn which paths
+   * exist.
+   */
   blocked?: { input: unknown; refuse(refusal: Refusal): void };
   /** Puts the call on record. It runs while the jail is being built, and no program starts if it throws. */
   beforeProgram?(): void;
@@ -66,7 +75,10 @@ export interface ServedCall {
 
 const NO_OVERLAY = "no overlay can be mounted here";
 
-/** A mount holds on to a file, not to its name. One that was replaced on the host is no longer covered or shown. */
+/**
+ * Identifies the mounted files. A mount binds an inode, not a name, so a file that was replaced on the host needs a new
+ * jail.
+ */
 function fingerprint({ mounts }: MountPlan): string {
   return JSON.stringify(mounts.map((mount) => [mount, statOf(mount.path)?.ino]));
 }
@@ -166,14 +178,16 @@ export class Confinement {
     if (changes) await direct?.observe(changes());
   }
 
-  /** What a dry run kept from the disk. Where the overlay's content cannot be read, that is each writable folder. */
+  /**
+   * Lists the writes that a dry run discarded. If an overlay's content cannot be read, each writable folder is listed.
+   */
   discardedWrites(): EffectFacts[] {
     const { grant } = this.request;
     const unread = this.#discarded.map((path) => ({ type: "fs.write", target: shownPath(grant, path) }));
     return [...(this.staged?.effects(grant.workspace) ?? []), ...unread];
   }
 
-  /** Only once the jail is gone. */
+  /** Frees the proxy, the placeholders and the scratch folder. Call this only after the jail is gone. */
   release(): void {
     this.proxy?.close();
     this.#takeBack?.();
@@ -241,9 +255,15 @@ export class Confinement {
     if (reason && !discardsWrites) await changes?.landStaged();
     const mounts = jail.backend.name === "none" ? [] : await this.#prepareMounts(call, changes, reason);
     const spec: JailSpec = {
-      ...{ command, mounts, proxy, cwd: request.cwd ?? grant.cwd, env: environmentFor(request) },
-      ...{ memory: limits.memory, processes: limits.processes ?? DEFAULT_PROCESSES },
-      ...{ scratch: this.#scratch.path, hasStreamsApart: streams !== undefined },
+      command,
+      mounts,
+      proxy,
+      cwd: request.cwd ?? grant.cwd,
+      env: environmentFor(request),
+      memory: limits.memory,
+      processes: limits.processes ?? DEFAULT_PROCESSES,
+      scratch: this.#scratch.path,
+      hasStreamsApart: streams !== undefined,
     };
     this.jail = await Jail.open(jail.backend.launch(spec, jail.program, jail.features), streams);
     await this.jail.start(limits.memory, call.cancellation, call.beforeProgram);

@@ -1,8 +1,10 @@
 import { delimiter } from "node:path";
 import { builtFile } from "../../disk/installation.js";
 import { realPath, statOf } from "../../disk/paths.js";
+import type { Grant } from "../../policy/grant.js";
 import { userTimeZone } from "../time-zone.js";
-import type { ProgramRequest } from "./confinement.js";
+import type { ProvenJail } from "./backends/jails.js";
+import type { Installed } from "./files/programs.js";
 import { canListenCheaply } from "./network/bridge.js";
 
 const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin"];
@@ -11,13 +13,24 @@ const DEFAULTS = { LANG: "C.UTF-8", PYTHONUTF8: "1", PYTHONUNBUFFERED: "1", PYTH
 /** Before Node 22.21, `fetch` reads no proxy variable. */
 const FETCH_PROXY = "jail/fetch-proxy.cjs";
 
-type Request = Pick<ProgramRequest, "grant" | "jail" | "env" | "programs" | "hasOwnEnvironment" | "isProbe">;
+/** The fields of a `ProgramRequest` that decide the jail's variables. */
+interface Request {
+  grant: Grant;
+  jail: ProvenJail;
+  env: Record<string, string>;
+  programs: Installed[];
+  hasOwnEnvironment?: boolean;
+  isProbe?: boolean;
+}
 
 function hasNetwork({ grant, jail }: Request): boolean {
   return jail.backend.name !== "none" && grant.permissions.some(({ kind }) => kind === "network");
 }
 
-/** A jail with no network grant has a proxy too, where that costs little. It refuses all, and so tells what was tried. */
+/**
+ * A jail with no network grant also gets a proxy, where that is cheap. The proxy denies everything, and so reports what
+ * was tried.
+ */
 export function hasProxy(request: Request): boolean {
   return hasNetwork(request) || (!request.isProbe && request.jail.backend.name === "bubblewrap" && canListenCheaply());
 }

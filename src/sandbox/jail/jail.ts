@@ -132,7 +132,10 @@ export class Jail {
     return !this.#hasExited && this.#killer === undefined;
   }
 
-  /** Waits until the jail stands, takes its idle measure, and lets the program start. `meanwhile` may throw to stop that. */
+  /**
+   * Waits until the jail is ready, measures its idle usage, and starts the program. If `meanwhile` throws, the program
+   * never starts.
+   */
   async start(memoryLimit: number, cancellation: Cancellation, meanwhile?: () => void): Promise<void> {
     const timer = setTimeout(() => this.kill(), START_MS);
     const unwatch = cancellation.watch(() => this.kill());
@@ -162,7 +165,7 @@ export class Jail {
     }
   }
 
-  /** Sends a signal to the program, or with `toAll` to all of its processes. Gives their ids. */
+  /** Sends a signal to the program, or with `toAll` to all of its processes. Returns their ids. */
   signal(name: NodeJS.Signals, toAll: boolean): number[] {
     const pids = this.#programPids().slice(0, toAll ? undefined : 1);
     for (const pid of pids) killQuietly(pid, name);
@@ -215,7 +218,7 @@ export class Jail {
       if (this.#hasStarted) onStart?.();
       return;
     }
-    // What may be the closing account is held back until it is sure not to be.
+    // Text that may be the shell's final `times` report is held back, so that it is not taken for the program's output.
     const at = this.#said.lastIndexOf(ENDED);
     const cut = at >= 0 && this.#said.length - at < 200 ? at : this.#said.length;
     const words = this.#said.slice(0, cut);

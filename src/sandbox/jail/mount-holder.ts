@@ -6,9 +6,9 @@ import { spawnApart } from "../inherited.js";
 const LINGER_MS = 200;
 
 /**
- * Linux flushes the whole file system under an overlay when it unmounts one, which can take seconds, and the jail's last
- * process would wait for that. So a shell outside the jail keeps its mounts open, and does the waiting when nobody needs it.
- * `pid` is the jail's first process. `letGo` starts the program, as soon as the mounts cannot go with it.
+ * Linux flushes the whole underlying file system when it unmounts an overlay, which can take seconds and would delay
+ * the jail's exit. So a shell outside the jail holds the mount namespace open, and absorbs that delay after the call.
+ * `pid` is the jail's first process. `letGo` starts the program, and is called as soon as the namespace is held.
  */
 export function holdMounts(pid: number, letGo: () => void, gone: Promise<unknown>): void {
   const namespace = openSync(`/proc/${pid}/ns/mnt`, "r");

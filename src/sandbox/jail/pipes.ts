@@ -17,9 +17,12 @@ export interface Pipes {
   ours: Socket[];
 }
 
-/** A stage of a pipeline. It holds its input on descriptor 5, says its process id, and ends with the shell's input. */
+/**
+ * One stage of a shell pipeline. It holds its input pipe on descriptor 5, prints its process id, and exits when the
+ * shell's input closes.
+ */
 const STAGE = ' | { exec 5<&0; read id _ </proc/self/stat; echo "$id" >&4; read _ <&3; }';
-/** Starting a shell costs far more than a pipe, so a host that comes back for more gets enough for several jails. */
+/** Starting a shell costs far more than a pipe, so later batches make enough pipes for several jails. */
 const BATCH = { first: 3, later: 24 };
 
 /** The reading ends of pipes that were never used. */
@@ -54,12 +57,12 @@ function restockOnce(): Promise<boolean> {
   return restocking;
 }
 
-/** Has the first jail's pipes made on another core, while a command that will need them loads. */
+/** Starts making the first jail's pipes, in parallel with the loading of the command. */
 export function preparePipes(): void {
   if (process.platform === "linux") restockOnce().catch(() => undefined);
 }
 
-/** Gives nothing where sockets serve as well, or where no pipe can be made. */
+/** Returns undefined where sockets work as well, or where no pipe can be made. */
 export async function openPipes(): Promise<Pipes | undefined> {
   if (process.platform !== "linux") return undefined;
   while (stock.length < 3) if (!(await restockOnce())) return undefined;

@@ -6,9 +6,9 @@ import { KB } from "../../contract/units.js";
 export interface TreeProcess {
   pid: number;
   cpuMs: number;
-  /** Of the children that it has waited for. */
+  /** The CPU time of the children that the process has waited for. */
   childrenCpuMs: number;
-  /** Resident bytes that are no file's. Pages that it shares with others are counted in full. */
+  /** Resident bytes that no file backs. Shared pages are counted in full. */
   memory: number;
   isZombie: boolean;
 }
@@ -17,7 +17,7 @@ const TICK_MS = 10;
 const HAS_PROC =
   process.env.SKILLCELL_METER !== "watchdog" && existsSync(`/proc/${process.pid}/task/${process.pid}/children`);
 
-/** Gives nothing for a process that has just ended. */
+/** Returns undefined for a process that has just ended. */
 function unlessGone<Value>(read: () => Value): Value | undefined {
   try {
     return read();

@@ -19,15 +19,15 @@ export async function reportDiscardedWrites(confinement: Confinement, { jailEffe
   for (const effect of confinement.discardedWrites()) await jailEffects.noteDiscarded(effect);
 }
 
-/** Gives a listener for a jail's standard error that passes on whole characters. */
+/** Returns a listener for a jail's standard error that decodes UTF-8 across chunk boundaries. */
 export function decoding(listener: (text: string) => void): (bytes: Buffer) => void {
   const decoder = new StringDecoder("utf8");
   return (bytes) => listener(decoder.write(bytes));
 }
 
 /**
- * Runs a program in a new jail until its whole tree is gone, and hands its writes to the call. `connect` wires its streams,
- * and gives a way to read the last of its standard error. A limit that it passes is thrown.
+ * Runs a program in a new jail until its whole process tree is gone, and hands its writes to the call. `connect` wires
+ * the streams, and returns a function that reads the end of standard error. Throws if a limit is exceeded.
  */
 export async function supervise(
   request: ProgramRequest,

@@ -66,7 +66,7 @@ export class Scratch {
   }
 }
 
-/** Clears away what killed hosts of this user left. */
+/** Removes the scratch folders that this user's killed hosts left behind. */
 function sweep(base: string): void {
   hasSwept = true;
   for (const item of readdirSync(base, { withFileTypes: true })) {

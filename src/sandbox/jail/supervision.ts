@@ -38,7 +38,7 @@ export class Supervision {
     this.#confinement = confinement;
     this.#supervisor = supervisor;
     this.budget = new Budget(request.limits, usage, { cpuMs: spentCpuMs, memory: 0 });
-    this.#stops = [everyTick(() => this.#look()), supervisor.cancellation.watch(() => jail.kill())];
+    this.#stops = [everyTick(() => this.#check()), supervisor.cancellation.watch(() => jail.kill())];
     if (!proxy) return;
     proxy.gate = (args, method) => this.#admit(args, method);
     const { traffic } = supervisor;
@@ -60,7 +60,7 @@ export class Supervision {
     for (const stop of this.#stops.splice(0)) stop();
   }
 
-  #look(): void {
+  #check(): void {
     const { jail, request } = this.#confinement;
     try {
       const sample = jail.isAlive ? jail.meter?.sample() : undefined;

@@ -30,12 +30,12 @@ export class TreeMeter {
     this.#fairBaseline = this.#baseline.memory > memoryLimit / 8 ? sum(tree.map(fairMemory)) : undefined;
   }
 
-  /** As of the last look. */
+  /** The program's CPU time at the last sample. */
   get latestCpuMs(): number {
     return this.#cpuMs - this.#baseline.cpuMs;
   }
 
-  /** Gives nothing while it rests from the last look. */
+  /** Returns undefined if the last sample was too recent, so that metering stays within `DUTY`. */
   sample(): TreeSample | undefined {
     const started = performance.now();
     if (started < this.#restUntil) return undefined;
@@ -48,7 +48,10 @@ export class TreeMeter {
     return { cpuMs: total.cpuMs - this.#baseline.cpuMs, memory, processes: total.processes - this.#baseline.processes };
   }
 
-  /** An ended child's time shows in its parent's, unless nobody waited for it. Then what was last seen of it counts. */
+  /**
+   * An ended child's CPU time appears in its parent's, unless nobody waited for it. In that case its last sampled time
+   * counts.
+   */
   #total(tree: TreeProcess[]): TreeSample {
     const seen = new Map(tree.map(({ pid, cpuMs }) => [pid, cpuMs]));
     for (const [pid, cpuMs] of this.#lastSeen) if (!seen.has(pid)) this.#endedCpuMs += cpuMs;

@@ -23,13 +23,13 @@ export interface JailSpec {
   command: string[];
   cwd: string;
   env: Record<string, string>;
-  /** Beside the system's own programs and a private `/tmp`. */
+  /** Mounts in addition to the system's programs and a private `/tmp`. */
   mounts: Mount[];
   memory: number;
   processes: number;
   /** Where the host's proxy listens. Without it the jail has no network. */
   proxy?: { socket: string; port: number; password: string; forwards: Forward[] };
-  /** Gives a private folder on the host, which is removed with the jail. */
+  /** Returns a private folder on the host, which is removed with the jail. */
   scratch(): string;
   /** Whether the program's standard streams are descriptors 4 to 6, and not those of the jail's first process. */
   hasStreamsApart?: boolean;
@@ -43,11 +43,11 @@ export interface Launch {
   cwd?: string;
   /** Written to descriptor 3, which is then closed. Without it, that descriptor closes when the host ends. */
   secretArgs?: string;
-  /** Files that it is given open for reading, from descriptor 7 on. */
+  /** Files that the process receives open for reading, from descriptor 7 on. */
   opened?: string[];
   /** Whether its standard streams must be sockets, and not pipes. */
   needsSockets?: boolean;
-  /** Whether an overlay of the jail's writes to the host's disk. */
+  /** Whether the jail has an overlay that writes to the host's disk. */
   hasOverlay?: boolean;
 }
 

@@ -7,7 +7,7 @@ import { statOf } from "../../../disk/paths.js";
 import { systemMounts } from "../files/system-paths.js";
 import { networkParts } from "../network/bridge.js";
 import { type Backend, byDepth, type Feature, type JailSpec, type Mount } from "./backend.js";
-import { wallArgs } from "./bubblewrap-walls.js";
+import { isolationArgs } from "./bubblewrap-isolation.js";
 import { initCommand } from "./init.js";
 
 const MAX_WORDS = 9000;
@@ -34,20 +34,26 @@ function mountArgs(mount: Exclude<Mount, { access: "discard" }>): string[] {
   return [mount.access === "write" ? "--bind" : "--ro-bind", mount.source ?? path, path];
 }
 
-/** Each mount takes bubblewrap a quarter of a millisecond, and a copy of a small setting that anyone may read far less. */
+/** A mount takes bubblewrap a quarter of a millisecond, so a small, world-readable settings file is copied instead. */
 function isWorthCopying(path: string): boolean {
   const stats = statOf(path);
   return stats?.isFile() === true && stats.size < 256 * KB && (stats.mode & constants.S_IROTH) !== 0;
 }
 
-/** From Linux 5.14 this limit counts only the jail's own tasks. It never binds root, for whom the meter alone counts. */
+/**
+ * Limits the number of tasks. From Linux 5.14 `ulimit -u` counts only the jail's own. It does not apply to root, whom
+ * only the meter limits.
+ */
 function taskLimit({ processes }: JailSpec): string {
   const [major = 0, minor = 0] = release().split(".").map(Number);
   const tasks = 512 + 16 * processes;
   return major * 100 + minor >= 514 ? `ulimit -u ${tasks} 2>/dev/null || ulimit -p ${tasks} 2>/dev/null\n` : "";
 }
 
-/** bubblewrap takes 9000 words in all. It parts its options at each zero byte, so one in a value would start another. */
+/**
+ * bubblewrap accepts 9000 arguments in all. It splits options at zero bytes, so a zero byte in a value would inject an
+ * option.
+ */
 function checkWords(words: string[]): void {
   if (words.some((word) => word.includes("\0")))
     throw new SkillcellError("invalid_input", "A program's variables and paths cannot hold a zero byte.");
@@ -82,7 +88,7 @@ export const bubblewrap: Backend = {
     const sealed = mounts.filter((mount) => mount.access === "empty" || (mount.access === "hidden" && mount.isFolder));
     const size = ["--size", String(spec.memory)];
     const args = [
-      ...wallArgs(features),
+      ...isolationArgs(features),
       ...["--proc", "/proc", "--dev", "/dev", ...size, "--tmpfs", "/dev/shm", ...size, "--tmpfs", "/tmp"],
       ...mounts.flatMap(argsOf),
       ...[...sealed.map(({ path }) => path), "/dev", "/"].flatMap((path) => ["--remount-ro", path]),

@@ -5,18 +5,21 @@ import { isInside, statOf } from "../../../disk/paths.js";
 import { systemMounts } from "../files/system-paths.js";
 import { networkParts } from "../network/bridge.js";
 import { type Backend, byDepth, type JailSpec, type Mount } from "./backend.js";
-import { initCommand, KEEPER } from "./init.js";
+import { initCommand, PARENT_SCRIPT } from "./init.js";
 
-/** A read-only folder can take no new mount point, so each is made beforehand, in the folders that stand in. */
+/**
+ * Converts mounts to OCI form. A read-only folder cannot take a new mount point, so each is created beforehand in a
+ * scratch folder.
+ */
 function bundleMounts(mounts: Mount[], spec: JailSpec): object[] {
-  const standIns: { path: string; source?: string }[] = [{ path: "/", source: join(spec.scratch(), "root") }];
+  const mountRoots: { path: string; source?: string }[] = [{ path: "/", source: join(spec.scratch(), "root") }];
   return mounts.flatMap((mount, at) => {
     if (mount.access === "discard" || mount.access === "overlay") {
       throw new SkillcellError("sandbox_unavailable", "gVisor cannot make a dry run of a program that writes.", {
         hint: "Try the skill on a copy of the workspace.",
       });
     }
-    const parent = standIns.findLast(({ path }) => isInside(path, mount.path));
+    const parent = mountRoots.findLast(({ path }) => isInside(path, mount.path));
     const point = parent?.source && join(parent.source, mount.path.slice(parent.path.length));
     if (point) mkdirSync(dirname(point), { recursive: true });
     if (mount.access === "link") {
@@ -30,7 +33,7 @@ function bundleMounts(mounts: Mount[], spec: JailSpec): object[] {
       if (isFolder) mkdirSync(path, { recursive: true });
       else writeFileSync(path, "", { mode: 0o200 });
     }
-    standIns.push({ path: mount.path, source: isBlank ? source : undefined });
+    mountRoots.push({ path: mount.path, source: isBlank ? source : undefined });
     return [
       { destination: mount.path, type: "bind", source, options: ["bind", mount.access === "write" ? "rw" : "ro"] },
     ];
@@ -79,7 +82,7 @@ export const gvisor: Backend = {
     ];
     return {
       file: "/bin/sh",
-      args: ["-c", KEEPER, "skillcell", program, ...flags, "run", "--bundle", bundle, basename(bundle)],
+      args: ["-c", PARENT_SCRIPT, "skillcell", program, ...flags, "run", "--bundle", bundle, basename(bundle)],
       // gVisor cuts short a large write to a pipe of the host's, and Python then drops the rest.
       needsSockets: true,
     };

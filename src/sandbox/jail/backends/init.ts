@@ -1,7 +1,7 @@
 import { dataLimitKb } from "../../processes.js";
 import type { JailSpec } from "./backend.js";
 
-/** On standard error: the jail stands, and waits for a line before it starts the program. */
+/** Printed on standard error when the jail is ready. The shell then waits for a line before it starts the program. */
 export const STARTED = "\x01";
 /** On standard error: the program has ended, and the shell's `times` follow. */
 export const ENDED = "\x02\x02";
@@ -46,5 +46,5 @@ export function initCommand(
   };
 }
 
-/** For a sandbox that could outlive the host. This shell takes its process group down when descriptor 3 closes. */
-export const KEEPER = '(read _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 4<&- 5>&- 6>&- &\n"$@" 3<&-';
+/** Wraps a sandbox that could outlive the host. This shell kills its process group when descriptor 3 closes. */
+export const PARENT_SCRIPT = '(read _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 4<&- 5>&- 6>&- &\n"$@" 3<&-';

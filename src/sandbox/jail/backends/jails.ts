@@ -24,7 +24,7 @@ export function defaultJail(): JailName {
     : "bubblewrap";
 }
 
-/** The jails of this machine. None is used before it has shown that it holds. */
+/** The jail back ends of this machine. None is used before it has passed its self-test. */
 export class Jails {
   readonly #home: string;
   readonly #proven = new Map<JailName, Promise<ProvenJail>>();
@@ -33,7 +33,10 @@ export class Jails {
     this.#home = home;
   }
 
-  /** Throws `sandbox_unavailable`, with what would help. A failure is tested again the next time. */
+  /**
+   * Throws `sandbox_unavailable` with a remedy if the back end does not work. A failed one is tested again on the next
+   * call.
+   */
   get(name: JailName, retest = false): Promise<ProvenJail> {
     const proving = (retest ? undefined : this.#proven.get(name)) ?? this.#prove(name, retest);
     this.#proven.set(name, proving);

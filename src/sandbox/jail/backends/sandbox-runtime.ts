@@ -7,7 +7,7 @@ import { builtFile } from "../../../disk/installation.js";
 import { systemMounts } from "../files/system-paths.js";
 import { proxyVariables } from "../network/bridge.js";
 import type { Backend, JailSpec, Mount } from "./backend.js";
-import { initCommand, KEEPER } from "./init.js";
+import { initCommand, PARENT_SCRIPT } from "./init.js";
 
 /** Where the library's own bridge listens, on Linux. */
 const LINUX_PROXY_PORT = 3128;
@@ -89,7 +89,7 @@ export const sandboxRuntime: Backend = {
     );
     const args = [
       "-c",
-      KEEPER,
+      PARENT_SCRIPT,
       "skillcell",
       process.execPath,
       builtFile("jail/seatbelt.js"),

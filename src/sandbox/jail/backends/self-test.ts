@@ -21,7 +21,7 @@ const done = () => { console.log(seen.join()); process.exit() };
 require("net").connect(+process.argv[1], "127.0.0.1").on("connect", done).on("error", done);
 setTimeout(done, 2000);`;
 
-/** Gives what the program printed, or throws why the jail did not run it. */
+/** Returns what the program printed, or throws the reason why the jail did not run it. */
 async function runIn(
   backend: Backend,
   program: string,
@@ -110,7 +110,7 @@ export async function selfTest(backend: Backend, program: string): Promise<Pick<
     ].filter(Boolean);
     return leaks.length === 0 ? { features } : { features: [], fault: `It did not stop ${leaks.join(", ")}.` };
   } catch (error) {
-    // A shortage in this process says nothing of the jail, and must not be kept as its verdict.
+    // A lack of resources in this process says nothing about the jail, and must not be stored as its result.
     if (error instanceof SkillcellError && error.code === "unavailable") throw error;
     return { features: [], fault: (error as Error).message };
   } finally {

@@ -3,9 +3,9 @@ import { delimiter } from "node:path";
 import { SkillcellError } from "../../../contract/errors.js";
 import { trustedPath } from "../../../disk/find-program.js";
 import type { Backend } from "./backend.js";
-import { initCommand, KEEPER } from "./init.js";
+import { initCommand, PARENT_SCRIPT } from "./init.js";
 
-/** The user's explicit choice. Limits still hold, and no permission does. */
+/** Runs a program with no jail, for `--unsandboxed`. Limits are still enforced, but permissions are not. */
 export const unsandboxed: Backend = {
   name: "none",
   launch(spec) {
@@ -22,7 +22,7 @@ export const unsandboxed: Backend = {
     const PATH = [env.PATH, ...trustedPath()].join(delimiter);
     return {
       file: "/bin/sh",
-      args: ["-c", KEEPER, "skillcell", ...command],
+      args: ["-c", PARENT_SCRIPT, "skillcell", ...command],
       cwd: spec.cwd,
       env: { HOME: homedir(), ...env, PATH },
     };

@@ -11,7 +11,7 @@ export interface Verdict {
   subject: string;
   testedAt: number;
   features: Feature[];
-  /** Why the jail cannot be used. */
+  /** Why the jail cannot be used. `fault` is the key in the stored file. */
   fault?: string;
 }
 

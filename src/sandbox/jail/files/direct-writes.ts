@@ -50,9 +50,10 @@ function listOpened(folder: string, { mode }: Stats): Dirent[] {
 }
 
 /**
- * Keeps the main promises for a program whose writes are not staged. Files that the call names are copied first, so that a
- * failure or an undo restores them. Afterwards the folders are compared with the survey, and new protected paths moved out.
- * That comparison cannot tell the program's changes from anyone else's, so other files are listed, and never put back.
+ * Protects the user's files from a program whose writes are not staged. Files that the call names are backed up first,
+ * so that a failure or an undo can restore them. Afterwards the folders are compared with the survey, and new protected
+ * paths are moved out. The comparison cannot tell the program's changes from anyone else's, so other changed files are
+ * listed but never restored.
  */
 export class DirectWrites {
   readonly #jail: DirectJail;
@@ -105,7 +106,10 @@ export class DirectWrites {
     });
   }
 
-  /** Records what stays. After a failure, the named files are first restored, and what the program made of them is held. */
+  /**
+   * Records the lasting changes. After a failure, the named files are restored first, and the program's versions are
+   * held.
+   */
   async end(changes: CallChanges, hasFailed: boolean): Promise<void> {
     const { context } = changes;
     try {
@@ -163,7 +167,9 @@ export class DirectWrites {
     const slices = new TimeSlices();
     const known = (item: Dirent): FileEntry => ({
       kind: item.isDirectory() ? "folder" : item.isSymbolicLink() ? "link" : "file",
-      ...{ mode: 0, size: 0, mtimeMs: 0 },
+      mode: 0,
+      size: 0,
+      mtimeMs: 0,
     });
     function created(path: string, before?: FileEntry): void {
       const stats = lstatOf(path);

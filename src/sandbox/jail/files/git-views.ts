@@ -45,15 +45,15 @@ export function linkedRepository(workspace: string): { own: string; common: stri
   const own = realPath(resolve(workspace, named.trim()));
   const read = (name: string) => readSmall(join(own, name))?.toString().trim();
   const leadsTo = (path: string | undefined, target: string) => path && realPath(resolve(own, path)) === target;
-  // An unpacked archive could name any repository. So the repository must name this folder in turn.
+  // An unpacked archive could name any repository, so the repository must also point back to this folder.
   if (leadsTo(/^\s*worktree\s*=\s*(.+)$/m.exec(read("config") ?? "")?.[1], workspace)) return { own, common: own };
   const common = realPath(resolve(own, read("commondir") ?? "."));
   return leadsTo(read("gitdir"), pointer) && dirname(dirname(own)) === common ? { own, common } : undefined;
 }
 
 /**
- * Git stops at a tracked file that is masked, such as an `.npmrc`. This gives a copy of the index that marks those files as
- * unchanged, or nothing if none is tracked. See https://git-scm.com/docs/index-format
+ * Git fails on a tracked file that is masked, such as an `.npmrc`. Returns a copy of the index that marks those files
+ * as unchanged, or undefined if none is tracked. See https://git-scm.com/docs/index-format
  */
 export function indexIgnoring(index: string, top: string, masked: string[]): Buffer | undefined {
   const names = masked.filter((path) => isInside(top, path)).map((path) => Buffer.from(relative(top, path)));

@@ -11,7 +11,7 @@ import { cleanGitConfig, indexIgnoring, linkedRepository } from "./git-views.js"
 import { type Survey, tooMany } from "./survey.js";
 import { PROGRAM_FOLDERS } from "./system-paths.js";
 
-/** Each takes three of the 9,000 words that bubblewrap accepts. */
+/** The most mounts that may mask paths. Each takes three of the 9,000 arguments that bubblewrap accepts. */
 const MAX_COVERS = 2000;
 
 /** What a jail shows beside its grant. */
@@ -41,7 +41,7 @@ export interface MountPlan {
 export interface PlanOptions {
   /** Whether writes go to an overlay, and are checked before they land. */
   isStaged: boolean;
-  /** Writes a file for the jail to show in place of a real one, and gives its path. */
+  /** Writes a file for the jail to show in place of a real one, and returns its path. */
   substitute(content: string | Buffer): string;
 }
 
@@ -103,7 +103,7 @@ class Planner {
   }
 }
 
-/** Gives the writable paths. */
+/** Mounts the granted paths, and returns the writable ones. */
 function openGrants(planner: Planner, grant: Grant, { guarded }: Survey, isStaged: boolean): string[] {
   const isOpen = ({ target = "" }: Permission) =>
     !planner.isDenied(target) && !grant.sealed.some((folder) => isInside(folder, target));
@@ -123,7 +123,10 @@ function openGrants(planner: Planner, grant: Grant, { guarded }: Survey, isStage
   return writable;
 }
 
-/** In an overlay, a change to a protected path is held. `.git` stays read-only there, or every `git status` would be. */
+/**
+ * Makes protected paths read-only. In an overlay their changes are held instead, except for `.git`, or every `git
+ * status` would leave a held change.
+ */
 function shieldProtected(planner: Planner, grant: Grant, survey: Survey, isStaged: boolean): void {
   const isNamed = (path: string) =>
     grant.permissions.some(({ kind, target }) => kind === "fs-write" && target === path);

@@ -1,7 +1,7 @@
 import { homedir, tmpdir } from "node:os";
 import { absolutePath, isInside, realPath, statOf } from "../../../disk/paths.js";
 
-/* Finds the paths that a command line or an input names. It guesses: each word may be a path, and a caller looks at the disk. */
+/* Guesses the paths that a command line or an input names. Any word may be a path, so the caller checks the disk. */
 
 const MAX_CANDIDATES = 500;
 const MAX_PATH = 4096;
@@ -60,7 +60,7 @@ export function namedPaths(values: unknown, cwd: string, reading: "whole" | "wor
     const start = whole.slice(0, whole.indexOf(" "));
     if (!isInside(cwd, whole) && found.has(start)) found.delete(statOf(start) && !statOf(whole) ? whole : start);
   }
-  // In a jail these are its own, and on the host they would lead to our streams.
+  // A jail has its own `/dev` and `/proc`. On the host, such paths could lead to Skillcell's own streams.
   const paths = [...found].filter((path) => !/^\/(?:dev|proc)\//.test(path));
   return paths.map((named) => ({ named, real: realPath(named) }));
 }

@@ -21,14 +21,17 @@ const MARKER = ".skillcell-marker";
 
 const modeOf = (stats: Stats): number => stats.mode & 0o7777;
 
-/** Lets us enter and move a folder that the program closed. Its mode is set again when it lands. */
+/** Makes a folder accessible if the program removed its owner's rights. The mode is restored when the folder lands. */
 function openFolder(stage: Stage, path: string, at: string, stats: Stats): void {
   if ((stats.mode & OWNER_ALL) === OWNER_ALL) return;
   chmodSync(at, modeOf(stats) | OWNER_ALL);
   stage.modes.set(path, modeOf(stats));
 }
 
-/** Drops what must not land from a new entry: sockets, pipes, devices and set-id bits. Gives whether anything is left. */
+/**
+ * Removes sockets, pipes, devices and set-id bits from a new entry, since they must not land. Returns whether anything
+ * is left.
+ */
 export function sanitize(stage: Stage, path: string, at: string, stats: Stats): boolean {
   if (stats.isDirectory()) {
     openFolder(stage, path, at, stats);
@@ -95,7 +98,7 @@ export interface OverlayReading {
   bubblewrap: string | undefined;
   /** A folder's mode when the jail started, or nothing for one that has appeared since. */
   modeAtStart(folder: string): number | undefined;
-  /** Told of each path that the program changed, once it is in the stage. */
+  /** Called for each path that the program changed, once it is in the stage. */
   onChange(path: string): void;
 }
 
@@ -124,8 +127,8 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
       else if (lower) replace(path, null);
     }
     if (!opaque.has(rest)) continue;
-    const kept = new Set(names);
-    for (const name of readdirSync(folder)) if (!kept.has(name)) replace(`${folder}/${name}`, null);
+    const present = new Set(names);
+    for (const name of readdirSync(folder)) if (!present.has(name)) replace(`${folder}/${name}`, null);
   }
 }
 

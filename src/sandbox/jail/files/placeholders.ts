@@ -6,14 +6,17 @@ import { systemCode } from "../../../contract/errors.js";
 import { explained } from "../../../disk/file-errors.js";
 import { statOf } from "../../../disk/paths.js";
 
-/** Takes back each path that is still empty, unless the host says first that it has done so. It outlives a host that is killed. */
+/**
+ * A shell script that removes each placeholder that is still empty, unless the host first sends a line. It outlives a
+ * killed host.
+ */
 const JANITOR =
   'read _ && exit; sleep 0.2; for path; do if [ -f "$path" ]; then [ -s "$path" ] || rm "$path"; else rmdir "$path"; fi; done';
 
 interface Placeholder {
-  /** How many jails stand on it. Removing it from under one would take that one's grant away. */
+  /** How many jails have mounted the placeholder. Removing it early would take away a running jail's grant. */
   users: number;
-  /** It and the folders that were made for it, the deepest first. */
+  /** The placeholder and the folders that were created for it, deepest first. */
   made: string[];
   janitor: ChildProcess;
 }
@@ -56,8 +59,8 @@ function removeIfUnused({ made, janitor }: Placeholder): void {
 }
 
 /**
- * Only what exists can be mounted. So a granted path that does not exist yet is made: a file if its name has an
- * extension, or else a folder. The result takes back those that are still empty.
+ * Creates the granted paths that do not exist yet, because only existing paths can be mounted: a file if the name has
+ * an extension, or else a folder. Returns a function that removes those that are still empty.
  */
 export function makePlaceholders(missing: string[], mounted: string[]): () => void {
   for (const path of missing)

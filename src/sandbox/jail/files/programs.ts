@@ -34,7 +34,10 @@ export function shebangOf(path: string): string[] | undefined {
   }
 }
 
-/** pyenv, rbenv and asdf put scripts on the `PATH` that pick a version by the current folder. We ask once, from `/`. */
+/**
+ * Resolves a shim of pyenv, rbenv or asdf. A shim picks a version by the current folder, so the manager is asked once,
+ * from `/`.
+ */
 function behindShim(shim: string, cache: ContentCache): string | undefined {
   const root = dirname(dirname(shim));
   const name = basename(root).replace(/^\./, "");

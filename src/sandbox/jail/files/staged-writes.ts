@@ -55,7 +55,10 @@ export class StagedWrites {
     this.#survey = survey;
   }
 
-  /** Gives the mounts with those at `paths` redirected. `scratch` holds an upper folder that cannot lie in the stage's. */
+  /**
+   * Returns the mounts, with those at `paths` redirected. `scratch` holds any upper folder that cannot be inside the
+   * stage.
+   */
   async redirect(plan: MountPlan, paths: string[], loose: string[], scratch: () => string): Promise<Mount[]> {
     const mounts = new Map(plan.mounts.map((mount) => [mount.path, mount]));
     for (const path of paths) {
@@ -63,7 +66,7 @@ export class StagedWrites {
       const mount = loose.includes(path) ? await this.#inPrivateFolder(path) : await this.#mountFor(path, scratch);
       mounts.set(mount.path, mount);
     }
-    // File times are compared with one of the same clock.
+    // The start time is read from a file, so that it uses the same clock as the file times that it is compared with.
     const marker = this.#stage.freePath();
     writeFileSync(marker, "");
     this.#startedMs = (lstatOf(marker) as Stats).ctimeMs;
@@ -164,7 +167,7 @@ export class StagedWrites {
     }));
   }
 
-  /** Whether a path existed when the survey listed its folder. Nothing where the survey did not look. */
+  /** Whether a path existed when the survey listed its folder. Returns undefined if the survey did not cover it. */
   #existed(path: string): boolean | undefined {
     const parent = dirname(path);
     const listed = this.#survey.folders.get(parent);

@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, sep } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../../contract/errors.js";
 import { isFilePermission } from "../../../contract/permission.js";
@@ -25,7 +25,7 @@ const SKIPPED = new Set([
 const SKIPPED_UNDER = /\/(?:\.git(?:\/.+)?\/(?:objects|lfs)|\.next\/cache|\.yarn\/cache|target\/(?:debug|release))$/;
 const MAY_BE_SKIPPED = /^(?:objects|lfs|cache|debug|release)$/;
 
-/** Lets a long walk take turns with a server's other calls. */
+/** Makes a long walk yield to the event loop, so that a server's other calls keep running. */
 export class TimeSlices {
   #until = performance.now() + SLICE_MS;
 
@@ -34,14 +34,14 @@ export class TimeSlices {
   }
 
   async pause(): Promise<void> {
-    await nextTurn();
+    await yieldToLoop();
     this.#until = performance.now() + SLICE_MS;
   }
 }
 
 /** What a walk of the granted folders found, just before a jail starts. */
 export interface Survey {
-  /** Each folder that was listed, and when. Later changes are told from this. */
+  /** Each folder that was listed, and when. Later changes are detected against this. */
   folders: Map<string, { stats: Stats; items: Dirent[]; at: number }>;
   /** Secrets, sockets and pipes, which lead to programs outside, and folders that could not be listed. */
   hidden: { path: string; isFolder: boolean }[];
@@ -76,8 +76,12 @@ export async function surveyGrant(
 ): Promise<Survey> {
   const roots = [...grant.permissions.filter(isFilePermission).map(({ target = "" }) => target), ...extra];
   const survey: Survey = {
-    ...{ folders: new Map(), hidden: [], protectedPaths: [], protectedLinks: new Map() },
-    ...{ guarded: new ProtectedPaths(grant), fingerprints: new Fingerprints() },
+    folders: new Map(),
+    hidden: [],
+    protectedPaths: [],
+    protectedLinks: new Map(),
+    guarded: new ProtectedPaths(grant),
+    fingerprints: new Fingerprints(),
   };
   const isClosed = (target: string) =>
     grant.sealed.some((folder) => isInside(folder, target)) ||

@@ -51,7 +51,7 @@ function addressFor({ host, port }: Forward, names: string[]): string {
   const bare = bareHost(host);
   const isLoopback = bare === "::1" || bare.startsWith("127.");
   if ((isIP(bare) && !isLoopback) || port < 1024) {
-    throw new SkillcellError("sandbox_unavailable", `A jail cannot stand in for \`tcp://${host}:${port}\`.`, {
+    throw new SkillcellError("sandbox_unavailable", `A jail cannot forward \`tcp://${host}:${port}\`.`, {
       hint: "It can for a host's name or a loopback address, with a port from 1024 up. Give the address a name in `/etc/hosts`.",
     });
   }

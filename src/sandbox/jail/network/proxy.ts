@@ -15,7 +15,10 @@ const MAX_CONNECTIONS = 256;
 const CHALLENGE =
   'HTTP/1.1 407 Password\r\nProxy-Authenticate: Basic realm="jail"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n';
 
-/** Puts a connection to the running call, which checks it like any other effect. A dry run or a test answers it there. */
+/**
+ * Passes a connection to the running call, which checks it like any other effect. A dry run or a test returns a canned
+ * response.
+ */
 export type Gate = (
   args: { url: string } | { host: string; port: string },
   method: string,

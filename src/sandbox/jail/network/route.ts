@@ -14,7 +14,7 @@ export interface Route {
   signal: AbortSignal | undefined;
 }
 
-/** The answer that a dry run or a test gives in place of a real connection. */
+/** The response that a dry run or a test returns in place of a real connection. */
 export interface CannedResponse {
   status: number;
   statusText: string;

@@ -1,7 +1,10 @@
 import type { Feature } from "./backend.js";
 
-/** With its own first process, a jail's whole tree has ended by the time that bubblewrap exits. */
-export function wallArgs(features: Feature[]): string[] {
+/**
+ * The isolation flags shared by cells and jails. With `--as-pid-1`, the whole process tree has ended when bubblewrap
+ * exits.
+ */
+export function isolationArgs(features: Feature[]): string[] {
   return [
     ...["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv"],
     ...["--as-pid-1", "--hostname", "skillcell"],
