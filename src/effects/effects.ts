@@ -39,7 +39,7 @@ function targetOf(values: Record<string, unknown>): string {
   return typeof target === "string" ? target : "";
 }
 
-export interface EffectSettings {
+interface EffectSettings {
   skill: string;
   mode: ExecutionMode;
   /** Collects the call's file reads. Set only when the result may be cached. */

@@ -12,7 +12,7 @@ interface Pending {
 }
 
 /** A request that has no answer yet, and that the skill has not given up. */
-export interface Awaiting {
+interface Awaiting {
   operation: string;
   args: Record<string, unknown>;
   error: Error;

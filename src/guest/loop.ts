@@ -11,7 +11,7 @@ type Exports = Record<string, unknown> | undefined;
 type Execute = (input: unknown, given: typeof context) => unknown;
 
 /** What differs between a cell and Node in a jail. */
-export interface JsEngine {
+interface JsEngine {
   /** Returns the URL from which to import the `code` of the first call. */
   urlOf(code: string): string;
   /** Clears away what a call left running. */

@@ -28,7 +28,7 @@ export function structuredError(said: unknown, more: Record<string, unknown> = {
   );
 }
 
-export interface Exit {
+interface Exit {
   status: number;
   stdout: string;
   stderr: string;

@@ -17,7 +17,7 @@ const MAX_RETRY_AFTER_MS = { withNext: 5000, last: 60_000 };
 const MAX_WAITING = 10_000;
 const MAX_REFUSED_SCHEMAS = 100;
 
-export interface ModelRequest {
+interface ModelRequest {
   turn: Turn;
   maxTokens: number;
   isLast: boolean;

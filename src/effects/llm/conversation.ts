@@ -20,7 +20,7 @@ export interface AnswerFormat {
   check: Validator;
 }
 
-export interface Conversation {
+interface Conversation {
   system: string;
   prompt: string;
   form?: AnswerFormat;

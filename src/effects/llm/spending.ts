@@ -9,7 +9,7 @@ export interface Account {
   reserved: Map<Promise<void>, number>;
 }
 
-export interface Allowance {
+interface Allowance {
   /** The most tokens that the answer may use. */
   maxTokens: number;
   /** The limits that lowered `maxTokens` below the wanted number, if any did. */

@@ -2,7 +2,7 @@ import type { Instantiate } from "./serve.js";
 import type { ComponentImports } from "./wasip2/imports.js";
 
 /** What the script of a transpiled component exports. */
-export type MakeComponent<Exports> = (
+type MakeComponent<Exports> = (
   moduleNamed: (name: string) => WebAssembly.Module | undefined,
   imports: ComponentImports,
   instantiate?: Instantiate,

@@ -16,7 +16,7 @@ export const FILE_ERRORS = {
   ESPIPE: [70, "invalid-seek"],
 } as const;
 
-export type FileErrorName = keyof typeof FILE_ERRORS;
+type FileErrorName = keyof typeof FILE_ERRORS;
 
 export class FileError extends Error {
   readonly errno: FileErrorName;

@@ -10,7 +10,7 @@ import { type CachedBundle, projectPackages } from "./bundles.js";
 import { withInlineMap } from "./stack.js";
 
 /** All that a jail needs to run a bundle under the Node that runs Skillcell. */
-export interface NodeLaunch {
+interface NodeLaunch {
   /** Node and its options. */
   node: string[];
   /** Returns the path of the bundle's file, and writes the file if the cache lacks it. */

@@ -25,7 +25,7 @@ const OUT_OF_MEMORY =
   /out of memory|memory allocation of \d+ bytes failed|Cannot allocate memory|invalid (?:size|table size)/i;
 
 /** The port for a debugger, and a callback for the inspector's messages. */
-export interface Inspection {
+interface Inspection {
   port: number;
   say(text: string): void;
 }

@@ -5,7 +5,7 @@ import type { Memory } from "../memory.js";
 import type { OpenFile, Stat } from "../open-file.js";
 import type { Session } from "../session.js";
 
-export type FdEntry =
+type FdEntry =
   | { type: "stdin" | "stdout" | "stderr" }
   | { type: "directory"; path: string; isPreopen?: boolean; listing?: DirectoryEntry[] }
   | { type: "file"; file: OpenFile; position: number; reads: boolean; writes: boolean; appends: boolean };
