@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { isInside } from "../disk/paths.js";
 import type { ProgramRequest } from "../sandbox/jail/confinement.js";
 import type { BaseMounts } from "../sandbox/jail/files/mount-plan.js";
-import type { Provision } from "./exec/packages.js";
+import type { Provision } from "./exec/provision-types.js";
 import type { Execution, Program, Subject } from "./runner.js";
 
 export function baseMountsOf(

@@ -14,7 +14,7 @@ import { installAvailable } from "../../packages/dependencies/npm-dependencies.j
 import { namesIn } from "../../packages/dependencies/python-environment.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { findProgram } from "../../sandbox/jail/files/programs.js";
-import type { Part, Request } from "./provision.js";
+import type { Part, Request } from "./provision-types.js";
 import { commandShim, packageRunnerShim, realShim, type Shims, skipInstall } from "./shims.js";
 
 /*

@@ -5,6 +5,7 @@ import type { Declarations } from "../../packages/dependencies/declarations.js";
 import type { Snapshot } from "../../packages/snapshot.js";
 import { readVerified } from "../../packages/verified-file.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
+import type { Provision } from "./provision-types.js";
 
 /*
  * The packages that a skill's own files declare, from approval to the jail:
@@ -14,19 +15,6 @@ import type { Facilities, Preparation, Subject } from "../runner.js";
  * 3. `python-packages.ts` and `node-packages.ts` install those in the home folder, at the lock file's versions.
  * 4. `shims.ts` makes `python3`, `uv run` and `npx` use them, so that the line needs no network.
  */
-
-/** What a jail needs for a command line to find the skill's packages. */
-export interface Provision {
-  env: Record<string, string>;
-  /** Folders that go first on the jail's `PATH`. */
-  bins: string[];
-  /** Host folders that are shown read-only at their own paths. */
-  readable: string[];
-  /** Host folders that are shown read-only at another path, over whatever is there. Linux only. */
-  mounts: { path: string; source: string }[];
-  /** Each declared package that was left out. The user should see these if the command fails. */
-  notes?: string[];
-}
 
 /** Words for which a shim is of use even where the skill declares nothing. */
 const SHIMMED = /\b(?:uvx?|npx|bunx?|tsx|deno)\b/;

@@ -2,31 +2,10 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describeProblem } from "../../contract/problem.js";
 import { sha256 } from "../../disk/files.js";
-import { type Declarations, problemsOf } from "../../packages/dependencies/declarations.js";
+import { problemsOf } from "../../packages/dependencies/declarations.js";
 import { installOnce } from "../../packages/dependencies/installer.js";
-import type { Facilities, Preparation, Subject } from "../runner.js";
-import type { Provision } from "./packages.js";
-import type { Selection } from "./selection.js";
+import type { Part, Provision, Request } from "./provision-types.js";
 import type { Shims } from "./shims.js";
-
-/** One command line of a skill, with the sets that it needs. */
-export interface Request extends Pick<Subject, "skill" | "snapshot"> {
-  words: string[];
-  declared: Declarations;
-  selection: Selection;
-  facilities: Facilities;
-  preparation: Preparation;
-  /** The Python that the command names, in place of the first on the `PATH`. */
-  python?: string;
-  /** Whether the jail shows an environment that the user made in the skill's folder. */
-  showsLocal: boolean;
-}
-
-/** What one language adds to the jail. */
-export interface Part extends Partial<Omit<Provision, "bins" | "notes">> {
-  shims?: Shims;
-  notes: string[];
-}
 
 /** The empty marker file lets a shim tell a folder of shims from a real program's. */
 function writeShims(shims: Shims, home: string): Promise<string> {

@@ -15,7 +15,7 @@ import { projectName } from "../../packages/dependencies/python-requirements.js"
 import { isInRange } from "../../packages/dependencies/python-versions.js";
 import { findProgram, shebangOf } from "../../sandbox/jail/files/programs.js";
 import { interpreterFor } from "./interpreters.js";
-import type { Part, Request } from "./provision.js";
+import type { Part, Request } from "./provision-types.js";
 import { type PythonChoice, pythonCommandShim, pythonShims } from "./shims.js";
 
 interface Ready {

@@ -16,7 +16,8 @@ import { supervise } from "../../sandbox/jail/run-to-end.js";
 import { jailed, withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
 import { browserLaunchers, linkingCode, privateHome, variablesFor } from "./environment.js";
-import { type Provision, providePackages } from "./packages.js";
+import { providePackages } from "./packages.js";
+import type { Provision } from "./provision-types.js";
 import { connect, streamsFor } from "./streams.js";
 
 /* Runs any command in a jail, under a skill's grant, with the user's own programs. */

@@ -11,7 +11,8 @@ import {
 } from "../../packages/dependencies/declarations.js";
 import { fromManifest } from "../../packages/dependencies/python-requirements.js";
 import type { Installed } from "../../sandbox/jail/files/programs.js";
-import { declarationsOf, type Provision } from "../exec/packages.js";
+import { declarationsOf } from "../exec/packages.js";
+import type { Provision } from "../exec/provision-types.js";
 import { type Selection, select } from "../exec/selection.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
 
