@@ -9,7 +9,7 @@ import type { ParkedSummary, shownCall } from "../../src/storage/parked-table.js
 import type { ListedSkill } from "../../src/transports/http/routes/catalog.js";
 import type { WorkflowStage } from "../../src/workflow/stages.js";
 
-/* What the routes answer. A caller is told less than the operator. */
+/* The bodies of the server's responses. The optional fields are mostly those that only the operator gets. */
 
 export interface Whoami {
   operator: boolean;

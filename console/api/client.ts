@@ -9,7 +9,7 @@ export function unreachable(): SkillcellError {
   });
 }
 
-/** Throws what the server refused. A call that ran and failed is an answer like any other. */
+/** Throws if the server refused the request. The response of a call that ran and failed is returned normally. */
 export async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const token = currentToken();
   if (token !== null && !/^[!-~]+$/.test(token))

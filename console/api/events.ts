@@ -6,7 +6,7 @@ import { request, unreachable } from "./client.js";
 const MAX_LOGS = 500;
 const PAINT_MS = 50;
 
-/** What a run has told so far. */
+/** The events that have arrived from a run so far. */
 export interface RunEvents {
   logs: LogEntry[];
   logsLeftOut: number;
@@ -17,7 +17,10 @@ export interface RunEvents {
 
 export const NO_EVENTS: RunEvents = { logs: [], logsLeftOut: 0 };
 
-/** Reads a run's events until its result. `EventSource` cannot send a token. A flood of logs is shown in batches. */
+/**
+ * Reads a run's events until its result. It uses `fetch`, because `EventSource` cannot send a token. Updates are
+ * batched.
+ */
 export async function follow(path: string, init: RequestInit, show: (events: RunEvents) => void): Promise<void> {
   const { body } = await request(path, { ...init, headers: { accept: "text/event-stream" } });
   const reader = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();

@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from "react";
 
-/* The token lasts as long as the tab. Lasting storage would hand it to the next program that serves on this port. */
+/* The token is in `sessionStorage`. In `localStorage`, the next program to serve on this port could read it. */
 const KEY = "skillcell-token";
 const listeners = new Set<() => void>();
 
@@ -12,7 +12,7 @@ export function setToken(token: string | null): void {
   for (const listener of listeners) listener();
 }
 
-/** From a printed link. A `+` in it is not a space. */
+/** Reads the token from the link that `serve` prints. A `+` in a token is not a space. */
 export function tokenIn(link: string): string | null {
   const [, fragment = ""] = link.split(/#(.*)/);
   return new URLSearchParams(fragment.replaceAll("+", "%2B")).get("token");

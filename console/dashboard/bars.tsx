@@ -10,7 +10,7 @@ const [HEIGHT, LEFT, TOP, BOTTOM, WIDEST] = [230, 48, 10, 28, 44];
 
 interface Column {
   label: string;
-  /** In words, for a pointer and a screen reader. */
+  /** A description for the tooltip and for screen readers. */
   title: string;
   calls: number;
   /** The part of the calls that is marked. */

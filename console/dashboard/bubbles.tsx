@@ -11,7 +11,7 @@ import { to } from "../shell/addresses.js";
 import { AXIS, Frame } from "./frame.js";
 
 const [HEIGHT, LEFT, TOP, TIP_WIDTH] = [410, 58, 34, 290];
-/** Under the plot, for the names. */
+/** The height below the plot for skill names, when they are tilted and when they are level. */
 const [TILTED_ROOM, LEVEL_ROOM] = [96, 28];
 const [LEAST_MS, ROOM_FOR_EACH] = [0.01, 34];
 

@@ -65,7 +65,7 @@ function CallerRow({ caller }: { caller: Callers[number] }): ReactNode {
   );
 }
 
-/** What only the operator is told. */
+/** The schedules and callers, which only the operator may see. */
 export function Operations(): ReactNode {
   const scheduled = useApi<{ schedules: Schedule[] }>("/schedules", REFRESH);
   const known = useApi<{ callers: Callers }>("/callers", REFRESH);

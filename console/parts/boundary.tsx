@@ -2,7 +2,7 @@ import { Component, type ReactNode } from "react";
 import { messageOf } from "../../src/contract/errors.js";
 import { Notice } from "./states.js";
 
-/** Keeps a part that cannot be drawn from taking the page with it. */
+/** An error boundary, so that a component that throws does not blank the whole page. */
 export class Boundary extends Component<{ children: ReactNode; advice?: string }, { error?: string }> {
   override state: { error?: string } = {};
 

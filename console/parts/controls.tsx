@@ -6,7 +6,7 @@ const TYPING_MS = 150;
 interface ChoiceProps<Value> {
   label: string;
   value: Value;
-  /** Each value with its words. */
+  /** Each value with its label. */
   choices: (readonly [Value, string])[];
   onChange: (value: Value) => void;
 }
@@ -53,7 +53,7 @@ export function Check({
   );
 }
 
-/** Tells of its text once the typing pauses. */
+/** Calls `onChange` once the typing pauses. */
 export function SearchBox({
   label,
   value = "",

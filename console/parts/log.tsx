@@ -11,7 +11,7 @@ const clipped = (text: string): string =>
 
 export type LogLine = LogEntry & { atMs?: number };
 
-/** Lines of other skills than `own` say whose they are. */
+/** A line from any skill but `own` is prefixed with that skill's name. */
 export function Log({ lines, leftOut, own }: { lines: LogLine[]; leftOut?: number; own: string }): ReactNode {
   if (lines.length === 0) return null;
   return (

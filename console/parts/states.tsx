@@ -58,7 +58,7 @@ export function Loading(): ReactNode {
   );
 }
 
-/** An answer that is no longer fresh stays in view, under the reason. */
+/** Renders loaded data. If a refresh fails, the stale data stays in view below the error. */
 export function Loaded<Answer>({
   from,
   children,

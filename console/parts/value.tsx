@@ -46,7 +46,7 @@ function List({ name, items }: { name: string; items: unknown[] }): ReactNode {
   );
 }
 
-/** Lists of like records become tables. What has no better form stays JSON. */
+/** Renders a list of similar records as a table, and falls back to JSON for anything too deep or irregular. */
 function Value({ name, value, depth }: { name: string; value: unknown; depth: number }): ReactNode {
   if (isSmall(value)) return <Scalar value={value} />;
   if (typeof value === "string") return <Code label={name} text={value} />;

@@ -31,7 +31,7 @@ function Comparison({ replayed: { replay, run } }: { replayed: Replayed }): Reac
   );
 }
 
-/** What a person can do about a run: its buttons, and what they have to say. */
+/** The buttons that cancel, confirm or replay a run, and the notices that show their results. */
 export function useRunActions(
   run: Run | undefined,
   refresh: () => Promise<unknown>,

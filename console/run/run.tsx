@@ -35,7 +35,7 @@ function LiveLog({ run: { id, skill } }: { run: Run }): ReactNode {
   const [{ logs, logsLeftOut, progress }, setEvents] = useState(NO_EVENTS);
   useEffect(() => {
     const leaving = new AbortController();
-    // The page asks for the record meanwhile, and so tells of a server that is gone.
+    // A failure is ignored here, because the page also polls the record, and reports a lost server from there.
     Promise.allSettled([follow(`/runs/${id}/events`, { signal: leaving.signal }, setEvents)]);
     return () => leaving.abort();
   }, [id]);
@@ -47,7 +47,10 @@ function LiveLog({ run: { id, skill } }: { run: Run }): ReactNode {
   );
 }
 
-/** A record has each step's state. Their layout is the skill's, and holds only while that is unchanged. */
+/**
+ * A record has each step's state but not the layout. The skill's current layout is used only if its digest is
+ * unchanged.
+ */
 function Steps({ run, states }: { run: Run; states: StepState[] }): ReactNode {
   const { data, isLoading } = useApi<SkillPage>(`/skills/${segment(run.skill)}`);
   const stages = data?.digest === run.digest ? data?.stages : undefined;

@@ -18,7 +18,7 @@ export function usePathPart(at: number): string {
   return decodeURIComponent(usePathname().split("/")[at] ?? "");
 }
 
-export type Query = Record<string, string | undefined>;
+type Query = Record<string, string | undefined>;
 
 /** Filters live in the address, so that a link and the back button keep them. A change returns to the first page. */
 export function useQuery(): [Query, (change: Query) => void] {

@@ -68,7 +68,7 @@ function Shell(): ReactNode {
   );
 }
 
-/** Each token has a cache of its own, so that none is shown what another was told. */
+/** Each token gets its own cache, so that one caller never sees data that was fetched for another. */
 export function App(): ReactNode {
   const token = useToken();
   return (

@@ -6,7 +6,7 @@ import { TextBox } from "./text-box.js";
 /** Names of fields that tend to hold a whole document. */
 const ROOMY = /diff|patch|text|markdown|html|json|content|body|source|code|prompt|logs?$|stdin/i;
 
-/** The field that a control stands in. */
+/** The field that contains a control. */
 export const EnclosingField = createContext<{ name: string; isInvalid: boolean } | undefined>(undefined);
 
 function placeholderOf(schema: RJSFSchema): string | undefined {

@@ -66,7 +66,7 @@ export function withoutEmptyGroups(value: unknown, { properties = {}, required =
 
 const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
 
-/** It only picks the branch of a schema to draw, and needs no `eval`. The server alone judges the input. */
+/** This validator only picks which branch of a schema to draw, and needs no `eval`. The server validates the input. */
 export const BRANCH_PICKER: ValidatorType = {
   isValid: (schema, value) =>
     value !== undefined && new Validator(plain(schema) as Schema, "2020-12").validate(plain(value)).valid,

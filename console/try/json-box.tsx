@@ -7,14 +7,14 @@ interface JsonBoxProps {
   label?: string;
   value: unknown;
   rows: number;
-  /** Whether text that is no JSON stands for itself. */
+  /** Whether text that is not valid JSON is accepted as a string. */
   takesText?: boolean;
   onChange: (value: unknown) => void;
 }
 
 const written = (value: unknown): string => JSON.stringify(value, undefined, 2) ?? "";
 
-/** While its text is no JSON, the form around it cannot be sent. */
+/** A text area for JSON. While the text is invalid, the enclosing form cannot be submitted. */
 export function JsonBox({ id, label, value, rows, takesText, onChange }: JsonBoxProps): ReactNode {
   const [typed, setTyped] = useState<{ text: string; means: string; problem: string }>();
   const now = written(value);

@@ -86,7 +86,7 @@ function Item({ children, buttonsProps: { onRemoveItem, fieldPathId } }: ArrayFi
   );
 }
 
-/* Defaults are only shown. The server fills them in, as it does at every door. */
+/* Defaults are only shown as placeholders. The server fills them in, as it does for every transport. */
 const FORM_OPTIONS: Partial<FormProps> = {
   templates: {
     FieldTemplate: FieldFrame,

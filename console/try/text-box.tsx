@@ -9,7 +9,7 @@ const MOST_ROWS = 18;
 
 type TextBoxProps = Omit<ComponentProps<"textarea">, "onChange" | "value" | "rows"> & {
   value: string;
-  /** With more than one, it also offers to load a file. */
+  /** With more than one row, the box also offers to load a file. */
   rows: number;
   onChange: (text: string) => void;
 };

@@ -4,12 +4,12 @@ import { post, segment, withQuery } from "../api/client.js";
 import { follow, NO_EVENTS, type RunEvents } from "../api/events.js";
 
 export interface Trial extends RunEvents {
-  /** A fault of the request, where no run could tell of it. */
+  /** Set if the request itself failed, so that there is no run to report the error. */
   refusal?: Failure;
   isDry?: boolean;
 }
 
-/** State that outlasts a visit to another page. It is never stored, since an input may hold secrets. */
+/** State that survives moving to another page. It stays in memory, because an input may contain secrets. */
 export function useRemembered<Value>(key: string): [Value | undefined, (value: Value) => void] {
   const { data, mutate } = useSWR<{ value: Value }>(key, null, { compare: Object.is });
   return [data?.value, (value) => mutate({ value }, { revalidate: false })];
@@ -40,7 +40,7 @@ export function useTrials(reference: string): Trials {
       );
     },
     async cancel() {
-      // A run that has just ended cannot be cancelled, and a server that is gone ends its events. Both show by themselves.
+      // A failure is ignored. The run has just ended or the server is gone, and the event stream shows either.
       await Promise.allSettled([post(`/runs/${trial?.usage?.id}/cancel`)]);
     },
   };

@@ -1,7 +1,7 @@
 import { installLayouts } from "../packages/locks/layout.js";
 import { Host, type InstallHooks, type RuntimeOptions } from "../runtime/index.js";
 
-/** The installer is loaded only when one of these is needed. */
+/** The installer is imported lazily, because most calls need neither of these hooks. */
 const INSTALLS: InstallHooks = {
   recover: async (host) =>
     (await import("../install/transaction.js")).recoverInstalls(Object.values(installLayouts(host))),

@@ -7,27 +7,61 @@ import type { ExecOptions, RunOptions, RuntimeOptions } from "../runtime/index.j
 import { runSkill } from "../runtime/index.js";
 import { createHost } from "./host.js";
 
+/** Runs skills from your own program, with the same checks, sandboxes and records as the `skillcell` command. */
 export interface Runtime {
-  /** Calls a skill, by `name[:action][@range]` or by path. A failure is a result: this never throws. */
+  /**
+   * Calls a skill, by `name[:action][@range]` or by path. This never rejects: a failure is a result with `ok: false`.
+   *
+   * @example
+   * const result = await runtime.run<{ total: number }>("count-todos", { path: "src" });
+   * if (result.ok) console.log(result.output.total);
+   * else console.error(result.error.code, result.error.hint);
+   */
   run<Output = unknown>(skill: string, input?: unknown, options?: RunOptions): Promise<Result<Output>>;
   /**
-   * Runs a program and its arguments in a jail, under a skill's grant. This never throws. A status other than 0 is the
-   * failure `skill_failed`, whose `details` have `exitCode`, `stdout` and `stderr`.
+   * Runs a program and its arguments in a jail, under a skill's grant. This never rejects. An exit status other than 0
+   * is the failure `skill_failed`, whose `details` have `exitCode`, `stdout` and `stderr`.
    *
    * @example
    * const result = await runtime.exec("pdf", ["python3", "fill.py", "form.pdf"]);
    * console.log(result.ok ? result.output.stdout : result.error.message);
    */
   exec(skill: string, argv: readonly string[], options?: ExecOptions): Promise<Result<ExecOutput>>;
-  /** Runs no skill's code. */
+  /**
+   * Lists the skills that can be run here, and the problems of those that do not load. No skill's code runs.
+   *
+   * @example
+   * const { skills } = await runtime.list();
+   * for (const { name, version } of skills) console.log(name, version);
+   */
   list(): Promise<Listing>;
-  /** Runs no skill's code. */
+  /**
+   * Describes each skill and action as a tool for a model. No skill's code runs.
+   *
+   * @example
+   * const tools = (await runtime.tools())
+   *   .filter((tool) => tool.approved)
+   *   .map(({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }));
+   */
   tools(): Promise<ToolDefinition[]>;
   /** Cancels the calls under way, and ends every process that the runtime started. */
   close(): Promise<void>;
 }
 
-/** Rejects, with a `code`, if the workspace is no folder or the configuration is invalid. */
+/**
+ * Creates a runtime. Reuse it for many calls, because it keeps sandboxes warm between them. It rejects, with a `code`,
+ * if the workspace is not a folder or the configuration is invalid.
+ *
+ * @example
+ * import { createRuntime } from "skillcell";
+ *
+ * const runtime = await createRuntime({ workspace: "." });
+ * try {
+ *   console.log(await runtime.run("count-todos", { path: "src" }));
+ * } finally {
+ *   await runtime.close();
+ * }
+ */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   // A program that names its workspace gets the same results from whichever folder it is started in.
   const host = createHost({ ...options, cwd: options.workspace }, true);

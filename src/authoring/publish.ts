@@ -61,7 +61,10 @@ function calledNames(contract: Contract): Set<string> {
   return new Set(names);
 }
 
-/** The steps and tools that only this workspace has. Each must be in `uses`, or nobody else could run the skill. */
+/**
+ * Returns the called skills that only this workspace has. It throws if one is not in `uses`, since nobody else could
+ * run it.
+ */
 async function usedWorkspaceSkills(catalog: Catalog, contract: Contract): Promise<string[]> {
   const { entries } = await catalog.scan();
   const local = [...calledNames(contract)].filter((name) => {
@@ -89,7 +92,7 @@ function checkCases(cases: CaseOutcome[], warn: PublishHooks["warn"]): void {
   });
 }
 
-/** On a copy of just what ships, so that nothing passes by a file that stays behind. */
+/** Validates and tests a copy of only the shipped files, so that no check passes because of a file that is left out. */
 async function checkShipped(
   host: Host,
   { files, contract, folder }: SkillPackage & { folder: string },

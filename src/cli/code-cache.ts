@@ -8,7 +8,10 @@ import { statOf } from "../disk/paths.js";
 
 type Part = (exports: unknown, require: unknown, module: object, filename: string, folder: string) => void;
 
-/** The cache is code, so it must be this user's own. Without it the command only starts more slowly. */
+/**
+ * The cache holds executable code, so it is read only if this user owns it. Without it, the command only starts more
+ * slowly.
+ */
 function readOwn(path: string): Map<string, Buffer> {
   const stats = statOf(path);
   try {
@@ -28,7 +31,7 @@ export class CachingLoader {
   readonly #compiled: Map<string, Buffer>;
   readonly #modules = new Map<string, { exports: unknown }>();
   readonly #fresh = new Map<string, Script>();
-  /** The parts that lie together in one file. */
+  /** The modules that the build put together in `command-core.js`. */
   readonly #core: Record<string, Part> = {};
 
   /** V8 keeps only the functions that ran, so each command has a cache of its own. */
@@ -41,7 +44,7 @@ export class CachingLoader {
   readonly require = (name: string): unknown =>
     name.startsWith("./") ? (this.#modules.get(name) ?? this.#load(name)).exports : this.#outside(name);
 
-  /** Keeps what had to be compiled. It makes no home folder for that. */
+  /** Saves the newly compiled code, but only if the home folder already exists. */
   save(): void {
     if (this.#fresh.size === 0 || !statOf(defaultHome())) return;
     for (const [name, script] of this.#fresh) this.#compiled.set(name, script.createCachedData());

@@ -1,4 +1,4 @@
-/** Where the command's name stands, since the common flags may come before it. Gives -1 if there is none. */
+/** Returns the index of the command's name, or -1. The common flags may come before the name. */
 export function findCommand(argv: string[]): number {
   return argv.findIndex(
     (word, at) => !word.startsWith("-") && !["--workspace", "--config"].includes(argv[at - 1] ?? ""),

@@ -43,7 +43,7 @@ export const TEMPORAL_FLAG: Flag = {
 };
 
 export interface Invocation<Flags> {
-  /** Connected, where the flag is given. */
+  /** The connection to Temporal, if `--temporal` was given. */
   temporal: Temporal | undefined;
   host: Host;
   setup: Setup;
@@ -54,13 +54,13 @@ export interface Invocation<Flags> {
   canAsk: boolean;
 }
 
-/** What a command has to say. One place prints it. */
+/** A command's result. `present` in `session.ts` prints it. */
 export interface Report {
   /** For `--json`. A command that printed as it went has none. */
   data: unknown;
   /** For standard output, without `--json`. */
   text?: string;
-  /** Prints all else, without `--json`. */
+  /** Prints warnings, hints and anything else that is not `text`. It is not called with `--json`. */
   remarks?(): void;
   /** Sets the exit status. */
   failure?: Failure;
@@ -74,16 +74,16 @@ export interface Command<Flags = never> {
   args?: string;
   summary: string;
   flags: Flag[];
-  /** It runs even where the configuration does not load, and so must not use `setup`. */
+  /** The command runs even if the configuration does not load, and so must not use `setup`. */
   toleratesBadConfig?: true;
-  /** It serves many calls, so a spare cell is kept ready. */
+  /** The command serves many calls, so a spare cell is kept ready. */
   isLongLived?: true;
-  /** It takes work from other machines. */
+  /** The command takes work from other machines. */
   isWorker?: true;
   run(invocation: Invocation<Flags>): Promise<Report>;
 }
 
-/** A path that the user typed means what their shell would complete. Where nothing is there, it starts at the workspace. */
+/** Resolves a typed path against the current folder, as the shell would. If no file is there, it uses the workspace. */
 export function typedPath(path: string, { workspace }: Host): string {
   return existsSync(path) ? resolve(path) : resolve(workspace, path);
 }
@@ -94,7 +94,9 @@ export function typedReference(text: string, host: Host): string {
   return typedPath(reference.path, host) + (reference.action === undefined ? "" : `:${reference.action}`);
 }
 
-/** The connection, where the command's run is one that only Temporal has. */
+/**
+ * Returns the Temporal connection if the run in the first argument is unknown to this home, and so can only be there.
+ */
 export async function temporalOnly({
   temporal,
   host,

@@ -28,7 +28,10 @@ const keys = (host: Host) => knownKeys(host.home).map(({ name }) => name);
 const callers = (host: Host) => listCallers(host.database).map(({ name }) => name);
 const runs = (host: Host) => listRuns(host.history.settled(), { top: true }, 20).runs.map(({ id }) => id);
 
-/** By a command's words, or its first, then the flag if it is for one. A flag alone stands for every command. */
+/**
+ * A key is a command or its first word, followed by a flag if the values are a flag's. A flag alone applies to every
+ * command.
+ */
 const VALUES: Record<string, Words | ((host: Host) => Words | Promise<Words>)> = {
   "--access": ["public", "restricted"],
   "--agent": AGENT_NAMES,
@@ -54,7 +57,7 @@ const VALUES: Record<string, Words | ((host: Host) => Words | Promise<Words>)> =
   runs,
 };
 
-/** What a command's flag takes, or with no flag its argument, where that is one of a known few. */
+/** Returns the known values of a command's flag, or of its argument if no flag is given. */
 export async function valuesFor(host: Host, command: string, flag = ""): Promise<Words> {
   const names = [command, command.split(" ")[0], ""].map((words) => `${words} ${flag}`.trim());
   const [values = []] = names.flatMap((name) => (Object.hasOwn(VALUES, name) ? [VALUES[name]] : []));

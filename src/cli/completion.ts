@@ -5,7 +5,7 @@ import { shellWord } from "../contract/shell-word.js";
 import type { Host } from "../runtime/index.js";
 import { COMMON_FLAGS, type Command } from "./command.js";
 
-/** Each asks the command for the words that fit the line so far, and offers files where none does. */
+/** Each script asks `skillcell completion --line` for candidates, and falls back to file names. */
 export const SCRIPTS = {
   bash: `_skillcell() {
   local line=\${COMP_LINE:0:COMP_POINT} word
@@ -45,7 +45,7 @@ async function argumentsFor(
 ): Promise<readonly string[]> {
   const { skillNames, valuesFor } = await import("./completion-values.js");
   const usages = [...flags, ...COMMON_FLAGS].map(({ usage }) => usage);
-  /** The long name of the flag that a word is, if that takes a value. */
+  /** Returns a flag's long name, if the flag takes a value. */
   const valueFlag = (word = "") =>
     usages.find((usage) => usage.includes("<") && usage.split(/,? /).includes(word))?.match(/--[\w-]+/)?.[0];
   const [skill] = before.filter((word, at) => !word.startsWith("-") && !valueFlag(before[at - 1]));
@@ -65,7 +65,9 @@ async function argumentsFor(
   return args.includes("skill") ? skillNames(host, /^(?:run|info)$/.test(name)) : valuesFor(host, name);
 }
 
-/** The words that could end a line. A skill's name is a stranger's text, so one that a shell would act on is left out. */
+/**
+ * Returns the candidates for a line's last word. Skill names are untrusted, so any with shell syntax in it is left out.
+ */
 export async function complete(host: Host, commands: CommandUsage[], line: string): Promise<string[]> {
   const before = line.trimStart().split(/\s+/).slice(1);
   const current = before.pop() ?? "";

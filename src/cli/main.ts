@@ -1,6 +1,15 @@
 import { findCommand } from "./command-word.js";
 
-/** `run` and `exec` have parsers of their own, since most of their words are not ours. They load nothing of the other commands. */
+/*
+ * The `skillcell` command only parses arguments and prints. `bin.ts` loads this file with V8's code cache. `program.ts`
+ * lists the commands in `commands/`, and parses their flags. `session.ts` makes a host, runs one command, and prints
+ * the `Report` that it returns. Commands import their features lazily, to keep the start fast.
+ */
+
+/**
+ * `run` and `exec` have their own parsers, because most of their arguments belong to the skill. They load no other
+ * command.
+ */
 export async function main(argv: string[]): Promise<void> {
   const at = findCommand(argv);
   const rest = argv.toSpliced(at, 1);

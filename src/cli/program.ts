@@ -152,12 +152,13 @@ function buildParser(json: boolean): Parser {
   return program;
 }
 
-/** The common flags may stand between a command's two words too. */
+/** The common flags may come between a command's two words too. */
 function wordsFirst([first, ...rest]: string[]): string[] {
   if (first === undefined) return [];
   if (!Object.hasOwn(GROUPS, first)) return [first, ...rest];
   const at = findCommand(rest);
-  // Without the second word, that is the fault to report, and not a flag which only the whole command takes.
+  // If the second word is missing, the flags are dropped, so that the error names the missing word and not an unknown
+  // flag.
   if (at < 0) return [first, ...rest.filter((word) => word === "--help" || word === "-h")];
   return [first, rest[at] as string, ...rest.toSpliced(at, 1)];
 }

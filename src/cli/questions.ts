@@ -16,7 +16,7 @@ function keyboard(): ReadStream | undefined {
   }
 }
 
-/** One question at a time. Gives nothing where nobody can answer. */
+/** Asks one question at a time. Returns `undefined` if there is no terminal to answer from. */
 function ask<Answer>(
   question: (streams: clack.CommonOptions) => Promise<Answer | symbol>,
   signal: AbortSignal,
@@ -68,7 +68,7 @@ export async function askSome(
   return (await ask<string[]>((streams) => clack.multiselect({ message, options, ...streams }), signal)) ?? [];
 }
 
-/** Gives the index of the choice. The last choice is the first to be marked, so that a stray Enter picks no other. */
+/** Returns the index of the choice. The last choice is preselected, so that a stray Enter picks none of the others. */
 export function askWhich(message: string, choices: string[], signal: AbortSignal): Promise<number | undefined> {
   const options = choices.map((label, value) => ({ value, label: printable(oneLine(label)) }));
   return ask<number>(

@@ -7,7 +7,9 @@ const QUIET_MS = 400;
 const FRAME_MS = 100;
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
-/** One line on a terminal that shows long work going on, under a workflow's steps. It leaves the keyboard alone, so Ctrl-C stays a signal. */
+/**
+ * A spinner line on the terminal, below a workflow's steps. It does not read the keyboard, so Ctrl-C stays a signal.
+ */
 export class StatusLine {
   readonly #started = performance.now();
   readonly #timer: NodeJS.Timeout | undefined;
@@ -67,7 +69,7 @@ export class StatusLine {
     return `\r\x1b[2K${"\x1b[1A\x1b[2K".repeat(Math.max(0, this.#linesShown - 1))}`;
   }
 
-  /** As many as fit, around the first that is at work. */
+  /** Returns as many steps as fit on the screen, centred on the first that is running. */
   #stepsInView(): string[] {
     const room = Math.max(1, (process.stderr.rows || 24) - 2);
     const active = this.#steps.findIndex(({ status }) => status === "running" || status === "undoing");

@@ -21,7 +21,7 @@ import { localTime, say, table } from "./terminal.js";
 
 const MOST_PARKED = 10_000;
 
-/** Names the one call that a run waits on. */
+/** The id of the call that a run waits on, for `runs confirm --call`. */
 const callIdOf = ({ id, key }: Question): string => sha256(`${id}\n${key}`).slice(0, 16);
 
 export async function listReport(temporal: Temporal, filter: Filter, limit: number): Promise<Report> {
@@ -32,7 +32,12 @@ export async function listReport(temporal: Temporal, filter: Filter, limit: numb
   const runs = await listRemoteRuns(temporal, filter, limit);
   if (runs.length === 0) return { data: { runs }, remarks: () => say("Temporal has no run that matches.") };
   const rows = runs.map(({ id, startedAt, skill, status, waiting, durationMs, caller }) => [
-    ...[id, localTime(startedAt), skill, waiting ? "waiting" : status, formatDuration(durationMs), caller],
+    id,
+    localTime(startedAt),
+    skill,
+    waiting ? "waiting" : status,
+    formatDuration(durationMs),
+    caller,
   ]);
   return { data: { runs }, text: table([["ID", "STARTED", "SKILL", "STATUS", "TOOK", "BY"], ...rows]) };
 }

@@ -5,7 +5,9 @@ import { describeProblem, type Problem } from "../contract/problem.js";
 const UNSAFE = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 const COLOURS = { error: 31, warning: 33, hint: 36, dim: 2 };
 
-/** Text from a skill or a file cannot move the cursor, or turn the words around it. */
+/**
+ * Escapes control and bidirectional characters, so that untrusted text cannot move the cursor or reorder what is shown.
+ */
 export function printable(text: string): string {
   return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
@@ -18,7 +20,7 @@ function painted(style: keyof typeof COLOURS, text: string): string {
   return process.stderr.isTTY && !process.env.NO_COLOR ? `\x1b[${COLOURS[style]}m${text}\x1b[0m` : text;
 }
 
-/** A reader that closes early has had what it wanted. */
+/** Ignores `EPIPE`, because a reader such as `head` may close the pipe early. */
 function write(stream: NodeJS.WriteStream, text: string): void {
   if (stream.listenerCount("error") === 0) {
     stream.on("error", (error: NodeJS.ErrnoException) => {
@@ -30,7 +32,7 @@ function write(stream: NodeJS.WriteStream, text: string): void {
   stream.write(text);
 }
 
-/** As it is, but at a terminal. */
+/** Prints data unchanged, except that control characters are escaped at a terminal. */
 export function printData(text: string): void {
   write(process.stdout, process.stdout.isTTY ? printable(text.replaceAll("\r\n", "\n")) : text);
 }
@@ -39,7 +41,7 @@ export function printJson(data: unknown, isIndented = process.stdout.isTTY): voi
   printData(`${JSON.stringify(data, undefined, isIndented ? 2 : undefined)}\n`);
 }
 
-/** Waits for a slow reader. Gives false once the reader has gone. */
+/** Waits for a slow reader of standard output. Returns false once the reader has closed it. */
 export async function roomToPrint(): Promise<boolean> {
   const { stdout } = process;
   if (stdout.writableNeedDrain && !stdout.destroyed) await Promise.allSettled([once(stdout, "drain")]);
@@ -55,7 +57,7 @@ export function printText(text: string): void {
   write(process.stdout, `${printable(text.trimEnd())}\n`);
 }
 
-/** For all that is not data. */
+/** Prints a message to standard error, so that standard output holds only data. */
 export function say(text: string, label?: "error" | "warning" | "hint"): void {
   write(process.stderr, `${label ? `${painted(label, `${label}:`)} ` : ""}${printable(text)}\n`);
 }
@@ -75,7 +77,7 @@ export function sayFailure({ code, message, hint, details }: Failure, showsOutpu
   if (problems.length > 0) return;
   const type = code === "skill_failed" && typeof details.type === "string" ? `: ${details.type}` : "";
   say(`${message} [${code}${type}]`, "error");
-  // A failure with a type was foreseen, and its stack is left to `runs show`.
+  // A skill throws a typed failure on purpose, so its stack is shown only by `runs show`.
   const frames =
     typeof details.stack === "string" && type === ""
       ? details.stack.split("\n").filter((line) => /^\s+at /.test(line))

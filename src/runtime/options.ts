@@ -12,8 +12,17 @@ import type { Attachment } from "../runners/exec/streams.js";
 import type { Slot } from "../sandbox/admission.js";
 import type { Accepted } from "./stages.js";
 
+/**
+ * The options of `createRuntime`.
+ *
+ * @example
+ * const runtime = await createRuntime({ workspace: "/srv/app", home: "/var/lib/skillcell", concurrency: 4 });
+ */
 export interface RuntimeOptions {
-  /** Relative paths start here. By default it is the project around the current folder, and they start at that folder. */
+  /**
+   * The project's root folder, against which relative paths resolve. By default the workspace is the project around the
+   * current folder, and relative paths resolve against the current folder.
+   */
   workspace?: string;
   /** By default `$SKILLCELL_HOME`, or else `~/.skillcell`. */
   home?: string;
@@ -23,10 +32,28 @@ export interface RuntimeOptions {
   concurrency?: number;
   /** How many calls may wait for a free slot. More fail with `unavailable`. By default 1,000. */
   queue?: number;
-  /** What skills with `service:<name>` reach as `context.services.<name>`. One named `email` replaces the built-in. */
+  /**
+   * Your own functions, which a skill with the permission `service:<name>` calls as `context.services.<name>`. They run
+   * in the host, so check their input. A service named `email` replaces the built-in one.
+   *
+   * @example
+   * const runtime = await createRuntime({ services: { clock: { now: () => new Date().toISOString() } } });
+   * // In a skill that has `service:clock`: await context.services.clock.now()
+   */
   services?: Record<string, Service>;
 }
 
+/**
+ * The options of one call.
+ *
+ * @example
+ * // List what the call would do, with no network, and give up after five seconds.
+ * const { effects } = await runtime.run("release", input, {
+ *   dryRun: true,
+ *   deny: ["network"],
+ *   signal: AbortSignal.timeout(5000),
+ * });
+ */
 export interface RunOptions {
   /** Cancels the call, and ends its work. */
   signal?: AbortSignal;
@@ -46,16 +73,39 @@ export interface RunOptions {
   model?: string;
   /** A W3C `traceparent`. The call joins that trace, and passes it on. */
   traceparent?: string;
-  /** Who is calling. Callers never share a warm process or a cache. One made by `caller add` is held to its limits. */
+  /**
+   * Who is calling. Callers never share a warm process or a cache. If `caller add` made this caller, its limits apply.
+   */
   caller?: string;
-  /** Puts a skill's `confirm` to a person. Without this, such a skill fails with `confirmation_required`. */
+  /**
+   * Asks a person to confirm a call of a skill that has `confirm: true`. Without this function, such a call fails with
+   * `confirmation_required`.
+   *
+   * @example
+   * await runtime.run("deploy", input, {
+   *   confirm: async ({ skill }) => (await terminal.question(`Run ${skill}? `)) === "yes",
+   * });
+   */
   confirm?(confirmation: Confirmation): boolean | Promise<boolean>;
+  /**
+   * Called with each log entry of the call and of its nested calls.
+   *
+   * @example
+   * await runtime.run("deploy", input, { onLog: ({ skill, message }) => console.error(`[${skill}] ${message}`) });
+   */
   onLog?(entry: LogEntry): void;
+  /** Called when a skill reports its progress. */
   onProgress?(progress: Progress): void;
-  /** Told of each change in the outermost workflow's steps. Copy what you keep. */
+  /** Called when a step of the outermost workflow changes. `steps` is updated in place, so copy what you store. */
   onSteps?(update: { skill: string; steps: readonly StepState[] }): void;
 }
 
+/**
+ * The options of `runtime.exec`.
+ *
+ * @example
+ * await runtime.exec("pdf", ["python3", "extract.py"], { stdin: pdfBytes, stdout: process.stdout });
+ */
 export interface ExecOptions extends Omit<RunOptions, "model" | "onSteps"> {
   /** The command's standard input. By default it is empty. */
   stdin?: string | Uint8Array | Readable;
@@ -79,17 +129,17 @@ export interface CallOptions extends RunOptions {
   cwd?: string;
   /** The caller's account, where the transport has just read it. */
   account?: Caller;
-  /** With no `confirm`, keeps a call that needs one for `runs confirm`. */
+  /** Parks a call that needs a confirmation, for `runs confirm`, if there is no `confirm` function. */
   park?: boolean;
   /** The keys of confirmations that a person has given. Each serves once. */
   confirmed?: string[];
-  /** Told of the key of each confirmation that lets a call go on. */
+  /** Called with the key of each confirmation that lets a call continue. */
   onConfirmed?(key: string): void;
-  /** Puts the run on disk as under way before its work begins. */
+  /** Writes the run's record, with the status `running`, before its work begins. */
   writeAhead?: boolean;
-  /** Told when the outermost call has passed every check, and has only its work ahead. */
+  /** Called when the outermost call has passed every check, before its work begins. */
   onAccepted?(accepted: Accepted): void;
-  /** Told when the call has released its slot, and only waits for a remote engine. */
+  /** Called when the call has released its slot, and only waits for a remote engine. */
   onHandedOver?(): void;
   /** Where the search for the name starts, so that a workspace cannot replace a skill that we call ourselves. */
   from?: Pick<Skill, "scope" | "path" | "installation">;
@@ -97,7 +147,7 @@ export interface CallOptions extends RunOptions {
   depth?: number;
   traceId?: string;
   deadline?: number;
-  /** Set where that machine has applied the caller's rate and quotas to it. */
+  /** Set if the sending machine has already counted the call against the caller's rate and quotas. */
   isCounted?: boolean;
   /** A slot that the call may borrow, in place of waiting for its own. */
   lender?: Slot;

@@ -2,24 +2,24 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SkillcellError } from "../contract/errors.js";
 import type { Host } from "../runtime/index.js";
 
-/** Something that brings a worker its work. */
+/** A connection from which `skillcell worker` takes work, such as NATS or Temporal. */
 export interface WorkSource {
-  /** As in messages, such as `NATS at 127.0.0.1:4222`. It holds no credentials. */
+  /** The name in messages, such as `NATS at 127.0.0.1:4222`. It contains no credentials. */
   name: string;
-  /** Whether work can reach it now. */
+  /** Whether the connection is up. */
   isConnected(): boolean;
-  /** Takes no more work. It resolves once all that it had taken has been answered. */
+  /** Stops taking work, and resolves once all accepted work has been answered. */
   drain(): Promise<void>;
-  /** Told when a drain has run out of time, just before the running calls are cancelled. */
+  /** Called when a drain times out, just before the running calls are cancelled. */
   giveUp?(): void;
-  /** How many calls it holds that have not begun. */
+  /** How many accepted calls have not started. */
   waiting?(): number;
   close(): Promise<void>;
-  /** Resolves with the reason, if it stops for good by itself. */
+  /** Resolves with the reason if the source fails permanently. */
   broken: Promise<SkillcellError>;
 }
 
-/** How long the calls that were cut short have for their answers. */
+/** How long cancelled calls get to send their results. */
 const LAST_ANSWERS_MS = 5000;
 
 /** Lets the work under way end, and cancels what outlasts the timeout. */

@@ -21,7 +21,7 @@ async function marksFor(document: TextDocument, signal: AbortSignal): Promise<Di
   if (!problems)
     return !error || error.code === "not_found" ? [] : [markOf(1, error.message, "Error", "skillcell", document)];
   const folder = await realpath(dirname(fileName));
-  // A fault in another of the skill's files is shown on the first line, with its place.
+  // A problem in another of the skill's files is shown on the first line, with its location.
   const marking =
     (severity: Severity) =>
     ({ path, line, message, hint = "" }: Problem) => {
@@ -40,7 +40,7 @@ export class Checker implements Disposable {
     workspace.onDidOpenTextDocument((document) => this.#check(document)),
     workspace.onDidChangeTextDocument(({ document }) => this.#check(document)),
     workspace.onDidCloseTextDocument((document) => this.#check(document)),
-    // A skill that it names may have been installed since.
+    // A skill that the manifest names may have been installed since the last check.
     window.onDidChangeActiveTextEditor((editor) => editor && this.#check(editor.document)),
     // The saved file may be a skill's code, or a skill that a workflow names.
     workspace.onDidSaveTextDocument(() => this.checkAll()),

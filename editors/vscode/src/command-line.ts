@@ -62,7 +62,7 @@ export function start({ folder, args, signal, onLog }: Request, onLine: (line: s
     onLog?.(line);
   });
   const hint = "Install Skillcell, or give its path in the setting `skillcell.path`.";
-  /** Settles once the process is gone, with the fault to report if it gave no answer. */
+  /** Resolves when the process has ended, with the error to report if it printed no answer. */
   const ended = new Promise<Refusal>((settle) => {
     child.on("error", ({ message }) =>
       settle(new Refusal({ code: "requirement_missing", message: `Cannot start \`${command}\`: ${message}.`, hint })),
@@ -84,7 +84,7 @@ export function start({ folder, args, signal, onLog }: Request, onLine: (line: s
   return { stdin: child.stdin, ended };
 }
 
-/** The command's answer, which may itself tell of a failure. */
+/** Returns the command's JSON output, which may itself describe a failure. */
 export async function answerTo<Answer>(request: Request): Promise<Answer & { error?: Failure }> {
   const lines: string[] = [];
   const { stdin, ended } = start(request, (line) => lines.push(line));

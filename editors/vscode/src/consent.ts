@@ -45,11 +45,13 @@ export async function approve({ folder, reference }: Target): Promise<void> {
   await ask({ folder, args: ["approve", ...(choice === THROUGH_EDITS ? ["--dev"] : []), "--", reference] });
 }
 
-/** Only a refusal that names the approving command came before the run began. After any other, effects could repeat. */
+/**
+ * A refusal has `details.command` only if it came before the run began. Retrying after any other could repeat effects.
+ */
 const isUnapproved = ({ failure }: Refusal): boolean =>
   failure.code === "approval_required" && failure.details.command !== undefined;
 
-/** Does the work again, once, if it was refused for want of an approval that the person then gives. */
+/** If the work is refused for a missing approval, asks the person for one, and retries once. */
 export async function withApproval<Value>(target: Target, work: () => Promise<Value>): Promise<Value> {
   try {
     return await work();
@@ -60,7 +62,7 @@ export async function withApproval<Value>(target: Target, work: () => Promise<Va
   }
 }
 
-/** The output of a result. A parked call is put to the person, as often as it stops. */
+/** Returns a result's output. Each time that the run parks, the person is asked to confirm the call. */
 export async function confirmedOutput(folder: string, result: Result): Promise<unknown> {
   if (result.ok) return result.output;
   const id = result.run?.id ?? "";

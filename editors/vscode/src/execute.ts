@@ -4,7 +4,7 @@ import { log } from "./messages.js";
 
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
-/** What is no refusal comes from an input that cannot be written as JSON. */
+/** Any error other than a `Refusal` comes from an input that cannot be serialised as JSON. */
 function failed(error: Error): Result {
   const refusal = error instanceof Refusal ? error : new Refusal({ code: "invalid_input", message: error.message });
   return { ok: false, error: refusal.failure };
@@ -28,7 +28,7 @@ async function run(name: unknown, input: unknown, timeout: number | undefined): 
   return { ...result, error: { ...result.error, code: "timeout", message, retryable: true } };
 }
 
-/** For other extensions. It gives the result of `run --json`, and never throws, asks or approves. */
+/** The entry point for other extensions. It returns the result of `run --json`, and never throws, asks or approves. */
 export function execute(name: unknown, input: unknown = {}, options?: { timeout?: number }): Promise<Result> {
   return run(name, input, options?.timeout).catch(failed);
 }

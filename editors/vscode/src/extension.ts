@@ -14,7 +14,13 @@ import { fileSubject, type Subject, selectionSubject } from "./subject.js";
 import { pickSkill, saved, type Target } from "./target.js";
 import { SkillTree } from "./tree.js";
 
-/** A command for people, who are told of its failure. */
+/*
+ * The extension imports nothing from Skillcell. For everything that it does, it starts the `skillcell` command through
+ * `command-line.ts`, and reads the JSON output that `answers.ts` describes. This file registers the commands and
+ * providers.
+ */
+
+/** Registers a command that a person runs, and shows its failure in a notification. */
 function command<Argument>(name: string, work: (argument?: Argument) => unknown) {
   return commands.registerCommand(`skillcell.${name}`, async (argument?: Argument) => {
     try {

@@ -31,7 +31,7 @@ function findingOf(item: Record<string, unknown>, holder: string): Finding | und
   return { file, line, message: message.slice(0, 1000), severity };
 }
 
-/** At any depth, up to a thousand. `holder` is the key that a value stands under, such as `errors`. */
+/** Collects up to 1,000 findings at any depth. `holder` is the key that contains the value, such as `errors`. */
 export function findingsIn(value: unknown, holder = "", found: Finding[] = []): Finding[] {
   if (typeof value !== "object" || value === null || found.length >= MOST) return found;
   const finding = findingOf(value as Record<string, unknown>, holder);

@@ -88,7 +88,7 @@ async function wholeInput(help: Help, subject: Subject | undefined): Promise<Inp
 async function namedInput(help: Help, subject: Subject | undefined): Promise<Input> {
   const input: Input = { ours: [], fields: [] };
   const unflagged = new Map<string, string>();
-  // A name with a space or `=` in it can be no flag.
+  // A name that contains a space or `=` cannot be a flag, so its value goes in `--input`.
   const give = ({ name, types }: Field, value: string) =>
     /^[^-\s=][^\s=]*$/.test(name)
       ? input.fields.push(`--${name}=${value}`)
@@ -104,7 +104,8 @@ async function namedInput(help: Help, subject: Subject | undefined): Promise<Inp
   const optional = others.filter(({ required }) => !required);
   for (const field of await pickOptional(optional, help.name)) {
     const value = await valueFor(field, help.name);
-    // A typed path is opened to the skill, so its author's default must not pass for one.
+    // Typing a path grants the skill access to it. So an unchanged default, which the skill's author chose, is not
+    // passed.
     if (value !== written(field.default)) give(field, value);
   }
   if (unflagged.size > 0)

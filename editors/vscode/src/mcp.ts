@@ -6,7 +6,7 @@ interface Entry {
   servers: { skillcell: { command: string; args: string[]; env?: Record<string, string> } };
 }
 
-/** A folder that has none must not cost the others theirs. */
+/** A failure is only logged, so that the other folders still get their servers. */
 async function serversOf(folder: string, label: string): Promise<McpStdioServerDefinition[]> {
   try {
     const { servers } = await ask<Entry>({ folder, args: ["mcp", "--print-config", "vscode"] });

@@ -9,7 +9,7 @@ export function plain(text: string): string {
   return text.replace(/([\]$])\(/g, "$1\u200b(");
 }
 
-/** For a person who has closed a question. */
+/** Ends the current command without a message, after the person has closed a prompt. */
 export function dismissed(): never {
   throw new Refusal({ code: "cancelled", message: "The question was closed." });
 }

@@ -15,7 +15,7 @@ async function render(document: TextDocument): Promise<string> {
   return String((result.output as { html?: unknown } | null)?.html ?? "");
 }
 
-/** A workspace may have its own `markdown-preview`, so the page runs no script and loads only the document's neighbours. */
+/** A workspace may have its own `markdown-preview` skill, so the page runs no script and loads only local images. */
 export async function previewMarkdown(uri?: Uri): Promise<void> {
   const document = uri ? await workspace.openTextDocument(uri) : window.activeTextEditor?.document;
   if (!document) throw new Refusal({ code: "usage", message: "Open a Markdown file first." });

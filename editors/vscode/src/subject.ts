@@ -9,7 +9,7 @@ export interface Subject {
   text?(): Promise<string>;
   /** Its path, once it is saved. A selection has none. */
   path?(): Promise<string>;
-  /** How many lines of the file stand above it. */
+  /** How many lines of the file come before the subject. */
   linesAbove: number;
 }
 

@@ -40,7 +40,7 @@ export async function explain(context: AskContext): Promise<Report> {
   };
 }
 
-/** Instructions have no fields, so `--input` goes with the request. */
+/** An instruction skill has no input fields, so `--input` is appended to the request. */
 function withData(request: string, given: unknown): string {
   return given === undefined ? request : `${request}\n\nData, as JSON:\n${JSON.stringify(given)}`;
 }

@@ -23,7 +23,7 @@ export interface AskFlags {
   verbose?: boolean;
 }
 
-/** One request, and the person who made it. */
+/** The command's invocation, together with what the planner needs for one request. */
 export type AskContext = Invocation<AskFlags> & UserRequest;
 
 /** Connects the planner to the terminal. */
@@ -55,7 +55,7 @@ export function runFor(
   return runSkill(host, reference, input, options).finally(() => status.stop());
 }
 
-/** Through a bundled skill, so that policy, limits and history hold for `ask` as for any use of a model. */
+/** Calls the model through a bundled skill, so that policy, limits and history apply to `ask` too. */
 async function askModel<Answer>(
   context: Invocation<AskFlags>,
   system: string,
@@ -64,7 +64,7 @@ async function askModel<Answer>(
 ): Promise<Answer> {
   const options: CallOptions = { from: { scope: "bundled", path: "" }, allow: ["llm"], dryRun: false };
   const result = await runFor(context, "llm-generate", { system, prompt, json_schema: schema }, options);
-  // That skill's stack says nothing to the person who asked.
+  // The bundled skill's stack trace is of no use to the user.
   if (!result.ok) throw fromFailure({ ...result.error, details: { ...result.error.details, stack: undefined } });
   return (result.output as { object: Answer }).object;
 }

@@ -65,7 +65,8 @@ async function showAndRun(context: AskContext, draft: DraftedPlan, file: string)
     );
     return { ...failureReport(failure), data: { ok: false, error: failure, plan } };
   }
-  // Where nothing needs approval, the words above promised that keys and tokens stay closed.
+  // `yes` is passed only if approval is needed. Otherwise it would open keys and tokens, which the plan showed as
+  // closed.
   const options = { yes: approval.state !== "not needed", typedPaths: pathsTyped(request, draft.action.input, input) };
   const result = await runFor(context, plan.saved ?? file, input, options);
   return { ...resultReport(result, flags.verbose), data: { ...result, plan } };

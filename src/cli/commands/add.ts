@@ -59,7 +59,7 @@ export const add: Command<Flags> = {
     for (const typed of args) checkNotAmbiguous(typed, process.cwd());
     return withInstaller(invocation, async (installer) => {
       const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.layout.base, flags.registry));
-      // The sources arrive while the parsers load. Each reports its own failure when its turn comes.
+      // The sources download while the parsers load. A failed download is reported later, when that source is read.
       void Promise.allSettled(requests.map((request) => installer.sources.open(request)));
       const { add, listSource } = await import("../../install/add.js");
       if (flags.list) return listing(await Promise.all(requests.map((request) => listSource(installer, request))));

@@ -33,7 +33,10 @@ async function revoke(invocation: Invocation<Flags>): Promise<Report> {
   return { data: { revoked }, text: text || "There was no approval to revoke." };
 }
 
-/** What a run of the skill was refused, once a person has agreed to it. The skill chose these by trying them. */
+/**
+ * Returns the permissions that a run was refused, after a person agrees to them. Agreement is needed because the skill
+ * chose this list, by what it attempted.
+ */
 async function refusedIn(
   { host, setup, flags, canAsk, signal }: Invocation<Flags>,
   id: string,

@@ -12,10 +12,10 @@ import { inSession, present } from "../session.js";
 import { StatusLine } from "../status-line.js";
 import { say } from "../terminal.js";
 
-/** As with `env` and `docker run`: a status that a program is unlikely to have, for every failure of ours. */
+/** The exit status for Skillcell's own failures. As with `env` and `docker run`, it is one that programs rarely use. */
 const OUR_FAILURE = 125;
 
-/** Standard error is the program's too, so each line of ours says whose it is. */
+/** The program writes to standard error too, so Skillcell's own lines get a prefix. */
 const note = (text: string): void => say(text.replace(/^/gm, "skillcell: "));
 
 function report(result: Result, { verbose }: ExecFlags): Report {
@@ -53,7 +53,7 @@ async function exec(invocation: Invocation<ExecFlags>, skill: string, input: Exe
   return report(await running.finally(() => status.stop()), flags);
 }
 
-/** Gives false where the help is wanted. */
+/** Returns false if the general parser should print the help instead. */
 export async function execCommand(argv: string[]): Promise<boolean> {
   const flags: ExecFlags = { allow: [], deny: [] };
   const onFailure = (error: Failure) =>

@@ -10,7 +10,7 @@ type Flags = NatsFlags & { printConfig?: string };
 
 const ALSO_CALLED: Record<string, string> = { claude: "claude-code", "vs-code": "vscode" };
 
-/** With whole paths, since an editor starts its servers with another `PATH` and in another folder. */
+/** The entry uses absolute paths, because an editor starts its servers with another `PATH` and in another folder. */
 async function printConfig({ host, flags }: Invocation<Flags>, typed: string): Promise<Report> {
   const { CLIENTS } = await import("../../transports/mcp/client-config.js");
   const word = typed.toLowerCase().replace(/[ _]/g, "-");

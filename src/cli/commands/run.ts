@@ -92,7 +92,7 @@ async function run(invocation: Invocation<RunFlags>, typed: string): Promise<Rep
   });
 }
 
-/** Gives false where the general help is wanted. */
+/** Returns false if the general parser should print the help instead. */
 export async function runCommand(argv: string[]): Promise<boolean> {
   const flags: RunFlags = { from: [], allow: [], deny: [] };
   let skill = "";

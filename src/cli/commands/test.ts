@@ -34,7 +34,7 @@ async function writeJunit(file: string, results: CaseResult[]): Promise<void> {
   }
 }
 
-/** An argument may be a case file too, which stands for its skill with those cases alone. */
+/** An argument may also be a case file, which selects its skill and only the cases in that file. */
 async function testedSkills(invocation: Invocation<Flags>): Promise<TestedSkill[]> {
   const found: TestedSkill[] = [];
   for (const typed of invocation.args.length > 0 ? invocation.args : [undefined]) {

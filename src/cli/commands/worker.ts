@@ -7,7 +7,7 @@ import { printJson, printText, say } from "../terminal.js";
 
 type Flags = { port?: string; host?: string; nats?: string };
 
-/** One for each place that work can come from. It gives nothing where its flag is absent. */
+/** One function for each source of work. Each returns `undefined` if its flag is absent. */
 const SOURCES: ((invocation: Invocation<Flags>) => Promise<WorkSource | undefined>)[] = [
   async ({ host, flags: { nats } }) =>
     nats === undefined ? undefined : (await import("../../transports/nats/source.js")).serveOnNats(host, nats),

@@ -3,7 +3,10 @@ import type { Readable } from "node:stream";
 import { isatty } from "node:tty";
 import type { Attachment, End } from "../../runners/exec/streams.js";
 
-/** A terminal sends these to every process of a command, and the others are usually meant for its first. */
+/**
+ * A terminal sends these signals to every process of a command. Those in `TO_FIRST` usually go to its first process
+ * only.
+ */
 const TO_ALL = ["SIGINT", "SIGQUIT", "SIGHUP", "SIGWINCH", "SIGCONT"] as const;
 const TO_FIRST = ["SIGTERM", "SIGUSR1", "SIGUSR2"] as const;
 
@@ -19,7 +22,7 @@ function input(stats: Stats): End<Readable> | undefined {
   return { open: () => createReadStream("", { fd: 0, start, autoClose: false, highWaterMark: 1 << 20 }) };
 }
 
-/** The jail has a session of its own, so no signal reaches it but through us. */
+/** The jail has its own session, so signals reach it only if this process forwards them. */
 function forwardSignals(send: Parameters<NonNullable<Attachment["onStart"]>>[0]): void {
   for (const signal of [...TO_ALL, ...TO_FIRST]) {
     process.removeAllListeners(signal);
@@ -34,7 +37,8 @@ function forwardSignals(send: Parameters<NonNullable<Attachment["onStart"]>>[0])
 /** Connects a command to this process's own streams and signals. With `isCollected`, its output goes into the result. */
 export function ownAttachment(isCollected: boolean, onStart: () => void): Attachment {
   const [stdin, stdout, stderr] = [0, 1, 2].map((fd) => fstatSync(fd)) as [Stats, Stats, Stats];
-  // Programs behave differently at a terminal, so they get that itself. Anything else passes through us, for the record.
+  // Programs behave differently at a terminal, so a terminal is passed directly. Other output is piped, so that it can
+  // be recorded.
   const output = (fd: 1 | 2) => ({
     descriptor: isatty(fd) ? fd : undefined,
     open: () => (fd === 1 ? process.stdout : process.stderr),

@@ -46,7 +46,7 @@ function setFlag(flags: ExecFlags, name: string, value: string | true): void {
   else Object.assign(flags, key === "noInteractive" ? { interactive: false } : { [key]: value });
 }
 
-/** Fills in `flags`. Nothing after `--` is read. Gives nothing where help is wanted. */
+/** Fills in `flags`, and parses nothing after `--`. Returns `undefined` for `--help`. */
 export function parseExec(argv: string[], flags: ExecFlags): { skill: string; input: ExecInput } | undefined {
   const words = [...argv];
   let skill: string | undefined;

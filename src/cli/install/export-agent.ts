@@ -4,7 +4,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { isAgent } from "../../install/agents.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 
-/** Without an agent's name, it writes to the folder that most agents share. */
+/** Without an agent's name, the files go to `.agents/skills`, which most agents read. */
 export async function exportForAgent(invocation: Invocation<{ g?: boolean }>, agent: string | true): Promise<Report> {
   const { host, flags } = invocation;
   const isSkill = agent !== true && invocation.args.length === 0 && !isAgent(agent);

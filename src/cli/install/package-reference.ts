@@ -1,6 +1,9 @@
 import { type Invocation, typedReference } from "../command.js";
 
-/** What a command calls a skill by. `npm:name` is first fetched into the store, and the setup then knows it. */
+/**
+ * Turns a typed skill into a reference. `npm:name` is first fetched into the store, and `invocation.setup` is
+ * refreshed.
+ */
 export async function fetchedReference(invocation: Invocation<object>, typed: string): Promise<string> {
   if (!typed.startsWith("npm:")) return typedReference(typed, invocation.host);
   const [{ withInstaller }, { fetchToRun }] = await Promise.all([

@@ -4,7 +4,7 @@ import { registryUrl } from "../../packages/sources/address.js";
 import type { Invocation, Report } from "../command.js";
 import { fitToTerminal, say, table } from "../terminal.js";
 
-/** `--registry` may stand alone, so a word after it that is no URL belongs to the query. */
+/** The value of `--registry` is optional, so a following word that is not a URL belongs to the query. */
 export async function searchInRegistry(
   { host, args, signal }: Invocation<object>,
   given: string | true,

@@ -61,7 +61,7 @@ export async function withInstaller<Value>(
   }
 }
 
-/** For a command that only reads: the scope that was named, or else all three. */
+/** Runs a read-only command in the scope that was named, or else in all three. */
 export async function inEachScope<Value>(
   invocation: Invocation<InstallFlags>,
   work: (installer: Installer) => Promise<Value>,

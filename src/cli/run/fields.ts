@@ -92,7 +92,7 @@ export class FieldParser {
     const [flag, attached] = splitFlag(word);
     const declared = this.#find(flag.slice(2));
     const negated = flag.startsWith("--no-") && attached === undefined ? this.#find(flag.slice(5)) : undefined;
-    // A skill without a schema had every `--raw <value>` as a field before the flag existed, and still has.
+    // For a skill that names no fields, `--raw <value>` sets a field. Only a bare `--raw` is Skillcell's flag.
     const hasValue = attached !== undefined || (words[0] !== undefined && words[0] !== "--" && !isLongFlag(words[0]));
     const isOpenField = flag === "--raw" && hasValue && this.#isOpen();
     if (!declared && negated?.types.includes("boolean")) this.#add(negated, { text: "false" });

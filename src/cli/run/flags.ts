@@ -53,7 +53,9 @@ export interface RunFlags extends CommonFlags, InspectFlags {
   nats?: string;
 }
 
-/** After the skill's name, any other flag of ours gives way to a field of the same name. */
+/**
+ * These flags always belong to Skillcell. After the skill's name, any other flag yields to a field of the same name.
+ */
 const ALWAYS_OURS =
   /^--(?:input|json|yes|help|schema|dry-run|allow|deny|workspace|config|no-interactive|unsandboxed|nats|temporal)(?:=|$)/;
 const SHORT: Record<string, string> = { "-y": "--yes", "-h": "--help" };
@@ -66,7 +68,7 @@ export function usageError(message: string, hint = "See `skillcell run --help`."
   return new SkillcellError("usage", message, { hint });
 }
 
-/** A flag that a worker would not honour is refused, and not passed over. */
+/** Rejects the flags that a worker would ignore. */
 export function checkFitsWorkers(flags: RunFlags): void {
   if (flags.nats === undefined) return;
   const given = { allow: flags.allow[0], unsandboxed: flags.unsandboxed, watch: flags.watch, model: flags.model };
@@ -104,7 +106,7 @@ export function takeValue(flag: string, words: string[]): string {
   throw usageError(`\`${flag}\` needs a value.`, `Write a value that starts with \`--\` as \`${flag}=value\`.`);
 }
 
-/** Takes one of our flags, with its value from `words`. Gives false if the word is none of ours. */
+/** Consumes one of Skillcell's flags, with its value from `words`. Returns false if the word is not such a flag. */
 export function takeOurFlag(word: string, words: string[], flags: RunFlags): boolean {
   const [flag, attached] = splitFlag(Object.hasOwn(SHORT, word) ? (SHORT[word] as string) : word);
   const takesValue = TAKES_VALUE.get(flag);
@@ -141,5 +143,7 @@ export function takeOurFlags(argv: string[], flags: RunFlags): { reference: stri
   return { reference, rest };
 }
 
-/** Marks where a flag of ours stood, so that the word after it is not taken for the value of the field before it. */
+/**
+ * Replaces a flag that the first pass removed, so that the next word is not read as the value of the field before it.
+ */
 export const GAP = "--\0";

@@ -10,7 +10,10 @@ import { inputTooLarge } from "../../runtime/index.js";
 import { typedPath } from "../command.js";
 import { usageError } from "./flags.js";
 
-/** Reads the files that a command line names. `-` is standard input, which nothing else ever waits for. */
+/**
+ * Reads the files that a command line names. Standard input is read only for `-`, so that a command never waits for it
+ * unasked.
+ */
 export class InputReader {
   readonly #host: Host;
   readonly #signal: AbortSignal;

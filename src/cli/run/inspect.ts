@@ -12,7 +12,7 @@ export interface InspectFlags {
   inspectPort?: string;
 }
 
-/** Deno would go on waiting where it cannot listen, so the port is tried first. */
+/** Deno would hang if it could not listen on the port, so the port is tried here first. */
 export async function inspectPortOf({ inspect, inspectPort }: InspectFlags): Promise<number | undefined> {
   if (!inspect && inspectPort === undefined) return undefined;
   const port = /^\d+$/.test(inspectPort ?? "0") ? Number(inspectPort ?? 9229) : -1;

@@ -21,7 +21,7 @@ function shareOf(input: unknown, own: string[], all: string[]): unknown {
   return Object.fromEntries(Object.entries(input).filter(([name]) => own.includes(name) || !all.includes(name)));
 }
 
-/** One schema with the fields of all, by which their flags are read. */
+/** Merges the skills' input schemas, so that one parser reads the flags of all. */
 function unionOf(schemas: (JsonSchema | undefined)[]): JsonSchema | undefined {
   const objects = schemas.filter(isRecord);
   const merged = (key: string) => Object.assign({}, ...objects.map((schema) => schema[key]));
@@ -41,7 +41,7 @@ function reportOf(results: [string, Result][]): Report {
   return { data: { ok: failures.length === 0, results: Object.fromEntries(results) }, remarks, failure: failures[0] };
 }
 
-/** Each is a run of its own, so one that fails does not stop the others. */
+/** Each skill gets its own run, so one that fails does not stop the others. */
 export async function runParallel(invocation: Invocation<RunFlags>, first: string): Promise<Report> {
   const { host, setup, args, flags, signal } = invocation;
   const firstField = args.findIndex((word) => word.startsWith("-") && word !== GAP);

@@ -6,7 +6,18 @@ import { chooseTools, inputFor, type SkillToolOptions } from "./choose.js";
 
 export type { SkillToolOptions };
 
-/** Skills as the AI SDK's tools. A failure is thrown with its `code`, and the SDK gives its message to the model. */
+/**
+ * Returns skills as tools for the AI SDK. A failed call throws an error with its `code`, and the SDK shows the message
+ * to the model.
+ *
+ * @example
+ * import { generateText } from "ai";
+ * import { createRuntime } from "skillcell";
+ * import { skillTools } from "skillcell/ai-sdk";
+ *
+ * const tools = await skillTools(await createRuntime(), { skills: ["count-todos"] });
+ * const { toolResults } = await generateText({ model, tools, prompt: "How many TODOs are in src?" });
+ */
 export async function skillTools(runtime: Runtime, { skills, ...options }: SkillToolOptions = {}): Promise<ToolSet> {
   const entries = (await chooseTools(runtime, skills)).map((tool) => [
     tool.name,

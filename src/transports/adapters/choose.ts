@@ -4,12 +4,20 @@ import { SkillcellError } from "../../contract/errors.js";
 import type { ToolDefinition } from "../../inspect/tool-definitions.js";
 import type { RunOptions } from "../../runtime/index.js";
 
+/**
+ * Which skills become tools. The other options apply to every call that those tools make.
+ *
+ * @example
+ * const tools = await skillTools(runtime, { skills: ["count-todos", "git-*"], deny: ["network"] });
+ */
 export interface SkillToolOptions extends Omit<RunOptions, "signal"> {
-  /** Names, in which `*` stands for any text. By default, every approved skill. */
+  /** Skill names, in which `*` matches any text. By default, every approved skill. */
   skills?: string[];
 }
 
-/** A skill that is asked for by name is given even if it needs approval, so that its call can say so. */
+/**
+ * A skill that `skills` names is included even if it needs approval, so that calling it reports the missing approval.
+ */
 export async function chooseTools(
   runtime: Pick<Runtime, "tools">,
   skills: string[] | undefined,
@@ -23,6 +31,7 @@ export async function chooseTools(
   return tools.filter(({ skill, approved }) => (skills ? mayUse({ skills }, skill) : approved));
 }
 
+/** A tool's arguments are always an object. Where the skill's input is not, this unwraps it from `inputField`. */
 export function inputFor({ inputField }: ToolDefinition, args: unknown): unknown {
   return inputField && args instanceof Object && inputField in args ? args[inputField as keyof object] : args;
 }

@@ -39,7 +39,17 @@ function toTool(runtime: Runtime, tool: ToolDefinition, options: SkillToolOption
   return Object.assign(shown, { call: unchecked.call.bind(unchecked) });
 }
 
-/** Skills as LangChain's tools. For an agent a failure is a tool message of status `error`, with the result as its `artifact`. */
+/**
+ * Returns skills as LangChain tools. An agent sees a failed call as a tool message with the status `error`, whose
+ * `artifact` is the result.
+ *
+ * @example
+ * import { createRuntime } from "skillcell";
+ * import { skillTools } from "skillcell/langchain";
+ *
+ * const tools = await skillTools(await createRuntime(), { skills: ["count-todos"] });
+ * const reply = await model.bindTools(tools).invoke("How many TODOs are in src?");
+ */
 export async function skillTools(
   runtime: Runtime,
   { skills, ...options }: SkillToolOptions = {},

@@ -22,7 +22,7 @@ export function resultAnswer(result: Result, headers?: Record<string, string>): 
   return json(result, ERROR_CODES[result.error.code].http, { ...headersFor(result.error), ...headers });
 }
 
-/** For a request that came to no run. */
+/** The response to a request that failed before any run began. */
 export function errorAnswer(error: unknown): Response {
   const failure = toFailure(error);
   const status = failure.details.limit === "body" ? 413 : ERROR_CODES[failure.code].http;

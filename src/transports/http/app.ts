@@ -74,7 +74,10 @@ function requestBatcher(checks: CheckBatch): () => Promise<CallersByToken> {
   };
 }
 
-/** Every request is checked for its source and then its token, before any route sees it. The console's files need no token. */
+/**
+ * Checks each request's source and then its token, before any route sees it. The health check and the console's files
+ * need no token.
+ */
 export function createApp(server: ServerContext, handlers: InjectedHandlers): RequestHandler {
   const metrics = new PrometheusMetrics(server.host);
   const refuse = (error: unknown) => {

@@ -2,7 +2,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { formatSize, KB, MB } from "../../contract/units.js";
 import type { RequestContext, ServerContext } from "./context.js";
 
-/** All bodies together. One body alone may always be as large as its own limit. */
+/** The most memory that all request bodies may take together. A single body may always reach `maxBodySize`. */
 const MAX_HELD = 128 * MB;
 
 export function busy(message: string): SkillcellError {
@@ -12,12 +12,12 @@ export function busy(message: string): SkillcellError {
   });
 }
 
-/** Before any work is spent on a call, so that refusing the excess is cheap. */
+/** Throws if the queue is full. Routes call this before they read the body, so that refusing a call is cheap. */
 export function checkRoom({ host }: ServerContext): void {
   if (host.calls.size >= host.admission.capacity) throw busy("The server's queue is full.");
 }
 
-/** Counts bytes as held until the function that it gives is called. */
+/** Adds `bytes` to the server's `heldBytes`, and returns the function that subtracts them again. */
 export function hold(server: ServerContext, bytes: number): () => void {
   server.heldBytes += bytes;
   return () => {

@@ -12,7 +12,7 @@ export function callFor(
   return createCall(server.host, skill, { door: "http", caller, account, park: true, traceparent, ...more });
 }
 
-/** Tells of a client that leaves before its answer. */
+/** Calls `cancel` if the client disconnects before the response has ended. */
 export function onDisconnect({ outgoing }: RequestContext, cancel: (reason: SkillcellError) => void): void {
   const left = () => outgoing.writableEnded || cancel(new SkillcellError("cancelled", "The client left."));
   if (outgoing.closed) left();

@@ -16,7 +16,9 @@ const TYPES: Record<string, string> = {
   ".woff2": "font/woff2",
 };
 
-/** With no Trusted Types policy allowed, no text can become markup or script, even through a fault in a library. */
+/**
+ * The policy allows no Trusted Types policy, so no text can become markup or script, even through a bug in a library.
+ */
 const POLICY = [
   "default-src 'none'",
   ...["script", "style", "img", "font", "connect"].map((kind) => `${kind}-src 'self'`),
@@ -34,7 +36,7 @@ interface BuiltFile {
 export class ConsoleFiles {
   readonly #loaded = new Map<string, BuiltFile>();
 
-  /** The answer to a request for the console, whose files hold no data and need no token. Any other request gets none. */
+  /** Returns `undefined` if the request is not for the console. */
   responseTo({ method, headers }: IncomingMessage, path: string): Response | undefined {
     if ((method !== "GET" && method !== "HEAD") || !PAGES.test(path)) return undefined;
     const isAsset = path.startsWith(ASSETS);
@@ -55,7 +57,7 @@ export class ConsoleFiles {
     });
   }
 
-  /** A name is only ever compared with those that the build wrote. */
+  /** The requested name must equal one that the build wrote, so it cannot be a path to another file. */
   #asset(name: string): BuiltFile {
     const path = `assets/${name}`;
     if (this.#loaded.has(path) || readdirSync(builtFile("console/assets")).includes(name)) return this.#load(path);

@@ -17,14 +17,14 @@ export interface ServerContext {
   ending: AbortSignal;
 }
 
-/** The MCP door, which stands on the same floor and so is handed in. */
+/** MCP over HTTP, as `/mcp` uses it. The command passes it in, so that MCP's libraries load only on first use. */
 export interface McpMount {
   handle(request: Request, caller: string, body: unknown): Promise<Response>;
   stop(): void;
   close(): Promise<void>;
 }
 
-/** The work of other doors, which the command hands in. */
+/** Features that the command passes to the server, which loads each one on first use. */
 export interface InjectedHandlers {
   mcp(): Promise<McpMount>;
   /** A recorded run as a test case, in YAML. */
@@ -35,7 +35,7 @@ export interface RequestContext extends HttpBindings {
   server: ServerContext;
   /** Absent for the operator. */
   account: Caller | undefined;
-  /** The name in records. The operator's is empty. */
+  /** The caller's name in records. It is empty for the operator. */
   caller: string;
   token: string;
 }

@@ -24,13 +24,15 @@ export type RequestHandler = (request: Request, bindings: HttpBindings) => Respo
 /** The tokens that have been looked up for one batch of requests. An unknown token maps to `undefined`. */
 export type CallersByToken = Map<string, Caller | undefined>;
 
-/** Without its port, which a tunnel or a proxy changes. */
+/** Returns the host name without its port, because a tunnel or a proxy changes the port. */
 function hostnameOf(written: string): string | undefined {
   const [, inBrackets, plain] = /^(?:\[([\da-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?$/i.exec(written) ?? [];
   return (inBrackets ?? plain)?.toLowerCase();
 }
 
-/** A page can point a name of its own at this machine, but its requests still carry that name. */
+/**
+ * Guards against DNS rebinding. A web page can point its own name at this machine, but its `Host` still has that name.
+ */
 function isAllowedHost(
   header: string,
   localAddress: string,
@@ -95,7 +97,10 @@ export function guardSource(
   };
 }
 
-/** Gives a function that tells who a request is from. Callers are looked up each time, so a change holds at once. */
+/**
+ * Returns a function that identifies a request's caller. Tokens are looked up for each batch, so a revocation applies
+ * at once.
+ */
 export function authenticator({
   host,
   settings,
@@ -111,7 +116,7 @@ export function authenticator({
     if (token && !callers.has(token)) callers.set(token, callerWithToken(host.database, token));
     const account = token ? callers.get(token) : undefined;
     if (token && account) return { account, caller: account.name, token };
-    // A caller's token that has stopped must not become the operator's.
+    // Under `--no-auth`, a revoked or unknown caller token must not be treated as the operator.
     if (!settings.needsToken && !token?.startsWith("skc_")) return operator;
     throw new SkillcellError("unauthenticated", token ? "This token is not valid." : "This request has no token.", {
       hint: "Send `Authorization: Bearer <token>`. The operator makes one with `skillcell caller add`.",

@@ -3,7 +3,9 @@ import { listOf } from "../../contract/nearest.js";
 import { choiceOf } from "../../history/read-filter.js";
 import type { RequestContext } from "./context.js";
 
-/** A `dryRun` that is misspelt, or sent to a route that has none, must not run for real. So nothing is ignored. */
+/**
+ * Parses the query, and rejects unknown parameters. Otherwise a misspelt or unsupported `dryRun` would run for real.
+ */
 export function queryOf<Name extends string>(
   { incoming: { url = "" } }: RequestContext,
   known: readonly Name[],

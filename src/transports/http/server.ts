@@ -12,10 +12,20 @@ import { busy } from "./body.js";
 import type { InjectedHandlers, McpMount, ServerContext } from "./context.js";
 import type { ServerSettings } from "./settings.js";
 
+/*
+ * The HTTP server of `skillcell serve`. A request passes through these parts in order:
+ *
+ * 1. `guard.ts` refuses a `Host` or an `Origin` that is not allowed, and adds CORS headers.
+ * 2. `app.ts` serves the health check and the console's files, authenticates the rest, and picks a route.
+ * 3. A module in `routes/` reads the request, and starts a call or reads the history.
+ *
+ * Permissions, quotas and input are checked by the call path, and not here. This file listens and shuts down.
+ */
+
 const MAX_CONNECTIONS = 10_000;
 const LAST_BYTES_MS = 2000;
 
-export interface RunningServer {
+interface RunningServer {
   url: string;
   /** Takes no more requests, lets the calls under way end, and cancels those that outlast `drainTimeout`. */
   drain(): Promise<void>;
@@ -31,11 +41,11 @@ export function makeServer(
     ? createSecureServer({ ...limits, ...tls, handshakeTimeout: headersTimeout }, listener)
     : createServer(limits, listener);
   server.maxConnections = MAX_CONNECTIONS;
-  // A client that takes no more of its answer is cut off. One that waits for a slow call is not.
+  // A client that stops reading its response is disconnected. A client that waits for a slow call is not.
   server.setTimeout(requestTimeout, (socket: Socket & { _httpMessage?: ServerResponse }) => {
     if (!socket._httpMessage || socket.writableLength > 0) socket.destroy();
   });
-  // The body is asked for only once the request has passed its checks.
+  // `100 Continue` is sent by `readBody`, after the request has passed its checks.
   return server.on("checkContinue", listener);
 }
 

@@ -18,13 +18,13 @@ export interface ServerSettings {
   tls: { cert: Buffer; key: Buffer } | undefined;
   needsToken: boolean;
   operatorToken: string;
-  /** The same, where it was made for this start and must be shown. */
+  /** The operator's token, if it was generated for this start and so must be printed. */
   madeToken: string | undefined;
   allowedHosts: string[];
   corsOrigins: string[];
   maxBodySize: number;
   maxBatch: number;
-  /** For a whole request to arrive, and for a client to take more of an answer. */
+  /** How long a request may take to arrive, and how long a client may stop reading a response. */
   requestTimeout: number;
   drainTimeout: number;
 }

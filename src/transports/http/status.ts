@@ -12,7 +12,7 @@ export interface StatusServer {
   close(): void;
 }
 
-/** A worker's health and metrics. It runs no skill, so its metrics ask for a token only where one has been set. */
+/** Serves a worker's health and metrics. This server runs no skill, so it requires a token only if one was set. */
 export async function startStatusServer(
   host: Host,
   settings: ServerSettings,

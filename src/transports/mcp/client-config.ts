@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 
 /** How an agent starts the server. */
-export interface ServerCommand {
+interface ServerCommand {
   command: string;
   args: string[];
   env?: Record<string, string>;

@@ -7,7 +7,7 @@ import { clip } from "../../runners/thrown.js";
 import { failed } from "./results.js";
 import type { McpTransport } from "./transport.js";
 
-/* What stands in for a catalog that is too large to list. */
+/* A catalog that is too large to list is offered as three tools instead: `search`, `describe` and `run`. */
 
 const READS = { readOnlyHint: true, destructiveHint: false, openWorldHint: false };
 const name = { type: "string", description: "The skill's name, as `search` gave it." };

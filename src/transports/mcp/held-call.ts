@@ -106,7 +106,7 @@ export class HeldCall {
     this.#context?.mcpReq.log(level === "warn" ? "warning" : level, said, skill).catch(this.cancel);
   }
 
-  /** The protocol wants each value to be above the last. */
+  /** MCP requires each progress value to be greater than the last. */
   #progress({ done, total, message }: Progress): void {
     const progressToken = this.#context?.mcpReq._meta?.progressToken;
     if (progressToken === undefined || done <= this.#done) return;

@@ -15,7 +15,10 @@ const SESSIONS_FOR_EACH_CALLER = 200;
 export class McpOverHttp {
   readonly #transport: McpTransport;
   readonly #stateless = createMcpHandler(({ authInfo }) => mcpServer(this.#transport, authInfo?.clientId ?? ""));
-  /** Clients of the 2025 revisions need a session to cancel, confirm or hear of changes. By caller, the idlest first. */
+  /**
+   * Sessions by caller, the least recently used first. Clients of the 2025 protocol revisions need a session to cancel
+   * a call, confirm one, or be notified of changes.
+   */
   readonly #sessions = new Map<string, Map<string, Transport>>();
 
   constructor(host: Host) {
@@ -47,7 +50,7 @@ export class McpOverHttp {
     return session.handleRequest(request, options);
   }
 
-  /** Ends the calls that wait for an answer, which no client could now send. */
+  /** Cancels the calls that wait for a confirmation, because no client can reach a server that is stopping. */
   stop(): void {
     this.#transport.close();
   }

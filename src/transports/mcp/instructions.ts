@@ -17,7 +17,10 @@ const uriOf = (tool: OfferedTool, path: string): string =>
 const mimeOf = (path: string): string | undefined =>
   /\.md$/i.test(path) ? "text/markdown" : getMimeType(path)?.split(";")[0];
 
-/** Reading a file asks nobody, so a skill with `confirm` is only a tool. */
+/**
+ * The instruction skills that a caller may read. A read cannot ask for confirmation, so skills with `confirm` are left
+ * out.
+ */
 async function readable(transport: McpTransport, caller: string): Promise<OfferedTool[]> {
   return (await transport.toolsFor(caller)).filter(
     ({ action }) => action.body.kind === "instructions" && !action.confirm,

@@ -17,7 +17,7 @@ type Success = Result & { ok: true };
 /** A token is about four bytes of UTF-8, which for Chinese is about one character. */
 const BYTES_FOR_EACH_TOKEN = 4;
 
-/** Between characters. */
+/** Cuts text to at most `bytes` of UTF-8, at a character boundary. */
 function cutText(text: string, bytes: number): string {
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read);
 }
@@ -29,7 +29,9 @@ function shortened(value: unknown, length: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, shortened(item, length)]));
 }
 
-/** The same fields with shorter texts and lists, if that makes them fit. */
+/**
+ * Shortens a value's strings and arrays until its JSON fits in `bytes`. Returns `undefined` if that is not possible.
+ */
 function cutValue(value: unknown, bytes: number): unknown {
   let current = value;
   for (let length = Math.floor(bytes * 0.9); length >= 50; length = Math.floor(length * 0.6)) {
@@ -45,7 +47,7 @@ export function failed(failure: Failure): CallToolResult {
   return { isError: true, content: [{ type: "text", text: failureText(failure) }] };
 }
 
-/** An output that is `{content: [blocks]}` and nothing more is already what a tool gives, images and all. */
+/** An output of exactly `{content: [blocks]}` is already an MCP tool result, and is passed on, with its images. */
 function asContent(output: unknown, budget: number): CallToolResult | undefined {
   if (!isRecord(output) || !Array.isArray(output.content) || Object.keys(output).length > 1) return undefined;
   if (output.content.length === 0 || !isCallToolResult(output)) return undefined;
@@ -53,7 +55,7 @@ function asContent(output: unknown, budget: number): CallToolResult | undefined 
   return Buffer.byteLength(JSON.stringify(read)) <= budget ? output : undefined;
 }
 
-/** Gives the words that say where the whole is. */
+/** Stores the full result, and returns a sentence that tells the client where to read it. */
 function keepWhole({ host }: McpTransport, caller: string, result: Success, uri: string): string {
   try {
     storeResult(host, caller, result);
@@ -64,7 +66,7 @@ function keepWhole({ host }: McpTransport, caller: string, result: Success, uri:
   }
 }
 
-/** A client rejects a result that lacks what the schema promises, so where no shorter value fits that, the whole goes. */
+/** A client rejects a result that breaks the output schema. So if no shortened value is valid, the full one is sent. */
 async function cutStructure(
   { host }: McpTransport,
   whole: object,

@@ -35,7 +35,7 @@ function serveResults(mcp: McpServer, { host }: McpTransport, caller: string): v
   );
 }
 
-/** One caller's view of the transport, for one connection or one request. */
+/** Makes the SDK server for one connection or one stateless request. It offers only what this caller may use. */
 export function mcpServer(transport: McpTransport, caller: string): McpServer {
   const changing = { listChanged: true };
   const skills = new SkillsExtension({
@@ -57,10 +57,10 @@ export function mcpServer(transport: McpTransport, caller: string): McpServer {
   return mcp;
 }
 
-/** For a server that lasts: its client is told of changes until it closes. */
+/** Notifies a long-lived server's client of catalog changes, until the server closes. */
 export function watched(transport: McpTransport, mcp: McpServer, onClose?: () => void): McpServer {
   const { server } = mcp;
-  // A client that cannot be told has gone.
+  // A notification fails only if the client has disconnected, so failures are ignored.
   const tell = () =>
     Promise.allSettled([
       server.sendToolListChanged(),

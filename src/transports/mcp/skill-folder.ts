@@ -29,7 +29,9 @@ export interface SkillFolder {
   entry(): Promise<SkillEntry | undefined>;
 }
 
-/** The extension takes only the names that the Agent Skills format does. */
+/**
+ * MCP's skills extension accepts only names in the Agent Skills format. Any other name is shortened, and gets a hash.
+ */
 export function slugOf({ skill }: OfferedTool): string {
   if (/^(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*$/.test(skill)) return skill;
   const words = skill
@@ -39,7 +41,10 @@ export function slugOf({ skill }: OfferedTool): string {
   return [...words, sha256(skill).slice(0, 12)].join("-");
 }
 
-/** Clients refuse a skill whose front matter departs from the format, and many do. Those get one that holds. */
+/**
+ * Clients refuse a skill whose front matter breaks the format, as that of many skills does. Such front matter is
+ * replaced.
+ */
 async function conforming(tool: OfferedTool, written: Buffer): Promise<Buffer> {
   try {
     await skillEntry(slugOf(tool), { "SKILL.md": written });

@@ -19,7 +19,7 @@ import type { McpTransport } from "./transport.js";
 type Answer = CallToolResult | InputRequiredResult;
 
 export function serveTools(server: Server, transport: McpTransport, caller: string): void {
-  /** Only the operator's client speaks for a person. An agent's calls are parked. */
+  /** Only the operator's client can confirm for a person. Another caller's calls are parked instead. */
   function canAsk({ mcpReq: { envelope } }: ServerContext): boolean {
     const sent = (envelope as Record<string, ClientCapabilities | undefined> | undefined)?.[
       CLIENT_CAPABILITIES_META_KEY
@@ -52,7 +52,7 @@ export function serveTools(server: Server, transport: McpTransport, caller: stri
     context: ServerContext,
   ): Promise<Answer> {
     if (typeof name !== "string") return missing("name");
-    // Left out, a misplaced field would let the skill run with its defaults.
+    // If a misplaced field were ignored, the skill would run with its defaults.
     const [stray] = Object.keys(others);
     if (stray !== undefined) {
       const hint = "The skill's own fields go inside `input`.";

@@ -6,16 +6,23 @@ import { currentOffer, type OfferedTool, type ToolCatalog } from "../../inspect/
 import type { Host } from "../../runtime/index.js";
 import type { HeldCall } from "./held-call.js";
 
+/*
+ * Serves skills over MCP. `stdio.ts` and `http.ts` accept connections, and `server.ts` makes an SDK server for each.
+ * That server offers approved skills as tools (`tools.ts`), and instruction skills as prompts and resources
+ * (`instructions.ts`). All connections share one `McpTransport`, which polls the catalog and tells clients when the
+ * list changes.
+ */
+
 const POLL_MS = 1000;
 const DEFAULTS = { maxTools: 64, resultTokens: 10_000 };
 
-/** What all the MCP connections of one process share. A caller is named, and the operator is `""`. */
+/** The state that all MCP connections of a process share. Callers are identified by name, and the operator by `""`. */
 export class McpTransport {
   readonly host: Host;
   readonly isOnStdio: boolean;
   /** The calls that wait for a person's answer, by the random state that their client was given. */
   readonly held = new Map<string, HeldCall>();
-  /** Told when what clients list has changed. */
+  /** Called when the list of tools has changed. */
   readonly watchers = new Set<() => void>();
   settings = DEFAULTS;
   readonly #timer = setInterval(() => this.#poll(), POLL_MS).unref();
@@ -51,12 +58,12 @@ export class McpTransport {
     ];
   }
 
-  /** One that needs approval is found too, so that its call can say so. */
+  /** Also finds a tool that needs approval, so that calling it reports the missing approval. */
   named(name: string): ToolSpec | Promise<ToolSpec | undefined> {
     return this.#offer?.named.get(name) ?? this.find(name);
   }
 
-  /** By its tool's name or its skill's. Where none matches exactly, `_` and `-` count as the same. */
+  /** Finds a tool by its own name or its skill's. If none matches exactly, `_` and `-` count as the same. */
   async find(typed: string): Promise<ToolSpec | undefined> {
     const { named, exec } = await this.refresh();
     const name = typed.normalize("NFC");

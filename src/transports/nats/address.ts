@@ -6,7 +6,7 @@ import { decodeText, readBounded, reasonOf } from "../../disk/files.js";
 import { absolutePath } from "../../disk/paths.js";
 import type { Client } from "./library.js";
 
-/** It never quotes what was typed, which may hold a password. */
+/** The error never quotes the value, because a URL may contain a password. */
 function urlsOf(typed: string): URL[] {
   return typed.split(/,(?![^/]*@)/).map((part) => {
     const text = part.includes("://") ? part.trim() : `nats://${part.trim()}`;
@@ -40,7 +40,7 @@ function keyFrom(variable: string, make: Client["credsAuthenticator"]): NodeConn
   return { authenticator };
 }
 
-/** A `%` that starts no escape stands for itself. */
+/** Decodes percent escapes. A `%` that starts no escape is literal. */
 const unescaped = (text: string): string =>
   text.replace(/(?:%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
 
@@ -54,7 +54,7 @@ function loginOf(client: Client, urls: URL[]): NodeConnectionOptions {
   return keyFrom("NATS_CREDS", client.credsAuthenticator) ?? keyFrom("NATS_NKEY", client.nkeyAuthenticator) ?? {};
 }
 
-/** For a server named by its address, the client gives Node no name, and Node would check for `localhost`. */
+/** For a server given by IP address, the NATS client passes no name to Node, which would then check for `localhost`. */
 function identityCheck(hosts: string[]): TlsSettings["checkServerIdentity"] {
   return (name, certificate) => {
     const errors = (name === "localhost" ? hosts : [name]).map((host) => checkServerIdentity(host, certificate));
@@ -62,7 +62,10 @@ function identityCheck(hosts: string[]): TlsSettings["checkServerIdentity"] {
   };
 }
 
-/** From the flag, and the variables that the `nats` command reads too. Any sign of TLS makes it required. */
+/**
+ * Reads the connection options from the flag and from the `nats` command's variables. Any TLS setting makes TLS
+ * required.
+ */
 export function readAddress(client: Client, typed: string): { name: string; options: NodeConnectionOptions } {
   const urls = urlsOf(typed);
   const servers = urls.map(({ hostname, port }) => `${hostname}:${port || 4222}`);

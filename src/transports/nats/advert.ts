@@ -20,9 +20,9 @@ const actionShape = z.object({
   /** JSON has no infinity. */
   limits: z.object({ memory: amount, cpu: amount, output: amount, timeout: z.number().nullable() }),
   confirm: z.boolean(),
-  /** Whether it can have no outside effect, and so may be sent twice. */
+  /** Whether the action can have no outside effect, and so is safe to send twice. */
   isRepeatable: z.boolean(),
-  /** Equal wherever the version, the schemas and `isRepeatable` are. */
+  /** A hash of the version, the schemas and `isRepeatable`. Workers with the same pin are interchangeable. */
   pin: token,
 });
 
@@ -41,7 +41,7 @@ const skillShape = z.object({
 /** What a worker tells the others of its skills. `withheld` names those that wait for its operator's approval. */
 export const advertShape = z.object({ skills: z.array(skillShape), withheld: z.array(name) });
 
-/** That a worker is there, with the hash of its advert. With none, it is leaving. */
+/** A worker's heartbeat, with the hash of its advert. A message with no hash means that the worker is leaving. */
 export const presenceShape = z.object({ v: z.literal(PROTOCOL), id: token, advert: token.optional() });
 
 export type Advert = z.output<typeof advertShape>;

@@ -16,13 +16,13 @@ import { advertise } from "./own-advert.js";
 import { PROTOCOL, QUEUE, SUBJECTS } from "./subjects.js";
 
 const POLL_MS = 1000;
-/** The service's statistics go in one message. */
+/** NATS reports a service's statistics in one message, which limits the number of endpoints. */
 const BYTES_FOR_EACH_ENDPOINT = 320;
 
 export interface CallRoute {
   skill: string;
   endpoint: string;
-  /** Set where a caller has been told that it may send the call twice. */
+  /** Set if callers on this subject were told that the call is safe to send twice. */
   isRepeatable: boolean;
 }
 
@@ -38,7 +38,7 @@ function routesOf({ skills }: Advert): Map<string, CallRoute> {
   return routes;
 }
 
-/** Keeps a worker's service, and what it tells the others, in step with the skills that are approved here. */
+/** Keeps a worker's NATS service and its advert in step with the skills that are approved here. */
 export class Advertiser {
   /** By subject. */
   routes = new Map<string, CallRoute>();
@@ -74,7 +74,7 @@ export class Advertiser {
     this.#timers = [setInterval(() => this.#poll(), POLL_MS), setInterval(() => this.#announce(), PRESENCE_MS)];
   }
 
-  /** Calls that are already on their way are still taken. */
+  /** Stops advertising. Calls that are already in transit are still accepted. */
   async stop(): Promise<void> {
     for (const timer of this.#timers) clearInterval(timer);
     await this.#polling;

@@ -9,12 +9,12 @@ import { SUBJECTS } from "./subjects.js";
 /** Time is counted in ticks, so that a stall of this process is not taken for a worker's silence. */
 const TICK_MS = 250;
 const SILENT_TICKS = 20;
-/** How long a worker has to say how a cancelled call ended. */
+/** How long a worker has to report the outcome of a cancelled call. */
 const CANCEL_GRACE_TICKS = 8;
 const NO_RESPONDERS = 503;
 
-/** A worker's last message, or why there was none. */
-export type AttemptOutcome = { answer: Record<string, unknown> } | "unserved" | "lost" | SkillcellError;
+/** A worker's final message, or the reason that none arrived. */
+type AttemptOutcome = { answer: Record<string, unknown> } | "unserved" | "lost" | SkillcellError;
 
 interface Attempt {
   subject: string;
@@ -30,7 +30,10 @@ function passOn(attempt: Attempt, event: unknown): void {
   if (said?.event === "progress") attempt.remoteCall.onProgress(said.data);
 }
 
-/** The calls that this process has sent, and waits on. A worker that holds one says so every second. */
+/**
+ * The calls that this process has sent and waits for. A worker sends a heartbeat each second for each call that it
+ * holds.
+ */
 export class Attempts {
   readonly #link: Link;
   readonly #inbox: string;
@@ -79,7 +82,10 @@ export class Attempts {
     clearInterval(this.#timer);
   }
 
-  /** A connection that has closed for good holds nothing, and its calls must still end. */
+  /**
+   * The timer keeps the process alive while calls are open, because a closed connection does not, and they must still
+   * time out.
+   */
   #holdProcess(): void {
     if (this.#open.size > 0) this.#timer.ref();
     else this.#timer.unref();

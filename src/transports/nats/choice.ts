@@ -8,7 +8,10 @@ import type { Advert, SkillAdvert } from "./advert.js";
 
 const byVersion = new Intl.Collator("en", { numeric: true }).compare;
 
-/** The contracts that workers serve under each name. The one that most of them have is first, and the later one of a tie. */
+/**
+ * Groups the workers' contracts by skill name. The contract that most workers have comes first, and a tie goes to the
+ * later version.
+ */
 export function rankContracts(adverts: Advert[]): Map<string, SkillAdvert[]> {
   const counted = new Map<string, { skill: SkillAdvert; workers: number }>();
   for (const skill of adverts.flatMap(({ skills }) => skills)) {

@@ -10,13 +10,13 @@ import { SUBJECTS } from "./subjects.js";
 
 export const PRESENCE_MS = 2000;
 const MISSED_PRESENCES = 3;
-/** Nothing says how many will answer a roll call, so it ends when the answers do. */
+/** The number of workers is unknown, so a roll call ends when no new worker has answered for this long. */
 const QUIET_MS = 250;
 const MAX_ADVERT_BYTES = 256 * MB;
 
 export const advertHash = (bytes: Uint8Array): string => sha256(bytes).slice(0, 32);
 
-/** Which workers are there, and what each serves. Workers with the same skills share one advert, which is fetched once. */
+/** Tracks the live workers and their skills. Workers with the same skills share one advert, which is fetched once. */
 export class Directory {
   onChange: () => void = () => undefined;
   readonly #link: Link;
@@ -35,12 +35,15 @@ export class Directory {
     for (const subject of [SUBJECTS.presence, this.#inbox]) link.listen(subject, (message) => this.#onMessage(message));
   }
 
-  /** One for each worker. */
+  /** One advert for each worker. */
   get adverts(): Advert[] {
     return [...this.#workers.values()].flatMap(({ advert }) => advert ?? []);
   }
 
-  /** One is enough, since every worker then speaks up by itself. */
+  /**
+   * Asks all workers to announce themselves. One roll call is enough, because their heartbeats keep the directory
+   * current.
+   */
   async rollCall(): Promise<void> {
     if (this.#hasCalledRoll) return;
     const first = await this.#link.ask(SUBJECTS.rollCall);
@@ -52,13 +55,15 @@ export class Directory {
     this.#hasCalledRoll = true;
   }
 
-  /** Learns of one worker that has a skill. It takes no time to find that there is none. */
+  /** Finds one worker that has a skill. If there is none, NATS reports that at once. */
   async seek(name: string): Promise<void> {
     const answer = await this.#link.ask(SUBJECTS.find(name));
     if (answer) await this.#onMessage(answer);
   }
 
-  /** For workers that the server has just said are not there. Any that is will be heard of again. */
+  /**
+   * Drops workers after NATS has reported no responders. A worker that is still alive returns with its next heartbeat.
+   */
   forget(isGone: (advert: Advert) => boolean): void {
     for (const [id, { advert }] of this.#workers) if (advert && isGone(advert)) this.#drop(id);
   }
@@ -83,7 +88,7 @@ export class Directory {
       worker.advert = advert;
       this.onChange();
     } catch (error) {
-      // A worker that cannot be read says the same every few seconds.
+      // An unreadable heartbeat repeats every few seconds, so the warning is rate-limited.
       if (Date.now() - this.#warnedAt > 60_000 && !this.#link.failure)
         this.#link.onError(`A worker is left out. ${messageOf(error)}`);
       this.#warnedAt = Date.now();
@@ -97,7 +102,7 @@ export class Directory {
     return advert;
   }
 
-  /** In parts, since it may be larger than a message. */
+  /** Fetches an advert in parts, because it may be larger than one message. */
   async #fetch(id: string, hash: string): Promise<Advert> {
     let bytes = Buffer.alloc(0);
     while (advertHash(bytes) !== hash) {

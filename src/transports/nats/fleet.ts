@@ -14,6 +14,17 @@ import { type CallRequest, deliveryShape } from "./messages.js";
 import { dropObject, fits, getObject, putObject } from "./objects.js";
 import { PROTOCOL, SUBJECTS } from "./subjects.js";
 
+/*
+ * Runs calls on other machines through NATS. `docs/nats.md` describes the subjects and messages.
+ *
+ * The calling side is `NatsFleet`. Its `Directory` learns which workers serve which skills, and `Attempts` sends each
+ * call and waits for the result.
+ *
+ * The worker's side starts in `source.ts`. `Advertiser` announces the approved skills and subscribes to their calls.
+ * Each call becomes a `Job`, which `Intake` starts or queues, and `Sharing` moves queued jobs to workers with free
+ * slots.
+ */
+
 /** A call that kills its worker must not go on to kill them all. */
 const MOST_SENDS = 3;
 /** About the longest text that Node can hold. */
@@ -54,13 +65,13 @@ function lost({ cancellation: { reason } }: RemoteCall, name: string, isRepeatab
 
 /** Calls skills on the workers of a NATS server. */
 export class NatsFleet implements Fleet {
-  /** This process's name among them. */
+  /** This process's id among the workers and callers. */
   readonly id = randomBytes(8).toString("hex");
   readonly isGateway: boolean;
   readonly link: Link;
   readonly directory: Directory;
   onChange: () => void = () => undefined;
-  /** How many calls are out, and who is told when there is one more. */
+  /** How many remote calls are in flight. `onOutward` is called when another starts. */
   outward = 0;
   onOutward: (() => void) | undefined;
   readonly #attempts: Attempts;
@@ -153,7 +164,7 @@ export class NatsFleet implements Fleet {
   }
 }
 
-/** The runtime closes it. */
+/** Connects the host to the workers. The host closes the fleet when it closes. */
 export async function joinFleet(host: Host, url: string, isGateway: boolean): Promise<NatsFleet> {
   const fleet = new NatsFleet(await Link.open(url, (message) => host.history.onError(message)), isGateway);
   host.join(fleet);

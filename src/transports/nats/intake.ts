@@ -9,14 +9,17 @@ const OVERFLOW_MS = 250;
 /** A cancellation can overtake a call that is passing from one worker to another. */
 const REMEMBER_MS = 5000;
 
-/** A worker's jobs. It starts as many as there is room for, and the rest wait where other workers can take them. */
+/**
+ * A worker's jobs. As many start as there are free slots. The rest wait in a queue, from which other workers can take
+ * them.
+ */
 export class Intake {
   readonly waiting = new Set<Job>();
-  /** Told after each change in who waits or how much room there is. */
+  /** Called after each change in the queue or in the number of free slots. */
   onChange: () => void = () => undefined;
   readonly #worker: WorkerContext;
   readonly #fleet: NatsFleet;
-  /** Until they are answered, with their timers. */
+  /** Every job that has not been answered yet, with its timers. */
   readonly #held = new Map<Job, NodeJS.Timeout[]>();
   readonly #cancelled = new Map<string, number>();
   readonly #timer = setInterval(() => this.#tick(), ALIVE_MS);
@@ -55,14 +58,14 @@ export class Intake {
     for (const job of this.#held.keys()) if (job.request.id === id) this.#end(job, cancelledError());
   }
 
-  /** For a job that is now another worker's, or has been answered. */
+  /** Forgets a job that has been answered or handed to another worker. */
   release(job: Job): void {
     for (const timer of this.#held.get(job) ?? []) clearTimeout(timer);
     this.#held.delete(job);
     this.waiting.delete(job);
   }
 
-  /** Starts nothing more. */
+  /** Refuses the waiting jobs, and all that arrive later. */
   refuseAll(): void {
     this.#refusal = new SkillcellError("unavailable", "The worker stopped before this call began.", {
       retryable: true,
@@ -75,7 +78,10 @@ export class Intake {
     for (const job of this.#held.keys()) this.release(job);
   }
 
-  /** A nested call may use the turn of one that waits on another worker, or two full workers could wait on each other. */
+  /**
+   * A nested call may borrow the slot of a call that waits on another worker. Otherwise two full workers could
+   * deadlock.
+   */
   #mayStart({ request }: Job): boolean {
     return this.room + (request.depth ? this.#fleet.outward : 0) > 0;
   }

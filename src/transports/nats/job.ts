@@ -29,7 +29,7 @@ export interface Arrival {
   subject: string;
   reply: string | undefined;
   data: Uint8Array;
-  /** By `performance.now()`, at the first worker that had it. */
+  /** When the first worker received the message, on this process's `performance.now()` clock. */
   at: number;
 }
 
@@ -37,7 +37,7 @@ export interface Arrival {
 export class Job {
   readonly arrival: Arrival;
   readonly request: CallRequest = {};
-  /** Why the message is no call. */
+  /** Set if the message is not a valid call request. */
   readonly error: unknown;
   readonly #worker: WorkerContext;
   readonly #route: CallRoute;
@@ -76,7 +76,7 @@ export class Job {
     this.#call?.cancellation.cancel(reason);
   }
 
-  /** Only to a caller that follows the call. */
+  /** Sends an event, if the caller asked to follow the call. */
   sendEvent(event: string, data?: { message?: string }): void {
     const { link } = this.#worker;
     if (!this.request.follow || !this.arrival.reply) return;
@@ -85,7 +85,7 @@ export class Job {
     link.publish(this.arrival.reply, fits(link, whole) ? whole : JSON.stringify({ event, data: short() }));
   }
 
-  /** `isBorrowing` lets it run in the turn of a call that waits on another worker. It never rejects. */
+  /** Runs the call, and never rejects. With `isBorrowing`, it uses the slot of a call that waits on another worker. */
   async run(isBorrowing: boolean, onHandedOver: () => void): Promise<Result> {
     const { input, input_object: object, callback_url: callback } = this.request;
     const call = this.#makeCall(isBorrowing, onHandedOver);
@@ -99,7 +99,7 @@ export class Job {
     return startCall(call, given);
   }
 
-  /** For a job that will not run. A callback hears of that too. */
+  /** Returns the failure of a job that will not run. The job's callback URL, if any, is notified too. */
   async refuse(error: unknown): Promise<Result> {
     const { run } = this.#makeCall();
     const { callback_url: callback } = this.request;
@@ -155,7 +155,7 @@ export class Job {
       depth,
       deadline: this.deadline,
       lender: isBorrowing ? { isLent: false } : undefined,
-      // Nobody would be there for the result of a nested call that was confirmed later.
+      // A nested call is not parked, because its parent would be gone by the time that it was confirmed.
       park: !depth,
       onLog: follow ? (entry) => this.sendEvent("log", call.privacy.hide(entry)) : undefined,
       onProgress: follow ? (progress) => this.sendEvent("progress", progress) : undefined,

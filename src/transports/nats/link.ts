@@ -12,7 +12,7 @@ const CONNECTION_OPTIONS = {
   pingInterval: 5000,
   noAsyncTraces: true,
 };
-/** How long the others get to come back to a server, once this process has. */
+/** How long other clients get to reconnect to a restarted server, after this process has reconnected. */
 const RETURN_MS = 1000;
 /** Headers count toward the server's limit. */
 const HEADER_ROOM = 512;
@@ -35,7 +35,7 @@ function connectionError({ errors }: Client, name: string, error: unknown): Skil
   });
 }
 
-/** A connection that comes back by itself. What is published while it is down is lost. */
+/** A NATS connection that reconnects by itself. Messages that are published while it is down are lost. */
 export class Link {
   readonly client: Client;
   readonly connection: NatsConnection;
@@ -43,12 +43,12 @@ export class Link {
   readonly onError: (message: string) => void;
   readonly broken: Promise<SkillcellError>;
   readonly onReturn = new Set<() => void>();
-  /** Told of a subject that this user may not publish to. */
+  /** Called with a subject that this NATS user may not publish to. */
   onRefusal: ((subject: string, error: SkillcellError) => void) | undefined;
   isUp = true;
-  /** Why it is of no more use. */
+  /** Set once the connection has failed permanently. */
   failure: SkillcellError | undefined;
-  /** The most that a message may hold. */
+  /** The largest payload of a message. */
   maxBytes = 0;
   #break!: (error: SkillcellError) => void;
   #returnedAt = Number.NEGATIVE_INFINITY;
@@ -95,7 +95,7 @@ export class Link {
     if (this.isUp && !this.connection.isClosed()) this.connection.publish(subject, data, options);
   }
 
-  /** The client stops reading for good if a handler throws, so none may. */
+  /** Subscribes to a subject. The handler's errors are caught, because the NATS client stops reading after one. */
   listen(subject: string, handle: (message: Msg) => void, queue?: string): Subscription {
     const callback = (error: Error | null, message: Msg) => {
       try {
@@ -107,7 +107,7 @@ export class Link {
     return this.connection.subscribe(subject, { callback, queue });
   }
 
-  /** Gives nothing where nobody listens. */
+  /** Sends a request, and returns the reply, or `undefined` if nobody subscribes to the subject. */
   async ask(subject: string, data = "", timeout = 3000): Promise<Msg | undefined> {
     this.checkUp();
     try {

@@ -44,7 +44,10 @@ export function checkVersion(message: unknown, whose: string): void {
     );
 }
 
-/** A misspelt `dry_run` must not run for real, so nothing unknown is ignored. Many clients write `null` for an absent field. */
+/**
+ * Parses a call request. Unknown fields are rejected, or a misspelt `dry_run` would run for real. A `null` counts as
+ * absent, because many clients write absent fields that way.
+ */
 export function readRequest(message: unknown): CallRequest {
   checkVersion(message, "The message");
   const isSet = ([key, value]: [string, unknown]) => value !== null || key === "input";

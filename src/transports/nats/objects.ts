@@ -6,12 +6,12 @@ import { loadObjects } from "./library.js";
 import type { Link } from "./link.js";
 
 const BUCKET = "skillcell-payloads";
-/** In nanoseconds. What a dead process left is gone after an hour. */
+/** In nanoseconds. An object that a crashed process left behind expires after an hour. */
 const TTL = 3600e9;
 /** Counted in ticks, so that a stall of this process is not taken for the server's. */
 const QUIET_SECONDS = 5;
 
-/** Opened each time, since a server may come back without it. */
+/** The bucket is opened for each use, because a restarted server may have lost it. */
 async function inBucket<Value>(
   link: Link,
   action: string,
@@ -33,7 +33,7 @@ async function inBucket<Value>(
   }
 }
 
-/** For what is too large for a message. Gives its name. */
+/** Stores a payload that is too large for a message, and returns the object's name. */
 export async function putObject(link: Link, what: string, json: string): Promise<string> {
   const [name, bytes] = [randomUUID(), Buffer.from(json)];
   if (!link.connection.info?.jetstream) {
@@ -47,12 +47,14 @@ export async function putObject(link: Link, what: string, json: string): Promise
   return name;
 }
 
-/** The library would wait for ever on a server that has gone, or that it may not ask for more. */
+/**
+ * Reads an object with a timeout. The library would wait for ever if the server went away or denied the next request.
+ */
 async function readWhole({ data, error, info }: ObjectResult): Promise<Buffer> {
   const [reader, chunks] = [data.getReader(), [] as Uint8Array[]];
   let quiet = 0;
   const watch = setInterval(() => ++quiet > QUIET_SECONDS && Promise.allSettled([reader.cancel()]), 1000);
-  // The reader is told of the same error.
+  // The reader rejects with the same error, so this promise only needs to be marked as handled.
   Promise.allSettled([error]);
   try {
     for (let read = await reader.read(); !read.done; read = await reader.read()) {

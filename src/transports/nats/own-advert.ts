@@ -37,7 +37,9 @@ async function advertiseAction(host: Host, verified: VerifiedSkill, action: Acti
   };
 }
 
-/** It holds no path, variable or code of this machine but what the manifests declare. */
+/**
+ * Builds this worker's advert. It reveals no path, variable or code of this machine beyond what the manifests declare.
+ */
 export async function advertise(
   host: Host,
   { tools, withheld }: ToolCatalog,

@@ -8,14 +8,16 @@ import { PROTOCOL } from "./subjects.js";
 const encode = (result: Result, worker: WorkerReport): string =>
   `{"v":${PROTOCOL},${JSON.stringify(result).slice(1, -1)},"worker":${JSON.stringify(worker)}}`;
 
-/** The call is over, so to send it again would repeat its effects. */
+/**
+ * The failure for a result that cannot be sent. It is not retryable, because a retry would repeat the call's effects.
+ */
 function unsendable({ ok }: Result, { code, message, hint, details }: Failure): Failure {
   const outcome = ok ? "succeeded" : "failed";
   const words = `The call ${outcome}, and its result cannot be sent. ${message}`;
   return { code, message: words, hint, retryable: false, details: { ...details, outcome } };
 }
 
-/** A failure carries the headers by which NATS's own tools know one. */
+/** Sends a call's result. A failure gets the service error headers that NATS's own tools recognise. */
 export async function sendResult(link: Link, reply: string, result: Result, worker: WorkerReport): Promise<void> {
   let json = encode(result, worker);
   let failure = result.ok ? undefined : result.error;

@@ -13,11 +13,12 @@ const backlogShape = z.object({ v: z.literal(PROTOCOL), id: token, subjects: z.a
 const wantShape = backlogShape.extend({ room: z.int() });
 
 /**
- * The server picks a worker by chance, whether or not it is full. So a worker with calls waiting says so, and one with room
- * asks for the oldest of them. A call moves only before it has begun, and its answer goes straight to its caller.
+ * Work stealing. NATS picks a worker at random, even a full one. So a worker announces its backlog, and a worker with
+ * free slots asks for the oldest calls in it. A call moves only before it starts, and its result goes straight to its
+ * caller.
  */
 export class Sharing {
-  /** A worker that is leaving still gives. */
+  /** False during a drain, when the worker still gives calls away but takes none. */
   isTaking = true;
   isAsking = false;
   readonly #worker: WorkerContext;
@@ -76,7 +77,10 @@ export class Sharing {
     this.#ask();
   }
 
-  /** One question at a time. The calls arrive before its answer, so the room is then known again. */
+  /**
+   * Asks one worker at a time. The calls arrive before the reply, so the count of free slots is current for the next
+   * request.
+   */
   async #ask(): Promise<void> {
     const { link, id } = this.#worker;
     while (!this.isAsking && this.isTaking && this.#intake.room > 0 && this.#backlogs.size > 0) {
@@ -89,7 +93,7 @@ export class Sharing {
       const [asked] = await Promise.allSettled([link.ask(SUBJECTS.give(other), want, GIVE_MS)]);
       this.isAsking = false;
       const hasGiven = asked.status === "fulfilled" && Number(asked.value?.string()) > 0;
-      // A newer word from that worker stands.
+      // If that worker has announced a newer backlog meanwhile, the newer one stays.
       if (!hasGiven && this.#backlogs.get(other) === subjects) this.#backlogs.delete(other);
     }
   }
@@ -111,7 +115,8 @@ export class Sharing {
       given++;
     }
     message.respond(String(given));
-    // The asker forgets a backlog that gave it nothing, so the next one must be told even if it looks the same.
+    // The other worker forgets a backlog that gave it nothing, so the backlog is announced again even if it is
+    // unchanged.
     this.#announce(given === 0);
   }
 }

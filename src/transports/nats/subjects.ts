@@ -7,7 +7,7 @@ export const QUEUE = "skillcell";
 
 /** The first two are public. The rest are between Skillcell's own processes. */
 export const SUBJECTS = {
-  /** With a pin, only the workers that have one very contract listen. */
+  /** Only workers with exactly the pinned contract subscribe to a subject that has a pin. */
   call: (qualified: string, pin?: string) => `skillcell.call.${toolName(qualified)}${pin ? `.${pin}` : ""}`,
   cancel: (id: string) => `skillcell.cancel.${id}`,
   find: (name: string) => `skillcell.find.${toolName(looseName(name))}`,

@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 
 export interface Address {
-  /** In full, so that two spellings of one address are equal. */
+  /** The address with its defaults filled in, so that two spellings of one address are equal. */
   text: string;
   namespace: string;
   taskQueue: string;
-  /** For a connection of either of Temporal's libraries. */
+  /** Connection options, which Temporal's client and worker libraries both accept. */
   server: {
     address: string;
     apiKey?: string;

@@ -37,7 +37,9 @@ export class LargePayloads implements PayloadCodec {
   readonly #address: Address;
   readonly #mayCut: boolean;
 
-  /** Parts last only as long as their run, so what outlives runs must not be cut. */
+  /**
+   * Parts are deleted with their run. So `mayCut` must be false for a payload that outlives runs, such as a schedule's.
+   */
   constructor(connection: Connection, address: Address, mayCut = true) {
     this.#mayCut = mayCut;
     this.#client = new Client({ connection, namespace: address.namespace });

@@ -7,7 +7,11 @@ import type { AwaitedConfirmation } from "../../storage/parked-table.js";
 import type { Attempt } from "../../workflow/engine.js";
 import type { UnitMemory } from "../../workflow/step-memory.js";
 
-/* All that passes through Temporal, and so stays in its history. */
+/*
+ * The messages that pass through Temporal. They are stored in its histories, which must go on replaying, so no key here
+ * may be renamed. That includes `terms` (the run's settings), `kept` (its finished steps) and `yeses` (its
+ * confirmations).
+ */
 
 export const FORMAT = 1;
 export const RUN_TYPE = "skillcellRun";
@@ -24,29 +28,29 @@ export const MOST_REFUSALS = 15;
 
 export type Pin = [name: string, identity: string];
 
-/** What every call of a run is made under. None of it can approve anything or widen a grant. */
+/** The settings of every call in a run. None of them can approve anything or widen a grant. */
 export interface RunSettings {
   format: number;
   reference: string;
-  /** Part of each mark of a hidden value, so that no outside text can pass for one. */
+  /** Part of each placeholder for a hidden value, so that outside text cannot forge a placeholder. */
   nonce: string;
-  /** The code that it keeps to. A scheduled run takes that of the worker that opens it. */
+  /** The exact code that the run must use. A scheduled run takes the pins of the worker that opens it. */
   pins?: Pin[];
   options: Pick<CallOptions, "deny" | "record" | "model" | "caller" | "traceparent" | "traceId">;
-  /** What the caller's policy allows it. */
+  /** The run's time limit under the caller's policy. */
   timeoutMs?: number;
 }
 
-/** By workflow, then by unit. */
+/** The remembered outcomes of a failed run's steps, by workflow and then by unit, for resuming it. */
 export type StoredMemories = [scope: string, units: [unit: string, UnitMemory][]][];
 
 export interface Start {
   terms: RunSettings;
   input: unknown;
-  /** Given where the process that started the run has checked and recorded the outermost call. */
+  /** Set if the process that started the run has already checked and recorded the outermost call. */
   begun?: Begun;
   idempotencyKey?: string;
-  /** How many times it has been resumed after a failure. */
+  /** How many times the run has been resumed after a failure. */
   epoch: number;
   kept?: StoredMemories;
 }
@@ -59,13 +63,13 @@ export interface StepRequest {
   /** The workflows above the call, the outermost first. */
   above: Frame[];
   attempt: Attempt;
-  /** With the input, where that may change, this makes the idempotency key. */
+  /** The idempotency key is derived from this, and from the input too if `inputMayChange` is set. */
   place: string;
   inputMayChange?: boolean;
   /** The keys of the confirmations that a person has given under this call. */
   yeses?: string[];
   begun?: Begun;
-  /** Given to end the call of a workflow whose steps are over. */
+  /** Set to finish and record the call of a workflow whose steps have ended. */
   closing?: { outcome: Outcome; steps: StepState[] };
 }
 
@@ -104,14 +108,14 @@ export interface View {
   format: number;
   steps: StepState[];
   logs: Logs;
-  /** The oldest that waits for a person. */
+  /** The oldest confirmation that waits for a person. */
   question?: Question;
-  /** Whether it can go no further without one. */
+  /** Whether the run can make no progress until a person answers. */
   isParked?: boolean;
   run?: { id: string; skill: string; version: string; startedAt: number };
 }
 
-/** `again` is what resumes a run that failed. */
+/** How a run ended. `again` is the message that resumes a failed run. */
 export type RunOutcome = View & ({ output: unknown } | { error: Failure; again?: Start });
 
 /** What a list of runs shows, with no help from a worker. */

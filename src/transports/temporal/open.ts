@@ -6,7 +6,16 @@ import type { WorkSource } from "../worker.js";
 import { readAddress } from "./address.js";
 import type { Temporal } from "./client/temporal.js";
 
-/* The only ways in, so that Temporal's packages load only when they are wanted and known to be there. */
+/*
+ * Runs workflows on Temporal. The rest of Skillcell enters through this file, so that Temporal's optional packages load
+ * only when they are wanted and installed.
+ *
+ * - `client/` starts a run and follows it, in the caller's process.
+ * - `isolate/` runs the workflow interpreter in Temporal's deterministic sandbox. Each attempt at a step is an
+ *   activity.
+ * - `worker/` carries out each activity through the call path.
+ * - `messages.ts` defines what the three exchange.
+ */
 
 function versionOf(name: string): string | undefined {
   try {

@@ -5,14 +5,15 @@ import { seal, unseal } from "../../history/sealed.js";
 import { withoutDenied } from "../../policy/coverage.js";
 import { credentialsOf } from "../../policy/credentials.js";
 
-/** For a person: marks as records have them. */
+/** Removes the nonce from placeholders, so that they look as they do in records. */
 export function plainMarks<Value>(value: Value): Value {
   return JSON.parse(JSON.stringify(value).replace(/<hidden-[\da-f]{32}:/g, "<hidden:"));
 }
 
 /**
- * Keeps granted variables and secrets out of all that goes to Temporal. The interpreter sees only marks, so no filter can
- * respell a value. A mark holds the run's nonce, so the text of a page or a file is never taken for one.
+ * Keeps granted variables and secrets out of everything that goes to Temporal. The interpreter sees only placeholders
+ * (marks), so no filter can re-encode a secret. A placeholder contains the run's nonce, so a page or a file cannot
+ * forge one.
  */
 export class RunRedactor {
   readonly #redactor = new Redactor();
@@ -39,7 +40,7 @@ export class RunRedactor {
     return JSON.parse(marked.replaceAll("<hidden::", "<hidden:"));
   }
 
-  /** Puts in this process's values, and only of variables that the run's approval here covers. */
+  /** Replaces placeholders with this process's values, but only for variables that the run's approval here covers. */
   reveal<Value>(value: Value): Value {
     const json = JSON.stringify(value);
     if (!this.#nonce.test(json)) return value;

@@ -16,7 +16,7 @@ export type LimitFlags = Partial<Record<"rate" | "dailyCalls" | "dailyCost", str
 export const LIMIT_FLAGS: Flag[] = [
   {
     usage: "--skills <names>",
-    help: "The skills that it may use, with commas. `*` stands for any text. By default, all.",
+    help: "The skills that it may use, with commas. `*` matches any text. By default, all.",
     repeats: true,
   },
   { usage: "--rate <calls/time>", help: "Such as `10/s` or `100/5m`, or `none`." },
@@ -40,7 +40,7 @@ function amountOf(typed: string): number {
   throw new SkillcellError("usage", "`--daily-cost` must be a number, such as `2.5`.");
 }
 
-/** Only the terms that a flag names. */
+/** Returns only the limits that a flag sets, so that an update leaves the others alone. */
 export function readLimitFlags({ skills, rate, dailyCalls, dailyCost, metrics }: LimitFlags): Partial<CallerLimits> {
   const unlessNone = <Value>(typed: string, read: (typed: string) => Value) =>
     typed === "none" ? undefined : read(typed);

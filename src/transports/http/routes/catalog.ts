@@ -13,7 +13,9 @@ import { queryOf } from "../query.js";
 
 export type ListedSkill = Omit<SkillSummary, "path"> & { path?: string; approved: boolean };
 
-/** What follows from one state of the skills, kept so that a large catalog costs a request little. */
+/**
+ * The listing and the search index for one state of the catalog. They are cached, so that a large catalog stays fast.
+ */
 interface CatalogView {
   listing: Omit<Listing, "skills"> & { skills: ListedSkill[] };
   search?: { items: Searchable[]; index: SearchIndex<Searchable> };

@@ -20,7 +20,7 @@ function logsOf({ skill, logs = [], calls, startedAt }: RunTree): { at: number; 
   return [...own, ...calls.flatMap(logsOf)].sort((a, b) => a.at - b.at);
 }
 
-/** For a run that has ended, or that another process has. */
+/** Polls the record of a run that has ended, or that runs in another process. */
 async function followRecord(context: RequestContext, first: RunTree, send: Send): Promise<void> {
   let run = first;
   for (; run.status === "running" && !context.outgoing.closed; run = ownRun(context, run.id)) await sleep(POLL_MS);

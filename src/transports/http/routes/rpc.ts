@@ -38,7 +38,7 @@ function invalid(message: string, id: unknown = null): Reply {
   };
 }
 
-/** The standard codes speak of the request, so the failure of a nested call never has one. */
+/** JSON-RPC's standard codes describe the request itself, so the failure of a nested call never gets one. */
 function failed(id: Id, { message, ...data }: Failure, run?: RunInfo, code?: number): Reply {
   const standard = data.details.skill === undefined ? STANDARD[data.code] : undefined;
   return { jsonrpc: "2.0", id, error: { code: code ?? standard ?? SERVER_ERROR, message, data: { ...data, run } } };
@@ -46,7 +46,7 @@ function failed(id: Id, { message, ...data }: Failure, run?: RunInfo, code?: num
 
 function replyOf(id: Id, result: Result): Reply {
   if (result.ok) return { jsonrpc: "2.0", id, result: result.output };
-  // A run has a version once its name is found. A text that could name no skill, such as `tools/list`, is no method.
+  // A run has a version only if its skill was found. An invalid name, such as `tools/list`, is an unknown method.
   const isNoMethod = result.error.code === "usage" && !result.run.version;
   return failed(id, result.error, result.run, isNoMethod ? METHOD_NOT_FOUND : undefined);
 }
@@ -54,7 +54,7 @@ function replyOf(id: Id, result: Result): Reply {
 /** What the requests of one body share. */
 interface Batch {
   context: RequestContext;
-  /** Those that end if the client leaves. */
+  /** The calls to cancel if the client disconnects. Notifications are not among them. */
   calls: Call[];
   sizeOfEach: number;
 }
@@ -105,7 +105,10 @@ async function serveBody(context: RequestContext, bytes: Buffer): Promise<Reply 
   return Array.isArray(body) && replies.length > 0 ? replies : replies[0];
 }
 
-/** A call's failure is a reply like any other, with status 200. Only a request that cannot be taken has another. */
+/**
+ * Serves JSON-RPC 2.0 (https://www.jsonrpc.org/specification). A failed call is a normal reply with status 200. Only a
+ * request that the server cannot accept gets another status.
+ */
 export async function rpc({ env: context }: RouteContext): Promise<Response> {
   try {
     queryOf(context, []);

@@ -24,7 +24,10 @@ function filterOf({ account }: RequestContext, query: Partial<Record<(typeof FIL
   return { ...asked, caller: account?.name ?? asked.caller, top: isOn("top", query.top) || account !== undefined };
 }
 
-/** A caller gets its own outermost runs, less what is not its to see. Any other is answered as one that does not exist. */
+/**
+ * Returns a run that the requester may see. A caller sees only its own outermost runs, with private fields removed. Any
+ * other run is reported as not found, so that a caller cannot tell that it exists.
+ */
 export function ownRun({ server: { host }, account }: RequestContext, id: string): RunTree {
   host.calls.find(id)?.recording.writeAhead();
   const run = id === "last" && account ? undefined : findRun(host.history.settled(), id);
@@ -52,7 +55,7 @@ export function runRoute({ env: context, req }: RouteContext): Response {
   const result = run.status === "running" ? undefined : findResult(database, run.id)?.result;
   const waiting = findParked(database, run.id);
   const parked = waiting && (context.account ? { skill: waiting.awaited.skill } : shownCall(waiting));
-  // A kept result is worded for its caller, and the record's error tells the operator more.
+  // A stored result has the error as its caller may see it. The operator gets the record's fuller error.
   const error = !context.account && run.caller && run.error && { error: run.error };
   return json({ ...run, ...result, ...error, parked });
 }
@@ -98,7 +101,7 @@ export async function confirmRoute({ env: context, req }: RouteContext): Promise
   return resultAnswer(await confirmRun(host, parked, {}));
 }
 
-/** The status is 200 whenever the replay took place, since giving the recorded failure is its success. */
+/** The status is 200 whenever the replay ran, because reproducing a recorded failure is a successful replay. */
 export async function replayRoute({ env: context, req }: RouteContext): Promise<Response> {
   checkOperator(context, "replay a run");
   queryOf(context, []);

@@ -9,26 +9,26 @@ import { hold } from "../body.js";
 import { callFor } from "../calls.js";
 import { inBackground, type RequestContext } from "../context.js";
 
-export interface StoredCallRequest {
+interface StoredCallRequest {
   skill: string;
   input: unknown;
   size: number;
   options?: Pick<RunOptions, "dryRun" | "record">;
   key: string | undefined;
-  /** Its place in a JSON-RPC batch, whose requests share one key. */
+  /** The request's index in a JSON-RPC batch. All requests of a batch share one key. */
   place?: number;
   isAsync?: boolean;
   callback?: string;
 }
 
-export interface StoredCallOutcome {
+interface StoredCallOutcome {
   id: string;
-  /** Absent where an asynchronous call goes on. */
+  /** Absent while an asynchronous call is still running. */
   result?: Result;
   isRepeat?: boolean;
 }
 
-/** The header's value may stand in quotes. */
+/** Scopes an `Idempotency-Key` to the workspace and the caller. The header's value may be quoted. */
 function keyOf({ server, caller }: RequestContext, written: string, place: number): string {
   const key = written.replace(/^"(.*)"$/, "$1");
   if (key.length >= 1 && key.length <= 255) return sha256(JSON.stringify([server.host.workspace, caller, key, place]));
@@ -62,7 +62,10 @@ function storeOutcome({ host, hasStarted, options }: Call, result: Result, isPro
   if (!isRefused || isPromised) storeResult(host, options.caller ?? "", result);
 }
 
-/** A call whose result is stored for its caller. It goes on if the client leaves, since the client can come back for it. */
+/**
+ * Runs a call and stores its result. The call continues if the client disconnects, because the client can fetch the
+ * result later.
+ */
 export async function executeStored(
   context: RequestContext,
   { skill, input, size, options = {}, key, place = 0, isAsync = false, callback }: StoredCallRequest,
@@ -79,7 +82,7 @@ export async function executeStored(
   const idempotencyKey = key === undefined ? undefined : keyOf(context, key, place);
   const fingerprint = key === undefined ? null : sha256(sortedJson([skill, options.dryRun === true, input]));
   let onAccepted: (() => void) | undefined;
-  // A turn of the event loop later, so that a refusal by the queue is still this request's answer.
+  // Acceptance is reported one tick later, so that a refusal by the queue still becomes this request's response.
   const acceptance = new Promise<void>((resolve) => {
     onAccepted = () => setImmediate(resolve);
   });

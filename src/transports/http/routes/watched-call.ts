@@ -18,7 +18,10 @@ function usageOf({ run: { id, cpuMs, peakMemoryKb }, recording: { trail } }: Cal
   return { id, durationMs: trail.elapsedMs, cpuMs, peakMemoryKb, requests: trail.traffic.requests };
 }
 
-/** A call that is answered with its events as they come. The first `usage` names the run, and the `result` is last. */
+/**
+ * Runs a call, and streams its events. The first event is a `usage`, which has the run's id, and the last is the
+ * `result`.
+ */
 export function executeWatched(route: RouteContext, call: Call, input: unknown): Response {
   return eventStream(route, async (send) => {
     const sendUsage = () => send("usage", usageOf(call));

@@ -8,7 +8,9 @@ function causesOf(error: unknown): unknown[] {
   return error instanceof Error && error.cause ? [error, ...causesOf(error.cause)] : [error];
 }
 
-/** A fault of Temporal's libraries as a coded error. It is retryable where the server may only be away. */
+/**
+ * Converts an error of Temporal's libraries to a coded error. It is retryable if the server may only be unreachable.
+ */
 export function codedErrorOf(error: unknown, { text, namespace }: Address): SkillcellError {
   const causes = causesOf(error);
   const own = causes.find((each) => each instanceof SkillcellError);

@@ -11,33 +11,33 @@ import { describeRun, outcomeOf } from "./outcome.js";
 import { answerQuestion, cancelRun, viewOf, withRequestDeadline } from "./requests.js";
 import type { Temporal } from "./temporal.js";
 
-/** Each look costs the server and a worker something, and a gateway may follow a thousand runs. */
+/** Polling backs off, because each poll loads the server and a worker, and a gateway may follow a thousand runs. */
 const POLL_MS = { watched: { first: 250, most: 1000 }, unwatched: { first: 1000, most: 10_000 } };
-/** How long the server may be away before a caller is told. The run outlasts that. */
+/** How long the server may be unreachable before the caller gets an error. The run itself continues. */
 const MAX_OUTAGE_MS = 60_000;
 const UNTAKEN_MS = 5000;
-/** The state of a task or an activity that no worker has. */
+/** The state of a task or an activity that no worker has picked up. */
 const SCHEDULED = 1;
-/** Temporal's client keeps a listener on a signal for each request, so no signal serves for longer than this. */
+/** Temporal's client leaves a listener on a signal for each request, so the signal is replaced after this long. */
 const WAIT_MS = 600_000;
 /** The length of a history that no worker has added to. */
 const UNTAKEN = 2;
 
-export interface FollowOptions extends Pick<RunOptions, "confirm"> {
+interface FollowOptions extends Pick<RunOptions, "confirm"> {
   skill: string;
   log(entry: LogEntry): void;
   showSteps(steps: StepState[]): void;
-  /** Ends the run, and has it undone. */
+  /** Cancels the run, which undoes its steps. */
   ending: Cancellation;
-  /** Ends only the wait for it. */
+  /** Stops following, and leaves the run going. */
   leaving: Cancellation;
-  /** Whether the logs so far are old news. */
+  /** Whether to skip the logs from before following began. */
   isLate: boolean;
   /** Whether a person sees the steps as they go. */
   isWatched: boolean;
 }
 
-/** Waits for one run on a party's behalf: tells of its steps and logs, and takes a cancellation and answers to it. */
+/** Polls one run until it ends. It reports steps and logs, and forwards a cancellation and confirmations to the run. */
 export class Follower {
   readonly #temporal: Temporal;
   readonly #id: string;
@@ -45,7 +45,7 @@ export class Follower {
   readonly #warned = new Set<string>();
   #untaken = { at: "", since: 0 };
   #waiting = new AbortController();
-  /** When the server last answered. A person's time does not count against it. */
+  /** When the server last answered. Time spent waiting for a person does not count as an outage. */
   #heardAt = Date.now();
   #logsSeen: number | undefined;
   #historySeen = "";
@@ -59,7 +59,9 @@ export class Follower {
     this.#logsSeen = options.isLate ? undefined : 0;
   }
 
-  /** Gives the run's end, or the question that it is parked on. It rejects if it has to leave the run to itself. */
+  /**
+   * Returns the run's outcome, or the confirmation that it is parked on. It rejects if following stops before either.
+   */
   async follow(): Promise<RunOutcome | { parked: Question }> {
     const { ending, leaving } = this.#options;
     const outcome = await leaving
@@ -103,7 +105,7 @@ export class Follower {
       const { question, isParked } = (await this.#retrying(() => this.#poll())) ?? {};
       if (!question || this.#isOver) continue;
       if (!confirm && !ending.reason && isParked) return { parked: question };
-      // After a cancellation, a question is an undo's. With nobody there, the answer is no.
+      // After a cancellation, only an undo step asks for confirmation. If nobody can be asked, the answer is no.
       if (ending.reason ? !wasCancelled : !confirm) continue;
       const { id, skill, input, abilities } = question;
       this.#heardAt = Number.POSITIVE_INFINITY;
@@ -159,7 +161,7 @@ export class Follower {
     this.#warned.add(message);
   }
 
-  /** Tries again while the server is away. Gives nothing once the wait for the run is over. */
+  /** Retries while the server is unreachable. Returns `undefined` once following has ended. */
   async #retrying<Value>(work: () => Promise<Value>): Promise<Value | undefined> {
     while (!this.#isOver) {
       try {

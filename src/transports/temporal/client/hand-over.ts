@@ -16,10 +16,10 @@ import { resumeFailed } from "./outcome.js";
 import { answerQuestion } from "./requests.js";
 import type { Temporal } from "./temporal.js";
 
-/** The checkpoints that this home keeps of a run on Temporal: that it was started, and a person's yeses. */
+/** The stored names of this home's checkpoints for a run on Temporal: that it was started, and each confirmation. */
 const [SCOPE, STARTED, YES] = ["temporal", "started", "yes"];
 
-/** A path is given from the workspace, since a worker's may lie elsewhere. */
+/** Makes a path relative to the workspace, because a worker's workspace may be in another folder. */
 function referenceOf({ reference, host: { workspace } }: WorkflowCall): string {
   const parsed = isPathReference(reference) ? parseReference(reference) : undefined;
   if (!parsed || !("path" in parsed)) return reference;
@@ -81,7 +81,9 @@ async function startOrResume(
   run.write(SCOPE, "", STARTED, true);
 }
 
-/** Temporal may have the run, so to call again could repeat all of its effects. */
+/**
+ * Makes a connection error non-retryable. Temporal may already have the run, so a new call could repeat its effects.
+ */
 function throwOutcomeUnknown(error: unknown): never {
   if (!(error instanceof SkillcellError && error.retryable)) throw error;
   throw new SkillcellError(error.code, `${error.message} The run may go on there, so its outcome is unknown.`, {
@@ -89,7 +91,7 @@ function throwOutcomeUnknown(error: unknown): never {
   });
 }
 
-/** Has Temporal run an outermost workflow's steps, or takes up the run that it has, and waits for the output. */
+/** Starts or resumes an outermost workflow on Temporal, and waits for its output. */
 async function runOnTemporal(
   temporal: Temporal,
   call: WorkflowCall,
@@ -103,7 +105,7 @@ async function runOnTemporal(
     (run.halting.reason || reason.code === "unavailable" ? run.halting : ending).cancel(reason),
   );
   call.nested.preventCaching();
-  // It only waits here, so it holds up no other call.
+  // From here on the call only waits, so it gives up its concurrency slot.
   if (checked.slot) call.host.admission.release(checked.slot);
   call.options.onHandedOver?.();
   await startOrResume(temporal, call, checked, run).catch(throwOutcomeUnknown);

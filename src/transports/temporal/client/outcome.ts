@@ -12,7 +12,10 @@ export function checked<Given extends View>(view: Given): Given {
   });
 }
 
-/** A namespace may hold others' workflows, and those are not ours to show or to end. */
+/**
+ * Describes a run. Other workflows in the namespace are reported as not found, so that Skillcell never shows or ends
+ * them.
+ */
 export async function describeRun(temporal: Temporal, id: string) {
   const description = await temporal.using(({ workflow }) => workflow.getHandle(id).describe());
   if (description.type === RUN_TYPE && description.taskQueue === temporal.address.taskQueue) return description;
@@ -37,7 +40,10 @@ export function outcomeOf(temporal: Temporal, id: string): Promise<RunOutcome> {
   });
 }
 
-/** Starts a run that has failed again, with the work that still stands. Given an epoch, only if it has not reached that. */
+/**
+ * Restarts a failed run, and reuses its finished steps. With `epoch`, it does nothing if that resumption has already
+ * run.
+ */
 export async function resumeFailed(temporal: Temporal, id: string, epoch?: number): Promise<void> {
   const { status, memo } = await describeRun(temporal, id);
   if (status.name !== "FAILED") return;

@@ -6,12 +6,12 @@ import type { Temporal } from "./temporal.js";
 
 const REQUEST_MS = 10_000;
 
-/** For a request that must not hang while the server, or every worker, is away. */
+/** Adds a deadline to a request, which would otherwise hang while the server or every worker is down. */
 export function withRequestDeadline<Value>(temporal: Temporal, work: () => Promise<Value>): Promise<Value> {
   return temporal.using((client) => client.withDeadline(Date.now() + REQUEST_MS, work));
 }
 
-/** A worker answers this. */
+/** Queries a run's steps and logs. Only a worker can answer the query. */
 export async function viewOf(temporal: Temporal, id: string, logsSeen = 0): Promise<View> {
   const handle = temporal.client.workflow.getHandle(id);
   return plainMarks(
@@ -19,7 +19,7 @@ export async function viewOf(temporal: Temporal, id: string, logsSeen = 0): Prom
   );
 }
 
-/** Asking a run that has ended changes nothing. */
+/** Cancelling a run that has ended changes nothing. */
 export async function cancelRun(temporal: Temporal, id: string): Promise<void> {
   const request = { namespace: temporal.address.namespace, workflowExecution: { workflowId: id } };
   await withRequestDeadline(temporal, () => temporal.client.workflowService.requestCancelWorkflowExecution(request));

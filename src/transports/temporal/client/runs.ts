@@ -14,9 +14,9 @@ import { describeRun, NO_VIEW, outcomeOf } from "./outcome.js";
 import { viewOf } from "./requests.js";
 import type { Temporal } from "./temporal.js";
 
-/* Runs as Temporal has them, whichever machine began them. */
+/* Reads and follows the runs on Temporal, whichever machine started them. */
 
-export interface RemoteRun {
+interface RemoteRun {
   id: string;
   skill: string;
   caller: string;
@@ -26,7 +26,7 @@ export interface RemoteRun {
   waiting?: { skill: string; since: string };
 }
 
-export type RemoteDetails = RemoteRun & { steps: StepState[]; question?: Question; output?: unknown; error?: Failure };
+type RemoteDetails = RemoteRun & { steps: StepState[]; question?: Question; output?: unknown; error?: Failure };
 
 function summaryOf({
   workflowId: id,
@@ -47,7 +47,7 @@ export async function remoteRun(temporal: Temporal, id: string): Promise<RemoteR
   return summaryOf(await describeRun(temporal, id));
 }
 
-/** Those under way come first, and then the last to end. */
+/** Lists the running runs first, and then the most recently ended. */
 export function listRemoteRuns(temporal: Temporal, filter: Filter, limit: number): Promise<RemoteRun[]> {
   const state = filter.status === "running" ? "= 'Running'" : "!= 'ContinuedAsNew'";
   const query = `WorkflowType = '${RUN_TYPE}' AND TaskQueue = '${temporal.address.taskQueue}' AND ExecutionStatus ${state}`;

@@ -13,14 +13,17 @@ import type { Temporal } from "./temporal.js";
 /* Schedules that Temporal itself fires, so that no process but a worker need be up. */
 
 const TIMES_SHOWN = 3;
-/** Temporal copies it into each run, and into each history of the schedule itself. */
+/** Temporal copies a schedule's input into each run, and into each history of the schedule itself. */
 const MOST_INPUT_BYTES = 256 * KB;
 
 type Note = Omit<SchedulePlan, "input"> & { format: number };
 
 const prefixOf = ({ address }: Temporal): string => `skillcell/${address.taskQueue}/`;
 
-/** Temporal wants the seconds only together with a year, and takes a day of the month and a weekday as both, not either. */
+/**
+ * Translates a cron pattern. Temporal accepts seconds only together with a year. It also requires both the day of the
+ * month and the weekday to match, where cron requires either, so such a pattern becomes two.
+ */
 function expressionsOf(cron: string): string[] {
   const fields = cron.trim().split(/\s+/);
   if (fields.length < 5) return fields;
@@ -91,7 +94,7 @@ export function listRemoteSchedules(temporal: Temporal): Promise<Schedule[]> {
       try {
         schedules.push(await describe(temporal, scheduleId, scheduleId.slice(prefix.length)));
       } catch (error) {
-        // The list trails a removal by a moment.
+        // Temporal's list can still show a schedule just after its removal.
         if (!(error instanceof ScheduleNotFoundError)) throw error;
       }
     }

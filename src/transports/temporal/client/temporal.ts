@@ -15,7 +15,7 @@ import { codedErrorOf } from "./errors.js";
 const CONNECT_MS = 10_000;
 const RETRY_MS = 1000;
 
-/** A connection to one queue of one namespace. A host that has one runs its workflows there. */
+/** A connection to one task queue of one namespace. */
 export class Temporal {
   readonly address: Address;
   readonly flag: string;
@@ -23,7 +23,7 @@ export class Temporal {
   readonly schedules: ScheduleClient;
   readonly dataConverter: DataConverter;
   readonly #connection: Connection;
-  /** Until it is open, a server that is away is reported at once. */
+  /** Requests are retried only after connecting has succeeded, so that a wrong address fails at once. */
   #isOpen = false;
 
   private constructor(address: Address) {
@@ -59,7 +59,7 @@ export class Temporal {
     return status === "fulfilled";
   }
 
-  /** Gives the work's faults their codes. */
+  /** Runs `work` with the client, and converts its errors to coded ones. */
   async using<Value>(work: (client: Client) => Promise<Value>): Promise<Value> {
     try {
       return await work(this.client);
@@ -68,13 +68,13 @@ export class Temporal {
     }
   }
 
-  /** What starts a run, now or from a schedule. */
+  /** The options that start a run, either now or from a schedule. */
   launch(start: Start, memo: Memo) {
     const { taskQueue } = this.address;
     return { taskQueue, args: [start], memo: { ...memo }, workflowTaskTimeout: TASK_TIMEOUT_MS };
   }
 
-  /** Does nothing where the run is under way. Only its resumption may follow a run that has ended. */
+  /** Starts a run, unless it is already running. An ended run's id can be reused only to resume it after a failure. */
   start(workflowId: string, start: Start, memo: Memo): Promise<void> {
     const workflowIdReusePolicy = start.epoch > 0 ? "ALLOW_DUPLICATE_FAILED_ONLY" : "REJECT_DUPLICATE";
     return this.using(async ({ workflow }) => {
@@ -86,7 +86,9 @@ export class Temporal {
     });
   }
 
-  /** A retry that is already due would throw on a closed connection, so that waits. An idle one keeps no process up. */
+  /**
+   * Closing is delayed, because a pending retry would throw on a closed connection. The delay keeps no process alive.
+   */
   close(): void {
     this.#isOpen = false;
     setTimeout(() => this.#connection.close(), 2 * RETRY_MS).unref();

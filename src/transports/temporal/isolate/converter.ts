@@ -4,7 +4,10 @@ const JSON_TEXT = "json/plain";
 const encode = (text: string): Uint8Array => new TextEncoder().encode(text);
 const decode = (bytes: Uint8Array | null | undefined): string => new TextDecoder().decode(bytes ?? undefined);
 
-/** Temporal's own format. Its converter codes UTF-8 in JavaScript, and would not get through a large output in time. */
+/**
+ * Writes Temporal's usual JSON payloads. The default converter encodes UTF-8 in JavaScript, which is too slow for large
+ * outputs.
+ */
 export const payloadConverter: PayloadConverter = {
   toPayload: (value) =>
     value === undefined

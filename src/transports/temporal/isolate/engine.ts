@@ -12,10 +12,10 @@ import type { IsolateRun } from "./run.js";
 
 type Request = Omit<StepRequest, "terms">;
 
-/** How a call stands to the workflow that makes it. */
+/** What a call needs from the workflow that makes it. */
 interface Placement {
   yeses: UnitMemory["yeses"];
-  /** Shows the steps above the call as waiting, until the result is called. */
+  /** Marks the steps above the call as waiting, and returns the function that clears the mark. */
   markWaiting(): () => void;
 }
 
@@ -86,7 +86,7 @@ class TemporalEngine implements WorkflowEngine {
   }
 }
 
-/** Interprets a workflow that a worker has opened, and has one end its call. */
+/** Interprets a workflow that a worker has opened, and then has a worker finish and record its call. */
 async function runOpened(
   run: IsolateRun,
   request: Request,
@@ -123,7 +123,7 @@ async function runOpened(
   return { error: above.length === 0 ? failure : { ...failure, details: { skill: name, ...failure.details } } };
 }
 
-/** One attempt at one call, with the questions that it has for a person, and its steps if it is a workflow. */
+/** Makes one attempt at a call. It waits for any confirmations, and runs the steps if the call is a workflow. */
 export async function makeCall(
   run: IsolateRun,
   request: Request,

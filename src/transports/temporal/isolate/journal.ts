@@ -4,7 +4,7 @@ import { MB } from "../../../contract/units.js";
 /** The answer to one request, by the request's number. */
 export type RecordedAnswer = [request: number, at: number, value: unknown];
 
-/** With payloads of 16 KB at most, this many fit in one of Temporal's messages. */
+/** The most activities in flight. With payloads of at most 16 KB, this many fit in one of Temporal's messages. */
 const MOST_AT_ONCE = 200;
 /**
  * A run moves to a new history once Temporal suggests it and no activity is out. When the old one has grown to this size, or to
@@ -18,19 +18,20 @@ interface Job {
   begin(): Promise<unknown>;
 }
 
-/** Temporal looks at a condition again only when no other code can run. */
+/** Resolves when no other workflow code can run, since only then does Temporal check a condition again. */
 function settled(): Promise<void> {
   let checks = 0;
   return condition(() => checks++ > 0);
 }
 
 /**
- * Stands between the interpreter and Temporal, and gives it one answer at a time. The same answers in the same order bring it
- * to the same place, which is how a run moves to a new history when one has grown long.
+ * Sits between the interpreter and Temporal, and gives the interpreter one answer at a time. The same answers in the
+ * same order bring the interpreter to the same state. That is how a long run continues in a new history
+ * (continue-as-new).
  */
 export class AnswerJournal {
   readonly entries: RecordedAnswer[];
-  /** When the last answer that was given came. */
+  /** The time of the last answer that the interpreter was given. */
   clock: number;
   #given = 0;
   #requests = 0;
@@ -53,21 +54,23 @@ export class AnswerJournal {
     return this.#activities === 0 && this.#unbegun.size === 0 && this.#given === this.entries.length;
   }
 
-  /** `begin` is called only if the answer is not known. What is no activity may be begun again in a new history. */
+  /**
+   * `begin` is called only if no answer is recorded. A wait, unlike an activity, may be begun again in a new history.
+   */
   ask<Value>(kind: "activity" | "wait", begin: () => Promise<Value>): Promise<Value> {
     const request = this.#requests++;
     this.#unbegun.set(request, { request, isActivity: kind === "activity", begin });
     return new Promise((give) => this.#waiting.set(request, give as (value: unknown) => void));
   }
 
-  /** Answers requests until `main` has ended, and gives true, or until it is time for a new history. */
+  /** Answers requests. Returns true when `main` has ended, or false when the run must continue in a new history. */
   async drive(main: Promise<unknown>): Promise<boolean> {
     main.then(() => {
       this.#ended = {};
     }, this.#fail);
     for (;;) {
       await settled();
-      if (this.#ended && "fault" in this.#ended) throw this.#ended.error;
+      if (this.#ended && "error" in this.#ended) throw this.#ended.error;
       if (this.#ended) return true;
       const entry = this.entries[this.#given];
       if (entry) {

@@ -52,7 +52,7 @@ export class IsolateRun {
   readonly journal: AnswerJournal;
   readonly ending = new Cancellation();
   readonly memories: Map<string, StepMemory>;
-  /** By a question's id. */
+  /** The answers to confirmations, by question id. */
   readonly answers = new Map<string, boolean>();
   readonly #epoch: number;
   readonly #logs: Logs;
@@ -92,21 +92,21 @@ export class IsolateRun {
     if (this.#used.calls + calls > MOST.calls) this.#exhaust("calls", `make ${MOST.calls} calls`);
   }
 
-  /** Gives true if the time ran out before the cancellation came. */
+  /** Returns true if the time ran out before a cancellation came. */
   async wait(ms: number, cancellation: Cancellation): Promise<boolean> {
     const until = this.journal.clock + ms;
     const isCut = () => cancellation.reason !== undefined;
     return !(await this.journal.ask("wait", async () => isCut() || condition(isCut, Math.max(1, until - Date.now()))));
   }
 
-  /** A wait after which there is more to do, so the run is not parked meanwhile. */
+  /** Waits before a retry. The run does not count as parked meanwhile, because it still has work to do. */
   async pause(ms: number, cancellation: Cancellation): Promise<void> {
     this.#pauses++;
     await this.wait(ms, cancellation);
     this.#pauses--;
   }
 
-  /** Gives a person's answer. A cancellation is a no. */
+  /** Waits for a person's answer. A cancellation counts as a refusal. */
   async confirm(stepName: string, awaited: AwaitedConfirmation, cancellation: Cancellation): Promise<boolean> {
     const id = `${this.#epoch}.${this.journal.nextRequest}.${awaited.key}`;
     this.#questions.set(id, { ...awaited, id, step: stepName });

@@ -28,7 +28,7 @@ import { type Carried, IsolateRun } from "./run.js";
 
 /* The entry of the bundle that runs in Temporal's isolate. The names of its exports are in every history. */
 
-/** Allowed for giving one answer again, with room to spare. */
+/** The time allowed for replaying one recorded answer, with room to spare. */
 const REPLAY_MS = 1.5;
 
 const { isOpen } = proxyActivities<Activities>({ startToCloseTimeout: "1 minute" });
@@ -71,7 +71,10 @@ export async function skillcellRun(start: Start, earlier?: Carried): Promise<Run
   });
 }
 
-/** Its input holds a part of a large payload. Temporal removes only closed workflows, so it stays open while its owner does. */
+/**
+ * A workflow whose input stores one part of a large payload. Temporal deletes only closed workflows, so this one stays
+ * open as long as its owner does.
+ */
 export async function skillcellPart(owner: string): Promise<void> {
   while (await isOpen(owner)) await sleep(PART_POLL_MS);
 }

@@ -10,7 +10,10 @@ import { HostedStep } from "./step.js";
 /** A cancellation comes as the reply to a heartbeat, so this is also how soon one is seen. */
 export const HEARTBEAT_MS = 500;
 
-/** A run that has not begun, or is already failing, does not wait for a worker with its code for ever. */
+/**
+ * Whether to stop waiting for a worker with the right code. Only a run that has not begun, or is already failing, gives
+ * up.
+ */
 function mayGiveUp({ above, attempt, closing }: StepRequest): boolean {
   return closing ? "error" in closing.outcome : above.length === 0 || attempt.role === "undo";
 }
@@ -50,7 +53,7 @@ async function step(host: Host, request: StepRequest): Promise<StepAnswer> {
   const beating = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   const given = await answer(host, request, cancellation).finally(() => clearInterval(beating));
   const { reason } = cancellation;
-  // What was cut short by anything but its run has no outcome. Temporal gives it to another worker.
+  // A step that was interrupted by anything but its own run has no outcome, so Temporal retries it on another worker.
   if (reason && reason !== asked && "error" in given) throw ApplicationFailure.retryable(reason.message, "Interrupted");
   return given;
 }

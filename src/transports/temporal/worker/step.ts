@@ -12,7 +12,7 @@ import type { Opened, Pin, StepAnswer, StepRequest } from "../messages.js";
 import { RunRedactor } from "../run-redactor.js";
 import { CodeMismatch, innermostOf, outermostOf } from "./frames.js";
 
-/** Of the logs that go back with a step. The worker's own record has more. */
+/** Limits on the logs that are returned with a step. The worker's own record has more. */
 const LOGS = { entries: 50, text: KB };
 
 /** One request of a run, carried out on this worker by the call path. */
@@ -78,7 +78,10 @@ export class HostedStep {
     throw new SkillcellError("cancelled", "Its steps run on Temporal.");
   }
 
-  /** It rejects with a `Refusal`, or with the reason that the run may not go on here. `hold` is told of the outermost call. */
+  /**
+   * Rejects with a `CodeMismatch`, or with another reason that the run may not continue here. `hold` receives the
+   * outermost call.
+   */
   async answer(hold: (outermost: Call) => void): Promise<StepAnswer> {
     const { terms, above, begun } = this.#request;
     const [outermost, pins] = await outermostOf(this.#host, terms, this.#options(above[0]?.id ?? begun?.id));
@@ -110,7 +113,7 @@ export class HostedStep {
       frames: above.slice(1),
     });
     if (above.length > 0) return callStep(await innermostOf(outermost, frames), skill, input, this.#step);
-    // The process that began it has counted it for its caller, and keeps its record.
+    // The process that started the run has already counted the call for its caller, and writes its record.
     const isTheirs = begun?.isRecorded === true;
     const options = { ...outermost.options, idempotencyKey: place, ...(isTheirs && { caller: undefined }) };
     const call = createCall(this.#host, skill, options, this.#step);
@@ -121,7 +124,7 @@ export class HostedStep {
     throw fromFailure(result.error);
   }
 
-  /** Named one by one, so that nothing else in a message can become an option. */
+  /** The options are copied one by one, so that nothing else in a message can become an option. */
   #options(id: string | undefined): CallOptions {
     const { deny, record, model, caller, traceparent, traceId } = this.#request.terms.options;
     return {

@@ -11,13 +11,13 @@ const HEALTH_MS = 2000;
 const QUIET_MS = 60_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** The library repeats itself while a server is away, so each message is told once a minute at most. */
+/** Temporal's library repeats its warnings while a server is down, so each is printed at most once a minute. */
 function loggerFor(warn: (message: string) => void): DefaultLogger {
   const warnedAt = new Map<string, number>();
   return new DefaultLogger("WARN", ({ message, meta }) => {
     const line =
       `Temporal: ${message}${meta?.error ? `: ${messageOf(meta.error)}` : ""}`.split("\n")[0]?.slice(0, 300) ?? "";
-    // A run that fails is its caller's news.
+    // A failed run is reported to its caller, and is no problem of the worker.
     if (message === "Workflow failed" || (warnedAt.get(line) ?? 0) > Date.now() - QUIET_MS) return;
     if (warnedAt.size > 1000) warnedAt.clear();
     warnedAt.set(line, Date.now());
@@ -48,7 +48,7 @@ export async function startWorker(
     dataConverter,
     workflowBundle: { codePath: builtFile("temporal-workflows.js") },
     activities: activitiesOf(host, client),
-    // It takes no more than it can run, so that the rest stays free for other workers.
+    // The worker takes no more steps than it has slots, so that the rest stay available to other workers.
     maxConcurrentActivityTaskExecutions: host.admission.slots,
     maxCachedWorkflows: 500,
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
