@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { statOf } from "../../disk/paths.js";
+import { isRunning } from "../../disk/process-identity.js";
 import { removeTree } from "../../disk/transaction/entries.js";
 
 const DAY_MS = 86400e3;
@@ -41,14 +42,6 @@ function clear(folder: string): void {
   }
 }
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== "ESRCH";
-  }
-}
-
 /** A private folder on the host for one jail, made when it is first wanted. */
 export class Scratch {
   #path: string | undefined;
@@ -72,7 +65,7 @@ function sweep(base: string): void {
   for (const item of readdirSync(base, { withFileTypes: true })) {
     const pid = item.isDirectory() ? NAME.exec(item.name)?.[1] : undefined;
     const path = join(base, item.name);
-    const stats = pid && !isAlive(Number(pid)) ? statOf(path) : undefined;
+    const stats = pid && !isRunning(Number(pid), "") ? statOf(path) : undefined;
     if (stats && stats.uid === process.getuid?.() && Date.now() - stats.mtimeMs > DAY_MS) clear(path);
   }
 }

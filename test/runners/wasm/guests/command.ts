@@ -1,7 +1,7 @@
 // AssemblyScript. Files go through WASI, and HTTP through Skillcell's own import.
 import * as wasi from "@assemblyscript/wasi-shim/assembly/bindings/wasi_snapshot_preview1";
 import { JSON } from "json-as";
-import { readInput } from "../../../templates/wasm/assembly/stdin";
+import { readInput } from "../../../../templates/wasm/assembly/stdin";
 import { addressOf, hoard, Input, spin } from "./acts";
 
 @external("skillcell", "http_request")
