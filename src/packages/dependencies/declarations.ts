@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Problem } from "../../contract/problem.js";
 import { MB } from "../../contract/units.js";
 import { decodeText, reasonOf } from "../../disk/files.js";
+import { fetchedPackages } from "./fetching-commands.js";
 import { fromNpmImports, fromPackageJson, type NpmDeclaration } from "./npm-declarations.js";
 import {
   fromPyproject,
@@ -19,6 +20,7 @@ import {
  * - A `requirements.txt` or `pyproject.toml` serves the scripts in and below its folder, and adds to those above it.
  * - A script's inline metadata adds to its folder's set. The nearer declaration of a name wins.
  * - A `package.json` serves the scripts in and below its folder, as a `node_modules` there would.
+ * - A package that a command fetches by name, as `npx <package>` does, is a set of its own. It serves only that command.
  */
 
 export const PYTHON_FILE = /\.py$/;
@@ -26,10 +28,20 @@ export const NODE_FILE = /(?<!\.d)\.(?:[cm]?[jt]s|[jt]sx)$/;
 const SHELL_FILE = /\.(?:ba|z)?sh$|(?:^|\/)[^./]+$/;
 const INSTALLED = /(?:^|\/)(?:node_modules|site-packages|\.venv)\//;
 const SAMPLES = /(?:^|\/)(?:tests?|__tests__|evals?|fixtures?|examples?|templates?|assets)(?:\/|$)/;
+const RELATIVE_IMPORT = /\b(?:from|import|require) ?\(?["'](\.\.?\/[^"'\n]{1,200})["']/g;
 const STARTS_RUNTIME =
   /\b(?:npx|bunx) (?:-\S+ )*(bun|tsx)\b|\b(bun|tsx) (?:run )?\S+\.[cm]?[jt]sx?\b|^#!.*\b(bun|tsx)\b/gm;
 
-export interface PythonSet extends PythonDeclaration {
+const TEST_FILE = /(?:^|\/)test_[^/]*$|[._](?:test|spec)\.\w+$/;
+/** The npm packages that run TypeScript. */
+export const RUNTIMES = ["bun", "tsx"];
+
+interface MaybeFetched {
+  /** For a package that a command fetches by name: the files with such a command. The set's `path` then names no file. */
+  fetchedBy?: string[];
+}
+
+export interface PythonSet extends PythonDeclaration, MaybeFetched {
   /** The script with inline metadata, or else the folder, which is `.` for the skill's own. */
   path: string;
   isInline: boolean;
@@ -38,7 +50,7 @@ export interface PythonSet extends PythonDeclaration {
   own?: OwnPackage & { folder: string };
 }
 
-export interface NpmSet extends NpmDeclaration {
+export interface NpmSet extends NpmDeclaration, MaybeFetched {
   /** The folder, which is `.` for the skill's own. */
   path: string;
 }
@@ -191,6 +203,46 @@ function npmSets(reader: Reader, sources: Map<string, string>, vendored: string[
   );
 }
 
+/** One set for each package that the scripts or the instructions fetch by name, and that no file declares. */
+function fetchedSets(
+  sources: Map<string, string>,
+  instructions: string,
+  declared: Pick<Declarations, "python" | "npm">,
+): Pick<Declarations, "python" | "npm"> {
+  const scripts = [...sources].filter(([path]) => !isSample({ path }) && !TEST_FILE.test(path));
+  const hasCode = [...sources].some(([path, source]) => posix.extname(path) !== "" || source.startsWith("#!"));
+  const files = { npm: new Map<string, string[]>(), pypi: new Map<string, string[]>() };
+  for (const [path, source] of hasCode ? [...scripts, ["SKILL.md", instructions] as const] : []) {
+    const kind = path === "SKILL.md" ? "instructions" : SHELL_FILE.test(path) ? "shell" : "code";
+    for (const { registry, spec } of fetchedPackages(source, kind))
+      files[registry].set(spec, [...(files[registry].get(spec) ?? []), path]);
+  }
+  const inPython = declared.python.flatMap(({ requirements, own }) => [
+    ...requirements.map(projectName),
+    ...(own?.commands ?? []).map(([name]) => name),
+  ]);
+  const inNpm = [...RUNTIMES, ...declared.npm.flatMap(({ dependencies }) => Object.keys(dependencies))];
+  return {
+    python: [...files.pypi].flatMap(([spec, fetchedBy]) =>
+      inPython.includes(projectName(spec))
+        ? []
+        : { path: `pypi:${spec}`, isInline: true, requirements: [spec], essential: [], problems: [], fetchedBy },
+    ),
+    npm: [...files.npm].flatMap(([spec, fetchedBy]) => {
+      const [name = "", range = "latest"] = spec.split(/(?!^)@/);
+      return inNpm.includes(name)
+        ? []
+        : { path: `npm:${spec}`, dependencies: { [name]: range }, problems: [], fetchedBy };
+    }),
+  };
+}
+
+/** The file names that a relative import may mean, since TypeScript leaves out the extension or writes `.js`. */
+function importedNames(source: string): string[] {
+  const stems = Array.from(source.matchAll(RELATIVE_IMPORT), ([, path = ""]) => posix.basename(path, ".js"));
+  return stems.flatMap((stem) => [".ts", ".tsx", ".js"].map((extension) => stem + extension));
+}
+
 /** Reads only. A declaration that cannot be used becomes a problem of its set, and is never thrown. */
 export async function findDeclarations({ paths: all, read }: Reader): Promise<Declarations> {
   const reader = { paths: all.filter((path) => !INSTALLED.test(path)).sort(), read };
@@ -199,17 +251,22 @@ export async function findDeclarations({ paths: all, read }: Reader): Promise<De
   const sources = new Map(reader.paths.filter(isScript).map((path) => [path, head(path)]));
   const names = new Set(Array.from(sources.keys(), (path) => posix.basename(path)));
   const mentionsIn = (source: string) =>
-    [...new Set(source.split(/[^\w.-]+/))].filter((word) => word.includes(".") && names.has(word));
+    [...new Set([...source.split(/[^\w.-]+/), ...importedNames(source)])].filter(
+      (word) => word.includes(".") && names.has(word),
+    );
   const texts = [...names].some((name) => NODE_FILE.test(name))
     ? [...sources.values(), ...reader.paths.filter((path) => path.endsWith(".md")).map(head)]
     : [];
   const runtimes = texts.flatMap((text) => Array.from(text.matchAll(STARTS_RUNTIME), ([, ...found]) => found.join("")));
   const installed = all.filter((path) => INSTALLED.test(path));
+  const declared = { python: await pythonSets(reader, sources), npm: npmSets(reader, sources, installed) };
+  const fetched = fetchedSets(sources, reader.paths.includes("SKILL.md") ? head("SKILL.md") : "", declared);
   return {
-    python: await pythonSets(reader, sources),
-    npm: npmSets(reader, sources, installed),
+    python: [...declared.python, ...fetched.python],
+    npm: [...declared.npm, ...fetched.npm],
     runtimes: [...new Set(runtimes)].sort(),
-    usesShims: [...sources.values()].some((source) => /\b(?:uv run|uvx|npx|bunx) /.test(source)),
+    usesShims:
+      fetched.python.length > 0 || [...sources.values()].some((source) => /\b(?:uv run|uvx|npx|bunx) /.test(source)),
     scripts: Array.from(sources, ([path, source]) => [path, mentionsIn(source)]),
   };
 }

@@ -2,10 +2,10 @@ import validRange from "semver/ranges/valid.js";
 import { isRecord } from "../../contract/json.js";
 import type { Problem } from "../../contract/problem.js";
 
-const NAME = "(?:@[a-z0-9][\\w.-]*/)?[a-z0-9][\\w.-]*";
-const IS_NAME = new RegExp(`^${NAME}$`, "i");
-const ALIAS = new RegExp(`^npm:${NAME}(?:@|$)`, "i");
-const NPM_IMPORT = new RegExp(`\\b(?:from|import)\\s*\\(?["']npm:(${NAME})(?:@([^/"'\\n]+))?[/"']`, "gi");
+export const NPM_NAME = "(?:@[a-z0-9][\\w.-]*/)?[a-z0-9][\\w.-]*";
+const IS_NAME = new RegExp(`^${NPM_NAME}$`, "i");
+const ALIAS = new RegExp(`^npm:${NPM_NAME}(?:@|$)`, "i");
+const NPM_IMPORT = new RegExp(`\\b(?:from|import)\\s*\\(?["']npm:(${NPM_NAME})(?:@([^/"'\\n]+))?[/"']`, "gi");
 /** Development packages that start a script, and so are needed though no script imports them. */
 const STARTERS = ["bun", "tsx", "ts-node"];
 

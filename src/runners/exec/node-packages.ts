@@ -140,6 +140,16 @@ function isPresent({ path, dependencies }: NpmSet, { skill, showsLocal }: Reques
   return showsLocal && Object.keys(dependencies).every(has);
 }
 
+/** The words that start a package that the skill runs with `npx`, by the name that `npx` is given. */
+async function fetchedCommand(set: NpmSet, node: string, request: Request, notes: string[]) {
+  const [[name = "", range] = []] = Object.entries(set.dependencies);
+  const modules = await install(set.dependencies, request, notes);
+  const commands = modules ? commandsOf(modules, name, node) : [];
+  // npx starts the package's only command, or else the one with the package's name.
+  const [, words] = (commands.length === 1 ? commands[0] : commands.find(([each]) => each === basename(name))) ?? [];
+  return modules && words ? { spec: range === "latest" ? name : `${name}@${range}`, words, modules } : undefined;
+}
+
 /** Installs the selected npm sets and TypeScript runtimes, and makes the shims that start their commands. */
 export async function provideNode(request: Request): Promise<Part> {
   const { skill, selection, facilities } = request;
@@ -151,12 +161,22 @@ export async function provideNode(request: Request): Promise<Part> {
     for (const [name, words] of names.flatMap((each) => commandsOf(modules, each, node?.path ?? "node")))
       if (!commands.has(name) && name !== "node") commands.set(name, words);
   };
+  const fetched = new Map<string, string[]>();
   for (const set of selection.npm) {
-    if (isPresent(set, request)) {
+    if (!set.fetchedBy && isPresent(set, request)) {
       offer(join(skill.path, set.path, "node_modules"), Object.keys(set.dependencies));
       continue;
     }
     try {
+      if (set.fetchedBy) {
+        // `npx tsc` means the command of a declared package or of the project, if one has it, and not the package `tsc`.
+        const typed = set.path.slice("npm:".length);
+        if (commands.has(typed) || isExecutable(join(facilities.workspace, "node_modules", ".bin", typed))) continue;
+        const command = await fetchedCommand(set, node?.path ?? "node", request, notes);
+        if (command) fetched.set(command.spec, command.words);
+        if (command) readable.push(command.modules);
+        continue;
+      }
       const modules = await install(set.dependencies, request, notes);
       if (modules) ready.push({ set, modules });
       if (modules) offer(modules, Object.keys(set.dependencies));
@@ -181,8 +201,9 @@ export async function provideNode(request: Request): Promise<Part> {
     readable.push(...(deno?.needs ?? []));
     env.DENO_NO_UPDATE_CHECK = "1";
   }
-  const folders = selection.npm.map(({ path }) => join(skill.path, path));
-  if (shims.size > 0) for (const name of ["npx", "bunx"]) shims.set(name, packageRunnerShim(name, [...shims.keys()]));
+  const folders = selection.npm.filter(({ fetchedBy }) => !fetchedBy).map(({ path }) => join(skill.path, path));
+  if (shims.size + fetched.size > 0)
+    for (const name of ["npx", "bunx"]) shims.set(name, packageRunnerShim(name, [...shims.keys()], fetched));
   for (const name of folders.length > 0 ? ["npm", "bun"] : [])
     shims.set(name, `${skipInstall(folders)}\n${shims.get(name) ?? realShim(name)}`);
   if (ready.length === 0) return { shims, readable, env, notes };

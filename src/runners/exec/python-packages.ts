@@ -123,7 +123,10 @@ export async function providePython(request: Request): Promise<Part | undefined>
   }
   const interpreter = ready[0]?.python.path ?? users;
   if (interpreter === undefined) return { notes };
-  const layered = ready.filter(({ python }) => python.path === interpreter).flatMap(({ importPaths }) => importPaths);
+  // A fetched package is only for the `uv` command that asks for it.
+  const layered = ready
+    .filter(({ set, python }) => python.path === interpreter && !set.fetchedBy)
+    .flatMap(({ importPaths }) => importPaths);
   const usual = { interpreter, importPaths: [...new Set(layered)] };
   const changesPython = choices.some((each) => each.interpreter !== users || each.importPaths.length > 0);
   const interpreterNames = changesPython ? [...new Set(["python", "python3", basename(users ?? "python3")])] : [];

@@ -8,6 +8,7 @@ import {
   nearestSet,
   PYTHON_FILE,
   type PythonSet,
+  RUNTIMES,
 } from "../../packages/dependencies/declarations.js";
 import { projectName } from "../../packages/dependencies/python-requirements.js";
 
@@ -17,8 +18,6 @@ const PYTHON_PROGRAM = /^(?:(?:python|pypy|pip)[\d.]*|uvx?|pytest)$/;
 const NODE_PROGRAM = /^(?:node|npx|npm|bunx?|tsx|ts-node|deno)$/;
 /** A line that starts with one of these, and names no interpreter, only reads the scripts that it names. */
 const VIEWER = /^(?:cat|head|tail|ls|grep|rg|wc|sed|find|stat|file|diff|cp)$/;
-/** The npm packages that run TypeScript. These are the only names that a command line can have installed. */
-const RUNTIMES = ["bun", "tsx"];
 
 export interface Selection {
   /** The sets that the line names come first. */
@@ -62,7 +61,12 @@ const distinct = <Item>(items: (Item | undefined)[]): Item[] =>
   [...new Set(items)].filter((item) => item !== undefined);
 
 /** With `isFixed`, the words are a manifest's. A program that they name is then not taken for a package's command. */
-export function select(declared: Declarations, words: string[], isFixed = false): Selection {
+export function select(all: Declarations, words: string[], isFixed = false): Selection {
+  const declared = {
+    ...all,
+    python: all.python.filter(({ fetchedBy }) => !fetchedBy),
+    npm: all.npm.filter(({ fetchedBy }) => !fetchedBy),
+  };
   const tokens = distinct([...words, ...words.flatMap((word) => word.slice(0, 100_000).split(/[^\p{L}\p{N}_.@/-]+/u))]);
   const programs = tokens.map((token) => basename(token).replace(/@latest$/, ""));
   const names = (pattern: RegExp) => programs.some((program) => pattern.test(program));
@@ -102,6 +106,15 @@ export function select(declared: Declarations, words: string[], isFixed = false)
     tokens.some((token) => `/${token}/`.replace(/\/+$/, "").endsWith(`/${path}`)),
   );
 
+  // A package that a command fetches is needed if the line reaches a script with that command, or is such a command itself.
+  const isFetched = ({ fetchedBy }: PythonSet | NpmSet, isNamed: boolean) =>
+    fetchedBy !== undefined && (isNamed || fetchedBy.some((script) => reached.includes(script)));
+  const fetchedPython = all.python.filter((set) =>
+    isFetched(set, names(/^uvx?$/) && packages.includes(projectName(set.requirements[0] ?? ""))),
+  );
+  const npmNames = names(/^(?:npx|bunx)$/) ? tokens.map((token) => token.split(/(?!^)@/)[0]) : [];
+  const fetchedNpm = all.npm.filter((set) => isFetched(set, npmNames.includes(Object.keys(set.dependencies)[0])));
+
   // A line with code of its own, a wrapper in shell and an unknown command may each use any of the skill's packages.
   const isOpen = !onlyViews && !startsScript;
   const mayBeAny = isOpen && (!isFixed || named.length > 0) && !names(PYTHON_PROGRAM) && !names(NODE_PROGRAM);
@@ -115,8 +128,8 @@ export function select(declared: Declarations, words: string[], isFixed = false)
   const others = usesNode && !hasOwnSet ? declared.npm.filter((set) => !isSample(set)) : [];
   const isIndirect = reached.length > 0 && !names(NODE_PROGRAM) && usesNode;
   return {
-    python,
-    npm: distinct([...reached.flatMap(npmOf), ...others]),
+    python: [...python, ...fetchedPython],
+    npm: distinct([...reached.flatMap(npmOf), ...others, ...fetchedNpm]),
     runtimes: RUNTIMES.filter(
       (name) =>
         (usesNode && programs.includes(name === "bun" && programs.includes("bunx") ? "bunx" : name)) ||
@@ -124,7 +137,7 @@ export function select(declared: Declarations, words: string[], isFixed = false)
     ),
     needed: distinct<PythonSet | NpmSet>([...named.map(pythonOf), ...named.flatMap(npmOf)]),
     usesPython,
-    usesNode,
+    usesNode: usesNode || fetchedNpm.length > 0,
     usesUv: programs.includes("uv") || programs.includes("uvx") || (declared.usesShims && reached.length > 0),
   };
 }

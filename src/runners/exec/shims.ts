@@ -119,7 +119,7 @@ serve() {
   if is_within_skill "$project"; then use_path "$project"; isolated=1; fi
   case $verb in
     sync) is_within_skill "$project" && exit 0; return ;;
-    tool) [ -n "$own" ] || use_with "$1" || return; isolated=1 ;;
+    tool) [ -n "$own" ] || use_with "$1" || command -v "$1" >/dev/null || return; isolated=1 ;;
     run) [ $# -gt 0 ] || return ;;
     *) return ;;
   esac
@@ -171,15 +171,34 @@ else export PYTHONPATH="$packages\${PYTHONPATH:+:$PYTHONPATH}"; fi
 ${commandShim(words)}`;
 }
 
-/** `npx` and `bunx` start a command that is there already. Any other line goes on to the real program. */
-export function packageRunnerShim(name: string, commands: string[]): string {
+/**
+ * `npx` and `bunx` start a command that is there already. `fetched` has the words that start each package that was installed
+ * for `npx`, by `name` or `name@range`. As with the real `npx`, a project's own command of that name comes first. Any other
+ * line goes on to the real program.
+ */
+export function packageRunnerShim(name: string, commands: string[], fetched: Map<string, string[]>): string {
+  const starts = Array.from(
+    fetched,
+    ([spec, words]) => `${shellWord(spec)}) project_has "$1" || { shift; ${commandShim(words)}; } ;;`,
+  );
+  const present = commands.map((command) => `${shellWord(command)}) shift; exec "$command" "$@" ;;`);
   return `${REAL}
+project_has() {
+  folder=$PWD/
+  while [ -n "$folder" ]; do
+    folder=\${folder%/*}
+    [ ! -x "$folder/node_modules/.bin/$1" ] || return 0
+  done
+  return 1
+}
 serve() {
   while :; do
     case $1 in -y | --yes | -q | --quiet | --no-install | --bun | --) shift ;; *) break ;; esac
   done
   command=\${1%@latest}
-  case $command in ${commands.map(shellWord).join("|")}) shift; exec "$command" "$@" ;; esac
+  case $command in
+    ${[...present, ...starts].join("\n    ")}
+  esac
 }
 serve "$@"
 real ${name} "$@"`;
