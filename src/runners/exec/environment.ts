@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, join, relative, resolve } from "node:path";
+import { delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { installPathOf, type Skill } from "../../contract/contract.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { KB } from "../../contract/units.js";
@@ -9,10 +9,20 @@ import { findOnPath } from "../../disk/find-program.js";
 import { privateHomes } from "../../disk/installation.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
 import { lstatOf } from "../../disk/transaction/entries.js";
+import { cleanGitConfig } from "../../sandbox/jail/files/git-views.js";
 
 /* Sets up the variables and the home folder of a command under `exec`. */
 
 const PASSED = /^(?:LANG|LANGUAGE|LC_[A-Z]+|TERM|COLORTERM|NO_COLOR|COLUMNS|LINES)$/;
+/** An update check would be refused, and reported as if the skill had asked for that connection. */
+const NO_UPDATE_CHECKS = { npm_config_update_notifier: "false", PIP_DISABLE_PIP_VERSION_CHECK: "1" };
+/** The last three stop the browser's own requests for updates and the time, for the same reason. */
+const BROWSER_FLAGS = [
+  "--no-sandbox",
+  "--disable-background-networking",
+  "--component-updater=url-source=about:blank",
+  "--disable-features=NetworkTimeServiceQuerying",
+].join(" ");
 const BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"];
 
 /** The user's locale and terminal, and where the skill is. */
@@ -24,9 +34,24 @@ export function variablesFor(skill: Skill, cwd: string, shown: string[]): Record
   );
   return {
     ...Object.fromEntries(passed),
+    ...NO_UPDATE_CHECKS,
     ...(imports.length > 0 && { PYTHONPATH: imports.join(delimiter) }),
     ...{ SKILL_DIR: skill.path, CLAUDE_SKILL_DIR: skill.path, PYTHONDONTWRITEBYTECODE: "1" },
   };
+}
+
+/**
+ * The user's git settings without their credentials, from both places that git reads, and their global ignore file.
+ * Without that file, `git status` would list files that the user never sees there.
+ */
+export function gitSettings(): { config: string; readable: string[] } {
+  const folder = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git");
+  const files = [join(folder, "config"), join(homedir(), ".gitconfig")].filter((path) => statOf(path));
+  const config = files.map(cleanGitConfig).join("");
+  const named = [...config.matchAll(/^\texcludesfile *= *"?([^"\n]*[^"\s])/gim)].at(-1)?.[1];
+  const ignore = named?.replace(/^~(?=\/)/, homedir) ?? join(folder, "ignore");
+  if (!isAbsolute(ignore) || !statOf(ignore)?.isFile()) return { config, readable: [] };
+  return { config: `${config}[core]\n\texcludesFile = ${JSON.stringify(ignore)}\n`, readable: [ignore] };
 }
 
 /** A home folder that lasts between calls. No other skill, workspace or caller shares it. */
@@ -71,7 +96,7 @@ export function browserLaunchers(): Map<string, string> {
   return new Map(
     scripts.flatMap((path): [string, string][] => {
       const text = readBounded(path, 64 * KB).toString();
-      const changed = text.replace(/^#!.*\b(?:ba|da)?sh\b.*\n/, (line) => `${line}set -- --no-sandbox "$@"\n`);
+      const changed = text.replace(/^#!.*\b(?:ba|da)?sh\b.*\n/, (line) => `${line}set -- ${BROWSER_FLAGS} "$@"\n`);
       return changed === text ? [] : [[path, changed]];
     }),
   );

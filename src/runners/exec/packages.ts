@@ -48,6 +48,7 @@ export async function declaredPackages(subject: Omit<Subject, "borrowed">, facil
 export async function providePackages(
   subject: Subject,
   words: string[],
+  cwd: string,
   facilities: Facilities,
   preparation: Preparation,
 ): Promise<Provision> {
@@ -60,7 +61,11 @@ export async function providePackages(
     words.some((word) => word.includes(`${name.split("/").at(-1)}/bin/`)),
   );
   if (isPlain || usesLocal) return { env: {}, bins: [], readable: [], mounts: [] };
-  const [{ select }, { provide }] = await Promise.all([import("./selection.js"), import("./provision.js")]);
-  const line = { words, declared, selection: select(declared, words), showsLocal: true };
+  const [{ select }, { provide }, { localPython }] = await Promise.all([
+    import("./selection.js"),
+    import("./provision.js"),
+    import("./interpreters.js"),
+  ]);
+  const line = { words, declared, selection: select(declared, words), python: localPython(cwd), showsLocal: true };
   return provide({ skill, snapshot, facilities, preparation, ...line });
 }

@@ -10,7 +10,7 @@ export interface Request extends Pick<Subject, "skill" | "snapshot"> {
   selection: Selection;
   facilities: Facilities;
   preparation: Preparation;
-  /** The Python that the command names, in place of the first on the `PATH`. */
+  /** The Python that the command or the project names, in place of the first on the `PATH`. */
   python?: string;
   /** Whether the jail shows an environment that the user made in the skill's folder. */
   showsLocal: boolean;

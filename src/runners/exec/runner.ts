@@ -9,16 +9,16 @@ import { realPath, statOf } from "../../disk/paths.js";
 import { hasOwnManifest } from "../../manifest/script-skill.js";
 import type { Mount } from "../../sandbox/jail/backends/backend.js";
 import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
-import { cleanGitConfig } from "../../sandbox/jail/files/git-views.js";
 import { wordsOf } from "../../sandbox/jail/files/named-paths.js";
 import { userTools } from "../../sandbox/jail/files/user-tools.js";
 import { supervise } from "../../sandbox/jail/run-to-end.js";
 import { jailed, withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
-import { browserLaunchers, linkingCode, privateHome, variablesFor } from "./environment.js";
+import { browserLaunchers, gitSettings, linkingCode, privateHome, variablesFor } from "./environment.js";
 import { providePackages } from "./packages.js";
 import type { Provision } from "./provision-types.js";
 import { connect, streamsFor } from "./streams.js";
+import { privateTemporaryNotes } from "./temporary-files.js";
 
 /* Runs any command in a jail, under a skill's grant, with the user's own programs. */
 
@@ -43,7 +43,9 @@ async function requestFor(
   const { skill, snapshot } = subject;
   const { grant, limits, discardsWrites, attachment } = execution;
   const jail = await execution.jail();
-  const tools = userTools(grant.workspace, facilities.contentCache);
+  const tools = userTools(grant.workspace, grant.cwd, facilities.contentCache);
+  const git = gitSettings();
+  const readable = [...tools.readable, ...git.readable];
   const aliases = aliasesOf(subject, facilities);
   const granted = grant.permissions.filter(isFilePermission).map(({ target = "" }) => target);
   const hasMounts = ["bubblewrap", "gvisor"].includes(jail.backend.name);
@@ -52,11 +54,9 @@ async function requestFor(
     discardsWrites || jail.backend.name === "none"
       ? undefined
       : privateHome(facilities.home, skill, grant.workspace, execution.caller);
-  const linking = home && linkingCode(home, [...tools.readable, ...aliases, ...granted, skill.path]);
-  const gitConfig = join(homedir(), ".gitconfig");
+  const linking = home && linkingCode(home, [...readable, ...aliases, ...granted, skill.path]);
   const replaced = hasMounts ? browserLaunchers() : new Map<string, string>();
-  const hasGitConfig = hasMounts && statOf(gitConfig) !== undefined;
-  if (hasGitConfig) replaced.set("/etc/gitconfig", cleanGitConfig(gitConfig));
+  if (hasMounts && git.config !== "") replaced.set("/etc/gitconfig", git.config);
   const extra: Mount[] = [
     ...(home ? [{ path: home, access: "write" as const, source: hasMounts ? home : undefined }] : []),
     ...aliases.map((path): Mount => ({ path, access: "link", target: skill.path })),
@@ -77,7 +77,7 @@ async function requestFor(
     streams: jail.backend.isOpaque ? undefined : streamsFor(attachment ?? {}),
     baseMounts: withPackageMounts(
       {
-        ...{ folder: skill.path, readable: [...tools.readable, ...provision.readable], extra, replaced },
+        ...{ folder: skill.path, readable: [...readable, ...provision.readable], extra, replaced },
         // A virtual environment that the user made in the skill's folder is one of their tools. Compiled Python is not.
         unverified: snapshot.caches
           .filter((name) => basename(name) === "__pycache__")
@@ -92,10 +92,11 @@ async function requestFor(
 async function provisionFor(
   subject: Subject,
   words: string[],
+  cwd: string,
   facilities: Facilities,
   preparation: Preparation,
 ): Promise<Provision> {
-  if (!hasOwnManifest(subject.skill)) return providePackages(subject, words, facilities, preparation);
+  if (!hasOwnManifest(subject.skill)) return providePackages(subject, words, cwd, facilities, preparation);
   const commands = entryPoints(subject.skill.contract).flatMap((action) =>
     action.body.kind === "process"
       ? [
@@ -128,8 +129,12 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   const announce = (message: string) => execution.progress({ done: 0, message });
   const preparation: Preparation = { cancellation, announce, jail: execution.jail };
   const words = input.argv ?? [...wordsOf(input.command ?? "")].slice(1);
-  const provision = await provisionFor(subject, words, facilities, preparation);
+  const provision = await provisionFor(subject, words, execution.grant.cwd, facilities, preparation);
   const request = await requestFor(subject, facilities, provision, execution);
+  const hasPrivateTemporary = ["bubblewrap", "gvisor"].includes(request.jail.backend.name);
+  if (hasPrivateTemporary && !hasOwnManifest(subject.skill))
+    for (const message of privateTemporaryNotes(words, subject.skill.path, execution.grant))
+      execution.log({ level: "warn", message });
   let kept: ReturnType<typeof connect> | undefined;
   const { status, leftRunning } = await supervise(request, execution, execution.usage, (jail, supervision) => {
     const streams = connect(jail, supervision, attachment, input.stdin ?? "");

@@ -1,8 +1,9 @@
 /** @module-tag real */
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { withoutCredentials } from "../../../src/sandbox/jail/files/git-views.js";
 import { allNeed, shell } from "../../support/jailed.js";
 import { needs } from "../../support/processes.js";
@@ -112,4 +113,98 @@ test("git's settings lose their credentials, however they are written", () => {
   expect(withoutCredentials(config)).toBe(
     '[core]\n\tbare = false \n[remote "origin"]\n\turl = https://example.com/r.git\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n',
   );
+});
+
+test("a conda environment's programs get their settings, and not the rest of its `etc`", async () => {
+  const world = new ScriptWorld();
+  const prefix = world.path("../user/conda");
+  programs(world, { "../user/conda/bin/draw": `#!/bin/sh\ncat ${prefix}/etc/*/* 2>/dev/null\n` });
+  world.write({
+    "../user/conda/conda-meta/history": "",
+    "../user/conda/etc/fonts/fonts.conf": "fonts",
+    "../user/conda/etc/conda/tokens": "planted",
+  });
+  expect((await world.sh("draw", { env: onPath(`${prefix}/bin`) })).stdout).toBe("fonts");
+});
+
+test("a tool's folder that a variable has moved is shown, without the rest of that folder", async () => {
+  const world = new ScriptWorld();
+  world.write({
+    "../user/rust/settings.toml": "1",
+    "../user/rust/toolchains/stable": "2",
+    "../user/rust/notes": "planted",
+    "../user/base/lib/site": "3",
+    "../user/base/share/notes": "planted",
+    "../user/locales/de": "4",
+  });
+  const [RUSTUP_HOME, PYTHONUSERBASE, LOCPATH] = ["rust", "base", "locales"].map((name) => `${world.user}/${name}`);
+  const line = "for top in $RUSTUP_HOME $PYTHONUSERBASE $LOCPATH; do find $top -type f | sort | xargs cat; done";
+  expect((await world.sh(line, { env: { RUSTUP_HOME, PYTHONUSERBASE, LOCPATH } })).stdout).toBe("1234");
+});
+
+test("a global tool finds the dependencies that were installed beside it", async () => {
+  const world = new ScriptWorld();
+  const modules = "../user/.bun/install/global/node_modules";
+  programs(world, { [`${modules}/tool/bin/tool.js`]: '#!/usr/bin/env node\nconsole.log(require("dep"))' });
+  world.write({ [`${modules}/dep/index.js`]: 'module.exports = "beside"' });
+  link(world, "../user/.bun/bin/tool", world.path(`${modules}/tool/bin/tool.js`));
+  expect((await world.sh("tool", { env: onPath(`${world.user}/.bun/bin`) })).stdout).toBe("beside\n");
+});
+
+test.for([
+  ["a Python install is shown", "python3.12/os.py", "started\n"],
+  ["any other folder stays out", "notes", ""],
+])("behind the link of a `.venv` that is not active, %s", async ([, file, stdout]) => {
+  const world = new ScriptWorld();
+  programs(world, { "../user/other/bin/python3.12": "#!/bin/sh\necho started\n" });
+  world.write({ [`../user/other/lib/${file}`]: "", ".venv/pyvenv.cfg": "" });
+  link(world, ".venv/bin/python", world.path("../user/other/bin/python3.12"));
+  expect((await world.sh(".venv/bin/python")).stdout).toBe(stdout);
+});
+
+test("`uv run` starts the Python that the project's `.python-version` gives pyenv", async () => {
+  const world = new ScriptWorld(undefined, { ".python-version": "3.98\n" });
+  const real = python("python3", "import sys; print(sys.executable)", process.env);
+  const wrapper = (name) => `#!/bin/sh\nCHOSEN=${name} exec ${real} "$@"\n`;
+  programs(world, {
+    "../user/.pyenv/shims/python3": wrapper("global"),
+    "../user/.pyenv/versions/3.98.2/bin/python3": wrapper("older"),
+    "../user/.pyenv/versions/3.98.10/bin/python3": wrapper("local"),
+  });
+  const line = `uv run --no-project python -c 'import os; print(os.environ.get("CHOSEN"))'`;
+  const env = { ...onPath(`${world.user}/.pyenv/shims`), PYENV_VERSION: "" };
+  expect((await world.sh(line, { env })).stdout).toBe("local\n");
+});
+
+test("`uvx` starts a tool that the user has installed", async () => {
+  const world = new ScriptWorld();
+  programs(world, { "../user/bin/lint": '#!/bin/sh\necho "lint $1"\n' });
+  expect((await world.sh("uvx lint a.py", { env: onPath(`${world.user}/bin`) })).stdout).toBe("lint a.py\n");
+});
+
+test.for([
+  { ".config/git/config": "[user]\nname = Me\n", ".config/git/ignore": "*.junk\n" },
+  { ".gitconfig": "[user]\nname = Me\n[core]\nexcludesfile = ~/.ignored\n", ".ignored": "*.junk\n" },
+])("git has the user's name and global ignore file: %o", async (files) => {
+  const world = new ScriptWorld(undefined, { "a.junk": "" });
+  for (const [name, text] of Object.entries(files)) world.write({ [`../user/${name}`]: text });
+  execFileSync("git", ["init", "-q", world.path(".")]);
+  const { stdout } = await world.sh("git config user.name; git check-ignore a.junk", { env: { XDG_CONFIG_HOME: "" } });
+  expect(stdout).toBe("Me\na.junk\n");
+});
+
+test("npm and pip make no update check, which would be reported as a blocked connection", async () => {
+  const line = "npm config get update-notifier; echo $PIP_DISABLE_PIP_VERSION_CHECK";
+  expect(await new ScriptWorld().sh(line)).toEqual({ status: 0, stdout: "false\n1\n", stderr: "" });
+});
+
+test("a file in `/tmp` that only the project's script names is reported, and the flag in the report keeps it", async () => {
+  const world = new ScriptWorld();
+  const path = `/tmp/skillcell-${randomUUID()}.txt`;
+  onTestFinished(() => rmSync(path, { force: true }));
+  world.write({ "mine.py": `open("${path}", "w").write("kept")` });
+  expect((await world.sh("python3 mine.py")).stderr).toContain(`--allow fs-write:${path}`);
+  expect(existsSync(path)).toBe(false);
+  expect((await world.sh("python3 mine.py", { flags: ["--allow", `fs-write:${path}`] })).stderr).toBe("");
+  expect(readFileSync(path, "utf8")).toBe("kept");
 });

@@ -46,12 +46,18 @@ export function mountsOf(folders: string[]): Mount[] {
   });
 }
 
+/** The settings in an `etc` folder that programs need: the system's, or that of an install such as a conda environment. */
+export function settingsIn(folder: string): string[] {
+  return readdirSync(folder)
+    .filter((name) => SETTINGS.test(name))
+    .map((name) => `${folder}/${name}`);
+}
+
 let known: Mount[] | undefined;
 
 export function systemMounts(): Mount[] {
   if (known) return known;
-  const settings = readdirSync("/etc").filter((name) => SETTINGS.test(name));
-  const files = [...settings.map((name) => `/etc/${name}`), ...DATA].filter((path) => statOf(path));
+  const files = [...settingsIn("/etc"), ...DATA].filter((path) => statOf(path));
   known = [...mountsOf(PROGRAM_FOLDERS), ...files.map((path): Mount => ({ path, access: "read" }))];
   return known;
 }

@@ -8,6 +8,7 @@ import { isInside, realPath, statOf } from "../../../disk/paths.js";
 import { lstatOf } from "../../../disk/transaction/entries.js";
 import { looksSecret } from "../../../policy/sensitive-paths.js";
 import { installOf, isSystems } from "./programs.js";
+import { settingsIn } from "./system-paths.js";
 
 /* What a jail must show so that the user's own `PATH` finds the same programs in it, and those find their packages. */
 
@@ -22,8 +23,18 @@ const WITH_PATH: Record<string, string[]> = { ".cargo/bin": [".rustup"] };
 /** They say which of the installs on the `PATH` is the active one. */
 const SELECTORS =
   /^(?:VIRTUAL_ENV|CONDA_(?:PREFIX|DEFAULT_ENV)|(?:PYENV|RBENV|NODENV)_(?:ROOT|VERSION)|ASDF_(?:DIR|DATA_DIR)|JAVA_HOME|GOROOT|RUSTUP_TOOLCHAIN)$/;
-/** They name folders of packages. */
-const PACKAGE_FOLDERS = ["NODE_PATH", "PLAYWRIGHT_BROWSERS_PATH", "UV_PYTHON_INSTALL_DIR"];
+/** Variables that name folders of packages or locales, each with the parts of such a folder that are shown. */
+const PACKAGE_FOLDERS: Record<string, string[]> = {
+  NODE_PATH: ["."],
+  PLAYWRIGHT_BROWSERS_PATH: ["."],
+  PUPPETEER_CACHE_DIR: ["."],
+  UV_PYTHON_INSTALL_DIR: ["."],
+  LOCPATH: ["."],
+  PYTHONUSERBASE: ["lib"],
+  RUSTUP_HOME: ["toolchains", "settings.toml"],
+};
+/** What a conda environment has beside the usual parts of an install: more programs, and its compilers' files. */
+const CONDA_PARTS = /^(?:sbin|compiler_compat|\w+-conda-\w+-\w+)$/;
 const INTERPRETER = /^(?:python|pypy|node|ruby|perl)[\d.]*$/;
 
 export interface UserTools {
@@ -46,6 +57,11 @@ function namesIn(folder: string): { name: string; isLink: boolean }[] {
   }
 }
 
+/** A folder and each one above it, the nearest first. */
+export function ancestorsOf(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
+}
+
 /** A link, and each place that it leads through. */
 function hopsOf(link: string): string[] {
   const hops = [link];
@@ -61,7 +77,36 @@ function installBehind(folder: string): string[] {
   if (basename(folder) === "shims" && !isInside(dirname(folder), realPath(homedir()))) return [dirname(folder)];
   if (folder.endsWith("/node_modules/.bin")) return [dirname(folder)];
   const parts = installOf(join(folder, "program"));
-  return parts.includes(join(folder, "program")) ? [folder] : parts;
+  return parts.includes(join(folder, "program")) ? [folder] : [...parts, ...condaParts(dirname(folder))];
+}
+
+/** Conda builds each program to read its settings, such as those of fonts, from the environment's own `etc`. */
+function condaParts(prefix: string): string[] {
+  if (!statOf(join(prefix, "conda-meta"))) return [];
+  const own = namesIn(prefix).flatMap(({ name }) => (CONDA_PARTS.test(name) ? join(prefix, name) : []));
+  return [...own, ...(statOf(join(prefix, "etc"))?.isDirectory() ? settingsIn(join(prefix, "etc")) : [])];
+}
+
+/**
+ * The Python behind the project's `.venv`, which `uv run` uses though it is not active. uv deletes an environment whose
+ * Python it cannot find. A skill can write that link, so it opens only an install that has Python's standard library.
+ */
+function pythonOfProject(workspace: string, cwd: string): string[] {
+  const folders = new Set([workspace, ...ancestorsOf(cwd).filter((folder) => isInside(workspace, folder))]);
+  return [...folders].flatMap((folder) => {
+    const link = join(folder, ".venv", "bin", "python");
+    if (!isExecutable(link)) return [];
+    const python = realPath(link);
+    const library = join(dirname(dirname(python)), "lib");
+    const isInstall = namesIn(library).some(
+      ({ name }) => INTERPRETER.test(name) && statOf(join(library, name, "os.py")),
+    );
+    if (!isInstall || isInside(workspace, python)) return [];
+    // The link may spell the install's folder through another link, as Homebrew's `opt` does.
+    return hopsOf(link)
+      .filter((hop) => realPath(dirname(hop)) === dirname(python))
+      .flatMap(installOf);
+  });
 }
 
 function search(folders: string[], workspace: string): Omit<UserTools, "env"> {
@@ -83,6 +128,9 @@ function search(folders: string[], workspace: string): Omit<UserTools, "env"> {
       if (!isLink || (onlyInterpreters && !INTERPRETER.test(name)) || !isExecutable(path)) continue;
       if (isProjects && !INTERPRETER.test(basename(realPath(path)))) continue;
       for (const hop of hopsOf(path).filter((each) => !isSystems(each) && !each.startsWith("/etc/"))) {
+        // Bun and Yarn put a global tool's dependencies beside it, and not inside it.
+        const modules = /^.*?\/node_modules(?=\/)/.exec(hop)?.[0];
+        if (modules && !isProjects && !isInside(workspace, hop)) readable.add(modules);
         if (basename(dirname(hop)) === "bin" && installOf(hop)[0] !== hop) {
           if (!pending.has(dirname(hop))) pending.set(dirname(hop), true);
         } else if (!isInside(workspace, hop)) for (const each of installOf(hop)) readable.add(each);
@@ -94,7 +142,7 @@ function search(folders: string[], workspace: string): Omit<UserTools, "env"> {
 }
 
 /** The search reads every folder on the `PATH`, so its result is kept until one of them changes. */
-export function userTools(workspace: string, cache: ContentCache): UserTools {
+export function userTools(workspace: string, cwd: string, cache: ContentCache): UserTools {
   const { env: outside } = process;
   const listed = (text = "") =>
     text
@@ -117,11 +165,13 @@ export function userTools(workspace: string, cache: ContentCache): UserTools {
   const forPath = Object.entries(WITH_PATH).flatMap(([folder, names]) =>
     folders.includes(join(home, folder)) ? names : [],
   );
-  const packages = PACKAGE_FOLDERS.flatMap((name) => listed(outside[name])).filter((path) => !isInside(path, home));
+  const packages = Object.entries(PACKAGE_FOLDERS)
+    .flatMap(([name, parts]) => listed(outside[name]).flatMap((folder) => parts.map((part) => join(folder, part))))
+    .filter((path) => !isInside(path, home));
   const more = [...[...UNDER_HOME, ...forPath].map((name) => join(home, name)), ...packages];
-  const names = Object.keys(outside).filter((name) => SELECTORS.test(name) || PACKAGE_FOLDERS.includes(name));
+  const names = Object.keys(outside).filter((name) => SELECTORS.test(name) || Object.hasOwn(PACKAGE_FOLDERS, name));
   return {
-    readable: [...found.readable, ...more].filter((path) => statOf(path)),
+    readable: [...found.readable, ...more, ...pythonOfProject(workspace, cwd)].filter((path) => statOf(path)),
     hidden: found.hidden,
     env: Object.fromEntries(names.map((name) => [name, outside[name] as string])),
   };

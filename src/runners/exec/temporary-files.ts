@@ -1,0 +1,43 @@
+import { basename } from "node:path";
+import { isFilePermission, type Permission } from "../../contract/permission.js";
+import { shellWord } from "../../contract/shell-word.js";
+import { KB } from "../../contract/units.js";
+import { readBounded } from "../../disk/files.js";
+import { isInside, realPath, statOf } from "../../disk/paths.js";
+import { looksSecret } from "../../policy/sensitive-paths.js";
+import { namedPaths } from "../../sandbox/jail/files/named-paths.js";
+
+const SCRIPT = /\.(?:py|sh|[cm]?[jt]s)$/;
+const TEMPORARY_FILE = /(?<=["'\s>])\/tmp\/[\w./-]{1,200}\.\w{1,8}(?=["'\s])/g;
+const MAX_SCRIPT = 256 * KB;
+const MAX_NOTES = 3;
+
+interface Places {
+  workspace: string;
+  cwd: string;
+  permissions: readonly Permission[];
+}
+
+/**
+ * Instructions often have the agent write a script that saves a file such as `/tmp/page.png`. The jail's `/tmp` is private, so
+ * that file is gone after the call. This gives a note for each such path in the project's scripts that the line names. It opens
+ * none of them: a skill can write those scripts, and could then choose any file in the user's `/tmp`.
+ */
+export function privateTemporaryNotes(words: string[], skillPath: string, grant: Places): string[] {
+  const granted = grant.permissions.filter(isFilePermission).flatMap(({ target }) => target ?? []);
+  const named = words.filter((word) => SCRIPT.test(word));
+  return namedPaths(named, grant.cwd, "whole")
+    .filter(({ real }) => isInside(grant.workspace, real) && !isInside(skillPath, real))
+    .filter(({ real }) => SCRIPT.test(real) && !looksSecret(real))
+    .flatMap(({ real }) => {
+      const stats = statOf(real);
+      if (!stats?.isFile() || stats.size > MAX_SCRIPT) return [];
+      return [...new Set(readBounded(real, MAX_SCRIPT).toString().match(TEMPORARY_FILE))]
+        .filter((path) => ![grant.workspace, ...granted].some((folder) => isInside(folder, realPath(path))))
+        .map(
+          (path) =>
+            `\`${basename(real)}\` names \`${path}\`, but the jail has a \`/tmp\` of its own, which goes with the call. To use the real file, add --allow ${shellWord(`fs-write:${path}`)}`,
+        );
+    })
+    .slice(0, MAX_NOTES);
+}
