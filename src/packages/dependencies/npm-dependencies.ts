@@ -113,11 +113,10 @@ export function installDependencies(
   const key = sha256(JSON.stringify([Object.entries(dependencies).sort(), pins])).slice(0, 32);
   return installOnce(join(home, "dependencies", "npm", key), async (staging) => {
     if (!pins) return npm(["install"], dependencies, staging, signal);
-    const { checkInstalled, registryPins, wrongPins } = await import("./npm-pins.js");
-    const placed = Object.entries(registryPins(pins, wrongPins)).map(([path, one]) => [`node_modules/${path}`, one]);
-    const packages = { "": { dependencies }, ...Object.fromEntries(placed) };
+    const { checkInstalled, lockedPackages, registryPins, wrongPins } = await import("./npm-pins.js");
+    const packages = lockedPackages(dependencies, registryPins(pins, wrongPins));
     writeAtomically(join(staging, "package-lock.json"), JSON.stringify({ lockfileVersion: 3, packages }));
-    await npm(["ci", ...LOCKING], dependencies, staging, signal);
+    await npm(["ci", ...LOCKING], packages[""].dependencies, staging, signal);
     checkInstalled(staging);
   });
 }

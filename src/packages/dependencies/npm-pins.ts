@@ -58,6 +58,32 @@ export function registryPins(packages: Record<string, unknown>, refuse: (problem
   return Object.fromEntries(pins.sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
+/**
+ * The `packages` of a lock file that `npm ci` accepts as it is. npm asks the registry again about two kinds of dependency, and
+ * refuses the lock if the answer differs. So a tag such as `latest` becomes its pinned version. And an optional dependency with
+ * no pin is dropped: npm leaves one out of the lock if the registry lacks it, as a mirror may for other platforms.
+ */
+export function lockedPackages(dependencies: Record<string, string>, pins: Pins) {
+  const pinOf = (from: string, name: string): Package | undefined => {
+    const place = from === "." ? name : `${from}/node_modules/${name}`;
+    return Object.hasOwn(pins, place) ? pins[place] : from === "." ? undefined : pinOf(posix.dirname(from), name);
+  };
+  const settled = (from: string, edges: unknown, isOptional = false): Record<string, string> => {
+    const entries = Object.entries(edges ?? {}).flatMap(([name, spec]) => {
+      const pin = pinOf(from, name);
+      if (!pin) return isOptional ? [] : [[name, spec]];
+      const [, alias, range = ""] = SPEC.exec(String(spec)) ?? [];
+      return [[name, validRange(range, true) === null ? `${alias ? `npm:${alias}@` : ""}${pin.version}` : spec]];
+    });
+    return Object.fromEntries(entries);
+  };
+  const placed = Object.entries(pins).map(([place, one]): [string, Package] => {
+    const edges = EDGES.map((key) => [key, settled(place, one[key], key === "optionalDependencies")]);
+    return [`node_modules/${place}`, { ...one, ...Object.fromEntries(edges) }];
+  });
+  return { "": { dependencies: settled(".", dependencies) }, ...Object.fromEntries(placed) };
+}
+
 export function wrongPins(problem: string): SkillcellError {
   return new SkillcellError("integrity", `The skill's locked dependencies do not hold: ${problem}.`, {
     hint: "Restore `skillcell.lock` from version control, or lock them anew with `skillcell update`.",

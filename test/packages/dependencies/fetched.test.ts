@@ -1,8 +1,9 @@
+/** @module-tag real */
 import { chmodSync } from "node:fs";
 import { expect, test } from "vitest";
-import { findDeclarations, packageNames } from "../../src/packages/dependencies/declarations.js";
-import { locked, notes } from "../install/support.js";
-import { allNeed } from "../jail/jailed.js";
+import { findDeclarations, packageNames } from "../../../src/packages/dependencies/declarations.js";
+import { locked, notes } from "../../install/support.js";
+import { allNeed } from "../../support/jailed.js";
 import { npmRegistry, pythonIndex } from "./indexes.js";
 import { installed } from "./skills.js";
 

@@ -82,3 +82,28 @@ test("where nothing can be mounted, an import still finds its package", async ()
   const answer = await world.json(["run", "a", "--yes", "--unsandboxed"], { env: registry.env });
   expect(answer.output).toBe("1.0.0\n");
 });
+
+test("a locked package installs though the registry lacks one of its optional packages", async () => {
+  const registry = await npmRegistry();
+  registry.publish("here", "2.0.0");
+  const optionalDependencies = { here: "2.0.0", elsewhere: "2.0.0" };
+  registry.publish("dep", "1.0.0", { optionalDependencies }, { "index.js": 'export { default } from "here"' });
+  const files = { "package.json": { dependencies: { dep: "^1" } }, "a.mjs": PRINTS };
+  const { output } = await installed("exec", files, [], registry.env);
+  expect(await output("node $/a.mjs")).toBe("2.0.0");
+});
+
+test("a package that is declared by a tag stays at its locked version after the tag moves", async () => {
+  const registry = await npmRegistry();
+  registry.publish("inner", "1.0.0");
+  registry.publish(
+    "dep",
+    "1.0.0",
+    { dependencies: { inner: "latest" } },
+    { "index.js": 'export { default } from "inner"' },
+  );
+  const files = { "package.json": { dependencies: { dep: "latest" } }, "a.mjs": PRINTS };
+  const { output } = await installed("exec", files, [], registry.env);
+  for (const name of ["inner", "dep"]) registry.publish(name, "2.0.0");
+  expect(await output("node $/a.mjs")).toBe("1.0.0");
+});
