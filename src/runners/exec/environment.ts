@@ -54,6 +54,19 @@ export function gitSettings(): { config: string; readable: string[] } {
   return { config: `${config}[core]\n\texcludesFile = ${JSON.stringify(ignore)}\n`, readable: [ignore] };
 }
 
+/**
+ * Node 22 prints a warning at each start when it is told to use the jail's proxy. This file, which every Node in the jail
+ * preloads, drops only that warning. `--disable-warning` would do the same, but an older Node refuses to start with it.
+ */
+export const NODE_PRELOAD = {
+  path: "/etc/skillcell-preload.cjs",
+  text: `const { emit } = process;
+process.emit = function (name, warning) {
+  return name === "warning" && warning && warning.code === "UNDICI-EHPA" ? false : emit.apply(this, arguments);
+};
+`,
+};
+
 /** A home folder that lasts between calls. No other skill, workspace or caller shares it. */
 export function privateHome(home: string, skill: Skill, workspace: string, caller = ""): string {
   const folder = join(

@@ -14,7 +14,7 @@ import { userTools } from "../../sandbox/jail/files/user-tools.js";
 import { supervise } from "../../sandbox/jail/run-to-end.js";
 import { jailed, withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
-import { browserLaunchers, gitSettings, linkingCode, privateHome, variablesFor } from "./environment.js";
+import { browserLaunchers, gitSettings, linkingCode, NODE_PRELOAD, privateHome, variablesFor } from "./environment.js";
 import { providePackages } from "./packages.js";
 import type { Provision } from "./provision-types.js";
 import { connect, streamsFor } from "./streams.js";
@@ -57,6 +57,7 @@ async function requestFor(
   const linking = home && linkingCode(home, [...readable, ...aliases, ...granted, skill.path]);
   const replaced = hasMounts ? browserLaunchers() : new Map<string, string>();
   if (hasMounts && git.config !== "") replaced.set("/etc/gitconfig", git.config);
+  if (hasMounts) replaced.set(NODE_PRELOAD.path, NODE_PRELOAD.text);
   const extra: Mount[] = [
     ...(home ? [{ path: home, access: "write" as const, source: hasMounts ? home : undefined }] : []),
     ...aliases.map((path): Mount => ({ path, access: "link", target: skill.path })),
@@ -67,6 +68,7 @@ async function requestFor(
   const env = {
     ...{ ...own, ...provision.env, ...(home && { HOME: home }) },
     ...Object.fromEntries(lists.map((name) => [name, joined(own[name], provision.env[name])])),
+    ...(hasMounts && { NODE_OPTIONS: `--require=${NODE_PRELOAD.path} ${execution.env.NODE_OPTIONS ?? ""}`.trim() }),
     PATH: joined(...provision.bins, process.env.PATH || SYSTEM_PATH),
     ...(execution.traceparent && { TRACEPARENT: execution.traceparent }),
   };

@@ -208,3 +208,11 @@ test("a file in `/tmp` that only the project's script names is reported, and the
   expect((await world.sh("python3 mine.py", { flags: ["--allow", `fs-write:${path}`] })).stderr).toBe("");
   expect(readFileSync(path, "utf8")).toBe("kept");
 });
+
+test("Node 22 does not warn about the jail's proxy, and still prints a script's own warnings", async (context) => {
+  needs(context, "node22");
+  const node = execFileSync("node22", ["-p", "process.execPath"], { encoding: "utf8" }).trim();
+  const line = `node --no-deprecation -e 'process.emitWarning("own")'`;
+  const { stderr } = await new ScriptWorld().sh(line, { env: onPath(dirname(node)) });
+  expect(stderr.match(/Warning: .*/g)).toEqual(["Warning: own"]);
+});

@@ -31,7 +31,7 @@ const PACKAGE_FOLDERS: Record<string, string[]> = {
   UV_PYTHON_INSTALL_DIR: ["."],
   LOCPATH: ["."],
   PYTHONUSERBASE: ["lib"],
-  RUSTUP_HOME: ["toolchains", "settings.toml"],
+  RUSTUP_HOME: ["toolchains", "settings.toml", "update-hashes", "downloads", "tmp"],
 };
 /** What a conda environment has beside the usual parts of an install: more programs, and its compilers' files. */
 const CONDA_PARTS = /^(?:sbin|compiler_compat|\w+-conda-\w+-\w+)$/;
