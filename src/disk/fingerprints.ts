@@ -7,12 +7,19 @@ const CLOCK_TICK_MS = 20;
 const PATHS_FOR_EACH_CALL = 16;
 const REST_MS_FOR_EACH_PATH = 0.05;
 
-export function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
+/** The parts of a `stat` result that show a change. A whole result holds four dates, which makes thousands slow to keep. */
+export type Fingerprint = Pick<Stats, "ino" | "size" | "ctimeMs" | "mtimeMs" | "mode">;
+
+export function fingerprintOf({ ino, size, ctimeMs, mtimeMs, mode }: Stats): Fingerprint {
+  return { ino, size, ctimeMs, mtimeMs, mode };
+}
+
+export function sameFile(a: Fingerprint | undefined, b: Fingerprint | undefined): boolean {
   return a?.ino === b?.ino && a?.size === b?.size && a?.ctimeMs === b?.ctimeMs && a?.mtimeMs === b?.mtimeMs;
 }
 
 /** Whether the last change is old enough that another one would give the file a different time. */
-export function isSettled(stats: Stats, tickMs = CLOCK_TICK_MS, now = Date.now()): boolean {
+export function isSettled(stats: Fingerprint, tickMs = CLOCK_TICK_MS, now = Date.now()): boolean {
   return Math.abs(now - stats.ctimeMs) >= tickMs;
 }
 
@@ -39,14 +46,14 @@ export class CheckBatch {
 
 /** The `stat` results of files that were read, which show whether any has changed since. Add each path before reading it. */
 export class Fingerprints {
-  readonly #seen: [string, Stats | undefined][] = [];
+  readonly #seen: [string, Fingerprint | undefined][] = [];
   #isReliable = true;
   #restUntil = 0;
   #checkedIn: object | undefined;
 
   add(path: string): Stats | undefined {
     const stats = statOf(path);
-    this.#seen.push([path, stats]);
+    this.#seen.push([path, stats && fingerprintOf(stats)]);
     if (stats && !isSettled(stats)) this.#isReliable = false;
     return stats;
   }

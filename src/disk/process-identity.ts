@@ -5,7 +5,7 @@ import { systemCode } from "../contract/errors.js";
 /** A process's start time, if `/proc` has it. The time tells the process from a later one with the same id. */
 export function startTimeOf(pid: number): string | undefined {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
     return fields[0] === "Z" ? "ended" : fields[19];
   } catch {

@@ -7,7 +7,7 @@ let found: { descriptors: number[]; blank: number } | undefined;
 
 function isInheritable(descriptor: number): boolean {
   try {
-    const flags = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${descriptor}`, "latin1"))?.[1];
+    const flags = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${descriptor}`, "utf8"))?.[1];
     return (Number.parseInt(flags ?? "0", 8) & CLOSE_ON_EXEC) === 0;
   } catch (error) {
     // The descriptor that listed the folder is closed by now.

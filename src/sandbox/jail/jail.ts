@@ -60,6 +60,8 @@ export class Jail {
   readonly #pid: number | undefined;
   readonly #control: Socket;
   readonly #started: Promise<void>;
+  /** Settles once the sandbox can read its arguments to their end. It builds nothing before that. */
+  readonly #hasArguments: Promise<void>;
   readonly #isApart: boolean;
   readonly #hasOverlay: boolean;
   /** The sandbox's own processes, which were there before the program. */
@@ -97,7 +99,9 @@ export class Jail {
     const pipes = [...new Set([stdin, stdout, stderr, extra, control, account])];
     child.unref();
     for (const pipe of pipes) pipe.unref().on("error", () => pipe.destroy());
-    if (secretArgs !== undefined) extra.end(secretArgs);
+    this.#hasArguments = new Promise((resolve) =>
+      secretArgs === undefined ? resolve() : extra.on("close", resolve).end(secretArgs, resolve),
+    );
     [this.stdin, this.stdout, this.#control, this.#pid] = [stdin, stdout, control, child.pid];
     [this.stderr, this.#isApart, this.#hasOverlay] = [
       streams && stderr,
@@ -140,6 +144,7 @@ export class Jail {
     const timer = setTimeout(() => this.kill(), START_MS);
     const unwatch = cancellation.watch(() => this.kill());
     try {
+      await this.#hasArguments;
       meanwhile?.();
       await Promise.race([this.#started, this.gone]);
       cancellation.throwIfCancelled();

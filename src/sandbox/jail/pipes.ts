@@ -2,7 +2,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, constants, openSync } from "node:fs";
 import { Socket } from "node:net";
-import { createInterface } from "node:readline";
 import { systemCode } from "../../contract/errors.js";
 
 /*
@@ -36,14 +35,17 @@ async function restock(count: number): Promise<boolean> {
   let made = 0;
   try {
     await once(maker, "spawn");
-    const closed = once(maker, "close");
     // A shell that could not start all of its stages leaves the others waiting.
     maker.on("exit", () => maker.stdin.destroy());
-    for await (const id of createInterface(maker.stdout)) {
-      stock.push(openSync(`/proc/${id}/fd/5`, constants.O_RDONLY));
-      if (++made === count) maker.stdin.destroy();
+    // Each stage writes its whole line at once, so a chunk never ends within one.
+    for await (const lines of maker.stdout.setEncoding("utf8")) {
+      for (const id of (lines as string).trim().split("\n")) {
+        stock.push(openSync(`/proc/${id}/fd/5`, constants.O_RDONLY));
+        made++;
+      }
+      if (made === count) break;
     }
-    await closed;
+    maker.stdin.destroy();
   } catch (error) {
     maker.stdin?.destroy();
     if (systemCode(error) === undefined) throw error;

@@ -36,16 +36,16 @@ function fromProc(root: number): TreeProcess[] {
   const pids = new Set([root]);
   for (const pid of pids) {
     unlessGone(() => {
-      const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+      const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
       const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 18);
       const ticks = (at: number) => (Number(fields[at]) + Number(fields[at + 1])) * TICK_MS;
       const threads = fields[17] === "1" ? [String(pid)] : readdirSync(`/proc/${pid}/task`);
       for (const thread of threads) {
-        const children = unlessGone(() => readFileSync(`/proc/${pid}/task/${thread}/children`, "latin1"));
+        const children = unlessGone(() => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8"));
         for (const child of children?.match(/\d+/g) ?? []) pids.add(Number(child));
       }
       // Once a process's first thread has ended, only another thread shows its memory.
-      const status = readFileSync(`/proc/${pid}/task/${fields[0] === "Z" ? threads.at(-1) : pid}/status`, "latin1");
+      const status = readFileSync(`/proc/${pid}/task/${fields[0] === "Z" ? threads.at(-1) : pid}/status`, "utf8");
       const memory = sumKb(status, /^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)/gm);
       found.push({
         pid,
@@ -90,7 +90,7 @@ export function commandOf(pid: number): string {
 /** Memory with each shared page split among its sharers. It is slow to read, so it only confirms a high figure. */
 export function fairMemory({ pid, memory }: TreeProcess): number {
   try {
-    const rollup = readFileSync(`/proc/${pid}/smaps_rollup`, "latin1");
+    const rollup = readFileSync(`/proc/${pid}/smaps_rollup`, "utf8");
     return rollup.includes("Pss_Anon") ? sumKb(rollup, /^(?:Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+)/gm) : memory;
   } catch (error) {
     return systemCode(error) === "ENOENT" && HAS_PROC && !existsSync(`/proc/${pid}`) ? 0 : memory;

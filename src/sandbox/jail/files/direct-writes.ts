@@ -21,7 +21,7 @@ import {
 } from "../../../disk/transaction/entries.js";
 import type { TransactionStep } from "../../../disk/transaction/transaction.js";
 import { isEmpty } from "./placeholders.js";
-import { type Survey, TimeSlices } from "./survey.js";
+import { type ListedItem, type Survey, TimeSlices } from "./survey.js";
 
 /** A larger file is not copied before each call, and so cannot be restored. */
 const MAX_BACKUP_BYTES = 2 ** 30;
@@ -165,8 +165,8 @@ export class DirectWrites {
     const { survey, isThorough, placeholders } = this.#jail;
     const found: StagedChange[] = [];
     const slices = new TimeSlices();
-    const known = (item: Dirent): FileEntry => ({
-      kind: item.isDirectory() ? "folder" : item.isSymbolicLink() ? "link" : "file",
+    const known = (item: ListedItem): FileEntry => ({
+      kind: item.kind,
       mode: 0,
       size: 0,
       mtimeMs: 0,
@@ -177,18 +177,19 @@ export class DirectWrites {
       found.push({ path, before, after: entryOf(path, stats) });
       if (stats.isDirectory()) for (const { name } of listOpened(path, stats)) created(join(path, name));
     }
-    for (const [folder, { stats: then, items, at }] of survey.folders) {
+    for (const [folder, listed] of survey.folders) {
       if (slices.isDue) await slices.pause();
       const now = lstatOf(folder);
-      const isSame = sameFile(then, now) && isSettled(then, undefined, at);
+      const isSame = sameFile(listed.stats, now) && isSettled(listed.stats, undefined, listed.at);
       if (isSame && !isThorough) continue;
+      const items = listed.items();
       const before = new Map(items.map((item) => [item.name, item]));
       for (const { name } of isSame ? items : now?.isDirectory() ? listOpened(folder, now) : []) {
         const [path, item] = [join(folder, name), before.get(name)];
         const stats = item && lstatOf(path);
         if (!item || stats) before.delete(name);
         if (!item) created(path);
-        else if (!stats || (stats.isDirectory() && item.isDirectory())) continue;
+        else if (!stats || (stats.isDirectory() && item.kind === "folder")) continue;
         else if (stats.isDirectory()) created(path, known(item));
         else if (this.#isChanged(path, stats, item))
           found.push({ path, before: known(item), after: entryOf(path, stats) });
@@ -199,11 +200,10 @@ export class DirectWrites {
     return found;
   }
 
-  #isChanged(path: string, stats: Stats, item: Dirent): boolean {
+  #isChanged(path: string, stats: Stats, item: ListedItem): boolean {
     const target = this.#jail.survey.protectedLinks.get(path);
     if (target !== undefined) return entryOf(path, stats).target !== target;
-    return (
-      stats.isSymbolicLink() !== item.isSymbolicLink() || item.isDirectory() || stats.ctimeMs >= this.#startedMs - 1
-    );
+    const isOtherKind = stats.isSymbolicLink() !== (item.kind === "link") || item.kind === "folder";
+    return isOtherKind || stats.ctimeMs >= this.#startedMs - 1;
   }
 }

@@ -172,7 +172,7 @@ export class StagedWrites {
     const parent = dirname(path);
     const listed = this.#survey.folders.get(parent);
     if (!listed) return parent === path || this.#existed(parent) !== false ? undefined : false;
-    const names = this.#names.get(parent) ?? new Set(listed.items.map(({ name }) => name));
+    const names = this.#names.get(parent) ?? new Set(listed.items().map(({ name }) => name));
     this.#names.set(parent, names);
     return names.has(basename(path));
   }

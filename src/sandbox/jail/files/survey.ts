@@ -1,11 +1,12 @@
-import { type Dirent, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { type Dirent, readdirSync, readlinkSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../../contract/errors.js";
 import { isFilePermission } from "../../../contract/permission.js";
-import { Fingerprints } from "../../../disk/fingerprints.js";
+import { type Fingerprint, Fingerprints, fingerprintOf } from "../../../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
+import type { FileEntry } from "../../../disk/transaction/entries.js";
 import { forbids } from "../../../policy/coverage.js";
 import { isMasked } from "../../../policy/file-access.js";
 import type { Grant } from "../../../policy/grant.js";
@@ -39,10 +40,35 @@ export class TimeSlices {
   }
 }
 
+const KINDS = { f: "file", d: "folder", l: "link" } as const;
+
+export interface ListedItem {
+  name: string;
+  kind: FileEntry["kind"];
+}
+
+/** A folder as the survey saw it. Its items are packed into one string, since an object for each costs a large walk half its time. */
+export class ListedFolder {
+  readonly stats: Fingerprint;
+  readonly at = Date.now();
+  readonly #packed: string;
+
+  constructor(stats: Fingerprint, items: Dirent[]) {
+    const letterOf = (item: Dirent) => (item.isDirectory() ? "d" : item.isSymbolicLink() ? "l" : "f");
+    this.stats = stats;
+    this.#packed = items.map((item) => letterOf(item) + item.name).join("/");
+  }
+
+  items(): ListedItem[] {
+    const packed = this.#packed === "" ? [] : this.#packed.split("/");
+    return packed.map((each) => ({ name: each.slice(1), kind: KINDS[each[0] as keyof typeof KINDS] }));
+  }
+}
+
 /** What a walk of the granted folders found, just before a jail starts. */
 export interface Survey {
   /** Each folder that was listed, and when. Later changes are detected against this. */
-  folders: Map<string, { stats: Stats; items: Dirent[]; at: number }>;
+  folders: Map<string, ListedFolder>;
   /** Secrets, sockets and pipes, which lead to programs outside, and folders that could not be listed. */
   hidden: { path: string; isFolder: boolean }[];
   /** The topmost protected files and folders that exist. */
@@ -102,7 +128,7 @@ export async function surveyGrant(
       const stats = survey.fingerprints.add(folder);
       if (!stats?.isDirectory()) continue;
       const items = readdirSync(folder, { withFileTypes: true });
-      survey.folders.set(folder, { stats, items, at: Date.now() });
+      survey.folders.set(folder, new ListedFolder(fingerprintOf(stats), items));
       count += items.length;
       for (const item of items) {
         const { name } = item;
