@@ -15,7 +15,8 @@ export async function acceptCall(call: Call, authorized: Authorized): Promise<Ac
     parent?.nested.preventCaching();
     if (!call.mode.simulation) await obtainConfirmation(call, authorized);
   }
-  const accepted = call.advance({ ...authorized, charge: step?.begun ? undefined : chargeCaller(call, authorized) });
+  const charge = step?.begun ? undefined : chargeCaller(call, authorized);
+  const accepted = call.advance({ charge, ...authorized });
   if (!parent && options.writeAhead) call.recording.writeAhead();
   if (!parent) options.onAccepted?.(accepted);
   return accepted;

@@ -14,12 +14,12 @@ import { checkInput, copyInput } from "./values.js";
 export async function checkCall(call: Call, resolved: Resolved, work?: { input: unknown }): Promise<Authorized> {
   const { setup, resolution, target } = resolved;
   const verified = await setup.resolver.verify(resolution);
-  const stage = call.advance({ ...resolved, verified });
+  const stage = call.advance({ verified, ...resolved });
   checkTrusted(setup, verified, call.above?.verified);
   const input = work && (await checkWork(call, stage, work.input));
   const temporary = target.action === verified.exec ? acceptCommand(call, verified, input) : undefined;
   const authority = await authorize(call, stage, temporary);
-  return call.advance({ ...stage, input, authority });
+  return call.advance({ input, authority, ...stage });
 }
 
 /** Returns the checked input, with its defaults. */

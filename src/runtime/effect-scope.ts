@@ -76,7 +76,7 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
     },
   };
   const effects = new Effects(scope, { skill: run.skill, mode, observations: results?.observations, trail });
-  return call.advance({ ...accepted, effects, results, env, limits, cancellation });
+  return call.advance({ effects, results, env, limits, cancellation, ...accepted });
 }
 
 /** The variables that the skill gets. Their values are hidden in every record from here on. */

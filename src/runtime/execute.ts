@@ -20,7 +20,7 @@ export async function findCached(call: Call, { results, effects }: Ready): Promi
 export async function start(call: Call, ready: Ready): Promise<Started> {
   const slot = await call.host.admission.acquire(call.above?.slot ?? call.options.lender, call.cancellation);
   const deadline = Math.min(call.outerDeadline, performance.now() + ready.authority.limits.timeout);
-  return call.advance({ ...ready, hasStarted: true, slot, deadline });
+  return call.advance({ hasStarted: true, slot, deadline, ...ready });
 }
 
 /** Runs the program, checks its output and lands its changes to files. After a failure, the changes are held instead. */

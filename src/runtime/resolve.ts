@@ -39,7 +39,7 @@ export async function resolveForCaller(call: Call): Promise<Resolved> {
   const trial = isOnTrial ? await chooseVersion(call, setup, resolution) : undefined;
   if (trial && isUnprobed(trial.resolution))
     return identify(call, { account, ...withTarget(setup, await probe(call, setup, trial.resolution)) });
-  return identify(call, { account, ...withTarget(setup, trial?.resolution ?? resolution), canary: trial?.canary });
+  return identify(call, { account, canary: trial?.canary, ...withTarget(setup, trial?.resolution ?? resolution) });
 }
 
 /** Resolves a call that will be checked and not run, so no caller is charged and no canary is drawn. */
