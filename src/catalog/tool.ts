@@ -52,12 +52,25 @@ export function inputOf({ input: { wrapper } }: Pick<ToolSpec, "input">, args: u
   return wrapper && isRecord(args) && Object.hasOwn(args, wrapper) ? args[wrapper] : args;
 }
 
+/** Every kind is listed, so that a new one cannot pass as read-only. A request can delete as easily as read. */
+const TRAITS: Record<Permission["kind"], { changes?: true; isOutside?: true }> = {
+  "fs-read": {},
+  "secret-files": {},
+  "fs-write": { changes: true },
+  network: { changes: true, isOutside: true },
+  service: { changes: true, isOutside: true },
+  dns: { isOutside: true },
+  llm: { isOutside: true },
+  env: {},
+  secret: {},
+  exec: {},
+  skill: {},
+};
+
 /** MCP's tool annotations, derived from every permission that a call can reach. */
 export function hintsOf(
   permissions: Permission[],
 ): Record<"readOnlyHint" | "destructiveHint" | "openWorldHint", boolean> {
-  const has = (...kinds: Permission["kind"][]) => permissions.some(({ kind }) => kinds.includes(kind));
-  // A request can delete as easily as read, so the network counts as a change.
-  const changes = has("fs-write", "network", "service");
-  return { readOnlyHint: !changes, destructiveHint: changes, openWorldHint: has("network", "dns", "service", "llm") };
+  const has = (trait: "changes" | "isOutside") => permissions.some(({ kind }) => TRAITS[kind][trait]);
+  return { readOnlyHint: !has("changes"), destructiveHint: has("changes"), openWorldHint: has("isOutside") };
 }

@@ -94,7 +94,7 @@ export class DurableRun {
   }
 
   /** The arguments that name the run to a command. */
-  get words(): string {
+  get commandArguments(): string {
     return `${this.id} ${this.start.engine ?? ""}`.trim();
   }
 
@@ -182,7 +182,7 @@ export class DurableRun {
     history.flush();
     // A resumed run keeps its definition, so an expression that failed would fail again.
     const isNoHelp = failure.details.runId === this.id || failure.details.type === "expression";
-    const resume = `\`skillcell runs resume ${this.words}\` continues the run`;
+    const resume = `\`skillcell runs resume ${this.commandArguments}\` continues the run`;
     const show = `\`skillcell runs show ${this.id}\` leads to the step's own record`;
     const isLasting = failure.code === "skill_failed" && !failure.retryable;
     const next = isNoHelp ? "" : isLasting ? `${show}. Once the cause is gone, ${resume}.` : `${resume}.`;

@@ -57,11 +57,14 @@ export class ExecutionMode {
   readonly simulation: Simulation | undefined;
   readonly isDryRun: boolean;
   readonly isLive: boolean;
+  /** Whether a program's preview runs in its place: in a dry run, and in the replay of one. */
+  readonly isPreview: boolean;
 
   private constructor(isDryRun: boolean, simulation: Simulation | undefined) {
     this.planned = isDryRun ? [] : undefined;
     this.simulation = simulation;
     this.isDryRun = isDryRun;
+    this.isPreview = isDryRun || simulation?.run?.dryRun === true;
     this.isLive = !isDryRun && !simulation;
   }
 

@@ -19,6 +19,7 @@ import { runnerFor } from "../runners/runners.js";
 export interface VerifiedSkill {
   readonly skill: Skill;
   readonly snapshot: Snapshot;
+  /** The hashes of the project's files that the skill imports from outside its own folder, by path. */
   readonly borrowed: Subject["borrowed"];
   /** The packages that each entry point's files declare. */
   readonly implied: Map<Action, string[]>;

@@ -13,12 +13,12 @@ import type { Verified } from "./stages.js";
 
 /**
  * Asks the user once for all that the skill can do, and stores the approval. Returns the requests that this run may rely on.
- * `reached` has the requests of the skills that it calls, and `pending` those that no approval covers yet.
+ * `called` has the requests of the skills that it calls, and `pending` those that no approval covers yet.
  */
 export async function obtainApproval(
   call: Call,
   { setup, verified }: Verified,
-  reached: PermissionRequest[],
+  called: PermissionRequest[],
   pending: PermissionRequest[],
 ): Promise<PermissionRequest[]> {
   const { host, options, reference } = call;
@@ -27,7 +27,7 @@ export async function obtainApproval(
   const isChanged = verified.approval !== undefined;
   const draft = await draftApproval(setup, verified, { dev: verified.approval?.asks[0]?.identity === null });
   // `--allow skill:…` reaches further for one run. That is shown and approved for this run, and is not stored.
-  const shown = [...draft.asks, ...reached.filter((ask) => !draft.asks.some((each) => each.path === ask.path))];
+  const shown = [...draft.asks, ...called.filter((ask) => !draft.asks.some((each) => each.path === ask.path))];
   const abilities = requestsInWords(shown, host.workspace);
   if (
     options.approve &&

@@ -7,7 +7,7 @@ import { allowedSkill } from "../policy/skill-access.js";
 import { type AwaitedConfirmation, callIdOf, type ParkedCall, storeParked } from "../storage/parked-table.js";
 import { acceptCall } from "./accept.js";
 import { Call, type Position } from "./call.js";
-import { forClient, isRemote, settleCaller } from "./caller-checks.js";
+import { forClient, isFromNetwork, settleCaller } from "./caller-checks.js";
 import { judgeCanary } from "./canary.js";
 import { checkCall } from "./checks.js";
 import { openEffects } from "./effect-scope.js";
@@ -64,7 +64,7 @@ function resultOf(call: Call, outcome: { output: unknown } | { error: Failure })
     "error" in outcome ? { ok: false, error: outcome.error, run } : { ok: true, output: outcome.output, run };
   if (mode.planned) result.effects = privacy.hide(mode.planned);
   if (call.parent) return result;
-  if (tree.refused && !isRemote(call)) run.refused = privacy.hide(tree.refused);
+  if (tree.refused && !isFromNetwork(call)) run.refused = privacy.hide(tree.refused);
   return isRestricted(call.reached.account) ? ownResult(result) : result;
 }
 
@@ -83,7 +83,7 @@ function park(call: Call, input: unknown, awaited: AwaitedConfirmation, failure:
   } catch (error) {
     return toFailure(error);
   }
-  const words = tree.durable?.words ?? run.id;
+  const words = tree.durable?.commandArguments ?? run.id;
   // Once a run has waited before, its id alone no longer says which call is meant.
   const which = options.confirmed || options.resume ? ` --call ${callIdOf(parked)}` : "";
   return {

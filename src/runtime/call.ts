@@ -29,8 +29,8 @@ export interface Position {
 const NOT_BEGUN: Reached = {};
 
 /**
- * What is known of a call before any check: its id, its options and its place in a tree of calls. What the checks find is not
- * stored here. Each stage returns that as a value (`stages.ts`), and `advance` notes the latest one for the call's record.
+ * What is known of a call before any check: its id, its options and its place in a tree of calls. Each stage returns what it
+ * finds as a value (`stages.ts`). `advance` keeps the latest of those, for the call's record and for the calls that it makes.
  */
 export class Call {
   readonly host: Host;
@@ -112,6 +112,11 @@ export class Call {
   /** Where the call's relative paths start. It is the same at every depth. */
   get cwd(): string {
     return this.options.cwd ?? this.mode.simulation?.workspace ?? this.host.cwd;
+  }
+
+  /** The port on which the call waits for a debugger. Only the outermost call does. */
+  get inspectPort(): number | undefined {
+    return this.parent ? undefined : this.options.inspectPort;
   }
 
   /** Whether the call continues a workflow that had begun. */

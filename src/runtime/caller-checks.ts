@@ -11,7 +11,7 @@ const SERVING_TRANSPORTS = ["http", "mcp", "nats"];
 export const isServed = ({ options }: Call): boolean => SERVING_TRANSPORTS.includes(options.door ?? "");
 
 /** Whether the call came over the network. An MCP client on standard input is the user's own agent. */
-export const isRemote = (call: Call): boolean => isServed(call) && !call.options.isOnStdio;
+export const isFromNetwork = (call: Call): boolean => isServed(call) && !call.options.isOnStdio;
 
 /** Replaces a hint that mentions paths, or skills and actions that a caller may not be allowed to know of. */
 export function forClient(call: Call, failure: Failure): Failure {

@@ -1,7 +1,7 @@
 import { checkTrusted } from "../resolution/verify.js";
 import { authorize } from "./authorize.js";
 import type { Call } from "./call.js";
-import { acceptCommand } from "./exec.js";
+import { checkCommand } from "./exec.js";
 import type { Authorized, Resolved, Verified } from "./stages.js";
 import { checkInput, copyInput } from "./values.js";
 
@@ -17,7 +17,7 @@ export async function checkCall(call: Call, resolved: Resolved, work?: { input: 
   const stage = call.advance({ verified, ...resolved });
   checkTrusted(setup, verified, call.above?.verified);
   const input = work && (await checkWork(call, stage, work.input));
-  const temporary = target.action === verified.exec ? acceptCommand(call, verified, input) : undefined;
+  const temporary = target.action === verified.exec ? checkCommand(call, verified, input) : undefined;
   const authority = await authorize(call, stage, temporary);
   return call.advance({ input, authority, ...stage });
 }

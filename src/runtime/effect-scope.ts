@@ -5,7 +5,7 @@ import { Effects } from "../effects/effects.js";
 import { secretValues } from "../effects/net/secrets.js";
 import { baseMountsOf } from "../runners/jail-request.js";
 import type { Call } from "./call.js";
-import { isRemote } from "./caller-checks.js";
+import { isFromNetwork } from "./caller-checks.js";
 import { CallsModelUse } from "./model-use.js";
 import { jailFor } from "./prepare.js";
 import { skillOffers } from "./resolve.js";
@@ -24,7 +24,7 @@ export type CallNested = (
   timeoutMs?: number,
 ) => Promise<unknown>;
 
-/** Gives an accepted call its way to the world: its variables, its cached result, and the `Effects` that check each request. */
+/** Sets up what an accepted call works with: its variables, its cached result, and the `Effects` that check each request. */
 export function openEffects(call: Call, accepted: Accepted, callNested: CallNested): Ready {
   const { host, options, mode, run, log } = call;
   const { setup, target, verified, authority, input } = accepted;
@@ -59,7 +59,9 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
       locksFiles: () => target.action !== verified.exec && countDirectWriters(call) === 1,
     },
     blocked:
-      isRemote(call) || mode.simulation ? undefined : { input, refuse: (refusal: Refusal) => trail.refuse(refusal) },
+      isFromNetwork(call) || mode.simulation
+        ? undefined
+        : { input, refuse: (refusal: Refusal) => trail.refuse(refusal) },
     jailSetup: {
       jail: () => jailFor(call, verified, target.action),
       baseMounts: baseMountsOf(verified),
@@ -91,8 +93,8 @@ function environmentOf({ mode, host, recording }: Call, { target, authority }: A
 
 function resultCacheOf(call: Call, accepted: Accepted, env: Record<string, string>): ResultCache | undefined {
   const { cacheMs } = accepted.target.action;
-  const { caller, model, record, inspectPort } = call.options;
-  if (cacheMs === undefined || !call.mode.isLive || record || inspectPort !== undefined || call.isResumed)
+  const { caller, model, record } = call.options;
+  if (cacheMs === undefined || !call.mode.isLive || record || call.inspectPort !== undefined || call.isResumed)
     return undefined;
   const { key, reach, grant } = accepted.authority;
   const { config } = accepted.setup;

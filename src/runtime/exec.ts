@@ -12,7 +12,7 @@ import type { Resolution, Setup, Target } from "../resolution/resolver.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
 import { namedPaths } from "../sandbox/jail/files/named-paths.js";
 import type { Call } from "./call.js";
-import { isRemote } from "./caller-checks.js";
+import { isFromNetwork } from "./caller-checks.js";
 
 /* What the call path does for `exec` alone. Everything else about such a call is as for any other. */
 
@@ -38,7 +38,7 @@ export async function execTarget(call: Call, setup: Setup, named: Resolution): P
     throw new SkillcellError("not_found", `\`${contract.name}\` has no action \`${EXEC_ACTION}\`.`, {
       hint: "Only a `SKILL.md` that ships scripts has one.",
     });
-  if (isRemote(call) && !mayExec(call.reached.account, name)) {
+  if (isFromNetwork(call) && !mayExec(call.reached.account, name)) {
     throw new SkillcellError("permission_denied", `Only a caller that is given \`${name}\` by name may use it.`, {
       hint: `It runs any command. The operator can allow it with \`skillcell caller update <caller> --skills ${name}\`.`,
     });
@@ -73,11 +73,11 @@ function temporaryPaths(call: Call, { command, argv }: ExecInput): Permission[] 
 }
 
 /** Checks a command line and puts it on the record. Returns the permissions that it adds for this call. */
-export function acceptCommand(call: Call, { scripts }: VerifiedSkill, given: unknown): Permission[] {
+export function checkCommand(call: Call, { scripts }: VerifiedSkill, given: unknown): Permission[] {
   const input = given as ExecInput;
   checkExecInput(input);
   call.recording.trail.noteCommand(commandLineOf(input));
-  return scripts.length > 0 && !isRemote(call) ? temporaryPaths(call, input) : [];
+  return scripts.length > 0 && !isFromNetwork(call) ? temporaryPaths(call, input) : [];
 }
 
 /** A command that ends with a status of its own is a failed run, although its changes land as they would in a shell. */

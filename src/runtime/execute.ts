@@ -26,10 +26,10 @@ export async function start(call: Call, ready: Ready): Promise<Started> {
 /** Runs the program, checks its output and lands its changes to files. After a failure, the changes are held instead. */
 export async function executeAndCommit(call: Call, started: Started, program: Program): Promise<Copy> {
   const { setup, target, verified, authority, effects } = started;
-  const preview = call.mode.isDryRun ? program.preview : undefined;
+  const preview = call.mode.isPreview ? program.preview : undefined;
   try {
     const returned = await execute(call, started, preview ?? program);
-    if (preview) return { value: null, size: 4 };
+    if (preview) return { value: null, size: "null".length };
     const output = await checkOutput(setup.caches, call.host.contentCache, target, returned, authority.limits);
     const landing = commit(call, started, output.value);
     if (landing) await landing;
@@ -94,7 +94,7 @@ async function holdChanges(call: Call, { effects }: Started, error: unknown): Pr
 
 /** The host cannot see what a program reads, so the result of a program with any access to files is never reused. */
 function noteJailed(call: Call, { verified, authority, effects }: Started): void {
-  if (call.mode.simulation?.answer || inspectPortOf(call) !== undefined) {
+  if (call.mode.simulation?.answer || call.inspectPort !== undefined) {
     throw new SkillcellError(
       "incompatible",
       `\`${call.run.skill}\` runs in a jail, which has no journal and takes no debugger.`,
@@ -104,8 +104,6 @@ function noteJailed(call: Call, { verified, authority, effects }: Started): void
   if (isUnsandboxed(call, verified)) call.run.unsandboxed = true;
   if (call.run.unsandboxed || authority.grant.permissions.some(isFilePermission)) effects.files = "writes";
 }
-
-const inspectPortOf = ({ parent, options }: Call): number | undefined => (parent ? undefined : options.inspectPort);
 
 /** All that a runner gets of a call. The execution mode becomes plain settings here, so that no runner depends on it. */
 function executionOf(call: Call, started: Started, tape: Tape | undefined): Execution {
@@ -148,8 +146,8 @@ function executionOf(call: Call, started: Started, tape: Tape | undefined): Exec
       tape,
       playback: simulation?.playback,
       timeZone: simulation && (simulation.timeZone ?? "UTC"),
-      whileWaiting: recording.getAhead,
-      inspectPort: inspectPortOf(call),
+      whileWaiting: recording.hashInput,
+      inspectPort: call.inspectPort,
     },
     traffic: recording.trail.traffic,
     traceparent: call.traceparent,

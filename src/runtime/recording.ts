@@ -92,7 +92,7 @@ export class Recording {
   }
 
   /** Hashes the input. A cell calls this while it works, so that the hash adds no time to the call. */
-  readonly getAhead = (): void => {
+  readonly hashInput = (): void => {
     if (this.#input) this.#input.hash ??= this.hashOf(this.#input.value, this.#input.size);
   };
 
@@ -157,7 +157,7 @@ export class Recording {
     const { run, parent, options, mode, host, trace, privacy } = this.#call;
     const { redactor } = host.history;
     const { traceId, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
-    this.getAhead();
+    this.hashInput();
     const more = this.trail.details();
     const details: RunDetails = {
       traceId,

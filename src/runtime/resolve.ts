@@ -43,7 +43,7 @@ export async function resolveForCaller(call: Call): Promise<Resolved> {
 }
 
 /** Resolves a call that will be checked and not run, so no caller is charged and no canary is drawn. */
-export async function resolveCall(call: Call): Promise<Resolved> {
+export async function resolveForCheck(call: Call): Promise<Resolved> {
   const setup = call.above?.setup ?? (await call.host.setup());
   return identify(call, withTarget(setup, await lookUp(call, setup)));
 }
@@ -56,10 +56,10 @@ export async function resolveSkill(host: Host, reference: string, options: CallO
 }
 
 /** Describes a skill's entry points to a prompt's model. The skill is found just as a call from that prompt would find it. */
-export async function skillOffers(caller: Call, reference: string): Promise<SkillOffer[]> {
-  const call = new Call(caller.host, reference, caller.options, { parent: caller });
-  const unwatch = caller.cancellation.watch((reason) => call.cancellation.cancel(reason));
-  const resolution = await lookUp(call, caller.authorized.setup).finally(unwatch);
+export async function skillOffers(parent: Call, reference: string): Promise<SkillOffer[]> {
+  const call = new Call(parent.host, reference, parent.options, { parent });
+  const unwatch = parent.cancellation.watch((reason) => call.cancellation.cancel(reason));
+  const resolution = await lookUp(call, parent.authorized.setup).finally(unwatch);
   const { contract } = resolution.skill;
   const parsed = parseReference(reference);
   const [stem, range] = "path" in parsed ? [parsed.path, ""] : [parsed.name, parsed.range ? `@${parsed.range}` : ""];
@@ -78,9 +78,8 @@ async function lookUp(call: Call, setup: Setup): Promise<Resolution> {
     const { storedResolution } = await import("../durable/stored-resolution.js");
     return storedResolution(setup, call.host.approvals, options.resume.start, call.log);
   }
-  const caller = above?.resolution.skill;
   if (above) checkCalledPath(setup, above.resolution.skill, above.authority, reference);
-  const resolution = await setup.resolver.resolve(reference, caller ?? options.from);
+  const resolution = await setup.resolver.resolve(reference, above?.resolution.skill ?? options.from);
   return isUnprobed(resolution) ? probe(call, setup, resolution) : resolution;
 }
 
@@ -126,7 +125,10 @@ const isUnprobed = ({ skill }: Resolution): boolean => skill.contract.package?.i
 async function probe(call: Call, setup: Setup, resolution: Resolution): Promise<Resolution> {
   const { host, cancellation, reached } = call;
   const target = targetOf({ skill: resolution.skill });
-  const { verified } = await checkCall(call, { account: reached.account, setup, resolution, target });
+  // The probe's checks are not the call's own, so the call goes back to where it was.
+  const { verified } = await checkCall(call, { account: reached.account, setup, resolution, target }).finally(() =>
+    call.advance(reached),
+  );
   const { probePackage } = await import("../runners/process/npm-package.js");
   const contract = await probePackage({ ...verified, action: target.action }, host, {
     cancellation,

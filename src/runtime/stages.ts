@@ -13,6 +13,7 @@ import type { ResultCache } from "./result-cache.js";
 /*
  * The result of each stage of the call path. Each extends the one before, so a function's type says what has been checked.
  * A stage writes its new keys first, as in `{ verified, ...resolved }`, which V8 copies three times as fast as the other order.
+ * An earlier key would win in that order, so no stage reuses a name.
  */
 
 /** The reference has led to one entry point of one skill. */
@@ -43,7 +44,7 @@ export interface Accepted extends Authorized {
   readonly charge: Charge | undefined;
 }
 
-/** The call has its way to the world. No code of the skill has run yet. */
+/** The call has its variables, and the `Effects` that check its requests. No code of the skill has run yet. */
 export interface Ready extends Accepted {
   readonly effects: Effects;
   /** Set where the manifest's `cache` applies to the call. */

@@ -12,7 +12,7 @@ import {
   checkCall,
   createCall,
   type Host,
-  resolveCall,
+  resolveForCheck,
 } from "../runtime/index.js";
 import { checkFormat, type ScheduleRow, ScheduleTable } from "../storage/schedule-table.js";
 import { inZone, timetableOf } from "./timetable.js";
@@ -74,7 +74,7 @@ export async function planSchedule(
 ): Promise<{ name: string; plan: SchedulePlan; call: Call; authorized: Authorized }> {
   const { skill: reference, cron, catchUp = false } = wanted;
   const call = createCall(host, reference, options);
-  const resolved = await resolveCall(call);
+  const resolved = await resolveForCheck(call);
   const { resolution, target } = resolved;
   const name = (wanted.name ?? target.name.replace(":", "-")).normalize("NFC");
   const problem = nameProblem(name);

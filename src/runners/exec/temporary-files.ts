@@ -20,8 +20,8 @@ interface Places {
 
 /**
  * Instructions often have the agent write a script that saves a file such as `/tmp/page.png`. The jail's `/tmp` is private, so
- * that file is gone after the call. This gives a note for each such path in the project's scripts that the line names. It opens
- * none of them: a skill can write those scripts, and could then choose any file in the user's `/tmp`.
+ * that file is gone after the call. This gives a note for each such path in the project's scripts that the line names. It grants
+ * none of those paths: a skill can write those scripts, and could then choose any file in the user's `/tmp`.
  */
 export function privateTemporaryNotes(words: string[], skillPath: string, grant: Places): string[] {
   const granted = grant.permissions.filter(isFilePermission).flatMap(({ target }) => target ?? []);

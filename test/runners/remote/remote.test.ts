@@ -36,6 +36,8 @@ test("a JSON-RPC endpoint is a skill, held to its grant and limits", async () =>
     ok: true,
     effects: [{ type: "fetch" }],
   });
+  const dryRun = await world.json(["run", "far:add", "--yes", "--dry-run", "--record"]);
+  expect((await world.json(["runs", "replay", dryRun.run.id])).replay).toMatchObject({ same: true });
   expect((await world.error("far:add", {}, { ...YES, deny: ["network"] })).code).toBe("permission_denied");
   expect(server.requests).toEqual([]);
   expect(await world.output("far:add", { a: 1, b: 2 }, YES)).toBe(3);

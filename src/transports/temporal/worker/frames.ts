@@ -1,6 +1,13 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { isFreeToLoad } from "../../../resolution/called-paths.js";
-import { type Call, type CallOptions, checkCall, createFrame, type Host, resolveCall } from "../../../runtime/index.js";
+import {
+  type Call,
+  type CallOptions,
+  checkCall,
+  createFrame,
+  type Host,
+  resolveForCheck,
+} from "../../../runtime/index.js";
 import type { Frame, Pin, RunSettings } from "../messages.js";
 import { firstDifference, pinsOf } from "../pins.js";
 
@@ -19,7 +26,7 @@ export class CodeMismatch extends SkillcellError {
 }
 
 async function findPins(call: Call) {
-  const resolved = await resolveCall(call);
+  const resolved = await resolveForCheck(call);
   const { setup, resolution, target } = resolved;
   return { resolved, pins: await pinsOf(setup, await setup.resolver.verify(resolution), target) };
 }
@@ -44,7 +51,7 @@ export async function innermostOf(outermost: Call, frames: Frame[]): Promise<Cal
   let call = outermost;
   for (const { reference, id } of frames) {
     call = createFrame(call.host, reference, call.options, { parent: call, id });
-    await checkCall(call, await resolveCall(call));
+    await checkCall(call, await resolveForCheck(call));
   }
   return call;
 }
