@@ -2,7 +2,7 @@
 const LAYERS = [
   ["contract"],
   ["disk", "template"],
-  ["manifest", "policy", "storage"],
+  ["manifest", "policy", "storage", "analysis"],
   ["changes"],
   ["sandbox"],
   ["effects", "packages", "history", "callers", "workflow"],
@@ -10,7 +10,7 @@ const LAYERS = [
   ["resolution"],
   ["durable"],
   ["runtime"],
-  ["inspect", "delivery"],
+  ["inspect", "delivery", "review"],
   ["install", "runs"],
   ["schedule", "planner", "doctor", "authoring", "replay"],
   ["api"],

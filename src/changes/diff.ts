@@ -1,18 +1,14 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { structuredPatch } from "diff";
-import { formatSize, MB } from "../contract/units.js";
+import { formatSize } from "../contract/units.js";
 import { entryAt, type FileEntry, isSameEntry, lstatOf } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import { type ChangeSet, shownCopy } from "./change-sets.js";
+import { hunks, MAX_TEXT_BYTES } from "./hunks.js";
 import type { StagedChange } from "./stage.js";
 import { worthListing } from "./summary.js";
 import { netChanges } from "./undo-and-apply.js";
-
-const MAX_TEXT_BYTES = 4 * MB;
-/** Comparing two texts that share little is slow. After this long, one is shown as replacing the other. */
-const DIFF_MS = 2000;
 
 type Side = { text: string } | { note: string };
 
@@ -34,20 +30,6 @@ function newContentOf({ path, after, newAt, set }: StagedChange & { set: ChangeS
   if (set.state === "held") return newAt;
   const copy = shownCopy(set.folder, path);
   return lstatOf(copy) ? copy : isSameEntry(entryAt(path), after) ? path : undefined;
-}
-
-function hunks(before: string, after: string): string[] {
-  const found = structuredPatch("", "", before, after, "", "", { context: 3, timeout: DIFF_MS })?.hunks;
-  const marked = (text: string, sign: string) => text.split(/(?<=\n)/).map((line) => sign + line.replace(/\n$/, ""));
-  const [olds, news] = found ? [[], []] : [marked(before, "-"), marked(after, "+")];
-  const all = found ?? [
-    { oldStart: 1, oldLines: olds.length, newStart: 1, newLines: news.length, lines: [...olds, ...news] },
-  ];
-  const range = (start: number, count: number) => `${count === 0 ? start - 1 : start},${count}`;
-  return all.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-    `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
-    ...lines,
-  ]);
 }
 
 function fileDiff(change: StagedChange & { set: ChangeSet }): string[] {

@@ -52,6 +52,8 @@ const VALUES: Record<string, Words | ((host: Host) => Words | Promise<Words>)> =
   "key revoke": keys,
   "list --kind": KINDS,
   "list --scope": SCOPES,
+  "review --fail-on": ["blocking", "warning", "note", "none"],
+  "review --format": ["text", "json", "sarif"],
   "runs audit --format": ["jsonl", "csv"],
   "runs --skill": skillNames,
   runs,

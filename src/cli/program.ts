@@ -22,6 +22,7 @@ import { mcp } from "./commands/mcp.js";
 import { pack } from "./commands/pack.js";
 import { publish } from "./commands/publish.js";
 import { remove } from "./commands/remove.js";
+import { review } from "./commands/review.js";
 import { rollback } from "./commands/rollback.js";
 import { runsAudit } from "./commands/runs/audit.js";
 import { runsCancel } from "./commands/runs/cancel.js";
@@ -69,6 +70,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   types,
   exportCommand,
   add,
+  review,
   install,
   update,
   remove,

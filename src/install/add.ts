@@ -19,8 +19,12 @@ export interface SkillSelection {
   agent?: string[];
 }
 
-export async function listSource(installer: Installer, request: SourceRequest): Promise<SourceListing> {
-  const listing = await discoverIn(installer, request);
+export async function listSource(
+  installer: Installer,
+  request: SourceRequest,
+  how?: { keepsNamesakes: boolean },
+): Promise<SourceListing> {
+  const listing = await discoverIn(installer, request, how);
   if (listing.found.length === 0) contractOf(undefined, request.text);
   return listing;
 }

@@ -6,13 +6,33 @@ import { knownKey, maySign } from "../packages/signing/trust.js";
 import { lineageOf } from "../packages/sources/source.js";
 import { checkEngines } from "../runtime/index.js";
 import type { Candidate } from "./candidates.js";
+import { fromSource } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
+import { ageProblem, checkSourceAllowed, minimumAgeOf } from "./source-policy.js";
 
-/** Checks a version's signers and engines. Every command that installs or runs a fetched version calls this. */
-export async function checkAdmissible(
-  { setup, layout, dialogue }: Installer,
-  { name, signers, contract }: Candidate,
-): Promise<void> {
+/**
+ * Returns why a version is too young for the policy, if it is. A version that this home has installed here before is
+ * not checked again, so that a restore or a rollback needs no network.
+ */
+export async function tooYoung(installer: Installer, candidate: Candidate): Promise<SkillcellError | undefined> {
+  const { name, entry } = candidate;
+  const minimum = minimumAgeOf(installer.setup.config.policy, entry.resolved, installer.layout.base);
+  if (minimum === 0) return undefined;
+  const installed = installer.state.ledger.get(name);
+  const known = [installed?.entry, installed?.canary?.entry, ...(installed?.history ?? [])];
+  if (known.some((each) => each?.digest === entry.digest)) return undefined;
+  // Anyone can edit a lock file, so the time comes from the source, together with the bytes that it vouches for.
+  const fetched = candidate.releasedAt ? candidate : await fromSource(installer, name, entry);
+  return ageProblem(`\`${name}\` ${entry.version}`, await fetched.releasedAt?.(), minimum);
+}
+
+/** Checks a version's source, age, signers and engines. Every command that installs or runs a fetched version calls this. */
+export async function checkAdmissible(installer: Installer, candidate: Candidate): Promise<void> {
+  const { setup, layout, dialogue } = installer;
+  const { name, signers, contract, entry } = candidate;
+  checkSourceAllowed(setup.config.policy, entry.resolved, layout.base);
+  const problem = await tooYoung(installer, candidate);
+  if (problem) throw problem;
   checkSigners(name, signers, signersNeeded(layout.scope, setup.config.policy.requireSignature));
   const warnings = new Set<string | undefined>();
   for (const action of entryPoints(contract)) warnings.add(await checkEngines(action, declaresJail(action)));

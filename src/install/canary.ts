@@ -7,7 +7,7 @@ import { editConflict, folderStateOf, matchesEntry } from "./edits.js";
 import { fetchLocked, isSameVersion } from "./fetch-locked.js";
 import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
-import { review } from "./review.js";
+import { propose } from "./proposal.js";
 import { newerVersions } from "./update.js";
 
 /** Sends a share of calls to newer versions, which run from the store. The folders and the lock file do not change. */
@@ -18,7 +18,7 @@ export async function startCanary(
   margin: number,
 ): Promise<InstallOutcome> {
   const { state, layout } = installer;
-  const candidates = await newerVersions(installer, typed);
+  const { candidates, heldBack } = await newerVersions(installer, typed);
   const changes: InstallChange[] = [];
   for (const candidate of candidates) {
     const { name, entry } = candidate;
@@ -44,9 +44,9 @@ export async function startCanary(
     const copy = storedCopyOf(candidate, installer.installPath(name), layout.scope);
     changes.push({ kind: "canary", name, canary: { entry, copy, version: entry.version, share, margin, startedAt } });
   }
-  const { reviews, approvals } = await review(installer, candidates);
-  if (changes.length > 0) await commit(installer, { changes, approvals, keepsLock: true });
-  return { installed: reviews, removed: [] };
+  const { proposals, ...answers } = await propose(installer, candidates);
+  if (changes.length > 0) await commit(installer, { changes, ...answers, keepsLock: true });
+  return { installed: proposals, removed: [], heldBack };
 }
 
 /** Installs the exact version that ran as the canary, even if its source has a newer one. */

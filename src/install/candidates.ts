@@ -9,7 +9,7 @@ import { checkSignature } from "../packages/signing/signed-files.js";
 import type { Signer } from "../packages/signing/signers.js";
 import { contractOf, discover, type FoundSkill, missingEntries, readingOf } from "../packages/sources/discover.js";
 import { isLocal } from "../packages/sources/kinds.js";
-import { lineageOf, type Source, type SourceRequest } from "../packages/sources/source.js";
+import { lineageOf, type Source, type SourceRequest, type Tree } from "../packages/sources/source.js";
 import { TreeWalker } from "../packages/sources/tree.js";
 import { digestOfFiles, executablesOf, type FileMap } from "../packages/store/files.js";
 import type { Installer } from "./installer.js";
@@ -24,6 +24,8 @@ export interface Candidate {
   path: string;
   origin: string | undefined;
   signers: Signer[];
+  /** Asks the source when it released this version. Absent for a version that came from the store. */
+  releasedAt?(): Promise<number | undefined>;
 }
 
 /** An open source, and the skills that a request found in it. */
@@ -54,12 +56,16 @@ export function storedCopyOf({ name, entry, path, origin }: Candidate, installPa
   };
 }
 
-export async function discoverIn({ sources, layout }: Installer, request: SourceRequest): Promise<SourceListing> {
+export async function discoverIn(
+  { sources, layout }: Installer,
+  request: SourceRequest,
+  { keepsNamesakes = false } = {},
+): Promise<SourceListing> {
   const walker = await sources.open(request);
   const { type, location, asset } = request.source;
   const under = asset ? undefined : (request.source.path ?? (request.refAndPath && walker.tree.source.path));
   const top = type === "folder" ? resolve(layout.base, location) : undefined;
-  const found = await discover(walker, under || "", top);
+  const found = await discover(walker, under || "", top, keepsNamesakes);
   return { request, walker, found };
 }
 
@@ -71,7 +77,7 @@ async function fromRelease(
   source: Source,
   contract: Contract,
   missing: string,
-): Promise<[FileMap, Source]> {
+): Promise<[FileMap, Source, Tree]> {
   const { releaseArchives } = await import("../packages/sources/github-release.js");
   for (const tag of source.ref ? [source.ref, undefined] : [undefined]) {
     for await (const tree of releaseArchives(source, tag, installer.dialogue.signal)) {
@@ -80,7 +86,7 @@ async function fromRelease(
       // The latest release can replace a named branch or commit only if it has the same version.
       if (!built?.contract || (source.ref && !tag && built.contract.version !== contract.version)) continue;
       const [files] = (await walker.read([walker.list(built.path, installer.dialogue.warn)])) as [FileMap];
-      if (missingEntries(built.contract, files).length === 0) return [files, tree.source];
+      if (missingEntries(built.contract, files).length === 0) return [files, tree.source, tree];
     }
   }
   throw new SkillcellError("invalid_manifest", `\`${contract.name}\` lacks its entry \`${missing}\`.`, {
@@ -134,23 +140,25 @@ export async function candidatesFrom(
     const listed = lists[at] as FileMap;
     // Files that match the locked digest are kept whole, because a restore must reproduce that digest.
     const isWhole = source.type !== "folder" || (lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest);
-    const own: [FileMap, Source] = [
+    const own: [FileMap, Source, Tree] = [
       isWhole ? listed : await withoutSecrets(installer, listed),
       { ...source, ref: request.source.ref ?? source.ref, path },
+      walker.tree,
     ];
     const [missing] = missingEntries(contract, own[0]);
-    const [files, resolved] = missing === undefined ? own : await fromRelease(installer, own[1], contract, missing);
+    const [files, resolved, tree] =
+      missing === undefined ? own : await fromRelease(installer, own[1], contract, missing);
     const origin = publisher && originOf({ ...publisher, path });
-    candidates.push(
-      await candidateOf(
-        installer,
-        contract.name,
-        files,
-        { source: request.text, resolved },
-        origin,
-        missing === undefined ? contract : undefined,
-      ),
+    const known = missing === undefined ? contract : undefined;
+    const candidate = await candidateOf(
+      installer,
+      contract.name,
+      files,
+      { source: request.text, resolved },
+      origin,
+      known,
     );
+    candidates.push({ ...candidate, releasedAt: async () => tree.releasedAt?.() });
   }
   return candidates;
 }

@@ -6,6 +6,7 @@ import { formatLock, type LockEntry } from "../packages/locks/lock-file.js";
 import { readIfPresent } from "../packages/locks/records.js";
 import { writeFiles } from "../packages/store/files.js";
 import type { Approval } from "../policy/approvals.js";
+import type { Screening } from "./acceptance.js";
 import type { Candidate } from "./candidates.js";
 import { editConflict, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
 import { isSameVersion } from "./fetch-locked.js";
@@ -25,6 +26,8 @@ export type InstallChange = { name: string } & (
 export interface CommitPlan {
   changes: InstallChange[];
   approvals?: [name: string, approval: Approval][];
+  /** The reviews of the versions that are installed. Their acceptances are stored. */
+  screenings?: Screening[];
   keepsLock?: boolean;
 }
 
@@ -149,7 +152,7 @@ class Commit {
  */
 export async function commit(
   installer: Installer,
-  { changes, approvals = [], keepsLock }: CommitPlan,
+  { changes, approvals = [], screenings = [], keepsLock }: CommitPlan,
 ): Promise<string[]> {
   const { host, layout, dialogue, options } = installer;
   let [removed, revoked]: [string[], string[]] = [[], []];
@@ -162,8 +165,13 @@ export async function commit(
     const files = approvals.map(([name, each]) =>
       host.approvals.prepare(installer.installPath(name), each, options.scope !== "workspace"),
     );
+    // Two names may hold the same bytes, and so share one acceptance.
+    const accepted = new Map(
+      screenings.flatMap(({ acceptance }) => (acceptance ? [[acceptance.path, acceptance.text]] : [])),
+    );
     return [
       ...made.steps,
+      ...[...accepted].flatMap(([path, text]) => fileEdit(path, text)),
       ...files.flatMap(({ path, text }) => fileEdit(path, text)),
       ...fileEdit(layout.ledger, formatLedger(layout, made.state.ledger)),
       ...(keepsLock ? [] : fileEdit(layout.lock, formatLock(made.state.lock.skills), true)),

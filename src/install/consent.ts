@@ -1,11 +1,14 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { Changes } from "../packages/publishing/changes.js";
 import { type Signer, signersInWords } from "../packages/signing/signers.js";
+import { type FileChange, fileChangesInWords } from "../review/changes.js";
+import { type Finding, findingInWords } from "../review/finding.js";
+import { blockedError, type Screening, unansweredInWords } from "./acceptance.js";
 import { type AffectedAction, affectedInWords } from "./affected-actions.js";
 import type { Installer } from "./installer.js";
 
 /** One skill, as it is shown to the user for approval and in the command's report. */
-export interface Review {
+export interface Proposal {
   name: string;
   version: string;
   source: string;
@@ -16,9 +19,16 @@ export interface Review {
   permissions: string[];
   abilities: string[];
   signers: Signer[];
+  /** The review's blocking findings and warnings. */
+  findings?: Finding[];
   /** The version that this one replaces. */
   previous?: string;
   changes?: Partial<Changes> & {
+    files?: FileChange[];
+    /** The findings that the replaced version did not have. */
+    newFindings?: Finding[];
+    /** A unified diff of the files, with `--diff`. */
+    diff?: string;
     addedPackages?: string[];
     removedPackages?: string[];
     signers?: { before: string; after: string };
@@ -30,7 +40,7 @@ export interface Review {
   };
 }
 
-export function reviewInWords({ abilities, signers, changes = {} }: Review): string[] {
+export function proposalInWords({ abilities, signers, findings = [], changes = {} }: Proposal): string[] {
   const {
     addedPermissions = [],
     removedPermissions = [],
@@ -41,6 +51,8 @@ export function reviewInWords({ abilities, signers, changes = {} }: Review): str
   const packages = (label: string, list: string[] = []) => (list.length > 0 ? [`${label}: ${list.join(", ")}`] : []);
   return [
     `signer: ${changes.signers ? `was ${changes.signers.before}, and is now ` : ""}${signersInWords(signers)}`,
+    ...fileChangesInWords(changes.files ?? []),
+    ...(changes.newFindings?.map((finding) => `new ${findingInWords(finding)}`) ?? findings.map(findingInWords)),
     ...addedPermissions.map((permission) => `new permission: ${permission}`),
     ...removedPermissions.map((permission) => `dropped permission: ${permission}`),
     ...packages("new packages", changes.addedPackages),
@@ -53,14 +65,28 @@ export function reviewInWords({ abilities, signers, changes = {} }: Review): str
   ];
 }
 
-export async function obtainConsent({ options, dialogue }: Installer, asked: Review[]): Promise<void> {
-  if (asked.length === 0 || options.yes) return;
-  const points = asked.flatMap((review) =>
-    reviewInWords(review).map((line) => `${review.name} ${review.version}: ${line}`),
+/** Asks one question about the approvals and the findings that block. `--yes` answers only for the approvals. */
+export async function obtainConsent(
+  { options, dialogue }: Installer,
+  asked: Proposal[],
+  screenings: Screening[] = [],
+): Promise<void> {
+  const blocked = screenings.filter(({ unanswered }) => unanswered.length > 0);
+  if (blocked.length === 0 && (asked.length === 0 || options.yes)) return;
+  const points = asked.flatMap((proposal) =>
+    proposalInWords(proposal).map((line) => `${proposal.name} ${proposal.version}: ${line}`),
   );
+  const isShown = (name: string, finding: Finding) =>
+    asked.some((each) => each.name === name && (each.changes?.newFindings ?? each.findings)?.includes(finding));
+  const unshown = blocked.map((each) => ({
+    ...each,
+    unanswered: each.unanswered.filter((one) => !isShown(each.name, one)),
+  }));
   const where = options.scope === "workspace" ? "in this workspace" : "for every workspace";
-  const names = asked.map(({ name }) => `\`${name}\``).join(", ");
-  if (await dialogue.confirm?.(`To install ${names}:`, points, `Install and approve ${where}?`)) return;
+  const names = [...new Set([...asked, ...blocked].map(({ name }) => `\`${name}\``))].join(", ");
+  const question = `${blocked.length > 0 ? "Accept the findings, install" : "Install"} and approve ${where}?`;
+  if (await dialogue.confirm?.(`To install ${names}:`, [...points, ...unansweredInWords(unshown)], question)) return;
+  if (blocked.length > 0) throw blockedError(blocked);
   throw new SkillcellError(
     "approval_required",
     `Installing ${names} needs approval.\n${points.map((line) => `  ${line}`).join("\n")}`,

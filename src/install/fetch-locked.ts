@@ -89,8 +89,10 @@ async function findSameSkill(
 
 /** Returns exactly the version that an entry locks, from the store or else from its source. */
 export async function fetchLocked(installer: Installer, name: string, entry: LockEntry): Promise<Candidate> {
-  const stored = await fromStore(installer, name, entry);
-  if (stored) return stored;
+  return (await fromStore(installer, name, entry)) ?? fromSource(installer, name, entry);
+}
+
+export async function fromSource(installer: Installer, name: string, entry: LockEntry): Promise<Candidate> {
   const fetched = await fetchSameSkill(installer, name, entry, entry.resolved, entry.digest);
   if (isLocked(fetched, entry))
     return { ...fetched, files: withExecutables(fetched.files, entry.executables), name, entry };

@@ -1,4 +1,5 @@
 import { readFolderFiles } from "../packages/store/store.js";
+import { findingsOf, screenAll } from "./acceptance.js";
 import { foundNamed, listSource } from "./add.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidatesFrom, renamed } from "./candidates.js";
@@ -56,6 +57,13 @@ export async function importSkillsLock(installer: Installer, path: string): Prom
     }),
   );
   await checkNothingLost(installer, changes);
-  await commit(installer, { changes });
-  return candidates.map(({ name, entry: { version, digest } }) => ({ name, version, digest, isWritten: true }));
+  const screenings = await screenAll(installer, candidates);
+  await commit(installer, { changes, screenings });
+  return candidates.map(({ name, entry: { version, digest } }) => ({
+    name,
+    version,
+    digest,
+    isWritten: true,
+    findings: findingsOf(screenings, name),
+  }));
 }

@@ -1,26 +1,30 @@
+import type { Finding } from "../review/finding.js";
 import { checkAdmissible, checkStillSigned } from "./admission.js";
 import type { Candidate } from "./candidates.js";
 import { checkNothingLost, commit, type InstallChange } from "./commit.js";
-import type { Review } from "./consent.js";
+import type { Proposal } from "./consent.js";
 import type { Installer } from "./installer.js";
+import { propose } from "./proposal.js";
 import { deletePrivateHomes } from "./remove.js";
-import { review } from "./review.js";
 import { withUsed } from "./uses.js";
 
 /*
  * Each command (`add.ts`, `update.ts`, `rollback.ts`, `canary.ts`) chooses candidates: versions that are fetched,
  * checked against their signatures and put in the store. `install` then takes these steps:
  * 1. `uses.ts` adds the skills that the candidates use, and pins their packages.
- * 2. `admission.ts` checks signers and engines.
- * 3. `review.ts` works out what each version could do, and asks the user about anything new.
+ * 2. `admission.ts` checks sources, ages, signers and engines.
+ * 3. `proposal.ts` reviews each version, works out what it could do, and asks the user about anything new.
  * 4. `commit.ts` changes folders, links, approvals, ledger and lock file in one transaction.
  *
- * Only the last step holds a lock. `restore.ts` and `import.ts` skip the review, because they approve nothing.
+ * Only the last step holds a lock. `restore.ts` and `import.ts` approve nothing, so of step 3 they take only the
+ * review (`acceptance.ts`).
  */
 
 export interface InstallOutcome {
-  installed: Review[];
+  installed: Proposal[];
   removed: string[];
+  /** The skills whose newer version is too young for the policy. */
+  heldBack?: string[];
 }
 
 export interface Restored {
@@ -29,6 +33,8 @@ export interface Restored {
   digest: string;
   /** False if the skill's folder already matched the lock file. */
   isWritten: boolean;
+  /** The review's blocking findings and warnings. */
+  findings: Finding[];
 }
 
 /** Installs some versions. `how` marks a version that was here before, whose signers need no new check. */
@@ -53,8 +59,9 @@ export async function install(
     }),
   );
   await checkNothingLost(installer, changes);
-  const { reviews, approvals } = await review(installer, candidates, how !== undefined);
-  const removed = await commit(installer, { changes, approvals });
+  const { proposals, ...answers } = await propose(installer, candidates, how !== undefined);
+  if (installer.options.dryRun) return { installed: proposals, removed: [] };
+  const removed = await commit(installer, { changes, ...answers });
   deletePrivateHomes(installer, removed);
-  return { installed: reviews, removed };
+  return { installed: proposals, removed };
 }

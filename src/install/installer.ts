@@ -10,18 +10,22 @@ import { type Ledger, readLedger } from "../packages/locks/ledger.js";
 import { type Lock, type LockEntry, readLock } from "../packages/locks/lock-file.js";
 import type { FoundSkill } from "../packages/sources/discover.js";
 import { kindOfSource } from "../packages/sources/kinds.js";
-import type { FetchContext, SourceRequest } from "../packages/sources/source.js";
+import type { FetchContext, Source, SourceRequest } from "../packages/sources/source.js";
 import { TreeWalker } from "../packages/sources/tree.js";
 import { Store } from "../packages/store/store.js";
+import type { Policy } from "../policy/config.js";
 import type { Setup } from "../resolution/resolver.js";
 import type { Host } from "../runtime/index.js";
 import { checkWithinWorkspace } from "./links.js";
+import { checkSourceAllowed, minimumAgeOf } from "./source-policy.js";
 
 /** How an install talks to the user. `confirm` and `choose` are absent when nobody can answer. */
 export interface Dialogue {
   signal: AbortSignal;
   warn(message: string): void;
   confirm?(heading: string, points: string[], question: string): Promise<boolean>;
+  /** Shows a diff before any question about it. */
+  showDiff?(diff: string): void;
   choose?(found: FoundSkill[]): Promise<string[]>;
 }
 
@@ -32,6 +36,14 @@ interface InstallOptions {
   force?: boolean;
   /** Accepts a new version that has lost its trusted signature. */
   allowUnsigned?: boolean;
+  /** The rules whose findings do not block, each as `<rule>` or `<skill>:<rule>`. */
+  accept?: string[];
+  /** Reports each replaced version's diff. */
+  diff?: boolean;
+  /** Reports what would be installed, and neither asks nor changes anything. */
+  dryRun?: boolean;
+  /** The command only looks at sources, so the policy on what may be installed does not apply. */
+  onlyReads?: boolean;
 }
 
 /** A scope's lock file and ledger, as read at one moment. */
@@ -64,20 +76,32 @@ export class InstallState {
 /** The sources that one command has open. Each is fetched once, however many skills come from it. */
 class OpenSources {
   readonly context: FetchContext;
+  readonly #policy: Policy | undefined;
   readonly #open = new Map<string, Promise<TreeWalker>>();
 
-  constructor(context: FetchContext) {
+  constructor(context: FetchContext, policy: Policy | undefined) {
     this.context = context;
+    this.#policy = policy;
   }
 
-  open(request: SourceRequest): Promise<TreeWalker> {
+  /** Applies the policy before the fetch, so that a source which it refuses is never contacted. */
+  #contextFor(source: Source): FetchContext {
+    if (!this.#policy) return this.context;
+    checkSourceAllowed(this.#policy, source, this.context.base);
+    const age = minimumAgeOf(this.#policy, source, this.context.base);
+    const releasedBefore = age > 0 ? Date.now() - age : undefined;
+    return { ...this.context, releasedBefore, needsOwnCommit: this.#policy.sourceLists.length > 0 };
+  }
+
+  async open(request: SourceRequest): Promise<TreeWalker> {
     this.context.signal.throwIfAborted();
+    const context = this.#contextFor(request.source);
     const { type, location, ref, registry, commit, release, asset } = request.source;
     const key = JSON.stringify([type, location, registry, commit ?? release ?? ref, asset, request.refAndPath]);
     const opening =
       this.#open.get(key) ??
       kindOfSource(request.source)
-        .open(request, this.context)
+        .open(request, context)
         .then((tree) => new TreeWalker(tree));
     this.#open.set(key, opening);
     return opening;
@@ -109,13 +133,16 @@ export class Installer {
     this.layout = installLayouts(host)[options.scope];
     const { root, lock, base } = this.layout;
     const outputs = [root, lock, host.home];
-    this.sources = new OpenSources({
-      home: host.home,
-      base,
-      outputs,
-      signal: dialogue.signal,
-      canAsk: !!dialogue.confirm,
-    });
+    this.sources = new OpenSources(
+      {
+        home: host.home,
+        base,
+        outputs,
+        signal: dialogue.signal,
+        canAsk: !!dialogue.confirm,
+      },
+      options.onlyReads ? undefined : setup.config.policy,
+    );
     this.store = new Store(host.home);
   }
 

@@ -4,6 +4,7 @@ import type { LockEntry } from "../packages/locks/lock-file.js";
 import { editedError } from "../packages/provenance.js";
 import { withExecutables } from "../packages/store/files.js";
 import { readFolderFiles } from "../packages/store/store.js";
+import { findingsOf, screenAll } from "./acceptance.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidateOf } from "./candidates.js";
 import { checkNothingLost, commit, type InstallChange } from "./commit.js";
@@ -74,7 +75,7 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
     });
   }
   if (isFrozen && state.lock.state === "merged") throw drift("The lock file has the marks of a merge.");
-  const [candidates, restored]: [Candidate[], Restored[]] = [[], []];
+  const [candidates, restored]: [Candidate[], Omit<Restored, "findings">[]] = [[], []];
   for (const [name, entry] of state.lock.skills) {
     const onDisk = folderStateOf(installer, name);
     if (isFrozen && !isUnedited(onDisk, state, name)) {
@@ -94,6 +95,7 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
   const changes = candidates.map((candidate): InstallChange => ({ kind: "put", name: candidate.name, candidate }));
   const hasNewPins = candidates.some(({ name, entry }) => entry !== state.lock.skills.get(name));
   await checkNothingLost(installer, changes);
-  await commit(installer, { changes, keepsLock: state.lock.state === "whole" && !hasNewPins });
-  return restored;
+  const screenings = await screenAll(installer, candidates);
+  await commit(installer, { changes, screenings, keepsLock: state.lock.state === "whole" && !hasNewPins });
+  return restored.map((each) => ({ ...each, findings: findingsOf(screenings, each.name) }));
 }

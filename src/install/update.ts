@@ -1,10 +1,12 @@
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
+import { tooYoung } from "./admission.js";
 import type { Candidate } from "./candidates.js";
 import { packagesBeyond } from "./dependencies.js";
 import { fetchLatest, isSameVersion } from "./fetch-locked.js";
 import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
+import { minimumAgeOf } from "./source-policy.js";
 
 interface Outdated {
   name: string;
@@ -17,23 +19,48 @@ interface Outdated {
   latest: string;
 }
 
-/** The newer versions of some installed skills, or of all. */
-export async function newerVersions(installer: Installer, typed: string[]): Promise<Candidate[]> {
-  const { state } = installer;
+/** Under a minimum age, the newest version that is old enough may be older than the one that is installed. */
+async function isDowngrade(
+  { setup, layout }: Installer,
+  { resolved: next }: LockEntry,
+  { resolved: now }: LockEntry,
+): Promise<boolean> {
+  if (next.type !== "npm" || !next.release || !now.release) return false;
+  if (minimumAgeOf(setup.config.policy, next, layout.base) === 0) return false;
+  return (await import("semver/functions/lt.js")).default(next.release, now.release);
+}
+
+/**
+ * The newer versions of some installed skills, or of all. Among all, one that is too young for the policy is held back,
+ * because a busy source would otherwise stop every update.
+ */
+export async function newerVersions(
+  installer: Installer,
+  typed: string[],
+): Promise<{ candidates: Candidate[]; heldBack?: string[] }> {
+  const { state, dialogue } = installer;
   const names =
     typed.length > 0 ? await Promise.all(typed.map((name) => installer.installedName(name))) : state.lock.skills.keys();
-  const newer: Candidate[] = [];
+  const [candidates, heldBack]: [Candidate[], string[]] = [[], []];
   for (const name of new Set(names)) {
     const entry = state.entry(name) as LockEntry;
     const latest = await fetchLatest(installer, name, entry);
-    if (!isSameVersion(latest.entry, entry)) newer.push(latest);
+    if (isSameVersion(latest.entry, entry) || (await isDowngrade(installer, latest.entry, entry))) continue;
+    const problem = typed.length === 0 ? await tooYoung(installer, latest) : undefined;
+    if (problem) {
+      dialogue.warn(problem.message);
+      heldBack.push(name);
+    } else candidates.push(latest);
   }
-  return newer;
+  return { candidates, heldBack: heldBack.length > 0 ? heldBack : undefined };
 }
 
 export async function update(installer: Installer, typed: string[]): Promise<InstallOutcome> {
-  const newer = await newerVersions(installer, typed);
-  return newer.length > 0 ? install(installer, newer) : { installed: [], removed: [] };
+  const { candidates, heldBack } = await newerVersions(installer, typed);
+  return {
+    ...(candidates.length > 0 ? await install(installer, candidates) : { installed: [], removed: [] }),
+    heldBack,
+  };
 }
 
 function labelOf(entry: LockEntry, current: LockEntry): string {
@@ -51,9 +78,13 @@ export async function outdated(
   const found: Awaited<ReturnType<typeof outdated>> = { outdated: [], failures: [] };
   for (const [name, entry] of installer.state.lock.skills) {
     try {
-      const wanted = (await fetchLatest(installer, name, entry)).entry;
+      const newest = async (ref?: string) => {
+        const fetched = (await fetchLatest(installer, name, entry, ref)).entry;
+        return (await isDowngrade(installer, fetched, entry)) ? entry : fetched;
+      };
+      const wanted = await newest();
       const hasRange = entry.resolved.type === "npm" && entry.resolved.ref !== undefined;
-      const latest = hasRange ? (await fetchLatest(installer, name, entry, "latest")).entry : wanted;
+      const latest = hasRange ? await newest("latest") : wanted;
       if (isSameVersion(wanted, entry) && isSameVersion(latest, entry)) continue;
       const versions = {
         current: labelOf(entry, entry),

@@ -53,6 +53,13 @@ const email = mapping({
   perHour: z.int().positive().max(100_000),
 }).required({ smtp: true, from: true, recipients: true });
 
+const sourcePatterns = z.array(
+  text.regex(
+    /^(?:[./~].*|[A-Za-z]:[\\/].*|file:\/\/\/(?:[^%]|%20)*|(?!file:|.*\*\*)[\w@*][^\s#?]*)$/,
+    "It must be like `owner/repo`, `git.example.com/team`, `npm:@scope/*` or `./folder`, with no ref and no `**`.",
+  ),
+);
+
 const narrowing = {
   paths: texts,
   disabled: texts,
@@ -61,6 +68,10 @@ const narrowing = {
     allowedOrigins: origins,
     limits: limitsShape,
     requireSignature: z.boolean(),
+    allowedSources: sourcePatterns,
+    minimumReleaseAge: duration,
+    minimumReleaseAgeExclude: sourcePatterns,
+    blockOn: z.enum(["blocking", "warning"]),
   }),
   skills: z.array(mapping({ path: text, enabled: z.boolean(), name: text }).required({ path: true })),
   sandbox: mapping({

@@ -10,12 +10,18 @@ import type { Fingerprints } from "../disk/fingerprints.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import type { ConfigKeys, ConfigReading } from "./config-shape.js";
 
-interface Policy {
+export interface Policy {
   deny: Permission[];
   /** An origin must be in every one of these lists. */
   originLists: OriginPattern[][];
   ceilings: Partial<Limits>;
   requireSignature: boolean;
+  /** A skill's source must match a pattern in every one of these lists. */
+  sourceLists: string[][];
+  /** Each file's minimum age in milliseconds. A file's exceptions apply only to its own age. */
+  releaseAges: { age: number; except: string[] }[];
+  /** The least severity of a review's finding that stops an install. */
+  blockOn: "blocking" | "warning";
 }
 
 /** The user's settings, narrowed by the workspace's. */
@@ -61,7 +67,24 @@ function narrow(policy: Policy, { policy: more = {}, sandbox = {} }: ConfigKeys)
     originLists: more.allowedOrigins ? [...policy.originLists, more.allowedOrigins] : policy.originLists,
     ceilings: lowerLimits(lowerLimits(policy.ceilings, more.limits ?? {}), memory),
     requireSignature: policy.requireSignature || more.requireSignature === true,
+    sourceLists: more.allowedSources ? [...policy.sourceLists, more.allowedSources] : policy.sourceLists,
+    releaseAges: more.minimumReleaseAge
+      ? [...policy.releaseAges, { age: more.minimumReleaseAge, except: more.minimumReleaseAgeExclude ?? [] }]
+      : policy.releaseAges,
+    blockOn: more.blockOn === "warning" ? "warning" : policy.blockOn,
   };
+}
+
+/** A path among the patterns of sources starts at the folder of the file that lists it. */
+function withAbsoluteSources(keys: ConfigKeys, folder: string): ConfigKeys {
+  const absolute = (patterns?: string[]) =>
+    patterns?.map((pattern) => (/^(?:\.\.?|~)(?:[\\/]|$)/.test(pattern) ? absolutePath(folder, pattern) : pattern));
+  const { allowedSources, minimumReleaseAgeExclude } = keys.policy ?? {};
+  const sources = {
+    allowedSources: absolute(allowedSources),
+    minimumReleaseAgeExclude: absolute(minimumReleaseAgeExclude),
+  };
+  return { ...keys, policy: { ...keys.policy, ...sources } };
 }
 
 /** Only the keys of an enclosing folder's file that narrow. The paths in them start at that folder. */
@@ -89,7 +112,7 @@ export async function loadConfig(
     const parse = async () => (await import("./config-shape.js")).readConfigText(path, text, owner);
     const { keys, ...rest } = await cache.remember(["config", path, owner, text], parse);
     if (!keys) throw problemError("invalid_config", rest.errors);
-    return { keys, ...rest };
+    return { keys: withAbsoluteSources(keys, dirname(path)), ...rest };
   }
 
   const file = places.config ?? join(places.home, "config.yaml");
@@ -112,7 +135,15 @@ export async function loadConfig(
   const switchedOff = [...userPaths, ...workspacePaths]
     .filter(({ enabled }) => !enabled)
     .map(({ path }) => realPath(path));
-  const open: Policy = { deny: [], originLists: [], ceilings: {}, requireSignature: false };
+  const open: Policy = {
+    deny: [],
+    originLists: [],
+    ceilings: {},
+    requireSignature: false,
+    sourceLists: [],
+    releaseAges: [],
+    blockOn: "blocking",
+  };
   const { env, secrets, services, models, server, mcp, history } = user.keys;
   return {
     file,

@@ -24,7 +24,7 @@ test("a canary takes its share, nested calls included, and `--promote` installs 
     fails(world, ["update", "--canary", "10"], "usage"),
     fails(world, ["update", "--promote"], "not_found"),
   ]);
-  await succeeds(world, ["update", "--canary", "10%"]);
+  await succeeds(world, ["update", "--canary", "10%", "-y"]);
   const seen = await tally(world, 1000);
   expect([Object.keys(seen).length, seen["2.0.0"] > 50, seen["2.0.0"] < 160]).toEqual([2, true, true]);
   const sides = {
@@ -50,11 +50,11 @@ test("a canary that fails past its margin, or whose copy is gone, rolls back by 
   const world = new World(under("../a", typed("a", "1.0.0", { permissions: ["dns"] })));
   await succeeds(world, ["add", "../a", "-y"]);
   world.write({ "../a/execute.ts": "export const execute = () => { throw new Error('broken'); };" });
-  await succeeds(world, ["update", "--canary", "50%", "--margin", "100%"]);
+  await succeeds(world, ["update", "--canary", "50%", "--margin", "100%", "-y"]);
   expect((await tally(world, 100)).skill_failed).toBeGreaterThan(20);
   await succeeds(world, ["rollback", "a"]);
 
-  await succeeds(world, ["update", "--canary", "50%"]);
+  await succeeds(world, ["update", "--canary", "50%", "-y"]);
   const logs = [];
   expect(await tally(world, 200, "a", { onLog: ({ message }) => logs.push(message) })).toEqual({
     "1.0.0": 190,
@@ -62,7 +62,7 @@ test("a canary that fails past its margin, or whose copy is gone, rolls back by 
   });
   expect(logs).toEqual([expect.stringContaining("rolled back: 10 of its 10 calls failed")]);
 
-  await succeeds(world, ["update", "--canary", "100%"]);
+  await succeeds(world, ["update", "--canary", "100%", "-y"]);
   rmSync(world.path("../home/store"), { recursive: true });
   expect(await tally(world, 3)).toEqual({ "1.0.0": 3 });
   await fails(world, ["update", "--promote"], "not_found");
@@ -74,7 +74,7 @@ test("a program's canary runs in a jail from the store, and sees no more of the 
   const world = new World({ "../a/skill.yaml": manifest, "../a/main.sh": "printf old" });
   await succeeds(world, ["add", "../a"]);
   world.write({ "../a/main.sh": `ls ${world.home}` });
-  await succeeds(world, ["update", "--canary", "100%"]);
+  await succeeds(world, ["update", "--canary", "100%", "-y"]);
   expect((await world.output("a")).trim()).toBe("store");
 });
 
@@ -82,7 +82,7 @@ test("a parked call is confirmed for the version that it met", async () => {
   const world = new World(under("../a", typed("a", "1.0.0", { confirm: true })));
   await succeeds(world, ["add", "../a", "-y"]);
   world.write(under("../a", typed("a", "2.0.0", { confirm: true })));
-  await succeeds(world, ["update", "--canary", "50%", "--margin", "100%"]);
+  await succeeds(world, ["update", "--canary", "50%", "--margin", "100%", "-y"]);
   const { ask, execute } = await served(world);
   for (let call = 0; call < 16; call++) {
     const { run } = (await execute("a")).body;
@@ -94,7 +94,7 @@ test("calls that wait for a person do not count against a canary", async () => {
   const world = new World(under("../a", typed("a", "1.0.0")));
   await succeeds(world, ["add", "../a"]);
   world.write(under("../a", typed("a", "2.0.0", { confirm: true })));
-  await succeeds(world, ["update", "--canary", "100%"]);
+  await succeeds(world, ["update", "--canary", "100%", "-y"]);
   expect(await tally(world, 15)).toEqual({ confirmation_required: 15 });
 });
 

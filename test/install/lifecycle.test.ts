@@ -150,7 +150,7 @@ test("`add -g` approves for every workspace, but not for where a workspace's lin
   symlinkSync(world.user, world.path("../third/out"));
   await fails(world, ["run", "a"], "approval_required", { cwd: "../third" });
   world.write(under("../a", typed("a", "1.1.0", { permissions: ["fs-write:out"] })));
-  await succeeds(world, ["update", "-g"], { cwd: "../second" });
+  await succeeds(world, ["update", "-g", "-y"], { cwd: "../second" });
   expect((await succeeds(world, ["run", "a"])).output).toBe("1.1.0");
   await succeeds(world, ["approve", "a", "--revoke"]);
   await fails(world, ["run", "a"], "approval_required", { cwd: "../second" });
@@ -166,7 +166,7 @@ test("an update shows its changes, asks for more, stops at an edit, and rolls ba
   expect((await succeeds(world, ["list", "--outdated"])).skills).toMatchObject([
     { name: "a", wanted: expect.stringContaining("1.1.0") },
   ]);
-  await succeeds(world, ["update"]);
+  await succeeds(world, ["update", "-y"]);
   expect([await world.output("a"), (await world.json(["run", "a"], { cwd: "../second" })).output]).toEqual([
     "1.1.0",
     "1.0.0",
@@ -231,7 +231,7 @@ test("`uses` brings skills along and takes them away, and `engines` is checked f
     ["far", "near", "top"],
   ]);
   far.commit(typed("far", "1.1.0", NETWORK));
-  await succeeds(world, ["update"]);
+  await succeeds(world, ["update", "-y"]);
   expect(await world.output("top")).toEqual(["2.0.0", "1.1.0"]);
   await fails(world, ["remove", "far"], "conflict");
   expect((await succeeds(world, ["remove", "top"])).removed).toEqual(["top", "far", "near"]);

@@ -95,7 +95,7 @@ test("a skill goes from `init` through a private registry to another home, a can
     }
     return [...seen].sort();
   };
-  await succeeds(reader, ["update", "greeter", "--canary", "50%"]);
+  await succeeds(reader, ["update", "greeter", "--canary", "50%", "-y"]);
   expect([await versions(), reader.read("skillcell.lock")]).toEqual([[run.version, "0.9.0"], lock]);
   await succeeds(reader, ["rollback", "greeter"]);
   expect(await versions()).toEqual([run.version]);

@@ -335,7 +335,7 @@ test("a script that becomes executable is an update, and its mode is locked", as
   await succeeds(world, ["add", "../a", "--yes"]);
   const first = world.read("skillcell.lock");
   chmodSync(world.path("../a/run.sh"), 0o755);
-  await succeeds(world, ["update"]);
+  await succeeds(world, ["update", "-y"]);
   expect([mode(), locked(world).a.executables]).toEqual([0o100, ["run.sh"]]);
   await succeeds(world.write({ "skillcell.lock": first }), ["install"]);
   expect(mode()).toBe(0);

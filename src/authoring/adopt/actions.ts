@@ -1,8 +1,4 @@
 import { posix } from "node:path";
-import { type CommandItem, EXEC_ACTION } from "../../contract/contract.js";
-import { looseName } from "../../contract/reference.js";
-import { argumentsOf } from "./arguments.js";
-import { distinctLevels, type InputSchema, inputOf } from "./fields.js";
 import {
   firstParagraph,
   type Guess,
@@ -11,7 +7,11 @@ import {
   type ScriptAnalysis,
   type ScriptFile,
   type ScriptUsage,
-} from "./model.js";
+} from "../../analysis/model.js";
+import { type CommandItem, EXEC_ACTION } from "../../contract/contract.js";
+import { looseName } from "../../contract/reference.js";
+import { argumentsOf } from "./arguments.js";
+import { distinctLevels, type InputSchema, inputOf } from "./fields.js";
 
 export interface Proposal {
   name: string;

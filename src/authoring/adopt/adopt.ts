@@ -1,5 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { ScriptFile } from "../../analysis/model.js";
+import { analyseScript } from "../../analysis/script.js";
+import { findSources, type Skipped } from "../../analysis/sources.js";
 import { readSidecarText } from "../../catalog/sidecar.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { problemError } from "../../contract/problem.js";
@@ -11,19 +14,13 @@ import { SkillFileReader } from "../../manifest/skill-file-reader.js";
 import type { SkillFiles } from "../../manifest/skill-files.js";
 import { type Proposal, proposeActions, type Script } from "./actions.js";
 import { manifestText } from "./manifest-text.js";
-import type { ScriptFile } from "./model.js";
-import { readOther } from "./other-script.js";
-import { readPython } from "./python/script.js";
-import { findSources, type Skipped } from "./sources.js";
 
 /*
  * `adopt` writes a manifest by reading a skill's scripts, and never runs them:
- * 1. `sources.ts` finds the scripts.
- * 2. `python/` analyses Python from its syntax tree, and `other-script.ts` other languages by pattern. Both return a
- *    `ScriptAnalysis` (`model.ts`).
- * 3. `actions.ts` proposes an action for each script or subcommand, with its input (`fields.ts`) and command line
+ * 1. `analysis/` finds the scripts, and works out what each takes and uses.
+ * 2. `actions.ts` proposes an action for each script or subcommand, with its input (`fields.ts`) and command line
  *    (`arguments.ts`).
- * 4. `manifest-text.ts` writes the YAML, with the evidence for each guess.
+ * 3. `manifest-text.ts` writes the YAML, with the evidence for each guess.
  */
 
 interface Adoption {
@@ -71,23 +68,14 @@ function readScript(
   hasRequirements: boolean,
   instructions: string,
 ): Script | Skipped {
-  const { path, language, text } = source;
+  const { path, text } = source;
   if (TEST.test(path) || (/(?:^|\/)test[_-][^/]*$/.test(path) && TEST_LIBRARY.test(text)))
     return { path, reason: "it is a test" };
   if (path.endsWith("__init__.py") || (path.endsWith("setup.py") && /\bsetuptools\b/.test(text))) {
     return { path, reason: "it describes a package" };
   }
-  const siblings = sources.filter((other) => other.language === language);
-  try {
-    const analysis =
-      language === "python"
-        ? readPython(source, siblings, hasRequirements)
-        : readOther(source, language, siblings, instructions);
-    return { source, analysis };
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    return { path, reason: "its code nests too deeply to be read" };
-  }
+  const analysis = analyseScript(source, sources, hasRequirements, instructions);
+  return analysis ? { source, analysis } : { path, reason: "its code nests too deeply to be read" };
 }
 
 function findScripts(folder: string, instructions: string): { scripts: Script[]; skipped: Skipped[] } {

@@ -1,6 +1,6 @@
+import type { Level, Parameter } from "../../analysis/model.js";
 import type { CommandItem } from "../../contract/contract.js";
 import { MAX_COUNT } from "./fields.js";
-import type { Level, Parameter } from "./model.js";
 
 function itemsOf({ name, flag, switches, many }: Parameter): CommandItem[] {
   const field = /^[A-Za-z_]\w*$/.test(name) ? `input.${name}` : `input[${JSON.stringify(name)}]`;

@@ -1,4 +1,4 @@
-import { firstParagraph, type Level, type Parameter, type Scalar, type ValueType } from "./model.js";
+import { firstParagraph, type Level, type Parameter, type Scalar, type ValueType } from "../../analysis/model.js";
 
 export const MAX_COUNT = 4;
 

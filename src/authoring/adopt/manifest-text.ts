@@ -1,6 +1,6 @@
 import { Document, isMap, isNode, isScalar, visit, type YAMLMap } from "yaml";
+import type { Guess } from "../../analysis/model.js";
 import type { Proposal } from "./actions.js";
-import type { Guess } from "./model.js";
 
 const HEADER = " Written by `skillcell adopt`, which read the scripts and did not run them. Check each guess.";
 

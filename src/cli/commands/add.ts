@@ -2,7 +2,7 @@ import { describeWithScripts } from "../../catalog/listing.js";
 import type { SkillSelection } from "../../install/add.js";
 import type { SourceListing } from "../../install/candidates.js";
 import type { Command, Report } from "../command.js";
-import { ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
+import { ACCEPT, ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
 import { fitToTerminal, sayProblem, table } from "../terminal.js";
 
 interface Flags extends InstallFlags, SkillSelection {
@@ -49,6 +49,7 @@ export const add: Command<Flags> = {
     { usage: "--registry <url>", help: "The npm registry, in place of the one in your npm settings." },
     ...SCOPE_FLAGS,
     { usage: "-y, --yes", help: "Approve what is shown, and ask nothing. Without `--skill`, take every skill." },
+    ACCEPT,
     FORCE,
     ALLOW_UNSIGNED,
   ],
@@ -57,7 +58,7 @@ export const add: Command<Flags> = {
     const { outcomeReport, withInstaller } = await import("../install/session.js");
     const { checkNotAmbiguous, parseSource } = await import("../../packages/sources/parse.js");
     for (const typed of args) checkNotAmbiguous(typed, process.cwd());
-    return withInstaller(invocation, async (installer) => {
+    return withInstaller({ ...invocation, flags: { ...flags, onlyReads: flags.list } }, async (installer) => {
       const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.layout.base, flags.registry));
       // The sources download while the parsers load. A failed download is reported later, when that source is read.
       void Promise.allSettled(requests.map((request) => installer.sources.open(request)));

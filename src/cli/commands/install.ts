@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { type Command, typedPath } from "../command.js";
-import { ASKS_NOTHING, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
+import { ACCEPT, ASKS_NOTHING, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
 
 interface Flags extends InstallFlags {
   frozen?: boolean;
@@ -14,6 +14,7 @@ export const install: Command<Flags> = {
     { usage: "--frozen", help: "Fail on any drift between the lock file and what is installed." },
     { usage: "--import [file]", help: "Add the skills of a `skills-lock.json` to the lock file." },
     ...SCOPE_FLAGS,
+    ACCEPT,
     FORCE,
     ASKS_NOTHING,
   ],
@@ -29,9 +30,12 @@ export const install: Command<Flags> = {
       if (!imported) throw new SkillcellError("not_found", `There is no \`${path}\` to import.`);
       return imported;
     });
+    const { findingInWords } = await import("../../review/finding.js");
     const written = skills
       .filter(({ isWritten }) => isWritten)
-      .map(({ name, version }) => `Installed ${name} ${version}`);
+      .map(({ name, version, findings }) =>
+        [`Installed ${name} ${version}`, ...findings.map(findingInWords)].join("\n  "),
+      );
     const summary = `${skills.length} locked, ${written.length} written.`;
     const reminder = written.length > 0 ? " Nothing is approved by this: see `skillcell approve`." : "";
     return { data: { ok: true, skills }, text: [...written, summary + reminder].join("\n") };

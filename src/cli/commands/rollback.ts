@@ -1,11 +1,11 @@
 import type { Command } from "../command.js";
-import { FORCE, type InstallFlags, SCOPE_FLAGS, YES } from "../install/flags.js";
+import { ACCEPT, FORCE, type InstallFlags, SCOPE_FLAGS, YES } from "../install/flags.js";
 
 export const rollback: Command<InstallFlags> = {
   name: "rollback",
   args: "<skill>",
   summary: "End a skill's canary, or else return to the version that it had before.",
-  flags: [...SCOPE_FLAGS, YES, FORCE],
+  flags: [...SCOPE_FLAGS, YES, ACCEPT, FORCE],
   async run(invocation) {
     const { outcomeReport, withInstaller } = await import("../install/session.js");
     const { rollback } = await import("../../install/rollback.js");

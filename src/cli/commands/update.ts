@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import type { Command } from "../command.js";
-import { ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS, YES } from "../install/flags.js";
+import { ACCEPT, ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS, YES } from "../install/flags.js";
 
 interface Flags extends InstallFlags {
   canary?: string;
@@ -19,8 +19,10 @@ function shareOf(flag: string, text: string, least: number): number {
 export const update: Command<Flags> = {
   name: "update",
   args: "[skills...]",
-  summary: "Install newer versions, and show what changes in permissions, schemas and signer.",
+  summary: "Install newer versions, and show what changes in instructions, code, permissions, schemas and signer.",
   flags: [
+    { usage: "--diff", help: "Show the changed lines too, before any question." },
+    { usage: "--dry-run", help: "Show what would change, and change nothing." },
     { usage: "--canary <share>", help: "Send only this share of calls, such as `10%`, to the new version." },
     {
       usage: "--margin <share>",
@@ -29,6 +31,7 @@ export const update: Command<Flags> = {
     { usage: "--promote", help: "End a canary by installing its version." },
     ...SCOPE_FLAGS,
     YES,
+    ACCEPT,
     FORCE,
     ALLOW_UNSIGNED,
   ],
@@ -36,12 +39,17 @@ export const update: Command<Flags> = {
     const { args, flags } = invocation;
     if (flags.canary === undefined ? flags.margin !== undefined : flags.promote)
       throw new SkillcellError("usage", "`--margin` goes with `--canary`, and `--promote` with neither.");
+    if (flags.dryRun && (flags.promote || flags.canary !== undefined))
+      throw new SkillcellError("usage", "`--dry-run` goes with neither `--canary` nor `--promote`.");
     const { outcomeReport, withInstaller } = await import("../install/session.js");
     const canaries = () => import("../../install/canary.js");
     return withInstaller(invocation, async (installer) => {
       if (flags.promote) return outcomeReport(await (await canaries()).promote(installer, args), "Promoted");
       if (flags.canary === undefined)
-        return outcomeReport(await (await import("../../install/update.js")).update(installer, args), "Updated");
+        return outcomeReport(
+          await (await import("../../install/update.js")).update(installer, args),
+          flags.dryRun ? "Would update" : "Updated",
+        );
       const { margin = "10%", canary } = flags;
       const outcome = await (await canaries()).startCanary(
         installer,

@@ -6,6 +6,11 @@ export interface InstallFlags {
   yes?: boolean;
   force?: boolean;
   allowUnsigned?: boolean;
+  accept?: string[];
+  diff?: boolean;
+  dryRun?: boolean;
+  /** Set by a command that only looks at sources. */
+  onlyReads?: boolean;
 }
 
 export const SCOPE_FLAGS: Flag[] = [
@@ -22,6 +27,11 @@ export const ASKS_NOTHING: Flag = { usage: "-y, --yes", help: "Accepted for scri
 export const ALLOW_UNSIGNED: Flag = {
   usage: "--allow-unsigned",
   help: "Accept a version that has lost its trusted signature.",
+};
+export const ACCEPT: Flag = {
+  usage: "--accept <rule>",
+  help: "Accept the review's blocking findings of this rule, which `--yes` does not. `<skill>:<rule>` is for one skill.",
+  repeats: true,
 };
 export const KEY: Flag = {
   usage: "--key <name>",

@@ -1,11 +1,11 @@
 import { SkillcellError } from "../../contract/errors.js";
-import { reviewInWords } from "../../install/consent.js";
+import { proposalInWords } from "../../install/consent.js";
 import type { InstallOutcome } from "../../install/install.js";
 import { type Dialogue, Installer } from "../../install/installer.js";
 import type { InstallScope } from "../../packages/locks/layout.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import type { Invocation, Report } from "../command.js";
-import { oneLine, say } from "../terminal.js";
+import { oneLine, printText, say } from "../terminal.js";
 import type { InstallFlags } from "./flags.js";
 
 const SCOPES = new Map<string, InstallScope>([
@@ -25,17 +25,19 @@ function scopeOf({ scope, g }: InstallFlags): InstallScope | undefined {
   return g ? "user" : named;
 }
 
-function dialogueOf({ signal, canAsk }: Invocation<InstallFlags>): Dialogue {
+function dialogueOf({ signal, canAsk, flags }: Invocation<InstallFlags>): Dialogue {
   const said = new Set<string>();
   const warn = (message: string) => {
     if (!said.has(message)) say(message, "warning");
     said.add(message);
   };
-  if (!canAsk) return { signal, warn };
+  const showDiff = flags.json ? undefined : printText;
+  if (!canAsk) return { signal, warn, showDiff };
   const questions = () => import("../questions.js");
   return {
     signal,
     warn,
+    showDiff,
     confirm: async (heading, points, question) => (await questions()).askYesOrNo(heading, points, question, signal),
     choose: async (found) =>
       (await questions()).askSome(
@@ -52,8 +54,14 @@ export async function withInstaller<Value>(
   scope = scopeOf(invocation.flags) ?? "workspace",
 ): Promise<Value> {
   const { host, setup, flags } = invocation;
-  const { yes, force, allowUnsigned } = flags;
-  const installer = new Installer(host, setup, { scope, yes, force, allowUnsigned }, dialogueOf(invocation));
+  const { yes, force, allowUnsigned, diff, dryRun, onlyReads } = flags;
+  const accept = flags.accept && (await import("../../install/acceptance.js")).parseAccepted(flags.accept);
+  const installer = new Installer(
+    host,
+    setup,
+    { scope, yes, force, allowUnsigned, accept, diff, dryRun, onlyReads },
+    dialogueOf(invocation),
+  );
   try {
     return await work(installer);
   } finally {
@@ -78,12 +86,17 @@ export async function inEachScope<Value>(
 }
 
 export function outcomeReport(outcome: InstallOutcome, verb: string, otherwise = "Everything is up to date."): Report {
-  const sections = outcome.installed.map((review) => {
-    const { name, previous, version, source, abilities, changes, signers } = review;
+  const sections = outcome.installed.map((proposal) => {
+    const { name, previous, version, source, abilities, changes, signers, findings = [] } = proposal;
     const heading = `${verb} ${name} ${previous === undefined || previous === version ? "" : `${previous} -> `}${version} from ${source}`;
-    if (abilities.length === 0 && !changes) return `${heading}: no permissions, ${signersInWords(signers)}`;
-    return [heading, ...reviewInWords(review).map((line) => `  ${oneLine(line)}`)].join("\n");
+    if (abilities.length + findings.length === 0 && !changes)
+      return `${heading}: no permissions, ${signersInWords(signers)}`;
+    return [heading, ...proposalInWords(proposal).map((line) => `  ${oneLine(line)}`)].join("\n");
   });
-  const text = [...sections, ...outcome.removed.map((name) => `Removed ${name}, which nothing uses now`)].join("\n");
+  const held =
+    outcome.heldBack?.map((name) => `Held back ${name}, whose newer version the policy does not allow yet`) ?? [];
+  const text = [...sections, ...outcome.removed.map((name) => `Removed ${name}, which nothing uses now`), ...held].join(
+    "\n",
+  );
   return { data: { ok: true, ...outcome }, text: text || otherwise };
 }

@@ -89,9 +89,14 @@ async function readFolders(walker: TreeWalker, folders: string[], top: string | 
 
 /**
  * Finds the skill in a folder, or else the skills under it. If two have one name, as when an agent's folder holds a
- * copy, the one with the shallower, non-hidden path wins.
+ * copy, the one with the shallower, non-hidden path wins, unless `keepsNamesakes` is set.
  */
-export async function discover(walker: TreeWalker, under = "", top?: string): Promise<FoundSkill[]> {
+export async function discover(
+  walker: TreeWalker,
+  under = "",
+  top?: string,
+  keepsNamesakes = false,
+): Promise<FoundSkill[]> {
   const start = walker.follow(under);
   if (typeof start !== "string") return [];
   const prefix = start && `${start}/`;
@@ -107,7 +112,8 @@ export async function discover(walker: TreeWalker, under = "", top?: string): Pr
   for (const found of await readFolders(walker, folders, top)) {
     if (isWithinSkill(found.path) || found.contract?.package) continue;
     taken.add(found.path);
-    if (!byName.has(found.name)) byName.set(found.name, found);
+    const key = keepsNamesakes ? found.path : found.name;
+    if (!byName.has(key)) byName.set(key, found);
   }
   return byName.size > 0 ? [...byName.values()] : readFolders(walker, [start], top);
 }

@@ -106,6 +106,22 @@ async function readTree(run: Git, revision: string): Promise<Pick<Tree, "items" 
   return { items, read };
 }
 
+async function committedAt(run: Git, commit: string): Promise<number> {
+  const [header = ""] = String(await run(["cat-file", "commit", commit])).split("\n\n", 1);
+  return Number(/^committer .* (\d+) [+-]\d+$/m.exec(header)?.[1]) * 1000;
+}
+
+/** Fetches the whole history of the branches and tags, and refuses a commit that is not in it. */
+async function checkOwnCommit(run: Git, url: string, { location }: Source, commit: string): Promise<void> {
+  const isShallow = String(await run(["rev-parse", "--is-shallow-repository"])).startsWith("true");
+  const refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+  await run(["fetch", "--quiet", "--no-tags", ...(isShallow ? ["--unshallow"] : []), "--", url, ...refs]);
+  if ((await run(["for-each-ref", "--count=1", "--contains", commit])).length > 0) return;
+  throw new SkillcellError("untrusted", `The commit ${commit} is on no branch or tag of \`${location}\`.`, {
+    hint: "It may come from a fork or a pull request, which `policy.allowedSources` does not allow.",
+  });
+}
+
 /** Writes a minimal bare repository. `git init` would cost a process, and copy the user's template. */
 function makeBare(folder: string): void {
   for (const name of ["objects", "refs"]) mkdirSync(join(folder, name));
@@ -140,7 +156,9 @@ export async function openGit(
     // A git host also serves the commits of forks and pull requests under the repository's URL. So a commit counts as
     // the owner's only if it is the tip of a branch or a tag.
     const isOwn = wanted === "HEAD" || kind !== undefined || (await tipsOf(run, url)).some(([tip]) => tip === commit);
-    return { ...files, source: { ...source, commit }, publisher: isOwn ? source : undefined, close };
+    if (!isOwn && context.needsOwnCommit) await checkOwnCommit(run, url, source, commit);
+    const releasedAt = () => committedAt(run, commit);
+    return { ...files, source: { ...source, commit }, publisher: isOwn ? source : undefined, releasedAt, close };
   } catch (error) {
     close();
     throw error instanceof GitFailure ? fetchError(asked, error) : error;

@@ -7,6 +7,12 @@ import { githubToken } from "./git-command.js";
 import { parseResponse } from "./json-object.js";
 import type { Source, Tree } from "./source.js";
 
+interface Asset {
+  id: number;
+  name: string;
+  updated_at?: string;
+}
+
 /** The API's address for a repository, if it is on GitHub. */
 function apiOf({ type, location }: Source): string | undefined {
   const server = githubServer();
@@ -37,10 +43,12 @@ export async function* releaseArchives(
     if (error instanceof SkillcellError && error.code === "not_found") return;
     throw error;
   }
-  const { tag_name: release, assets } = parseResponse(bytes, api);
-  for (const { id, name } of Array.isArray(assets) ? (assets as { id: number; name: string }[]) : []) {
+  const { tag_name: release, published_at: published, assets } = parseResponse(bytes, api);
+  for (const { id, name, updated_at: uploaded } of Array.isArray(assets) ? (assets as Asset[]) : []) {
     if (!/\.(?:tgz|tar\.gz|zip)$/i.test(name) || (source.asset ?? name) !== name) continue;
     const files = await unpack(await get(`assets/${Number(id)}`, "application/octet-stream", MAX_ARCHIVE_BYTES), name);
-    yield { ...files, source: { ...source, release: String(release), asset: name }, publisher: source };
+    // An archive can be replaced after its release is published, so the later of the two times counts.
+    const releasedAt = async () => Math.max(Date.parse(String(published)), Date.parse(String(uploaded)));
+    yield { ...files, releasedAt, source: { ...source, release: String(release), asset: name }, publisher: source };
   }
 }

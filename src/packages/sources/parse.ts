@@ -9,6 +9,8 @@ import { ARCHIVE } from "./typed-path.js";
 export function parseSource(written: string, cwd: string, base: string, registry?: string): SourceRequest {
   const typed = written.trim();
   if (/\p{Cc}/u.test(typed) || typed === "") throw notASource(typed);
+  // A client ends the host at `?`, `#` or `\`. The part after a later `@` would be recorded as the host, and not fetched.
+  if (/^(?:git\+)?https?:\/\/[^/]*[?#\\][^/]*@/i.test(typed)) throw notASource(typed);
   for (const kind of Object.values(SOURCE_KINDS)) {
     const request = kind.read(typed, { cwd, base, registry });
     if (request) return request;

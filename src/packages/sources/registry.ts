@@ -19,6 +19,8 @@ interface Release {
 export interface Packument {
   versions: Record<string, Release>;
   "dist-tags"?: Record<string, string>;
+  /** When each version was published. */
+  time?: Record<string, string>;
 }
 
 const CODES = { 401: "unauthenticated", 403: "permission_denied", 404: "not_found", 409: "conflict" } as const;
@@ -100,7 +102,22 @@ export class Registry {
       });
     }
     const publisher = { ...source, registry: this.url };
-    return { ...(await unpack(archive, label)), source: { ...source, release: version }, publisher };
+    const releasedAt = async () => Date.parse(String(packument.time?.[version]));
+    return { ...(await unpack(archive, label)), source: { ...source, release: version }, publisher, releasedAt };
+  }
+
+  /** Opens the newest version in range that was published by a time, or the newest of all if none was. */
+  async openBefore(source: Source, time: number): Promise<Tree> {
+    const { location: name, ref = "latest" } = source;
+    const packument = await this.packument(name);
+    let release = source.release;
+    try {
+      release ??= (pickManifest({ ...packument, name }, ref, { before: new Date(time).toISOString() }) as Release)
+        .version;
+    } catch (error) {
+      if (!["ETARGET", "ENOVERSIONS"].includes(systemCode(error) ?? "")) throw error;
+    }
+    return this.open({ ...source, release }, packument);
   }
 }
 

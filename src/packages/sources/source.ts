@@ -44,6 +44,10 @@ export interface FetchContext {
   outputs: string[];
   signal: AbortSignal;
   canAsk: boolean;
+  /** Refuses a commit that is on none of the repository's own branches and tags. */
+  needsOwnCommit?: boolean;
+  /** Where a source offers a range of versions, those released by this time are preferred. */
+  releasedBefore?: number;
 }
 
 /** What parsing a source needs. A typed path starts at `cwd`, and is stored relative to `base`. */
@@ -70,6 +74,8 @@ export interface Tree {
   source: Source;
   /** The source that vouches for these files. Absent if fetching proves no publisher, as for a local folder. */
   publisher?: Source;
+  /** When this version was released, in milliseconds since 1970. Absent if the source does not say. */
+  releasedAt?(): Promise<number>;
   close?(): void;
 }
 

@@ -71,7 +71,10 @@ export class TreeWalker {
   }
 
   /** Maps each file under a folder to the tree path that holds its bytes. The two differ where a link is followed. */
-  list(folder: string, warn: (message: string) => void): Map<string, string> {
+  list(
+    folder: string,
+    warn: (message: string, leftOut: { file: string; problem: string }) => void,
+  ): Map<string, string> {
     const found = new Map<string, string>();
     let [count, bytes] = [0, 0];
     const visit = (real: string, prefix: string, above: string[]) => {
@@ -81,7 +84,10 @@ export class TreeWalker {
           typeof target === "string" && above.some((each) => `/${each}/`.startsWith(posix.join("/", `${target}/`)));
         if (isLoop) target = { problem: "it is a loop of links" };
         if (typeof target !== "string") {
-          warn(`\`${posix.join(folder, prefix + name)}\` is left out: ${target.problem}.`);
+          warn(`\`${posix.join(folder, prefix + name)}\` is left out: ${target.problem}.`, {
+            file: prefix + name,
+            ...target,
+          });
           continue;
         }
         bytes += this.tree.items.get(target)?.size ?? 0;

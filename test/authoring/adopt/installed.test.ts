@@ -66,7 +66,7 @@ test("`update` names the affected actions, and leaves the user's edits", async (
   await world.cli(["approve", "kit"]);
   world.write({ "../kit/scripts/words.py": 'WORD = "two"\n' });
   rmSync(world.path("../kit/scripts/old.sh"));
-  const { stdout } = await world.cli(["update"]);
+  const { stdout } = await world.cli(["update", "-y"]);
   expect(stdout.match(/affected.*/g)).toEqual([
     "affected action `old`: scripts/old.sh is gone",
     "affected action `save`: scripts/words.py has changed",
@@ -78,7 +78,7 @@ test("`update` names the affected actions, and leaves the user's edits", async (
 test("`update` does not approve an edited contract without asking", async () => {
   const world = await installed();
   await world.cli(["approve", "kit"]);
-  edit(world, "scripts/save.py", "scripts/words.py").write({ "../kit/scripts/hello.sh": "echo hi\n" });
+  edit(world, "scripts/save.py", "scripts/words.py").write({ "../kit/notes.md": "More.\n" });
   expect((await world.json(["update"])).error.code).toBe("approval_required");
 });
 

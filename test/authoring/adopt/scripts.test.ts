@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { commandsIn, logicalLines, readsStdin } from "../../../src/authoring/adopt/shell-commands.js";
+import { commandsIn, logicalLines, readsStdin } from "../../../src/analysis/shell-commands.js";
 import { needs, REAL } from "../../support/processes.js";
 import { BIN } from "../../support/world.js";
 import { adopted, SKILL_MD } from "./adopted.js";

@@ -9,9 +9,10 @@ export const npmKind: SourceKind = {
     return { text, source: { type: "npm", location, ref, registry: registry && registryUrl(registry) } };
   },
 
-  async open({ source }, { signal }) {
+  async open({ source }, { signal, releasedBefore }) {
     const { Registry } = await import("../registry.js");
-    return new Registry(source.registry, source.location, signal).open(source);
+    const registry = new Registry(source.registry, source.location, signal);
+    return releasedBefore === undefined ? registry.open(source) : registry.openBefore(source, releasedBefore);
   },
 
   isLocal: () => false,

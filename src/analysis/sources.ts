@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { MB } from "../../contract/units.js";
-import { readBounded, reasonOf } from "../../disk/files.js";
-import { isInside, realPath, statOf } from "../../disk/paths.js";
+import { MB } from "../contract/units.js";
+import { readBounded, reasonOf } from "../disk/files.js";
+import { isInside, realPath, statOf } from "../disk/paths.js";
 import type { Language, ScriptFile } from "./model.js";
 
 export interface Skipped {
@@ -10,8 +10,7 @@ export interface Skipped {
   reason: string;
 }
 
-const MAX_SCRIPT_BYTES = 2 * MB;
-const FOREIGN_FOLDER = /^(?:node_modules|__pycache__|site-packages|venv)$/;
+export const MAX_SCRIPT_BYTES = 2 * MB;
 const LANGUAGES: [language: Language, extension: RegExp, program: RegExp][] = [
   ["python", /\.py$/i, /^(?:python[\d.]*|uv)$/],
   ["shell", /\.(?:ba|z)?sh$/i, /^(?:ba|da|z|k)?sh$/],
@@ -21,10 +20,15 @@ const LANGUAGES: [language: Language, extension: RegExp, program: RegExp][] = [
 ];
 const OTHER_SCRIPT = /\.(?:ps1|bat|cmd|php|lua|r)$/i;
 
+/** Whether a folder of this name holds installed packages, which are not the skill's own code. */
+export function isForeign(name: string): boolean {
+  return /^(?:node_modules|__pycache__|site-packages|venv)$/.test(name);
+}
+
 function* filesUnder(folder: string, prefix = ""): Generator<string> {
   const items = readdirSync(join(folder, prefix), { withFileTypes: true });
   for (const item of items.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    if (item.name.startsWith(".") || FOREIGN_FOLDER.test(item.name)) continue;
+    if (item.name.startsWith(".") || isForeign(item.name)) continue;
     if (item.isDirectory()) yield* filesUnder(folder, `${prefix}${item.name}/`);
     else yield prefix + item.name;
   }
@@ -37,9 +41,25 @@ function readShebang(text: string): string[] | undefined {
   return at < 0 ? undefined : [posix.basename(words[at] ?? ""), ...words.slice(at + 1)];
 }
 
+const languageNamed = (path: string) => LANGUAGES.find(([, extension]) => extension.test(path))?.[0];
+
 /** Returns the script, or the reason why it cannot be used, or `undefined` for a file that is not a script. */
+export function scriptFileOf(path: string, read: () => string): ScriptFile | string | undefined {
+  const named = languageNamed(path);
+  if (!named && posix.extname(path) !== "") return undefined;
+  const raw = read();
+  const text = raw.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  const shebang = readShebang(text);
+  const declared = LANGUAGES.find(([, , program]) => program.test(shebang?.[0] ?? ""))?.[0];
+  const language = declared ?? named;
+  if (!language) return shebang && `\`${shebang[0]}\` is not an interpreter that \`adopt\` knows`;
+  if (/\{[{%]|\p{Cc}/u.test(path)) return "its name cannot stand in a template";
+  const marks = { hasCrlf: raw.includes("\r\n"), hasBom: raw.startsWith("\ufeff") };
+  return { path, text, language, shebang: declared && shebang, ...marks };
+}
+
 function readSource(folder: string, path: string): ScriptFile | string | undefined {
-  const named = LANGUAGES.find(([, extension]) => extension.test(path))?.[0];
+  const named = languageNamed(path);
   if (OTHER_SCRIPT.test(path)) return "its language is not one that `adopt` reads";
   if (!named && posix.extname(path) !== "") return undefined;
   const file = realPath(join(folder, path));
@@ -53,14 +73,7 @@ function readSource(folder: string, path: string): ScriptFile | string | undefin
     return reasonOf(error);
   }
   if (raw.includes("\0")) return named && "it is not UTF-8 text";
-  const text = raw.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
-  const shebang = readShebang(text);
-  const declared = LANGUAGES.find(([, , program]) => program.test(shebang?.[0] ?? ""))?.[0];
-  const language = declared ?? named;
-  if (!language) return shebang && `\`${shebang[0]}\` is not an interpreter that \`adopt\` knows`;
-  if (/\{[{%]|\p{Cc}/u.test(path)) return "its name cannot stand in a template";
-  const marks = { hasCrlf: raw.includes("\r\n"), hasBom: raw.startsWith("\ufeff") };
-  return { path, text, language, shebang: declared && shebang, ...marks };
+  return scriptFileOf(path, () => raw);
 }
 
 /** The code in a skill's folder, which must be a real path. */

@@ -1,4 +1,4 @@
-import { findOnPath } from "../../disk/find-program.js";
+import { findOnPath } from "../disk/find-program.js";
 import { inSkill, type ScriptFile } from "./model.js";
 
 const TYPESCRIPT = /\.[cm]?tsx?$/i;

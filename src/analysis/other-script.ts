@@ -2,7 +2,7 @@ import { builtinModules } from "node:module";
 import { posix } from "node:path";
 import { LANGUAGE_PATTERNS, type LanguagePatterns } from "./language-patterns.js";
 import { type Guess, inSkill, type Language, type Needs, type ScriptAnalysis, type ScriptFile } from "./model.js";
-import { isAmbient, isPredictable, networkFor, unseenChild } from "./programs.js";
+import { isAmbient, isBuiltin, isPredictable, networkFor, programName, unseenChild } from "./programs.js";
 import { commandsIn, logicalLines, readsStdin } from "./shell-commands.js";
 import { startWithRuntime } from "./typescript.js";
 
@@ -36,10 +36,10 @@ function withLoaded(source: ScriptFile, siblings: ScriptFile[], patterns: Langua
     const words = new Set(loading.flatMap(({ text }) => text.match(/(?<=[/"'\s])[\w.-]+(?=["';]|\s*$)/g) ?? []));
     for (const sibling of siblings) {
       const { base, name } = posix.parse(sibling.path);
-      const isBuiltin = source.language === "node" && !loading.some(({ text }) => text.includes(`/${name}`));
+      const isNodeModule = source.language === "node" && !loading.some(({ text }) => text.includes(`/${name}`));
       // TypeScript imports `a.ts` as `a.js`.
       const isImported = words.has(base) || words.has(base.replace(/ts$/, "js"));
-      if (isImported || (words.has(name) && !isBuiltin)) found.add(sibling);
+      if (isImported || (words.has(name) && !isNodeModule)) found.add(sibling);
     }
   }
   return [...found];
@@ -55,12 +55,12 @@ function permissionsIn(lines: Line[], patterns: LanguagePatterns, language: Lang
       const word = pattern.exec(text)?.slice(1).find(Boolean);
       const url = /https?:\/\/[^\s"'`)]+/.exec(text)?.[0] ?? "";
       return word
-        ? [{ value: permission === "network" ? networkFor(url) : permission, evidence: `${at} uses \`${word}\`` }]
+        ? [{ value: permission === "network" ? networkFor(url) : permission, evidence: `${at} uses \`${word}\``, at }]
         : [];
     });
     const names = Array.from(text.matchAll(patterns.variable), ([, name = ""]) => name);
     const read = names.filter((name) => !isAmbient(name) && !isOwn(name));
-    return [...uses, ...read.map((name) => ({ value: `env:${name}`, evidence: `${at} reads it` }))];
+    return [...uses, ...read.map((name) => ({ value: `env:${name}`, evidence: `${at} reads it`, at }))];
   });
 }
 
@@ -95,6 +95,21 @@ function onlyDefines(source: ScriptFile, patterns: LanguagePatterns): boolean {
   return top.some(defines) && top.every((line) => defines(line) || patterns.declaration.test(line.text));
 }
 
+/** The programs that a language other than the shell starts, by name where a call spells it out. */
+function startedBy(lines: Line[], { starts }: LanguagePatterns): Needs["programs"] {
+  const first = lines.find(({ text }) => starts?.test(text));
+  if (!first) return [];
+  const call = /\b(?:(?:spawn|exec|execFile|execa)(?:Sync)?|system|popen|Command)[( ]\[?["'`]([\w./-]+)["'` ]/;
+  const named = lines.flatMap(
+    ({ text, at }) =>
+      call
+        .exec(text)
+        ?.slice(1)
+        .map((name) => ({ name, at })) ?? [],
+  );
+  return named.length > 0 ? named : [{ at: first.at }];
+}
+
 function needsOf(files: ScriptFile[], patterns: LanguagePatterns, language: Language): Needs {
   const lines = files.flatMap((file) => codeLines(file, patterns));
   const commands = language === "shell" ? shellCommands(files, patterns) : [];
@@ -106,6 +121,10 @@ function needsOf(files: ScriptFile[], patterns: LanguagePatterns, language: Lang
   const [print, second] = lines.filter(({ text }) => patterns.print?.test(text));
   return {
     permissions: [...permissionsIn(lines, patterns, language), ...children],
+    programs: [
+      ...commands.flatMap(({ at, words }) => (isBuiltin(words) ? [] : { at, name: programName(words[0]) })),
+      ...startedBy(lines, patterns),
+    ],
     stdinEvidence: reader && `${reader.at} reads standard input`,
     jsonEvidence:
       print && !second && patterns.json?.test(print.text)

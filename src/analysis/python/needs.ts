@@ -95,11 +95,13 @@ function jsonEvidence(calls: PythonCall[]): string | undefined {
 export function readNeeds(calls: PythonCall[]): Needs {
   const permissions = calls.flatMap((call): Guess[] => {
     const evidence = `${call.at} uses \`${nameOf(call.callee).replace(/^.*\?(?:\(\))?\./, "")}\``;
-    return permissionsOf(call).map((value) => ({ value, evidence }));
+    return permissionsOf(call).map((value) => ({ value, evidence, at: call.at }));
   });
   const notes = new Map<string, string>();
+  const programs: Needs["programs"] = [];
   for (const call of calls.filter(({ callee }) => STARTS.test(nameOf(callee)))) {
     const program = /^[\w./-]+(?= |$)/.exec(commandLineOf(call))?.[0];
+    programs.push({ name: program, at: call.at });
     const started = program ? `\`${program}\`` : "a program";
     notes.set(started, `${call.at} starts ${started}, which must be installed and may need more permissions.`);
   }
@@ -110,6 +112,7 @@ export function readNeeds(calls: PythonCall[]): Needs {
   );
   return {
     permissions: [...permissions, ...calls.flatMap(childOf)],
+    programs,
     jsonEvidence: jsonEvidence(calls),
     readsJson,
     stdinEvidence: reader && `${reader.at} reads standard input`,

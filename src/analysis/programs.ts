@@ -1,4 +1,4 @@
-import { parseOrigin } from "../../contract/origin.js";
+import { parseOrigin } from "../contract/origin.js";
 import type { Guess } from "./model.js";
 
 const READERS = "cat|head|tail|grep|rg|find|ls|wc|du|stat|file|diff|git|sort|awk|sed|jq|cut|\\w+sum|pdftotext";
@@ -17,6 +17,7 @@ const BUILTINS =
   "fi|done|esac|for|select|case|in|function|\\}|\\[|\\]|:|echo|printf|test|true|false|exit|return|break|continue|shift|set|shopt|unset|export|local|declare|readonly|typeset|read|mapfile|readarray|getopts|cd|pushd|popd|pwd|wait|let|type|command -v";
 const HARMLESS =
   "basename|dirname|realpath|readlink|date|sleep|seq|tr|uniq|rev|nl|expr|uname|whoami|which|printenv|mktemp";
+const BUILTIN = new RegExp(`^(?:${BUILTINS}|trap|source|\\.|umask|ulimit)(?= |$)`);
 const PREDICTABLE = new RegExp(`^(?:${[BUILTINS, HARMLESS, READERS, WRITERS, CLIENTS].join("|")})(?= |$)`);
 /** Uses of a well-known reader that may write, or that start another program. */
 const UNPREDICTABLE =
@@ -28,9 +29,18 @@ export function isPredictable(words: string[]): boolean {
   return PREDICTABLE.test(line) && !UNPREDICTABLE.test(line);
 }
 
+export function isBuiltin(words: string[]): boolean {
+  return BUILTIN.test(words.join(" "));
+}
+
+/** A command's first word, unless it is a variable or other text that names no program. */
+export function programName(word: string | undefined): string | undefined {
+  return word && /^[\w./-]{2,}$|^[a-z]$/i.test(word) ? word : undefined;
+}
+
 /** `adopt` cannot analyse a child program, so it guesses the default grant of a script skill. */
 export function unseenChild(at: string, program: string | undefined): Guess {
-  const started = program && /^[\w./-]{2,}$|^[a-z]$/i.test(program) ? `\`${program}\`` : "a program";
+  const started = programName(program) ? `\`${program}\`` : "a program";
   return { value: "fs-write", evidence: `${at} starts ${started}, which may read and write the workspace` };
 }
 

@@ -55,10 +55,14 @@ export interface Guess {
   value: string;
   /** Such as "scripts/a.py:3 calls `open`". */
   evidence: string;
+  /** The place in the code, such as "scripts/a.py:3". */
+  at?: string;
 }
 
 export interface Needs {
   permissions: Guess[];
+  /** The programs that the script starts. A name is absent where the code does not spell it out. */
+  programs: { name?: string; at: string }[];
   /** Present if the script prints one JSON value and nothing else. */
   jsonEvidence?: string;
   /** The script takes its input as JSON on standard input. */
