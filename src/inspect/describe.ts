@@ -17,7 +17,7 @@ import type { VerifiedSkill } from "../resolution/verify.js";
  */
 
 /** The limits that a call of an action gets: its own over the defaults, lowered to the policy's ceilings. */
-export function describeLimits({ body, limits }: Action, ceilings: Partial<Limits>): Record<string, string> {
+function describeLimits({ body, limits }: Action, ceilings: Partial<Limits>): Record<string, string> {
   return formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...limits }, ceilings));
 }
 
@@ -78,6 +78,12 @@ export function describeContract({ contract, path, scope }: Skill, action: Actio
     triggers,
     owner,
   };
+}
+
+/** A script skill's code runs under `exec`, so the permissions and limits of `exec` describe the skill as a whole. */
+export function describeScripts({ scripts, exec }: VerifiedSkill, actionName: string | undefined, { config }: Setup) {
+  if (scripts.length === 0 || actionName !== undefined) return undefined;
+  return { permissions: exec.permissions.map(formatPermission), limits: describeLimits(exec, config.policy.ceilings) };
 }
 
 export interface ApprovalStatus {

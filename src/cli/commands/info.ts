@@ -1,8 +1,7 @@
 import { countScripts } from "../../catalog/listing.js";
-import { formatPermission } from "../../contract/permission.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { formatShare } from "../../contract/units.js";
-import { approvalStatusOf, describeContract, describeLimits } from "../../inspect/describe.js";
+import { approvalStatusOf, describeContract, describeScripts } from "../../inspect/describe.js";
 import { signersInWords } from "../../packages/signing/signers.js";
 import { targetOf } from "../../resolution/resolver.js";
 import type { Command } from "../command.js";
@@ -33,10 +32,7 @@ export const info: Command<{ graph?: boolean }> = {
     const canary = skill.installation?.canary;
     const scripts = verified.scripts.length > 0 ? verified.scripts : undefined;
     const sidecar = skill.sidecar?.hash && skill.sidecar.path;
-    // A script skill's code runs under `exec`, so the grant and limits of `exec` are the ones that matter.
-    const isWholeScriptSkill = scripts && resolution.actionName === undefined;
-    const permissions = isWholeScriptSkill ? verified.exec.permissions.map(formatPermission) : contract.permissions;
-    const limits = isWholeScriptSkill ? describeLimits(verified.exec, setup.config.policy.ceilings) : contract.limits;
+    const { permissions, limits } = describeScripts(verified, resolution.actionName, setup) ?? contract;
     const facts = [
       ["Kind", contract.kind],
       ["Folder", `${skill.path} (${skill.scope})`],

@@ -55,6 +55,19 @@ test("over HTTP only a caller that is given `s:exec` by name has it, and gets no
   expect(listed).toEqual([[], [], [], [], ["s__exec"]]);
 });
 
+test("`GET /skills/<name>` shows a script skill with the permissions and limits of `exec`, as `info` does", async () => {
+  const world = new ScriptWorld();
+  await world.cli(["approve", "s"]);
+  const { ask } = await served(world);
+  const { permissions, limits } = await world.json(["info", "s"]);
+  expect({ permissions, limits }).toMatchObject({
+    permissions: expect.arrayContaining(["fs-write"]),
+    limits: { memory: "2GB" },
+  });
+  for (const token of [undefined, await addCaller(world, "agent", "--skills", "s")])
+    expect((await ask("/skills/s", { token })).body).toMatchObject({ permissions, limits });
+});
+
 test("no skill can call another's `exec`", async () => {
   const world = new ScriptWorld().skill("outer", "return context.call('s:exec', { command: 'true' })", {
     permissions: ["skill:s"],

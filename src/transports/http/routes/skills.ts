@@ -3,7 +3,7 @@ import { toolOf } from "../../../catalog/tool.js";
 import type { Action } from "../../../contract/contract.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { isPathReference, looseName, parseReference } from "../../../contract/reference.js";
-import { approvalStatusOf, describeContract } from "../../../inspect/describe.js";
+import { approvalStatusOf, describeContract, describeScripts } from "../../../inspect/describe.js";
 import { currentOffer, type OfferedTool } from "../../../inspect/tool-offer.js";
 import { targetOf } from "../../../resolution/resolver.js";
 import type { VerifiedSkill } from "../../../resolution/verify.js";
@@ -46,7 +46,7 @@ export async function skillRoute({ env: context, req }: RouteContext): Promise<R
   const action = actionName === undefined ? skill.contract.main : targetOf(resolution).action;
   const { path, ...contract } = describeContract(skill, action, setup);
   const verified = await setup.resolver.verify(resolution);
-  const shown = shownToAll(verified, action);
+  const shown = { ...shownToAll(verified, action), ...describeScripts(verified, actionName, setup) };
   if (!account)
     return json({
       ...contract,
