@@ -3,7 +3,16 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { onTestFinished, vi } from "vitest";
 import { BIN } from "../support/world.js";
 
-export const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 50 });
+/** Repeats a check until it neither throws nor returns `false`, and gives its value. */
+export function until(check) {
+  async function attempt() {
+    const value = await check();
+    if (value === false) throw new Error(`Still false: ${check}`);
+    return value;
+  }
+  return vi.waitFor(attempt, { timeout: 30_000, interval: 50 });
+}
+
 export const OPERATOR = "the-operators-token";
 export const SLEEP =
   "context.log.info('asleep'); context.progress(1, 2); await new Promise((end) => setTimeout(end, input.ms ?? 25000)); return { slept: true }";
