@@ -61,6 +61,9 @@ function pathRefusal(grant: Grant, plan: MountPlan, path: string, clue: "named" 
   ];
 }
 
+/** Git stops at the first file that it cannot write, such as `index.lock`, but needs all of `.git`. */
+const wholeRepository = (path: string): string => path.replace(/(?<=\/\.git)\/.*/s, "");
+
 /** Node's `http` and raw sockets bypass the proxy, so their denied connections are recognized from error messages. */
 function connectionRefusals(errors: string, grant: Grant): Refusal[] {
   const local = [
@@ -100,7 +103,7 @@ export function reportBlocked(
     );
   const named = namedPaths([command, blocked.input], cwd, namesInText ? "words" : "whole");
   const refusals = [
-    ...complaints(READ_ONLY).flatMap(({ real }) => pathRefusal(grant, plan, real, "read-only")),
+    ...complaints(READ_ONLY).flatMap(({ real }) => pathRefusal(grant, plan, wholeRepository(real), "read-only")),
     ...named.flatMap(({ real }) => pathRefusal(grant, plan, real, errors === undefined ? "named" : "failed")),
     ...complaints(MISSING).flatMap(({ real }) => pathRefusal(grant, plan, real, "named")),
     ...connectionRefusals(errors ?? "", grant),

@@ -228,3 +228,47 @@ test("git works, read-only, in a linked worktree, with no credentials and a trac
   });
   expect((await world.sh("git log", { cwd: "../unpacked" })).stdout).toBe("");
 });
+
+function gitIn(world, folder) {
+  const settings = ["user.name=Me", "user.email=a@example.com", "protocol.file.allow=always"].flatMap((each) => [
+    "-c",
+    each,
+  ]);
+  return (...words) =>
+    execFileSync("git", [...settings, ...words], { cwd: world.path(folder), env: world.env(), encoding: "utf8" });
+}
+
+test("git takes no masked file of a submodule for a changed one", async () => {
+  const world = new ScriptWorld(undefined, { "../lib/.npmrc": "planted" });
+  const [git, lib] = [gitIn(world, "."), gitIn(world, "../lib")];
+  for (const each of [git, lib]) each("init", "-q");
+  lib("add", ".");
+  lib("commit", "-qm", "first");
+  git("submodule", "-q", "add", world.path("../lib"), "vendor/lib");
+  git("add", ".");
+  git("commit", "-qm", "first");
+  git("worktree", "add", "-q", "../linked");
+  gitIn(world, "../linked")("submodule", "-q", "update", "--init");
+  for (const cwd of [".", "../linked"])
+    expect(await world.sh("git status --short && git -C vendor/lib status --short", { cwd })).toEqual({
+      status: 0,
+      stdout: "",
+      stderr: "",
+    });
+});
+
+test("a blocked git command is offered the one permission that lets it work, where the path has spaces too", async (context) => {
+  needsOverlay(context);
+  const world = new ScriptWorld(undefined, {
+    "../my own project/a": "",
+    "../my own project/skills/s/SKILL.md": SKILL_MD("s"),
+    "../my own project/skills/s/a.sh": "",
+  });
+  const cwd = "../my own project";
+  gitIn(world, cwd)("init", "-q");
+  const { stderr } = await world.sh("git add a", { cwd });
+  expect(stderr.match(/--allow .*/g)).toEqual(["--allow fs-write:.git"]);
+  await world.sh("git add a", { cwd, flags: ["--allow", "fs-write:.git"] });
+  await world.cli(["runs", "apply", "last", "-y"], { cwd });
+  expect(gitIn(world, cwd)("ls-files")).toBe("a\n");
+});

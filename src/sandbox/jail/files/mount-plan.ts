@@ -165,8 +165,8 @@ function maskSecrets(planner: Planner, { hidden }: Survey, { substitute }: PlanO
   }
 }
 
-/** Shows the repository of a linked worktree, read-only, and keeps git from stopping at masked files. */
-function showRepository(planner: Planner, { workspace }: Grant, { hidden }: Survey, { substitute }: PlanOptions): void {
+/** Shows the repository of a linked worktree, read-only. */
+function showRepository(planner: Planner, { workspace }: Grant, { substitute }: PlanOptions): void {
   if (!planner.shows(workspace)) return;
   const linked = linkedRepository(workspace);
   if (linked && !planner.shows(linked.common) && !planner.isDenied(linked.common)) {
@@ -181,11 +181,19 @@ function showRepository(planner: Planner, { workspace }: Grant, { hidden }: Surv
     );
     for (const path of settings) planner.cover({ path, access: "read", source: substitute(cleanGitConfig(path)) });
   }
-  const index = join(linked?.own ?? join(workspace, ".git"), "index");
-  const masked = hidden.map(({ path }) => path).filter((path) => !path.includes("/.git/"));
-  const isPlain = planner.shows(index) && !planner.isWritable(index) && realPath(index) === index;
-  const patched = isPlain && indexIgnoring(index, workspace, masked);
-  if (patched) planner.cover({ path: index, access: "read", source: substitute(patched) });
+}
+
+/** Keeps git from taking a masked file for a changed one, in the workspace's repository and in each one within it. */
+function patchIndexes(planner: Planner, { workspace }: Grant, survey: Survey, { substitute }: PlanOptions): void {
+  const masked = survey.hidden.map(({ path }) => path).filter((path) => !path.includes("/.git/"));
+  const nested = survey.protectedPaths.filter((path) => basename(path) === ".git").map((path) => dirname(path));
+  for (const top of new Set([workspace, ...nested])) {
+    if (!planner.shows(top) || !masked.some((path) => isInside(top, path))) continue;
+    const index = join(linkedRepository(top)?.own ?? join(top, ".git"), "index");
+    const isPlain = planner.shows(index) && !planner.isWritable(index) && realPath(index) === index;
+    const patched = isPlain && indexIgnoring(index, top, masked);
+    if (patched) planner.cover({ path: index, access: "read", source: substitute(patched) });
+  }
 }
 
 /** Turns a grant into mounts. Nothing else of this machine exists in the jail, but for the system's programs. */
@@ -200,7 +208,8 @@ export function planMounts(grant: Grant, baseMounts: BaseMounts, survey: Survey,
   for (const path of [...grant.sealed, ...unverified]) planner.hide(path);
   applyDenials(planner, grant);
   maskSecrets(planner, survey, options);
-  showRepository(planner, grant, survey, options);
+  showRepository(planner, grant, options);
+  patchIndexes(planner, grant, survey, options);
 
   // Dependencies lie in the home folder, which is hidden by now.
   if (!planner.shows(folder)) planner.mounts.set(folder, { path: folder, access: "read" });

@@ -57,8 +57,11 @@ export function namedPaths(values: unknown, cwd: string, reading: "whole" | "wor
   // `/a/my file` is one path with a space, or a path and another word. The reading that exists wins, or else the longer.
   const spaced = [...found].filter((path) => path.includes(" "));
   for (const whole of spaced) {
-    const start = whole.slice(0, whole.indexOf(" "));
-    if (!isInside(cwd, whole) && found.has(start)) found.delete(statOf(start) && !statOf(whole) ? whole : start);
+    for (const { index } of whole.matchAll(/ /g)) {
+      const start = whole.slice(0, index);
+      if (!found.has(start) || isInside(cwd, start)) continue;
+      found.delete(statOf(start) && !statOf(whole) && !isInside(cwd, whole) ? whole : start);
+    }
   }
   // A jail has its own `/dev` and `/proc`. On the host, such paths could lead to Skillcell's own streams.
   const paths = [...found].filter((path) => !/^\/(?:dev|proc)\//.test(path));
