@@ -63,8 +63,14 @@ export class CallChanges {
 
   /** Lands the call's changes. If this throws, call `hold`. */
   async land(): Promise<void> {
-    await this.landStaged();
-    for (const writes of this.direct.splice(0)) await writes.end(this, false);
+    try {
+      await this.landStaged();
+    } catch (error) {
+      // The program finished, so its direct writes are whole. Restoring them could take back an edit of the user's.
+      if (error instanceof SkillcellError && error.code === "confirmation_required") await this.#endDirect(false);
+      throw error;
+    }
+    await this.#endDirect(false);
   }
 
   /** Lands what is staged so far, or throws why it cannot land. */
@@ -76,6 +82,7 @@ export class CallChanges {
     await commitStage(context.home, stage, { folders: [stage.folder], state: "landed" }, ({ changes, conflicts }) => {
       this.#check(changes, guarded);
       if (conflicts.length > 0) throw this.#conflict(conflicts);
+      if (stage.inUse.size > 0) throw this.#inUse([...stage.inUse]);
       size = storeSet(stage.folder, context.author(), changes, stage, true);
       landed = changes;
     });
@@ -86,7 +93,7 @@ export class CallChanges {
   /** Stores what did not land, for `runs diff` and `runs apply`. Returns the error with a hint about those commands. */
   async hold(error: unknown): Promise<unknown> {
     const { stage, context } = this;
-    for (const writes of this.direct.splice(0)) await writes.end(this, true);
+    await this.#endDirect(true);
     if (stage.isEmpty || this.#scope.isDryRun) return error;
     stage.mergeFolders();
     const { changes } = stage.compare();
@@ -116,6 +123,10 @@ export class CallChanges {
     if (this.stage.hasFolder) removeTree(this.stage.restart());
   }
 
+  async #endDirect(hasFailed: boolean): Promise<void> {
+    for (const writes of this.direct.splice(0)) await writes.end(this, hasFailed);
+  }
+
   #check(changes: StagedChange[], guarded: ProtectedPaths): void {
     const { grant } = this.#scope;
     for (const { path, before, after } of changes) {
@@ -131,6 +142,15 @@ export class CallChanges {
       `The skill would change ${namesInWords(paths)}, which only a person may let it do. Git, an agent, an editor or Skillcell runs what is there.`,
       { details: { paths: paths.slice(0, 100) } },
     );
+  }
+
+  #inUse(files: string[]): SkillcellError {
+    const paths = files.map((path) => shownPath(this.#scope.grant, path));
+    return new SkillcellError("conflict", `Another program has ${namesInWords(paths)} open for writing.`, {
+      hint: "Close that program, or let the skill write in place with `skillcell approve <skill> --writes direct`.",
+      retryable: true,
+      details: { paths: paths.slice(0, 100) },
+    });
   }
 
   #conflict(conflicts: string[]): SkillcellError {

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { KB, MB } from "../contract/units.js";
+import { copyFileSync } from "../disk/any-name.js";
 import { homeError, reasonOf, sha256, writeAtomically } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";

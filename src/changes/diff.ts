@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync } from "node:fs";
 import { formatSize } from "../contract/units.js";
+import { readFileSync } from "../disk/any-name.js";
 import { entryAt, type FileEntry, isSameEntry, lstatOf } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { looksSecret } from "../policy/sensitive-paths.js";

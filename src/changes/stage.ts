@@ -1,5 +1,6 @@
-import { mkdirSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { basename, dirname, join, parse, resolve, sep } from "node:path";
+import { listItems, listNames, mkdirSync, readlinkSync } from "../disk/any-name.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { entryOf, type FileEntry, listTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
 import type { TransactionStep } from "../disk/transaction/transaction.js";
@@ -36,6 +37,8 @@ export class Stage {
   readonly replaced = new Map<string, string | null>();
   /** Modes to set on folders at the end. */
   readonly modes = new Map<string, number>();
+  /** Replaced files that another process has open for writing. Its later writes would go to the old file, and be lost. */
+  readonly inUse = new Set<string>();
   readonly #makeFolder: () => string;
   readonly #seen = new Map<string, Stats | undefined | "stale">();
   #folder: string | undefined;
@@ -69,6 +72,7 @@ export class Stage {
     for (const path of this.#seen.keys()) if (this.#replacedAbove(path) !== undefined) this.#seen.delete(path);
     this.replaced.clear();
     this.modes.clear();
+    this.inUse.clear();
     this.#folder = undefined;
     return folder;
   }
@@ -113,7 +117,7 @@ export class Stage {
     const typeOf = (item: Pick<Stats, "isSymbolicLink" | "isDirectory">) =>
       item.isSymbolicLink() ? "link" : item.isDirectory() ? "directory" : "file";
     const items = new Map<string, FolderItem["type"]>();
-    for (const item of readdirSync(at, { withFileTypes: true })) items.set(item.name, typeOf(item));
+    for (const item of listItems(at)) items.set(item.name, typeOf(item));
     for (const [other, staged] of this.replaced) {
       if (dirname(other) !== path) continue;
       const stats = staged && lstatOf(staged);
@@ -167,7 +171,7 @@ export class Stage {
     for (const [path, staged] of this.replaced) {
       if (!staged || this.#seen.get(path) || !lstatOf(path)?.isDirectory() || !lstatOf(staged)?.isDirectory()) continue;
       this.replaced.delete(path);
-      for (const name of readdirSync(staged)) this.replaced.set(join(path, name), join(staged, name));
+      for (const name of listNames(staged)) this.replaced.set(join(path, name), join(staged, name));
       isMerged = true;
     }
     return isMerged;

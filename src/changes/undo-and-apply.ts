@@ -1,12 +1,14 @@
-import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
+import { mkdirSync, symlinkSync } from "../disk/any-name.js";
 import { copyTree, entryAt, isSameEntry, listTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
 import { commitStage } from "./commit.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
+
+const OWNER_WRITE = 0o200;
 
 function changedSince(set: ChangeSet, paths: string[], since: string, hint: string): SkillcellError {
   const shown = [...new Set(paths)].map((path) => shownPath(set, path));
@@ -45,6 +47,15 @@ async function restore(stage: Stage, { path, before, oldAt }: StagedChange): Pro
   else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
 }
 
+/** A program may open a read-only folder, write in it, and close it again. Listing its mode makes the commit do the same. */
+function openParents(stage: Stage): void {
+  for (const parent of new Set(Array.from(stage.replaced.keys(), (path) => dirname(path)))) {
+    const stats = lstatOf(parent);
+    const isClosed = stats?.isDirectory() && stats.uid === process.getuid?.() && !(stats.mode & OWNER_WRITE);
+    if (stats && isClosed && !stage.modes.has(parent)) stage.modes.set(parent, stats.mode & 0o7777);
+  }
+}
+
 /** Undoes some landed sets, completely or not at all. A folder that they created stays if others have put files in it. */
 export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]): Promise<void> {
   const { net, broken: conflicts } = netChanges(sets);
@@ -72,6 +83,7 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]):
     }
     if (conflicts.length > 0) throw refuse(conflicts);
     for (const change of wanted) await restore(stage, change);
+    openParents(stage);
     const folders = sets.map(({ folder }) => folder);
     await commitStage(home, stage, { folders, state: "undone" }, (found) => {
       if (found.conflicts.length > 0) throw refuse(found.conflicts);

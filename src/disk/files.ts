@@ -4,7 +4,6 @@ import {
   constants,
   fstatSync,
   mkdirSync,
-  openSync,
   readFileSync,
   readSync,
   renameSync,
@@ -14,6 +13,7 @@ import {
 import { dirname } from "node:path";
 import { messageOf, SkillcellError, systemCode } from "../contract/errors.js";
 import { formatSize } from "../contract/units.js";
+import { openSync } from "./any-name.js";
 
 /*
  * This folder holds the file-system helpers that the layers above share: reads and atomic writes here, links in

@@ -1,7 +1,8 @@
-import { lstatSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import { lstatSync, type Stats, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join, parse, resolve, sep } from "node:path";
 import { systemCode } from "../contract/errors.js";
+import { readlinkSync, realpathSync, systemPath } from "./any-name.js";
 
 const MAX_LINKS = 40;
 
@@ -19,7 +20,7 @@ export function absolutePath(base: string, path: string): string {
 
 function ifResolves(path: string): string | undefined {
   try {
-    return realpathSync.native(path);
+    return realpathSync(path);
   } catch (error) {
     if (systemCode(error) === undefined) throw error;
     return undefined;
@@ -71,7 +72,7 @@ export function pathOnEntering(folder: string, path: string, links = MAX_LINKS):
 /** Like `stat`, but returns `undefined` on any system error. */
 export function statOf(path: string, stat: typeof statSync = statSync): Stats | undefined {
   try {
-    return stat(path, { throwIfNoEntry: false });
+    return stat(systemPath(path), { throwIfNoEntry: false });
   } catch (error) {
     if (systemCode(error) === undefined) throw error;
     return undefined;

@@ -1,11 +1,13 @@
 /** @module-tag real */
-import { symlinkSync } from "node:fs";
+import { execSync } from "node:child_process";
+import { existsSync, symlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { ScriptWorld, stubEnv, useOldBubblewrap } from "../runners/exec/support.js";
 import { allNeed } from "../support/jailed.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";
+import { until } from "../transports/support.js";
 
 allNeed("bwrap", "python3");
 
@@ -60,6 +62,22 @@ describe.for(Object.keys(JAILS))("with %s", (jail) => {
     expect(Object.keys(world.tree()).filter((name) => /git|codex|opencode/i.test(name))).toEqual([]);
     await world.cli(["runs", "apply", "last", "-y"]);
     expect(world.read("new/.Codex/hooks.json")).toBe("\n");
+  });
+
+  test("holding a new protected path takes back no other file, which the user may have edited", async (context) => {
+    const world = worldFor(context, jail);
+    const call = world.sh("touch .mcp.json; until grep -q edited data.csv; do sleep 0.05; done", { file: "data.csv" });
+    await until(() => existsSync(world.path(".mcp.json")));
+    world.write({ "data.csv": "edited" });
+    expect((await call).error.code).toBe("confirmation_required");
+    expect([world.read("data.csv"), existsSync(world.path(".mcp.json"))]).toEqual(["edited", false]);
+  });
+
+  test("a secret under a name that is not UTF-8 is masked, or the call is refused", async (context) => {
+    const world = worldFor(context, jail);
+    execSync(String.raw`d=$(printf 'caf\351'); mkdir $d; echo planted > $d/.env`, { cwd: world.workspace });
+    const { error } = await world.sh("test -e caf*/.env && ! cat caf*/.env");
+    expect(error?.code).toBe(["gVisor", "sandbox-runtime"].includes(jail) ? "sandbox_unavailable" : undefined);
   });
 
   test("a failure restores the files that the input names", async (context) => {

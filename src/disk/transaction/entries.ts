@@ -1,7 +1,20 @@
-import { chmodSync, lstatSync, readdirSync, readlinkSync, renameSync, rmSync, type Stats } from "node:fs";
-import { chmod, copyFile, lchown, mkdir, readdir, readlink, symlink, utimes } from "node:fs/promises";
+import { lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { systemCode } from "../../contract/errors.js";
+import {
+  chmod,
+  chmodSync,
+  copyFile,
+  lchown,
+  listItems,
+  listNames,
+  mkdir,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  utimes,
+} from "../any-name.js";
 import { statOf } from "../paths.js";
 
 /** What is at a path, described only by attributes that survive a rename or an exact copy. */
@@ -46,7 +59,7 @@ export function listTree(root: string): Map<string, Stats> {
   const found = new Map<string, Stats>(top && [["", top]]);
   for (const [rest, stats] of found) {
     if (!stats.isDirectory()) continue;
-    for (const name of readdirSync(root + rest)) {
+    for (const name of listNames(root + rest)) {
       const inner = lstatOf(`${root}${rest}/${name}`);
       if (inner) found.set(`${rest}/${name}`, inner);
     }
@@ -56,8 +69,7 @@ export function listTree(root: string): Map<string, Stats> {
 
 function openFolders(folder: string): void {
   chmodSync(folder, 0o700);
-  for (const item of readdirSync(folder, { withFileTypes: true }))
-    if (item.isDirectory()) openFolders(join(folder, item.name));
+  for (const item of listItems(folder)) if (item.isDirectory()) openFolders(join(folder, item.name));
 }
 
 /** Removes one of Skillcell's own trees, in which a program may have left folders that even their owner cannot enter. */
@@ -74,10 +86,10 @@ export function removeTree(path: string): void {
 /** Copies a tree with its modes, times and links, without reading any file into memory or blocking the thread. */
 export async function copyTree(from: string, to: string): Promise<void> {
   const stats = lstatSync(from);
-  if (stats.isSymbolicLink()) return symlink(await readlink(from), to);
+  if (stats.isSymbolicLink()) return symlinkSync(readlinkSync(from), to);
   if (stats.isDirectory()) {
     await mkdir(to);
-    for (const name of await readdir(from)) await copyTree(join(from, name), join(to, name));
+    for (const name of listNames(from)) await copyTree(join(from, name), join(to, name));
   } else if (stats.isFile()) await copyFile(from, to);
   else return;
   if (process.getuid?.() === 0 && (stats.uid !== 0 || stats.gid !== 0)) await lchown(to, stats.uid, stats.gid);

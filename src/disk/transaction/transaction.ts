@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { chmodSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
+import { chmodSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync } from "../any-name.js";
 import { reasonOf, writeAtomically } from "../files.js";
 import { statOf } from "../paths.js";
 import { thisProcess } from "../process-identity.js";

@@ -6,6 +6,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { DEFAULT_PROCESSES, type Limits } from "../../contract/limits.js";
 import type { EffectFacts } from "../../contract/record.js";
 import type { Refusal } from "../../contract/result.js";
+import { hasStrayBytes } from "../../disk/any-name.js";
 import { sha256 } from "../../disk/files.js";
 import { isInside, statOf } from "../../disk/paths.js";
 import { shownPath } from "../../policy/file-access.js";
@@ -99,6 +100,15 @@ function directReason(
     ({ uid, gid, mode }) => (uid === process.getuid?.() && gid === process.getgid?.()) || mode & 0o1000,
   );
   return isOurs ? undefined : "the folder belongs to another user or group";
+}
+
+/** Only bubblewrap takes paths as bytes. Another sandbox would cover the wrong path, and leave a secret open. */
+function checkNames({ mounts }: MountPlan, backend: string): void {
+  const path = mounts.find((mount) => hasStrayBytes(mount.path))?.path;
+  if (path === undefined) return;
+  throw new SkillcellError("sandbox_unavailable", `${backend} cannot protect \`${path}\`, whose path is not UTF-8.`, {
+    hint: "Rename it, or grant a narrower folder.",
+  });
 }
 
 /** A jail that holds one grant, with its proxy and its scratch folder. */
@@ -279,6 +289,7 @@ export class Confinement {
     const plan = this.#planNow(reason === undefined || discardsWrites);
     this.plan = plan;
     const canRedirect = jail.backend.name === "bubblewrap";
+    if (!canRedirect) checkNames(plan, jail.backend.name);
     this.#loose = canRedirect && namesInText ? looseTemporaries(plan, grant.workspace) : [];
     const missing = plan.missing.filter((path) => !this.#loose.includes(path));
     this.#takeBack = makePlaceholders(

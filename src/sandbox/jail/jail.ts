@@ -4,6 +4,7 @@ import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Cancellation } from "../../contract/cancellation.js";
 import { SkillcellError } from "../../contract/errors.js";
+import { pathToBytes } from "../../disk/any-name.js";
 import { spawnApart } from "../inherited.js";
 import { killQuietly } from "../processes.js";
 import type { Launch } from "./backends/backend.js";
@@ -100,7 +101,7 @@ export class Jail {
     child.unref();
     for (const pipe of pipes) pipe.unref().on("error", () => pipe.destroy());
     this.#hasArguments = new Promise((resolve) =>
-      secretArgs === undefined ? resolve() : extra.on("close", resolve).end(secretArgs, resolve),
+      secretArgs === undefined ? resolve() : extra.on("close", resolve).end(pathToBytes(secretArgs), resolve),
     );
     [this.stdin, this.stdout, this.#control, this.#pid] = [stdin, stdout, control, child.pid];
     [this.stderr, this.#isApart, this.#hasOverlay] = [

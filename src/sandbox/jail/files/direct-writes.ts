@@ -1,4 +1,4 @@
-import { chmodSync, type Dirent, readdirSync, type Stats, symlinkSync, writeFileSync } from "node:fs";
+import type { Dirent, Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
 import { stateFile, storeSet } from "../../../changes/change-sets.js";
@@ -6,6 +6,7 @@ import { commitSteps } from "../../../changes/commit.js";
 import { Stage, type StagedChange } from "../../../changes/stage.js";
 import { listChanges } from "../../../changes/summary.js";
 import { systemCode } from "../../../contract/errors.js";
+import { chmodSync, listItems, symlinkSync, writeFileSync } from "../../../disk/any-name.js";
 import { sha256 } from "../../../disk/files.js";
 import { isSettled, sameFile } from "../../../disk/fingerprints.js";
 import { acquireLock } from "../../../disk/mutex.js";
@@ -42,7 +43,7 @@ export interface DirectJail {
 function listOpened(folder: string, { mode }: Stats): Dirent[] {
   try {
     if ((mode & 0o500) !== 0o500) chmodSync(folder, mode | 0o500);
-    return readdirSync(folder, { withFileTypes: true });
+    return listItems(folder);
   } catch (error) {
     if (systemCode(error) === undefined) throw error;
     return [];

@@ -1,9 +1,20 @@
 import { execFile } from "node:child_process";
-import { chmodSync, linkSync, mkdirSync, readdirSync, rmSync, type Stats, writeFileSync } from "node:fs";
+import type { Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { Stage } from "../../../changes/stage.js";
 import { messageOf, SkillcellError } from "../../../contract/errors.js";
+import {
+  chmodSync,
+  hasStrayBytes,
+  linkSync,
+  listItems,
+  listNames,
+  mkdirSync,
+  pathToBytes,
+  rmSync,
+  writeFileSync,
+} from "../../../disk/any-name.js";
 import { hashFile } from "../../../disk/files.js";
 import { findOnPath } from "../../../disk/find-program.js";
 import { isInside } from "../../../disk/paths.js";
@@ -35,7 +46,7 @@ function openFolder(stage: Stage, path: string, at: string, stats: Stats): void 
 export function sanitize(stage: Stage, path: string, at: string, stats: Stats): boolean {
   if (stats.isDirectory()) {
     openFolder(stage, path, at, stats);
-    for (const name of readdirSync(at))
+    for (const name of listNames(at))
       sanitize(stage, `${path}/${name}`, `${at}/${name}`, lstatOf(`${at}/${name}`) as Stats);
   } else if (stats.isFile()) {
     if (stats.mode & SET_ID) chmodSync(at, modeOf(stats) & ~SET_ID);
@@ -57,11 +68,17 @@ function sharedFolders(stage: Stage, root: string, upper: string): string[] {
   const found = [""];
   for (const rest of found) {
     openFolder(stage, root + rest, upper + rest, lstatOf(upper + rest) as Stats);
-    for (const item of readdirSync(upper + rest, { withFileTypes: true }))
+    for (const item of listItems(upper + rest))
       if (item.isDirectory() && lstatOf(`${root}${rest}/${item.name}`)?.isDirectory())
         found.push(`${rest}/${item.name}`);
   }
   return found;
+}
+
+/** Node passes arguments as UTF-8, so a name with other bytes goes as the octal escapes of `printf %b`. */
+function asArgument(path: string): string {
+  if (!hasStrayBytes(path) && !path.includes("\\")) return path;
+  return Array.from(pathToBytes(path), (byte) => `\\0${byte.toString(8).padStart(3, "0")}`).join("");
 }
 
 /**
@@ -76,12 +93,21 @@ async function opaqueAmong(folders: string[], upper: string, bubblewrap: string)
     writeFileSync(join(markers + rest, MARKER), "");
   }
   mkdirSync(view);
-  const script = `cd "$0" || exit; for each; do [ -e ".$each/${MARKER}" ] && printf n || printf y; done`;
+  const unescaped = String.raw`case $each in *\\*) each=$(printf %b/ "$each");; esac`;
+  const script = `cd "$0" || exit; for each; do ${unescaped}; [ -e ".$each/${MARKER}" ] && printf n || printf y; done`;
   const mounts = ["--ro-bind", "/", "/", "--overlay-src", markers, "--overlay-src", upper, "--ro-overlay", view];
   let answers = "";
   try {
     for (let at = 0; at < folders.length; at += 500) {
-      const words = ["--unshare-user", ...mounts, "/bin/sh", "-c", script, view, ...folders.slice(at, at + 500)];
+      const words = [
+        "--unshare-user",
+        ...mounts,
+        "/bin/sh",
+        "-c",
+        script,
+        view,
+        ...folders.slice(at, at + 500).map(asArgument),
+      ];
       answers += (await promisify(execFile)(bubblewrap, words, { env: {}, cwd: "/" })).stdout;
     }
   } catch (error) {
@@ -117,7 +143,7 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
     const [folder, at] = [root + rest, upper + rest];
     const mode = stage.modes.get(folder) ?? modeOf(lstatOf(at) as Stats);
     if (mode !== (reading.modeAtStart(folder) ?? mode)) stage.modes.set(folder, mode);
-    const names = readdirSync(at);
+    const names = listNames(at);
     for (const name of names) {
       if (isShared.has(`${rest}/${name}`)) continue;
       const [path, entry] = [`${folder}/${name}`, `${at}/${name}`];
@@ -128,7 +154,7 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
     }
     if (!opaque.has(rest)) continue;
     const present = new Set(names);
-    for (const name of readdirSync(folder)) if (!present.has(name)) replace(`${folder}/${name}`, null);
+    for (const name of listNames(folder)) if (!present.has(name)) replace(`${folder}/${name}`, null);
   }
 }
 
@@ -145,7 +171,7 @@ export async function writeUpper(stage: Stage, root: string, upper: string): Pro
   /** A staged folder replaces the real one, whose other entries must not show through. */
   async function hideLower(path: string, at: string): Promise<void> {
     if (!lstatOf(path)?.isDirectory() || !lstatOf(at)?.isDirectory()) return;
-    for (const name of readdirSync(path)) {
+    for (const name of listNames(path)) {
       if (lstatOf(join(at, name))) await hideLower(join(path, name), join(at, name));
       else await markDeleted(join(at, name));
     }

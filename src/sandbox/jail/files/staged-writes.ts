@@ -1,8 +1,10 @@
-import { mkdirSync, readdirSync, type Stats, writeFileSync } from "node:fs";
+import type { Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Stage, StagedChange } from "../../../changes/stage.js";
 import { worthListing } from "../../../changes/summary.js";
 import type { EffectFacts } from "../../../contract/record.js";
+import { listNames, mkdirSync, writeFileSync } from "../../../disk/any-name.js";
+import { openForWriting } from "../../../disk/open-files.js";
 import { isInside, realPath, statOf, temporaryFolders } from "../../../disk/paths.js";
 import { copyTree, lstatOf, moveTree } from "../../../disk/transaction/entries.js";
 import { shownPath } from "../../../policy/file-access.js";
@@ -10,7 +12,7 @@ import type { Mount } from "../backends/backend.js";
 import type { MountPlan } from "./mount-plan.js";
 import { namedPaths } from "./named-paths.js";
 import { isUntouchedCopy, readUpper, sanitize, writeUpper } from "./overlay.js";
-import type { Survey } from "./survey.js";
+import { type Survey, TimeSlices } from "./survey.js";
 
 /** A file system on another machine may have a clock of its own. */
 const CLOCK_SLACK_MS = 2000;
@@ -76,6 +78,14 @@ export class StagedWrites {
   /** Call this once the jail is gone. `bubblewrap` is absent if its program never started. */
   async collect(bubblewrap: string | undefined): Promise<void> {
     for (const collect of this.#collectors.splice(0)) await collect(bubblewrap);
+    const rewritten = new Map<string, Stats>();
+    for (const path of this.changed) {
+      const stats = this.#stage.replaced.get(path) ? lstatOf(path) : undefined;
+      if (stats?.isFile()) rewritten.set(path, stats);
+    }
+    const slices = new TimeSlices();
+    for (const path of await openForWriting(rewritten, () => slices.isDue && slices.pause()))
+      this.#stage.inUse.add(path);
   }
 
   async #mountFor(path: string, scratch: () => string): Promise<Mount> {
@@ -106,7 +116,7 @@ export class StagedWrites {
     const onChange = this.#noteChange;
     if (lstatOf(path)?.isDirectory())
       await readUpper(stage, path, upper, { bubblewrap, modeAtStart: this.#modeAtStart, onChange });
-    else if (sanitize(stage, path, upper, lstatOf(upper) as Stats) && readdirSync(upper).length > 0) {
+    else if (sanitize(stage, path, upper, lstatOf(upper) as Stats) && listNames(upper).length > 0) {
       stage.replaced.set(path, upper);
       onChange(path);
     }
@@ -129,7 +139,7 @@ export class StagedWrites {
     if (current) await copyTree(current, copy);
     this.#collectors.push(() => {
       const isAbove = realPath(dirname(copy)) === dirname(copy) && lstatOf(dirname(copy))?.isDirectory();
-      const beside = isAbove && !lstatOf(copy) ? readdirSync(dirname(copy)) : [];
+      const beside = isAbove && !lstatOf(copy) ? listNames(dirname(copy)) : [];
       for (const name of beside) if (name.startsWith(basename(path))) this.dropped.push(join(dirname(path), name));
     });
     this.#collectCopy(path, copy);

@@ -1,9 +1,10 @@
-import { type Dirent, readdirSync, readlinkSync } from "node:fs";
+import type { Dirent } from "node:fs";
 import { dirname, sep } from "node:path";
 import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../../contract/errors.js";
 import { isFilePermission } from "../../../contract/permission.js";
+import { listItems, readlinkSync } from "../../../disk/any-name.js";
 import { type Fingerprint, Fingerprints, fingerprintOf } from "../../../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
 import type { FileEntry } from "../../../disk/transaction/entries.js";
@@ -127,7 +128,7 @@ export async function surveyGrant(
     try {
       const stats = survey.fingerprints.add(folder);
       if (!stats?.isDirectory()) continue;
-      const items = readdirSync(folder, { withFileTypes: true });
+      const items = listItems(folder);
       survey.folders.set(folder, new ListedFolder(fingerprintOf(stats), items));
       count += items.length;
       for (const item of items) {
