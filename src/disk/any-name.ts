@@ -45,7 +45,9 @@ function takingPaths<Call extends (...args: never[]) => unknown>(call: Call, cou
   return ((...args: unknown[]) => call(...(args.map(convert) as never[]))) as unknown as Call;
 }
 
+export const accessSync = takingPaths(fs.accessSync);
 export const chmodSync = takingPaths(fs.chmodSync);
+export const chownSync = takingPaths(fs.chownSync);
 export const copyFileSync = takingPaths(fs.copyFileSync, 2);
 export const linkSync = takingPaths(fs.linkSync, 2);
 export const mkdirSync = takingPaths(fs.mkdirSync);
@@ -53,11 +55,11 @@ export const openSync = takingPaths(fs.openSync);
 export const readFileSync = takingPaths(fs.readFileSync);
 export const renameSync = takingPaths(fs.renameSync, 2);
 export const rmSync = takingPaths(fs.rmSync);
+export const statSync = takingPaths(fs.statSync);
 export const symlinkSync = takingPaths(fs.symlinkSync, 2);
 export const writeFileSync = takingPaths(fs.writeFileSync);
 export const chmod = takingPaths(promises.chmod);
 export const copyFile = takingPaths(promises.copyFile, 2);
-export const lchown = takingPaths(promises.lchown);
 export const mkdir = takingPaths(promises.mkdir);
 export const utimes = takingPaths(promises.utimes);
 

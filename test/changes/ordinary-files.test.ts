@@ -1,5 +1,5 @@
 /** @module-tag real */
-import { execSync } from "node:child_process";
+import { execSync, spawnSync } from "node:child_process";
 import { closeSync, openSync, writeSync } from "node:fs";
 import { expect, test } from "vitest";
 import { pathFromBytes, pathToBytes } from "../../src/disk/any-name.js";
@@ -54,6 +54,21 @@ test.for([needsOverlay, useOldBubblewrap])(
   },
 );
 
+test("a cell reads, rewrites and removes a file whose name is not UTF-8", async () => {
+  const code = `const path = "in/" + (await context.fs.readdir("in"))[0].name;
+    await context.fs.writeFile(path, (await context.fs.readFile(path, "utf8")) + (await context.fs.stat(path)).size);
+    return null`;
+  const world = new ScriptWorld().skill("a", code, { permissions: ["fs-write"] });
+  bare(world, "mkdir in; echo 1 > in/caf$e");
+  expect((await world.run("a", {}, { yes: true })).error).toBeUndefined();
+  expect(bare(world, "ls in; cat in/*")).toBe("caf\xe9\n1\n2");
+  world.skill("b", 'await context.fs.remove("in"); return null', { permissions: ["fs-write"] });
+  await world.cli(["run", "b", "-y"]);
+  expect(bare(world, "ls")).not.toMatch(/^in$/m);
+  await world.cli(["runs", "undo", "last"]);
+  expect(bare(world, "ls in; cat in/*")).toBe("caf\xe9\n1\n2");
+});
+
 test("a file that another program has open for writing is not replaced under it", async (context) => {
   needsOverlay(context);
   const world = new ScriptWorld(undefined, { "app.log": "a\n", read: "a\n" });
@@ -79,4 +94,23 @@ test("undo works in a read-only folder, for a user whom its mode binds", async (
   bare(world, `${asUser} "${process.execPath}" "${BIN}" runs undo last`);
   expect(listing(world)).toBe(before);
   expect(bare(world, "stat -c %a closed; chmod 755 closed")).toBe("555\n");
+});
+
+test("a file of the user's second group keeps that group, and a jail says why it cannot write it", async (context) => {
+  needsOverlay(context);
+  needs(context, "setpriv");
+  if (
+    process.getuid() !== 0 ||
+    spawnSync(process.execPath, [BIN, "--version"], { uid: 4242, gid: 4242, cwd: "/" }).status !== 0
+  )
+    context.skip("needs root, and a checkout that another user can read");
+  const world = new ScriptWorld(undefined, { shared: "1" });
+  world.skill("a", 'await context.fs.writeFile("shared", "2"); return null', { permissions: ["fs-write"] });
+  bare(world, `chown -R 4242:4242 "${world.root}"; chgrp 4243 shared`);
+  const command = `XDG_CACHE_HOME="${world.root}/cache" setpriv --reuid=4242 --regid=4242 --groups=4243 "${process.execPath}" "${BIN}"`;
+  bare(world, `${command} run a -y`);
+  expect(bare(world, "stat -c %g shared; cat shared")).toBe("4243\n2");
+  expect(bare(world, `${command} exec s -y -c 'echo 3 >> shared' 2>&1; true`)).toMatch(
+    /another user or group.*writes: direct/,
+  );
 });

@@ -4,8 +4,8 @@ import { systemCode } from "../../contract/errors.js";
 import {
   chmod,
   chmodSync,
+  chownSync,
   copyFile,
-  lchown,
   listItems,
   listNames,
   mkdir,
@@ -13,6 +13,7 @@ import {
   renameSync,
   rmSync,
   symlinkSync,
+  systemPath,
   utimes,
 } from "../any-name.js";
 import { statOf } from "../paths.js";
@@ -83,16 +84,23 @@ export function removeTree(path: string): void {
   }
 }
 
+/** Gives a new file the owner and group of the one that it stands for, as far as this user may. Set its mode afterwards. */
+export function keepOwner(path: string, { uid, gid }: Stats): void {
+  const isRoot = process.getuid?.() === 0;
+  if (isRoot ? uid !== 0 || gid !== 0 : gid !== process.getgid?.() && process.getgroups?.().includes(gid))
+    chownSync(path, isRoot ? uid : -1, gid);
+}
+
 /** Copies a tree with its modes, times and links, without reading any file into memory or blocking the thread. */
 export async function copyTree(from: string, to: string): Promise<void> {
-  const stats = lstatSync(from);
+  const stats = lstatSync(systemPath(from));
   if (stats.isSymbolicLink()) return symlinkSync(readlinkSync(from), to);
   if (stats.isDirectory()) {
     await mkdir(to);
     for (const name of listNames(from)) await copyTree(join(from, name), join(to, name));
   } else if (stats.isFile()) await copyFile(from, to);
   else return;
-  if (process.getuid?.() === 0 && (stats.uid !== 0 || stats.gid !== 0)) await lchown(to, stats.uid, stats.gid);
+  keepOwner(to, stats);
   await chmod(to, stats.mode & 0o7777);
   await utimes(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
 }

@@ -1,21 +1,13 @@
-import {
-  accessSync,
-  chmodSync,
-  chownSync,
-  closeSync,
-  constants,
-  mkdirSync,
-  readSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, constants, readSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { CallChanges } from "../../changes/call-changes.js";
 import type { FolderItem, Stage } from "../../changes/stage.js";
 import { limitExceeded } from "../../contract/limits.js";
+import { accessSync, chmodSync, mkdirSync, statSync, writeFileSync } from "../../disk/any-name.js";
 import { explained } from "../../disk/file-errors.js";
 import { homeError, openRegular } from "../../disk/files.js";
 import { isInside } from "../../disk/paths.js";
+import { keepOwner } from "../../disk/transaction/entries.js";
 import type { Follow, ReadablePath, WritablePath } from "../../policy/file-access.js";
 import type { EffectScope } from "../operation.js";
 
@@ -99,7 +91,7 @@ export class StagedFiles {
       this.#scope.cancellation.cancel(homeError(staged, error));
       throw error;
     }
-    if (old && process.getuid?.() === 0) chownSync(staged, old.uid, old.gid);
+    if (old) keepOwner(staged, old);
     if (old) chmodSync(staged, old.mode & 0o777);
   }
 

@@ -23,7 +23,11 @@ import type { Supervisor } from "./supervision.js";
 const MISSING =
   /No such file|Permission denied|not found|(?:does not|doesn't) exist|cannot (?:open|access|find)|\bE(?:ACCES|NOENT)\b/i;
 const READ_ONLY = /Read-only file system|\bEROFS\b/;
-const CROSS_DEVICE = /Invalid cross-device link|\bEXDEV\b/;
+/** The errors that an overlay gives for what works on a plain folder. */
+const OVERLAY_LIMITS: [RegExp, string][] = [
+  [/Invalid cross-device link|\bEXDEV\b/, "rename a folder that was there before"],
+  [/Value too large for (?:defined )?data type|\bEOVERFLOW\b/, "change a file or folder of another user or group"],
+];
 
 /** Whether a server of this machine's listens on a port. It reads the kernel's table, and connects to nothing. */
 export function isListening(port: number): boolean {
@@ -89,10 +93,9 @@ export function reportBlocked(
   const { grant, command, cwd = grant.cwd, namesInText } = request;
   const { blocked } = supervisor;
   if (!plan || !blocked) return;
-  if (staged && CROSS_DEVICE.test(errors ?? "")) {
-    const message =
-      "A jail that stages writes cannot rename a folder that was there before. `writes: direct`, in the manifest or as `skillcell approve --writes direct`, turns staging off.";
-    supervisor.log({ level: "warn", message });
+  for (const [pattern, what] of staged ? OVERLAY_LIMITS : []) {
+    const message = `A jail that stages writes cannot ${what}. \`writes: direct\`, in the manifest or as \`skillcell approve --writes direct\`, turns staging off.`;
+    if (pattern.test(errors ?? "")) supervisor.log({ level: "warn", message });
   }
   const lines = errors?.split("\n") ?? [];
   const complaints = (pattern: RegExp) =>
