@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { World } from "../../support/world.js";
+import { needs, REAL } from "../../support/processes.js";
+import { BIN, World } from "../../support/world.js";
 
 const CLOCK = "return [new Date(0).getHours(), Intl.DateTimeFormat().resolvedOptions().timeZone];";
 const inZone = (TZ) => ({ env: { TZ } });
@@ -10,6 +12,28 @@ test.for(["Asia/Tokyo", ":Asia/Tokyo", "/usr/share/zoneinfo/Asia/Tokyo"])(
     expect((await new World().skill("a", CLOCK).json(["run", "a"], inZone(zone))).output).toEqual([9, "Asia/Tokyo"]);
   },
 );
+
+test("without `TZ`, a cell and a jail have the system's zone", REAL, (context) => {
+  needs(context, "bwrap");
+  const world = new World({ "skills/s/SKILL.md": "---\nname: s\ndescription: S.\n---\n", "skills/s/a.sh": "" }).skill(
+    "a",
+    CLOCK,
+  );
+  const machine = [
+    "--dev-bind",
+    "/",
+    "/",
+    "--tmpfs",
+    "/etc",
+    "--symlink",
+    "/usr/share/zoneinfo/Asia/Tokyo",
+    "/etc/localtime",
+  ];
+  const options = { cwd: world.workspace, env: world.env({ TZ: undefined }), encoding: "utf8" };
+  const cli = (...args) => execFileSync("bwrap", [...machine, process.execPath, BIN, ...args], options);
+  expect(JSON.parse(cli("run", "a"))).toEqual([9, "Asia/Tokyo"]);
+  expect(cli("exec", "s", "-y", "--", "date", "+%z")).toBe("+0900\n");
+});
 
 test("a result that was cached in one zone is not reused in another", async () => {
   const world = new World().skill("a", CLOCK, { cache: "1h" });
