@@ -26,7 +26,7 @@ describe.each(RELEASES)("what %s stored", (release) => {
 
   test("opens whole, and is used", async (context) => {
     const world = restored(context).write({ "open.txt": "open", "skillcell.yaml": {} });
-    const lock = world.read("skillcell.lock");
+    const stored = world.read("skillcell.lock");
     expect(await world.json(["runs", "replay", flaky.id])).toMatchObject({
       error: { message: flaky.message },
       replay: { same: true },
@@ -40,6 +40,10 @@ describe.each(RELEASES)("what %s stored", (release) => {
       200, 403,
     ]);
 
+    expect(world.read("skillcell.lock")).toBe(stored);
+    // `relay` is not signed.
+    if (parked) await world.json(["remove", "relay", "--yes"]);
+    const lock = world.read("skillcell.lock");
     world.write({ "skillcell.yaml": { policy: { requireSignature: true } } });
     rmSync(world.path(".agents"), { recursive: true });
     expect((await world.json(["install", "--frozen"])).status).toBe(0);

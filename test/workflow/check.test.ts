@@ -27,10 +27,10 @@ function library() {
     .skill("any", "return input");
 }
 
-function check(steps, world = library()) {
+async function check(steps, world = library()) {
   const host = createHost({ workspace: world.workspace, home: world.home }, false);
   onTestFinished(() => host.close());
-  return checkWorkflowText(host, `steps:\n  - { name: first, skill: page, input: { url: a } }\n${steps}\n`);
+  return checkWorkflowText(await host.setup(), `steps:\n  - { name: first, skill: page, input: { url: a } }\n${steps}\n`);
 }
 
 test.for([
