@@ -4,21 +4,21 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Cancellation } from "../../src/contract/cancellation.js";
 import { realPath } from "../../src/disk/paths.js";
-import { Turns } from "../../src/effects/request-queue.js";
+import { RequestQueue } from "../../src/effects/request-queue.js";
 import { FrameWriter } from "../../src/sandbox/cell/frame-writer.js";
 import { World } from "../support/world.js";
 
 const MB = 1024 * 1024;
 const many = (call) => `await Promise.all(Array.from({ length: 64 }, (_, n) => ${call}))`;
 
-test("requests run in order, with a turn of the event loop between them", async () => {
-  const turns = new Turns({ limits: { memory: MB }, cancellation: new Cancellation() } as never);
+test("requests run in order, with a tick of the event loop between them", async () => {
+  const queue = new RequestQueue({ limits: { memory: MB }, cancellation: new Cancellation() } as never);
   const seen = [];
   const work = (n) => async () => {
     seen.push(n);
     setImmediate().then(() => seen.push("loop"));
   };
-  await Promise.all([1, 2, 3].map((n) => turns.take("fs.stat", work(n), { bytes: 1, drained: () => undefined })));
+  await Promise.all([1, 2, 3].map((n) => queue.take("fs.stat", work(n), { bytes: 1, drained: () => undefined })));
   expect(seen).toEqual([1, "loop", 2, "loop", 3]);
 });
 

@@ -30,7 +30,10 @@ function library() {
 async function check(steps, world = library()) {
   const host = createHost({ workspace: world.workspace, home: world.home }, false);
   onTestFinished(() => host.close());
-  return checkWorkflowText(await host.setup(), `steps:\n  - { name: first, skill: page, input: { url: a } }\n${steps}\n`);
+  return checkWorkflowText(
+    await host.setup(),
+    `steps:\n  - { name: first, skill: page, input: { url: a } }\n${steps}\n`,
+  );
 }
 
 test.for([
@@ -140,11 +143,11 @@ test("a passed check is made again when a step's skill changes", async () => {
 
 test("the guide's workflow passes, and its misspelling is found", async () => {
   const guide = readFileSync(join(CHECKOUT, "docs/workflows.md"), "utf8");
-  const [yaml, shown] = ["yaml", "console"].map((kind) => guide.split(`\`\`\`${kind}\n`)[1].split("```")[0]);
+  const [yaml, shown] = ["yaml", "console"].map((kind) => guide.split(`\`\`\`${kind}\n`)[2].split("```")[0]);
   const world = new World({ "links.yaml": yaml });
   expect(await world.cli(["validate", "--strict", "./links.yaml"])).toMatchObject({ status: 0, stderr: "" });
-  const { stderr } = await world
+  const { stdout, stderr } = await world
     .write({ "links.yaml": yaml.replace(".body", ".bdoy") })
     .cli(["validate", "./links.yaml"]);
-  expect(stderr.replace(`${world.workspace}/`, "")).toBe(shown.slice(shown.indexOf("\n") + 1));
+  expect(stdout + stderr.replace(world.workspace, "/home/me/project")).toBe(shown.slice(shown.indexOf("\n") + 1));
 });
