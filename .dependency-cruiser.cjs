@@ -10,7 +10,7 @@ const LAYERS = [
   ["resolution"],
   ["durable"],
   ["runtime"],
-  ["inspect", "delivery", "review"],
+  ["inspect", "delivery", "review", "guard"],
   ["install", "runs"],
   ["schedule", "planner", "doctor", "authoring", "replay"],
   ["api"],

@@ -50,6 +50,8 @@ async function bundle(options) {
 const host = {
   platform: "node",
   target: "node20.19",
+  // Its main file is UMD, whose `require` calls a bundler cannot follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   external: [
     ...Object.keys(manifest.dependencies),
     ...Object.keys(manifest.peerDependencies).filter((name) => name !== "ai"),
@@ -143,6 +145,54 @@ async function buildCommand() {
   chmodSync("dist/skillcell.cjs", 0o755);
 }
 
+/**
+ * The guard's hook starts before every shell command of an agent, so it is a bundle of its own. The parsers and all that only a
+ * rerouted line needs are separate files, which load on first use.
+ */
+async function buildHook() {
+  const options = { ...host, ...AS_COMMON_JS, minify: true, lineLimit: 200 };
+  const parts = {
+    unbash: "shell",
+    "jsonc-parser": "jsonc",
+    "smol-toml": "toml",
+    "../catalog/workspace.js": "workspace",
+  };
+  const apart = {
+    name: "hook parts",
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: /./ }, ({ path, namespace }) => {
+        if (namespace === "part") return { path, external: true };
+        return Object.hasOwn(parts, path) ? { path: parts[path], namespace: "part" } : undefined;
+      });
+      // The shell parser is imported statically, since a line is walked synchronously.
+      onLoad({ filter: /./, namespace: "part" }, ({ path }) => ({
+        contents:
+          path === "shell"
+            ? ["parse", "forEachChild"]
+                .map((name) => `export const ${name} = (...args) => require("./hook-shell.cjs").${name}(...args);`)
+                .join("")
+            : `module.exports = require("./hook-${path}.cjs");`,
+      }));
+    },
+  };
+  await bundle({
+    ...options,
+    entryPoints: ["src/guard/hook-main.ts"],
+    outfile: "dist/hook-main.cjs",
+    plugins: [apart],
+  });
+  await bundle({ ...options, entryPoints: ["src/guard/hook-bin.ts"], outfile: "dist/hook.cjs" });
+  for (const [name, part] of Object.entries(parts)) {
+    const stdin = { contents: `export * from ${JSON.stringify(name)};`, resolveDir: "src/guard" };
+    await bundle({
+      ...options,
+      stdin,
+      outfile: `dist/hook-${part}.cjs`,
+      define: { ...host.define, "import.meta.url": "undefined" },
+    });
+  }
+}
+
 function buildGuest() {
   return bundle({ entryPoints: ["src/guest/main.ts"], outfile: "dist/guest.js", format: "esm", platform: "neutral" });
 }
@@ -232,6 +282,7 @@ await Promise.all([
   buildLibrary(),
   buildAdapters(),
   buildCommand(),
+  buildHook(),
   buildGuest(),
   buildJailParts(),
   buildTelemetry(),

@@ -15,5 +15,7 @@ export async function main(argv: string[]): Promise<void> {
   const rest = argv.toSpliced(at, 1);
   if (argv[at] === "run" && (await (await import("./commands/run.js")).runCommand(rest))) return;
   if (argv[at] === "exec" && (await (await import("./commands/exec.js")).execCommand(rest))) return;
+  // Only the guard's wrapper calls this, so the help does not list it.
+  if (argv[0] === "rerouted") return (await import("./commands/exec.js")).reroutedCommand(rest);
   await (await import("./program.js")).runProgram(at < 0 ? argv : [argv[at] as string, ...rest]);
 }

@@ -13,6 +13,7 @@ import { callerAdd, callerRevoke, callerRotate, callerUpdate } from "./commands/
 import { completionCommand } from "./commands/completion.js";
 import { doctor } from "./commands/doctor.js";
 import { exportCommand } from "./commands/export.js";
+import { guard } from "./commands/guard.js";
 import { info } from "./commands/info.js";
 import { init } from "./commands/init.js";
 import { install } from "./commands/install.js";
@@ -76,6 +77,7 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   remove,
   rollback,
   verify,
+  guard,
   pack,
   sign,
   publish,

@@ -77,13 +77,18 @@ function checkNotInPlace(installer: Installer, { name, entry: { resolved } }: Ca
   });
 }
 
+/** The agents that the values of `--agent` name. */
+export function agentsIn(lists: string[]): string[] {
+  return lists.flatMap((list) => (list === "*" ? AGENT_NAMES : list.split(/\s*,\s*/))).map(agentNamed);
+}
+
 export async function add(
   installer: Installer,
   requests: SourceRequest[],
   selection: SkillSelection,
 ): Promise<InstallOutcome> {
   const { as: alias, agent = [] } = selection;
-  const agents = agent.flatMap((list) => (list === "*" ? AGENT_NAMES : list.split(/\s*,\s*/))).map(agentNamed);
+  const agents = agentsIn(agent);
   const problem = alias === undefined ? undefined : nameProblem(alias);
   if (problem) throw new SkillcellError("usage", `\`${alias}\` cannot name a skill: ${problem}.`);
   const chosen = new Map<string, Candidate>();

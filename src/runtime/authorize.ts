@@ -35,9 +35,10 @@ const PLAIN_AUTHORITIES = new CacheKind<Target, Authority>();
 export function authorize(call: Call, stage: Verified, temporary: Permission[] = []): Authority | Promise<Authority> {
   if (call.mode.simulation) return authorizeSimulated(call, stage, call.mode.simulation);
   if (call.above) return authorizeNested(call, stage, call.above.authority);
-  const { yes, allow, deny, typedPaths, approve } = call.options;
+  const { yes, allow, deny, typedPaths, approve, onlyApproved } = call.options;
   const addsNothing = temporary.length === 0 && !allow?.length && !deny?.length && !typedPaths?.length;
-  if (!addsNothing || yes || approve || call.cwd !== call.host.cwd) return authorizeOutermost(call, stage, temporary);
+  if (!addsNothing || yes || approve || onlyApproved || call.cwd !== call.host.cwd)
+    return authorizeOutermost(call, stage, temporary);
   const cache = stage.setup.caches.of(PLAIN_AUTHORITIES);
   return (
     cache.get(stage.target) ??
@@ -63,7 +64,8 @@ async function authorizeOutermost(call: Call, stage: Verified, temporary: Permis
   const requests = [own, ...others];
   let approved = call.options.yes ? requests : (verified.approval?.asks ?? []);
   const open = [without(own, allow), ...others.map((each) => without(each, relevantTo(each, allow)))];
-  const pending = open.filter((each) => needsApproval(each, setup.workspace) && !isCovered(each, approved));
+  const isFree = (each: PermissionRequest) => !call.options.onlyApproved && !needsApproval(each, setup.workspace);
+  const pending = open.filter((each) => !isFree(each) && !isCovered(each, approved));
   if (pending.length > 0) approved = await obtainApproval(call, stage, others, pending);
   const typed = typedPermissions(call);
   const permissions = [...own.permissions, ...allow, ...relevantTo(own, typed), ...temporary];

@@ -160,6 +160,8 @@ export interface CallOptions extends RunOptions {
   inspectPort?: number;
   /** Paths that the user typed for fields with `format: path`. */
   typedPaths?: string[];
+  /** Requires an approval even for a skill that would need none, such as one that only reads the workspace. */
+  onlyApproved?: boolean;
   /** Asks for a lasting approval. */
   approve?(question: { skill: string; path: string; abilities: string[]; isChanged: boolean }): Promise<boolean>;
 }

@@ -2,7 +2,7 @@ import { describeWithScripts } from "../../catalog/listing.js";
 import type { SkillSelection } from "../../install/add.js";
 import type { SourceListing } from "../../install/candidates.js";
 import type { Command, Report } from "../command.js";
-import { ACCEPT, ALLOW_UNSIGNED, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
+import { ACCEPT, ALLOW_UNSIGNED, FORCE, type InstallFlags, NO_GUARD, SCOPE_FLAGS } from "../install/flags.js";
 import { fitToTerminal, sayProblem, table } from "../terminal.js";
 
 interface Flags extends InstallFlags, SkillSelection {
@@ -43,10 +43,11 @@ export const add: Command<Flags> = {
     { usage: "--as <name>", help: "Install one skill under another name." },
     {
       usage: "-a, --agent <agent>",
-      help: "Link it into this agent's folder, such as `claude-code`. `*` is all.",
+      help: "Link it into this agent's folder, such as `claude-code`, and guard that agent. `*` is all.",
       repeats: true,
     },
     { usage: "--registry <url>", help: "The npm registry, in place of the one in your npm settings." },
+    NO_GUARD,
     ...SCOPE_FLAGS,
     { usage: "-y, --yes", help: "Approve what is shown, and ask nothing. Without `--skill`, take every skill." },
     ACCEPT,
@@ -62,9 +63,12 @@ export const add: Command<Flags> = {
       const requests = args.map((typed) => parseSource(typed, process.cwd(), installer.layout.base, flags.registry));
       // The sources download while the parsers load. A failed download is reported later, when that source is read.
       void Promise.allSettled(requests.map((request) => installer.sources.open(request)));
-      const { add, listSource } = await import("../../install/add.js");
+      const { add, agentsIn, listSource } = await import("../../install/add.js");
       if (flags.list) return listing(await Promise.all(requests.map((request) => listSource(installer, request))));
-      return outcomeReport(await add(installer, requests, flags), "Added");
+      const work = async () => outcomeReport(await add(installer, requests, flags), "Added");
+      if (!flags.agent) return work();
+      const { withGuard } = await import("../install/guard-offer.js");
+      return withGuard(invocation, installer, agentsIn(flags.agent), flags.agent.includes("*"), work);
     });
   },
 };

@@ -68,3 +68,29 @@ export async function execCommand(argv: string[]): Promise<boolean> {
   }
   return true;
 }
+
+/** What the guard's wrapper runs: one line that the hook rerouted. It takes no flags, and asks no questions. */
+export async function reroutedCommand(words: string[]): Promise<void> {
+  const flags: ExecFlags = { allow: [], deny: [], interactive: false };
+  const onFailure = (error: Failure) => report({ ok: false, error, run: blankRun("", "") }, flags);
+  try {
+    const { enterTicket, runTicket } = await import("../../guard/rerouted.js");
+    const entered = enterTicket(words);
+    preparePipes();
+    const work = async ({ host, signal }: Invocation<ExecFlags>) => {
+      const options = { door: "cli" as const, signal, onLog: ({ message }: { message: string }) => note(message) };
+      return report(
+        await runTicket(
+          host,
+          entered,
+          ownAttachment(false, () => undefined),
+          options,
+        ),
+        flags,
+      );
+    };
+    await inSession([], { ...flags, workspace: entered.ticket.workspace }, work, { onFailure, warn: note });
+  } catch (error) {
+    present(onFailure(toFailure(error)), false);
+  }
+}

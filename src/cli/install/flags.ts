@@ -22,6 +22,10 @@ export const FORCE: Flag = {
   usage: "--force",
   help: "Go over local edits. A copy of them is kept in the home folder.",
 };
+export const NO_GUARD: Flag = {
+  usage: "--no-guard",
+  help: "Leave the agents' settings alone. Their scripts are then not confined.",
+};
 export const YES: Flag = { usage: "-y, --yes", help: "Approve what is shown, and ask nothing." };
 export const ASKS_NOTHING: Flag = { usage: "-y, --yes", help: "Accepted for scripts. It approves nothing." };
 export const ALLOW_UNSIGNED: Flag = {

@@ -5,7 +5,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { type ExecInput, type ExecOutput, wordsToRun } from "../../contract/exec.js";
 import { isFilePermission } from "../../contract/permission.js";
 import { findOnPath } from "../../disk/find-program.js";
-import { realPath, statOf } from "../../disk/paths.js";
+import { isInside, realPath, statOf } from "../../disk/paths.js";
 import { hasOwnManifest } from "../../manifest/script-skill.js";
 import type { Mount } from "../../sandbox/jail/backends/backend.js";
 import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
@@ -26,11 +26,13 @@ const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
 const joined = (...lists: (string | undefined)[]): string => lists.filter(Boolean).join(delimiter);
 
 /** The other names of a skill's folder, such as an agent's link to it. */
-function aliasesOf({ skill }: Subject, { workspace }: Facilities): string[] {
+function aliasesOf({ skill }: Subject, { workspace }: Facilities, used: string[] = []): string[] {
   const roots = [workspace, homedir()].flatMap((base) =>
     [".agents/skills", ".claude/skills"].map((each) => join(base, each)),
   );
   const names = roots.flatMap((root) => [basename(skill.path), skill.contract.name].map((name) => join(root, name)));
+  // A link in the workspace is in the jail already.
+  names.push(...used.filter((path) => !isInside(workspace, path)));
   return [...new Set(names)].filter((path) => path !== skill.path && realPath(path) === skill.path);
 }
 
@@ -46,7 +48,7 @@ async function requestFor(
   const tools = userTools(grant.workspace, grant.cwd, facilities.contentCache);
   const git = gitSettings();
   const readable = [...tools.readable, ...git.readable];
-  const aliases = aliasesOf(subject, facilities);
+  const aliases = aliasesOf(subject, facilities, attachment?.aliases);
   const granted = grant.permissions.filter(isFilePermission).map(({ target = "" }) => target);
   const hasMounts = ["bubblewrap", "gvisor"].includes(jail.backend.name);
   // A program whose writes are discarded gets the jail's own home, which goes with the jail.

@@ -17,6 +17,8 @@ export interface Attachment {
   stdout?: End<Writable>;
   /** `stdout` sends both through one stream. */
   stderr?: End<Writable> | "stdout";
+  /** Paths that lead to the skill's folder through links, and that the command uses. The jail shows them too. */
+  aliases?: string[];
   /** Called when the program starts. `send` signals the program, or with `toAll` all of its processes. */
   onStart?(send: (signal: NodeJS.Signals, toAll: boolean) => void): void;
 }
