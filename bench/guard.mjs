@@ -8,7 +8,10 @@ import { BIN, place } from "./place.mjs";
 /** The whole hook as Claude Code starts it: the line in its settings, under a shell, with the request on standard input. */
 export async function guardHook() {
   const skills = Array.from({ length: 200 }, (_, at) => [
-    [`.claude/skills/skill-${at}/SKILL.md`, `---\nname: skill-${at}\ndescription: Prints a line.\n---\nRun \`line.py\`.\n`],
+    [
+      `.claude/skills/skill-${at}/SKILL.md`,
+      `---\nname: skill-${at}\ndescription: Prints a line.\n---\nRun \`line.py\`.\n`,
+    ],
     [`.claude/skills/skill-${at}/line.py`, "print(1)\n"],
   ]);
   // The benchmark must not touch the settings of the person who runs it.
@@ -30,6 +33,11 @@ export async function guardHook() {
     rerouted: hook('cd .claude/skills/skill-150 && python3 line.py "a b"', true),
   });
   const empty = median(times.empty);
-  compare("The guard's hook for an unrelated command, with 200 skills, against `node -e \"\"`", median(times.unrelated), empty, { most: 1.3 });
+  compare(
+    'The guard\'s hook for an unrelated command, with 200 skills, against `node -e ""`',
+    median(times.unrelated),
+    empty,
+    { most: 1.3 },
+  );
   compare("The same for a command that it reroutes", median(times.rerouted), empty, { most: 2 });
 }

@@ -7,6 +7,7 @@ const BENCHMARKS = {
   wholeExec: "./exec.mjs",
   execPipe: "./exec.mjs",
   stagedWrites: "./exec.mjs",
+  guardHook: "./guard.mjs",
   warmCall: "./calls.mjs",
   warmWasi: "./wasm.mjs",
   wholeCommand: "./calls.mjs",

@@ -7,6 +7,7 @@ import { modelKeyIn, smtpUrlIn } from "../policy/credentials.js";
 import type { ModelConfig } from "../policy/model-shape.js";
 import type { Host } from "../runtime/index.js";
 import { attempt, type Finding } from "./finding.js";
+import { checkGuard } from "./guard.js";
 import { checkHome } from "./home.js";
 import { checkSandboxes } from "./sandboxes.js";
 import { checkSkills } from "./skills.js";
@@ -31,7 +32,7 @@ function checkConnections({ models = [], services }: Config): Promise<Finding[]>
   return Promise.all(findings);
 }
 
-/** Runs the checks of `skillcell doctor`: the home folder, the sandboxes, the configuration, and then the skills. */
+/** Runs the checks of `skillcell doctor`: the home folder, the sandboxes, the guard, the configuration, and then the skills. */
 export async function examineMachine(host: Host, signal: AbortSignal): Promise<Finding[]> {
   const cancellation = new Cancellation();
   signal.addEventListener("abort", () => cancellation.cancel(signal.reason));
@@ -39,7 +40,12 @@ export async function examineMachine(host: Host, signal: AbortSignal): Promise<F
     const { file } = (await host.setup()).config;
     return statOf(file) ? file : `There is none at ${file}, so the defaults hold.`;
   });
-  const findings = [...(await checkHome(host)), ...(await checkSandboxes(host)), configuration];
+  const findings = [
+    ...(await checkHome(host)),
+    ...(await checkSandboxes(host)),
+    ...(await checkGuard(host)),
+    configuration,
+  ];
   if (configuration.state !== "ok") return findings;
   const setup = await host.setup();
   const warn = (subject: string, message: string, fix?: string) =>

@@ -5,7 +5,7 @@ import { toFailure } from "../contract/errors.js";
  * `warning` stops only some skills.
  */
 export interface Finding {
-  area: "sandbox" | "configuration" | "home" | "skills";
+  area: "sandbox" | "configuration" | "home" | "guard" | "skills";
   subject: string;
   state: "ok" | "warning" | "fault";
   message: string;

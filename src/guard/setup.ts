@@ -64,7 +64,12 @@ export function settingsChanges(agent: Adapter, places: GuardPlaces, isWanted: b
   return [...texts].flatMap(([file, text]) => (text === contentOf(file) ? [] : [{ file, text, agent }]));
 }
 
-export function hasHook(agent: Adapter, places: GuardPlaces): boolean {
+/** The agents that this user seems to have, by their folders of settings. */
+export function presentAgents(): Adapter[] {
+  return ADAPTERS.filter((agent) => statOf(agent.folder())?.isDirectory());
+}
+
+function hasHook(agent: Adapter, places: GuardPlaces): boolean {
   return agent.edits(places).some(({ file }) => statOf(file)?.isFile() && contentOf(file)?.includes(places.hook));
 }
 

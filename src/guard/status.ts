@@ -20,9 +20,6 @@ export interface GuardStatus {
   fix?: string;
 }
 
-/** The agents that this user seems to have, by their folders of settings. */
-export const presentAgents = (): Adapter[] => ADAPTERS.filter((agent) => statOf(agent.folder())?.isDirectory());
-
 function shell(line: string, cwd: string, input: string): Promise<{ status: unknown; stdout: string; stderr: string }> {
   const options = { cwd, timeout: AGENT_LIMIT_SECONDS * 1000, env: { ...process.env, CLAUDE_PROJECT_DIR: cwd } };
   return new Promise((settle) => {

@@ -27,14 +27,21 @@ describe.for(Object.keys(FORMATS))("%s", (agent) => {
     expect(world.hook("npm test | tail -3")).toMatchObject({ status: 0, command: undefined, reason: undefined });
     const { command } = world.hook(GO);
     expect(world.hook(command)).toMatchObject({ status: 0, command: undefined, reason: undefined });
-    expect(world.sh(command)).toMatchObject({ status: 0, stdout: `confined: ${world.path(".agents/skills/a")}\n`, stderr: "" });
+    expect(world.sh(command)).toMatchObject({
+      status: 0,
+      stdout: `confined: ${world.path(".agents/skills/a")}\n`,
+      stderr: "",
+    });
     expect((await world.json(["runs", "list"])).runs).toMatchObject([{ status: "ok" }]);
   });
 
   test("a model cannot approve a skill, or run two skills in one line", async () => {
     const world = await guarded(agent, skillAt(".agents/skills/b"));
     const decision = agent === "claude-code" ? "ask" : "deny";
-    expect(world.hook("skillcell approve a")).toMatchObject({ decision, reason: expect.stringContaining("Only a person") });
+    expect(world.hook("skillcell approve a")).toMatchObject({
+      decision,
+      reason: expect.stringContaining("Only a person"),
+    });
     expect(world.hook(`skillcell approve a && ${GO}`).decision).toBe("deny");
     expect(world.hook(`${GO} | sh .agents/skills/b/go.sh`)).toMatchObject({
       decision: "deny",
@@ -52,7 +59,10 @@ describe.for(Object.keys(FORMATS))("%s", (agent) => {
 });
 
 test("opencode's plugin changes the command in place, keeps the user's rules, and throws to block", async () => {
-  const world = new AgentWorld("opencode", { ...skillAt(".agents/skills/a"), "../user/.config/package.json": { type: "module" } });
+  const world = new AgentWorld("opencode", {
+    ...skillAt(".agents/skills/a"),
+    "../user/.config/package.json": { type: "module" },
+  });
   await world.ok("guard", "--agent", "opencode", "-y");
   const code = `
     const { SkillcellGuard } = await import(${JSON.stringify(pathToFileURL(world.path("../user/.config/opencode/plugins/skillcell.js")))});
@@ -64,14 +74,22 @@ test("opencode's plugin changes the command in place, keeps the user's rules, an
     }`;
   world.write({ "../drive.mjs": code });
   const drive = () => world.sh(`"${process.execPath}" ../drive.mjs`).stdout.trim().split("\n");
-  expect(drive()).toEqual(["ls", expect.stringMatching(/skillcell-exec run a \w+ 'sh go.sh'$/), expect.stringContaining("`perl *` in opencode denies")]);
+  expect(drive()).toEqual([
+    "ls",
+    expect.stringMatching(/skillcell-exec run a \w+ 'sh go.sh'$/),
+    expect.stringContaining("`perl *` in opencode denies"),
+  ]);
   rmSync(join(world.home, "guard"), { recursive: true });
   expect(drive()[1]).toContain("is not working");
 });
 
 describe("a hook that fails", () => {
   test.for([
-    ["crashes after it has read the request", "require('fs').readFileSync(0); process.kill(process.pid, 'SIGKILL')", "/usr/bin/timeout"],
+    [
+      "crashes after it has read the request",
+      "require('fs').readFileSync(0); process.kill(process.pid, 'SIGKILL')",
+      "/usr/bin/timeout",
+    ],
     ["is missing", undefined, "/usr/bin/timeout"],
     ["hangs", "setInterval(() => {}, 1000)", "/usr/bin/timeout"],
     ["hangs on a machine without `timeout`", "setInterval(() => {}, 1000)", undefined],
@@ -79,7 +97,12 @@ describe("a hook that fails", () => {
     if (timeout) needs(context, timeout);
     const world = await guarded("claude-code", code ? { "../broken.cjs": code } : {});
     const places = guardPlaces(world.home);
-    const script = hookScript(places, { node: process.execPath, hook: world.path("../broken.cjs"), command: "", timeout });
+    const script = hookScript(places, {
+      node: process.execPath,
+      hook: world.path("../broken.cjs"),
+      command: "",
+      timeout,
+    });
     world.write({ [places.hook]: script.replace(/(KILL|sleep) 20 /, "$1 1 ") });
     expect(world.hook(GO).status).toBe(2);
     expect(world.hook("sh go.sh", { cwd: ".agents/skills/a" }).status).toBe(2);
@@ -107,7 +130,8 @@ describe("a hook that fails", () => {
 test("the hook compiles its code once, and loads no parser for a line of bare words", async () => {
   const world = await guarded();
   const folder = join(world.home, "guard");
-  const compiled = () => readdirSync(folder).flatMap((name) => (name.endsWith(".code") ? [[name, statSync(join(folder, name)).ino]] : []));
+  const compiled = () =>
+    readdirSync(folder).flatMap((name) => (name.endsWith(".code") ? [[name, statSync(join(folder, name)).ino]] : []));
   world.hook("git status --short");
   const first = compiled();
   expect(first).toEqual([["hook-main.cjs.code", expect.any(Number)]]);
@@ -129,7 +153,12 @@ describe("the wrapper", () => {
     const world = await approved(context);
     const { command } = world.hook(GO);
     const refused = { status: 125, stdout: "", stderr: expect.stringContaining("[permission_denied]") };
-    for (const changed of [`${command} --unsandboxed`, command.replace(GO, "id"), command.replace(" run ", " ask "), command.replace(/ \w+ '/, " ../coverage.json '")])
+    for (const changed of [
+      `${command} --unsandboxed`,
+      command.replace(GO, "id"),
+      command.replace(" run ", " ask "),
+      command.replace(/ \w+ '/, " ../coverage.json '"),
+    ])
       expect(world.sh(changed), changed).toMatchObject(refused);
     expect(world.sh(command).status).toBe(0);
     expect(world.sh(command)).toMatchObject(refused);
@@ -138,7 +167,14 @@ describe("the wrapper", () => {
   test("is refused by the hook in any line but the exact form, and a used line gets a new ticket", async (context) => {
     const world = await approved(context);
     const { command } = world.hook(GO);
-    const lines = [`${command}; id`, `LD_PRELOAD=./a.so ${command}`, `${command} > out`, `cd / && ${command}`, command.replace(GO, "id"), command.replace("-exec", "-e''xec")];
+    const lines = [
+      `${command}; id`,
+      `LD_PRELOAD=./a.so ${command}`,
+      `${command} > out`,
+      `cd / && ${command}`,
+      command.replace(GO, "id"),
+      command.replace("-exec", "-e''xec"),
+    ];
     for (const line of lines) expect(world.hook(line).decision, line).toBe("deny");
     world.sh(command);
     expect(world.hook(command).command).toMatch(new RegExp(`^\\S+ run a \\w+ '${GO}'$`));
@@ -148,13 +184,28 @@ describe("the wrapper", () => {
     const world = await approved(
       context,
       "claude-code",
-      { ...skillAt(".agents/skills/a", 'pwd; echo "$GRANTED/$OTHER"; cat ../private/key'), "../private/key": "secret", "preload.cjs": "console.log('loaded')", "bin/bwrap": "#!/bin/sh\necho replaced\n" },
+      {
+        ...skillAt(".agents/skills/a", 'pwd; echo "$GRANTED/$OTHER"; cat ../private/key'),
+        "../private/key": "secret",
+        "preload.cjs": "console.log('loaded')",
+        "bin/bwrap": "#!/bin/sh\necho replaced\n",
+      },
       ...["--allow", "env:GRANTED"],
     );
     world.sh("chmod +x bin/bwrap");
     const env = {
-      ...{ SKILLCELL_HOME: world.path("h"), HOME: world.workspace, SKILLCELL_JAIL: "sandbox-runtime", GRANTED: "yes", OTHER: "no" },
-      ...{ PATH: `${world.path("bin")}:${process.env.PATH}`, NODE_PATH: world.path("../private"), NODE_OPTIONS: `--require=${world.path("preload.cjs")}` },
+      ...{
+        SKILLCELL_HOME: world.path("h"),
+        HOME: world.workspace,
+        SKILLCELL_JAIL: "sandbox-runtime",
+        GRANTED: "yes",
+        OTHER: "no",
+      },
+      ...{
+        PATH: `${world.path("bin")}:${process.env.PATH}`,
+        NODE_PATH: world.path("../private"),
+        NODE_OPTIONS: `--require=${world.path("preload.cjs")}`,
+      },
     };
     const { stdout, stderr } = world.sh(world.hook(GO).command, { cwd: "../private", env });
     expect(stdout).toBe(`${world.workspace}\nyes/\n`);
@@ -164,7 +215,10 @@ describe("the wrapper", () => {
 
   test("keeps a skill that is approved everywhere in the agent's own workspace", async (context) => {
     needs(context, "bwrap");
-    const world = new AgentWorld("claude-code", { ...skillAt("../source/a", "echo x > made"), "../other/.git/HEAD": "" });
+    const world = new AgentWorld("claude-code", {
+      ...skillAt("../source/a", "echo x > made"),
+      "../other/.git/HEAD": "",
+    });
     await world.ok("add", "../source/a", "-g", "--agent", "claude-code", "-y");
     await world.guard("-g");
     const line = "sh ~/.claude/skills/a/go.sh";
@@ -188,7 +242,11 @@ describe("the wrapper", () => {
   test("runs nothing that is unapproved, changed, or approved to run with no jail", async (context) => {
     needs(context, "bwrap");
     const world = await guarded();
-    const unapproved = { status: 125, stdout: "", stderr: expect.stringContaining("Ask the user to run `skillcell approve a`") };
+    const unapproved = {
+      status: 125,
+      stdout: "",
+      stderr: expect.stringContaining("Ask the user to run `skillcell approve a`"),
+    };
     const refused = world.rerouted(GO);
     expect(refused).toMatchObject(unapproved);
     expect(refused.stderr).not.toContain("--yes");
@@ -207,20 +265,33 @@ describe("the user's own limits", () => {
   test("a read-only Codex, or one whose sandbox is unknown, cannot write through a skill", async (context) => {
     const world = await approved(context, "codex", WRITER);
     const writable = world.hook(GO, { more: world.transcript("workspace-write") }).command;
-    for (const [line, more] of [[GO, {}], [GO, world.transcript("read-only")], [writable, world.transcript("read-only")]])
-      expect(world.rerouted(line, { more })).toMatchObject({ stdout: "ran\n", stderr: expect.stringContaining("Read-only") });
+    for (const [line, more] of [
+      [GO, {}],
+      [GO, world.transcript("read-only")],
+      [writable, world.transcript("read-only")],
+    ])
+      expect(world.rerouted(line, { more })).toMatchObject({
+        stdout: "ran\n",
+        stderr: expect.stringContaining("Read-only"),
+      });
     expect(existsSync(world.path("made"))).toBe(false);
     world.rerouted(GO, { more: world.transcript("workspace-write") });
     expect(world.read("made")).toBe("x\n");
   });
 
   test("Codex's rules forbid or ask, and so does its policy `untrusted`", async () => {
-    const rules = '# prefix_rule(pattern=["sh"], decision="forbidden")\nprefix_rule(\n  pattern = ["git", ["push", "gc"]],\n  decision = "forbidden",\n)\nprefix_rule(pattern=["curl"], decision="prompt")\n';
+    const rules =
+      '# prefix_rule(pattern=["sh"], decision="forbidden")\nprefix_rule(\n  pattern = ["git", ["push", "gc"]],\n  decision = "forbidden",\n)\nprefix_rule(pattern=["curl"], decision="prompt")\n';
     const world = await guarded("codex", { "../user/.codex/rules/own.rules": rules });
-    expect(world.hook(`${GO} && git push origin`)).toMatchObject({ decision: "deny", reason: expect.stringContaining('"git"') });
+    expect(world.hook(`${GO} && git push origin`)).toMatchObject({
+      decision: "deny",
+      reason: expect.stringContaining('"git"'),
+    });
     expect(world.hook(`${GO} && git status`).command).toContain("skillcell-exec run ");
     expect(world.hook(`curl x | ${GO}`).command).toContain("skillcell-exec ask ");
-    expect(world.hook(GO, { more: world.transcript("workspace-write", { approval_policy: "untrusted" }) }).command).toContain("skillcell-exec ask ");
+    expect(
+      world.hook(GO, { more: world.transcript("workspace-write", { approval_policy: "untrusted" }) }).command,
+    ).toContain("skillcell-exec ask ");
   });
 
   test("Claude Code's rules deny or ask, and a reroute never skips its prompt", async () => {
@@ -231,7 +302,8 @@ describe("the user's own limits", () => {
     expect(world.hook(`${GO}; timeout 5 /bin/rm -rf out`)).toMatchObject({ command: undefined, decision: "deny" });
     expect(world.hook(`${GO} && git push`)).toMatchObject({ command, decision: "ask" });
     const unattended = { more: { permission_mode: "bypassPermissions" } };
-    for (const line of [`${GO} && git push`, "skillcell approve a"]) expect(world.hook(line, unattended).decision).toBe("deny");
+    for (const line of [`${GO} && git push`, "skillcell approve a"])
+      expect(world.hook(line, unattended).decision).toBe("deny");
   });
 
   test("Claude Code's rules for files hold in the jail", async (context) => {
@@ -245,7 +317,13 @@ describe("the user's own limits", () => {
   });
 
   test.for([
-    ["gemini-cli", { "../user/.gemini/policies/a.toml": '[[rule]]\ntoolName = "run_shell_command"\ncommandRegex = "sh .*go"\ndecision = "deny"\n' }],
+    [
+      "gemini-cli",
+      {
+        "../user/.gemini/policies/a.toml":
+          '[[rule]]\ntoolName = "run_shell_command"\ncommandRegex = "sh .*go"\ndecision = "deny"\n',
+      },
+    ],
     ["gemini-cli", { ".gemini/settings.json": '// A comment\n{"tools": {"exclude": ["run_shell_command(sh)"]}}' }],
     ["cursor", { ".cursor/cli.json": { permissions: { deny: ["Shell(sh)"] } } }],
   ])("a deny rule of %s holds for a rerouted line", async ([agent, files]) => {

@@ -30,7 +30,10 @@ describe("guard", () => {
     await world.ok("guard", "-y");
     const guarded = world.read(SETTINGS);
     for (const comment of ["// My model.", "/* inline */", "// The end."]) expect(guarded).toContain(comment);
-    expect(parse(guarded)).toMatchObject({ model: "opus", hooks: { PreToolUse: [{ matcher: "Edit" }, { hooks: [{ onFailure: "block" }] }] } });
+    expect(parse(guarded)).toMatchObject({
+      model: "opus",
+      hooks: { PreToolUse: [{ matcher: "Edit" }, { hooks: [{ onFailure: "block" }] }] },
+    });
     expect((await world.json(["guard"])).agents).toMatchObject([{ agent: "claude-code", guarded: true, files: [] }]);
     expect(world.read(SETTINGS)).toBe(guarded);
     await world.ok("guard", "--remove", "-y");
@@ -74,7 +77,10 @@ describe("guard", () => {
   ])("changes nothing if the settings are %s", async ([text, message]) => {
     const world = claude({ [SETTINGS]: text });
     for (const args of [["guard"], ["add", "../source/a", "--agent", "claude"]])
-      expect((await world.json([...args, "-y"])).error).toMatchObject({ code: "invalid_config", message: expect.stringContaining(message) });
+      expect((await world.json([...args, "-y"])).error).toMatchObject({
+        code: "invalid_config",
+        message: expect.stringContaining(message),
+      });
     expect([world.read(SETTINGS), world.tree(), existsSync(join(world.home, "guard"))]).toEqual([text, {}, false]);
   });
 
@@ -90,7 +96,10 @@ describe("guard", () => {
   test("acts in the workspaces that it was set up in, or with `-g` in all", async () => {
     const world = await claude({ "../other/.git/HEAD": "" }).guard();
     const other = { cwd: "../other" };
-    expect(await statusOf(world, other)).toMatchObject({ guarded: false, reason: "the guard is not set up for this workspace" });
+    expect(await statusOf(world, other)).toMatchObject({
+      guarded: false,
+      reason: "the guard is not set up for this workspace",
+    });
     await world.cli(["guard", "-y"], other);
     expect((await world.ok("guard", "--remove", "-y")).stdout).toContain(`It stays in ${world.path("../other")}`);
     expect([(await statusOf(world)).guarded, (await statusOf(world, other)).guarded]).toEqual([false, true]);

@@ -27,19 +27,35 @@ export const FORMATS = {
     file: ".gemini/settings.json",
     line: ({ hooks }) => hooks.BeforeTool.at(-1).hooks[0].command,
     request: ({ command, cwd }) => ({ tool_name: "run_shell_command", tool_input: { command }, cwd }),
-    read: ({ hookSpecificOutput, decision, reason }) => ({ command: hookSpecificOutput?.tool_input.command, decision, reason }),
+    read: ({ hookSpecificOutput, decision, reason }) => ({
+      command: hookSpecificOutput?.tool_input.command,
+      decision,
+      reason,
+    }),
   },
   "github-copilot": {
     file: ".copilot/hooks/skillcell.json",
     line: ({ hooks }) => hooks.preToolUse[0].bash,
     request: ({ command, cwd }) => ({ toolName: "bash", toolArgs: { command }, cwd }),
-    read: (answer) => ({ command: answer.modifiedArgs?.command, decision: answer.permissionDecision, reason: answer.permissionDecisionReason }),
+    read: (answer) => ({
+      command: answer.modifiedArgs?.command,
+      decision: answer.permissionDecision,
+      reason: answer.permissionDecisionReason,
+    }),
   },
   cursor: {
     file: ".cursor/hooks.json",
     line: ({ hooks }) => hooks.preToolUse.at(-1).command,
-    request: ({ command, cwd }) => ({ tool_name: "Shell", tool_input: { command, working_directory: cwd }, workspace_roots: [cwd] }),
-    read: (answer) => ({ command: answer.updated_input?.command, decision: answer.permission, reason: answer.agent_message }),
+    request: ({ command, cwd }) => ({
+      tool_name: "Shell",
+      tool_input: { command, working_directory: cwd },
+      workspace_roots: [cwd],
+    }),
+    read: (answer) => ({
+      command: answer.updated_input?.command,
+      decision: answer.permission,
+      reason: answer.agent_message,
+    }),
   },
 };
 
@@ -74,7 +90,10 @@ export class AgentWorld extends World {
 
   /** A Codex transcript whose present turn has this sandbox. */
   transcript(type, more = {}) {
-    const turn = (sandbox) => ({ type: "turn_context", payload: { cwd: this.workspace, sandbox_policy: { type: sandbox }, ...more } });
+    const turn = (sandbox) => ({
+      type: "turn_context",
+      payload: { cwd: this.workspace, sandbox_policy: { type: sandbox }, ...more },
+    });
     const quoted = { type: "response_item", payload: { output: JSON.stringify(turn("danger-full-access")) } };
     const lines = [turn("workspace-write"), turn(type), quoted];
     this.write({ "../transcript.jsonl": lines.map((each) => `${JSON.stringify(each)}\n`).join("") });
@@ -84,7 +103,10 @@ export class AgentWorld extends World {
   hook(command, { cwd = ".", more = {}, env = {} } = {}) {
     const request = { ...this.format.request({ command, cwd: this.path(cwd) }), ...more };
     const input = JSON.stringify(request);
-    const { status, stdout, stderr } = this.sh(this.line, { input, env: { CLAUDE_PROJECT_DIR: this.workspace, ...env } });
+    const { status, stdout, stderr } = this.sh(this.line, {
+      input,
+      env: { CLAUDE_PROJECT_DIR: this.workspace, ...env },
+    });
     return { status, stderr, ...this.format.read(JSON.parse(stdout || "{}")) };
   }
 

@@ -65,10 +65,16 @@ export const add: Command<Flags> = {
       void Promise.allSettled(requests.map((request) => installer.sources.open(request)));
       const { add, agentsIn, listSource } = await import("../../install/add.js");
       if (flags.list) return listing(await Promise.all(requests.map((request) => listSource(installer, request))));
-      const work = async () => outcomeReport(await add(installer, requests, flags), "Added");
+      const offer = () => import("../install/guard-offer.js");
+      const work = async () => {
+        const outcome = await add(installer, requests, flags);
+        if (!flags.agent && outcome.installed.some(({ scripts }) => scripts?.length))
+          (await offer()).warnOfReaders(invocation.host.home, installer);
+        return outcomeReport(outcome, "Added");
+      };
       if (!flags.agent) return work();
-      const { withGuard } = await import("../install/guard-offer.js");
-      return withGuard(invocation, installer, agentsIn(flags.agent), flags.agent.includes("*"), work);
+      const chosen = { agents: agentsIn(flags.agent), onlyPresent: flags.agent.includes("*") };
+      return (await offer()).withGuard(invocation, installer, chosen, work);
     });
   },
 };

@@ -5,7 +5,7 @@ import { table } from "../terminal.js";
 export const doctor: Command<object> = {
   name: "doctor",
   summary:
-    "Check the sandboxes, the home folder, the configuration and what skills require, and say how to fix each problem.",
+    "Check the sandboxes, the guard, the home folder, the configuration and what skills require, and say how to fix each problem.",
   flags: [],
   toleratesBadConfig: true,
   async run({ host, signal }) {

@@ -48,8 +48,9 @@ async function status({ host, flags }: Invocation<Flags>): Promise<Report> {
 async function change({ host, flags, canAsk, signal }: Invocation<Flags>): Promise<Report> {
   const { ADAPTERS } = await import("../../guard/agents/adapters.js");
   const { EVERYWHERE } = await import("../../guard/places.js");
-  const { applyGuard, changesInWords, outcomeInWords, outcomeOf, planGuard } = await import("../../guard/setup.js");
-  const { presentAgents } = await import("../../guard/status.js");
+  const { applyGuard, changesInWords, outcomeInWords, outcomeOf, planGuard, presentAgents } = await import(
+    "../../guard/setup.js"
+  );
   const agents = (await namedAgents(flags)) ?? (flags.remove ? ADAPTERS : presentAgents());
   if (agents.length === 0)
     throw new SkillcellError("not_found", "No agent that has a hook keeps settings in your home directory.", {

@@ -1,10 +1,33 @@
 import { SkillcellError } from "../../contract/errors.js";
-import { type Command, typedPath } from "../command.js";
-import { ACCEPT, ASKS_NOTHING, FORCE, type InstallFlags, SCOPE_FLAGS } from "../install/flags.js";
+import type { Restored } from "../../install/install.js";
+import type { Installer } from "../../install/installer.js";
+import { type Command, type Invocation, type Report, typedPath } from "../command.js";
+import { ACCEPT, FORCE, type InstallFlags, NO_GUARD, SCOPE_FLAGS } from "../install/flags.js";
 
 interface Flags extends InstallFlags {
   frozen?: boolean;
   import?: string | true;
+}
+
+async function restored({ host, flags }: Invocation<Flags>, installer: Installer): Promise<Restored[]> {
+  if (!flags.import) return (await import("../../install/restore.js")).restore(installer, flags.frozen === true);
+  const path = typedPath(flags.import === true ? "skills-lock.json" : flags.import, host);
+  const imported = await (await import("../../install/import.js")).importSkillsLock(installer, path);
+  if (!imported) throw new SkillcellError("not_found", `There is no \`${path}\` to import.`);
+  return imported;
+}
+
+async function restoreAll(invocation: Invocation<Flags>, installer: Installer): Promise<Report> {
+  const skills = await restored(invocation, installer);
+  const { findingInWords } = await import("../../review/finding.js");
+  const written = skills
+    .filter(({ isWritten }) => isWritten)
+    .map(({ name, version, findings }) =>
+      [`Installed ${name} ${version}`, ...findings.map(findingInWords)].join("\n  "),
+    );
+  const summary = `${skills.length} locked, ${written.length} written.`;
+  const reminder = written.length > 0 ? " Nothing is approved by this: see `skillcell approve`." : "";
+  return { data: { ok: true, skills }, text: [...written, summary + reminder].join("\n") };
 }
 
 export const install: Command<Flags> = {
@@ -16,28 +39,21 @@ export const install: Command<Flags> = {
     ...SCOPE_FLAGS,
     ACCEPT,
     FORCE,
-    ASKS_NOTHING,
+    NO_GUARD,
+    { usage: "-y, --yes", help: "Guard the agents that the lock file names, and ask nothing. It approves no skill." },
   ],
   async run(invocation) {
-    const { host, flags } = invocation;
+    const { flags } = invocation;
     if (flags.frozen && (flags.import || flags.force))
       throw new SkillcellError("usage", "`--frozen` goes with neither `--import` nor `--force`.");
     const { withInstaller } = await import("../install/session.js");
-    const skills = await withInstaller(invocation, async (installer) => {
-      if (!flags.import) return (await import("../../install/restore.js")).restore(installer, flags.frozen === true);
-      const path = typedPath(flags.import === true ? "skills-lock.json" : flags.import, host);
-      const imported = await (await import("../../install/import.js")).importSkillsLock(installer, path);
-      if (!imported) throw new SkillcellError("not_found", `There is no \`${path}\` to import.`);
-      return imported;
+    return withInstaller(invocation, async (installer) => {
+      const work = () => restoreAll(invocation, installer);
+      const agents = [...installer.state.lock.skills.values()].flatMap((entry) => entry.agents ?? []);
+      if (agents.length === 0) return work();
+      // The lock file names the agents of the whole team, and this user may have only some of them.
+      const { withGuard } = await import("../install/guard-offer.js");
+      return withGuard(invocation, installer, { agents, onlyPresent: true }, work);
     });
-    const { findingInWords } = await import("../../review/finding.js");
-    const written = skills
-      .filter(({ isWritten }) => isWritten)
-      .map(({ name, version, findings }) =>
-        [`Installed ${name} ${version}`, ...findings.map(findingInWords)].join("\n  "),
-      );
-    const summary = `${skills.length} locked, ${written.length} written.`;
-    const reminder = written.length > 0 ? " Nothing is approved by this: see `skillcell approve`." : "";
-    return { data: { ok: true, skills }, text: [...written, summary + reminder].join("\n") };
   },
 };

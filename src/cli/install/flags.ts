@@ -4,6 +4,8 @@ export interface InstallFlags {
   scope?: string;
   g?: boolean;
   yes?: boolean;
+  /** False with `--no-guard`. */
+  guard?: boolean;
   force?: boolean;
   allowUnsigned?: boolean;
   accept?: string[];

@@ -4,7 +4,16 @@ import { realPath } from "../../disk/paths.js";
 import type { Adapter } from "../../guard/agents/adapter.js";
 import { adapterFor } from "../../guard/agents/adapters.js";
 import { EVERYWHERE } from "../../guard/places.js";
-import { applyGuard, changesInWords, type GuardRequest, isGuarded, outcomeInWords, outcomeOf, planGuard, presentAgents } from "../../guard/setup.js";
+import {
+  applyGuard,
+  changesInWords,
+  type GuardRequest,
+  isGuarded,
+  outcomeInWords,
+  outcomeOf,
+  planGuard,
+  presentAgents,
+} from "../../guard/setup.js";
 import { agentFolder } from "../../install/agents.js";
 import type { Installer } from "../../install/installer.js";
 import type { Invocation, Report } from "../command.js";
