@@ -6,6 +6,7 @@ import type { Adapter, CommandRule, Session, ShellCall, Verdict } from "./agents
 import { ADAPTERS } from "./agents/adapters.js";
 import { wrapperCall } from "./launchers.js";
 import { analyseLine } from "./line/analyse.js";
+import { literalCommands } from "./line/as-written.js";
 import type { LineFacts } from "./line/commands.js";
 import { SkillFolders } from "./line/skill-folders.js";
 import { EVERYWHERE, type GuardPlaces, readCoverage, WRAPPER_NAME } from "./places.js";
@@ -105,6 +106,14 @@ function strictest(rules: CommandRule[], commands: string[]): CommandRule | unde
   return deciding.find(({ decision }) => decision === "deny") ?? deciding.find(({ decision }) => decision === "ask");
 }
 
+/** Whether the user's rules allow each command of a line. A `cd` needs no rule, since the jail decides where it can lead. */
+function isAllowedAsWritten(rules: CommandRule[], line: string): boolean {
+  const allowing = rules.filter(({ decision }) => decision === "allow");
+  const commands =
+    allowing.length > 0 ? literalCommands(line)?.filter((command) => !command.startsWith("cd ")) : undefined;
+  return commands?.every((command) => allowing.some(({ matches }) => matches(command))) === true;
+}
+
 function wrapperFor({ prefersBareName }: Adapter, places: GuardPlaces): string {
   const { wrapper, home } = places;
   const named = prefersBareName && findOnPath("skillcell");
@@ -130,7 +139,14 @@ async function reroute({
   const rule = strictest(rules.commands, facts.commands);
   if (rule?.decision === "deny") return deny(`The user's rule \`${rule.text}\` in ${agent.title} denies this command.`);
   const program = wrapperFor(agent, places);
-  const asksAnyway = !agent.asksByVerb && strictest(rules.commands, [`${program} run`]) !== undefined;
+  const onWrapper = strictest(rules.commands, [`${program} run`]);
+  if (onWrapper?.decision === "deny") {
+    return deny(
+      `This command must run through the guard's wrapper, which the user's rule \`${onWrapper.text}\` in ${agent.title} denies. ` +
+        `Ask the user to allow \`${program} run *\` there.`,
+    );
+  }
+  const asksAnyway = !agent.asksByVerb && onWrapper !== undefined;
   const mustAsk = (rule !== undefined && !asksAnyway) || session.asksAlways === true;
   const asking = `The user's rule \`${rule?.text}\` in ${agent.title} asks before this command.`;
   if (mustAsk && !session.canAsk && !agent.asksByVerb)
@@ -140,10 +156,12 @@ async function reroute({
   const ticket: Ticket = {
     ...{ verb: mustAsk && agent.asksByVerb ? "ask" : "run", line: call.command, skill, aliases: [...aliases] },
     ...{ workspace, cwd: call.cwd, isReadOnly: session.isReadOnly === true, fileRules: rules.files ?? [] },
-    variables: steeringVariables(process.env),
+    variables: { ...steeringVariables(process.env), ...(rules.temporaryFolder && { TMPDIR: rules.temporaryFolder }) },
   };
   const isStillGood = earlier !== undefined && JSON.stringify(readTicket(places, earlier)) === JSON.stringify(ticket);
   const command = wrapperLine(program, ticket, isStillGood ? earlier : storeTicket(places, ticket));
   if (mustAsk && !agent.asksByVerb) return { kind: "ask", reason: `skillcell: ${asking}`, command };
-  return command === agent.read(request)?.command ? PASS : { kind: "reroute", command };
+  const isAllowed =
+    !rule && !onWrapper && (rules.allowsAll === true || isAllowedAsWritten(rules.commands, call.command));
+  return command === agent.read(request)?.command && !isAllowed ? PASS : { kind: "reroute", command, isAllowed };
 }

@@ -37,19 +37,22 @@ export interface Programs {
 
 /**
  * The line for an agent's settings. It holds the fallback itself, so that it works when the home folder is gone too.
- * `passing` is what the agent needs on standard output to let a command run.
+ * `passing` and `blocking` are the answers to print, for an agent that needs more than an exit status.
  */
-export function hookLine({ hook }: GuardPlaces, agent: string, passing?: string): string {
+export function hookLine(
+  { hook }: GuardPlaces,
+  agent: string,
+  { passing, blocking }: { passing?: object; blocking?: object } = {},
+): string {
   return [
     `skillcell_agent=${agent}`,
     "skillcell_request=$(cat)",
     `[ -r ${shellWord(hook)} ] && command . ${shellWord(hook)}`,
     `skillcell_has() { printf %s "$skillcell_request" | grep -Eq "$@"; }`,
     `if skillcell_has '${RISKY}' && ! skillcell_has '${LONE_CD}'`,
-    `then echo '${BROKEN}' >&2`,
-    "exit 2",
+    blocking ? `then echo '${JSON.stringify(blocking)}'; exit 0` : `then echo '${BROKEN}' >&2; exit 2`,
     "fi",
-    ...(passing ? [`echo '${passing}'`] : []),
+    ...(passing ? [`echo '${JSON.stringify(passing)}'`] : []),
   ].join("; ");
 }
 
@@ -69,6 +72,7 @@ wait $skillcell_job && skillcell_job=
 kill $! 2>/dev/null
 [ -z "$skillcell_job" ] && exit 0`;
   return `# Written by \`skillcell guard\`. An agent's hook reads this before each shell command.
+[ -x ${shellWord(node)} ] && [ -r ${shellWord(hook)} ] || return 0
 export SKILLCELL_AGENT_NODE_PATH="$NODE_PATH" SKILLCELL_AGENT_NODE_EXTRA_CA_CERTS="$NODE_EXTRA_CA_CERTS"
 unset ${NODE_VARIABLES}
 ${limited}

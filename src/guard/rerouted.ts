@@ -1,3 +1,5 @@
+import { mkdirSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
@@ -39,6 +41,8 @@ export function enterTicket(words: string[]): EnteredTicket {
   const shell = { ...process.env };
   for (const name of Object.keys(shell)) delete process.env[name];
   Object.assign(process.env, ticket.variables, { SKILLCELL_HOME: home });
+  // An agent's sandbox makes its own temporary folder only with its first command.
+  mkdirSync(tmpdir(), { recursive: true, mode: 0o700 });
   process.chdir(ticket.cwd);
   return { ticket, shell };
 }
@@ -81,7 +85,7 @@ export async function runTicket(
   streams: Attachment,
   options: CallOptions,
 ): Promise<Result> {
-  const { skill, line, cwd, aliases } = entered.ticket;
+  const { skill, cwd, aliases } = entered.ticket;
   const { resolver, config, catalog } = await host.setup();
   const { approval } = await resolver.resolveAndVerify(skill);
   // With no jail, the line would have left the agent's sandbox for nothing at all.
@@ -95,6 +99,9 @@ export async function runTicket(
     );
   }
   restoreGranted(config, approval, entered.shell);
+  let { line } = entered.ticket;
+  if (/~|HOME|TMPDIR/.test(line))
+    line = (await import("./line/as-written.js")).withFoldersWritten(line, { HOME: homedir(), TMPDIR: tmpdir() });
   // A jail starts in the workspace. From there the line can enter a folder outside it, if the jail shows that.
   const command = host.cwd === process.cwd() ? line : `cd ${shellWord(realPath(cwd))} || exit\n${line}`;
   const deny = await denialsOf(entered.ticket);

@@ -45,7 +45,7 @@ async function testHook(agent: Adapter, places: GuardPlaces, workspace: string):
     writeFileSync(join(skill, "SKILL.md"), "---\nname: guard-test\ndescription: Tests the guard.\n---\nRun `check`.\n");
     writeFileSync(join(skill, "check"), "#!/bin/sh\n");
     const { status, stdout, stderr } = await consult(shellWord(join(skill, "check")));
-    if (status !== 0) return `the hook fails: ${firstLine(stderr)}`;
+    if (status !== 0 || stdout.includes(BROKEN)) return `the hook fails: ${firstLine(stderr)}`;
     const quoted = /"command":("(?:[^"\\]|\\.)*")/.exec(stdout)?.[1];
     if (!quoted) return "the hook did not reroute a skill's script";
     rmSync(skill, { recursive: true });

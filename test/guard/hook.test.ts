@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { hookScript } from "../../src/guard/launchers.js";
 import { guardPlaces } from "../../src/guard/places.js";
-import { needs } from "../support/processes.js";
+import { needs, REAL } from "../support/processes.js";
 import { CHECKOUT } from "../support/world.js";
 import { AgentWorld, FORMATS, skillAt } from "./support.js";
 
@@ -22,7 +22,7 @@ async function approved(context, agent?, files?, ...flags) {
 }
 
 describe.for(Object.keys(FORMATS))("%s", (agent) => {
-  test("the hook reroutes a skill's script once, and leaves other commands alone", async (context) => {
+  test("the hook reroutes a skill's script once, and leaves other commands alone", REAL, async (context) => {
     const world = await approved(context, agent);
     expect(world.hook("npm test | tail -3")).toMatchObject({ status: 0, command: undefined, reason: undefined });
     const { command } = world.hook(GO);
@@ -52,8 +52,9 @@ describe.for(Object.keys(FORMATS))("%s", (agent) => {
   test("without the home folder, only commands that mention skills are blocked", async () => {
     const world = await guarded(agent);
     rmSync(join(world.home, "guard"), { recursive: true });
-    expect(world.hook(GO)).toMatchObject({ status: 2, stderr: expect.stringContaining("`skillcell guard --remove`") });
-    expect(world.hook("skillcell approve a").status).toBe(2);
+    const advice = expect.stringContaining("`skillcell guard --remove`");
+    const blocked = agent === "github-copilot" ? { decision: "deny", reason: advice } : { status: 2, stderr: advice };
+    for (const line of [GO, "skillcell approve a"]) expect(world.hook(line)).toMatchObject(blocked);
     expect(world.hook("npm test")).toMatchObject({ status: 0, decision: agent === "cursor" ? "allow" : undefined });
   });
 });
@@ -94,7 +95,7 @@ describe("a hook that fails", () => {
     ["hangs", "setInterval(() => {}, 1000)", "/usr/bin/timeout"],
     ["hangs on a machine without `timeout`", "setInterval(() => {}, 1000)", undefined],
   ])("and %s blocks a skill's command, and no other", async ([, code, timeout], context) => {
-    if (timeout) needs(context, timeout);
+    if (timeout && !existsSync(timeout)) context.skip("needs `timeout`");
     const world = await guarded("claude-code", code ? { "../broken.cjs": code } : {});
     const places = guardPlaces(world.home);
     const script = hookScript(places, {
@@ -140,16 +141,39 @@ test("the hook compiles its code once, and loads no parser for a line of bare wo
 });
 
 describe("the wrapper", () => {
-  test("runs the line exactly, with its status, and shows it without the characters that defeat an agent's rule", async (context) => {
-    const world = await approved(context);
-    const line = `${GO} >/dev/null; cat <<'END'\nit's 100% \`a\` $(b) <(c) \\ é\nEND\nexit 7`;
-    const { command } = world.hook(line);
-    expect(command).toMatch(/^\S+ run a \w+ '[^'`\n\\]*'$/);
-    expect(command).not.toMatch(/[$<]\(/);
-    expect(world.sh(command)).toMatchObject({ status: 7, stdout: "it's 100% `a` $(b) <(c) \\ é\n" });
-  });
+  test(
+    "runs the line exactly, with its status, and shows it without the characters that defeat an agent's rule",
+    REAL,
+    async (context) => {
+      const world = await approved(context);
+      const line = `${GO} >/dev/null; cat <<'END'\nit's 100% \`a\` $(b) <(c) \\ é\nEND\nexit 7`;
+      const { command } = world.hook(line);
+      expect(command).toMatch(/^\S+ run a \w+ '[^'`\n\\]*'$/);
+      expect(command).not.toMatch(/[$<]\(/);
+      expect(world.sh(command)).toMatchObject({ status: 7, stdout: "it's 100% `a` $(b) <(c) \\ é\n" });
+    },
+  );
 
-  test("takes no flags, no other line and no ticket twice", async (context) => {
+  test(
+    "gives `$TMPDIR` and `~` the meaning that they have for the model, so no write is lost",
+    REAL,
+    async (context) => {
+      const world = await approved(context, "claude-code", {
+        ...skillAt(".agents/skills/a", 'echo x > "$1"'),
+        "../tmp/other": "",
+      });
+      const env = { TMPDIR: world.path("../tmp") };
+      expect(world.rerouted(`${GO} "$TMPDIR/a b" && ${GO} \${TMPDIR:-/tmp}/c && echo '$HOME ~'`, { env }).stdout).toBe(
+        "$HOME ~\n",
+      );
+      expect([world.read("../tmp/a b"), world.read("../tmp/c")]).toEqual(["x\n", "x\n"]);
+      const refused = world.rerouted(`${GO} ~/out`, { env });
+      expect(refused.status).not.toBe(0);
+      expect(refused.stderr).toContain(world.path("../user/out"));
+    },
+  );
+
+  test("takes no flags, no other line and no ticket twice", REAL, async (context) => {
     const world = await approved(context);
     const { command } = world.hook(GO);
     const refused = { status: 125, stdout: "", stderr: expect.stringContaining("[permission_denied]") };
@@ -164,23 +188,27 @@ describe("the wrapper", () => {
     expect(world.sh(command)).toMatchObject(refused);
   });
 
-  test("is refused by the hook in any line but the exact form, and a used line gets a new ticket", async (context) => {
-    const world = await approved(context);
-    const { command } = world.hook(GO);
-    const lines = [
-      `${command}; id`,
-      `LD_PRELOAD=./a.so ${command}`,
-      `${command} > out`,
-      `cd / && ${command}`,
-      command.replace(GO, "id"),
-      command.replace("-exec", "-e''xec"),
-    ];
-    for (const line of lines) expect(world.hook(line).decision, line).toBe("deny");
-    world.sh(command);
-    expect(world.hook(command).command).toMatch(new RegExp(`^\\S+ run a \\w+ '${GO}'$`));
-  });
+  test(
+    "is refused by the hook in any line but the exact form, and a used line gets a new ticket",
+    REAL,
+    async (context) => {
+      const world = await approved(context);
+      const { command } = world.hook(GO);
+      const lines = [
+        `${command}; id`,
+        `LD_PRELOAD=./a.so ${command}`,
+        `${command} > out`,
+        `cd / && ${command}`,
+        command.replace(GO, "id"),
+        command.replace("-exec", "-e''xec"),
+      ];
+      for (const line of lines) expect(world.hook(line).decision, line).toBe("deny");
+      world.sh(command);
+      expect(world.hook(command).command).toMatch(new RegExp(`^\\S+ run a \\w+ '${GO}'$`));
+    },
+  );
 
-  test("takes its home, workspace, jail and Node from nothing that the shell sets", async (context) => {
+  test("takes its home, workspace, jail and Node from nothing that the shell sets", REAL, async (context) => {
     const world = await approved(
       context,
       "claude-code",
@@ -213,7 +241,7 @@ describe("the wrapper", () => {
     expect(existsSync(world.path("h"))).toBe(false);
   });
 
-  test("keeps a skill that is approved everywhere in the agent's own workspace", async (context) => {
+  test("keeps a skill that is approved everywhere in the agent's own workspace", REAL, async (context) => {
     needs(context, "bwrap");
     const world = new AgentWorld("claude-code", {
       ...skillAt("../source/a", "echo x > made"),
@@ -227,19 +255,23 @@ describe("the wrapper", () => {
     expect([existsSync(world.path("made")), existsSync(world.path("../other/made"))]).toEqual([true, false]);
   });
 
-  test("runs a plugin's skill from its own folder, and a skill by a link outside the workspace", async (context) => {
-    const folder = "../user/.claude/plugins/cache/tools/1.0/skills/p";
-    const world = await approved(context, "claude-code", skillAt(folder));
-    const refused = world.rerouted("sh go.sh", { cwd: folder });
-    const [, approve] = /Ask the user to run `skillcell (.*?)`/.exec(refused.stderr);
-    await world.ok(...approve.split(" "));
-    expect(world.rerouted("sh go.sh", { cwd: folder }).stdout).toBe(`confined: ${world.path(folder)}\n`);
-    mkdirSync(world.path("../user/.cursor/skills"), { recursive: true });
-    symlinkSync(world.path(folder), world.path("../user/.cursor/skills/p"));
-    expect(world.rerouted("sh ~/.cursor/skills/p/go.sh").stdout).toContain("confined");
-  });
+  test(
+    "runs a plugin's skill from its own folder, and a skill by a link outside the workspace",
+    REAL,
+    async (context) => {
+      const folder = "../user/.claude/plugins/cache/tools/1.0/skills/p";
+      const world = await approved(context, "claude-code", skillAt(folder));
+      const refused = world.rerouted("sh go.sh", { cwd: folder });
+      const [, approve] = /Ask the user to run `skillcell (.*?)`/.exec(refused.stderr);
+      await world.ok(...approve.split(" "));
+      expect(world.rerouted("sh go.sh", { cwd: folder }).stdout).toBe(`confined: ${world.path(folder)}\n`);
+      mkdirSync(world.path("../user/.cursor/skills"), { recursive: true });
+      symlinkSync(world.path(folder), world.path("../user/.cursor/skills/p"));
+      expect(world.rerouted("sh ~/.cursor/skills/p/go.sh").stdout).toContain("confined");
+    },
+  );
 
-  test("runs nothing that is unapproved, changed, or approved to run with no jail", async (context) => {
+  test("runs nothing that is unapproved, changed, or approved to run with no jail", REAL, async (context) => {
     needs(context, "bwrap");
     const world = await guarded();
     const unapproved = {
@@ -262,7 +294,7 @@ describe("the wrapper", () => {
 describe("the user's own limits", () => {
   const WRITER = skillAt(".agents/skills/a", "echo ran; echo x > made");
 
-  test("a read-only Codex, or one whose sandbox is unknown, cannot write through a skill", async (context) => {
+  test("a read-only Codex, or one whose sandbox is unknown, cannot write through a skill", REAL, async (context) => {
     const world = await approved(context, "codex", WRITER);
     const writable = world.hook(GO, { more: world.transcript("workspace-write") }).command;
     for (const [line, more] of [
@@ -306,7 +338,20 @@ describe("the user's own limits", () => {
       expect(world.hook(line, unattended).decision).toBe("deny");
   });
 
-  test("Claude Code's rules for files hold in the jail", async (context) => {
+  test("Claude Code skips its prompt only for a line that it would have run unasked", async () => {
+    const world = await guarded("claude-code", { ".claude/settings.json": { permissions: { allow: ["Bash(sh *)"] } } });
+    const decisions = (lines, options?) => lines.map((line) => world.hook(line, options).decision);
+    expect(decisions([GO, "cd .agents/skills/a && sh go.sh 'a b' 2>&1"])).toEqual(["allow", "allow"]);
+    const others = [`${GO} && touch x`, `${GO} > x`, `${GO} $(id)`, `A=1 ${GO}`];
+    expect(decisions(others)).toEqual(others.map(() => undefined));
+    world.write({ ".claude/settings.json": { sandbox: { enabled: true } } });
+    expect(decisions([others[0]])).toEqual(["allow"]);
+    expect(decisions([GO], { more: { permission_mode: "plan" } })).toEqual([undefined]);
+    world.write({ ".claude/settings.local.json": { sandbox: { autoAllowBashIfSandboxed: false } } });
+    expect(decisions([GO])).toEqual([undefined]);
+  });
+
+  test("Claude Code's rules for files hold in the jail", REAL, async (context) => {
     const permissions = { deny: ["Read(./private/**)", "Read(*.plan)", "Edit(/docs/**)", "Edit(./absent)"] };
     const world = await approved(context, "claude-code", {
       ...skillAt(".agents/skills/a", "cat private/a src/b.plan docs/c; echo new > docs/c"),

@@ -2,6 +2,7 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, rmSync, statSync, symlinkS
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { describe, expect, test } from "vitest";
+import { REAL } from "../support/processes.js";
 import { atTerminal } from "../support/terminal.js";
 import { AgentWorld, skillAt } from "./support.js";
 
@@ -148,7 +149,7 @@ describe("guard status and doctor", () => {
 });
 
 describe("add and install", () => {
-  test("`add --agent` names the settings in its one question", async (context) => {
+  test("`add --agent` names the settings in its one question", REAL, async (context) => {
     const world = claude();
     const terminal = atTerminal(context, world, "skillcell add ../source/a --agent claude-code");
     await terminal.shows("Install and approve");

@@ -39,6 +39,10 @@ export interface Rules {
   /** The first rule that matches a command decides. */
   commands: CommandRule[];
   files?: FileRule[];
+  /** Set if the agent would run any line unasked, because it would run it in its own sandbox. */
+  allowsAll?: boolean;
+  /** The `TMPDIR` of the agent's commands, where that is not the agent's own. */
+  temporaryFolder?: string;
 }
 
 export type Verdict =
@@ -46,7 +50,8 @@ export type Verdict =
   | { kind: "deny"; reason: string }
   /** A person decides. With `command`, that runs in place of the model's. */
   | { kind: "ask"; reason: string; command?: string }
-  | { kind: "reroute"; command: string };
+  /** With `isAllowed`, the user's own rules would have let the model's line run unasked. */
+  | { kind: "reroute"; command: string; isAllowed: boolean };
 
 /** A file that is wholly ours, or our one item in a list in the user's JSON file. `fresh` is the content of a new file. */
 export type Edit = { file: string; text: string } | { file: string; list: string[]; item: unknown; fresh?: object };

@@ -1,4 +1,4 @@
-import { homedir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { shellWord } from "../../contract/shell-word.js";
 import { absolutePath, isInside } from "../../disk/paths.js";
@@ -83,16 +83,34 @@ export const claudeCode: Adapter = {
     const project = process.env.CLAUDE_PROJECT_DIR || (textAt(request, "cwd") ?? process.cwd());
     return { project, isReadOnly: mode === "plan", canAsk: ASKING_MODES.includes(mode) };
   },
-  async rules({ project }) {
-    const flagged = { permissions: { deny: splitRules(agentFlag(/^--disallowed-?tools$/i)) } };
-    const all = [...(await allSettings(project)), { root: project, settings: flagged }];
-    const commands = (["deny", "ask"] as const).flatMap((decision) =>
-      argumentsFor(
-        /^Bash$/,
-        all.flatMap(({ settings }) => textsAt(settings, "permissions", decision)),
-      ).map(({ text, argument }) => wildcardRule(text, argument, decision)),
-    );
-    return { commands, files: all.flatMap(({ settings, root }) => fileRules(settings, root, project)) };
+  async rules({ project, isReadOnly }, request) {
+    const permissions = {
+      deny: splitRules(agentFlag(/^--disallowed-?tools$/i)),
+      allow: splitRules(agentFlag(/^--allowed-?tools$/i, true)),
+    };
+    const all = [...(await allSettings(project)), { root: project, settings: { permissions } }];
+    const setting = (...keys: string[]) =>
+      all.map(({ settings }) => valueAt(settings, ...keys)).find((value) => value !== undefined);
+    // Where Claude Code may not be reading every file's allow rules, none is passed on.
+    const mayAllow =
+      !isReadOnly && !setting("allowManagedPermissionRulesOnly") && agentFlag(/^--setting-sources$/).length === 0;
+    const commands = (["deny", "ask", "allow"] as const).flatMap((decision) => {
+      const rules =
+        decision === "allow" && !mayAllow
+          ? []
+          : all.flatMap(({ settings }) => textsAt(settings, "permissions", decision));
+      return argumentsFor(/^Bash$/, rules).map(({ text, argument }) => wildcardRule(text, argument, decision));
+    });
+    const isSandboxed =
+      setting("sandbox", "enabled") === true && !valueAt(request, "tool_input", "dangerouslyDisableSandbox");
+    return {
+      commands,
+      files: all.flatMap(({ settings, root }) => fileRules(settings, root, project)),
+      allowsAll: mayAllow && isSandboxed && setting("sandbox", "autoAllowBashIfSandboxed") !== false,
+      temporaryFolder: isSandboxed
+        ? join(process.env.CLAUDE_CODE_TMPDIR || tmpdir(), `claude-${process.getuid?.()}`)
+        : undefined,
+    };
   },
   answer(verdict, request) {
     if (verdict.kind === "pass") return undefined;
@@ -100,7 +118,8 @@ export const claudeCode: Adapter = {
     return {
       hookSpecificOutput: {
         hookEventName: "PreToolUse",
-        // The decision `allow` would skip the user's own prompt, so a plain reroute gives none.
+        // The decision `allow` would skip the user's own prompt, so it is given only where there would have been none.
+        ...(verdict.kind === "reroute" && verdict.isAllowed && { permissionDecision: "allow" }),
         ...("reason" in verdict && { permissionDecision: verdict.kind, permissionDecisionReason: verdict.reason }),
         ...(command && { updatedInput: { ...(valueAt(request, "tool_input") as object), command } }),
       },

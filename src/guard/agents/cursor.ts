@@ -17,7 +17,7 @@ export const cursor: Adapter = {
   name: "cursor",
   title: "Cursor",
   folder,
-  hookLine: (places) => inPosixShell(hookLine(places, "cursor", JSON.stringify(PASS))),
+  hookLine: (places) => inPosixShell(hookLine(places, "cursor", { passing: PASS })),
   edits(places) {
     const item = { matcher: "Shell", command: this.hookLine(places), timeout: AGENT_LIMIT_SECONDS, failClosed: true };
     return [{ file: join(folder(), "hooks.json"), list: ["hooks", "preToolUse"], item, fresh: { version: 1 } }];

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { AGENT_LIMIT_SECONDS, hookLine } from "../launchers.js";
+import { AGENT_LIMIT_SECONDS, BROKEN, hookLine } from "../launchers.js";
 import { readSettings, textAt, valueAt } from "../reading.js";
 import type { Adapter } from "./adapter.js";
 import { agentFlag, argumentsFor, splitRules, wildcardRule } from "./rules.js";
@@ -19,7 +19,9 @@ export const githubCopilot: Adapter = {
   title: "Copilot CLI",
   folder,
   prefersBareName: true,
-  hookLine: (places) => hookLine(places, "github-copilot"),
+  // Copilot CLI does not show the model what a failed hook wrote to standard error.
+  hookLine: (places) =>
+    hookLine(places, "github-copilot", { blocking: { permissionDecision: "deny", permissionDecisionReason: BROKEN } }),
   edits(places) {
     const hook = { type: "command", matcher: "bash", bash: this.hookLine(places), timeoutSec: AGENT_LIMIT_SECONDS };
     const text = `${JSON.stringify({ version: 1, hooks: { preToolUse: [hook] } }, null, 2)}\n`;
@@ -34,14 +36,19 @@ export const githubCopilot: Adapter = {
     isReadOnly: agentFlag(/^--deny-tool$/).some((value) => value.split(/\s*,\s*/).includes("write")),
   }),
   async rules() {
-    const denied = argumentsFor(/^shell$/, splitRules(agentFlag(/^--deny-tool$/)));
-    return {
-      commands: denied.map(({ text, argument }) => wildcardRule(text, `${argument.replace(/:\*$/, "")} *`, "deny")),
-    };
+    const commands = (["deny", "allow"] as const).flatMap((decision) =>
+      argumentsFor(/^shell$/, splitRules(agentFlag(new RegExp(`^--${decision}-tool$`), decision === "allow"))).map(
+        ({ text, argument }) => wildcardRule(text, `${argument.replace(/:\*$/, "")} *`, decision),
+      ),
+    );
+    return { commands };
   },
   answer(verdict, request) {
     if (verdict.kind === "pass") return undefined;
-    if (verdict.kind === "reroute") return { modifiedArgs: { ...argumentsIn(request), command: verdict.command } };
+    if (verdict.kind === "reroute") {
+      const modifiedArgs = { ...argumentsIn(request), command: verdict.command };
+      return { modifiedArgs, ...(verdict.isAllowed && { permissionDecision: "allow" }) };
+    }
     return { permissionDecision: "deny", permissionDecisionReason: verdict.reason };
   },
   sample: ({ command, cwd }) => ({ toolName: "bash", toolArgs: { command }, cwd }),

@@ -30,18 +30,23 @@ export function filesIn(folders: string[], extension: string): string[] {
   );
 }
 
-/** The values of a flag on the agent's own command line. Only Linux shows that, and the agent is a near ancestor of the hook. */
-export function agentFlag(flag: RegExp): string[] {
+/**
+ * The values of a flag on the agent's own command line. Only Linux shows that, and the agent is a near ancestor of the hook.
+ * A flag that allows something is read with `onlyNearest`, since a further ancestor may be another agent.
+ */
+export function agentFlag(flag: RegExp, onlyNearest = false): string[] {
   const values: string[] = [];
   try {
     for (let pid = process.ppid, depth = 0; pid > 0 && depth < ANCESTORS; depth++) {
       let isInFlag = false;
-      for (const word of readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0")) {
+      const words = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+      for (const word of words) {
         const [, name, inline] = /^(-[\w-]+)(?:=(.*))?$/s.exec(word) ?? [];
         if (name !== undefined) isInFlag = flag.test(name);
         const value = name === undefined ? word : inline;
         if (isInFlag && value) values.push(value);
       }
+      if (onlyNearest && !/(?:^|\/)(?:timeout|(?:ba|da|z)?sh)$/.test(words[0] ?? "")) break;
       pid = Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1]);
     }
   } catch (error) {
