@@ -245,14 +245,14 @@ describe("the wrapper", () => {
     needs(context, "bwrap");
     const world = new AgentWorld("claude-code", {
       ...skillAt("../source/a", "echo x > made"),
-      "../other/.git/HEAD": "",
+      "../user/other/.git/HEAD": "",
     });
     await world.ok("add", "../source/a", "-g", "--agent", "claude-code", "-y");
     await world.guard("-g");
     const line = "sh ~/.claude/skills/a/go.sh";
-    expect(world.rerouted(line, { cwd: "../other" }).status).not.toBe(0);
+    expect(world.rerouted(line, { cwd: "../user/other" }).status).not.toBe(0);
     expect(world.rerouted(line)).toMatchObject({ status: 0, stderr: "" });
-    expect([existsSync(world.path("made")), existsSync(world.path("../other/made"))]).toEqual([true, false]);
+    expect([existsSync(world.path("made")), existsSync(world.path("../user/other/made"))]).toEqual([true, false]);
   });
 
   test(
