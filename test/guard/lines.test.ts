@@ -93,6 +93,7 @@ const REROUTED = [
   [`uv run ${FILL}`, "pdf"],
   [`uv run --with pypdf python ${FILL} form.pdf`, "pdf"],
   [`uv run --directory ${PDF} python -m scripts.fill`, "pdf"],
+  ['uv run --directory "$UNSET" python tools/fill.py', "pdf"],
   [`uv run --project ${PDF} tool`, "pdf"],
   [`timeout 60 env DEBUG=1 nice -n 5 python3 ${FILL}`, "pdf"],
   [`env -C ${PDF} python3 scripts/fill.py`, "pdf"],

@@ -185,8 +185,10 @@ export class CommandJudge {
     const state = copyOf(outer);
     for (const [at, word] of own.entries()) {
       const [, key = word, value = own[at + 1] ?? ""] = /^([\w-]+)=(.*)$/s.exec(word) ?? [];
-      if (/^(?:-C|--chdir|--directory)$/.test(key)) state.cwds = pathsOf(value, state.cwds);
-      else if (/^\w+=/.test(word)) {
+      if (/^(?:-C|--chdir|--directory)$/.test(key)) {
+        const folders = this.foldersNamed(value, state);
+        if (folders.length > 0) state.cwds = folders;
+      } else if (/^\w+=/.test(word)) {
         this.assign(key, [value], state);
         state.exported.add(key);
       } else this.#use(this.#named(word, state).filter(isNotData));
