@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import { shellWord } from "../contract/shell-word.js";
 import { findOnPath } from "../disk/find-program.js";
 import { isInside, realPath } from "../disk/paths.js";
-import type { Adapter, CommandRule, Session, ShellCall, Verdict } from "./agents/adapter.js";
+import type { Adapter, CommandRule, Rules, Session, ShellCall, Verdict } from "./agents/adapter.js";
 import { ADAPTERS } from "./agents/adapters.js";
 import { wrapperCall } from "./launchers.js";
 import { analyseLine } from "./line/analyse.js";
@@ -107,11 +107,11 @@ function strictest(rules: CommandRule[], commands: string[]): CommandRule | unde
 }
 
 /** Whether the user's rules allow each command of a line. A `cd` needs no rule, since the jail decides where it can lead. */
-function isAllowedAsWritten(rules: CommandRule[], line: string): boolean {
+function isAllowedAsWritten({ commands: rules, allowsAll }: Rules, line: string): boolean {
   const allowing = rules.filter(({ decision }) => decision === "allow");
-  const commands =
-    allowing.length > 0 ? literalCommands(line)?.filter((command) => !command.startsWith("cd ")) : undefined;
-  return commands?.every((command) => allowing.some(({ matches }) => matches(command))) === true;
+  const commands = allowsAll || allowing.length > 0 ? literalCommands(line) : undefined;
+  const isAllowed = (command: string) => command.startsWith("cd ") || allowing.some(({ matches }) => matches(command));
+  return commands !== undefined && (allowsAll === true || commands.every(isAllowed));
 }
 
 function wrapperFor({ prefersBareName }: Adapter, places: GuardPlaces): string {
@@ -161,7 +161,6 @@ async function reroute({
   const isStillGood = earlier !== undefined && JSON.stringify(readTicket(places, earlier)) === JSON.stringify(ticket);
   const command = wrapperLine(program, ticket, isStillGood ? earlier : storeTicket(places, ticket));
   if (mustAsk && !agent.asksByVerb) return { kind: "ask", reason: `skillcell: ${asking}`, command };
-  const isAllowed =
-    !rule && !onWrapper && (rules.allowsAll === true || isAllowedAsWritten(rules.commands, call.command));
+  const isAllowed = !rule && !onWrapper && isAllowedAsWritten(rules, call.command);
   return command === agent.read(request)?.command && !isAllowed ? PASS : { kind: "reroute", command, isAllowed };
 }

@@ -345,7 +345,7 @@ describe("the user's own limits", () => {
     const others = [`${GO} && touch x`, `${GO} > x`, `${GO} $(id)`, `A=1 ${GO}`];
     expect(decisions(others)).toEqual(others.map(() => undefined));
     world.write({ ".claude/settings.json": { sandbox: { enabled: true } } });
-    expect(decisions([others[0]])).toEqual(["allow"]);
+    expect(decisions([others[0], `${GO} $X`])).toEqual(["allow", undefined]);
     expect(decisions([GO], { more: { permission_mode: "plan" } })).toEqual([undefined]);
     world.write({ ".claude/settings.local.json": { sandbox: { autoAllowBashIfSandboxed: false } } });
     expect(decisions([GO])).toEqual([undefined]);

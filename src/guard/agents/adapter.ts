@@ -39,7 +39,7 @@ export interface Rules {
   /** The first rule that matches a command decides. */
   commands: CommandRule[];
   files?: FileRule[];
-  /** Set if the agent would run any line unasked, because it would run it in its own sandbox. */
+  /** Set if the agent would run any literal line unasked, because it would run it in its own sandbox. */
   allowsAll?: boolean;
   /** The `TMPDIR` of the agent's commands, where that is not the agent's own. */
   temporaryFolder?: string;
