@@ -341,10 +341,14 @@ describe("the user's own limits", () => {
   test("Claude Code skips its prompt only for a line that it would have run unasked", async () => {
     const world = await guarded("claude-code", { ".claude/settings.json": { permissions: { allow: ["Bash(sh *)"] } } });
     const decisions = (lines, options?) => lines.map((line) => world.hook(line, options).decision);
+    expect(decisions([GO]), "the project is not trusted").toEqual([undefined]);
+    world.write({ "../user/.claude.json": { projects: { [world.workspace]: { hasTrustDialogAccepted: true } } } });
     expect(decisions([GO, "cd .agents/skills/a && sh go.sh 'a b' 2>&1"])).toEqual(["allow", "allow"]);
     const others = [`${GO} && touch x`, `${GO} > x`, `${GO} $(id)`, `A=1 ${GO}`];
     expect(decisions(others)).toEqual(others.map(() => undefined));
     world.write({ ".claude/settings.json": { sandbox: { enabled: true } } });
+    expect(decisions([GO])).toEqual([undefined]);
+    world.write({ ".claude/settings.json": { sandbox: { enabled: true, autoAllowBashIfSandboxed: true } } });
     expect(decisions([others[0], `${GO} $X`])).toEqual(["allow", undefined]);
     expect(decisions([GO], { more: { permission_mode: "plan" } })).toEqual([undefined]);
     world.write({ ".claude/settings.local.json": { sandbox: { autoAllowBashIfSandboxed: false } } });

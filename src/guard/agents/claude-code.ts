@@ -31,6 +31,12 @@ async function allSettings(project: string): Promise<{ file: string; root: strin
   );
 }
 
+/** Claude Code ignores a project's own allow rules until the user has trusted that very folder. */
+async function isTrustedProject(project: string): Promise<boolean> {
+  const state = await readSettings(join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json"));
+  return valueAt(state, "projects", project, "hasTrustDialogAccepted") === true;
+}
+
 /** In a rule, `//` starts at the disk's root, `~/` at the user's home, and `/` at the root of the settings. */
 function fileRule(kind: FileRule["kind"], path: string, root: string, project: string): FileRule {
   if (path.startsWith("//")) return { kind, base: "/", pattern: path.slice(1) };
@@ -88,17 +94,17 @@ export const claudeCode: Adapter = {
       deny: splitRules(agentFlag(/^--disallowed-?tools$/i)),
       allow: splitRules(agentFlag(/^--allowed-?tools$/i, true)),
     };
-    const all = [...(await allSettings(project)), { root: project, settings: { permissions } }];
+    const all = [...(await allSettings(project)), { file: "", root: project, settings: { permissions } }];
     const setting = (...keys: string[]) =>
       all.map(({ settings }) => valueAt(settings, ...keys)).find((value) => value !== undefined);
     // Where Claude Code may not be reading every file's allow rules, none is passed on.
     const mayAllow =
       !isReadOnly && !setting("allowManagedPermissionRulesOnly") && agentFlag(/^--setting-sources$/).length === 0;
+    const isTrusted = await isTrustedProject(project);
+    const allowing = all.filter(({ file }) => mayAllow && (isTrusted || dirname(file) !== join(project, ".claude")));
     const commands = (["deny", "ask", "allow"] as const).flatMap((decision) => {
-      const rules =
-        decision === "allow" && !mayAllow
-          ? []
-          : all.flatMap(({ settings }) => textsAt(settings, "permissions", decision));
+      const sources = decision === "allow" ? allowing : all;
+      const rules = sources.flatMap(({ settings }) => textsAt(settings, "permissions", decision));
       return argumentsFor(/^Bash$/, rules).map(({ text, argument }) => wildcardRule(text, argument, decision));
     });
     const isSandboxed =
@@ -106,7 +112,7 @@ export const claudeCode: Adapter = {
     return {
       commands,
       files: all.flatMap(({ settings, root }) => fileRules(settings, root, project)),
-      allowsAll: mayAllow && isSandboxed && setting("sandbox", "autoAllowBashIfSandboxed") !== false,
+      allowsAll: mayAllow && isSandboxed && setting("sandbox", "autoAllowBashIfSandboxed") === true,
       temporaryFolder: isSandboxed
         ? join(process.env.CLAUDE_CODE_TMPDIR || tmpdir(), `claude-${process.getuid?.()}`)
         : undefined,
