@@ -4,8 +4,9 @@ import { defineConfig } from "vitest/config";
 import SlowFirst from "./test/support/slow-first.js";
 
 /*
- * Tests come in two tiers. One with the tag `real` needs another program or a registry, or kills processes for minutes, and
- * `npm run test:real` runs it. `npm test` runs the rest. With no `--mode`, as in `npx vitest run <file>`, both tiers run.
+ * Tests come in two tiers. One with the tag `real` needs another program or a registry, or spends minutes on killing
+ * processes or compiling WebAssembly, and `npm run test:real` runs it.
+ * `npm test` runs the rest. With no `--mode`, as in `npx vitest run <file>`, both tiers run.
  */
 const FILTERS = { quick: ["!real"], real: ["real"] };
 

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";

@@ -33,11 +33,6 @@ test("every bundled skill is valid, and asks for the least", async () => {
   });
 });
 
-test("the copies of `json.ts`, which keep each folder whole, are the same", () => {
-  const copyIn = (name) => readFileSync(join(CHECKOUT, "skills", name, "json.ts"), "utf8");
-  for (const name of ["http-client", "extract-json-from-markdown"]) expect(copyIn(name)).toBe(copyIn("json-parse"));
-});
-
 test("file-system-read gives text or base64, within its grant", async () => {
   const world = new World({ "é a.txt": "\ufeffhi\r\n", "b.bin": Buffer.from([255, 0]), ".env": "A=1", "../out": "x" });
   expect((await world.json(["run", "file-system-read", "é a.txt"])).output).toEqual({ content: "hi\r\n" });

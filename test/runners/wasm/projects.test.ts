@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import MarkdownIt from "markdown-it";

@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { describe } from "vitest";
 import { commandSubject, componentSubject, install } from "../../runners/wasm/build.js";
 import { confinementSuite } from "./suite.js";
