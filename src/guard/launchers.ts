@@ -13,6 +13,8 @@ export const AGENT_LIMIT_SECONDS = 120;
 /** What a broken guard still blocks, as an extended regular expression for the agent's whole request. */
 export const RISKY =
   "(\\.(agents|claude|codex|gemini|cursor|copilot|github)|opencode|config/agents)/(skill|plugins|extensions|installed-plugins)" +
+  // Other agents' folders, and one that a variable such as `CLAUDE_CONFIG_DIR` names.
+  "|(\\.[A-Za-z0-9_-]+|\\.config/[A-Za-z0-9_-]+|etc/codex|share/skillcell)/skills?/" +
   "|skillcell(\\.cjs)? |skillcell-exec";
 /** A broken guard lets a lone `cd` pass, or an agent whose working folder is a skill's could never leave it. */
 const LONE_CD = '"command": ?"cd [^;&|$`<>()\\\\"]*"';

@@ -68,9 +68,9 @@ test("opencode's plugin changes the command in place, keeps the user's rules, an
   const code = `
     const { SkillcellGuard } = await import(${JSON.stringify(pathToFileURL(world.path("../user/.config/opencode/plugins/skillcell.js")))});
     const plugin = await SkillcellGuard({ directory: process.cwd() });
-    await plugin.config({ permission: { bash: { "*": "allow", "perl *": "deny" } } });
+    await plugin.config({ permission: { bash: { "*": "allow", "perl *": "deny", "*/skillcell-exec run *": "allow" } } });
     for (const command of ["ls", "sh go.sh", "perl go.sh"]) {
-      const args = { command, workdir: ".agents/skills/a" };
+      const args = { command, workdir: command === "ls" ? "." : ".agents/skills/a" };
       await plugin["tool.execute.before"]({ tool: "bash" }, { args }).then(() => console.log(args.command), ({ message }) => console.log(message));
     }`;
   world.write({ "../drive.mjs": code });
@@ -81,7 +81,7 @@ test("opencode's plugin changes the command in place, keeps the user's rules, an
     expect.stringContaining("`perl *` in opencode denies"),
   ]);
   rmSync(join(world.home, "guard"), { recursive: true });
-  expect(drive()[1]).toContain("is not working");
+  expect(drive().slice(0, 2)).toEqual(["ls", expect.stringContaining("is not working")]);
 });
 
 describe("a hook that fails", () => {
@@ -107,6 +107,7 @@ describe("a hook that fails", () => {
     world.write({ [places.hook]: script.replace(/(KILL|sleep) 20 /, "$1 1 ") });
     expect(world.hook(GO).status).toBe(2);
     expect(world.hook("sh go.sh", { cwd: ".agents/skills/a" }).status).toBe(2);
+    expect(world.hook("sh ~/.claude-work/skills/a/go.sh").status).toBe(2);
     expect(world.hook("cd ../../..", { cwd: ".agents/skills/a" }).status).toBe(0);
     expect(world.hook("npm test").status).toBe(0);
   });

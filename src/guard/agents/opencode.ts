@@ -17,7 +17,7 @@ const HOOK = ${JSON.stringify(line)};
 const RISKY = new RegExp(${JSON.stringify(RISKY)});
 const BROKEN = ${JSON.stringify(BROKEN)};
 
-function consult(request) {
+function consult({ permissions, ...call }) {
   return new Promise((settle) => {
     const options = { timeout: ${AGENT_LIMIT_SECONDS * 1000}, maxBuffer: 1 << 26 };
     const hook = execFile("/bin/sh", ["-c", HOOK], options, (error, answer) => {
@@ -25,11 +25,12 @@ function consult(request) {
         if (error) throw error;
         settle(JSON.parse(answer || "{}"));
       } catch {
-        settle(RISKY.test(request) ? { deny: BROKEN } : {});
+        // The user's permissions may name a skills folder or the wrapper, and they come with every command.
+        settle(RISKY.test(JSON.stringify(call)) ? { deny: BROKEN } : {});
       }
     });
     hook.stdin.on("error", () => {});
-    hook.stdin.end(request);
+    hook.stdin.end(JSON.stringify({ ...call, permissions }));
   });
 }
 
@@ -49,7 +50,7 @@ export const SkillcellGuard = async ({ directory }) => {
       const agent = agents.get(sessionID);
       const permissions = [config.permission, config.agent?.[agent]?.permission];
       const { command, workdir } = args;
-      const answer = await consult(JSON.stringify({ command, workdir, directory, agent, permissions }));
+      const answer = await consult({ command, workdir, directory, agent, permissions });
       if (answer.deny) throw new Error(answer.deny);
       if (answer.command) args.command = answer.command;
     },
