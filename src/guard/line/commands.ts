@@ -2,7 +2,7 @@ import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { isInside, statOf } from "../../disk/paths.js";
 import { WRAPPER_NAME } from "../places.js";
 import { readPart, readText, textAt } from "../reading.js";
-import { pathsOf, pathsWithin, rootedIn, UNKNOWN } from "./paths.js";
+import { pathsOf, pathsWithin, rootedIn, UNKNOWN, wholePattern } from "./paths.js";
 import { GuardFiles, grantingCommand, grantingText, isOwnProgram } from "./person-only.js";
 import {
   CODE_VARIABLE,
@@ -12,6 +12,7 @@ import {
   handlingOf,
   SHELL,
   startedBy,
+  withoutExcluded,
 } from "./programs.js";
 import { filesBelow, isData, type Mention, type SkillFolders } from "./skill-folders.js";
 import { type ShellState, valuesOf } from "./words.js";
@@ -55,6 +56,7 @@ export const copyOf = ({ cwds, variables, exported }: ShellState): ShellState =>
 });
 
 const MAX_SCRIPT = 1 << 20;
+const SCRIPT_FILE = /\.(?:py|[cm]?[jt]sx?|(?:ba|z)?sh|rb|pl|php|lua|R)$/;
 const isNotData = ({ kind }: Mention) => kind !== "data";
 
 export class CommandJudge {
@@ -209,10 +211,17 @@ export class CommandJudge {
     const names = args.filter(
       (arg, at) => /^-i?name$/.test(args[at - 1] ?? "") && /^[\w.-]+$/.test(arg) && !isData(arg),
     );
-    const searched = (names.length > 0 ? this.#skills.installed() : []).filter((skill) =>
+    const patterns = args
+      .filter((arg, at) => /^-i?path$/.test(args[at - 1] ?? "") && /skill/i.test(arg))
+      .filter(() => !args.some((arg) => /^(?:!|-not|-prune)$/.test(arg)))
+      .map((pattern) => wholePattern(pattern.replace(/^\.\//, "*/")));
+    const searched = (names.length + patterns.length > 0 ? this.#skills.installed() : []).filter((skill) =>
       starts.some((start) => isInside(resolve(start), skill)),
     );
-    const hits = searched.flatMap(filesBelow).filter((file) => names.includes(basename(file)));
+    const hits = searched
+      .flatMap((skill) => [...(patterns.length > 0 ? [skill] : []), ...filesBelow(skill)])
+      .filter((path) => names.length === 0 || names.includes(basename(path)))
+      .filter((path) => patterns.length === 0 || patterns.some((pattern) => pattern.test(path)));
     const output = { paths: hits.length > 0 ? hits : starts, texts: [] };
     for (const [at, arg] of args.entries()) {
       if (!/^-(?:exec|ok)(?:dir)?$/.test(arg)) continue;
@@ -271,13 +280,18 @@ export class CommandJudge {
     const inShell = name === "source" || name === "." ? state : copyOf(state);
     if (program.includes("/")) this.#runFile(program, undefined, args, copyOf(state), input);
     if (source?.inline !== undefined && isShell) return this.#runInline(source, inShell, input);
-    const isSkillsScript =
-      source?.script !== undefined && this.#runFile(source.script, isShell, source.rest, inShell, input);
+    const script = source?.isModule ? this.#moduleFile(source.inline ?? "", state) : source?.script;
+    const isSkillsScript = script !== undefined && this.#runFile(script, isShell, source?.rest ?? [], inShell, input);
+    const operands = withoutExcluded(args);
+    // A launcher such as `npx tsx`, `pytest` or `xvfb-run` may run any script among its arguments.
+    if (!pathsOf(script ?? "", state.cwds).some((path) => statOf(path)?.isFile()))
+      for (const path of operands.filter((word) => SCRIPT_FILE.test(word)).flatMap((word) => pathsOf(word, state.cwds)))
+        this.#readScript(path, path.endsWith("sh"), [], copyOf(state));
     this.runIn(state);
     this.#runInherited(name, state);
     this.#runPackageScript(name, args, state);
     const exported = [...state.exported].flatMap((variable) => state.variables.get(variable) ?? []);
-    for (const word of [...args, ...exported]) {
+    for (const word of [...operands, ...exported]) {
       // A skill's script may be given another skill's folder to work on, as when it checks or packs that skill.
       this.#use(this.#named(word, state).filter(({ kind }) => (isSkillsScript ? kind === "code" : kind !== "data")));
       const paths = pathsOf(word, state.cwds);
@@ -299,6 +313,12 @@ export class CommandJudge {
     const readsCode = source !== undefined && source.inline === undefined && source.script === undefined;
     this.#runFlow(input, state, readsCode ? (isShell ? "shell" : "code") : "input");
     return NOTHING;
+  }
+
+  /** The file that `python -m` would run from the working folder. */
+  #moduleFile(module: string, { cwds }: ShellState): string | undefined {
+    const stem = module.replaceAll(".", "/");
+    return [`${stem}.py`, `${stem}/__main__.py`].find((file) => pathsOf(file, cwds).some((path) => statOf(path)));
   }
 
   #runInline({ inline = "", rest }: CodeSource, state: ShellState, input: Flow): Flow {

@@ -14,12 +14,19 @@ const PATTERN = /[*?[\0]/;
 const NAMES_ROOT = new RegExp(`(?<![\\w.-])${ROOT}(?![\\w-])(?:/[^\\s"'\`;|&<>(),:\\\\]*)?`, "gi");
 const PIECE = /"([^"\n]*)"|'([^'\n]*)'|([^\s"'`;|&<>(),=:[\]\\]+)/g;
 
-function segmentPattern(segment: string): RegExp {
-  const source = segment.replace(/\[[^\]]+\]|[*?\0]|[\\^$.|+()[\]{}]/g, (part) =>
+function patternSource(pattern: string): string {
+  const source = pattern.replace(/\[[^\]]+\]|[*?\0]|[\\^$.|+()[\]{}]/g, (part) =>
     part === "*" || part === UNKNOWN ? ".*" : part === "?" || part.length > 1 ? "." : `\\${part}`,
   );
-  return new RegExp(`^${segment.startsWith(".") ? "" : "(?!\\.)"}${source.replace(/(?:\.\*)+/g, ".*")}$`, "s");
+  return source.replace(/(?:\.\*)+/g, ".*");
 }
+
+function segmentPattern(segment: string): RegExp {
+  return new RegExp(`^${segment.startsWith(".") ? "" : "(?!\\.)"}${patternSource(segment)}$`, "s");
+}
+
+/** A pattern of `find -path`, in which `*` matches slashes too. */
+export const wholePattern = (pattern: string): RegExp => new RegExp(`^${patternSource(pattern)}$`, "is");
 
 /** The paths that a pattern matches. A segment that matches nothing stays, since the line may create that file. */
 function matchesOf(pattern: string): string[] {

@@ -7,7 +7,8 @@ const READERS =
   set(`: [ test true false echo printf pwd cat bat tac nl head tail less more ls tree stat file du df wc grep
   egrep fgrep rg ag diff cmp comm sort uniq cut tr paste column fold rev jq yq xxd od hexdump strings base64 md5sum sha1sum
   sha256sum shasum cksum realpath readlink dirname basename which type whereis sleep date whoami id uname hostname printenv
-  sed awk gawk mawk find fd seq exit return wait set unset shift break continue shellcheck`);
+  sed awk gawk mawk find fd seq exit return wait set unset shift break continue shellcheck
+  dir eza exa lsd batcat cloc tokei pbcopy xclip wl-copy`);
 /** They change or send files, and run none. */
 const HANDLERS = set(
   "cp mv ln install rsync rm rmdir unlink mkdir mktemp touch chmod chown truncate tee tar zip unzip gzip curl",
@@ -37,13 +38,18 @@ const RUNS_WITH: Record<string, RegExp> = {
   git: /^-O|^--(?:exec|upload-pack|receive-pack|open-files-in-pager|template|config)/,
 };
 
+/** The settings that `git -c` may be given, and that name no program. */
+const PLAIN_SETTING = /^(?:(?:color|user|advice)\.[\w.]+=|(?:core\.quotepath|commit\.gpgsign)=|core\.pager=cat$)/i;
+
 export type Handling = "reads" | "changes" | "versions";
 
 /** How a program that runs no code treats its files. Returns `undefined` for any other. */
 export function handlingOf(name: string, args: string[]): Handling | undefined {
   if (Object.hasOwn(RUNS_WITH, name) && args.some((arg) => RUNS_WITH[name]?.test(arg))) return undefined;
   if (Object.hasOwn(VERSION_CONTROL, name)) {
-    const verb = args.find((arg, at) => arg !== "--no-pager" && arg !== "-C" && args[at - 1] !== "-C");
+    const isSetting = (at: number) => args[at] === "-c" && PLAIN_SETTING.test(args[at + 1] ?? "");
+    const takesValue = (at: number) => args[at] === "-C" || isSetting(at);
+    const verb = args.find((arg, at) => arg !== "--no-pager" && !takesValue(at) && !takesValue(at - 1));
     return VERSION_CONTROL[name]?.has(verb ?? "") ? "versions" : undefined;
   }
   const edits =
@@ -89,6 +95,8 @@ const INTERPRETER = /^(?:(?:python|pypy|ruby|perl|php|lua)[\d.]*|node(?:js)?|den
 export interface CodeSource {
   inline?: string;
   script?: string;
+  /** Set if `inline` is the name of a Python module. */
+  isModule?: boolean;
   /** The arguments after the code. */
   rest: string[];
 }
@@ -101,12 +109,14 @@ export function codeSourceOf(name: string, args: string[]): CodeSource | undefin
     : /^py/.test(name)
       ? /^-[A-Za-z]*[cm]$/
       : /^-[a-z]*[ec]$|^-p$|^--(?:eval|print)$|^eval$/;
-  const valued = isShell ? /^[-+][a-z]*[oO]$|^--(?:rcfile|init-file)$/ : /^-[WXr]$|^--(?:require|import|loader)$/;
+  const valued = isShell
+    ? /^[-+][a-z]*[oO]$|^--(?:rcfile|init-file)$/
+    : /^-[WXr]$|^--(?:require|import|loader|env-file)$/;
   for (let at = 0; at < args.length; at++) {
     const arg = args[at] as string;
     if (inlineFlag.test(arg)) {
       const [inline = "", ...rest] = args.slice(args[at + 1] === "--" ? at + 2 : at + 1);
-      return { inline, rest };
+      return { inline, rest, isModule: /^py/.test(name) && arg.endsWith("m") };
     }
     if (arg === "-" || arg === "/dev/stdin" || (isShell && arg === "-s")) return { rest: args.slice(at + 1) };
     if (valued.test(arg)) at++;
@@ -114,6 +124,13 @@ export function codeSourceOf(name: string, args: string[]): CodeSource | undefin
       return { script: arg, rest: args.slice(at + 1) };
   }
   return { rest: [] };
+}
+
+const EXCLUDING = /^--(?:extend-)?(?:exclude|ignore)(?:-(?:dirs?|glob|patterns?))?(=|$)/;
+
+/** A program's arguments, but for the paths that it is told to leave out, as in `pytest --ignore .claude/skills`. */
+export function withoutExcluded(args: string[]): string[] {
+  return args.filter((arg, at) => !EXCLUDING.test(arg) && EXCLUDING.exec(args[at - 1] ?? "")?.[1] !== "");
 }
 
 /** The variables through which a program finds or loads code. */
