@@ -88,6 +88,8 @@ export function withItem(file: string, text: string, list: string[], item: unkno
 
 /** Also deletes the list and the objects around it, if nothing is left in them. */
 export function withoutItem(file: string, text: string, list: string[]): string {
+  // A broken file that the guard is not in must not keep the user from removing the guard from other agents.
+  if (!isOurs(text)) return text;
   let edited = withoutOurs(file, text, list);
   for (let depth = list.length; depth > 0 && edited !== text; depth--) {
     const path = list.slice(0, depth);

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { accessSync, chmodSync, constants, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { reasonOf } from "../disk/files.js";
@@ -112,6 +112,23 @@ function programs(): Programs {
   };
 }
 
+/** A rename would replace a read-only file, and a read-only folder would stop the work halfway. So both are refused at the start. */
+function checkWritable({ file, text }: FileChange): void {
+  const real = text === undefined ? file : realPath(file);
+  let folder = dirname(real);
+  while (!statOf(folder)) folder = dirname(folder);
+  const refuse = (reason: string) =>
+    new SkillcellError("unavailable", `Cannot write \`${file}\`: ${reason}.`, {
+      hint: "Nothing was changed. Make it writable, and try again.",
+    });
+  if (((statOf(real)?.mode ?? 0o200) & 0o200) === 0) throw refuse("it is read-only");
+  try {
+    accessSync(folder, constants.W_OK);
+  } catch (error) {
+    throw refuse(reasonOf(error));
+  }
+}
+
 /** What a request would change, in an order that never leaves an agent's settings naming a missing script. */
 export function planGuard(request: GuardRequest): FileChange[] {
   if (process.platform === "win32")
@@ -129,6 +146,7 @@ export function planGuard(request: GuardRequest): FileChange[] {
     .map(({ file, text }) => ({ file, text: isUsed ? text : undefined }))
     .filter(({ file, text }) => text !== contentOf(file) || (text && file === places.wrapper && !isExecutable(file)));
   const settings = request.agents.flatMap((agent) => settingsChanges(agent, places, agent.name in coverage));
+  for (const change of settings) checkWritable(change);
   return request.isRemoval ? [...settings, ...own] : [...own, ...settings];
 }
 

@@ -85,6 +85,24 @@ describe("guard", () => {
     expect([world.read(SETTINGS), world.tree(), existsSync(join(world.home, "guard"))]).toEqual([text, {}, false]);
   });
 
+  test("changes nothing if the settings are read-only", async () => {
+    const world = claude({ [SETTINGS]: OWN });
+    chmodSync(world.path(SETTINGS), 0o444);
+    for (const args of [["guard"], ["add", "../source/a", "--agent", "claude"]])
+      expect((await world.json([...args, "-y"])).error).toMatchObject({
+        code: "unavailable",
+        message: expect.stringContaining("it is read-only"),
+      });
+    expect([world.read(SETTINGS), world.tree(), existsSync(join(world.home, "guard"))]).toEqual([OWN, {}, false]);
+  });
+
+  test("is removed although the settings of an unguarded agent are broken", async () => {
+    const world = claude({ [SETTINGS]: OWN, "../user/.gemini/settings.json": "{ broken" });
+    await world.ok("guard", "--agent", "claude-code", "-y");
+    await world.ok("guard", "--remove", "-y");
+    expect([world.read(SETTINGS), world.read("../user/.gemini/settings.json")]).toEqual([OWN, "{ broken"]);
+  });
+
   test("needs an answer to be set up or removed, and names the files", async () => {
     const world = claude({ [SETTINGS]: "{}" });
     const unanswered = { code: "approval_required", message: expect.stringContaining(world.path(SETTINGS)) };
