@@ -7,7 +7,7 @@ import { isFilePermission } from "../../contract/permission.js";
 import { findOnPath } from "../../disk/find-program.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
 import { hasOwnManifest } from "../../manifest/script-skill.js";
-import type { Mount } from "../../sandbox/jail/backends/backend.js";
+import type { JailName, Mount } from "../../sandbox/jail/backends/backend.js";
 import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
 import { wordsOf } from "../../sandbox/jail/files/named-paths.js";
 import { userTools } from "../../sandbox/jail/files/user-tools.js";
@@ -15,10 +15,11 @@ import { supervise } from "../../sandbox/jail/run-to-end.js";
 import { jailed, withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
 import { browserLaunchers, gitSettings, linkingCode, NODE_PRELOAD, privateHome, variablesFor } from "./environment.js";
+import { watchHome } from "./home-files.js";
 import { providePackages } from "./packages.js";
 import type { Provision } from "./provision-types.js";
 import { connect, streamsFor } from "./streams.js";
-import { privateTemporaryNotes } from "./temporary-files.js";
+import { enteredTemporaryNote, privateTemporaryNotes } from "./temporary-files.js";
 
 /* Runs any command in a jail, under a skill's grant, with the user's own programs. */
 
@@ -36,6 +37,12 @@ function aliasesOf({ skill }: Subject, { workspace }: Facilities, used: string[]
   return [...new Set(names)].filter((path) => path !== skill.path && realPath(path) === skill.path);
 }
 
+/** A program whose writes are discarded gets the jail's own home, which goes with the jail. */
+function homeFor({ skill }: Subject, { home }: Facilities, execution: Execution, jail: JailName): string | undefined {
+  const { discardsWrites, grant, caller } = execution;
+  return discardsWrites || jail === "none" ? undefined : privateHome(home, skill, grant.workspace, caller);
+}
+
 async function requestFor(
   subject: Subject,
   facilities: Facilities,
@@ -51,11 +58,7 @@ async function requestFor(
   const aliases = aliasesOf(subject, facilities, attachment?.aliases);
   const granted = grant.permissions.filter(isFilePermission).map(({ target = "" }) => target);
   const hasMounts = ["bubblewrap", "gvisor"].includes(jail.backend.name);
-  // A program whose writes are discarded gets the jail's own home, which goes with the jail.
-  const home =
-    discardsWrites || jail.backend.name === "none"
-      ? undefined
-      : privateHome(facilities.home, skill, grant.workspace, execution.caller);
+  const home = homeFor(subject, facilities, execution, jail.backend.name);
   const linking = home && linkingCode(home, [...readable, ...aliases, ...granted, skill.path]);
   const replaced = hasMounts ? browserLaunchers() : new Map<string, string>();
   if (hasMounts && git.config !== "") replaced.set("/etc/gitconfig", git.config);
@@ -139,6 +142,11 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   if (hasPrivateTemporary && !hasOwnManifest(subject.skill))
     for (const message of privateTemporaryNotes(words, subject.skill.path, execution.grant))
       execution.log({ level: "warn", message });
+  const line = input.command ?? input.argv?.join(" ") ?? "";
+  const entered = hasPrivateTemporary && enteredTemporaryNote(line, execution.grant);
+  if (entered) execution.log({ level: "warn", message: entered });
+  const home = homeFor(subject, facilities, execution, request.jail.backend.name);
+  const homeNote = home === undefined ? undefined : watchHome(home);
   let kept: ReturnType<typeof connect> | undefined;
   const { status, leftRunning } = await supervise(request, execution, execution.usage, (jail, supervision) => {
     const streams = connect(jail, supervision, attachment, input.stdin ?? "");
@@ -151,6 +159,8 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
     });
     return () => (attachment.stderr === "stdout" ? streams.stdout() : streams.stderr()).slice(-8000);
   });
+  const saved = homeNote?.();
+  if (saved) execution.log({ level: "warn", message: saved });
   if (status !== 0) for (const message of provision.notes ?? []) execution.log({ level: "warn", message });
   if (leftRunning.length > 0) {
     const what = leftRunning.length === 1 ? "a process that was" : `${leftRunning.length} processes that were`;

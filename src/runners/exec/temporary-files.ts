@@ -3,12 +3,13 @@ import { isFilePermission, type Permission } from "../../contract/permission.js"
 import { shellWord } from "../../contract/shell-word.js";
 import { KB } from "../../contract/units.js";
 import { readBounded } from "../../disk/files.js";
-import { isInside, realPath, statOf } from "../../disk/paths.js";
+import { isInside, realPath, statOf, temporaryFolders } from "../../disk/paths.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import { namedPaths } from "../../sandbox/jail/files/named-paths.js";
 
 const SCRIPT = /\.(?:py|sh|[cm]?[jt]s)$/;
 const TEMPORARY_FILE = /(?<=["'\s>])\/tmp\/[\w./-]{1,200}\.\w{1,8}(?=["'\s])/g;
+const ENTERED = /(?:^|[\s;&|('"])(?:cd|pushd)\s+(?:--\s+)?([^\s;&|)]+)/g;
 const MAX_SCRIPT = 256 * KB;
 const MAX_NOTES = 3;
 
@@ -40,4 +41,18 @@ export function privateTemporaryNotes(words: string[], skillPath: string, grant:
         );
     })
     .slice(0, MAX_NOTES);
+}
+
+/** After `cd /tmp`, a line names its files by relative paths, which open nothing. Returns a note for such a line. */
+export function enteredTemporaryNote(line: string, grant: Places): string | undefined {
+  const granted = grant.permissions.filter(isFilePermission).flatMap(({ target }) => target ?? []);
+  const targets = Array.from(line.matchAll(ENTERED), ([, word = ""]) => word.replace(/["']/g, ""));
+  const folder = namedPaths(targets, grant.cwd, "whole").find(
+    ({ real }) =>
+      temporaryFolders().includes(real) && ![grant.workspace, ...granted].some((each) => isInside(each, real)),
+  )?.named;
+  return (
+    folder &&
+    `The line enters \`${folder}\`, but the jail has one of its own, and what is written there goes with the call. To use a real file, write out its whole path, as in \`${folder}/out.txt\`.`
+  );
 }

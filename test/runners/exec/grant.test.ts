@@ -171,6 +171,16 @@ test("output that would be lost outside the grant is named", async () => {
   );
 });
 
+test("a line is told where its files in `~` and in `/tmp` go, and only then", async () => {
+  const world = new ScriptWorld({ "save.sh": 'echo saved > "$1"' });
+  const save = "sh $SKILL_DIR/scripts/save.sh";
+  const [, place] = /^skillcell: .*`~\/out.txt` is at `(.*)`\.\n$/.exec((await world.sh(`${save} ~/out.txt`)).stderr);
+  expect(world.read(place)).toBe("saved\n");
+  expect((await world.sh(`cd /tmp && ${save} out.txt`)).stderr).toMatch(/^skillcell: .*`\/tmp\/out.txt`\.\n$/);
+  const quiet = `cat ~/out.txt; ${save} ~/.settings; ${save} here.txt; cd "$(mktemp -d)"; ${save} out.txt`;
+  expect(await world.sh(quiet)).toEqual({ status: 0, stdout: "saved\n", stderr: "" });
+});
+
 test("`run` says what was blocked too, from a cell and from a jail", async () => {
   const { origin } = await serve();
   const world = new World({
