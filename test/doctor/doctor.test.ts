@@ -53,6 +53,7 @@ test("it reports a home folder of another user's", async () => {
 test.for([
   [{ platform: "win32" }, "WSL 2"],
   [{ isContainer: true }, "seccomp=unconfined"],
+  [{ isContainer: true, isInSandbox: true }, "cannot start inside another sandbox"],
   [{ restrictsByAppArmor: true }, "apparmor_restrict_unprivileged_userns"],
   [{ hasNoUserNamespaces: true }, "max_user_namespaces"],
 ])("a jail that fails on %j is told of %s", ([machine, advice]) => {

@@ -53,12 +53,17 @@ export class Jails {
     if (program && verdict && !verdict.fault) return { backend, program, features: verdict.features };
     const { remedyFor, thisMachine } = await import("./remedies.js");
     const reason = verdict ? verdict.fault : `\`${backend.program}\` is not on the PATH.`;
-    const remedy = remedyFor(name, program !== undefined, thisMachine());
+    const machine = thisMachine();
+    const remedy = remedyFor(name, program !== undefined, machine);
+    // In an agent's sandbox the reader is a model, which may not pass that flag.
+    const orElse = machine.isInSandbox
+      ? ""
+      : " Or, for a skill that you trust with all of your rights, add `--unsandboxed`.";
     throw new SkillcellError(
       "sandbox_unavailable",
       `Programs run in a jail, and ${name} does not work here. ${reason}`,
       {
-        hint: `${remedy} Or, for a skill that you trust with all of your rights, add \`--unsandboxed\`.`,
+        hint: remedy + orElse,
         details: { jail: name, reason, remedy },
       },
     );

@@ -5,6 +5,8 @@ import type { JailName } from "./backend.js";
 export interface Machine {
   platform: string;
   isContainer: boolean;
+  /** Whether this process runs in the sandbox of an agent, such as Claude Code's or Codex's. */
+  isInSandbox: boolean;
   /** Ubuntu 23.10 and later let only programs with an AppArmor profile make user namespaces. */
   restrictsByAppArmor: boolean;
   hasNoUserNamespaces: boolean;
@@ -14,10 +16,18 @@ function setting(name: string): string | undefined {
   return existsSync(`/proc/sys/${name}`) ? readFileSync(`/proc/sys/${name}`, "utf8").trim() : undefined;
 }
 
+/** Claude Code and Codex mark their sandboxes with variables. On Linux both use bubblewrap, which then is the first process. */
+function isInSandbox(): boolean {
+  const marks = ["SANDBOX_RUNTIME", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"];
+  const first = existsSync("/proc/1/comm") ? readFileSync("/proc/1/comm", "utf8") : "";
+  return marks.some((name) => process.env[name]) || /^(?:bwrap|codex-linux)/.test(first);
+}
+
 export function thisMachine(): Machine {
   return {
     platform: process.platform,
     isContainer: existsSync("/.dockerenv") || existsSync("/run/.containerenv"),
+    isInSandbox: isInSandbox(),
     restrictsByAppArmor: setting("kernel/apparmor_restrict_unprivileged_userns") === "1",
     hasNoUserNamespaces:
       setting("user/max_user_namespaces") === "0" || setting("kernel/unprivileged_userns_clone") === "0",
@@ -32,6 +42,8 @@ export function remedyFor(name: JailName, isInstalled: boolean, machine: Machine
     return name === "gvisor"
       ? "Install gVisor: `sudo apt install runsc`."
       : "Install bubblewrap: `sudo apt install bubblewrap`, or `sudo dnf install bubblewrap`.";
+  if (machine.isInSandbox)
+    return "A jail cannot start inside another sandbox, such as an agent's. Run this from a plain terminal. In an agent that `skillcell guard` has set up, run the skill's own command, without `skillcell exec`.";
   if (machine.platform === "darwin")
     return "Seatbelt cannot start within another sandbox. Run Skillcell from a plain terminal.";
   if (machine.isContainer) {
