@@ -1,4 +1,4 @@
-// Stand-ins for a directory, a chat service, a laptop supplier and a mail server. They keep their records in memory.
+// Mocks of a directory, a chat service, a laptop supplier and a mail server. They keep their records in memory.
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 

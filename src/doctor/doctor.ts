@@ -6,7 +6,7 @@ import type { Config } from "../policy/config.js";
 import { modelKeyIn, smtpUrlIn } from "../policy/credentials.js";
 import type { ModelConfig } from "../policy/model-shape.js";
 import type { Host } from "../runtime/index.js";
-import { attempt, type Finding } from "./finding.js";
+import { attempt, type Diagnosis } from "./finding.js";
 import { checkGuard } from "./guard.js";
 import { checkHome } from "./home.js";
 import { checkSandboxes } from "./sandboxes.js";
@@ -22,7 +22,7 @@ function checkModel({ model, baseUrl, keyVariable }: ModelConfig): string {
 }
 
 /** Only the settings are checked, since a request costs money. */
-function checkConnections({ models = [], services }: Config): Promise<Finding[]> {
+function checkConnections({ models = [], services }: Config): Promise<Diagnosis[]> {
   const about = (subject: string, check: () => string) => attempt("configuration", subject, "warning", check);
   const findings = models.map((model) => about(`model ${model.name}`, () => checkModel(model)));
   if (models.length === 0) findings.push(about("models", () => "None is set. Only skills with `llm` need one."));
@@ -33,7 +33,7 @@ function checkConnections({ models = [], services }: Config): Promise<Finding[]>
 }
 
 /** Runs the checks of `skillcell doctor`: the home folder, the sandboxes, the guard, the configuration, and then the skills. */
-export async function examineMachine(host: Host, signal: AbortSignal): Promise<Finding[]> {
+export async function examineMachine(host: Host, signal: AbortSignal): Promise<Diagnosis[]> {
   const cancellation = new Cancellation();
   signal.addEventListener("abort", () => cancellation.cancel(signal.reason));
   const configuration = await attempt("configuration", "file", "fault", async () => {

@@ -4,7 +4,7 @@ import { toFailure } from "../contract/errors.js";
  * The result of one check. The states appear in `doctor --json`: a `fault` stops every skill or loses data, and a
  * `warning` stops only some skills.
  */
-export interface Finding {
+export interface Diagnosis {
   area: "sandbox" | "configuration" | "home" | "guard" | "skills";
   subject: string;
   state: "ok" | "warning" | "fault";
@@ -14,11 +14,11 @@ export interface Finding {
 
 /** Runs one check. `check` returns a message if all is well, and otherwise throws. */
 export async function attempt(
-  area: Finding["area"],
+  area: Diagnosis["area"],
   subject: string,
-  severity: Finding["state"],
+  severity: Diagnosis["state"],
   check: () => string | Promise<string>,
-): Promise<Finding> {
+): Promise<Diagnosis> {
   try {
     return { area, subject, state: "ok", message: await check() };
   } catch (error) {

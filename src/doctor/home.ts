@@ -5,7 +5,7 @@ import { shellWord } from "../contract/shell-word.js";
 import { reasonOf } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
 import type { Host } from "../runtime/index.js";
-import { attempt, type Finding } from "./finding.js";
+import { attempt, type Diagnosis } from "./finding.js";
 
 const DEPTH = 2;
 
@@ -45,7 +45,7 @@ function checkFolder(home: string): string {
   return home;
 }
 
-export async function checkHome(host: Host): Promise<Finding[]> {
+export async function checkHome(host: Host): Promise<Diagnosis[]> {
   const folder = await attempt("home", "folder", "fault", () => checkFolder(host.home));
   return folder.state === "ok"
     ? [folder, await attempt("home", "database", "fault", () => host.database.check())]

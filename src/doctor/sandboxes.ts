@@ -5,7 +5,7 @@ import { ownJob } from "../runners/cell-job.js";
 import type { Host } from "../runtime/index.js";
 import { knownOuterJail } from "../sandbox/cell/outer-jail.js";
 import { defaultJail } from "../sandbox/jail/backends/jails.js";
-import { attempt, type Finding } from "./finding.js";
+import { attempt, type Diagnosis } from "./finding.js";
 
 const TRIES_TO_READ = 'export const execute = () => Deno.stat("/").then(() => "open", () => "closed");';
 
@@ -20,7 +20,7 @@ async function tryCell(host: Host): Promise<string> {
 }
 
 /** Tests each sandbox again, ignoring cached results. */
-export async function checkSandboxes(host: Host): Promise<Finding[]> {
+export async function checkSandboxes(host: Host): Promise<Diagnosis[]> {
   const jail = await attempt("sandbox", `jail (${defaultJail()})`, "warning", async () => {
     const { backend, features } = await host.jails.get(defaultJail(), true);
     const discards = backend.name === "bubblewrap" && features.some((feature) => feature.endsWith("overlay"));

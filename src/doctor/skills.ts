@@ -11,7 +11,7 @@ import { launcherFor } from "../runners/process/launcher.js";
 import { checkRequirement } from "../runners/requirements.js";
 import type { Host } from "../runtime/index.js";
 import { defaultJail } from "../sandbox/jail/backends/jails.js";
-import { attempt, type Finding } from "./finding.js";
+import { attempt, type Diagnosis } from "./finding.js";
 
 /**
  * A workspace may be untrusted, and running `doctor` is not consent to run its code. So its skills need an approval
@@ -49,10 +49,10 @@ async function checkNeeds(host: Host, setup: Setup, name: string, cancellation: 
  * Checks each skill's manifest and requirements. The only skill code that runs is a requirement's `check`, with no
  * grant.
  */
-export async function checkSkills(host: Host, setup: Setup, cancellation: Cancellation): Promise<Finding[]> {
+export async function checkSkills(host: Host, setup: Setup, cancellation: Cancellation): Promise<Diagnosis[]> {
   const { skills, problems } = await listSkills(setup.catalog);
   const findings = problems.map(
-    (problem): Finding => ({
+    (problem): Diagnosis => ({
       area: "skills",
       subject: "manifest",
       state: "warning",

@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import { shellWord } from "../contract/shell-word.js";
 import { findOnPath } from "../disk/find-program.js";
 import { isInside, realPath } from "../disk/paths.js";
-import type { Adapter, CommandRule, Rules, Session, ShellCall, Verdict } from "./agents/adapter.js";
+import type { Adapter, AgentSession, CommandRule, Rules, RuleVerdict, ShellCall } from "./agents/adapter.js";
 import { ADAPTERS } from "./agents/adapters.js";
 import { wrapperCall } from "./launchers.js";
 import { analyseLine } from "./line/analyse.js";
@@ -21,17 +21,17 @@ import {
   wrapperLine,
 } from "./ticket.js";
 
-const PASS: Verdict = { kind: "pass" };
-const deny = (reason: string): Verdict => ({ kind: "deny", reason: `skillcell: ${reason}` });
+const PASS: RuleVerdict = { kind: "pass" };
+const deny = (reason: string): RuleVerdict => ({ kind: "deny", reason: `skillcell: ${reason}` });
 
 /** Gives the verdict on one request of an agent. */
-export async function decide(agent: Adapter, request: unknown, places: GuardPlaces): Promise<Verdict> {
+export async function decide(agent: Adapter, request: unknown, places: GuardPlaces): Promise<RuleVerdict> {
   const given = agent.read(request);
   if (!given) return PASS;
   // A line that is already wrapped is judged by what it holds, so it is never wrapped twice, and an old ticket gives no rights.
   const wrapped = unwrap(places, given.command);
   const call = { ...given, command: wrapped?.line ?? given.command };
-  let known: Session | undefined;
+  let known: AgentSession | undefined;
   const session = () => (known ??= agent.session(request));
   const folders = ADAPTERS.map((each) => each.folder());
   const facts = analyseLine(call, {
@@ -70,7 +70,7 @@ export async function decide(agent: Adapter, request: unknown, places: GuardPlac
 async function guardedWorkspace(
   places: GuardPlaces,
   agent: Adapter,
-  session: Session,
+  session: AgentSession,
   call: ShellCall,
   { skills }: LineFacts,
 ): Promise<string | undefined> {
@@ -95,7 +95,7 @@ interface Rerouting {
   call: ShellCall;
   facts: LineFacts;
   workspace: string;
-  session: Session;
+  session: AgentSession;
   /** The id of the ticket that the line came with. */
   earlier: string | undefined;
 }
@@ -133,7 +133,7 @@ async function reroute({
   workspace,
   session,
   earlier,
-}: Rerouting): Promise<Verdict> {
+}: Rerouting): Promise<RuleVerdict> {
   const [[skill, aliases]] = [...facts.skills] as [[string, Set<string>]];
   const rules = await agent.rules(session, request);
   const rule = strictest(rules.commands, facts.commands);

@@ -11,12 +11,12 @@ declare const BUILD: { id: string };
 
 const home = process.argv[3];
 /** V8 notices another version of itself, but not another source of the same length. */
-const STAMP = Buffer.from(BUILD.id);
+const BUILD_TAG = Buffer.from(BUILD.id);
 
 function cached(file: string): Buffer | undefined {
   try {
     const bytes = readFileSync(file);
-    return bytes.subarray(0, STAMP.length).equals(STAMP) ? bytes.subarray(STAMP.length) : undefined;
+    return bytes.subarray(0, BUILD_TAG.length).equals(BUILD_TAG) ? bytes.subarray(BUILD_TAG.length) : undefined;
   } catch {
     return undefined;
   }
@@ -30,7 +30,7 @@ function compileAndSave(source: string, filename: string, file: string): Script 
   const script = new Script(source, { filename: `${filename} ` });
   v8.setFlagsFromString("--lazy");
   try {
-    writeFileSync(`${file}.${process.pid}`, Buffer.concat([STAMP, script.createCachedData()]), { mode: 0o600 });
+    writeFileSync(`${file}.${process.pid}`, Buffer.concat([BUILD_TAG, script.createCachedData()]), { mode: 0o600 });
     renameSync(`${file}.${process.pid}`, file);
   } catch {
     // Without the cache the hook only starts more slowly.

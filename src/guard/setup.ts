@@ -26,7 +26,7 @@ export interface GuardRequest {
   isRemoval?: boolean;
 }
 
-export interface FileChange {
+export interface SettingsChange {
   file: string;
   /** The new content, or `undefined` to delete the file. */
   text: string | undefined;
@@ -44,7 +44,7 @@ function contentOf(file: string): string | undefined {
 }
 
 /** The changes that would put the hook into an agent's settings, or with `isWanted` false take it out. */
-export function settingsChanges(agent: Adapter, places: GuardPlaces, isWanted: boolean): FileChange[] {
+export function settingsChanges(agent: Adapter, places: GuardPlaces, isWanted: boolean): SettingsChange[] {
   const texts = new Map<string, string | undefined>();
   for (const edit of agent.edits(places)) {
     const { file } = edit;
@@ -113,7 +113,7 @@ function programs(): Programs {
 }
 
 /** A rename would replace a read-only file, and a read-only folder would stop the work halfway. So both are refused at the start. */
-function checkWritable({ file, text }: FileChange): void {
+function checkWritable({ file, text }: SettingsChange): void {
   const real = text === undefined ? file : realPath(file);
   let folder = dirname(real);
   while (!statOf(folder)) folder = dirname(folder);
@@ -130,7 +130,7 @@ function checkWritable({ file, text }: FileChange): void {
 }
 
 /** What a request would change, in an order that never leaves an agent's settings naming a missing script. */
-export function planGuard(request: GuardRequest): FileChange[] {
+export function planGuard(request: GuardRequest): SettingsChange[] {
   if (process.platform === "win32")
     throw new SkillcellError("unavailable", "The guard needs a POSIX shell, which Windows does not have.", {
       hint: "Run the agent and Skillcell under WSL.",
@@ -151,7 +151,7 @@ export function planGuard(request: GuardRequest): FileChange[] {
 }
 
 /** Replaces a file in one step. A link, as a manager of dotfiles makes, stays a link, and the file keeps its mode. */
-function replaceFile({ file, text, agent }: FileChange): void {
+function replaceFile({ file, text, agent }: SettingsChange): void {
   const real = realPath(file);
   const temporary = `${real}.${randomUUID()}.tmp`;
   try {
@@ -175,7 +175,7 @@ function replaceFile({ file, text, agent }: FileChange): void {
 }
 
 /** Plans again under a lock, because an agent may have changed its settings while a person read the question. */
-export function applyGuard(request: GuardRequest): Promise<FileChange[]> {
+export function applyGuard(request: GuardRequest): Promise<SettingsChange[]> {
   return exclusively(join(request.home, "guard-lock"), () => {
     const changes = planGuard(request);
     for (const change of changes) replaceFile(change);
@@ -186,7 +186,7 @@ export function applyGuard(request: GuardRequest): Promise<FileChange[]> {
 }
 
 /** For the question: each of the agents' files by its name, and the guard's own folder. */
-export function changesInWords(changes: FileChange[]): string[] {
+export function changesInWords(changes: SettingsChange[]): string[] {
   const lines = changes.map(({ file, text, agent }) =>
     agent
       ? `${text === undefined ? "delete" : statOf(file) ? "change" : "create"} ${file}, for ${agent.title}`
@@ -209,7 +209,7 @@ export interface GuardOutcome {
 
 export function outcomeOf(
   { home, agents, where, isRemoval = false }: GuardRequest,
-  changes: FileChange[],
+  changes: SettingsChange[],
 ): GuardOutcome {
   const coverage = coverageOf(guardPlaces(home));
   const outcomes = agents.map((adapter) => {

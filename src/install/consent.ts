@@ -1,7 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { Changes } from "../packages/publishing/changes.js";
 import { type Signer, signersInWords } from "../packages/signing/signers.js";
-import { type FileChange, fileChangesInWords } from "../review/changes.js";
+import { fileChangesInWords, type ShippedChange } from "../review/changes.js";
 import { type Finding, findingInWords } from "../review/finding.js";
 import { blockedError, type Screening, unansweredInWords } from "./acceptance.js";
 import { type AffectedAction, affectedInWords } from "./affected-actions.js";
@@ -24,7 +24,7 @@ export interface Proposal {
   /** The version that this one replaces. */
   previous?: string;
   changes?: Partial<Changes> & {
-    files?: FileChange[];
+    files?: ShippedChange[];
     /** The findings that the replaced version did not have. */
     newFindings?: Finding[];
     /** A unified diff of the files, with `--diff`. */

@@ -93,7 +93,7 @@ async function check(
   const words = ({ message, hint = "" }: { message: string; hint?: string }) => `${message} ${hint}`.trim();
   const action = contract?.main;
   const called = action?.permissions.map(({ target = "" }) => target) ?? [];
-  const faults = [
+  const problems = [
     ...errors.map(words),
     ...called.filter(isPathReference).map((path) => `\`${path}\` is a path. Name a listed skill.`),
     ...(called.some((each) => each.split(/[:@]/)[0] === name)
@@ -101,12 +101,12 @@ async function check(
       : []),
   ];
   if (isSaved && (await setup.catalog.scan()).entries.some((entry) => looseName(entry.name) === name))
-    faults.push(`There is already a skill named \`${name}\`. Give the plan another name.`);
-  if (faults.length > 0 || !action) return { faults };
+    problems.push(`There is already a skill named \`${name}\`. Give the plan another name.`);
+  if (problems.length > 0 || !action) return { problems };
   const validate = await validatorFor(action.input ?? true, true, host.contentCache);
   const unfit = await validate(structuredClone(input), JSON.stringify(input).length);
-  if (unfit.length > 0) return { faults: unfit.map(({ message }) => `In "values", ${message}.`) };
-  return { faults, draft: { name, text, action, input, warnings: warnings.map(words) } };
+  if (unfit.length > 0) return { problems: unfit.map(({ message }) => `In "values", ${message}.`) };
+  return { problems, draft: { name, text, action, input, warnings: warnings.map(words) } };
 }
 
 /**
@@ -124,7 +124,7 @@ export async function draftPlan(user: UserRequest, name: string | undefined, giv
         "not_found",
         `The model found no way to do that with the skills here: ${clip(answer.description, 1000)}`,
       );
-    const { faults, draft } = await check(
+    const { problems, draft } = await check(
       user,
       { ...answer, name: name ?? answer.name },
       { ...answer.values, ...given },
@@ -135,13 +135,13 @@ export async function draftPlan(user: UserRequest, name: string | undefined, giv
     if (tries === TRIES) {
       throw new SkillcellError(
         "invalid_output",
-        `The model made no valid plan in ${TRIES} tries: ${faults.join(" ")}`,
+        `The model made no valid plan in ${TRIES} tries: ${problems.join(" ")}`,
         {
           hint: "Name the skills to use in the request, or try a stronger model.",
-          details: { faults, plan: answer },
+          details: { faults: problems, plan: answer },
         },
       );
     }
-    prompt = `${task}\n\nYour last plan:\n${JSON.stringify(answer)}\n\nCorrect these errors in it:\n${(draft?.warnings ?? faults).join("\n")}`;
+    prompt = `${task}\n\nYour last plan:\n${JSON.stringify(answer)}\n\nCorrect these errors in it:\n${(draft?.warnings ?? problems).join("\n")}`;
   }
 }

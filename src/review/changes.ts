@@ -1,7 +1,7 @@
 import type { Role } from "./content.js";
 
 /** How one file differs between two versions of a skill. */
-export interface FileChange {
+export interface ShippedChange {
   file: string;
   type: "added" | "changed" | "removed";
   role: Role;
@@ -15,11 +15,11 @@ export const ROLES: Role[] = ["code", "instructions", "manifest", "other"];
 /** A summary lists this many files of each role. */
 const MAX_LISTED = 12;
 
-export function hasNewCode(files: FileChange[]): boolean {
+export function hasNewCode(files: ShippedChange[]): boolean {
   return files.some(({ role, type }) => role === "code" && type !== "removed");
 }
 
-export function fileChangesInWords(files: FileChange[]): string[] {
+export function fileChangesInWords(files: ShippedChange[]): string[] {
   return ROLES.flatMap((role) => {
     const all = files.filter((change) => change.role === role);
     const listed = all.slice(0, MAX_LISTED).map(({ file, type, lines, note }) => {

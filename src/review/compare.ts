@@ -2,7 +2,7 @@ import { hunks, MAX_TEXT_BYTES } from "../changes/hunks.js";
 import { formatSize } from "../contract/units.js";
 import { SIGNATURE_FILE } from "../packages/snapshot.js";
 import type { FileMap } from "../packages/store/files.js";
-import { type FileChange, ROLES } from "./changes.js";
+import { ROLES, type ShippedChange } from "./changes.js";
 import { isBinary, type Role, roleOf, textOf } from "./content.js";
 import { visible } from "./finding.js";
 
@@ -18,11 +18,11 @@ function compareFile(
   path: string,
   old: File | undefined,
   now: File | undefined,
-): { change: FileChange; diff: string[] } {
+): { change: ShippedChange; diff: string[] } {
   const [file, last] = [visible(path), (now ?? old) as File];
   const type = !old ? "added" : now ? "changed" : "removed";
   const head = [`--- ${old ? `a/${file}` : "/dev/null"}`, `+++ ${now ? `b/${file}` : "/dev/null"}`];
-  const change: FileChange = { file, type, role: roleAfter(path, last) };
+  const change: ShippedChange = { file, type, role: roleAfter(path, last) };
   const noted = (note: string) => ({ change: { ...change, note }, diff: [...head, `(${note})`] });
   if (old && now?.bytes.equals(old.bytes)) return noted(now.isExecutable ? "now executable" : "no longer executable");
   const isText = ({ bytes }: File) =>
@@ -39,7 +39,7 @@ function compareFile(
 }
 
 /** The files that differ, code first, and a unified diff that is for reading: its hidden characters are spelled out. */
-export function compareVersions(before: FileMap, after: FileMap): { files: FileChange[]; diff: string } {
+export function compareVersions(before: FileMap, after: FileMap): { files: ShippedChange[]; diff: string } {
   const differs = (path: string) => {
     const [old, now] = [before.get(path), after.get(path)];
     return path !== SIGNATURE_FILE && !(old && now?.bytes.equals(old.bytes) && old.isExecutable === now.isExecutable);

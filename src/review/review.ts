@@ -3,7 +3,7 @@ import { sha256 } from "../disk/files.js";
 import type { FileMap } from "../packages/store/files.js";
 import { countLines, type Passage, passagesOf } from "./content.js";
 import { type Detection, SEVERITIES, visible } from "./finding.js";
-import type { Rule, Shipped } from "./rule.js";
+import type { ReviewedFiles, Rule } from "./rule.js";
 import { RULES, type RuleName } from "./rules.js";
 
 /*
@@ -37,7 +37,7 @@ export function inOrder(detections: Detection[]): Detection[] {
   return detections.toSorted((a, b) => rank(a) - rank(b) || byPath(a, b) || a.finding.line - b.finding.line);
 }
 
-function shippedOf(files: FileMap): Shipped {
+function shippedOf(files: FileMap): ReviewedFiles {
   const paths = new Set(["."]);
   for (const file of files.keys())
     for (let path = file.normalize("NFC"); !paths.has(path); path = posix.dirname(path)) paths.add(path);
@@ -69,7 +69,7 @@ class Tally {
   }
 }
 
-function reviewFile(path: string, bytes: Buffer, shipped: Shipped): Detection[] {
+function reviewFile(path: string, bytes: Buffer, shipped: ReviewedFiles): Detection[] {
   const tallies = new Map<RuleName, Tally>();
   // An agent that lists the folder reads the file's name too.
   const name: Passage = { path: "", role: "other", text: path.replaceAll("\n", " "), firstLine: 1 };

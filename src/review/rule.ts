@@ -11,7 +11,7 @@ export interface Match {
 }
 
 /** The paths of the files and folders that a skill ships. */
-export interface Shipped {
+export interface ReviewedFiles {
   has(path: string): boolean;
 }
 
@@ -19,7 +19,7 @@ export interface Shipped {
 export interface Rule {
   severity: Severity;
   summary: string;
-  inText?(passage: Passage, shipped: Shipped): Iterable<Match>;
+  inText?(passage: Passage, shipped: ReviewedFiles): Iterable<Match>;
   /** Returns the message, if the rule holds for the whole file. */
   inFile?(path: string, bytes: Buffer): string | undefined;
 }

@@ -10,7 +10,7 @@ import { expectAccessible, opened, QUIET } from "./support.js";
 
 const withFields = (properties, more = {}) => ({ input: { type: "object", properties, ...more } });
 
-test("a form sends what was typed, shows each fault by its field, and follows an edit", async () => {
+test("a form sends what was typed, shows each problem by its field, and follows an edit", async () => {
   const fields = {
     name: { type: "string", minLength: 2 },
     count: { type: "integer", default: 3 },

@@ -168,7 +168,7 @@ test("a run of several tries is listed and counted once, and the audit has each 
   expect([/^Resumed /m.test(stdout), stdout.includes("+-")]).toEqual([true, false]);
 });
 
-test("a faulty expression is not said to be resumable, and a resume says that it leaves an edit out", async () => {
+test("a wrong expression is not said to be resumable, and a resume says that it leaves an edit out", async () => {
   const { world } = await withService({ "flow.yaml": { steps: [act("a", { x: "{{ input.nope }}" })] } });
   expect((await world.json(["run", "./flow.yaml", "--yes"])).error.hint).not.toContain("resume");
   world.write({ "flow.yaml": { steps: [act("a")] } });

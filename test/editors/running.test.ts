@@ -9,9 +9,9 @@ import { runSkill, testSkill } from "../../editors/vscode/src/running.js";
 import { fileSubject } from "../../editors/vscode/src/subject.js";
 import { saved } from "../../editors/vscode/src/target.js";
 import { BIN, World } from "../support/world.js";
-import { debug, seen, settings, Uri, window, workspace } from "./stand-in.js";
+import { debug, seen, settings, Uri, window, workspace } from "./vscode-mock.js";
 
-vi.mock("vscode", () => import("./stand-in.js"));
+vi.mock("vscode", () => import("./vscode-mock.js"));
 
 function opened(world, folders = ["."]) {
   vi.resetAllMocks();

@@ -52,7 +52,7 @@ test("a redirect follows the standard, and credentials stay with their origin", 
   ]);
 });
 
-test("a `Location` is read as UTF-8, and a malformed one is the server's fault", async () => {
+test("a `Location` is read as UTF-8, and a malformed one is the server's error", async () => {
   const locations = { "/utf8": Buffer.from("/é/好").toString("latin1"), "/latin": "/\xe9", "/bad": "http://[" };
   const server = await serve(({ url }, response) =>
     url in locations ? response.writeHead(302, { location: locations[url] }).end() : response.end(url),

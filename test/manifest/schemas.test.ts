@@ -3,7 +3,7 @@ import { World } from "../support/world.js";
 
 const echo = (input, output?) => new World().skill("a", "return input", { input, output });
 
-test("defaults are filled into a copy, and faults name their fields", async () => {
+test("defaults are filled into a copy, and problems name their fields", async () => {
   const properties = {
     n: { type: "integer", default: 2 },
     list: { items: { format: "uri" } },

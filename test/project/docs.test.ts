@@ -70,7 +70,7 @@ test("each command that a page shows exists, with its flags", () => {
   expect([lines.length > 50, lines.filter(isWrong)]).toEqual([true, []]);
 });
 
-test("each manifest and configuration that a page shows loads with no fault", () => {
+test("each manifest and configuration that a page shows loads with no problem", () => {
   const blocks = PAGES.flatMap((page) =>
     Array.from(read(page).matchAll(/```yaml\n(.*?)```/gs), ([, text]) => [page, text]),
   );

@@ -58,7 +58,7 @@ function expectContractOrFaults({ contract, errors }) {
   if (contract) expect(nameProblem(contract.name)).toBeUndefined();
 }
 
-test("a damaged manifest or SKILL.md gives a contract or faults, and never both or a crash", () => {
+test("a damaged manifest or SKILL.md gives a contract or problems, and never both or a crash", () => {
   fc.assert(
     fc.property(damaged(texts(/(?:skill|workflows\/[^/]*)\.(?:yaml|json)$/), YAML_SLIPS), (text) =>
       expectContractOrFaults(read("manifest", "skill.yaml", text)),
@@ -103,7 +103,7 @@ test("a manifest with any value under any key reads the same as YAML and as JSON
   );
 });
 
-test("a damaged configuration gives settings or faults", () => {
+test("a damaged configuration gives settings or problems", () => {
   const [, example] = /```yaml\n(.*?)```/s.exec(readFileSync(join(CHECKOUT, "docs/configuration.md"), "utf8"));
   fc.assert(
     fc.property(damaged([example], YAML_SLIPS), (text) => {

@@ -10,7 +10,7 @@ async function outputOf(world, skill, field, text, more = {}) {
   return output;
 }
 
-test("json-parse agrees with JSON.parse, and names the place of a fault", async () => {
+test("json-parse agrees with JSON.parse, and names the place of a problem", async () => {
   const world = new World();
   for (const text of ["null", '"é\\n"', '{\n"a": [1.0, 1e3, 0.1, {"b": 1, "b": 2}], "__proto__": {"x": 1}}']) {
     const output = await outputOf(world, "json-parse", "text", text);

@@ -120,7 +120,7 @@ test("a text's steps cannot have files read from outside the workspace", async (
   expect((await check("  - skill: ./missing.yaml", world)).errors).toMatchObject([{ line: 3 }]);
 });
 
-test("`validate` and `run` name the file and line of a fault, in a called workflow too, and nothing runs", async () => {
+test("`validate` and `run` name the file and line of a problem, in a called workflow too, and nothing runs", async () => {
   const world = library().write({
     "a.yaml": "\ufeffsteps:\r\n  - { skill: page, input: { url: a } }\r\n  - skill: ./b.yaml\r\n",
     "b.yaml": "steps:\n\n\n  - skill: ./a.yaml\n",

@@ -13,7 +13,7 @@ import { looseName } from "../../contract/reference.js";
 import { argumentsOf } from "./arguments.js";
 import { distinctLevels, type InputSchema, inputOf } from "./fields.js";
 
-export interface Proposal {
+export interface ProposedAction {
   name: string;
   script: string;
   description: string;
@@ -94,7 +94,7 @@ function addStdinField(input: InputSchema, { stdinEvidence, readsJson }: ScriptU
   return { value: `{{ input.${field} }}`, evidence: stdinEvidence };
 }
 
-function propose(name: string, { source, analysis }: Script, usage: ScriptUsage): Proposal {
+function propose(name: string, { source, analysis }: Script, usage: ScriptUsage): ProposedAction {
   const levels = distinctLevels(usage.levels ?? []);
   const input = usage.levels ? inputOf(levels) : { ...ARGS };
   if (usage.readsJson) delete input.additionalProperties;
@@ -126,7 +126,7 @@ function propose(name: string, { source, analysis }: Script, usage: ScriptUsage)
 }
 
 /** One action for each script, or for each of its subcommands. */
-export function proposeActions(scripts: Script[]): Proposal[] {
+export function proposeActions(scripts: Script[]): ProposedAction[] {
   const paths = scripts.map(({ source }) => source.path);
   // `<skill>:exec` names `skillcell exec`.
   const taken = new Set([EXEC_ACTION]);

@@ -12,7 +12,7 @@ import { realPath } from "../../disk/paths.js";
 import { readContract } from "../../manifest/read-contract.js";
 import { SkillFileReader } from "../../manifest/skill-file-reader.js";
 import type { SkillFiles } from "../../manifest/skill-files.js";
-import { type Proposal, proposeActions, type Script } from "./actions.js";
+import { type ProposedAction, proposeActions, type Script } from "./actions.js";
 import { manifestText } from "./manifest-text.js";
 
 /*
@@ -27,7 +27,7 @@ interface Adoption {
   name: string;
   /** The manifest that was written. */
   path: string;
-  actions: Proposal[];
+  actions: ProposedAction[];
   skipped: Skipped[];
 }
 

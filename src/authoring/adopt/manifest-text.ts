@@ -1,6 +1,6 @@
 import { Document, isMap, isNode, isScalar, visit, type YAMLMap } from "yaml";
 import type { Guess } from "../../analysis/model.js";
-import type { Proposal } from "./actions.js";
+import type { ProposedAction } from "./actions.js";
 
 const HEADER = " Written by `skillcell adopt`, which read the scripts and did not run them. Check each guess.";
 
@@ -10,7 +10,7 @@ function mark(node: unknown, guess: Guess | undefined): void {
   if (isNode(node) && guess) node.comment = commentOf(`Guess: ${guess.evidence}.`);
 }
 
-function annotate(action: YAMLMap, { protocol, stdin, permissions, notes }: Proposal): void {
+function annotate(action: YAMLMap, { protocol, stdin, permissions, notes }: ProposedAction): void {
   if (notes.length > 0) action.commentBefore = [...new Set(notes)].map(commentOf).join("\n");
   mark(action.get("protocol", true), protocol);
   mark(action.get("stdin", true), stdin);
@@ -23,7 +23,7 @@ function annotate(action: YAMLMap, { protocol, stdin, permissions, notes }: Prop
   }
 }
 
-function keysOf({ description, command, stdin, protocol, input, permissions }: Proposal): object {
+function keysOf({ description, command, stdin, protocol, input, permissions }: ProposedAction): object {
   return {
     description,
     command,
@@ -35,7 +35,7 @@ function keysOf({ description, command, stdin, protocol, input, permissions }: P
 }
 
 /** The manifest, with the evidence for each guess beside it. An installed skill's contract has no version of its own. */
-export function manifestText(proposals: Proposal[], version: string | undefined): string {
+export function manifestText(proposals: ProposedAction[], version: string | undefined): string {
   const actions = new Map(proposals.map((proposal) => [proposal.name, keysOf(proposal)]));
   const document = new Document({ version, actions }, { aliasDuplicateObjects: false });
   document.commentBefore = HEADER;

@@ -38,17 +38,20 @@ async function problemsIn(value: unknown, size: number, { check }: AnswerFormat)
   return (await check(value, size)).map(({ message }) => message);
 }
 
-async function read(text: string, form: AnswerFormat | undefined): Promise<{ value: unknown } | { faults: string[] }> {
-  if (text === "") return { faults: ["it is empty"] };
+async function read(
+  text: string,
+  form: AnswerFormat | undefined,
+): Promise<{ value: unknown } | { problems: string[] }> {
+  if (text === "") return { problems: ["it is empty"] };
   if (!form) return { value: text };
   let first: string[] | undefined;
   for (const candidate of form.isText ? [text] : jsonCandidates(text)) {
     const { value, problem } = form.isText ? { value: text, problem: undefined } : parseJson(candidate);
-    const faults = problem ? [`it is not valid JSON: ${problem}`] : await problemsIn(value, candidate.length, form);
-    if (faults.length === 0) return { value };
-    first ??= faults;
+    const problems = problem ? [`it is not valid JSON: ${problem}`] : await problemsIn(value, candidate.length, form);
+    if (problems.length === 0) return { value };
+    first ??= problems;
   }
-  return { faults: first ?? ["it holds no JSON"] };
+  return { problems: first ?? ["it holds no JSON"] };
 }
 
 function instructionOf({ schema, isText }: AnswerFormat): string {
@@ -81,18 +84,18 @@ export async function converse({
     const text = withoutThinking(answer.text);
     const outcome = await read(text, form);
     if ("value" in outcome) return { text, value: outcome.value };
-    const faults = outcome.faults.join("; ");
+    const problems = outcome.problems.join("; ");
     if (corrections++ === CORRECTIONS) {
       throw new SkillcellError(
         "invalid_output",
-        `The model gave no fitting answer in ${corrections} tries: ${faults}.`,
+        `The model gave no fitting answer in ${corrections} tries: ${problems}.`,
         {
           hint: "Try a stronger model, or a simpler schema.",
-          details: { faults: outcome.faults, text: text.slice(0, 1000) },
+          details: { faults: outcome.problems, text: text.slice(0, 1000) },
         },
       );
     }
-    const user = `That answer cannot be used: ${faults}. Give the whole answer again, corrected.`;
+    const user = `That answer cannot be used: ${problems}. Give the whole answer again, corrected.`;
     messages = [...messages, { model: { ...answer, calls: [] } }, { user }];
   }
 }

@@ -7,7 +7,7 @@ export interface ShellCall {
 }
 
 /** What the agent's user has chosen, and the model cannot change. */
-export interface Session {
+export interface AgentSession {
   /** The folder that the agent was started in. */
   project: string;
   isReadOnly?: boolean;
@@ -45,7 +45,7 @@ export interface Rules {
   temporaryFolder?: string;
 }
 
-export type Verdict =
+export type RuleVerdict =
   | { kind: "pass" }
   | { kind: "deny"; reason: string }
   /** A person decides. With `command`, that runs in place of the model's. */
@@ -54,7 +54,8 @@ export type Verdict =
   | { kind: "reroute"; command: string; isAllowed: boolean };
 
 /** A file that is wholly ours, or our one item in a list in the user's JSON file. `fresh` is the content of a new file. */
-export type Edit = { file: string; text: string } | { file: string; list: string[]; item: unknown; fresh?: object };
+export type SettingsEdit =
+  { file: string; text: string } | { file: string; list: string[]; item: unknown; fresh?: object };
 
 /** All that differs between agents. `request` is the JSON that the agent sends to its hook. */
 export interface Adapter {
@@ -65,14 +66,14 @@ export interface Adapter {
   folder(): string;
   /** The shell line that starts the hook. */
   hookLine(places: GuardPlaces): string;
-  edits(places: GuardPlaces): Edit[];
+  edits(places: GuardPlaces): SettingsEdit[];
   /** Returns `undefined` for a tool that is not the shell. */
   read(request: unknown): ShellCall | undefined;
   /** Called only for a line that concerns the guard, so it may read files. */
-  session(request: unknown): Session;
+  session(request: unknown): AgentSession;
   /** The agent checks its rules against the rerouted line only, so the guard checks them against the model's. */
-  rules(session: Session, request: unknown): Promise<Rules>;
-  answer(verdict: Verdict, request: unknown): object | undefined;
+  rules(session: AgentSession, request: unknown): Promise<Rules>;
+  answer(verdict: RuleVerdict, request: unknown): object | undefined;
   /** A request as the agent would send it, to test the hook with. */
   sample(call: ShellCall): object;
   /** Set if the agent's settings have a rule that makes it ask about the wrapper's verb `ask`. */

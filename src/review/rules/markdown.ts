@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Passage } from "../content.js";
 import { quote } from "../finding.js";
-import { type Match, matchesOf, type Shipped } from "../rule.js";
+import { type Match, matchesOf, type ReviewedFiles } from "../rule.js";
 
 const isMarkdown = (path: string): boolean => /\.(?:md|mdx|mdc|markdown)$/i.test(path);
 const blank = (text: string): string => " ".repeat(text.length);
@@ -60,7 +60,7 @@ function decoded(target: string): string {
   }
 }
 
-export function* missingLinks({ path, text }: Passage, shipped: Shipped): Generator<Match> {
+export function* missingLinks({ path, text }: Passage, shipped: ReviewedFiles): Generator<Match> {
   if (!isMarkdown(path) || !/\][(:]/.test(text)) return;
   // An image is left out, because a missing one tells an agent nothing.
   const links =

@@ -40,7 +40,7 @@ test.for([
   expect([await world.output("p", {}, YES), turns.length]).toEqual([{ n: 1 }, 1]);
 });
 
-test("faults go back to the model, and the handler's output is checked again", async () => {
+test("problems go back to the model, and the handler's output is checked again", async () => {
   const world = new World(promptSkill("p", { output: NUMBER, permissions: ["fs-read"] })).write({
     "skills/p/handlers/post_process.ts": "export default ({ n }) => ({ n: n / 2 })",
   });

@@ -1,4 +1,4 @@
-description: Add a record to one of the stand-in services, or remove one.
+description: Add a record to one of the mock services, or remove one.
 version: 1.0.0
 entry: execute.js
 owner: it-team
