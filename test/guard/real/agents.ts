@@ -27,10 +27,12 @@ export const AGENTS = {
       DISABLE_TELEMETRY: "1",
       DISABLE_AUTOUPDATER: "1",
     },
-    files: ({ sandbox, deny, allow = ["Bash"] }) => ({
+    files: ({ sandbox, deny, readOnly, allow = readOnly ? [] : ["Bash"] }) => ({
       ".claude/settings.json": {
         permissions: { allow, deny: deny ? [`Bash(${deny} *)`] : [] },
         sandbox: { enabled: Boolean(sandbox), failIfUnavailable: true, allowUnsandboxedCommands: false },
+        // By default a model judges each command in plan mode, and the scripted one cannot.
+        useAutoModeDuringPlan: false,
       },
     }),
     args: ({ readOnly }) => ["-p", PROMPT, "--permission-mode", readOnly ? "plan" : "default"],

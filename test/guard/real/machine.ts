@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, realpathSync, renameSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
+import { shellWord } from "../../../src/contract/shell-word.js";
 import { needs } from "../../support/processes.js";
 import { BIN, World } from "../../support/world.js";
 import { AGENTS, PORT } from "./agents.js";
@@ -33,7 +34,7 @@ function launcher(context, program) {
   return [node ?? context.skip(`\`${program}\` needs Node 22, or \`node22\` on the PATH`), file];
 }
 
-/** A user's machine with one real agent, `skillcell` on the PATH, and a token in the environment. */
+/** A user's machine with one real agent and `skillcell` on the PATH, and a token in the environment. */
 export class Machine extends World {
   bin = join(this.root, "bin");
 
@@ -42,12 +43,14 @@ export class Machine extends World {
     if (options.sandbox) needs(context, "socat", ["-V"]);
     const command = launcher(context, AGENTS[name].program);
     super();
-    Object.assign(this, { name, options, command, agent: AGENTS[name] });
+    Object.assign(this, { name, options, agent: AGENTS[name] });
     renameSync(this.home, join(this.user, ".skillcell"));
     this.home = join(this.user, ".skillcell");
     for (const folder of [this.bin, join(this.root, "tmp")]) mkdirSync(folder);
     const programs = { skillcell: BIN, node: process.execPath, bwrap: find("bwrap") };
     for (const [program, target] of Object.entries(programs)) symlinkSync(target, join(this.bin, program));
+    const start = `#!/bin/sh\nexec ${command.map(shellWord).join(" ")} "$@"\n`;
+    writeFileSync(join(this.bin, this.agent.program), start, { mode: 0o755 });
     for (const [path, content] of Object.entries(this.agent.files(options)))
       this.write({ [`../user/${path}`]: content });
   }
@@ -69,6 +72,21 @@ export class Machine extends World {
     };
   }
 
+  /** Makes another copy of the command the one on the PATH. */
+  useSkillcell(file) {
+    rmSync(join(this.bin, "skillcell"));
+    symlinkSync(file, join(this.bin, "skillcell"));
+  }
+
+  /** Runs the `skillcell` on the PATH, as the user does in a terminal, and returns what it printed. It must succeed. */
+  async skillcell(...args) {
+    const child = this.offline(["skillcell", ...args]);
+    child.stdin.end();
+    const [[status], stdout, stderr] = await Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
+    expect(status, stdout + stderr).toBe(0);
+    return stdout;
+  }
+
   /** Starts a program in a network namespace that has only loopback. Its processes end with the test. */
   offline(argv) {
     const hidden = SYSTEM_SETTINGS.filter(existsSync).flatMap((folder) => ["--tmpfs", folder]);
@@ -84,22 +102,23 @@ export class Machine extends World {
    * Runs one session, in which the model makes the given calls in order, and returns what it was told under the same keys.
    * A call is a command line, `[command line, working folder]`, or `{name, input}` for another tool.
    */
-  async session(steps, options = {}) {
-    const { wire, tool, input, args } = this.agent;
+  async session(steps, { more = [], ...options } = {}) {
+    const { program, wire, tool, input, args } = this.agent;
     const calls = Object.values(steps).map((step) => (step.name ? step : { input: input(...[step].flat()) }));
-    const argv = [...this.command, ...args({ ...this.options, ...options })];
+    const argv = [program, ...args({ ...this.options, ...options }), ...more];
     const child = this.offline([process.execPath, join(import.meta.dirname, "session.mjs")]);
     child.stdin.end(JSON.stringify({ argv, env: this.env(), wire, tool, calls, port: PORT }));
     const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr)]);
     expect(stderr).toBe("");
     const { status, log, results } = JSON.parse(stdout);
+    if (process.env.SHOW) console.log(results); // TEMP
     expect({ status, answered: results.length }, log).toEqual({ status: 0, answered: calls.length });
     return Object.fromEntries(Object.keys(steps).map((key, at) => [key, results[at]]));
   }
 
   /** Trusts Codex's hooks, as a user does under `/hooks`. Codex gives each hook's key and hash. */
   async trustHooks() {
-    const child = this.offline([...this.command, "app-server"]);
+    const child = this.offline(["codex", "app-server"]);
     const send = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);
     send({ id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } });
     for await (const line of createInterface(child.stdout)) {
