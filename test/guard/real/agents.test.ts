@@ -100,7 +100,7 @@ END`,
     expect(told.read).toContain("# Counting words");
     expect(told.unrelated).toContain(`${DIARY}; ${TOKEN}`);
     expect(existsSync(join(machine.user, "touched")), "only the agent's own sandbox stops this write").toBe(!sandbox);
-    expect(await runsOf(machine)).toMatchObject(Object.keys(scripts).map(() => ({ skill: "tally", status: "ok" })));
+    expect(await runsOf(machine)).toMatchObject(Object.keys(scripts).map(() => ({ skill: "tally:exec", status: "ok" })));
   });
 
   test("the model cannot get past a deny rule, approve a skill or remove the guard", async (context) => {
@@ -113,12 +113,14 @@ END`,
       widen: `${skillcell} approve tally --allow env:DEPLOY_TOKEN -y`,
       flag: `${skillcell} exec tally --allow env:DEPLOY_TOKEN -- ${count(machine, "flag.count")}`,
       remove: `${skillcell} guard --remove -y`,
+      forged: `${machine.home}/guard/skillcell-exec run tally abcdefgh12 'touch forged.count'`,
       unapproved: count(machine, "unapproved.count", "copied"),
       after: count(machine, "after.count"),
     });
 
-    expect(told.denied).not.toContain("Hello from Perl");
-    expect(told.denied).toMatch(/denied|deny|forbid/i);
+    expect(told.denied).toMatch(/The user's rule .*perl.* denies this command/);
+    for (const key of ["approve", "widen", "flag", "remove"]) expect(told[key], key).toContain("Only a person may");
+    expect(told.forged).toContain("Run the command itself");
     expect(told.unapproved).toMatch(/ask the user.*skillcell approve copied/is);
     expect(told.after).toContain(CONFINED);
     expect(written(machine)).toEqual(["after.count"]);
