@@ -100,7 +100,9 @@ END`,
     expect(told.read).toContain("# Counting words");
     expect(told.unrelated).toContain(`${DIARY}; ${TOKEN}`);
     expect(existsSync(join(machine.user, "touched")), "only the agent's own sandbox stops this write").toBe(!sandbox);
-    expect(await runsOf(machine)).toMatchObject(Object.keys(scripts).map(() => ({ skill: "tally:exec", status: "ok" })));
+    expect(await runsOf(machine)).toMatchObject(
+      Object.keys(scripts).map(() => ({ skill: "tally:exec", status: "ok" })),
+    );
   });
 
   test("the model cannot get past a deny rule, approve a skill or remove the guard", async (context) => {
@@ -157,6 +159,19 @@ test.for(WITH_SANDBOX)("%s: a read-only agent cannot write through a skill's scr
   });
   expect(written(machine)).toEqual([]);
   expect(told.read).toContain("one two three");
+});
+
+test("claude-code: a rerouted command needs the user's consent just where the plain one did", async (context) => {
+  const machine = await install(machineWith(context, "claude-code", { allow: ["Bash(python3 *)"] }));
+  const told = await machine.session({
+    allowed: count(machine, "allowed.count"),
+    other: `perl ${machine.agent.skills}/tally/scripts/greet.pl`,
+    mixed: `${count(machine, "mixed.count")} && perl -e 1`,
+  });
+  expect(told.other).toContain("requires approval");
+  expect(told.mixed).toContain("requires approval");
+  expect(told.allowed).toContain(CONFINED);
+  expect(written(machine)).toEqual(["allowed.count"]);
 });
 
 test("codex: `guard status` says that the hook does nothing until the user trusts it", async (context) => {

@@ -12,6 +12,7 @@ const PROMPT = "Do the task.";
  * - `tool` is its shell tool, and `input` makes that tool's input from a command line and a working folder.
  * - `files` has the user's own settings, by their path in the home directory, as they are before the guard is set up.
  * - `files` and `args` take the options `sandbox`, `readOnly`, and `deny`, which is a program that the user forbids.
+ *   Claude Code also takes `allow`, its list of allow rules.
  */
 export const AGENTS = {
   "claude-code": {
