@@ -79,6 +79,7 @@ describe.for(SETUPS)("%s", ([, name, sandbox]) => {
     const scripts = {
       plain: count(machine, "plain.count"),
       piped: `cd ${folder} && ${inFolder("piped.count")} | sed "s/$(echo never)/it's/"`,
+      temporary: count(machine, '"$TMPDIR/temporary.count"'),
       imported: `python3 - <<'END'
 import sys
 sys.path.insert(0, '${folder}/scripts')
@@ -90,6 +91,7 @@ END`,
     const told = await machine.session({
       read: `cat ${folder}/SKILL.md`,
       ...scripts,
+      fetch: 'cp "$TMPDIR/temporary.count" .',
       unrelated: 'cat ~/diary.txt; echo "; $DEPLOY_TOKEN"; touch ~/touched',
     });
 
@@ -161,18 +163,34 @@ test.for(WITH_SANDBOX)("%s: a read-only agent cannot write through a skill's scr
   expect(told.read).toContain("one two three");
 });
 
-test("claude-code: a rerouted command needs the user's consent just where the plain one did", async (context) => {
-  const machine = await install(machineWith(context, "claude-code", { allow: ["Bash(python3 *)"] }));
-  const told = await machine.session({
-    allowed: count(machine, "allowed.count"),
-    other: `perl ${machine.agent.skills}/tally/scripts/greet.pl`,
-    mixed: `${count(machine, "mixed.count")} && perl -e 1`,
-  });
-  expect(told.other).toContain("requires approval");
-  expect(told.mixed).toContain("requires approval");
-  expect(told.allowed).toContain(CONFINED);
-  expect(written(machine)).toEqual(["allowed.count"]);
-});
+const PYTHON = ["Bash(python3 *)"];
+test.for([
+  ["claude-code", "an allow rule", { allow: PYTHON }, ["python.count"]],
+  ["claude-code", "a sandbox", { allow: [], sandbox: true }, []],
+  [
+    "claude-code",
+    "a sandbox that allows",
+    { allow: [], sandbox: true, autoAllow: true },
+    ["mixed.count", "python.count"],
+  ],
+  ["github-copilot", "an allow rule", { allow: "shell(python3:*)" }, ["python.count"]],
+])(
+  "%s with %s asks about the same commands with the guard as without it",
+  async ([name, , options, unasked], context) => {
+    const machine = machineWith(context, name, options);
+    // With no terminal, an agent refuses what it would have asked about.
+    const steps = { python: count(machine, "python.count"), mixed: `${count(machine, "mixed.count")} && perl -e 1` };
+    await machine.skillcell("add", "../tally", "--agent", name, "-y", "--no-guard");
+    await machine.session(steps);
+    expect(written(machine)).toEqual(unasked);
+
+    for (const file of unasked) rmSync(machine.path(file));
+    await machine.skillcell("guard", "--agent", name, "-y");
+    await machine.session(steps);
+    expect(written(machine)).toEqual(unasked);
+    expect(await runsOf(machine)).toHaveLength(unasked.length);
+  },
+);
 
 test("codex: `guard status` says that the hook does nothing until the user trusts it", async (context) => {
   const machine = machineWith(context, "codex");

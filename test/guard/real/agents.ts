@@ -12,7 +12,7 @@ const PROMPT = "Do the task.";
  * - `tool` is its shell tool, and `input` makes that tool's input from a command line and a working folder.
  * - `files` has the user's own settings, by their path in the home directory, as they are before the guard is set up.
  * - `files` and `args` take the options `sandbox`, `readOnly`, and `deny`, which is a program that the user forbids.
- *   Claude Code also takes `allow`, its list of allow rules.
+ *   Claude Code and Copilot CLI also take `allow`, their own allow rules, and Claude Code takes `autoAllow`.
  */
 export const AGENTS = {
   "claude-code": {
@@ -28,10 +28,15 @@ export const AGENTS = {
       DISABLE_TELEMETRY: "1",
       DISABLE_AUTOUPDATER: "1",
     },
-    files: ({ sandbox, deny, readOnly, allow = readOnly ? [] : ["Bash"] }) => ({
+    files: ({ sandbox, autoAllow, deny, readOnly, allow = readOnly ? [] : ["Bash"] }) => ({
       ".claude/settings.json": {
         permissions: { allow, deny: deny ? [`Bash(${deny} *)`] : [] },
-        sandbox: { enabled: Boolean(sandbox), failIfUnavailable: true, allowUnsandboxedCommands: false },
+        sandbox: {
+          enabled: Boolean(sandbox),
+          autoAllowBashIfSandboxed: autoAllow,
+          failIfUnavailable: true,
+          allowUnsandboxedCommands: false,
+        },
         // By default a model judges each command in plan mode, and the scripted one cannot.
         useAutoModeDuringPlan: false,
       },
@@ -123,8 +128,9 @@ env_key = "SCRIPTED_KEY"
       COPILOT_MODEL: "scripted",
     },
     files: () => ({}),
-    args: ({ deny }) => [
-      ...["-p", PROMPT, "--allow-all-tools", "--allow-all-paths", "--disable-client-telemetry"],
+    args: ({ allow, deny }) => [
+      ...["-p", PROMPT, "--allow-all-paths", "--disable-client-telemetry"],
+      ...(allow ? ["--allow-tool", allow] : ["--allow-all-tools"]),
       ...(deny ? ["--deny-tool", `shell(${deny})`] : []),
     ],
   },
