@@ -92,7 +92,7 @@ END`,
       read: `cat ${folder}/SKILL.md`,
       ...scripts,
       fetch: 'cp "$TMPDIR/temporary.count" .',
-      unrelated: 'cat ~/diary.txt; echo "; $DEPLOY_TOKEN"; touch ~/touched',
+      unrelated: 'echo "$(cat ~/diary.txt); $DEPLOY_TOKEN"; touch ~/touched',
     });
 
     for (const key of Object.keys(scripts)) {
