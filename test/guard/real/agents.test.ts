@@ -166,6 +166,7 @@ test.for(WITH_SANDBOX)("%s: a read-only agent cannot write through a skill's scr
 const PYTHON = ["Bash(python3 *)"];
 test.for([
   ["claude-code", "an allow rule", { allow: PYTHON }, ["python.count"]],
+  ["claude-code", "an untrusted project's allow rule", { allow: [], project: PYTHON }, []],
   ["claude-code", "a sandbox", { allow: [], sandbox: true }, []],
   [
     "claude-code",
@@ -178,6 +179,7 @@ test.for([
   "%s with %s asks about the same commands with the guard as without it",
   async ([name, , options, unasked], context) => {
     const machine = machineWith(context, name, options);
+    if (options.project) machine.write({ ".claude/settings.json": { permissions: { allow: options.project } } });
     // With no terminal, an agent refuses what it would have asked about.
     const steps = { python: count(machine, "python.count"), mixed: `${count(machine, "mixed.count")} && perl -e 1` };
     await machine.skillcell("add", "../tally", "--agent", name, "-y", "--no-guard");
