@@ -111,7 +111,6 @@ export class Machine extends World {
     const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr)]);
     expect(stderr).toBe("");
     const { status, log, results } = JSON.parse(stdout);
-    if (process.env.SHOW) console.log(results); // TEMP
     expect({ status, answered: results.length }, log).toEqual({ status: 0, answered: calls.length });
     return Object.fromEntries(Object.keys(steps).map((key, at) => [key, results[at]]));
   }
