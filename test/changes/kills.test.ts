@@ -49,6 +49,8 @@ test.for([
       if (stateNow() < 0) seen.mixed++;
       await (await world.runtime()).close();
       expect([KILL_AT, stateNow() >= 0]).toEqual([KILL_AT, true]);
+      // Each commit keeps 200 files for undo, which would make the clean-up after a long run time out.
+      if (round % 20 === 19) expect((await world.cli(["runs", "prune", "--keep", "0s"])).status).toBe(0);
     }
     if (process.env.KILLS) console.log(where, seen);
     expect(seen.killed).toBeGreaterThan(kills * 0.8);
