@@ -106,6 +106,8 @@ test("a file of the user's second group keeps that group, and a jail says why it
     context.skip("needs root, and a checkout that another user can read");
   const world = new ScriptWorld(undefined, { shared: "1" });
   world.skill("a", 'await context.fs.writeFile("shared", "2"); return null', { permissions: ["fs-write"] });
+  // The cache shares its files with other tests, by hard links.
+  bare(world, `rm -r "${world.home}/cache"`);
   bare(world, `chown -R 4242:4242 "${world.root}"; chgrp 4243 shared`);
   const command = `XDG_CACHE_HOME="${world.root}/cache" setpriv --reuid=4242 --regid=4242 --groups=4243 "${process.execPath}" "${BIN}"`;
   bare(world, `${command} run a -y`);

@@ -6,7 +6,7 @@ import type { EffectFacts } from "../../../contract/record.js";
 import { listNames, mkdirSync, writeFileSync } from "../../../disk/any-name.js";
 import { openForWriting } from "../../../disk/open-files.js";
 import { isInside, realPath, statOf, temporaryFolders } from "../../../disk/paths.js";
-import { copyTree, lstatOf, moveTree } from "../../../disk/transaction/entries.js";
+import { copyTree, lstatOf, moveTree, removeTree } from "../../../disk/transaction/entries.js";
 import { shownPath } from "../../../policy/file-access.js";
 import type { Mount } from "../backends/backend.js";
 import type { MountPlan } from "./mount-plan.js";
@@ -114,6 +114,8 @@ export class StagedWrites {
     const stage = this.#stage;
     const own = isInside(stage.folder, upper) ? upper : stage.freePath();
     const onChange = this.#noteChange;
+    // The kernel leaves a folder there that even its owner cannot read, which would trip a backup of the home folder.
+    removeTree(`${upper}-work`);
     if (lstatOf(path)?.isDirectory())
       await readUpper(stage, path, upper, { bubblewrap, modeAtStart: this.#modeAtStart, onChange });
     else if (sanitize(stage, path, upper, lstatOf(upper) as Stats) && listNames(upper).length > 0) {
