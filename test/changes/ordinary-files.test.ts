@@ -1,11 +1,11 @@
 /** @module-tag real */
-import { execSync, spawnSync } from "node:child_process";
+import { execSync } from "node:child_process";
 import { closeSync, openSync, writeSync } from "node:fs";
 import { expect, test } from "vitest";
 import { pathFromBytes, pathToBytes } from "../../src/disk/any-name.js";
 import { needsOverlay, ScriptWorld, useOldBubblewrap } from "../runners/exec/support.js";
 import { needs } from "../support/processes.js";
-import { BIN } from "../support/world.js";
+import { CHECKOUT } from "../support/world.js";
 
 /** Sets `$e` to the Latin-1 byte for `é`. */
 const LATIN = String.raw`e=$(printf '\351');`;
@@ -99,17 +99,21 @@ test("undo works in a read-only folder, for a user whom its mode binds", async (
 test("a file of the user's second group keeps that group, and a jail says why it cannot write it", async (context) => {
   needsOverlay(context);
   needs(context, "setpriv");
-  if (
-    process.getuid() !== 0 ||
-    spawnSync(process.execPath, [BIN, "--version"], { uid: 4242, gid: 4242, cwd: "/" }).status !== 0
-  )
-    context.skip("needs root, and a checkout that another user can read");
+  if (process.getuid() !== 0) context.skip("needs root");
   const world = new ScriptWorld(undefined, { shared: "1" });
   world.skill("a", 'await context.fs.writeFile("shared", "2"); return null', { permissions: ["fs-write"] });
   // The cache shares its files with other tests, by hard links.
   bare(world, `rm -r "${world.home}/cache"`);
+  // Another user may not be able to read the checkout or this Node, so the test copies what the command needs.
+  const packages = ["deno", "@deno", "esbuild", "@esbuild", "libsql", "@libsql", "@neon-rs", "detect-libc"];
+  const parts = ["dist", "package.json", ...packages.map((name) => `node_modules/${name}`)];
+  const copy = world.path("../copy");
+  bare(
+    world,
+    `mkdir "${copy}"; cd "${CHECKOUT}"; cp -a --parents ${parts.join(" ")} "${copy}"; cp "${process.execPath}" "${copy}/node"`,
+  );
   bare(world, `chown -R 4242:4242 "${world.root}"; chgrp 4243 shared`);
-  const command = `XDG_CACHE_HOME="${world.root}/cache" setpriv --reuid=4242 --regid=4242 --groups=4243 "${process.execPath}" "${BIN}"`;
+  const command = `XDG_CACHE_HOME="${world.root}/cache" setpriv --reuid=4242 --regid=4242 --groups=4243 "${copy}/node" "${copy}/dist/skillcell.cjs"`;
   bare(world, `${command} run a -y`);
   expect(bare(world, "stat -c %g shared; cat shared")).toBe("4243\n2");
   expect(bare(world, `${command} exec s -y -c 'echo 3 >> shared' 2>&1; true`)).toMatch(

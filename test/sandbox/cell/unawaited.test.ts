@@ -50,12 +50,11 @@ for (const place of ["a cell", "Node in a jail"])
       const world = worldOf(`if (input.late) {
         globalThis.later = {};
         new Promise((_, reject) => (later.reject = reject)).then(() => 1);
-        (async () => {
-          for (let n = 0; n < 100; n++) await crypto.subtle.digest("SHA-256", new Uint8Array(1e4));
-          throw new Error("late");
-        })();
+        const nextCall = new Promise((resolve) => (later.begin = resolve));
+        crypto.subtle.digest("SHA-256", new Uint8Array(4e6)).then(() => nextCall).then(() => { throw new Error("late") });
         return calls;
       }
+      later.begin();
       later.reject(new Error("late too"));
       await sleep(200);
       return calls`);
