@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { pathFromBytes, pathToBytes } from "../../src/disk/any-name.js";
 import { needsOverlay, ScriptWorld, useOldBubblewrap } from "../runners/exec/support.js";
 import { needs } from "../support/processes.js";
-import { CHECKOUT } from "../support/world.js";
+import { BIN, CHECKOUT } from "../support/world.js";
 
 /** Sets `$e` to the Latin-1 byte for `é`. */
 const LATIN = String.raw`e=$(printf '\351');`;
