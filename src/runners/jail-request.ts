@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isInside } from "../disk/paths.js";
-import type { ProgramRequest } from "../sandbox/jail/confinement.js";
 import type { BaseMounts } from "../sandbox/jail/files/mount-plan.js";
+import type { ProgramRequest } from "../sandbox/jail/request.js";
 import type { Provision } from "./exec/provision-types.js";
 import type { Execution, Program, Subject } from "./runner.js";
 

@@ -2,7 +2,7 @@ import { Cancellation } from "../contract/cancellation.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { MB } from "../contract/units.js";
 import { emptyGrant } from "../policy/grant.js";
-import type { ProgramRequest } from "../sandbox/jail/confinement.js";
+import type { ProgramRequest } from "../sandbox/jail/request.js";
 import { runToEnd } from "../sandbox/jail/run-to-end.js";
 import { baseMountsOf } from "./jail-request.js";
 import type { Facilities, Subject } from "./runner.js";

@@ -13,7 +13,7 @@ import type { Grant } from "../policy/grant.js";
 import type { CellJob } from "../sandbox/cell/cell-call.js";
 import type { CellPool } from "../sandbox/cell/cell-pool.js";
 import type { ProvenJail } from "../sandbox/jail/backends/jails.js";
-import type { ServedCall } from "../sandbox/jail/confinement.js";
+import type { ServedCall } from "../sandbox/jail/request.js";
 import type { JailEffects } from "../sandbox/jail/supervision.js";
 import type { WarmPool } from "../sandbox/warm-pool.js";
 import type { Attachment } from "./exec/streams.js";

@@ -1,6 +1,7 @@
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_PROCESSES } from "../contract/limits.js";
-import { Confinement, type ProgramRequest } from "../sandbox/jail/confinement.js";
+import { Confinement } from "../sandbox/jail/confinement.js";
+import type { ProgramRequest } from "../sandbox/jail/request.js";
 import { decoding, reportDiscardedWrites } from "../sandbox/jail/run-to-end.js";
 import { Supervision } from "../sandbox/jail/supervision.js";
 import type { Warm, WarmPool } from "../sandbox/warm-pool.js";
@@ -122,18 +123,19 @@ export async function inWarmProgram(
   const { sandboxKey, env, cancellation, discardsWrites } = execution;
   const key = sandboxKey + JSON.stringify(env);
   const idle = pool.take<WarmProgram>(key);
-  const isCurrent = await idle?.confinement.isCurrent(cancellation).catch(() => false);
+  const isCurrent = await idle?.confinement.files.isCurrent(cancellation).catch(() => false);
   if (!isCurrent || !idle?.isAlive) idle?.kill();
   const program = idle?.isAlive
     ? idle
     : pool.adopt(make(await Confinement.open({ ...(await request()), isWarm: true }, execution)));
   const { confinement } = program;
-  const { jail, writesDirectly } = confinement;
+  const { jail } = confinement;
+  const { writesDirectly } = confinement.files;
   const staysWarm = !discardsWrites && confinement.request.jail.backend.name !== "gvisor";
   try {
     execution.beforeProgram();
     if (program === idle && writesDirectly) {
-      await confinement.beginCall(execution);
+      await confinement.files.beginCall(execution);
       jail.signal("SIGCONT", true);
     }
     return await program.call(execution);

@@ -1,5 +1,5 @@
 import type { CommandItem } from "../../contract/contract.js";
-import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
+import type { ProgramRequest } from "../../sandbox/jail/request.js";
 import { baseMountsOf, requestFor, withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Subject } from "../runner.js";
 import { compileArguments } from "./arguments.js";

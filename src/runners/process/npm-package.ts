@@ -3,7 +3,7 @@ import { SkillcellError } from "../../contract/errors.js";
 import { isRecord, tryParse } from "../../contract/json.js";
 import { fieldsOf } from "../../contract/schema-fields.js";
 import type { Probed } from "../../manifest/npm-package.js";
-import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
+import type { ProgramRequest } from "../../sandbox/jail/request.js";
 import { jailed, requestFor } from "../jail-request.js";
 import { preparedBundle } from "../js/bundles.js";
 import { nodeLaunch } from "../js/node-launch.js";

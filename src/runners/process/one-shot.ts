@@ -1,7 +1,7 @@
 import type { Protocol } from "../../contract/contract.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { parseExactJson } from "../../contract/exact-json.js";
-import type { ProgramRequest } from "../../sandbox/jail/confinement.js";
+import type { ProgramRequest } from "../../sandbox/jail/request.js";
 import { runToEnd } from "../../sandbox/jail/run-to-end.js";
 import { programFailure } from "../program-failure.js";
 import type { Execution } from "../runner.js";

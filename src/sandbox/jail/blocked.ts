@@ -86,7 +86,7 @@ function connectionRefusals(errors: string, grant: Grant): Refusal[] {
 
 /** Reports what the jail probably blocked. `errors` is the end of the program's standard error, if it failed. */
 export function reportBlocked(
-  { request, plan, staged }: Confinement,
+  { request, files: { plan, staged } }: Confinement,
   supervisor: Supervisor,
   errors: string | undefined,
 ): void {

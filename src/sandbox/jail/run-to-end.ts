@@ -2,8 +2,9 @@ import { StringDecoder } from "node:string_decoder";
 import type { SkillcellError } from "../../contract/errors.js";
 import type { Usage } from "../../contract/result.js";
 import { reportBlocked } from "./blocked.js";
-import { Confinement, type ProgramRequest } from "./confinement.js";
+import { Confinement } from "./confinement.js";
 import type { Jail } from "./jail.js";
+import type { ProgramRequest } from "./request.js";
 import { Supervision, type Supervisor } from "./supervision.js";
 
 const TAIL_LENGTH = 8000;
@@ -16,7 +17,7 @@ export interface Ending {
 
 /** Lists the writes of a program whose writes are discarded. */
 export async function reportDiscardedWrites(confinement: Confinement, { jailEffects }: Supervisor): Promise<void> {
-  for (const effect of confinement.discardedWrites()) await jailEffects.noteDiscarded(effect);
+  for (const effect of confinement.files.discardedWrites()) await jailEffects.noteDiscarded(effect);
 }
 
 /** Returns a listener for a jail's standard error that decodes UTF-8 across chunk boundaries. */

@@ -5,8 +5,9 @@ import type { LogEntry, Usage } from "../../contract/result.js";
 import { NotGranted } from "../../policy/grant.js";
 import { Budget } from "../budget.js";
 import { everyTick } from "../ticker.js";
-import type { Confinement, ServedCall } from "./confinement.js";
+import type { Confinement } from "./confinement.js";
 import type { CannedResponse, ProxyRequest, Route } from "./network/route.js";
+import type { ServedCall } from "./request.js";
 
 /** How a jail's program reaches the world. The call's `Effects` check and record each of these. */
 export interface JailEffects {

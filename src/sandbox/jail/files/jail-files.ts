@@ -1,0 +1,187 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { CallChanges } from "../../../changes/call-changes.js";
+import type { Cancellation } from "../../../contract/cancellation.js";
+import { SkillcellError } from "../../../contract/errors.js";
+import type { EffectFacts } from "../../../contract/record.js";
+import { hasStrayBytes } from "../../../disk/any-name.js";
+import { sha256 } from "../../../disk/files.js";
+import { isInside, statOf } from "../../../disk/paths.js";
+import { shownPath } from "../../../policy/file-access.js";
+import type { Mount } from "../backends/backend.js";
+import { filesForNetwork } from "../environment.js";
+import type { ProgramRequest, ServedCall } from "../request.js";
+import type { Scratch } from "../scratch.js";
+import { DirectWrites } from "./direct-writes.js";
+import { type MountPlan, planMounts } from "./mount-plan.js";
+import { namedPaths } from "./named-paths.js";
+import { isEmpty, makePlaceholders } from "./placeholders.js";
+import { deadEnds, looseTemporaries, StagedWrites } from "./staged-writes.js";
+import { type Survey, surveyGrant } from "./survey.js";
+
+const NO_OVERLAY = "no overlay can be mounted here";
+
+/**
+ * Identifies the mounted files. A mount binds an inode, not a name, so a file that was replaced on the host needs a new
+ * jail.
+ */
+function fingerprint({ mounts }: MountPlan): string {
+  return JSON.stringify(mounts.map((mount) => [mount, statOf(mount.path)?.ino]));
+}
+
+/** Why a program's writes cannot be staged, if they cannot. */
+export function directReason(
+  { jail, isWarm, discardsWrites, grant }: ProgramRequest,
+  changes: CallChanges,
+): string | undefined {
+  if (jail.backend.name !== "bubblewrap") return `${jail.backend.name} has no overlay`;
+  if (!jail.features.includes("overlay")) return NO_OVERLAY;
+  if (discardsWrites) return undefined;
+  if (changes.context.isDirect) return "`writes: direct` is set";
+  if (isWarm || changes.direct.length > 0) return "the program stays warm";
+  // The kernel copies a file up only if the jail knows its owner and group, and a jail knows only the user's own.
+  const owners = grant.permissions.flatMap(({ kind, target = "" }) => (kind === "fs-write" && statOf(target)) || []);
+  const isOurs = owners.every(
+    ({ uid, gid, mode }) => (uid === process.getuid?.() && gid === process.getgid?.()) || mode & 0o1000,
+  );
+  return isOurs ? undefined : "the folder belongs to another user or group";
+}
+
+/** Only bubblewrap takes paths as bytes. Another sandbox would cover the wrong path, and leave a secret open. */
+function checkNames({ mounts }: MountPlan, backend: string): void {
+  const path = mounts.find((mount) => hasStrayBytes(mount.path))?.path;
+  if (path === undefined) return;
+  throw new SkillcellError("sandbox_unavailable", `${backend} cannot protect \`${path}\`, whose path is not UTF-8.`, {
+    hint: "Rename it, or grant a narrower folder.",
+  });
+}
+
+/** The files of one jail: which ones it shows, and where its writes go. */
+export class JailFiles {
+  /** Absent where there is no sandbox. */
+  plan: MountPlan | undefined;
+  staged: StagedWrites | undefined;
+  readonly #request: ProgramRequest;
+  readonly #scratch: Scratch;
+  #survey: Survey | undefined;
+  #directReason: string | undefined;
+  #direct: DirectWrites | undefined;
+  #loose: string[] = [];
+  #discarded: string[] = [];
+  #fingerprint = "";
+  #takeBack: (() => void) | undefined;
+
+  constructor(request: ProgramRequest, scratch: Scratch) {
+    this.#request = request;
+    this.#scratch = scratch;
+  }
+
+  /** Returns the mounts for the jail. `reason` says why its writes cannot be staged, if they cannot. */
+  async mount(call: ServedCall, changes: CallChanges | undefined, reason: string | undefined): Promise<Mount[]> {
+    const { jail, grant, discardsWrites, isWarm, namesInText } = this.#request;
+    this.#survey = await this.#surveyNow(call.cancellation);
+    const plan = this.#planNow(reason === undefined || discardsWrites);
+    this.plan = plan;
+    const canRedirect = jail.backend.name === "bubblewrap";
+    if (!canRedirect) checkNames(plan, jail.backend.name);
+    this.#loose = canRedirect && namesInText ? looseTemporaries(plan, grant.workspace) : [];
+    const missing = plan.missing.filter((path) => !this.#loose.includes(path));
+    this.#takeBack = makePlaceholders(
+      missing,
+      plan.mounts.map(({ path }) => path),
+    );
+    if (isWarm) this.#fingerprint = fingerprint(plan);
+    if (canRedirect && !isWarm && !namesInText) plan.mounts.push(...deadEnds(plan, call.blocked?.input));
+    if (!changes) return plan.mounts;
+    const isFile = (path: string) => canRedirect && discardsWrites && !statOf(path)?.isDirectory();
+    const redirected = plan.writable.filter((path) => !reason || this.#loose.includes(path) || isFile(path));
+    const others = plan.writable.filter((path) => !redirected.includes(path));
+    this.staged = redirected.length > 0 ? new StagedWrites(changes.stage, this.#survey) : undefined;
+    const mounts = (await this.staged?.redirect(plan, redirected, this.#loose, this.#scratch.path)) ?? plan.mounts;
+    this.#discarded = discardsWrites ? others : [];
+    if (discardsWrites)
+      return mounts.map((mount) => (others.includes(mount.path) ? { path: mount.path, access: "discard" } : mount));
+    this.#directReason = others.length > 0 ? reason : undefined;
+    await this.beginCall(call);
+    return mounts;
+  }
+
+  /** Whether the program changes the user's files as it runs. */
+  get writesDirectly(): boolean {
+    return this.#directReason !== undefined;
+  }
+
+  /** Whether a new jail for the same request would show the same files. */
+  async isCurrent(cancellation: Cancellation): Promise<boolean> {
+    const fingerprints = this.#survey?.fingerprints;
+    if (!fingerprints || (this.writesDirectly ? fingerprints.unchanged() : fingerprints.seemUnchanged())) return true;
+    this.#survey = await this.#surveyNow(cancellation);
+    return fingerprint(this.#planNow(false)) === this.#fingerprint;
+  }
+
+  /** Starts to track the direct writes of a call. `mount` does so for the first. */
+  async beginCall({ cancellation, changes: changesOf }: ServedCall): Promise<void> {
+    const [reason, plan, survey] = [this.#directReason, this.plan, this.#survey];
+    if (!reason || !plan || !survey || !changesOf) return;
+    const changes = changesOf();
+    const { command, cwd, grant, isWarm, namesInText } = this.#request;
+    const isWritable = (path: string) => plan.isWritable(path) && !this.#loose.some((each) => isInside(each, path));
+    const placeholders = plan.missing.filter((path) => isWritable(path) && isEmpty(path));
+    this.#direct = new DirectWrites({ reason, survey, isWritable, placeholders, isThorough: !isWarm }, changes);
+    changes.direct.push(this.#direct);
+    const named = namedPaths(
+      [changes.context.input, isWarm ? [] : command],
+      cwd ?? grant.cwd,
+      namesInText ? "words" : "whole",
+    );
+    await this.#direct.begin(
+      named.map(({ real }) => real),
+      changes,
+      cancellation.signal,
+    );
+  }
+
+  /** Hands what the program wrote to its call. The program must have ended, or be paused. */
+  async endCall({ changes }: ServedCall, isAlive: boolean): Promise<void> {
+    if (!isAlive) this.removePlaceholders();
+    const direct = this.#direct;
+    this.#direct = undefined;
+    await this.staged?.collect(this.#request.jail.program);
+    if (changes) await direct?.observe(changes());
+  }
+
+  /**
+   * Lists the writes that a dry run discarded. If an overlay's content cannot be read, each writable folder is listed.
+   */
+  discardedWrites(): EffectFacts[] {
+    const { grant } = this.#request;
+    const unread = this.#discarded.map((path) => ({ type: "fs.write", target: shownPath(grant, path) }));
+    return [...(this.staged?.effects(grant.workspace) ?? []), ...unread];
+  }
+
+  /** Removes the empty files and folders that were made only to be mounted. */
+  removePlaceholders(): void {
+    this.#takeBack?.();
+  }
+
+  #surveyNow(cancellation: Cancellation): Promise<Survey> {
+    const { grant, baseMounts } = this.#request;
+    const { folder } = baseMounts;
+    return surveyGrant(grant, isInside(folder, grant.workspace) ? [folder] : [], folder, cancellation);
+  }
+
+  #planNow(isStaged: boolean): MountPlan {
+    const { grant, baseMounts, programs } = this.#request;
+    const readable = [
+      ...baseMounts.readable,
+      ...programs.flatMap(({ needs }) => needs),
+      ...filesForNetwork(this.#request),
+    ];
+    const substitute = (content: string | Buffer) => {
+      const path = join(this.#scratch.path(), sha256(content).slice(0, 24));
+      if (!statOf(path)) writeFileSync(path, content, { mode: 0o755 });
+      return path;
+    };
+    return planMounts(grant, { ...baseMounts, readable }, this.#survey as Survey, { isStaged, substitute });
+  }
+}
