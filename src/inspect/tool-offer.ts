@@ -64,8 +64,11 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
     for (const action of entryPoints(skill.contract)) {
       const tool = toolOf(skill.contract, action);
       const permissions = await reachable(action);
-      offer.named.set(tool.name, tool);
-      if (permissions) offer.tools.push({ ...tool, source: skill, action, hints: hintsOf(permissions) });
+      // Only a worker's skill has `exec` among its entry points.
+      const isExec = action.body.kind === "exec";
+      if (!isExec) offer.named.set(tool.name, tool);
+      if (permissions)
+        offer[isExec ? "exec" : "tools"].push({ ...tool, source: skill, action, hints: hintsOf(permissions) });
       else offer.withheld.push(tool);
     }
     try {

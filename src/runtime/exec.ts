@@ -19,8 +19,9 @@ import { isFromNetwork } from "./caller-checks.js";
 const EXEC_TARGETS = new CacheKind<VerifiedSkill, Target>();
 
 /** Whether a call is for `exec`: by that command or method, or by the reference `<skill>:exec`. */
-export function isExec({ parent, options }: Call, { skill, actionName }: Resolution): boolean {
-  if (parent) return false;
+export function isExec({ depth, options }: Call, { skill, actionName }: Resolution): boolean {
+  // A skill on another worker makes a call that has a depth, and no parent here.
+  if (depth > 0) return false;
   const isDeclared = () => skill.contract.actions.some(({ name }) => name === EXEC_ACTION);
   return options.exec !== undefined || (actionName === EXEC_ACTION && skill.scope !== "worker" && !isDeclared());
 }
@@ -38,12 +39,18 @@ export async function execTarget(call: Call, setup: Setup, named: Resolution): P
     throw new SkillcellError("not_found", `\`${contract.name}\` has no action \`${EXEC_ACTION}\`.`, {
       hint: "Only a `SKILL.md` that ships scripts has one.",
     });
-  if (isFromNetwork(call) && !mayExec(call.reached.account, name)) {
-    throw new SkillcellError("permission_denied", `Only a caller that is given \`${name}\` by name may use it.`, {
-      hint: `It runs any command. The operator can allow it with \`skillcell caller update <caller> --skills ${name}\`.`,
-    });
-  }
+  checkMayExec(call, name);
   return setup.caches.remember(EXEC_TARGETS, verified, () => ({ name, action: verified.exec }));
+}
+
+/** A gateway makes this check for a worker's `exec`, and the worker makes it again with its own list of callers. */
+export function checkMayExec(call: Call, name: string): void {
+  if (call.depth > 0) throw new SkillcellError("not_found", `No skill can call \`${name}\`.`);
+  if (!isFromNetwork(call) || mayExec(call.reached.account, name)) return;
+  const where = call.options.door === "nats" ? "The worker's operator" : "The operator";
+  throw new SkillcellError("permission_denied", `Only a caller that is given \`${name}\` by name may use it.`, {
+    hint: `It runs any command. ${where} can allow it with \`skillcell caller update <caller> --skills ${name}\`.`,
+  });
 }
 
 /**

@@ -14,7 +14,7 @@ import { Call } from "./call.js";
 import { identifyCaller } from "./caller-checks.js";
 import { chooseVersion } from "./canary.js";
 import { checkCall } from "./checks.js";
-import { execTarget, isExec } from "./exec.js";
+import { checkMayExec, execTarget, isExec } from "./exec.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { jailFor } from "./prepare.js";
@@ -39,7 +39,9 @@ export async function resolveForCaller(call: Call): Promise<Resolved> {
   const trial = isOnTrial ? await chooseVersion(call, setup, resolution) : undefined;
   if (trial && isUnprobed(trial.resolution))
     return identify(call, { account, ...withTarget(setup, await probe(call, setup, trial.resolution)) });
-  return identify(call, { account, canary: trial?.canary, ...withTarget(setup, trial?.resolution ?? resolution) });
+  const resolved = withTarget(setup, trial?.resolution ?? resolution);
+  if (resolved.target.action.body.kind === "exec") checkMayExec(call, resolved.target.name);
+  return identify(call, { account, canary: trial?.canary, ...resolved });
 }
 
 /** Resolves a call that will be checked and not run, so no caller is charged and no canary is drawn. */

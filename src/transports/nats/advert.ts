@@ -22,6 +22,8 @@ const actionShape = z.object({
   confirm: z.boolean(),
   /** Whether the action can have no outside effect, and so is safe to send twice. */
   isRepeatable: z.boolean(),
+  /** Set for a script skill's `exec`, which only some callers may use. */
+  isExec: z.literal(true).optional(),
   /** A hash of the version, the schemas and `isRepeatable`. Workers with the same pin are interchangeable. */
   pin: token,
 });
@@ -56,7 +58,7 @@ export function servedSkill({ actions: adverts, digest, ...about }: SkillAdvert)
     (action): ServedAction => ({
       ...action,
       limits: JSON.parse(JSON.stringify(action.limits), (_key, value) => value ?? Number.POSITIVE_INFINITY),
-      body: { kind: "remote" },
+      body: { kind: action.isExec ? "exec" : "remote" },
       dependencies: {},
       requirements: [],
       environment: {},

@@ -19,18 +19,26 @@ export function isRepeatable(verified: VerifiedSkill, permissions: Permission[])
   return !currentApproval(verified)?.unsandboxed && permissions.every(({ kind }) => HARMLESS.includes(kind));
 }
 
+/** The description of `exec` on this machine names the skill's folder, which an advert must not reveal. */
+function execDescription({ skill: { contract } }: VerifiedSkill): string {
+  return `Runs a shell command in a jail, for the skill ${contract.name}, whose files are in $SKILL_DIR. Call ${contract.name} first to get its instructions.`;
+}
+
 async function advertiseAction(host: Host, verified: VerifiedSkill, action: Action): Promise<ActionAdvert> {
   const setup = await host.setup();
   const { name, description, input, output, permissions, confirm } = action;
   const reached = (await permissionRequestsOf(setup, verified, [action])).asks.flatMap((ask) => ask.permissions);
   const limits = lowerLimits({ ...defaultLimitsOf(action.body.kind), ...action.limits }, setup.config.policy.ceilings);
   const promised = { input, output, isRepeatable: isRepeatable(verified, reached) };
+  const isExec = action.body.kind === "exec" || undefined;
   return {
     name,
-    description,
+    description: isExec ? execDescription(verified) : description,
+    isExec,
     permissions,
     confirm,
-    limits,
+    // JSON has no infinity, and an absent `cpu` means no limit for `exec`.
+    limits: { ...limits, cpu: Number.isFinite(limits.cpu) ? limits.cpu : undefined },
     ...promised,
     reaches: [...new Set(reached.map(({ kind }) => kind))],
     pin: sha256(sortedJson([verified.skill.contract.version, promised])).slice(0, 12),
@@ -42,12 +50,12 @@ async function advertiseAction(host: Host, verified: VerifiedSkill, action: Acti
  */
 export async function advertise(
   host: Host,
-  { tools, withheld }: ToolCatalog,
+  { tools, exec, withheld }: ToolCatalog,
   fingerprints: Fingerprints,
 ): Promise<Advert> {
   const setup = await host.setup();
   const offered = new Map<Skill, Action[]>();
-  for (const { source, action } of tools) offered.set(source, [...(offered.get(source) ?? []), action]);
+  for (const { source, action } of [...tools, ...exec]) offered.set(source, [...(offered.get(source) ?? []), action]);
   const advert: Advert = { skills: [], withheld: [...new Set(withheld.map(({ skill }) => skill.replace(/:.*/, "")))] };
   for (const [skill, own] of offered) {
     const { name, version, description, kind, triggers, owner, cost } = skill.contract;
