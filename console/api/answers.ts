@@ -34,6 +34,8 @@ export type SkillPage = Omit<ReturnType<typeof describeContract>, "path"> & {
   source?: string;
   signers?: Signer[];
   approval?: ApprovalStatus;
+  /** Of this entry point alone. Another entry point of the skill may need more. */
+  callApproval?: ApprovalStatus["state"];
   warnings?: Problem[];
 };
 

@@ -1,7 +1,8 @@
 import { Dot } from "lucide-react";
 import type { ReactNode } from "react";
 import { shellWord } from "../../src/contract/shell-word.js";
-import type { SkillPage } from "../api/answers.js";
+import type { SkillPage, Whoami } from "../api/answers.js";
+import { useApi } from "../api/client.js";
 import { Card, Facts } from "../parts/page.js";
 import { Notice, Words } from "../parts/states.js";
 import { Tag } from "../parts/tags.js";
@@ -22,19 +23,21 @@ const codes = (texts: string[] = []): ReactNode =>
     </span>
   );
 
-export function ApprovalNotice({ skill: { approval, name } }: { skill: SkillPage }): ReactNode {
-  if (approval?.state !== "needed" && approval?.state !== "outdated") return null;
+export function ApprovalNotice({ name, state }: { name: string; state: SkillPage["callApproval"] }): ReactNode {
+  const workspace = useApi<Whoami>("/whoami").data?.workspace;
+  if (state !== "needed" && state !== "outdated") return null;
+  const command = `skillcell approve ${shellWord(name)}${workspace ? ` --workspace ${shellWord(workspace)}` : ""}`;
   return (
     <Notice
       tone="warn"
       title={
-        approval.state === "needed"
+        state === "needed"
           ? "This skill needs your approval before it runs"
           : "This skill has changed since you approved it"
       }
     >
       <p>
-        Read what it could do, then run <code>skillcell approve {shellWord(name)}</code> in a terminal.
+        Read what it could do, then run <code>{command}</code> in a terminal.
       </p>
     </Notice>
   );

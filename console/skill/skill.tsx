@@ -22,7 +22,7 @@ function Contract({ skill }: { skill: SkillPage }): ReactNode {
   const named = Object.entries(limits ?? {}).map(([name, amount]) => [LIMITS[name] ?? name, amount]);
   return (
     <>
-      <ApprovalNotice skill={skill} />
+      <ApprovalNotice name={skill.name} state={skill.approval?.state} />
       <Problems title="Its files have warnings" problems={skill.warnings} />
       <div className="columns">
         <div className="stack">

@@ -1,75 +1,79 @@
-import type { BaseInputTemplateProps, FieldProps, RJSFSchema, WidgetProps } from "@rjsf/utils";
-import { createContext, type ReactNode, use } from "react";
-import { JsonBox } from "./json-box.js";
+import type { ReactNode } from "react";
+import type { Draft } from "./draft.js";
+import type { Control, ControlOf } from "./form-model.js";
 import { TextBox } from "./text-box.js";
 
 /** Names of fields that tend to hold a whole document. */
 const ROOMY = /diff|patch|text|markdown|html|json|content|body|source|code|prompt|logs?$|stdin/i;
 
-/** The field that contains a control. */
-export const EnclosingField = createContext<{ name: string; isInvalid: boolean } | undefined>(undefined);
-
-function placeholderOf(schema: RJSFSchema): string | undefined {
-  const given = schema.default ?? schema["x-format"];
-  return given === undefined ? undefined : String(given);
+export interface ControlProps<Shown = Control> {
+  control: Shown;
+  isInvalid: boolean;
+  onChange: (draft: Draft) => void;
 }
 
-/** Every string has a text area, since a one-line field would drop the line ends of what is pasted. */
-export function Input({ id, name, schema, value, onChange }: BaseInputTemplateProps): ReactNode {
-  const shared = {
-    id,
-    value: String(value ?? ""),
-    placeholder: placeholderOf(schema),
-    "aria-describedby": `${id}-notes`,
-    "aria-invalid": use(EnclosingField)?.isInvalid,
-  };
-  const change = (text: string) => onChange(text === "" ? undefined : text);
-  if ([schema.type].flat().some((type) => type === "number" || type === "integer"))
+const labelled = ({ id, path }: Control, isInvalid: boolean) => ({
+  id,
+  "aria-label": path.length === 0 ? "Input as JSON" : undefined,
+  "aria-describedby": `${id}-notes`,
+  "aria-invalid": isInvalid,
+});
+
+/** A default is only shown. The server fills it in, as it does for every transport. */
+function defaultOf({ schema }: Control): string | undefined {
+  return typeof schema.default === "string" ? schema.default : JSON.stringify(schema.default);
+}
+
+/** Any string but a password has a text area, since a one-line field would drop the line ends of what is pasted. */
+export function Typed({ control, isInvalid, onChange }: ControlProps<Control & { text: string }>): ReactNode {
+  const { kind, text, path, schema } = control;
+  const format = schema["x-format"] as string | undefined;
+  const shared = { ...labelled(control, isInvalid), value: text };
+  if (kind === "number" || kind === "password")
     return (
       <input
         {...shared}
-        inputMode="decimal"
+        {...(kind === "password" ? { type: "password" } : { placeholder: defaultOf(control) })}
         autoComplete="off"
-        onChange={({ target }) => change(target.value.trim())}
+        onChange={({ target }) => onChange({ text: target.value })}
       />
     );
-  return <TextBox {...shared} rows={ROOMY.test(name) && !schema["x-format"] ? 11 : 1} onChange={change} />;
+  const hint = kind === "text" ? format : kind === "json" ? "JSON" : "Text or JSON";
+  return (
+    <TextBox
+      {...shared}
+      placeholder={defaultOf(control) ?? hint}
+      rows={kind === "text" && !format && ROOMY.test(String(path.at(-1))) ? 11 : 1}
+      onChange={(typed) => onChange(kind === "json" ? { json: typed } : { text: typed })}
+    />
+  );
 }
 
-/** Serves booleans too, since a box that is not ticked could not tell `false` from a field that is left out. */
-export function Choice({ id, schema, value, options: { enumOptions = [] }, onChange }: WidgetProps): ReactNode {
-  const { name, isInvalid } = use(EnclosingField) ?? {};
-  const picksBranch = /__(?:one|any)of_select$/.test(id);
-  const at = enumOptions.findIndex((option) => JSON.stringify(option.value) === JSON.stringify(value));
+export function Choice({ control, isInvalid, onChange }: ControlProps<ControlOf<"choice">>): ReactNode {
+  const { choices, picked, schema } = control;
   return (
     <select
-      id={id}
-      {...(picksBranch
-        ? { "aria-label": `Form of ${name ?? "the input"}` }
-        : { "aria-describedby": `${id}-notes`, "aria-invalid": isInvalid })}
-      value={at}
-      onChange={({ target }) => onChange(enumOptions[Number(target.value)]?.value)}
+      {...labelled(control, isInvalid)}
+      value={picked}
+      onChange={({ target }) => onChange({ value: choices[Number(target.value)]?.value })}
     >
-      {!picksBranch && <option value={-1}>{schema.default === undefined ? "" : `default (${schema.default})`}</option>}
-      {enumOptions.map((option, index) => (
-        <option key={index} value={index}>
-          {typeof option.value === "boolean" ? String(option.value) : option.label}
+      <option value={-1}>{"default" in schema ? `default (${defaultOf(control)})` : ""}</option>
+      {choices.map(({ label }, at) => (
+        <option key={at} value={at}>
+          {label}
         </option>
       ))}
     </select>
   );
 }
 
-export function AnyValue({ fieldPathId, schema, formData, onChange }: FieldProps): ReactNode {
-  if (schema.anyOf || schema.oneOf) return null;
-  const takesText = schema["x-types"]?.includes("string") ?? true;
+export function Constant({ control, isInvalid }: ControlProps): ReactNode {
+  const { value } = control;
   return (
-    <JsonBox
-      id={fieldPathId.$id}
-      value={formData}
-      rows={1}
-      takesText={takesText}
-      onChange={(value) => onChange(value, fieldPathId.path)}
+    <input
+      {...labelled(control, isInvalid)}
+      readOnly
+      value={typeof value === "string" ? value : JSON.stringify(value)}
     />
   );
 }

@@ -1,37 +1,13 @@
 import { type Schema, Validator } from "@cfworker/json-schema";
-import type { RJSFSchema, ValidatorType } from "@rjsf/utils";
+import { mergeSchemas, type RJSFSchema, retrieveSchema, type ValidatorType } from "@rjsf/utils";
 import type { JsonSchema } from "../../src/contract/contract.js";
 import { isRecord } from "../../src/contract/json.js";
 import { mapSchema, type SchemaNode, toDraft2020 } from "../../src/contract/schema-dialect.js";
 import { resolveLocalRef } from "../../src/contract/schema-fields.js";
 
-/** A branch of a union is offered by its title. */
-const titled = (branch: unknown): unknown =>
-  isRecord(branch) && !branch.properties && !("const" in branch)
-    ? { title: String(branch.type ?? branch["x-types"] ?? "any"), ...branch }
-    : branch;
-
-/** A value that no set of controls could hold loses its type, and so is typed as JSON. */
-function forControls({
-  format,
-  pattern,
-  additionalProperties,
-  patternProperties,
-  prefixItems,
-  uniqueItems,
-  ...node
-}: SchemaNode): SchemaNode {
-  for (const keyword of ["oneOf", "anyOf"]) if (Array.isArray(node[keyword])) node[keyword] = node[keyword].map(titled);
-  const { type, ...untyped } = node;
-  const types = [type ?? []].flat().filter((each) => each !== "null");
-  const isOpen =
-    types.length > 1 ||
-    (types[0] === "object" && !node.properties) ||
-    (types[0] === "array" && (!isRecord(node.items) || prefixItems !== undefined));
-  return isOpen ? { ...untyped, "x-types": types } : { ...node, "x-format": format };
-}
-
 const MOST_REFERENCES = 500;
+
+export const nodeOf = (schema: unknown): SchemaNode => (isRecord(schema) ? schema : {});
 
 /** Puts each reference's target in its place. One that leads back to itself, or is one too many, is typed as JSON. */
 function unfolded(root: SchemaNode): unknown {
@@ -47,29 +23,57 @@ function unfolded(root: SchemaNode): unknown {
   return unfold(root, [root]);
 }
 
-/** The schema that the form is drawn from. Its patterns are left out, since one could stall the page. */
-export function formSchemaOf(schema: JsonSchema): RJSFSchema {
-  return mapSchema(unfolded(isRecord(schema) ? toDraft2020(schema) : {}), forControls) as RJSFSchema;
+/** Leaves out what the validator would check with a regular expression, since one could stall the page. */
+function withoutPatterns({ format, pattern, patternProperties, ...node }: SchemaNode): SchemaNode {
+  return format === undefined ? node : { ...node, "x-format": format };
 }
 
-/** An optional group of fields is left out once all of them are empty. */
-export function withoutEmptyGroups(value: unknown, { properties = {}, required = [] }: RJSFSchema): unknown {
-  if (!isRecord(value)) return value;
-  const entries = Object.entries(value).flatMap(([name, given]) => {
-    const schema = properties[name];
-    if (typeof schema !== "object" || !schema.properties) return [[name, given]];
-    const group = withoutEmptyGroups(given, schema);
-    return JSON.stringify(group) === "{}" && !required.includes(name) ? [] : [[name, group]];
-  });
-  return Object.fromEntries(entries);
+/** The schema that the form is drawn from. */
+export function formSchemaOf(schema: JsonSchema): SchemaNode {
+  return mapSchema(unfolded(isRecord(schema) ? toDraft2020(schema) : {}), withoutPatterns) as SchemaNode;
 }
 
 const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
 
-/** This validator only picks which branch of a schema to draw, and needs no `eval`. The server validates the input. */
-export const BRANCH_PICKER: ValidatorType = {
-  isValid: (schema, value) =>
-    value !== undefined && new Validator(plain(schema) as Schema, "2020-12").validate(plain(value)).valid,
+/** This check only picks which parts of a schema to draw, and needs no `eval`. The server validates the input. */
+export function fits(schema: unknown, value: unknown): boolean {
+  return value !== undefined && new Validator(plain(schema) as Schema, "2020-12").validate(plain(value)).valid;
+}
+
+const CONDITION_CHECKER: ValidatorType = {
+  isValid: fits,
   validateFormData: () => ({ errors: [], errorSchema: {} }),
   rawValidation: () => ({}),
 };
+
+export const isConditional = (schema: SchemaNode): boolean => "if" in schema || "allOf" in schema;
+
+/** Merges in a schema's `allOf`, and the branches of its conditions that apply to a value. */
+export function applied(schema: SchemaNode, value: unknown): SchemaNode {
+  return retrieveSchema(CONDITION_CHECKER, schema as RJSFSchema, {}, value ?? {}) as SchemaNode;
+}
+
+/** The types that a control must offer. `null` is entered in the JSON view. */
+export function typesOf({ type, properties }: SchemaNode): unknown[] {
+  return [type ?? (properties ? "object" : [])].flat().filter((each) => each !== "null");
+}
+
+export interface Option {
+  label: string;
+  schema: SchemaNode;
+}
+
+function labelOf(branch: SchemaNode, at: number): string {
+  const constant = [branch, ...Object.values(nodeOf(branch.properties)).map(nodeOf)].find((each) => "const" in each);
+  const type = branch.properties ? undefined : branch.type;
+  return String(branch.title ?? constant?.const ?? type ?? `Option ${at + 1}`);
+}
+
+/** The branches of a union, each merged with what they all share. Any other schema has none. */
+export function branchesOf(schema: SchemaNode): Option[] {
+  const keyword = "oneOf" in schema ? "oneOf" : "anyOf";
+  const { [keyword]: branches, ...shared } = schema;
+  return (Array.isArray(branches) ? branches.map(nodeOf) : [])
+    .filter(({ type }) => type !== "null")
+    .map((branch, at) => ({ label: labelOf(branch, at), schema: mergeSchemas(shared, branch) }));
+}

@@ -1,78 +1,147 @@
 import { FlaskConical, Play, Square } from "lucide-react";
-import { type ReactNode, useMemo, useRef, useState } from "react";
+import { type KeyboardEvent, type MouseEvent, type ReactNode, useMemo, useState } from "react";
 import type { JsonSchema } from "../../src/contract/contract.js";
-import { isRecord } from "../../src/contract/json.js";
+import { formatPath } from "../../src/contract/json.js";
+import type { SchemaNode } from "../../src/contract/schema-dialect.js";
 import { fieldsOf } from "../../src/contract/schema-fields.js";
 import type { ValueProblem } from "../../src/contract/schema-validator.js";
-import { Boundary } from "../parts/boundary.js";
-import { Check } from "../parts/controls.js";
+import { Check, Segments } from "../parts/controls.js";
 import { Card } from "../parts/page.js";
-import { Words } from "../parts/states.js";
-import { useRawView } from "../parts/views.js";
+import { type Draft, draftOf, readJson, written } from "./draft.js";
+import { type Control, controlsIn, formOf } from "./form-model.js";
 import { formSchemaOf } from "./form-schema.js";
-import { JsonBox } from "./json-box.js";
-import { SchemaForm } from "./schema-form.js";
-import { useRemembered, useTrials } from "./trial.js";
+import { FieldErrors, SchemaForm } from "./schema-form.js";
+import { TextBox } from "./text-box.js";
+import { type Trial, useRemembered, useTrials } from "./trial.js";
+
+/** All that a person has entered on the card. */
+interface Entered {
+  view: "Form" | "JSON";
+  draft: Draft;
+  /** The text of the JSON view, if it was edited more recently than the form. */
+  json?: string;
+  record: boolean;
+  /** The id of each control at the last run, by its field. */
+  sentIds?: Map<string, string>;
+}
+
+const VIEWS = (["Form", "JSON"] as const).map((each) => [each, each] as const);
+
+/** A text box needs its new value at once, or its caret jumps, so the remembered copy only serves the next visit. */
+function useEntered(reference: string): [Entered, (change: Partial<Entered>) => void] {
+  const [remembered, remember] = useRemembered<Entered>(`input of ${reference}`);
+  const [entered, setEntered] = useState<Entered>(remembered ?? { view: "Form", draft: {}, record: true });
+  function update(change: Partial<Entered>): void {
+    setEntered({ ...entered, ...change });
+    remember({ ...entered, ...change });
+  }
+  return [entered, update];
+}
+
+/** A schema whose parts contradict each other gives no form, and the JSON view takes its place. */
+function tryForm(schema: SchemaNode, draft: Draft): Control | undefined {
+  try {
+    return formOf(schema, draft);
+  } catch {
+    return undefined;
+  }
+}
+
+function refusalsOf(trial: Trial | undefined): ValueProblem[] {
+  const failure = trial?.result?.ok === false ? trial.result.error : undefined;
+  const isOwnFailure = failure?.code === "invalid_input" && failure.details.skill === undefined;
+  return (isOwnFailure && (failure.details.faults as ValueProblem[])) || [];
+}
+
+/** A quick run has already ended by the second click of a double click, so `isRunning` would not stop that click. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
 
 export function InputCard({ reference, schema }: { reference: string; schema: JsonSchema }): ReactNode {
   const { trial, isRunning, start, cancel } = useTrials(reference);
-  const [remembered, remember] = useRemembered<unknown>(`input of ${reference}`);
-  const [input, setInput] = useState(remembered);
-  const [isRaw, views] = useRawView("Input", "Form", "JSON");
-  const [record, setRecord] = useState(true);
-  const form = useRef<HTMLFormElement>(null);
+  const [{ view, draft, json, record, sentIds }, update] = useEntered(reference);
   const formSchema = useMemo(() => formSchemaOf(schema), [schema]);
-  const names = fieldsOf(schema).map(({ name }) => name);
-  const fitsForm = names.length > 0 && (input === undefined || isRecord(input));
-  const failure = trial?.result?.ok === false ? trial.result.error : undefined;
-  const isOwnFailure = failure?.code === "invalid_input" && failure.details.skill === undefined;
-  const problems = (isOwnFailure && (failure.details.faults as ValueProblem[])) || [];
-  const unshown = isRecord(input)
-    ? Object.keys(input).filter((name) => input[name] !== undefined && !names.includes(name))
-    : [];
-  const change = (value: unknown) => {
-    setInput(value);
-    remember(value);
-  };
-  const run = (dryRun: boolean) => {
-    if (!isRunning && form.current?.reportValidity()) start(input === undefined ? {} : input, { dryRun, record });
-  };
+  const hasFields = fieldsOf(schema).length > 0;
+  const form = useMemo(() => tryForm(formSchema, draft), [formSchema, draft]);
+  const hasForm = hasFields && form !== undefined;
+  const shownForm = hasForm && view === "Form" ? form : undefined;
+  const text = shownForm ? "" : (json ?? written(form?.value));
+  const reading = useMemo(() => readJson(json ?? text), [json, text]);
+  const refusals = refusalsOf(trial);
+
+  function run(dryRun: boolean): void {
+    const controls = shownForm ? controlsIn(shownForm) : [];
+    const unreadable = shownForm ? controls.find(({ problem }) => problem)?.id : reading.problem && "whole-input";
+    if (unreadable) document.getElementById(unreadable)?.focus();
+    if (unreadable || isRunning) return;
+    const { value = {} } = shownForm ?? reading;
+    update({ sentIds: shownForm && new Map(controls.map(({ path, id }) => [formatPath(path), id])) });
+    start(value, { dryRun, record });
+  }
+  function onKeyDown(event: KeyboardEvent): void {
+    const isShortcut = event.ctrlKey || event.metaKey;
+    const isNewLine = !isShortcut && event.target instanceof HTMLTextAreaElement;
+    if (event.key !== "Enter" || isNewLine) return;
+    // A held key repeats, and Enter in a one-line field also submits the form. Either would start a second run.
+    if (isShortcut || event.repeat) event.preventDefault();
+    if (isShortcut && !event.repeat) run(false);
+  }
+  function changeJson(typed: string): void {
+    const { value, problem } = readJson(typed);
+    update(problem ? { json: typed } : { json: typed, draft: draftOf(value) });
+  }
+  /** The server names a list's row by its position, so its message holds only while the same row is there. */
+  function refusalsOfControl({ path, id }: Control): string[] {
+    const field = formatPath(path);
+    const isSameControl = !sentIds || sentIds.get(field) === id;
+    return refusals.flatMap((each) => (isSameControl && each.field === field ? [each.message] : []));
+  }
+
+  const views = (
+    <Segments label="Input view" value={view} choices={VIEWS} onChange={(next) => update({ view: next })} />
+  );
   return (
-    <Card title="Input" aside={fitsForm && views}>
+    <Card title="Input" aside={hasForm && views}>
       <form
-        ref={form}
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
           run(false);
         }}
-        onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && run(false)}
+        onKeyDown={onKeyDown}
       >
-        {fitsForm && !isRaw ? (
-          <Boundary key={JSON.stringify(schema)} advice="Use the JSON view for this skill.">
-            <SchemaForm schema={formSchema} value={input} problems={problems} onChange={change} />
-            {unshown.length > 0 && <p className="muted">Also sent, as the JSON view shows: {unshown.join(", ")}.</p>}
-          </Boundary>
+        {shownForm ? (
+          <>
+            {reading.problem && (
+              <p className="muted">
+                The text in the JSON view is not valid, and is not sent. It stays there until you change a field.
+              </p>
+            )}
+            <SchemaForm
+              form={shownForm}
+              refusalsOf={refusalsOfControl}
+              onChange={(changed) => update({ draft: changed, json: undefined })}
+            />
+          </>
         ) : (
           <div className="field">
-            <JsonBox
+            <TextBox
               id="whole-input"
-              label="Input as JSON"
-              value={input}
-              rows={names.length > 0 ? 14 : 5}
-              onChange={change}
+              aria-label="Input as JSON"
+              aria-invalid={reading.problem !== undefined}
+              placeholder="JSON"
+              value={text}
+              rows={hasFields ? 14 : 5}
+              onChange={changeJson}
             />
-            {problems.map(({ message }) => (
-              <p key={message} className="field-error">
-                <Words text={message} />
-              </p>
-            ))}
-            {names.length === 0 && (
-              <p className="muted">This skill names no fields. Left empty, the input is {"{}"}.</p>
-            )}
+            <FieldErrors messages={reading.problem ? [reading.problem] : refusals.map(({ message }) => message)} />
+            {!hasFields && <p className="muted">This skill names no fields. Left empty, the input is {"{}"}.</p>}
           </div>
         )}
-        <div className="row run-bar">
+        <div className="row run-bar" onClickCapture={ignoreSecondClick}>
           <button type="submit" className="button primary" aria-disabled={isRunning} title="Ctrl+Enter">
             <Play />
             Run
@@ -87,7 +156,9 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
               Cancel
             </button>
           )}
-          {!isRunning && <Check label="Keep input and output" isOn={record} onChange={setRecord} />}
+          {!isRunning && (
+            <Check label="Keep input and output" isOn={record} onChange={(isOn) => update({ record: isOn })} />
+          )}
         </div>
       </form>
     </Card>

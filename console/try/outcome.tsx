@@ -60,6 +60,9 @@ export function Outcome({ trial, skill }: { trial: Trial | undefined; skill: Ski
       </Empty>
     );
   const { result, refusal, usage, progress, logs, logsLeftOut, isDry } = trial;
+  // A call that was refused never started, so it used nothing, and nothing is known of what it would do.
+  const isRefused = refusal || (result?.ok === false && result.run.peakMemoryKb === 0 && result.run.cpuMs === 0);
+  const effects = result?.ok || result?.effects?.length ? result.effects : undefined;
   return (
     <>
       {refusal ? (
@@ -70,8 +73,8 @@ export function Outcome({ trial, skill }: { trial: Trial | undefined; skill: Ski
         <ProgressBar progress={progress} />
       )}
       {result && !result.ok && <FailureNotice failure={result.error} />}
-      {usage && <Usage kind={skill.kind} used={{ ...usage, ...result?.run }} limits={skill.limits} />}
-      {result?.effects && <Effects effects={result.effects} />}
+      {usage && !isRefused && <Usage kind={skill.kind} used={{ ...usage, ...result?.run }} limits={skill.limits} />}
+      {effects && <Effects effects={effects} />}
       {result?.ok && <ValueCard title="Output" value={result.output} />}
       <Log lines={logs} leftOut={logsLeftOut} own={referenceOf(skill)} />
     </>

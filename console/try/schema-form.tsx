@@ -1,45 +1,60 @@
-// The package's index also imports Ajv, which compiles with `eval`.
-import Form, { type FormProps } from "@rjsf/core/lib/components/Form.js";
-import type {
-  ArrayFieldItemTemplateProps,
-  ArrayFieldTemplateProps,
-  FieldTemplateProps,
-  ObjectFieldTemplateProps,
-  RJSFSchema,
-} from "@rjsf/utils";
 import { Plus, X } from "lucide-react";
 import { createContext, type ReactNode, use } from "react";
 import { formatPath } from "../../src/contract/json.js";
-import type { ValueProblem } from "../../src/contract/schema-validator.js";
 import { Words } from "../parts/states.js";
-import { AnyValue, Choice, EnclosingField, Input } from "./controls.js";
-import { BRANCH_PICKER, withoutEmptyGroups } from "./form-schema.js";
+import { Choice, Constant, type ControlProps, Typed } from "./controls.js";
+import { type Draft, newRow } from "./draft.js";
+import { type Control, type ControlOf, controlsIn } from "./form-model.js";
 
-const Problems = createContext<ValueProblem[]>([]);
+/** Gives the server's messages about a control. */
+const Refusals = createContext<(control: Control) => string[]>(() => []);
 
-function FieldFrame({ id, fieldPathId: { path }, schema, required, children }: FieldTemplateProps): ReactNode {
-  const field = formatPath(path);
-  const problems = use(Problems).filter((problem) => problem.field === field);
-  // The chosen branch of a union comes here again, within its field.
-  if (path.length === 0 || use(EnclosingField)?.name === field) return children;
+export function FieldErrors({ messages }: { messages: string[] }): ReactNode {
+  return messages.map((message) => (
+    <p key={message} className="field-error">
+      <Words text={message} />
+    </p>
+  ));
+}
+
+function Field({ control, onChange }: Omit<ControlProps, "isInvalid">): ReactNode {
+  const { id, path, schema, required, isUnknown } = control;
+  const refusals = use(Refusals)(control);
+  // A union's branch has the same place as the union, and no frame of its own.
+  const problem = controlsIn(control).find((each) => each.id === id && each.problem)?.problem;
+  const messages = problem ? [problem] : refusals;
+  const note = isUnknown
+    ? "The skill does not name this field. Clear it to leave it out."
+    : (schema.description ?? schema.title);
+  const isRow = typeof path.at(-1) === "number";
+  const widget = <Widget control={control} isInvalid={messages.length > 0} onChange={onChange} />;
+  const errors = <FieldErrors messages={messages} />;
+  if (path.length === 0)
+    return (
+      <>
+        {widget}
+        {errors}
+      </>
+    );
   return (
-    <div className={problems.length > 0 ? "field invalid" : "field"}>
+    <div className={messages.length > 0 ? "field invalid" : "field"}>
       <div className="row field-name">
-        <label id={`${id}-name`} htmlFor={id} className="mono">
-          {typeof path.at(-1) === "number" ? field : path.at(-1)}
+        <label htmlFor={id} className="mono">
+          {isRow ? formatPath(path) : path.at(-1)}
         </label>
-        {required && typeof path.at(-1) !== "number" && <span className="required">required</span>}
+        {required && !isRow && <span className="required">required</span>}
       </div>
-      <EnclosingField value={{ name: field, isInvalid: problems.length > 0 }}>{children}</EnclosingField>
+      {widget}
       <div id={`${id}-notes`} className="field-notes">
-        {problems.map(({ message }) => (
-          <p key={message} className="field-error">
-            <Words text={message} />
-          </p>
-        ))}
-        {(schema.description ?? schema.title) && (
+        {errors}
+        {note !== undefined && (
           <p className="muted">
-            <Words text={String(schema.description ?? schema.title)} />
+            <Words text={String(note)} />
+          </p>
+        )}
+        {"parts" in control && "default" in schema && (
+          <p className="muted">
+            Left empty, it is <code>{JSON.stringify(schema.default)}</code>.
           </p>
         )}
       </div>
@@ -47,80 +62,119 @@ function FieldFrame({ id, fieldPathId: { path }, schema, required, children }: F
   );
 }
 
-function Fields({ properties }: ObjectFieldTemplateProps): ReactNode {
-  return <div className="fields">{properties.map(({ content }) => content)}</div>;
-}
-
-function Items({ items, canAdd, onAddClick, fieldPathId }: ArrayFieldTemplateProps): ReactNode {
+function Group({ control: { parts, draft }, onChange }: ControlProps<ControlOf<"group" | "list">>): ReactNode {
+  const { fields, written } = draft;
   return (
-    <div className="items">
-      {items}
-      {canAdd && (
-        <button
-          type="button"
-          className="button"
-          aria-label={`Add to ${formatPath(fieldPathId.path)}`}
-          onClick={onAddClick}
-        >
-          <Plus />
-          Add
-        </button>
-      )}
+    <div className="fields">
+      {parts.map((part) => (
+        <Field
+          key={part.id}
+          control={part}
+          onChange={(changed) => onChange({ written, fields: { ...fields, [String(part.path.at(-1))]: changed } })}
+        />
+      ))}
     </div>
   );
 }
 
-function Item({ children, buttonsProps: { onRemoveItem, fieldPathId } }: ArrayFieldItemTemplateProps): ReactNode {
+function List({ control: { parts, path, draft }, onChange }: ControlProps<ControlOf<"group" | "list">>): ReactNode {
+  const { rows = [] } = draft;
   return (
-    <div className="item">
-      {children}
+    <div className="items">
+      {parts.map((part, at) => (
+        <div key={part.id} className="item">
+          <Field
+            control={part}
+            onChange={(changed) =>
+              onChange({ rows: rows.map((row, each) => (each === at ? { ...row, draft: changed } : row)) })
+            }
+          />
+          <button
+            type="button"
+            className="button icon"
+            aria-label={`Remove ${formatPath(part.path)}`}
+            // By the second click of a double click, the next row has moved under the pointer.
+            onClick={({ detail: clicks }) => clicks > 1 || onChange({ rows: rows.toSpliced(at, 1) })}
+          >
+            <X />
+          </button>
+        </div>
+      ))}
       <button
         type="button"
-        className="button icon"
-        aria-label={`Remove ${formatPath(fieldPathId.path)}`}
-        onClick={onRemoveItem}
+        className="button"
+        aria-label={`Add to ${formatPath(path)}`}
+        onClick={() => onChange({ rows: [...rows, newRow()] })}
       >
-        <X />
+        <Plus />
+        Add
       </button>
     </div>
   );
 }
 
-/* Defaults are only shown as placeholders. The server fills them in, as it does for every transport. */
-const FORM_OPTIONS: Partial<FormProps> = {
-  templates: {
-    FieldTemplate: FieldFrame,
-    ObjectFieldTemplate: Fields,
-    ArrayFieldTemplate: Items,
-    ArrayFieldItemTemplate: Item,
-    BaseInputTemplate: Input,
-  },
-  widgets: { CheckboxWidget: Choice, SelectWidget: Choice },
-  fields: { FallbackField: AnyValue },
-  experimental_defaultFormStateBehavior: { emptyObjectFields: "skipDefaults", arrayMinItems: { populate: "never" } },
-};
-
-interface SchemaFormProps {
-  schema: RJSFSchema;
-  value: unknown;
-  problems: ValueProblem[];
-  onChange: (value: unknown) => void;
+/** What carries over to another branch of a union: the typed text, and the fields other than constants. */
+function carriedOver(branch: Control | undefined): Draft {
+  if (branch?.kind !== "group") return { text: branch?.draft.text };
+  const kept = branch.parts.filter(({ kind }) => kind !== "constant");
+  return { fields: Object.fromEntries(kept.map(({ path, draft }) => [path.at(-1), draft])) };
 }
 
-export function SchemaForm({ schema, value, problems, onChange }: SchemaFormProps): ReactNode {
+function Union({ control, isInvalid, onChange }: ControlProps<ControlOf<"union">>): ReactNode {
+  const { labels, picked, mayBeBlank, parts, path } = control;
+  const [branch] = parts;
   return (
-    <Problems value={problems}>
-      <Form
-        {...FORM_OPTIONS}
-        tagName="div"
-        idSeparator="/"
-        schema={schema}
-        validator={BRANCH_PICKER}
-        formData={value}
-        onChange={({ formData }) => onChange(withoutEmptyGroups(formData, schema))}
+    <div className="union">
+      <select
+        aria-label={`Form of ${formatPath(path) || "the input"}`}
+        value={picked}
+        onChange={({ target }) => onChange({ union: { branch: Number(target.value), draft: carriedOver(branch) } })}
       >
-        <span hidden />
-      </Form>
-    </Problems>
+        {mayBeBlank && <option value={-1} />}
+        {labels.map((label, at) => (
+          <option key={at} value={at}>
+            {label}
+          </option>
+        ))}
+      </select>
+      {branch && (
+        <Widget
+          control={branch}
+          isInvalid={isInvalid}
+          onChange={(draft) => onChange({ union: { branch: picked, draft } })}
+        />
+      )}
+    </div>
+  );
+}
+
+function Widget({ control, ...rest }: ControlProps): ReactNode {
+  switch (control.kind) {
+    case "group":
+      return <Group control={control} {...rest} />;
+    case "list":
+      return <List control={control} {...rest} />;
+    case "union":
+      return <Union control={control} {...rest} />;
+    case "choice":
+      return <Choice control={control} {...rest} />;
+    case "constant":
+      return <Constant control={control} {...rest} />;
+    default:
+      return <Typed control={control} {...rest} />;
+  }
+}
+
+interface SchemaFormProps {
+  form: Control;
+  refusalsOf: (control: Control) => string[];
+  onChange: (draft: Draft) => void;
+}
+
+export function SchemaForm({ form, refusalsOf, onChange }: SchemaFormProps): ReactNode {
+  return (
+    <Refusals value={refusalsOf}>
+      <Field control={form} onChange={onChange} />
+    </Refusals>
   );
 }

@@ -46,7 +46,7 @@ export default function TryIt(): ReactNode {
       <Loaded from={answer}>
         {(loaded) => (
           <>
-            <ApprovalNotice skill={loaded} />
+            <ApprovalNotice name={loaded.name} state={loaded.callApproval} />
             <div className="columns bench">
               <div className="stack">
                 {loaded.input !== undefined && <InputCard reference={name} schema={loaded.input} />}

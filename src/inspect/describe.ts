@@ -110,9 +110,14 @@ export async function permissionRequestsOf(
   return { asks, needing, isApproved: [own, ...needing].every((request) => isCovered(request, approval?.asks ?? [])) };
 }
 
-export async function approvalStatusOf(setup: Setup, verified: VerifiedSkill): Promise<ApprovalStatus> {
+/** The approval status of a whole skill, or of some of its entry points. */
+export async function approvalStatusOf(
+  setup: Setup,
+  verified: VerifiedSkill,
+  actions = approvedActions(verified),
+): Promise<ApprovalStatus> {
   const { approval } = verified;
-  const { asks, needing, isApproved } = await permissionRequestsOf(setup, verified, approvedActions(verified));
+  const { asks, needing, isApproved } = await permissionRequestsOf(setup, verified, actions);
   const unapproved = needing.length === 0 ? "not needed" : approval ? "outdated" : "needed";
   return {
     state: isApproved ? "approved" : unapproved,

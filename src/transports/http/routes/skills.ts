@@ -55,7 +55,8 @@ export async function skillRoute({ env: context, req }: RouteContext): Promise<R
       source: skill.installation?.source,
       signers: verified.signers,
       stages: action?.body.kind === "workflow" ? stagesOf(action.body.workflow) : undefined,
-      approval: await approvalStatusOf(setup, verified),
+      approval: await approvalStatusOf(setup, verified, action && actionName !== undefined ? [action] : undefined),
+      callApproval: action && (await approvalStatusOf(setup, verified, [action])).state,
       warnings: skill.warnings,
     });
   const mayCall = (each?: string) => mayUse(account, each === undefined ? contract.name : `${contract.name}:${each}`);
