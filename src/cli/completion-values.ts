@@ -1,4 +1,5 @@
 import { readdirSync } from "node:fs";
+import { CLIENTS } from "../authoring/servers/clients.js";
 import { listCallers } from "../callers/callers.js";
 import { listSkills } from "../catalog/listing.js";
 import { KINDS } from "../contract/contract.js";
@@ -12,7 +13,6 @@ import { AGENT_NAMES } from "../install/agents.js";
 import { knownKeys } from "../packages/signing/trust.js";
 import type { Host } from "../runtime/index.js";
 import { TOOL_FORMATS } from "../transports/adapters/formats.js";
-import { CLIENTS } from "../transports/mcp/client-config.js";
 
 type Words = readonly string[];
 
@@ -40,7 +40,7 @@ const VALUES: Record<string, Words | ((host: Host) => Words | Promise<Words>)> =
   "--caller": callers,
   "--key": keys,
   "--permission": [...PERMISSION_KINDS, "none"],
-  "--print-config": Object.keys(CLIENTS),
+  "--print-config": CLIENTS.map(({ name }) => name),
   "--scope": SCOPES.filter((scope) => scope !== "bundled"),
   "--status": STATUSES,
   "caller revoke": callers,

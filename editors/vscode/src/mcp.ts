@@ -9,7 +9,7 @@ interface Entry {
 /** A failure is only logged, so that the other folders still get their servers. */
 async function serversOf(folder: string, label: string): Promise<McpStdioServerDefinition[]> {
   try {
-    const { servers } = await ask<Entry>({ folder, args: ["mcp", "--print-config", "vscode"] });
+    const { servers } = await ask<Entry>({ folder, args: ["mcp", "--print-config", "vscode", "-g"] });
     const { command, args, env } = servers.skillcell;
     return [new McpStdioServerDefinition(label, command, args, env)];
   } catch (error) {

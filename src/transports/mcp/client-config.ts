@@ -1,35 +1,19 @@
 import { stringify } from "smol-toml";
+import { type Client, commandKeys } from "../../authoring/servers/clients.js";
 
-/** How an agent starts the server. */
-interface ServerCommand {
-  command: string;
-  args: string[];
-  env?: Record<string, string>;
+/** The configuration that makes an agent start the combined server, as data and as the text of the agent's file. */
+export function clientConfig(
+  client: Client,
+  words: string[],
+  more: Record<string, unknown>,
+): { data: object; text: string } {
+  const entry = {
+    ...(client.localType && { type: client.localType }),
+    ...commandKeys(client, words),
+    ...more,
+    // Copilot CLI offers only the tools that an entry lists.
+    ...(client.name === "github-copilot" && { tools: ["*"] }),
+  };
+  const data = { [client.table]: { skillcell: entry } };
+  return { data, text: client.syntax === "toml" ? stringify(data) : JSON.stringify(data, undefined, 2) };
 }
-
-interface ClientFormat {
-  file: string;
-  entry(launch: ServerCommand): object;
-  write(entry: object): string;
-}
-
-const asJson = (entry: object): string => JSON.stringify(entry, undefined, 2);
-
-export const CLIENTS: Record<string, ClientFormat> = {
-  "claude-code": {
-    file: ".mcp.json",
-    entry: (launch) => ({ mcpServers: { skillcell: { type: "stdio", ...launch } } }),
-    write: asJson,
-  },
-  codex: {
-    file: "~/.codex/config.toml",
-    entry: (launch) => ({ mcp_servers: { skillcell: launch } }),
-    write: stringify,
-  },
-  cursor: { file: ".cursor/mcp.json", entry: (launch) => ({ mcpServers: { skillcell: launch } }), write: asJson },
-  vscode: {
-    file: ".vscode/mcp.json",
-    entry: (launch) => ({ servers: { skillcell: { type: "stdio", ...launch } } }),
-    write: asJson,
-  },
-};

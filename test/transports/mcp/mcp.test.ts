@@ -317,7 +317,7 @@ test("when the client closes standard input, calls are cancelled and the server 
 
 test("--print-config gives each agent an entry that starts the server from anywhere", async () => {
   const world = new World();
-  const print = async (agent) => (await world.cli(["mcp", "--print-config", agent])).stdout;
+  const print = async (agent) => (await world.cli(["mcp", "--print-config", agent, "-g"])).stdout;
   const entry = JSON.parse(await print("cursor")).mcpServers.skillcell;
   expect(entry).toEqual({
     command: process.execPath,
@@ -327,5 +327,20 @@ test("--print-config gives each agent an entry that starts the server from anywh
   expect(parse(await print("codex")).mcp_servers.skillcell).toEqual(entry);
   expect(JSON.parse(await print("claude")).mcpServers.skillcell).toEqual({ type: "stdio", ...entry });
   expect(JSON.parse(await print("vscode")).servers.skillcell).toEqual({ type: "stdio", ...entry });
+  for (const agent of ["gemini", "claude-desktop"])
+    expect(JSON.parse(await print(agent)).mcpServers.skillcell).toEqual(entry);
+  expect(JSON.parse(await print("copilot")).mcpServers.skillcell).toEqual({ type: "local", ...entry, tools: ["*"] });
+  expect(JSON.parse(await print("opencode")).mcp.skillcell).toEqual({
+    type: "local",
+    command: [entry.command, ...entry.args],
+    environment: entry.env,
+  });
+  const shared = await world.cli(["mcp", "--print-config", "claude-code"], { env: { PATH: world.user } });
+  expect(JSON.parse(shared.stdout).mcpServers.skillcell).toEqual({
+    type: "stdio",
+    command: "skillcell",
+    args: ["mcp"],
+  });
+  expect(shared.stderr).toContain("`skillcell` is not on your `PATH`");
   expect((await world.json(["mcp", "--print-config", "emacs"])).error.code).toBe("usage");
 });
