@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { fromFailure, SkillcellError } from "../../contract/errors.js";
 import { looseName } from "../../contract/reference.js";
 import { writeAtomically } from "../../disk/files.js";
-import { EVERY_TOOL, type ListedTool } from "../../runners/remote/mcp-tool.js";
+import { EVERY_TOOL, type ListedTool } from "../../runners/mcp/tool.js";
 import { type CallOptions, type Host, runSkill } from "../../runtime/index.js";
 import { asName, mcpManifest, slugOf } from "./mcp-manifest.js";
 import { type ServerKeys, serverKeysOf } from "./mcp-server.js";

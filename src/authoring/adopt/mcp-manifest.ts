@@ -2,7 +2,7 @@ import { Document } from "yaml";
 import { SkillcellError } from "../../contract/errors.js";
 import { nameProblem } from "../../contract/reference.js";
 import { findSchemaProblem } from "../../contract/schema-compiler.js";
-import type { ListedTool } from "../../runners/remote/mcp-tool.js";
+import type { ListedTool } from "../../runners/mcp/tool.js";
 import type { ServerKeys } from "./mcp-server.js";
 
 const HEADER =

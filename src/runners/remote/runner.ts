@@ -14,7 +14,7 @@ async function inJail(
   const [{ prepareCommand }, { inWarmProgram }, { McpProgram, WANTED }] = await Promise.all([
     import("../process/command.js"),
     import("../warm-program.js"),
-    import("./mcp-program.js"),
+    import("../mcp/program.js"),
   ]);
   const request = await prepareCommand(body.command ?? [], subject, facilities, preparation);
   const { skill, snapshot, action } = subject;
@@ -47,7 +47,7 @@ export const remoteRunner: Runner = {
     const body = { ...written, method: written.method ?? subject.skill.contract.name };
     const { url, headers = {}, method, isMcp } = body;
     if (url === undefined) return inJail(subject, body, facilities, preparation);
-    const mcp = isMcp ? await import("./mcp-url.js") : undefined;
+    const mcp = isMcp ? await import("../mcp/url.js") : undefined;
     const program: Program = (execution) =>
       withinTimeout(execution, async () => {
         const post = checkedFetch(execution, headers);

@@ -5,7 +5,7 @@ import { MB } from "../../contract/units.js";
 import { LineSplitter } from "../line-splitter.js";
 import type { Execution } from "../runner.js";
 import { type WarmCall, WarmProgram } from "../warm-program.js";
-import { asCodedError, callTool, newClient, UNTIMED } from "./mcp-tool.js";
+import { asCodedError, callTool, newClient, UNTIMED } from "./tool.js";
 
 /** The tool that each call is for. One server serves all of a skill's actions, since its tools may share state. */
 export const WANTED = new WeakMap<Execution, RemoteBody>();

@@ -2,8 +2,8 @@ import { isJSONRPCRequest, ProtocolErrorCode, StreamableHTTPClientTransport } fr
 import type { RemoteBody } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Execution } from "../runner.js";
-import { type Post, statusError } from "./checked-fetch.js";
-import { asCodedError, callTool, newClient, UNTIMED } from "./mcp-tool.js";
+import { type Post, statusError } from "../remote/checked-fetch.js";
+import { asCodedError, callTool, newClient, UNTIMED } from "./tool.js";
 
 /**
  * Fails a request whose stream ends without a response, because the client would wait forever. If a response did
