@@ -19,12 +19,13 @@ import { type InstallLayout, installLayouts } from "../packages/locks/layout.js"
 import { asInstalled, installHint, markInstalled, withCopies } from "./installed.js";
 import { freelyReadable, rootsOf, type SearchPaths } from "./roots.js";
 import { type CatalogEntry, filesUnder, hidingWarning, readEntries, type Scan, scanRoots } from "./scan.js";
+import { withServerTools } from "./server-tools.js";
 import { withSidecars } from "./sidecar.js";
 
 /*
  * The catalog finds skills. `roots.ts` lists the folders to search, and `scan.ts` reads the contracts in them.
- * `installed.ts` then adds what the lock file and ledger say, and `sidecar.ts` adds the actions that `adopt` wrote. The
- * other files are views of a scan: listings, search, triggers and tools for a model.
+ * `installed.ts` then adds what the lock file and ledger say, `sidecar.ts` adds the actions that `adopt` wrote, and
+ * `server-tools.ts` those of an MCP server. The other files are views of a scan: listings, search, triggers and tools for a model.
  */
 
 export interface ResolvedReference {
@@ -120,11 +121,13 @@ export class Catalog {
     const scan = await scanRoots(rootsOf(this.#searchPaths), this.#links, this.#cache);
     const installed = markInstalled(scan.entries, this.#layouts, scan.fingerprints);
     const entries = withCopies(installed, await this.#readCopies("copies", this.#copies));
-    return { ...scan, entries: await this.#withSidecars(entries, scan.fingerprints) };
+    return { ...scan, entries: await this.#withActions(entries, scan.fingerprints) };
   }
 
-  #withSidecars(entries: CatalogEntry[], fingerprints = new Fingerprints()): Promise<CatalogEntry[]> {
-    return withSidecars(entries, this.#searchPaths, this.#layouts, this.#cache, fingerprints);
+  /** Adds the actions that lie outside a skill's folder. */
+  async #withActions(entries: CatalogEntry[], fingerprints = new Fingerprints()): Promise<CatalogEntry[]> {
+    const adopted = await withSidecars(entries, this.#searchPaths, this.#layouts, this.#cache, fingerprints);
+    return Promise.all(adopted.map((each) => withServerTools(each, this.#searchPaths.home, this.#cache, fingerprints)));
   }
 
   async #readCopies(cacheKey: string, copies: StoredCopy[]): Promise<CatalogEntry[]> {
@@ -198,8 +201,7 @@ export class Catalog {
 
   async #atPath(path: string, scope: Scope = "workspace"): Promise<CatalogEntry> {
     const unlisted = this.#unlisted.get(path);
-    if (unlisted)
-      return (await this.#withSidecars(await this.#readCopies(`at ${path}`, [unlisted])))[0] as CatalogEntry;
+    if (unlisted) return (await this.#withActions(await this.#readCopies(`at ${path}`, [unlisted])))[0] as CatalogEntry;
     if (this.#copies.some(({ installPath }) => installPath === path))
       return (this.#last ?? (await this.scan())).entries.find(
         ({ installation }) => installation?.installPath === path,
@@ -207,7 +209,7 @@ export class Catalog {
     const read = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
       this.filesAt(path, scope),
     ]);
-    const [entry] = await this.#withSidecars(markInstalled(read, this.#layouts, new Fingerprints()));
+    const [entry] = await this.#withActions(markInstalled(read, this.#layouts, new Fingerprints()));
     return { ...(entry as CatalogEntry), file: path };
   }
 

@@ -47,6 +47,21 @@ export interface RemoteBody {
   method?: string;
   /** The hash of an MCP tool's definition. */
   pin?: string;
+  /** Set by `tools: all`. The skill then has every tool of the server, and the pins are in the home folder. */
+  hasAllTools?: boolean;
+  /** Set for the HTTP with SSE transport of the 2024-11-05 revision. */
+  transport?: "sse";
+  /** The command's working folder, from the workspace. */
+  cwd?: string;
+  /** Whether a server that writes files keeps running between requests. */
+  background?: boolean;
+}
+
+/** Using this as a tool's name lists the server's tools. */
+export const EVERY_TOOL = "*";
+
+export function isMcp(body: Body): body is RemoteBody {
+  return body.kind === "remote" && body.isMcp === true;
 }
 
 export interface SkillTool {

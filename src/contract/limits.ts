@@ -27,9 +27,14 @@ const EXEC_LIMITS: Limits = {
   cpu: Number.POSITIVE_INFINITY,
 };
 
+/** An MCP server is such a program too. Its answers hold whole files and images. */
+const SERVER_LIMITS: Limits = { ...EXEC_LIMITS, output: 256 * MB };
+
 /** A workflow has no limit on time but the one that it, or a policy, sets. */
-export function defaultLimitsOf(kind: string): Limits {
+export function defaultLimitsOf(body: { kind: string; command?: unknown; hasAllTools?: boolean }): Limits {
+  const { kind, command, hasAllTools } = body;
   if (kind === "exec") return EXEC_LIMITS;
+  if (kind === "remote" && (command || hasAllTools)) return SERVER_LIMITS;
   return kind === "workflow" ? { ...DEFAULT_LIMITS, timeout: Number.POSITIVE_INFINITY } : DEFAULT_LIMITS;
 }
 

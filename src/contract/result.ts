@@ -15,6 +15,8 @@ export interface RunInfo {
   unsandboxed?: true;
   /** Present when a dry run gave the skill made-up answers. */
   simulated?: true;
+  /** Present when the call met a new copy of a program that holds state. It says why the earlier one ended. */
+  restarted?: string;
   /** The attempts of this call and its nested calls that were refused, and that a permission would allow. */
   refused?: (Refusal & { skill: string })[];
 }

@@ -100,6 +100,11 @@ export class Trail implements EffectTrail {
     return this.#more?.changes !== undefined || this.#more?.held !== undefined;
   }
 
+  /** Whether the call has had no effect, changed nothing, and been refused nothing. */
+  get isQuiet(): boolean {
+    return !this.#effects && !this.refused && !this.hasChanges;
+  }
+
   /** How many changes have landed. */
   get changeCount(): number {
     return (this.#more?.changes?.length ?? 0) + (this.#more?.changesLeftOut ?? 0);

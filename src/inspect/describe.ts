@@ -18,7 +18,7 @@ import type { VerifiedSkill } from "../resolution/verify.js";
 
 /** The limits that a call of an action gets: its own over the defaults, lowered to the policy's ceilings. */
 function describeLimits({ body, limits }: Action, ceilings: Partial<Limits>): Record<string, string> {
-  return formatLimits(lowerLimits({ ...defaultLimitsOf(body.kind), ...limits }, ceilings));
+  return formatLimits(lowerLimits({ ...defaultLimitsOf(body), ...limits }, ceilings));
 }
 
 function describeAction(action: Action, ceilings: Partial<Limits>) {

@@ -2,7 +2,7 @@ import { winningSkills } from "../catalog/listing.js";
 import type { Scan } from "../catalog/scan.js";
 import { hintsOf, type ToolSpec, toolOf } from "../catalog/tool.js";
 import { CacheKind } from "../contract/caches.js";
-import { type Action, entryPoints, type Skill } from "../contract/contract.js";
+import { type Action, entryPoints, isMcp, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
 import { Fingerprints } from "../disk/fingerprints.js";
@@ -39,6 +39,7 @@ function isPlainlyFree({ workspace }: Host, { config }: Setup, action: Action): 
   return (
     !config.policy.requireSignature &&
     action.body.kind !== "process" &&
+    !isMcp(action.body) &&
     !permissions.some(({ kind }) => kind === "skill") &&
     !needsApproval({ name: "", path: "", identity: null, permissions, dependencies }, workspace)
   );
@@ -62,6 +63,8 @@ async function makeOffer(host: Host, setup: Setup, scan: Scan, fingerprints: Fin
       }
     }
     for (const action of entryPoints(skill.contract)) {
+      // The entry point of a whole server only lists the tools that follow.
+      if (isMcp(action.body) && action.body.hasAllTools && action === skill.contract.main) continue;
       const tool = toolOf(skill.contract, action);
       const permissions = await reachable(action);
       // Only a worker's skill has `exec` among its entry points.

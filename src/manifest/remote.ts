@@ -1,4 +1,4 @@
-import type { Action, RemoteBody } from "../contract/contract.js";
+import { type Action, EVERY_TOOL, type RemoteBody } from "../contract/contract.js";
 import { formatOrigin, originOf } from "../contract/origin.js";
 import { distinctPermissions, type Permission } from "../contract/permission.js";
 import type { Section } from "./section.js";
@@ -42,7 +42,10 @@ export function withRemote(action: Action, section: Section, top: Section): Acti
           ...checkUrl(owner, isMcp ? "mcp" : "url", url),
           ...secrets.map(([, target]): Permission => ({ kind: "secret", target })),
         ];
-  const method = (isMcp ? section.keys.mcp?.tool : section.keys.method) ?? action.name;
+  const { tools, transport, cwd, background } = (isMcp && owner.keys.mcp) || {};
+  if (tools && (section !== top || section.keys.mcp?.tool !== undefined))
+    owner.error(["mcp", "tools"], "`tools: all` goes with no `tool` and no `actions`.", "Keep one of them.");
+  const method = tools ? EVERY_TOOL : ((isMcp ? section.keys.mcp?.tool : section.keys.method) ?? action.name);
   const body: RemoteBody = {
     kind: "remote",
     isMcp,
@@ -51,6 +54,10 @@ export function withRemote(action: Action, section: Section, top: Section): Acti
     headers,
     method,
     pin: section.keys.mcp?.pin,
+    hasAllTools: tools && true,
+    transport,
+    cwd,
+    background,
   };
   return { ...action, body, permissions: distinctPermissions([...action.permissions, ...implied]) };
 }

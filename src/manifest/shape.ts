@@ -36,9 +36,18 @@ const actionKeys = {
   mcp: z
     .preprocess(
       (given) => (typeof given === "string" ? { url: given } : Array.isArray(given) ? { command: given } : given),
-      mapping({ url: text, command: texts.min(1), tool: text, pin: text }),
+      mapping({
+        url: text,
+        command: texts.min(1),
+        tool: text,
+        pin: text,
+        tools: z.literal("all"),
+        transport: z.literal("sse"),
+        cwd: text,
+        background: z.boolean(),
+      }),
     )
-    .describe("A tool of an MCP server, which is reached by `url` or started by `command`."),
+    .describe("A tool of an MCP server, or all of its tools. The server is reached by `url` or started by `command`."),
   input: schema.describe("The input's JSON Schema: 2020-12, or draft-07 where it says so."),
   output: schema.describe("The output's JSON Schema."),
   permissions: permissionList("grant").describe("What the skill asks for. The user grants it."),
@@ -123,7 +132,7 @@ export const MANIFEST_RULES = {
   isLenient: (path: Path): boolean =>
     !["limits", "sandbox", "mcp", "steps", "tools", "post_process"].includes(String(withinAction(path)[0])),
   isOpaque: (path: Path): boolean => OPAQUE_KEYS.test(String(withinAction(path)[0])) || isStepData(withinAction(path)),
-  isText: (path: Path): boolean => TEXT_KEYS.test(String(withinAction(path)[0])) || isStepText(withinAction(path)),
+  isText: (path: Path): boolean => (TEXT_KEYS.test(String(withinAction(path)[0])) && withinAction(path).join() !== "mcp,background") || isStepText(withinAction(path)),
   hint: "Every key is described in `docs/manifest.md`.",
 };
 

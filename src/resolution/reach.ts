@@ -36,6 +36,11 @@ export function approvedActions({ skill, scripts, exec }: VerifiedSkill): Action
   return [...entryPoints(skill.contract), ...(scripts.length > 0 ? [exec] : [])];
 }
 
+/** A variant of an entry point, such as one for a request to its MCP server, runs the same body and so the same packages. */
+function impliedPackages({ implied }: VerifiedSkill, action: Action): string[] {
+  return implied.get(action) ?? [...implied].find(([{ body }]) => body === action.body)?.[1] ?? [];
+}
+
 /** What some entry points of a skill ask for, with what the user added, less what is denied. */
 export function permissionRequestOf(
   setup: Setup,
@@ -50,7 +55,7 @@ export function permissionRequestOf(
   const { contract, sidecar } = verified.skill;
   const dependencies = actions.flatMap((action) => [
     ...Object.entries(action.dependencies).map((pair) => pair.join("@")),
-    ...(verified.implied.get(action) ?? []),
+    ...impliedPackages(verified, action),
   ]);
   return {
     name: contract.name,

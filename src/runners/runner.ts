@@ -17,6 +17,7 @@ import type { ServedCall } from "../sandbox/jail/request.js";
 import type { JailEffects } from "../sandbox/jail/supervision.js";
 import type { WarmPool } from "../sandbox/warm-pool.js";
 import type { Attachment } from "./exec/streams.js";
+import type { Relayed } from "./mcp/link.js";
 
 /** The folders, cache and pools that the host shares with every runner. */
 export interface Facilities {
@@ -71,6 +72,14 @@ export interface Execution {
   caller: string | undefined;
   /** For `exec`: where the command's streams go. */
   attachment: Attachment | undefined;
+  /** For `skillcell mcp <name>`: the client's request, which goes to the server in place of the input. */
+  relayed: Relayed<Execution> | undefined;
+  /** Set for a request that only keeps a connection going, such as a listing. It gives a program no state. */
+  isRoutine: boolean;
+  /** Set where an MCP server's tools are listed to be shown to a person, and so are neither pinned nor withheld. */
+  onlyLists: boolean;
+  /** Puts in the result that the call met a new copy of a program that holds state. */
+  noteRestart(message: string): void;
   /** Interprets a workflow as this call's work. */
   runSteps(workflow: Workflow): Promise<unknown>;
   /** Settings that a runner passes on to a cell as they are. */

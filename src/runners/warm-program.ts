@@ -1,5 +1,6 @@
 import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_PROCESSES } from "../contract/limits.js";
+import { reportBlocked } from "../sandbox/jail/blocked.js";
 import { Confinement } from "../sandbox/jail/confinement.js";
 import type { ProgramRequest } from "../sandbox/jail/request.js";
 import { decoding, reportDiscardedWrites } from "../sandbox/jail/run-to-end.js";
@@ -22,21 +23,29 @@ export interface WarmCall {
 export abstract class WarmProgram implements Warm {
   readonly confinement: Confinement;
   readonly gone: Promise<void>;
-  protected warmCall: WarmCall | undefined;
+  /** The calls that are running, oldest first. */
+  protected readonly calls: WarmCall[] = [];
+  /** Set once the program has been asked to end, so that its exit fails no call. */
+  protected isClosing = false;
   #idleCpuMs = 0;
+  #status: number | undefined;
 
   constructor(confinement: Confinement) {
     const { jail } = confinement;
     this.confinement = confinement;
     jail.stdout.on("data", (chunk: Buffer) => this.#take(chunk));
-    const hear = decoding((text) => this.warmCall?.log.write(text));
-    jail.onStderr = (bytes) => this.warmCall && this.charge(this.warmCall, bytes.length) && hear(bytes);
+    const hear = decoding((text) => this.onStderr(text));
+    jail.onStderr = (bytes) => (!this.warmCall || this.charge(this.warmCall, bytes.length)) && hear(bytes);
     this.gone = jail.gone.then((status) => this.#onGone(status));
   }
 
-  protected abstract begin(warmCall: WarmCall): void;
   /** Handles a chunk of standard output. Throwing fails the call and ends the program. */
   protected abstract read(chunk: Buffer): void;
+
+  /** The newest call, which is charged for what the program prints. */
+  protected get warmCall(): WarmCall | undefined {
+    return this.calls.at(-1);
+  }
 
   get isAlive(): boolean {
     return this.confinement.jail.isAlive;
@@ -60,25 +69,38 @@ export abstract class WarmProgram implements Warm {
     this.#idleCpuMs = Math.max(1, sample.cpuMs);
   }
 
-  call(execution: Execution): Promise<unknown> {
-    const supervision = new Supervision(
-      this.confinement,
-      execution,
-      execution.usage,
-      this.confinement.jail.meter?.latestCpuMs,
-    );
+  /** Holds the program to a call's limits, from `begin` until the call is resolved or rejected. */
+  protected supervise(execution: Execution, begin: (warmCall: WarmCall) => void): Promise<unknown> {
+    if (execution.cancellation.reason) return Promise.reject(execution.cancellation.reason);
+    const { confinement } = this;
     const log = new StderrLog(execution.log);
     this.#idleCpuMs = 0;
     return new Promise((resolve, reject) => {
       const settle = (then: (value: unknown) => void) => (value: unknown) => {
-        this.warmCall = undefined;
+        if (!this.calls.includes(warmCall)) return;
+        this.calls.splice(this.calls.indexOf(warmCall), 1);
         supervision.end();
         log.end();
         then(value);
       };
-      this.warmCall = { execution, supervision, log, resolve: settle(resolve), reject: settle(reject) };
-      this.begin(this.warmCall);
+      const spent = confinement.jail.meter?.latestCpuMs;
+      const supervision = new Supervision(confinement, execution, execution.usage, spent, (reason) =>
+        this.stop(warmCall, reason),
+      );
+      const warmCall: WarmCall = { execution, supervision, log, resolve: settle(resolve), reject: settle(reject) };
+      this.calls.push(warmCall);
+      if (this.#status === undefined) begin(warmCall);
+      else this.#fail(warmCall, this.#status);
     });
+  }
+
+  protected onStderr(text: string): void {
+    this.warmCall?.log.write(text);
+  }
+
+  /** Ends the work of a call that was cancelled or has passed a limit. */
+  protected stop(_warmCall: WarmCall, _reason: SkillcellError): void {
+    this.kill();
   }
 
   protected charge({ supervision, execution }: WarmCall, bytes: number): boolean {
@@ -97,32 +119,47 @@ export abstract class WarmProgram implements Warm {
     }
   }
 
-  async #onGone(status: number): Promise<void> {
-    const warmCall = this.warmCall;
-    warmCall?.reject(
-      warmCall.execution.cancellation.reason ??
-        programFailure(
-          { status, stdout: "", stderr: warmCall.log.end(), refusal: warmCall.supervision.refusal },
-          warmCall.execution.limits,
-        ),
-    );
+  /** What the program printed on standard error during a call. */
+  protected stderrOf({ log }: WarmCall): string {
+    return log.end();
+  }
+
+  #fail(warmCall: WarmCall, status: number): void {
+    const { execution, supervision } = warmCall;
+    const exit = { status, stdout: "", stderr: this.stderrOf(warmCall), refusal: supervision.refusal };
+    if (!execution.cancellation.reason) reportBlocked(this.confinement, execution, exit.stderr);
+    warmCall.reject(execution.cancellation.reason ?? programFailure(exit, execution.limits));
+  }
+
+  #onGone(status: number): void {
+    this.#status = status;
+    for (const warmCall of [...this.calls]) {
+      if (this.isClosing) warmCall.resolve(null);
+      else this.#fail(warmCall, status);
+    }
     if (!this.confinement.request.discardsWrites) this.confinement.release();
   }
+}
+
+/** How to start a warm program, and have it serve one call. */
+export interface WarmWork<Kind extends WarmProgram> {
+  request(): Promise<ProgramRequest>;
+  make(confinement: Confinement): Kind;
+  serve(program: Kind): Promise<unknown>;
 }
 
 /**
  * Runs a call in the warm program for its key, or starts one. A program is not reused if its writes are discarded,
  * because it would see them again, or under gVisor, which promises a new sandbox for each call.
  */
-export async function inWarmProgram(
+export async function inWarmProgram<Kind extends WarmProgram>(
   pool: WarmPool,
   execution: Execution,
-  request: () => Promise<ProgramRequest>,
-  make: (confinement: Confinement) => WarmProgram,
+  { request, make, serve }: WarmWork<Kind>,
 ): Promise<unknown> {
   const { sandboxKey, env, cancellation, discardsWrites } = execution;
   const key = sandboxKey + JSON.stringify(env);
-  const idle = pool.take<WarmProgram>(key);
+  const idle = pool.take<Kind>(key);
   const isCurrent = await idle?.confinement.files.isCurrent(cancellation).catch(() => false);
   if (!isCurrent || !idle?.isAlive) idle?.kill();
   const program = idle?.isAlive
@@ -138,7 +175,7 @@ export async function inWarmProgram(
       await confinement.files.beginCall(execution);
       jail.signal("SIGCONT", true);
     }
-    return await program.call(execution);
+    return await serve(program);
   } finally {
     // Writes are not checked between calls, so a program that writes directly is paused.
     if (staysWarm && writesDirectly) jail.pause();

@@ -142,7 +142,7 @@ function authorityOf(
     readOnly: setup.readOnly,
   };
   const limits = lowerLimits(
-    { ...defaultLimitsOf(target.action.body.kind), ...target.action.limits, ...simulation?.limits },
+    { ...defaultLimitsOf(target.action.body), ...target.action.limits, ...simulation?.limits },
     policy.ceilings,
   );
   const packages = verified.skill.installation?.dependencies;

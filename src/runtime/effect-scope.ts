@@ -82,12 +82,15 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
 }
 
 /** The variables that the skill gets. Their values are hidden in every record from here on. */
-function environmentOf({ mode, host, recording }: Call, { target, authority }: Accepted): Record<string, string> {
+function environmentOf(
+  { mode, host, recording, options }: Call,
+  { target, authority }: Accepted,
+): Record<string, string> {
   const { environment } = target.action;
   if (authority.variables.length === 0) return environment;
-  const source = mode.simulation?.env ?? process.env;
+  const source = mode.simulation?.env ?? (options.env ? { ...process.env, ...options.env } : process.env);
   recording.variables = authority.variables.filter((name) => typeof source[name] === "string");
-  for (const name of recording.variables) host.history.redactor.add(name, process.env[name]);
+  for (const name of recording.variables) host.history.redactor.add(name, options.env?.[name] ?? process.env[name]);
   return { ...environment, ...Object.fromEntries(recording.variables.map((name) => [name, source[name] as string])) };
 }
 

@@ -113,7 +113,9 @@ function executionOf(call: Call, started: Started, tape: Tape | undefined): Exec
   const { grant } = authority;
   const hasNoJail = isUnsandboxed(call, verified);
   const callerKey = `${isDryRun}${hasNoJail}${options.caller ?? ""}`;
-  let isOnRecord = false;
+  const isRoutine = options.relayed?.isRoutine === true;
+  // A routine request is recorded only if it turns out to have an effect.
+  let isOnRecord = isRoutine;
   const execution: Execution = {
     input: started.input,
     run: simulation?.run ?? { id: run.id, traceId: run.traceId, idempotencyKey, dryRun: isDryRun },
@@ -137,6 +139,13 @@ function executionOf(call: Call, started: Started, tape: Tape | undefined): Exec
     },
     caller: options.caller,
     attachment: options.exec,
+    relayed: options.relayed,
+    isRoutine,
+    onlyLists: options.onlyLists === true,
+    noteRestart(message) {
+      call.outermost.run.restarted = message;
+      call.log({ level: "warn", message });
+    },
     jail: () => jailFor(call, verified, target.action),
     log: call.log,
     progress: call.progress,

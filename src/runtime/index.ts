@@ -20,6 +20,7 @@ export { checkCall } from "./checks.js";
 export { Host, type InstallHooks } from "./host.js";
 export type { CallOptions, ExecOptions, RunOptions, RuntimeOptions } from "./options.js";
 export { checkEngines } from "./prepare.js";
+export { serverActions } from "./relayed.js";
 export { resolveForCheck, resolveSkill } from "./resolve.js";
 export type { RunningCall } from "./running.js";
 export type { Authorized, Resolved } from "./stages.js";

@@ -9,6 +9,7 @@ import type { DurableRun } from "../durable/durable-run.js";
 import type { Simulation } from "../effects/mode.js";
 import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Attachment } from "../runners/exec/streams.js";
+import type { Execution } from "../runners/runner.js";
 import type { Slot } from "../sandbox/admission.js";
 import type { Accepted } from "./stages.js";
 
@@ -122,6 +123,12 @@ export interface CallOptions extends RunOptions {
   isOnStdio?: boolean;
   /** Makes the call an `exec` of its skill, with these streams. */
   exec?: Attachment;
+  /** Makes the call a request to its skill's MCP server. */
+  relayed?: Execution["relayed"];
+  /** Lists an MCP server's tools without pinning or withholding any. */
+  onlyLists?: boolean;
+  /** The values of granted variables, over those of this process. */
+  env?: Record<string, string>;
   /** The outermost call's id, where a transport has already given it out, or a run is continued. */
   id?: string;
   idempotencyKey?: string;

@@ -18,6 +18,7 @@ import { checkMayExec, execTarget, isExec } from "./exec.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { jailFor } from "./prepare.js";
+import { relayedTarget } from "./relayed.js";
 import type { Authorized, Resolved } from "./stages.js";
 
 const TARGETS = new CacheKind<Resolution, Target>();
@@ -31,6 +32,8 @@ export async function resolveForCaller(call: Call): Promise<Resolved> {
   call.advance({ account, setup });
   if (call.above && call.isPart) return identify(call, { account, ...resolvePart(call.above, call.reference) });
   const resolution = await lookUp(call, setup);
+  const { relayed } = call.options;
+  if (relayed) return identify(call, { account, setup, resolution, target: relayedTarget(setup, resolution, relayed) });
   // A command names the files at the install path, so `exec` never takes a version on trial.
   if (isExec(call, resolution))
     return identify(call, { account, setup, resolution, target: await execTarget(call, setup, resolution) });

@@ -5,6 +5,7 @@ import type { ExecutionMode } from "../effects/mode.js";
 import type { Database } from "../storage/database.js";
 import { LiveTable } from "../storage/live-table.js";
 import type { CallTree } from "./call-tree.js";
+import type { CallOptions } from "./options.js";
 import type { Recording } from "./recording.js";
 
 const POLL_MS = 250;
@@ -14,6 +15,7 @@ const LONG_MS = 500;
 /** What others may use of a call while it runs. */
 export interface RunningCall {
   readonly run: RunInfo;
+  readonly options: Pick<CallOptions, "relayed">;
   readonly parent: RunningCall | undefined;
   readonly cancellation: Cancellation;
   readonly mode: ExecutionMode;
@@ -107,8 +109,10 @@ export class RunningCalls extends Map<RunningCall, Promise<unknown>> {
       return;
     }
     try {
-      for (const { recording, hasStarted, mode } of this.keys())
-        if (hasStarted && !mode.simulation && recording.trail.elapsedMs > LONG_MS) recording.writeAhead();
+      for (const { recording, hasStarted, mode, options } of this.keys()) {
+        const isShown = hasStarted && !mode.simulation && !options.relayed?.isRoutine;
+        if (isShown && recording.trail.elapsedMs > LONG_MS) recording.writeAhead();
+      }
       for (const id of this.#live.cancelledIds()) this.find(id)?.cancellation.cancel(cancelledError());
     } catch (error) {
       // History reports an unusable database when the call's record is due.

@@ -1,6 +1,6 @@
-const SWEEP_MS = 500;
+export const SWEEP_MS = 500;
 /** Garbage collection goes on for a moment after a call. More than this in one sweep is a skill still at work. */
-const IDLE_CPU_MS = 150;
+export const IDLE_CPU_MS = 150;
 
 /** A sandbox that can serve one call after another. */
 export interface Warm {
@@ -24,6 +24,8 @@ export async function endAll(sandboxes: Warm[]): Promise<void> {
 export class WarmPool {
   /** Runs at each sweep while any sandbox is idle. */
   whileIdle: (() => void) | undefined;
+  /** The holders of programs that keep state, least recently used first. Those are never idle in this pool. */
+  readonly lasting = new Map<string, object>();
   readonly #maxIdle: number;
   readonly #idleMs: number;
   readonly #all = new Set<Warm>();

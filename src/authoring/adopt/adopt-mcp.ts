@@ -1,12 +1,13 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { EVERY_TOOL } from "../../contract/contract.js";
 import { fromFailure, SkillcellError } from "../../contract/errors.js";
+import { asName, type PinnedTool, slugOf } from "../../contract/mcp.js";
 import { looseName } from "../../contract/reference.js";
 import { writeAtomically } from "../../disk/files.js";
-import { EVERY_TOOL, type ListedTool } from "../../runners/mcp/tool.js";
 import { type CallOptions, type Host, runSkill } from "../../runtime/index.js";
-import { asName, mcpManifest, slugOf } from "./mcp-manifest.js";
+import { mcpManifest } from "./mcp-manifest.js";
 import { type ServerKeys, serverKeysOf } from "./mcp-server.js";
 
 const MANIFEST_NAMES = ["skill.yaml", "skill.yml", "skills.yaml", "skill.json", "manifest.json"];
@@ -30,7 +31,7 @@ async function listTools(
   host: Host,
   keys: ServerKeys,
   options: CallOptions,
-): Promise<{ server?: { name: string }; tools: ListedTool[] }> {
+): Promise<{ server?: { name: string }; tools: PinnedTool[] }> {
   const folder = mkdtempSync(join(tmpdir(), "skillcell-mcp-"));
   try {
     writeFileSync(
@@ -39,7 +40,7 @@ async function listTools(
     );
     const result = await runSkill(host, folder, {}, { ...options, yes: true });
     if (!result.ok) throw fromFailure(result.error);
-    return result.output as { tools: ListedTool[] };
+    return result.output as { tools: PinnedTool[] };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

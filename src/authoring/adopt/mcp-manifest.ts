@@ -1,33 +1,22 @@
 import { Document } from "yaml";
 import { SkillcellError } from "../../contract/errors.js";
-import { nameProblem } from "../../contract/reference.js";
+import { asName, type PinnedTool } from "../../contract/mcp.js";
 import { findSchemaProblem } from "../../contract/schema-compiler.js";
-import type { ListedTool } from "../../runners/mcp/tool.js";
 import type { ServerKeys } from "./mcp-server.js";
 
 const HEADER =
   " Written by `skillcell adopt --mcp`. Each `pin` covers a tool's name, description and schemas.\n The server gets only the `permissions` here, so add what its tools need.";
 
-export function slugOf(text: string): string {
-  const words = text
-    .normalize("NFC")
-    .slice(0, 100)
-    .match(/[\p{L}\p{M}\p{N}_]+/gu);
-  return words?.join("-") ?? "tool";
-}
-
-export const asName = (text: string): string => (nameProblem(text) ? slugOf(text) : text);
-
 /** Writes one action for each tool. A tool with an invalid schema is left out, and listed in `skipped`. */
 export function mcpManifest(
   name: string,
   keys: ServerKeys,
-  tools: ListedTool[],
+  tools: PinnedTool[],
 ): { text: string; actions: string[]; skipped: { path: string; reason: string }[] } {
   const actions = new Map<string, object>();
   const skipped = [];
   for (const { name: tool, description, inputSchema: input, outputSchema: output, pin } of tools) {
-    const problem = findSchemaProblem(input) ?? (output && findSchemaProblem(output));
+    const problem = findSchemaProblem(input) ?? findSchemaProblem(output ?? true);
     const reason = problem?.message ?? (actions.has(asName(tool)) ? "another tool has its name" : undefined);
     if (reason) skipped.push({ path: tool, reason });
     else actions.set(asName(tool), { description, mcp: { tool, pin }, input, output });

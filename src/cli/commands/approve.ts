@@ -3,6 +3,7 @@ import type { Skill } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatPermission } from "../../contract/permission.js";
 import { getRun, withNested } from "../../history/queries.js";
+import { withheldTools } from "../../inspect/server-tools.js";
 import { approvalKeyOf } from "../../manifest/skill-files.js";
 import { needsApproval } from "../../policy/permission-requests.js";
 import { permissionsInWords, requestsInWords } from "../../policy/plain-words.js";
@@ -78,11 +79,15 @@ async function grant(invocation: Invocation<Flags>): Promise<Report> {
     });
     const isWanted =
       !flags.all || approval.deny.length > 0 || approval.asks.some((ask) => needsApproval(ask, host.workspace));
-    if (isWanted) drafts.push({ skill: verified.skill, approval });
+    // Someone who changes a permission, or approves many skills, has not asked to accept a server's new descriptions.
+    const tools =
+      flags.all || flags.fromRun || flags.allow || flags.deny ? undefined : withheldTools(host.home, verified.skill);
+    if (isWanted) drafts.push({ skill: verified.skill, approval, tools });
   }
-  const approved = drafts.map(({ skill, approval }) => {
+  const approved = drafts.map(({ skill, approval, tools }) => {
     const { contract, path } = skill;
     host.approvals.set(approvalKeyOf(skill), approval);
+    tools?.accept();
     const permissions = approval.asks[0]?.permissions.map(formatPermission) ?? [];
     return {
       name: contract.name,
@@ -90,13 +95,15 @@ async function grant(invocation: Invocation<Flags>): Promise<Report> {
       permissions,
       deny: approval.deny.map(formatPermission),
       abilities: requestsInWords(approval.asks, host.workspace),
+      toolChanges: tools?.changes,
     };
   });
-  const sections = approved.map(({ name, abilities, deny }) => {
+  const sections = approved.map(({ name, abilities, deny, toolChanges = [] }) => {
     const lines = [...abilities, ...deny.map((denied) => `never use \`${denied}\``)].map(
       (line) => `  ${oneLine(line)}`,
     );
-    return `Approved \`${name}\` in this workspace. ${lines.length > 0 ? `It can:\n${lines.join("\n")}` : "It asks for nothing."}`;
+    const accepted = toolChanges.map((line) => `\nAccepted the ${oneLine(line)}`).join("");
+    return `Approved \`${name}\` in this workspace. ${lines.length > 0 ? `It can:\n${lines.join("\n")}` : "It asks for nothing."}${accepted}`;
   });
   return { data: { approved }, text: sections.join("\n") || "No skill here needs approval." };
 }

@@ -1,3 +1,4 @@
+import { SkillcellError } from "../../contract/errors.js";
 import { currentOffer } from "../../inspect/tool-offer.js";
 import { CAPACITY_FLAGS, type Command } from "../command.js";
 import { NATS_FLAG, type NatsFlags, useWorkers } from "../nats.js";
@@ -7,7 +8,9 @@ type Flags = NatsFlags & { printConfig?: string; g?: boolean };
 
 export const mcp: Command<Flags> = {
   name: "mcp",
-  summary: "Serve every approved skill to an agent, over MCP on standard input and output.",
+  args: "[server]",
+  summary:
+    "Serve every approved skill to an agent, over MCP on standard input and output. Or serve one adopted MCP server as it is.",
   flags: [
     {
       usage: "--print-config <agent>",
@@ -20,6 +23,13 @@ export const mcp: Command<Flags> = {
   isLongLived: true,
   async run(invocation) {
     const { host, flags, signal } = invocation;
+    const [server] = invocation.args;
+    if (server !== undefined && (flags.printConfig !== undefined || flags.nats !== undefined))
+      throw new SkillcellError("usage", "A server's name goes with neither `--print-config` nor `--nats`.");
+    if (server !== undefined) {
+      await (await import("../../transports/mcp/relay/stdio.js")).relayOnStdio(host, server, signal);
+      return { data: undefined };
+    }
     if (flags.printConfig !== undefined)
       return (await import("../print-config.js")).printConfig(invocation, flags.printConfig);
     await useWorkers(invocation, true);

@@ -1,99 +1,21 @@
-import { homedir } from "node:os";
-import { basename, delimiter, join } from "node:path";
+import { basename } from "node:path";
 import { entryPoints } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { type ExecInput, type ExecOutput, wordsToRun } from "../../contract/exec.js";
-import { isFilePermission } from "../../contract/permission.js";
 import { findOnPath } from "../../disk/find-program.js";
-import { isInside, realPath, statOf } from "../../disk/paths.js";
 import { hasOwnManifest } from "../../manifest/script-skill.js";
-import type { JailName, Mount } from "../../sandbox/jail/backends/backend.js";
 import { wordsOf } from "../../sandbox/jail/files/named-paths.js";
-import { userTools } from "../../sandbox/jail/files/user-tools.js";
-import type { ProgramRequest } from "../../sandbox/jail/request.js";
 import { supervise } from "../../sandbox/jail/run-to-end.js";
-import { jailed, withPackageMounts } from "../jail-request.js";
+import { jailed } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
-import { browserLaunchers, gitSettings, linkingCode, NODE_PRELOAD, privateHome, variablesFor } from "./environment.js";
 import { watchHome } from "./home-files.js";
 import { providePackages } from "./packages.js";
 import type { Provision } from "./provision-types.js";
+import { homeFor, requestWithUserTools } from "./request.js";
 import { connect, streamsFor } from "./streams.js";
 import { enteredTemporaryNote, privateTemporaryNotes } from "./temporary-files.js";
 
 /* Runs any command in a jail, under a skill's grant, with the user's own programs. */
-
-const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
-const joined = (...lists: (string | undefined)[]): string => lists.filter(Boolean).join(delimiter);
-
-/** The other names of a skill's folder, such as an agent's link to it. */
-function aliasesOf({ skill }: Subject, { workspace }: Facilities, used: string[] = []): string[] {
-  const roots = [workspace, homedir()].flatMap((base) =>
-    [".agents/skills", ".claude/skills"].map((each) => join(base, each)),
-  );
-  const names = roots.flatMap((root) => [basename(skill.path), skill.contract.name].map((name) => join(root, name)));
-  // A link in the workspace is in the jail already.
-  names.push(...used.filter((path) => !isInside(workspace, path)));
-  return [...new Set(names)].filter((path) => path !== skill.path && realPath(path) === skill.path);
-}
-
-/** A program whose writes are discarded gets the jail's own home, which goes with the jail. */
-function homeFor({ skill }: Subject, { home }: Facilities, execution: Execution, jail: JailName): string | undefined {
-  const { discardsWrites, grant, caller } = execution;
-  return discardsWrites || jail === "none" ? undefined : privateHome(home, skill, grant.workspace, caller);
-}
-
-async function requestFor(
-  subject: Subject,
-  facilities: Facilities,
-  provision: Provision,
-  execution: Execution,
-): Promise<ProgramRequest> {
-  const { skill, snapshot } = subject;
-  const { grant, limits, discardsWrites, attachment } = execution;
-  const jail = await execution.jail();
-  const tools = userTools(grant.workspace, grant.cwd, facilities.contentCache);
-  const git = gitSettings();
-  const readable = [...tools.readable, ...git.readable];
-  const aliases = aliasesOf(subject, facilities, attachment?.aliases);
-  const granted = grant.permissions.filter(isFilePermission).map(({ target = "" }) => target);
-  const hasMounts = ["bubblewrap", "gvisor"].includes(jail.backend.name);
-  const home = homeFor(subject, facilities, execution, jail.backend.name);
-  const linking = home && linkingCode(home, [...readable, ...aliases, ...granted, skill.path]);
-  const replaced = hasMounts ? browserLaunchers() : new Map<string, string>();
-  if (hasMounts && git.config !== "") replaced.set("/etc/gitconfig", git.config);
-  if (hasMounts) replaced.set(NODE_PRELOAD.path, NODE_PRELOAD.text);
-  const extra: Mount[] = [
-    ...(home ? [{ path: home, access: "write" as const, source: hasMounts ? home : undefined }] : []),
-    ...aliases.map((path): Mount => ({ path, access: "link", target: skill.path })),
-    ...tools.hidden.map((path): Mount => ({ path, access: "hidden", isFolder: statOf(path)?.isDirectory() === true })),
-  ];
-  const own = { ...tools.env, ...variablesFor(skill, grant.cwd, [grant.workspace, skill.path]), ...execution.env };
-  const lists = ["PYTHONPATH", "NODE_PATH"].filter((name) => provision.env[name]);
-  const env = {
-    ...{ ...own, ...provision.env, ...(home && { HOME: home }) },
-    ...Object.fromEntries(lists.map((name) => [name, joined(own[name], provision.env[name])])),
-    ...(hasMounts && { NODE_OPTIONS: `--require=${NODE_PRELOAD.path} ${execution.env.NODE_OPTIONS ?? ""}`.trim() }),
-    PATH: joined(...provision.bins, process.env.PATH || SYSTEM_PATH),
-    ...(execution.traceparent && { TRACEPARENT: execution.traceparent }),
-  };
-  const words = wordsToRun(execution.input as ExecInput, findOnPath("bash") ? "bash" : "sh");
-  return {
-    ...{ jail, grant, limits, env, discardsWrites, programs: [], hasOwnEnvironment: true, namesInText: true },
-    command: linking ? ["/bin/sh", "-c", linking, "skillcell", ...words] : words,
-    streams: jail.backend.isOpaque ? undefined : streamsFor(attachment ?? {}),
-    baseMounts: withPackageMounts(
-      {
-        ...{ folder: skill.path, readable: [...readable, ...provision.readable], extra, replaced },
-        // A virtual environment that the user made in the skill's folder is one of their tools. Compiled Python is not.
-        unverified: snapshot.caches
-          .filter((name) => basename(name) === "__pycache__")
-          .map((name) => join(skill.path, name)),
-      },
-      provision.mounts,
-    ),
-  };
-}
 
 /** A manifest's approval covers the packages of its commands, so `exec` gets those of the command that it resembles. */
 async function provisionFor(
@@ -137,13 +59,19 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   const preparation: Preparation = { cancellation, announce, jail: execution.jail };
   const words = input.argv ?? [...wordsOf(input.command ?? "")].slice(1);
   const provision = await provisionFor(subject, words, execution.grant.cwd, facilities, preparation);
-  const request = await requestFor(subject, facilities, provision, execution);
+  const line = { words: wordsToRun(input, findOnPath("bash") ? "bash" : "sh"), provision };
+  const base = await requestWithUserTools(subject, facilities, line, execution);
+  const request = {
+    ...base,
+    namesInText: true,
+    streams: base.jail.backend.isOpaque ? undefined : streamsFor(attachment),
+  };
   const hasPrivateTemporary = ["bubblewrap", "gvisor"].includes(request.jail.backend.name);
   if (hasPrivateTemporary && !hasOwnManifest(subject.skill))
     for (const message of privateTemporaryNotes(words, subject.skill.path, execution.grant))
       execution.log({ level: "warn", message });
-  const line = input.command ?? input.argv?.join(" ") ?? "";
-  const entered = hasPrivateTemporary && enteredTemporaryNote(line, execution.grant);
+  const text = input.command ?? input.argv?.join(" ") ?? "";
+  const entered = hasPrivateTemporary && enteredTemporaryNote(text, execution.grant);
   if (entered) execution.log({ level: "warn", message: entered });
   const home = homeFor(subject, facilities, execution, request.jail.backend.name);
   const homeNote = home === undefined ? undefined : watchHome(home);

@@ -41,12 +41,11 @@ export function inJail(subject: Subject, bundle: CachedBundle, facilities: Facil
       path = file();
       return requestFor(execution, { command, programs, baseMounts: withGuest });
     };
-    const outcome = await inWarmProgram(
-      facilities.warm,
-      execution,
+    const outcome = await inWarmProgram(facilities.warm, execution, {
       request,
-      (held) => new NodeProgram(held, path, name),
-    );
+      make: (confinement) => new NodeProgram(confinement, path, name),
+      serve: (program) => program.call(execution),
+    });
     return conclude(outcome as CellOutcome, execution, ownFrames);
   });
 }

@@ -5,6 +5,7 @@ import { brokenProtocol, CellCall, type CellOutcome, ENVELOPE_BYTES } from "../.
 import { FrameWriter } from "../../sandbox/cell/frame-writer.js";
 import type { Confinement } from "../../sandbox/jail/confinement.js";
 import { cellJob } from "../cell-job.js";
+import type { Execution } from "../runner.js";
 import { type WarmCall, WarmProgram } from "../warm-program.js";
 
 /** Node in a jail, which speaks to the host as a cell does. A call's value is a `CellOutcome`. */
@@ -25,7 +26,11 @@ export class NodeProgram extends WarmProgram {
     this.#writer = new FrameWriter(confinement.jail.stdin);
   }
 
-  protected override begin({ execution, supervision }: WarmCall): void {
+  call(execution: Execution): Promise<unknown> {
+    return this.supervise(execution, (warmCall) => this.#begin(warmCall));
+  }
+
+  #begin({ execution, supervision }: WarmCall): void {
     const job = cellJob(execution, this.#url, this.#action);
     const id = (this.#call?.id ?? 0) + 1;
     this.#call = new CellCall(

@@ -1,62 +1,76 @@
-import { type Client, type JSONRPCMessage, ProtocolError, type Transport } from "@modelcontextprotocol/client";
-import type { RemoteBody } from "../../contract/contract.js";
-import { isRecord, tryParse } from "../../contract/json.js";
-import { MB } from "../../contract/units.js";
+import type { SkillcellError } from "../../contract/errors.js";
+import { limitExceeded } from "../../contract/limits.js";
+import { type McpMessage, parseMessage } from "../../contract/mcp.js";
+import { reportBlocked } from "../../sandbox/jail/blocked.js";
 import { LineSplitter } from "../line-splitter.js";
 import type { Execution } from "../runner.js";
 import { type WarmCall, WarmProgram } from "../warm-program.js";
-import { asCodedError, callTool, newClient, UNTIMED } from "./tool.js";
+import type { ServerLink } from "./link.js";
 
-/** The tool that each call is for. One server serves all of a skill's actions, since its tools may share state. */
-export const WANTED = new WeakMap<Execution, RemoteBody>();
+/** How long a server has to end by itself once its input is closed. Clients wait about two seconds for Skillcell. */
+const EXIT_MS = 1500;
+const TAIL_LENGTH = 4000;
 
-/** An MCP server on standard input and output, warm in its jail. */
-export class McpProgram extends WarmProgram {
+/** An MCP server on standard input and output, in its jail. It may serve several calls at once. */
+export class McpProgram extends WarmProgram implements ServerLink {
+  onMessage: ServerLink["onMessage"];
+  onText: ServerLink["onText"];
   readonly #lines = new LineSplitter();
-  #idleBytes = 0;
-  #transport: Transport | undefined;
-  #client: Promise<Client> | undefined;
+  #lineBytes = 0;
+  /** The end of standard error, which explains an exit even if another call was the newest when it was printed. */
+  #tail = "";
 
-  protected override begin(warmCall: WarmCall): void {
-    // A server of the 2025 revisions may exit on any first message but `initialize`, so that is tried first.
-    this.#client ??= this.#connect("legacy").catch((error: unknown) => {
-      if (error instanceof ProtocolError) return this.#connect("auto");
-      throw error;
-    });
-    this.#idleBytes = 0;
-    // A call that was stopped, or whose server has ended, is failed once the jail is gone.
-    const isOpen = () => this.warmCall === warmCall && this.isAlive && !warmCall.execution.cancellation.reason;
-    this.#client.catch((error: unknown) => isOpen() && warmCall.supervision.enforce(asCodedError(error)));
-    this.#client
-      .then((client) => callTool(client, WANTED.get(warmCall.execution) as RemoteBody, warmCall.execution))
-      .then(
-        (output) => isOpen() && warmCall.resolve(output),
-        (error: unknown) => isOpen() && warmCall.reject(asCodedError(error)),
-      );
+  send(_message: McpMessage, line: string): void {
+    this.confinement.jail.stdin.write(`${line}\n`);
+  }
+
+  /** Runs `work` under a call's limits. If the server ends meanwhile, the call fails with the cause of that. */
+  serve(execution: Execution, work: () => Promise<unknown>): Promise<unknown> {
+    return this.supervise(execution, (warmCall) =>
+      work().then(warmCall.resolve, (error: unknown) => this.isAlive && warmCall.reject(error)),
+    );
+  }
+
+  explain(errorText: string, execution: Execution): void {
+    reportBlocked(this.confinement, execution, errorText);
+  }
+
+  async close(): Promise<void> {
+    const { jail } = this.confinement;
+    const timer = setTimeout(() => this.kill(), EXIT_MS);
+    this.isClosing = true;
+    jail.stdin.end();
+    await jail.gone;
+    clearTimeout(timer);
+  }
+
+  /** The server is told of a cancellation, and keeps its state. A limit ends it. */
+  protected override stop(warmCall: WarmCall, reason: SkillcellError): void {
+    if (reason.code === "cancelled") warmCall.reject(reason);
+    else this.kill();
+  }
+
+  protected override onStderr(text: string): void {
+    this.#tail = (this.#tail + text).slice(-TAIL_LENGTH);
+    this.onText?.(text);
+    super.onStderr(text);
+  }
+
+  protected override stderrOf(warmCall: WarmCall): string {
+    return super.stderrOf(warmCall) || this.#tail.trimEnd();
   }
 
   protected override read(chunk: Buffer): void {
-    this.#idleBytes += this.warmCall ? 0 : chunk.length;
-    if (this.#idleBytes > MB) this.kill();
-    if (this.#idleBytes > MB || (this.warmCall && !this.charge(this.warmCall, chunk.length))) return;
-    for (const line of this.#lines.push(chunk)) {
-      const message = tryParse(line);
+    const { limits } = this.confinement.request;
+    if (this.warmCall && !this.charge(this.warmCall, chunk.length)) return;
+    const lines = this.#lines.push(chunk);
+    this.#lineBytes = lines.length > 0 ? 0 : this.#lineBytes + chunk.length;
+    if (this.#lineBytes > limits.output) throw limitExceeded("output", limits);
+    for (const line of lines) {
+      const message = parseMessage(line);
+      if (message) this.onMessage?.(message, line);
       // Many servers print a greeting.
-      if (isRecord(message) && message.jsonrpc === "2.0") this.#transport?.onmessage?.(message as JSONRPCMessage);
-      else this.warmCall?.log.write(`${line}\n`);
+      else if (line.trim() !== "") this.onStderr(`${line}\n`);
     }
-  }
-
-  async #connect(mode: "legacy" | "auto"): Promise<Client> {
-    const transport: Transport = {
-      start: async () => undefined,
-      send: async (message) => void this.confinement.jail.stdin.write(`${JSON.stringify(message)}\n`),
-      close: async () => transport.onclose?.(),
-    };
-    this.#transport = transport;
-    this.gone.then(() => transport.close());
-    const client = newClient(mode);
-    await client.connect(transport, UNTIMED);
-    return client;
   }
 }

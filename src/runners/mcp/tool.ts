@@ -1,31 +1,38 @@
 import { type CallToolResult, Client, ProtocolError, type Tool } from "@modelcontextprotocol/client";
-import type { RemoteBody } from "../../contract/contract.js";
+import { EVERY_TOOL, type RemoteBody, type Skill } from "../../contract/contract.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
-import { isRecord, sortedJson } from "../../contract/json.js";
+import { isRecord } from "../../contract/json.js";
 import { MAX_WAIT_MS } from "../../contract/limits.js";
+import type { PinnedTool } from "../../contract/mcp.js";
 import { didYouMean } from "../../contract/nearest.js";
-import { sha256 } from "../../disk/files.js";
 import { VERSION } from "../../disk/installation.js";
+import { pinned } from "../../policy/tool-pins.js";
 import type { Execution } from "../runner.js";
 import { clip, skillFailed } from "../thrown.js";
+import { screenTools, withheldError } from "./tool-screen.js";
 
-/** Using this as a tool's name lists the server's tools. */
-export const EVERY_TOOL = "*";
 /** Disables the MCP client's timeout, because the call's own limit applies. */
 export const UNTIMED = { timeout: MAX_WAIT_MS };
 const MAX_PAGES = 100;
 
-export type ListedTool = Pick<Tool, "name" | "description" | "inputSchema" | "outputSchema" | "annotations"> & {
-  pin: string;
-};
+/** The tool that a call is for. */
+export interface WantedTool {
+  home: string;
+  skill: Skill;
+  body: RemoteBody;
+}
 
-/** The client declares no capabilities, so a server cannot request sampling, roots or elicitation. */
-export function newClient(mode: "legacy" | "auto"): Client {
-  return new Client({ name: "skillcell", version: VERSION }, { versionNegotiation: { mode } });
+/**
+ * A client that calls tools declares no capabilities, so a server cannot request sampling, roots or elicitation. One that
+ * `onlyLists` declares them all and answers none, because a server may list some tools only for such a client.
+ */
+export function newClient(mode: "legacy" | "auto", onlyLists = false): Client {
+  const capabilities = onlyLists ? { roots: {}, sampling: {}, elicitation: { form: {}, url: {} } } : {};
+  return new Client({ name: "skillcell", version: VERSION }, { capabilities, versionNegotiation: { mode } });
 }
 
 /** Uses plain requests, because the client's helpers would cache the list and compile untrusted schemas. */
-async function listTools(client: Client): Promise<ListedTool[]> {
+async function listTools(client: Client): Promise<PinnedTool[]> {
   const pages = new Map<string, Tool[]>();
   let params: { cursor?: string } = {};
   for (;;) {
@@ -39,37 +46,31 @@ async function listTools(client: Client): Promise<ListedTool[]> {
     if (cursor === undefined) break;
     params = { cursor };
   }
-  return [...pages.values()].flat().map(({ name, description, inputSchema, outputSchema, annotations }) => {
-    const pinned = { name, description, inputSchema, outputSchema };
-    return { ...pinned, annotations, pin: `sha256:${sha256(sortedJson(pinned))}` };
-  });
+  return [...pages.values()].flat().map(pinned);
 }
 
-function pinnedTool(tools: ListedTool[], name: string, pin: string | undefined): ListedTool {
+function pinnedTool({ home, skill, body: { method: name = "", pin } }: WantedTool, tools: PinnedTool[]): PinnedTool {
   const named = tools.filter((tool) => tool.name === name);
-  if (named[0] && named.every((tool) => pin === undefined || tool.pin === pin)) return named[0];
-  if (pin === undefined) {
-    const hint = didYouMean(
-      name,
-      tools.map((tool) => tool.name),
-    );
-    throw new SkillcellError("skill_failed", `The MCP server has no tool \`${name}\`.`, { hint });
-  }
-  throw new SkillcellError(
-    "integrity",
-    `The tool \`${name}\` ${named.length > 0 ? "has changed" : "has gone"} since it was adopted.`,
-    {
+  const { allowed, withheld } = screenTools(home, skill, named);
+  if (allowed[0]) return allowed[0];
+  if (withheld[0]) throw withheldError(skill, withheld[0]);
+  if (pin !== undefined)
+    throw new SkillcellError("integrity", `The tool \`${name}\` has gone since it was adopted.`, {
       hint: "Adopt the server again under another `--name`, and compare the two manifests.",
-      details: { pinned: pin, found: named[0]?.pin },
-    },
+      details: { pinned: pin },
+    });
+  const hint = didYouMean(
+    name,
+    tools.map((tool) => tool.name),
   );
+  throw new SkillcellError("skill_failed", `The MCP server has no tool \`${name}\`.`, { hint });
 }
 
 /**
  * Returns the structured content if there is any, else the text, else the raw blocks. Some servers send `null` for no
  * structured content, so `null` counts as a value only if the tool has an output schema.
  */
-function outputOf({ content = [], structuredContent, isError }: CallToolResult, { outputSchema }: ListedTool): unknown {
+function outputOf({ content = [], structuredContent, isError }: CallToolResult, { outputSchema }: PinnedTool): unknown {
   const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
   if (isError) throw skillFailed({ message: texts.join("\n") });
   if (structuredContent !== undefined && (structuredContent !== null || outputSchema)) return structuredContent;
@@ -88,16 +89,20 @@ export function asCodedError(error: unknown): SkillcellError {
 /** The tool is compared with its pin before every call. */
 export async function callTool(
   client: Client,
-  { method: name = "", pin }: RemoteBody,
-  { input, progress, cancellation }: Execution,
+  wanted: WantedTool,
+  { input, progress, cancellation, onlyLists }: Execution,
 ): Promise<unknown> {
+  const { method: name = "", hasAllTools } = wanted.body;
   if (!isRecord(input)) throw new SkillcellError("invalid_input", "The input of an MCP tool is an object.");
   const tools = await listTools(client);
-  if (name === EVERY_TOOL) return { server: client.getServerVersion(), tools };
-  const tool = pinnedTool(tools, name, pin);
+  if (name === EVERY_TOOL) {
+    const shown = hasAllTools && !onlyLists ? screenTools(wanted.home, wanted.skill, tools).allowed : tools;
+    return { server: client.getServerVersion(), tools: shown };
+  }
+  const tool = pinnedTool(wanted, tools);
   // The client reads the input schema to find arguments that also go in headers. The output schema is omitted, because
   // the call path checks the output.
-  const toolDefinition = { name, inputSchema: tool.inputSchema };
+  const toolDefinition = { name, inputSchema: tool.inputSchema as Tool["inputSchema"] };
   const result = await client.callTool(
     { name, arguments: input },
     {

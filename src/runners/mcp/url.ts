@@ -1,9 +1,8 @@
 import { isJSONRPCRequest, ProtocolErrorCode, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import type { RemoteBody } from "../../contract/contract.js";
 import { SkillcellError } from "../../contract/errors.js";
-import type { Execution } from "../runner.js";
 import { type Post, statusError } from "../remote/checked-fetch.js";
-import { asCodedError, callTool, newClient, UNTIMED } from "./tool.js";
+import type { Execution } from "../runner.js";
+import { asCodedError, callTool, newClient, UNTIMED, type WantedTool } from "./tool.js";
 
 /**
  * Fails a request whose stream ends without a response, because the client would wait forever. If a response did
@@ -24,7 +23,12 @@ class AnsweringTransport extends StreamableHTTPClientTransport {
 }
 
 /** One connection for each call, so that no session outlives a grant. */
-export async function callMcpByUrl(post: Post, url: string, body: RemoteBody, execution: Execution): Promise<unknown> {
+export async function callMcpByUrl(
+  post: Post,
+  url: string,
+  wanted: WantedTool,
+  execution: Execution,
+): Promise<unknown> {
   let refusal: SkillcellError | undefined;
   async function fetch(target: string | URL, { method, headers, body: text }: RequestInit = {}): Promise<Response> {
     // One call has no use for the server's notification stream, so a GET is allowed only to resume a response.
@@ -38,10 +42,10 @@ export async function callMcpByUrl(post: Post, url: string, body: RemoteBody, ex
       throw error;
     }
   }
-  const [client, transport] = [newClient("auto"), new AnsweringTransport(new URL(url), { fetch })];
+  const [client, transport] = [newClient("auto", execution.onlyLists), new AnsweringTransport(new URL(url), { fetch })];
   try {
     await client.connect(transport, { ...UNTIMED, signal: execution.cancellation.signal });
-    return await callTool(client, body, execution);
+    return await callTool(client, wanted, execution);
   } catch (error) {
     throw error instanceof SkillcellError ? error : (refusal ?? asCodedError(error));
   } finally {

@@ -3,10 +3,11 @@ import { isRecord } from "../../contract/json.js";
 import type { Confinement } from "../../sandbox/jail/confinement.js";
 import { LineSplitter } from "../line-splitter.js";
 import { structuredError } from "../program-failure.js";
-import { type WarmCall, WarmProgram } from "../warm-program.js";
+import type { Execution } from "../runner.js";
+import { WarmProgram } from "../warm-program.js";
 import { parseOutput } from "./one-shot.js";
 
-/** A warm program that answers each line of JSON-RPC with another. */
+/** A warm program that answers each line of JSON-RPC with another. It gets one request at a time. */
 export class JsonRpcProgram extends WarmProgram {
   readonly #method: string;
   readonly #lines = new LineSplitter();
@@ -17,9 +18,9 @@ export class JsonRpcProgram extends WarmProgram {
     this.#method = method;
   }
 
-  protected override begin({ execution }: WarmCall): void {
+  call(execution: Execution): Promise<unknown> {
     const request = { jsonrpc: "2.0", id: ++this.#id, method: this.#method, params: execution.input };
-    this.confinement.jail.stdin.write(`${JSON.stringify(request)}\n`);
+    return this.supervise(execution, () => this.confinement.jail.stdin.write(`${JSON.stringify(request)}\n`));
   }
 
   protected override read(chunk: Buffer): void {

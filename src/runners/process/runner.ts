@@ -77,19 +77,21 @@ export const processRunner: Runner = {
         return runOnce(await request(execution, execution.input), protocol, execution, text).catch(explain);
       });
     }
-    const [{ inWarmProgram }, { JsonRpcProgram }] = await Promise.all([
-      import("../warm-program.js"),
+    const [{ inLastingProgram }, { JsonRpcProgram }] = await Promise.all([
+      import("../lasting-program.js"),
       import("./jsonrpc.js"),
     ]);
     const method = subject.action.name ?? "execute";
+    const place = JSON.stringify([subject.skill.path, method]);
     return jailed(async (execution) => {
       checkParams(execution.input);
-      return inWarmProgram(
-        facilities.warm,
-        execution,
-        () => request(execution, undefined),
-        (held) => new JsonRpcProgram(held, method),
-      ).catch(explain);
+      return inLastingProgram(facilities.warm, place, execution, {
+        key: execution.sandboxKey,
+        isSerial: true,
+        request: () => request(execution, undefined),
+        make: (confinement) => new JsonRpcProgram(confinement, method),
+        serve: (program) => program.call(execution),
+      }).catch(explain);
     });
   },
 };

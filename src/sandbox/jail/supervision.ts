@@ -6,6 +6,7 @@ import { NotGranted } from "../../policy/grant.js";
 import { Budget } from "../budget.js";
 import { everyTick } from "../ticker.js";
 import type { Confinement } from "./confinement.js";
+import type { Gate } from "./network/proxy.js";
 import type { CannedResponse, ProxyRequest, Route } from "./network/route.js";
 import type { ServedCall } from "./request.js";
 
@@ -33,19 +34,29 @@ export class Supervision {
   readonly #supervisor: Supervisor;
   readonly #stops: (() => void)[];
 
-  /** `spentCpuMs` is what earlier calls of a warm program have used. */
-  constructor(confinement: Confinement, supervisor: Supervisor, usage: Usage, spentCpuMs = 0) {
-    const { jail, proxy, request } = confinement;
+  /**
+   * `spentCpuMs` is what earlier calls of a warm program have used. `stop` ends the call's work when it is cancelled or
+   * passes a limit.
+   */
+  constructor(
+    confinement: Confinement,
+    supervisor: Supervisor,
+    usage: Usage,
+    spentCpuMs = 0,
+    stop = (_reason: SkillcellError) => confinement.jail.kill(),
+  ) {
+    const { proxy, request } = confinement;
     this.#confinement = confinement;
     this.#supervisor = supervisor;
     this.budget = new Budget(request.limits, usage, { cpuMs: spentCpuMs, memory: 0 });
-    this.#stops = [everyTick(() => this.#check()), supervisor.cancellation.watch(() => jail.kill())];
+    this.#stops = [everyTick(() => this.#check()), supervisor.cancellation.watch(stop)];
     if (!proxy) return;
-    proxy.gate = (args, method) => this.#admit(args, method);
+    const gate: Gate = (args, method) => this.#admit(args, method);
+    proxy.gates.push(gate);
     const { traffic } = supervisor;
     const before = proxy.bytes();
     this.#stops.push(() => {
-      proxy.gate = undefined;
+      proxy.gates.splice(proxy.gates.indexOf(gate), 1);
       if (!traffic) return;
       traffic.bytesSent += proxy.bytes().sent - before.sent;
       traffic.bytesReceived += proxy.bytes().received - before.received;

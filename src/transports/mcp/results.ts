@@ -7,7 +7,7 @@ import { formatSize } from "../../contract/units.js";
 import { storeResult } from "../../delivery/results.js";
 import { validatorFor } from "../../disk/validators.js";
 import { failureText } from "../../inspect/failure-text.js";
-import { refusalLines } from "../../inspect/refusals.js";
+import { remarksOn } from "../../inspect/refusals.js";
 import type { McpTransport } from "./transport.js";
 
 export const RESULTS_URI = "skillcell://results/";
@@ -124,7 +124,7 @@ export function toToolResult(
   promised?: Advertised,
 ): CallToolResult | Promise<CallToolResult> {
   const answer = answerOf(transport, caller, result, promised);
-  if (!result.run.refused) return answer;
-  const text = ["Only the user can lift these, so tell them:", ...refusalLines(result.run)].join("\n");
+  const text = remarksOn(result.run);
+  if (text === undefined) return answer;
   return Promise.resolve(answer).then((whole) => ({ ...whole, content: [...whole.content, { type: "text", text }] }));
 }

@@ -28,7 +28,7 @@ async function advertiseAction(host: Host, verified: VerifiedSkill, action: Acti
   const setup = await host.setup();
   const { name, description, input, output, permissions, confirm } = action;
   const reached = (await permissionRequestsOf(setup, verified, [action])).asks.flatMap((ask) => ask.permissions);
-  const limits = lowerLimits({ ...defaultLimitsOf(action.body.kind), ...action.limits }, setup.config.policy.ceilings);
+  const limits = lowerLimits({ ...defaultLimitsOf(action.body), ...action.limits }, setup.config.policy.ceilings);
   const promised = { input, output, isRepeatable: isRepeatable(verified, reached) };
   const isExec = action.body.kind === "exec" || undefined;
   return {

@@ -65,7 +65,9 @@ export class JailFiles {
   readonly #scratch: Scratch;
   #survey: Survey | undefined;
   #directReason: string | undefined;
-  #direct: DirectWrites | undefined;
+  /** A warm program may serve several calls at once. */
+  readonly #direct = new Map<ServedCall, DirectWrites>();
+  #isOutdated = false;
   #loose: string[] = [];
   #discarded: string[] = [];
   #fingerprint = "";
@@ -113,28 +115,48 @@ export class JailFiles {
 
   /** Whether a new jail for the same request would show the same files. */
   async isCurrent(cancellation: Cancellation): Promise<boolean> {
+    if (this.hasChanged()) {
+      this.#survey = await this.#surveyNow(cancellation);
+      this.#isOutdated ||= fingerprint(this.#planNow(false)) !== this.#fingerprint;
+    }
+    return !this.#isOutdated;
+  }
+
+  /** Whether a granted folder may have gained or lost an entry since the last survey. */
+  hasChanged(): boolean {
     const fingerprints = this.#survey?.fingerprints;
-    if (!fingerprints || (this.writesDirectly ? fingerprints.unchanged() : fingerprints.seemUnchanged())) return true;
-    this.#survey = await this.#surveyNow(cancellation);
-    return fingerprint(this.#planNow(false)) === this.#fingerprint;
+    return !!fingerprints && !(this.writesDirectly ? fingerprints.unchanged() : fingerprints.seemUnchanged());
+  }
+
+  /** Hands a call what the program wrote while no call was running. The program must be paused. */
+  async catchUp(call: ServedCall): Promise<void> {
+    if (!this.hasChanged()) return;
+    await this.beginCall(call, []);
+    await this.endCall(call, true);
+  }
+
+  isTracking(call: ServedCall): boolean {
+    return this.#direct.has(call);
   }
 
   /** Starts to track the direct writes of a call. `mount` does so for the first. */
-  async beginCall({ cancellation, changes: changesOf }: ServedCall): Promise<void> {
+  async beginCall(call: ServedCall, input?: unknown): Promise<void> {
+    const { cancellation, changes: changesOf } = call;
     const [reason, plan, survey] = [this.#directReason, this.plan, this.#survey];
     if (!reason || !plan || !survey || !changesOf) return;
     const changes = changesOf();
     const { command, cwd, grant, isWarm, namesInText } = this.#request;
     const isWritable = (path: string) => plan.isWritable(path) && !this.#loose.some((each) => isInside(each, path));
     const placeholders = plan.missing.filter((path) => isWritable(path) && isEmpty(path));
-    this.#direct = new DirectWrites({ reason, survey, isWritable, placeholders, isThorough: !isWarm }, changes);
-    changes.direct.push(this.#direct);
+    const direct = new DirectWrites({ reason, survey, isWritable, placeholders, isThorough: !isWarm }, changes);
+    this.#direct.set(call, direct);
+    changes.direct.push(direct);
     const named = namedPaths(
-      [changes.context.input, isWarm ? [] : command],
+      [input ?? changes.context.input, isWarm ? [] : command],
       cwd ?? grant.cwd,
       namesInText ? "words" : "whole",
     );
-    await this.#direct.begin(
+    await direct.begin(
       named.map(({ real }) => real),
       changes,
       cancellation.signal,
@@ -142,10 +164,11 @@ export class JailFiles {
   }
 
   /** Hands what the program wrote to its call. The program must have ended, or be paused. */
-  async endCall({ changes }: ServedCall, isAlive: boolean): Promise<void> {
+  async endCall(call: ServedCall, isAlive: boolean): Promise<void> {
+    const { changes } = call;
     if (!isAlive) this.removePlaceholders();
-    const direct = this.#direct;
-    this.#direct = undefined;
+    const direct = this.#direct.get(call);
+    this.#direct.delete(call);
     await this.staged?.collect(this.#request.jail.program);
     if (changes) await direct?.observe(changes());
   }

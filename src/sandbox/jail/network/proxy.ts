@@ -6,7 +6,7 @@ import { type Duplex, pipeline } from "node:stream";
 import { SkillcellError, toFailure } from "../../../contract/errors.js";
 import { isWildcard, LOOPBACK, type OriginPattern } from "../../../contract/origin.js";
 import { originIn } from "../../../policy/coverage.js";
-import type { Grant } from "../../../policy/grant.js";
+import { type Grant, NotGranted } from "../../../policy/grant.js";
 import type { JailSpec } from "../backends/backend.js";
 import type { CannedResponse, Route } from "./route.js";
 
@@ -26,8 +26,10 @@ export type Gate = (
 
 /** A jail's only way out. It passes each request and each tunnel that the gate lets through. */
 export class JailProxy {
-  /** Set while a call runs. Between calls nothing passes. */
-  gate: Gate | undefined;
+  /** One for each call that is running, oldest first. Between calls nothing passes. */
+  readonly gates: Gate[] = [];
+  /** For a program that works between calls: starts a call for it. It settles once that call runs, or has failed. */
+  wake: (() => Promise<unknown>) | undefined;
   readonly #server: Server;
   readonly #sockets = new Set<Duplex>();
   readonly #clients = new Set<Socket>();
@@ -114,8 +116,21 @@ export class JailProxy {
     const expected = `Basic ${Buffer.from(`skill:${this.#password}`).toString("base64")}`;
     const isOurs = this.#password === "" || request.headers["proxy-authorization"] === expected;
     if (!isOurs) throw new SkillcellError("unauthenticated", "The proxy needs its password.");
-    if (!this.gate) throw new SkillcellError("permission_denied", "No call is running.");
-    return this.gate(args, request.method ?? "");
+    return this.#admit(args, request.method ?? "");
+  }
+
+  /** Nothing shows which of several calls a connection is for. The newest takes it, and all of them hear of a refusal. */
+  async #admit(...asked: Parameters<Gate>): Promise<Route | CannedResponse> {
+    if (this.gates.length === 0) await this.wake?.();
+    const [gate, ...others] = this.gates.toReversed();
+    if (!gate) throw new SkillcellError("permission_denied", "No call is running.");
+    try {
+      return await gate(...asked);
+    } catch (error) {
+      if (error instanceof NotGranted) await Promise.allSettled(others.map((other) => other(...asked)));
+      else if (!this.gates.includes(gate)) return this.#admit(...asked);
+      throw error;
+    }
   }
 
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
