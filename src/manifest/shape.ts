@@ -132,7 +132,9 @@ export const MANIFEST_RULES = {
   isLenient: (path: Path): boolean =>
     !["limits", "sandbox", "mcp", "steps", "tools", "post_process"].includes(String(withinAction(path)[0])),
   isOpaque: (path: Path): boolean => OPAQUE_KEYS.test(String(withinAction(path)[0])) || isStepData(withinAction(path)),
-  isText: (path: Path): boolean => (TEXT_KEYS.test(String(withinAction(path)[0])) && withinAction(path).join() !== "mcp,background") || isStepText(withinAction(path)),
+  isText: (path: Path): boolean =>
+    (TEXT_KEYS.test(String(withinAction(path)[0])) && withinAction(path).join() !== "mcp,background") ||
+    isStepText(withinAction(path)),
   hint: "Every key is described in `docs/manifest.md`.",
 };
 
