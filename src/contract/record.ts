@@ -47,7 +47,15 @@ export interface RunContext {
   owner?: string;
   sla?: Sla;
   label?: string;
-  environment: { system: string; host: string; user: string; versions: Record<string, string>; variables: string[] };
+  environment: {
+    system: string;
+    host: string;
+    user: string;
+    versions: Record<string, string>;
+    variables: string[];
+    /** Set if credentials were hidden before the record was stored. Records of older releases lack this. */
+    hidesCredentials?: true;
+  };
 }
 
 export interface FileChange {

@@ -5,6 +5,7 @@ import type { Database } from "../storage/database.js";
 import { type Filter, HistorySearch } from "../storage/history-search.js";
 import { type HistoryRow, HistoryTable } from "../storage/history-table.js";
 import { linkHash } from "./chain.js";
+import { isUnredacted, redacted, redactorFor } from "./older-records.js";
 import { contextReader, recordOf } from "./rows.js";
 
 const PAGE = 2000;
@@ -20,11 +21,14 @@ export type AuditLine = Partial<Omit<RunRecord, "kind">> & {
 /** Yields every record that the filter matches, oldest first. It reads one page at a time, to bound memory. */
 export function* auditLines(database: Database, filter: Filter): Generator<AuditLine> {
   const search = new HistorySearch(database, filter);
+  const table = new HistoryTable(database);
   const contextAt = contextReader(database);
   for (let after = 0, count = PAGE; count === PAGE; ) {
     const rows = search.records(after, PAGE);
     for (const row of rows) {
-      const { logs: _logs, environment, ...record } = recordOf(row, contextAt(row.context));
+      const stored = recordOf(row, contextAt(row.context));
+      const shown = isUnredacted(stored) ? redacted(stored, redactorFor(table, row.seq, row.id)) : stored;
+      const { logs: _logs, environment, ...record } = shown;
       yield {
         seq: row.seq,
         event: row.kind,

@@ -1,3 +1,5 @@
+import { passwordSpans } from "./credential-flags.js";
+
 /*
  * Recognizes credentials by their context: a header, a URL, a command line, an assignment or a JSON field. Every
  * pattern starts at a fixed word or symbol and has a bounded name, so a search takes linear time.
@@ -10,6 +12,8 @@ const HEADERS = "(?:proxy-)?authorization|(?:set-)?cookie";
 const HEADER = new RegExp(`^(?:${HEADERS})$`, "i");
 const CREDENTIAL_NAME =
   /(?:token|secret|password|passwd|passphrase|credentials?|(?:api|access|secret|private|subscription|signing)key|jwt)$/;
+/** `DB_PASS`, `MYSQL_PWD` and `--pass`, but not `bypass` or the shell's `PWD`. */
+const SHORT_NAME = /^(?:--?|[A-Z\d_]+_)(?:pass|pwd|PASS|PWD)$|^(?:SSHPASS|REDISCLI_AUTH)$/;
 /** A pagination cursor grants no access, and a replay needs its value. */
 const CURSOR_NAME = /(?:page|next|continuation|sync|pagination)token$/;
 /** In a URL these short names are credentials too. `key` and `code` also name ordinary things, which are short. */
@@ -24,7 +28,7 @@ const MARK = String.raw`<(?:hidden|secret)[\w:-]{0,100}>`;
 const QUOTED = String.raw`"[^"\n]{0,8192}"|'[^'\n]{0,8192}'`;
 const WORD = String.raw`${QUOTED}|${MARK}|[^\s"'\x60&;<>]+`;
 /** A quick first test. Most texts contain none of these, and skip the slower patterns. */
-const HINT = /:\/\/|[?&]\w|auth|cookie|bearer|token|secret|pass|credential|key|session|jwt|curl /i;
+const HINT = /:\/\/|[?&]\w|auth|cookie|bearer|token|secret|pass|credential|key|session|jwt|pwd|curl /i;
 
 const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, "");
 
@@ -32,7 +36,7 @@ const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z\d]
 export function isCredentialName(name: string): boolean {
   if (name.length > 64 || !HINT.test(name)) return false;
   const plain = plainName(name);
-  return HEADER.test(name) || (CREDENTIAL_NAME.test(plain) && !CURSOR_NAME.test(plain));
+  return HEADER.test(name) || SHORT_NAME.test(name) || (CREDENTIAL_NAME.test(plain) && !CURSOR_NAME.test(plain));
 }
 
 function isCredentialParameter(name: string, value: string): boolean {
@@ -78,6 +82,8 @@ const PATTERNS: [RegExp, (name: string, value: string) => boolean][] = [
     new RegExp(String.raw`((?<!\S)--?(${NAME})[ \t]{1,8})(?!-)(${WORD})`, "g"),
     (name) => isCredentialName(name) && !name.startsWith("no-"),
   ],
+  // --pass value, --pwd=value
+  [new RegExp(String.raw`((?<!\S)(--(?:pass|pwd))(?:=|[ \t]{1,8}))(?!-)(${WORD})`, "g"), () => true],
   // curl -u user:password
   [
     new RegExp(String.raw`((?<!\S)(-u|--user|--proxy-user)[ =]?)(${WORD})`, "g"),
@@ -90,10 +96,22 @@ export function isLoginArgument(value: string): boolean {
   return /^[\w.@\\-]*:(?!\/\/)./.test(value) && !/^\d+:\d+$/.test(value);
 }
 
+function hidePasswordFlags(text: string, found: (value: string) => void): string {
+  let [hidden, from] = ["", 0];
+  for (const [start, end] of passwordSpans(text)) {
+    const value = text.slice(start, end);
+    if (isPlaceholder(value) || CODE.test(value)) continue;
+    found(value);
+    hidden += text.slice(from, start) + HIDDEN;
+    from = end;
+  }
+  return hidden + text.slice(from);
+}
+
 /** Returns the text with a mark in place of each credential, and calls `found` with each value. */
 export function hideByPattern(text: string, found: (value: string) => void): string {
-  if (!HINT.test(text)) return text;
-  let result = text;
+  let result = hidePasswordFlags(text, found);
+  if (!HINT.test(result)) return result;
   for (const [pattern, isCredential] of PATTERNS) {
     // A rejected match may still contain a credential, so the search continues from the start of its value.
     let [hidden, from] = ["", 0];

@@ -1,5 +1,6 @@
 import { isRecord } from "../contract/json.js";
 import { spellingsOf } from "../contract/spellings.js";
+import { passwordsAmong } from "./credential-flags.js";
 import {
   HIDDEN,
   hideByPattern,
@@ -133,17 +134,32 @@ export class CredentialRedactor {
     return HIDDEN;
   }
 
+  /** Hides the passwords in a list that may be a program and its arguments. */
+  #hidePasswordFlags(list: unknown[]): unknown[] {
+    if (!list.every((item) => typeof item === "string") || !list.some((word) => word.startsWith("-"))) return list;
+    const starts = passwordsAmong(list);
+    return list.map((word, at) => {
+      const start = starts.get(at);
+      return start === undefined ? word : `${word.slice(0, start)}${this.#hideWhole(word.slice(start))}`;
+    });
+  }
+
   /** Hides the values that a name marks as credentials, and applies a change to every other text. Bytes are seen as Latin-1. */
   #map(value: unknown, change: (text: string) => string): unknown {
     if (typeof value === "string") return change(value);
     if (typeof value === "number") return this.#values.has(String(value)) ? HIDDEN : value;
     if (value instanceof Uint8Array) return Buffer.from(change(asLatin1(value)), "latin1");
     if (Array.isArray(value))
-      return value.map((item, at) => this.#map(followsName(value, at) ? this.#hideWhole(item) : item, change));
+      return this.#hidePasswordFlags(value).map((item, at) =>
+        this.#map(followsName(value, at) ? this.#hideWhole(item) : item, change),
+      );
     if (!isRecord(value)) return value;
+    const { command, args } = value;
+    const isCommand = typeof command === "string" && Array.isArray(args);
+    const fields = isCommand ? { ...value, args: this.#hidePasswordFlags([command, ...args]).slice(1) } : value;
     const isNamedPair = typeof value.name === "string" && isCredentialName(value.name);
     return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [
+      Object.entries(fields).map(([key, item]) => [
         key.length >= LONG_KEY ? change(key) : key,
         this.#map(isCredentialName(key) || (isNamedPair && key === "value") ? this.#hideWhole(item) : item, change),
       ]),

@@ -21,6 +21,7 @@ export function environment(): RunContext["environment"] {
     user: userName(),
     versions: { skillcell: VERSION, node: process.versions.node, deno: DENO_VERSION },
     variables: Object.keys(process.env).sort(),
+    hidesCredentials: true,
   };
   return known;
 }

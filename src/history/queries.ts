@@ -3,11 +3,15 @@ import type { RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
 import { type Filter, HistorySearch, matches } from "../storage/history-search.js";
 import { type HistoryRow, HistoryTable } from "../storage/history-table.js";
+import { CredentialRedactor } from "./credentials.js";
 import { liveEntries } from "./live.js";
+import { isUnredacted, redacted, redactorFor } from "./older-records.js";
 import { contextReader, recordOf, summaryOf } from "./rows.js";
 
 /** A tree shows no more than this many calls. */
 const MAX_TREE = 2000;
+
+type RecordForm = "redacted" | "as stored";
 
 export interface RunPage {
   runs: RunSummary[];
@@ -60,15 +64,24 @@ function payloadOf(table: HistoryTable, seq: number): StoredPayload {
   };
 }
 
-/** Finds a run with its nested calls. `last` means the newest outermost run. A resumed run appears in its latest state. */
-export function findRun(database: Database, id: string): RunTree | undefined {
+/**
+ * Finds a run with its nested calls. `last` means the newest outermost run. A resumed run appears in its latest state.
+ * Only a replay asks for a record `as stored`, which may hold credentials if an older release wrote it.
+ */
+export function findRun(database: Database, id: string, form: RecordForm = "redacted"): RunTree | undefined {
   const table = new HistoryTable(database);
   const contextAt = contextReader(database);
   const live = liveEntries(database).map((entry) => ({
     ...recordOf(entry, JSON.parse(entry.context.json)),
     hasJournal: false,
   }));
-  const read = (row: HistoryRow) => ({ ...recordOf(row, contextAt(row.context)), ...payloadOf(table, row.seq) });
+  // Nested calls pass values on, so the whole tree shares what is learned.
+  const redactor = new CredentialRedactor();
+  function read(row: HistoryRow): RunRecord & StoredPayload {
+    const stored = { ...recordOf(row, contextAt(row.context)), ...payloadOf(table, row.seq) };
+    if (form === "as stored" || !isUnredacted(stored)) return stored;
+    return redacted(stored, redactorFor(table, row.seq, row.id, redactor));
+  }
   const row = id === "last" ? table.lastRun() : table.findRun(id);
   const found = live.find((each) => each.id === (row?.id ?? id)) ?? (row && read(row));
   const nodes: RunTree[] = found ? [{ ...found, calls: [] }] : [];
@@ -85,16 +98,16 @@ export function findRun(database: Database, id: string): RunTree | undefined {
   return nodes[0];
 }
 
-export function getRun(database: Database, id: string): RunTree {
-  const run = findRun(database, id);
+export function getRun(database: Database, id: string, form?: RecordForm): RunTree {
+  const run = findRun(database, id, form);
   if (run) return run;
   throw noSuchRun(id);
 }
 
 /** Finds a run whose input was stored, or throws. The id of a replay leads to the run that was replayed. */
-export function getRunWithInput(database: Database, id: string): RunTree {
-  const named = getRun(database, id);
-  const run = named.replayOf ? getRun(database, named.replayOf) : named;
+export function getRunWithInput(database: Database, id: string, form?: RecordForm): RunTree {
+  const named = getRun(database, id, form);
+  const run = named.replayOf ? getRun(database, named.replayOf, form) : named;
   if (run.input !== undefined) return run;
   throw new SkillcellError("not_found", `The input of this run was not kept. ${run.note ?? ""}`.trim(), {
     hint: "A failed run keeps it. To keep it for any run, add `--record`, or set `history.payloads: all`.",

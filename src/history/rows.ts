@@ -1,6 +1,7 @@
 import type { RunContext, RunDetails, RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
 import { type HistoryRow, HistoryTable } from "../storage/history-table.js";
+import { hideByPattern } from "./credential-patterns.js";
 
 export function summaryOf(row: Omit<HistoryRow, "seq" | "context">): RunSummary {
   const { id, parent, skill, version, caller, door, status, code, startedAt, durationUs, costMicros } = row;
@@ -8,7 +9,8 @@ export function summaryOf(row: Omit<HistoryRow, "seq" | "context">): RunSummary 
   return {
     id,
     parent: parent ?? undefined,
-    skill,
+    // A skill that was not found is recorded by its reference, which may be a URL with a login.
+    skill: version ? skill : hideByPattern(skill, () => undefined),
     version,
     caller,
     door,

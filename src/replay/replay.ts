@@ -4,7 +4,7 @@ import { replayableFailure } from "../contract/failed-call.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
 import { HIDDEN } from "../history/credential-patterns.js";
-import { lacksCredentials } from "../history/credentials.js";
+import { CredentialRedactor, lacksCredentials } from "../history/credentials.js";
 import { decodeJournal } from "../history/journal.js";
 import { Privacy } from "../history/privacy.js";
 import { getRun, getRunWithInput, type RunTree, storedJournal } from "../history/queries.js";
@@ -59,7 +59,7 @@ function compare(host: Host, run: RunTree, result: Result): Divergence | undefin
   if (result.ok && !run.error && lacksCredentials(run.output) && isDeepStrictEqual(output, run.output))
     return undefined;
   const [recorded, replayed] = [
-    outcomeOf(run),
+    outcomeOf(getRun(host.database, run.id)),
     outcomeOf({ error: result.ok ? undefined : result.error, outputHash, output }),
   ];
   return recorded.key === replayed.key
@@ -107,7 +107,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     door: "replay",
     simulation,
   }).finally(() => "remove" in code && code.remove?.());
-  const divergence = player.end() ?? compare(host, run, result);
+  const divergence = new CredentialRedactor().hide(player.end()) ?? compare(host, run, result);
   const isChanged = code.verified !== undefined && code.verified.identity !== run.identity;
   const notes = [
     lacksCredentials([input, exchanges]) &&
@@ -171,7 +171,7 @@ async function rerun(host: Host, run: RunTree, options: ReplayOptions): Promise<
 
 export async function replay(host: Host, id: string, options: ReplayOptions): Promise<Replayed> {
   const database = host.history.settled();
-  const run = getRunWithInput(database, id);
+  const run = getRunWithInput(database, id, "as stored");
   const journal = storedJournal(database, run.id);
   return journal === undefined ? rerun(host, run, options) : fromJournal(host, run, journal, options);
 }

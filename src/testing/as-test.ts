@@ -8,6 +8,7 @@ import { timezoneProblem } from "../contract/timezone.js";
 import { HIDDEN } from "../history/credential-patterns.js";
 import { lacksCredentials } from "../history/credentials.js";
 import { decodeJournal, type JournalExchange } from "../history/journal.js";
+import { redactedExchanges } from "../history/older-records.js";
 import { getRunWithInput, storedJournal } from "../history/queries.js";
 import type { Database } from "../storage/database.js";
 import { RecordedFiles } from "./recorded-files.js";
@@ -91,11 +92,12 @@ export function asTest(database: Database, id: string): string {
   const run = getRunWithInput(database, id);
   const stored = storedJournal(database, run.id);
   const {
-    exchanges = [],
+    exchanges: recorded = [],
     readings = {},
     variables = [],
     timeZone = "UTC",
   } = stored === undefined ? {} : decodeJournal(stored);
+  const exchanges = redactedExchanges(getRunWithInput(database, id, "as stored"), recorded);
   const { files, moved } = new RecordedFiles(run.cwd ?? run.workspace, exchanges);
   const document = new Document(
     {

@@ -1,11 +1,15 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { append, contextOf } from "../../src/history/chain.js";
 import { CredentialRedactor } from "../../src/history/credentials.js";
 import { hideSecretFields } from "../../src/history/secret-fields.js";
+import { Database } from "../../src/storage/database.js";
+import { ScriptWorld } from "../runners/exec/support.js";
 import { needs, REAL } from "../support/processes.js";
 import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
+import { served } from "../transports/support.js";
 import { filesHolding, show, sql } from "./support.js";
 
 const VALUE = "pl4nted-Value-0123456789";
@@ -35,6 +39,11 @@ describe("the patterns", () => {
     '{"access_token":"@","expires":1}|a\\"b',
     "{'Authorization': '@'}|Basic eA==",
     "sent Bearer @ to it|abc.def-123",
+    "mysql -u root -p@ -P 3306 db && /usr/bin/mysqldump -p'@' db|x|a b",
+    "sh -c 'sshpass -p @ ssh -p 22 host'; docker login -u me -p @|x|y",
+    "redis-cli -p 6379 -a @; unzip -P @ a.zip; 7z x '-p@' a.7z; pdftotext -upw @ a.pdf|w|x|y z|v",
+    "curl -su @ h; smbclient -U @ //h/s; openssl enc -pass @|a:b|me%pw|pass:x",
+    "MYSQL_PWD=@ DB_PASS=@ SSHPASS=@ tool --pass @ --password @|v|w|x|y|z",
   ])("hide %s", (row) => {
     const [template, ...values] = row.split("|");
     const fill = (next) => template.replace(/(?<!@)@/g, next);
@@ -51,7 +60,16 @@ describe("the patterns", () => {
     'key="$(date -u +%H:%M)" token=$(cat file) session_id=12345678',
     "f(cookie: Cookie): void; Client(api_key=getenv('KEY'), auth_token=given)",
     "?token=<hidden:API_TOKEN> --token $TOKEN",
+    "mysql -p db; mkdir -p out; ssh -p 22 host; docker run -p 80:80 x; mysql -p$DB_PASSWORD; unzip -p a.zip",
+    "PWD=/work OLDPWD=/ bypass=1 pass=2",
   ])("leave %s", (text) => expect(hide(text)).toBe(text));
+
+  test("hide a program's password in a list of arguments", () => {
+    expect(hide([["mysql", "-px", "db"], { command: "sshpass", args: ["-p", "y", "ssh", "-p", "22"] }])).toEqual([
+      ["mysql", "-p<hidden>", "db"],
+      { command: "sshpass", args: ["-p", "<hidden>", "ssh", "-p", "22"] },
+    ]);
+  });
 
   test("hide by name in data, and then wherever the value stands", () => {
     const data = {
@@ -244,4 +262,42 @@ test("a failed workflow's checkpoints expire, and cannot be read without the key
   sql(world, "UPDATE workflow_runs SET changed_at = changed_at - 31 * 86400000");
   await world.cli(["run", "a"]);
   expect(sql(world, "SELECT seq FROM checkpoints")).toEqual([]);
+});
+
+test.for([
+  ["-c", `true mysql -p${VALUE}; true curl -u a:1${VALUE}; PGPASSWORD=2${VALUE} false --password 3${VALUE}`],
+  ["--", "false", "mysql", `-p${VALUE}`],
+])("a command's record has no password after %s", REAL, async (words, context) => {
+  needs(context, "bwrap");
+  const world = new ScriptWorld();
+  await world.cli(["exec", "s", "-y", ...words]);
+  expect((await show(world)).command).toContain("<hidden>");
+  await expectNowhere(world);
+});
+
+test("a record of release 0.1.0 is shown and exported without credentials, and still verifies", async () => {
+  const world = new World();
+  const database = new Database(world.home);
+  const [key, line] = ["only-in-the-input-1", "only-in-a-secret-file"];
+  const error = { code: "skill_failed", message: `refused ${key} and ${line}`, hint: "", details: {} };
+  const effects = [{ type: "fetch", target: `https://h/?token=${VALUE}`, startMs: 0 }];
+  const read = { operation: "fs.readFile", args: { path: ".env", encoding: "utf8" }, value: `A=${line}`, order: 0 };
+  const entry = {
+    ...{ kind: "run", id: "old", parent: null, skill: "a", version: "1.0.0", caller: "", door: "cli" },
+    ...{ status: "failed", code: error.code, startedAt: Date.now(), durationUs: 1, costMicros: 0 },
+    context: contextOf({ workspace: world.workspace, environment: { host: "h", user: "u", versions: {} } }),
+    body: JSON.stringify({ traceId: "", cpuMs: 0, peakMemoryKb: 0, error, effects }),
+    payload: { input: JSON.stringify({ api_key: key }), journal: JSON.stringify({ version: 1, exchanges: [read] }) },
+  };
+  database.transaction(() => append(database, [entry]));
+  database.close();
+  const server = await served(world);
+  const commands = [["show", "old", "--json"], ["show", "old", "--as-test"], ["audit"]];
+  const texts = [(await server.ask("/runs/old")).text];
+  for (const words of commands) texts.push((await world.cli(["runs", ...words])).stdout);
+  for (const text of texts) {
+    expect(text).toContain("refused <hidden> and <hidden>");
+    expect([VALUE, key, line].filter((value) => text.includes(value))).toEqual([]);
+  }
+  expect((await world.json(["runs", "audit", "--verify"])).status).toBe(0);
 });
