@@ -1,16 +1,15 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { formatDuration } from "../contract/units.js";
-import { sha256 } from "../disk/files.js";
 import { clip } from "../runners/thrown.js";
+import { callNotNamed } from "../runs/decide.js";
 import type { CallOptions } from "../runtime/index.js";
 import type { Filter } from "../storage/history-search.js";
 import type { ParkedSummary } from "../storage/parked-table.js";
 import { describeRun, resumeFailed } from "../transports/temporal/client/outcome.js";
 import { answerQuestion, cancelRun } from "../transports/temporal/client/requests.js";
-import { followRemoteRun, listRemoteRuns, showRemoteRun } from "../transports/temporal/client/runs.js";
+import { callIdOf, followRemoteRun, listRemoteRuns, showRemoteRun } from "../transports/temporal/client/runs.js";
 import type { Temporal } from "../transports/temporal/client/temporal.js";
-import type { Question } from "../transports/temporal/messages.js";
 import type { Invocation, Report } from "./command.js";
 import { listenersFor } from "./run/listeners.js";
 import { StatusLine } from "./status-line.js";
@@ -20,9 +19,6 @@ import { localTime, say, table } from "./terminal.js";
 /* The `runs` commands, for the runs that Temporal has. */
 
 const MOST_PARKED = 10_000;
-
-/** The id of the call that a run waits on, for `runs confirm --call`. */
-const callIdOf = ({ id, key }: Question): string => sha256(`${id}\n${key}`).slice(0, 16);
 
 export async function listReport(temporal: Temporal, filter: Filter, limit: number): Promise<Report> {
   if (filter.code)
@@ -101,6 +97,9 @@ export function confirm(invocation: Invocation<{ yes?: boolean; call?: string }>
       throw new SkillcellError("conflict", "This run now waits on another call than the one that you named.", {
         hint: `\`skillcell runs show ${id} ${temporal.flag}\` shows the call that waits, with its id.`,
       });
+    const isUnseen = invocation.flags.call === undefined && (invocation.flags.yes || !listeners.confirm);
+    if (isUnseen && question.hasContinued)
+      throw callNotNamed(id, question.skill, callIdOf(question), `${id} ${temporal.flag}`);
     if (!invocation.flags.yes && (await listeners.confirm?.(question)) === false)
       throw new SkillcellError("confirmation_required", "The call was not confirmed, and stays parked.");
     await answerQuestion(temporal, id, question.id, true);

@@ -7,7 +7,7 @@ import { restore } from "../history/redactor.js";
 import type { CallOptions, Host } from "../runtime/index.js";
 import { createCall, runSkill } from "../runtime/index.js";
 import { LiveTable } from "../storage/live-table.js";
-import { callIdOf, findParked, type ParkedCall, storeParked, unpark } from "../storage/parked-table.js";
+import { callIdOf, findParked, listParked, type ParkedCall, storeParked, unpark } from "../storage/parked-table.js";
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { markCancelled, resumeRun } from "./resume.js";
 
@@ -35,7 +35,26 @@ export function getParked(host: Host, id: string): ParkedCall {
 /** The error codes that can mean that a skill has changed since the call was parked. */
 const CHANGE_CODES = ["integrity", "approval_required", "untrusted", "not_found", "invalid_manifest", "invalid_input"];
 
-/** Refuses a confirmation that names a call other than the waiting one. With no `call`, whichever call waits is confirmed. */
+/** The error for a confirmation that could mean more than one call. `words` name the run on a command line. */
+export function callNotNamed(id: string, skill: string, call: string, words = id): SkillcellError {
+  const message = `This confirmation names no call, and may have been meant for another than the waiting call of \`${skill}\`. Nothing was confirmed.`;
+  return new SkillcellError("conflict", message, {
+    hint: `Check it with \`skillcell runs show ${words}\`. Then pass \`--call ${call}\`, or \`{"call": "${call}"}\` over HTTP.`,
+    details: { runId: id, call },
+  });
+}
+
+/**
+ * Refuses a confirmation that neither showed nor named its call, unless only one call can be meant: the first that the run
+ * waits on. `typed` is how the run was named. `last` is clear only while no other run waits.
+ */
+export function checkUnambiguous(host: Host, parked: ParkedCall, typed: string): void {
+  const isFirst = !(parked.hasContinued ?? parked.confirmed.length > 0);
+  if (isFirst && (typed !== "last" || listParked(host.database).length === 1)) return;
+  throw callNotNamed(parked.id, parked.awaited.skill, callIdOf(parked));
+}
+
+/** Refuses a confirmation that names a call other than the waiting one. */
 export function checkNamed(parked: ParkedCall, call: string | undefined): void {
   if (call === undefined || call === callIdOf(parked)) return;
   throw new SkillcellError("conflict", "This run now waits on another call than that one. Nothing was confirmed.", {

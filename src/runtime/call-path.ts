@@ -74,9 +74,19 @@ function park(call: Call, input: unknown, awaited: AwaitedConfirmation, failure:
   const { caller = "", door = "api", dryRun, deny } = options;
   // A durable run goes on from its checkpoints. Any other call starts again.
   const again = tree.durable ? { input: null, confirmed: [] } : { input, confirmed: tree.confirmed };
+  const hasContinued = Boolean(options.confirmed || options.resume);
   const parked = host.history.redactor.value<ParkedCall>({
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
-    ...{ ...again, cwd: call.cwd, dryRun, deny, idempotencyKey, awaited, hidden: host.history.redactor.names },
+    ...{
+      ...again,
+      cwd: call.cwd,
+      dryRun,
+      deny,
+      idempotencyKey,
+      awaited,
+      hasContinued,
+      hidden: host.history.redactor.names,
+    },
   });
   try {
     storeParked(host.database, parked);
@@ -84,8 +94,7 @@ function park(call: Call, input: unknown, awaited: AwaitedConfirmation, failure:
     return toFailure(error);
   }
   const words = tree.durable?.commandArguments ?? run.id;
-  // Once a run has waited before, its id alone no longer says which call is meant.
-  const which = options.confirmed || options.resume ? ` --call ${callIdOf(parked)}` : "";
+  const which = hasContinued ? ` --call ${callIdOf(parked)}` : "";
   return {
     ...failure,
     hint: `It is parked. A person can run \`skillcell runs confirm ${words}${which}\`, or drop it with \`skillcell runs cancel ${words}\`.`,

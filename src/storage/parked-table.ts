@@ -38,6 +38,8 @@ export interface ParkedCall {
   confirmed: string[];
   /** The variables whose values may have been taken out of the input. */
   hidden: string[];
+  /** Set once the run has been continued, so that its id alone no longer says which call is meant. */
+  hasContinued?: boolean;
   /** Why the call is still parked although a person confirmed it. */
   reason?: string;
 }

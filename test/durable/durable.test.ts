@@ -92,9 +92,12 @@ test("with nobody present a step parks the run, once the steps beside it are don
   const { status, error, run } = await world.json(["run", "./flow.yaml", "--yes"]);
   expect([status, error.code, service.ids().sort()]).toEqual([3, "confirmation_required", ["before", "beside"]]);
   expect(error.hint).toContain(`skillcell runs confirm ${run.id}`);
-  expect((await world.json(["runs", "resume", run.id, "--yes"])).error.message).toContain("`inner` waits");
-  expect((await world.json(["runs", "confirm", run.id])).error.message).toContain("`pay` waits");
-  expect(await world.json(["runs", "confirm", run.id])).toMatchObject({ status: 0, output: "paid" });
+  const confirm = ({ details }) => world.json(["runs", "confirm", run.id, "--call", details.call]);
+  const inner = (await world.json(["runs", "resume", run.id, "--yes"])).error;
+  expect(inner.message).toContain("`inner` waits");
+  const pay = (await confirm(inner)).error;
+  expect(pay.message).toContain("`pay` waits");
+  expect(await confirm(pay)).toMatchObject({ status: 0, output: "paid" });
   expect(service.ids().sort()).toEqual(["asks", "before", "beside"]);
 });
 
@@ -137,8 +140,12 @@ test("a confirmation within a step's own code parks the run too, and each yes se
     .skill("pay", "return 1", { confirm: true })
     .skill("twice", "return (await context.call('pay')) + (await context.call('pay'))", { permissions: ["skill:pay"] });
   const { run } = await world.run("./flow.yaml", {}, { yes: true });
-  expect((await world.json(["runs", "confirm", run.id])).error.code).toBe("confirmation_required");
-  expect([(await world.json(["runs", "confirm", run.id])).output, service.ids()]).toEqual([2, ["a"]]);
+  const { code, details } = (await world.json(["runs", "confirm", run.id])).error;
+  expect(code).toBe("confirmation_required");
+  expect([(await world.json(["runs", "confirm", run.id, "--call", details.call])).output, service.ids()]).toEqual([
+    2,
+    ["a"],
+  ]);
 });
 
 test("`runs cancel` undoes a parked run, and waits for nobody", async () => {

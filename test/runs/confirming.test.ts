@@ -44,6 +44,27 @@ test("`runs confirm --call` confirms only the call that it names", async () => {
   expect((await world.json(["runs", "confirm", id, "--call", error.details.call])).ok).toBe(true);
 });
 
+test("a confirmation that names no call confirms a run's first call, and no later one", async () => {
+  const { world, start } = await payments();
+  const { id, shown, confirm } = await start("flow", { items: ["a", "b"] });
+  await confirm();
+  const { call } = await shown();
+  const refused = { code: "conflict", hint: expect.stringContaining(`--call ${call}`), details: { call } };
+  expect((await confirm()).error).toMatchObject(refused);
+  expect((await world.json(["runs", "confirm", id, "--yes"])).error).toMatchObject(refused);
+  expect((await world.json(["runs", "confirm", id])).error).toMatchObject(refused);
+  expect(world.read("paid")).toBe("a");
+});
+
+test("`last` confirms nothing unseen while several runs wait", async () => {
+  const { world, start } = await payments();
+  for (const item of ["a", "b"]) await start("pay", { item });
+  expect([(await world.json(["runs", "confirm", "last", "--yes"])).error.code, world.read("paid")]).toEqual([
+    "conflict",
+    "",
+  ]);
+});
+
 describe.for([
   ["pay", []],
   ["flow", []],

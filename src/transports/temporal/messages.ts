@@ -96,7 +96,8 @@ export interface Activities {
   isOpen(workflowId: string): Promise<boolean>;
 }
 
-export type Question = AwaitedConfirmation & { id: string; step: string };
+/** `hasContinued` is set once a person has answered another question of the run, or resumed it. */
+export type Question = AwaitedConfirmation & { id: string; step: string; hasContinued?: boolean };
 
 /** The newest entries, and how many there have been. */
 export interface Logs {

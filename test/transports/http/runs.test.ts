@@ -107,8 +107,9 @@ test("only the operator confirms and replays, and a caller sees only its own run
   expect([parked.status, parked.body.error.code, runId]).toEqual([403, "confirmation_required", parked.body.run.id]);
   const act = (id, verb, token) => ask(`/runs/${id}/${verb}`, { body: "", token });
   expect([(await act(runId, "confirm", a)).status, (await act(runId, "cancel", b)).status]).toEqual([403, 404]);
-  expect((await act(runId, "confirm")).body.error.code).toBe("confirmation_required");
-  expect((await act(runId, "confirm")).status).toBe(200);
+  const { code, details } = (await act(runId, "confirm")).body.error;
+  expect(code).toBe("confirmation_required");
+  expect((await ask(`/runs/${runId}/confirm`, { body: { call: details.call } })).status).toBe(200);
   const seen = (await ask(`/runs/${runId}`, { token: a })).body;
   expect([seen.caller, seen.output, seen.environment]).toEqual(["a", [{ n: 1 }, { n: 1 }], undefined]);
   for (const path of [`/runs/${runId}`, `/runs/${runId}/events`, "/runs/last"])

@@ -60,7 +60,8 @@ export function meaningTests(cluster) {
     expect((await world.json(["runs", "confirm", id])).error.hint).toContain("--temporal");
     expect((await elsewhere("runs", "confirm")).parked).toMatchObject([{ id, skill: "act" }]);
 
-    const again = await world.json(["runs", "confirm", id, ...cluster().flag]);
+    const waiting = async () => ["--call", (await elsewhere("runs", "show", id)).question.call];
+    const again = await world.json(["runs", "confirm", id, ...(await waiting()), ...cluster().flag]);
     expect([again.error.message, service.ids().filter((each) => each === "asked").length]).toEqual([
       expect.stringContaining("`second` waits"),
       2,
@@ -70,14 +71,23 @@ export function meaningTests(cluster) {
       "waiting",
       "pending",
     ]);
-    expect((await elsewhere("runs", "confirm", id)).error.details).toMatchObject({ step: "last", undone: ["second"] });
+    const named = await waiting();
+    expect(again.error.hint).toContain(named.join(" "));
+    expect((await elsewhere("runs", "confirm", id)).error).toMatchObject({
+      code: "conflict",
+      details: { call: named[1] },
+    });
+    expect((await elsewhere("runs", "confirm", id, ...named)).error.details).toMatchObject({
+      step: "last",
+      undone: ["second"],
+    });
     const histories = await cluster().histories(id);
     expect(histories.length).toBeGreaterThan(1);
     if (process.env.STORE_HISTORY) storeHistories(histories, cluster().machine.root);
 
     service.calls.splice(0, Infinity, { id: "last" });
     expect((await elsewhere("runs", "resume", id)).error.code).toBe("confirmation_required");
-    expect((await elsewhere("runs", "confirm", id)).output).toEqual({ id: "last" });
+    expect((await elsewhere("runs", "confirm", id, ...(await waiting()))).output).toEqual({ id: "last" });
     expect(service.ids()).toEqual(["last", "second", "last"]);
     expect((await elsewhere("runs", "list", "--limit", "1")).runs).toMatchObject([{ id, skill: "flow", status: "ok" }]);
   });

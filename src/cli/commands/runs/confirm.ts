@@ -1,6 +1,6 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { clip } from "../../../runners/thrown.js";
-import { checkNamed, confirmRun, getParked } from "../../../runs/decide.js";
+import { checkNamed, checkUnambiguous, confirmRun, getParked } from "../../../runs/decide.js";
 import { findParked, listParked, type shownCall } from "../../../storage/parked-table.js";
 import { type Command, type Report, TEMPORAL_FLAG } from "../../command.js";
 import { listenersFor } from "../../run/listeners.js";
@@ -29,7 +29,10 @@ export const runsConfirm: Command<{ yes?: boolean; call?: string }> = {
   summary: "Let a parked call run. Without an id, list the calls that wait for a person.",
   flags: [
     { usage: "-y, --yes", help: "Do not show the call and ask first." },
-    { usage: "--call <id>", help: "Confirm only this call, as `runs show` names it." },
+    {
+      usage: "--call <id>",
+      help: "Confirm only this call, as `runs show` names it. A script needs this after a run's first call.",
+    },
     TEMPORAL_FLAG,
   ],
   async run(invocation) {
@@ -47,6 +50,7 @@ export const runsConfirm: Command<{ yes?: boolean; call?: string }> = {
     try {
       const listeners = listenersFor(invocation, status);
       checkNamed(parked, flags.call);
+      if (flags.call === undefined && (flags.yes || !listeners.confirm)) checkUnambiguous(host, parked, args[0]);
       if (parked.reason && !flags.yes && listeners.confirm) say(parked.reason);
       if (!flags.yes && (await listeners.confirm?.(parked.awaited)) === false)
         throw new SkillcellError("confirmation_required", "The call was not confirmed, and stays parked.");

@@ -7,7 +7,7 @@ import { findRun, listRuns, noSuchRun, type RunTree } from "../../../history/que
 import { choiceOf, countOf, readFilter } from "../../../history/read-filter.js";
 import { GROUPINGS, statsOf } from "../../../history/stats.js";
 import { replay } from "../../../replay/replay.js";
-import { cancelRun, checkNamed, confirmRun, getParked } from "../../../runs/decide.js";
+import { cancelRun, checkNamed, checkUnambiguous, confirmRun, getParked } from "../../../runs/decide.js";
 import type { Filter } from "../../../storage/history-search.js";
 import { findParked, listParked, shownCall } from "../../../storage/parked-table.js";
 import { json, resultAnswer } from "../answers.js";
@@ -98,6 +98,7 @@ export async function confirmRoute({ env: context, req }: RouteContext): Promise
     throw new SkillcellError("usage", "The body of a confirmation may have `call`, the id of the call that was shown.");
   const parked = getParked(host, req.param("id") ?? "");
   checkNamed(parked, body.call as string | undefined);
+  if (body.call === undefined) checkUnambiguous(host, parked, req.param("id") ?? "");
   return resultAnswer(await confirmRun(host, parked, {}));
 }
 

@@ -4,6 +4,7 @@ import { cancelledError, type Failure, SkillcellError, toFailure } from "../../.
 import type { Status } from "../../../contract/record.js";
 import type { Result } from "../../../contract/result.js";
 import type { StepState } from "../../../contract/workflow.js";
+import { sha256 } from "../../../disk/files.js";
 import { AwaitingConfirmation } from "../../../durable/parking.js";
 import type { RunOptions } from "../../../runtime/index.js";
 import { type Filter, matches } from "../../../storage/history-search.js";
@@ -101,6 +102,15 @@ export async function followRemoteRun(temporal: Temporal, id: string, options: R
   if ("output" in outcome) return { ok: true, output: outcome.output, run };
   if ("error" in outcome) return { ok: false, error: outcome.error, run };
   const { code, message } = new AwaitingConfirmation(outcome.parked.step, outcome.parked);
-  const hint = `It is parked. A person can run \`skillcell runs confirm ${id} ${temporal.flag}\`.`;
-  return { ok: false, error: toFailure(new SkillcellError(code, message, { hint, details: { runId: id } })), run };
+  const call = callIdOf(outcome.parked);
+  const which = outcome.parked.hasContinued ? ` --call ${call}` : "";
+  const hint = `It is parked. A person can run \`skillcell runs confirm ${id} ${temporal.flag}${which}\`.`;
+  return {
+    ok: false,
+    error: toFailure(new SkillcellError(code, message, { hint, details: { runId: id, call } })),
+    run,
+  };
 }
+
+/** The id of the call that a run waits on, for `runs confirm --call`. */
+export const callIdOf = ({ id, key }: Question): string => sha256(`${id}\n${key}`).slice(0, 16);

@@ -59,6 +59,7 @@ export class IsolateRun {
   readonly #questions = new Map<string, Question>();
   readonly #used = { calls: 0, bytes: 0 };
   #pauses = 0;
+  #hasContinued = false;
 
   constructor({ terms, epoch, kept = [] }: Start, { entries, startedAt, logs }: Carried) {
     this.terms = terms;
@@ -70,7 +71,8 @@ export class IsolateRun {
 
   view(logsSeen = 0): View {
     const { count, recent } = this.#logs;
-    const [question] = this.#questions.values();
+    const [waiting] = this.#questions.values();
+    const question = waiting && { ...waiting, hasContinued: this.#hasContinued || this.#epoch > 0 };
     const isParked = question && this.journal.isIdle && this.#pauses === 0;
     const logs = { count, recent: recent.slice(Math.max(0, recent.length - (count - logsSeen))) };
     return { format: FORMAT, steps: this.steps, logs, question, isParked, run: this.info };
@@ -113,10 +115,13 @@ export class IsolateRun {
     const isConfirmed = await this.journal.ask("wait", async () => {
       upsertMemo({ waiting: { skill: awaited.skill, since: Date.now() } });
       await condition(() => this.answers.has(id) || cancellation.reason !== undefined);
+      this.#hasContinued = true;
       this.#questions.delete(id);
       if (this.#questions.size === 0) upsertMemo({ waiting: null });
       return this.answers.get(id) === true;
     });
+    // After a handover the answer comes from the journal, and the wait above does not run.
+    this.#hasContinued = true;
     this.#questions.delete(id);
     return isConfirmed;
   }
