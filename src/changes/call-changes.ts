@@ -4,18 +4,26 @@ import { isInside } from "../disk/paths.js";
 import { removeTree } from "../disk/transaction/entries.js";
 import type { Config } from "../policy/config.js";
 import { checkGranted, shownPath } from "../policy/file-access.js";
-import type { Grant } from "../policy/grant.js";
+import { type Grant, targetsOf } from "../policy/grant.js";
 import { ProtectedPaths } from "../policy/protected-paths.js";
-import { type Author, makeSetFolder, retentionOf, storeSet, sweepSets } from "./change-sets.js";
-import { commitStage } from "./commit.js";
+import { type Author, encryptSecrets, makeSetFolder, retentionOf, storeSet, sweepSets } from "./change-sets.js";
+import { betweenCommits, commitStage, inUseError } from "./commit.js";
+import { stageHardLinks } from "./hard-links.js";
+import { leaveNotices, type Notices, overwrittenAmong, readNotices } from "./overwrites.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { filesInWords, listChanges, namesInWords } from "./summary.js";
+import { rivalsOf, type Ticket, waitToWrite } from "./writer-queue.js";
 
 /*
  * A call's writes go to a `Stage`, apart from the user's files. When the call succeeds, `CallChanges` checks them and
  * `commit.ts` lands them in one transaction. Otherwise they are held. Either way they are stored as a change set
  * (`change-sets.ts`), which `diff.ts` shows and `undo-and-apply.ts` reverses or lands.
+ *
+ * A program that cannot stage first waits in `writer-queue.ts`.
  */
+
+const IN_USE_HINT =
+  "Close that program. A jail can instead write in place, after `skillcell approve <skill> --writes direct`.";
 
 /** What a call's changes need to know of the call. */
 export interface ChangeContext {
@@ -26,6 +34,8 @@ export interface ChangeContext {
   input: unknown;
   /** Whether `writes: direct` holds for the call. */
   isDirect: boolean;
+  /** Whether the call is an `exec`. */
+  isCommand: boolean;
   /** Whether a program that writes directly waits for other calls that name the same files. */
   locksFiles(): boolean;
 }
@@ -36,6 +46,7 @@ interface ChangeScope {
   config: Config;
   isDryRun: boolean;
   isMocked: boolean;
+  log(entry: { level: "warn"; message: string }): void;
 }
 
 /** Tracks what a jail that cannot stage has written. */
@@ -51,7 +62,14 @@ export class CallChanges {
   readonly stage: Stage;
   readonly direct: DirectWriter[] = [];
   readonly context: ChangeContext;
+  /** Set if what is staged is known to be incomplete. It is then held, with this error. */
+  refusal: SkillcellError | undefined;
+  /** The call's place among those that write directly, once it may write. */
+  ticket: Ticket | undefined;
+  /** What other calls changed while this one wrote directly. Known once the call has ended. */
+  notices: Notices = { intact: [], overwritten: [] };
   readonly #scope: ChangeScope;
+  #waiting: Promise<boolean> | undefined;
 
   constructor(scope: ChangeScope) {
     this.#scope = scope;
@@ -61,8 +79,23 @@ export class CallChanges {
 
   readonly makeFolder = (): string => makeSetFolder(this.context.home, this.context.author().runs[0] ?? "");
 
+  /** Waits until a program of this call may write directly. Returns whether another call came first. */
+  waitToWrite(jail: string, signal: AbortSignal): Promise<boolean> {
+    const { home, author, isCommand, isDirect } = this.context;
+    if (isDirect) return Promise.resolve(false);
+    const writer = { runs: author().runs, roots: targetsOf(this.#scope.grant, "fs-write"), isCommand, jail };
+    this.#waiting ??= waitToWrite(home, writer, signal).then((ticket) => {
+      this.ticket = ticket;
+      return ticket.hasWaited;
+    });
+    return this.#waiting;
+  }
+
   /** Lands the call's changes. If this throws, call `hold`. */
   async land(): Promise<void> {
+    await this.#readNotices();
+    const { overwritten } = this.notices;
+    if (overwritten.length > 0) throw this.#conflict(overwritten.map(({ path }) => path));
     try {
       await this.landStaged();
     } catch (error) {
@@ -77,15 +110,27 @@ export class CallChanges {
   async landStaged(): Promise<void> {
     const { stage, context } = this;
     if (stage.isEmpty || this.#scope.isDryRun) return;
+    const { grant } = this.#scope;
+    this.refusal ??= await stageHardLinks(stage, grant);
+    if (this.refusal) throw this.refusal;
     let [landed, size]: [StagedChange[], number] = [[], 0];
     const guarded = new ProtectedPaths(this.#scope.grant);
-    await commitStage(context.home, stage, { folders: [stage.folder], state: "landed" }, ({ changes, conflicts }) => {
-      this.#check(changes, guarded);
-      if (conflicts.length > 0) throw this.#conflict(conflicts);
-      if (stage.inUse.size > 0) throw this.#inUse([...stage.inUse]);
-      size = storeSet(stage.folder, context.author(), changes, stage, true);
-      landed = changes;
-    });
+    await commitStage(
+      context.home,
+      stage,
+      { folders: [stage.folder], state: "landed" },
+      ({ changes, conflicts, inUse }) => {
+        this.#check(changes, guarded);
+        if (conflicts.length > 0) throw this.#conflict(conflicts);
+        if (inUse.length > 0) throw inUseError(grant.workspace, inUse, IN_USE_HINT);
+        const rivals = rivalsOf(context.home, { runs: context.author().runs, roots: targetsOf(grant, "fs-write") });
+        const overwritten = rivals.flatMap((rival) => overwrittenAmong(rival, changes));
+        if (overwritten.length > 0) throw this.#conflict(overwritten);
+        size = storeSet(stage.folder, context.author(), changes, stage, true);
+        for (const rival of rivals) leaveNotices(rival, changes, () => true);
+        landed = changes;
+      },
+    );
     context.trail.addChanges("changes", listChanges(this.#scope.grant.workspace, landed));
     this.stored(stage.restart(), size);
   }
@@ -93,8 +138,11 @@ export class CallChanges {
   /** Stores what did not land, for `runs diff` and `runs apply`. Returns the error with a hint about those commands. */
   async hold(error: unknown): Promise<unknown> {
     const { stage, context } = this;
+    await this.#readNotices();
     await this.#endDirect(true);
     if (stage.isEmpty || this.#scope.isDryRun) return error;
+    await stageHardLinks(stage, this.#scope.grant);
+    const moved = this.#movedOutInWords();
     stage.mergeFolders();
     const { changes } = stage.compare();
     const author = context.author();
@@ -104,7 +152,9 @@ export class CallChanges {
     this.stored(stage.restart(), size);
     if (!(error instanceof SkillcellError) || this.#scope.isMocked) return error;
     const run = author.runs.at(-1);
-    const how = `Its changes to ${filesInWords(held.length)} are held: \`skillcell runs diff ${run}\` shows them, and \`skillcell runs apply ${run}\` lands them.`;
+    const how = `Its changes to ${filesInWords(held.length)} are held: \`skillcell runs diff ${run}\` shows them, and \`skillcell runs apply ${run}\` lands them.${moved}`;
+    // A calling skill may catch the error, and then nobody would read its hint.
+    if (moved && author.runs.length > 1) this.#scope.log({ level: "warn", message: how });
     const details = { ...error.details, held: run };
     return new SkillcellError(error.code, error.message, { ...error, hint: `${error.hint} ${how}`.trim(), details });
   }
@@ -114,13 +164,37 @@ export class CallChanges {
    * is temporary.
    */
   stored(folder: string, size: number): void {
-    if (this.#scope.isMocked) removeTree(folder);
-    else sweepSets(this.context.home, retentionOf(this.#scope.config), folder, size);
+    if (this.#scope.isMocked) {
+      removeTree(folder);
+      return;
+    }
+    encryptSecrets(folder);
+    sweepSets(this.context.home, retentionOf(this.#scope.config), folder, size);
   }
 
-  /** Removes whatever is still staged, such as a dry run's changes. */
+  /** Removes whatever is still staged, such as a dry run's changes, and lets the next direct writer start. */
   discard(): void {
+    const leave = () => this.ticket && removeTree(this.ticket.folder);
+    // A cancelled call may still be waiting. Its program's start has reported any failure of that wait.
+    if (this.ticket) leave();
+    else this.#waiting?.then(leave).catch(() => undefined);
     if (this.stage.hasFolder) removeTree(this.stage.restart());
+  }
+
+  async #readNotices(): Promise<void> {
+    const { ticket } = this;
+    if (ticket && this.direct.length > 0)
+      this.notices = await betweenCommits(this.context.home, () => readNotices(ticket));
+  }
+
+  /** A program's direct writes cannot be told from the user's, so the user must learn what was taken. */
+  #movedOutInWords(): string {
+    const { stage } = this;
+    const paths = [...stage.movedOut].map((path) => shownPath(this.#scope.grant, path));
+    if (paths.length === 0) return "";
+    const { keep } = retentionOf(this.#scope.config);
+    const until = new Date(Date.now() + keep).toISOString().slice(0, 10);
+    return ` If you made or edited ${namesInWords(paths)} meanwhile, your version was moved out with them, and is kept until ${until}.`;
   }
 
   async #endDirect(hasFailed: boolean): Promise<void> {
@@ -142,15 +216,6 @@ export class CallChanges {
       `The skill would change ${namesInWords(paths)}, which only a person may let it do. Git, an agent, an editor or Skillcell runs what is there.`,
       { details: { paths: paths.slice(0, 100) } },
     );
-  }
-
-  #inUse(files: string[]): SkillcellError {
-    const paths = files.map((path) => shownPath(this.#scope.grant, path));
-    return new SkillcellError("conflict", `Another program has ${namesInWords(paths)} open for writing.`, {
-      hint: "Close that program, or let the skill write in place with `skillcell approve <skill> --writes direct`.",
-      retryable: true,
-      details: { paths: paths.slice(0, 100) },
-    });
   }
 
   #conflict(conflicts: string[]): SkillcellError {

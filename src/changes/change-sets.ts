@@ -9,6 +9,7 @@ import { statOf } from "../disk/paths.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import { removeTree } from "../disk/transaction/entries.js";
 import type { Config } from "../policy/config.js";
+import { encryptStored, isSecretPath } from "./secret-content.js";
 import type { Stage, StagedChange } from "./stage.js";
 
 /*
@@ -19,6 +20,7 @@ import type { Stage, StagedChange } from "./stage.js";
  *   shown/        copies of small new files, so that `runs diff` works after they have changed again
  *   changes.json  the list, written once the call has ended
  *   size          what it takes on disk
+ *   moved-out     present if the set may hold work of the user's, which exempts it from the size limit while it is held
  *   state         `landed` or `undone`. The transaction writes it with the files, and without it the set is held
  */
 
@@ -56,6 +58,8 @@ export interface ChangeSet extends Author {
   /** The contents of the stage, from which a held set is applied. */
   replaced?: [path: string, staged: string | null][];
   modes?: [path: string, mode: number][];
+  /** The held paths that were moved out of the user's folders, after a program wrote there directly. */
+  movedOut?: string[];
 }
 
 const storeOf = (home: string): string => join(home, "changes");
@@ -104,20 +108,30 @@ export function storeSet(
     changes: changes.map((change) => ({ ...change, oldAt: inside(change.oldAt), newAt: inside(change.newAt) })),
     replaced: stage && Array.from(stage.replaced, ([path, staged]) => [path, inside(staged) ?? null]),
     modes: stage && [...stage.modes],
+    movedOut: stage && [...stage.movedOut],
   });
   const size = changes.reduce((sum, { before, after }) => sum + ((isLanding ? before : after)?.size ?? 0), text.length);
   writeAtomically(join(folder, "changes.json"), text);
-  writeFileSync(join(folder, "size"), String(size + (isLanding ? keepShownCopies(folder, changes) : 0)));
+  if (!isLanding && stage?.movedOut.size) writeFileSync(join(folder, "moved-out"), "");
+  writeFileSync(join(folder, "size"), String(size + (isLanding ? keepShownCopies(folder, author, changes) : 0)));
   return size;
 }
 
-function keepShownCopies(folder: string, changes: StagedChange[]): number {
+/** Encrypts what a stored set holds of secret files. Call this once its files have stopped moving. */
+export function encryptSecrets(folder: string): void {
+  for (const { changes, workspace } of readSet(folder))
+    for (const { path, oldAt, newAt } of changes)
+      for (const at of isSecretPath(workspace, path) ? [oldAt, newAt] : []) if (at) encryptStored(folder, at);
+}
+
+function keepShownCopies(folder: string, { workspace }: Author, changes: StagedChange[]): number {
   const small = changes.filter(
     ({ after }) => after?.kind === "file" && after.size <= SHOWN.bytes && after.mode & 0o400,
   );
   let bytes = 0;
   mkdirSync(join(folder, "shown"), { recursive: true });
   for (const { path, newAt = path, after } of small.slice(0, SHOWN.files)) {
+    if (isSecretPath(workspace, path)) continue;
     removeTree(shownCopy(folder, path));
     try {
       copyFileSync(newAt, shownCopy(folder, path));
@@ -174,8 +188,9 @@ export function pruneSets(home: string, { keep, maxSize }: ChangeRetention, spar
     return [{ folder, size, at: stored ? at : 0, isHeld: !statOf(stateFile(folder)) }];
   });
   let [bytes, removed, rank] = [0, 0, 0];
-  for (const { folder, size, at } of sets.sort((a, b) => Number(b.isHeld) - Number(a.isHeld) || b.at - a.at)) {
-    const fits = at > 0 && Date.now() - at < keep && bytes + size <= maxSize && rank < MAX_SETS;
+  for (const { folder, size, at, isHeld } of sets.sort((a, b) => Number(b.isHeld) - Number(a.isHeld) || b.at - a.at)) {
+    const hasRoom = (bytes + size <= maxSize && rank < MAX_SETS) || (isHeld && statOf(join(folder, "moved-out")));
+    const fits = at > 0 && Date.now() - at < keep && hasRoom;
     if (fits || folder === spared) [bytes, rank] = [bytes + size, rank + 1];
     else {
       removeTree(folder);

@@ -4,11 +4,14 @@ import { join } from "node:path";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { reasonOf } from "../disk/files.js";
 import { exclusively } from "../disk/mutex.js";
+import { openForWriting } from "../disk/open-files.js";
 import { statOf } from "../disk/paths.js";
 import { isProcessAlive } from "../disk/process-identity.js";
 import { readJournal, recover, Transaction, type TransactionStep } from "../disk/transaction/transaction.js";
+import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, stateFile } from "./change-sets.js";
 import type { Stage } from "./stage.js";
+import { namesInWords } from "./summary.js";
 
 /** Another machine's process cannot be checked, so its journal counts as abandoned after this long. No copy takes as long. */
 const ABANDONED_MS = 3600e3;
@@ -46,6 +49,11 @@ export function recoverCommits(home: string): Promise<void> {
   return explained(() => exclusively(commitLock(home), () => recoverKilled(home)));
 }
 
+/** Runs `work` while no commit is under way. */
+export function betweenCommits<Value>(home: string, work: () => Value): Promise<Value> {
+  return explained(() => exclusively(commitLock(home), work));
+}
+
 /**
  * Commits steps under the home folder's commit lock. `check` runs under the lock just before the commit, and throws to
  * stop it. If `isOutdated` returns true under the lock, `steps` is called again.
@@ -77,13 +85,17 @@ export function commitSteps(
   });
 }
 
-/** Lands a stage, and sets the state of some change sets in the same transaction. `check` sees what would change. */
-export function commitStage(
+/**
+ * Lands a stage, and sets the state of some change sets in the same transaction. `check` sees what would change. `inUse`
+ * lists the files to be replaced that a process has open for writing, whose later writes would go to the old file.
+ */
+export async function commitStage(
   home: string,
   stage: Stage,
   sets: { folders: string[]; state: ChangeSet["state"] },
-  check: (found: ReturnType<Stage["compare"]>) => void,
+  check: (found: ReturnType<Stage["compare"]> & { inUse: string[] }) => void,
 ): Promise<void> {
+  const inUse = await openForWriting([...stage.replaced].flatMap(([path, staged]) => (staged ? [path] : [])));
   const stateSteps = sets.folders.map((folder) => {
     const staged = join(stage.folder, `state-${randomUUID()}`);
     writeFileSync(staged, sets.state);
@@ -91,6 +103,15 @@ export function commitStage(
   });
   return commitSteps(home, stage.folder, () => [...stage.steps(), ...stateSteps], {
     isOutdated: () => stage.mergeFolders(),
-    check: () => check(stage.compare()),
+    check: () => check({ ...stage.compare(), inUse }),
+  });
+}
+
+export function inUseError(workspace: string, files: string[], hint: string): SkillcellError {
+  const paths = files.map((path) => shownPath({ workspace }, path));
+  return new SkillcellError("conflict", `Another program has ${namesInWords(paths)} open for writing.`, {
+    hint,
+    retryable: true,
+    details: { paths: paths.slice(0, 100) },
   });
 }

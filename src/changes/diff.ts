@@ -3,7 +3,7 @@ import { formatSize } from "../contract/units.js";
 import { readFileSync } from "../disk/any-name.js";
 import { entryAt, type FileEntry, isSameEntry, lstatOf } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
-import { looksSecret } from "../policy/sensitive-paths.js";
+import { looksSecret, protectedName } from "../policy/sensitive-paths.js";
 import { type ChangeSet, shownCopy } from "./change-sets.js";
 import { hunks, MAX_TEXT_BYTES } from "./hunks.js";
 import type { StagedChange } from "./stage.js";
@@ -32,7 +32,7 @@ function newContentOf({ path, after, newAt, set }: StagedChange & { set: ChangeS
   return lstatOf(copy) ? copy : isSameEntry(entryAt(path), after) ? path : undefined;
 }
 
-function fileDiff(change: StagedChange & { set: ChangeSet }): string[] {
+function fileDiff(change: StagedChange & { set: ChangeSet }, hide: (text: string) => string): string[] {
   const { path, before, after, oldAt, set } = change;
   const shown = shownPath(set, path).replace(/^\//, "");
   const name = (side: string) => (/[\p{Cc}"\\]/u.test(shown) ? JSON.stringify(`${side}/${shown}`) : `${side}/${shown}`);
@@ -45,13 +45,15 @@ function fileDiff(change: StagedChange & { set: ChangeSet }): string[] {
   if ("note" in old && !after) return [...head, `It was ${old.note}.`];
   // What a held file would become is always shown, since a person decides on it.
   if ("note" in old) head.push(`It was ${old.note}.`);
-  const lines = hunks("text" in old ? old.text : "", now.text);
+  // A skill could hide a hook's code from the person who decides on it, by putting the same line in a secret file.
+  const isDecidedOn = set.state === "held" && protectedName(shown) !== undefined;
+  const lines = hunks("text" in old ? old.text : "", now.text).map((line) => (isDecidedOn ? line : hide(line)));
   if (lines.length === 0) return head;
   return [...head, `--- ${before ? name("a") : "/dev/null"}`, `+++ ${after ? name("b") : "/dev/null"}`, ...lines];
 }
 
-/** The overall change of some sets, in git's format. */
-export function unifiedDiff(sets: ChangeSet[]): string {
+/** The overall change of some sets, in git's format. `hide` removes the values of secret files from a line. */
+export function unifiedDiff(sets: ChangeSet[], hide: (text: string) => string): string {
   const changes = worthListing([...netChanges(sets).net.values()]);
-  return changes.map((change) => `${fileDiff(change).join("\n")}\n`).join("");
+  return changes.map((change) => `${fileDiff(change, hide).join("\n")}\n`).join("");
 }

@@ -37,8 +37,10 @@ export class Stage {
   readonly replaced = new Map<string, string | null>();
   /** Modes to set on folders at the end. */
   readonly modes = new Map<string, number>();
-  /** Replaced files that another process has open for writing. Its later writes would go to the old file, and be lost. */
-  readonly inUse = new Set<string>();
+  /** The replaced files that were opened and written, as opposed to deleted or renamed over. Their hard links follow. */
+  readonly inPlace = new Map<string, "certain" | "possible">();
+  /** The paths whose entries were taken from the user's folders, after a program wrote there directly. */
+  readonly movedOut = new Set<string>();
   readonly #makeFolder: () => string;
   readonly #seen = new Map<string, Stats | undefined | "stale">();
   #folder: string | undefined;
@@ -72,7 +74,8 @@ export class Stage {
     for (const path of this.#seen.keys()) if (this.#replacedAbove(path) !== undefined) this.#seen.delete(path);
     this.replaced.clear();
     this.modes.clear();
-    this.inUse.clear();
+    this.inPlace.clear();
+    this.movedOut.clear();
     this.#folder = undefined;
     return folder;
   }
@@ -140,6 +143,7 @@ export class Stage {
   remove(path: string): void {
     const at = this.locate(path);
     if (at === undefined) return;
+    this.inPlace.delete(path);
     const isFolder = lstatOf(at)?.isDirectory();
     if (isFolder) for (const other of this.modes.keys()) if (isInside(path, other)) this.modes.delete(other);
     if (at !== path) removeTree(at);

@@ -3,12 +3,14 @@ import { SkillcellError } from "../contract/errors.js";
 import { mkdirSync, symlinkSync } from "../disk/any-name.js";
 import { copyTree, entryAt, isSameEntry, listTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
-import { type ChangeSet, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
-import { commitStage } from "./commit.js";
+import { type ChangeSet, encryptSecrets, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
+import { commitStage, inUseError } from "./commit.js";
+import { decryptStored, isSecretPath } from "./secret-content.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
 
 const OWNER_WRITE = 0o200;
+const CLOSE_IT = "Nothing was changed. Close that program, and try again.";
 
 function changedSince(set: ChangeSet, paths: string[], since: string, hint: string): SkillcellError {
   const shown = [...new Set(paths)].map((path) => shownPath(set, path));
@@ -37,14 +39,21 @@ export function netChanges(sets: ChangeSet[]): {
   return { net, broken };
 }
 
-async function restore(stage: Stage, { path, before, oldAt }: StagedChange): Promise<void> {
+async function restore(
+  stage: Stage,
+  { path, before, oldAt, set }: StagedChange & { set: ChangeSet },
+  copies: Map<string, string>,
+): Promise<void> {
   if (!before || before.kind === "special") return stage.remove(path);
   if (before.kind === "link") return symlinkSync(before.target as string, stage.place(path));
   if (before.kind === "folder") {
     if (!stage.lstatOf(path)?.isDirectory()) mkdirSync(stage.place(path));
     stage.modes.set(path, before.mode);
-  } else if (oldAt && lstatOf(oldAt)) await copyTree(oldAt, stage.place(path));
-  else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
+  } else if (oldAt && lstatOf(oldAt)) {
+    const staged = stage.place(path);
+    await copyTree(oldAt, staged, copies);
+    if (isSecretPath(set.workspace, path)) decryptStored(stage.folder, staged);
+  } else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
 }
 
 /** A program may open a read-only folder, write in it, and close it again. Listing its mode makes the commit do the same. */
@@ -68,7 +77,7 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]):
       "Undo the later runs first, or use `skillcell runs diff` to do it by hand.",
     );
   try {
-    const wanted: StagedChange[] = [];
+    const wanted: (StagedChange & { set: ChangeSet })[] = [];
     for (const change of [...net.values()].sort((a, b) => a.path.length - b.path.length)) {
       const { path, before, after } = change;
       const parent = net.get(dirname(path));
@@ -82,11 +91,13 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]):
       if (!holdsOthers && (before || after)) wanted.push(change);
     }
     if (conflicts.length > 0) throw refuse(conflicts);
-    for (const change of wanted) await restore(stage, change);
+    const copies = new Map<string, string>();
+    for (const change of wanted) await restore(stage, change, copies);
     openParents(stage);
     const folders = sets.map(({ folder }) => folder);
     await commitStage(home, stage, { folders, state: "undone" }, (found) => {
       if (found.conflicts.length > 0) throw refuse(found.conflicts);
+      if (found.inUse.length > 0) throw inUseError(sets[0].workspace, found.inUse, CLOSE_IT);
     });
   } finally {
     if (stage.hasFolder) removeTree(stage.folder);
@@ -95,17 +106,36 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]):
 
 /** Lands a held set, unless one of its paths has changed since it was held. */
 export async function applySet(home: string, set: ChangeSet): Promise<void> {
+  try {
+    for (const { path, newAt } of set.changes)
+      if (newAt && isSecretPath(set.workspace, path)) decryptStored(set.folder, newAt);
+    await landHeld(home, set);
+  } finally {
+    encryptSecrets(set.folder);
+  }
+}
+
+/** What was moved out of the user's folders may be the user's own work, which a new run would not bring back. */
+function hintAfterConflict({ movedOut, replaced = [], workspace }: ChangeSet): string {
+  const places = replaced.flatMap(([path, at]) =>
+    at && movedOut?.includes(path) ? [`\`${shownPath({ workspace }, path)}\` is at \`${at}\``] : [],
+  );
+  return places.length > 0 ? `To merge by hand: the held ${places.slice(0, 10).join(", ")}.` : "Run the skill again.";
+}
+
+async function landHeld(home: string, set: ChangeSet): Promise<void> {
   const stage = new Stage(() => set.folder);
   for (const [path, staged] of set.replaced ?? []) stage.replaced.set(path, staged);
   for (const [path, mode] of set.modes ?? []) stage.modes.set(path, mode);
   const expected = new Map(set.changes.map(({ path, before }) => [path, before]));
   for (const path of stage.replaced.keys()) if (expected.get(path)) stage.noteTree(path);
-  await commitStage(home, stage, { folders: [set.folder], state: "landed" }, ({ changes, conflicts }) => {
+  await commitStage(home, stage, { folders: [set.folder], state: "landed" }, ({ changes, conflicts, inUse }) => {
     if (lstatOf(stateFile(set.folder)))
       throw new SkillcellError("conflict", "These changes have been applied already.");
     const differing = changes.filter(({ path, before }) => !isSameEntry(before, expected.get(path)));
     const paths = [...conflicts, ...differing.map(({ path }) => path)];
-    if (paths.length > 0) throw changedSince(set, paths, "these changes were held", "Run the skill again.");
+    if (paths.length > 0) throw changedSince(set, paths, "these changes were held", hintAfterConflict(set));
+    if (inUse.length > 0) throw inUseError(set.workspace, inUse, CLOSE_IT);
     storeSet(set.folder, { runs: set.runs, workspace: set.workspace }, changes, stage, true);
   });
 }

@@ -26,3 +26,13 @@ export function explained<Value>(verb: string, path: string, work: () => Value):
     });
   }
 }
+
+/** Returns `undefined` if the system refuses the work, as when a file has just gone or belongs to another user. */
+export function unlessSystemError<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+    return undefined;
+  }
+}

@@ -1,10 +1,16 @@
 import { type ChangeSet, setsOf } from "../changes/change-sets.js";
+import { unifiedDiff } from "../changes/diff.js";
+import { decrypted, isSecretPath } from "../changes/secret-content.js";
 import { listChanges, namesInWords } from "../changes/summary.js";
 import { applySet, netChanges, undoSets } from "../changes/undo-and-apply.js";
 import { SkillcellError } from "../contract/errors.js";
+import type { Permission } from "../contract/permission.js";
 import type { FileChange } from "../contract/record.js";
+import { CredentialRedactor } from "../history/credentials.js";
 import { eventEntry } from "../history/events.js";
 import { findRun, getRun, type RunTree, withNested } from "../history/queries.js";
+import { learnSecretFiles } from "../history/secret-files.js";
+import { emptyGrant } from "../policy/grant.js";
 import type { Host } from "../runtime/index.js";
 
 interface RunChanges {
@@ -37,6 +43,25 @@ export function changesOf(host: Host, id: string): RunChanges {
   throw new SkillcellError("not_found", "The content of this run's changes is no longer kept.", {
     hint: "`history.changesKeep` and `history.changesMaxSize` say how much is kept.",
   });
+}
+
+/** The diff of some of a run's sets. A skill may copy a secret file that it can read, so those files' values are hidden. */
+export async function diffOf(run: RunTree, sets: ChangeSet[]): Promise<string> {
+  const redactor = new CredentialRedactor();
+  for (const { grant, workspace } of withNested(run)) {
+    const permissions = (grant?.permissions ?? []).flatMap((written): Permission[] => {
+      const [, kind, target] = /^(fs-read|fs-write|secret-files)(?::(.*))?$/s.exec(written) ?? [];
+      return kind ? [{ kind: kind as Permission["kind"], target }] : [];
+    });
+    await learnSecretFiles({ ...emptyGrant(workspace), permissions }, true, () => redactor);
+  }
+  for (const { folder, workspace, changes } of sets) {
+    for (const { path, oldAt } of changes) {
+      const old = oldAt && isSecretPath(workspace, path) && decrypted(folder, oldAt);
+      if (old) redactor.addFile(old);
+    }
+  }
+  return unifiedDiff(sets, (line) => redactor.hideKnown(line));
 }
 
 /** The paths that a program wrote directly, with no copy to restore. */

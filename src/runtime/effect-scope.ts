@@ -54,6 +54,7 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
       trail,
       input,
       isDirect: authority.writesDirectly,
+      isCommand: target.action === verified.exec,
       author: () => ({ runs: lineageOf(call).map((each) => each.run.id), workspace: grant.workspace }),
       // Commands run side by side, as in a shell. A nested call must not wait for a lock that its caller holds.
       locksFiles: () => target.action !== verified.exec && countDirectWriters(call) === 1,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type Libsql from "libsql";
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import { statOf } from "../disk/paths.js";
-import { Encryption } from "./encryption.js";
+import { type Encryption, encryptionOf } from "./encryption.js";
 import { MIGRATIONS } from "./migrations.js";
 
 /*
@@ -30,7 +30,7 @@ export class Database {
 
   constructor(home: string) {
     this.#home = home;
-    this.encryption = new Encryption(join(home, "skillcell.db.key"));
+    this.encryption = encryptionOf(home);
   }
 
   get file(): string {

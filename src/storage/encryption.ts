@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { reasonOf } from "../disk/files.js";
 
@@ -80,3 +80,5 @@ export class Encryption {
     }
   }
 }
+
+export const encryptionOf = (home: string): Encryption => new Encryption(join(home, "skillcell.db.key"));

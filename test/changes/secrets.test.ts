@@ -1,10 +1,12 @@
-import { linkSync, mkdirSync, writeFileSync } from "node:fs";
+import { chmodSync, linkSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { Cancellation } from "../../src/contract/cancellation.js";
 import { emptyGrant } from "../../src/policy/grant.js";
 import { requestsInWords } from "../../src/policy/plain-words.js";
 import { looksSecret, MAY_BE_SENSITIVE } from "../../src/policy/sensitive-paths.js";
 import { surveyGrant } from "../../src/sandbox/jail/files/survey.js";
+import { filesHolding } from "../history/support.js";
+import { needsOverlay, ScriptWorld, useOldBubblewrap } from "../runners/exec/support.js";
 import { withModel } from "../support/model.js";
 import { needs, REAL, realIf } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -154,4 +156,88 @@ test("a workspace of 200,000 files works, with its secrets masked", REAL, async 
     for (let file = 1; file < 1000; file++) linkSync(`${path}/0`, `${path}/${file}`);
   }
   expect((await world.output("a")).trim()).toBe("181");
+});
+
+test("the search covers the top of each generated folder, and all of a folder that only has such a name", async () => {
+  const masked = [
+    ...["node_modules/.env", "node_modules/notes/prod.env", "node_modules/.cache/id_rsa", "a/__pycache__/.env"],
+    ...["target/release/.env", "target/release/conf/deep/a.pem", "target/debug/deps/.env"],
+    ...[".venv/lib/python3.12/site-packages/.env", "docs/site-packages/a/b/.env", ".next/cache/.npmrc"],
+  ];
+  const shipped = ["node_modules/a/package.json", "node_modules/a/.env", ".venv/lib/python3.12/site-packages/a/ca.pem"];
+  const world = new World(Object.fromEntries([...masked, ...shipped].map((path) => [path, ""])));
+  const grant = { ...emptyGrant(world.workspace), permissions: [{ kind: "fs-read", target: world.workspace }] };
+  const { hidden } = await surveyGrant(grant, [], "/none", new Cancellation());
+  expect(hidden.map(({ path }) => path).sort()).toEqual(masked.map((name) => world.path(name)).sort());
+});
+
+describe("a folder that holds a masked secret", REAL, () => {
+  const FILES = { "app/a": "a", "app/deep/.env": "KEY=planted", "app/deep/b": "b", "cloud/.aws/config": "planted" };
+
+  test.for([
+    "mv app moved",
+    "mkdir new; mv app new/; echo done",
+    "mv cloud moved",
+    `python3 -c 'import shutil; shutil.move("app", "moved")'`,
+  ])("leaves no partial copy after `%s`", async (line, context) => {
+    needsOverlay(context);
+    needs(context, "python3");
+    const world = new ScriptWorld(undefined, FILES);
+    const before = world.tree();
+    const { error } = await world.exec(line);
+    expect([error.code, world.tree()]).toEqual(["permission_denied", before]);
+    expect(error.hint).toMatch(/--allow fs-write:(app\/deep\/\.env|cloud\/\.aws)/);
+  });
+
+  test("moves with the permission that the error names, and may be copied without the secret", async (context) => {
+    needsOverlay(context);
+    const world = new ScriptWorld(undefined, FILES);
+    expect((await world.exec("mkdir copy; tar c --exclude .env app | tar x -C copy")).error).toBeUndefined();
+    await world.exec("mv app moved", { allow: ["fs-write:app/deep/.env"] });
+    expect([world.read("moved/deep/.env"), world.read("copy/app/deep/b")]).toEqual(["KEY=planted", "b"]);
+  });
+
+  test("stays whole where the jail has no overlay", async (context) => {
+    const world = new ScriptWorld(undefined, FILES);
+    useOldBubblewrap(context, world);
+    const before = world.tree();
+    expect([(await world.exec("mv app moved")).ok, world.tree()]).toEqual([false, before]);
+  });
+});
+
+describe("a secret file that a skill may change", () => {
+  const CODE = `const old = await context.fs.readFile(".env", "utf8");
+await context.fs.writeFile(".env", "KEY=second-planted-value");
+await context.fs.writeFile("copy.txt", "before " + old.slice(4));
+if (input.fails) throw new Error("late");
+return null`;
+  const changer = () =>
+    new World({ ".env": "KEY=first-planted-value" }).skill("a", CODE, { permissions: ["fs-write", "fs-write:.env"] });
+  async function expectProtected(world) {
+    const { stdout } = await world.cli(["runs", "diff", "last"]);
+    expect([stdout.includes("+before <hidden>"), stdout.includes("planted")]).toEqual([true, false]);
+    // The skill's own copy is an ordinary file, and is stored as it is.
+    const holders = ["KEY=first-planted", "second-planted"].flatMap((text) => filesHolding(world, text));
+    expect(holders.filter((path) => path.includes("/changes/"))).toEqual([]);
+  }
+
+  test("has its old content encrypted, and undo restores it", async () => {
+    const world = changer();
+    chmodSync(world.path(".env"), 0o640);
+    await world.output("a", {}, { yes: true });
+    await expectProtected(world);
+    await world.cli(["runs", "undo", "last"]);
+    expect([world.read(".env"), statSync(world.path(".env")).mode & 0o777]).toEqual(["KEY=first-planted-value", 0o640]);
+  });
+
+  test("has its held content encrypted, and apply lands it", async () => {
+    const world = changer();
+    await world.error("a", { fails: true }, { yes: true });
+    await expectProtected(world);
+    await world.cli(["runs", "apply", "last", "-y"]);
+    expect(world.read(".env")).toBe("KEY=second-planted-value");
+    await expectProtected(world);
+    await world.cli(["runs", "undo", "last"]);
+    expect(world.read(".env")).toBe("KEY=first-planted-value");
+  });
 });

@@ -6,6 +6,7 @@ import {
   chmodSync,
   chownSync,
   copyFile,
+  linkSync,
   listItems,
   listNames,
   mkdir,
@@ -16,6 +17,7 @@ import {
   systemPath,
   utimes,
 } from "../any-name.js";
+import { unlessSystemError } from "../file-errors.js";
 import { statOf } from "../paths.js";
 
 /** What is at a path, described only by attributes that survive a rename or an exact copy. */
@@ -91,14 +93,25 @@ export function keepOwner(path: string, { uid, gid }: Stats): void {
     chownSync(path, isRoot ? uid : -1, gid);
 }
 
-/** Copies a tree with its modes, times and links, without reading any file into memory or blocking the thread. */
-export async function copyTree(from: string, to: string): Promise<void> {
+/** Links to an earlier copy of the same file, if there is one within reach. Otherwise remembers `to` as that copy. */
+function linkToCopy({ dev, ino, nlink }: Stats, to: string, copies: Map<string, string>): boolean {
+  if (nlink === 1) return false;
+  const earlier = copies.get(`${dev} ${ino}`);
+  copies.set(`${dev} ${ino}`, to);
+  return earlier !== undefined && unlessSystemError(() => linkSync(earlier, to) ?? true) === true;
+}
+
+/**
+ * Copies a tree with its modes, times and links, without reading any file into memory or blocking the thread. Calls that
+ * share `copies` keep the hard links between their trees too.
+ */
+export async function copyTree(from: string, to: string, copies = new Map<string, string>()): Promise<void> {
   const stats = lstatSync(systemPath(from));
   if (stats.isSymbolicLink()) return symlinkSync(readlinkSync(from), to);
   if (stats.isDirectory()) {
     await mkdir(to);
-    for (const name of listNames(from)) await copyTree(join(from, name), join(to, name));
-  } else if (stats.isFile()) await copyFile(from, to);
+    for (const name of listNames(from)) await copyTree(join(from, name), join(to, name), copies);
+  } else if (stats.isFile() && !linkToCopy(stats, to, copies)) await copyFile(from, to);
   else return;
   keepOwner(to, stats);
   await chmod(to, stats.mode & 0o7777);

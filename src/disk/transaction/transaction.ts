@@ -121,10 +121,11 @@ function setModes(modes: TransactionJournal["modes"], added: number): void {
 }
 
 async function clearUp(file: string, { phase, moves, temporary }: TransactionJournal): Promise<void> {
+  const copies = new Map<string, string>();
   for (const { aside, keep } of phase === "committed" ? moves : []) {
     if (keep === undefined || keep === aside || !lstatOf(aside) || !lstatOf(dirname(keep))) continue;
     removeTree(keep);
-    await copyTree(aside, keep);
+    await copyTree(aside, keep, copies);
   }
   for (const folder of temporary) removeTree(folder);
   rmSync(file, { force: true });
@@ -176,7 +177,8 @@ export class Transaction {
     if (this.#journal.temporary.length === 0) return;
     this.#record("preparing");
     for (const folder of this.#journal.temporary) mkdirSync(folder, { mode: OWNER_ALL });
-    for (const [from, to] of this.#copies) await copyTree(from, to);
+    const copies = new Map<string, string>();
+    for (const [from, to] of this.#copies) await copyTree(from, to, copies);
   }
 
   /** Applies every step or none. */

@@ -83,7 +83,9 @@ export class StagedFiles {
     if (old) accessSync(this.#locate(path), constants.W_OK);
     this.#makeFolders(dirname(path));
     this.#charge(path, data.length);
+    const isInPlace = old && (this.#stage.locate(path) === path || this.#stage.inPlace.has(path));
     const staged = this.#stage.place(path);
+    if (isInPlace) this.#stage.inPlace.set(path, "certain");
     try {
       writeFileSync(staged, data, { flag: "wx" });
     } catch (error) {

@@ -2,8 +2,11 @@ import { closeSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import { spawnApart } from "../inherited.js";
 
-/** The call's changes land in this time, before the disk gets busy. */
-const LINGER_MS = 200;
+/**
+ * The call's changes land and its record is written during the sleep, before the disk gets busy. The shell does the
+ * waiting, because a command exits before a timer of its own would fire, and closes its database last.
+ */
+const HOLDER = "{ read _ <&4; sleep 0.2; } &";
 
 /**
  * Linux flushes the whole underlying file system when it unmounts an overlay, which can take seconds and would delay
@@ -15,11 +18,11 @@ export function holdMounts(pid: number, letGo: () => void, gone: Promise<unknown
   try {
     letGo();
     const stdio = ["ignore", "ignore", "ignore", namespace, "pipe"] as const;
-    const holder = spawnApart("/bin/sh", ["-c", "read _ <&4 &"], { cwd: "/", env: {} }, [...stdio]);
+    const holder = spawnApart("/bin/sh", ["-c", HOLDER], { cwd: "/", env: {} }, [...stdio]);
     const input = holder.stdio[4] as Socket;
     holder.on("error", () => input.destroy()).unref();
     input.unref().on("error", () => input.destroy());
-    gone.then(() => setTimeout(() => input.destroy(), LINGER_MS).unref());
+    gone.then(() => input.destroy());
   } finally {
     closeSync(namespace);
   }

@@ -45,6 +45,7 @@ export async function supervise(
     supervision.enforce(supervision.budget.charge({ cpuMs: jail.reportedCpuMs, memory: 0 }));
     supervision.end();
     await confinement.endCall(supervisor);
+    confinement.files.checkMoves(supervisor, status, errorTail());
     reportBlocked(confinement, supervisor, status === 0 ? undefined : errorTail());
     supervisor.cancellation.throwIfCancelled();
     if (request.discardsWrites) await reportDiscardedWrites(confinement, supervisor);

@@ -1,9 +1,8 @@
-import { unifiedDiff } from "../../../changes/diff.js";
 import { filesInWords, namesInWords } from "../../../changes/summary.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import type { FileChange } from "../../../contract/record.js";
 import type { RunTree } from "../../../history/queries.js";
-import { applyHeld, changedFiles, changesOf, notUndoable, undoRun } from "../../../runs/changes.js";
+import { applyHeld, changedFiles, changesOf, diffOf, notUndoable, undoRun } from "../../../runs/changes.js";
 import type { Command } from "../../command.js";
 import { printData, say, table } from "../../terminal.js";
 
@@ -25,7 +24,7 @@ export const runsDiff: Command<object> = {
   flags: [],
   async run({ host, args: [id = ""] }) {
     const { run, landed, held } = changesOf(host, id);
-    const diff = unifiedDiff(landed) + unifiedDiff(held ? [held] : []);
+    const diff = (await diffOf(run, landed)) + (held ? await diffOf(run, [held]) : "");
     const remarks = () => {
       printData(diff);
       if (held)
@@ -77,7 +76,7 @@ export const runsApply: Command<{ yes?: boolean }> = {
       });
     const changes = changedFiles([held]);
     if (!flags.yes) {
-      if (canAsk) say(unifiedDiff([held]));
+      if (canAsk) say(await diffOf(run, [held]));
       const points = changes.map(({ type, path }) => `${type}: ${path}`);
       const heading = `\`${run.skill}\` would make these changes in ${held.workspace}:`;
       if (!canAsk || !(await (await import("../../questions.js")).askYesOrNo(heading, points, "Apply them?", signal))) {

@@ -2,15 +2,19 @@ import type { Dirent, Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
 import { stateFile, storeSet } from "../../../changes/change-sets.js";
-import { commitSteps } from "../../../changes/commit.js";
+import { betweenCommits, commitSteps } from "../../../changes/commit.js";
+import { clearNotices, leaveNotices } from "../../../changes/overwrites.js";
 import { Stage, type StagedChange } from "../../../changes/stage.js";
 import { listChanges } from "../../../changes/summary.js";
+import { rivalsOf } from "../../../changes/writer-queue.js";
 import { systemCode } from "../../../contract/errors.js";
 import { chmodSync, listItems, symlinkSync, writeFileSync } from "../../../disk/any-name.js";
 import { sha256 } from "../../../disk/files.js";
 import { isSettled, sameFile } from "../../../disk/fingerprints.js";
 import { acquireLock } from "../../../disk/mutex.js";
+import { openForWriting } from "../../../disk/open-files.js";
 import { isInside } from "../../../disk/paths.js";
+import { TimeSlices } from "../../../disk/time-slices.js";
 import {
   copyTree,
   entryAt,
@@ -22,7 +26,7 @@ import {
 } from "../../../disk/transaction/entries.js";
 import type { TransactionStep } from "../../../disk/transaction/transaction.js";
 import { isEmpty } from "./placeholders.js";
-import { type ListedItem, type Survey, TimeSlices } from "./survey.js";
+import type { ListedItem, Survey } from "./survey.js";
 
 /** A larger file is not copied before each call, and so cannot be restored. */
 const MAX_BACKUP_BYTES = 2 ** 30;
@@ -70,12 +74,13 @@ export class DirectWrites {
   }
 
   /** `named` has the real paths that the call's input or command line names. */
-  async begin(named: string[], { context }: CallChanges, signal: AbortSignal): Promise<void> {
+  async begin(named: string[], { context, ticket, direct }: CallChanges, signal: AbortSignal): Promise<void> {
     const paths = [...new Set([...named, ...this.#jail.placeholders])].filter(this.#jail.isWritable).sort();
     for (const path of context.locksFiles() ? paths.filter((each) => lstatOf(each)?.isFile()) : []) {
       const lock = join(context.home, "locks", sha256(path).slice(0, 32));
       this.#releases.push(await acquireLock(lock, signal, Number.POSITIVE_INFINITY));
     }
+    if (ticket && direct.length === 1) await betweenCommits(context.home, () => clearNotices(ticket));
     for (const path of paths) {
       const before = this.#jail.placeholders.includes(path) ? undefined : entryAt(path);
       if (!before) this.#named.set(path, {});
@@ -112,9 +117,13 @@ export class DirectWrites {
    * held.
    */
   async end(changes: CallChanges, hasFailed: boolean): Promise<void> {
-    const { context } = changes;
+    const { context, notices } = changes;
     try {
+      const theirs = new Set(notices.intact.flatMap(({ path, isCertain }) => (isCertain ? [path] : [])));
+      this.#found = this.#found.filter(({ path }) => !theirs.has(path));
+      const restored = await this.#restoreOverwritten(changes);
       const named = [...this.#named].flatMap(([path, old]): StagedChange[] => {
+        if (theirs.has(path) || restored.includes(path)) return [];
         const after = this.#jail.placeholders.includes(path) && isEmpty(path) ? undefined : entryAt(path);
         return isSameEntry(old.before, after) ? [] : [{ path, ...old, after }];
       });
@@ -128,6 +137,7 @@ export class DirectWrites {
       }
       const inner = this.#found.filter((change) => isNamed(change) && !this.#named.has(change.path) && !change.before);
       const undoable = hasFailed ? [] : [...named, ...inner];
+      await this.#notifyRivals(changes, [...undoable, ...others]);
       const author = context.author();
       context.trail.addChanges("changes", listChanges(author.workspace, [...undoable, ...others]));
       const notUndoable = listChanges(author.workspace, others).map(({ path }) => path);
@@ -144,6 +154,32 @@ export class DirectWrites {
     }
   }
 
+  /** Puts back what other calls wrote and the program overwrote, and holds the program's versions. Returns the paths. */
+  async #restoreOverwritten(changes: CallChanges): Promise<string[]> {
+    const notices = changes.notices.overwritten.splice(0).filter(({ entry, copy }) => !entry || copy);
+    const copies = new Map(notices.map(({ path, copy }) => [path, copy]));
+    await this.#takeBack(changes, [...copies.keys()], (path) => copies.get(path));
+    changes.notices.intact.push(...notices.map((notice) => ({ ...notice, isCertain: true })));
+    return [...copies.keys()];
+  }
+
+  /** Tells the programs that ran beside this one, and still run, which files have changed. */
+  async #notifyRivals({ context, ticket }: CallChanges, changes: StagedChange[]): Promise<void> {
+    const rivals = ticket && changes.length > 0 ? rivalsOf(context.home, ticket) : [];
+    if (rivals.length === 0) return;
+    // This program has ended or is paused, so an open file, such as a log, is likely the other's own.
+    const open = new Set(await openForWriting(changes.map(({ path }) => path)));
+    await betweenCommits(context.home, () => {
+      for (const rival of rivals) {
+        const shared = changes.filter(
+          ({ path }) => !open.has(path) && (lstatOf(path)?.ctimeMs ?? Date.now()) >= (rival.startedMs ?? 0),
+        );
+        const current = shared.map((change) => ({ ...change, after: entryAt(change.path) }));
+        leaveNotices(rival, current, (path) => this.#named.has(path));
+      }
+    });
+  }
+
   /** Moves what is at some paths into the call's stage, and puts `earlier` in its place. */
   async #takeBack(
     { stage, context }: CallChanges,
@@ -157,6 +193,7 @@ export class DirectWrites {
     await commitSteps(context.home, this.#backups.folder, () => steps);
     for (const { path, keep } of steps) {
       stage.replaced.set(path, lstatOf(keep) ? keep : null);
+      if (lstatOf(keep)) stage.movedOut.add(path);
       stage.noteTree(path);
     }
     this.#found = this.#found.filter(({ path }) => !paths.some((each) => isInside(each, path)));

@@ -1,5 +1,6 @@
+import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError } from "../../../contract/errors.js";
@@ -63,6 +64,7 @@ export class JailFiles {
   staged: StagedWrites | undefined;
   readonly #request: ProgramRequest;
   readonly #scratch: Scratch;
+  readonly #id = randomUUID();
   #survey: Survey | undefined;
   #directReason: string | undefined;
   /** A warm program may serve several calls at once. */
@@ -81,6 +83,8 @@ export class JailFiles {
   /** Returns the mounts for the jail. `reason` says why its writes cannot be staged, if they cannot. */
   async mount(call: ServedCall, changes: CallChanges | undefined, reason: string | undefined): Promise<Mount[]> {
     const { jail, grant, discardsWrites, isWarm, namesInText } = this.#request;
+    // The wait comes first, so that the survey sees what the calls before this one have written.
+    if (reason && !discardsWrites) await changes?.waitToWrite(this.#id, call.cancellation.signal);
     this.#survey = await this.#surveyNow(call.cancellation);
     const plan = this.#planNow(reason === undefined || discardsWrites);
     this.plan = plan;
@@ -104,7 +108,7 @@ export class JailFiles {
     if (discardsWrites)
       return mounts.map((mount) => (others.includes(mount.path) ? { path: mount.path, access: "discard" } : mount));
     this.#directReason = others.length > 0 ? reason : undefined;
-    await this.beginCall(call);
+    await this.#track(call, this.#survey);
     return mounts;
   }
 
@@ -141,8 +145,13 @@ export class JailFiles {
 
   /** Starts to track the direct writes of a call. `mount` does so for the first. */
   async beginCall(call: ServedCall, input?: unknown): Promise<void> {
+    const hasWaited = this.writesDirectly && (await call.changes?.().waitToWrite(this.#id, call.cancellation.signal));
+    await this.#track(call, hasWaited ? await this.#surveyNow(call.cancellation) : this.#survey, input);
+  }
+
+  async #track(call: ServedCall, survey: Survey | undefined, input?: unknown): Promise<void> {
     const { cancellation, changes: changesOf } = call;
-    const [reason, plan, survey] = [this.#directReason, this.plan, this.#survey];
+    const [reason, plan] = [this.#directReason, this.plan];
     if (!reason || !plan || !survey || !changesOf) return;
     const changes = changesOf();
     const { command, cwd, grant, isWarm, namesInText } = this.#request;
@@ -171,6 +180,13 @@ export class JailFiles {
     this.#direct.delete(call);
     await this.staged?.collect(this.#request.jail.program);
     if (changes) await direct?.observe(changes());
+  }
+
+  /** Holds the call's changes if the program failed to move a folder for a secret in it. `errors` ends its standard error. */
+  checkMoves({ changes }: ServedCall, status: number, errors: string): void {
+    const isSuspect = (secret: string) => status !== 0 || errors.includes(basename(secret));
+    const refusal = this.staged?.partialCopy(this.#request.grant, isSuspect);
+    if (refusal && changes) changes().refusal ??= refusal;
   }
 
   /**

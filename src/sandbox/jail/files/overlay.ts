@@ -63,6 +63,19 @@ export function isUntouchedCopy(path: string, lower: Stats, at: string, upper: S
   return !upper.isFile() || ((upper.mode & 0o400) !== 0 && hashFile(path) === hashFile(at));
 }
 
+/**
+ * Whether a program wrote in a file that was there before, or put another in its place. The upper folder does not record
+ * that, but times tell. A copy-up leaves the folder's time alone, and gives the copy the old access time until it is read.
+ */
+function writtenInPlace(lower: Stats, upper: Stats, isFolderUntouched: boolean): "certain" | "possible" | undefined {
+  const { atimeMs, birthtimeMs, mtimeMs, size } = upper;
+  if (isFolderUntouched) return "certain";
+  if (atimeMs > birthtimeMs) return "possible";
+  // Another file that was moved here has an old access time too.
+  const isSameFile = mtimeMs >= birthtimeMs || (mtimeMs === lower.mtimeMs && size === lower.size);
+  return atimeMs < birthtimeMs && isSameFile ? "certain" : undefined;
+}
+
 /** The folders that both layers have, parents first, by the rest of their paths. */
 function sharedFolders(stage: Stage, root: string, upper: string): string[] {
   const found = [""];
@@ -122,6 +135,8 @@ async function opaqueAmong(folders: string[], upper: string, bubblewrap: string)
 export interface OverlayReading {
   /** The program that can mount the overlay again. Without it, no folder counts as replaced. */
   bubblewrap: string | undefined;
+  /** When the jail started, by the file system's clock. */
+  startedMs: number;
   /** A folder's mode when the jail started, or nothing for one that has appeared since. */
   modeAtStart(folder: string): number | undefined;
   /** Called for each path that the program changed, once it is in the stage. */
@@ -144,11 +159,21 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
     const mode = stage.modes.get(folder) ?? modeOf(lstatOf(at) as Stats);
     if (mode !== (reading.modeAtStart(folder) ?? mode)) stage.modes.set(folder, mode);
     const names = listNames(at);
+    const isUntouched = (lstatOf(at) as Stats).mtimeMs <= reading.startedMs;
     for (const name of names) {
       if (isShared.has(`${rest}/${name}`)) continue;
       const [path, entry] = [`${folder}/${name}`, `${at}/${name}`];
       const [lower, stats] = [lstatOf(path), lstatOf(entry) as Stats];
       if (lower && isUntouchedCopy(path, lower, entry, stats)) continue;
+      // An entry that is older than the jail was staged before it, and its origin is known already.
+      const isLinked =
+        lower?.isFile() &&
+        lower.nlink > 1 &&
+        stats.isFile() &&
+        (stats.birthtimeMs || stats.ctimeMs) > reading.startedMs;
+      const how = lower && isLinked && writtenInPlace(lower, stats, isUntouched);
+      if (how) stage.inPlace.set(path, how);
+      else if (isLinked) stage.inPlace.delete(path);
       if (sanitize(stage, path, entry, stats)) replace(path, entry);
       else if (lower) replace(path, null);
     }

@@ -2,17 +2,19 @@ import type { Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Stage, StagedChange } from "../../../changes/stage.js";
 import { worthListing } from "../../../changes/summary.js";
+import type { SkillcellError } from "../../../contract/errors.js";
 import type { EffectFacts } from "../../../contract/record.js";
 import { listNames, mkdirSync, writeFileSync } from "../../../disk/any-name.js";
-import { openForWriting } from "../../../disk/open-files.js";
 import { isInside, realPath, statOf, temporaryFolders } from "../../../disk/paths.js";
 import { copyTree, lstatOf, moveTree, removeTree } from "../../../disk/transaction/entries.js";
-import { shownPath } from "../../../policy/file-access.js";
+import { isMasked, shownPath } from "../../../policy/file-access.js";
+import type { Grant } from "../../../policy/grant.js";
 import type { Mount } from "../backends/backend.js";
 import type { MountPlan } from "./mount-plan.js";
 import { namedPaths } from "./named-paths.js";
 import { isUntouchedCopy, readUpper, sanitize, writeUpper } from "./overlay.js";
-import { type Survey, TimeSlices } from "./survey.js";
+import { findPartialCopy } from "./partial-copies.js";
+import type { Survey } from "./survey.js";
 
 /** A file system on another machine may have a clock of its own. */
 const CLOCK_SLACK_MS = 2000;
@@ -78,14 +80,12 @@ export class StagedWrites {
   /** Call this once the jail is gone. `bubblewrap` is absent if its program never started. */
   async collect(bubblewrap: string | undefined): Promise<void> {
     for (const collect of this.#collectors.splice(0)) await collect(bubblewrap);
-    const rewritten = new Map<string, Stats>();
-    for (const path of this.changed) {
-      const stats = this.#stage.replaced.get(path) ? lstatOf(path) : undefined;
-      if (stats?.isFile()) rewritten.set(path, stats);
-    }
-    const slices = new TimeSlices();
-    for (const path of await openForWriting(rewritten, () => slices.isDue && slices.pause()))
-      this.#stage.inUse.add(path);
+  }
+
+  /** The refusal for a folder whose move stopped at a masked secret. `isSuspect` says which secrets may have stopped one. */
+  partialCopy(grant: Grant, isSuspect: (secret: string) => boolean): SkillcellError | undefined {
+    const masked = this.#survey.hidden.map(({ path }) => path).filter((path) => isMasked(grant, path));
+    return masked.some(isSuspect) ? findPartialCopy(this.#stage, this.changed, masked, grant) : undefined;
   }
 
   async #mountFor(path: string, scratch: () => string): Promise<Mount> {
@@ -117,7 +117,12 @@ export class StagedWrites {
     // The kernel leaves a folder there that even its owner cannot read, which would trip a backup of the home folder.
     removeTree(`${upper}-work`);
     if (lstatOf(path)?.isDirectory())
-      await readUpper(stage, path, upper, { bubblewrap, modeAtStart: this.#modeAtStart, onChange });
+      await readUpper(stage, path, upper, {
+        bubblewrap,
+        startedMs: this.#startedMs,
+        modeAtStart: this.#modeAtStart,
+        onChange,
+      });
     else if (sanitize(stage, path, upper, lstatOf(upper) as Stats) && listNames(upper).length > 0) {
       stage.replaced.set(path, upper);
       onChange(path);
@@ -160,6 +165,7 @@ export class StagedWrites {
       if (stats && sanitize(stage, path, copy, stats)) stage.replaced.set(path, copy);
       else if (original && lstatOf(path)) stage.replaced.set(path, null);
       else stage.replaced.delete(path);
+      if (lower && stats?.ino === copied?.ino) stage.inPlace.set(path, "certain");
       this.#noteChange(path);
     });
   }

@@ -1,45 +1,22 @@
 import type { Dirent } from "node:fs";
 import { dirname, sep } from "node:path";
-import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../../contract/errors.js";
 import { isFilePermission } from "../../../contract/permission.js";
 import { listItems, readlinkSync } from "../../../disk/any-name.js";
+import { unlessSystemError } from "../../../disk/file-errors.js";
 import { type Fingerprint, Fingerprints, fingerprintOf } from "../../../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
+import { TimeSlices } from "../../../disk/time-slices.js";
 import type { FileEntry } from "../../../disk/transaction/entries.js";
 import { forbids } from "../../../policy/coverage.js";
 import { isMasked } from "../../../policy/file-access.js";
 import type { Grant } from "../../../policy/grant.js";
 import { ProtectedPaths } from "../../../policy/protected-paths.js";
 import { MAY_BE_SENSITIVE } from "../../../policy/sensitive-paths.js";
+import { isGenerated, isPackage } from "./generated-folders.js";
 
 const MAX_ITEMS = 2_000_000;
-const SLICE_MS = 4;
-/**
- * Installed packages and build caches hold most of a project's files, and none of the user's secrets. They are known by name
- * alone: a marker file, such as `pyvenv.cfg`, could be planted by one call to unmask a folder for the next.
- */
-const SKIPPED = new Set([
-  ...["node_modules", "site-packages", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"],
-  ...[".turbo", ".parcel-cache", ".pnpm-store"],
-]);
-const SKIPPED_UNDER = /\/(?:\.git(?:\/.+)?\/(?:objects|lfs)|\.next\/cache|\.yarn\/cache|target\/(?:debug|release))$/;
-const MAY_BE_SKIPPED = /^(?:objects|lfs|cache|debug|release)$/;
-
-/** Makes a long walk yield to the event loop, so that a server's other calls keep running. */
-export class TimeSlices {
-  #until = performance.now() + SLICE_MS;
-
-  get isDue(): boolean {
-    return performance.now() > this.#until;
-  }
-
-  async pause(): Promise<void> {
-    await yieldToLoop();
-    this.#until = performance.now() + SLICE_MS;
-  }
-}
 
 const KINDS = { f: "file", d: "folder", l: "link" } as const;
 
@@ -120,6 +97,7 @@ export async function surveyGrant(
     permissions: [...grant.permissions, ...extra.map((target) => ({ kind: "fs-read" as const, target }))],
   };
   const pending = new Set(roots.filter((root) => root !== sep && !isClosed(root)));
+  const generated = new Set<string>();
   const slices = new TimeSlices();
   let count = 0;
   for (const folder of pending) {
@@ -137,14 +115,27 @@ export async function surveyGrant(
         if (!isSuspect && !item.isDirectory()) continue;
         const path = folder + sep + name;
         if ((isSuspect && noteSensitive(survey, masking, path, item)) || !item.isDirectory()) continue;
-        const isSkipped = SKIPPED.has(name) || (MAY_BE_SKIPPED.test(name) && SKIPPED_UNDER.test(path));
-        if (!isSkipped && !isClosed(path)) pending.add(path);
+        if (!isClosed(path)) (isGenerated(path, name) ? generated : pending).add(path);
       }
     } catch (error) {
       if (systemCode(error) === undefined) throw error;
       if (statOf(folder)) survey.hidden.push({ path: folder, isFolder: true });
     }
     if (count > MAX_ITEMS) throw tooMany(`more than ${MAX_ITEMS} files to search for secrets`, folder);
+  }
+  for (const folder of generated) {
+    if (slices.isDue) await slices.pause();
+    cancellation.throwIfCancelled();
+    survey.fingerprints.add(folder);
+    for (const item of unlessSystemError(() => listItems(folder)) ?? []) {
+      const isSuspect = MAY_BE_SENSITIVE.test(item.name) && !item.isSymbolicLink();
+      const mayHoldMore = item.isDirectory() && folder.endsWith("node_modules");
+      if (!isSuspect && !mayHoldMore) continue;
+      const path = folder + sep + item.name;
+      if (mayHoldMore && isPackage(path, item.name)) continue;
+      if (isSuspect && isMasked(masking, path)) survey.hidden.push({ path, isFolder: item.isDirectory() });
+      else if (mayHoldMore && !isClosed(path)) generated.add(path);
+    }
   }
   return survey;
 }
