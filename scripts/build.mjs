@@ -209,6 +209,15 @@ function buildTelemetry() {
   });
 }
 
+function buildStats() {
+  return bundle({
+    ...host,
+    entryPoints: ["src/transports/http/stats-main.ts"],
+    outfile: "dist/stats.js",
+    format: "esm",
+  });
+}
+
 /** The interpreter, as Temporal's isolate runs it. */
 async function buildWorkflows() {
   const options = { format: "esm", platform: "browser", external: ["@temporalio/*"], write: false };
@@ -286,6 +295,7 @@ await Promise.all([
   buildGuest(),
   buildJailParts(),
   buildTelemetry(),
+  buildStats(),
   buildWasmGuests(),
   buildWorkflows(),
   ...APART.map(buildApart),

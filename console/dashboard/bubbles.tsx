@@ -5,7 +5,7 @@ import { Circle } from "@visx/shape";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { GroupStats } from "../../src/history/stats.js";
-import { duration, percent, several, When } from "../parts/format.js";
+import { duration, percent, several, timing, When } from "../parts/format.js";
 import { Words } from "../parts/states.js";
 import { to } from "../shell/addresses.js";
 import { AXIS, Frame } from "./frame.js";
@@ -17,7 +17,7 @@ const [LEAST_MS, ROOM_FOR_EACH] = [0.01, 34];
 
 const toneOf = ({ breaches, errors }: GroupStats) => (breaches.length > 0 ? "bad" : errors > 0 ? "warn" : "good");
 const summaryOf = ({ p95, calls, errorRate }: GroupStats) =>
-  `P95 ${duration(p95)} · ${several(calls, "call")} · ${percent(errorRate)} failed`;
+  `P95 ${timing(p95)} · ${several(calls, "call")} · ${percent(errorRate)} failed`;
 
 function Tip({ skill, left, top }: { skill: GroupStats; left: number; top: number }): ReactNode {
   const { group, lastFailure } = skill;
@@ -42,7 +42,7 @@ function Tip({ skill, left, top }: { skill: GroupStats; left: number; top: numbe
 function Chart({ stats, since, width }: { stats: GroupStats[]; since?: string; width: number }): ReactNode {
   const [pointed, point] = useState<string>();
   const shown = stats.slice(0, Math.floor((width - LEFT) / ROOM_FOR_EACH));
-  const heights = shown.map(({ p95 }) => Math.max(p95, LEAST_MS));
+  const heights = shown.map(({ p95 }) => Math.max(p95 ?? 0, LEAST_MS));
   const [low, high] = [
     Math.floor(Math.log10(Math.min(...heights) / 1.3)),
     Math.ceil(Math.log10(Math.max(...heights) * 1.05)),
@@ -55,7 +55,7 @@ function Chart({ stats, since, width }: { stats: GroupStats[]; since?: string; w
   const radius = scaleSqrt({ domain: [0, shown[0]?.calls ?? 1], range: [0, Math.min(32, x.step() * 0.62)] });
   const placeOf = ({ group, p95, calls }: GroupStats) => ({
     cx: x(group) ?? 0,
-    cy: y(Math.max(p95, LEAST_MS)),
+    cy: y(Math.max(p95 ?? 0, LEAST_MS)),
     r: Math.max(4, radius(calls)),
   });
   const tipped = shown.find(({ group }) => group === pointed);

@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import type { GroupStats } from "../../src/history/stats.js";
 import type { Stats, Whoami } from "../api/answers.js";
 import { useApi, withQuery } from "../api/client.js";
-import { cost, count, percent } from "../parts/format.js";
+import { cost, count } from "../parts/format.js";
 import { Card, Page } from "../parts/page.js";
 import { Empty, Loaded } from "../parts/states.js";
 import { Table } from "../parts/table.js";
@@ -11,7 +11,7 @@ import { Tag } from "../parts/tags.js";
 import { useFirstOf } from "../parts/views.js";
 import { to } from "../shell/addresses.js";
 import { Bubbles } from "./bubbles.js";
-import { FIGURES, REFRESH, Tiles, usePeriod } from "./figures.js";
+import { CountedApart, FIGURES, failedShare, REFRESH, Tiles, usePeriod } from "./figures.js";
 import { Legend } from "./frame.js";
 import { Operations } from "./operations.js";
 
@@ -19,6 +19,7 @@ const FIRST_SHOWN = 12;
 
 function Skills({ stats, since }: { stats: GroupStats[]; since?: string }): ReactNode {
   const busiest = stats.toSorted((a, b) => b.calls - a.calls);
+  const timed = busiest.filter(({ p95 }) => p95 !== null);
   const [shown, more] = useFirstOf(busiest, FIRST_SHOWN);
   const sum = (figure: "calls" | "errors" | "cost") => stats.reduce((total, group) => total + group[figure], 0);
   const nameOf = ({ group, breaches }: GroupStats) => (
@@ -34,17 +35,20 @@ function Skills({ stats, since }: { stats: GroupStats[]; since?: string }): Reac
       <Tiles
         tiles={{
           Calls: count(sum("calls")),
-          Failed: percent(sum("errors") / sum("calls")),
+          Failed: failedShare({ calls: sum("calls"), errors: sum("errors") }),
           Cost: cost(sum("cost")),
           "SLA breaches": count(stats.flatMap(({ breaches }) => breaches).length),
         }}
       />
-      <Card
-        title="P95 latency, sized by calls"
-        aside={<Legend entries={{ good: "No failures", warn: "Some failed", bad: "SLA breached" }} />}
-      >
-        <Bubbles stats={busiest} since={since} />
-      </Card>
+      <CountedApart stats={stats} />
+      {timed.length > 0 && (
+        <Card
+          title="P95 latency, sized by calls"
+          aside={<Legend entries={{ good: "No failures", warn: "Some failed", bad: "SLA breached" }} />}
+        >
+          <Bubbles stats={timed} since={since} />
+        </Card>
+      )}
       <Table
         label="Figures of each skill"
         rows={shown}
@@ -63,7 +67,7 @@ export default function Dashboard(): ReactNode {
   return (
     <Page
       title="Dashboard"
-      lead="Which skills are busy, slow or failing. Nested calls count, and tests and replays do not."
+      lead="Which skills are busy, slow or failing. Nested calls count, and a skill's figures include its actions."
       actions={picker}
     >
       <Loaded from={answer}>

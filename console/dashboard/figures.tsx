@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
+import { APART, apartInWords } from "../../src/contract/outcome.js";
 import type { GroupStats } from "../../src/history/stats.js";
 import { Segments } from "../parts/controls.js";
-import { cost, count, duration, percent } from "../parts/format.js";
+import { cost, count, percent, timing } from "../parts/format.js";
 import type { Column } from "../parts/table.js";
 import { useQuery } from "../shell/addresses.js";
 
@@ -35,10 +36,20 @@ export function Tiles({ tiles }: { tiles: Record<string, string> }): ReactNode {
   );
 }
 
+export const failedShare = ({ calls, errors }: { calls: number; errors: number }): string =>
+  calls === 0 ? "–" : percent(errors / calls);
+
+/** The runs that are neither calls nor failures. */
+export function CountedApart({ stats }: { stats: GroupStats[] }): ReactNode {
+  const sums = APART.map((name) => [name, stats.reduce((sum, { apart }) => sum + apart[name], 0)]);
+  const words = apartInWords(Object.fromEntries(sums));
+  return words && <p className="muted">Not counted as calls: {words}.</p>;
+}
+
 export const FIGURES: Column<GroupStats>[] = [
   { name: "Calls", is: "number", cell: ({ calls }) => count(calls) },
-  { name: "Failed", is: "number", cell: ({ errorRate }) => percent(errorRate) },
-  { name: "P50", is: "number wide", cell: ({ p50 }) => duration(p50) },
-  { name: "P95", is: "number", cell: ({ p95 }) => duration(p95) },
+  { name: "Failed", is: "number", cell: failedShare },
+  { name: "P50", is: "number wide", cell: ({ p50 }) => timing(p50) },
+  { name: "P95", is: "number", cell: ({ p95 }) => timing(p95) },
   { name: "Cost", is: "number wide", cell: (group) => cost(group.cost) },
 ];

@@ -31,7 +31,7 @@ function ScheduleRow({ schedule: { name, skill, cron, timezone, next, last } }: 
       </p>
       {next[0] && (
         <p className="muted">
-          Next: <When at={next[0]} />, your time
+          Next: <When at={next[0]} isFuture />, your time
         </p>
       )}
     </li>

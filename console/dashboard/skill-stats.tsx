@@ -6,14 +6,14 @@ import type { Profile } from "../../src/history/profile.js";
 import type { GroupStats } from "../../src/history/stats.js";
 import type { Stats } from "../api/answers.js";
 import { useApi, withQuery } from "../api/client.js";
-import { cost, count, duration, percent, several, When } from "../parts/format.js";
+import { cost, count, duration, percent, several, timing, When } from "../parts/format.js";
 import { Card, Page } from "../parts/page.js";
 import { Empty, Loaded, Words } from "../parts/states.js";
 import { Table } from "../parts/table.js";
 import { Tag } from "../parts/tags.js";
 import { to, usePathPart } from "../shell/addresses.js";
 import { Bars } from "./bars.js";
-import { FIGURES, REFRESH, Tiles, usePeriod } from "./figures.js";
+import { CountedApart, FIGURES, failedShare, REFRESH, Tiles, usePeriod } from "./figures.js";
 import { Legend } from "./frame.js";
 
 const [HOUR, DAY] = [3600e3, 86400e3];
@@ -55,7 +55,8 @@ function Charts({ profile: { latency, trend, periodMs } }: { profile: Profile })
 
 function Promises({ sla = {}, own }: { sla?: Sla; own: GroupStats }): ReactNode {
   const measures = Object.keys(sla) as (keyof Sla)[];
-  const shown = (measure: keyof Sla, amount = 0) => (measure === "errorRate" ? percent : duration)(amount);
+  const shown = (measure: keyof Sla, amount: number | null = null) =>
+    measure === "errorRate" ? percent(amount ?? 0) : timing(amount);
   const isBreached = (measure: keyof Sla) => own.breaches.some((breach) => breach.measure === measure);
   return (
     <Card title="SLA">
@@ -114,6 +115,13 @@ function Compared({
   );
 }
 
+/** A skill with only its main entry point has no such card. */
+function Actions({ path, skill, since }: { path: string; skill: string; since?: string }): ReactNode {
+  const hasActions = useApi<Stats>(path, REFRESH).data?.stats.some(({ group }) => group !== skill);
+  const nameOf = (group: string) => (group === skill ? group : <Link href={to.stats(group, since)}>{group}</Link>);
+  return hasActions && <Compared title="Action" path={path} nameOf={nameOf} />;
+}
+
 export default function SkillStats(): ReactNode {
   const skill = usePathPart(3);
   const { typed, since, picker } = usePeriod();
@@ -141,19 +149,22 @@ export default function SkillStats(): ReactNode {
               <Tiles
                 tiles={{
                   Calls: count(own.calls),
-                  Failed: percent(own.errorRate),
-                  P50: duration(own.p50),
-                  P95: duration(own.p95),
-                  P99: duration(own.p99),
+                  Failed: failedShare(own),
+                  P50: timing(own.p50),
+                  P95: timing(own.p95),
+                  P99: timing(own.p99),
                   Cost: cost(own.cost),
                 }}
               />
-              <Charts profile={profile} />
+              <CountedApart stats={[own]} />
+              {own.calls > 0 && <Charts profile={profile} />}
               <div className="columns even">
                 <Compared
                   title="Version"
                   path={pathOf({ by: "version" })}
-                  nameOf={(group) => group.replace(`${skill}@`, "") || "unknown"}
+                  nameOf={(group) =>
+                    group.slice(group.lastIndexOf("@") + 1) || <span className="muted">unreadable</span>
+                  }
                 />
                 <Compared
                   title="Environment"
@@ -162,6 +173,7 @@ export default function SkillStats(): ReactNode {
                 />
                 <Promises sla={profile.sla} own={own} />
                 <LastFailure own={own} />
+                <Actions path={pathOf({ by: "action" })} skill={skill} since={typed} />
               </div>
             </>
           ) : (

@@ -1,10 +1,12 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { StepState } from "../../src/contract/workflow.js";
 import type { StageStep, WorkflowStage } from "../../src/workflow/stages.js";
-import { duration, several } from "../parts/format.js";
+import { count, duration, several } from "../parts/format.js";
 import { Card } from "../parts/page.js";
 import { Words } from "../parts/states.js";
 import { Tag } from "../parts/tags.js";
+import { to } from "../shell/addresses.js";
 
 const TONES = {
   pending: "plain",
@@ -18,7 +20,22 @@ const TONES = {
   undone: "warn",
 } as const satisfies Record<StepState["status"], string>;
 
-function Step({ step, state }: { step: StageStep; state: StepState | undefined }): ReactNode {
+/** The call that made a workflow fail. */
+interface FailedRun {
+  id: string;
+  /** With the item, as in `resize[3]`. */
+  step?: string;
+}
+
+function Step({
+  step,
+  state,
+  failedRun,
+}: {
+  step: StageStep;
+  state: StepState | undefined;
+  failedRun?: FailedRun;
+}): ReactNode {
   const { name, skill, when = [], each, fallback = [], undo } = step;
   const plan = [
     ...when.map((source) => `when ${source}`),
@@ -28,7 +45,7 @@ function Step({ step, state }: { step: StageStep; state: StepState | undefined }
   ];
   const figures = [
     state?.durationMs !== undefined && duration(state.durationMs),
-    state?.items && `${state.items.done} of ${several(state.items.total, "item")}`,
+    state?.items && `${count(state.items.done)} of ${several(state.items.total, "item")}`,
     state && state.attempts > (state.items?.total ?? 1) && several(state.attempts, "attempt"),
     state?.fallbacks && several(state.fallbacks, "fallback"),
   ];
@@ -49,6 +66,9 @@ function Step({ step, state }: { step: StageStep; state: StepState | undefined }
           <Words text={state.reason} />
         </span>
       )}
+      {state?.status === "failed" && failedRun && (
+        <Link href={to.run(failedRun.id)}>Open the run of {failedRun.step ?? name}</Link>
+      )}
     </li>
   );
 }
@@ -58,10 +78,12 @@ export function Graph({
   stages,
   states,
   note,
+  failedRun,
 }: {
   stages: WorkflowStage[];
   states?: StepState[];
   note?: ReactNode;
+  failedRun?: FailedRun;
 }): ReactNode {
   const named = new Map(states?.map((state) => [state.name, state]));
   return (
@@ -75,7 +97,7 @@ export function Graph({
               aria-label={stage.length > 1 ? "At once" : undefined}
             >
               {stage.map((step) => (
-                <Step key={step.name} step={step} state={named.get(step.name)} />
+                <Step key={step.name} step={step} state={named.get(step.name)} failedRun={failedRun} />
               ))}
             </ul>
           </li>

@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { Link } from "wouter";
+import { failedStepCall } from "../../src/contract/failed-call.js";
 import type { StepState } from "../../src/contract/workflow.js";
 import type { Run, SkillPage } from "../api/answers.js";
 import { segment, useApi } from "../api/client.js";
@@ -55,7 +56,14 @@ function Steps({ run, states }: { run: Run; states: StepState[] }): ReactNode {
   const { data, isLoading } = useApi<SkillPage>(`/skills/${segment(run.skill)}`);
   const stages = data?.digest === run.digest ? data?.stages : undefined;
   const note = !stages && !isLoading && "In a row, since the layout that it had is not known";
-  return <Graph stages={stages ?? states.map((state) => [state])} states={states} note={note} />;
+  return (
+    <Graph
+      stages={stages ?? states.map((state) => [state])}
+      states={states}
+      note={note}
+      failedRun={failedStepCall(run)}
+    />
+  );
 }
 
 function Record({ run }: { run: Run }): ReactNode {
@@ -70,7 +78,7 @@ function Record({ run }: { run: Run }): ReactNode {
           <p>The effects below had begun. Check them before you run it again.</p>
         </Notice>
       )}
-      <Usage kind={run.kind} used={run} limits={run.limits} />
+      {status !== "interrupted" && <Usage kind={run.kind} used={run} limits={run.limits} />}
       <div className="columns">
         <div className="stack">
           {status === "running" && <LiveLog run={run} />}

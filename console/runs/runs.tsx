@@ -60,7 +60,7 @@ const COLUMNS: Column<RunSummary>[] = [
   },
 ];
 
-function Parked({ parked }: { parked: ParkedSummary[] }): ReactNode {
+function Parked({ parked, caller }: { parked: ParkedSummary[]; caller?: string }): ReactNode {
   if (parked.length === 0) return null;
   return (
     <Notice tone="warn" title={`Waiting for confirmation: ${several(parked.length, "run")}`}>
@@ -70,6 +70,11 @@ function Parked({ parked }: { parked: ParkedSummary[] }): ReactNode {
           {caller && ` for ${caller}`}
         </p>
       ))}
+      {parked.length > PARKED_SHOWN && (
+        <p>
+          <Link href={to.runs({ status: "waiting", caller })}>Show all that wait</Link>
+        </p>
+      )}
     </Notice>
   );
 }
@@ -77,12 +82,12 @@ function Parked({ parked }: { parked: ParkedSummary[] }): ReactNode {
 export function Runs(): ReactNode {
   const [{ nested, skill, caller, status = "", since = "", before }, update] = useQuery();
   const filter = { skill: skill?.trim(), caller: caller?.trim(), status, since };
-  const path = withQuery("/runs", { ...filter, before, top: !nested });
+  const path = withQuery("/runs", { ...filter, before, top: !nested, order: "started" });
   const answer = useApi<RunsPage>(path, { keepPreviousData: true, refreshInterval: before ? 0 : LIVE_MS });
   return (
     <Page
       title="Runs"
-      lead="The record of every call, the newest first."
+      lead="The record of every call. Runs in progress come first, and then the last to start."
       tags={!before && !answer.error && <Tag tone="busy">live</Tag>}
     >
       <search className="filters">
@@ -91,7 +96,7 @@ export function Runs(): ReactNode {
         <Select
           label="Status"
           value={status}
-          choices={[["", "Any status"], ...STATUSES.map((each) => [each, each] as const)]}
+          choices={[["", "Any status"], ...[...STATUSES, "waiting"].map((each) => [each, each] as const)]}
           onChange={(value) => update({ status: value })}
         />
         <Select label="Period" value={since} choices={PERIODS} onChange={(value) => update({ since: value })} />
@@ -104,7 +109,7 @@ export function Runs(): ReactNode {
       <Loaded from={answer}>
         {({ runs, next, parked }) => (
           <>
-            <Parked parked={parked} />
+            {status !== "waiting" && <Parked parked={parked} caller={filter.caller} />}
             {runs.length > 0 ? (
               <>
                 <Table label="Runs" rows={runs} columns={COLUMNS} keyOf={({ id, startedAt }) => id + startedAt} />

@@ -50,7 +50,7 @@ function Shell(): ReactNode {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [path]);
-  if (error?.code === "unauthenticated") return <SignIn />;
+  if (error?.code === "unauthenticated") return <SignIn failure={error} />;
   return (
     <div className="shell">
       <a className="skip button" href="#main">

@@ -1,8 +1,10 @@
 import { type ReactNode, useState } from "react";
+import type { Failure } from "../../src/contract/errors.js";
 import { setToken, tokenIn, useToken } from "../api/session.js";
+import { Words } from "../parts/states.js";
 import logo from "./logo.svg";
 
-export function SignIn(): ReactNode {
+export function SignIn({ failure }: { failure: Failure }): ReactNode {
   const wasRefused = useToken() !== null;
   const [typed, setTyped] = useState("");
   return (
@@ -33,7 +35,11 @@ export function SignIn(): ReactNode {
         </label>
         {wasRefused && (
           <p className="field-error" role="alert">
-            The server refused that token. A printed one lasts until the server stops.
+            {failure.details.revoked ? (
+              <Words text={`${failure.message} ${failure.hint}`} />
+            ) : (
+              "The server refused that token. A printed one lasts until the server stops, and a caller's until it is rotated."
+            )}
           </p>
         )}
         <button type="submit" className="button primary">

@@ -52,6 +52,10 @@ export function callerWithToken(database: Database, token: string): Caller | und
   return found(new CallerTable(database).findByToken(sha256(token)));
 }
 
+export function isRevokedToken(database: Database, token: string): boolean {
+  return new CallerTable(database).isRevoked(sha256(token));
+}
+
 export function getCaller(database: Database, name: string): Caller {
   const caller = callerNamed(database, name);
   if (caller) return caller;

@@ -14,6 +14,38 @@ export interface Charge {
   caller: string;
   day: number;
   cost: number;
+  /** Set for a caller with no daily limit. Nothing has been written yet, and `settle` counts the call in a batch. */
+  isDeferred?: true;
+}
+
+/** Database work that is done with the next batch of records. */
+interface Batch {
+  addToBatch(work: () => void): void;
+  flush(): void;
+}
+
+/** The use that waits for each host's next batch, by day and caller. One statement then counts many calls. */
+const UNWRITTEN = new WeakMap<Batch, Map<string, { calls: number; costMicros: number }>>();
+
+function countLater(database: Database, batch: Batch, { caller, day }: Charge, calls: number, cost: number): void {
+  const unwritten = UNWRITTEN.get(batch) ?? new Map();
+  UNWRITTEN.set(batch, unwritten);
+  const key = `${day} ${caller}`;
+  const use = unwritten.get(key) ?? { calls: 0, costMicros: 0 };
+  use.calls += calls;
+  use.costMicros += micros(cost);
+  if (unwritten.has(key)) return;
+  unwritten.set(key, use);
+  batch.addToBatch(() => {
+    unwritten.delete(key);
+    new CallerTable(database).addCalls(caller, day, use.calls, use.costMicros);
+  });
+}
+
+/** What charging needs of a host. */
+interface Books {
+  database: Database;
+  history: Batch;
 }
 
 function exceeded(quota: string, message: string, waitMs: number): SkillcellError {
@@ -44,9 +76,19 @@ export function checkRate(database: Database, { name, rate }: Caller, now = Date
  * Charges one call and its declared cost in a transaction, so that two calls cannot both take the last of a quota.
  * `isOpen` marks a call whose cost is unknown because it may use a model. Such a call needs some quota to be left.
  */
-export function charge(database: Database, caller: Caller, cost: number, isOpen: boolean, now = Date.now()): Charge {
+export function charge(
+  { database, history }: Books,
+  caller: Caller,
+  cost: number,
+  isOpen: boolean,
+  now = Date.now(),
+): Charge {
   const { name, dailyCalls = Number.POSITIVE_INFINITY, dailyCost = Number.POSITIVE_INFINITY } = caller;
   const [table, day] = [new CallerTable(database), dayOf(now)];
+  if (caller.dailyCalls === undefined && caller.dailyCost === undefined)
+    return { caller: name, day, cost, isDeferred: true };
+  // The limit may be new, and the calls from just before it must count.
+  if (UNWRITTEN.get(history)?.has(`${day} ${name}`)) history.flush();
   const waitMs = (day + 1) * DAY_MS - now;
   database.transaction(() => {
     const used = table.usage(name, day);
@@ -59,13 +101,15 @@ export function charge(database: Database, caller: Caller, cost: number, isOpen:
         `\`${name}\` has spent ${used.cost} of today's ${dailyCost}, too much for this call.`,
         waitMs,
       );
-    table.addCall(name, day, micros(cost));
+    table.addCalls(name, day, 1, micros(cost));
   });
   return { caller: name, day, cost };
 }
 
 /** Replaces the declared cost with the true one. A call that never started is refunded. */
-export function settle(database: Database, { caller, day, cost }: Charge, trueCost: number, wasServed: boolean): void {
-  if (wasServed && trueCost === cost) return;
-  new CallerTable(database).correctUsage(caller, day, Number(!wasServed), micros(trueCost) - micros(cost));
+export function settle({ database, history }: Books, charged: Charge, trueCost: number, wasServed: boolean): void {
+  const { caller, day, cost, isDeferred } = charged;
+  if (isDeferred) countLater(database, history, charged, Number(wasServed), trueCost);
+  else if (!wasServed || trueCost !== cost)
+    new CallerTable(database).correctUsage(caller, day, Number(!wasServed), micros(trueCost) - micros(cost));
 }

@@ -25,7 +25,11 @@ export async function listReport(temporal: Temporal, filter: Filter, limit: numb
     throw new SkillcellError("usage", "Temporal lists runs without their error codes.", {
       hint: "Use `--status failed`.",
     });
-  const runs = await listRemoteRuns(temporal, filter, limit);
+  const runs = filter.isWaiting
+    ? (await listRemoteRuns(temporal, { ...filter, status: "running" }, MOST_PARKED))
+        .filter(({ waiting }) => waiting)
+        .slice(0, limit)
+    : await listRemoteRuns(temporal, filter, limit);
   if (runs.length === 0) return { data: { runs }, remarks: () => say("Temporal has no run that matches.") };
   const rows = runs.map(({ id, startedAt, skill, status, waiting, durationMs, caller }) => [
     id,

@@ -99,6 +99,10 @@ export interface RunDetails extends Partial<Traffic>, ChangeReport {
   replayOf?: string;
   cached?: true;
   dryRun?: true;
+  /** Set for a prompt's own command or handler. */
+  part?: true;
+  /** The workflow step that made this call, such as `resize`, `resize[3]` or `undo resize`. */
+  step?: string;
   unsandboxed?: true;
   /** What a kind of skill adds, such as a workflow's steps. */
   notes?: Record<string, unknown>;

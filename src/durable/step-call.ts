@@ -1,5 +1,6 @@
 import type { Cancellation } from "../contract/cancellation.js";
 import type { SkillcellError } from "../contract/errors.js";
+import { stepLabelOf } from "../contract/failed-call.js";
 import type { Limits } from "../contract/limits.js";
 import type { RunInfo } from "../contract/result.js";
 import type { Workflow } from "../contract/workflow.js";
@@ -54,6 +55,8 @@ export class StepCall {
   readonly idempotencyKey: string;
   readonly needsConfirmation: boolean;
   readonly isUndo: boolean;
+  /** The step and item, for the call's record. */
+  readonly label: string;
   readonly scope: StepSettings["scope"];
   readonly begun: StepSettings["begun"];
   readonly runSteps: StepSettings["runSteps"];
@@ -61,10 +64,12 @@ export class StepCall {
   readonly #cancellations: Cancellation[];
   #awaited: AwaitedConfirmation | undefined;
 
-  constructor({ timeoutMs, confirm, role }: Attempt, settings: StepSettings) {
+  constructor({ step, unit, timeoutMs, confirm, role }: Attempt, settings: StepSettings) {
     this.idempotencyKey = settings.idempotencyKey;
     this.needsConfirmation = confirm === true;
     this.isUndo = role === "undo";
+    const label = stepLabelOf(step, unit === step ? undefined : unit.slice(step.length + 1));
+    this.label = this.isUndo ? `undo ${label}` : label;
     this.scope = settings.scope;
     this.begun = settings.begun;
     this.runSteps = settings.runSteps;

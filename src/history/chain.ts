@@ -1,6 +1,8 @@
 import { sha256 } from "../disk/files.js";
 import type { Database, SqlValue } from "../storage/database.js";
 import { type HistoryColumns, HistoryTable, type StoredContext } from "../storage/history-table.js";
+import { SummaryTable } from "../storage/summary-table.js";
+import { summarizeWritten } from "./summaries.js";
 
 /* Records form a hash chain: each record's hash covers the hash before it, so `audit.ts` can detect an edit or a gap. */
 
@@ -20,6 +22,8 @@ export interface HistoryEntry extends HistoryColumns {
   context: StoredContext;
   body: string;
   payload?: Payload;
+  /** Set where the run may already have a record, which this one replaces in statistics. */
+  mayBeRetry?: true;
 }
 
 /** About how many bytes a row and its indexes take, not counting the body. */
@@ -69,6 +73,7 @@ export function append(database: Database, entries: HistoryEntry[]): void {
       body,
       payload,
     } = entry;
+    if (entry.mayBeRetry) new SummaryTable(database).forgetRun(id);
     head.seq++;
     head.size_through += ROW_BYTES + body.length + (payload ? storePayload(table, head.seq, payload) : 0);
     // The order is that of `HASHED_COLUMNS` in the history table.
@@ -95,4 +100,5 @@ export function append(database: Database, entries: HistoryEntry[]): void {
     values.push(...row, head.hash);
   }
   table.append(values, head);
+  summarizeWritten(database, { first: head.seq - entries.length + 1, last: head.seq });
 }

@@ -14,6 +14,7 @@ import { Redactor } from "./redactor.js";
  * to the hash chain in `chain.ts`, and passes it to `telemetry/`.
  *
  * `queries.ts`, `stats.ts`, `profile.ts` and `audit.ts` read records, and `expiry.ts` and `prune.ts` remove old ones.
+ * `summaries.ts` keeps the sums that statistics read.
  */
 
 const BATCH = { ms: 100, entries: 512 };

@@ -25,7 +25,7 @@ export function settleInterrupted(database: Database): void {
     database.transaction(() => {
       const entries = table
         .entriesOf(process)
-        .map((json): HistoryEntry => ({ ...withEffects(table, json), status: "interrupted" }));
+        .map((json): HistoryEntry => ({ ...withEffects(table, json), status: "interrupted", mayBeRetry: true }));
       append(database, entries);
       for (const { id } of entries) table.remove(id);
     });

@@ -1,6 +1,7 @@
 import { MB } from "../contract/units.js";
 import type { Database } from "../storage/database.js";
 import { HistoryTable } from "../storage/history-table.js";
+import { SummaryTable } from "../storage/summary-table.js";
 import { WorkflowTable } from "../storage/workflow-table.js";
 import { append } from "./chain.js";
 import { eventEntry } from "./events.js";
@@ -30,6 +31,7 @@ function removeThrough(database: Database, seq: number): number {
     const anchor = table.hashAt(seq);
     if (anchor === undefined) return 0;
     const runs = table.removeThrough(seq);
+    new SummaryTable(database).forget({ first: 0, last: seq });
     append(database, [eventEntry("prune", "", "", { through: seq, anchor, runs })]);
     table.removeContextsThrough(seq);
     return runs;

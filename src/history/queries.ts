@@ -1,4 +1,5 @@
 import { SkillcellError } from "../contract/errors.js";
+import { failedStepOf } from "../contract/failed-call.js";
 import type { RunRecord, RunSummary } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
 import { type Filter, HistorySearch, matches } from "../storage/history-search.js";
@@ -8,7 +9,7 @@ import { liveEntries } from "./live.js";
 import { isUnredacted, redacted, redactorFor } from "./older-records.js";
 import { contextReader, recordOf, summaryOf } from "./rows.js";
 
-/** A tree shows no more than this many calls. */
+/** A tree shows no more than this many calls, and then the calls that made it fail. */
 const MAX_TREE = 2000;
 
 type RecordForm = "redacted" | "as stored";
@@ -32,15 +33,25 @@ export type RunTree = RunRecord & StoredPayload & { calls: RunTree[]; callsLeftO
 /** A run, and then each call under it. */
 export const withNested = (run: RunTree): RunTree[] => [run, ...run.calls.flatMap(withNested)];
 
+export const ORDERS = ["ended", "started"] as const;
+
 /** Lists runs in progress, and then ended runs, newest first. A resumed run appears once, in its latest state. */
-export function listRuns(database: Database, filter: Filter, limit = 50, before?: number): RunPage {
+export function listRuns(
+  database: Database,
+  filter: Filter,
+  limit = 50,
+  before?: number,
+  order: (typeof ORDERS)[number] = "ended",
+): RunPage {
   const live =
     before === undefined
       ? liveEntries(database)
           .filter((entry) => matches(entry, filter))
           .slice(0, limit)
       : [];
-  const rows = new HistorySearch(database, filter).runs(before ?? Number.MAX_SAFE_INTEGER, limit - live.length + 1);
+  const [search, room] = [new HistorySearch(database, filter), limit - live.length + 1];
+  const bound = before ?? Number.MAX_SAFE_INTEGER;
+  const rows = order === "started" ? search.runsByStart(bound, room) : search.runs(bound, room);
   const more = rows.length + live.length > limit ? rows.pop() : undefined;
   return { runs: [...live, ...rows].map(summaryOf), next: more && more.seq + 1 };
 }
@@ -88,8 +99,13 @@ export function findRun(database: Database, id: string, form: RecordForm = "reda
   for (const node of nodes) {
     const room = Math.max(0, MAX_TREE - nodes.length);
     const rows = table.children(node.id, room + 1);
-    if (rows.length > room) node.callsLeftOut = true;
-    const children = [...rows.slice(0, room).map(read), ...live.filter(({ parent }) => parent === node.id)];
+    const shown = rows.slice(0, room);
+    if (rows.length > room) {
+      node.callsLeftOut = true;
+      const cause = node.error && table.failedChild(node.id, failedStepOf(node.error) ?? null);
+      if (cause && !shown.some(({ seq }) => seq === cause.seq)) shown.push(cause);
+    }
+    const children = [...shown.map(read), ...live.filter(({ parent }) => parent === node.id)];
     node.calls = children
       .map((child) => ({ ...child, calls: [] }))
       .sort((a, b) => a.startedAt.localeCompare(b.startedAt));

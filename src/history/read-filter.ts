@@ -33,10 +33,13 @@ function timeOf(typed: string | undefined): number | undefined {
 export function readFilter({ skill, caller, status, since, until }: TypedFilter): Filter {
   // Lists show a failed run's error code as its status, so `status` accepts those codes too.
   const code = Object.hasOwn(ERROR_CODES, status ?? "") ? (status as ErrorCode) : undefined;
+  const choice =
+    status === undefined ? undefined : choiceOf("status", code ? "failed" : status, [...STATUSES, "waiting"]);
   return {
     skill: skill?.normalize("NFC"),
     caller,
-    status: status === undefined ? undefined : choiceOf("status", code ? "failed" : status, STATUSES),
+    status: choice === "waiting" ? "failed" : choice,
+    isWaiting: choice === "waiting" || undefined,
     code,
     since: timeOf(since),
     until: timeOf(until),

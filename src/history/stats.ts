@@ -1,18 +1,17 @@
 import type { Canary } from "../contract/installation.js";
+import { APART, type Apart, isCall } from "../contract/outcome.js";
 import type { RunContext, Sla } from "../contract/record.js";
 import type { Database } from "../storage/database.js";
-import {
-  type ContextTotals,
-  type Filter,
-  HistorySearch,
-  type RunTotals,
-  totalsByContext,
-} from "../storage/history-search.js";
+import type { Filter } from "../storage/history-search.js";
 import { HistoryTable } from "../storage/history-table.js";
 import { contextReader } from "./rows.js";
+import { summarizeMissing, talliesOf } from "./summaries.js";
+import { eachDuration, skillNameOf, type Tally } from "./tally.js";
 
-export const GROUPINGS = ["skill", "version", "owner", "caller", "label", "total"] as const;
-type Grouping = (typeof GROUPINGS)[number];
+export const GROUPINGS = ["skill", "action", "version", "owner", "caller", "label", "total"] as const;
+export type Grouping = (typeof GROUPINGS)[number];
+
+const INTERRUPTED = { code: "interrupted", message: "Its process ended before it did." };
 
 export interface LastFailure {
   id: string;
@@ -28,81 +27,145 @@ export interface Breach {
   measured: number;
 }
 
-export interface GroupStats extends Required<Sla> {
-  /** The value that the group's runs share. When grouping by version, this is `skill@version`. */
-  group: string;
+/** Times are in milliseconds, and are `null` if no call has ended. */
+export interface Figures extends Record<"p50" | "p95" | "p99" | "max", number | null> {
   calls: number;
   errors: number;
+  errorRate: number;
+}
+
+export interface GroupStats extends Figures {
+  /** The value that the group's runs share. When grouping by version, this is `skill@version`. */
+  group: string;
+  /** The runs that are not calls. */
+  apart: Record<Apart, number>;
   cost: number;
   breaches: Breach[];
   lastFailure?: LastFailure;
 }
 
-function measure(slices: ContextTotals[]): Required<Sla> & { calls: number; errors: number } {
-  const sorted = Float64Array.from(slices.flatMap(({ durations }) => JSON.parse(durations) as number[])).sort();
-  const rank = (share: number) => (sorted[Math.ceil(sorted.length * share) - 1] ?? 0) / 1000;
-  const errors = slices.reduce((sum, slice) => sum + slice.errors, 0);
-  const calls = slices.reduce((sum, slice) => sum + slice.calls, 0);
-  return {
-    calls,
-    errors,
-    errorRate: errors / calls || 0,
-    p50: rank(0.5),
-    p95: rank(0.95),
-    p99: rank(0.99),
-    max: rank(1),
+function runsWhere(tallies: Tally[], test: (tally: Tally) => boolean): number {
+  return tallies.reduce((sum, tally) => sum + (test(tally) ? tally.runs : 0), 0);
+}
+
+/** Returns a function that gives a percentile of the durations, by nearest rank. */
+function percentilesOf(tallies: Tally[]): (share: number) => number | null {
+  const counts = new Map<number, number>();
+  let total = 0;
+  for (const tally of tallies)
+    eachDuration(tally, (microseconds, count) => {
+      counts.set(microseconds, (counts.get(microseconds) ?? 0) + count);
+      total += count;
+    });
+  const sorted = Float64Array.from(counts.keys()).sort();
+  return (share) => {
+    let left = Math.ceil(total * share);
+    for (const microseconds of sorted) {
+      left -= counts.get(microseconds) as number;
+      if (left <= 0) return microseconds / 1000;
+    }
+    return null;
   };
 }
 
-function groupBy(slices: RunTotals[], keyOf: (slice: RunTotals) => string): [string, RunTotals[]][] {
-  const groups = new Map<string, RunTotals[]>();
-  for (const slice of slices) groups.get(keyOf(slice))?.push(slice) ?? groups.set(keyOf(slice), [slice]);
+function measure(tallies: Tally[]): Figures {
+  const calls = runsWhere(tallies, ({ outcome }) => isCall(outcome));
+  const errors = runsWhere(tallies, ({ outcome }) => outcome === "failed");
+  const percentile = percentilesOf(tallies);
+  const p50 = percentile(0.5);
+  const max = p50 === null ? null : tallies.reduce((most, { longestUs }) => Math.max(most, longestUs), 0) / 1000;
+  return { calls, errors, errorRate: errors / calls || 0, p50, p95: percentile(0.95), p99: percentile(0.99), max };
+}
+
+/** A tally with no key is left out. */
+function groupBy(tallies: Tally[], keyOf: (tally: Tally) => string | undefined): [string, Tally[]][] {
+  const groups = new Map<string, Tally[]>();
+  for (const tally of tallies) {
+    const key = keyOf(tally);
+    if (key !== undefined) groups.get(key)?.push(tally) ?? groups.set(key, [tally]);
+  }
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-/** Compares each skill in a group with the `sla` of its newest run there. */
-function breachesOf(slices: RunTotals[], contextAt: (hash: string) => RunContext): Breach[] {
-  return groupBy(slices, ({ skill }) => skill).flatMap(([skill, own]) => {
-    const known = own.toSorted((a, b) => b.newest - a.newest).map(({ context }) => contextAt(context));
-    const promises = Object.entries(known.find(({ path }) => path)?.sla ?? {}) as [keyof Sla, number][];
+/** Whether the runs reached a skill. Otherwise their name is only what a caller sent. */
+const hasSkill = ({ version, outcome }: Tally): boolean => version !== "" || outcome === "failed";
+
+/** The `sla` that one skill declared at its newest run. A run that was refused before the skill was read has none to give. */
+export function slaOf(tallies: Tally[], contextAt: (hash: string) => RunContext): Sla | undefined {
+  const newest = tallies.reduce<Tally | undefined>(
+    (best, each) => (each.version !== "" && each.newest > (best?.newest ?? 0) ? each : best),
+    undefined,
+  );
+  return newest && contextAt(newest.context).sla;
+}
+
+function breachesOf(tallies: Tally[], contextAt: (hash: string) => RunContext): Breach[] {
+  return groupBy(tallies, ({ skill }) => skillNameOf(skill)).flatMap(([skill, own]) => {
+    const promises = Object.entries(slaOf(own, contextAt) ?? {}) as [keyof Sla, number][];
     const figures = promises.length > 0 ? measure(own) : undefined;
-    return promises.flatMap(([name, promised]) =>
-      figures && figures[name] > promised ? [{ skill, measure: name, promised, measured: figures[name] }] : [],
-    );
+    return promises.flatMap(([name, promised]) => {
+      const measured = figures?.[name] ?? 0;
+      return measured > promised ? [{ skill, measure: name, promised, measured }] : [];
+    });
   });
 }
 
-function lastFailureOf(database: Database, slices: RunTotals[]): LastFailure | undefined {
-  const seq = slices.reduce((most, { newestFailed }) => Math.max(most, newestFailed ?? 0), 0);
+function lastFailureOf(database: Database, tallies: Tally[]): LastFailure | undefined {
+  const seq = tallies.reduce((most, { outcome, newest }) => (outcome === "failed" ? Math.max(most, newest) : most), 0);
   const row = seq > 0 && new HistoryTable(database).failure(seq);
   if (!row) return undefined;
-  return { id: row.id, startedAt: new Date(row.at).toISOString(), code: row.code, message: row.message };
+  const { code, message } = row.code === null ? INTERRUPTED : row;
+  return { id: row.id, startedAt: new Date(row.at).toISOString(), code: code ?? "", message };
 }
 
-/** Percentiles are exact, by nearest rank. Tests and replays are left out. Of a run's earlier tries, only the cost counts. */
-export function statsOf(database: Database, filter: Filter, by: Grouping): GroupStats[] {
-  const slices = new HistorySearch(database, filter).totals();
-  const contextAt = contextReader(database);
-  const keyOf = (slice: RunTotals): string => {
-    if (by === "total") return "";
-    if (by === "version") return `${slice.skill}@${slice.version}`;
-    return by === "skill" || by === "caller" ? slice[by] : (contextAt(slice.context)[by] ?? "");
+/** A name that reached no skill makes no group of its own, and has no version, owner or label. */
+function grouperOf(by: Grouping, tallies: Tally[], contextAt: (hash: string) => RunContext) {
+  if (by === "total" || by === "caller") return ({ caller }: Tally) => (by === "caller" ? caller : "");
+  if (by === "skill" || by === "action") {
+    const nameOf = ({ skill }: Tally) => (by === "skill" ? skillNameOf(skill) : skill);
+    const known = new Set(tallies.filter(hasSkill).map(nameOf));
+    return (tally: Tally) => (known.has(nameOf(tally)) ? nameOf(tally) : undefined);
+  }
+  return (tally: Tally) => {
+    if (!hasSkill(tally)) return undefined;
+    return by === "version" ? `${skillNameOf(tally.skill)}@${tally.version}` : (contextAt(tally.context)[by] ?? "");
   };
-  return groupBy(slices, keyOf).map(([group, own]) => ({
-    group,
-    ...measure(own),
-    cost: own.reduce((sum, { cost }) => sum + cost, 0) / 1e6,
-    breaches: breachesOf(own, contextAt),
-    lastFailure: lastFailureOf(database, own),
-  }));
 }
 
-export type Side = ReturnType<typeof measure>;
+/** `contract/outcome.ts` says which runs are calls. A skill's figures include its actions. */
+export function statsOf(database: Database, filter: Filter, by: Grouping): GroupStats[] {
+  summarizeMissing(database);
+  return database.snapshot(() => {
+    const tallies = talliesOf(database, filter).filter((each) => each.outcome !== "uncounted" || each.costMicros > 0);
+    const contextAt = contextReader(database);
+    return groupBy(tallies, grouperOf(by, tallies, contextAt)).map(([group, own]) => {
+      const apart = APART.map((name) => [name, runsWhere(own, ({ outcome }) => outcome === name)]);
+      return {
+        group,
+        ...measure(own),
+        apart: Object.fromEntries(apart),
+        cost: own.reduce((sum, { costMicros }) => sum + costMicros, 0) / 1e6,
+        breaches: breachesOf(own, contextAt),
+        lastFailure: lastFailureOf(database, own),
+      };
+    });
+  });
+}
+
+export interface Side extends Figures {
+  /** The runs that this version's own contract refused, for their input or for want of an approval. */
+  rejected: number;
+}
 
 /** Measures a canary and the installed version, over their runs since the canary started. */
 export function sidesOf(database: Database, { copy, startedAt }: Canary): { installed: Side; canary: Side } {
-  const slices = totalsByContext(database, copy.name, startedAt);
+  const tallies = talliesOf(database, { skill: copy.name, since: startedAt });
   const contextAt = contextReader(database);
-  const sideAt = (path: string) => measure(slices.filter(({ context }) => contextAt(context).path === path));
+  const isRejected = ({ outcome, code }: Tally) =>
+    outcome === "refused" && (code === "invalid_input" || code === "approval_required");
+  function sideAt(path: string): Side {
+    const own = tallies.filter(({ context }) => contextAt(context).path === path);
+    return { ...measure(own), rejected: runsWhere(own, isRejected) };
+  }
   return { installed: sideAt(copy.installPath), canary: sideAt(copy.path) };
 }

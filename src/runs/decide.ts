@@ -2,6 +2,7 @@ import { cancelledError, type Failure, fromFailure, SkillcellError, toFailure } 
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
 import { storeResult } from "../delivery/results.js";
+import { droppedEntry } from "../history/dropped.js";
 import { getRun } from "../history/queries.js";
 import { restore } from "../history/redactor.js";
 import type { CallOptions, Host } from "../runtime/index.js";
@@ -117,8 +118,10 @@ export async function confirmRun(host: Host, parked: ParkedCall, listeners: Call
 function drop(host: Host, { id, reference, caller, door }: ParkedCall): void {
   const call = createCall(host, reference, { id, caller, door });
   const error = toFailure(new SkillcellError("cancelled", "The call was dropped while it waited for confirmation."));
-  call.recording.finish({ error });
-  storeResult(host, caller, { ok: false, error, run: call.run });
+  const entry = droppedEntry(host.history.settled(), id, error);
+  if (entry) host.history.add(entry);
+  else call.recording.finish({ error });
+  storeResult(host, caller, { ok: false, error, run: { ...call.run, version: entry?.version ?? "" } });
 }
 
 /** Drops a parked run, or asks the process that has a running one to cancel it. A workflow that no process has is undone here. */

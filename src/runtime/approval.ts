@@ -8,7 +8,7 @@ import type { PermissionRequest } from "../policy/permission-requests.js";
 import { requestsInWords } from "../policy/plain-words.js";
 import { draftApproval } from "../resolution/draft-approval.js";
 import type { Call } from "./call.js";
-import { isServed } from "./caller-checks.js";
+import { isFromNetwork, isServed } from "./caller-checks.js";
 import type { Verified } from "./stages.js";
 
 /**
@@ -36,12 +36,16 @@ export async function obtainApproval(
     host.approvals.set(approvalKeyOf(verified.skill), draft);
     return shown;
   }
-  const elsewhere = findWorkspace(process.cwd()) === host.workspace ? "" : ` --workspace ${shellWord(host.workspace)}`;
+  // The operator reads a server's answer far from the server's own folder. A caller is not told of this machine's paths.
+  const isReadElsewhere = isFromNetwork(call)
+    ? !call.outermost.reached.account
+    : findWorkspace(process.cwd()) !== host.workspace;
+  const elsewhere = isReadElsewhere ? ` --workspace ${shellWord(host.workspace)}` : "";
   const command = `skillcell approve ${shellWord(installation?.reference ?? reference.replace(/:[^:/\\@]+(?=@|$)/, ""))}${elsewhere}`;
   const state = isChanged ? "has changed or asks for more since it was approved" : "needs approval";
   throw new SkillcellError("approval_required", `\`${contract.name}\` ${state}. It could: ${abilities.join("; ")}.`, {
     hint: isServed(call)
-      ? `A person can run \`${command}\`.`
+      ? `A person can run \`${command}\`${isFromNetwork(call) && !elsewhere ? " in the server's workspace" : ""}.`
       : `Run \`${command}\`, or add \`--yes\` to approve one run.`,
     details: {
       command,

@@ -48,7 +48,7 @@ async function runAndRecord(call: Call, input: unknown, running: Map<RunningCall
     outcome = { error: mayPark && tree.awaited ? park(call, input, tree.awaited, failure) : failure };
   }
   settleCaller(call);
-  run.durationMs = call.step?.begun ? Date.now() - recording.startedAt : recording.trail.elapsedMs;
+  run.durationMs = call.keptStart === undefined ? recording.trail.elapsedMs : Date.now() - call.keptStart;
   recording.finish(outcome);
   if (!call.parent) tree.durable?.release("error" in outcome ? outcome.error : undefined);
   const { setup, canary } = call.reached;

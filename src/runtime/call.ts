@@ -56,11 +56,15 @@ export class Call {
   readonly run: RunInfo;
   readonly recording: Recording;
   readonly privacy: Privacy;
+  /** The start of a run that began before this call: one that is continued from another machine, or resumed to be dropped. */
+  readonly keptStart: number | undefined;
   #reached = NOT_BEGUN;
   #modelAccount: Account | undefined;
 
   constructor(host: Host, reference: string, options: CallOptions, { parent, step, id: givenId }: Position = {}) {
-    const startedAt = step?.begun?.startedAt ?? Date.now();
+    const dropped = !parent && options.resume?.isCancelled ? options.resume.start : undefined;
+    this.keptStart = (step?.begun ?? dropped)?.startedAt;
+    const startedAt = this.keptStart ?? Date.now();
     const id = givenId ?? (parent ? step?.begun?.id : options.id) ?? newId(startedAt);
     this.host = host;
     this.reference = reference;

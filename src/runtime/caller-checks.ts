@@ -60,7 +60,7 @@ export function identifyCaller(call: Call): Caller | undefined {
 export function chargeCaller(call: Call, { account, target, verified, authority }: Authorized): Charge | undefined {
   if (!account || call.isPart) return undefined;
   checkMayUse(call, account, target.name);
-  if (call.isResumed || (account.dailyCalls === undefined && account.dailyCost === undefined)) return undefined;
+  if (call.isResumed) return undefined;
   if (!call.parent && call.options.isCounted) return undefined;
   const { isDryRun } = call.mode;
   // The cost of a model, or of what a worker's skill calls, is known only afterwards.
@@ -68,14 +68,14 @@ export function chargeCaller(call: Call, { account, target, verified, authority 
   const kinds = [...reaches, ...authority.grant.permissions.map(({ kind }) => kind)];
   const isCostOpen = !isDryRun && (kinds.includes("llm") || reaches.includes("skill"));
   const payer = isInUndo(call) ? { ...account, dailyCalls: undefined, dailyCost: undefined } : account;
-  return charge(call.host.database, payer, isDryRun ? 0 : (verified.skill.contract.cost ?? 0), isCostOpen);
+  return charge(call.host, payer, isDryRun ? 0 : (verified.skill.contract.cost ?? 0), isCostOpen);
 }
 
 /** Corrects the charge to what the call really cost. The call's result stands even if this cannot be written. */
 export function settleCaller({ reached, host, recording, hasStarted, run, parent, nested, options }: Call): void {
   if (!reached.charge && options.door === "nats") parent?.nested.addCost(recording.cost + nested.cost);
   try {
-    if (reached.charge) settle(host.database, reached.charge, recording.cost, hasStarted || run.cached === true);
+    if (reached.charge) settle(host, reached.charge, recording.cost, hasStarted || run.cached === true);
   } catch (error) {
     host.history.onError(`A call's cost was not counted. ${messageOf(error)}`);
   }

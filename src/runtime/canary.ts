@@ -4,6 +4,7 @@ import { SkillcellError } from "../contract/errors.js";
 import type { Canary } from "../contract/installation.js";
 import { parseReference } from "../contract/reference.js";
 import { sha256 } from "../disk/files.js";
+import type { Side } from "../history/stats.js";
 import type { Resolution, Setup } from "../resolution/resolver.js";
 import type { Call } from "./call.js";
 
@@ -70,7 +71,23 @@ export async function judgeCanary(call: Call, setup: Setup, canary: Canary): Pro
   }
   const { canary: trial, installed } = sides;
   if (trial.calls + installed.calls > 1000) nextJudgement.set(canary, now + 20 * (performance.now() - now));
-  if (trial.calls < MIN_CALLS || trial.errorRate - installed.errorRate <= canary.margin + Number.EPSILON) return;
-  const reason = `${trial.errors} of its ${trial.calls} calls failed, against ${installed.errors} of ${installed.calls}.`;
-  await rollBack(call, setup, canary, reason);
+  const reason = verdictOn(trial, installed, canary.margin);
+  if (reason) await rollBack(call, setup, canary, reason);
+}
+
+/** Says why a canary must go. A refused input is no failure, but a version that refuses more of them breaks its callers too. */
+function verdictOn(trial: Side, installed: Side, margin: number): string | undefined {
+  function compare(words: string, countsOf: (side: Side) => { bad: number; all: number }): string | undefined {
+    const [now, before] = [countsOf(trial), countsOf(installed)];
+    const excess = now.bad / now.all - (before.bad / before.all || 0);
+    if (now.all < MIN_CALLS || excess <= margin + Number.EPSILON) return undefined;
+    return `${now.bad} of its ${now.all} ${words}, against ${before.bad} of ${before.all}.`;
+  }
+  return (
+    compare("calls failed", ({ calls, errors }) => ({ bad: errors, all: calls })) ??
+    compare("runs failed or were refused by its contract", ({ calls, errors, rejected }) => ({
+      bad: errors + rejected,
+      all: calls + rejected,
+    }))
+  );
 }

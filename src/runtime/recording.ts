@@ -43,6 +43,8 @@ interface RecordedCall {
   readonly trace: TraceParent | undefined;
   readonly cwd: string;
   readonly idempotencyKey: string;
+  readonly isPart: boolean;
+  readonly step: { label: string; begun?: object } | undefined;
   log(entry: Omit<LogEntry, "skill">): void;
 }
 
@@ -157,7 +159,7 @@ export class Recording {
   }
 
   #entry(status: Status, error?: Failure, outputHash?: string, hasPayload = false): HistoryEntry {
-    const { run, parent, options, mode, host, trace, privacy } = this.#call;
+    const { run, parent, options, mode, host, trace, privacy, step, isPart } = this.#call;
     const { redactor } = host.history;
     const { traceId, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
     this.hashInput();
@@ -172,6 +174,8 @@ export class Recording {
       unsandboxed,
     };
     if (mode.isDryRun) details.dryRun = true;
+    if (isPart) details.part = true;
+    if (parent && step) details.step = step.label;
     if (options.door === "replay" && !parent) details.replayOf = mode.simulation?.run?.id;
     if (hasPayload && !redactor.isIdle) details.hidden = redactor.names;
     if (trace) details.traceparent = `00-${trace.traceId}-${trace.spanId}-${trace.flags}`;
@@ -197,6 +201,7 @@ export class Recording {
       costMicros: Math.round(this.cost * 1e6),
       context: this.#context(),
       body: JSON.stringify(details),
+      mayBeRetry: run.id === options.id || step?.begun ? true : undefined,
     };
   }
 

@@ -13,6 +13,7 @@ export interface DailyUsage {
   cost: number;
 }
 
+const REVOKED = "revoked:";
 const SELECT = "SELECT name, terms, created_at, revoked_at FROM callers";
 
 /** A server's callers, and what each has used. A `day` is a number of days since 1970, in UTC. */
@@ -35,6 +36,10 @@ export class CallerTable {
     return this.#database.get(`${SELECT} WHERE token_hash = ?`, tokenHash);
   }
 
+  isRevoked(tokenHash: string): boolean {
+    return this.findByToken(REVOKED + tokenHash) !== undefined;
+  }
+
   /** Returns false if the name is taken. */
   add(name: string, tokenHash: string, limits: string): boolean {
     const sql = "INSERT OR IGNORE INTO callers (name, token_hash, terms, created_at) VALUES (?, ?, ?, ?)";
@@ -51,8 +56,9 @@ export class CallerTable {
     this.#database.run("UPDATE callers SET token_hash = ?, revoked_at = NULL WHERE name = ?", tokenHash, name);
   }
 
+  /** The hash gets a prefix, so that `findByToken` never finds it, and `isRevoked` still does. */
   revoke(name: string): void {
-    const sql = "UPDATE callers SET token_hash = NULL, revoked_at = coalesce(revoked_at, ?) WHERE name = ?";
+    const sql = `UPDATE callers SET token_hash = '${REVOKED}' || token_hash, revoked_at = ? WHERE name = ? AND revoked_at IS NULL`;
     this.#database.run(sql, Date.now(), name);
   }
 
@@ -71,12 +77,13 @@ export class CallerTable {
     return this.#database.get<DailyUsage>(sql, name, day) ?? { calls: 0, cost: 0 };
   }
 
-  addCall(name: string, day: number, costMicros: number): void {
+  addCalls(name: string, day: number, calls: number, costMicros: number): void {
     this.#database.run(
-      `INSERT INTO caller_days VALUES (?, ?, 1, ?)
-       ON CONFLICT DO UPDATE SET calls = calls + 1, cost_micros = cost_micros + excluded.cost_micros`,
+      `INSERT INTO caller_days VALUES (?, ?, ?, ?)
+       ON CONFLICT DO UPDATE SET calls = calls + excluded.calls, cost_micros = cost_micros + excluded.cost_micros`,
       name,
       day,
+      calls,
       costMicros,
     );
   }

@@ -14,26 +14,10 @@ export interface Filter {
   until?: number;
   /** Leaves nested calls out. */
   top?: boolean;
+  /** Only the runs that wait for a confirmation. */
+  isWaiting?: boolean;
 }
 
-/** The runs of one skill, version, caller and context, added up. */
-export interface RunTotals {
-  skill: string;
-  version: string;
-  caller: string;
-  context: string;
-  /** The `seq` of the newest run, and of the newest that failed. */
-  newest: number;
-  newestFailed: number | null;
-  calls: number;
-  errors: number;
-  cost: number;
-  /** A JSON array of microseconds. It leaves out interrupted runs, whose duration is unknown. */
-  durations: string;
-}
-
-/** Statistics leave out tests and replays. */
-const COUNTED = "kind = 'run' AND door NOT IN ('test', 'replay')";
 /** A run that was resumed or confirmed has a row for each try. This selects the newest, unless another try is running. */
 const IS_LAST_TRY = `(status = 'ok' OR (id NOT IN (SELECT id FROM live_runs) AND NOT EXISTS (
   SELECT 1 FROM history AS later WHERE later.id = history.id AND later.seq > history.seq AND later.kind = 'run')))`;
@@ -41,7 +25,7 @@ const IS_LAST_TRY = `(status = 'ok' OR (id NOT IN (SELECT id FROM live_runs) AND
 /** The filter as SQL. Users' text goes only into the values. */
 function whereOf(
   database: Database,
-  { skill, caller, status, code, since, until, top }: Filter,
+  { skill, caller, status, code, since, until, top, isWaiting }: Filter,
 ): [string, ...SqlValue[]] {
   const conditions: ([string, ...SqlValue[]] | false)[] = [
     // The first and the `!=` conditions repeat the indexes' expressions exactly, or SQLite would not use the indexes.
@@ -57,6 +41,7 @@ function whereOf(
     ],
     until !== undefined && ["started_at < ?", until],
     top === true && ["parent IS NULL"],
+    isWaiting === true && ["seq IN (SELECT seq FROM parked JOIN history USING (id) WHERE expires_at > ?)", Date.now()],
   ];
   const given = conditions.filter((each) => each !== false);
   return [["1", ...given.map(([sql]) => sql)].join(" AND "), ...given.flatMap(([, ...values]) => values)];
@@ -85,7 +70,7 @@ export function matches(
   );
 }
 
-/** Lists and adds up the records that match one filter. */
+/** Lists the records that match one filter. */
 export class HistorySearch {
   readonly #database: Database;
   readonly #where: string;
@@ -98,10 +83,31 @@ export class HistorySearch {
     this.#values = values;
   }
 
-  /** One page of runs, newest first. Their bodies are left empty, since a list does not show them. */
+  /** One page of runs, the last to end first. Their bodies are left empty, since a list does not show them. */
   runs(before: number, limit: number): HistoryRow[] {
-    const sql = `SELECT ${ROW_COLUMNS.replace(/body$/, "'' AS body")} FROM history WHERE kind = 'run' AND seq < ? AND ${this.#where} AND ${IS_LAST_TRY} ORDER BY seq DESC LIMIT ?`;
-    return this.#database.all(sql, before, ...this.#values, limit);
+    return this.#runsWhere("seq < ?", "seq DESC", before, limit);
+  }
+
+  /**
+   * As `runs`, but the last to start first. No index has that order. A run is written after it starts, though, so a sample
+   * of the newest records shows how far back the page can reach, and only the records since then are sorted.
+   */
+  runsByStart(before: number, limit: number): HistoryRow[] {
+    const table = new HistoryTable(this.#database);
+    const start = table.startOf(before - 1);
+    const [onPage, ...bounds] =
+      start === undefined ? ["seq < ?", before] : ["(started_at, seq) < (?, ?)", start, before];
+    const sample = this.#runsWhere(onPage, "seq DESC", ...bounds, 2 * limit);
+    const earliest = sample.map(({ startedAt }) => startedAt).sort((a, b) => b - a)[limit - 1] ?? 0;
+    const after = table.lastWhere(({ written_at }) => written_at < earliest);
+    return this.#runsWhere(`seq > ? AND ${onPage}`, "started_at DESC, seq DESC", after, ...bounds, limit);
+  }
+
+  /** `values` are those of the `condition`, and then the limit. */
+  #runsWhere(condition: string, order: string, ...values: SqlValue[]): HistoryRow[] {
+    const sql = `SELECT ${ROW_COLUMNS.replace(/body$/, "'' AS body")} FROM history
+      WHERE kind = 'run' AND ${this.#where} AND ${condition} AND ${IS_LAST_TRY} ORDER BY ${order} LIMIT ?`;
+    return this.#database.all(sql, ...this.#values, ...values);
   }
 
   /** One page of records of every kind, oldest first. */
@@ -109,55 +115,4 @@ export class HistorySearch {
     const sql = `SELECT ${ROW_COLUMNS}, hash FROM history WHERE seq > ? AND ${this.#where} ORDER BY seq LIMIT ${limit}`;
     return this.#database.all(sql, after, ...this.#values);
   }
-
-  totals(): RunTotals[] {
-    return this.#database.all(
-      `SELECT skill, version, caller, context, max(seq) AS newest, total(cost_micros) AS cost,
-       sum(${IS_LAST_TRY}) AS calls, sum(status != 'ok' AND ${IS_LAST_TRY}) AS errors,
-       max(seq) FILTER (WHERE status = 'failed' AND ${IS_LAST_TRY}) AS newestFailed,
-       json_group_array(duration_us) FILTER (WHERE status != 'interrupted' AND ${IS_LAST_TRY}) AS durations
-     FROM history WHERE ${COUNTED} AND ${this.#where} GROUP BY context, skill, version, caller`,
-      ...this.#values,
-    );
-  }
-
-  /** The first and last start times, and all durations as a JSON array. `first` is `null` if no run matches. */
-  timings(): { first: number | null; last: number; durations: string } | undefined {
-    return this.#database.get(
-      `SELECT min(started_at) AS first, max(started_at) AS last,
-       json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations ${this.#fromLastTries}`,
-      ...this.#values,
-    );
-  }
-
-  /** Periods are numbered from 1970, and one with no runs has no row. */
-  countsByPeriod(periodMs: number): { period: number; calls: number; errors: number }[] {
-    const sql = `SELECT CAST(started_at / ? AS INTEGER) AS period, count(*) AS calls, sum(status != 'ok') AS errors ${this.#fromLastTries} GROUP BY period`;
-    return this.#database.all(sql, periodMs, ...this.#values);
-  }
-
-  /** The hash of the newest run's context. */
-  newestContext(): string | undefined {
-    const sql = `SELECT context ${this.#fromLastTries} ORDER BY seq DESC LIMIT 1`;
-    return this.#database.get<{ context: string }>(sql, ...this.#values)?.context;
-  }
-
-  get #fromLastTries(): string {
-    return `FROM history WHERE ${COUNTED} AND ${IS_LAST_TRY} AND ${this.#where}`;
-  }
-}
-
-export type ContextTotals = Pick<RunTotals, "context" | "calls" | "errors" | "durations">;
-
-/** Adds up a skill's runs by context. Cancelled and parked calls are left out, since they say nothing of its health. */
-export function totalsByContext(database: Database, skill: string, since: number): ContextTotals[] {
-  return database.all(
-    `SELECT context, count(*) AS calls, sum(status != 'ok') AS errors,
-       json_group_array(duration_us) FILTER (WHERE status != 'interrupted') AS durations FROM history
-     WHERE substr(skill, 1, instr(skill || ':', ':') - 1) = ? AND started_at >= ? AND kind = 'run'
-       AND door NOT IN ('test', 'replay') AND code IS NOT 'cancelled'
-       AND code IS NOT 'confirmation_required' GROUP BY context`,
-    skill,
-    since,
-  );
 }

@@ -46,7 +46,7 @@ export interface StoredContext {
 }
 
 type PayloadRow = { input: string | null; output: string | null; journaled: number; note: string | null };
-type FailureRow = { id: string; at: number; code: string; message: string };
+type FailureRow = { id: string; at: number; code: string | null; message: string };
 
 /** The columns of a `HistoryRow`. */
 export const ROW_COLUMNS =
@@ -140,6 +140,17 @@ export class HistoryTable {
   children(parent: string, limit: number): HistoryRow[] {
     const sql = `SELECT ${ROW_COLUMNS} FROM history WHERE parent = ? ORDER BY seq LIMIT ?`;
     return this.#database.all(sql, parent, limit);
+  }
+
+  /** The last call of a run that failed, and of a workflow's `step` if there is one. */
+  failedChild(parent: string, step: string | null): HistoryRow | undefined {
+    const sql = `SELECT ${ROW_COLUMNS} FROM history WHERE parent = ? AND status = 'failed' AND code != 'cancelled'
+      ORDER BY body ->> 'step' IS ? DESC, seq DESC LIMIT 1`;
+    return this.#database.get(sql, parent, step);
+  }
+
+  startOf(seq: number): number | undefined {
+    return this.#database.get<{ at: number }>("SELECT started_at AS at FROM history WHERE seq = ?", seq)?.at;
   }
 
   failure(seq: number): FailureRow | undefined {

@@ -110,4 +110,15 @@ export const MIGRATIONS: string[] = [
 
   // From this version on, stored values may be encrypted. See `encryption.ts`.
   "CREATE INDEX workflow_runs_by_change ON workflow_runs (changed_at);",
+
+  // The first reader summarizes the records that are already there. See `history/summaries.ts`.
+  `CREATE TABLE run_summaries (
+     last INTEGER NOT NULL,
+     first INTEGER NOT NULL,
+     skill TEXT NOT NULL,
+     json TEXT NOT NULL,
+     PRIMARY KEY (last, first, skill)
+   );
+   CREATE TABLE run_summaries_epoch (epoch INTEGER NOT NULL);
+   INSERT INTO run_summaries_epoch VALUES (0);`,
 ];

@@ -1,4 +1,5 @@
 import type { Failure } from "../contract/errors.js";
+import { stepLabelOf } from "../contract/failed-call.js";
 import type { Template } from "../contract/workflow.js";
 import { ExpressionError, type ExpressionScope, evaluate } from "../template/evaluate.js";
 
@@ -18,7 +19,7 @@ export class StepFailure extends Error {
   }
 }
 
-export const labelOf = ({ step, item }: UnitPosition): string => (item === undefined ? step : `${step}[${item}]`);
+export const labelOf = ({ step, item }: UnitPosition): string => stepLabelOf(step, item);
 
 const sentence = (text: string): string => (/[.!?。]$/.test(text) ? text : `${text}.`);
 

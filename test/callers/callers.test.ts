@@ -63,7 +63,7 @@ test("quotas hold across parallel calls, nested calls, two servers and a restart
   ]).toEqual([429, 200]);
   expect((await world.json(["caller", "list"])).callers.map(({ today }) => today)).toEqual([
     { calls: 4, cost: 0 },
-    { calls: 0, cost: 0 },
+    { calls: 2, cost: 0 },
     { calls: 4, cost: 0.3 },
   ]);
 });

@@ -1,16 +1,23 @@
 /** @module-tag real */
-import { describe, expect, test } from "vitest";
-import { World } from "../support/world.js";
+import { beforeAll, describe, expect, test } from "vitest";
 import { served } from "../transports/support.js";
-import { expectAccessible, opened, QUIET } from "./support.js";
+import { expectAccessible, opened, QUIET, sharedWorld } from "./support.js";
 
 const withFields = (properties, more = {}) => ({ input: { type: "object", properties, ...more } });
 
+const newWorld = sharedWorld();
+let [world, server, made] = [undefined, undefined, 0];
+beforeAll(async () => {
+  world = newWorld({ "skills/.keep": "" });
+  server = await served(world);
+});
+
 /** The form of a skill that returns its input. `sent` runs it, and gives the body that left the page. */
 async function formOf(fields, more = {}) {
-  const world = new World().skill("echo", "return input", withFields(fields, more));
-  const server = await served(world);
-  const view = await opened(server, "/skills/echo/test");
+  const skill = `echo-${made++}`;
+  const edit = (changed) => world.skill(skill, "return input", withFields(changed, more));
+  edit(fields);
+  const view = await opened(server, `/skills/${skill}/test`);
   const { page, press, card } = view;
   const bodies = [];
   page.on("request", (request) => request.method() === "POST" && bodies.push(request.postData()));
@@ -27,8 +34,7 @@ async function formOf(fields, more = {}) {
     return response.request().postDataJSON();
   }
   const show = (name) => card("Input").getByRole("button", { name, exact: true }).click();
-  const edit = (changed) => world.skill("echo", "return input", withFields(changed, more));
-  return { ...view, world, server, bodies, field, type, sent, show, edit };
+  return { ...view, bodies, field, type, sent, show, edit };
 }
 
 describe("typed key by key", () => {
@@ -141,7 +147,7 @@ describe("typed key by key", () => {
 });
 
 test("a double click or a held key starts one run, and the choice to keep no input lasts", async () => {
-  const { page, server, field, type, sent, follow, shows, bodies } = await formOf({ n: { type: "number" } });
+  const { page, field, type, sent, follow, shows, bodies } = await formOf({ n: { type: "number" } });
   await field("Keep input and output").uncheck();
   await type("n", "1");
   await sent();
@@ -164,8 +170,7 @@ test("a double click or a held key starts one run, and the choice to keep no inp
 
 test("only an entry point that needs approval says so, and its dry run shows only the refusal", async () => {
   const actions = { read: { entry: "execute.ts" }, write: { entry: "execute.ts", permissions: ["fs-write"] } };
-  const world = new World().skill("notes", "return 'done'", { actions });
-  const server = await served(world);
+  world.skill("notes", "return 'done'", { actions });
   const { page, press, card, shows } = await opened(server, "/skills/notes:write/test");
   await shows(`skillcell approve notes --workspace ${world.workspace}`);
   await press("Dry run");

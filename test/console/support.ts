@@ -2,6 +2,7 @@ import axe from "axe-core";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
 import { launchBrowser, WIDTHS } from "../../scripts/console/browser.mjs";
 import { needs } from "../support/processes.js";
+import { World } from "../support/world.js";
 import { OPERATOR } from "../transports/support.js";
 
 let browser;
@@ -28,6 +29,15 @@ export async function opened({ url }, path = "/", token = OPERATOR) {
     card: (name) => page.getByRole("region", { name, exact: true }),
     shows: (text, within = page) => within.getByText(text).first().waitFor(),
   };
+}
+
+/** A world that lasts for all the tests of a file. Call this at the top of the file, and the result in `beforeAll`. */
+export function sharedWorld() {
+  const endings = [];
+  afterAll(async () => {
+    for (const ending of endings) await ending();
+  });
+  return (files = {}) => new World(files, (ending) => endings.unshift(ending));
 }
 
 export const QUIET = { errors: [], strays: [] };

@@ -205,6 +205,7 @@ test("stats give exact figures for each grouping, and mark a breach", async () =
       p95: times[18],
       p99: times[19],
       max: times[19],
+      apart: { refused: 0, unconfirmed: 0, cancelled: 0, dryRun: 0 },
       cost: 2,
       breaches,
     },

@@ -68,6 +68,15 @@ test("a canary that fails past its margin, or whose copy is gone, rolls back by 
   await fails(world, ["update", "--promote"], "not_found");
 });
 
+test("dry runs do not judge a canary, and one that refuses the input which its callers send rolls back", async () => {
+  const world = new World(under("../a", typed("a", "1.0.0")));
+  await succeeds(world, ["add", "../a", "-y"]);
+  world.write(under("../a", typed("a", "2.0.0", { input: { type: "object", required: ["added"] } })));
+  await succeeds(world, ["update", "--canary", "100%", "-y"]);
+  expect(await tally(world, 12, "a", { dryRun: true })).toEqual({ invalid_input: 12 });
+  expect(await tally(world, 12)).toEqual({ invalid_input: 10, "1.0.0": 2 });
+});
+
 test("a program's canary runs in a jail from the store, and sees no more of the home folder", REAL, async (context) => {
   needs(context, "bwrap");
   const manifest = { name: "a", command: ["sh", "{{ skill.dir }}/main.sh"], protocol: "text" };

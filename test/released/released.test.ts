@@ -53,6 +53,16 @@ describe.each(RELEASES)("what %s stored", (release) => {
     expect((await world.json(["runs", "audit", "--verify"])).status).toBe(0);
   });
 
+  test("has its old runs counted", async (context) => {
+    const world = restored(context);
+    const old = new Database(join(world.home, "skillcell.db"));
+    const query = "SELECT count(*) AS n FROM history WHERE kind = 'run' AND status = 'ok' AND door != 'test'";
+    const [{ n: succeeded }] = old.prepare(query).all();
+    old.close();
+    const [{ calls, errors }] = (await world.json(["runs", "stats", "--by", "total"])).stats;
+    expect([calls - errors, succeeded > 0, errors > 0]).toEqual([succeeded, true, true]);
+  });
+
   if (parked)
     test("has its parked calls, also of an installed workflow that has since been removed", async (context) => {
       const world = restored(context);

@@ -28,11 +28,13 @@ export class World {
   #runtimes = [];
   #shared;
 
-  constructor(files = {}) {
+  /** A world that several tests share passes its own `atEnd`, to register what must be cleaned up. */
+  constructor(files = {}, atEnd = onTestFinished) {
+    this.atEnd = atEnd;
     for (const folder of [this.workspace, this.home, this.user]) mkdirSync(folder);
     this.write(files);
     fillCache(this.home);
-    onTestFinished(async () => {
+    atEnd(async () => {
       await Promise.all(this.#runtimes.map((runtime) => runtime.close()));
       keepCache(this.home);
       rmSync(this.root, { recursive: true, force: true });

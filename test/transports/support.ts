@@ -22,7 +22,7 @@ export async function served(world, args = [], env = {}) {
   const started = world.start(["serve", "--json", "--port", "0", ...args], {
     env: { SKILLCELL_TOKEN: OPERATOR, ...env },
   });
-  onTestFinished(async () => {
+  world.atEnd(async () => {
     started.child.kill("SIGKILL");
     await started.done;
   });

@@ -25,7 +25,7 @@ export async function canaryStats(host: Host, { catalog }: Setup): Promise<{ can
     version,
     String(calls),
     formatShare(errorRate),
-    ...[p50, p95, p99].map(formatDuration),
+    ...[p50, p95, p99].map((ms) => (ms === null ? "-" : formatDuration(ms))),
   ];
   const tables = canaries.map(({ name, share, margin, installed, canary }) => {
     const rows = [

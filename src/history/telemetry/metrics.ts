@@ -1,6 +1,7 @@
 import type { Counter, Histogram } from "@opentelemetry/api";
 import type { Resource } from "@opentelemetry/resources";
 import { MeterProvider, PeriodicExportingMetricReader, type PushMetricExporter } from "@opentelemetry/sdk-metrics";
+import { isCall, outcomeFactsOf, outcomeOf } from "../../contract/outcome.js";
 import type { RunRecord } from "../../contract/record.js";
 
 import { DURATION_BOUNDS } from "./settings.js";
@@ -28,15 +29,18 @@ export class RunMetrics {
     };
   }
 
-  add({ skill, version, code, durationMs, cpuMs, cost }: RunRecord): void {
+  add(run: RunRecord): void {
+    const { skill, version, code, durationMs, cpuMs, cost } = run;
     // An unresolved name is arbitrary text from a caller, so it must not create a time series.
     const attributes = {
       "skillcell.skill": version ? skill : "",
       "skillcell.version": version,
       ...(code && { "error.type": code }),
     };
-    this.#duration.record(durationMs / 1000, attributes);
-    this.#counters.calls.add(1, attributes);
+    if (isCall(outcomeOf({ ...run, isNested: run.parent !== undefined, ...outcomeFactsOf(run) }))) {
+      this.#duration.record(durationMs / 1000, attributes);
+      this.#counters.calls.add(1, attributes);
+    }
     this.#counters.cpu.add(cpuMs / 1000, attributes);
     this.#counters.cost.add(cost, attributes);
   }

@@ -11,6 +11,11 @@ export function json(value: unknown, status = 200, headers?: Record<string, stri
   return new Response(JSON.stringify(value), { status, headers: { ...JSON_HEADERS, ...headers } });
 }
 
+/** A response whose body is already JSON. */
+export function jsonText(text: string): Response {
+  return new Response(text, { headers: { ...JSON_HEADERS } });
+}
+
 export function headersFor({ code, retryable, details }: Failure): Record<string, string> {
   if (code === "unauthenticated") return { "www-authenticate": "Bearer" };
   if (code !== "quota_exceeded" && !(code === "unavailable" && retryable)) return {};

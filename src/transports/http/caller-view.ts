@@ -3,8 +3,9 @@ import { isRestricted, ownFailure } from "../../callers/restricted-view.js";
 import type { ModelNotes } from "../../contract/model.js";
 import type { EffectRecord, RunDetails } from "../../contract/record.js";
 import type { StepState } from "../../contract/workflow.js";
-import type { RunTree } from "../../history/queries.js";
-import type { statsOf } from "../../history/stats.js";
+import { findRun, type RunTree } from "../../history/queries.js";
+import type { GroupStats } from "../../history/stats.js";
+import type { Database } from "../../storage/database.js";
 
 /* What a caller may read of its own run. It is never shown this machine, or what passed between the skills under its call. */
 
@@ -41,14 +42,12 @@ export function recordForCaller(record: RunTree, caller: Caller): RunTree {
   };
 }
 
-type Stats = ReturnType<typeof statsOf>;
-
 /** The message of a group's last failure may be a nested call's, so it is taken from the caller's view of that run. */
-export function statsForCaller(stats: Stats, caller: Caller, find: (id: string) => RunTree | undefined): Stats {
+export function statsForCaller(stats: GroupStats[], caller: Caller, database: Database): GroupStats[] {
   if (!isRestricted(caller)) return stats;
   return stats.map(({ lastFailure, ...group }) => {
-    const run = lastFailure && find(lastFailure.id);
-    const message = run?.error ? ownFailure(run.error, run).message : "";
-    return { ...group, lastFailure: lastFailure && { ...lastFailure, message } };
+    if (!lastFailure || lastFailure.code === "interrupted") return { ...group, lastFailure };
+    const run = findRun(database, lastFailure.id);
+    return { ...group, lastFailure: { ...lastFailure, message: run?.error ? ownFailure(run.error, run).message : "" } };
   });
 }

@@ -4,11 +4,13 @@ import type { Caller } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Host } from "../../runtime/index.js";
 import type { ServerSettings } from "./settings.js";
+import type { StatsThread } from "./stats-thread.js";
 
 /** What the requests of one server share. */
 export interface ServerContext {
   host: Host;
   settings: ServerSettings;
+  stats: StatsThread;
   /** The bytes of the bodies that are being read, or whose calls still run. */
   heldBytes: number;
   /** Work that outlives its request, which a drain waits for. */

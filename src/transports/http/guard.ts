@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { cors } from "hono/cors";
-import { type Caller, callerWithToken } from "../../callers/callers.js";
+import { type Caller, callerWithToken, isRevokedToken } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { sha256 } from "../../disk/files.js";
 import type { RequestContext, ServerContext } from "./context.js";
@@ -118,6 +118,11 @@ export function authenticator({
     if (token && account) return { account, caller: account.name, token };
     // Under `--no-auth`, a revoked or unknown caller token must not be treated as the operator.
     if (!settings.needsToken && !token?.startsWith("skc_")) return operator;
+    if (token && isRevokedToken(host.database, token))
+      throw new SkillcellError("unauthenticated", "This token has been revoked.", {
+        hint: "The operator can issue a new one with `skillcell caller rotate`.",
+        details: { revoked: true },
+      });
     throw new SkillcellError("unauthenticated", token ? "This token is not valid." : "This request has no token.", {
       hint: "Send `Authorization: Bearer <token>`. The operator makes one with `skillcell caller add`.",
     });

@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { isCall, outcomeFactsOf, outcomeOf } from "../../contract/outcome.js";
 import type { HistoryEntry } from "../../history/chain.js";
 import { DURATION_BOUNDS } from "../../history/telemetry/settings.js";
 import type { Host } from "../../runtime/index.js";
@@ -8,6 +9,7 @@ export class PrometheusMetrics {
   readonly #host: Host;
   readonly #registry = new Registry();
   readonly #calls;
+  readonly #apart;
   readonly #cost;
   readonly #duration;
   readonly #refused;
@@ -24,6 +26,9 @@ export class PrometheusMetrics {
     this.#host = host;
     this.#calls = new Counter(
       about("calls_total", "Calls that have ended. The code is `ok` or an error's.", "skill", "code"),
+    );
+    this.#apart = new Counter(
+      about("runs_apart_total", "Runs that were refused, unconfirmed, cancelled or dry.", "skill", "outcome", "code"),
     );
     this.#cost = new Counter(about("cost_total", "What calls have cost.", "skill"));
     this.#duration = new Histogram({
@@ -57,12 +62,17 @@ export class PrometheusMetrics {
   }
 
   #count(entries: HistoryEntry[]): void {
-    for (const { kind, skill: name, version, code, door, durationUs, costMicros } of entries) {
-      if (kind !== "run" || door === "replay") continue;
+    for (const { kind, skill: name, version, status, code, door, parent, body, durationUs, costMicros } of entries) {
+      if (kind !== "run" || door === "replay" || door === "test") continue;
+      // Most bodies need no parsing.
+      const details = status !== "ok" || /"(?:dryRun|part)":/.test(body) ? JSON.parse(body) : {};
+      const outcome = outcomeOf({ door, status, code, version, isNested: parent !== null, ...outcomeFactsOf(details) });
       // A name that was not found is whatever a caller sent, and must not become a series.
       const skill = version ? name : "";
-      this.#calls.inc({ skill, code: code ?? "ok" });
-      this.#duration.observe({ skill }, durationUs / 1e6);
+      if (isCall(outcome)) {
+        this.#calls.inc({ skill, code: code ?? "ok" });
+        this.#duration.observe({ skill }, durationUs / 1e6);
+      } else if (outcome !== "uncounted") this.#apart.inc({ skill, outcome, code: code ?? "ok" });
       if (costMicros > 0) this.#cost.inc({ skill }, costMicros / 1e6);
     }
   }

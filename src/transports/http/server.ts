@@ -11,6 +11,7 @@ import { createApp } from "./app.js";
 import { busy } from "./body.js";
 import type { InjectedHandlers, McpMount, ServerContext } from "./context.js";
 import type { ServerSettings } from "./settings.js";
+import { StatsThread } from "./stats-thread.js";
 
 /*
  * The HTTP server of `skillcell serve`. A request passes through these parts in order:
@@ -73,7 +74,14 @@ export async function startServer(
 ): Promise<RunningServer> {
   const ending = new AbortController();
   setMaxListeners(0, ending.signal);
-  const context: ServerContext = { host, settings, heldBytes: 0, background: new Set(), ending: ending.signal };
+  const context: ServerContext = {
+    host,
+    settings,
+    stats: new StatsThread(host.home),
+    heldBytes: 0,
+    background: new Set(),
+    ending: ending.signal,
+  };
   let mcp: Promise<McpMount> | undefined;
   const app = createApp(context, {
     ...handlers,

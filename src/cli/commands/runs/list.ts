@@ -7,7 +7,7 @@ import { FILTER_FLAGS } from "./filters.js";
 
 export const runsList: Command<TypedFilter & { limit?: string; top?: boolean }> = {
   name: "runs list",
-  summary: "List recorded runs, the newest first.",
+  summary: "List recorded runs, the last to end first.",
   flags: [
     ...FILTER_FLAGS,
     { usage: "--top", help: "Leave nested calls out." },
@@ -23,7 +23,7 @@ export const runsList: Command<TypedFilter & { limit?: string; top?: boolean }> 
       localTime(startedAt),
       parent ? `└ ${skill}` : skill,
       code ?? status,
-      formatDuration(durationMs),
+      status === "interrupted" ? "-" : formatDuration(durationMs),
       caller || door,
     ]);
     if (runs.length === 0) return { data: { runs }, remarks: () => say("No run is recorded that matches.") };

@@ -1,3 +1,4 @@
+import { apartInWords } from "../../../contract/outcome.js";
 import { formatDuration, formatShare } from "../../../contract/units.js";
 import { type Profile, profileOf } from "../../../history/profile.js";
 import { choiceOf, readFilter, type TypedFilter } from "../../../history/read-filter.js";
@@ -27,7 +28,7 @@ export const runsStats: Command<TypedFilter & { by?: string; profile?: boolean }
   flags: [
     {
       usage: "--by <grouping>",
-      help: "`skill` (the default), `version`, `owner`, `caller`, `label`, or `total` for one row.",
+      help: "`skill` (the default), `action`, `version`, `owner`, `caller`, `label`, or `total` for one row.",
     },
     { usage: "--profile", help: "Add the distribution of latency, and the trend of errors." },
     ...FILTER_FLAGS,
@@ -39,19 +40,20 @@ export const runsStats: Command<TypedFilter & { by?: string; profile?: boolean }
     const profile = flags.profile ? profileOf(database, filter) : undefined;
     if (stats.length === 0)
       return { data: { by, stats, profile }, remarks: () => say("No run is recorded that matches.") };
-    const rows = stats.map(({ group, calls, errorRate, p50, p95, p99, cost, breaches }) => [
+    const rows = stats.map(({ group, calls, errorRate, p50, p95, p99, cost, apart, breaches }) => [
       group || "-",
       String(calls),
       formatShare(errorRate),
-      ...[p50, p95, p99].map(formatDuration),
+      ...[p50, p95, p99].map((ms) => (ms === null ? "-" : formatDuration(ms))),
       String(cost),
+      apartInWords(apart),
       breaches.length > 0 ? `BREACH: ${breaches.map((breach) => inWords(breach, group)).join(", ")}` : "",
     ]);
     const { canaries, text } = await (await import("../../install/canary-stats.js")).canaryStats(host, setup);
     return {
       data: { by, stats, profile, ...(canaries.length > 0 && { canaries }) },
       text: [
-        table([[by.toUpperCase(), "CALLS", "ERRORS", "P50", "P95", "P99", "COST", "SLA"], ...rows]),
+        table([[by.toUpperCase(), "CALLS", "ERRORS", "P50", "P95", "P99", "COST", "APART", "SLA"], ...rows]),
         ...(profile ? profileTables(profile) : []),
         text,
       ].join("\n\n"),

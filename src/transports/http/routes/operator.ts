@@ -9,7 +9,7 @@ export function whoamiRoute({ env: { account, caller, server } }: RouteContext):
 
 export function callersRoute({ env: context }: RouteContext): Response {
   checkOperator(context, "list the callers");
-  return json({ callers: callersWithUse(context.server.host.database) });
+  return json({ callers: callersWithUse(context.server.host.history.settled()) });
 }
 
 export async function schedulesRoute({ env: context }: RouteContext): Promise<Response> {

@@ -2,17 +2,16 @@ import { SkillcellError } from "../../../contract/errors.js";
 import { isRecord } from "../../../contract/json.js";
 import { parseBody } from "../../../delivery/body.js";
 import { findResult } from "../../../delivery/results.js";
-import { profileOf } from "../../../history/profile.js";
-import { findRun, listRuns, noSuchRun, type RunTree } from "../../../history/queries.js";
+import { findRun, listRuns, noSuchRun, ORDERS, type RunTree } from "../../../history/queries.js";
 import { choiceOf, countOf, readFilter } from "../../../history/read-filter.js";
-import { GROUPINGS, statsOf } from "../../../history/stats.js";
+import { GROUPINGS } from "../../../history/stats.js";
 import { replay } from "../../../replay/replay.js";
 import { cancelRun, checkNamed, checkUnambiguous, confirmRun, getParked } from "../../../runs/decide.js";
 import type { Filter } from "../../../storage/history-search.js";
 import { findParked, listParked, shownCall } from "../../../storage/parked-table.js";
-import { json, resultAnswer } from "../answers.js";
+import { json, jsonText, resultAnswer } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
-import { recordForCaller, statsForCaller } from "../caller-view.js";
+import { recordForCaller } from "../caller-view.js";
 import { disconnectSignal } from "../calls.js";
 import { checkOperator, type InjectedHandlers, type RequestContext, type RouteContext } from "../context.js";
 import { isOn, queryOf } from "../query.js";
@@ -37,7 +36,12 @@ export function ownRun({ server: { host }, account }: RequestContext, id: string
 }
 
 export function runsRoute({ env: context }: RouteContext): Response {
-  const { limit = "50", before, ...query } = queryOf(context, [...FILTERS, "limit", "before"]);
+  const {
+    limit = "50",
+    before,
+    order = "ended",
+    ...query
+  } = queryOf(context, [...FILTERS, "limit", "before", "order"]);
   const database = context.server.host.history.settled();
   const filter = filterOf(context, query);
   const page = listRuns(
@@ -45,6 +49,7 @@ export function runsRoute({ env: context }: RouteContext): Response {
     filter,
     countOf("limit", limit, 1000),
     before ? countOf("before", before, 2 ** 53) : undefined,
+    choiceOf("order", order, ORDERS),
   );
   return json({ ...page, parked: listParked(database, filter.caller) });
 }
@@ -60,17 +65,14 @@ export function runRoute({ env: context, req }: RouteContext): Response {
   return json({ ...run, ...result, ...error, parked });
 }
 
-export function statsRoute({ env: context }: RouteContext): Response {
+export async function statsRoute({ env: context }: RouteContext): Promise<Response> {
+  const { server, account } = context;
   const query = queryOf(context, [...FILTERS, "by", "profile"]);
   const by = choiceOf("by", query.by ?? "skill", GROUPINGS);
-  const [database, filter] = [context.server.host.history.settled(), filterOf(context, query)];
-  const profile = isOn("profile", query.profile) ? profileOf(database, filter) : undefined;
-  const stats = statsOf(database, filter, by);
-  return json({
-    by,
-    stats: context.account ? statsForCaller(stats, context.account, (id) => findRun(database, id)) : stats,
-    profile,
-  });
+  const question = { by, filter: filterOf(context, query), hasProfile: isOn("profile", query.profile), account };
+  // The thread reads only what is on disk.
+  server.host.history.settled();
+  return jsonText(await server.stats.ask(question));
 }
 
 export async function testCaseRoute(

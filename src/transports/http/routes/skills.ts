@@ -26,15 +26,27 @@ function shownToAll(verified: VerifiedSkill, action: Action | undefined): object
   };
 }
 
+/** The message depends only on the caller's own limits, so it does not reveal whether the skill exists. */
+function notShown({ account }: RequestContext, typed: string): SkillcellError {
+  const name = `\`${typed.slice(0, 300)}\``;
+  if (!account)
+    return new SkillcellError("not_found", `There is no skill named ${name}.`, { hint: "`GET /skills` lists them." });
+  return mayUse(account, typed)
+    ? new SkillcellError("not_found", `There is no skill named ${name}, or the operator has not approved it.`, {
+        hint: "`GET /skills` lists those that can be called.",
+      })
+    : new SkillcellError("not_found", `\`${account.name}\` may not use ${name}.`, {
+        hint: "The operator can allow it with `skillcell caller update`.",
+      });
+}
+
 export async function skillRoute({ env: context, req }: RouteContext): Promise<Response> {
   const { server, account } = context;
   const typed = req.param("name") ?? "";
   const reference = isPathReference(typed) ? undefined : parseReference(typed);
   const name = reference && "name" in reference ? looseName(reference.name) : undefined;
   const isShown = !account || (await toolsOf(context)).some(({ source }) => looseName(source.contract.name) === name);
-  const unknown = new SkillcellError("not_found", `There is no skill named \`${typed.slice(0, 300)}\`.`, {
-    hint: "`GET /skills` lists them.",
-  });
+  const unknown = notShown(context, typed);
   if (name === undefined || !isShown) throw unknown;
   if (account && reference?.action !== undefined) {
     const wanted = looseName(`${name}:${reference.action}`);
