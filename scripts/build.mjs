@@ -235,7 +235,7 @@ async function buildJailParts() {
     entryPoints: {
       bridge: "src/guest-node/bridge.ts",
       guest: "src/guest-node/main.ts",
-      "fetch-proxy": "src/guest-node/fetch-proxy.ts",
+      "use-proxy": "src/guest-node/use-proxy.ts",
     },
     external: ["../package-undici.cjs"],
     inject: ["src/guest-node/deno-shim.ts"],

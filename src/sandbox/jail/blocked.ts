@@ -68,7 +68,7 @@ function pathRefusal(grant: Grant, plan: MountPlan, path: string, clue: "named" 
 /** Git stops at the first file that it cannot write, such as `index.lock`, but needs all of `.git`. */
 const wholeRepository = (path: string): string => path.replace(/(?<=\/\.git)\/.*/s, "");
 
-/** Node's `http` and raw sockets bypass the proxy, so their denied connections are recognized from error messages. */
+/** Many clients use no proxy for a loopback address, so their denied connections are recognized from error messages. */
 function connectionRefusals(errors: string, grant: Grant): Refusal[] {
   const local = [
     ...errors.matchAll(

@@ -10,8 +10,8 @@ import { canListenCheaply } from "./network/bridge.js";
 const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin"];
 const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 const DEFAULTS = { LANG: "C.UTF-8", PYTHONUTF8: "1", PYTHONUNBUFFERED: "1", PYTHONDONTWRITEBYTECODE: "1" };
-/** Before Node 22.21, `fetch` reads no proxy variable. */
-const FETCH_PROXY = "jail/fetch-proxy.cjs";
+/** Most of Node's clients read no proxy variable, so each Node in the jail preloads this. */
+const USE_PROXY = "jail/use-proxy.cjs";
 
 /** The fields of a `ProgramRequest` that decide the jail's variables. */
 interface Request {
@@ -42,15 +42,15 @@ function certificatesFor(request: Request): Record<string, string> {
 
 /** The files that the variables of `environmentFor` name. */
 export function filesForNetwork(request: Request): string[] {
-  const forFetch = hasProxy(request) ? [FETCH_PROXY, "package-undici.cjs"].map((name) => builtFile(name)) : [];
-  return [...Object.values(certificatesFor(request)), ...forFetch];
+  const forNode = hasProxy(request) ? [USE_PROXY, "package-undici.cjs"].map((name) => builtFile(name)) : [];
+  return [...Object.values(certificatesFor(request)), ...forNode];
 }
 
 export function environmentFor(request: Request): Record<string, string> {
   const { programs, env, hasOwnEnvironment } = request;
   const PATH = [...new Set([...programs.flatMap(({ bins }) => bins), ...SYSTEM_PATH])].join(delimiter);
   const TZ = userTimeZone();
-  const preload = `--require "${builtFile(FETCH_PROXY).replace(/["\\]/g, "\\$&")}"`;
+  const preload = `--require "${builtFile(USE_PROXY).replace(/["\\]/g, "\\$&")}"`;
   return {
     ...(!hasOwnEnvironment && { ...DEFAULTS, PATH }),
     TZ,

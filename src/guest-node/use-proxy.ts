@@ -1,6 +1,14 @@
+import { Socket } from "node:net";
 import type { Dispatcher } from "undici";
+import { connectingThrough } from "./tunnel.js";
 
-/* Preloaded into a jailed Node program, for versions of Node whose `fetch` ignores the proxy variables. */
+/*
+ * Preloaded into a jailed Node program, whose only way out is the jail's proxy. Before Node 22.21, `fetch` and `node:https`
+ * ignore the proxy variables. In every version, so do clients with an agent or a socket of their own.
+ */
+
+const { HTTPS_PROXY } = process.env;
+if (HTTPS_PROXY) Socket.prototype.connect = connectingThrough(HTTPS_PROXY, Socket.prototype.connect);
 
 const SLOT = Symbol.for("undici.globalDispatcher.1");
 let agent: Dispatcher | undefined;
