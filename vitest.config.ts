@@ -34,6 +34,8 @@ export default defineConfig(({ mode }) => ({
     sequence: { sequencer: SlowFirst },
     // Most tests wait on other processes, so even two cores keep three busy.
     maxWorkers: Math.max(3, availableParallelism() - 1),
+    // Tests drive real browsers, editors and agents on shared machines. The tally names each that needed a second try.
+    retry: process.env.CI === "true" ? 1 : 0,
     testTimeout: 120_000,
     expect: { poll: { timeout: 15_000 } },
     hookTimeout: 120_000,

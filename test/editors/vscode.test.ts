@@ -1,5 +1,5 @@
 /** @module-tag real */
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { World } from "../support/world.js";
 import { onPath, openEditor } from "./code-server.js";
 
@@ -96,8 +96,13 @@ test("in a real editor, the extension waits for trust, lists skills, runs one, a
   await shows(".suggest-widget .monaco-list-row", /markdown.*required/);
   await page.keyboard.press("Enter");
   await page.keyboard.type("typed");
-  await page.locator(".codelens-decoration").getByText("Run").click();
-  await shows(".quick-input-title", "flow: input");
+  await shows(".view-line", /markdown:\styped/);
+  // The editor replaces its lenses shortly after an edit, and a click on one that it has just dropped does nothing.
+  await vi.waitFor(async () => {
+    const question = page.locator(".quick-input-title", { hasText: "flow: input" });
+    if (!(await question.isVisible())) await page.locator(".codelens-decoration").getByText("Run").click();
+    await question.waitFor({ timeout: 15_000 });
+  }, 90_000);
   await page.keyboard.press("Enter");
   await shows(".view-line", "<p>typed</p>");
 

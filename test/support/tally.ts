@@ -10,6 +10,8 @@ export default class Tally {
     const skipped = having("skipped");
     for (const test of skipped.filter((each) => each.result().note))
       console.log(`skipped: ${test.fullName}: ${test.result().note}`);
+    for (const test of having("passed").filter((each) => each.diagnostic().flaky))
+      console.log(`passed only on a second try: ${test.fullName}: ${test.result().errors?.[0]?.message}`);
     const broken = modules.filter((module) => module.errors().length > 0).length + errors.length;
     const failed = having("failed").length + broken + (process.env.CI === "true" ? skipped.length : 0);
     console.log(`${having("passed").length} passed, ${failed} failed`);
