@@ -51,6 +51,7 @@ function storePayload(table: HistoryTable, seq: number, { input, output, journal
 export function append(database: Database, entries: HistoryEntry[]): void {
   const table = new HistoryTable(database);
   const head = table.head();
+  const [first, before] = [head.seq + 1, head.hash];
   head.written_at = Math.max(head.written_at, Date.now());
   for (const context of new Set(entries.map((entry) => entry.context)))
     table.addContext(context, head.seq + entries.length);
@@ -100,5 +101,5 @@ export function append(database: Database, entries: HistoryEntry[]): void {
     values.push(...row, head.hash);
   }
   table.append(values, head);
-  summarizeWritten(database, { first: head.seq - entries.length + 1, last: head.seq });
+  summarizeWritten(database, { entries, first, hashes: { before, after: head.hash } });
 }

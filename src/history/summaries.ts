@@ -1,9 +1,9 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { Database } from "../storage/database.js";
 import type { Filter } from "../storage/history-search.js";
-import { HistoryTable } from "../storage/history-table.js";
+import { type HistoryColumns, HistoryTable } from "../storage/history-table.js";
 import { type Block, SummaryTable } from "../storage/summary-table.js";
-import { condensed, skillNameOf, type Tally, tallyOf } from "./tally.js";
+import { outcomeOfEntry, skillNameOf, type Tally, TallySums, tallyOf, tallyOfRow } from "./tally.js";
 
 /*
  * Statistics read summaries, so that their cost hardly grows with the history. The records form a tree of blocks: 1,024
@@ -15,7 +15,7 @@ import { condensed, skillNameOf, type Tally, tallyOf } from "./tally.js";
  * does for a history from before there were summaries.
  */
 
-export const BLOCK_SIZE = 1024;
+const BLOCK_SIZE = 1024;
 const FAN_OUT = 16;
 const SIZES = [BLOCK_SIZE, BLOCK_SIZE * FAN_OUT, BLOCK_SIZE * FAN_OUT ** 2] as const;
 
@@ -37,6 +37,15 @@ function storedTallies(table: SummaryTable, block: Block, skill?: string): Tally
   return rows.length > 0 ? rows.flatMap((json) => JSON.parse(json) as Tally[]) : undefined;
 }
 
+function store(table: SummaryTable, block: Block, sums: TallySums, epoch: number): void {
+  const bySkill = new Map<string, Tally[]>();
+  for (const tally of sums.tallies()) {
+    const name = skillNameOf(tally.skill);
+    bySkill.get(name)?.push(tally) ?? bySkill.set(name, [tally]);
+  }
+  table.store(block, new Map(Array.from(bySkill, ([name, own]) => [name, JSON.stringify(own)])), epoch);
+}
+
 /** Summarizes a full block. A block with parts is left alone until each part that still has records has its summary. */
 function summarize(database: Database, block: Block): void {
   const table = new SummaryTable(database);
@@ -44,19 +53,49 @@ function summarize(database: Database, block: Block): void {
   const oldest = new HistoryTable(database).oldestSeq() ?? 0;
   const parts = partsOf(block).flatMap((part) => (part.last < oldest ? [] : [storedTallies(table, part)]));
   if (parts.includes(undefined)) return;
-  const bySkill = new Map<string, Tally[]>();
-  for (const tally of condensed(parts.length > 0 ? (parts.flat() as Tally[]) : table.runs(block).map(tallyOf))) {
-    const name = skillNameOf(tally.skill);
-    bySkill.get(name)?.push(tally) ?? bySkill.set(name, [tally]);
-  }
-  table.store(block, new Map(Array.from(bySkill, ([name, own]) => [name, JSON.stringify(own)])), epoch);
+  const sums = new TallySums();
+  for (const tally of parts.length > 0 ? (parts.flat() as Tally[]) : table.runs(block).map(tallyOfRow)) sums.add(tally);
+  store(table, block, sums, epoch);
 }
 
-/** Summarizes the blocks that some new records have filled. Most batches fill none. */
-export function summarizeWritten(database: Database, written: Block): void {
-  if (written.last < written.first) return;
-  for (const size of SIZES)
-    for (const block of blocksIn(written, size)) if (block.last <= written.last) summarize(database, block);
+/** A batch of records that has just been added to the chain. */
+interface Written {
+  entries: (HistoryColumns & { context: { hash: string }; body: string; mayBeRetry?: true })[];
+  first: number;
+  /** The chain's head before the batch, and after it. */
+  hashes: { before: string; after: string };
+}
+
+/**
+ * The sums of the unfilled block, while this connection has written all of it. They save reading the block back. The hash
+ * shows whether another process has written since, or the last batch was rolled back.
+ */
+const OPEN_BLOCKS = new WeakMap<Database, { sums: TallySums; hash: string }>();
+
+/** Summarizes the blocks that a batch has filled. Call this within the batch's transaction. */
+export function summarizeWritten(database: Database, { entries, first, hashes }: Written): void {
+  const open = OPEN_BLOCKS.get(database);
+  // Another try or a prune changes what earlier records count for.
+  const onlyAdds = entries.every(({ kind, mayBeRetry }) => kind !== "prune" && !mayBeRetry);
+  let sums = onlyAdds && open?.hash === hashes.before ? open.sums : undefined;
+  OPEN_BLOCKS.delete(database);
+  entries.forEach((entry, at) => {
+    const seq = first + at;
+    if (seq % BLOCK_SIZE === 1) sums = onlyAdds ? new TallySums() : undefined;
+    if (entry.kind === "run" && entry.door !== "test" && entry.door !== "replay")
+      sums?.add(tallyOf(entry, seq, entry.context.hash, entry.parent !== null, outcomeOfEntry(entry)));
+    if (seq % BLOCK_SIZE === 0) summarizeFilled(database, seq, sums);
+  });
+  if (sums) OPEN_BLOCKS.set(database, { sums, hash: hashes.after });
+}
+
+function summarizeFilled(database: Database, last: number, sums: TallySums | undefined): void {
+  const table = new SummaryTable(database);
+  for (const size of SIZES.filter((each) => last % each === 0)) {
+    const block = { first: last - size + 1, last };
+    if (sums && size === BLOCK_SIZE) store(table, block, sums, table.epoch());
+    else summarize(database, block);
+  }
 }
 
 /** Builds every missing summary. If they cannot be stored, as on a full disk, the records still give the figures. */
@@ -112,7 +151,7 @@ export function talliesOf(database: Database, filter: Filter, periodMs = Number.
       const tallies = stored && passing(stored);
       if (tallies?.every(isWhole)) return tallies;
       const parts = partsOf(block);
-      return parts.length > 0 ? parts.flatMap(visit) : passing(table.runs(block, skill).map(tallyOf));
+      return parts.length > 0 ? parts.flatMap(visit) : passing(table.runs(block, skill).map(tallyOfRow));
     }
     return blocksIn(range, SIZES[2]).flatMap(visit);
   });

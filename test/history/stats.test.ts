@@ -160,6 +160,36 @@ test("summaries give exact counts and percentiles within 1%, for any filter, aft
   database.close();
 });
 
+test("a block's summary is the same whether it was kept in memory or read back, also when two processes write", () => {
+  const { world, database, add } = filled(0);
+  const other = new Database(world.home);
+  const bodies = [
+    {},
+    { dryRun: true },
+    { part: true },
+    { error: { details: { skill: "b" } } },
+    { notes: { dryRun: true } },
+  ];
+  const codes = [null, "invalid_input", "cancelled", "confirmation_required", "not_found", "timeout", null];
+  const varied = (at) => ({
+    ...entryAt(at),
+    ...{ code: codes[at % 7], status: codes[at % 7] ? "failed" : "ok", body: JSON.stringify(bodies[at % 5]) },
+    ...{ version: at % 4 ? "1.0.0" : "", door: at % 13 ? "api" : "test" },
+  });
+  const batch = (from, length) => Array.from({ length }, (_, at) => varied(from + at));
+  add(batch(0, 1100));
+  other.transaction(() => append(other, batch(1100, 10)));
+  const rolledBack = () => database.transaction(() => add(batch(9000, 1000)) ?? JSON.parse("{"));
+  expect(rolledBack).toThrow(SyntaxError);
+  add(batch(1110, 2000));
+  const summaries = () => sql(world, "SELECT last, skill, json FROM run_summaries ORDER BY last, skill");
+  const written = summaries();
+  sql(world, "DELETE FROM run_summaries");
+  statsOf(database, {}, "total");
+  expect([written.length, written]).toEqual([9, summaries()]);
+  for (const each of [database, other]) each.close();
+});
+
 test("pages of runs by start are in that order, and leave none out", () => {
   const { database, entries } = filled(300);
   const listed = [];

@@ -1,6 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { isCall, outcomeFactsOf, outcomeOf } from "../../contract/outcome.js";
+import { isCall } from "../../contract/outcome.js";
 import type { HistoryEntry } from "../../history/chain.js";
+import { outcomeOfEntry } from "../../history/tally.js";
 import { DURATION_BOUNDS } from "../../history/telemetry/settings.js";
 import type { Host } from "../../runtime/index.js";
 
@@ -62,11 +63,10 @@ export class PrometheusMetrics {
   }
 
   #count(entries: HistoryEntry[]): void {
-    for (const { kind, skill: name, version, status, code, door, parent, body, durationUs, costMicros } of entries) {
+    for (const entry of entries) {
+      const { kind, skill: name, version, code, door, durationUs, costMicros } = entry;
       if (kind !== "run" || door === "replay" || door === "test") continue;
-      // Most bodies need no parsing.
-      const details = status !== "ok" || /"(?:dryRun|part)":/.test(body) ? JSON.parse(body) : {};
-      const outcome = outcomeOf({ door, status, code, version, isNested: parent !== null, ...outcomeFactsOf(details) });
+      const outcome = outcomeOfEntry(entry);
       // A name that was not found is whatever a caller sent, and must not become a series.
       const skill = version ? name : "";
       if (isCall(outcome)) {
