@@ -61,7 +61,7 @@ export function meaningTests(cluster) {
     expect((await elsewhere("runs", "confirm")).parked).toMatchObject([{ id, skill: "act" }]);
 
     const waiting = async () => ["--call", (await elsewhere("runs", "show", id)).question.call];
-    const again = await world.json(["runs", "confirm", id, ...(await waiting()), ...cluster().flag]);
+    const again = await world.json(["runs", "confirm", id, ...cluster().flag]);
     expect([again.error.message, service.ids().filter((each) => each === "asked").length]).toEqual([
       expect.stringContaining("`second` waits"),
       2,
@@ -72,7 +72,7 @@ export function meaningTests(cluster) {
       "pending",
     ]);
     const named = await waiting();
-    expect(again.error.hint).toContain(named.join(" "));
+    expect(again.error.hint).toContain(`--call ${again.error.details.call}`);
     expect((await elsewhere("runs", "confirm", id)).error).toMatchObject({
       code: "conflict",
       details: { call: named[1] },
