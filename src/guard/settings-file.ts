@@ -50,7 +50,7 @@ function set(text: string, path: JSONPath, value: unknown): string {
 }
 
 /** Deletes a list item or a property, with one comma. `modify` would also delete the comments beside it. */
-function cut(text: string, path: JSONPath): string {
+export function cut(text: string, path: JSONPath): string {
   const found = findNodeAtLocation(parseTree(text) as Node, path) as Node;
   const node = found.parent?.type === "property" ? found.parent : found;
   const siblings = node.parent?.children ?? [];

@@ -113,7 +113,7 @@ function programs(): Programs {
 }
 
 /** A rename would replace a read-only file, and a read-only folder would stop the work halfway. So both are refused at the start. */
-function checkWritable({ file, text }: SettingsChange): void {
+export function checkWritable({ file, text }: SettingsChange): void {
   const real = text === undefined ? file : realPath(file);
   let folder = dirname(real);
   while (!statOf(folder)) folder = dirname(folder);
@@ -150,8 +150,8 @@ export function planGuard(request: GuardRequest): SettingsChange[] {
   return request.isRemoval ? [...settings, ...own] : [...own, ...settings];
 }
 
-/** Replaces a file in one step. A link, as a manager of dotfiles makes, stays a link, and the file keeps its mode. */
-function replaceFile({ file, text, agent }: SettingsChange): void {
+/** Replaces a file in one step. A link, as a manager of dotfiles makes, stays a link, and by default the file keeps its mode. */
+export function replaceSettings(file: string, text: string | undefined, mode?: number): void {
   const real = realPath(file);
   const temporary = `${real}.${randomUUID()}.tmp`;
   try {
@@ -162,14 +162,14 @@ function replaceFile({ file, text, agent }: SettingsChange): void {
     mkdirSync(dirname(real), { recursive: true, mode: 0o700 });
     try {
       writeFileSync(temporary, text, { flag: "wx", mode: 0o600 });
-      chmodSync(temporary, agent ? (statOf(real)?.mode ?? 0o600) : text.startsWith("#!") ? 0o700 : 0o600);
+      chmodSync(temporary, mode ?? statOf(real)?.mode ?? 0o600);
       renameSync(temporary, real);
     } finally {
       rmSync(temporary, { force: true });
     }
   } catch (error) {
     throw new SkillcellError("unavailable", `Cannot write \`${file}\`: ${reasonOf(error)}.`, {
-      hint: "Make it writable, and run `skillcell guard` again.",
+      hint: "Make it writable, and run the command again.",
     });
   }
 }
@@ -178,7 +178,8 @@ function replaceFile({ file, text, agent }: SettingsChange): void {
 export function applyGuard(request: GuardRequest): Promise<SettingsChange[]> {
   return exclusively(join(request.home, "guard-lock"), () => {
     const changes = planGuard(request);
-    for (const change of changes) replaceFile(change);
+    for (const { file, text, agent } of changes)
+      replaceSettings(file, text, agent ? undefined : text?.startsWith("#!") ? 0o700 : 0o600);
     const { coverage, tickets } = guardPlaces(request.home);
     if (!statOf(coverage)) rmSync(dirname(tickets), { recursive: true, force: true });
     return changes;

@@ -8,6 +8,7 @@ import { checkEngines } from "../runtime/index.js";
 import type { Candidate } from "./candidates.js";
 import { fromSource } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
+import { checkPackagesAllowed, youngPackage } from "./server-packages.js";
 import { ageProblem, checkSourceAllowed, minimumAgeOf } from "./source-policy.js";
 
 /**
@@ -16,6 +17,7 @@ import { ageProblem, checkSourceAllowed, minimumAgeOf } from "./source-policy.js
  */
 export async function tooYoung(installer: Installer, candidate: Candidate): Promise<SkillcellError | undefined> {
   const { name, entry } = candidate;
+  if (entry.resolved.server) return youngPackage(installer, candidate);
   const minimum = minimumAgeOf(installer.setup.config.policy, entry.resolved, installer.layout.base);
   if (minimum === 0) return undefined;
   const installed = installer.state.ledger.get(name);
@@ -31,6 +33,7 @@ export async function checkAdmissible(installer: Installer, candidate: Candidate
   const { setup, layout, dialogue } = installer;
   const { name, signers, contract, entry } = candidate;
   checkSourceAllowed(setup.config.policy, entry.resolved, layout.base);
+  checkPackagesAllowed(installer, candidate);
   const problem = await tooYoung(installer, candidate);
   if (problem) throw problem;
   checkSigners(name, signers, signersNeeded(layout.scope, setup.config.policy.requireSignature));

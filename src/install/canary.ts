@@ -22,6 +22,14 @@ export async function startCanary(
   const changes: InstallChange[] = [];
   for (const candidate of candidates) {
     const { name, entry } = candidate;
+    if (entry.resolved.server)
+      throw new SkillcellError(
+        "usage",
+        `\`${name}\` is an MCP server, whose one process serves all of an agent's calls.`,
+        {
+          hint: "Update it without `--canary`. `skillcell rollback` takes that back.",
+        },
+      );
     const [installed, onDisk] = [state.ledger.get(name), folderStateOf(installer, name)];
     if (!installed || onDisk === "nothing" || installed.entry.digest !== state.entry(name)?.digest)
       throw new SkillcellError("conflict", `\`${name}\` is not installed as it is locked.`, {

@@ -1,11 +1,13 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
+import type { PinnedTool } from "../contract/mcp.js";
 import { formatLedger, type LedgerEntry } from "../packages/locks/ledger.js";
 import { formatLock, type LockEntry } from "../packages/locks/lock-file.js";
 import { readIfPresent } from "../packages/locks/records.js";
 import { writeFiles } from "../packages/store/files.js";
 import type { Approval } from "../policy/approvals.js";
+import { ToolPins } from "../policy/tool-pins.js";
 import type { Screening } from "./acceptance.js";
 import type { Candidate } from "./candidates.js";
 import { editConflict, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
@@ -28,6 +30,8 @@ export interface CommitPlan {
   approvals?: [name: string, approval: Approval][];
   /** The reviews of the versions that are installed. Their acceptances are stored. */
   screenings?: Screening[];
+  /** The tools that the user has accepted, for each MCP server among the versions. */
+  toolPins?: [name: string, tools: PinnedTool[]][];
   keepsLock?: boolean;
 }
 
@@ -152,7 +156,7 @@ class Commit {
  */
 export async function commit(
   installer: Installer,
-  { changes, approvals = [], screenings = [], keepsLock }: CommitPlan,
+  { changes, approvals = [], screenings = [], toolPins = [], keepsLock }: CommitPlan,
 ): Promise<string[]> {
   const { host, layout, dialogue, options } = installer;
   let [removed, revoked]: [string[], string[]] = [[], []];
@@ -178,5 +182,8 @@ export async function commit(
     ];
   });
   for (const installPath of revoked) host.approvals.noteRevoked(installPath);
+  const pinsOf = (name: string) => new ToolPins(host.home, installer.installPath(name));
+  for (const [name, tools] of toolPins) pinsOf(name).replace(tools);
+  for (const name of removed) pinsOf(name).delete();
   return removed;
 }

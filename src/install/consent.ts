@@ -21,6 +21,8 @@ export interface Proposal {
   signers: Signer[];
   /** The review's blocking findings and warnings. */
   findings?: Finding[];
+  /** Set for an adopted MCP server. Its one file is generated, so nobody signs it. */
+  isServer?: true;
   /** The version that this one replaces. */
   previous?: string;
   changes?: Partial<Changes> & {
@@ -31,6 +33,8 @@ export interface Proposal {
     diff?: string;
     addedPackages?: string[];
     removedPackages?: string[];
+    /** Each change in an MCP server's tools, in words. */
+    tools?: string[];
     signers?: { before: string; after: string };
     /**
      * The path of the sidecar that `adopt` wrote. An update never changes it, but may change the code of its actions.
@@ -40,7 +44,7 @@ export interface Proposal {
   };
 }
 
-export function proposalInWords({ abilities, signers, findings = [], changes = {} }: Proposal): string[] {
+export function proposalInWords({ abilities, signers, isServer, findings = [], changes = {} }: Proposal): string[] {
   const {
     addedPermissions = [],
     removedPermissions = [],
@@ -50,13 +54,16 @@ export function proposalInWords({ abilities, signers, findings = [], changes = {
   } = changes;
   const packages = (label: string, list: string[] = []) => (list.length > 0 ? [`${label}: ${list.join(", ")}`] : []);
   return [
-    `signer: ${changes.signers ? `was ${changes.signers.before}, and is now ` : ""}${signersInWords(signers)}`,
+    ...(isServer
+      ? []
+      : [`signer: ${changes.signers ? `was ${changes.signers.before}, and is now ` : ""}${signersInWords(signers)}`]),
     ...fileChangesInWords(changes.files ?? []),
     ...(changes.newFindings?.map((finding) => `new ${findingInWords(finding)}`) ?? findings.map(findingInWords)),
     ...addedPermissions.map((permission) => `new permission: ${permission}`),
     ...removedPermissions.map((permission) => `dropped permission: ${permission}`),
     ...packages("new packages", changes.addedPackages),
     ...packages("dropped packages", changes.removedPackages),
+    ...(changes.tools ?? []),
     ...changedSchemas.map((schema) => `changed schema: ${schema}`),
     ...breaks.map((line) => `breaking: ${line}`),
     ...affectedActions.map(affectedInWords),
@@ -65,17 +72,28 @@ export function proposalInWords({ abilities, signers, findings = [], changes = {
   ];
 }
 
+/** The words of a command that does more than install, and so asks about every skill. */
+export interface Framing {
+  heading: string;
+  notes: string[];
+  question: string;
+}
+
 /** Asks one question about the approvals and the findings that block. `--yes` answers only for the approvals. */
 export async function obtainConsent(
   { options, dialogue }: Installer,
   asked: Proposal[],
   screenings: Screening[] = [],
+  framing?: Framing,
 ): Promise<void> {
   const blocked = screenings.filter(({ unanswered }) => unanswered.length > 0);
   if (blocked.length === 0 && (asked.length === 0 || options.yes)) return;
-  const points = asked.flatMap((proposal) =>
-    proposalInWords(proposal).map((line) => `${proposal.name} ${proposal.version}: ${line}`),
-  );
+  const labelOf = ({ name, version, isServer }: Proposal) =>
+    isServer && version === "0.0.0" ? name : `${name} ${version}`;
+  const points = [
+    ...asked.flatMap((proposal) => proposalInWords(proposal).map((line) => `${labelOf(proposal)}: ${line}`)),
+    ...(framing?.notes ?? []),
+  ];
   const isShown = (name: string, finding: Finding) =>
     asked.some((each) => each.name === name && (each.changes?.newFindings ?? each.findings)?.includes(finding));
   const unshown = blocked.map((each) => ({
@@ -84,12 +102,20 @@ export async function obtainConsent(
   }));
   const where = options.scope === "workspace" ? "in this workspace" : "for every workspace";
   const names = [...new Set([...asked, ...blocked].map(({ name }) => `\`${name}\``))].join(", ");
-  const question = `${blocked.length > 0 ? "Accept the findings, install" : "Install"} and approve ${where}?`;
-  if (await dialogue.confirm?.(`To install ${names}:`, [...points, ...unansweredInWords(unshown)], question)) return;
+  const usual = `${blocked.length > 0 ? "Accept the findings, install" : "Install"} and approve ${where}?`;
+  const question = blocked.length === 0 && framing ? framing.question : usual;
+  if (
+    await dialogue.confirm?.(
+      framing?.heading ?? `To install ${names}:`,
+      [...points, ...unansweredInWords(unshown)],
+      question,
+    )
+  )
+    return;
   if (blocked.length > 0) throw blockedError(blocked);
   throw new SkillcellError(
     "approval_required",
-    `Installing ${names} needs approval.\n${points.map((line) => `  ${line}`).join("\n")}`,
+    `${framing?.heading ?? `Installing ${names} needs approval.`}\n${points.map((line) => `  ${line}`).join("\n")}`,
     {
       hint: `Nothing was changed. Add \`--yes\` to approve that ${where}.`,
       details: { skills: asked },

@@ -4,6 +4,7 @@ import { type Pins, setName } from "../contract/installation.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
+import { withServerPins } from "./server-packages.js";
 
 /** Each set of npm packages that a skill's entry points ask for, by its name. A command's packages are PyPI's. */
 export function npmSetsOf(contract: Contract): Map<string, Record<string, string>> {
@@ -81,8 +82,9 @@ export async function withDeclaredPins(installer: Installer, candidate: Candidat
 }
 
 /** Pins each of a skill's package sets that has no pins yet to the newest versions in range. Nothing is installed. */
-export async function withPins(installer: Installer, candidate: Candidate): Promise<Candidate> {
+export async function withPins(installer: Installer, given: Candidate): Promise<Candidate> {
   const { host, dialogue } = installer;
+  const candidate = await withServerPins(installer, given);
   const sets = npmSetsOf(candidate.contract);
   if (sets.size === 0) return withDeclaredPins(installer, candidate);
   const { resolveDependencies } = await import("../packages/dependencies/npm-dependencies.js");

@@ -115,7 +115,8 @@ export async function fetchLatest(
   ref = entry.resolved.ref,
 ): Promise<Candidate> {
   const latest = renamed(await fetchSameSkill(installer, name, entry, { ...unpinned(entry.resolved), ref }), name);
-  return withPins(installer, { ...latest, entry: { ...latest.entry, agents: entry.agents, indirect: entry.indirect } });
+  const { agents, indirect, adoptedFrom } = entry;
+  return withPins(installer, { ...latest, entry: { ...latest.entry, agents, indirect, adoptedFrom } });
 }
 
 export function isSameVersion(a: LockEntry, b: LockEntry): boolean {

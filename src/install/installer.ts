@@ -96,8 +96,8 @@ class OpenSources {
   async open(request: SourceRequest): Promise<TreeWalker> {
     this.context.signal.throwIfAborted();
     const context = this.#contextFor(request.source);
-    const { type, location, ref, registry, commit, release, asset } = request.source;
-    const key = JSON.stringify([type, location, registry, commit ?? release ?? ref, asset, request.refAndPath]);
+    const { type, location, ref, registry, commit, release, asset, server } = request.source;
+    const key = JSON.stringify([type, location, registry, commit ?? release ?? ref, asset, request.refAndPath, server]);
     const opening =
       this.#open.get(key) ??
       kindOfSource(request.source)

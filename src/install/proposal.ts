@@ -18,9 +18,9 @@ import { affectedActions } from "./affected-actions.js";
 import { draftFor, runsNothing } from "./approval.js";
 import { type Candidate, storedCopyOf } from "./candidates.js";
 import type { CommitPlan } from "./commit.js";
-import { obtainConsent, type Proposal } from "./consent.js";
+import { type Framing, obtainConsent, type Proposal } from "./consent.js";
 import { packagesBeyond } from "./dependencies.js";
-import { fromStore } from "./fetch-locked.js";
+import { fromStore, isSameVersion } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
 import { accessOf } from "./preview.js";
 
@@ -118,7 +118,8 @@ export async function propose(
   installer: Installer,
   candidates: Candidate[],
   isKnownVersion = false,
-): Promise<Pick<CommitPlan, "approvals" | "screenings"> & { proposals: Proposal[] }> {
+  framing?: Framing,
+): Promise<Pick<CommitPlan, "approvals" | "screenings" | "toolPins"> & { proposals: Proposal[] }> {
   const { host, layout, state, options, dialogue } = installer;
   const screenings = candidates.map((candidate) => screen(installer, candidate));
   const replacing = candidates.map(({ name }) => name).filter((name) => state.entry(name));
@@ -134,6 +135,7 @@ export async function propose(
   if (!candidates.every(runsNothing))
     await host.showCopies(candidates.map((each) => storedCopyOf(each, installer.installPath(each.name), layout.scope)));
   const [proposals, asked, approvals]: [Proposal[], Proposal[], NonNullable<CommitPlan["approvals"]>] = [[], [], []];
+  const toolPins: CommitPlan["toolPins"] = [];
   const contracts: Contract[] = [];
   for (const candidate of candidates) contracts.push(await probed(installer, candidate));
   for (const [at, candidate] of candidates.entries()) {
@@ -142,6 +144,11 @@ export async function propose(
     const [old, screening] = [present.get(name), screenings[at] as Screening];
     const { abilities, approval, isNew } = await draftFor(installer, candidate, replaced);
     const changes = before && old && (await changesTo(installer, { ...candidate, contract }, before, old, screening));
+    const isNextServer = changes && entry.resolved.server?.command && !isSameVersion(before, entry);
+    const listed = isNextServer
+      ? await (await import("./server-tools.js")).toolChangesOf(installer, candidate)
+      : undefined;
+    if (listed?.tools) toolPins.push([name, listed.tools]);
     const { version, source, digest } = entry;
     const one = {
       name,
@@ -153,8 +160,9 @@ export async function propose(
       abilities,
       signers,
       findings: screening.detections.map(({ finding }) => finding),
+      isServer: entry.resolved.server && (true as const),
       previous: before?.version,
-      changes,
+      changes: listed ? { ...changes, tools: listed.inWords } : changes,
     };
     const isMore =
       changes !== undefined &&
@@ -164,9 +172,9 @@ export async function propose(
         bringsNewCode(changes, old?.contract, contract));
     if (changes?.diff) dialogue.showDiff?.(`Changes to ${name}:\n${changes.diff}`);
     proposals.push(one);
-    if (isNew || (isMore && !isKnownVersion)) asked.push(one);
+    if (framing || isNew || listed?.hasUnseen || (isMore && !isKnownVersion)) asked.push(one);
     if (approval) approvals.push([name, approval]);
   }
-  if (!options.dryRun) await obtainConsent(installer, asked, screenings);
-  return { proposals, approvals, screenings };
+  if (!options.dryRun) await obtainConsent(installer, asked, screenings, framing);
+  return { proposals, approvals, screenings, toolPins };
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
+import { launchesOf } from "../packages/dependencies/launchers.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
 import { editedError } from "../packages/provenance.js";
 import { withExecutables } from "../packages/store/files.js";
@@ -13,6 +14,7 @@ import { editsInWords, editsOf, type FolderState, folderStateOf, isUnedited, mat
 import { fetchLocked, fromStore } from "./fetch-locked.js";
 import type { Restored } from "./install.js";
 import type { Installer } from "./installer.js";
+import { versionOf } from "./server-packages.js";
 
 function drift(message: string): SkillcellError {
   return new SkillcellError("integrity", message, {
@@ -38,17 +40,17 @@ function disagreements({ state }: Installer, candidates: Candidate[]): string[] 
     ...state.names
       .filter((name) => !skills.has(name))
       .map((name) => `\`${name}\` is installed, and the lock file lacks it.`),
-    ...candidates.flatMap(({ name, entry, contract }) => [
-      ...(entry.version === contract.version
-        ? []
-        : [`\`${name}\` is ${contract.version}, and the lock file says ${entry.version}.`]),
-      ...[...npmSetsOf(contract).keys()].flatMap((set) =>
-        entry.dependencies?.[set] ? [] : `\`${name}\` depends on \`${set}\`, and the lock file lacks that.`,
-      ),
-      ...Object.keys(contract.uses).flatMap((used) =>
-        skills.has(used) ? [] : `\`${name}\` uses \`${used}\`, and the lock file lacks it.`,
-      ),
-    ]),
+    ...candidates
+      .map((each) => ({ ...each, version: versionOf(each) }))
+      .flatMap(({ name, entry, contract, version }) => [
+        ...(entry.version === version ? [] : [`\`${name}\` is ${version}, and the lock file says ${entry.version}.`]),
+        ...[...npmSetsOf(contract).keys(), ...launchesOf(contract).keys()].flatMap((set) =>
+          entry.dependencies?.[set] ? [] : `\`${name}\` depends on \`${set}\`, and the lock file lacks that.`,
+        ),
+        ...Object.keys(contract.uses).flatMap((used) =>
+          skills.has(used) ? [] : `\`${name}\` uses \`${used}\`, and the lock file lacks it.`,
+        ),
+      ]),
   ];
 }
 

@@ -36,6 +36,10 @@ export async function rollback(
       hint: "Add the version that you want, as `<source>#<tag>` or `npm:<name>@<version>`.",
     });
   }
-  const { agents, indirect } = installed.entry;
-  return install(installer, [await fetchLocked(installer, name, { ...previous, agents, indirect })], "rollback");
+  const { agents, indirect, adoptedFrom } = installed.entry;
+  return install(
+    installer,
+    [await fetchLocked(installer, name, { ...previous, agents, indirect, adoptedFrom })],
+    "rollback",
+  );
 }

@@ -8,10 +8,15 @@ import type { Policy } from "../policy/config.js";
 
 /** `base` is where a relative source starts. */
 export function checkSourceAllowed({ sourceLists }: Policy, source: Source, base: string): void {
+  // An adopted server fetches only packages, and `server-packages.ts` brings each of those here as a source.
+  if (source.server) return;
   const refusing = sourceLists.find((patterns) => !matchesSource(patterns, source, base));
   if (!refusing) return;
   const { type, location, registry } = source;
-  const named = type === "npm" ? `\`npm:${location}\`${registry ? ` from ${registry}` : ""}` : `\`${location}\``;
+  const named =
+    type === "npm" || type === "pypi"
+      ? `\`${type}:${location}\`${registry ? ` from ${registry}` : ""}`
+      : `\`${location}\``;
   throw new SkillcellError("untrusted", `The policy does not allow the source ${named}.`, {
     hint: `\`policy.allowedSources\` allows ${refusing.map((each) => `\`${each}\``).join(", ") || "nothing"}.`,
     details: { source: location, allowedSources: refusing },
@@ -20,6 +25,7 @@ export function checkSourceAllowed({ sourceLists }: Policy, source: Source, base
 
 /** In milliseconds. It is 0 where no policy sets an age for this source. */
 export function minimumAgeOf({ releaseAges }: Policy, source: Source, base: string): number {
+  if (source.server) return 0;
   return Math.max(0, ...releaseAges.flatMap(({ age, except }) => (matchesSource(except, source, base) ? [] : age)));
 }
 

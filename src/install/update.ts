@@ -6,6 +6,7 @@ import { packagesBeyond } from "./dependencies.js";
 import { fetchLatest, isSameVersion } from "./fetch-locked.js";
 import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
+import { isServerDowngrade } from "./server-packages.js";
 import { minimumAgeOf } from "./source-policy.js";
 
 interface Outdated {
@@ -21,10 +22,12 @@ interface Outdated {
 
 /** Under a minimum age, the newest version that is old enough may be older than the one that is installed. */
 async function isDowngrade(
-  { setup, layout }: Installer,
-  { resolved: next }: LockEntry,
-  { resolved: now }: LockEntry,
+  installer: Installer,
+  candidate: Candidate,
+  { resolved: now, version }: LockEntry,
 ): Promise<boolean> {
+  const [{ setup, layout }, next] = [installer, candidate.entry.resolved];
+  if (next.server) return isServerDowngrade(installer, candidate, version);
   if (next.type !== "npm" || !next.release || !now.release) return false;
   if (minimumAgeOf(setup.config.policy, next, layout.base) === 0) return false;
   return (await import("semver/functions/lt.js")).default(next.release, now.release);
@@ -45,7 +48,7 @@ export async function newerVersions(
   for (const name of new Set(names)) {
     const entry = state.entry(name) as LockEntry;
     const latest = await fetchLatest(installer, name, entry);
-    if (isSameVersion(latest.entry, entry) || (await isDowngrade(installer, latest.entry, entry))) continue;
+    if (isSameVersion(latest.entry, entry) || (await isDowngrade(installer, latest, entry))) continue;
     const problem = typed.length === 0 ? await tooYoung(installer, latest) : undefined;
     if (problem) {
       dialogue.warn(problem.message);
@@ -66,8 +69,11 @@ export async function update(installer: Installer, typed: string[]): Promise<Ins
 function labelOf(entry: LockEntry, current: LockEntry): string {
   const { version, resolved, digest } = entry;
   const label =
-    resolved.type === "npm" ? version : `${version} (${resolved.commit?.slice(0, 7) ?? digest.slice(7, 14)})`;
-  const isPackagesAlone = digest === current.digest && packagesBeyond(entry, current).length > 0;
+    resolved.type === "npm" || resolved.server
+      ? version
+      : `${version} (${resolved.commit?.slice(0, 7) ?? digest.slice(7, 14)})`;
+  const isPackagesAlone =
+    digest === current.digest && version === current.version && packagesBeyond(entry, current).length > 0;
   return isPackagesAlone ? `${label} with newer packages` : label;
 }
 
@@ -79,8 +85,8 @@ export async function outdated(
   for (const [name, entry] of installer.state.lock.skills) {
     try {
       const newest = async (ref?: string) => {
-        const fetched = (await fetchLatest(installer, name, entry, ref)).entry;
-        return (await isDowngrade(installer, fetched, entry)) ? entry : fetched;
+        const fetched = await fetchLatest(installer, name, entry, ref);
+        return (await isDowngrade(installer, fetched, entry)) ? entry : fetched.entry;
       };
       const wanted = await newest();
       const hasRange = entry.resolved.type === "npm" && entry.resolved.ref !== undefined;

@@ -43,7 +43,8 @@ function checkMayUse(call: Call, account: Caller, name: string): void {
  */
 export function identifyCaller(call: Call): Caller | undefined {
   const { options, reference, parent, host } = call;
-  if (!parent && isServed(call) && isPathReference(reference))
+  // A relay's skill is named on its command line, and never by its client.
+  if (!parent && isServed(call) && !options.relayed && isPathReference(reference))
     throw new SkillcellError("not_found", "A path names no skill here.", { hint: "Call a skill by its name." });
   if (!options.caller) return undefined;
   const account = (parent ? undefined : options.account) ?? callerNamed(host.database, options.caller);

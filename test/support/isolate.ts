@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
+import "./registry-settings.js";
 
 // Only a test that installs from a public registry gets the user's way to reach it, from `registrySettings`.
 const isForRegistries = ([name]) => /^(?:npm_config_registry|NODE_EXTRA_CA_CERTS|(?:https?|no)_proxy)$/i.test(name);

@@ -1,8 +1,11 @@
-import { dirname, join, relative, resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
 import { SkillcellError } from "../../contract/errors.js";
 import { parsePermission } from "../../contract/permission.js";
 import { absolutePath, isInside, statOf } from "../../disk/paths.js";
+import { parseLauncher } from "../../packages/dependencies/launchers.js";
+import { checkRunsHere } from "../servers/definition.js";
+import { projectOf } from "../servers/named-resources.js";
 
 const CREDENTIAL = /authorization|cookie|token|secret|password|key$/i;
 
@@ -11,15 +14,6 @@ export interface ServerKeys {
   mcp: { url: string } | { command: string[] };
   headers?: Record<string, string>;
   permissions: string[];
-}
-
-/** A script needs the packages beside it, so its whole project is made readable. */
-function projectOf(file: string): string {
-  const [installation] = /^.*?\/node_modules(?=\/)/.exec(file) ?? [];
-  if (installation) return installation;
-  for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder))
-    if (["package.json", "pyproject.toml"].some((name) => statOf(join(folder, name)))) return folder;
-  return file;
 }
 
 function headersOf(typed: string[]): Record<string, string> | undefined {
@@ -56,6 +50,18 @@ function wordsOf(typed: string, workspace: string): string[] {
   return words.map((word) => (word.startsWith("~/") ? absolutePath(workspace, word) : word));
 }
 
+function checkLaunchable(words: string[]): void {
+  try {
+    checkRunsHere(words[0] as string);
+    parseLauncher(words);
+  } catch (error) {
+    if (!(error instanceof SkillcellError)) throw error;
+    throw new SkillcellError("usage", `That command cannot be adopted. ${error.message}`, {
+      hint: "Install the server first, then adopt its program, such as `node node_modules/<package>/dist/index.js`.",
+    });
+  }
+}
+
 /** Builds the manifest keys for a server, from its URL or from a command line that runs in the workspace. */
 export function serverKeysOf(given: string, workspace: string, allow: string[], headers: string[]): ServerKeys {
   const typed = given.trim();
@@ -69,15 +75,7 @@ export function serverKeysOf(given: string, workspace: string, allow: string[], 
     throw new SkillcellError("usage", "`--header` goes with a URL.", {
       hint: "A command gets a variable by `--allow env:NAME`.",
     });
-  if (/^(?:npx|uvx|bunx|pnpx|pipx|docker)$/.test(program)) {
-    throw new SkillcellError(
-      "usage",
-      `\`${program}\` fetches code each time that it starts, and a jail has nowhere to keep it.`,
-      {
-        hint: "Install the server first, then adopt its program, such as `node node_modules/<package>/dist/index.js`.",
-      },
-    );
-  }
+  checkLaunchable(parts);
   const files = parts.filter(
     (word, at) => (at > 0 || word.includes("/")) && statOf(resolve(workspace, word))?.isFile(),
   );

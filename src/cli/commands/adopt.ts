@@ -1,15 +1,23 @@
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { sidecarPath } from "../../catalog/sidecar.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { isPathReference, nameProblem } from "../../contract/reference.js";
 import { shellWord } from "../../contract/shell-word.js";
 import { realPath, statOf } from "../../disk/paths.js";
+import { isSkillFileName } from "../../manifest/skill-files.js";
 import { type Command, type Invocation, type Report, typedPath } from "../command.js";
+import { ACCEPT, type InstallFlags } from "../install/flags.js";
 import { listenersFor } from "../run/listeners.js";
 import { StatusLine } from "../status-line.js";
 import { say } from "../terminal.js";
 
-type McpFlags = { mcp?: string; name?: string; allow?: string[]; header?: string[]; unsandboxed?: boolean };
+type McpFlags = InstallFlags & {
+  mcp?: string;
+  name?: string;
+  allow?: string[];
+  header?: string[];
+  unsandboxed?: boolean;
+};
 
 async function adoptMcp(invocation: Invocation<McpFlags>, typed: string): Promise<Report> {
   const { host, args, flags, signal } = invocation;
@@ -78,7 +86,7 @@ export const adopt: Command<McpFlags> = {
   name: "adopt",
   args: "[folder]",
   summary:
-    "Write a manifest for a skill that has only a `SKILL.md` and scripts, without running them. Or write one for an MCP server.",
+    "Write a manifest for a skill that has only a `SKILL.md` and scripts, without running them. Given an agent's MCP configuration, such as `.mcp.json`, confine each of its servers.",
   flags: [
     { usage: "--mcp <command or URL>", help: "Make a skill with one pinned action for each tool of this server." },
     { usage: "--name <name>", help: "With `--mcp`: the skill's name. By default the server's." },
@@ -89,6 +97,8 @@ export const adopt: Command<McpFlags> = {
       repeats: true,
     },
     { usage: "--unsandboxed", help: "With `--mcp`: start the server with no jail, and so with all of your rights." },
+    { usage: "-y, --yes", help: "With a configuration: approve what is shown, and ask nothing." },
+    ACCEPT,
   ],
   async run(invocation) {
     const {
@@ -98,9 +108,20 @@ export const adopt: Command<McpFlags> = {
     } = invocation;
     if (flags.mcp !== undefined) return adoptMcp(invocation, flags.mcp);
     if (folder === undefined)
-      throw new SkillcellError("usage", "`adopt` needs a folder, or `--mcp`.", {
+      throw new SkillcellError("usage", "`adopt` needs a folder, an agent's MCP configuration, or `--mcp`.", {
         hint: "See `skillcell adopt --help`.",
       });
+    const file = typedPath(folder, host);
+    const isConfig = /\.(?:jsonc?|toml)$/i.test(folder) && !isSkillFileName(basename(file));
+    if (isConfig && !statOf(file)?.isDirectory()) {
+      if (!statOf(file)) throw new SkillcellError("not_found", `There is no file \`${file}\`.`);
+      const { name, allow, header, unsandboxed } = flags;
+      if ([name, allow, header, unsandboxed].some((each) => each !== undefined))
+        throw new SkillcellError("usage", "`--name`, `--allow`, `--header` and `--unsandboxed` go with `--mcp`.", {
+          hint: "To grant an adopted server more, run `skillcell approve <server> --allow <permission>`.",
+        });
+      return (await import("../install/adopt-config.js")).adoptConfigReport(invocation, file);
+    }
     const { adoptSkill } = await import("../../authoring/adopt/adopt.js");
     const { folder: real, sidecar } = await targetOf(invocation, folder);
     const { name, path, actions: proposals, skipped } = await adoptSkill(real, host.home, sidecar);

@@ -51,28 +51,35 @@ async function change({ host, flags, canAsk, signal }: Invocation<Flags>): Promi
   const { applyGuard, changesInWords, outcomeInWords, outcomeOf, planGuard, presentAgents } = await import(
     "../../guard/setup.js"
   );
-  const agents = (await namedAgents(flags)) ?? (flags.remove ? ADAPTERS : presentAgents());
-  if (agents.length === 0)
+  const servers = flags.remove
+    ? (await import("../install/restore-servers.js")).serversToRestore(host, flags.agent)
+    : undefined;
+  const agents =
+    (await namedAgents({ agent: servers ? servers.otherAgents : flags.agent })) ??
+    (flags.remove ? ADAPTERS : presentAgents());
+  if (agents.length === 0 && !servers)
     throw new SkillcellError("not_found", "No agent that has a hook keeps settings in your home directory.", {
       hint: `Name one with \`--agent\`: ${listOf(ADAPTERS.map(({ name }) => name))}.`,
     });
   const request = { home: host.home, agents, where: flags.g ? EVERYWHERE : host.workspace, isRemoval: flags.remove };
   const planned = planGuard(request);
-  if (planned.length > 0 && !flags.yes) {
+  const points = [...changesInWords(planned), ...(servers?.points ?? [])];
+  if (points.length > 0 && !flags.yes) {
     const heading = flags.remove
-      ? "Without the guard, skills' scripts run with all of the agent's rights. To remove it:"
+      ? `Without the guard, skills' scripts${servers?.points.length ? " and these MCP servers" : ""} run with all of the agent's rights. To remove it:`
       : "To confine the scripts of skills:";
-    const points = changesInWords(planned);
     const question = flags.remove ? "Remove the guard?" : "Set the guard up?";
     if (!canAsk || !(await (await import("../questions.js")).askYesOrNo(heading, points, question, signal))) {
       throw new SkillcellError("approval_required", [heading, ...points].join("\n  "), {
         hint: "Nothing was changed. Add `--yes` to agree.",
-        details: { files: planned.map(({ file }) => file) },
+        details: { files: [...planned.map(({ file }) => file), ...(servers?.files ?? [])] },
       });
     }
   }
   const outcome = outcomeOf(request, await applyGuard(request));
-  return { data: { ok: true, ...outcome }, text: outcomeInWords(outcome).join("\n") };
+  const { restored = [], lines = [] } = servers?.restore() ?? {};
+  const text = [...(outcome.agents.length === 0 && restored.length > 0 ? [] : outcomeInWords(outcome)), ...lines];
+  return { data: { ok: true, ...outcome, ...(restored.length > 0 && { restored }) }, text: text.join("\n") };
 }
 
 export const guard: Command<Flags> = {
@@ -82,7 +89,7 @@ export const guard: Command<Flags> = {
   flags: [
     { usage: "-a, --agent <agent>", help: "Only this agent. By default, each that you have.", repeats: true },
     { usage: "-g", help: "In every project, and not only in this workspace." },
-    { usage: "--remove", help: "Take the guard away." },
+    { usage: "--remove", help: "Take the guard away, and put back the MCP entries that `adopt` rewrote." },
     { usage: "-y, --yes", help: "Change the files that are shown, and ask nothing." },
   ],
   toleratesBadConfig: true,

@@ -77,16 +77,18 @@ async function npm(
   );
 }
 
-/** Asks the registry for the newest versions that satisfy a set of ranges. */
+/** Asks the registry for the newest versions that satisfy a set of ranges, and were published by `before`. */
 export async function resolveDependencies(
   dependencies: Record<string, string>,
   home: string,
   signal: AbortSignal,
+  before?: number,
 ): Promise<Pins> {
   const { registryPins } = await import("./npm-pins.js");
   const folder = scratchFolder(home);
   try {
-    await npm(["install", "--package-lock-only", "--prefer-online", ...LOCKING], dependencies, folder, signal);
+    const age = before === undefined ? [] : [`--before=${new Date(before).toISOString()}`];
+    await npm(["install", "--package-lock-only", "--prefer-online", ...age, ...LOCKING], dependencies, folder, signal);
     const { packages } = JSON.parse(readFileSync(join(folder, "package-lock.json"), "utf8"));
     const placed = Object.entries(packages).flatMap(([path, one]) =>
       path ? [[path.replace("node_modules/", ""), one]] : [],

@@ -124,7 +124,20 @@ export async function resolvePins(set: Wanted, installing: Installing): Promise<
       isMissing(error) ? alone([]) : Promise.reject(error),
     );
   };
-  const { wheels, leftOut } = await resolveMost(set, resolve);
+  return pinsOf(await resolveMost(set, resolve), installing);
+}
+
+/** Resolves requirements as for an environment of their own, whatever the user's has. */
+export async function resolveAlone(
+  requirements: string[],
+  constraints: string[],
+  installing: Installing,
+): Promise<Pins> {
+  const wheels = await dryRun(installing, requirements, constraints, ["--ignore-installed"]);
+  return pinsOf({ wheels, leftOut: [] }, installing);
+}
+
+async function pinsOf({ wheels, leftOut }: Resolution, installing: Installing): Promise<Pins> {
   const listed = wheels.length > 0 ? await hashesOfAllWheels(installing, wheels) : undefined;
   const pins = new Map<string, Pins[string]>(leftOut.map((each) => [projectName(each), { unavailable: true }]));
   for (const { name, version, hash } of wheels) {
@@ -180,6 +193,26 @@ async function installWhole({ requirements }: Wanted, pins: PythonPins | undefin
     if (pins) outcome.unlocked = checkWheels(wheels, requirements, pins);
   });
   return outcome;
+}
+
+/** Installs requirements once, with all that they need, and returns the folder to import from. */
+export async function installAlone(
+  requirements: string[],
+  locked: Pins | undefined,
+  installing: Installing,
+  onStart: () => void,
+): Promise<string> {
+  const key = ["python alone", installing.python.abi, requirements.toSorted(), locked];
+  const known = readOutcome<string>(installing.home, key);
+  if (known && existsSync(known)) return known;
+  onStart();
+  const { folder } = await installWhole(
+    { requirements, essential: requirements },
+    locked && readPins(locked),
+    installing,
+  );
+  writeOutcome(installing.home, key, folder, true);
+  return folder as string;
 }
 
 function resolveLocked({ requirements }: Wanted, pins: PythonPins, installing: Installing): Promise<Resolution> {

@@ -3,6 +3,7 @@ import type { Pins } from "../../contract/installation.js";
 import { isRecord } from "../../contract/json.js";
 import { nameProblem } from "../../contract/reference.js";
 import { reasonOf } from "../../disk/files.js";
+import { isServerDefinition } from "../sources/kinds/mcp.js";
 import { SOURCE_KINDS } from "../sources/kinds.js";
 import type { Source } from "../sources/source.js";
 import { readIfPresent } from "./records.js";
@@ -28,7 +29,30 @@ export interface LockEntry {
   agents?: string[];
   /** Set if the skill was installed only because another skill uses it. */
   indirect?: true;
+  /** For an adopted MCP server, the entries in agents' configurations that were rewritten to start it. */
+  adoptedFrom?: AdoptedEntry[];
 }
+
+/** What is needed to put back one entry of an agent's configuration. */
+export interface AdoptedEntry {
+  agent: string;
+  /** From the workspace in a project's lock file, and absolute in the user's. */
+  file: string;
+  /** The keys that lead to the entry in that file. */
+  path: string[];
+  /** The keys that were replaced. `{{ env.NAME }}` stands for a value that moved to that variable of the entry. */
+  keys: Record<string, unknown>;
+  /** The names that were added to the entry's variables, and to its `env_vars`. */
+  added?: string[];
+}
+
+function isAdoptedEntry(one: unknown): one is AdoptedEntry {
+  if (!isRecord(one)) return false;
+  const { agent, file, path, keys, added = [] } = one;
+  return isRecord(keys) && [[agent, file], path, added].every(areTexts);
+}
+
+const areTexts = (list: unknown): boolean => Array.isArray(list) && list.every((each) => typeof each === "string");
 
 export interface Lock {
   skills: Map<string, LockEntry>;
@@ -39,15 +63,18 @@ export interface Lock {
 function isEntry(entry: unknown): entry is LockEntry {
   if (!isRecord(entry) || !isRecord(entry.resolved)) return false;
   const { source, resolved, name = "", version, digest, signers = [], uses = {}, agents = [] } = entry;
-  const { dependencies = {}, executables = [] } = entry;
+  const { dependencies = {}, executables = [], adoptedFrom = [] } = entry;
+  const { server, ...place } = resolved;
   const areRecords = (all: unknown) => isRecord(all) && Object.values(all).every(isRecord);
-  const areTexts = (list: unknown) => Array.isArray(list) && list.every((each) => typeof each === "string");
   return (
     isRecord(uses) &&
     isRecord(dependencies) &&
     Object.values(dependencies).every(areRecords) &&
     areTexts(executables) &&
-    [[source, name, version, resolved.location], Object.values(resolved), Object.values(uses), signers, agents].every(
+    (resolved.type === "mcp" ? isServerDefinition(server) : server === undefined) &&
+    Array.isArray(adoptedFrom) &&
+    adoptedFrom.every(isAdoptedEntry) &&
+    [[source, name, version, resolved.location], Object.values(place), Object.values(uses), signers, agents].every(
       areTexts,
     ) &&
     Object.keys(SOURCE_KINDS).some((type) => type === resolved.type) &&
@@ -96,9 +123,9 @@ function sorted<Value>(entries: Iterable<[string, Value]>): Record<string, Value
 export function formatLock(skills: Map<string, LockEntry>): string {
   const entries = Array.from(skills, ([key, entry]): [string, LockEntry] => {
     const { source, name, version, digest, signers, uses = {}, dependencies, executables, agents, indirect } = entry;
-    const { type, location, registry, ref, path, commit, release, asset } = entry.resolved;
+    const { type, location, registry, ref, path, commit, release, asset, server } = entry.resolved;
     const some = (list: string[] = []) => (list.length > 0 ? list.toSorted() : undefined);
-    const resolved = { type, location, registry, ref, path, commit, release, asset };
+    const resolved = { type, location, registry, ref, path, commit, release, asset, server };
     const used = some(Object.keys(uses)) && sorted(Object.entries(uses));
     return [
       key,
@@ -113,6 +140,7 @@ export function formatLock(skills: Map<string, LockEntry>): string {
         executables: some(executables),
         agents: some(agents),
         indirect,
+        adoptedFrom: entry.adoptedFrom,
         digest,
       },
     ];

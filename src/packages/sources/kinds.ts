@@ -1,6 +1,7 @@
 import { archiveKind } from "./kinds/archive.js";
 import { folderKind } from "./kinds/folder.js";
 import { gitKind } from "./kinds/git.js";
+import { mcpKind } from "./kinds/mcp.js";
 import { npmKind } from "./kinds/npm.js";
 import type { Source, SourceKind } from "./source.js";
 
@@ -13,6 +14,7 @@ export const SOURCE_KINDS: Record<string, SourceKind> = {
   archive: archiveKind,
   folder: folderKind,
   git: gitKind,
+  mcp: mcpKind,
 };
 
 /** Every source has a known type, because a kind parsed it or `readLock` checked it. */

@@ -7,7 +7,7 @@ import { isLocal } from "./kinds.js";
 import type { Source } from "./source.js";
 
 /*
- * Matches sources against a policy's patterns. Both become a list of segments: a host and its path, `npm:` and a
+ * Matches sources against a policy's patterns. Both become a list of segments: a host and its path, `npm:` or `pypi:` and a
  * package's name, or `file:` and a path. A pattern covers all that lies under it, and `*` stays within one segment.
  */
 
@@ -36,6 +36,14 @@ function patternSegments(pattern: string): Segments | undefined {
   if (isAbsolute(pattern)) return pathSegments(pattern);
   if (/^file:\/\/\//i.test(pattern)) return pathSegments(fileURLToPath(pattern));
   if (/^(?:npm:|@)/.test(pattern)) return ["npm:", ...pattern.replace(/^npm:/, "").split("/").filter(Boolean)];
+  if (pattern.startsWith("pypi:"))
+    return [
+      "pypi:",
+      pattern
+        .slice(5)
+        .toLowerCase()
+        .replace(/[-_.]+/g, "-"),
+    ];
   if (/^(?:[a-z+]+:\/\/|[\w.-]+@)/i.test(pattern)) return addressSegments(pattern.replace(/^git\+/, ""));
   if (pattern.startsWith("gitlab:")) return addressSegments(pattern.replace("gitlab:", "https://gitlab.com/"));
   const isOwner = pattern.startsWith("github:") || !/^[^/]*[.:]/.test(pattern);
@@ -46,6 +54,7 @@ function patternSegments(pattern: string): Segments | undefined {
 function placesOf(source: Source, base: string): (Segments | undefined)[] {
   const { type, location, registry, path = "" } = source;
   if (type === "npm") return [["npm:", ...location.split("/")], ...(registry ? [addressSegments(registry)] : [])];
+  if (type === "pypi") return [["pypi:", location]];
   if (!isLocal(source)) return [addressSegments(location)];
   if (!/^file:/i.test(location))
     return [pathSegments(absolutePath(absolutePath(base, location), type === "folder" ? path : ""))];

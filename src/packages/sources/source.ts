@@ -21,6 +21,21 @@ export interface Source {
   /** A package's version, or the tag of the GitHub release that holds `asset`. */
   release?: string;
   asset?: string;
+  /** Set for an adopted MCP server, and for no other source. */
+  server?: ServerDefinition;
+}
+
+/** The keys from which an adopted MCP server's manifest is generated. They hold no value of a variable. */
+export interface ServerDefinition {
+  name: string;
+  permissions: string[];
+  command?: string[];
+  url?: string;
+  transport?: "sse";
+  cwd?: string;
+  background?: true;
+  headers?: Record<string, string>;
+  environment?: Record<string, string>;
 }
 
 /** A source as the user or a manifest's `uses` named it, before it is pinned to a version. */

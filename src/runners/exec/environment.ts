@@ -9,6 +9,7 @@ import { findOnPath } from "../../disk/find-program.js";
 import { privateHomes } from "../../disk/installation.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
 import { lstatOf } from "../../disk/transaction/entries.js";
+import { installLayouts } from "../../packages/locks/layout.js";
 import { cleanGitConfig } from "../../sandbox/jail/files/git-views.js";
 
 /* Sets up the variables and the home folder of a command under `exec`. */
@@ -67,11 +68,18 @@ process.emit = function (name, warning) {
 `,
 };
 
-/** A home folder that lasts between calls. No other skill, workspace or caller shares it. */
+/**
+ * A home folder that lasts between calls. No other skill, workspace or caller shares it. An MCP server that the user
+ * has for all projects keeps one for them all, or the memory server would forget whatever it learned in another folder.
+ */
 export function privateHome(home: string, skill: Skill, workspace: string, caller = ""): string {
+  const body = skill.contract.main?.body;
+  // In the home directory itself, the user's skills are the workspace's too.
+  const isUsers = () => dirname(installPathOf(skill)) === installLayouts({ home, workspace }).user.root;
+  const isForAll = body?.kind === "remote" && body.hasAllTools && isUsers();
   const folder = join(
     privateHomes(home, installPathOf(skill)),
-    sha256(JSON.stringify([workspace, caller])).slice(0, 16),
+    sha256(JSON.stringify([isForAll ? "" : workspace, caller])).slice(0, 16),
   );
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -81,3 +81,8 @@ export async function interpreterFor(
     details: { requirement: `python${range ?? "3"}` },
   });
 }
+
+/** The Python for an MCP server's package. The protocol's SDK needs 3.10, and the `python3` of macOS is older. */
+export function serverInterpreter(range: string | undefined, cache: ContentCache): Promise<Interpreter> {
+  return interpreterFor(range ?? ">=3.10", cache);
+}

@@ -58,7 +58,7 @@ function bunBinary(modules: string): string | undefined {
 /**
  * Lists the commands of an installed package, each with the words that start it. The install creates no `.bin` links.
  */
-function commandsOf(modules: string, name: string, node: string): [string, string[]][] {
+export function commandsOf(modules: string, name: string, node: string): [string, string[]][] {
   const bun = name === "bun" && bunBinary(modules);
   if (bun) return [["bun", [bun]]];
   const folder = join(modules, name);

@@ -1,9 +1,12 @@
+import { homedir } from "node:os";
 import type { RemoteBody } from "../../contract/contract.js";
 import { VARIABLE_TEMPLATE } from "../../contract/mcp.js";
-import type { Provision } from "../exec/provision-types.js";
+import { absolutePath, statOf } from "../../disk/paths.js";
+import { parseLauncher } from "../../packages/dependencies/launchers.js";
 import { compileArguments } from "../process/arguments.js";
 import { launchersWithPackages } from "../process/launcher.js";
 import type { Facilities, Preparation, Subject } from "../runner.js";
+import { launchedCommand, type ServerCommand } from "./launched-command.js";
 
 /** Finds a server's program, and installs its packages. `{{ env.NAME }}` is still in the words that this returns. */
 export async function serverCommand(
@@ -11,12 +14,20 @@ export async function serverCommand(
   { command = [] }: RemoteBody,
   facilities: Facilities,
   preparation: Preparation,
-): Promise<{ words: string[]; provision: Provision }> {
+): Promise<ServerCommand> {
   const { path: dir, contract } = subject.skill;
   const skill = { dir, name: contract.name, version: contract.version };
   const render = async (word: string) =>
     word.search(VARIABLE_TEMPLATE) >= 0 ? [word] : (await compileArguments([word]))({ skill });
-  const [first = "", ...rest] = (await Promise.all(command.map(render))).flat();
+  // A server that expanded `~` itself would find the jail's home folder there.
+  const words = (await Promise.all(command.map(render)))
+    .flat()
+    .map((word) => word.replace(/(?<=^|^--[\w-]+=)~(?=\/|$)/, homedir));
+  const launch = parseLauncher(words);
+  if (launch) return launchedCommand(launch, { subject, facilities, preparation });
+  const [program = "", ...rest] = words;
+  const isProjects = program.includes("/") && !statOf(absolutePath(dir, program));
+  const first = isProjects ? absolutePath(facilities.workspace, program) : program;
   const { launchers, packages } = await launchersWithPackages([first], subject, facilities, preparation);
   const programs = [...packages.programs, ...launchers.flatMap((each) => each.programs)];
   return {

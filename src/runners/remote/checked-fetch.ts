@@ -1,5 +1,6 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { limitExceeded } from "../../contract/limits.js";
+import { fillVariables } from "../../contract/mcp.js";
 import type { ResponseHead } from "../../contract/messages.js";
 import type { Execution } from "../runner.js";
 
@@ -9,11 +10,11 @@ export type Post = (url: string, headers: Headers, body: string | undefined, met
  * Returns a function that sends requests as checked effects, like a skill's own `fetch`. Responses count toward
  * `limits.output`.
  */
-export function checkedFetch({ perform, limits, cancellation }: Execution, fixed: Record<string, string>): Post {
+export function checkedFetch({ perform, limits, cancellation, env }: Execution, fixed: Record<string, string>): Post {
   let [lastHandle, received] = [0, 0];
   return async (url, given, body, method = "POST") => {
     const handle = ++lastHandle;
-    const own = Object.entries(fixed).map(([name, value]) => [name.toLowerCase(), value] as const);
+    const own = Object.entries(fixed).map(([name, value]) => [name.toLowerCase(), fillVariables(value, env)] as const);
     const headers = [...new Map([...own, ...given])];
     const head = (await perform("fetch", { handle, url, method, headers, body, redirect: "follow" })) as ResponseHead;
     async function pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {

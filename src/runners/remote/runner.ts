@@ -5,6 +5,13 @@ import { checkedFetch } from "./checked-fetch.js";
 import { callJsonRpc } from "./json-rpc.js";
 
 export const remoteRunner: Runner = {
+  async findDependencies({ action: { body } }) {
+    if ((body as RemoteBody).command === undefined) return [];
+    const { launchOf, packagesOf } = await import("../../packages/dependencies/launchers.js");
+    const launch = launchOf(body);
+    return launch ? packagesOf(launch) : [];
+  },
+
   async prepare(subject, facilities) {
     const written = subject.action.body as RemoteBody;
     const body = { ...written, method: written.method ?? subject.skill.contract.name };

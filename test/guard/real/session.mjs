@@ -48,7 +48,13 @@ const WIRES = {
       input.filter(({ type }) => type === "function_call_output").map(({ output }) => textOf(output)),
     reply(call) {
       const item = call
-        ? { type: "function_call", call_id: `call_${call.id}`, name: call.name, arguments: JSON.stringify(call.input) }
+        ? {
+            type: "function_call",
+            call_id: `call_${call.id}`,
+            name: call.name,
+            namespace: call.namespace,
+            arguments: JSON.stringify(call.input),
+          }
         : { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] };
       const response = { id: `resp_${call?.id}` };
       return [

@@ -1,0 +1,284 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: Agents write their variables that way.
+
+import { symlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { describe, expect, test } from "vitest";
+import { clientNamed } from "../../../src/authoring/servers/clients.js";
+import { identify, parseConfig, withEntries } from "../../../src/authoring/servers/config-file.js";
+import { confinementOf } from "../../../src/authoring/servers/definition.js";
+import { keysToRestore, restoreEntry, rewriteEntry } from "../../../src/authoring/servers/entry.js";
+import { lastingPath } from "../../../src/authoring/servers/own-command.js";
+import { World } from "../../support/world.js";
+
+const TOKEN = "tok-9f8e7d6c5b4a39281706";
+
+/** Rewrites every entry of a file's text. `restore` takes a later text of that file back. */
+function adopt(agent, text) {
+  const client = clientNamed(agent);
+  const config = parseConfig("file", client, text);
+  const plans = config.entries.map(({ path, keys }) => {
+    const { definition, masked, moved, forwarded } = confinementOf(keys, { client });
+    const { keys: next, added } = rewriteEntry(client, keys, {
+      words: ["skillcell", "mcp", path.at(-1)],
+      env: moved,
+      forwarded,
+    });
+    const record = JSON.parse(JSON.stringify({ keys: keysToRestore(client, keys, masked), added }));
+    return { entry: { path, keys: next }, definition, record };
+  });
+  const restore = (later) => {
+    const now = parseConfig("file", client, later);
+    return withEntries(
+      now,
+      plans.map(({ record }, at) => ({ ...now.entries[at], keys: restoreEntry(client, now.entries[at].keys, record) })),
+    );
+  };
+  return {
+    text: withEntries(
+      config,
+      plans.map(({ entry }) => entry),
+    ),
+    plans,
+    restore,
+  };
+}
+
+const CLAUDE = {
+  mcpServers: {
+    "a.b c": { command: "npx", args: ["-y", "a", "--api-key", TOKEN], env: { KEY: TOKEN }, timeout: 5 },
+    bare: { type: "stdio", command: "server" },
+    empty: { command: "server", args: [`--token=${TOKEN}`], env: {} },
+    web: { type: "http", url: "https://example.com/mcp", headers: { Authorization: `Bearer ${TOKEN}`, Accept: "*/*" } },
+    old: { type: "sse", url: "https://example.com/sse" },
+    bridge: { command: "npx", args: ["mcp-remote", "https://example.com/mcp", "--header", `X-Key: ${TOKEN}`] },
+  },
+  projects: { "/home/me/a": { mcpServers: { own: { command: "uvx", args: ["a", "${DIR}"] } } } },
+};
+
+const CODEX = `# Mine
+model = "x"
+
+[mcp_servers.a]   # first
+command = "npx"   # why
+args = [
+  "-y",
+  "a",
+  "--token",
+  "${TOKEN}",
+]
+startup_timeout_sec = 20.0
+
+[mcp_servers.a.env]
+KEY = '${TOKEN}'
+
+[mcp_servers."we b"]
+url = "https://example.com/mcp"
+bearer_token_env_var = "WEB_TOKEN"
+http_headers = { X-Key = "${TOKEN}" }
+
+[mcp_servers]
+inline = { command = "uvx", args = ["b"], cwd = "/srv" }
+dotted.command = "server"
+
+[other]
+text = """
+[mcp_servers.a]
+"""
+`;
+
+const FILES = {
+  "two spaces": ["claude-code", `${JSON.stringify(CLAUDE, null, 2)}\n`],
+  "tabs, CRLF and a byte-order mark": [
+    "claude-code",
+    `\uFEFF${JSON.stringify(CLAUDE, null, "\t").replaceAll("\n", "\r\n")}`,
+  ],
+  TOML: ["codex", CODEX],
+  "TOML with CRLF": ["codex", CODEX.replaceAll("\n", "\r\n")],
+  "comments and last commas": [
+    "vscode",
+    `{\n  // Mine\n  "inputs": [],\n  "servers": {\n    "a": {\n      "command": "npx", // why\n      "args": ["-y", "a", "\${input:key}"], /* how */\n      "cwd": "\${workspaceFolder}/a",\n    },\n  },\n}\n`,
+  ],
+  "opencode's lists": [
+    "opencode",
+    JSON.stringify(
+      {
+        mcp: {
+          a: { type: "local", command: ["bunx", "a", "{env:A}"], enabled: true },
+          b: { type: "remote", url: "https://example.com", oauth: false },
+        },
+      },
+      null,
+      4,
+    ),
+  ],
+};
+
+describe.for(Object.entries(FILES))("a file with %s", ([, [agent, before]]) => {
+  test("is restored byte for byte", () => {
+    const { text, restore } = adopt(agent, before);
+    expect(text).not.toMatch(/npx|uvx|bunx|example\.com/);
+    expect(restore(text)).toBe(before);
+  });
+
+  test("keeps each credential and expansion, and gives none to a manifest or a lock file", () => {
+    const { text, plans } = adopt(agent, before);
+    expect(text.split(TOKEN).length).toBe(before.split(TOKEN).length);
+    expect(JSON.stringify(plans.map(({ definition, record }) => [definition, record]))).not.toContain(TOKEN);
+    expect(JSON.stringify(plans.map(({ definition }) => definition))).not.toMatch(/\$\{|\{env:/);
+  });
+});
+
+test("an entry keeps its name and its other keys, and a remote one becomes a command", () => {
+  const { text, plans } = adopt("claude-code", JSON.stringify(CLAUDE));
+  expect(JSON.parse(text).mcpServers).toMatchObject({
+    "a.b c": { command: "skillcell", args: ["mcp", "a.b c"], env: { KEY: TOKEN, MCP_ARG_API_KEY: TOKEN }, timeout: 5 },
+    web: { type: "stdio", command: "skillcell", env: { MCP_HEADER_AUTHORIZATION: `Bearer ${TOKEN}` } },
+  });
+  expect(plans.map(({ definition }) => definition)).toMatchObject([
+    {
+      command: ["npx", "-y", "a", "--api-key", "{{ env.MCP_ARG_API_KEY }}"],
+      permissions: ["env:KEY", "env:MCP_ARG_API_KEY"],
+    },
+    { command: ["server"], permissions: [] },
+    { command: ["server", "--token={{ env.MCP_ARG_TOKEN }}"] },
+    { headers: { Authorization: "{{ env.MCP_HEADER_AUTHORIZATION }}", Accept: "*/*" }, transport: undefined },
+    { url: "https://example.com/sse", transport: "sse" },
+    { url: "https://example.com/mcp", headers: { "X-Key": "{{ env.MCP_HEADER_X_KEY }}" } },
+    { command: ["uvx", "a", "{{ env.MCP_ARG }}"] },
+  ]);
+});
+
+test("Codex is told to pass on the variable of a bearer token", () => {
+  const { entry, definition } = adopt("codex", CODEX).plans[1];
+  expect(entry.keys).toEqual({
+    command: "skillcell",
+    args: ["mcp", "we b"],
+    env: { MCP_HEADER_X_KEY: TOKEN },
+    env_vars: ["WEB_TOKEN"],
+  });
+  expect(definition.headers.Authorization).toBe("Bearer {{ env.WEB_TOKEN }}");
+});
+
+test("restoring keeps the user's later values, variables and entries", () => {
+  const { text, restore } = adopt("claude-code", JSON.stringify({ mcpServers: { a: CLAUDE.mcpServers["a.b c"] } }));
+  const later = JSON.parse(text.replaceAll(TOKEN, "new"));
+  later.mcpServers.a.env.MORE = "1";
+  later.mcpServers.b = { command: "b" };
+  expect(JSON.parse(restore(JSON.stringify(later))).mcpServers).toEqual({
+    a: { command: "npx", args: ["-y", "a", "--api-key", "new"], env: { KEY: "new", MORE: "1" }, timeout: 5 },
+    b: { command: "b" },
+  });
+});
+
+test.for([
+  ["vscode", '{"servers": {"a": {"command": "npx", "args": [\n  "a", // the package\n  "b"\n]}}}', "// the package"],
+  ["codex", '[mcp_servers.a]\ncommand = "npx"\nargs = [\n  "a", # the # package\n  "b#c"\n]\n', "# the # package\n"],
+])("a comment among the arguments for %s outlives both changes", ([agent, before, comment]) => {
+  const { text, restore } = adopt(agent, before);
+  expect([text, restore(text)].map((each) => each.split(comment).length)).toEqual([2, 2]);
+});
+
+test("a file with a key twice, or a syntax error, is refused without quoting it", () => {
+  expect(() => adopt("cursor", '{"mcpServers": {"a": {"command": "x", "command": "y"}}}')).toThrow("is there twice");
+  expect(() => adopt("codex", `a = 1\nkey = ${TOKEN}`)).toThrow(/^Cannot edit `file`: line 2 is not TOML\.$/);
+});
+
+test.for([
+  ["/p/.mcp.json", "claude-code", "/p"],
+  ["/p/.cursor/mcp.json", "cursor", "/p"],
+  [`${homedir()}/.cursor/mcp.json`, "cursor", undefined],
+  ["/p/.vscode/mcp.json", "vscode", "/p"],
+  ["/p/.gemini/settings.json", "gemini-cli", "/p"],
+  ["/p/opencode.jsonc", "opencode", "/p"],
+  ["/p/.codex/config.toml", "codex", "/p"],
+  ["/any/claude_desktop_config.json", "claude-desktop", undefined],
+  ["/any/mcp-config.json", "github-copilot", undefined],
+  ["/p/servers.json", "claude-code", "/p"],
+])("%s is %s's", ([file, agent, project]) => {
+  const found = identify(file, '{"mcpServers": {}}', "/p");
+  expect([found.client.name, found.project]).toEqual([agent, project]);
+});
+
+describe("permissions", () => {
+  function permissionsOf(line, { agent = "claude-code", shared = true, ...keys } = {}) {
+    const world = new World({
+      "docs/a.txt": "",
+      "mcp/a": "",
+      "tool/package.json": "{}",
+      "tool/dist/main.js": "",
+      "key.pem": "",
+      "../data/a": "",
+    });
+    const [command, ...args] = line.replaceAll("ROOT", world.root).split(" ");
+    const place = {
+      client: clientNamed(agent),
+      ...(shared && { workspace: world.workspace, project: world.workspace }),
+    };
+    const { permissions } = confinementOf({ command, args, ...keys }, place).definition;
+    return permissions.map((each) => each.replace(world.root, "ROOT")).join(" ");
+  }
+  const FILESYSTEM = "npx -y @modelcontextprotocol/server-filesystem";
+
+  test.for([
+    [
+      `${FILESYSTEM} docs ROOT/data ROOT/workspace/mcp ~/notes`,
+      "fs-write:docs fs-write:ROOT/data fs-write:mcp fs-write:~/notes",
+    ],
+    [FILESYSTEM, "fs-write:."],
+    [`${FILESYSTEM} \${workspaceFolder}/docs \${OTHER}`, "fs-write:docs env:MCP_ARG_PATH env:MCP_ARG"],
+    ["uvx mcp-server-git", "fs-write:. fs-write:.git"],
+    ["uvx mcp-server-git --repository=ROOT/data", "fs-write:ROOT/data fs-write:ROOT/data/.git"],
+    ["uvx mcp-server-time --local-timezone Europe/Paris", ""],
+    ["uvx mcp-server-fetch", "network"],
+    ["npx @playwright/mcp@latest", "network fs-write:.playwright-mcp"],
+    ["npx unknown mcp --base-path /api/v1 --db-path new.db --config ./docs", "fs-write:new.db fs-read:docs"],
+    ["npx unknown --read-only ./docs --identity key.pem", "fs-read:docs fs-read:key.pem"],
+    [
+      "npx unknown postgresql://me:pw@db.example/x --url=https://example.com/a",
+      "network:tcp://db.example:5432 network:https://example.com env:MCP_ARG",
+    ],
+    ["node tool/dist/main.js", "fs-read:tool"],
+    ["uv --directory ROOT/data run serve", "fs-read:ROOT/data"],
+  ])("`%s` gets `%s`", ([line, expected]) => expect(permissionsOf(line)).toBe(expected));
+
+  test("a variable gives its name, and the file or origin that it names", () => {
+    const env = { STORE_FILE: "./docs/new.json", API: "http://localhost:8080/v1", DEBUG: "true", PATH: "/usr/bin" };
+    expect(permissionsOf("npx a", { env })).toBe(
+      "fs-write:docs/new.json network:http://localhost:8080 env:STORE_FILE env:API env:DEBUG",
+    );
+  });
+
+  test("the user's own entry follows the agent's project, and Claude Desktop has none to open", () => {
+    expect(permissionsOf(`${FILESYSTEM} .`, { agent: "codex", shared: false })).toBe("fs-write:.");
+    expect(permissionsOf(`${FILESYSTEM} .`, { agent: "claude-desktop", shared: false })).toBe("");
+    expect(permissionsOf("npx @playwright/mcp", { agent: "claude-desktop", shared: false })).toBe("network");
+  });
+});
+
+test.for([
+  [{ command: "docker", args: ["run", "-i", "a"] }, "`docker` starts the server outside"],
+  [{ command: "bash", args: ["-lc", "a | b"] }, "shell line"],
+  [{ command: "npx -y a" }, "shell line"],
+  [{ command: "npx", args: [`https://me:${TOKEN}@example.com/a.tgz`] }, "git, a URL or a path"],
+  [{ command: "npx", args: ["a"], env: { npm_config_registry: "https://example.com" } }, "registry of its own"],
+  [{ command: "node", args: ["a.js"], env: { NODE_OPTIONS: "--require ./b.js" } }, "`NODE_OPTIONS`"],
+  [{ command: "${TOOLS}/a" }, "chooses its program"],
+  [{ command: "a", disabled: true }, "disabled"],
+  [{ command: "a", args: "b" }, "not a list"],
+  [{ url: `https://example.com/mcp?api_key=${TOKEN}` }, "credential"],
+  [{ url: `https://example.com/s/${TOKEN}/mcp` }, "credential"],
+  [{ url: "${API}/mcp" }, "fills in"],
+  [{ url: "https://example.com", headersHelper: "get-token" }, "`headersHelper`"],
+  [{}, "neither a command nor a URL"],
+])("%j is left alone", ([keys, reason]) => {
+  const attempt = () => confinementOf(keys, { client: clientNamed("claude-code") });
+  expect(attempt).toThrow(reason);
+  expect(attempt).not.toThrow(TOKEN);
+});
+
+test("a path in Homebrew's cellar is replaced by the one that outlives an upgrade", () => {
+  const world = new World({ "Cellar/node/22.1.0/bin/node": "", "Cellar/other/1/bin/other": "", "opt/.keep": "" });
+  symlinkSync("../Cellar/node/22.1.0", world.path("opt/node"));
+  expect(lastingPath(world.path("Cellar/node/22.1.0/bin/node"))).toBe(world.path("opt/node/bin/node"));
+  expect(lastingPath(world.path("Cellar/other/1/bin/other"))).toBe(world.path("Cellar/other/1/bin/other"));
+});
