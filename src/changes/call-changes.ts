@@ -70,6 +70,8 @@ export class CallChanges {
   notices: Notices = { intact: [], overwritten: [] };
   readonly #scope: ChangeScope;
   #waiting: Promise<boolean> | undefined;
+  /** The jail that writes directly for this call. Its other calls are no rivals. */
+  #jail: string | undefined;
 
   constructor(scope: ChangeScope) {
     this.#scope = scope;
@@ -82,6 +84,7 @@ export class CallChanges {
   /** Waits until a program of this call may write directly. Returns whether another call came first. */
   waitToWrite(jail: string, signal: AbortSignal): Promise<boolean> {
     const { home, author, isCommand, isDirect } = this.context;
+    this.#jail = jail;
     if (isDirect) return Promise.resolve(false);
     const writer = { runs: author().runs, roots: targetsOf(this.#scope.grant, "fs-write"), isCommand, jail };
     this.#waiting ??= waitToWrite(home, writer, signal).then((ticket) => {
@@ -123,7 +126,11 @@ export class CallChanges {
         this.#check(changes, guarded);
         if (conflicts.length > 0) throw this.#conflict(conflicts);
         if (inUse.length > 0) throw inUseError(grant.workspace, inUse, IN_USE_HINT);
-        const rivals = rivalsOf(context.home, { runs: context.author().runs, roots: targetsOf(grant, "fs-write") });
+        const rivals = rivalsOf(context.home, {
+          runs: context.author().runs,
+          roots: targetsOf(grant, "fs-write"),
+          jail: this.#jail,
+        });
         const overwritten = rivals.flatMap((rival) => overwrittenAmong(rival, changes));
         if (overwritten.length > 0) throw this.#conflict(overwritten);
         size = storeSet(stage.folder, context.author(), changes, stage, true);

@@ -1,10 +1,10 @@
 import { type Dirent, readdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
 import { systemCode } from "../contract/errors.js";
 import { trustedPath } from "../disk/find-program.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { shownPath } from "./file-access.js";
-import type { Grant } from "./grant.js";
+import { type Grant, targetsOf } from "./grant.js";
 import { MAY_BE_SENSITIVE, protectedName } from "./sensitive-paths.js";
 
 /** Deep enough for `.claude/skills/<link>` and `.github/hooks/<link>`. */
@@ -37,14 +37,25 @@ function gitHooks(workspace: string): string[] {
   return [folder, ...linkTargets(folder, 1)];
 }
 
+/** What committing, branching and merging write. Git runs nothing from these, and takes no setting from them. */
+const REPOSITORY_DATA =
+  /^(?:(?:objects|refs|logs|reftable)(?:\/.*)?|(?:index|packed-refs|(?:[A-Z_]+_)?HEAD|COMMIT_EDITMSG|MERGE_M(?:SG|ODE)|AUTO_MERGE)(?:\.lock|\.new)?)?$/s;
+
+/** The `.git` folders that a permission to write names. */
+export function namedRepositories(grant: Grant): string[] {
+  return targetsOf(grant, "fs-write").filter((path) => basename(path) === ".git" && statOf(path)?.isDirectory());
+}
+
 /** The paths that no change may reach without a person, because something outside the sandbox would run or obey it. */
 export class ProtectedPaths {
   /** Real paths that are protected for their role, whatever their names. Each includes everything under it. */
   readonly places: string[];
+  /** The `.git` folders whose data is not protected. Their hooks, their settings and anything unknown still are. */
+  readonly repositories: string[];
   readonly #workspace: string;
   readonly #folded: string[];
 
-  constructor({ workspace, readOnly }: Pick<Grant, "workspace" | "readOnly">) {
+  constructor({ workspace, readOnly }: Pick<Grant, "workspace" | "readOnly">, repositories: string[] = []) {
     const named = itemsOf(workspace)
       .filter(({ name }) => name !== ".git" && MAY_BE_SENSITIVE.test(name) && protectedName(name, true))
       .flatMap(({ name }) => {
@@ -60,7 +71,9 @@ export class ProtectedPaths {
     ];
     // A program planted on the PATH would replace the user's own tools, the sandbox among them.
     const places = [...named, ...linked, ...gitHooks(workspace), ...trustedPath().map((folder) => realPath(folder))];
-    this.places = [...new Set([...readOnly, ...places.filter((place) => !isInside(place, workspace))])];
+    const all = new Set([...readOnly, ...places.filter((place) => !isInside(place, workspace))]);
+    this.places = [...all].filter((place) => !repositories.includes(place));
+    this.repositories = repositories;
     this.#workspace = workspace;
     this.#folded = this.places.map((place) => place.toLowerCase());
   }
@@ -69,7 +82,14 @@ export class ProtectedPaths {
   has(path: string, isLink = false): boolean {
     const folded = path.toLowerCase();
     if (this.#folded.some((place) => isInside(place, folded) || (isLink && isInside(folded, place)))) return true;
+    if (!isLink && this.#isRepositoryData(path)) return false;
     return protectedName(shownPath({ workspace: this.#workspace }, path), isLink) !== undefined;
+  }
+
+  #isRepositoryData(path: string): boolean {
+    const repository = this.repositories.find((each) => isInside(each, path));
+    const inner = repository && relative(repository, path);
+    return inner !== undefined && REPOSITORY_DATA.test(inner) && protectedName(inner) === undefined;
   }
 
   /**
@@ -77,6 +97,7 @@ export class ProtectedPaths {
    * its settings.
    */
   hasNew(path: string, kind: "file" | "folder" | "link" | "special"): boolean {
-    return this.has(path, kind === "link") || (kind !== "folder" && basename(path) === "HEAD");
+    const isHead = kind !== "folder" && basename(path) === "HEAD" && !this.#isRepositoryData(path);
+    return isHead || this.has(path, kind === "link");
   }
 }

@@ -129,7 +129,7 @@ export class LastingProgram<Kind extends WarmProgram> {
     if (files.writesDirectly && !this.#isPaused && this.#running === 0) {
       jail.pause();
       this.#isPaused = true;
-      await files.catchUp(execution);
+      if (program.isAlive) await files.catchUp(execution);
     }
     if (!program.isAlive) return "it had ended";
     if (key !== this.#key) return "its code or its permissions changed";
@@ -152,13 +152,15 @@ export class LastingProgram<Kind extends WarmProgram> {
     [this.#program, this.#key, this.#isPaused] = [program, key, false];
     if (confinement.proxy) confinement.proxy.wake = this.#background?.wake;
     const timer = setInterval(() => this.#inspect(program), SWEEP_MS).unref();
-    program.gone.then(() => clearInterval(timer));
+    program.releasesItself = false;
+    program.gone.then(() => Promise.all([clearInterval(timer), ...this.#open])).then(() => confinement.release());
     return program;
   }
 
   async #resume(program: Kind, execution: Execution): Promise<void> {
     const { files, jail } = program.confinement;
     if (!files.isTracking(execution)) await files.beginCall(execution);
+    while (this.#leaving) await this.#leaving;
     if (this.#isPaused) jail.signal("SIGCONT", true);
     this.#isPaused = false;
   }
@@ -172,14 +174,16 @@ export class LastingProgram<Kind extends WarmProgram> {
       await before;
       if (!program.isAlive) await program.gone;
       if (!files.writesDirectly) return;
-      const isLast = this.#running === 0;
-      if (isLast) jail.pause();
-      this.#isPaused ||= isLast;
-      await confinement.endCall(execution);
-      if (!isLast || !this.#background?.keepsRunning) return;
-      await files.isCurrent(new Cancellation());
-      jail.signal("SIGCONT", true);
-      this.#isPaused = false;
+      jail.pause();
+      this.#isPaused = true;
+      try {
+        await confinement.endCall(execution);
+      } finally {
+        const goesOn = this.#running > 0 || this.#background?.keepsRunning === true;
+        if (goesOn && this.#running === 0) await files.isCurrent(new Cancellation());
+        if (goesOn) jail.signal("SIGCONT", true);
+        this.#isPaused = !goesOn;
+      }
     };
     const done = handOver();
     const leaving = Promise.allSettled([done]).then(() => {

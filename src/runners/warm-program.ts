@@ -23,6 +23,8 @@ export interface WarmCall {
 export abstract class WarmProgram implements Warm {
   readonly confinement: Confinement;
   readonly gone: Promise<void>;
+  /** Cleared while a call has yet to collect what the program wrote, which releasing the jail would delete. */
+  releasesItself = true;
   /** The calls that are running, oldest first. */
   protected readonly calls: WarmCall[] = [];
   /** Set once the program has been asked to end, so that its exit fails no call. */
@@ -137,7 +139,7 @@ export abstract class WarmProgram implements Warm {
       if (this.isClosing) warmCall.resolve(null);
       else this.#fail(warmCall, status);
     }
-    if (!this.confinement.request.discardsWrites) this.confinement.release();
+    if (this.releasesItself) this.confinement.release();
   }
 }
 
@@ -168,6 +170,7 @@ export async function inWarmProgram<Kind extends WarmProgram>(
   const { confinement } = program;
   const { jail } = confinement;
   const { writesDirectly } = confinement.files;
+  program.releasesItself = false;
   const staysWarm = !discardsWrites && confinement.request.jail.backend.name !== "gvisor";
   try {
     execution.beforeProgram();
@@ -185,8 +188,9 @@ export async function inWarmProgram<Kind extends WarmProgram>(
       if (writesDirectly || discardsWrites) await confinement.endCall(execution);
       if (discardsWrites) await reportDiscardedWrites(confinement, execution);
     } finally {
-      if (staysWarm) pool.putBack(key, program);
-      else confinement.release();
+      program.releasesItself = true;
+      if (program.isAlive) pool.putBack(key, program);
+      else program.gone.then(() => confinement.release());
     }
   }
 }

@@ -53,7 +53,8 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
       home: host.home,
       trail,
       input,
-      isDirect: authority.writesDirectly,
+      // A routine request to an MCP server, such as a listing, must not queue behind other programs that write.
+      isDirect: authority.writesDirectly || options.relayed?.isRoutine === true,
       isCommand: target.action === verified.exec,
       author: () => ({ runs: lineageOf(call).map((each) => each.run.id), workspace: grant.workspace }),
       // Commands run side by side, as in a shell. A nested call must not wait for a lock that its caller holds.

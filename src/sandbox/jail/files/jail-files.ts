@@ -9,11 +9,13 @@ import { hasStrayBytes } from "../../../disk/any-name.js";
 import { sha256 } from "../../../disk/files.js";
 import { isInside, statOf } from "../../../disk/paths.js";
 import { shownPath } from "../../../policy/file-access.js";
+import { namedRepositories, ProtectedPaths } from "../../../policy/protected-paths.js";
 import type { Mount } from "../backends/backend.js";
 import { filesForNetwork } from "../environment.js";
 import type { ProgramRequest, ServedCall } from "../request.js";
 import type { Scratch } from "../scratch.js";
 import { DirectWrites } from "./direct-writes.js";
+import { FileCopies, filesToCopy } from "./file-copies.js";
 import { type MountPlan, planMounts } from "./mount-plan.js";
 import { namedPaths } from "./named-paths.js";
 import { isEmpty, makePlaceholders } from "./placeholders.js";
@@ -26,8 +28,9 @@ const NO_OVERLAY = "no overlay can be mounted here";
  * Identifies the mounted files. A mount binds an inode, not a name, so a file that was replaced on the host needs a new
  * jail.
  */
-function fingerprint({ mounts }: MountPlan): string {
-  return JSON.stringify(mounts.map((mount) => [mount, statOf(mount.path)?.ino]));
+function fingerprint(mounts: Mount[]): string {
+  const isPrivate = (mount: Mount) => mount.access === "write" && mount.source !== undefined;
+  return JSON.stringify(mounts.map((mount) => [mount, isPrivate(mount) || statOf(mount.path)?.ino]));
 }
 
 /** Why a program's writes cannot be staged, if they cannot. */
@@ -38,7 +41,7 @@ export function directReason(
   if (jail.backend.name !== "bubblewrap") return `${jail.backend.name} has no overlay`;
   if (!jail.features.includes("overlay")) return NO_OVERLAY;
   if (discardsWrites) return undefined;
-  if (changes.context.isDirect) return "`writes: direct` is set";
+  if (changes.context.isDirect && !isWarm) return "`writes: direct` is set";
   if (isWarm || changes.direct.length > 0) return "the program stays warm";
   // The kernel copies a file up only if the jail knows its owner and group, and a jail knows only the user's own.
   const owners = grant.permissions.flatMap(({ kind, target = "" }) => (kind === "fs-write" && statOf(target)) || []);
@@ -70,6 +73,7 @@ export class JailFiles {
   /** A warm program may serve several calls at once. */
   readonly #direct = new Map<ServedCall, DirectWrites>();
   #isOutdated = false;
+  #copies: FileCopies | undefined;
   #loose: string[] = [];
   #discarded: string[] = [];
   #fingerprint = "";
@@ -91,12 +95,16 @@ export class JailFiles {
     const canRedirect = jail.backend.name === "bubblewrap";
     if (!canRedirect) checkNames(plan, jail.backend.name);
     this.#loose = canRedirect && namesInText ? looseTemporaries(plan, grant.workspace) : [];
-    const missing = plan.missing.filter((path) => !this.#loose.includes(path));
+    const copied = canRedirect && isWarm && reason && !discardsWrites ? filesToCopy(plan) : [];
+    this.#copies = copied.length > 0 ? new FileCopies(copied, this.#scratch.path) : undefined;
+    plan.mounts = this.#copies?.mountsFor(plan) ?? plan.mounts;
+    await this.#copies?.refresh();
+    const missing = plan.missing.filter((path) => !this.#loose.includes(path) && !copied.includes(path));
     this.#takeBack = makePlaceholders(
       missing,
       plan.mounts.map(({ path }) => path),
     );
-    if (isWarm) this.#fingerprint = fingerprint(plan);
+    if (isWarm) this.#fingerprint = fingerprint(plan.mounts);
     if (canRedirect && !isWarm && !namesInText) plan.mounts.push(...deadEnds(plan, call.blocked?.input));
     if (!changes) return plan.mounts;
     const isFile = (path: string) => canRedirect && discardsWrites && !statOf(path)?.isDirectory();
@@ -121,7 +129,8 @@ export class JailFiles {
   async isCurrent(cancellation: Cancellation): Promise<boolean> {
     if (this.hasChanged()) {
       this.#survey = await this.#surveyNow(cancellation);
-      this.#isOutdated ||= fingerprint(this.#planNow(false)) !== this.#fingerprint;
+      const plan = this.#planNow(false);
+      this.#isOutdated ||= fingerprint(this.#copies?.mountsFor(plan) ?? plan.mounts) !== this.#fingerprint;
     }
     return !this.#isOutdated;
   }
@@ -129,6 +138,7 @@ export class JailFiles {
   /** Whether a granted folder may have gained or lost an entry since the last survey. */
   hasChanged(): boolean {
     const fingerprints = this.#survey?.fingerprints;
+    if (this.#copies?.hasChanged) return true;
     return !!fingerprints && !(this.writesDirectly ? fingerprints.unchanged() : fingerprints.seemUnchanged());
   }
 
@@ -146,6 +156,8 @@ export class JailFiles {
   /** Starts to track the direct writes of a call. `mount` does so for the first. */
   async beginCall(call: ServedCall, input?: unknown): Promise<void> {
     const hasWaited = this.writesDirectly && (await call.changes?.().waitToWrite(this.#id, call.cancellation.signal));
+    // While another call runs, the program may be working on the copy.
+    if (this.#direct.size === 0) await this.#copies?.refresh();
     await this.#track(call, hasWaited ? await this.#surveyNow(call.cancellation) : this.#survey, input);
   }
 
@@ -155,7 +167,8 @@ export class JailFiles {
     if (!reason || !plan || !survey || !changesOf) return;
     const changes = changesOf();
     const { command, cwd, grant, isWarm, namesInText } = this.#request;
-    const isWritable = (path: string) => plan.isWritable(path) && !this.#loose.some((each) => isInside(each, path));
+    const apart = [...this.#loose, ...(this.#copies?.paths ?? [])];
+    const isWritable = (path: string) => plan.isWritable(path) && !apart.some((each) => isInside(each, path));
     const placeholders = plan.missing.filter((path) => isWritable(path) && isEmpty(path));
     const direct = new DirectWrites({ reason, survey, isWritable, placeholders, isThorough: !isWarm }, changes);
     this.#direct.set(call, direct);
@@ -179,7 +192,15 @@ export class JailFiles {
     const direct = this.#direct.get(call);
     this.#direct.delete(call);
     await this.staged?.collect(this.#request.jail.program);
-    if (changes) await direct?.observe(changes());
+    if (!changes || !direct) return;
+    try {
+      await this.#copies?.collect(changes(), isAlive);
+    } finally {
+      await direct.observe(changes());
+    }
+    const others = this.#direct.size === 0 ? await this.#copies?.collectOthers(changes()) : undefined;
+    for (const shown of others?.map((path) => shownPath(this.#request.grant, path)) ?? [])
+      call.blocked?.refuse({ permission: `fs-write:${shown}`, attempt: `write \`${shown}\`` });
   }
 
   /** Holds the call's changes if the program failed to move a folder for a secret in it. `errors` ends its standard error. */
@@ -204,9 +225,11 @@ export class JailFiles {
   }
 
   #surveyNow(cancellation: Cancellation): Promise<Survey> {
-    const { grant, baseMounts } = this.#request;
+    const { grant, baseMounts, isWarm } = this.#request;
     const { folder } = baseMounts;
-    return surveyGrant(grant, isInside(folder, grant.workspace) ? [folder] : [], folder, cancellation);
+    // Any other program's changes to a repository are staged, and held for a person.
+    const guarded = new ProtectedPaths(grant, isWarm ? namedRepositories(grant) : []);
+    return surveyGrant(grant, isInside(folder, grant.workspace) ? [folder] : [], folder, cancellation, guarded);
   }
 
   #planNow(isStaged: boolean): MountPlan {

@@ -77,6 +77,7 @@ export async function surveyGrant(
   extra: string[],
   ownFolder: string,
   cancellation: Cancellation,
+  guarded = new ProtectedPaths(grant),
 ): Promise<Survey> {
   const roots = [...grant.permissions.filter(isFilePermission).map(({ target = "" }) => target), ...extra];
   const survey: Survey = {
@@ -84,7 +85,7 @@ export async function surveyGrant(
     hidden: [],
     protectedPaths: [],
     protectedLinks: new Map(),
-    guarded: new ProtectedPaths(grant),
+    guarded,
     fingerprints: new Fingerprints(),
   };
   const isClosed = (target: string) =>
@@ -109,9 +110,10 @@ export async function surveyGrant(
       const items = listItems(folder);
       survey.folders.set(folder, new ListedFolder(fingerprintOf(stats), items));
       count += items.length;
+      const isOpenRepository = guarded.repositories.includes(folder);
       for (const item of items) {
         const { name } = item;
-        const isSuspect = MAY_BE_SENSITIVE.test(name) || item.isSocket() || item.isFIFO();
+        const isSuspect = isOpenRepository || MAY_BE_SENSITIVE.test(name) || item.isSocket() || item.isFIFO();
         if (!isSuspect && !item.isDirectory()) continue;
         const path = folder + sep + name;
         if ((isSuspect && noteSensitive(survey, masking, path, item)) || !item.isDirectory()) continue;

@@ -1,5 +1,3 @@
-/** @module-tag real */
-import { existsSync, mkdirSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { beforeEach, expect, test } from "vitest";
 import { descendants, needs, stillAlive } from "../../../support/processes.js";
@@ -202,29 +200,4 @@ test("a refused connection or write is named with the command that allows it", a
   await closed(client);
   expect(other.requests).toEqual([]);
   expect((await runsOf(world)).map(({ skill }) => skill)).toContain("s:background");
-});
-
-test("a protected path that a server makes is held, and one that the user makes between calls stays", async () => {
-  const world = await withServer({ permissions: ["fs-write"] });
-  const client = await connect(world);
-  expect(await client.run('state.count = 1; fs.writeFileSync(".mcp.json", "{}")')).toMatch(/^confirmation_required/);
-  expect(existsSync(world.path(".mcp.json"))).toBe(false);
-  expect(await client.text("add")).toBe("2");
-  const isPaused = ({ command, state }) => /^\S*node .*server.cjs/.test(command) && state === "T";
-  await expect.poll(() => descendants(client.child.pid).some(isPaused), WAIT).toBe(true);
-  world.write({ ".vscode/tasks.json": "mine", ".env": "KEY=a-planted-value" });
-  const answer = await client.run('return fs.readFileSync(".env")');
-  expect(answer).toContain("state was lost");
-  expect([answer.includes("a-planted-value"), world.read(".vscode/tasks.json")]).toEqual([false, "mine"]);
-});
-
-test("with `background`, a server that writes keeps running, and a protected path still does not stay", async () => {
-  const world = await withServer({ permissions: ["fs-write:out"], mcp: { background: true } });
-  mkdirSync(world.path("out"));
-  const client = await connect(world);
-  await client.run(
-    'setTimeout(() => ["out/.mcp.json", "out/late.txt"].map((name) => fs.writeFileSync(name, "x")), 100)',
-  );
-  await expect.poll(() => world.tree("out"), WAIT).toEqual({ "late.txt": "x" });
-  await expect.poll(() => client.seen.stderr, WAIT).toContain("runs apply");
 });

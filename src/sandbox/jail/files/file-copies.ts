@@ -1,0 +1,182 @@
+import { constants, mkdirSync, type Stats } from "node:fs";
+import { chmod, copyFile, open } from "node:fs/promises";
+import { basename, dirname, extname, join, parse, relative, sep } from "node:path";
+import type { CallChanges } from "../../../changes/call-changes.js";
+import { listItems, listNames, readlinkSync } from "../../../disk/any-name.js";
+import { sha256 } from "../../../disk/files.js";
+import { sameFile } from "../../../disk/fingerprints.js";
+import { isInside, statOf, temporaryFolders } from "../../../disk/paths.js";
+import { copyTree, lstatOf, moveTree, removeTree } from "../../../disk/transaction/entries.js";
+import type { Mount } from "../backends/backend.js";
+import type { MountPlan } from "./mount-plan.js";
+import { sanitize } from "./overlay.js";
+import { systemMounts } from "./system-paths.js";
+
+/*
+ * A careful program saves a file by writing a temporary one beside it, and renaming that. Neither works on a file that is
+ * mounted by itself. So a warm program that may write one file gets a private folder in place of the file's own, with a copy
+ * of the file in it. The copy is refreshed before a call, and lands after it like any staged write.
+ */
+
+/** Each entry that the real folder shows takes a mount in the private one. */
+const MAX_NEIGHBOURS = 500;
+
+/** The real file and its copy, as they were when they were last equal. */
+interface Synced {
+  real: Stats | undefined;
+  copy: Stats | undefined;
+}
+
+/** The granted files that get a copy. As for a placeholder, a missing path is a file if its name has an extension. */
+export function filesToCopy({ writable, shows }: MountPlan): string[] {
+  return writable.filter((path) => {
+    const folder = dirname(path);
+    const isFile = statOf(path)?.isFile() ?? extname(path) !== "";
+    if (!isFile || systemMounts().some((mount) => isInside(folder, mount.path))) return false;
+    return !shows(folder) || !statOf(folder) || listNames(folder).length <= MAX_NEIGHBOURS;
+  });
+}
+
+/** Reads through a descriptor, so that a link which the program puts in the file's place is never followed. */
+async function stageFile(from: string, to: string): Promise<void> {
+  const source = await open(from, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    await copyFile(`/proc/self/fd/${source.fd}`, to);
+    await chmod(to, (await source.stat()).mode & 0o777);
+  } finally {
+    await source.close();
+  }
+}
+
+export class FileCopies {
+  readonly paths: string[];
+  readonly #scratch: () => string;
+  readonly #synced = new Map<string, Synced>();
+  /** For each folder, the names in its private one that only hold mounts. */
+  readonly #mountPoints = new Map<string, Set<string>>();
+  /** One call may begin while another ends. */
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(paths: string[], scratch: () => string) {
+    this.paths = paths;
+    this.#scratch = scratch;
+  }
+
+  /** Returns the plan's mounts, with each file's folder replaced. What that folder showed is mounted into the private one. */
+  mountsFor({ mounts, shows }: MountPlan): Mount[] {
+    const all = new Map(mounts.filter(({ path }) => !this.paths.includes(path)).map((mount) => [mount.path, mount]));
+    const folders = new Set(this.paths.map((path) => dirname(path)));
+    for (const folder of folders) {
+      for (const item of shows(folder) && statOf(folder) ? listItems(folder) : []) {
+        const path = join(folder, item.name);
+        if (all.has(path) || this.paths.includes(path)) continue;
+        all.set(
+          path,
+          item.isSymbolicLink() ? { path, access: "link", target: readlinkSync(path) } : { path, access: "read" },
+        );
+      }
+      mkdirSync(this.#privateFolder(folder), { recursive: true });
+      all.set(folder, { path: folder, access: "write", source: this.#privateFolder(folder) });
+    }
+    for (const folder of [...folders].filter((each) => !this.#mountPoints.has(each))) {
+      const inner = [...all.keys()].filter((path) => path !== folder && isInside(folder, path));
+      this.#mountPoints.set(folder, new Set(inner.map((path) => relative(folder, path).split(sep)[0] as string)));
+    }
+    return [...all.values()];
+  }
+
+  /** Whether the program has changed a copy since it was last synced. */
+  get hasChanged(): boolean {
+    return this.paths.some((path) => this.#isWritten(path));
+  }
+
+  /** Gives the program what others have written. A copy that it has changed too is left, and is a conflict when it lands. */
+  refresh(): Promise<void> {
+    return this.#inOrder(() => this.#refresh());
+  }
+
+  async #refresh(): Promise<void> {
+    for (const path of this.paths) {
+      const [real, copy, last] = [lstatOf(path), this.#copyOf(path), this.#synced.get(path)];
+      if (last && (sameFile(last.real, real) || this.#isWritten(path))) continue;
+      // The new copy is made apart and renamed, so that a link which the program left in its place is never followed.
+      const fresh = join(this.#scratch(), "fresh");
+      if (real?.isFile()) await copyTree(path, fresh);
+      removeTree(copy);
+      if (real?.isFile()) await moveTree(fresh, copy);
+      this.#synced.set(path, { real, copy: lstatOf(copy) });
+    }
+  }
+
+  /**
+   * Stages each changed copy. They land at once if the program still runs, since it goes on from them however the call ends.
+   * The program must be paused, or have ended.
+   */
+  collect(changes: CallChanges, isAlive: boolean): Promise<void> {
+    return this.#inOrder(() => this.#collect(changes, isAlive));
+  }
+
+  async #collect(changes: CallChanges, isAlive: boolean): Promise<void> {
+    const { stage } = changes;
+    // Each copy is examined before it is read, so that a write in between counts as a further change.
+    const written = this.paths
+      .filter((path) => this.#isWritten(path))
+      .map((path) => ({ path, copy: lstatOf(this.#copyOf(path)) }));
+    for (const { path, copy } of written) {
+      const last = this.#synced.get(path) as Synced;
+      stage.noteTree(path, (_path, stats) => !sameFile(last.real, stats));
+      if (copy?.isFile()) mkdirSync(dirname(path), { recursive: true });
+      if (copy?.isFile()) await stageFile(this.#copyOf(path), stage.place(path));
+      else stage.remove(path);
+      // Unless the change lands, the next refresh gives the program the real file again.
+      this.#synced.delete(path);
+    }
+    if (written.length === 0 || !isAlive) return;
+    await changes.landStaged();
+    for (const { path, copy } of written) this.#synced.set(path, { real: lstatOf(path), copy });
+  }
+
+  /**
+   * Stages what else the program left in a private folder, which it had no permission to write. That fails the call, and the
+   * files are held. A name made from the granted file's is taken for a lock or a backup, unless it is SQLite's log of new data.
+   */
+  async collectOthers({ stage }: CallChanges): Promise<string[]> {
+    const others = [...this.#mountPoints].flatMap(([folder, mounted]) => {
+      if (temporaryFolders().includes(folder)) return [];
+      const own = this.paths.filter((path) => dirname(path) === folder).map((path) => basename(path));
+      const isAside = (name: string) =>
+        own.some((each) => name.includes(each) || name === `${parse(each).name}.lock`) && !name.endsWith("-wal");
+      const names = listNames(this.#privateFolder(folder));
+      return names
+        .filter((name) => !mounted.has(name) && !own.includes(name) && !isAside(name))
+        .map((name) => join(folder, name));
+    });
+    for (const path of others) {
+      const take = path.endsWith("-wal") ? stageFile : moveTree;
+      const staged = stage.place(path);
+      await take(this.#copyOf(path), staged);
+      const stats = lstatOf(staged);
+      if (!stats || !sanitize(stage, path, staged, stats)) stage.remove(path);
+    }
+    return others;
+  }
+
+  #inOrder(step: () => Promise<void>): Promise<void> {
+    const done = this.#queue.then(step);
+    this.#queue = Promise.allSettled([done]);
+    return done;
+  }
+
+  #isWritten(path: string): boolean {
+    const last = this.#synced.get(path);
+    return last !== undefined && !sameFile(last.copy, lstatOf(this.#copyOf(path)));
+  }
+
+  #privateFolder(folder: string): string {
+    return join(this.#scratch(), `files-${sha256(folder).slice(0, 16)}`);
+  }
+
+  #copyOf(path: string): string {
+    return join(this.#privateFolder(dirname(path)), basename(path));
+  }
+}

@@ -1,0 +1,96 @@
+/** @module-tag real */
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync } from "node:fs";
+import { beforeEach, expect, test } from "vitest";
+import { descendants, needs } from "../../../support/processes.js";
+import { connect, withServer } from "./support.js";
+
+beforeEach((context) => needs(context, "bwrap"));
+
+const WAIT = { timeout: 20_000 };
+const append = (path, text) => `const old = fs.existsSync("${path}") ? fs.readFileSync("${path}") : "";
+  fs.writeFileSync("${path}.1f.tmp", old + "${text}");
+  fs.renameSync("${path}.1f.tmp", "${path}");
+  return ++state.count`;
+
+test("a protected path that a server makes is held, and one that the user makes between calls stays", async () => {
+  const world = await withServer({ permissions: ["fs-write"] });
+  const client = await connect(world);
+  expect(await client.run('state.count = 1; fs.writeFileSync(".mcp.json", "{}")')).toMatch(/^confirmation_required/);
+  expect(existsSync(world.path(".mcp.json"))).toBe(false);
+  expect(await client.text("add")).toBe("2");
+  const isPaused = ({ command, state }) => /^\S*node .*server.cjs/.test(command) && state === "T";
+  await expect.poll(() => descendants(client.child.pid).some(isPaused), WAIT).toBe(true);
+  world.write({ ".vscode/tasks.json": "mine", ".env": "KEY=a-planted-value" });
+  const answer = await client.run('return fs.readFileSync(".env")');
+  expect(answer).toContain("state was lost");
+  expect([answer.includes("a-planted-value"), world.read(".vscode/tasks.json")]).toEqual([false, "mine"]);
+});
+
+test("with `background`, a server that writes keeps running, and a protected path still does not stay", async () => {
+  const world = await withServer({ permissions: ["fs-write:out"], mcp: { background: true } });
+  mkdirSync(world.path("out"));
+  const client = await connect(world);
+  await client.run(
+    'setTimeout(() => ["out/.mcp.json", "out/late.txt"].map((name) => fs.writeFileSync(name, "x")), 100)',
+  );
+  await expect.poll(() => world.tree("out"), WAIT).toEqual({ "late.txt": "x" });
+  await expect.poll(() => client.seen.stderr, WAIT).toContain("runs apply");
+});
+
+test.for([
+  ["in a folder that it cannot see", "data/memory.jsonl", []],
+  ["in the workspace, which it may read", "memory.jsonl", ["fs-read"]],
+  ["outside the workspace", "../user/memory.jsonl", []],
+])("a server replaces its one file by renaming, %s", async ([, path, more]) => {
+  const world = await withServer({ permissions: [`fs-write:${path}`, ...more] }, { "notes.md": "mine" });
+  const client = await connect(world);
+  expect(await Promise.all(["a", "b"].map((text) => client.run(append(path, text))))).toEqual(["1", "2"]);
+  expect(world.read(path)).toBe("ab");
+  world.write({ [path]: "edited " });
+  expect([await client.run(append(path, "c")), world.read(path)]).toEqual(["3", "edited c"]);
+  expect(await client.run('return fs.readFileSync("notes.md")')).toMatch(more.length > 0 ? "mine" : "ENOENT");
+
+  const other = path.replace("memory.jsonl", "other.txt");
+  expect(await client.run(`fs.writeFileSync("${other}", "x")`)).toMatch(
+    /^permission_denied: .*--allow fs-write:\S*other.txt/s,
+  );
+  expect(existsSync(world.path(other))).toBe(false);
+  await client.run(`fs.writeFileSync("${path}", "half"); process.exit(1)`);
+  expect(world.read(path)).toBe("edited c");
+  expect(await client.run(`return fs.readFileSync("${path}")`)).toBe("edited c");
+});
+
+test("an edit of a server's one file during a call is a conflict, and stays", async () => {
+  const world = await withServer({ permissions: ["fs-write:a.txt"] }, { "a.txt": "old" });
+  const client = await connect(world);
+  const waiting =
+    'send({ method: "notifications/progress" }); while (!seen.some(({ method }) => /go$/.test(method))) await sleep(5);';
+  const running = client.run(waiting + append("a.txt", "!"));
+  await client.hears("notifications/progress");
+  world.write({ "a.txt": "the user's" });
+  client.send({ method: "notifications/go" });
+  expect([await running, world.read("a.txt")]).toEqual([expect.stringMatching(/^conflict: /), "the user's"]);
+  expect([await client.run(append("a.txt", "!")), world.read("a.txt")]).toEqual(["2", "the user's!"]);
+});
+
+test.for([[["fs-write"]], [["fs-write", "fs-write:.git"]]])(
+  "a server commits only if a permission names `.git`, and never changes hooks or settings (%j)",
+  async ([permissions]) => {
+    const world = await withServer(
+      { permissions },
+      { "a.txt": "", "../user/.gitconfig": "[user]\nname = t\nemail = t@example.com" },
+    );
+    const git = (...args) => execFileSync("git", args, { cwd: world.workspace, env: world.env(), encoding: "utf8" });
+    git("init", "-q");
+    const client = await connect(world);
+    const shell = (line) =>
+      client.run(`return ++state.count + require("node:child_process").execSync(${JSON.stringify(line)})`);
+    await shell("git checkout -qb work && git add a.txt && git commit -qm First");
+    expect(git("log", "--all", "--format=%s")).toBe(permissions.length > 1 ? "First\n" : "");
+    const before = world.tree(".git");
+    for (const path of ["hooks/pre-commit", "config", "info/attributes", "commondir"])
+      expect(await shell(`echo x > .git/${path}`)).toMatch(/Read-only|^confirmation_required/);
+    expect([world.tree(".git"), await shell("true")]).toEqual([before, "6"]);
+  },
+);
