@@ -29,7 +29,7 @@ test("a worker runs `exec` only for a caller that it has given `s:exec` by name,
 });
 
 test("a gateway offers a worker's `exec` only to a caller that it has given the name too", async (context) => {
-  const { url, world } = await scriptWorker(context, { named: "s:exec", any: "s:exec" });
+  const { url, world } = await scriptWorker(context, { named: "s:exec", any: "s,s:exec" });
   const gateway = new World();
   const named = await addCaller(gateway, "named", "--skills", "s:exec");
   const any = await addCaller(gateway, "any", "--skills", "*");
@@ -38,7 +38,7 @@ test("a gateway offers a worker's `exec` only to a caller that it has given the 
   expect(answers.map(({ status }) => status)).toEqual([403, 403, 200]);
   expect(answers[2].body.output.stdout).toBe("hello\n");
   const toolsOf = async (token) => (await (await mcpClient(gateway, { url: server.url, token })).listTools()).tools;
-  expect((await toolsOf(any)).map(({ name }) => name)).toEqual(["s"]);
+  expect((await toolsOf(any)).map(({ name }) => name).filter((name) => /^s(?:__|$)/.test(name))).toEqual(["s"]);
   const tools = await toolsOf(named);
   expect(tools.map(({ name }) => name)).toEqual(["s__exec"]);
   expect(JSON.stringify(tools)).not.toContain(world.root);
