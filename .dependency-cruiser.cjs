@@ -5,7 +5,7 @@ const LAYERS = [
   ["manifest", "policy", "storage", "analysis"],
   ["changes"],
   ["sandbox"],
-  ["effects", "packages", "history", "callers", "workflow"],
+  ["effects", "packages", "history", "callers", "workflow", "transfer"],
   ["runners", "catalog"],
   ["resolution"],
   ["durable"],

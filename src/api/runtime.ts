@@ -5,6 +5,7 @@ import type { Result } from "../contract/result.js";
 import type { ToolDefinition } from "../inspect/tool-definitions.js";
 import type { ExecOptions, RunOptions, RuntimeOptions } from "../runtime/index.js";
 import { runSkill } from "../runtime/index.js";
+import { RunFiles } from "../transfer/store.js";
 import { createHost } from "./host.js";
 
 /** Runs skills from your own program, with the same checks, sandboxes and records as the `skillcell` command. */
@@ -27,6 +28,15 @@ export interface Runtime {
    * console.log(result.ok ? result.output.stdout : result.error.message);
    */
   exec(skill: string, argv: readonly string[], options?: ExecOptions): Promise<Result<ExecOutput>>;
+  /**
+   * Opens one of the `files` of a result, as it was when that call ended. It rejects with `not_found` for any other path, for
+   * a file that has expired, and for a run that is not the given caller's.
+   *
+   * @example
+   * const { run, files = [] } = await runtime.run("report", {}, { files: { csv } });
+   * for (const { path } of files) await writeFile(basename(path), await runtime.openFile(run.id, path));
+   */
+  openFile(runId: string, path: string, options?: { caller?: string }): Promise<Readable>;
   /**
    * Lists the skills that can be run here, and the problems of those that do not load. No skill's code runs.
    *
@@ -77,6 +87,10 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
         stderr: stderr && { open: () => stderr },
       };
       return runSkill(host, skill, { argv }, { ...more, exec }) as Promise<Result<ExecOutput>>;
+    },
+    openFile: async (runId, path, { caller = "" } = {}) => {
+      const stored = new RunFiles(host.home, String(runId), caller);
+      return stored.open(stored.get(String(path)));
     },
     list: async () => listSkills((await host.setup()).catalog),
     tools: async () => (await import("../inspect/tool-definitions.js")).toolDefinitions(host),

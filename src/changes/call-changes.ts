@@ -38,6 +38,19 @@ export interface ChangeContext {
   isCommand: boolean;
   /** Whether a program that writes directly waits for other calls that name the same files. */
   locksFiles(): boolean;
+  /** Returns `undefined` if the call's result lists no files. */
+  keeper(): OutputKeeper | undefined;
+}
+
+/** Takes copies of the files that a call writes, for its result. */
+export interface OutputKeeper {
+  /** Returns the function to call with the changes that then landed. */
+  copyStaged(stage: Stage): Promise<(landed: StagedChange[]) => void>;
+  /**
+   * `named` are changes to paths that the call named, and `others` are the rest that were seen while its program ran.
+   * `wasAlone` is set if the queue kept every other direct writer out meanwhile.
+   */
+  copyDirect(named: StagedChange[], others: StagedChange[], wasAlone: boolean): Promise<void>;
 }
 
 interface ChangeScope {
@@ -118,6 +131,7 @@ export class CallChanges {
     if (this.refusal) throw this.refusal;
     let [landed, size]: [StagedChange[], number] = [[], 0];
     const guarded = new ProtectedPaths(this.#scope.grant);
+    const keepCopies = await context.keeper()?.copyStaged(stage);
     await commitStage(
       context.home,
       stage,
@@ -137,7 +151,11 @@ export class CallChanges {
         for (const rival of rivals) leaveNotices(rival, changes, () => true);
         landed = changes;
       },
-    );
+    ).catch((error: unknown) => {
+      keepCopies?.([]);
+      throw error;
+    });
+    keepCopies?.(landed);
     context.trail.addChanges("changes", listChanges(this.#scope.grant.workspace, landed));
     this.stored(stage.restart(), size);
   }

@@ -1,13 +1,25 @@
 import type { Cancellation } from "./cancellation.js";
 import type { Action, Skill } from "./contract.js";
 import type { Failure } from "./errors.js";
+import type { WrittenFile } from "./files.js";
 import type { Effect, LogEntry, Progress, RunInfo } from "./result.js";
 
 /** A call to run on another machine. No field can widen what the call may do there. */
 export interface RemoteCall {
   skill: Skill;
   action: Action;
+  /** Without the values that `uploads` stand for. */
   input: unknown;
+  /** The files on this machine that go with the call. */
+  uploads: { field: string; name: string; path: string }[];
+  /**
+   * Stores a file that the call wrote, and never rejects. It calls `read`, which must pass the file's bytes to `store`.
+   * Absent if the call's files are not wanted.
+   */
+  receiveFile?(
+    file: WrittenFile,
+    read: (store: (chunks: AsyncIterable<Uint8Array>) => Promise<void>) => Promise<void>,
+  ): Promise<void>;
   caller: string | undefined;
   /** Whether this host has already counted the call against the caller's rate and quotas. */
   isCounted: boolean;
@@ -38,6 +50,7 @@ export interface WorkerReport {
 export type Delivery = ({ ok: true; output: unknown } | { ok: false; error: Failure }) & {
   run: RunInfo;
   effects?: Effect[];
+  filesLeftOut?: number;
   worker: WorkerReport;
 };
 

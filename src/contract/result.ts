@@ -1,4 +1,5 @@
 import type { Failure } from "./errors.js";
+import type { OutputFile } from "./files.js";
 
 export interface RunInfo {
   id: string;
@@ -38,6 +39,10 @@ export type Result<Output = unknown> = ({ ok: true; output: Output } | { ok: fal
   run: RunInfo;
   /** In a dry run, what the call would have done. */
   effects?: Effect[];
+  /** The files that the call wrote, if any. */
+  files?: OutputFile[];
+  /** How many more it wrote that cannot be fetched. Its log says why. */
+  filesLeftOut?: number;
 };
 
 /** Something that a call tried, and had no permission for. */

@@ -9,6 +9,7 @@ export interface Shape {
   default?: unknown;
   choices?: unknown[];
   format?: string;
+  contentEncoding?: string;
   /** The schema of an array's items. */
   items?: unknown;
 }
@@ -52,6 +53,7 @@ export function shapeOf(root: JsonSchema, schema: unknown): Shape {
     default: first("default"),
     choices: choices.length > 0 ? choices : undefined,
     format: first("format") as string | undefined,
+    contentEncoding: first("contentEncoding") as string | undefined,
     items: first("items"),
   };
 }

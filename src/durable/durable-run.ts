@@ -24,6 +24,7 @@ export interface StoredOptions {
   caller?: string;
   door?: Transport;
   typedPaths?: string[];
+  uploads?: string;
   traceparent?: string;
   idempotencyKey?: string;
 }

@@ -93,7 +93,10 @@ function beginRun(call: WorkflowCall, { setup, verified, authority }: CheckedWor
     config: setup.config.file,
     cwd: call.cwd,
     engine: host.engine?.flag,
-    options: { yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey },
+    options: {
+      ...{ yes, allow, deny, unsandboxed, record, model, caller, door, typedPaths, traceparent, idempotencyKey },
+      uploads: call.tree.uploads,
+    },
   };
   const [id, workspace, service] = [call.run.id, host.workspace, host.service ?? null];
   const row = { id, state: "running", process: "", workspace, service, epoch: 0, isCancelled: 0 } as const;

@@ -42,6 +42,7 @@ export interface WorkflowCall {
   readonly recording: RunRecording;
   readonly tree: {
     durable: DurableRun | undefined;
+    readonly uploads: string | undefined;
     makeDurable(run: DurableRun): void;
     waitFor(awaited: AwaitedConfirmation): void;
   };

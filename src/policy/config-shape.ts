@@ -99,6 +99,7 @@ const usersOwn = {
     requestTimeout: wait,
     drainTimeout: wait,
   }),
+  files: mapping({ maxSize: size, keep: duration, maxStored: size }),
   mcp: mapping({ maxTools: z.int().nonnegative(), resultTokens: z.int().min(100) }),
   history: mapping({
     keep: duration,

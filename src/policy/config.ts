@@ -26,7 +26,7 @@ export interface Policy {
 
 /** The user's settings, narrowed by the workspace's. */
 export interface Config
-  extends Pick<ConfigKeys, "env" | "secrets" | "services" | "models" | "server" | "mcp" | "history"> {
+  extends Pick<ConfigKeys, "env" | "secrets" | "services" | "models" | "server" | "files" | "mcp" | "history"> {
   /** The user's file, whether or not it exists. */
   file: string;
   userPaths: string[];
@@ -144,7 +144,7 @@ export async function loadConfig(
     releaseAges: [],
     blockOn: "blocking",
   };
-  const { env, secrets, services, models, server, mcp, history } = user.keys;
+  const { env, secrets, services, models, server, files, mcp, history } = user.keys;
   return {
     file,
     userPaths: userPaths.map(({ path }) => path),
@@ -157,6 +157,7 @@ export async function loadConfig(
     services,
     models,
     server,
+    files,
     mcp,
     history,
   };

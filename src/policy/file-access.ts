@@ -3,7 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { isFilePermission, type Permission } from "../contract/permission.js";
 import { shellWord } from "../contract/shell-word.js";
 import { isInside, statOf } from "../disk/paths.js";
-import { checkNotDenied, denial, type Grant, NotGranted, notGranted } from "./grant.js";
+import { checkNotDenied, denial, type Grant, isUpload, NotGranted, notGranted } from "./grant.js";
 import { looksSecret } from "./sensitive-paths.js";
 
 /** A real path that passed the check for reading. */
@@ -31,7 +31,7 @@ export function shownPath(grant: Pick<Grant, "workspace">, path: string): string
 /** Throws unless a permission covers the real path and nothing denies it. */
 export function checkGranted(grant: Grant, kind: "fs-read" | "fs-write", real: string, attempt: string): void {
   const needed: Permission = { kind, target: real };
-  if (holds(grant.sealed, real)) {
+  if (holds(grant.sealed, real) && !isUpload(grant, real)) {
     throw denial(
       needed,
       attempt,
@@ -55,8 +55,9 @@ function describe(verb: string, path: string, named: string, real: string): stri
  * Whether a path within the grant is closed because it looks like a secret. It opens to `secret-files`, and to a permission
  * that names it or a secret folder above it. `named` is the link by which it was reached, whose name counts too.
  */
-export function isMasked({ workspace, permissions }: Grant, real: string, named = real): boolean {
-  if (permissions.some(({ kind }) => kind === "secret-files")) return false;
+export function isMasked(grant: Grant, real: string, named = real): boolean {
+  const { workspace, permissions } = grant;
+  if (isUpload(grant, real) || permissions.some(({ kind }) => kind === "secret-files")) return false;
   return permissions.filter(isFilePermission).every(({ target: root = "" }) => {
     if (!isInside(root, real)) return true;
     const base = isInside(workspace, root) ? workspace : dirname(root);

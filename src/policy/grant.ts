@@ -3,6 +3,7 @@ import type { OriginPattern } from "../contract/origin.js";
 import { formatPermission, type Permission } from "../contract/permission.js";
 import type { Refusal } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
+import { isInside } from "../disk/paths.js";
 import { forbids } from "./coverage.js";
 
 /*
@@ -22,6 +23,8 @@ export interface Grant {
   originLists: OriginPattern[][];
   /** Folders that no permission reaches. */
   sealed: string[];
+  /** The folder of the files that came with the call. It lies in a sealed folder, and is the one exception. */
+  uploads?: string;
   /** Skills roots and settings, which no permission can change without a person. */
   readOnly: string[];
 }
@@ -37,6 +40,10 @@ export function emptyGrant(workspace: string): Grant {
     sealed: [],
     readOnly: [],
   };
+}
+
+export function isUpload({ uploads }: Pick<Grant, "uploads">, real: string): boolean {
+  return uploads !== undefined && isInside(uploads, real);
 }
 
 export function denial(needed: Permission, attempt: string, reason: string, hint: string): SkillcellError {

@@ -4,7 +4,7 @@ import { systemCode } from "../contract/errors.js";
 import { trustedPath } from "../disk/find-program.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { shownPath } from "./file-access.js";
-import { type Grant, targetsOf } from "./grant.js";
+import { type Grant, isUpload, targetsOf } from "./grant.js";
 import { MAY_BE_SENSITIVE, protectedName } from "./sensitive-paths.js";
 
 /** Deep enough for `.claude/skills/<link>` and `.github/hooks/<link>`. */
@@ -54,8 +54,12 @@ export class ProtectedPaths {
   readonly repositories: string[];
   readonly #workspace: string;
   readonly #folded: string[];
+  readonly #uploads: string | undefined;
 
-  constructor({ workspace, readOnly }: Pick<Grant, "workspace" | "readOnly">, repositories: string[] = []) {
+  constructor(
+    { workspace, readOnly, uploads }: Pick<Grant, "workspace" | "readOnly" | "uploads">,
+    repositories: string[] = [],
+  ) {
     const named = itemsOf(workspace)
       .filter(({ name }) => name !== ".git" && MAY_BE_SENSITIVE.test(name) && protectedName(name, true))
       .flatMap(({ name }) => {
@@ -75,11 +79,14 @@ export class ProtectedPaths {
     this.places = [...all].filter((place) => !repositories.includes(place));
     this.repositories = repositories;
     this.#workspace = workspace;
+    this.#uploads = uploads;
     this.#folded = this.places.map((place) => place.toLowerCase());
   }
 
   /** With `isLink`, the path is to be a symbolic link, which would also redirect everything under it. */
   has(path: string, isLink = false): boolean {
+    // The home folder has a protected name, but nothing runs what lies among a call's uploads.
+    if (isUpload({ uploads: this.#uploads }, path)) return false;
     const folded = path.toLowerCase();
     if (this.#folded.some((place) => isInside(place, folded) || (isLink && isInside(folded, place)))) return true;
     if (!isLink && this.#isRepositoryData(path)) return false;

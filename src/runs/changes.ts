@@ -6,12 +6,14 @@ import { applySet, netChanges, undoSets } from "../changes/undo-and-apply.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
 import type { FileChange } from "../contract/record.js";
+import { isInside } from "../disk/paths.js";
 import { CredentialRedactor } from "../history/credentials.js";
 import { eventEntry } from "../history/events.js";
 import { findRun, getRun, type RunTree, withNested } from "../history/queries.js";
 import { learnSecretFiles } from "../history/secret-files.js";
 import { emptyGrant } from "../policy/grant.js";
 import type { Host } from "../runtime/index.js";
+import { uploadsFolder } from "../transfer/folders.js";
 
 interface RunChanges {
   run: RunTree;
@@ -31,7 +33,11 @@ export function changesOf(host: Host, id: string): RunChanges {
   let outermost = run.id;
   for (let above = run.parent; above; above = findRun(database, above)?.parent) outermost = above;
   const sets = setsOf(host.home, outermost, run.id);
-  const landed = sets.filter(({ state }) => state !== "held");
+  // A call's uploads are removed when it ends, so its changes among them are nothing to undo.
+  const isLasting = ({ path }: { path: string }) => !isInside(uploadsFolder(host.home), path);
+  const landed = sets.flatMap((set) =>
+    set.state === "held" ? [] : [{ ...set, changes: set.changes.filter(isLasting) }],
+  );
   // A workflow may have tried a step again, or fallen back. Only the attempt that failed the run is still wanted.
   const waiting = run.error?.details.held;
   const held = sets.findLast(({ state, runs }) => state === "held" && [run.id, waiting].includes(runs.at(-1)));

@@ -10,6 +10,7 @@ import { createCall, runSkill } from "../runtime/index.js";
 import { LiveTable } from "../storage/live-table.js";
 import { callIdOf, findParked, listParked, type ParkedCall, storeParked, unpark } from "../storage/parked-table.js";
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
+import { removeUploads } from "../transfer/uploads.js";
 import { markCancelled, resumeRun } from "./resume.js";
 
 /*
@@ -72,7 +73,7 @@ function continueRun(host: Host, parked: ParkedCall, listeners: CallOptions): Pr
   const confirmed = [...parked.confirmed, awaited.key];
   const cwd = parked.cwd ?? host.workspace;
   const options = { id, caller, door, dryRun, idempotencyKey, confirmed, deny, cwd, park: true, writeAhead: true };
-  return runSkill(host, reference, input, { ...listeners, ...options });
+  return runSkill(host, reference, input, { ...listeners, ...options, uploads: parked.uploads });
 }
 
 /**
@@ -112,6 +113,8 @@ export async function confirmRun(host: Host, parked: ParkedCall, listeners: Call
   if (!result.ok && unused > 0 && !host.isClosed)
     result = { ...result, error: keepWaiting(host, parked, result.error) };
   if (!awaited.place) storeResult(host, caller, result);
+  if (parked.uploads && !awaited.place && !host.isClosed && !findParked(host.database, parked.id))
+    removeUploads(parked.uploads);
   return result;
 }
 
@@ -143,5 +146,6 @@ export async function cancelRun(
   const parked = findParked(host.database, id);
   if (!parked || !unpark(host.database, id)) throw wrongState(host, id, "running or parked");
   drop(host, parked);
+  if (parked.uploads) removeUploads(parked.uploads);
   return "dropped";
 }

@@ -4,6 +4,7 @@ import { limitExceeded, MAX_CALL_DEPTH } from "../contract/limits.js";
 import type { Result } from "../contract/result.js";
 import type { StepCall } from "../durable/step-call.js";
 import { allowedSkill } from "../policy/skill-access.js";
+import type { Program } from "../runners/runner.js";
 import { type AwaitedConfirmation, callIdOf, type ParkedCall, storeParked } from "../storage/parked-table.js";
 import { acceptCall } from "./accept.js";
 import { Call, type Position } from "./call.js";
@@ -11,14 +12,18 @@ import { forClient, isFromNetwork, settleCaller } from "./caller-checks.js";
 import { judgeCanary } from "./canary.js";
 import { checkCall } from "./checks.js";
 import { openEffects } from "./effect-scope.js";
-import { executeAndCommit, findCached, start } from "./execute.js";
+import { executeAndCommit, findCached, LostRace, start } from "./execute.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
+import { finishFiles, hasFiles } from "./output-files.js";
 import { prepare } from "./prepare.js";
 import { sendToWorker } from "./remote-call.js";
 import { resolveForCaller } from "./resolve.js";
 import type { RunningCall } from "./running.js";
+import type { Accepted } from "./stages.js";
 import type { Copy } from "./values.js";
+
+const MAX_REPEATS = 4;
 
 /** The one path of every call, from every transport and at every depth. */
 async function callPath(call: Call, input: unknown): Promise<Copy> {
@@ -32,7 +37,31 @@ async function callPath(call: Call, input: unknown): Promise<Copy> {
   if (cached) return cached;
   const program = await prepare(call, ready);
   const started = await start(call, ready);
-  return await executeAndCommit(call, started, program);
+  try {
+    return await executeAndCommit(call, started, program, !call.parent && isFromNetwork(call));
+  } catch (error) {
+    if (error instanceof LostRace) return repeat(call, accepted, program);
+    throw error;
+  }
+}
+
+/**
+ * Runs a call again that only lost a race for a file. Callers share the workspace without knowing of each other, and two that
+ * write `chart.png` at once must each get their own.
+ */
+function repeat(call: Call, accepted: Accepted, program: Program): Promise<Copy> {
+  return call.host.writers.repeat(call.cancellation, async () => {
+    for (let repeats = 1; ; repeats++) {
+      call.log({ level: "info", message: "Something else changed a file that this call writes, so it runs again." });
+      call.recording.cost = 0;
+      const started = await start(call, openEffects(call, accepted, callNested));
+      try {
+        return await executeAndCommit(call, started, program, repeats < MAX_REPEATS);
+      } catch (error) {
+        if (!(error instanceof LostRace)) throw error;
+      }
+    }
+  });
 }
 
 /** Takes a call along the path, and records it however it ends. `running` holds the call meanwhile. It never rejects. */
@@ -47,6 +76,7 @@ async function runAndRecord(call: Call, input: unknown, running: Map<RunningCall
     const mayPark = !call.parent && (call.options.park || tree.durable) && failure.code === "confirmation_required";
     outcome = { error: mayPark && tree.awaited ? park(call, input, tree.awaited, failure) : failure };
   }
+  const files = hasFiles(call) ? finishFiles(call, outcome) : undefined;
   settleCaller(call);
   run.durationMs = call.keptStart === undefined ? recording.trail.elapsedMs : Date.now() - call.keptStart;
   recording.finish(outcome);
@@ -54,7 +84,7 @@ async function runAndRecord(call: Call, input: unknown, running: Map<RunningCall
   const { setup, canary } = call.reached;
   if (setup && canary && "error" in outcome) await judgeCanary(call, setup, canary);
   running.delete(call);
-  return resultOf(call, outcome);
+  return files ? { ...resultOf(call, outcome), ...files } : resultOf(call, outcome);
 }
 
 function resultOf(call: Call, outcome: { output: unknown } | { error: Failure }): Result {
@@ -73,7 +103,9 @@ function park(call: Call, input: unknown, awaited: AwaitedConfirmation, failure:
   const { host, run, reference, options, idempotencyKey, tree } = call;
   const { caller = "", door = "api", dryRun, deny } = options;
   // A durable run goes on from its checkpoints. Any other call starts again.
-  const again = tree.durable ? { input: null, confirmed: [] } : { input, confirmed: tree.confirmed };
+  const again = tree.durable
+    ? { input: null, confirmed: [] }
+    : { input: tree.inputWithFiles ?? input, confirmed: tree.confirmed };
   const hasContinued = Boolean(options.confirmed || options.resume);
   const parked = host.history.redactor.value<ParkedCall>({
     ...{ id: run.id, caller, workspace: host.workspace, parkedAt: new Date().toISOString(), door, reference },
@@ -89,7 +121,7 @@ function park(call: Call, input: unknown, awaited: AwaitedConfirmation, failure:
     },
   });
   try {
-    storeParked(host.database, parked);
+    storeParked(host.database, { ...parked, uploads: tree.uploads });
   } catch (error) {
     return toFailure(error);
   }
@@ -174,6 +206,7 @@ export function createFrame(host: Host, reference: string, options: CallOptions,
 /** Starts a call from `createCall`. It never rejects. */
 export function startCall(call: Call, input: unknown): Promise<Result> {
   const misuse = misuseOf(call);
+  if (misuse) call.options.received?.discard();
   if (misuse) return Promise.resolve({ ok: false, error: toFailure(misuse), run: call.run });
   const { signal } = call.options;
   if (!signal) return launch(call, input, call.host.calls);

@@ -1,6 +1,7 @@
 import type { LogEntry, Progress, Refusal, RunInfo } from "../contract/result.js";
 import type { DurableRun } from "../durable/durable-run.js";
 import type { AwaitedConfirmation } from "../storage/parked-table.js";
+import type { Outputs } from "../transfer/outputs.js";
 
 export type FeedEvent = { type: "log"; data: LogEntry } | { type: "progress"; data: Progress };
 
@@ -31,12 +32,21 @@ export class Feed {
 export class CallTree {
   /** The keys of the confirmations that have been used so far, at any depth. */
   readonly confirmed: string[] = [];
+  /** The folder of the files that came with the outermost call. */
+  uploads: string | undefined;
+  /** The outermost call's input, once the paths of those files are in it. */
+  inputWithFiles: unknown;
+  /** The copies of the files that the calls have written. */
+  outputs: Outputs | undefined;
+  /** How many files workers have left out of their results. */
+  filesLeftOut = 0;
   #feed: Feed | undefined;
   #durable: DurableRun | undefined;
   #awaited: AwaitedConfirmation | undefined;
   #refused: RunInfo["refused"];
 
-  constructor(resumed: DurableRun | undefined) {
+  constructor(resumed: DurableRun | undefined, uploads: string | undefined) {
+    this.uploads = uploads;
     this.#durable = resumed;
   }
 

@@ -9,6 +9,7 @@ import { ExecutionMode } from "../effects/mode.js";
 import { newId } from "../history/events.js";
 import { Privacy } from "../history/privacy.js";
 import { parseTraceparent, spanIdOf, type TraceParent } from "../history/telemetry/settings.js";
+import type { Uploads } from "../transfer/uploads.js";
 import { CallTree } from "./call-tree.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
@@ -77,11 +78,17 @@ export class Call {
     this.idempotencyKey = (parent ? step?.idempotencyKey : options.idempotencyKey) ?? id;
     this.trace = parent ? parent.trace : parseTraceparent(options.traceparent);
     this.mode = parent?.mode ?? ExecutionMode.of(options);
-    this.tree = parent?.tree ?? new CallTree(options.resume);
+    this.tree = parent?.tree ?? new CallTree(options.resume, options.received?.folder ?? options.uploads);
     this.privacy = new Privacy(host.history.redactor, parent?.privacy);
     this.recording = new Recording(this, startedAt);
     const traceId = parent?.run.traceId ?? this.trace?.traceId ?? options.traceId ?? id.replaceAll("-", "");
     this.run = blankRun(id, String(reference), traceId);
+  }
+
+  /** Gives an outermost call the files that its transport has stored since the call was made. Call this before it starts. */
+  receive(uploads: Uploads): void {
+    this.options.received = uploads;
+    this.tree.uploads = uploads.folder;
   }
 
   /** Notes a stage's result, and returns it. */

@@ -2,6 +2,7 @@ import { checkTrusted } from "../resolution/verify.js";
 import { authorize } from "./authorize.js";
 import type { Call } from "./call.js";
 import { checkCommand } from "./exec.js";
+import { bringsFiles, takeFiles, withUploads } from "./input-files.js";
 import type { Authorized, Resolved, Verified } from "./stages.js";
 import { checkInput, copyInput } from "./values.js";
 
@@ -18,12 +19,13 @@ export async function checkCall(call: Call, resolved: Resolved, work?: { input: 
   checkTrusted(setup, verified, call.above?.verified);
   const input = work && (await checkWork(call, stage, work.input));
   const temporary = target.action === verified.exec ? checkCommand(call, verified, input) : undefined;
-  const authority = await authorize(call, stage, temporary);
+  const authority = withUploads(call, await authorize(call, stage, temporary), input);
   return call.advance({ input, authority, ...stage });
 }
 
 /** Returns the checked input, with its defaults. */
-async function checkWork(call: Call, { setup, target, verified }: Verified, given: unknown): Promise<unknown> {
+async function checkWork(call: Call, stage: Verified, given: unknown): Promise<unknown> {
+  const { setup, target, verified } = stage;
   (call.tree.durable ?? call.options).checkPinned?.(verified);
   if (target.action.body.kind === "workflow" && !call.isResumed) {
     const { checkBeforeRun } = await import("../resolution/workflow-check.js");
@@ -32,7 +34,11 @@ async function checkWork(call: Call, { setup, target, verified }: Verified, give
     for (const { path, line, message, hint = "" } of call.step ? [] : warnings)
       call.log({ level: "warn", message: `${path}:${line}: ${message} ${hint}`.trim() });
   }
-  const copy = copyInput(given);
+  let copy = copyInput(given);
+  if (bringsFiles(call, stage, copy.value)) {
+    await takeFiles(call, stage, copy.value);
+    copy = copyInput(copy.value);
+  }
   call.recording.setInput(copy.value, copy.size);
   return checkInput(setup.caches, call.host.contentCache, target, copy);
 }

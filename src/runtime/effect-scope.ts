@@ -7,6 +7,7 @@ import { baseMountsOf } from "../runners/jail-request.js";
 import type { Call } from "./call.js";
 import { isFromNetwork } from "./caller-checks.js";
 import { CallsModelUse } from "./model-use.js";
+import { keeperOf } from "./output-files.js";
 import { jailFor } from "./prepare.js";
 import { skillOffers } from "./resolve.js";
 import { ResultCache } from "./result-cache.js";
@@ -59,6 +60,7 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
       author: () => ({ runs: lineageOf(call).map((each) => each.run.id), workspace: grant.workspace }),
       // Commands run side by side, as in a shell. A nested call must not wait for a lock that its caller holds.
       locksFiles: () => target.action !== verified.exec && countDirectWriters(call) === 1,
+      keeper: () => keeperOf(call),
     },
     blocked:
       isFromNetwork(call) || mode.simulation
@@ -102,6 +104,7 @@ function resultCacheOf(call: Call, accepted: Accepted, env: Record<string, strin
   if (cacheMs === undefined || !call.mode.isLive || record || call.inspectPort !== undefined || call.isResumed)
     return undefined;
   const { key, reach, grant } = accepted.authority;
+  if (grant.uploads) return undefined;
   const { config } = accepted.setup;
   const [secrets, models, { timeZone }] = [secretValues(grant, config), [model, config.models], call.host.cells];
   return new ResultCache(call.host.cache, cacheMs, [

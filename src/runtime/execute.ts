@@ -23,21 +23,42 @@ export async function start(call: Call, ready: Ready): Promise<Started> {
   return call.advance({ hasStarted: true, slot, deadline, ...ready });
 }
 
+/** Thrown in place of a `conflict`, for a call that may run again. Its changes have been discarded. */
+export class LostRace extends Error {}
+
+/** Whether a call whose commit failed did nothing but lose a race for a file, so that running it again repeats no effect. */
+function hasOnlyLostRace(call: Call, { effects }: Started, error: unknown): boolean {
+  const isConflict = error instanceof SkillcellError && error.code === "conflict";
+  const hasActed = call.recording.trail.hasActed || call.nested.hasActed;
+  return isConflict && !hasActed && effects.usedChanges?.direct.length === 0;
+}
+
 /** Runs the program, checks its output and lands its changes to files. After a failure, the changes are held instead. */
-export async function executeAndCommit(call: Call, started: Started, program: Program): Promise<Copy> {
+export async function executeAndCommit(
+  call: Call,
+  started: Started,
+  program: Program,
+  mayRepeat: boolean,
+): Promise<Copy> {
   const { setup, target, verified, authority, effects } = started;
   const preview = call.mode.isPreview ? program.preview : undefined;
+  const mayWrite = authority.grant.permissions.some(({ kind }) => kind === "fs-write");
+  let isLanding = false;
+  if (mayWrite) call.host.writers.enter(call, authority.writesDirectly);
   try {
     const returned = await execute(call, started, preview ?? program);
     if (preview) return { value: null, size: "null".length };
     const output = await checkOutput(setup.caches, call.host.contentCache, target, returned, authority.limits);
     const landing = commit(call, started, output.value);
+    isLanding = true;
     if (landing) await landing;
     if (target.action === verified.exec) checkExitStatus(call, output.value as ExecOutput);
     return output;
   } catch (error) {
+    if (mayRepeat && isLanding && hasOnlyLostRace(call, started, error)) throw new LostRace();
     throw await holdChanges(call, started, error);
   } finally {
+    if (mayWrite) call.host.writers.leave(call);
     effects.usedChanges?.discard();
   }
 }

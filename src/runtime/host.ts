@@ -6,7 +6,7 @@ import { rootsOf } from "../catalog/roots.js";
 import { enclosingFolders, findWorkspace } from "../catalog/workspace.js";
 import { Caches } from "../contract/caches.js";
 import { Cancellation } from "../contract/cancellation.js";
-import { SkillcellError } from "../contract/errors.js";
+import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { Fleet } from "../contract/fleet.js";
 import type { Canary, StoredCopy } from "../contract/installation.js";
 import { ContentCache } from "../disk/content-cache.js";
@@ -31,8 +31,10 @@ import { Jails } from "../sandbox/jail/backends/jails.js";
 import { WarmPool } from "../sandbox/warm-pool.js";
 import { CacheTable } from "../storage/cache-table.js";
 import { Database } from "../storage/database.js";
+import { FileSweeper } from "../transfer/expiry.js";
 import type { RuntimeOptions } from "./options.js";
 import { RunningCalls } from "./running.js";
+import { Writers } from "./writers.js";
 
 /** What the call path needs of the installer, which is in a higher layer. `createHost` supplies it. */
 export interface InstallHooks {
@@ -65,6 +67,8 @@ export class Host implements Facilities {
   readonly cells: CellPool;
   readonly admission: Admission;
   readonly calls: RunningCalls;
+  readonly writers = new Writers();
+  readonly sweeper: FileSweeper;
   readonly installs: InstallHooks;
   /** A server opens a batch for the requests that arrived together, which then share each check for changed files. */
   readonly batch = new CheckBatch();
@@ -102,6 +106,9 @@ export class Host implements Facilities {
     this.cache = new CacheTable(this.database);
     this.history = new History(this.database);
     this.calls = new RunningCalls(this.database);
+    this.sweeper = new FileSweeper(this.home, this.database, (error) =>
+      this.history.onError(`Expired files could not be removed. ${messageOf(error)}`),
+    );
     const signals = wantedSignals();
     this.isTraced = signals.includes("traces");
     if (signals.length > 0) this.history.listeners.add((entries) => this.#export(signals, entries));
@@ -146,6 +153,7 @@ export class Host implements Facilities {
     for (const call of this.calls.keys()) call.cancellation.cancel(reason);
     await Promise.all(this.calls.values());
     await this.fleet?.close();
+    await this.sweeper.close();
     const sandboxesGone = this.warm.close();
     // The last records are written while the sandboxes end.
     this.history.close();

@@ -1,6 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import type { Caller } from "../callers/callers.js";
 import type { Skill } from "../contract/contract.js";
+import type { InputFile } from "../contract/files.js";
 import type { Transport } from "../contract/record.js";
 import type { Confirmation, LogEntry, Progress } from "../contract/result.js";
 import type { Service } from "../contract/service.js";
@@ -11,6 +12,7 @@ import type { VerifiedSkill } from "../resolution/verify.js";
 import type { Attachment } from "../runners/exec/streams.js";
 import type { Execution } from "../runners/runner.js";
 import type { Slot } from "../sandbox/admission.js";
+import type { Uploads } from "../transfer/uploads.js";
 import type { Accepted } from "./stages.js";
 
 /**
@@ -58,6 +60,8 @@ export interface RuntimeOptions {
 export interface RunOptions {
   /** Cancels the call, and ends its work. */
   signal?: AbortSignal;
+  /** Files for fields with `format: path`, by the field's name. The skill gets the paths of private copies. */
+  files?: Record<string, InputFile | InputFile[]>;
   /** Approves what the skill asks for, for this call alone. */
   yes?: boolean;
   /** Permissions to add for this call. */
@@ -107,7 +111,7 @@ export interface RunOptions {
  * @example
  * await runtime.exec("pdf", ["python3", "extract.py"], { stdin: pdfBytes, stdout: process.stdout });
  */
-export interface ExecOptions extends Omit<RunOptions, "model" | "onSteps"> {
+export interface ExecOptions extends Omit<RunOptions, "files" | "model" | "onSteps"> {
   /** The command's standard input. By default it is empty. */
   stdin?: string | Uint8Array | Readable;
   /** Where to send an output stream as it comes, with no limit on its size. By default it is collected into the result. */
@@ -167,6 +171,10 @@ export interface CallOptions extends RunOptions {
   inspectPort?: number;
   /** Paths that the user typed for fields with `format: path`. */
   typedPaths?: string[];
+  /** Files that the transport has stored for the call's path fields. The call removes them when it ends. */
+  received?: Uploads;
+  /** For a run that continues: the folder of the files that came with it, whose paths its input already has. */
+  uploads?: string;
   /** Requires an approval even for a skill that would need none, such as one that only reads the workspace. */
   onlyApproved?: boolean;
   /** Asks for a lasting approval. */

@@ -1,7 +1,10 @@
 import { fromFailure, SkillcellError, toFailure } from "../contract/errors.js";
 import type { Delivery, Fleet, RemoteCall } from "../contract/fleet.js";
 import { portableDenials } from "../policy/authority.js";
+import { takeUploads } from "../transfer/path-fields.js";
 import type { Call } from "./call.js";
+import { pathFields } from "./input-files.js";
+import { outputsOf, returnsFiles } from "./output-files.js";
 import type { Accepted } from "./stages.js";
 import type { Copy } from "./values.js";
 
@@ -31,13 +34,20 @@ export async function sendToWorker(call: Call, accepted: Accepted): Promise<Copy
   return { value: delivery.output, size: Number.POSITIVE_INFINITY };
 }
 
-function remoteCallOf(call: Call, { account, setup, verified, target, authority, input }: Accepted): RemoteCall {
+function remoteCallOf(call: Call, accepted: Accepted): RemoteCall {
+  const { account, setup, verified, target, authority } = accepted;
+  const { uploads } = authority.grant;
+  const { input, files } = uploads
+    ? takeUploads(accepted.input, pathFields(accepted), uploads)
+    : { input: accepted.input, files: [] };
   const { options, depth, idempotencyKey, traceparent, cancellation } = call;
   const ceiling = setup.config.policy.ceilings.timeout ?? Number.POSITIVE_INFINITY;
   return {
     skill: verified.skill,
     action: target.action,
     input,
+    uploads: files,
+    receiveFile: returnsFiles(call) ? (file, read) => outputsOf(call).receive(file, read) : undefined,
     depth,
     idempotencyKey,
     traceparent,
@@ -55,7 +65,8 @@ function remoteCallOf(call: Call, { account, setup, verified, target, authority,
 }
 
 /** Copies what the worker reports into this host's result and record. */
-function noteDelivery(call: Call, { run, worker, effects = [] }: Delivery): void {
+function noteDelivery(call: Call, { run, worker, effects = [], filesLeftOut = 0 }: Delivery): void {
+  if (returnsFiles(call)) call.tree.filesLeftOut += filesLeftOut;
   const { version, cpuMs, peakMemoryKb, cached, unsandboxed } = run;
   Object.assign(call.run, { cpuMs, peakMemoryKb }, version && { version }, cached && { cached });
   if (unsandboxed) call.run.unsandboxed = true;

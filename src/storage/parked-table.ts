@@ -29,6 +29,8 @@ export interface ParkedCall {
   door: Transport;
   reference: string;
   input: unknown;
+  /** The folder of the files that came with the call. */
+  uploads?: string;
   dryRun?: boolean;
   deny?: readonly string[];
   idempotencyKey: string;

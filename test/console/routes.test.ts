@@ -7,7 +7,7 @@ test("the console's files need no token, and nothing else is served as one", asy
   const bare = (path) => ask(path, { token: "" });
   const { text, headers } = await bare("/");
   expect(headers.get("content-security-policy")).toBe(
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; trusted-types 'none'; require-trusted-types-for 'script'",
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; connect-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; trusted-types 'none'; require-trusted-types-for 'script'",
   );
   for (const path of ["/skills/a/test", "/console/runs/1?x=1"]) expect((await bare(path)).text).toBe(text);
   const script = await bare(/src="([^"]+)"/.exec(text)[1]);

@@ -1,7 +1,7 @@
 import type { JsonSchema } from "../../contract/contract.js";
 import { isRecord, setOwn } from "../../contract/json.js";
 import { didYouMean, listOf } from "../../contract/nearest.js";
-import { type Field, fieldsOf, shapeOf } from "../../contract/schema-fields.js";
+import { type Field, fieldsOf, type Shape, shapeOf } from "../../contract/schema-fields.js";
 import { isList, typedArray, typedValue } from "../../contract/typed-values.js";
 import { GAP, isLongFlag, OUR_FLAGS, type RunFlags, splitFlag, takeOurFlag, takeValue, usageError } from "./flags.js";
 import type { InputReader } from "./input-reader.js";
@@ -61,11 +61,13 @@ export class FieldParser {
 
   /** The input, and the paths that were typed for `format: path` fields. */
   async read(base: unknown, reader: InputReader): Promise<{ input: unknown; typedPaths: string[] }> {
-    const textOf = async (each: Given, format?: string) =>
-      "text" in each ? each.text : reader.text(each.file, format);
+    const textOf = async (each: Given, { format, contentEncoding }: Shape) => {
+      if ("text" in each) return each.text;
+      return contentEncoding?.toLowerCase() === "base64" ? reader.base64(each.file) : reader.text(each.file, format);
+    };
     const whole = shapeOf(this.#schema, this.#schema);
     if (this.#bare.length === 1 && whole.types.length > 0 && !whole.types.includes("object") && base === undefined) {
-      return { input: typedValue("input", await textOf(this.#bare[0] as Given, whole.format), whole), typedPaths: [] };
+      return { input: typedValue("input", await textOf(this.#bare[0] as Given, whole), whole), typedPaths: [] };
     }
     for (const each of this.#bare) this.#add(this.#onlyRequired(each), each);
     const input = base === undefined ? {} : base;
@@ -76,14 +78,14 @@ export class FieldParser {
       const isArray = values.length > 1 ? field.types.includes("array") : isList(field);
       if (values.length > 1 && !isArray)
         throw usageError(`\`${field.name}\` is given twice, and takes one value.`, this.#helpHint);
-      const { format } = isArray ? shapeOf(this.#schema, field.items) : field;
+      const shape = isArray ? shapeOf(this.#schema, field.items) : field;
       const texts: string[] = [];
-      for (const each of values) texts.push(await textOf(each, format));
+      for (const each of values) texts.push(await textOf(each, shape));
       const value = isArray
         ? typedArray(field.name, texts, field, this.#schema)
         : typedValue(field.name, texts[0] ?? "", field);
       setOwn(input as object, field.name, value);
-      if (format === "path") typedPaths.push(...values.flatMap((each) => ("text" in each ? [each.text] : [])));
+      if (shape.format === "path") typedPaths.push(...values.flatMap((each) => ("text" in each ? [each.text] : [])));
     }
     return { input, typedPaths };
   }

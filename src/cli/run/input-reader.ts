@@ -37,6 +37,11 @@ export class InputReader {
     return new TextDecoder().decode(bytes);
   }
 
+  /** Any bytes, for a field with `contentEncoding: base64`. */
+  async base64(path: string): Promise<string> {
+    return (await this.#read(path)).toString("base64");
+  }
+
   /** The value of `--input`. */
   async json(given: string): Promise<unknown> {
     const path = given === "-" ? given : given.startsWith("@") ? given.slice(1) : undefined;

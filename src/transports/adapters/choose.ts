@@ -10,7 +10,7 @@ import type { RunOptions } from "../../runtime/index.js";
  * @example
  * const tools = await skillTools(runtime, { skills: ["count-todos", "git-*"], deny: ["network"] });
  */
-export interface SkillToolOptions extends Omit<RunOptions, "signal"> {
+export interface SkillToolOptions extends Omit<RunOptions, "files" | "signal"> {
   /** Skill names, in which `*` matches any text. By default, every approved skill. */
   skills?: string[];
 }

@@ -22,14 +22,18 @@ export function headersFor({ code, retryable, details }: Failure): Record<string
   return { "retry-after": String(Math.ceil((Number(details.retryAfterMs) || 1) / 1000)) };
 }
 
+function statusOf({ code, details }: Failure): number {
+  const isTooLarge = code === "invalid_input" && (details.limit === "body" || details.limit === "files");
+  return isTooLarge ? 413 : ERROR_CODES[code].http;
+}
+
 export function resultAnswer(result: Result, headers?: Record<string, string>): Response {
   if (result.ok) return json(result, 200, headers);
-  return json(result, ERROR_CODES[result.error.code].http, { ...headersFor(result.error), ...headers });
+  return json(result, statusOf(result.error), { ...headersFor(result.error), ...headers });
 }
 
 /** The response to a request that failed before any run began. */
 export function errorAnswer(error: unknown): Response {
   const failure = toFailure(error);
-  const status = failure.details.limit === "body" ? 413 : ERROR_CODES[failure.code].http;
-  return json({ ok: false, error: failure }, status, headersFor(failure));
+  return json({ ok: false, error: failure }, statusOf(failure), headersFor(failure));
 }

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { SkillcellError, toFailure } from "../../contract/errors.js";
 import type { CheckBatch } from "../../disk/fingerprints.js";
+import { fileLimitsOf } from "../../transfer/limits.js";
 import { errorAnswer, json } from "./answers.js";
 import { ConsoleFiles } from "./console-files.js";
 import { checkOperator, type InjectedHandlers, type Routes, type ServerContext } from "./context.js";
@@ -8,8 +9,10 @@ import { authenticator, type CallersByToken, guardSource, type RequestHandler } 
 import { PrometheusMetrics } from "./metrics.js";
 import { openApiOf } from "./openapi.js";
 import { listRoute } from "./routes/catalog.js";
+import { applyRoute, changesRoute, undoRoute } from "./routes/changes.js";
 import { eventsRoute } from "./routes/events.js";
 import { execute } from "./routes/execute.js";
+import { fileRoute } from "./routes/files.js";
 import { mcpRoute } from "./routes/mcp.js";
 import { callersRoute, schedulesRoute, whoamiRoute } from "./routes/operator.js";
 import { rpc } from "./routes/rpc.js";
@@ -23,6 +26,7 @@ import {
   testCaseRoute,
 } from "./routes/runs.js";
 import { skillRoute, toolsOf } from "./routes/skills.js";
+import { guardRoute, reviewRoute } from "./routes/trust.js";
 
 export function routes(metrics: PrometheusMetrics, handlers: InjectedHandlers): Hono<Routes> {
   return new Hono<Routes>({ strict: false })
@@ -31,10 +35,16 @@ export function routes(metrics: PrometheusMetrics, handlers: InjectedHandlers): 
     .on(["GET", "POST", "DELETE"], "/mcp", (route) => mcpRoute(route, handlers.mcp()))
     .get("/skills", listRoute)
     .get("/skills/:name", skillRoute)
+    .get("/skills/:name/review", reviewRoute)
+    .get("/guard", guardRoute)
     .get("/runs", runsRoute)
     .get("/runs/:id", runRoute)
     .get("/runs/:id/events", eventsRoute)
+    .get("/runs/:id/files/:path{[^]+}", fileRoute)
     .get("/runs/:id/case", (route) => testCaseRoute(route, handlers.asTest))
+    .get("/runs/:id/changes", changesRoute)
+    .post("/runs/:id/undo", undoRoute)
+    .post("/runs/:id/apply", applyRoute)
     .post("/runs/:id/cancel", cancelRoute)
     .post("/runs/:id/confirm", confirmRoute)
     .post("/runs/:id/replay", replayRoute)
@@ -42,7 +52,10 @@ export function routes(metrics: PrometheusMetrics, handlers: InjectedHandlers): 
     .get("/schedules", schedulesRoute)
     .get("/callers", callersRoute)
     .get("/whoami", whoamiRoute)
-    .get("/openapi.json", async ({ env }) => json(openApiOf(await toolsOf(env))))
+    .get("/openapi.json", async ({ env }) => {
+      const { maxSize } = fileLimitsOf((await env.server.host.setup()).config);
+      return json(openApiOf(await toolsOf(env), maxSize));
+    })
     .get("/metrics", ({ env }) => {
       if (!env.account?.metrics) checkOperator(env, "read metrics, or let a caller with `--metrics`");
       return metrics.answer();

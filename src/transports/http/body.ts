@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import { SkillcellError } from "../../contract/errors.js";
 import { formatSize, KB, MB } from "../../contract/units.js";
 import type { RequestContext, ServerContext } from "./context.js";
@@ -29,7 +30,7 @@ function sizeError(server: ServerContext, size: number, held: number): Skillcell
   const { maxBodySize } = server.settings;
   if (size > maxBodySize) {
     return new SkillcellError("invalid_input", `The body is larger than ${formatSize(maxBodySize)}.`, {
-      hint: "Pass a path, and let the skill read the file.",
+      hint: "Send a large file as a part of a multipart body, or pass a path that the skill can read.",
       details: { limit: "body", allowed: maxBodySize },
     });
   }
@@ -39,13 +40,21 @@ function sizeError(server: ServerContext, size: number, held: number): Skillcell
     : undefined;
 }
 
-const leftEarly = (): SkillcellError => new SkillcellError("cancelled", "The client left before its request was read.");
+export const leftEarly = (): SkillcellError =>
+  new SkillcellError("cancelled", "The client left before its request was read.");
 
-export function readBody({ incoming, outgoing, server }: RequestContext): Promise<Buffer> {
+export function readBody(context: RequestContext): Promise<Buffer> {
+  const { incoming, outgoing, server } = context;
   const early = sizeError(server, Number(incoming.headers["content-length"] ?? 0), 0);
   if (early) return Promise.reject(early);
   if (outgoing.closed) return Promise.reject(leftEarly());
   if (incoming.headers.expect) outgoing.writeContinue();
+  return collect(context, incoming);
+}
+
+/** Reads a body, or one part of it, into memory. It counts toward the server's `heldBytes` until the response has ended. */
+export function collect({ outgoing, server }: RequestContext, incoming: Readable): Promise<Buffer> {
+  if (outgoing.closed || incoming.destroyed) return Promise.reject(leftEarly());
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let held = 0;

@@ -21,7 +21,9 @@ const TYPES: Record<string, string> = {
  */
 const POLICY = [
   "default-src 'none'",
-  ...["script", "style", "img", "font", "connect"].map((kind) => `${kind}-src 'self'`),
+  ...["script", "style", "font", "connect"].map((kind) => `${kind}-src 'self'`),
+  // A run's picture is fetched with the token, and shown from memory.
+  "img-src 'self' blob:",
   ...["base-uri", "form-action", "frame-ancestors", "trusted-types"].map((directive) => `${directive} 'none'`),
   "require-trusted-types-for 'script'",
 ].join("; ");

@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Caller } from "../../callers/callers.js";
@@ -13,6 +14,8 @@ export interface ServerContext {
   stats: StatsThread;
   /** The bytes of the bodies that are being read, or whose calls still run. */
   heldBytes: number;
+  /** The connections on which files are arriving, with the bytes that each has brought. */
+  uploads: Map<Duplex, number>;
   /** Work that outlives its request, which a drain waits for. */
   background: Set<Promise<unknown>>;
   /** Aborts when a drain has run out of time. */

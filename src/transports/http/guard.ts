@@ -12,6 +12,9 @@ import type { ServerSettings } from "./settings.js";
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 const EXPOSED_HEADERS = [
   "location",
+  "content-disposition",
+  "content-range",
+  "etag",
   "retry-after",
   "preference-applied",
   "idempotency-replayed",

@@ -1,11 +1,13 @@
 import { once, setMaxListeners } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo, Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
 import type { Host } from "../../runtime/index.js";
+import { fileLimitsOf } from "../../transfer/limits.js";
 import { errorAnswer } from "./answers.js";
 import { createApp } from "./app.js";
 import { busy } from "./body.js";
@@ -25,6 +27,21 @@ import { StatsThread } from "./stats-thread.js";
 
 const MAX_CONNECTIONS = 10_000;
 const LAST_BYTES_MS = 2000;
+
+const TIMED_OUT = "ERR_HTTP_REQUEST_TIMEOUT";
+const CLIENT_ERRORS: Record<string, number> = {
+  [TIMED_OUT]: 408,
+  HPE_HEADER_OVERFLOW: 431,
+  HPE_CHUNK_EXTENSIONS_OVERFLOW: 413,
+};
+
+/** Answers a malformed or late request as Node does for a server that has no listener for `clientError`. */
+function refuseConnection(error: Error, socket: Duplex & { _httpMessage?: ServerResponse }): void {
+  const status = CLIENT_ERRORS[systemCode(error) ?? ""] ?? 400;
+  if (socket.writable && !socket._httpMessage?.headersSent)
+    socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
+  socket.destroy();
+}
 
 interface RunningServer {
   url: string;
@@ -79,6 +96,7 @@ export async function startServer(
     settings,
     stats: new StatsThread(host.home),
     heldBytes: 0,
+    uploads: new Map(),
     background: new Set(),
     ending: ending.signal,
   };
@@ -95,15 +113,20 @@ export async function startServer(
       server.listening ? app(request, bindings as HttpBindings) : errorAnswer(busy("The server is stopping.")),
     { errorHandler: () => errorAnswer(new SkillcellError("usage", "The request's `Host` or path is malformed.")) },
   );
-  const server = makeServer(settings, listener);
+  const server = makeServer(settings, listener).on("clientError", (error, socket) => {
+    // An upload may take longer than `requestTimeout`, and `multipart.ts` watches its progress instead.
+    if (systemCode(error) !== TIMED_OUT || !context.uploads.has(socket)) refuseConnection(error, socket);
+  });
 
   host.database.warmUp();
+  host.sweeper.watch(fileLimitsOf((await host.setup()).config));
 
   async function drain(): Promise<void> {
     const closed = once(server.close(), "close");
     (await mcp)?.stop();
     const deadline = Date.now() + settings.drainTimeout;
-    while (host.calls.size + context.background.size + context.heldBytes > 0 && Date.now() < deadline) await sleep(20);
+    const work = () => host.calls.size + context.background.size + context.heldBytes + context.uploads.size;
+    while (work() > 0 && Date.now() < deadline) await sleep(20);
     ending.abort();
     host.closing.cancel(
       new SkillcellError("unavailable", "The server stopped. It resumes this run when it next starts."),

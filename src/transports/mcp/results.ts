@@ -8,6 +8,8 @@ import { storeResult } from "../../delivery/results.js";
 import { validatorFor } from "../../disk/validators.js";
 import { failureText } from "../../inspect/failure-text.js";
 import { remarksOn } from "../../inspect/refusals.js";
+import { isBinaryBlock, liftBinary } from "./binary-data.js";
+import { fileBlocks } from "./run-files.js";
 import type { McpTransport } from "./transport.js";
 
 export const RESULTS_URI = "skillcell://results/";
@@ -47,12 +49,10 @@ export function failed(failure: Failure): CallToolResult {
   return { isError: true, content: [{ type: "text", text: failureText(failure) }] };
 }
 
-/** An output of exactly `{content: [blocks]}` is already an MCP tool result, and is passed on, with its images. */
-function asContent(output: unknown, budget: number): CallToolResult | undefined {
+/** An output of exactly `{content: [blocks]}` is already an MCP tool result. */
+function asContent(output: unknown): CallToolResult | undefined {
   if (!isRecord(output) || !Array.isArray(output.content) || Object.keys(output).length > 1) return undefined;
-  if (output.content.length === 0 || !isCallToolResult(output)) return undefined;
-  const read = output.content.filter(({ type }) => type !== "image" && type !== "audio");
-  return Buffer.byteLength(JSON.stringify(read)) <= budget ? output : undefined;
+  return output.content.length > 0 && isCallToolResult(output) ? output : undefined;
 }
 
 /** Stores the full result, and returns a sentence that tells the client where to read it. */
@@ -66,37 +66,45 @@ function keepWhole({ host }: McpTransport, caller: string, result: Success, uri:
   }
 }
 
-/** A client rejects a result that breaks the output schema. So if no shortened value is valid, the full one is sent. */
+/** A client rejects a result that breaks the output schema. Returns `undefined` if no shortened value is valid. */
 async function cutStructure(
   { host }: McpTransport,
   whole: object,
   { schema }: Advertised,
   notice: string,
   budget: number,
-): Promise<object> {
+): Promise<object | undefined> {
   const short = cutValue(whole, budget);
   const marked = { ...(short as object), _truncated: notice };
   const problems = short ? await (await validatorFor(schema, false, host.contentCache))(marked, budget) : undefined;
-  return problems?.length === 0 ? marked : whole;
+  return problems?.length === 0 ? marked : undefined;
 }
 
+/** Shortens a result to the budget. Its binary data is sent whole, in blocks of its own, and takes none of the budget. */
 async function cut(
   transport: McpTransport,
   caller: string,
   result: Success,
-  text: string,
-  structure?: [object, Advertised],
+  promised?: Advertised,
 ): Promise<CallToolResult> {
   const budget = transport.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
+  const [uri, size] = [RESULTS_URI + result.run.id, Buffer.byteLength(textOf(result.output))];
+  const { schema = true, wrapper } = promised ?? (await transport.find(result.run.skill))?.output ?? {};
+  const { rest, blocks } = liftBinary(wrapper ? { [wrapper]: result.output } : result.output, schema, uri);
+  const text = textOf(wrapper ? (rest as Record<string, unknown>)[wrapper] : rest);
+  const structure = promised && isRecord(rest) ? rest : undefined;
   const share = structure ? budget / 2 : budget;
-  const [uri, size] = [RESULTS_URI + result.run.id, Buffer.byteLength(text)];
-  const notice = `This result of ${formatSize(size)} was cut to fit. ${keepWhole(transport, caller, result, uri)}`;
+  const moved = blocks.length > 0 ? " Its binary data follows whole, and is left empty in the text." : "";
+  const notice = `This result of ${formatSize(size)} was cut to fit.${moved} ${keepWhole(transport, caller, result, uri)}`;
+  const whole = wrapper ? { [wrapper]: result.output } : (result.output as object);
   return {
     content: [
       { type: "text", text: `${cutText(text, share)}\n\n[${notice}]` },
       { type: "resource_link", uri, name: `The whole result of ${result.run.skill}`, size },
+      ...blocks,
     ],
-    structuredContent: structure && (await cutStructure(transport, ...structure, notice, share)),
+    structuredContent:
+      structure && promised && ((await cutStructure(transport, structure, promised, notice, share)) ?? whole),
   };
 }
 
@@ -109,12 +117,31 @@ function answerOf(
   if (!result.ok) return failed(result.error);
   const { output } = result;
   const budget = transport.settings.resultTokens * BYTES_FOR_EACH_TOKEN;
-  const own = promised ? undefined : asContent(output, budget);
-  if (own) return own;
+  const own = promised ? undefined : asContent(output);
+  const read = own?.content.filter((block) => !isBinaryBlock(block));
+  if (own && Buffer.byteLength(JSON.stringify(read)) <= budget) return own;
   const text = textOf(output);
   const structuredContent = promised?.wrapper ? { [promised.wrapper]: output } : isRecord(output) ? output : undefined;
   if (Buffer.byteLength(text) <= budget) return { content: [{ type: "text", text }], structuredContent };
-  return cut(transport, caller, result, text, promised && structuredContent && [structuredContent, promised]);
+  return cut(transport, caller, result, promised);
+}
+
+/** Adds the files that the call wrote, and the remarks on its run. */
+async function withExtras(
+  { host }: McpTransport,
+  caller: string,
+  result: Result,
+  answer: CallToolResult,
+): Promise<CallToolResult> {
+  const content = [...answer.content];
+  if (result.files || result.filesLeftOut) content.push(...(await fileBlocks(host, caller, result)));
+  const text = remarksOn(result.run);
+  if (text !== undefined) content.push({ type: "text", text });
+  return {
+    ...answer,
+    content,
+    ...(result.files && { _meta: { "skillcell/run": result.run.id, "skillcell/files": result.files } }),
+  };
 }
 
 export function toToolResult(
@@ -124,7 +151,6 @@ export function toToolResult(
   promised?: Advertised,
 ): CallToolResult | Promise<CallToolResult> {
   const answer = answerOf(transport, caller, result, promised);
-  const text = remarksOn(result.run);
-  if (text === undefined) return answer;
-  return Promise.resolve(answer).then((whole) => ({ ...whole, content: [...whole.content, { type: "text", text }] }));
+  if (remarksOn(result.run) === undefined && !result.files && !result.filesLeftOut) return answer;
+  return Promise.resolve(answer).then((whole) => withExtras(transport, caller, result, whole));
 }

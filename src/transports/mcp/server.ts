@@ -12,6 +12,7 @@ import { failureText } from "../../inspect/failure-text.js";
 import { ANSWER_MS } from "./held-call.js";
 import { servePrompts, skillSource } from "./instructions.js";
 import { RESULTS_URI, textOf } from "./results.js";
+import { FILES_IN_HELP, serveRunFiles } from "./run-files.js";
 import { serveTools } from "./tools.js";
 import type { McpTransport } from "./transport.js";
 
@@ -45,13 +46,14 @@ export function mcpServer(transport: McpTransport, caller: string): McpServer {
   const mcp = new McpServer(
     { name: "skillcell", version: VERSION },
     {
-      instructions: INSTRUCTIONS,
+      instructions: transport.isOnStdio ? INSTRUCTIONS : `${INSTRUCTIONS} ${FILES_IN_HELP}`,
       capabilities: { tools: changing, prompts: changing, resources: changing, logging: {} },
       extensions: [skills],
       inputRequired: { roundTimeoutMs: ANSWER_MS, maxRounds: 1000 },
     },
   );
   serveResults(mcp, transport, caller);
+  serveRunFiles(mcp, transport.host, caller);
   serveTools(mcp.server, transport, caller);
   servePrompts(mcp.server, transport, caller);
   return mcp;

@@ -9,9 +9,10 @@ import { type ServedAction, type SkillAdvert, servedSkill } from "./advert.js";
 import { Attempts, unreadable } from "./attempts.js";
 import { contractsNamed, firstFitting, rankContracts, unserved } from "./choice.js";
 import { Directory } from "./directory.js";
+import { fetchOutputs, type SentFile, sendUploads } from "./files.js";
 import { Link } from "./link.js";
 import { type CallRequest, deliveryShape } from "./messages.js";
-import { dropObject, fits, getObject, putObject } from "./objects.js";
+import { BUCKET, dropObject, fits, getObject, putObject } from "./objects.js";
 import { PROTOCOL, SUBJECTS } from "./subjects.js";
 
 /*
@@ -108,16 +109,20 @@ export class NatsFleet implements Fleet {
 
   async send(remoteCall: RemoteCall): Promise<Delivery> {
     let object: string | undefined;
+    const files: NonNullable<CallRequest["files"]> = [];
     this.outward++;
     try {
       this.onOutward?.();
+      if (remoteCall.uploads.length > 0) await sendUploads(this.link, remoteCall, files);
       const json = JSON.stringify(remoteCall.input);
-      if (!fits(this.link, JSON.stringify(requestOf(remoteCall)) + json))
+      const more = { files: files.length > 0 ? files : undefined, bucket: this.#bucketFor(remoteCall) };
+      if (!fits(this.link, JSON.stringify({ ...requestOf(remoteCall), ...more }) + json))
         object = await putObject(this.link, "input", json);
-      return await this.#deliver(remoteCall, object ? `"input_object":"${object}"` : `"input":${json}`);
+      return await this.#deliver(remoteCall, more, object ? `"input_object":"${object}"` : `"input":${json}`);
     } finally {
       this.outward--;
       if (object && this.link.isUp) await dropObject(this.link, object);
+      for (const file of this.link.isUp ? files : []) await dropObject(this.link, file.object);
     }
   }
 
@@ -127,13 +132,20 @@ export class NatsFleet implements Fleet {
     await this.link.close();
   }
 
-  async #deliver(remoteCall: RemoteCall, input: string): Promise<Delivery> {
+  /** Naming a bucket asks the worker for the files that the call writes. */
+  #bucketFor({ receiveFile, action }: RemoteCall): string | undefined {
+    const mayWrite = action.reaches?.some((kind) => kind === "fs-write" || kind === "skill");
+    return receiveFile && mayWrite && this.link.connection.info?.jetstream ? BUCKET : undefined;
+  }
+
+  async #deliver(remoteCall: RemoteCall, more: CallRequest, input: string): Promise<Delivery> {
     const { skill, action, cancellation } = remoteCall;
     const { pin, isRepeatable } = action as ServedAction;
     const name = qualifiedName(skill.contract, action);
     for (let sends = 1; ; sends++) {
       cancellation.throwIfCancelled();
-      const ending = await this.#attempts.send(SUBJECTS.call(name, pin), requestOf(remoteCall), input, remoteCall);
+      const request = { ...requestOf(remoteCall), ...more };
+      const ending = await this.#attempts.send(SUBJECTS.call(name, pin), request, input, remoteCall);
       if (ending instanceof SkillcellError) throw ending;
       if (typeof ending === "object") return this.#read(ending.answer, remoteCall);
       if (ending === "unserved") {
@@ -147,9 +159,10 @@ export class NatsFleet implements Fleet {
     }
   }
 
-  async #read(answer: Record<string, unknown>, { cancellation }: RemoteCall): Promise<Delivery> {
+  async #read(answer: Record<string, unknown>, remoteCall: RemoteCall): Promise<Delivery> {
+    const { cancellation } = remoteCall;
     const object = typeof answer.result_object === "string" ? answer.result_object : undefined;
-    let delivery: Delivery;
+    let delivery: Delivery & { files?: SentFile[] };
     try {
       const whole = object && JSON.parse((await getObject(this.link, "result", object, MAX_RESULT_BYTES)).toString());
       delivery = deliveryShape.parse(whole ?? answer);
@@ -157,6 +170,7 @@ export class NatsFleet implements Fleet {
       throw unreadable(error);
     }
     if (object) await dropObject(this.link, object);
+    if (delivery.files) await fetchOutputs(this.link, remoteCall, delivery.files);
     // The worker knows that the call was cancelled, and not why.
     if (!delivery.ok && delivery.error.code === "cancelled" && cancellation.reason)
       delivery.error = cancellation.reason;

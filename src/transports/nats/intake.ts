@@ -122,7 +122,8 @@ export class Intake {
   }
 
   async #finish(job: Job, ending: Promise<Result>): Promise<void> {
-    const result = await ending;
+    const ended = await ending;
+    const result = ended.files ? await job.sendFiles(ended) : ended;
     await job
       .answer(result)
       .catch((error: unknown) => this.#worker.link.onError(`A call was not answered. ${messageOf(error)}`));

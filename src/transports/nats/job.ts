@@ -8,6 +8,7 @@ import { clip } from "../../runners/thrown.js";
 import type { Host } from "../../runtime/index.js";
 import { type Authorized, type Call, createCall, startCall } from "../../runtime/index.js";
 import type { CallRoute } from "./advertiser.js";
+import { fetchUploads, sendOutputs } from "./files.js";
 import type { Link } from "./link.js";
 import { type CallRequest, readRequest } from "./messages.js";
 import { fits, getObject } from "./objects.js";
@@ -93,6 +94,9 @@ export class Job {
     try {
       if (callback !== undefined) await this.#checkCallback(callback);
       if (object) given = parseBody(await getObject(this.#worker.link, "input", object, MAX_INPUT_BYTES));
+      const { link, host } = this.#worker;
+      if (this.request.files?.length)
+        call.receive(await fetchUploads(link, host, this.request, () => call.cancellation.throwIfCancelled()));
     } catch (error) {
       return { ok: false, error: toFailure(error), run: call.run };
     }
@@ -105,6 +109,11 @@ export class Job {
     const { callback_url: callback } = this.request;
     if (callback !== undefined) await Promise.allSettled([this.#checkCallback(callback)]);
     return { ok: false, error: toFailure(error), run };
+  }
+
+  /** Moves a result's files to the request's bucket, and returns the result with the names of their objects. */
+  sendFiles(result: Result): Promise<Result> {
+    return sendOutputs(this.#worker.link, this.#worker.host, this.request, result);
   }
 
   async answer(result: Result): Promise<void> {

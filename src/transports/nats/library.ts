@@ -15,7 +15,12 @@ async function peer<Module>(name: string, loading: Promise<Module>): Promise<Mod
 }
 
 export const loadClient = () => peer("@nats-io/transport-node", import("@nats-io/transport-node"));
-export const loadObjects = () => peer("@nats-io/obj", import("@nats-io/obj"));
+export async function loadObjects(): Promise<typeof import("@nats-io/obj")> {
+  const objects = await peer("@nats-io/obj", import("@nats-io/obj"));
+  // By default the library hashes each object in JavaScript, which is most of the time that a large one takes.
+  objects.setSha256Backend("native");
+  return objects;
+}
 export const loadServices = () => peer("@nats-io/services", import("@nats-io/services"));
 
 export type Client = Awaited<ReturnType<typeof loadClient>>;

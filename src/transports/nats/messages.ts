@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ERROR_CODES, type ErrorCode, SkillcellError } from "../../contract/errors.js";
+import { MAX_FILES } from "../../contract/files.js";
 import { formatPath, isRecord } from "../../contract/json.js";
 import { MAX_CALL_DEPTH, MAX_WAIT_MS } from "../../contract/limits.js";
 import { didYouMean } from "../../contract/nearest.js";
@@ -15,6 +16,9 @@ const requestShape = z
     v: z.literal(PROTOCOL),
     input: z.unknown(),
     input_object: token,
+    files: z.array(z.strictObject({ field: z.string(), name: z.string().optional(), object: name })).max(MAX_FILES),
+    // The prefix keeps a caller from pointing a worker at a bucket that is not meant for Skillcell.
+    bucket: z.string().regex(/^skillcell-[\w-]{1,64}$/, "It must be a name that starts with `skillcell-`"),
     id: token,
     caller: name,
     timeout_ms: z.number().nonnegative().max(MAX_WAIT_MS),
@@ -81,6 +85,19 @@ const outcome = {
     unsandboxed: z.literal(true).optional(),
   }),
   effects: z.array(z.looseObject({ skill: z.string(), type: z.string(), target: z.string() })).optional(),
+  files: z
+    .array(
+      z.object({
+        path: z.string(),
+        size: z.int().nonnegative(),
+        mediaType: z.string(),
+        sha256: z.string(),
+        skill: z.string(),
+        object: token.optional(),
+      }),
+    )
+    .optional(),
+  filesLeftOut: z.int().nonnegative().optional(),
   worker: z.object({
     id: z.string(),
     host: z.string(),

@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
+import type { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import type { ObjectResult, ObjectStore } from "@nats-io/obj";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { formatSize } from "../../contract/units.js";
+import { webStreamOf } from "../../transfer/web-stream.js";
 import { loadObjects } from "./library.js";
 import type { Link } from "./link.js";
 
-const BUCKET = "skillcell-payloads";
+export const BUCKET = "skillcell-payloads";
 /** In nanoseconds. An object that a crashed process left behind expires after an hour. */
 const TTL = 3600e9;
 /** Counted in ticks, so that a stall of this process is not taken for the server's. */
@@ -14,13 +17,14 @@ const QUIET_SECONDS = 5;
 /** The bucket is opened for each use, because a restarted server may have lost it. */
 async function inBucket<Value>(
   link: Link,
+  bucket: string | undefined,
   action: string,
   work: (store: ObjectStore) => Promise<Value>,
 ): Promise<Value> {
   const { Objm } = await loadObjects();
   link.checkUp();
   try {
-    return await work(await new Objm(link.connection).create(BUCKET, { ttl: TTL }));
+    return await work(await new Objm(link.connection).create(bucket ?? BUCKET, { ttl: TTL }));
   } catch (error) {
     if (error instanceof SkillcellError) throw error;
     throw new SkillcellError(
@@ -43,46 +47,91 @@ export async function putObject(link: Link, what: string, json: string): Promise
       details: { limit: "payload", allowed: link.maxBytes },
     });
   }
-  await inBucket(link, `take the ${what}`, (store) => store.putBlob({ name }, bytes));
+  await inBucket(link, undefined, `take the ${what}`, (store) => store.putBlob({ name }, bytes));
   return name;
+}
+
+/** Streams a file into a bucket, and returns the object's name. `bucket` is `undefined` for Skillcell's own. */
+export async function putStream(
+  link: Link,
+  bucket: string | undefined,
+  what: string,
+  open: () => Readable,
+): Promise<string> {
+  checkJetStream(link, what);
+  const name = randomUUID();
+  await inBucket(link, bucket, `take the ${what}`, async (store) => {
+    const stream = open();
+    await store.put({ name }, webStreamOf(stream)).finally(() => stream.destroy());
+  });
+  return name;
+}
+
+function checkJetStream(link: Link, what: string): void {
+  if (link.connection.info?.jetstream) return;
+  throw new SkillcellError(
+    "requirement_missing",
+    `A ${what} travels through JetStream, which ${link.name} does not have.`,
+    {
+      hint: "Start the server with `--jetstream`.",
+    },
+  );
 }
 
 /**
  * Reads an object with a timeout. The library would wait for ever if the server went away or denied the next request.
  */
-async function readWhole({ data, error, info }: ObjectResult): Promise<Buffer> {
-  const [reader, chunks] = [data.getReader(), [] as Uint8Array[]];
-  let quiet = 0;
+async function* chunksOf({ data, error, info }: ObjectResult): AsyncGenerator<Uint8Array> {
+  const reader = data.getReader();
+  let [quiet, size] = [0, 0];
   const watch = setInterval(() => ++quiet > QUIET_SECONDS && Promise.allSettled([reader.cancel()]), 1000);
   // The reader rejects with the same error, so this promise only needs to be marked as handled.
   Promise.allSettled([error]);
   try {
     for (let read = await reader.read(); !read.done; read = await reader.read()) {
-      chunks.push(read.value);
+      size += read.value.length;
+      yield read.value;
       quiet = 0;
     }
   } finally {
     clearInterval(watch);
+    Promise.allSettled([reader.cancel()]);
   }
-  const bytes = Buffer.concat(chunks);
-  if (bytes.length < info.size) throw new Error(`it stopped after ${formatSize(bytes.length)}`);
-  return bytes;
+  if (size < info.size) throw new Error(`it stopped after ${formatSize(size)}`);
+}
+
+/** Passes an object's chunks to `take`. `checkSize` throws to refuse the object unread. */
+export function readObject<Value>(
+  link: Link,
+  bucket: string | undefined,
+  what: string,
+  name: string,
+  take: (chunks: AsyncIterable<Uint8Array>) => Promise<Value>,
+  checkSize?: (size: number) => void,
+): Promise<Value> {
+  checkJetStream(link, what);
+  return inBucket(link, bucket, `give the ${what}`, async (store) => {
+    const info = await store.info(name);
+    const missing = new SkillcellError("not_found", `The bucket \`${bucket ?? BUCKET}\` has no object \`${name}\`.`);
+    // A link could lead to any bucket that this process may read.
+    if (!info || info.deleted || info.options?.link) throw missing;
+    checkSize?.(info.size);
+    const found = await store.get(name);
+    if (!found || found.info.nuid !== info.nuid) throw missing;
+    return take(chunksOf(found));
+  });
 }
 
 export function getObject(link: Link, what: string, name: string, mostBytes: number): Promise<Buffer> {
-  return inBucket(link, `give the ${what}`, async (store) => {
-    const size = (await store.info(name))?.size ?? 0;
+  return readObject(link, undefined, what, name, buffer, (size) => {
     if (size > mostBytes)
       throw new SkillcellError("invalid_input", `The ${what} is larger than ${formatSize(mostBytes)}.`);
-    const found = size > 0 ? await store.get(name) : null;
-    if (!found) throw new SkillcellError("not_found", `The bucket \`${BUCKET}\` has no object \`${name}\`.`);
-    return readWhole(found);
   });
 }
 
 /** Never rejects: the object expires in any case. */
 export async function dropObject(link: Link, name: string): Promise<void> {
-  await inBucket(link, "drop a payload", (store) => store.delete(name)).catch((error: unknown) =>
+  await inBucket(link, undefined, "drop a payload", (store) => store.delete(name)).catch((error: unknown) =>
     link.onError(messageOf(error)),
   );
 }

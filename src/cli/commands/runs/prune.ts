@@ -2,6 +2,8 @@ import { pruneSets, retentionOf } from "../../../changes/change-sets.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import { parseDuration, parseSize } from "../../../contract/units.js";
 import { prune } from "../../../history/prune.js";
+import { pruneOutputs, pruneUploads } from "../../../transfer/expiry.js";
+import { fileLimitsOf } from "../../../transfer/limits.js";
 import type { Command } from "../../command.js";
 
 function amountOf(
@@ -18,7 +20,8 @@ function amountOf(
 
 export const runsPrune: Command<{ keep?: string; maxSize?: string }> = {
   name: "runs prune",
-  summary: "Remove the oldest records, with their undo content and held changes, and give their room back to the disk.",
+  summary:
+    "Remove the oldest records, with their undo content, held changes and files, and give their room back to the disk.",
   flags: [
     { usage: "--keep <time>", help: "Keep this long. By default `history.keep`. `0s` removes all." },
     { usage: "--max-size <size>", help: "Keep this much. By default `history.maxSize`." },
@@ -34,6 +37,11 @@ export const runsPrune: Command<{ keep?: string; maxSize?: string }> = {
       keep: Math.min(bounds.keep, keep ?? bounds.keep),
       maxSize: Math.min(bounds.maxSize, asked ?? bounds.maxSize),
     });
+    const files = fileLimitsOf(setup.config);
+    files.keep = Math.min(files.keep, keep ?? files.keep);
+    files.maxStored = Math.min(files.maxStored, asked ?? files.maxStored);
+    await pruneOutputs(home, files);
+    await pruneUploads(home, history.settled(), files.keep);
     return { data: { removed }, text: `Removed ${removed} ${removed === 1 ? "run" : "runs"}.` };
   },
 };

@@ -54,6 +54,15 @@ function listOpened(folder: string, { mode }: Stats): Dirent[] {
   }
 }
 
+/** A direct writer that ran beside this call is either still running, or has left notices that it could not be sure of. */
+function wasAlone({ context, ticket, notices }: CallChanges): boolean {
+  return (
+    ticket !== undefined &&
+    rivalsOf(context.home, ticket).length === 0 &&
+    notices.intact.every(({ isCertain }) => isCertain)
+  );
+}
+
 /**
  * Protects the user's files from a program whose writes are not staged. Files that the call names are backed up first,
  * so that a failure or an undo can restore them. Afterwards the folders are compared with the survey, and new protected
@@ -142,6 +151,8 @@ export class DirectWrites {
       context.trail.addChanges("changes", listChanges(author.workspace, [...undoable, ...others]));
       const notUndoable = listChanges(author.workspace, others).map(({ path }) => path);
       context.trail.noteDirect(this.#jail.reason, notUndoable);
+      if (!hasFailed && undoable.length + others.length > 0)
+        await context.keeper()?.copyDirect(undoable, others, wasAlone(changes));
       if (undoable.length === 0) return;
       const { folder } = this.#backups;
       for (const [path, { oldAt }] of this.#named)

@@ -5,7 +5,7 @@ import { isFilePermission, type Permission } from "../../../contract/permission.
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
 import { forbids } from "../../../policy/coverage.js";
 import { isUnwritableSecret } from "../../../policy/file-access.js";
-import { type Grant, targetsOf } from "../../../policy/grant.js";
+import { type Grant, isUpload, targetsOf } from "../../../policy/grant.js";
 import type { Mount } from "../backends/backend.js";
 import { cleanGitConfig, indexIgnoring, linkedRepository } from "./git-views.js";
 import { type Survey, tooMany } from "./survey.js";
@@ -106,7 +106,7 @@ class Planner {
 /** Mounts the granted paths, and returns the writable ones. */
 function openGrants(planner: Planner, grant: Grant, { guarded }: Survey, isStaged: boolean): string[] {
   const isOpen = ({ target = "" }: Permission) =>
-    !planner.isDenied(target) && !grant.sealed.some((folder) => isInside(folder, target));
+    !planner.isDenied(target) && (isUpload(grant, target) || !grant.sealed.some((folder) => isInside(folder, target)));
   const order = ({ kind, target = "" }: Permission) => 2 * target.length + Number(kind === "fs-read");
   const granted = grant.permissions.filter(isFilePermission).filter(isOpen);
   const writable: string[] = [];
@@ -116,7 +116,8 @@ function openGrants(planner: Planner, grant: Grant, { guarded }: Survey, isStage
         hint: "Name the folders that the skill needs.",
       });
     const writes = kind === "fs-write" && (isStaged || !guarded.has(path));
-    if (writes ? planner.isWritable(path) : planner.shows(path)) continue;
+    // The home folder is hidden later, so the uploads in it need a mount of their own even under a wider grant.
+    if (path !== grant.uploads && (writes ? planner.isWritable(path) : planner.shows(path))) continue;
     if (writes) writable.push(path);
     if (writes || statOf(path)) planner.mounts.set(path, { path, access: writes ? "write" : "read" });
   }

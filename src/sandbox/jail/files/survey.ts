@@ -11,7 +11,7 @@ import { TimeSlices } from "../../../disk/time-slices.js";
 import type { FileEntry } from "../../../disk/transaction/entries.js";
 import { forbids } from "../../../policy/coverage.js";
 import { isMasked } from "../../../policy/file-access.js";
-import type { Grant } from "../../../policy/grant.js";
+import { type Grant, isUpload } from "../../../policy/grant.js";
 import { ProtectedPaths } from "../../../policy/protected-paths.js";
 import { MAY_BE_SENSITIVE } from "../../../policy/sensitive-paths.js";
 import { isGenerated, isPackage } from "./generated-folders.js";
@@ -89,7 +89,7 @@ export async function surveyGrant(
     fingerprints: new Fingerprints(),
   };
   const isClosed = (target: string) =>
-    grant.sealed.some((folder) => isInside(folder, target)) ||
+    (grant.sealed.some((folder) => isInside(folder, target)) && !isUpload(grant, target)) ||
     grant.denials.some((denial) => forbids(denial, { kind: "fs-read", target })) ||
     (target === ownFolder && !isInside(ownFolder, grant.workspace));
   // The skill's folder is shown without a permission, and a workspace within it must still be masked.

@@ -1,12 +1,21 @@
 import { parseBody } from "../../../delivery/body.js";
-import { startCall } from "../../../runtime/index.js";
+import { type CallOptions, startCall } from "../../../runtime/index.js";
 import { json, resultAnswer } from "../answers.js";
 import { checkRoom, readBody } from "../body.js";
 import { callFor, onDisconnect } from "../calls.js";
 import type { RouteContext } from "../context.js";
+import { isMultipart, readMultipart } from "../multipart.js";
 import { isOn, queryOf } from "../query.js";
 import { executeStored } from "./stored-call.js";
 import { executeWatched } from "./watched-call.js";
+
+interface ReadRequest {
+  skill: string;
+  /** The input, as JSON. */
+  bytes: Buffer;
+  options: Pick<CallOptions, "dryRun" | "record" | "received">;
+  callback: string | undefined;
+}
 
 function accepted(id: string): Response {
   const location = `/runs/${id}`;
@@ -21,15 +30,28 @@ export async function execute(route: RouteContext): Promise<Response> {
   const { dryRun, record, callback_url: callback } = queryOf(context, ["dryRun", "record", "callback_url"]);
   const options =
     (dryRun ?? record) === undefined ? {} : { dryRun: isOn("dryRun", dryRun), record: isOn("record", record) };
+  const skill = req.param("name") ?? "";
+  checkRoom(context.server);
+  if (!isMultipart(context)) return answer(route, { skill, bytes: await readBody(context), options, callback });
+  const { bytes, uploads } = await readMultipart(context, skill);
+  return answer(route, { skill, bytes, options: { ...options, received: uploads }, callback }).catch(
+    (error: unknown) => {
+      uploads.discard();
+      throw error;
+    },
+  );
+}
+
+/** Throws only before the call has started. */
+async function answer(route: RouteContext, { skill, bytes, options, callback }: ReadRequest): Promise<Response> {
+  const { env: context } = route;
   const {
     "idempotency-key": key,
     prefer = "",
     accept,
   } = context.incoming.headers as Record<string, string | undefined>;
   checkRoom(context.server);
-  const bytes = await readBody(context);
-  checkRoom(context.server);
-  const [skill, input] = [req.param("name") ?? "", bytes.length === 0 ? {} : parseBody(bytes)];
+  const input = bytes.length === 0 ? {} : parseBody(bytes);
   const isAsync = callback !== undefined || /(?:^|,)\s*respond-async\s*(?:[,;]|$)/i.test(prefer);
   if (isAsync || key !== undefined) {
     const { id, result, isRepeat } = await executeStored(context, {

@@ -15,6 +15,7 @@ import { recordForCaller } from "../caller-view.js";
 import { disconnectSignal } from "../calls.js";
 import { checkOperator, type InjectedHandlers, type RequestContext, type RouteContext } from "../context.js";
 import { isOn, queryOf } from "../query.js";
+import { currentFiles } from "./files.js";
 
 const FILTERS = ["skill", "caller", "status", "since", "until", "top"] as const;
 
@@ -62,7 +63,7 @@ export function runRoute({ env: context, req }: RouteContext): Response {
   const parked = waiting && (context.account ? { skill: waiting.awaited.skill } : shownCall(waiting));
   // A stored result has the error as its caller may see it. The operator gets the record's fuller error.
   const error = !context.account && run.caller && run.error && { error: run.error };
-  return json({ ...run, ...result, ...error, parked });
+  return json({ ...run, ...result, ...currentFiles(context, run.id), ...error, parked });
 }
 
 export async function statsRoute({ env: context }: RouteContext): Promise<Response> {

@@ -22,6 +22,7 @@ function shownToAll(verified: VerifiedSkill, action: Action | undefined): object
   return {
     digest: verified.snapshot.digest,
     instructions: contract.instructionsFile && instructionsOf(verified),
+    scripts: verified.scripts.length > 0 ? verified.scripts : undefined,
     tool: tool && { name: tool.name, wrapper: tool.input.wrapper },
   };
 }

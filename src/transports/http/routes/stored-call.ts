@@ -3,7 +3,7 @@ import { sortedJson } from "../../../contract/json.js";
 import type { Result } from "../../../contract/result.js";
 import { findResult, forgetResult, reserveResult, type StoredResult, storeResult } from "../../../delivery/results.js";
 import { sha256 } from "../../../disk/files.js";
-import type { Call, RunOptions } from "../../../runtime/index.js";
+import type { Call, CallOptions } from "../../../runtime/index.js";
 import { startCall } from "../../../runtime/index.js";
 import { hold } from "../body.js";
 import { callFor } from "../calls.js";
@@ -13,7 +13,7 @@ interface StoredCallRequest {
   skill: string;
   input: unknown;
   size: number;
-  options?: Pick<RunOptions, "dryRun" | "record">;
+  options?: Pick<CallOptions, "dryRun" | "record" | "received">;
   key: string | undefined;
   /** The request's index in a JSON-RPC batch. All requests of a batch share one key. */
   place?: number;
@@ -80,7 +80,8 @@ export async function executeStored(
       server.ending,
     );
   const idempotencyKey = key === undefined ? undefined : keyOf(context, key, place);
-  const fingerprint = key === undefined ? null : sha256(sortedJson([skill, options.dryRun === true, input]));
+  const files = options.received?.files.map((file) => [file.field, file.name, file.sha256]) ?? [];
+  const fingerprint = key === undefined ? null : sha256(sortedJson([skill, options.dryRun === true, input, ...files]));
   let onAccepted: (() => void) | undefined;
   // Acceptance is reported one tick later, so that a refusal by the queue still becomes this request's response.
   const acceptance = new Promise<void>((resolve) => {
@@ -88,6 +89,7 @@ export async function executeStored(
   });
   const call = callFor(context, skill, { ...options, idempotencyKey, writeAhead: true, onAccepted });
   const earlier = reserveResult(server.host.database, { id: call.run.id, caller, fingerprint }, idempotencyKey ?? null);
+  if (earlier) options.received?.discard();
   if (earlier) return repeated(context, earlier, fingerprint, isAsync);
 
   let isPromised = false;

@@ -34,6 +34,14 @@ function referenceOf({ reference, host: { workspace } }: WorkflowCall): string {
 
 export function checkPortable(call: WorkflowCall): void {
   referenceOf(call);
+  if (call.tree.uploads)
+    throw new SkillcellError(
+      "usage",
+      "A workflow on Temporal cannot take files, since its steps run on other machines.",
+      {
+        hint: "Pass a path that the workers can read.",
+      },
+    );
   if (!call.options.allow?.length && !call.options.unsandboxed) return;
   throw new SkillcellError(
     "usage",

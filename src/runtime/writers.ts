@@ -1,0 +1,50 @@
+import type { Cancellation } from "../contract/cancellation.js";
+
+interface Writer {
+  readonly options: { caller?: string };
+}
+
+/** What is known of the time in which one call ran. */
+interface Window {
+  /** Set for `writes: direct`, whose programs do not wait in `changes/writer-queue.ts`. */
+  isUnqueued: boolean;
+  /** Whether a call of another caller ran beside it, and whether such a call was unqueued. */
+  metOther: boolean;
+  metUnqueued: boolean;
+}
+
+/** The calls of one host that are running with a permission to write. */
+export class Writers {
+  readonly #running = new Map<Writer, Window>();
+  #lastRepeat: Promise<unknown> = Promise.resolve();
+
+  enter(call: Writer, isUnqueued: boolean): void {
+    const own: Window = { isUnqueued, metOther: false, metUnqueued: false };
+    for (const [{ options }, other] of this.#running) {
+      if ((options.caller ?? "") === (call.options.caller ?? "")) continue;
+      own.metOther = true;
+      other.metOther = true;
+      own.metUnqueued ||= other.isUnqueued;
+      other.metUnqueued ||= isUnqueued;
+    }
+    this.#running.set(call, own);
+  }
+
+  leave(call: Writer): void {
+    this.#running.delete(call);
+  }
+
+  /** Whether another caller may have written what a call's program seems to have. `wasAlone` is what the writers' queue knows. */
+  isContested(call: Writer, wasAlone: boolean): boolean {
+    const own = this.#running.get(call);
+    return own !== undefined && (own.metUnqueued || (own.metOther && !wasAlone));
+  }
+
+  /** Runs the repeats of calls that lost a race for a file one at a time, so that they do not race each other again. */
+  async repeat<Value>(cancellation: Cancellation, work: () => Promise<Value>): Promise<Value> {
+    const earlier = this.#lastRepeat;
+    const working = cancellation.race(earlier).then(work);
+    this.#lastRepeat = Promise.allSettled([earlier, working]).then(() => undefined);
+    return working;
+  }
+}
