@@ -1,5 +1,6 @@
 import type { Facet } from "../../src/catalog/browse.js";
 import type { Problem } from "../../src/contract/problem.js";
+import type { Result } from "../../src/contract/result.js";
 import type { Profile } from "../../src/history/profile.js";
 import type { RunPage, RunTree } from "../../src/history/queries.js";
 import type { GroupStats } from "../../src/history/stats.js";
@@ -29,6 +30,7 @@ export type SkillPage = Omit<ReturnType<typeof describeContract>, "path"> & {
   digest: string;
   tool?: { name: string; wrapper?: string };
   instructions?: string;
+  scripts?: string[];
   stages?: WorkflowStage[];
   path?: string;
   source?: string;
@@ -41,7 +43,10 @@ export type SkillPage = Omit<ReturnType<typeof describeContract>, "path"> & {
 
 export type RunsPage = RunPage & { parked: ParkedSummary[] };
 
-export type Run = Omit<RunTree, "environment" | "workspace"> &
+export type Run = Pick<Result, "files" | "filesLeftOut"> & { filesExpireAt?: string } & Omit<
+    RunTree,
+    "environment" | "workspace"
+  > &
   Partial<Pick<RunTree, "environment" | "workspace">> & { parked?: Partial<ReturnType<typeof shownCall>> };
 
 export interface Stats {

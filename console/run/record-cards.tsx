@@ -16,7 +16,7 @@ export function RecordCards({ run }: { run: Run }): ReactNode {
         <Facts
           facts={{
             Skill: (
-              <Link href={to.skill(run.skill)}>
+              <Link href={to.skill(run.command === undefined ? run.skill : run.skill.replace(/:exec$/, ""))}>
                 {run.skill} {run.version}
               </Link>
             ),

@@ -14,8 +14,12 @@ import { RunStatus, Tag } from "../parts/tags.js";
 import { ValueCard } from "../parts/value.js";
 import { to, usePathPart } from "../shell/addresses.js";
 import { useRunActions } from "./actions.js";
+import { Changes } from "./changes.js";
+import { CommandCard } from "./command.js";
+import { FilesCard } from "./files.js";
 import { Graph } from "./graph.js";
 import { RecordCards } from "./record-cards.js";
+import { Refused } from "./refused.js";
 import { Turns } from "./turns.js";
 import { Waterfall } from "./waterfall.js";
 
@@ -82,6 +86,10 @@ function Record({ run }: { run: Run }): ReactNode {
       <div className="columns">
         <div className="stack">
           {status === "running" && <LiveLog run={run} />}
+          <CommandCard run={run} />
+          <FilesCard run={run.id} files={run.files} leftOut={run.filesLeftOut} expiresAt={run.filesExpireAt} />
+          <Refused run={run} />
+          <Changes run={run} />
           {Array.isArray(notes.steps) && <Steps run={run} states={notes.steps} />}
           <Waterfall run={run} />
           <Turns notes={notes} />
@@ -90,7 +98,7 @@ function Record({ run }: { run: Run }): ReactNode {
               <Code label="the stack" text={stack} />
             </Card>
           )}
-          {output !== undefined && <ValueCard title="Output" value={output} />}
+          {output !== undefined && run.command === undefined && <ValueCard title="Output" value={output} />}
           {input !== undefined && <ValueCard title="Input" value={input} />}
           {run.replayOf && (
             <Notice tone="plain" title="This is a replay">

@@ -14,6 +14,7 @@ import { ApprovalNotice, OriginCard, PermissionsCard } from "./approval.js";
 import { CallsCard } from "./calls-card.js";
 import { Markdown } from "./markdown.js";
 import { SchemaCard } from "./schema-card.js";
+import { GuardCard, ReviewCard, ScriptsCard } from "./trust.js";
 
 const LIMITS: Record<string, string> = { cpu: "CPU", requestTimeout: "Each request" };
 
@@ -31,14 +32,17 @@ function Contract({ skill }: { skill: SkillPage }): ReactNode {
               <Markdown text={instructions} />
             </Card>
           )}
+          <ScriptsCard skill={skill} />
           <ActionsCard skill={skill} addressOf={to.skill} />
           {stages && <Graph stages={stages} />}
           {input !== undefined && <CallsCard skill={skill} />}
           {input !== undefined && <SchemaCard title="Input" schema={input} />}
           {output !== undefined && <SchemaCard title="Output" schema={output} />}
+          <ReviewCard skill={skill} />
         </div>
         <div className="stack">
           <PermissionsCard skill={skill} />
+          <GuardCard skill={skill} />
           {limits && (
             <Card title="Limits">
               <Facts facts={{ ...Object.fromEntries(named), Cache: cache }} />

@@ -13,6 +13,8 @@ import { typedValue } from "../../src/contract/typed-values.js";
 export interface Draft {
   /** Typed into a text or number box. */
   text?: string;
+  /** Chosen for a path field, in place of a text. */
+  file?: File;
   /** Typed into a JSON box. */
   json?: string;
   /** Picked from a list, or taken from the JSON view. */

@@ -34,7 +34,20 @@ export type ControlOf<Kind> = Control & { kind: Kind };
 const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 const labelOf = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
+/** The server takes a file for a field of the input itself, or for a row of such a field. */
+export function takesFile({ schema, path }: Slot): boolean {
+  return (
+    schema["x-format"] === "path" &&
+    typeof path[0] === "string" &&
+    path.length === (typeof path[1] === "number" ? 2 : 1)
+  );
+}
+
+export const fileOf = (slot: Slot): File | undefined => (takesFile(slot) ? slot.draft.file : undefined);
+
 function textControl(slot: Slot, kind: "text" | "password" | "number"): Control {
+  // A file travels beside the input, and the server fills in its path.
+  if (fileOf(slot)) return { ...slot, kind, text: "", isEntered: true };
   const { text: typed, value } = slot.draft;
   const text = typed ?? (value === undefined ? "" : labelOf(value));
   const reading = kind === "number" ? readNumber(formatPath(slot.path), text) : { value: text || undefined };
@@ -64,7 +77,9 @@ function listControl(slot: Slot): Control {
     const place = { path: [...path, at], id: `${id}/${row.key}` };
     return controlOf({ ...place, schema: nodeOf(schema.items), draft: row.draft, required: true, isInUnion });
   });
-  const values = parts.map(({ kind, value }) => value ?? (kind === "text" || kind === "password" ? "" : null));
+  const values = parts
+    .filter((part) => !fileOf(part))
+    .map(({ kind, value }) => value ?? (kind === "text" || kind === "password" ? "" : null));
   const isEntered = parts.length > 0;
   const isSent = isEntered || (required && !("default" in schema));
   return { ...slot, kind: "list", parts, value: isSent ? values : undefined, isEntered };
@@ -95,9 +110,9 @@ function groupControl(slot: Slot): Control {
       isUnknown: !named.has(name) && !needed.includes(name),
     }),
   );
-  const entries = parts.map(({ path, value, schema }) => [
-    path.at(-1),
-    value === undefined && isInUnion ? schema.default : value,
+  const entries = parts.map((part) => [
+    part.path.at(-1),
+    part.value === undefined && isInUnion && !fileOf(part) ? part.schema.default : part.value,
   ]);
   const isEntered = parts.some((part) => part.isEntered);
   const hasOwnDefault = "default" in schema && path.length > 0;

@@ -13,6 +13,7 @@ import { formSchemaOf } from "./form-schema.js";
 import { FieldErrors, SchemaForm } from "./schema-form.js";
 import { TextBox } from "./text-box.js";
 import { type Trial, useRemembered, useTrials } from "./trial.js";
+import { bodyOf } from "./upload.js";
 
 /** All that a person has entered on the card. */
 interface Entered {
@@ -79,7 +80,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
     if (unreadable || isRunning) return;
     const { value = {} } = shownForm ?? reading;
     update({ sentIds: shownForm && new Map(controls.map(({ path, id }) => [formatPath(path), id])) });
-    start(value, { dryRun, record });
+    start(bodyOf(value, shownForm), { dryRun, record });
   }
   function onKeyDown(event: KeyboardEvent): void {
     const isShortcut = event.ctrlKey || event.metaKey;

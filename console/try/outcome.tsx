@@ -10,6 +10,7 @@ import { Empty, FailureNotice } from "../parts/states.js";
 import { Table } from "../parts/table.js";
 import { RunStatus, Tag } from "../parts/tags.js";
 import { ValueCard } from "../parts/value.js";
+import { FilesCard } from "../run/files.js";
 import { to } from "../shell/addresses.js";
 import { referenceOf } from "../skill/reference.js";
 import type { Trial } from "./trial.js";
@@ -75,6 +76,7 @@ export function Outcome({ trial, skill }: { trial: Trial | undefined; skill: Ski
       {result && !result.ok && <FailureNotice failure={result.error} />}
       {usage && !isRefused && <Usage kind={skill.kind} used={{ ...usage, ...result?.run }} limits={skill.limits} />}
       {effects && <Effects effects={effects} />}
+      {result && <FilesCard run={result.run.id} files={result.files} leftOut={result.filesLeftOut} />}
       {result?.ok && <ValueCard title="Output" value={result.output} />}
       <Log lines={logs} leftOut={logsLeftOut} own={referenceOf(skill)} />
     </>

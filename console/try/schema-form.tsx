@@ -4,7 +4,8 @@ import { formatPath } from "../../src/contract/json.js";
 import { Words } from "../parts/states.js";
 import { Choice, Constant, type ControlProps, Typed } from "./controls.js";
 import { type Draft, newRow } from "./draft.js";
-import { type Control, type ControlOf, controlsIn } from "./form-model.js";
+import { type Control, type ControlOf, controlsIn, takesFile } from "./form-model.js";
+import { PathOrFile } from "./upload.js";
 
 /** Gives the server's messages about a control. */
 const Refusals = createContext<(control: Control) => string[]>(() => []);
@@ -161,7 +162,11 @@ function Widget({ control, ...rest }: ControlProps): ReactNode {
     case "constant":
       return <Constant control={control} {...rest} />;
     default:
-      return <Typed control={control} {...rest} />;
+      return control.kind === "text" && takesFile(control) ? (
+        <PathOrFile control={control} {...rest} />
+      ) : (
+        <Typed control={control} {...rest} />
+      );
   }
 }
 

@@ -18,7 +18,7 @@ export function useRemembered<Value>(key: string): [Value | undefined, (value: V
 interface Trials {
   trial: Trial | undefined;
   isRunning: boolean;
-  start(input: unknown, options: { dryRun: boolean; record: boolean }): Promise<void>;
+  start(body: string | FormData, options: { dryRun: boolean; record: boolean }): Promise<void>;
   cancel(): Promise<void>;
 }
 
@@ -27,7 +27,7 @@ export function useTrials(reference: string): Trials {
   return {
     trial,
     isRunning: trial !== undefined && !trial.result && !trial.refusal,
-    async start(input, options) {
+    async start(body, options) {
       let latest: Trial = NO_EVENTS;
       const show = (change: Partial<Trial>) => {
         latest = { ...latest, ...change };
@@ -35,9 +35,7 @@ export function useTrials(reference: string): Trials {
       };
       show({ isDry: options.dryRun });
       const path = withQuery(`/skills/${segment(reference)}/execute`, options);
-      await follow(path, { method: "POST", body: JSON.stringify(input) }, show).catch((error) =>
-        show({ refusal: toFailure(error) }),
-      );
+      await follow(path, { method: "POST", body }, show).catch((error) => show({ refusal: toFailure(error) }));
     },
     async cancel() {
       // A failure is ignored. The run has just ended or the server is gone, and the event stream shows either.
