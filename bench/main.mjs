@@ -8,6 +8,7 @@ const BENCHMARKS = {
   execPipe: "./exec.mjs",
   stagedWrites: "./exec.mjs",
   guardHook: "./guard.mjs",
+  confinedServer: "./mcp-servers.mjs",
   warmCall: "./calls.mjs",
   warmWasi: "./wasm.mjs",
   wholeCommand: "./calls.mjs",

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createRuntime } from "../dist/index.js";
@@ -13,6 +13,12 @@ export const SCHEMA = { type: "object", properties: { text: { type: "string" } }
 
 // The interpreter itself, and not a version manager's shim in front of it.
 export const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }).trim();
+
+/** The user's way to reach the npm registry, for a benchmark that installs a public package. */
+export const REGISTRY_SETTINGS = {
+  npm_config_userconfig: join(homedir(), ".npmrc"),
+  NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS,
+};
 
 const root = mkdtempSync(join(tmpdir(), "skillcell-bench-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));

@@ -1,16 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
 import "./registry-settings.js";
-
-// Only a test that installs from a public registry gets the user's way to reach it, from `registrySettings`.
-const isForRegistries = ([name]) => /^(?:npm_config_registry|NODE_EXTRA_CA_CERTS|(?:https?|no)_proxy)$/i.test(name);
-process.env.TEST_REGISTRY_SETTINGS ??= JSON.stringify({
-  npm_config_userconfig: join(homedir(), ".npmrc"),
-  npm_config_cache: join(homedir(), ".npm"),
-  ...Object.fromEntries(Object.entries(process.env).filter(isForRegistries)),
-});
 
 // No test sees the skills, settings, proxy or certificates of the person who runs it. Those double each start of Node.
 const empty = mkdtempSync(join(tmpdir(), "skillcell-user-"));

@@ -19,9 +19,6 @@ import { fillCache, keepCache } from "./cache.js";
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(CHECKOUT, "dist/skillcell.cjs");
 
-/** The variables with which npm and pip reach the public registries from this machine. */
-export const registrySettings = () => JSON.parse(process.env.TEST_REGISTRY_SETTINGS);
-
 /** A workspace, a home folder and a user's folder of one test's own, all removed when it ends. */
 export class World {
   root = realpathSync(mkdtempSync(join(tmpdir(), "skillcell-")));

@@ -137,6 +137,23 @@ test("a `jsonrpc` program stays warm for its caller, and is replaced after a cra
   expect(await world.output("a")).toEqual(["execute", 1]);
 });
 
+test("one `jsonrpc` process takes concurrent calls, and a call says when its state is lost", async () => {
+  const world = python(SERVER, { protocol: "jsonrpc" });
+  const counts = await Promise.all(Array.from({ length: 5 }, () => world.output("a")));
+  expect(counts.map(([, count]) => count).sort()).toEqual([1, 2, 3, 4, 5]);
+  expect((await world.error("a", { crash: true })).details.stateLost).toBe(true);
+  await world.output("a");
+  const own = () => descendants().filter(({ command }) => command.includes(world.workspace));
+  process.kill(own().at(-1).pid, "SIGKILL");
+  await vi.waitFor(() => expect(own()).toEqual([]), 5000);
+  expect(await world.error("a")).toMatchObject({ details: { stateLost: true } });
+  expect(await world.output("a")).toEqual(["execute", 1]);
+  expect(await world.run("a", {}, { allow: ["dns"] })).toMatchObject({
+    output: ["execute", 1],
+    run: { restarted: expect.stringContaining("state was lost") },
+  });
+});
+
 test("a warm program does not see a secret file that appears later", async () => {
   const code =
     'for line in sys.stdin: print(json.dumps({"id": json.loads(line)["id"], "result": os.popen("cat .env 2>&1").read()}))';

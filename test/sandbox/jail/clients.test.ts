@@ -3,8 +3,9 @@ import { execFileSync } from "node:child_process";
 import { createServer } from "node:https";
 import { expect, test } from "vitest";
 import { needs } from "../../support/processes.js";
+import { REGISTRY_SETTINGS } from "../../support/registry-settings.js";
 import { serve } from "../../support/server.js";
-import { registrySettings, World } from "../../support/world.js";
+import { World } from "../../support/world.js";
 
 /** Every name leads to the test's own server, and no query leaves the machine. */
 const RESOLVER = `require("node:dns").promises.lookup = async () => [{ address: "127.0.0.1", family: 4 }];`;
@@ -54,7 +55,7 @@ test("a granted HTTPS origin works from each client that servers use, and anothe
   const line = (url) => `node skills/a/get.mjs ${url}; python3 skills/a/get.py ${url}`;
   // This installs the packages, for which the real resolver and certificates are needed.
   const installing = ["exec", "a", "-c", `true || { ${line("")}; }`];
-  expect(await world.cli(installing, { stdin: "", env: registrySettings() })).toMatchObject({ status: 0 });
+  expect(await world.cli(installing, { stdin: "", env: REGISTRY_SETTINGS })).toMatchObject({ status: 0 });
 
   const env = {
     ...Object.fromEntries(
