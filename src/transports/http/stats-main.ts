@@ -1,3 +1,4 @@
+import { getPriority, setPriority } from "node:os";
 import { parentPort, workerData } from "node:worker_threads";
 import { toFailure } from "../../contract/errors.js";
 import { profileOf } from "../../history/profile.js";
@@ -9,6 +10,8 @@ import type { StatsAnswer, StatsQuestion } from "./stats-thread.js";
 /* The entry point of the worker thread that answers `/stats`. `StatsThread` starts it. */
 
 const database = new Database(workerData as string);
+// On Linux each thread has its own priority, so this lets the server's thread go first on a busy core.
+if (process.platform === "linux") setPriority(Math.min(19, getPriority() + 10));
 
 function answer({ filter, by, hasProfile, account }: StatsQuestion): StatsAnswer {
   try {
