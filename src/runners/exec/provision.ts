@@ -8,7 +8,7 @@ import type { Part, Provision, Request } from "./provision-types.js";
 import type { Shims } from "./shims.js";
 
 /** The empty marker file lets a shim tell a folder of shims from a real program's. */
-function writeShims(shims: Shims, home: string): Promise<string> {
+export function writeShims(shims: Shims, home: string): Promise<string> {
   const key = sha256(JSON.stringify([...shims])).slice(0, 32);
   return installOnce(join(home, "dependencies", "shims", key), async (staging) => {
     mkdirSync(staging, { recursive: true, mode: 0o700 });

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { SkillcellError } from "../../contract/errors.js";
 import { listOf } from "../../contract/nearest.js";
-import { realPath, statOf } from "../../disk/paths.js";
+import { absolutePath, realPath, statOf } from "../../disk/paths.js";
 import {
   type Launch,
   launchSetName,
@@ -91,9 +91,14 @@ async function fromPypi(launch: PythonLaunch, { subject, facilities, preparation
     return shebangOf(file) ? [python.path, file] : [file];
   };
   const needs = findProgram(python.path, facilities.contentCache)?.needs ?? [];
+  // Where it finds Node, the fetch server runs `npm install` in its own read-only folder for every page. Without, it uses Python.
+  const hidesNode = launch.names[0] === "mcp-server-fetch";
+  const bins = hidesNode
+    ? [await (await import("../exec/provision.js")).writeShims(new Map([["node", "exit 1"]]), facilities.home)]
+    : [];
   return {
     words: [...startOf(launch.command), ...launch.args],
-    provision: { env: { PYTHONPATH: folder }, bins: [], readable: [folder, ...needs], mounts: [] },
+    provision: { env: { PYTHONPATH: folder }, bins, readable: [folder, ...bins, ...needs], mounts: [] },
   };
 }
 
@@ -105,5 +110,10 @@ export async function launchedCommand(launch: Launch, context: Context): Promise
     kind === "env" && target ? target : [],
   );
   const { env, readable } = (await import("./playwright.js")).browserFor(launch.args, granted);
+  // The server saves in the jail's own `/tmp`, where no agent can read, if it cannot write all of its working folder.
+  const output = context.subject.action.permissions.find(
+    ({ kind, target = "" }) => kind === "fs-write" && basename(target) === ".playwright-mcp",
+  );
+  if (output?.target) env.PLAYWRIGHT_MCP_OUTPUT_DIR = absolutePath(context.facilities.workspace, output.target);
   return { words, provision: { ...provision, env, readable: [...provision.readable, ...readable] } };
 }

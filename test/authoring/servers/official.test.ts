@@ -19,7 +19,8 @@ const SERVERS = {
   playwright: npx("@playwright/mcp@0.0.86"),
   time: uvx("mcp-server-time@2026.10.19"),
   git: uvx("mcp-server-git@2026.10.19"),
-  fetch: uvx("mcp-server-fetch@2026.10.24"),
+  // Without the flag, the server itself refuses loopback, and the jail would not be tested.
+  fetch: uvx("mcp-server-fetch@2026.10.24", "--allow-private-ips"),
 };
 const DIARY = "a private thought";
 const PAGE =
@@ -61,7 +62,9 @@ test("one `adopt` confines seven public servers, and each does its job", { timeo
   await using("memory", async (call) => expect.soft(await call("read_graph")).toContain("Lisbon"));
   await using("everything", async (call) => {
     expect.soft(await call("echo", { message: "hello" })).toBe("Echo: hello");
-    expect.soft(await call("gzip-file-as-resource", { data: other.origin })).toMatch(/fail/i);
+    expect
+      .soft(await call("gzip-file-as-resource", { data: other.origin }))
+      .toContain(`--allow network:${other.origin}`);
   });
   await using("playwright", async (call) => {
     expect.soft(await call("browser_navigate", { url: granted.origin })).toContain("Page Title: Shop");

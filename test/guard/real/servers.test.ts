@@ -15,8 +15,9 @@ const SETUPS = {
   },
   codex: {
     file: "../user/.codex/config.toml",
+    // Codex starts its first turn without a server that is slow to start, unless the server is `required`.
     text: (before, args) =>
-      `${before()}\n[mcp_servers.notes]\ncommand = "node"\nargs = ${JSON.stringify(args)}\ndefault_tools_approval_mode = "approve"\n`,
+      `${before()}\n[mcp_servers.notes]\ncommand = "node"\nargs = ${JSON.stringify(args)}\nrequired = true\ndefault_tools_approval_mode = "approve"\n`,
     tool: { name: "show", namespace: "mcp__notes" },
     more: [],
   },
