@@ -22,6 +22,7 @@ export class McpProgram extends WarmProgram implements ServerLink {
 
   send(_message: McpMessage, line: string): void {
     this.confinement.jail.stdin.write(`${line}\n`);
+    this.warmCall?.supervision.stayAwake();
   }
 
   /** Runs `work` under a call's limits. If the server ends meanwhile, the call fails with the cause of that. */

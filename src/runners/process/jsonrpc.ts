@@ -20,7 +20,10 @@ export class JsonRpcProgram extends WarmProgram {
 
   call(execution: Execution): Promise<unknown> {
     const request = { jsonrpc: "2.0", id: ++this.#id, method: this.#method, params: execution.input };
-    return this.supervise(execution, () => this.confinement.jail.stdin.write(`${JSON.stringify(request)}\n`));
+    return this.supervise(execution, ({ supervision }) => {
+      this.confinement.jail.stdin.write(`${JSON.stringify(request)}\n`);
+      supervision.stayAwake();
+    });
   }
 
   protected override read(chunk: Buffer): void {

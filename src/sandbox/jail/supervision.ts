@@ -4,7 +4,7 @@ import type { EffectFacts, Traffic } from "../../contract/record.js";
 import type { LogEntry, Usage } from "../../contract/result.js";
 import { NotGranted } from "../../policy/grant.js";
 import { Budget } from "../budget.js";
-import { everyTick } from "../ticker.js";
+import { everyTick, stayAwakeFor } from "../ticker.js";
 import type { Confinement } from "./confinement.js";
 import type { Gate } from "./network/proxy.js";
 import type { CannedResponse, ProxyRequest, Route } from "./network/route.js";
@@ -33,6 +33,7 @@ export class Supervision {
   readonly #confinement: Confinement;
   readonly #supervisor: Supervisor;
   readonly #stops: (() => void)[];
+  readonly #watcher = () => this.#check();
 
   /**
    * `spentCpuMs` is what earlier calls of a warm program have used. `stop` ends the call's work when it is cancelled or
@@ -49,7 +50,7 @@ export class Supervision {
     this.#confinement = confinement;
     this.#supervisor = supervisor;
     this.budget = new Budget(request.limits, usage, { cpuMs: spentCpuMs, memory: 0 });
-    this.#stops = [everyTick(() => this.#check()), supervisor.cancellation.watch(stop)];
+    this.#stops = [everyTick(this.#watcher), supervisor.cancellation.watch(stop)];
     if (!proxy) return;
     const gate: Gate = (args, method) => this.#admit(args, method);
     proxy.gates.push(gate);
@@ -66,6 +67,11 @@ export class Supervision {
   /** Ends the call, if there is an error. */
   enforce(error: SkillcellError | undefined): void {
     if (error) this.#supervisor.cancellation.cancel(error);
+  }
+
+  /** Call this after sending a request that the program may answer at once. */
+  stayAwake(): void {
+    stayAwakeFor(this.#watcher);
   }
 
   end(): void {

@@ -3,6 +3,7 @@ import type { Fields, McpMessage, McpRequest, RequestId } from "../../../contrac
 import type { Result } from "../../../contract/result.js";
 import { failureText } from "../../../inspect/failure-text.js";
 import { remarksOn } from "../../../inspect/refusals.js";
+import type { Received } from "./session.js";
 
 /* What the relay tells its client in its own words. */
 
@@ -31,8 +32,10 @@ export function errorTextOf({ result, error }: McpMessage): string | undefined {
 }
 
 /** Many tools report a failed write as ordinary text. */
-export function failedWriteIn({ result }: McpMessage): string | undefined {
-  return textsOf(result).find((text) => text.length < 2000 && /\bEROFS\b|Read-only file system/.test(text));
+export function failedWriteIn({ message, line }: Received): string | undefined {
+  return line.length < 4000 && /EROFS|Read-only file system/.test(line)
+    ? textsOf(message.result).join("\n")
+    : undefined;
 }
 
 /** A model reads a tool's result, and often not a protocol error. So a failed `tools/call` is answered with a result. */

@@ -158,7 +158,7 @@ export class Forwarder {
     open.response = { message: answer, line: isVerbatim ? response.line : JSON.stringify(answer) };
 
     const errorText = errorTextOf(answer);
-    const complaint = errorText ?? failedWriteIn(answer);
+    const complaint = errorText ?? failedWriteIn(response);
     if (complaint !== undefined) link.explain?.(complaint, execution);
     // A client asks many servers for what they do not have, such as prompts, and that is no failure worth a record.
     if (errorText !== undefined && !execution.isRoutine)
