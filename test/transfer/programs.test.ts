@@ -115,7 +115,6 @@ async function passLargeFile(world, server, processes, token = OPERATOR) {
   await new Promise((end) => setTimeout(end, 1000));
   expect(await hashOf(response.body)).toBe(large.sha256);
   const growth = processes.map((each, at) => Math.round((peakOf(each) - before[at]) / MB));
-  console.log("GROWTH", growth);
   expect(Math.max(...growth)).toBeLessThan(100);
   return { run, large, before };
 }
@@ -134,7 +133,6 @@ test("200 MB goes in and out over HTTP, and out over MCP, with flat memory", asy
       yield Buffer.from((await agent.readResource({ uri: `${uri}?part=${part}` })).contents[0].blob, "base64");
   }
   expect(await hashOf(parts())).toBe(large.sha256);
-  console.log("GROWTH mcp", (peakOf(server) - before[0]) / MB);
   expect(peakOf(server) - before[0]).toBeLessThan(180 * MB);
 });
 
