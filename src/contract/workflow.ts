@@ -72,6 +72,9 @@ export interface StepState {
   durationMs?: number;
 }
 
+/** The state of a step that was still pending when its run ended. */
+export const NEVER_REACHED = { status: "skipped", reason: "The run ended before this step." } as const;
+
 export type Outcome = { output: unknown } | { error: Failure };
 
 export function callSteps(steps: Step[]): CallStep[] {

@@ -1,5 +1,5 @@
 import type { RunContext, RunDetails, RunRecord, RunSummary } from "../contract/record.js";
-import type { StepState } from "../contract/workflow.js";
+import { NEVER_REACHED, type StepState } from "../contract/workflow.js";
 import type { Database } from "../storage/database.js";
 import { type HistoryRow, HistoryTable } from "../storage/history-table.js";
 import { hideByPattern } from "./credential-patterns.js";
@@ -24,13 +24,12 @@ export function summaryOf(row: Omit<HistoryRow, "seq" | "context">): RunSummary 
   } as RunSummary;
 }
 
-/** A record has each step's last reported state. Once the run has ended, no step is still to come or under way. */
+/** An interrupted or old record has each step's last reported state, although no step is still to come or under way. */
 function settleSteps({ status, code, notes }: RunRecord): void {
   const steps = Array.isArray(notes?.steps) ? (notes.steps as StepState[]) : [];
   const isWaiting = code === "confirmation_required" && steps.some((step) => step.status === "waiting");
   for (const step of status === "running" || isWaiting ? [] : steps) {
-    if (step.status === "pending")
-      Object.assign(step, { status: "skipped", reason: "The run ended before this step." });
+    if (step.status === "pending") Object.assign(step, NEVER_REACHED);
     else if (step.status === "running" || step.status === "waiting") step.status = "cancelled";
   }
 }

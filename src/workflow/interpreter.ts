@@ -4,6 +4,7 @@ import { setOwn } from "../contract/json.js";
 import {
   type CallStep,
   callSteps,
+  NEVER_REACHED,
   type ParallelStep,
   type SkillCall,
   type Step,
@@ -83,6 +84,7 @@ class Interpreter {
       return { output: result ? (fill(result, this.#scope) ?? null) : output };
     } catch (error) {
       if (!(error instanceof StepFailure)) throw error;
+      for (const { state, update } of this.#progress.values()) if (state.status === "pending") update(NEVER_REACHED);
       const report = hasFinishedSteps ? { undone: [], undoFailed: [] } : await this.#undo();
       return { error: withUndoReport(error.failure, report), unfinished: [...this.#unfinished] };
     }

@@ -115,7 +115,7 @@ export function workflowSuite(engine, run) {
       const { error, steps } = await flow({ steps: [{ parallel }, act("never")] });
       expect([error.details.step, steps.map(({ status }) => status)]).toEqual([
         "bad",
-        ["cancelled", "failed", "pending"],
+        ["cancelled", "failed", "skipped"],
       ]);
     });
 

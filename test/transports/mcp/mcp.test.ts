@@ -39,9 +39,10 @@ describe.each([
       annotations: { readOnlyHint: true, destructiveHint: false, openWorldHint: false },
     });
     expect(tools.map(({ name }) => name)).not.toContain("writer");
-    expect(textOf(await client.callTool({ name: "writer", arguments: { yes: true } }))).toMatch(
-      /^approval_required: .*\nhint: A person can run `skillcell approve writer`\./,
-    );
+    const refusal = textOf(await client.callTool({ name: "writer", arguments: { yes: true } }));
+    const command = `skillcell approve writer${url ? ` --workspace ${world.workspace}` : ""}`;
+    expect(refusal).toMatch(/^approval_required: .*\nhint: /);
+    expect(refusal).toContain(`\nhint: A person can run \`${command}\`.`);
     expect((await client.callTool({ name: "echo", arguments: { text: "hi" } })).structuredContent).toEqual({
       text: "hi",
     });
