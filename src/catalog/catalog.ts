@@ -79,6 +79,7 @@ export class Catalog {
   /** Keyed by a skill's `sources`. Each scan makes that object anew, so a new scan lists the files again. */
   readonly #scripts = new WeakMap<Skill["sources"], string[]>();
   #scan: Promise<Scan> | undefined;
+  #copyEntries: Promise<CatalogEntry[]> | undefined;
   #last: Scan | undefined;
   #checkedAt = 0;
 
@@ -106,6 +107,7 @@ export class Catalog {
   forget(): void {
     this.#scan = undefined;
     this.#last = undefined;
+    this.#copyEntries = undefined;
   }
 
   async scan(): Promise<Scan> {
@@ -202,10 +204,12 @@ export class Catalog {
   async #atPath(path: string, scope: Scope = "workspace"): Promise<CatalogEntry> {
     const unlisted = this.#unlisted.get(path);
     if (unlisted) return (await this.#withActions(await this.#readCopies(`at ${path}`, [unlisted])))[0] as CatalogEntry;
-    if (this.#copies.some(({ installPath }) => installPath === path))
-      return (this.#last ?? (await this.scan())).entries.find(
-        ({ installation }) => installation?.installPath === path,
-      ) as CatalogEntry;
+    const at = this.#copies.findIndex(({ installPath }) => installPath === path);
+    if (at >= 0) {
+      // A scan would find the same entry, but would first parse every other skill's manifest.
+      this.#copyEntries ??= this.#readCopies("copies", this.#copies).then((read) => this.#withActions(read));
+      return (await this.#copyEntries)[at] as CatalogEntry;
+    }
     const read = await readEntries(this.#cache, `at ${path}`, scope === "bundled" ? "workspace" : scope, [
       this.filesAt(path, scope),
     ]);

@@ -56,6 +56,12 @@ function storedProbe(folder: string, cache: ContentCache): Probed | undefined {
   }
 }
 
+/** A lone `SKILL.md` needs none of the large libraries that check a manifest. */
+async function parse(files: SkillFiles): Promise<ContractReading> {
+  if (!files.manifest && !files.package) return (await import("../manifest/assemble.js")).assembleContract(files);
+  return (await import("../manifest/read-contract.js")).readContract(files);
+}
+
 /**
  * Reads the contracts of some skills. They are cached by content, in one entry per `cacheKey`, so a warm scan loads no
  * parser.
@@ -75,7 +81,7 @@ export async function readEntries(
     if (files.package) files.package.probed = storedProbe(files.folder, cache);
     const key = sha256(JSON.stringify([files.folder, files.hashes, files.companions, files.errors, files.package]));
     isChanged ||= known[key] === undefined;
-    current[key] = known[key] ?? (await import("../manifest/read-contract.js")).readContract(files);
+    current[key] = known[key] ?? (await parse(files));
     entries.push({ ...current[key], path: files.folder, scope, sources: files.hashes });
   }
   if (isChanged) cache.set(["contracts", cacheKey], current);
