@@ -19,6 +19,7 @@ import { init } from "./commands/init.js";
 import { install } from "./commands/install.js";
 import { keyCommands } from "./commands/key.js";
 import { list } from "./commands/list.js";
+import { login, logout } from "./commands/login.js";
 import { mcp } from "./commands/mcp.js";
 import { pack } from "./commands/pack.js";
 import { publish } from "./commands/publish.js";
@@ -64,6 +65,8 @@ export const COMMANDS: (Omit<Command, "run"> & Partial<Command>)[] = [
   info,
   status,
   approve,
+  login,
+  logout,
   init,
   adopt,
   validate,

@@ -7,7 +7,7 @@ import { NotGranted } from "../policy/grant.js";
 import type { CannedResponse, ProxyRequest, Route } from "../sandbox/jail/network/route.js";
 import type { JailEffects } from "../sandbox/jail/supervision.js";
 import { loadCapability, loadedCapability } from "./families.js";
-import type { ExecutionMode } from "./mode.js";
+import { type ExecutionMode, SESSION_CALL } from "./mode.js";
 import { Args, callEnded, type EffectScope, type Operation, type Resource } from "./operation.js";
 import { isQueued, RequestQueue } from "./request-queue.js";
 
@@ -99,6 +99,13 @@ export class Effects implements JailEffects {
     this.#journal?.watch(name, values, answer);
     return answer;
   };
+
+  /** The requests of `work` depend on earlier calls, so a journal holds only its outcome, and a replay returns that. */
+  asSessionCall(work: () => Promise<unknown>): Promise<unknown> {
+    const answer = this.#settings.mode.simulation?.answer?.(SESSION_CALL, {}) ?? work();
+    this.#journal?.watch(SESSION_CALL, {}, answer);
+    return answer;
+  }
 
   readonly carryOut = async (
     make: (scope: EffectScope) => Operation,

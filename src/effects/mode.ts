@@ -5,6 +5,9 @@ import type { Effect } from "../contract/result.js";
 import type { CannedResponse } from "../sandbox/jail/network/route.js";
 import type { EffectScope, Operation } from "./operation.js";
 
+/** The journal's entry for a call over a connection that other calls share. */
+export const SESSION_CALL = "session.call";
+
 /** Replaces real effects in a replay or a test. */
 export interface MockedEffects {
   /** Answers a raw request, before any check. */
@@ -36,6 +39,8 @@ export interface Simulation extends MockedEffects {
   env: Record<string, string | undefined>;
   run?: Context["run"];
   playback?: Playback;
+  /** Whether the recorded run was one `SESSION_CALL`. */
+  wasInSession?: boolean;
   /** By default UTC, so that a test gives the same result on every machine. */
   timeZone?: string;
   /** The limits that the recorded run had. */

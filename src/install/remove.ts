@@ -4,6 +4,7 @@ import { listOf } from "../contract/nearest.js";
 import { privateHomes } from "../disk/installation.js";
 import { statOf } from "../disk/paths.js";
 import { removeTree } from "../disk/transaction/entries.js";
+import { Logins } from "../policy/logins.js";
 import { checkNothingLost, commit, type InstallChange } from "./commit.js";
 import type { Installer } from "./installer.js";
 
@@ -31,9 +32,11 @@ export async function remove(installer: Installer, typed: string[], keepsFolder:
   return removed;
 }
 
-/** Call this once the skills are gone, so that a failed removal loses nothing, and no later skill inherits their files. */
+/** Call this once the skills are gone, so that a failed removal loses nothing, and no later skill inherits their files or tokens. */
 export function deletePrivateHomes(installer: Installer, names: string[]): void {
   for (const name of names) {
+    if (new Logins(installer.host.home, installer.installPath(name)).delete())
+      installer.dialogue.warn(`Deleting the login of \`${name}\`.`);
     const folder = privateHomes(installer.host.home, installer.installPath(name));
     if (!statOf(folder)) continue;
     installer.dialogue.warn(`Deleting the private home folders of \`${name}\`, in \`${folder}\`.`);

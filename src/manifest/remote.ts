@@ -1,4 +1,5 @@
 import { type Action, EVERY_TOOL, type RemoteBody } from "../contract/contract.js";
+import { VARIABLE_TEMPLATE } from "../contract/mcp.js";
 import { formatOrigin, originOf } from "../contract/origin.js";
 import { distinctPermissions, type Permission } from "../contract/permission.js";
 import type { Section } from "./section.js";
@@ -15,7 +16,7 @@ function checkUrl(section: Section, key: string, written: string): Permission[] 
   return [];
 }
 
-/** Fills in a remote entry point from its own keys and then the manifest's. Its origin and secrets count as declared. */
+/** Fills in a remote entry point from its own keys and then the manifest's. Its origin, secrets and variables count as declared. */
 export function withRemote(action: Action, section: Section, top: Section): Action {
   if (action.body.kind !== "remote") return action;
   const isMcp = section.keys.mcp !== undefined || (section.keys.url === undefined && top.keys.mcp !== undefined);
@@ -35,12 +36,16 @@ export function withRemote(action: Action, section: Section, top: Section): Acti
       "The input becomes the tool's arguments.",
     );
   const secrets = Object.values(headers).flatMap((value) => [...value.matchAll(/<secret:(\w+)>/g)]);
+  const variables = Object.values(headers)
+    .flatMap((value) => [...value.matchAll(VARIABLE_TEMPLATE)])
+    .filter(([, name = ""]) => !Object.hasOwn(action.environment, name));
   const implied =
     url === undefined
       ? []
       : [
           ...checkUrl(owner, isMcp ? "mcp" : "url", url),
           ...secrets.map(([, target]): Permission => ({ kind: "secret", target })),
+          ...variables.map(([, target]): Permission => ({ kind: "env", target })),
         ];
   const { tools, transport, cwd, background } = (isMcp && owner.keys.mcp) || {};
   if (tools && (section !== top || section.keys.mcp?.tool !== undefined))

@@ -3,6 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { replayableFailure } from "../contract/failed-call.js";
 import type { Result } from "../contract/result.js";
 import { shellWord } from "../contract/shell-word.js";
+import { SESSION_CALL } from "../effects/mode.js";
 import { HIDDEN } from "../history/credential-patterns.js";
 import { CredentialRedactor, lacksCredentials } from "../history/credentials.js";
 import { decodeJournal } from "../history/journal.js";
@@ -96,6 +97,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     env,
     run: journal.run,
     playback,
+    wasInSession: exchanges.some(({ operation }) => operation === SESSION_CALL),
     timeZone: journal.timeZone,
     limits: options.current ? undefined : journal.limits,
   };

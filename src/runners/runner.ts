@@ -8,6 +8,7 @@ import type { Traffic } from "../contract/record.js";
 import type { LogEntry, Progress, Usage } from "../contract/result.js";
 import type { Workflow } from "../contract/workflow.js";
 import type { ContentCache } from "../disk/content-cache.js";
+import type { EffectScope } from "../effects/operation.js";
 import type { Snapshot } from "../packages/snapshot.js";
 import type { Grant } from "../policy/grant.js";
 import type { CellJob } from "../sandbox/cell/cell-call.js";
@@ -45,6 +46,14 @@ export interface Preparation {
   jail(): Promise<ProvenJail>;
 }
 
+/** Lets a call use a connection that is not its own. */
+export interface Sessions {
+  /** Whether a later call may follow that needs the state of this one. */
+  areKept: boolean;
+  /** Runs all of the call's work as one entry of its journal. */
+  run(work: () => Promise<unknown>): Promise<unknown>;
+}
+
 /** One admitted call. */
 export interface Execution {
   input: unknown;
@@ -61,6 +70,10 @@ export interface Execution {
   usage: Usage;
   cancellation: Cancellation;
   perform(operation: string, args: Record<string, unknown>, sender?: Sender): Promise<unknown>;
+  /** Runs and records an operation that the runner has made. No journal holds it, and no mock replaces it. */
+  carryOut: EffectScope["carryOut"];
+  /** Absent where each request must go through `perform`. */
+  sessions(): Sessions | undefined;
   jailEffects: JailEffects;
   /** The call's changes to files, to which its programs add. */
   changes(): CallChanges;

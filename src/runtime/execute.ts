@@ -2,7 +2,7 @@ import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { ExecOutput } from "../contract/exec.js";
 import type { Tape } from "../contract/messages.js";
 import { isFilePermission } from "../contract/permission.js";
-import type { Execution, Program } from "../runners/runner.js";
+import type { Execution, Program, Sessions } from "../runners/runner.js";
 import type { Call } from "./call.js";
 import { checkExitStatus } from "./exec.js";
 import { isUnsandboxed, jailFor } from "./prepare.js";
@@ -71,7 +71,8 @@ async function execute(call: Call, started: Started, program: Program): Promise<
   try {
     call.cancellation.throwIfCancelled();
     if (program.isJailed) noteJailed(call, started);
-    const journal = program.isJailed || target.action.body.kind === "workflow" ? undefined : recording.startJournal();
+    const hasNoJournal = program.isJailed || call.options.relayed || target.action.body.kind === "workflow";
+    const journal = hasNoJournal ? undefined : recording.startJournal();
     if (journal) effects.keepJournal(journal);
     if (call.mode.isLive && !call.isResumed && !call.isPart) recording.cost += verified.skill.contract.cost ?? 0;
     const learning = privacy.learnSecretFiles(authority.grant, program.isJailed === true);
@@ -126,6 +127,13 @@ function noteJailed(call: Call, { verified, authority, effects }: Started): void
   if (call.run.unsandboxed || authority.grant.permissions.some(isFilePermission)) effects.files = "writes";
 }
 
+/** No call follows that of `skillcell run`, and a call that is recorded on request should have each request in its journal. */
+function sessionsOf({ mode, options, parent }: Call, { effects }: Started): Sessions | undefined {
+  if (!mode.isLive && !mode.simulation?.wasInSession) return undefined;
+  const isAlone = mode.isLive && !parent && (options.door === "cli" || options.record === true);
+  return { areKept: !isAlone, run: (work) => effects.asSessionCall(work) };
+}
+
 /** All that a runner gets of a call. The execution mode becomes plain settings here, so that no runner depends on it. */
 function executionOf(call: Call, started: Started, tape: Tape | undefined): Execution {
   const { run, options, recording, idempotencyKey } = call;
@@ -149,6 +157,8 @@ function executionOf(call: Call, started: Started, tape: Tape | undefined): Exec
     usage: run,
     cancellation: started.cancellation,
     perform: call.privacy.watching(effects.perform, grant),
+    carryOut: effects.carryOut,
+    sessions: () => sessionsOf(call, started),
     jailEffects: effects,
     changes: effects.changes,
     discardsWrites: isDryRun,

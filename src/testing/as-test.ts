@@ -5,6 +5,7 @@ import type { ResponseHead } from "../contract/messages.js";
 import type { Answer } from "../contract/model.js";
 import { POST_PROCESS } from "../contract/prompt.js";
 import { timezoneProblem } from "../contract/timezone.js";
+import { SESSION_CALL } from "../effects/mode.js";
 import { HIDDEN } from "../history/credential-patterns.js";
 import { lacksCredentials } from "../history/credentials.js";
 import { decodeJournal, type JournalExchange } from "../history/journal.js";
@@ -126,7 +127,11 @@ export function asTest(database: Database, id: string): string {
   const said =
     run.error &&
     `It failed with ${run.error.code}: ${run.error.message.replace(/\s+/g, " ").slice(0, 200)}\n This case expects success. Add the right \`output\` under \`expect\`, or the \`error\` if failing is right.`;
-  const lacking = stored === undefined && "It has no journal, so add the files and mocks that it needs.";
+  const lacking =
+    stored === undefined
+      ? "It has no journal, so add the files and mocks that it needs."
+      : exchanges.some(({ operation }) => operation === SESSION_CALL) &&
+        "Its journal holds no HTTP requests, so add the mocks that it needs.";
   const unknown = variables.length > 0 && "Records hold no variable's value. Under `env`, give those that matter.";
   const hidden =
     lacksCredentials([run.input, run.output, exchanges]) &&

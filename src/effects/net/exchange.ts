@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { fetch, type Response } from "undici";
 import { messageOf, SkillcellError, systemCode } from "../../contract/errors.js";
 import { limitExceeded } from "../../contract/limits.js";
+import { fillVariables, VARIABLE_TEMPLATE } from "../../contract/mcp.js";
 import type { ResponseHead } from "../../contract/messages.js";
 import { type AllowedUrl, allowedUrl } from "../../policy/network-access.js";
 import type { EffectScope } from "../operation.js";
@@ -16,12 +17,46 @@ export interface HttpRequest {
   headers: [string, string][];
   body: Uint8Array | undefined;
   redirect: string;
+  /** The values for `{{ env.NAME }}` in the headers. Without them, such text is sent as it is. */
+  variables?: Record<string, string>;
+}
+
+/** What an exchange needs of its call, or of the `Channel` that outlasts the call. */
+export interface ExchangeScope extends Pick<EffectScope, "grant" | "limits" | "config" | "traffic" | "traceparent"> {
+  connections: Connections;
+  requests: Pick<RequestCount, "add"> | undefined;
+}
+
+export function exchangeScopeOf(scope: EffectScope, connections = scope.use(Connections)): ExchangeScope {
+  const { grant, limits, config, traffic, traceparent } = scope;
+  return { grant, limits, config, traffic, traceparent, connections, requests: scope.use(RequestCount) };
+}
+
+/** A skill may not set these headers, which control the connection or could name a host other than the checked one. */
+export const OUR_HEADERS = /^(?:host|connection|keep-alive|content-length|transfer-encoding|upgrade|expect|proxy-.*)$/i;
+
+export function hasVariable(header: string): boolean {
+  return header.search(VARIABLE_TEMPLATE) >= 0;
+}
+
+/** The error names no value, because a variable in a header is usually a credential. */
+function withVariables(name: string, header: string, variables: Record<string, string> | undefined): string {
+  if (!variables || !hasVariable(header)) return header;
+  const filled = fillVariables(header, variables).trim();
+  if (/^[\t\x20-\x7e]*$/.test(filled)) return filled;
+  throw new SkillcellError(
+    "requirement_missing",
+    `A variable in the header \`${name}\` has a value that no header can carry.`,
+    {
+      hint: "Set it to one line of ASCII text.",
+    },
+  );
 }
 
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-export function checkedUrl(scope: EffectScope, text: string, base?: URL): AllowedUrl {
+export function checkedUrl(scope: Pick<EffectScope, "grant">, text: string, base?: URL): AllowedUrl {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
   if (url?.protocol === "http:" || url?.protocol === "https:") return allowedUrl(scope.grant, url);
   throw new SkillcellError(
@@ -47,23 +82,24 @@ function decodeLocation(header: string): string {
 function redirected(request: HttpRequest, status: number, target: AllowedUrl): HttpRequest {
   const becomesGet = status === 303 ? request.method !== "HEAD" : status <= 302 && request.method === "POST";
   const isElsewhere = target.url.origin !== request.target.url.origin;
+  const isCredential = (name: string, value: string) =>
+    /^(?:authorization|cookie)$/i.test(name) || hasPlaceholder(value) || (request.variables && hasVariable(value));
   const isKept = ([name, value]: [string, string]) =>
-    !(becomesGet && /^content-/i.test(name)) &&
-    !(isElsewhere && (/^(?:authorization|cookie)$/i.test(name) || hasPlaceholder(value)));
+    !(becomesGet && /^content-/i.test(name)) && !(isElsewhere && isCredential(name, value));
   const headers = request.headers.filter(isKept);
   return becomesGet ? { ...request, target, headers, method: "GET", body: undefined } : { ...request, target, headers };
 }
 
 /** One request and its response, redirects and body included. */
 export class HttpExchange {
-  readonly #scope: EffectScope;
+  readonly #scope: ExchangeScope;
   readonly #controller = new AbortController();
   readonly #scrubber: Scrubber;
   readonly #timer: NodeJS.Timeout | undefined;
   #origin = "";
   #body: ReadableStreamDefaultReader<Uint8Array> | undefined;
 
-  constructor(scope: EffectScope) {
+  constructor(scope: ExchangeScope) {
     const { limits, grant, config } = scope;
     this.#scope = scope;
     this.#scrubber = new Scrubber(secretValues(grant, config).map(([name, value]) => [value, placeholderOf(name)]));
@@ -87,7 +123,7 @@ export class HttpExchange {
       const target = await this.#guard(
         Promise.resolve().then(() => this.#locate(decodeLocation(location), request.target.url)),
       );
-      this.#scope.use(RequestCount).add();
+      this.#scope.requests?.add();
       request = redirected(request, response.status, target);
     }
   }
@@ -104,22 +140,28 @@ export class HttpExchange {
     return null;
   }
 
+  /** Replaces these values too, in all that is still to be read. */
+  hide(pairs: [value: string, placeholder: string][]): void {
+    this.#scrubber.add(pairs);
+  }
+
   close(): void {
     clearTimeout(this.#timer);
     this.#controller.abort(new SkillcellError("skill_failed", "The request was given up."));
   }
 
-  async #hop({ target, method, headers, body }: HttpRequest): Promise<Response> {
+  async #hop({ target, method, headers, body, variables }: HttpRequest): Promise<Response> {
     const { grant, config } = this.#scope;
     const { signal } = this.#controller;
     this.#origin = target.url.origin;
-    const filled = headers.map(
-      ([name, value]) => [name, fillSecrets(value, target.url, grant, config)] as [string, string],
-    );
+    const filled = headers.map(([name, value]): [string, string] => [
+      name,
+      withVariables(name, fillSecrets(value, target.url, grant, config), variables),
+    ]);
     const aborted = new Promise<never>((_resolve, reject) =>
       signal.addEventListener("abort", () => reject(signal.reason)),
     );
-    const dispatcher = await Promise.race([this.#scope.use(Connections).to(target), aborted]);
+    const dispatcher = await Promise.race([this.#scope.connections.to(target), aborted]);
     const { traffic, traceparent } = this.#scope;
     traffic.bytesSent += body?.length ?? 0;
     if (traceparent && !headers.some(([name]) => name.toLowerCase() === "traceparent"))

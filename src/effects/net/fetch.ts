@@ -4,15 +4,13 @@ import { KB } from "../../contract/units.js";
 import type { CannedResponse } from "../../sandbox/jail/network/route.js";
 import { DRY_RUN_RESPONSE } from "../mode.js";
 import type { Args, Capability, EffectScope, Resource } from "../operation.js";
-import { checkedUrl, HttpExchange, type HttpRequest } from "./exchange.js";
+import { checkedUrl, exchangeScopeOf, HttpExchange, type HttpRequest, OUR_HEADERS } from "./exchange.js";
 import { RequestCount } from "./request-count.js";
 import { checkSecrets, fillSecrets } from "./secrets.js";
 
 const CHUNK_BYTES = 256 * KB;
 /** Bounds the unread responses of a call, because each holds a socket on the host. */
 const MAX_UNREAD = 256;
-/** A skill may not set these headers, which control the connection or could name a host other than the checked one. */
-const OUR_HEADERS = /^(?:host|connection|keep-alive|content-length|transfer-encoding|upgrade|expect|proxy-.*)$/i;
 
 type Body = Pick<HttpExchange, "read" | "close">;
 
@@ -56,6 +54,7 @@ function requestOf(args: Args, scope: EffectScope): HttpRequest {
     headers: (headers as [string, string][]).filter(([name]) => !OUR_HEADERS.test(name)),
     body: args.has("body") ? args.bytes("body") : undefined,
     redirect: args.text("redirect"),
+    variables: args.has("fillsVariables") ? scope.jailSetup.env : undefined,
   };
 }
 
@@ -92,7 +91,7 @@ export const CAPABILITIES: Record<string, Capability> = {
     return {
       effect: { type: "fetch", target: url.href, method: request.method, bytes: request.body?.length ?? 0 },
       async run() {
-        const head = await responses.add(handle, new HttpExchange(scope)).send(request);
+        const head = await responses.add(handle, new HttpExchange(exchangeScopeOf(scope))).send(request);
         if (!head.hasBody) responses.drop(handle);
         return head;
       },

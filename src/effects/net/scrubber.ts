@@ -5,14 +5,18 @@ export class Scrubber {
   /**
    * Sorted longest first, so that a value contained in a longer one does not leave the rest of the longer one visible.
    */
-  readonly #pairs: [value: string, placeholder: string][];
+  #pairs: [value: string, placeholder: string][] = [];
   #heldBack = "";
 
   constructor(pairs: [value: string, placeholder: string][]) {
+    this.add(pairs);
+  }
+
+  add(pairs: [value: string, placeholder: string][]): void {
     const spelled = pairs.flatMap(([value, placeholder]) =>
       [value, ...spellingsOf(value)].map((each): [string, string] => [each, placeholder]),
     );
-    this.#pairs = [...new Map(spelled)].sort(([a], [b]) => b.length - a.length);
+    this.#pairs = [...new Map([...this.#pairs, ...spelled])].sort(([a], [b]) => b.length - a.length);
   }
 
   get isIdle(): boolean {

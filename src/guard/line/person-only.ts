@@ -17,7 +17,7 @@ const FREE = new Set(
 const GRANTING_FLAG = /^(?:-[a-zA-Z]*y[a-zA-Z]*|--(?:yes|allow[\w-]*|unsandboxed|accept|config|force))(?==|$)/;
 /** A granting command inside code or inside another program's argument, where its words cannot be told apart. */
 const IN_TEXT =
-  /(?:^|["'`/;&|(]\s*)skillcell(?:\.cjs)?["',\s[]+(?:(approve|add|install|update|guard(?!\W+status)|runs\W+(?:apply|confirm))\b|(?:run|exec)\b[^\n]{0,500}?["'\s](--yes|-y|--allow|--unsandboxed)\b)/m;
+  /(?:^|["'`/;&|(]\s*)skillcell(?:\.cjs)?["',\s[]+(?:(approve|add|install|update|login|logout|guard(?!\W+status)|runs\W+(?:apply|confirm))\b|(?:run|exec)\b[^\n]{0,500}?["'\s](--yes|-y|--allow|--unsandboxed)\b)/m;
 
 export function isOwnProgram(word: string): boolean {
   return PROGRAM.test(basename(word));

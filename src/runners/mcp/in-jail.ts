@@ -57,7 +57,10 @@ export function serverInJail(subject: Subject, body: RemoteBody, facilities: Fac
     if (relayed) {
       const { connection } = relayed;
       connection.keepsRunning ||= body.background === true;
-      connection.server ??= new LastingProgram(facilities.warm, connection);
+      if (!(connection.server instanceof LastingProgram)) {
+        connection.server?.kill();
+        connection.server = new LastingProgram(facilities.warm, connection);
+      }
       relayed.beforeStart?.(key + JSON.stringify(execution.env));
       const serve = (program: McpProgram) => program.serve(execution, () => relayed.exchange(program, execution));
       return (connection.server as LastingProgram<McpProgram>).call(execution, { key, request, make, serve });

@@ -1,3 +1,4 @@
+import type { Cancellation } from "../../contract/cancellation.js";
 import type { McpMessage } from "../../contract/mcp.js";
 import type { Supervisor } from "../../sandbox/jail/supervision.js";
 
@@ -13,8 +14,11 @@ import type { Supervisor } from "../../sandbox/jail/supervision.js";
 
 /** A connection to a server that carries messages as they are. It lasts from call to call. */
 export interface ServerLink {
-  /** `line` is the message as JSON. The client's own text is passed where possible, so that no number is rounded. */
-  send(message: McpMessage, line: string): void;
+  /**
+   * `line` is the message as JSON. The client's own text is passed where possible, so that no number is rounded. If a
+   * request alone fails, such as by an HTTP status, `waiter` is cancelled with the reason.
+   */
+  send(message: McpMessage, line: string, waiter?: Cancellation): void;
   onMessage: ((message: McpMessage, line: string) => void) | undefined;
   /** Gets what a program prints beside its messages. */
   onText?: ((text: string) => void) | undefined;

@@ -1,4 +1,10 @@
-import { type CallToolResult, Client, ProtocolError, type Tool } from "@modelcontextprotocol/client";
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  type RequestOptions,
+  type Tool,
+} from "@modelcontextprotocol/client";
 import { EVERY_TOOL, type RemoteBody, type Skill } from "../../contract/contract.js";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { isRecord } from "../../contract/json.js";
@@ -32,13 +38,13 @@ export function newClient(mode: "legacy" | "auto", onlyLists = false): Client {
 }
 
 /** Uses plain requests, because the client's helpers would cache the list and compile untrusted schemas. */
-async function listTools(client: Client): Promise<PinnedTool[]> {
+async function listTools(client: Client, options: RequestOptions): Promise<PinnedTool[]> {
   const pages = new Map<string, Tool[]>();
   let params: { cursor?: string } = {};
   for (;;) {
     if (pages.size === MAX_PAGES)
       throw new SkillcellError("invalid_output", "The MCP server's list of tools has no end.");
-    const { tools, nextCursor: cursor } = await client.request({ method: "tools/list", params }, UNTIMED);
+    const { tools, nextCursor: cursor } = await client.request({ method: "tools/list", params }, options);
     // An empty cursor is valid. A server that uses one to mean the end starts over, so a repeated page ends the list.
     const page = JSON.stringify([cursor, tools]);
     if (pages.has(page)) break;
@@ -91,10 +97,11 @@ export async function callTool(
   client: Client,
   wanted: WantedTool,
   { input, progress, cancellation, onlyLists }: Execution,
+  options: RequestOptions = UNTIMED,
 ): Promise<unknown> {
   const { method: name = "", hasAllTools } = wanted.body;
   if (!isRecord(input)) throw new SkillcellError("invalid_input", "The input of an MCP tool is an object.");
-  const tools = await listTools(client);
+  const tools = await listTools(client, options);
   if (name === EVERY_TOOL) {
     const shown = hasAllTools && !onlyLists ? screenTools(wanted.home, wanted.skill, tools).allowed : tools;
     return { server: client.getServerVersion(), tools: shown };
@@ -106,7 +113,7 @@ export async function callTool(
   const result = await client.callTool(
     { name, arguments: input },
     {
-      ...UNTIMED,
+      ...options,
       toolDefinition,
       signal: cancellation.signal,
       onprogress: ({ progress: done, total, message }) =>

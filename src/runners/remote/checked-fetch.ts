@@ -1,22 +1,37 @@
 import { SkillcellError } from "../../contract/errors.js";
 import { limitExceeded } from "../../contract/limits.js";
-import { fillVariables } from "../../contract/mcp.js";
 import type { ResponseHead } from "../../contract/messages.js";
+import { hasVariable } from "../../effects/net/exchange.js";
 import type { Execution } from "../runner.js";
 
 export type Post = (url: string, headers: Headers, body: string | undefined, method?: string) => Promise<Response>;
+
+/** The manifest's headers, and then the protocol's own. */
+export function mergedHeaders(fixed: Record<string, string>, given: Headers): [string, string][] {
+  const own = Object.entries(fixed).map(([name, value]) => [name.toLowerCase(), value] as const);
+  return [...new Map([...own, ...given])];
+}
 
 /**
  * Returns a function that sends requests as checked effects, like a skill's own `fetch`. Responses count toward
  * `limits.output`.
  */
-export function checkedFetch({ perform, limits, cancellation, env }: Execution, fixed: Record<string, string>): Post {
+export function checkedFetch({ perform, limits, cancellation }: Execution, fixed: Record<string, string>): Post {
   let [lastHandle, received] = [0, 0];
+  // The effect fills the variables in, so that a journal holds only their names.
+  const variables = Object.values(fixed).some(hasVariable) && { fillsVariables: true };
   return async (url, given, body, method = "POST") => {
     const handle = ++lastHandle;
-    const own = Object.entries(fixed).map(([name, value]) => [name.toLowerCase(), fillVariables(value, env)] as const);
-    const headers = [...new Map([...own, ...given])];
-    const head = (await perform("fetch", { handle, url, method, headers, body, redirect: "follow" })) as ResponseHead;
+    const headers = mergedHeaders(fixed, given);
+    const head = (await perform("fetch", {
+      handle,
+      url,
+      method,
+      headers,
+      body,
+      redirect: "follow",
+      ...variables,
+    })) as ResponseHead;
     async function pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
       const chunk = (await perform("fetch.read", { handle })) as Uint8Array | null;
       received += chunk?.length ?? 0;

@@ -17,13 +17,10 @@ export const remoteRunner: Runner = {
     const body = { ...written, method: written.method ?? subject.skill.contract.name };
     const { url, headers = {}, method, isMcp } = body;
     if (url === undefined) return (await import("../mcp/in-jail.js")).serverInJail(subject, body, facilities);
-    const wanted = { home: facilities.home, skill: subject.skill, body };
-    const mcp = isMcp ? await import("../mcp/url.js") : undefined;
+    const mcp = isMcp ? (await import("../mcp/url.js")).serverAtUrl(subject, { ...body, url }, facilities) : undefined;
     const program: Program = (execution) =>
-      withinTimeout(execution, async () => {
-        const post = checkedFetch(execution, headers);
-        return mcp ? mcp.callMcpByUrl(post, url, wanted, execution) : callJsonRpc(post, url, method, execution.input);
-      });
+      mcp?.(execution) ??
+      withinTimeout(execution, () => callJsonRpc(checkedFetch(execution, headers), url, method, execution.input));
     program.preview = (execution) =>
       withinTimeout(execution, async () => {
         await checkedFetch(execution, headers)(url, new Headers(), JSON.stringify(execution.input));

@@ -65,7 +65,7 @@ export class ServerSession {
       });
       this.#waiting.set(id, settle);
       if (this.#isGone) settle(undefined);
-      else this.send(message, line);
+      else this.link.send(message, line, cancellation);
     });
   }
 
