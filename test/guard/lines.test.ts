@@ -279,6 +279,9 @@ const UNTOUCHED = [
 
 const NEED_A_PERSON = [
   "skillcell approve pdf",
+  "skillcell login docs",
+  "skillcell logout docs",
+  `python3 -c 'import subprocess; subprocess.run(["skillcell", "login", "docs"])'`,
   "skillcell --workspace . approve --all",
   "npx skillcell approve pdf",
   "node /opt/skillcell/dist/skillcell.cjs runs apply last -y",

@@ -7,7 +7,7 @@ import { asName, type PinnedTool, slugOf } from "../../contract/mcp.js";
 import { looseName } from "../../contract/reference.js";
 import { writeAtomically } from "../../disk/files.js";
 import { type CallOptions, type Host, runSkill } from "../../runtime/index.js";
-import { mcpManifest } from "./mcp-manifest.js";
+import { manifestBeforeLogin, mcpManifest } from "./mcp-manifest.js";
 import { type ServerKeys, serverKeysOf } from "./mcp-server.js";
 
 const MANIFEST_NAMES = ["skill.yaml", "skill.yml", "skills.yaml", "skill.json", "manifest.json"];
@@ -25,13 +25,14 @@ export interface McpAdoption {
 
 /**
  * Lists the server's tools by running a temporary skill, so that the server is sandboxed as in any call. That call needs no
- * further approval, because the user has just typed the command and its permissions.
+ * further approval, because the user has just typed the command and its permissions. There are no `tools` if the server
+ * asks for an OAuth login.
  */
 async function listTools(
   host: Host,
   keys: ServerKeys,
   options: CallOptions,
-): Promise<{ server?: { name: string }; tools: PinnedTool[] }> {
+): Promise<{ server?: { name: string }; tools?: PinnedTool[] }> {
   const folder = mkdtempSync(join(tmpdir(), "skillcell-mcp-"));
   try {
     writeFileSync(
@@ -39,6 +40,13 @@ async function listTools(
       JSON.stringify({ name: "mcp-server", ...keys, mcp: { ...keys.mcp, tool: EVERY_TOOL } }),
     );
     const result = await runSkill(host, folder, {}, { ...options, yes: true });
+    if (!result.ok && result.error.code === "unauthenticated" && "url" in keys.mcp) {
+      if (result.error.details.hasOAuth) return { server: { name: new URL(keys.mcp.url).hostname } };
+      throw fromFailure({
+        ...result.error,
+        hint: 'Give it a token with `--header "Authorization: Bearer <secret:NAME>"`.',
+      });
+    }
     if (!result.ok) throw fromFailure(result.error);
     return result.output as { tools: PinnedTool[] };
   } finally {
@@ -70,8 +78,8 @@ export async function adoptMcpServer(host: Host, request: McpAdoption, options: 
       hint: "Choose another `--name` or folder.",
     });
   if (!request.name && !given) await checkFree(host, name);
-  const { text, actions, skipped } = mcpManifest(name, keys, tools);
+  const { text, actions, skipped } = tools ? mcpManifest(name, keys, tools) : manifestBeforeLogin(name, keys);
   mkdirSync(folder, { recursive: true });
   writeAtomically(path, text);
-  return { name, path, actions, skipped };
+  return { name, path, actions, skipped, needsLogin: tools === undefined };
 }

@@ -7,6 +7,13 @@ import type { ServerKeys } from "./mcp-server.js";
 const HEADER =
   " Written by `skillcell adopt --mcp`. Each `pin` covers a tool's name, description and schemas.\n The server gets only the `permissions` here, so add what its tools need.";
 
+/** For a server that lists no tools before a login. `skillcell login` then pins them in the home folder. */
+export function manifestBeforeLogin(name: string, keys: ServerKeys): ReturnType<typeof mcpManifest> {
+  const description = `The tools of the MCP server ${name}.`;
+  const manifest = { name, version: "0.1.0", description, ...keys, mcp: { ...keys.mcp, tools: "all" } };
+  return { text: new Document(manifest).toString({ lineWidth: 0 }), actions: [], skipped: [] };
+}
+
 /** Writes one action for each tool. A tool with an invalid schema is left out, and listed in `skipped`. */
 export function mcpManifest(
   name: string,

@@ -38,10 +38,19 @@ async function adoptMcp(invocation: Invocation<McpFlags>, typed: string): Promis
   };
   const status = new StatusLine("the server");
   const options = { ...listenersFor(invocation, status), signal, unsandboxed: flags.unsandboxed };
-  const { name, path, actions, skipped } = await adoptMcpServer(host, request, options).finally(() => status.stop());
-  const next = `Check its \`permissions\`, then: skillcell approve ${shellWord(given ?? name)}`;
+  const { name, path, actions, skipped, needsLogin } = await adoptMcpServer(host, request, options).finally(() =>
+    status.stop(),
+  );
+  const word = shellWord(given ?? name);
+  const next = `Check its \`permissions\`, then: skillcell approve ${word}${needsLogin ? ` && skillcell login ${word}` : ""}`;
   return {
-    data: { name, path, actions: actions.map((action) => ({ name: action })), skipped },
+    data: {
+      name,
+      path,
+      actions: actions.map((action) => ({ name: action })),
+      skipped,
+      needsLogin: needsLogin || undefined,
+    },
     text: [`Wrote ${relative(process.cwd(), path)}`, ...actions.map((action) => `  ${name}:${action}`), next].join(
       "\n",
     ),

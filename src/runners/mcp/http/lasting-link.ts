@@ -59,6 +59,7 @@ export class LastingLink {
     const access = (await execution.carryOut((scope) => ({ run: () => accessOf(scope) }))) as Access;
     const session = this.#sessionFor(execution, work, access);
     const { link } = session;
+    const reported = this.#reportLoss(execution);
     const leave = link.enter(execution);
     const holdProcess = setInterval(() => link, MAX_WAIT_MS);
     const outcome = await cancellation.race(work.serve(link)).then(
@@ -67,12 +68,14 @@ export class LastingLink {
     );
     clearInterval(holdProcess);
     const wasDelivered = leave();
+    // The first call that reaches the new session repeats the notice, since nobody may read this result.
+    if (!wasDelivered) this.#loss ??= reported;
     const isLost = "error" in outcome && !link.isAlive;
     const isRepeated = isLost && !wasDelivered && !isRetry && !cancellation.reason;
     // A handshake that has failed or hangs would fail every later call too.
     if (link.isIdle && (session !== this.#session || ("error" in outcome && !link.hasAnswered))) link.kill();
     if (isRepeated) return this.call(execution, work, true);
-    if (!isRoutine && wasDelivered && !isLost) this.#noteWork(session, execution);
+    if (!isRoutine && wasDelivered && !isLost) session.hasState = true;
     if ("value" in outcome) return outcome.value;
     throw isLost
       ? this.#explain(session, execution, cancellation.reason ?? link.failure ?? outcome.error)
@@ -92,7 +95,7 @@ export class LastingLink {
           ? "its manifest or its permissions changed"
           : old.loginId !== loginId
             ? "its login changed"
-            : "the last one had ended";
+            : "it had ended";
     if (old?.link.isIdle) old.link.kill();
     const channel = new Channel(access);
     const link = new HttpLink(endpoint, fetchOnChannel(endpoint, channel), access.limits, relayed !== undefined);
@@ -100,11 +103,13 @@ export class LastingLink {
     return this.#session;
   }
 
-  #noteWork(session: Session, execution: Execution): void {
-    session.hasState = true;
-    if (this.#loss === undefined || session !== this.#session) return;
-    execution.noteRestart(`The server has a new session, because ${this.#loss}. ${STATE_LOST}`);
+  /** The relay may answer before the call ends, so the notice must be in the result before the call's work starts. */
+  #reportLoss({ isRoutine, noteRestart }: Execution): string | undefined {
+    const loss = isRoutine ? undefined : this.#loss;
+    if (loss === undefined) return undefined;
     this.#loss = undefined;
+    noteRestart(`The session with the server was replaced, because ${loss}. ${STATE_LOST}`);
+    return loss;
   }
 
   /** Adds the loss of state to the error of a call during which the session ended. Nobody reads that of a cancelled call. */

@@ -1,6 +1,6 @@
 import { type FetchLike, OAuthError } from "@modelcontextprotocol/client";
 import { messageOf, SkillcellError } from "../../../contract/errors.js";
-import { formatOrigin, LOOPBACK, originOf } from "../../../contract/origin.js";
+import { formatOrigin, originOf } from "../../../contract/origin.js";
 import type { Permission } from "../../../contract/permission.js";
 import { MB } from "../../../contract/units.js";
 import { type Access, Channel } from "../../../effects/net/channel.js";
@@ -11,9 +11,11 @@ import { clip } from "../../thrown.js";
 
 const REQUEST_MS = 30_000;
 const MAX_BYTES = MB;
+/** These are spellings of one host. */
+const LOCALHOST = ["localhost", "127.0.0.1", "[::1]"];
 
 function isOwnHost(server: URL, url: URL): boolean {
-  return url.hostname === server.hostname || (LOOPBACK.test(url.hostname) && LOOPBACK.test(server.hostname));
+  return url.hostname === server.hostname || [url, server].every(({ hostname }) => LOCALHOST.includes(hostname));
 }
 
 /**
