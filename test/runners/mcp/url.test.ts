@@ -45,8 +45,10 @@ describe.for([
   });
 
   test("a stream that ends with no answer fails the call at once, and the call is not sent again", async () => {
-    const drop = ({ session, response }) =>
-      isOlder ? void session.stream.end() : void (openStream(response), response.end());
+    const drop = ({ session, response }) => {
+      if (!isOlder) openStream(response);
+      (isOlder ? session.stream : response).end();
+    };
     const server = await remoteServer({ isOlder, tools: { drop } });
     const client = await connected(await withRemote(server.url, { mcp }));
     const text = await client.text("drop");
