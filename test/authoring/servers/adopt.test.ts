@@ -145,6 +145,7 @@ describe("a server from a registry", REAL, () => {
     await succeeds(clone, ["approve", "notes"]);
     expect(await answerIn(clone)).toBe("1.0.0 ./docs real");
 
+    await succeeds(world.write({ "extra.txt": "allowed" }), ["approve", "notes", "--allow", "fs-read:extra.txt"]);
     expect((await succeeds(world, ["list", "--outdated"])).skills).toMatchObject([
       { current: "1.0.0", wanted: "1.1.0" },
     ]);
@@ -157,7 +158,8 @@ describe("a server from a registry", REAL, () => {
       expect(message).toContain(line);
     expect([world.read("skillcell.lock"), readdirSync(world.path("docs"))]).toEqual([lock, ["a"]]);
     expect((await world.cli(["update", "-y"])).stdout).toContain("Updated notes 1.0.0 -> 1.1.0 from npm:notes");
-    expect(await answerIn(world)).toBe("1.1.0 ./docs real");
+    const { call } = await connect(world, entriesOf(world).notes);
+    expect([await call("show"), await call("show", { path: "extra.txt" })]).toEqual(["1.1.0 ./docs real", "allowed"]);
     expect((await world.cli(["rollback", "notes"])).stdout).toContain("new tool `old`");
     expect([await answerIn(world), world.read("skillcell.lock")]).toEqual(["1.0.0 ./docs real", lock]);
     await succeeds(world, ["remove", "notes"]);
