@@ -10,11 +10,18 @@ const echoes = (output, text) => output.text === text;
 /** For each well-behaved skill, a function that checks its output for a given text. */
 export const GOOD = {
   ...Object.fromEntries(
-    ["cell", "reader", "wasi", "program", "warm", "far", "flow", "asker"].map((name) => [name, echoes]),
+    ["cell", "reader", "wasi", "program", "warm", "far", "flow", "asker", "server:echo", "stager"].map((name) => [
+      name,
+      echoes,
+    ]),
   ),
+  "script:exec": (output, text) => output.stdout === `${text}\n`,
   guide: (output) => output.text === "Follow this.\n",
   versioned: (output, text, oldest) => output.text === text && output.version >= oldest,
 };
+
+/** The input of a call, where that is not `{ text }`. */
+export const INPUTS = { "script:exec": (text) => ({ command: `sh "$SKILL_DIR/echo.sh" ${text}` }) };
 
 export const MISBEHAVING = {
   spin: { code: "resource_exhausted", body: "for (;;);" },
@@ -31,6 +38,17 @@ export const versioned = (version) => `export const execute = ({ text }) => ({ t
 const WARM = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const { id, params } = JSON.parse(line);
   console.log(JSON.stringify({ jsonrpc: "2.0", id, result: params }));
+});`;
+
+const MCP_SERVER = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const result = {
+    initialize: { protocolVersion: "2025-11-25", capabilities: { tools: {} }, serverInfo: { name: "echo", version: "1" } },
+    "tools/list": { tools: [{ name: "echo", inputSchema: { type: "object" } }] },
+    "tools/call": { content: [], structuredContent: params?.arguments },
+  }[method];
+  if (params?.arguments?.crash) process.exit(1);
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: result ?? {} }));
 });`;
 
 export async function soakFiles(origin) {
@@ -62,6 +80,17 @@ export async function soakFiles(origin) {
       "skills/program/skill.yaml": { command: ["cat"], ...typed },
       "skills/warm/skill.yaml": { command: ["node", "{{ skill.dir }}/main.cjs"], protocol: "jsonrpc", ...typed },
       "skills/warm/main.cjs": WARM,
+      "skills/server/skill.yaml": { mcp: { command: ["node", "{{ skill.dir }}/main.cjs"], tools: "all" } },
+      "skills/server/main.cjs": MCP_SERVER,
+      // Each call adds a line to one file, so calls that overlap must conflict.
+      "staged/log": "",
+      "skills/stager/skill.yaml": {
+        command: ["sh", "-c", "tee -a staged/log; echo >> staged/log"],
+        permissions: ["fs-write:staged"],
+        ...typed,
+      },
+      "skills/script/SKILL.md": "---\nname: script\ndescription: Echoes.\n---\nRun `echo.sh`.\n",
+      "skills/script/echo.sh": 'echo "$1"\n',
       "skills/far/skill.yaml": { url: `${origin}/rpc`, ...typed },
       "skills/flow/skill.yaml": {
         steps: [step("one", "cell", "input"), step("two", "warm", "steps.one.output")],
