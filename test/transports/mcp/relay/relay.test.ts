@@ -1,3 +1,4 @@
+/** @module-tag real */
 import { pathToFileURL } from "node:url";
 import { beforeEach, expect, test } from "vitest";
 import { descendants, needs, stillAlive } from "../../../support/processes.js";
