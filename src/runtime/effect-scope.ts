@@ -1,8 +1,10 @@
 import { Cancellation } from "../contract/cancellation.js";
+import { installPathOf, isMcp } from "../contract/contract.js";
 import type { Refusal } from "../contract/result.js";
 import { StepCall } from "../durable/step-call.js";
 import { Effects } from "../effects/effects.js";
 import { secretValues } from "../effects/net/secrets.js";
+import { Logins } from "../policy/logins.js";
 import { baseMountsOf } from "../runners/jail-request.js";
 import type { Call } from "./call.js";
 import { isFromNetwork } from "./caller-checks.js";
@@ -98,6 +100,12 @@ function environmentOf(
   return { ...environment, ...Object.fromEntries(recording.variables.map((name) => [name, source[name] as string])) };
 }
 
+/** A result that one account's login gave must not be reused after a logout, or for another account. */
+function loginOf({ host }: Call, { target: { action }, verified }: Accepted): string[] {
+  if (!isMcp(action.body) || action.body.url === undefined) return [];
+  return [new Logins(host.home, installPathOf(verified.skill)).read(new URL(action.body.url).href)?.id ?? ""];
+}
+
 function resultCacheOf(call: Call, accepted: Accepted, env: Record<string, string>): ResultCache | undefined {
   const { cacheMs } = accepted.target.action;
   const { caller, model, record } = call.options;
@@ -116,6 +124,7 @@ function resultCacheOf(call: Call, accepted: Accepted, env: Record<string, strin
     models,
     timeZone,
     accepted.input,
+    ...loginOf(call, accepted),
   ]);
 }
 

@@ -116,6 +116,15 @@ test("a call names `login`, and a running relay picks a login and a logout up", 
   expect(await client.text("add")).toMatch(/^1\n.*login changed/s);
 });
 
+test("a cached result does not outlive a logout", async () => {
+  const { url } = await protectedServer();
+  const world = new World({ "skills/far/skill.yaml": { mcp: { url, tool: "add" }, cache: "1h" } });
+  for (const command of ["approve", "login"]) await world.cli([command, "far"], { env });
+  expect([await world.output("far"), await world.output("far")]).toEqual(["1", "1"]);
+  await world.cli(["logout", "far"]);
+  expect(await world.error("far")).toMatchObject(NEEDS_LOGIN);
+});
+
 test("several processes use a refresh token once", async () => {
   const { world, provider } = await loggedIn();
   const clients = await Promise.all([1, 2, 3].map(() => connected(world)));
