@@ -1,9 +1,9 @@
 import { join, relative } from "node:path";
+import { agentFolder } from "../catalog/agents.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isPathReference } from "../contract/reference.js";
 import { writeShared } from "../disk/files.js";
 import { toPosix } from "../disk/paths.js";
-import { agentFolder } from "../install/agents.js";
 import { checkWithinWorkspace } from "../install/links.js";
 import { readIfPresent } from "../packages/locks/records.js";
 import { type Host, resolveSkill } from "../runtime/index.js";

@@ -5,6 +5,7 @@ import { builtFile } from "../disk/installation.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { systemRoot } from "../packages/locks/layout.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
+import { AGENT_NAMES, agentFolder } from "./agents.js";
 
 export interface Root {
   scope: Scope;
@@ -23,13 +24,15 @@ export const AGENT_FOLDERS = [".agents/skills", ".claude/skills"];
 /** Where skills are looked for, in order of precedence. */
 export function rootsOf({ workspace, workspacePaths, userPaths }: SearchPaths): Root[] {
   const under = (base: string, folders: string[]) => folders.map((folder) => join(base, folder));
+  // `add --agent` links into each agent's own folder, and other installers copy skills there.
+  const agents = (base: string | undefined) => AGENT_NAMES.map((agent) => agentFolder(agent, base));
   const scopes: [Scope, string[]][] = [
-    ["workspace", [...workspacePaths, ...under(workspace, ["skills", ...AGENT_FOLDERS])]],
-    ["user", [...userPaths, ...under(homedir(), AGENT_FOLDERS)]],
+    ["workspace", [...workspacePaths, ...under(workspace, ["skills", ...AGENT_FOLDERS]), ...agents(workspace)]],
+    ["user", [...userPaths, ...under(homedir(), AGENT_FOLDERS), ...agents(undefined)]],
     ["system", [systemRoot()]],
     ["bundled", [builtFile("skills")]],
   ];
-  return scopes.flatMap(([scope, paths]) => paths.map((path) => ({ scope, path })));
+  return scopes.flatMap(([scope, paths]) => Array.from(new Set(paths), (path) => ({ scope, path })));
 }
 
 /**

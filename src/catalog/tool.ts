@@ -17,22 +17,26 @@ export interface ToolSpec {
   triggers: string[];
   input: Advertised;
   output: Advertised | undefined;
+  /** Set if only a person may start the skill. No model is offered it. */
+  isUserOnly?: true;
 }
 
 /**
  * A tool's name depends on no other skill, so it is stable when skills are added. The three forms cannot collide: a
- * plain name has no `__`, an action's has no `___`, and any other ends in `___` and a hash.
+ * plain name has no `__`, an action's has no `___`, and any other ends in `___` and a hash. Gemini refuses a name that
+ * starts with a digit or `-`, so that gets a `_` before it, with which no other name starts.
  */
 export function toolName(qualified: string): string {
   const parts = qualified.split(":");
   const joined = parts.join("__");
-  if (joined.length <= MAX_NAME && parts.every((part) => PLAIN.test(part))) return joined;
+  const legal = (name: string) => name.replace(/^(?=[\d-])/, "_");
+  if (legal(joined).length <= MAX_NAME && parts.every((part) => PLAIN.test(part))) return legal(joined);
   const stem = joined
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .replace(/[^A-Za-z0-9-]+/g, "_")
     .replace(/^_|_$/g, "");
-  return `${stem.slice(0, MAX_NAME - 15) || "skill"}___${sha256(qualified).slice(0, 12)}`;
+  return `${legal(stem).slice(0, MAX_NAME - 15) || "skill"}___${sha256(qualified).slice(0, 12)}`;
 }
 
 export function toolOf(contract: Contract, action: Action): ToolSpec {
@@ -44,6 +48,7 @@ export function toolOf(contract: Contract, action: Action): ToolSpec {
     triggers: contract.triggers,
     input: advertiseInput(action.input),
     output: advertiseOutput(action.output),
+    isUserOnly: contract.invokedBy === "user" || undefined,
   };
 }
 

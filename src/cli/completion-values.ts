@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { CLIENTS } from "../authoring/servers/clients.js";
 import { listCallers } from "../callers/callers.js";
+import { AGENT_NAMES } from "../catalog/agents.js";
 import { listSkills } from "../catalog/listing.js";
 import { KINDS } from "../contract/contract.js";
 import { PERMISSION_KINDS } from "../contract/permission.js";
@@ -9,7 +10,6 @@ import { SCOPES } from "../contract/scope.js";
 import { builtFile } from "../disk/installation.js";
 import { listRuns } from "../history/queries.js";
 import { GROUPINGS } from "../history/stats.js";
-import { AGENT_NAMES } from "../install/agents.js";
 import { knownKeys } from "../packages/signing/trust.js";
 import type { Host } from "../runtime/index.js";
 import { TOOL_FORMATS } from "../transports/adapters/formats.js";

@@ -147,6 +147,10 @@ export interface Contract {
   /** Set for an npm package that prints its own contract. Until it has been probed, only its name is known. */
   package?: { name: string; isProbed: boolean };
   allowedTools: string[];
+  /** Set where `SKILL.md` lets only a person start the skill, or only a model. */
+  invokedBy?: "user" | "model";
+  /** Set where `SKILL.md` takes arguments: the names of their positions, which may be none. */
+  argumentNames?: string[];
   triggers: string[];
   priority?: number;
   uses: Record<string, string>;

@@ -1,4 +1,5 @@
 import type { JsonSchema } from "./contract.js";
+import { aliasesOf } from "./field-names.js";
 import { isRecord } from "./json.js";
 import { mapSchema, rebased, type SchemaNode, toDraft2020 } from "./schema-dialect.js";
 import { fieldsOf, flatten, shapeOf } from "./schema-fields.js";
@@ -54,8 +55,41 @@ function wrapped(root: SchemaNode, wrapper: string): Advertised {
 const isObjectOnly = (types: string[]): boolean => types.every((type) => type === "object");
 const rootOf = (schema: JsonSchema | undefined): SchemaNode => (isRecord(schema) ? toDraft2020(schema) : {});
 
-/** An input's schema as tools declare it: 2020-12, with a plain object at its root. */
+/** Keywords of the root that speak of its fields by their own names. A tool's schema is only looser without them. */
+const NAMING = /^(?:if|then|else|dependencies|dependent(?:Required|Schemas)|propertyNames|default|examples)$/;
+
+function withAliases(root: ObjectSchema, aliases: Map<string, string>): ObjectSchema {
+  // A reference to the root or to a field must still find the own names, since only the top level is mapped back.
+  let isReferenced = false;
+  const { $defs, ...body } = mapSchema(root, (node) => {
+    if (!/^#(?:$|\/properties\/)/.test(String(node.$ref))) return node;
+    isReferenced = true;
+    return { ...node, $ref: `#/$defs/_input${String(node.$ref).slice(1)}` };
+  }) as ObjectSchema;
+  const { $id: _id, $schema: _dialect, ...original } = body;
+  const properties = Object.entries(body.properties as Record<string, SchemaNode>).map(([name, field]) => {
+    const description = [`The field \`${name}\`.`, field.description ?? []].flat().join(" ");
+    return aliases.has(name) ? [aliases.get(name), { ...field, description }] : [name, field];
+  });
+  return {
+    ...Object.fromEntries(Object.entries(body).filter(([keyword]) => !NAMING.test(keyword))),
+    type: "object",
+    properties: Object.fromEntries(properties),
+    ...(Array.isArray(body.required) && { required: body.required.map((name) => aliases.get(name) ?? name) }),
+    ...((isReferenced || $defs !== undefined) && {
+      $defs: { ...($defs as object), ...(isReferenced ? { _input: original } : {}) },
+    }),
+  };
+}
+
+/** An input's schema as tools declare it: that of `inputAsObject`, with field names that every provider accepts. */
 export function advertiseInput(schema: JsonSchema | undefined): Advertised {
+  const [plain, aliases] = [inputAsObject(schema), aliasesOf(schema)];
+  return aliases.size === 0 || plain.wrapper ? plain : { schema: withAliases(plain.schema, aliases) };
+}
+
+/** An input's schema in 2020-12, with a plain object at its root. */
+export function inputAsObject(schema: JsonSchema | undefined): Advertised {
   const root = rootOf(schema);
   if (!isObjectOnly(shapeOf(root, root).types)) return wrapped(root, "input");
   if (!COMBINATORS.some((keyword) => keyword in root)) return { schema: withoutBooleans(root) };

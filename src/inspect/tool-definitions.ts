@@ -19,15 +19,17 @@ export interface ToolDefinition {
 export async function toolDefinitions(host: Host): Promise<ToolDefinition[]> {
   const { named, withheld } = await currentOffer(host);
   const waiting = new Set(withheld);
-  return Array.from(named.values(), (tool) => {
-    const { name, skill, description, input } = tool;
-    return {
-      name,
-      skill,
-      description,
-      inputSchema: structuredClone(input.schema),
-      inputField: input.wrapper,
-      approved: !waiting.has(tool),
-    };
-  });
+  return [...named.values()]
+    .filter(({ isUserOnly }) => !isUserOnly)
+    .map((tool) => {
+      const { name, skill, description, input } = tool;
+      return {
+        name,
+        skill,
+        description,
+        inputSchema: structuredClone(input.schema),
+        inputField: input.wrapper,
+        approved: !waiting.has(tool),
+      };
+    });
 }

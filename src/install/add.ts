@@ -7,7 +7,7 @@ import { realPath } from "../disk/paths.js";
 import { contractOf, type FoundSkill } from "../packages/sources/discover.js";
 import type { SourceRequest } from "../packages/sources/source.js";
 import { checkSameSource } from "./admission.js";
-import { AGENT_NAMES, agentNamed } from "./agents.js";
+import { AGENT_NAMES, agentNamed } from "../catalog/agents.js";
 import { type Candidate, candidatesFrom, discoverIn, renamed, type SourceListing } from "./candidates.js";
 import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";

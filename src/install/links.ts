@@ -1,10 +1,10 @@
 import { lstatSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import { AGENT_NAMES, agentFolder } from "../catalog/agents.js";
 import { SkillcellError } from "../contract/errors.js";
 import { isInside, realPath, statOf } from "../disk/paths.js";
 import { entryAt } from "../disk/transaction/entries.js";
 import type { InstallLayout } from "../packages/locks/layout.js";
-import { AGENT_NAMES, agentFolder } from "./agents.js";
 import type { Edit } from "./transaction.js";
 
 /**

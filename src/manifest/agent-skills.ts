@@ -1,8 +1,25 @@
 import { isRecord } from "../contract/json.js";
-import { listOf } from "../contract/nearest.js";
+import { didYouMean, listOf } from "../contract/nearest.js";
 import type { FrontMatter } from "./front-matter.js";
 
 const KEYS = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+/** Claude Code's keys, several of which other agents read too. They have no effect under `metadata`. */
+const AGENT_KEYS = [
+  "agent",
+  "argument-hint",
+  "arguments",
+  "background",
+  "context",
+  "disable-model-invocation",
+  "disallowed-tools",
+  "effort",
+  "hooks",
+  "model",
+  "paths",
+  "shell",
+  "user-invocable",
+  "when_to_use",
+];
 const MAX_LENGTHS = { name: 64, description: 1024, compatibility: 500 };
 
 export function isSpecName(name: string): boolean {
@@ -11,8 +28,9 @@ export function isSpecName(name: string): boolean {
 
 /** Warns of each way in which a `SKILL.md` departs from the Agent Skills specification. */
 export function checkSpecification({ document, keys, name, description }: FrontMatter, folderName: string): void {
-  for (const key of Object.keys(keys).filter((each) => !KEYS.includes(each))) {
-    const hint = `Move it under \`metadata\`. The keys are ${listOf(KEYS)}.`;
+  for (const key of Object.keys(keys).filter((each) => !KEYS.includes(each) && !AGENT_KEYS.includes(each))) {
+    const hint =
+      didYouMean(key, [...KEYS, ...AGENT_KEYS]) ?? `Move it under \`metadata\`. The keys are ${listOf(KEYS)}.`;
     document.warn([key], `\`${key}\` is not a key of the Agent Skills format.`, hint);
   }
   for (const [key, most] of Object.entries(MAX_LENGTHS)) {

@@ -1,6 +1,6 @@
 import { basename, join, parse } from "node:path";
 import validVersion from "semver/functions/valid.js";
-import { type Contract, kindOf } from "../contract/contract.js";
+import { type Action, type Contract, kindOf } from "../contract/contract.js";
 import { type Path, SourceDocument } from "../contract/document.js";
 import { isRecord } from "../contract/json.js";
 import type { Findings } from "../contract/problem.js";
@@ -68,6 +68,14 @@ function readVersion(document: SourceDocument | undefined, version = "0.0.0"): s
   return version;
 }
 
+/** Instructions that take arguments get one optional field for them, which the hint describes. */
+function withArguments(main: Action | undefined, front: FrontMatter | undefined): Action | undefined {
+  if (main?.body.kind !== "instructions" || !front?.arguments) return main;
+  const { names, hint = names.map((name) => `<${name}>`).join(" ") } = front.arguments;
+  const description = `The arguments, as typed after the skill's name${hint ? `: ${hint}` : "."}`;
+  return { ...main, input: { type: "object", properties: { arguments: { type: "string", description } } } };
+}
+
 /** Builds a contract from a skill's files. `reader` is required if they include a manifest. */
 export function assembleContract(files: SkillFiles, reader?: ManifestReader, strict = false): ContractReading {
   const findings: Findings = { errors: [...files.errors], warnings: [] };
@@ -98,10 +106,12 @@ export function assembleContract(files: SkillFiles, reader?: ManifestReader, str
     version: readVersion(document, keys.version),
     description,
     kind: kindOf((main ?? actions[0])?.body ?? { kind: "instructions" }),
-    main,
+    main: withArguments(main, front),
     actions,
     instructionsFile: instructions?.name,
     allowedTools: front?.allowedTools ?? [],
+    invokedBy: front?.invokedBy,
+    argumentNames: front?.arguments?.names,
     triggers: [...(keys.triggers ?? []), ...(keys.trigger ?? [])],
     uses: keys.uses ?? {},
     priority,

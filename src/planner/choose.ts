@@ -23,7 +23,7 @@ export interface Choice {
 }
 
 export async function rankSkills({ setup: { catalog }, request }: UserRequest): Promise<Ranking<SearchableSkill>> {
-  const skills = winningSkills(catalog, await catalog.scan());
+  const skills = winningSkills(catalog, await catalog.scan()).filter(({ contract }) => contract.invokedBy !== "user");
   return rank(
     skills.map((skill) => ({ ...searchableOf(skill.contract), priority: skill.contract.priority, skill })),
     request,

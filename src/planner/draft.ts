@@ -68,9 +68,13 @@ async function describeSkills(user: UserRequest): Promise<string> {
       output,
     });
   };
-  const lines = [...contracts].flatMap((contract) =>
-    entryPoints(contract).flatMap((action) => (action.body.kind === "instructions" ? [] : [lineOf(contract, action)])),
-  );
+  const lines = [...contracts]
+    .filter(({ invokedBy }) => invokedBy !== "user")
+    .flatMap((contract) =>
+      entryPoints(contract).flatMap((action) =>
+        action.body.kind === "instructions" ? [] : [lineOf(contract, action)],
+      ),
+    );
   let room = MAX_SCHEMA_CHARACTERS;
   const fitting = lines.filter(({ length }) => {
     if (length > room) return false;

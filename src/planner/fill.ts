@@ -2,9 +2,10 @@ import { lstatSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Action, JsonSchema } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
+import { aliasesOf, withOwnNames } from "../contract/field-names.js";
 import { isRecord, setOwn } from "../contract/json.js";
 import { listOf } from "../contract/nearest.js";
-import { advertiseInput } from "../contract/object-schema.js";
+import { advertiseInput, inputAsObject } from "../contract/object-schema.js";
 import { type Field, fieldsOf, takesPath } from "../contract/schema-fields.js";
 import { shellWord } from "../contract/shell-word.js";
 import { isList, typedArray, typedValue } from "../contract/typed-values.js";
@@ -77,13 +78,15 @@ async function fromModel(
   given: Values,
 ): Promise<Values> {
   const { schema } = advertiseInput(input);
-  const open = Object.entries(schema.properties as Values).filter(([field]) => !Object.hasOwn(given, field));
+  const known = Object.keys(given).map((field) => aliasesOf(input).get(field) ?? field);
+  const open = Object.entries(schema.properties as Values).filter(([field]) => !known.includes(field));
   const optional = { ...schema, properties: Object.fromEntries(open), required: [], additionalProperties: false };
-  return user.askModel(
+  const values = await user.askModel<Values>(
     SYSTEM,
     `Skill:\n${JSON.stringify({ name, description })}\n\nRequest:\n${user.request}`,
     optional,
   );
+  return withOwnNames(input, values);
 }
 
 async function fromPerson(user: UserRequest, name: string, schema: JsonSchema, missing: Field[]): Promise<Values> {
@@ -124,7 +127,7 @@ export function pathsTyped(request: string, schema: JsonSchema | undefined, inpu
 /** Fills an action's input from `--input`, then from the request, and then by asking the user. */
 export async function fillInput(user: UserRequest, name: string, action: Action, given: unknown): Promise<unknown> {
   if (given !== undefined && !isRecord(given)) return given;
-  const { schema, wrapper } = advertiseInput(action.input);
+  const { schema, wrapper } = inputAsObject(action.input);
   const openIn = (values: Values) => fieldsOf(schema).filter((field) => !Object.hasOwn(values, field.name));
   const open = openIn(given ?? {});
   const read =

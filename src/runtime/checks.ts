@@ -1,3 +1,4 @@
+import { withOwnNames } from "../contract/field-names.js";
 import { checkTrusted } from "../resolution/verify.js";
 import { authorize } from "./authorize.js";
 import type { Call } from "./call.js";
@@ -34,7 +35,7 @@ async function checkWork(call: Call, stage: Verified, given: unknown): Promise<u
     for (const { path, line, message, hint = "" } of call.step ? [] : warnings)
       call.log({ level: "warn", message: `${path}:${line}: ${message} ${hint}`.trim() });
   }
-  let copy = copyInput(given);
+  let copy = copyInput(withOwnNames(target.action.input, given));
   if (bringsFiles(call, stage, copy.value)) {
     await takeFiles(call, stage, copy.value);
     copy = copyInput(copy.value);

@@ -14,7 +14,7 @@ interface Flags {
 /** The agents that `--agent` names, or `undefined` without that flag. */
 async function namedAgents({ agent }: Flags): Promise<Adapter[] | undefined> {
   const { ADAPTERS, adapterFor } = await import("../../guard/agents/adapters.js");
-  const { agentNamed } = await import("../../install/agents.js");
+  const { agentNamed } = await import("../../catalog/agents.js");
   const adapters = agent
     ?.flatMap((list) => list.split(/\s*,\s*/))
     .flatMap((typed) => {

@@ -35,7 +35,9 @@ export const mcp: Command<Flags> = {
     await useWorkers(invocation, true);
     const { tools, withheld } = await currentOffer(host);
     const waiting = withheld.length > 0 ? ` ${withheld.length} more need \`skillcell approve\` first.` : "";
-    say(`Serving ${tools.length} tools from ${host.fleet ? "the workers" : host.workspace}.${waiting}`);
+    say(
+      `Serving ${tools.filter(({ isUserOnly }) => !isUserOnly).length} tools from ${host.fleet ? "the workers" : host.workspace}.${waiting}`,
+    );
     await (await import("../../transports/mcp/stdio.js")).serveOnStdio(host, signal);
     return { data: undefined };
   },

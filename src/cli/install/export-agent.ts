@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import { exportAgentSkills } from "../../authoring/export-agent.js";
+import { isAgent } from "../../catalog/agents.js";
 import { SkillcellError } from "../../contract/errors.js";
-import { isAgent } from "../../install/agents.js";
 import { type Invocation, type Report, typedReference } from "../command.js";
 
 /** Without an agent's name, the files go to `.agents/skills`, which most agents read. */

@@ -1,3 +1,4 @@
+import { agentFolder } from "../../catalog/agents.js";
 import { SkillcellError } from "../../contract/errors.js";
 import { listOf } from "../../contract/nearest.js";
 import { realPath } from "../../disk/paths.js";
@@ -14,7 +15,6 @@ import {
   planGuard,
   presentAgents,
 } from "../../guard/setup.js";
-import { agentFolder } from "../../install/agents.js";
 import type { Installer } from "../../install/installer.js";
 import type { Invocation, Report } from "../command.js";
 import type { InstallFlags } from "./flags.js";

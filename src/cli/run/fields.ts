@@ -69,7 +69,13 @@ export class FieldParser {
     if (this.#bare.length === 1 && whole.types.length > 0 && !whole.types.includes("object") && base === undefined) {
       return { input: typedValue("input", await textOf(this.#bare[0] as Given, whole), whole), typedPaths: [] };
     }
-    for (const each of this.#bare) this.#add(this.#onlyRequired(each), each);
+    // Words after the name of a `SKILL.md` that takes arguments are those arguments, as in an agent's slash command.
+    const rest = this.#adoptHint && this.#bare.length > 0 ? this.#find("arguments") : undefined;
+    const words = this.#bare.map((each) => ("text" in each ? each.text : "-"));
+    const quoted = (word: string) =>
+      words.length > 1 && /\s|^$/.test(word) ? `"${word.replace(/["\\]/g, "\\$&")}"` : word;
+    if (rest) this.#add(rest, { text: words.map(quoted).join(" ") });
+    else for (const each of this.#bare) this.#add(this.#onlyRequired(each), each);
     const input = base === undefined ? {} : base;
     if (this.#values.size > 0 && !isRecord(input))
       throw usageError("Field flags can only add to an `--input` that is an object.");

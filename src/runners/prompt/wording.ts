@@ -8,7 +8,7 @@ import { fieldsOf } from "../../contract/schema-fields.js";
 import { decodeText, reasonOf } from "../../disk/files.js";
 import { readVerified } from "../../packages/verified-file.js";
 import { compilePrompt, LITERAL_BRACES } from "../../template/prompt.js";
-import { instructionsOf } from "../instructions.js";
+import { instructionsToFollow } from "../instructions.js";
 import type { Subject } from "../runner.js";
 
 const CAUTION =
@@ -65,7 +65,7 @@ export function wordingOf(subject: Source, { source }: Prompt): Wording {
   const { skill, action } = subject;
   if ("instructions" in source)
     return {
-      system: `${instructionsOf(subject)}\n\n${CAUTION}`,
+      system: `${instructionsToFollow(subject)}\n\n${CAUTION}`,
       prompt: (input) => (input as { request: string }).request,
     };
   const path = join(skill.path, "file" in source ? source.file : (Object.keys(skill.sources)[0] ?? ""));

@@ -4,6 +4,7 @@ import { DIRECTORY_MIME_TYPE, type SkillSource } from "@modelcontextprotocol/ser
 import { getMimeType } from "hono/utils/mime";
 import { tryDecodeURIComponent } from "hono/utils/url";
 import { messageOf } from "../../contract/errors.js";
+import { fieldsOf } from "../../contract/schema-fields.js";
 import { failureText } from "../../inspect/failure-text.js";
 import type { OfferedTool } from "../../inspect/tool-offer.js";
 import { runSkill } from "../../runtime/index.js";
@@ -22,9 +23,18 @@ const mimeOf = (path: string): string | undefined =>
  * out.
  */
 async function readable(transport: McpTransport, caller: string): Promise<OfferedTool[]> {
-  return (await transport.toolsFor(caller)).filter(
+  return (await transport.entryPointsFor(caller)).filter(
     ({ action }) => action.body.kind === "instructions" && !action.confirm,
   );
+}
+
+/** The skills that a model may find. The files of any other can still be read, because its prompt refers to them. */
+async function listed(transport: McpTransport, caller: string): Promise<OfferedTool[]> {
+  return (await readable(transport, caller)).filter(({ isUserOnly }) => !isUserOnly);
+}
+
+async function prompts(transport: McpTransport, caller: string): Promise<OfferedTool[]> {
+  return (await readable(transport, caller)).filter(({ source }) => source.contract.invokedBy !== "model");
 }
 
 function childrenOf(tool: OfferedTool, { paths }: SkillFolder, folder: string): Resource[] {
@@ -53,7 +63,7 @@ export function skillSource(transport: McpTransport, caller: string): SkillSourc
       );
   return {
     async list({ cursor = "" }) {
-      const rest = (await readable(transport, caller)).filter(({ skill }) => skill > cursor);
+      const rest = (await listed(transport, caller)).filter(({ skill }) => skill > cursor);
       const entries = await Promise.all(rest.slice(0, PAGE).map(entryOf));
       return { skills: entries.flatMap((entry) => entry ?? []), nextCursor: rest[PAGE] && rest[PAGE - 1]?.skill };
     },
@@ -73,7 +83,7 @@ export function skillSource(transport: McpTransport, caller: string): SkillSourc
       return resources.length > 0 ? { resources } : undefined;
     },
     listResources: async () =>
-      (await readable(transport, caller)).map((tool) => {
+      (await listed(transport, caller)).map((tool) => {
         return {
           uri: uriOf(tool, "SKILL.md"),
           name: slugOf(tool),
@@ -87,16 +97,19 @@ export function skillSource(transport: McpTransport, caller: string): SkillSourc
 
 export function servePrompts(server: Server, transport: McpTransport, caller: string): void {
   server.setRequestHandler("prompts/list", async () => ({
-    prompts: (await readable(transport, caller)).map(({ name, skill, description }) => ({
+    prompts: (await prompts(transport, caller)).map(({ name, skill, description, action }) => ({
       name,
       title: skill,
       description,
+      arguments: action.input
+        ? fieldsOf(action.input).map(({ name, description }) => ({ name, description, required: false }))
+        : undefined,
     })),
   }));
   server.setRequestHandler("prompts/get", async ({ params }) => {
-    const tool = (await readable(transport, caller)).find(({ name }) => name === params.name);
+    const tool = (await prompts(transport, caller)).find(({ name }) => name === params.name);
     if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "not_found: There is no such prompt.");
-    const result = await runSkill(transport.host, tool.skill, {}, { door: "mcp", caller });
+    const result = await runSkill(transport.host, tool.skill, params.arguments ?? {}, { door: "mcp", caller });
     if (!result.ok) throw new ProtocolError(ProtocolErrorCode.InternalError, failureText(result.error));
     const { text, files } = result.output as { text: string; files: string[] };
     const where = files.length > 1 ? `\n\nThe files that this speaks of are resources under ${uriOf(tool, "")}` : "";

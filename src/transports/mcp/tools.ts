@@ -18,6 +18,13 @@ import type { McpTransport } from "./transport.js";
 
 type Answer = CallToolResult | InputRequiredResult;
 
+function checkForModels({ skill, isUserOnly }: ToolSpec): void {
+  if (!isUserOnly) return;
+  throw new SkillcellError("permission_denied", `Only a person may start \`${skill}\`.`, {
+    hint: "Its `SKILL.md` sets `disable-model-invocation`. Ask the user to start it.",
+  });
+}
+
 export function serveTools(server: Server, transport: McpTransport, caller: string): void {
   /** Only the operator's client can confirm for a person. Another caller's calls are parked instead. */
   function canAsk({ mcpReq: { envelope } }: ServerContext): boolean {
@@ -60,6 +67,7 @@ export function serveTools(server: Server, transport: McpTransport, caller: stri
     }
     const [, bare = name, range = ""] = /^([^@]+)(@.*)$/s.exec(name) ?? [];
     const tool = await transport.find(bare);
+    if (tool && transport.mayUse(caller, tool)) checkForModels(tool);
     return tool && transport.mayUse(caller, tool)
       ? run(tool.skill + range, inputOf(tool, input), context)
       : run(name, input, context);
@@ -69,7 +77,10 @@ export function serveTools(server: Server, transport: McpTransport, caller: stri
     const finder = FINDER_TOOLS.some((each) => each.name === name);
     const isCompact = finder && (await transport.toolsFor(caller)).length > transport.settings.maxTools;
     const tool = isCompact ? undefined : await transport.named(name);
-    if (tool && transport.mayUse(caller, tool)) return run(tool.skill, inputOf(tool, args), context, tool.output);
+    if (tool && transport.mayUse(caller, tool)) {
+      checkForModels(tool);
+      return run(tool.skill, inputOf(tool, args), context, tool.output);
+    }
     if (!finder)
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `not_found: There is no tool \`${clip(name, 100)}\`.`);
     return name === "run" ? runFound(args, context) : (name === "search" ? search : describe)(transport, caller, args);

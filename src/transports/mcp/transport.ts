@@ -49,7 +49,13 @@ export class McpTransport {
     return offer;
   }
 
+  /** What a caller's model may call. */
   async toolsFor(caller: string): Promise<OfferedTool[]> {
+    return (await this.entryPointsFor(caller)).filter(({ isUserOnly }) => !isUserOnly);
+  }
+
+  /** All that a caller may use, with the skills that only a person may start. */
+  async entryPointsFor(caller: string): Promise<OfferedTool[]> {
     const { tools, exec } = await this.refresh();
     const account = caller ? callerNamed(this.host.database, caller) : undefined;
     return [

@@ -35,6 +35,7 @@ const skillShape = z.object({
   kind: z.enum(KINDS),
   digest: z.string(),
   triggers: z.array(z.string()),
+  invokedBy: z.enum(["user", "model"]).optional(),
   owner: z.string().optional(),
   cost: z.number().nonnegative().optional(),
   actions: z.array(actionShape).min(1),

@@ -58,12 +58,12 @@ export async function advertise(
   for (const { source, action } of [...tools, ...exec]) offered.set(source, [...(offered.get(source) ?? []), action]);
   const advert: Advert = { skills: [], withheld: [...new Set(withheld.map(({ skill }) => skill.replace(/:.*/, "")))] };
   for (const [skill, own] of offered) {
-    const { name, version, description, kind, triggers, owner, cost } = skill.contract;
+    const { name, version, description, kind, triggers, invokedBy, owner, cost } = skill.contract;
     try {
       const verified = await setup.resolver.verify({ skill, fingerprints });
       const actions = await Promise.all(own.map((action) => advertiseAction(host, verified, action)));
       const { digest } = verified.snapshot;
-      advert.skills.push({ name, version, description, kind, triggers, owner, cost, digest, actions });
+      advert.skills.push({ name, version, description, kind, triggers, invokedBy, owner, cost, digest, actions });
     } catch (error) {
       if (!(error instanceof SkillcellError)) throw error;
       host.history.onError(`\`${name}\` is not served. ${error.message}`);

@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { didYouMean, listOf } from "../contract/nearest.js";
 
@@ -48,7 +48,7 @@ export function agentFolder(agent: string, workspace: string | undefined): strin
   const [inProject, inHome] = AGENTS.get(agentNamed(agent)) as [string, string];
   if (workspace !== undefined) return join(workspace, inProject);
   const { CLAUDE_CONFIG_DIR, XDG_CONFIG_HOME } = process.env;
-  if (CLAUDE_CONFIG_DIR && inHome.startsWith(".claude/")) return join(CLAUDE_CONFIG_DIR, "skills");
+  if (CLAUDE_CONFIG_DIR && inHome.startsWith(".claude/")) return resolve(CLAUDE_CONFIG_DIR, "skills");
   return XDG_CONFIG_HOME && inHome.startsWith(".config/")
     ? join(XDG_CONFIG_HOME, inHome.slice(8))
     : join(homedir(), inHome);
