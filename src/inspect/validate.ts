@@ -1,17 +1,22 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { winningSkills } from "../catalog/listing.js";
 import { triggerWarnings } from "../catalog/overlaps.js";
-import type { CatalogEntry } from "../catalog/scan.js";
+import { type CatalogEntry, filesUnder } from "../catalog/scan.js";
 import { type Action, entryPoints, type Skill } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
+import { MAX_MANIFEST_BYTES } from "../contract/limits.js";
 import type { Findings, Problem } from "../contract/problem.js";
 import { promptOf } from "../contract/prompt.js";
 import type { Scope } from "../contract/scope.js";
 import { Fingerprints } from "../disk/fingerprints.js";
-import { isInside } from "../disk/paths.js";
+import { isInside, realPath, statOf } from "../disk/paths.js";
+import { outsideReferences } from "../manifest/outside-references.js";
 import { type ContractReading, readContract } from "../manifest/read-contract.js";
 import { defaultWarnings } from "../manifest/schema-defaults.js";
 import type { SkillFiles } from "../manifest/skill-files.js";
 import { takeSnapshot } from "../packages/snapshot.js";
+import { clashIn } from "../packages/sources/tree.js";
 import { targetOf } from "../resolution/resolver.js";
 import { runnerFor } from "../runners/runners.js";
 import { checkEngines, type Host } from "../runtime/index.js";
@@ -44,6 +49,26 @@ async function toolProblems(host: Host, skill: Skill, action: Action): Promise<P
   return problems;
 }
 
+/** What works in the author's own checkout, and fails once the skill is installed by itself or on another system. */
+function portabilityWarnings(folder: string): Problem[] {
+  const names = filesUnder(folder);
+  const clash = clashIn(names);
+  const warnings: Problem[] = clash
+    ? [{ path: folder, message: `${clash}, so \`add\` refuses the skill.`, hint: "Rename one of them." }]
+    : [];
+  for (const name of names.filter((each) => /\.md$/i.test(each))) {
+    const path = join(folder, name);
+    const stats = statOf(path);
+    if (!stats?.isFile() || stats.size > MAX_MANIFEST_BYTES || !isInside(folder, realPath(path))) continue;
+    for (const { written, line, target, isLink } of outsideReferences(name, readFileSync(path, "utf8"))) {
+      if (target !== undefined && !isLink && !statOf(join(folder, target))) continue;
+      const message = `\`${written}\` is outside the skill's folder, and is not installed with it.`;
+      warnings.push({ path, line, message, hint: "Move it into the skill, or put a symbolic link to it there." });
+    }
+  }
+  return warnings;
+}
+
 /** Adds the actions and the problems of an installed skill's sidecar. */
 function withSidecarOf(entry: CatalogEntry | undefined, own: ContractReading): ContractReading {
   if (!entry?.installation || !own.contract) return own;
@@ -65,7 +90,7 @@ export async function validateSkill(
   const { name, contract, errors, warnings } = withSidecarOf(entry, readContract(files, strict));
   const path = files.folder;
   if (!contract) return { name, path, errors, warnings };
-  warnings.push(...defaultWarnings(files));
+  warnings.push(...defaultWarnings(files), ...portabilityWarnings(path));
   if (contract.triggers.length > 0) {
     const { catalog } = await host.setup();
     const others = winningSkills(catalog, await catalog.scan()).map((each) => each.contract);

@@ -1,71 +1,23 @@
 import { resolve } from "node:path";
-import { SkillcellError } from "../contract/errors.js";
-import { didYouMean, listOf } from "../contract/nearest.js";
-import { describeProblem } from "../contract/problem.js";
-import { looseName, nameProblem } from "../contract/reference.js";
-import { realPath } from "../disk/paths.js";
-import { contractOf, type FoundSkill } from "../packages/sources/discover.js";
-import type { SourceRequest } from "../packages/sources/source.js";
-import { checkSameSource } from "./admission.js";
 import { AGENT_NAMES, agentNamed } from "../catalog/agents.js";
-import { type Candidate, candidatesFrom, discoverIn, renamed, type SourceListing } from "./candidates.js";
+import { SkillcellError } from "../contract/errors.js";
+import { nameProblem } from "../contract/reference.js";
+import { realPath } from "../disk/paths.js";
+import { type LeftOut, leftOutInWords, type SourceRequest } from "../packages/sources/source.js";
+import { checkSameSource } from "./admission.js";
+import { type Candidate, candidatesFrom, renamed } from "./candidates.js";
 import { type InstallOutcome, install } from "./install.js";
 import type { Installer } from "./installer.js";
+import { listSource, type OfferedSkill } from "./listing.js";
+import { omissionsOf } from "./omissions.js";
+import { choose, installName, splitLists } from "./selection.js";
 
 export interface SkillSelection {
   skill?: string[];
+  plugin?: string[];
   all?: boolean;
   as?: string;
   agent?: string[];
-}
-
-export async function listSource(
-  installer: Installer,
-  request: SourceRequest,
-  how?: { keepsNamesakes: boolean },
-): Promise<SourceListing> {
-  const listing = await discoverIn(installer, request, how);
-  if (listing.found.length === 0) contractOf(undefined, request.text);
-  return listing;
-}
-
-export function foundNamed({ found, request }: SourceListing, name: string): FoundSkill {
-  const match =
-    found.find((each) => each.name === name.normalize("NFC")) ??
-    found.find((each) => looseName(each.name) === looseName(name) || each.path.split("/").at(-1) === name);
-  if (match) return match;
-  const names = found.map((each) => each.name);
-  throw new SkillcellError("not_found", `\`${request.text}\` has no skill named \`${name}\`.`, {
-    hint: didYouMean(name, names) ?? `It has ${listOf(names)}.`,
-  });
-}
-
-async function choose(
-  { options, dialogue }: Installer,
-  listing: SourceListing,
-  { skill = [], all }: SkillSelection,
-): Promise<FoundSkill[]> {
-  const { found, request } = listing;
-  const isWhole = (typed: string) => found.some(({ name }) => name === typed);
-  const names = [
-    ...skill.flatMap((typed) => (isWhole(typed) ? typed : typed.split(/\s*,\s*/))),
-    ...(request.skill ? [request.skill] : []),
-  ];
-  if (names.length > 0 && !names.includes("*")) return [...new Set(names.map((name) => foundNamed(listing, name)))];
-  const loading = found.filter(({ contract }) => contract);
-  if (found.length === 1 || loading.length === 0) return found;
-  for (const { name, errors } of found.filter(({ contract }) => !contract))
-    dialogue.warn(`\`${name}\` is left out. ${errors.map(describeProblem).join(" ")}`);
-  if (all || options.yes || names.includes("*")) return loading;
-  const picked = (await dialogue.choose?.(loading)) ?? [];
-  if (picked.length > 0) return loading.filter(({ name }) => picked.includes(name));
-  throw new SkillcellError(
-    "usage",
-    `\`${request.text}\` has ${found.length} skills: ${listOf(found.map(({ name }) => name))}.`,
-    {
-      hint: "Choose with `--skill <name>`, or take them all with `--all`.",
-    },
-  );
 }
 
 function checkNotInPlace(installer: Installer, { name, entry: { resolved } }: Candidate): void {
@@ -82,32 +34,59 @@ export function agentsIn(lists: string[]): string[] {
   return lists.flatMap((list) => (list === "*" ? AGENT_NAMES : list.split(/\s*,\s*/))).map(agentNamed);
 }
 
+/** Reads the chosen skills of each source in one go, and says what they name that does not come with them. */
+async function candidatesOf(installer: Installer, chosen: OfferedSkill[]): Promise<[OfferedSkill, Candidate][]> {
+  const pairs: [OfferedSkill, Candidate][] = [];
+  for (const listing of new Set(chosen.map((skill) => skill.listing))) {
+    const skills = chosen.filter((skill) => skill.listing === listing);
+    const folders = skills.map(({ path }) => path);
+    for (const [at, candidate] of (await candidatesFrom(installer, listing, skills)).entries()) {
+      const skill = skills[at] as OfferedSkill;
+      for (const message of omissionsOf(listing.walker, skill.path, candidate.files, folders))
+        installer.dialogue.warn(message);
+      const entry = { ...candidate.entry, plugin: skill.plugins[0], marketplace: skill.marketplace };
+      pairs.push([skill, { ...candidate, entry }]);
+    }
+  }
+  return pairs;
+}
+
 export async function add(
   installer: Installer,
   requests: SourceRequest[],
   selection: SkillSelection,
 ): Promise<InstallOutcome> {
-  const { as: alias, agent = [] } = selection;
-  const agents = agentsIn(agent);
+  const { as: alias, agent = [], all } = selection;
+  const { warn } = installer.dialogue;
+  const [agents, plugins] = [agentsIn(agent), splitLists(selection.plugin)];
   const problem = alias === undefined ? undefined : nameProblem(alias);
   if (problem) throw new SkillcellError("usage", `\`${alias}\` cannot name a skill: ${problem}.`);
-  const chosen = new Map<string, Candidate>();
+  const candidates = new Map<string, Candidate>();
+  const leftOut: LeftOut[] = [];
   for (const request of requests) {
-    const listing = await listSource(installer, request);
-    const found = await choose(installer, listing, selection);
-    if (alias !== undefined && found.length * requests.length > 1)
+    const offer = await listSource(installer, request, { plugins, skills: splitLists(selection.skill) });
+    const isWhole = (typed: string) => offer.skills.some(({ name }) => name === typed);
+    const names = (selection.skill ?? []).flatMap((typed) => (isWhole(typed) ? typed : splitLists([typed])));
+    if (request.skill) names.push(request.skill);
+    const { chosen, leftOut: passed } = await choose(installer, offer, names, all === true || plugins.length > 0);
+    if (alias !== undefined && chosen.length * requests.length > 1)
       throw new SkillcellError("usage", "`--as` names one skill, and several were chosen.", {
         hint: "Choose one with `--skill`.",
       });
-    for (const taken of await candidatesFrom(installer, listing, found)) {
-      const candidate = renamed(taken, alias?.normalize("NFC") ?? taken.name);
-      const before = chosen.get(candidate.name)?.entry ?? installer.state.entry(candidate.name);
+    for (const each of passed) warn(leftOutInWords(each));
+    leftOut.push(...passed);
+    for (const [skill, taken] of await candidatesOf(installer, chosen)) {
+      const name = alias?.normalize("NFC") ?? installName(installer, skill, chosen, [...candidates.keys()]);
+      if (alias === undefined && name !== skill.name)
+        warn(`\`${skill.path}\` is installed as \`${name}\`, because another skill is named \`${skill.name}\` too.`);
+      const candidate = renamed(taken, name);
+      const before = candidates.get(name)?.entry ?? installer.state.entry(name);
       checkNotInPlace(installer, candidate);
       if (before) checkSameSource(candidate, before);
       const dependencies = before?.digest === candidate.entry.digest ? before.dependencies : undefined;
       const entry = { ...candidate.entry, dependencies, agents: [...new Set([...(before?.agents ?? []), ...agents])] };
-      chosen.set(candidate.name, { ...candidate, entry });
+      candidates.set(name, { ...candidate, entry });
     }
   }
-  return install(installer, [...chosen.values()]);
+  return { ...(await install(installer, [...candidates.values()])), leftOut: leftOut.length > 0 ? leftOut : undefined };
 }

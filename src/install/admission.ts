@@ -3,13 +3,15 @@ import { SkillcellError } from "../contract/errors.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
 import { checkSigners, signersInWords, signersNeeded } from "../packages/signing/signers.js";
 import { knownKey, maySign } from "../packages/signing/trust.js";
-import { lineageOf } from "../packages/sources/source.js";
+import { lineageOf, type Source } from "../packages/sources/source.js";
 import { checkEngines } from "../runtime/index.js";
 import type { Candidate } from "./candidates.js";
 import { fromSource } from "./fetch-locked.js";
 import type { Installer } from "./installer.js";
 import { checkPackagesAllowed, youngPackage } from "./server-packages.js";
 import { ageProblem, checkSourceAllowed, minimumAgeOf } from "./source-policy.js";
+
+const sourcesOf = ({ resolved, includes = [] }: LockEntry): Source[] => [resolved, ...includes];
 
 /**
  * Returns why a version is too young for the policy, if it is. A version that this home has installed here before is
@@ -18,7 +20,8 @@ import { ageProblem, checkSourceAllowed, minimumAgeOf } from "./source-policy.js
 export async function tooYoung(installer: Installer, candidate: Candidate): Promise<SkillcellError | undefined> {
   const { name, entry } = candidate;
   if (entry.resolved.server) return youngPackage(installer, candidate);
-  const minimum = minimumAgeOf(installer.setup.config.policy, entry.resolved, installer.layout.base);
+  const { policy } = installer.setup.config;
+  const minimum = Math.max(...sourcesOf(entry).map((source) => minimumAgeOf(policy, source, installer.layout.base)));
   if (minimum === 0) return undefined;
   const installed = installer.state.ledger.get(name);
   const known = [installed?.entry, installed?.canary?.entry, ...(installed?.history ?? [])];
@@ -32,7 +35,7 @@ export async function tooYoung(installer: Installer, candidate: Candidate): Prom
 export async function checkAdmissible(installer: Installer, candidate: Candidate): Promise<void> {
   const { setup, layout, dialogue } = installer;
   const { name, signers, contract, entry } = candidate;
-  checkSourceAllowed(setup.config.policy, entry.resolved, layout.base);
+  for (const source of sourcesOf(entry)) checkSourceAllowed(setup.config.policy, source, layout.base);
   checkPackagesAllowed(installer, candidate);
   const problem = await tooYoung(installer, candidate);
   if (problem) throw problem;

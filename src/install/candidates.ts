@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { posix, resolve } from "node:path";
 import type { Contract } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { StoredCopy } from "../contract/installation.js";
@@ -9,10 +9,12 @@ import { checkSignature } from "../packages/signing/signed-files.js";
 import type { Signer } from "../packages/signing/signers.js";
 import { contractOf, discover, type FoundSkill, missingEntries, readingOf } from "../packages/sources/discover.js";
 import { isLocal } from "../packages/sources/kinds.js";
+import { type MountRules, withMounts } from "../packages/sources/mounts.js";
 import { lineageOf, type Source, type SourceRequest, type Tree } from "../packages/sources/source.js";
-import { TreeWalker } from "../packages/sources/tree.js";
+import { checkPortable, isWithin, TreeWalker } from "../packages/sources/tree.js";
 import { digestOfFiles, executablesOf, type FileMap } from "../packages/store/files.js";
 import type { Installer } from "./installer.js";
+import { minimumAgeOf } from "./source-policy.js";
 
 /** One version of a skill, checked and in the store, that may be installed. */
 export interface Candidate {
@@ -32,6 +34,8 @@ export interface Candidate {
 export interface SourceListing {
   request: SourceRequest;
   walker: TreeWalker;
+  /** The folder of the source that the request names. */
+  start: string;
   found: FoundSkill[];
 }
 
@@ -56,17 +60,54 @@ export function storedCopyOf({ name, entry, path, origin }: Candidate, installPa
   };
 }
 
+/** The folders that hold the named skills, if each name is known before any mount is fetched. */
+function foldersOf(walker: TreeWalker, found: FoundSkill[], names: string[]): string[] | undefined {
+  const mounts = [...walker.tree.items].flatMap(([path, { mount }]) => (mount ? path : []));
+  const folders = names.map((name) => [
+    ...found.flatMap((each) => (each.name === name ? each.path : [])),
+    ...mounts.filter((path) => posix.basename(path) === name),
+  ]);
+  return names.length > 0 && folders.every(({ length }) => length > 0) ? folders.flat() : undefined;
+}
+
+/**
+ * Opens a source, and finds its skills. With `names`, mounts that those skills do not need may stay unfetched. With `locked`,
+ * the mounts that the entry has must be fetched, and `isExact` leaves out any other, as they were when it was locked.
+ */
 export async function discoverIn(
   { sources, layout }: Installer,
   request: SourceRequest,
-  { keepsNamesakes = false } = {},
+  { names = [], locked, isExact }: { names?: string[]; locked?: LockEntry; isExact?: boolean } = {},
 ): Promise<SourceListing> {
-  const walker = await sources.open(request);
+  const opened = await sources.open(request);
   const { type, location, asset } = request.source;
-  const under = asset ? undefined : (request.source.path ?? (request.refAndPath && walker.tree.source.path));
+  const under = (asset ? "" : (request.source.path ?? (request.refAndPath && opened.tree.source.path))) || "";
   const top = type === "folder" ? resolve(layout.base, location) : undefined;
-  const found = await discover(walker, under || "", top, keepsNamesakes);
-  return { request, walker, found };
+  const isLocked = ({ source }: SourceRequest) =>
+    locked?.includes?.some((each) => each.location === source.location) === true;
+  const rules: MountRules = {
+    isRequired: (mount, path) => isWithin(path, under) || isLocked(mount),
+    async open(mount) {
+      if (!isExact || isLocked(mount) || type === "well-known") return (await sources.open(mount)).tree;
+      throw new SkillcellError("not_found", "The lock file does not list it.");
+    },
+  };
+  const listingOf = async (walker: TreeWalker): Promise<SourceListing> => {
+    const start = walker.follow(under);
+    return {
+      request,
+      walker,
+      start: typeof start === "string" ? start : under,
+      found: await discover(walker, under, top),
+    };
+  };
+  const hasMounts = [...opened.tree.items.values()].some(({ mount }) => mount);
+  const needed = hasMounts && names.length > 0 && foldersOf(opened, await discover(opened, under, top), names);
+  if (needed) {
+    const listing = await listingOf(await withMounts(opened, needed, rules));
+    if (names.every((name) => listing.found.some((each) => each.name === name))) return listing;
+  }
+  return listingOf(await withMounts(opened, [under], rules));
 }
 
 /**
@@ -99,7 +140,7 @@ export async function candidateOf(
   { host, store, dialogue }: Installer,
   name: string,
   all: FileMap,
-  from: Pick<LockEntry, "source" | "resolved">,
+  from: Pick<LockEntry, "source" | "resolved" | "includes">,
   origin: string | undefined,
   known?: Contract,
 ): Promise<Candidate> {
@@ -125,6 +166,21 @@ async function withoutSecrets({ dialogue }: Installer, files: FileMap): Promise<
   return new Map([...files].filter(([path]) => !secrets.has(path)));
 }
 
+/** The mounts that hold some of these paths. A site's own files are no other source. */
+function mountsHolding({ mounted = new Map(), source: own }: Tree, paths: string[]): Tree[] {
+  return [...mounted].flatMap(([folder, tree]: [string, Tree]) => {
+    const isOwn = own.type === "well-known" && tree.source.location.startsWith(`${own.location}/`);
+    return !isOwn && paths.some((path) => isWithin(folder, path)) ? tree : [];
+  });
+}
+
+/** The time of the newest part for which the policy sets an age. It is unknown if any such part's is. */
+async function newestRelease({ setup, layout }: Installer, trees: Tree[]): Promise<number | undefined> {
+  const aged = trees.filter(({ source }) => minimumAgeOf(setup.config.policy, source, layout.base) > 0);
+  const times = await Promise.all(aged.map((tree) => tree.releasedAt?.() ?? Number.NaN));
+  return Math.max(0, ...times) || undefined;
+}
+
 export async function candidatesFrom(
   installer: Installer,
   { request, walker }: SourceListing,
@@ -133,11 +189,14 @@ export async function candidatesFrom(
 ): Promise<Candidate[]> {
   const { source, publisher } = walker.tree;
   const contracts = chosen.map((found) => contractOf(found, request.text));
-  const lists = await walker.read(chosen.map(({ path }) => walker.list(path, installer.dialogue.warn)));
+  const places = chosen.map(({ path }) => walker.list(path, installer.dialogue.warn));
+  const lists = await walker.read(places);
   const candidates: Candidate[] = [];
   for (const [at, contract] of contracts.entries()) {
     const path = source.asset ? request.source.path : chosen[at]?.path || undefined;
     const listed = lists[at] as FileMap;
+    const mounts = mountsHolding(walker.tree, [...(places[at]?.values() ?? [])]);
+    const includes = mounts.length > 0 ? mounts.map((tree) => tree.source) : undefined;
     // Files that match the locked digest are kept whole, because a restore must reproduce that digest.
     const isWhole = source.type !== "folder" || (lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest);
     const own: [FileMap, Source, Tree] = [
@@ -148,17 +207,18 @@ export async function candidatesFrom(
     const [missing] = missingEntries(contract, own[0]);
     const [files, resolved, tree] =
       missing === undefined ? own : await fromRelease(installer, own[1], contract, missing);
+    if (lockedDigest === undefined) checkPortable(contract.name, files.keys());
     const origin = publisher && originOf({ ...publisher, path });
     const known = missing === undefined ? contract : undefined;
     const candidate = await candidateOf(
       installer,
       contract.name,
       files,
-      { source: request.text, resolved },
+      { source: request.text, resolved, includes },
       origin,
       known,
     );
-    candidates.push({ ...candidate, releasedAt: async () => tree.releasedAt?.() });
+    candidates.push({ ...candidate, releasedAt: () => newestRelease(installer, [tree, ...mounts]) });
   }
   return candidates;
 }

@@ -1,18 +1,12 @@
 import { SkillcellError } from "../contract/errors.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
-import { type Source, unpinned } from "../packages/sources/source.js";
+import { readMarketplace } from "../packages/sources/marketplace.js";
+import { lineageOf, type Source, unpinned } from "../packages/sources/source.js";
 import { withExecutables } from "../packages/store/files.js";
-import {
-  type Candidate,
-  candidateOf,
-  candidatesFrom,
-  discoverIn,
-  originOf,
-  renamed,
-  type SourceListing,
-} from "./candidates.js";
+import { type Candidate, candidateOf, candidatesFrom, discoverIn, originOf, renamed } from "./candidates.js";
 import { withPins } from "./dependencies.js";
 import type { Installer } from "./installer.js";
+import { listSource, type OfferedSkill, pluginNamed } from "./listing.js";
 
 function isLocked({ entry }: Candidate, { digest, signers = [] }: LockEntry): boolean {
   return entry.digest === digest && String(entry.signers) === String(signers.toSorted());
@@ -65,6 +59,43 @@ async function fetchSameSkill(
   }
 }
 
+/** Finds a skill whose folder has moved. Another skill of the same name must never take its place. */
+async function findMoved(
+  installer: Installer,
+  entry: LockEntry,
+  own: string,
+  source: Source,
+): Promise<OfferedSkill | undefined> {
+  const { skills } = await listSource(installer, { text: entry.source, source }, { skills: [own] });
+  const held = installer.state.names.map((name) => lineageOf((installer.state.entry(name) as LockEntry).resolved));
+  const isInPlugin = ({ plugins }: OfferedSkill) =>
+    !entry.plugin || entry.marketplace || plugins.includes(entry.plugin);
+  const namesakes = skills.filter(
+    (skill) =>
+      skill.name === own &&
+      !skill.copyOf &&
+      isInPlugin(skill) &&
+      !held.includes(lineageOf({ ...source, path: skill.path })),
+  );
+  return namesakes.length === 1 ? namesakes[0] : undefined;
+}
+
+/** The branch, commit or range that a plugin's marketplace names now. */
+async function refInMarketplace(installer: Installer, entry: LockEntry, source: Source): Promise<string | undefined> {
+  const walker = await installer.sources.open({ text: source.location, source });
+  const { name, request } = pluginNamed(
+    await readMarketplace(walker, source.path ?? ""),
+    entry.plugin ?? "",
+    source.location,
+  );
+  const whole = (each: Source) => lineageOf({ ...each, path: undefined });
+  if (request && whole(request.source) === whole(entry.resolved))
+    return request.source.ref ?? (request.refAndPath && entry.resolved.ref);
+  throw new SkillcellError("conflict", `The plugin \`${name}\` has moved to \`${request?.text ?? source.location}\`.`, {
+    hint: "That is another source. To follow it, remove the plugin's skills, and add them again.",
+  });
+}
+
 async function findSameSkill(
   installer: Installer,
   name: string,
@@ -74,14 +105,13 @@ async function findSameSkill(
 ): Promise<Candidate> {
   const request = { text: entry.source, source: resolved };
   const own = entry.name ?? name;
-  let listing: SourceListing = await discoverIn(installer, request);
-  const path = resolved.path ?? "";
-  let same = listing.found.find((each) => each.name === own) ?? listing.found.find((each) => each.path === path);
-  if (!same && resolved.path) {
-    listing = await discoverIn(installer, { ...request, source: { ...resolved, path: undefined } });
-    same = listing.found.find((each) => each.name === own);
-  }
+  const listing = await discoverIn(installer, request, { locked: entry, isExact: digest !== undefined });
+  const here = listing.found.find(({ path }) => path === listing.start);
+  // A release's archive has a layout of its own, in which only the name finds the skill.
+  const same = resolved.asset ? (listing.found.find((each) => each.name === own) ?? here) : here;
   if (same) return (await candidatesFrom(installer, listing, [same], digest))[0] as Candidate;
+  const moved = await findMoved(installer, entry, own, { ...resolved, path: undefined });
+  if (moved) return (await candidatesFrom(installer, moved.listing, [moved], digest))[0] as Candidate;
   throw new SkillcellError("not_found", `\`${entry.source}\` no longer has the skill \`${own}\`.`, {
     hint: "Remove it, or add it from where it is now.",
   });
@@ -112,11 +142,13 @@ export async function fetchLatest(
   installer: Installer,
   name: string,
   entry: LockEntry,
-  ref = entry.resolved.ref,
+  wanted?: string,
 ): Promise<Candidate> {
+  const { agents, indirect, adoptedFrom, plugin, marketplace } = entry;
+  const ref = wanted ?? (marketplace ? await refInMarketplace(installer, entry, marketplace) : entry.resolved.ref);
   const latest = renamed(await fetchSameSkill(installer, name, entry, { ...unpinned(entry.resolved), ref }), name);
-  const { agents, indirect, adoptedFrom } = entry;
-  return withPins(installer, { ...latest, entry: { ...latest.entry, agents, indirect, adoptedFrom } });
+  const kept = { agents, indirect, adoptedFrom, plugin, marketplace };
+  return withPins(installer, { ...latest, entry: { ...latest.entry, ...kept } });
 }
 
 export function isSameVersion(a: LockEntry, b: LockEntry): boolean {

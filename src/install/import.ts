@@ -1,6 +1,5 @@
 import { readFolderFiles } from "../packages/store/store.js";
 import { findingsOf, screenAll } from "./acceptance.js";
-import { foundNamed, listSource } from "./add.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidatesFrom, renamed } from "./candidates.js";
 import { checkNothingLost, commit, type InstallChange } from "./commit.js";
@@ -8,6 +7,8 @@ import { folderStateOf } from "./edits.js";
 import type { Restored } from "./install.js";
 import type { Installer } from "./installer.js";
 import { linkedAgents } from "./links.js";
+import { listSource } from "./listing.js";
+import { skillNamed } from "./selection.js";
 import { readSkillsLock, skillsHashOf } from "./skills-lock.js";
 import { withUsed } from "./uses.js";
 
@@ -22,12 +23,15 @@ export async function importSkillsLock(installer: Installer, path: string): Prom
   const [chosen, unedited] = [[] as Candidate[], new Map<string, { digest: string }>()];
   for (const { name, request, type, hash } of imported.filter(({ name }) => !state.entry(name))) {
     if (!request) {
-      dialogue.warn(`\`${name}\` is left out: Skillcell does not read a \`${type}\` source.`);
+      dialogue.warn(
+        `\`${name}\` is left out: the lock file has no URL for its \`${type}\` source. Add the site by its URL.`,
+      );
       continue;
     }
-    const listing = await listSource(installer, request);
-    const found = listing.found.length === 1 ? listing.found : [foundNamed(listing, name)];
-    const [taken] = (await candidatesFrom(installer, listing, found)) as [Candidate];
+    const offer = await listSource(installer, request, { skills: [name] });
+    const isOnly = offer.skills.length === 1 && offer.leftOut.length === 0;
+    const found = offer.own ?? (isOnly ? offer.skills[0] : undefined) ?? skillNamed(offer, name);
+    const [taken] = (await candidatesFrom(installer, offer.listing, [found])) as [Candidate];
     // The `skills` CLI installs `My Skill` in the folder `my-skill`.
     const folder = taken.name
       .toLowerCase()

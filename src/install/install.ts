@@ -1,3 +1,4 @@
+import type { LeftOut } from "../packages/sources/source.js";
 import type { Finding } from "../review/finding.js";
 import { checkAdmissible, checkStillSigned } from "./admission.js";
 import type { Candidate } from "./candidates.js";
@@ -25,6 +26,8 @@ export interface InstallOutcome {
   removed: string[];
   /** The skills whose newer version is too young for the policy. */
   heldBack?: string[];
+  /** What `add` found in a source and did not install. */
+  leftOut?: LeftOut[];
 }
 
 export interface Restored {

@@ -97,7 +97,17 @@ class OpenSources {
     this.context.signal.throwIfAborted();
     const context = this.#contextFor(request.source);
     const { type, location, ref, registry, commit, release, asset, server } = request.source;
-    const key = JSON.stringify([type, location, registry, commit ?? release ?? ref, asset, request.refAndPath, server]);
+    const { refAndPath, artifact } = request;
+    const key = JSON.stringify([
+      type,
+      location,
+      registry,
+      commit ?? release ?? ref,
+      asset,
+      refAndPath,
+      server,
+      artifact,
+    ]);
     const opening =
       this.#open.get(key) ??
       kindOfSource(request.source)

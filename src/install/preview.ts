@@ -5,9 +5,10 @@ import { formatPermission } from "../contract/permission.js";
 import type { Problem } from "../contract/problem.js";
 import { isCode, SCRIPT_PERMISSIONS } from "../manifest/script-skill.js";
 import { permissionsOf } from "../packages/publishing/changes.js";
-import type { FoundSkill } from "../packages/sources/discover.js";
-import type { TreeWalker } from "../packages/sources/tree.js";
+import { checkPortable, type TreeWalker } from "../packages/sources/tree.js";
 import type { FileMap } from "../packages/store/files.js";
+import type { Offer } from "./listing.js";
+import { selectorOf } from "./selection.js";
 
 /* What a skill would get if it were installed. `add`, `add --list` and a registry search all report it from here. */
 
@@ -27,6 +28,14 @@ export interface SkillPreview extends Access {
   path: string;
 }
 
+interface ListedSkill extends SkillPreview {
+  /** What to pass to `--skill` for this skill alone. */
+  selector: string;
+  plugins: string[];
+  /** The path of the skill that this one repeats. */
+  copyOf?: string;
+}
+
 const isOnlyInstructions = (contract: Contract): boolean =>
   entryPoints(contract).every(({ body }) => body.kind === "instructions");
 
@@ -39,26 +48,26 @@ export function accessOf(contract: Contract, files: FileMap): Access {
 }
 
 /** A skill's files, with content only where the name has no extension, since only those need it to be known as code. */
-async function outlineOf(walker: TreeWalker, folder: string): Promise<FileMap> {
-  const paths = walker.list(folder, () => undefined);
+async function outlineOf(walker: TreeWalker, paths: Map<string, string>): Promise<FileMap> {
   const [read] = await walker.read([new Map([...paths].filter(([name]) => extname(name) === ""))]);
   const unread = { bytes: Buffer.alloc(0), isExecutable: false };
   return new Map(Array.from(paths.keys(), (name) => [name, read?.get(name) ?? unread]));
 }
 
 /** Describes the skills in a source. One that cannot be loaded or read is reported as a problem, and hides no other. */
-export async function previewSkills(
-  walker: TreeWalker,
-  found: FoundSkill[],
-): Promise<{ skills: SkillPreview[]; problems: Problem[] }> {
-  const skills: SkillPreview[] = [];
-  const problems = found.flatMap(({ errors }) => errors);
-  for (const { contract, path } of found) {
+export async function previewSkills(offer: Offer): Promise<{ skills: ListedSkill[]; problems: Problem[] }> {
+  const skills: ListedSkill[] = [];
+  const problems = offer.skills.flatMap(({ errors }) => errors);
+  for (const skill of offer.skills) {
+    const { contract, path, plugins, copyOf, listing } = skill;
     if (!contract) continue;
     const { name, version, kind, description } = contract;
     try {
-      const files: FileMap = isOnlyInstructions(contract) ? await outlineOf(walker, path) : new Map();
-      skills.push({ name, version, kind, description, path, ...accessOf(contract, files) });
+      const paths = listing.walker.list(path, () => undefined);
+      checkPortable(name, paths.keys());
+      const files: FileMap = isOnlyInstructions(contract) ? await outlineOf(listing.walker, paths) : new Map();
+      const place = { path, selector: selectorOf(offer, skill), plugins, copyOf: copyOf?.path };
+      skills.push({ name, version, kind, description, ...place, ...accessOf(contract, files) });
     } catch (error) {
       if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
       problems.push({ path: path || name, message: error.message, hint: error.hint });

@@ -2,15 +2,16 @@ import { join, posix, resolve } from "node:path";
 import { statOf } from "../disk/paths.js";
 import { isCode } from "../manifest/script-skill.js";
 import { openFolder } from "../packages/sources/folder.js";
-import type { SourceRequest } from "../packages/sources/source.js";
+import { leftOutInWords, type SourceRequest } from "../packages/sources/source.js";
 import { TreeWalker } from "../packages/sources/tree.js";
 import type { FileMap } from "../packages/store/files.js";
 import { visible } from "../review/finding.js";
 import { notesOn } from "../review/notes.js";
 import { detection, inOrder, reviewFiles } from "../review/review.js";
 import type { ReviewedSkill } from "../review/sarif.js";
-import { foundNamed, listSource } from "./add.js";
 import type { Installer } from "./installer.js";
+import { listSource } from "./listing.js";
+import { skillsNamed, throwNotFound } from "./selection.js";
 
 /* `skillcell review` reads skills as `add` does, and stores nothing. A skill whose manifest does not load is read too. */
 
@@ -37,13 +38,16 @@ export async function reviewSource(
   installer: Installer,
   request: SourceRequest,
   names: string[],
+  plugins: string[],
 ): Promise<SkillReview[]> {
-  const listing = await listSource(installer, request, { keepsNamesakes: true });
-  const wanted = [...names, ...(request.skill ? [request.skill] : [])].map((name) => foundNamed(listing, name).name);
-  const { type, location } = request.source;
+  const offer = await listSource(installer, request, { plugins, skills: names });
+  const wanted = [...names, ...(request.skill ? [request.skill] : [])].flatMap((name) => skillsNamed(offer, name));
+  if (offer.skills.length === 0) throwNotFound(offer);
+  if (wanted.length === 0) for (const each of offer.leftOut) installer.dialogue.warn(leftOutInWords(each));
   const reviews: SkillReview[] = [];
-  for (const { name, path } of listing.found) {
-    if (wanted.length > 0 && !wanted.includes(name)) continue;
+  for (const skill of offer.skills.filter((each) => wanted.length === 0 || wanted.includes(each))) {
+    const { name, path, listing } = skill;
+    const { type, location } = listing.request.source;
     installer.dialogue.signal.throwIfAborted();
     const folder = type === "folder" ? resolve(installer.layout.base, location, path) : posix.join(".", path);
     reviews.push(await reviewWalked(listing.walker, path, name, folder));

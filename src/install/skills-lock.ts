@@ -10,7 +10,7 @@ import type { FileMap } from "../packages/store/files.js";
 
 interface Imported {
   name: string;
-  /** Absent for a kind of source that Skillcell does not read. */
+  /** Absent where the entry does not say where its source is. */
   request?: SourceRequest;
   type: string;
   hash?: string;
@@ -38,7 +38,8 @@ export function readSkillsLock(path: string, base: string): Imported[] | undefin
   return Object.entries(skills).map(([name, entry]) => {
     const field = (key: string) => (isRecord(entry) && typeof entry[key] === "string" ? entry[key] : undefined);
     const [type, source] = [field("sourceType") ?? "", field("source") ?? ""];
-    if (type === "well-known") return { name, type };
+    // For a site, `source` is only the host's name, which does not say where the index is.
+    if (type === "well-known" && !field("sourceUrl")) return { name, type };
     const inPackage = `npm:${source}${field("version") ? `@${field("version")}` : ""}`;
     const request = parseSource(type === "node_modules" ? inPackage : (field("sourceUrl") ?? source), base, base);
     const folder = posix.dirname(field("skillPath") ?? ".");

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { listOf } from "../contract/nearest.js";
+import { contractOf } from "../packages/sources/discover.js";
 import { parseSource } from "../packages/sources/parse.js";
-import { listSource } from "./add.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidatesFrom, storedCopyOf } from "./candidates.js";
 import type { Installer } from "./installer.js";
+import { listSource } from "./listing.js";
 import { withUsed } from "./uses.js";
 
 /**
@@ -15,17 +16,15 @@ import { withUsed } from "./uses.js";
 export async function fetchToRun(installer: Installer, typed: string): Promise<string> {
   const { host, layout } = installer;
   const [, name = typed, action = "", range = ""] = /^(npm:@?[^:@]+)(:[^:@/]+)?(@.+)?$/.exec(typed) ?? [];
-  const listing = await listSource(installer, parseSource(name + range, layout.base, layout.base));
-  if (listing.found.length > 1) {
-    throw new SkillcellError(
-      "usage",
-      `\`${name}\` holds several skills: ${listOf(listing.found.map((each) => each.name))}.`,
-      {
-        hint: `Install the ones that you want with \`skillcell add ${name}\`.`,
-      },
-    );
+  const { listing, own, skills } = await listSource(installer, parseSource(name + range, layout.base, layout.base));
+  const found = own ? [own] : skills.filter(({ copyOf }) => !copyOf);
+  if (found.length === 0) contractOf(undefined, name);
+  if (found.length > 1) {
+    throw new SkillcellError("usage", `\`${name}\` holds several skills: ${listOf(found.map((each) => each.name))}.`, {
+      hint: `Install the ones that you want with \`skillcell add ${name}\`.`,
+    });
   }
-  const candidates = await withUsed(installer, await candidatesFrom(installer, listing, listing.found), undefined);
+  const candidates = await withUsed(installer, await candidatesFrom(installer, listing, found), undefined);
   for (const candidate of candidates) await checkAdmissible(installer, candidate);
   // Stored approvals are keyed by these paths, so their spelling must not change.
   const installPathOf = ({ origin, path }: Candidate) =>

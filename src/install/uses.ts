@@ -42,8 +42,10 @@ async function satisfies({ resolved }: LockEntry, { source, refAndPath }: Source
 }
 
 async function fetchUsed(installer: Installer, user: string, name: string, request: SourceRequest): Promise<Candidate> {
-  const listing = await discoverIn(installer, request);
+  const listing = await discoverIn(installer, request, { names: [request.skill ?? name] });
+  const own = listing.found.find(({ path }) => path === listing.start);
   const wanted =
+    (request.skill === undefined ? own : undefined) ??
     listing.found.find((each) => each.name === (request.skill ?? name)) ??
     (listing.found.length === 1 && listing.found[0]);
   if (!wanted)

@@ -20,7 +20,10 @@ test("`add` lists, chooses, links, and refuses a second source of one name", asy
   };
   const { url } = new Repository(world, files);
   const { skills, problems } = await succeeds(world, ["add", url, "--list"]);
-  expect([skills.map(({ path }) => path), problems.length > 0]).toEqual([["skills/a", "skills/b"], true]);
+  expect([skills.map(({ path }) => path), problems.length > 0]).toEqual([
+    ["skills/a", "skills/b", "skills/a/inner", ".claude/skills/a"],
+    true,
+  ]);
   await Promise.all([
     fails(world, ["add", url], "usage"),
     fails(world, ["add", url, "--skill", "c"], "not_found"),

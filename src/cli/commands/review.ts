@@ -12,6 +12,11 @@ export const review: Command<ReviewFlags> = {
       help: "Review only this skill of a source, or several with commas between.",
       repeats: true,
     },
+    {
+      usage: "--plugin <name>",
+      help: "Review only the skills of this plugin of a marketplace. `*` is all.",
+      repeats: true,
+    },
     { usage: "--format <format>", help: "`text` (the default), `json` or `sarif`." },
     {
       usage: "--fail-on <severity>",

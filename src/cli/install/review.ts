@@ -5,6 +5,7 @@ import { VERSION } from "../../disk/installation.js";
 import { statOf } from "../../disk/paths.js";
 import type { Installer } from "../../install/installer.js";
 import { reviewInPlace, reviewSource, type SkillReview } from "../../install/review-source.js";
+import { splitLists } from "../../install/selection.js";
 import { checkNotAmbiguous, parseSource } from "../../packages/sources/parse.js";
 import { findingInWords, isAtLeast, SEVERITIES, type Severity } from "../../review/finding.js";
 import { sarifOf } from "../../review/sarif.js";
@@ -15,6 +16,7 @@ import { withInstaller } from "./session.js";
 
 export interface ReviewFlags {
   skill?: string[];
+  plugin?: string[];
   format?: string;
   failOn?: string;
   registry?: string;
@@ -41,8 +43,8 @@ async function reviewTyped(
   installer: Installer,
   typed: string,
 ): Promise<SkillReview[]> {
-  const { skill = [], registry } = invocation.flags;
-  const isWord = !/[\\/:@]|^[.~]|\.(?:tgz|tar\.gz|zip)$/i.test(typed);
+  const { skill, plugin, registry } = invocation.flags;
+  const isWord = !/[\\/:@]|^[.~]|\.(?:tgz|tar\.gz|zip|skill)$/i.test(typed);
   if (isWord) {
     try {
       return await reviewNamed(invocation, [typed]);
@@ -52,11 +54,7 @@ async function reviewTyped(
   }
   checkNotAmbiguous(typed, process.cwd());
   const request = parseSource(isWord ? `./${typed}` : typed, process.cwd(), installer.layout.base, registry);
-  return reviewSource(
-    installer,
-    request,
-    skill.flatMap((list) => list.split(/\s*,\s*/)),
-  );
+  return reviewSource(installer, request, splitLists(skill), splitLists(plugin));
 }
 
 function repositoryRoot(workspace: string): string {
@@ -97,8 +95,11 @@ export async function reviewReport(invocation: Invocation<ReviewFlags>): Promise
   const threshold = choiceOf("--fail-on", flags.failOn ?? setup.config.policy.blockOn, [...SEVERITIES, "none"]);
   if (flags.json && format !== "json")
     throw new SkillcellError("usage", `\`--json\` does not go with \`--format ${format}\`.`);
-  if (flags.skill && args.length === 0)
-    throw new SkillcellError("usage", "`--skill` chooses from a source, and none was given.");
+  if ((flags.skill ?? flags.plugin) && args.length === 0)
+    throw new SkillcellError(
+      "usage",
+      `\`--${flags.skill ? "skill" : "plugin"}\` chooses from a source, and none was given.`,
+    );
   const reviews = args.length === 0 ? await reviewNamed(invocation, []) : [];
   await withInstaller({ ...invocation, flags: { onlyReads: true } }, async (installer) => {
     for (const typed of args) reviews.push(...(await reviewTyped(invocation, installer, typed)));

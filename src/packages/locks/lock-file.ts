@@ -14,6 +14,12 @@ const FORMAT_VERSION = 1;
 export interface LockEntry {
   source: string;
   resolved: Source;
+  /** The other sources that hold some of the skill's files, such as submodules. A policy applies to these too. */
+  includes?: Source[];
+  /** The plugin that the skill came with. */
+  plugin?: string;
+  /** For a plugin that lies outside its marketplace: the marketplace, which says what an update follows. */
+  marketplace?: Source;
   /** The name in the skill's manifest, if the skill is installed under another. */
   name?: string;
   version: string;
@@ -60,10 +66,15 @@ export interface Lock {
   state: "absent" | "whole" | "merged";
 }
 
+function isSource(source: unknown): boolean {
+  if (!isRecord(source) || !Object.hasOwn(SOURCE_KINDS, String(source.type))) return false;
+  return source.type !== "mcp" && areTexts([source.location, ...Object.values(source)]);
+}
+
 function isEntry(entry: unknown): entry is LockEntry {
   if (!isRecord(entry) || !isRecord(entry.resolved)) return false;
   const { source, resolved, name = "", version, digest, signers = [], uses = {}, agents = [] } = entry;
-  const { dependencies = {}, executables = [], adoptedFrom = [] } = entry;
+  const { dependencies = {}, executables = [], adoptedFrom = [], includes = [], plugin = "", marketplace } = entry;
   const { server, ...place } = resolved;
   const areRecords = (all: unknown) => isRecord(all) && Object.values(all).every(isRecord);
   return (
@@ -71,6 +82,10 @@ function isEntry(entry: unknown): entry is LockEntry {
     isRecord(dependencies) &&
     Object.values(dependencies).every(areRecords) &&
     areTexts(executables) &&
+    typeof plugin === "string" &&
+    Array.isArray(includes) &&
+    includes.every(isSource) &&
+    (marketplace === undefined || isSource(marketplace)) &&
     (resolved.type === "mcp" ? isServerDefinition(server) : server === undefined) &&
     Array.isArray(adoptedFrom) &&
     adoptedFrom.every(isAdoptedEntry) &&
@@ -134,6 +149,9 @@ export function formatLock(skills: Map<string, LockEntry>): string {
         name,
         version,
         resolved,
+        includes: entry.includes,
+        plugin: entry.plugin,
+        marketplace: entry.marketplace,
         signers: some(signers),
         uses: used,
         dependencies,

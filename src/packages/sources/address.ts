@@ -12,6 +12,12 @@ export function githubServer(): string {
   return (GITHUB_SERVER_URL || `https://${GH_HOST || "github.com"}`).replace(/\/+$/, "");
 }
 
+export function isOnGitHost(url: string): boolean {
+  return [githubServer(), "https://github.com", "https://gitlab.com"].some((host) =>
+    withoutCredentials(url).toLowerCase().startsWith(`${host}/`),
+  );
+}
+
 /**
  * Removes passwords and secret query parameters. An SSH user name stays, but an HTTP one goes, as it is often a token.
  */
@@ -27,7 +33,7 @@ export function withoutCredentials(text: string): string {
 
 export function notASource(text: string): SkillcellError {
   return new SkillcellError("usage", `\`${withoutCredentials(text)}\` is not a source.`, {
-    hint: "Give `owner/repo`, a git URL, `npm:name`, a `.tgz` or `.zip`, or a folder such as `./my-skill`.",
+    hint: "Give `owner/repo`, a git URL, a site's URL, `npm:name`, a `.tgz`, `.zip` or `.skill`, or a folder such as `./my-skill`.",
   });
 }
 

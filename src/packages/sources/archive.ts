@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { promisify } from "node:util";
 import { Parser, type ReadEntry } from "tar";
 import { messageOf, SkillcellError } from "../../contract/errors.js";
@@ -51,7 +52,10 @@ async function readZip(archive: Buffer, checkEntry: CheckEntry, found: Map<strin
   const zip = await open(archive, { lazyEntries: true, decodeStrings: false });
   await new Promise((resolve, reject) => {
     const take = async (entry: import("yauzl").Entry) => {
-      const name = String(entry.fileName).replaceAll("\\", "/");
+      // macOS writes UTF-8 names without the flag that says so. Other names are in the format's own code page.
+      const { fileNameRaw: raw, extraFields } = entry;
+      const written = isUtf8(raw) ? String(raw) : yauzl.getFileNameLowLevel(0, raw, extraFields, true);
+      const name = written.replaceAll("\\", "/");
       const path = checkEntry(name, entry.uncompressedSize);
       if (name.endsWith("/") || name.startsWith("__MACOSX/")) return;
       const stream = await promisify<typeof entry, import("node:stream").Readable>(zip.openReadStream.bind(zip))(entry);
@@ -88,7 +92,7 @@ export async function unpack(archive: Buffer, label: string): Promise<Pick<Tree,
   } catch (error) {
     if (error instanceof SkillcellError) throw new SkillcellError(error.code, error.message, error);
     throw new SkillcellError("integrity", `Cannot unpack \`${label}\`: ${messageOf(error)}.`, {
-      hint: "It must be a whole `.tgz` or `.zip` archive.",
+      hint: "It must be a whole `.tgz`, `.zip` or `.skill` archive.",
     });
   }
   const kept = [...found].filter(([path]) => path !== "" && !isNeverInstalled(path));

@@ -6,8 +6,8 @@ import { problemError } from "../../contract/problem.js";
 import { assembleContract, type ContractReading } from "../../manifest/assemble.js";
 import { collectSkillFiles, isSkillFileName, takeFile } from "../../manifest/skill-files.js";
 import type { FileMap } from "../store/files.js";
-import type { Source } from "./source.js";
-import type { TreeWalker } from "./tree.js";
+import type { LeftOut, Source } from "./source.js";
+import { isWithin, type TreeWalker } from "./tree.js";
 
 /** A skill within a source, whether or not its contract loads. */
 export interface FoundSkill extends ContractReading {
@@ -58,7 +58,7 @@ export function missingEntries(contract: Contract, files: Map<string, unknown>):
 }
 
 function labelOf({ location }: Source, folder: string): string {
-  return posix.join(posix.basename(location).replace(/\.(?:git|tgz|tar\.gz|zip)(?:\?.*)?$/i, ""), folder);
+  return posix.join(posix.basename(location).replace(/\.(?:git|tgz|tar\.gz|zip|skill)(?:\?.*)?$/i, ""), folder);
 }
 
 async function readFolders(walker: TreeWalker, folders: string[], top: string | undefined): Promise<FoundSkill[]> {
@@ -87,33 +87,71 @@ async function readFolders(walker: TreeWalker, folders: string[], top: string | 
   return (await Promise.all(readings)).flat();
 }
 
-/**
- * Finds the skill in a folder, or else the skills under it. If two have one name, as when an agent's folder holds a
- * copy, the one with the shallower, non-hidden path wins, unless `keepsNamesakes` is set.
- */
-export async function discover(
-  walker: TreeWalker,
-  under = "",
-  top?: string,
-  keepsNamesakes = false,
-): Promise<FoundSkill[]> {
+const IN_PACKAGE = /(?:^|\/)node_modules\//;
+
+/** The folders under one that have a skill's file, and those to which its links lead. */
+function skillFolders(walker: TreeWalker, under: string): string[] {
   const start = walker.follow(under);
   if (typeof start !== "string") return [];
-  const prefix = start && `${start}/`;
-  const folders = [...walker.folders]
-    .filter(([path, names]) => `${path}/`.startsWith(prefix) && names.some(isSkillFileName))
-    .map(([path]) => path)
-    .filter((path) => !/(?:^|\/)node_modules\//.test(path.slice(prefix.length)));
-  const rank = (path: string) => (/(?:^|\/)\./.test(path) ? 1000 : 0) + (path ? path.split("/").length : 0);
-  folders.sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
-  const [byName, taken] = [new Map<string, FoundSkill>(), new Set<string>()];
-  const isWithinSkill = (path: string): boolean =>
-    path !== "" && (taken.has(posix.dirname(`/${path}`).slice(1)) || isWithinSkill(posix.dirname(`/${path}`).slice(1)));
-  for (const found of await readFolders(walker, folders, top)) {
-    if (isWithinSkill(found.path) || found.contract?.package) continue;
-    taken.add(found.path);
-    const key = keepsNamesakes ? found.path : found.name;
-    if (!byName.has(key)) byName.set(key, found);
+  const [found, seen] = [[] as string[], new Set([start])];
+  for (const folder of seen) {
+    const names = walker.folders.get(folder) ?? [];
+    if (names.some(isSkillFileName)) found.push(folder);
+    for (const name of names) {
+      const path = posix.join(folder, name);
+      const isLink = walker.tree.items.get(path)?.link !== undefined;
+      const target = isLink ? walker.follow(path) : path;
+      // A link to a folder above would bring in the skills beside the one that was named.
+      if (typeof target === "string" && walker.folders.has(target) && !isWithin(target, start)) seen.add(target);
+    }
   }
-  return byName.size > 0 ? [...byName.values()] : readFolders(walker, [start], top);
+  return found;
+}
+
+const isPackaged = (start: string, path: string): boolean => IN_PACKAGE.test(`${path.replace(start, "")}/`);
+
+/** The folders of the skills in a folder, without those of npm packages that were installed there. */
+export function skillsUnder(walker: TreeWalker, under: string): string[] {
+  return skillFolders(walker, under).filter((path) => !isPackaged(under, path));
+}
+
+/** Finds every skill in a folder and under it. Those with shallow paths come first, and those in hidden folders last. */
+export async function discover(walker: TreeWalker, under = "", top?: string): Promise<FoundSkill[]> {
+  const start = walker.follow(under);
+  if (typeof start !== "string") return [];
+  const rank = (path: string) => (/(?:^|\/)\./.test(path) ? 1000 : 0) + (path ? path.split("/").length : 0);
+  const folders = skillsUnder(walker, start).sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
+  const found = (await readFolders(walker, folders, top)).filter(({ contract }) => !contract?.package);
+  return found.length > 0 ? found : readFolders(walker, [start], top);
+}
+
+/** The folders that `.gitmodules` names and that have no files, as in a clone without submodules or a host's zip. */
+async function emptySubmodules({ tree, folders }: TreeWalker): Promise<string[]> {
+  const file = tree.items.get(".gitmodules");
+  if (tree.source.commit || !file || file.problem || file.link !== undefined) return [];
+  const text = String((await tree.read([".gitmodules"]))[0]);
+  const paths = Array.from(text.matchAll(/^\s*path\s*=\s*"?(.+?)"?\s*$/gm), ([, path = ""]) => path);
+  return paths.filter((path) => !folders.has(path));
+}
+
+/** What may be a skill under a folder, and is not among those that `discover` finds. */
+export async function unsearched(walker: TreeWalker, start: string): Promise<LeftOut[]> {
+  const reasons = new Map<string, string>();
+  const skills = skillFolders(walker, start);
+  for (const path of skills.filter((each) => isPackaged(start, each))) reasons.set(path, "it is in `node_modules`");
+  for (const path of await emptySubmodules(walker))
+    if (isWithin(start, path))
+      reasons.set(path, "it is a submodule whose files are not here. Add the repository by its URL");
+  for (const [path, { problem, link }] of walker.tree.items) {
+    const isPacked = /\.skill$/i.test(path);
+    if (!(problem || link !== undefined || isPacked) || !(isWithin(start, path) || isWithin(path, start))) continue;
+    // A skill's own files are named when that skill is read.
+    if (skills.some((folder) => isWithin(folder, path))) continue;
+    const target = walker.follow(path);
+    const mayBeSkill = problem || path === start || /(?:^|\/)skills(?:\/[^/]+)?$/.test(path);
+    if (typeof target !== "string" && mayBeSkill) reasons.set(path, target.problem);
+    else if (isPacked && !walker.folders.has(target as string))
+      reasons.set(path, "it is an archive, which `add` takes by its own path or URL");
+  }
+  return Array.from(reasons, ([path, reason]) => ({ what: `\`${path}\``, reason }));
 }

@@ -1,6 +1,6 @@
 import { messageOf, SkillcellError } from "../../contract/errors.js";
 import { formatSize } from "../../contract/units.js";
-import { withoutCredentials } from "./address.js";
+import { isOnGitHost, withoutCredentials } from "./address.js";
 
 export async function readBody(
   body: AsyncIterable<Uint8Array | string>,
@@ -21,6 +21,30 @@ export async function readBody(
   return Buffer.concat(chunks);
 }
 
+/** GitHub reports its rate limit with 403 as well as 429, and tells the two kinds of 403 apart only by the headers. */
+export function rateLimitError(
+  label: string,
+  status: number,
+  headers: Pick<Headers, "get">,
+): SkillcellError | undefined {
+  const after = headers.get("retry-after");
+  const isSpent = headers.get("x-ratelimit-remaining") === "0";
+  if (status !== 429 && !(status === 403 && (isSpent || after !== null))) return undefined;
+  const reset = isSpent ? Number(headers.get("x-ratelimit-reset") ?? Number.NaN) * 1000 : Number.NaN;
+  const time = new Date(after === null ? reset : /^\d+$/.test(after) ? Date.now() + Number(after) * 1000 : after);
+  const retryAt = Number.isNaN(time.getTime()) ? undefined : time.toISOString();
+  const isGitHub = isOnGitHost(label) || label.includes("/repos/") || headers.get("x-github-request-id") !== null;
+  return new SkillcellError(
+    "unavailable",
+    `\`${label}\` refused the request for its rate limit, with status ${status}.`,
+    {
+      hint: `Try again ${retryAt ? `after ${retryAt}` : "later"}.${isGitHub ? " With `GITHUB_TOKEN` set, GitHub allows more requests." : ""}`,
+      retryable: true,
+      details: { retryAt },
+    },
+  );
+}
+
 /** A credential, in the URL or the headers, does not follow a redirect to another origin. */
 export async function download(
   address: string,
@@ -36,15 +60,14 @@ export async function download(
     const login = url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
     const headers = { "user-agent": "skillcell", ...(login && { authorization: `Basic ${login}` }), ...given };
     Object.assign(url, { username: "", password: "" });
-    const { ok, status, body } = await fetch(url, { dispatcher, headers, signal });
+    const { ok, status, body, headers: answered } = await fetch(url, { dispatcher, headers, signal });
     if (ok && body) return await readBody(body, maxBytes, label);
-    throw new SkillcellError(
-      status === 404 ? "not_found" : "unavailable",
-      `\`${label}\` answered with status ${status}.`,
-      {
+    throw (
+      rateLimitError(label, status, answered) ??
+      new SkillcellError(status === 404 ? "not_found" : "unavailable", `\`${label}\` answered with status ${status}.`, {
         hint: "Check the address, and any login that it needs.",
         retryable: status >= 500,
-      },
+      })
     );
   } catch (error) {
     if (error instanceof SkillcellError) throw error;

@@ -6,6 +6,7 @@ import { scratchFolder } from "../store/scratch.js";
 import { withoutCredentials } from "./address.js";
 import { GitFailure, git } from "./git-command.js";
 import type { FetchContext, Source, SourceRequest, Tree, TreeItem } from "./source.js";
+import { submoduleItem, submoduleUrls } from "./submodules.js";
 import { checkedPath, isNeverInstalled } from "./tree.js";
 
 /** A repository smaller than this is read whole, which is cheaper than starting git a second time. */
@@ -17,14 +18,23 @@ const MISSING =
 type Git = (args: string[], input?: string) => Promise<Buffer>;
 
 function fetchError({ location }: Source, { message }: GitFailure): SkillcellError {
-  const reason = message.replace(/\w+:\/\/[^\s']+/g, withoutCredentials).replace(/^(?:fatal|error): /gm, "");
-  const lines = reason.split(/\s*\n\s*/).slice(0, 3);
+  // Git passes on a remote's bytes as they came, with the NUL that ends a message.
+  const reason = message
+    .replace(/(?!\t)\p{Cc}+/gu, "\n")
+    .replace(/\w+:\/\/[^\s']+/g, withoutCredentials)
+    .replace(/^(?:fatal|error): /gm, "");
+  const lines = reason
+    .trim()
+    .split(/\s*\n\s*/)
+    .slice(0, 3);
   const isMissing = MISSING.test(reason);
   return new SkillcellError(
     isMissing ? "not_found" : "unavailable",
     `Cannot fetch \`${location}\`: ${lines.join("; ")}`,
     {
-      hint: "Check the address and the ref. A private repository needs your git credentials, or `GITHUB_TOKEN`.",
+      hint: /error: 429|rate limit/i.test(reason)
+        ? "The host limits how often you may fetch. Try again later. On GitHub, `GITHUB_TOKEN` raises the limit."
+        : "Check the address and the ref. A private repository needs your git credentials, or `GITHUB_TOKEN`.",
       retryable: !isMissing,
     },
   );
@@ -81,13 +91,30 @@ async function readBlobs(run: Git, ids: string[]): Promise<Buffer[]> {
   });
 }
 
-async function readTree(run: Git, revision: string): Promise<Pick<Tree, "items" | "read">> {
+/** A `.gitmodules` that is missing or broken gives no URLs, and each submodule is then named as having none. */
+async function readSubmodules(run: Git, revision: string): Promise<Map<string, string>> {
+  try {
+    const args = ["config", "--no-includes", `--blob=${revision}:.gitmodules`, "--null", "--list"];
+    return submoduleUrls(String(await run(args)));
+  } catch (error) {
+    if (error instanceof GitFailure) return new Map();
+    throw error;
+  }
+}
+
+async function readTree(run: Git, revision: string, url: string): Promise<Pick<Tree, "items" | "read">> {
   const [items, ids, links] = [new Map<string, TreeItem>(), new Map<string, string>(), [] as string[]];
+  let urls: Map<string, string> | undefined;
   for (const line of String(await run(["ls-tree", "-r", "-z", "-l", revision])).split("\0")) {
     const [, mode, id = "", size, written] = /^(\d+) \w+ (\w+) +(\S+)\t(.+)$/s.exec(line) ?? [];
     if (written === undefined || isNeverInstalled(written)) continue;
     const path = written.includes("\\") ? written : checkedPath(written);
-    const problem = mode === "160000" ? "it is a submodule" : path.includes("\\") ? "its name has a `\\`" : undefined;
+    if (mode === "160000" && !path.includes("\\")) {
+      urls ??= await readSubmodules(run, revision);
+      items.set(path, submoduleItem(urls.get(path), id, url));
+      continue;
+    }
+    const problem = path.includes("\\") ? "its name has a `\\`" : undefined;
     items.set(path, { size: Number(size) || 0, isExecutable: mode === "100755", problem });
     ids.set(path, id);
     if (mode === "120000" && !problem) links.push(path);
@@ -150,7 +177,7 @@ export async function openGit(
     // A branch's id is already a commit. Any other id may be an annotated tag, which takes another process to resolve.
     const [named, files] = await Promise.all([
       id && (wanted === "HEAD" || kind === "branch") ? id : run(["rev-parse", "--verify", `${revision}^{commit}`]),
-      readTree(run, revision),
+      readTree(run, revision, url),
     ]);
     const commit = String(named).trim();
     // A git host also serves the commits of forks and pull requests under the repository's URL. So a commit counts as

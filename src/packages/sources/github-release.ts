@@ -45,7 +45,7 @@ export async function* releaseArchives(
   }
   const { tag_name: release, published_at: published, assets } = parseResponse(bytes, api);
   for (const { id, name, updated_at: uploaded } of Array.isArray(assets) ? (assets as Asset[]) : []) {
-    if (!/\.(?:tgz|tar\.gz|zip)$/i.test(name) || (source.asset ?? name) !== name) continue;
+    if (!/\.(?:tgz|tar\.gz|zip|skill)$/i.test(name) || (source.asset ?? name) !== name) continue;
     const files = await unpack(await get(`assets/${Number(id)}`, "application/octet-stream", MAX_ARCHIVE_BYTES), name);
     // An archive can be replaced after its release is published, so the later of the two times counts.
     const releasedAt = async () => Math.max(Date.parse(String(published)), Date.parse(String(uploaded)));

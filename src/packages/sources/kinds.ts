@@ -3,6 +3,7 @@ import { folderKind } from "./kinds/folder.js";
 import { gitKind } from "./kinds/git.js";
 import { mcpKind } from "./kinds/mcp.js";
 import { npmKind } from "./kinds/npm.js";
+import { wellKnownKind } from "./kinds/well-known.js";
 import type { Source, SourceKind } from "./source.js";
 
 /**
@@ -12,6 +13,7 @@ import type { Source, SourceKind } from "./source.js";
 export const SOURCE_KINDS: Record<string, SourceKind> = {
   npm: npmKind,
   archive: archiveKind,
+  "well-known": wellKnownKind,
   folder: folderKind,
   git: gitKind,
   mcp: mcpKind,

@@ -4,7 +4,7 @@ import { absolutePath } from "../../disk/paths.js";
 import { notASource } from "./address.js";
 import { SOURCE_KINDS } from "./kinds.js";
 import type { SourceRequest } from "./source.js";
-import { ARCHIVE } from "./typed-path.js";
+import { ARCHIVE, isPackedSkill } from "./typed-path.js";
 
 export function parseSource(written: string, cwd: string, base: string, registry?: string): SourceRequest {
   const typed = written.trim();
@@ -23,7 +23,8 @@ export function parseSource(written: string, cwd: string, base: string, registry
  * own.
  */
 export function checkNotAmbiguous(typed: string, cwd: string): void {
-  if (!/^\w[^:]*\//.test(typed) || ARCHIVE.test(typed) || !existsSync(absolutePath(cwd, typed))) return;
+  const path = absolutePath(cwd, typed);
+  if (!/^\w[^:]*\//.test(typed) || ARCHIVE.test(typed) || !existsSync(path) || isPackedSkill(path)) return;
   throw new SkillcellError("usage", `\`${typed}\` is a path here, and also reads as a repository on GitHub.`, {
     hint: `Write \`./${typed}\` or \`github:${typed}\`.`,
   });

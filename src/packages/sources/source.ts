@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { SkillcellError } from "../../contract/errors.js";
 
 /*
  * A `SourceKind` parses what the user typed into a `SourceRequest`, and opens that as a `Tree` of files. `discover.ts`
@@ -48,7 +49,22 @@ export interface SourceRequest {
   /** The `<ref>/<path>` of a web page's URL. A ref may hold slashes, so only the repository can tell where it ends. */
   refAndPath?: string;
   skill?: string;
+  /** Set for a URL that is read as a repository first, and as a site with an index of skills if that fails. */
+  mayBeSite?: boolean;
+  /** Set for one entry of a site's index. */
+  artifact?: Artifact;
 }
+
+/** What a site's index says is at a skill's URL. */
+export type Artifact = { type: "files"; files: string[] } | { type: "skill-md" | "archive"; digest: string };
+
+/** A part of a source that is not installed. `what` starts a sentence, and `reason` ends one. */
+export interface LeftOut {
+  what: string;
+  reason: string;
+}
+
+export const leftOutInWords = ({ what, reason }: LeftOut): string => `${what} is left out: ${reason}.`;
 
 /** What a fetch needs from the command. */
 export interface FetchContext {
@@ -79,6 +95,10 @@ export interface TreeItem {
   link?: string;
   /** Why the item cannot be installed, such as "it is a submodule". */
   problem?: string;
+  /** The source that holds this folder's files. The item has a `problem` until `mounts.ts` fetches that. */
+  mount?: SourceRequest;
+  /** Why fetching the mount failed. */
+  failure?: SkillcellError;
 }
 
 /** The files of one version of a source, by their paths with `/`. An archive or a commit is never extracted to disk. */
@@ -91,6 +111,8 @@ export interface Tree {
   publisher?: Source;
   /** When this version was released, in milliseconds since 1970. Absent if the source does not say. */
   releasedAt?(): Promise<number>;
+  /** The mounts that were fetched, by their folders. */
+  mounted?: Map<string, Tree>;
   close?(): void;
 }
 

@@ -31,6 +31,37 @@ export function checkSize(what: string, count: number, bytes: number): void {
   });
 }
 
+/** Whether a path of a tree is a folder, or lies in it. The top folder is `""`. */
+export function isWithin(folder: string, path: string): boolean {
+  return folder === "" || `${path}/`.startsWith(`${folder}/`);
+}
+
+/** A name as macOS and Windows compare it. */
+export const caseless = (name: string): string => name.normalize("NFC").toLowerCase();
+
+/** Says which two of a skill's files or folders would be one on macOS, if any would. */
+export function clashIn(paths: Iterable<string>): string | undefined {
+  const seen = new Map<string, string>();
+  for (const path of paths) {
+    for (let part = path; part !== "."; part = posix.dirname(part)) {
+      const other = seen.get(caseless(part));
+      if (other === part) break;
+      if (other !== undefined) return `\`${other}\` and \`${part}\` would be one name on macOS and Windows`;
+      seen.set(caseless(part), part);
+    }
+  }
+  return undefined;
+}
+
+/** Throws if a skill cannot be installed on every system. A lock file must work for everyone on a team. */
+export function checkPortable(name: string, paths: Iterable<string>): void {
+  const clash = clashIn(paths);
+  if (clash)
+    throw new SkillcellError("invalid_manifest", `\`${name}\` cannot be installed: ${clash}.`, {
+      hint: "Its author can rename one of them.",
+    });
+}
+
 /** Walks a tree, and follows its links as far as they stay within it. */
 export class TreeWalker {
   readonly tree: Tree;
@@ -51,15 +82,15 @@ export class TreeWalker {
     this.folders.get(parent)?.push(posix.basename(path));
   }
 
-  /** The file or folder that a path leads to, or why it leads to none. */
-  follow(path: string): string | { problem: string } {
+  /** The file or folder that a path leads to, or why it leads to none. `at` is the item that has the problem. */
+  follow(path: string): string | { problem: string; at?: string } {
     const [here, ahead] = [[] as string[], path.split("/")];
     for (let links = 0, segment = ahead.shift(); segment !== undefined; segment = ahead.shift()) {
       if (segment === "" || segment === ".") continue;
       if (segment !== "..") here.push(segment);
       else if (here.pop() === undefined) return { problem: "it is a link that leaves the source" };
       const { link, problem } = this.tree.items.get(here.join("/")) ?? {};
-      if (problem) return { problem };
+      if (problem) return { problem, at: here.join("/") };
       if (link === undefined) continue;
       if (/^[/\\]|^[A-Za-z]:/.test(link)) return { problem: "it is a link that leaves the source" };
       if (++links > MAX_LINKS) return { problem: "it is a loop of links" };
@@ -86,7 +117,7 @@ export class TreeWalker {
         if (typeof target !== "string") {
           warn(`\`${posix.join(folder, prefix + name)}\` is left out: ${target.problem}.`, {
             file: prefix + name,
-            ...target,
+            problem: target.problem,
           });
           continue;
         }

@@ -1,16 +1,21 @@
 import { SkillcellError } from "../../../contract/errors.js";
 import { readBounded, reasonOf } from "../../../disk/files.js";
 import { absolutePath, statOf } from "../../../disk/paths.js";
-import { isWebUrl, withoutCredentials } from "../address.js";
+import { isOnGitHost, isWebUrl, withoutCredentials } from "../address.js";
 import type { FetchContext, ParseContext, SourceKind, SourceRequest, Tree } from "../source.js";
-import { ARCHIVE, typedPath } from "../typed-path.js";
+import { ARCHIVE, isPackedSkill, PACKED_SKILL, typedPath } from "../typed-path.js";
 
 function read(typed: string, context: ParseContext): SourceRequest | undefined {
   const { path, location } = typedPath(typed, context) ?? {};
   if (path && location)
-    return ARCHIVE.test(path) ? { text: location, source: { type: "archive", location } } : undefined;
+    return ARCHIVE.test(path) || isPackedSkill(path)
+      ? { text: location, source: { type: "archive", location } }
+      : undefined;
   const [access = ""] = typed.split("#");
-  if (!isWebUrl(access) || !ARCHIVE.test(access.replace(/\?.*/, ""))) return undefined;
+  const file = access.replace(/\?.*/, "");
+  const isRepository = isOnGitHost(file) && file.split("/").length === 5;
+  const isPacked = PACKED_SKILL.test(file) && file.split("/").length > 3 && !isRepository;
+  if (!isWebUrl(access) || !(ARCHIVE.test(file) || isPacked)) return undefined;
   return { text: withoutCredentials(typed), access, source: { type: "archive", location: withoutCredentials(access) } };
 }
 

@@ -1,7 +1,8 @@
 import { SkillcellError } from "../../../contract/errors.js";
-import { githubServer, notASource, withoutCredentials } from "../address.js";
+import { githubServer, isOnGitHost, isWebUrl, notASource, withoutCredentials } from "../address.js";
 import type { FetchContext, Source, SourceKind, SourceRequest, Tree } from "../source.js";
 import { SKILL_FILE } from "../typed-path.js";
+import { siteRequest, wellKnownKind } from "./well-known.js";
 
 type Repository = Pick<SourceRequest, "refAndPath" | "skill"> & { url: string; path?: string };
 
@@ -36,7 +37,9 @@ function read(typed: string): SourceRequest | undefined {
   const [, ref, inner, skill = repository.skill] = /^([^:@]*)(?::([^@]*))?(?:@(.+))?$/.exec(fragment) ?? [];
   const path = (inner ?? repository.path)?.replace(SKILL_FILE, "").replace(/^\/+|\/+$/g, "") || undefined;
   const source: Source = { type: "git", location: withoutCredentials(repository.url), ref: ref || undefined, path };
-  return { text: withoutCredentials(typed), source, access: repository.url, refAndPath: repository.refAndPath, skill };
+  const { url: access, refAndPath } = repository;
+  const mayBeSite = typed === access && isWebUrl(access) && !/\.git\/*$|\?/.test(access) && !isOnGitHost(access);
+  return { text: withoutCredentials(typed), source, access, refAndPath, skill, mayBeSite };
 }
 
 async function openRelease({ source }: SourceRequest, { signal }: FetchContext): Promise<Tree> {
@@ -48,9 +51,22 @@ async function openRelease({ source }: SourceRequest, { signal }: FetchContext):
   );
 }
 
+/** A URL such as `https://example.com/docs` names a repository or a site. If it is neither, git's error is reported. */
+async function openRepository(request: SourceRequest, context: FetchContext): Promise<Tree> {
+  try {
+    return await (await import("../git.js")).openGit(request, context);
+  } catch (error) {
+    if (!request.mayBeSite || !(error instanceof SkillcellError) || error.code === "cancelled") throw error;
+    const site = siteRequest((request.access ?? "").replace(/\/+$/, ""));
+    return wellKnownKind.open(site, context).catch((other: unknown) => {
+      const hasIndex = other instanceof SkillcellError && /^(?:invalid_manifest|incompatible)$/.test(other.code);
+      throw hasIndex ? other : error;
+    });
+  }
+}
+
 export const gitKind: SourceKind = {
   read,
-  open: async (request, context) =>
-    (request.source.asset ? openRelease : (await import("../git.js")).openGit)(request, context),
+  open: (request, context) => (request.source.asset ? openRelease : openRepository)(request, context),
   isLocal: (location) => /^(?:file:|[./~]|[A-Za-z]:[\\/])/i.test(location) || !location.includes(":"),
 };
