@@ -167,7 +167,9 @@ function controlBySchema(slot: Slot): Control {
   if (branches[0]) return controlOf({ ...slot, schema: branches[0].schema });
   const types = typesOf(schema);
   const type = types.every((each) => each === "number" || each === "integer") && types[0] ? "number" : String(types);
-  if (type === "string") return textControl(slot, schema["x-format"] === "password" ? "password" : "text");
+  if (schema["x-format"] === "password" && (types.length === 0 || types.includes("string")))
+    return textControl(slot, "password");
+  if (type === "string") return textControl(slot, "text");
   if (type === "number") return textControl(slot, "number");
   // A box that is not ticked could not tell `false` from a field that is left out.
   if (type === "boolean") return choiceControl(slot, choices([true, false]));

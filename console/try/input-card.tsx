@@ -10,6 +10,7 @@ import { Card } from "../parts/page.js";
 import { type Draft, draftOf, readJson, written } from "./draft.js";
 import { type Control, controlsIn, formOf } from "./form-model.js";
 import { formSchemaOf } from "./form-schema.js";
+import { hidePasswords, type Passwords, restorePasswords } from "./passwords.js";
 import { FieldErrors, SchemaForm } from "./schema-form.js";
 import { TextBox } from "./text-box.js";
 import { type Trial, useRemembered, useTrials } from "./trial.js";
@@ -21,6 +22,8 @@ interface Entered {
   draft: Draft;
   /** The text of the JSON view, if it was edited more recently than the form. */
   json?: string;
+  /** The passwords that `json` has placeholders for. */
+  passwords?: Passwords;
   record: boolean;
   /** The id of each control at the last run, by its field. */
   sentIds?: Map<string, string>;
@@ -63,13 +66,15 @@ function ignoreSecondClick(event: MouseEvent): void {
 
 export function InputCard({ reference, schema }: { reference: string; schema: JsonSchema }): ReactNode {
   const { trial, isRunning, start, cancel } = useTrials(reference);
-  const [{ view, draft, json, record, sentIds }, update] = useEntered(reference);
+  const [{ view, draft, json, passwords: held, record, sentIds }, update] = useEntered(reference);
   const formSchema = useMemo(() => formSchemaOf(schema), [schema]);
   const hasFields = fieldsOf(schema).length > 0;
   const form = useMemo(() => tryForm(formSchema, draft), [formSchema, draft]);
   const hasForm = hasFields && form !== undefined;
   const shownForm = hasForm && view === "Form" ? form : undefined;
-  const text = shownForm ? "" : (json ?? written(form?.value));
+  const hidden = useMemo(() => hidePasswords(form), [form]);
+  const passwords = (json !== undefined && held) || hidden.passwords;
+  const text = shownForm ? "" : (json ?? written(hidden.value));
   const reading = useMemo(() => readJson(json ?? text), [json, text]);
   const refusals = refusalsOf(trial);
 
@@ -78,7 +83,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
     const unreadable = shownForm ? controls.find(({ problem }) => problem)?.id : reading.problem && "whole-input";
     if (unreadable) document.getElementById(unreadable)?.focus();
     if (unreadable || isRunning) return;
-    const { value = {} } = shownForm ?? reading;
+    const { value = {} } = shownForm ?? { value: restorePasswords(reading.value, passwords) };
     update({ sentIds: shownForm && new Map(controls.map(({ path, id }) => [formatPath(path), id])) });
     start(bodyOf(value, shownForm), { dryRun, record });
   }
@@ -92,7 +97,12 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
   }
   function changeJson(typed: string): void {
     const { value, problem } = readJson(typed);
-    update(problem ? { json: typed } : { json: typed, draft: draftOf(value) });
+    update({ json: typed, passwords, ...(!problem && { draft: draftOf(restorePasswords(value, passwords)) }) });
+  }
+  /** Valid JSON is also in the draft. Its text is dropped if it may show a password that was typed there. */
+  function changeView(next: Entered["view"]): void {
+    const dropsText = next === "Form" && !reading.problem && hidden.passwords.size > 0;
+    update({ view: next, ...(dropsText && { json: undefined }) });
   }
   /** The server names a list's row by its position, so its message holds only while the same row is there. */
   function refusalsOfControl({ path, id }: Control): string[] {
@@ -101,9 +111,7 @@ export function InputCard({ reference, schema }: { reference: string; schema: Js
     return refusals.flatMap((each) => (isSameControl && each.field === field ? [each.message] : []));
   }
 
-  const views = (
-    <Segments label="Input view" value={view} choices={VIEWS} onChange={(next) => update({ view: next })} />
-  );
+  const views = <Segments label="Input view" value={view} choices={VIEWS} onChange={changeView} />;
   return (
     <Card title="Input" aside={hasForm && views}>
       <form

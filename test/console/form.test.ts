@@ -146,6 +146,30 @@ describe("typed key by key", () => {
   });
 });
 
+test("the JSON view hides each password of the form, and sends it", async () => {
+  const password = { type: "string", format: "password" };
+  const { field, type, sent, show, press } = await formOf({
+    pin: { format: "password" },
+    keys: { type: "array", items: password },
+  });
+  await type("pin", "1234");
+  await press("Add to keys");
+  await type("keys[0]", "hunter2");
+  expect(await field("pin").getAttribute("type")).toBe("password");
+  await show("JSON");
+  const shown = async () => JSON.parse(await field("Input as JSON").inputValue());
+  expect(await shown()).toEqual({ pin: "<hidden password 1>", keys: ["<hidden password 2>"] });
+  expect(await sent()).toEqual({ pin: "1234", keys: ["hunter2"] });
+
+  await type("Input as JSON", '{"keys": ["typed", "<hidden password 2>"]}');
+  expect(await sent()).toEqual({ keys: ["typed", "hunter2"] });
+  await show("Form");
+  expect(await field("keys[1]").inputValue()).toBe("hunter2");
+  await show("JSON");
+  expect(await shown()).toEqual({ keys: ["<hidden password 1>", "<hidden password 2>"] });
+  expect(await sent()).toEqual({ keys: ["typed", "hunter2"] });
+});
+
 test("a double click or a held key starts one run, and the choice to keep no input lasts", async () => {
   const { page, field, type, sent, follow, shows, bodies } = await formOf({ n: { type: "number" } });
   await field("Keep input and output").uncheck();
