@@ -57,4 +57,6 @@ test("binary data in an output is never cut, whatever else is", async () => {
   const typed = await call("typed", { pdf: blob, pages: 1 });
   expect(typed.content.at(-1).resource).toMatchObject({ mimeType: "application/pdf", blob });
   expect(typed.structuredContent).toMatchObject({ pdf: "", pages: 1 });
+  const inLines = await call("typed", { pdf: blob.replace(/.{76}/g, "$&\r\n") });
+  expect(inLines.content.at(-1).resource?.blob).toBe(blob);
 });

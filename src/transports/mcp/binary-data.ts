@@ -29,12 +29,14 @@ export function liftBinary(whole: unknown, root: JsonSchema, uri: string): { res
     }
     const nodes = schemas.flatMap((schema) => flatten(root, schema, ["allOf", "anyOf", "oneOf"]));
     const encoded = nodes.find(({ contentEncoding }) => String(contentEncoding).toLowerCase() === "base64");
-    if (typeof value === "string" && encoded && value !== "" && !/[^A-Za-z\d+/=]/.test(value)) {
+    // Many encoders break their lines, as RFC 2045 asks, and MCP takes base64 without breaks.
+    const data = typeof value === "string" && encoded ? value.replace(/[\r\n]/g, "") : "";
+    if (encoded && data !== "" && !/[^A-Za-z\d+/=]/.test(data)) {
       const mimeType = String(encoded.contentMediaType ?? "application/octet-stream");
       blocks.push(
         IMAGE_TYPES.includes(mimeType)
-          ? { type: "image", mimeType, data: value }
-          : { type: "resource", resource: { uri: `${uri}#${pointer}`, mimeType, blob: value } },
+          ? { type: "image", mimeType, data }
+          : { type: "resource", resource: { uri: `${uri}#${pointer}`, mimeType, blob: data } },
       );
       return "";
     }
