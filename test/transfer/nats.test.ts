@@ -1,4 +1,7 @@
 /** @module-tag real */
+import { randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Objm } from "@nats-io/obj";
 import { expect, test } from "vitest";
 import { World } from "../support/world.js";
@@ -28,8 +31,9 @@ test("a NATS client sends a CSV and gets a chart and a PDF through its own bucke
     ["ann", "bob"].map((user) => bareClient(url, { user, pass: "x", inboxPrefix: `_INBOX_${user}` })),
   );
   const bucket = await new Objm(ann.connection).create("skillcell-ann");
-  await bucket.putBlob({ name: "in" }, CSV);
-  const request = { bucket: "skillcell-ann", files: [{ field: "csv", name: "sales.csv", object: "in" }] };
+  const [object, gone, linked] = [randomUUID(), randomUUID(), randomUUID()];
+  await bucket.putBlob({ name: object }, CSV);
+  const request = { bucket: "skillcell-ann", files: [{ field: "csv", name: "sales.csv", object }] };
   const { files } = await ann.call("report", request);
   expect(files).toMatchObject(reportFiles());
   expect(Buffer.from(await bucket.getBlob(files[0].object))).toEqual(chartOf(CSV));
@@ -38,12 +42,15 @@ test("a NATS client sends a CSV and gets a chart and a PDF through its own bucke
   await expect(peek()).rejects.toThrow(/permissions violation/i);
   expect([stored(world, "uploads"), stored(world, "files")]).toEqual([[], []]);
 
+  await bucket.putBlob({ name: "sales.csv" }, CSV);
+  const guessed = await bob.call("report", { ...request, files: [{ field: "csv", object: "sales.csv" }] });
+  expect(guessed.error).toMatchObject({ code: "usage", message: expect.stringContaining("random UUID") });
   expect((await ann.call("report", { ...request, bucket: "other" })).error.code).toBe("usage");
-  expect((await ann.call("report", { ...request, files: [{ field: "csv", object: "gone" }] })).error.code).toBe(
+  expect((await ann.call("report", { ...request, files: [{ field: "csv", object: gone }] })).error.code).toBe(
     "not_found",
   );
-  await bucket.link("linked", await bucket.info("in"));
-  expect((await ann.call("report", { ...request, files: [{ field: "csv", object: "linked" }] })).error.code).toBe(
+  await bucket.link(linked, await bucket.info(object));
+  expect((await ann.call("report", { ...request, files: [{ field: "csv", object: linked }] })).error.code).toBe(
     "not_found",
   );
   const unsent = await ann.call("report", { input: { csv: `data:;base64,${CSV.toString("base64")}` } });
@@ -95,4 +102,14 @@ test("without JetStream an upload is refused, and a call's files are counted as 
   const sent = await client(address, "the-operators-token").send("report", form({}, ["csv", "a.csv", CSV]));
   expect(sent.error).toMatchObject({ code: "requirement_missing", hint: expect.stringContaining("--jetstream") });
   expect((await execute("report", { csv: "out/in.csv" })).body).toMatchObject({ ok: true, filesLeftOut: 2 });
+});
+
+test("a worker that starts removes the uploads that no running call has", async (context) => {
+  const { url } = await natsServer(context, []);
+  const world = new ReportWorld();
+  const left = join(world.home, "uploads", "left");
+  mkdirSync(join(left, "files"), { recursive: true });
+  writeFileSync(join(left, "run"), randomUUID());
+  await reportWorker(url, world);
+  await expect.poll(() => stored(world, "uploads")).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { SkillcellError } from "../../contract/errors.js";
+import { fileLimitsOf } from "../../transfer/limits.js";
 import type { StatusServer } from "../../transports/http/status.js";
 import { drainWorker, type WorkSource } from "../../transports/worker.js";
 import { CAPACITY_FLAGS, type Command, type Invocation, TEMPORAL_FLAG } from "../command.js";
@@ -55,6 +56,7 @@ export const worker: Command<Flags> = {
     const status = await serveStatus(invocation, sources);
     try {
       host.database.warmUp();
+      host.sweeper.watch(fileLimitsOf(setup.config));
       for (const open of SOURCES) {
         const source = await open(invocation);
         if (source) sources.push(source);

@@ -10,13 +10,17 @@ import { PROTOCOL } from "./subjects.js";
 
 export const token = z.string().regex(/^[\w-]{1,64}$/);
 const name = z.string().min(1).max(255);
+/** A worker reads from whichever bucket a request names, so only a name that no other client can guess keeps a file private. */
+const objectName = z.uuidv4("It must be a random UUID, such as `crypto.randomUUID()` gives");
 
 const requestShape = z
   .strictObject({
     v: z.literal(PROTOCOL),
     input: z.unknown(),
     input_object: token,
-    files: z.array(z.strictObject({ field: z.string(), name: z.string().optional(), object: name })).max(MAX_FILES),
+    files: z
+      .array(z.strictObject({ field: z.string(), name: z.string().optional(), object: objectName }))
+      .max(MAX_FILES),
     // The prefix keeps a caller from pointing a worker at a bucket that is not meant for Skillcell.
     bucket: z.string().regex(/^skillcell-[\w-]{1,64}$/, "It must be a name that starts with `skillcell-`"),
     id: token,
