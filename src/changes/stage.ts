@@ -41,6 +41,8 @@ export class Stage {
   readonly inPlace = new Map<string, "certain" | "possible">();
   /** The paths whose entries were taken from the user's folders, after a program wrote there directly. */
   readonly movedOut = new Set<string>();
+  /** For each file that a cell has read or written, whether it read the file first. */
+  readonly wasRead = new Map<string, boolean>();
   readonly #makeFolder: () => string;
   readonly #seen = new Map<string, Stats | undefined | "stale">();
   #folder: string | undefined;

@@ -1,3 +1,4 @@
+import { sep } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { SkillcellError } from "../contract/errors.js";
 import { replayableFailure } from "../contract/failed-call.js";
@@ -12,6 +13,7 @@ import { getRun, getRunWithInput, type RunTree, storedJournal } from "../history
 import { restore } from "../history/redactor.js";
 import type { CallOptions, Host } from "../runtime/index.js";
 import { runSkill } from "../runtime/index.js";
+import { uploadsFolder } from "../transfer/folders.js";
 import { type Divergence, Player } from "./player.js";
 import { recordedCode, todaysCode } from "./recorded-code.js";
 
@@ -144,6 +146,14 @@ async function rerun(host: Host, run: RunTree, options: ReplayOptions): Promise<
     );
   }
   if (lacksCredentials(run.input)) throw cannotRestore("a credential in its input");
+  if (JSON.stringify(run.input ?? null).includes(JSON.stringify(uploadsFolder(host.home) + sep).slice(1, -1)))
+    throw new SkillcellError(
+      "requirement_missing",
+      "A replay of this run needs its uploads, which a record does not hold.",
+      {
+        hint: "Make the call again, with the files.",
+      },
+    );
   const input = restore(run.input, [], run.hidden ?? []);
   const { reference } = await todaysCode(host, run);
   if (!(await options.confirmRerun?.(run))) {

@@ -12,7 +12,7 @@ import { forClient, isFromNetwork, settleCaller } from "./caller-checks.js";
 import { judgeCanary } from "./canary.js";
 import { checkCall } from "./checks.js";
 import { openEffects } from "./effect-scope.js";
-import { executeAndCommit, findCached, LostRace, start } from "./execute.js";
+import { executeAndCommit, filesToWaitFor, findCached, LostRace, start } from "./execute.js";
 import type { Host } from "./host.js";
 import type { CallOptions } from "./options.js";
 import { finishFiles, hasFiles } from "./output-files.js";
@@ -20,7 +20,7 @@ import { prepare } from "./prepare.js";
 import { sendToWorker } from "./remote-call.js";
 import { resolveForCaller } from "./resolve.js";
 import type { RunningCall } from "./running.js";
-import type { Accepted } from "./stages.js";
+import type { Accepted, Ready } from "./stages.js";
 import type { Copy } from "./values.js";
 
 const MAX_REPEATS = 4;
@@ -36,6 +36,12 @@ async function callPath(call: Call, input: unknown): Promise<Copy> {
   const cached = ready.results && (await findCached(call, ready));
   if (cached) return cached;
   const program = await prepare(call, ready);
+  const files = filesToWaitFor(call, ready);
+  if (files.length === 0) return executeOrRepeat(call, accepted, ready, program);
+  return call.host.writers.inOrder(files, call.cancellation, () => executeOrRepeat(call, accepted, ready, program));
+}
+
+async function executeOrRepeat(call: Call, accepted: Accepted, ready: Ready, program: Program): Promise<Copy> {
   const started = await start(call, ready);
   try {
     return await executeAndCommit(call, started, program, !call.parent && isFromNetwork(call));
@@ -47,10 +53,10 @@ async function callPath(call: Call, input: unknown): Promise<Copy> {
 
 /**
  * Runs a call again that only lost a race for a file. Callers share the workspace without knowing of each other, and two that
- * write `chart.png` at once must each get their own.
+ * write `chart.png` at once must each get their own. Repeats run one at a time, so that they do not race each other again.
  */
 function repeat(call: Call, accepted: Accepted, program: Program): Promise<Copy> {
-  return call.host.writers.repeat(call.cancellation, async () => {
+  return call.host.writers.inOrder(["repeat"], call.cancellation, async () => {
     for (let repeats = 1; ; repeats++) {
       call.log({ level: "info", message: "Something else changed a file that this call writes, so it runs again." });
       call.recording.cost = 0;

@@ -1,9 +1,13 @@
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { ExecOutput } from "../contract/exec.js";
 import type { Tape } from "../contract/messages.js";
-import { isFilePermission } from "../contract/permission.js";
+import { isFilePermission, type PermissionKind } from "../contract/permission.js";
+import { isInside } from "../disk/paths.js";
+import { targetsOf } from "../policy/grant.js";
 import type { Execution, Program, Sessions } from "../runners/runner.js";
+import { namedPaths } from "../sandbox/jail/files/named-paths.js";
 import type { Call } from "./call.js";
+import { isFromNetwork } from "./caller-checks.js";
 import { checkExitStatus } from "./exec.js";
 import { isUnsandboxed, jailFor } from "./prepare.js";
 import type { Ready, Started } from "./stages.js";
@@ -31,6 +35,24 @@ function hasOnlyLostRace(call: Call, { effects }: Started, error: unknown): bool
   const isConflict = error instanceof SkillcellError && error.code === "conflict";
   const hasActed = call.recording.trail.hasActed || call.nested.hasActed;
   return isConflict && !hasActed && effects.usedChanges?.direct.length === 0;
+}
+
+/** The permissions with which a call can have an effect that a second run would repeat. */
+const ACTING: PermissionKind[] = ["network", "service", "skill", "llm"];
+
+/**
+ * A call that has had an effect cannot run again after it loses a race for a file. So where a served call could have one, it first
+ * waits for the skill's other calls whose input names the same writable file. Returns a key for each such file.
+ */
+export function filesToWaitFor(call: Call, { target, verified, authority: { grant }, input }: Ready): string[] {
+  if (call.parent || !isFromNetwork(call) || !call.mode.isLive) return [];
+  const roots = targetsOf(grant, "fs-write");
+  if (roots.length === 0 || !grant.permissions.some(({ kind }) => ACTING.includes(kind))) return [];
+  // A workflow repeats its own steps, and commands run side by side as in a shell.
+  if (target.action.body.kind === "workflow" || target.action === verified.exec) return [];
+  return namedPaths(input, grant.cwd, "whole")
+    .filter(({ named, real }) => /\.[a-z]\w*$/i.test(named) && roots.some((root) => isInside(root, real)))
+    .map(({ real }) => `${verified.skill.path}\n${real}`);
 }
 
 /** Runs the program, checks its output and lands its changes to files. After a failure, the changes are held instead. */

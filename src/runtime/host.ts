@@ -31,6 +31,7 @@ import { Jails } from "../sandbox/jail/backends/jails.js";
 import { WarmPool } from "../sandbox/warm-pool.js";
 import { CacheTable } from "../storage/cache-table.js";
 import { Database } from "../storage/database.js";
+import { OwnContent } from "../transfer/earlier-content.js";
 import { FileSweeper } from "../transfer/expiry.js";
 import type { RuntimeOptions } from "./options.js";
 import { RunningCalls } from "./running.js";
@@ -68,6 +69,7 @@ export class Host implements Facilities {
   readonly admission: Admission;
   readonly calls: RunningCalls;
   readonly writers = new Writers();
+  readonly ownContent = new OwnContent();
   readonly sweeper: FileSweeper;
   readonly installs: InstallHooks;
   /** A server opens a batch for the requests that arrived together, which then share each check for changed files. */

@@ -25,13 +25,14 @@ const isContinued = ({ options }: Call): boolean => options.resume !== undefined
 
 export function outputsOf({ outermost }: Call): Outputs {
   const { host, tree, run, options, cwd } = outermost;
-  const { home, workspace, history } = host;
+  const { home, workspace, history, ownContent } = host;
   const limits = fileLimitsOf(outermost.authorized.setup.config);
   const context = {
     home,
     workspace,
     cwd,
     limits,
+    ownContent,
     run: run.id,
     caller: options.caller ?? "",
     redactor: history.redactor,

@@ -212,8 +212,12 @@ export class Recording {
     const contexts = setup?.caches.named(CONTEXTS);
     const known = authority && contexts?.get(authority.key);
     if (known) return known;
+    // Statistics add up the runs that share a context, so it must not name the folder of one call's uploads.
+    const uploads = authority?.grant.uploads;
     const grant = authority && {
-      permissions: authority.grant.permissions.map(formatPermission),
+      permissions: authority.grant.permissions
+        .filter(({ target }) => !uploads || target !== uploads)
+        .map(formatPermission),
       denials: authority.grant.denials.map(formatPermission),
     };
     const context = contextOf({
@@ -233,7 +237,7 @@ export class Recording {
         environment: environment(),
       },
     } satisfies RunContext);
-    if (authority) contexts?.set(authority.key, context);
+    if (authority && !uploads) contexts?.set(authority.key, context);
     return context;
   }
 

@@ -16,7 +16,7 @@ interface Window {
 /** The calls of one host that are running with a permission to write. */
 export class Writers {
   readonly #running = new Map<Writer, Window>();
-  #lastRepeat: Promise<unknown> = Promise.resolve();
+  readonly #lastByKey = new Map<string, Promise<void>>();
 
   enter(call: Writer, isUnqueued: boolean): void {
     const own: Window = { isUnqueued, metOther: false, metUnqueued: false };
@@ -40,11 +40,14 @@ export class Writers {
     return own !== undefined && (own.metUnqueued || (own.metOther && !wasAlone));
   }
 
-  /** Runs the repeats of calls that lost a race for a file one at a time, so that they do not race each other again. */
-  async repeat<Value>(cancellation: Cancellation, work: () => Promise<Value>): Promise<Value> {
-    const earlier = this.#lastRepeat;
+  /** Runs `work` once all earlier work that shares one of its keys has ended. */
+  async inOrder<Value>(keys: string[], cancellation: Cancellation, work: () => Promise<Value>): Promise<Value> {
+    const earlier = Promise.all(keys.map((key) => this.#lastByKey.get(key)));
     const working = cancellation.race(earlier).then(work);
-    this.#lastRepeat = Promise.allSettled([earlier, working]).then(() => undefined);
+    const ended = Promise.allSettled([earlier, working]).then(() => {
+      for (const key of keys) if (this.#lastByKey.get(key) === ended) this.#lastByKey.delete(key);
+    });
+    for (const key of keys) this.#lastByKey.set(key, ended);
     return working;
   }
 }

@@ -6,6 +6,7 @@ import type { Config } from "../policy/config.js";
  *
  * - `uploads.ts` receives a call's files, and `path-fields.ts` puts their paths into its input. They go when the call ends.
  * - `outputs.ts` copies each file that the call writes, just before it lands. `store.ts` serves the copies.
+ * - `earlier-content.ts` finds the written files that may hold another caller's data, which get no copy.
  * - `expiry.ts` removes old copies, and the uploads of calls that were killed.
  *
  * A transport only moves bytes to and from these.

@@ -6,10 +6,12 @@ import { messageOf } from "../contract/errors.js";
 import { MAX_FILES, type WrittenFile } from "../contract/files.js";
 import { formatSize, KB } from "../contract/units.js";
 import { openRegular } from "../disk/files.js";
+import { isInside, realPath } from "../disk/paths.js";
 import { listTree, removeTree } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
-import { type Chunks, claimFolder, ownerFile, writeChunks } from "./folders.js";
+import type { OwnContent, Replacement } from "./earlier-content.js";
+import { type Chunks, claimFolder, ownerFile, uploadsFolder, writeChunks } from "./folders.js";
 import type { FileLimits } from "./limits.js";
 import { mediaTypeOf } from "./media-types.js";
 import { folderOfRun, readIndex, type StoredFile, writeIndex } from "./store.js";
@@ -24,6 +26,7 @@ export interface OutputContext {
   run: string;
   caller: string;
   limits: FileLimits;
+  ownContent: OwnContent;
   redactor: { readonly isIdle: boolean; holds(data: Uint8Array): boolean };
 }
 
@@ -71,8 +74,11 @@ export class Outputs {
   async copyStaged(stage: Stage, writer: Writer): Promise<(landed: StagedChange[]) => void> {
     const copies = new Map<string, Outcome>();
     for (const [top, staged] of stage.replaced) {
-      for (const [rest, stats] of staged ? listTree(staged) : [])
-        if (stats.isFile()) copies.set(top + rest, await this.#copy(top + rest, staged + rest, stats.size, writer));
+      for (const [rest, stats] of staged ? listTree(staged) : []) {
+        const path = top + rest;
+        const versions = { oldAt: path, newAt: staged + rest, wasRead: stage.wasRead.get(path) };
+        if (stats.isFile()) copies.set(path, await this.#copy(path, versions, stats.size, writer));
+      }
     }
     return (landed) => {
       for (const { path } of landed) {
@@ -85,10 +91,10 @@ export class Outputs {
 
   /** Copies files that a program has written in place. With a `reason`, they are only counted as left out. */
   async copyDirect(changes: StagedChange[], writer: Writer, reason?: string): Promise<void> {
-    for (const { path, after } of changes) {
-      const shown = this.#shown(path);
+    for (const { path, after, oldAt } of changes) {
+      const [shown, versions] = [this.#shown(path), { oldAt, newAt: path }];
       if (after?.kind !== "file") this.#set(shown, undefined);
-      else this.#set(shown, reason ? { path: shown, reason } : await this.#copy(path, path, after.size, writer));
+      else this.#set(shown, reason ? { path: shown, reason } : await this.#copy(path, versions, after.size, writer));
     }
   }
 
@@ -155,14 +161,20 @@ export class Outputs {
     rmSync(join(this.#folder, outcome.copy), { force: true });
   }
 
-  #copy(path: string, source: string, size: number, writer: Writer): Promise<Outcome> {
-    return this.#store(this.#shown(path), size, writer, async (store) => {
+  async #copy(path: string, versions: Replacement, size: number, writer: Writer): Promise<Outcome> {
+    const { home, caller, ownContent } = this.#context;
+    const isShared = caller !== "" && !isInside(realPath(uploadsFolder(home)), path);
+    const outcome = await this.#store(this.#shown(path), size, writer, async (store) => {
+      if (isShared && (await ownContent.isMixed(caller, versions)))
+        throw new Error("it keeps earlier content, which may be someone else's");
       const stream = createReadStream("", {
-        fd: openRegular(source, constants.O_NOFOLLOW).fd,
+        fd: openRegular(versions.newAt, constants.O_NOFOLLOW).fd,
         highWaterMark: 256 * KB,
       });
       await store(stream).finally(() => stream.destroy());
     });
+    if (isShared && isStored(outcome)) ownContent.add(caller, outcome.sha256);
+    return outcome;
   }
 
   /** Never rejects. The call has done its work by now, and a missing copy must not turn that into a failure. */

@@ -2,7 +2,9 @@ import { createReadStream, existsSync } from "node:fs";
 import { basename } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
+import { OwnContent } from "../../src/transfer/earlier-content.js";
 import { safeName } from "../../src/transfer/uploads.js";
+import { sql } from "../history/support.js";
 import { World } from "../support/world.js";
 import { addCaller } from "../transports/support.js";
 import { CSV, chartOf, PATH, pdfOf, ReportWorld, reportFiles, stored, taking } from "./support.js";
@@ -196,4 +198,55 @@ test("`--from` encodes a file for a field with `contentEncoding: base64`", async
   const encoded = pdfOf(CSV).toString("base64");
   const { output } = await world.json(["run", "echo", "--from", "data=a.pdf", "--from", "more=a.pdf"]);
   expect(output).toEqual({ data: encoded, more: [encoded] });
+});
+
+test("a caller does not get a file that its call read and wrote back, unless all of it is that caller's", async () => {
+  const code = `
+    const old = await context.fs.readFile("log.txt", "utf8").catch(() => "");
+    await context.fs.writeFile("log.txt", [...old.split(" "), input.word].sort().join(" "));
+    await context.fs.writeFile("last.txt", "word\\n".repeat(input.word.length));
+    return "log.txt";`;
+  const world = new World().skill("log", code, { permissions: ["fs-write"] });
+  async function filesOf(caller, word) {
+    const result = await world.run("log", { word }, { yes: true, caller });
+    return [pathsOf(result), result.filesLeftOut];
+  }
+  const [both, one] = [
+    [["last.txt", "log.txt"], undefined],
+    [["last.txt"], 1],
+  ];
+  expect([await filesOf("ann", "z"), await filesOf("ann", "yy")]).toEqual([both, both]);
+  expect([await filesOf("bob", "xxx"), await filesOf("ann", "w"), await filesOf(undefined, "v")]).toEqual([
+    one,
+    one,
+    both,
+  ]);
+});
+
+test.for([
+  ["a line is added", "ann\n", "ann\nbob\n", true],
+  ["a line is added in front", "12:00 ann", "12:01 bob\n12:00 ann", true],
+  ["a list gains an item", '[{"by":"ann"}]', '[{"by":"ann"},{"by":"bob"}]', true],
+  ["a long file grows", "ann\n".repeat(2e5), `${"ann\n".repeat(2e5)}bob`, true],
+  ["a database changes", "SQLite format 3\0ann...", "SQLite format 3\0annbob", true],
+  ["a number gains a digit", '{"total": 5}', '{"total": 56}', false],
+  ["only the heading is the same", "name\nann\n", "name\nbob\nbea\n", false],
+  ["the content is the same", "same\n", "same\n", false],
+])("whether a program's file keeps earlier content, where %s", async ([_case, old, now, isMixed]) => {
+  const world = new World({ old, now });
+  const versions = { oldAt: world.path("old"), newAt: world.path("now") };
+  expect(await new OwnContent().isMixed("bob", versions)).toBe(isMixed);
+});
+
+test("runs with uploads share one context, so that statistics can add them up, and a cell's replays without its upload", async () => {
+  const world = new ReportWorld();
+  await world.cli(["approve", "report"]);
+  const runtime = await world.runtime();
+  const send = () => runtime.run("report", {}, { files: { csv }, record: true });
+  const { run } = [await send(), await send(), await send()][0];
+  await runtime.close();
+  expect(
+    sql(world, "SELECT count(*) AS runs, count(DISTINCT context) AS contexts FROM history WHERE kind = 'run'"),
+  ).toMatchObject([{ runs: 3, contexts: 1 }]);
+  expect((await world.json(["runs", "replay", run.id])).replay.same).toBe(true);
 });

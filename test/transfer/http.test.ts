@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect, test } from "vitest";
+import { serve } from "../support/server.js";
 import { addCaller, OPERATOR, served, until } from "../transports/support.js";
 import { CSV, chartOf, client, form, pdfOf, ReportWorld, reportFiles, stored } from "./support.js";
 
@@ -25,14 +26,14 @@ async function start(world, ...skills) {
 }
 
 /** A multipart request whose body the test writes itself. */
-function opened(url, headers = {}) {
+function opened(url, headers = {}, field = "csv") {
   const sent = request(`${url}/skills/report/execute`, {
     method: "POST",
     headers: { authorization: `Bearer ${OPERATOR}`, "content-type": "multipart/form-data; boundary=B", ...headers },
   });
   sent
     .on("error", () => sent.destroy())
-    .write('--B\r\ncontent-disposition: form-data; name="csv"; filename="a.csv"\r\n\r\n');
+    .write(`--B\r\ncontent-disposition: form-data; name="${field}"; filename="a.csv"\r\n\r\n`);
   const answer = new Promise((resolve) =>
     sent.on("response", async (response) => resolve({ ...(await json(response)), status: response.statusCode })),
   );
@@ -97,6 +98,39 @@ test("callers that write one name at once each get their own file, and a repeat 
   expect(stored(world, "uploads")).toEqual([]);
 });
 
+test("calls that make a request and name one file take turns, so each gets its own and no request is repeated", async () => {
+  const site = await serve();
+  const code = `
+    await context.fs.writeFile(input.path, input.text);
+    await fetch("${site.origin}", { method: "POST", body: input.text });
+    await new Promise((end) => setTimeout(end, 500));`;
+  const world = new ReportWorld().config({ policy: { allowedOrigins: [site.origin] } }).skill("shot", code, {
+    input: { type: "object", properties: { path: { type: "string", default: "shot.txt" } } },
+    permissions: ["fs-write", `network:${site.origin}`],
+  });
+  const { ann, operator } = await start(world, "shot");
+  const [callers, texts] = [
+    [ann, operator, ann],
+    ["a", "b", "c"],
+  ];
+  const results = await Promise.all(callers.map((each, at) => each.send("shot", JSON.stringify({ text: texts[at] }))));
+  expect(results.map(({ error }) => error)).toEqual([undefined, undefined, undefined]);
+  for (const [at, { run }] of results.entries())
+    expect(String(await callers[at].bytes(run.id, "shot.txt"))).toBe(texts[at]);
+  expect(site.requests.map(({ body }) => body).sort()).toEqual(texts);
+});
+
+test("the uploads of a caller's waiting calls count toward its limit, and not toward another's", async () => {
+  const world = new ReportWorld({ confirm: true }).config({ files: { maxSize: "10KB" } });
+  const { ann, bob } = await start(world);
+  const send = (caller) => caller.send("report", sales({}, "x".repeat(10_000)));
+  const waiting = [await send(ann), await send(ann), await send(ann), await send(ann)];
+  expect([(await send(ann)).status, stored(world, "uploads").length]).toEqual([503, 4]);
+  expect((await send(bob)).error.code).toBe("confirmation_required");
+  await world.cli(["runs", "cancel", waiting[0].run.id]);
+  expect((await send(ann)).error.code).toBe("confirmation_required");
+});
+
 test("a call that waits for a confirmation keeps its upload until it has run, or is dropped", async () => {
   const world = new ReportWorld({ confirm: true });
   const { ann } = await start(world);
@@ -120,6 +154,10 @@ test("an upload that is too large, malformed, stalled or abandoned is refused at
   const endless = opened(server.url);
   endless.sent.write(Buffer.alloc(2 ** 20 + 100));
   expect(await endless.answer).toMatchObject(tooLarge);
+
+  const misnamed = opened(server.url, {}, "cvs");
+  misnamed.sent.write("the first of many bytes");
+  expect((await misnamed.answer).error).toMatchObject({ code: "invalid_input", details: { field: "cvs" } });
 
   const cut = opened(server.url);
   cut.sent.end("half a file");

@@ -5,6 +5,8 @@ import { writeFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { needsOverlay, useOldBubblewrap } from "../runners/exec/support.js";
 import { allNeed } from "../support/jailed.js";
+import { needs } from "../support/processes.js";
+import { serve } from "../support/server.js";
 import { World } from "../support/world.js";
 import { natsServer, startWorker } from "../transports/nats/support.js";
 import { addCaller, mcpClient, OPERATOR, served } from "../transports/support.js";
@@ -37,6 +39,17 @@ test("a program with no permission reads its upload, and sees nothing else of th
   expect(await world.output("tool", {}, withFile("sent"))).toMatch(/^sent refused\nuploads\n?$/);
 });
 
+test("a program's run is not replayed without its upload", async () => {
+  const world = await shellWorld('cat "$1"', []);
+  const runtime = await world.runtime();
+  const { run } = await runtime.run("tool", {}, { ...withFile("sent"), record: true });
+  await runtime.close();
+  expect((await world.json(["runs", "replay", run.id, "--yes"])).error).toMatchObject({
+    code: "requirement_missing",
+    message: expect.stringContaining("needs its uploads"),
+  });
+});
+
 test.for(["staged", "direct"])(
   "a program's %s writes come back, beside its upload too, and no link does",
   async (kind, context) => {
@@ -67,6 +80,15 @@ test("callers whose programs cannot stage take turns, and each gets its own file
   expect(results.map(({ files }) => files?.map((file) => file.sha256))).toEqual([[sha256("ann")], [sha256("bob")]]);
 });
 
+test("a log that a program adds to is not given to a second caller", async (context) => {
+  needsOverlay(context);
+  const world = await shellWorld('cat "$1" >> log.txt; printf log.txt');
+  const add = (caller) => world.run("tool", {}, { ...withFile(`${caller}\n`), caller });
+  const [first, second] = [await add("ann"), await add("bob")];
+  expect([first.files.length, second.files, second.filesLeftOut]).toEqual([1, undefined, 1]);
+  expect(world.read("log.txt")).toBe("ann\nbob\n");
+});
+
 test("a file that two callers' programs write directly at once is given to neither", async () => {
   const world = await shellWorld(
     'cp "$1" same.txt; touch "at-$(cat "$1")"; until [ -e at-ann ] && [ -e at-bob ]; do sleep 0.05; done; printf same.txt',
@@ -77,6 +99,23 @@ test("a file that two callers' programs write directly at once is given to neith
   );
   for (const { ok, files, filesLeftOut } of results)
     expect([ok, files, filesLeftOut > 0]).toEqual([true, undefined, true]);
+});
+
+test("two callers take a screenshot under the default name at once, and each gets its own", async (context) => {
+  needs(context, "chromium");
+  const site = await serve((_request, response) =>
+    response.setHeader("content-type", "text/html").end("<h1>A page</h1>"),
+  );
+  const world = new World().config({ policy: { allowedOrigins: [site.origin] } });
+  await world.cli(["approve", "web-screenshot", "--allow", `network:${site.origin}`]);
+  const tokens = [await addCaller(world, "ann", "--skills", "*"), await addCaller(world, "bob", "--skills", "*")];
+  const { url } = await served(world);
+  async function widthFor(token, width) {
+    const { send, bytes } = client(url, token);
+    const { run, error } = await send("web-screenshot", JSON.stringify({ url: site.origin, width }));
+    return error ?? (await bytes(run.id, "screenshot.png")).readUInt32BE(16);
+  }
+  expect(await Promise.all([widthFor(tokens[0], 600), widthFor(tokens[1], 700)])).toEqual([600, 700]);
 });
 
 /** The most memory that a process has had so far. */

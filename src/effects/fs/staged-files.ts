@@ -52,6 +52,7 @@ export class StagedFiles {
 
   read(path: ReadablePath, offset = 0, most = Number.POSITIVE_INFINITY): Uint8Array {
     const { fd, size } = openRegular(this.#locate(path), constants.O_NOFOLLOW);
+    if (this.#canWrite && this.#stage.locate(path) === path) this.#stage.wasRead.set(path, true);
     try {
       const length = Math.max(0, Math.min(most, size - offset));
       if (length > this.#scope.limits.memory) throw limitExceeded("memory", this.#scope.limits);
@@ -83,6 +84,7 @@ export class StagedFiles {
     if (old) accessSync(this.#locate(path), constants.W_OK);
     this.#makeFolders(dirname(path));
     this.#charge(path, data.length);
+    if (!this.#stage.wasRead.has(path)) this.#stage.wasRead.set(path, false);
     const isInPlace = old && (this.#stage.locate(path) === path || this.#stage.inPlace.has(path));
     const staged = this.#stage.place(path);
     if (isInPlace) this.#stage.inPlace.set(path, "certain");

@@ -4,6 +4,7 @@ import type { Context } from "hono";
 import type { Caller } from "../../callers/callers.js";
 import { SkillcellError } from "../../contract/errors.js";
 import type { Host } from "../../runtime/index.js";
+import type { Uploads } from "../../transfer/uploads.js";
 import type { ServerSettings } from "./settings.js";
 import type { StatsThread } from "./stats-thread.js";
 
@@ -16,6 +17,8 @@ export interface ServerContext {
   heldBytes: number;
   /** The connections on which files are arriving, with the bytes that each has brought. */
   uploads: Map<Duplex, number>;
+  /** The uploads that have arrived and may still be on disk, with the caller of each. */
+  arrived: Map<Uploads, string>;
   /** Work that outlives its request, which a drain waits for. */
   background: Set<Promise<unknown>>;
   /** Aborts when a drain has run out of time. */

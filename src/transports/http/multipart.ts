@@ -6,9 +6,11 @@ import { entryPoints } from "../../contract/contract.js";
 import { messageOf, SkillcellError, toFailure } from "../../contract/errors.js";
 import { filesTooLarge, MAX_FILES } from "../../contract/files.js";
 import { isPathReference } from "../../contract/reference.js";
+import type { Field } from "../../contract/schema-fields.js";
 import { KB } from "../../contract/units.js";
+import { statOf } from "../../disk/paths.js";
 import { fileLimitsOf } from "../../transfer/limits.js";
-import { pathFieldsOf } from "../../transfer/path-fields.js";
+import { fieldNamed, pathFieldsOf } from "../../transfer/path-fields.js";
 import { Uploads } from "../../transfer/uploads.js";
 import { busy, collect, leftEarly } from "./body.js";
 import type { RequestContext } from "./context.js";
@@ -17,7 +19,7 @@ import type { RequestContext } from "./context.js";
 const PART_BYTES = KB;
 /** An upload must bring this much within each `requestTimeout`, in place of arriving whole within one. */
 const LEAST_PROGRESS = 64 * KB;
-/** The uploads that are arriving may together take this many times `files.maxSize`. */
+/** The uploads that are arriving, and those that one caller has waiting, may together take this many times `files.maxSize`. */
 const UPLOADS_AT_ONCE = 4;
 const HINT = "Send the part `input` as JSON, and each file as a part that is named after its field.";
 
@@ -27,11 +29,20 @@ export const isMultipart = ({ incoming }: RequestContext): boolean =>
 const malformed = (reason: string): SkillcellError =>
   new SkillcellError("invalid_input", `The multipart body cannot be read: ${reason}.`, { hint: HINT });
 
+/** The bytes that a caller's queued, running and unconfirmed calls have on disk. */
+function heldBytesOf({ server, caller }: RequestContext): number {
+  return [...server.arrived].reduce((sum, [{ size }, owner]) => sum + (owner === caller ? size : 0), 0);
+}
+
+const tooManyUploads = (): SkillcellError =>
+  busy("Too many uploads are arriving, or belong to calls of yours that have not ended.");
+
 /** Refuses what would waste a whole upload. The call path still makes every check, once the files are here. */
 async function checkWorthReading(
-  { server, account, incoming }: RequestContext,
+  context: RequestContext,
   skill: string,
-): Promise<{ maxSize: number; hasInputField: boolean }> {
+): Promise<{ maxSize: number; fields: Field[] | undefined }> {
+  const { server, account, incoming } = context;
   const { config, resolver } = await server.host.setup();
   const { maxSize } = fileLimitsOf(config);
   const name = skill.normalize("NFC").replace(/(?<=.)@.*/s, "");
@@ -45,19 +56,19 @@ async function checkWorthReading(
     throw new SkillcellError("not_found", `There is no skill named \`${skill.slice(0, 300)}\`.`, {
       hint: "`GET /skills` lists them.",
     });
-  if (Number(incoming.headers["content-length"]) > maxSize + MAX_FILES * PART_BYTES) throw filesTooLarge(maxSize);
-  // For a skill with a path field named `input`, a file in a part of that name is that field's, unless it is labelled as JSON.
-  const actions = typeof found === "string" ? [] : entryPoints(found.skill.contract);
-  const hasInputField = actions.some(({ input }) => pathFieldsOf(input).some((field) => field.name === "input"));
-  return { maxSize, hasInputField };
+  const length = Number(incoming.headers["content-length"] ?? 0);
+  if (length > maxSize + MAX_FILES * PART_BYTES) throw filesTooLarge(maxSize);
+  for (const uploads of server.arrived.keys()) if (!statOf(uploads.folder)) server.arrived.delete(uploads);
+  if (heldBytesOf(context) + Math.min(length, maxSize) > UPLOADS_AT_ONCE * maxSize) throw tooManyUploads();
+  // The call path reports why a skill cannot be read, so its fields stay unknown here.
+  if (typeof found === "string") return { maxSize, fields: undefined };
+  const fields = entryPoints(found.skill.contract).flatMap(({ input }) => pathFieldsOf(input));
+  return { maxSize, fields: [...new Map(fields.map((field) => [field.name, field])).values()] };
 }
 
 /** Takes over from Node's limit on the time for a request, and watches the size. Returns the function that stops watching. */
-function watchProgress(
-  { incoming, server }: RequestContext,
-  maxSize: number,
-  fail: (error: Error) => void,
-): () => void {
+function watchProgress(context: RequestContext, maxSize: number, fail: (error: Error) => void): () => void {
+  const { incoming, server } = context;
   const socket: Socket = incoming.socket;
   const late = () => fail(new SkillcellError("timeout", "The upload has stalled.", { retryable: true }));
   const timer = setTimeout(late, server.settings.requestTimeout);
@@ -69,8 +80,8 @@ function watchProgress(
     if (size - sizeAtRefresh < LEAST_PROGRESS) return;
     sizeAtRefresh = size;
     timer.refresh();
-    const all = [...server.uploads.values()].reduce((sum, each) => sum + each, 0);
-    if (all > UPLOADS_AT_ONCE * maxSize) fail(busy("The server is taking too many uploads."));
+    const all = [...server.uploads.values()].reduce((sum, each) => sum + each, heldBytesOf(context));
+    if (all > UPLOADS_AT_ONCE * maxSize) fail(tooManyUploads());
   }
   server.uploads.set(socket, 0);
   incoming.on("data", count);
@@ -93,7 +104,9 @@ export async function readMultipart(
   skill: string,
 ): Promise<{ bytes: Buffer; uploads: Uploads }> {
   const { incoming, outgoing, server } = context;
-  const { maxSize, hasInputField } = await checkWorthReading(context, skill);
+  const { maxSize, fields } = await checkWorthReading(context, skill);
+  // For a skill with a path field named `input`, a file in a part of that name is that field's, unless it is labelled as JSON.
+  const hasInputField = fields?.some((field) => field.name === "input");
   const uploads = new Uploads(server.host.home, maxSize);
   const parts = new Set<Readable>();
   let bytes: Buffer | undefined;
@@ -106,7 +119,7 @@ export async function readMultipart(
     // A part that is destroyed never ends, so the wait also stops when it closes.
     if (isInput) [bytes] = await Promise.all([collect(context, part), finished(part)]);
     else if (name !== undefined || type === "application/octet-stream")
-      await uploads.add(field, unescaped(name ?? ""), part);
+      await uploads.add(fields ? fieldNamed(fields, field).name : field, unescaped(name ?? ""), part);
     else
       throw malformed(field === "input" ? "it has `input` twice" : `its part \`${field.slice(0, 100)}\` is not a file`);
     parts.delete(part);
@@ -130,6 +143,7 @@ export async function readMultipart(
       incoming.pipe(parser);
       stopWatching = watchProgress(context, maxSize, reject);
     });
+    server.arrived.set(uploads, context.caller);
     return { bytes: bytes ?? Buffer.alloc(0), uploads };
   } catch (error) {
     incoming.unpipe();

@@ -97,6 +97,7 @@ export async function startServer(
     stats: new StatsThread(host.home),
     heldBytes: 0,
     uploads: new Map(),
+    arrived: new Map(),
     background: new Set(),
     ending: ending.signal,
   };
