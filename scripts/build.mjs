@@ -77,6 +77,7 @@ const APART = [
   "yauzl",
   "nodemailer",
   "@ai-sdk/anthropic",
+  "@ai-sdk/openai",
   "@ai-sdk/openai-compatible",
 ];
 

@@ -29,6 +29,8 @@ export interface Answer {
   text: string;
   calls: ToolCall[];
   thoughts?: { text: string; passback?: Passback }[];
+  /** The order of the parts, if there are thoughts. Providers sign thoughts, and refuse a turn that comes back in another order. */
+  order?: ("thought" | "call" | { text: string; passback?: Passback })[];
 }
 
 export type Message = { user: string } | { model: Answer } | { results: ToolResult[] };

@@ -17,7 +17,7 @@ export const variableShape = z.strictObject(
 function checkedBase(written: string): string {
   const { username, password, search, hash, pathname } = new URL(written);
   if (username || password) refuse("It may not hold a user or a password.", "Name the key's variable in `apiKey`.");
-  const endpoint = /\/(?:chat\/completions|messages)\/?$/.exec(pathname)?.[0];
+  const endpoint = /\/(?:chat\/completions|messages|responses)\/?$/.exec(pathname)?.[0];
   if (endpoint) refuse(`It ends before \`${endpoint}\`.`, "Leave that out.");
   return search || hash ? refuse("It may not hold a query or a fragment.", "End it with its path.") : written;
 }

@@ -135,27 +135,91 @@ const openAi = {
   }),
 };
 
+/** OpenAI's Responses API. */
+const responses = {
+  ...openAi,
+  path: "/v1/responses",
+  faultIn({ input, tools, tool_choice, text, store }) {
+    const ids = (type) => input.filter((item) => item.type === type).map(({ call_id }) => call_id);
+    if (!sameIds(ids("function_call"), ids("function_call_output"))) return "No tool output found for function call";
+    if (
+      store === false &&
+      input.some(
+        ({ type, encrypted_content }) => type === "item_reference" || (type === "reasoning" && !encrypted_content),
+      )
+    )
+      return "Item not found. Items are not persisted when `store` is set to false";
+    if (tool_choice && !tools) return "'tool_choice' is only allowed when 'tools' are specified";
+    if (tools?.some(({ name, parameters }) => !isToolName(name) || parameters.type !== "object"))
+      return "Invalid 'tools'";
+    if (tools?.some(({ parameters }) => hasUnionAtRoot(parameters) || lacksItems(parameters)))
+      return "Invalid schema for function";
+    if (text?.format?.strict || tools?.some(({ strict }) => strict !== false))
+      return "Invalid schema: 'additionalProperties' is required to be false";
+  },
+  read: ({ input, tools = [], text, max_output_tokens }) => ({
+    system: ["system", "developer"].includes(input[0].role) ? textOf(input[0].content) : "",
+    said: input.at(-1).role === "user" ? textOf(input.at(-1).content) : "",
+    results: input
+      .slice(input.findLastIndex(({ type }) => type !== "function_call_output") + 1)
+      .map(({ output }) => output),
+    tools: Object.fromEntries(tools.map(({ name, parameters }) => [name, parameters])),
+    schema: text?.format?.schema,
+    maxTokens: max_output_tokens,
+  }),
+  answer({ text, calls, stop, usage: [input_tokens, output_tokens], thinking }, model) {
+    const part =
+      stop === "refusal" ? { type: "refusal", refusal: text } : { type: "output_text", text, annotations: [] };
+    return {
+      id: "resp_1",
+      object: "response",
+      created_at: 1,
+      model,
+      status: stop === "cut" ? "incomplete" : "completed",
+      incomplete_details: stop === "cut" ? { reason: "max_output_tokens" } : null,
+      output: [
+        ...(thinking ? [{ type: "reasoning", id: "rs_1", summary: [], encrypted_content: thinking }] : []),
+        ...(text ? [{ type: "message", id: "msg_1", role: "assistant", content: [part] }] : []),
+        ...calls.map(({ id, name, input }) => ({
+          type: "function_call",
+          id: `fc_${id}`,
+          call_id: `call_${id}`,
+          name,
+          arguments: typeof input === "string" ? input : JSON.stringify(input),
+        })),
+      ],
+      usage: { input_tokens, output_tokens, total_tokens: input_tokens + output_tokens },
+    };
+  },
+};
+
+const WIRES = { anthropic, openai: responses, "openai-compatible": openAi };
+
 /**
  * A model on loopback that speaks a provider's wire format. The script is a function of each turn, or a list of
  * replies whose last repeats. A reply is a text, or has `json`, `tools: [[name, input]]`, `stop`, `usage` or `status`.
+ * Its `edit` changes the finished body. The server has the format of `speaks`, which is the provider's by default.
  */
-export async function model(script, { provider = "openai-compatible", ...settings } = {}) {
-  const wire = provider === "anthropic" ? anthropic : openAi;
+export async function model(script, { provider = "openai-compatible", speaks = provider, ...settings } = {}) {
+  const wire = WIRES[speaks];
   const turns = [];
   const { origin, requests } = await serve(async ({ url, headers }, response, text) => {
     const send = (status, json, more = {}) =>
       response.writeHead(status, { "content-type": "application/json", ...more }).end(JSON.stringify(json));
     const body = JSON.parse(text);
-    const fault = url === wire.path ? wire.faultIn(body, headers) : "Not found";
+    if (url !== wire.path) return send(404, wire.error(404, "Not found"));
+    const fault = wire.faultIn(body, headers);
     if (wire.keyOf(headers) !== KEY) return send(401, wire.error(401, `Incorrect API key: ${wire.keyOf(headers)}`));
     if (fault) return send(400, wire.error(400, fault));
     const turn = { ...wire.read(body), body, at: performance.now(), response };
     const count = turns.push(turn);
     const given = Array.isArray(script) ? script[Math.min(count, script.length) - 1] : await script(turn, count);
     const reply = typeof given === "string" ? { text: given } : given;
-    if (reply.status) return send(reply.status, wire.error(reply.status, "It failed."), reply.headers);
+    if (reply.status) return send(reply.status, wire.error(reply.status, reply.message ?? "It failed."), reply.headers);
     const calls = (reply.tools ?? []).map(([name, input], at) => ({ id: `${count}_${at}`, name, input }));
-    send(200, wire.answer({ text: JSON.stringify(reply.json), usage: [100, 10], ...reply, calls }, body.model));
+    const answer = wire.answer({ text: JSON.stringify(reply.json), usage: [100, 10], ...reply, calls }, body.model);
+    reply.edit?.(answer);
+    send(200, answer);
   });
   const config = {
     name: "main",

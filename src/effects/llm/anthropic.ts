@@ -1,8 +1,8 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
-import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { ModelConfig } from "../../policy/model-shape.js";
-import type { Connection } from "./wire.js";
+import type { Connection, Generate } from "./wire.js";
 
-export function modelOf({ model }: ModelConfig, connection: Connection): LanguageModelV3 {
-  return createAnthropic(connection)(model);
+export function modelOf({ model }: ModelConfig, connection: Connection): Generate {
+  const messages = createAnthropic(connection)(model);
+  return (request) => messages.doGenerate(request);
 }

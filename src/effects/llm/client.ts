@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { Cancellation } from "../../contract/cancellation.js";
 import type { Turn } from "../../contract/model.js";
 import { formatDuration } from "../../contract/units.js";
@@ -8,10 +7,12 @@ import type { ModelConfig } from "../../policy/model-shape.js";
 import { Admission } from "../../sandbox/admission.js";
 import { type ModelError, toModelError } from "./errors.js";
 import { connect } from "./providers.js";
-import { type Reply, replyOf, sdkRequest, suitsProviders } from "./wire.js";
+import { type Generate, type Reply, replyOf, sdkRequest, suitsProviders } from "./wire.js";
 
 const RETRIES = 2;
 const BACKOFF_MS = 250;
+/** A server that is overloaded or limits the rate needs seconds to recover, so it gets longer waits and more tries. */
+const BUSY = { statuses: [429, 503, 529], backoffMs: 1000, maxWaitMs: 60_000 };
 /** The longest `Retry-After` that the client waits for, when another model could answer and when none could. */
 const MAX_RETRY_AFTER_MS = { withNext: 5000, last: 60_000 };
 const MAX_WAITING = 10_000;
@@ -21,6 +22,9 @@ interface ModelRequest {
   turn: Turn;
   maxTokens: number;
   isLast: boolean;
+  /** The time that the waits for a busy server may take in all. */
+  patienceMs: number;
+  onBusy(error: ModelError, waitMs: number): void;
   cancellation: Cancellation;
 }
 
@@ -37,7 +41,7 @@ export class ModelClient {
   readonly #config: ModelConfig;
   readonly #slots: Admission;
   readonly #refusedSchemas = new Set<string>();
-  #connection: { key: string; model: Promise<LanguageModelV3> } | undefined;
+  #connection: { key: string; generate: Promise<Generate> } | undefined;
   #pause: { until: number; error: ModelError } | undefined;
 
   private constructor(config: ModelConfig) {
@@ -66,6 +70,7 @@ export class ModelClient {
 
   async #withRetries(sending: ModelRequest, key: string): Promise<Reply | ModelError> {
     const { isLast, cancellation } = sending;
+    const giveUpAt = performance.now() + Math.min(sending.patienceMs, BUSY.maxWaitMs);
     for (let retry = 0, backoff = 0; ; retry++) {
       const paused = (this.#pause?.until ?? 0) - performance.now();
       if (this.#pause && paused > MAX_RETRY_AFTER_MS[isLast ? "last" : "withNext"])
@@ -76,8 +81,12 @@ export class ModelClient {
       if ("answer" in outcome || !outcome.isTransient) return outcome;
       const { retryAfterMs } = outcome;
       if (retryAfterMs !== undefined) this.#pause = { until: performance.now() + retryAfterMs, error: outcome };
-      if (retry === RETRIES || (!isLast && retryAfterMs === undefined)) return outcome;
-      backoff = retryAfterMs === undefined ? BACKOFF_MS * 2 ** retry * (1 + Math.random()) : 0;
+      if (!isLast && retryAfterMs === undefined) return outcome;
+      const isBusy = retryAfterMs === undefined && BUSY.statuses.includes(outcome.status ?? 0);
+      const step = isBusy ? BUSY.backoffMs : retryAfterMs === undefined ? BACKOFF_MS : 0;
+      backoff = step * 2 ** retry * (1 + Math.random() / 2);
+      if (isBusy ? performance.now() + backoff > giveUpAt : retry >= RETRIES) return outcome;
+      if (isBusy) sending.onBusy(outcome, backoff);
     }
   }
 
@@ -100,15 +109,15 @@ export class ModelClient {
 
   async #request({ turn, maxTokens, cancellation }: ModelRequest, key: string, isStructured: boolean) {
     const { name, timeout, structuredOutput } = this.#config;
-    if (this.#connection?.key !== key) this.#connection = { key, model: connect(this.#config, key) };
-    const model = await this.#connection.model;
+    if (this.#connection?.key !== key) this.#connection = { key, generate: connect(this.#config, key) };
+    const generate = await this.#connection.generate;
     const controller = new AbortController();
     const unwatch = cancellation.watch((reason) => controller.abort(reason));
     const timer = timeout === undefined ? undefined : setTimeout(() => controller.abort(), timeout);
     try {
       const request = { ...sdkRequest(turn, isStructured), maxOutputTokens: maxTokens, abortSignal: controller.signal };
       if (isStructured && structuredOutput === "without-tools") request.toolChoice = { type: "none" };
-      return replyOf(await model.doGenerate(request));
+      return replyOf(await generate(request));
     } catch (error) {
       cancellation.throwIfCancelled();
       if (!controller.signal.aborted) return toModelError(error, this.#config, key);

@@ -108,7 +108,19 @@ export class ModelSession implements Resource {
     const { maxTokens, heldBy, settle } = await reserve(accounts, guess, model.maxTokens);
     let used = 0;
     try {
-      const reply = await ModelClient.of(model).send({ turn, maxTokens, isLast, cancellation: this.#over });
+      const reply = await ModelClient.of(model).send({
+        turn,
+        maxTokens,
+        isLast,
+        cancellation: this.#over,
+        // With half of its time left, the call fails with the server's reason, and not with `timeout`.
+        patienceMs: this.#scope.limits.timeout / 2,
+        onBusy: ({ reason }, waitMs) =>
+          this.#scope.log({
+            level: "warn",
+            message: `The model \`${model.name}\` is busy (${reason}), and is tried again in ${Math.round(waitMs / 1000)} s.`,
+          }),
+      });
       if (!("answer" in reply)) return reply;
       const { answer, ending } = reply;
       const count = (given: number | undefined, guessed: number) => (given && given > 0 ? given : guessed);

@@ -10,6 +10,9 @@ import type { Answer, Message, Tokens, Turn, TurnNote } from "../../contract/mod
 import { mapSchema } from "../../contract/schema-dialect.js";
 import { parseJson } from "./json-in-text.js";
 
+/** The part of an SDK's model that Skillcell uses. */
+export type Generate = (request: LanguageModelV3CallOptions) => PromiseLike<LanguageModelV3GenerateResult>;
+
 /** What a provider's SDK needs to reach its server. */
 export interface Connection {
   baseURL: string;
@@ -23,11 +26,15 @@ export interface Reply {
   tokens: Partial<Tokens>;
 }
 
+type ModelPart = (LanguageModelV3Message & { role: "assistant" })["content"][number];
+
 const OPTIONS = {
   // Otherwise the SDK forces a call of a tool named `json`, and drops any text.
   anthropic: { structuredOutputMode: "outputFormat" },
   // The strict mode refuses any schema that has an optional field.
   openaiCompatible: { strictJsonSchema: false },
+  // By default OpenAI stores each response. Without that, a model's reasoning travels with the request, encrypted.
+  openai: { strictJsonSchema: false, store: false },
 };
 
 function sdkMessage(message: Message): LanguageModelV3Message {
@@ -41,21 +48,35 @@ function sdkMessage(message: Message): LanguageModelV3Message {
     }));
     return { role: "tool", content };
   }
-  const { text, calls, thoughts = [] } = message.model;
+  return { role: "assistant", content: modelParts(message.model) };
+}
+
+function modelParts({ text, calls, thoughts = [], order }: Answer): ModelPart[] {
   const given = (passback: unknown) => ({ providerOptions: passback as SharedV3ProviderOptions | undefined });
-  return {
-    role: "assistant",
-    content: [
-      ...thoughts.map((each) => ({ type: "reasoning" as const, text: each.text, ...given(each.passback) })),
-      // Anthropic refuses a message with nothing in it, and a blank text.
-      ...(text.trim() || calls.length === 0 ? [{ type: "text" as const, text: text.trim() || "(nothing)" }] : []),
-      ...calls.map(({ id, name, input, passback }) => {
-        const parsed = parseJson(input)?.value;
-        const part = { toolCallId: id, toolName: name, input: isRecord(parsed) ? parsed : {}, ...given(passback) };
-        return { type: "tool-call" as const, ...part };
-      }),
-    ],
+  const waiting = {
+    thought: thoughts.map((each): ModelPart => ({ type: "reasoning", text: each.text, ...given(each.passback) })),
+    call: calls.map(({ id, name, input, passback }): ModelPart => {
+      const parsed = parseJson(input)?.value;
+      return {
+        type: "tool-call",
+        toolCallId: id,
+        toolName: name,
+        input: isRecord(parsed) ? parsed : {},
+        ...given(passback),
+      };
+    }),
   };
+  const usual: Answer["order"] = [
+    ...thoughts.map(() => "thought" as const),
+    { text: text.trim() },
+    ...calls.map(() => "call" as const),
+  ];
+  const parts = (order ?? usual).flatMap((part): ModelPart[] => {
+    if (typeof part === "string") return waiting[part].splice(0, 1);
+    return part.text.trim() ? [{ type: "text", text: part.text, ...given(part.passback) }] : [];
+  });
+  // Anthropic refuses a blank text, and a message with nothing in it.
+  return parts.every(({ type }) => type === "reasoning") ? [...parts, { type: "text", text: "(nothing)" }] : parts;
 }
 
 /** OpenAI refuses the whole request where one tool has an array without `items`. */
@@ -85,6 +106,12 @@ export function replyOf({ content, finishReason, usage }: LanguageModelV3Generat
     if (part.type === "tool-call")
       answer.calls.push({ id: part.toolCallId, name: part.toolName, input: part.input, passback });
     if (part.type === "reasoning") answer.thoughts = [...(answer.thoughts ?? []), { text: part.text, passback }];
+  }
+  if (answer.thoughts) {
+    answer.order = content.flatMap((part): NonNullable<Answer["order"]> => {
+      if (part.type === "text") return [{ text: part.text, passback: part.providerMetadata }];
+      return part.type === "reasoning" ? ["thought"] : part.type === "tool-call" ? ["call"] : [];
+    });
   }
   const stopped =
     finishReason.unified === "length" ? "cut_off" : finishReason.unified === "content-filter" && "refusal";

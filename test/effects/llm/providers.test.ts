@@ -103,7 +103,7 @@ describe.for(PROVIDERS)("%s", (provider) => {
     const world = plain(NUMBER);
     const { turns } = await withModel(world, [reply], { provider });
     expect([await world.error("p", {}, YES), turns.length]).toMatchObject([error, count]);
-    expect(Object.keys(turns[0].body)).toContain(provider === "openai" ? "max_completion_tokens" : "max_tokens");
+    expect(Object.keys(turns[0].body)).toContain(provider === "openai" ? "max_output_tokens" : "max_tokens");
   });
 
   test("a schema that the server refuses is left to the prompt from then on", async () => {
