@@ -18,7 +18,7 @@ export type JsonSchema = boolean | { [keyword: string]: unknown };
 /** What runs. The tag is the skill's kind. */
 export type Body =
   | { kind: "js"; entry: string; returnsErrors: boolean; protocol?: Protocol }
-  | { kind: "wasm"; entry: string; protocol?: Protocol }
+  | { kind: "wasm"; entry: string; protocol?: Protocol; args?: CommandItem[] }
   /** With `bin`, the program is that file of an npm package, and `command` holds only its arguments. A prompt's tool has a `pipeline`. */
   | {
       kind: "process";

@@ -54,12 +54,22 @@ export interface WasmCode {
 }
 
 export interface WasmSetup extends WasmCode {
-  args: string[];
-  /** The folders that WASI starts with. The first is the workspace, as `.`. */
-  preopens: string[];
+  /** The folders that WASI starts with, by the name that a program sees. The first is the current folder, as `.`. */
+  preopens: { name: string; path: string }[];
+}
+
+/** The host's answer to `fs.lookup`. */
+export interface Lookup {
+  /** The path with its links resolved, which identifies the file. */
+  path: string;
+  /** Absent if nothing is there. */
+  stat?: { type: "file" | "directory" | "link"; size: number; modifiedMs: number };
+  /** What a symbolic link holds. */
+  target?: string;
 }
 
 export interface WasmCall {
+  args: string[];
   json: string;
   outputLimit: number;
   memoryLimit: number;

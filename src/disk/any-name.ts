@@ -50,6 +50,7 @@ export const chmodSync = takingPaths(fs.chmodSync);
 export const chownSync = takingPaths(fs.chownSync);
 export const copyFileSync = takingPaths(fs.copyFileSync, 2);
 export const linkSync = takingPaths(fs.linkSync, 2);
+export const lutimesSync = takingPaths(fs.lutimesSync);
 export const mkdirSync = takingPaths(fs.mkdirSync);
 export const openSync = takingPaths(fs.openSync);
 export const readFileSync = takingPaths(fs.readFileSync);

@@ -8,7 +8,11 @@ const OTHER_KINDS = { prompt: "prompt", url: "remote", mcp: "remote" } as const;
 
 function readEntry(section: Section, written: string): Body {
   const entry = section.ownFile("entry", written);
-  if (entry.endsWith(".wasm")) return { kind: "wasm", entry, protocol: section.keys.protocol };
+  if (entry.endsWith(".wasm")) {
+    const { protocol, args } = section.keys;
+    for (const [at, item] of args?.entries() ?? []) checkedExpressions(section, ["args", at], item);
+    return { kind: "wasm", entry, protocol, ...(args && { args }) };
+  }
   if (!/\.[cm]?[jt]s$/.test(entry)) {
     const hint = `Run another program with \`command: [program, "{{ skill.dir }}/${entry}"]\`.`;
     section.error(["entry"], "`entry` must be a `.ts`, `.js`, `.mjs`, `.cjs` or `.wasm` file.", hint);
@@ -62,6 +66,12 @@ export function readBody(section: Section, inherited: Protocol = "json"): Body |
       ["stdin"],
       "`stdin` is ignored, since there is no `command` beside it.",
       "Write it beside each `command`.",
+    );
+  if (section.keys.args !== undefined && !entry.endsWith(".wasm"))
+    section.warn(
+      ["args"],
+      "`args` is ignored, since there is no WebAssembly `entry` beside it.",
+      "A program's arguments go in its `command`.",
     );
   if (key === "entry") return readEntry(section, entry);
   if (key === "command") return readCommand(section, command, protocol);

@@ -22,6 +22,9 @@ const actionKeys = {
     .array(z.union([text, texts]), { error: "It must be a list: the program, then one item for each argument." })
     .min(1)
     .describe("A program and its arguments, as templates. No shell is involved."),
+  args: z
+    .array(z.union([text, texts]), { error: "It must be a list, with one item for each argument." })
+    .describe("The arguments of a WebAssembly `entry`, as templates."),
   protocol: z.enum(["json", "text", "jsonrpc"]).describe("How a program takes its input and gives its output."),
   stdin: text.describe("A template for a program's standard input, in place of the input as JSON."),
   prompt: text.describe("The prompt's file, or its text."),
@@ -126,7 +129,7 @@ function withinAction(path: Path): Path {
 
 const OPAQUE_KEYS = /^(?:(?:in|out)put(?:_schema|Schema)?|result|tools|post_process)$/;
 const TEXT_KEYS =
-  /^(?:name|workflow|version|description|owner|command|stdin|headers|mcp|engines|environment|dependencies|triggers?)$/;
+  /^(?:name|workflow|version|description|owner|command|args|stdin|headers|mcp|engines|environment|dependencies|triggers?)$/;
 
 export const MANIFEST_RULES = {
   isLenient: (path: Path): boolean =>

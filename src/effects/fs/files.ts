@@ -1,11 +1,12 @@
 import { closeSync, readSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { KB } from "../../contract/units.js";
 import { explained } from "../../disk/file-errors.js";
 import { decodeText, openRegular } from "../../disk/files.js";
 import { statOf } from "../../disk/paths.js";
-import { type ReadablePath, readable, shownPath, type WritablePath, writable } from "../../policy/file-access.js";
-import type { Args, Capability, EffectScope, Operation } from "../operation.js";
+import { type ReadablePath, readable, type WritablePath, writable } from "../../policy/file-access.js";
+import type { Args, Capability, EffectScope } from "../operation.js";
+import { changing, ENTRY_CAPABILITIES, followParent } from "./entries.js";
 import { StagedFiles } from "./staged-files.js";
 
 const CHUNK_BYTES = 256 * KB;
@@ -44,12 +45,6 @@ function reading(answer: (files: StagedFiles, path: ReadablePath, args: Args) =>
   };
 }
 
-function changing(type: string, scope: EffectScope, path: WritablePath, run: () => void, more: object = {}): Operation {
-  const target = shownPath(scope.grant, path);
-  const verb = type === "fs.remove" ? "remove" : "write";
-  return { files: "writes", effect: { type, target, ...more }, run: () => explained(verb, target, run) };
-}
-
 function decode(bytes: Uint8Array, args: Args): Uint8Array | string {
   if (!args.has("encoding")) return bytes;
   if (/^utf-?8$/.test(String(args.any("encoding")))) return decodeText(bytes);
@@ -66,6 +61,7 @@ function checkContents(scope: EffectScope, files: StagedFiles, folder: WritableP
 }
 
 export const CAPABILITIES: Record<string, Capability> = {
+  ...ENTRY_CAPABILITIES,
   "fs.readFile": reading((files, path, args) => decode(files.read(path), args)),
   "fs.readChunk": reading((files, path, args) => files.read(path, args.count("offset"), CHUNK_BYTES)),
   "fs.readdir": reading((files, path) => files.list(path)),
@@ -95,9 +91,7 @@ export const CAPABILITIES: Record<string, Capability> = {
 
   "fs.remove"(args, scope) {
     const files = scope.use(StagedFiles);
-    const path = writable(scope.grant, args.text("path"), (named) =>
-      join(files.follow(dirname(named)), basename(named)),
-    );
+    const path = writable(scope.grant, args.text("path"), followParent(files));
     if (files.typeAt(path) === "directory") explained("remove", path, () => checkContents(scope, files, path));
     return changing("fs.remove", scope, path, () => files.remove(path));
   },

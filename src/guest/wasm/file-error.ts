@@ -10,9 +10,12 @@ export const FILE_ERRORS = {
   ELOOP: [32, "loop"],
   ENAMETOOLONG: [37, "name-too-long"],
   ENOENT: [44, "no-entry"],
+  ENOTCAPABLE: [76, "access"],
   ENOTDIR: [54, "not-directory"],
   ENOTEMPTY: [55, "not-empty"],
+  ENOTSOCK: [57, "unsupported"],
   ENOTSUP: [58, "unsupported"],
+  EPERM: [63, "not-permitted"],
   ESPIPE: [70, "invalid-seek"],
 } as const;
 
@@ -38,12 +41,6 @@ export function refuse(errno: FileErrorName): never {
 export function fromHost(error: Error & { code?: string; details?: { cause?: string } }): never {
   const cause = error.details?.cause ?? "";
   if (Object.hasOwn(FILE_ERRORS, cause)) throw new FileError(cause as FileErrorName, error.message);
-  const errno = error.code === "permission_denied" ? "EACCES" : error.code === "invalid_input" ? "EINVAL" : "EIO";
+  const errno = error.code === "permission_denied" ? "ENOTCAPABLE" : error.code === "invalid_input" ? "EINVAL" : "EIO";
   throw new FileError(errno, error.message);
-}
-
-/** Returns `undefined` for a missing file, and rethrows any other error. */
-export function unlessMissing(error: unknown): undefined {
-  if (error instanceof FileError && error.errno === "ENOENT") return undefined;
-  throw error;
 }

@@ -1,11 +1,23 @@
 import type { Ask } from "../../contract/messages.js";
+import type { Lookup } from "../../contract/wasm.js";
 import { GrowingBytes } from "./bytes.js";
 import { refuse } from "./file-error.js";
 
-export interface Stat {
-  type: "file" | "directory";
-  size: number;
-  modifiedMs: number;
+export type HostStat = NonNullable<Lookup["stat"]>;
+
+/** Nanoseconds since 1970. */
+export interface Times {
+  accessed?: bigint;
+  modified?: bigint;
+}
+
+/** What all the names of one file share during a call. */
+export interface Inode {
+  number: bigint;
+  names: Set<string>;
+  /** The times that the program set. It reads them back exactly, although the host stores only microseconds. */
+  times: Times;
+  open?: OpenFile;
 }
 
 /**
@@ -16,22 +28,24 @@ export class OpenFile {
   /** Absent once the file is removed. */
   path: string | undefined;
   users = 0;
+  readonly inode: Inode;
   isChanged = false;
   readonly #ask: Ask;
   readonly #maxBytes: number;
-  #stat: Stat;
+  #stat: HostStat;
   #chunk: { offset: number; bytes: Uint8Array } = { offset: 0, bytes: new Uint8Array() };
   #held: GrowingBytes | undefined;
   #isWritable = false;
 
-  constructor(path: string, stat: Stat, ask: Ask, maxBytes: number) {
+  constructor(path: string, inode: Inode, stat: HostStat, ask: Ask, maxBytes: number) {
+    this.inode = inode;
     this.path = path;
     this.#stat = stat;
     this.#ask = ask;
     this.#maxBytes = maxBytes;
   }
 
-  get stat(): Stat {
+  get stat(): HostStat {
     return { ...this.#stat, size: this.#held?.length ?? this.#stat.size };
   }
 
@@ -57,6 +71,7 @@ export class OpenFile {
     this.#held = new GrowingBytes();
     this.#isWritable = true;
     this.isChanged = false;
+    this.#touch();
   }
 
   async hold(): Promise<GrowingBytes> {
@@ -79,6 +94,11 @@ export class OpenFile {
     this.#isWritable = true;
     change(held);
     this.isChanged = true;
+    this.#touch();
+  }
+
+  #touch(): void {
     this.#stat = { ...this.#stat, modifiedMs: Date.now() };
+    this.inode.times.modified = undefined;
   }
 }

@@ -50,12 +50,12 @@ export async function serve(
     if (error instanceof WebAssembly.CompileError) return unloadable(error);
     throw error;
   }
-  const { args, preopens } = setup;
+  const { preopens } = setup;
   let isSpent = false;
   return {
     isSpent: () => isSpent,
     async execute(call, context) {
-      const session = new Session({ args, preopens }, call, context, ask);
+      const session = new Session({ preopens }, call, context, ask);
       const made: WebAssembly.Exports[] = [];
       const pagesOf = (exports: WebAssembly.Exports) => exports[PAGES_EXPORT] as WebAssembly.Global | undefined;
       try {

@@ -13,7 +13,7 @@ class Stopped extends Error {}
 
 /** One call, as a program sees it: its arguments, standard streams and files, and how it ends. */
 export class Session {
-  readonly setup: Pick<WasmSetup, "args" | "preopens">;
+  readonly setup: Pick<WasmSetup, "preopens">;
   readonly call: WasmCall;
   readonly context: Context;
   readonly files: WasiFiles;

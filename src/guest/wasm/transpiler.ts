@@ -48,8 +48,8 @@ export const load: Loader<WasmCode, Uint8Array> = async (code, ask) => {
   return {
     isSpent: () => true,
     async execute(component, context) {
-      const call = { json: "", outputLimit: 0, memoryLimit: 0 };
-      const session = new Session({ args: [], preopens: [] }, call, context, ask);
+      const call = { args: [], json: "", outputLimit: 0, memoryLimit: 0 };
+      const session = new Session({ preopens: [] }, call, context, ask);
       const bindgen = await make((name) => modules[name], componentImports(session));
       return toTranspiled(bindgen.generate(component, OPTIONS));
     },

@@ -1,9 +1,10 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { componentEmbed, componentNew, parse } from "@bytecodealliance/jco-transpile/wasm-tools";
+import { needs } from "../../support/processes.js";
 import { CHECKOUT } from "../../support/world.js";
 
 const run = promisify(execFile);
@@ -59,6 +60,16 @@ export async function componentSubject() {
 
 export function clang(name) {
   return compile(name, (out) => ["clang", "--target=wasm32-wasi", "-O1", join(GUESTS, name), "-o", out]);
+}
+
+export async function rust(context, name, target) {
+  needs(context, "rustc");
+  // Tests have a home folder of their own, and the toolchain is in the user's.
+  process.env.RUSTUP_HOME ??= join(userInfo().homedir, ".rustup");
+  const { stdout } = await run("rustc", ["--print", "target-libdir", "--target", target]);
+  if (!existsSync(stdout.trim())) context.skip(`needs \`rustup target add ${target}\``);
+  const flags = ["--edition", "2021", "--target", target, "-C", "strip=symbols"];
+  return compile(`${name} ${target}`, (out) => ["rustc", ...flags, join(GUESTS, name), "-o", out]);
 }
 
 export function install(world, name, bytes, manifest = {}) {

@@ -71,3 +71,13 @@ test("a module cannot catch its own exit", async () => {
   const body = `(block $caught (try_table (catch_all $caught) ${exit(2)})) (call $print (i32.const 1) (i32.const 99) (i32.const 1))`;
   expect(await (await worldWith(command(body, data(99, "1")))).error("a")).toMatchObject({ details: { exitCode: 2 } });
 });
+
+test("`args` become the arguments, after the skill's name", async () => {
+  const imported = '(import "wasi_snapshot_preview1" "args_get" (func $args (param i32 i32) (result i32)))';
+  const body =
+    "(drop (call $args (i32.const 100) (i32.const 200))) (call $print (i32.const 1) (i32.const 200) (i32.const 12))";
+  const args = ["-v", ["--out", "{{ input.out }}"], "{{ input.files }}"];
+  const world = await worldWith(command(body, imported), { protocol: "text", args });
+  expect(await world.output("a", { files: ["b c", "de"] })).toBe("a\0-v\0b c\0de\0");
+  expect((await world.error("a", { files: ["--force"] })).code).toBe("invalid_input");
+});

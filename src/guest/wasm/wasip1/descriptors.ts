@@ -1,21 +1,24 @@
 import { wallNs } from "../clock.js";
 import { refuse } from "../file-error.js";
-import { type DirectoryEntry, inodeOf } from "../files.js";
+import type { DirectoryEntry, Stat } from "../files.js";
 import type { Memory } from "../memory.js";
-import type { OpenFile, Stat } from "../open-file.js";
+import type { OpenFile, Times } from "../open-file.js";
 import type { Session } from "../session.js";
 
 type FdEntry =
   | { type: "stdin" | "stdout" | "stderr" }
-  | { type: "directory"; path: string; isPreopen?: boolean; listing?: DirectoryEntry[] }
-  | { type: "file"; file: OpenFile; position: number; reads: boolean; writes: boolean; appends: boolean };
+  | { type: "directory"; path: string; isPreopen?: boolean; name?: string; listing?: DirectoryEntry[] }
+  | { type: "file"; file: OpenFile; position: number; reads: boolean; writes: boolean; flags: number };
 
 type Of<Type> = FdEntry & { type: Type };
 
 /** The standard streams are of no known type, like pipes, so that no program takes them for a terminal. */
 export const FILE_TYPES = { stdin: 0, stdout: 0, stderr: 0, directory: 3, file: 4, link: 7 };
 export const RIGHTS = { read: 1n << 1n, write: 1n << 6n, all: (1n << 30n) - 1n };
+/** The rights that apply only to a file: to read, seek, tell, write, allocate and set a size. */
+export const FILE_RIGHTS = [1n, 2n, 5n, 6n, 8n, 19n, 22n].reduce((rights, bit) => rights | (1n << bit), 0n);
 export const APPEND = 1;
+const [TIME_GIVEN, TIME_NOW] = [1, 2];
 
 export class Descriptors {
   readonly #session: Session;
@@ -23,7 +26,7 @@ export class Descriptors {
 
   constructor(session: Session) {
     this.#session = session;
-    const preopens = session.setup.preopens.map((path): FdEntry => ({ type: "directory", path, isPreopen: true }));
+    const preopens = session.setup.preopens.map((each): FdEntry => ({ type: "directory", ...each, isPreopen: true }));
     this.#table = [{ type: "stdin" }, { type: "stdout" }, { type: "stderr" }, ...preopens];
   }
 
@@ -63,8 +66,17 @@ export class Descriptors {
 }
 
 /** Writes a `filestat`. Omit `stat` for a standard stream. */
-export function writeStat(memory: Memory, pointer: number, path = "", stat?: Stat): void {
-  const time = wallNs(stat?.modifiedMs ?? 0);
-  const fields = [0, inodeOf(path), stat ? FILE_TYPES[stat.type] : 0, 1, stat?.size ?? 0, time, time, time];
+export function writeStat(memory: Memory, pointer: number, stat?: Stat): void {
+  const { inode = 0n, links = 1, size = 0, accessed = 0n, modified = 0n } = stat ?? {};
+  const fields = [0, inode, stat ? FILE_TYPES[stat.type] : 0, links, size, accessed, modified, modified];
   for (const [at, value] of fields.entries()) memory.setU64(pointer + 8 * at, value);
+}
+
+/** Reads the arguments of the two `set_times` calls. `flags` has two bits for each time. */
+export function timesOf(accessed: bigint, modified: bigint, flags: number): Times {
+  const pick = (given: bigint, bits: number) => {
+    if (bits === TIME_GIVEN) return BigInt.asUintN(64, given);
+    return bits === TIME_NOW ? wallNs() : bits === 0 ? undefined : refuse("EINVAL");
+  };
+  return { accessed: pick(accessed, flags & 3), modified: pick(modified, flags >> 2) };
 }

@@ -1,10 +1,9 @@
 import { encoder, GrowingBytes } from "../bytes.js";
 import { refuse } from "../file-error.js";
-import { inodeOf, resolvePath } from "../files.js";
 import type { Memory } from "../memory.js";
 import type { OpenFile } from "../open-file.js";
 import type { Import, Process } from "../process.js";
-import { APPEND, FILE_TYPES, RIGHTS, writeStat } from "./descriptors.js";
+import { APPEND, FILE_RIGHTS, FILE_TYPES, RIGHTS, timesOf, writeStat } from "./descriptors.js";
 
 const MAX_VECTORS = 1024;
 const DIRENT_BYTES = 24;
@@ -52,7 +51,7 @@ async function writeFile(file: OpenFile, vectors: Uint8Array[], offset: number):
 
 function preopenName({ descriptors }: Process, fd: number): Uint8Array {
   const found = descriptors.get(fd);
-  return found.type === "directory" && found.isPreopen ? encoder.encode(found.path) : refuse("EBADF");
+  return found.type === "directory" && found.name ? encoder.encode(found.name) : refuse("EBADF");
 }
 
 async function sync({ descriptors }: Process, fd: number): Promise<void> {
@@ -85,7 +84,7 @@ export const FD_IMPORTS: Record<string, Import> = {
     else if (found.type === "stderr") for (const vector of vectors) session.writeStderr(vector);
     else if (found.type !== "file") refuse("EBADF");
     else {
-      const offset = found.appends ? found.file.stat.size : found.position;
+      const offset = found.flags & APPEND ? found.file.stat.size : found.position;
       found.position = offset + (await writeFile(fileFor(process, fd, "writes"), vectors, offset));
     }
     memory.setU32(
@@ -131,7 +130,7 @@ export const FD_IMPORTS: Record<string, Import> = {
       const name = encoder.encode(entry.name);
       const head = new DataView(new ArrayBuffer(DIRENT_BYTES));
       head.setBigUint64(0, BigInt(at + 1), true);
-      head.setBigUint64(8, inodeOf(resolvePath(folder.path, entry.name)), true);
+      head.setBigUint64(8, session.files.numberIn(folder.path, entry.name), true);
       head.setUint32(16, name.length, true);
       head.setUint8(20, FILE_TYPES[entry.type]);
       entries.write(new Uint8Array(head.buffer));
@@ -145,21 +144,25 @@ export const FD_IMPORTS: Record<string, Import> = {
     const found = descriptors.get(fd);
     const isFile = found.type === "file";
     const lacking = isFile ? (found.reads ? 0n : RIGHTS.read) | (found.writes ? 0n : RIGHTS.write) : 0n;
-    memory.setU64(result, FILE_TYPES[found.type] | (isFile && found.appends ? APPEND << 16 : 0));
-    memory.setU64(result + 8, RIGHTS.all & ~lacking);
+    memory.setU64(result, FILE_TYPES[found.type] | (isFile ? found.flags << 16 : 0));
+    memory.setU64(result + 8, RIGHTS.all & ~(found.type === "directory" ? FILE_RIGHTS : lacking));
     memory.setU64(result + 16, RIGHTS.all);
   },
 
   fd_fdstat_set_flags({ descriptors }, fd: number, flags: number) {
     const found = descriptors.get(fd);
-    if (found.type === "file") found.appends = (flags & APPEND) !== 0;
+    if (found.type === "file") found.flags = flags;
   },
 
   async fd_filestat_get({ session, memory, descriptors }, fd: number, result: number) {
     const found = descriptors.get(fd);
-    if (found.type === "file") writeStat(memory, result, found.file.path, found.file.stat);
-    else if (found.type === "directory") writeStat(memory, result, found.path, await session.files.stat(found.path));
-    else writeStat(memory, result);
+    const opened = found.type === "file" ? found.file : found.type === "directory" ? found.path : undefined;
+    writeStat(memory, result, opened === undefined ? undefined : await session.files.statOf(opened));
+  },
+
+  async fd_filestat_set_times({ session, descriptors }, fd: number, accessed: bigint, modified: bigint, flags: number) {
+    const [found, times] = [descriptors.get(fd), timesOf(accessed, modified, flags)];
+    await session.files.setTimes(found.type === "directory" ? found.path : descriptors.file(fd).file, times);
   },
 
   async fd_allocate(process, fd: number, offset: bigint, length: bigint) {
@@ -188,5 +191,4 @@ export const FD_IMPORTS: Record<string, Import> = {
   fd_sync: sync,
   fd_datasync: sync,
   fd_fdstat_set_rights: () => refuse("ENOTSUP"),
-  fd_filestat_set_times: () => refuse("ENOTSUP"),
 };

@@ -41,8 +41,14 @@ function readSubscription(view: DataView): { userdata: bigint; type: number; due
   return { userdata, type, due: monotonicNs() + view.getBigUint64(24, true) - since };
 }
 
+/** No descriptor is a socket, since a module can neither create nor inherit one. */
+function notASocket({ descriptors }: Process, fd: number): never {
+  descriptors.get(fd);
+  refuse("ENOTSOCK");
+}
+
 export const SYSTEM_IMPORTS: Record<string, Import> = {
-  ...stringList("args", ({ session }) => session.setup.args),
+  ...stringList("args", ({ session }) => session.call.args),
   ...stringList("environ", ({ session }) => Object.entries(session.context.env).map((pair) => pair.join("="))),
 
   async poll_oneoff({ memory }, pointer: number, events: number, count: number, result: number) {
@@ -68,8 +74,8 @@ export const SYSTEM_IMPORTS: Record<string, Import> = {
   proc_exit: ({ session }, status: number) => session.stop({ how: "exit", status }),
   proc_raise: ({ session }, signal: number) => session.stop({ how: "trap", message: `it raised signal ${signal}` }),
   sched_yield: () => 0,
-  sock_accept: () => refuse("ENOTSUP"),
-  sock_recv: () => refuse("ENOTSUP"),
-  sock_send: () => refuse("ENOTSUP"),
-  sock_shutdown: () => refuse("ENOTSUP"),
+  sock_accept: notASocket,
+  sock_recv: notASocket,
+  sock_send: notASocket,
+  sock_shutdown: notASocket,
 };

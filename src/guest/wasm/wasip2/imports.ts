@@ -23,7 +23,8 @@ export const WAITING_IMPORTS = [
   ...methods("wasi:io/streams#[method]output-stream", "blocking-write-and-flush blocking-write-zeroes-and-flush"),
   ...methods("wasi:filesystem/types#[method]descriptor", "read write sync sync-data set-size stat stat-at open-at"),
   ...methods("wasi:filesystem/types#[method]descriptor", "read-directory create-directory-at remove-directory-at"),
-  ...methods("wasi:filesystem/types#[method]descriptor", "readlink-at rename-at unlink-file-at"),
+  ...methods("wasi:filesystem/types#[method]descriptor", "readlink-at rename-at unlink-file-at link-at symlink-at"),
+  ...methods("wasi:filesystem/types#[method]descriptor", "set-times set-times-at metadata-hash-at"),
 ];
 
 /** No stream is a terminal, so this class is never instantiated. */
@@ -46,7 +47,7 @@ export function componentImports(session: Session): ComponentImports {
   return {
     "wasi:cli/environment": {
       getEnvironment: () => Object.entries(context.env),
-      getArguments: () => setup.args,
+      getArguments: () => session.call.args,
       initialCwd: () => ".",
     },
     "wasi:cli/exit": { exit: ({ tag }: { tag: string }) => exitWithCode(tag === "ok" ? 0 : 1), exitWithCode },
@@ -66,7 +67,8 @@ export function componentImports(session: Session): ComponentImports {
     },
     "wasi:clocks/wall-clock": { now: () => datetime(wallNs()), resolution: () => datetime(RESOLUTION_NS) },
     "wasi:filesystem/preopens": {
-      getDirectories: () => setup.preopens.map((path) => [new Descriptor(files, path), path]),
+      getDirectories: () =>
+        setup.preopens.map(({ name, path }) => [new Descriptor(files, { path, isPreopen: true }), name]),
     },
     "wasi:filesystem/types": {
       Descriptor,

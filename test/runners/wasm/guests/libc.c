@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,8 +31,15 @@ static void edit(void) {
   assert(unlink("out/old.txt") == 0);
   assert(open("out/old.txt", O_RDONLY) < 0 && errno == ENOENT);
   assert(open("out/moved/a.txt", O_WRONLY | O_CREAT | O_EXCL) < 0 && errno == EEXIST);
-  assert(open("private.txt", O_RDONLY) < 0 && errno == EACCES);
-  assert(open("in/new.txt", O_WRONLY | O_CREAT) < 0 && errno == EACCES);
+  assert(open("private.txt", O_RDONLY) < 0 && errno == ENOTCAPABLE);
+  assert(open("in/new.txt", O_WRONLY | O_CREAT) < 0 && errno == ENOTCAPABLE);
+  int folder = open("out/moved", O_RDONLY | O_DIRECTORY);
+  assert(openat(folder, "../../in/large.bin", O_RDONLY) < 0 && errno == ENOTCAPABLE);
+  assert(symlinkat("a.txt", folder, "link") == 0);
+  assert(openat(folder, "link", O_RDONLY | O_NOFOLLOW) < 0 && errno == ELOOP);
+  assert(unlinkat(folder, "link", 0) == 0);
+  assert(open("out/moved/a.txt/", O_RDONLY) < 0 && errno == ENOTDIR);
+  assert(shutdown(1, SHUT_RD) < 0 && errno == ENOTSOCK);
   fputs("left open", fopen("out/open.txt", "w"));
 }
 
