@@ -38,7 +38,7 @@ function check(errno: wasi.errno): void {
 
 function open(path: string, how: wasi.oflags, rights: wasi.rights): wasi.fd {
   const name = String.UTF8.encode(path);
-  check(wasi.path_open(WORKSPACE, 0, addressOf(name), name.byteLength, how, rights, 0, 0, scratch));
+  check(wasi.path_open(WORKSPACE, wasi.lookupflags.SYMLINK_FOLLOW, addressOf(name), name.byteLength, how, rights, 0, 0, scratch));
   return load<u32>(scratch);
 }
 
