@@ -47,11 +47,17 @@ async function bundle(options) {
   return outputFiles;
 }
 
+const SEATBELT_PROFILE = "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
+
 const host = {
   platform: "node",
   target: "node20.19",
-  // Its main file is UMD, whose `require` calls a bundler cannot follow.
-  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+  alias: {
+    // Its main file is UMD, whose `require` calls a bundler cannot follow.
+    "jsonc-parser": "jsonc-parser/lib/esm/main.js",
+    // This one module of sandbox-runtime is bundled, because Node before 22.12 cannot `require` an ES module.
+    [SEATBELT_PROFILE]: `./node_modules/${SEATBELT_PROFILE}`,
+  },
   external: [
     ...Object.keys(manifest.dependencies),
     ...Object.keys(manifest.peerDependencies).filter((name) => name !== "ai"),

@@ -61,6 +61,8 @@ export function callersWithUse(database: Database): (Caller & { today: DailyUsag
   return listCallers(database).map((caller) => ({ ...caller, today: table.usage(caller.name, day) }));
 }
 
+const CLOCK_SLACK_MS = 60_000;
+
 /** Applies the rate limit. It is a leaky bucket that holds one period's calls, stored as the time at which it will be empty. */
 export function checkRate(database: Database, { name, rate }: Caller, now = Date.now()): void {
   if (!rate) return;
@@ -68,6 +70,8 @@ export function checkRate(database: Database, { name, rate }: Caller, now = Date
   const latest = now + rate.perMs - step;
   const table = new CallerTable(database);
   if (table.addToBucket(name, now, step, latest + step / 1000)) return;
+  // Only a clock that was ahead, or a rate that has since been changed, leaves a bucket more than full.
+  if (table.bucketEmptyAt(name) > now + rate.perMs + CLOCK_SLACK_MS) return void table.setBucket(name, now + step);
   const message = `\`${name}\` may make ${rate.calls} calls in ${formatDuration(rate.perMs)}.`;
   throw exceeded("rate", message, Math.max(1, table.bucketEmptyAt(name) - latest));
 }

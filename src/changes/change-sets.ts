@@ -8,6 +8,7 @@ import { homeError, reasonOf, sha256, writeAtomically } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import { removeTree } from "../disk/transaction/entries.js";
+import { trustedNow } from "../disk/trusted-time.js";
 import type { Config } from "../policy/config.js";
 import { encryptStored, isSecretPath } from "./secret-content.js";
 import type { Stage, StagedChange } from "./stage.js";
@@ -176,7 +177,7 @@ export function setsOf(home: string, outermost: string, run: string): ChangeSet[
  * Removes the sets that are too old, and then the oldest until the rest fit. Landed sets go before held ones, whose
  * content exists nowhere else. The set `spared` stays whatever its size. Returns the number removed.
  */
-export function pruneSets(home: string, { keep, maxSize }: ChangeRetention, spared?: string): number {
+export function pruneSets(home: string, { keep, maxSize }: ChangeRetention, spared?: string, now = Date.now()): number {
   const sets = foldersIn(home).flatMap((name) => {
     const folder = join(storeOf(home), name);
     const stored = statOf(join(folder, "size"));
@@ -190,7 +191,7 @@ export function pruneSets(home: string, { keep, maxSize }: ChangeRetention, spar
   let [bytes, removed, rank] = [0, 0, 0];
   for (const { folder, size, at, isHeld } of sets.sort((a, b) => Number(b.isHeld) - Number(a.isHeld) || b.at - a.at)) {
     const hasRoom = (bytes + size <= maxSize && rank < MAX_SETS) || (isHeld && statOf(join(folder, "moved-out")));
-    const fits = at > 0 && Date.now() - at < keep && hasRoom;
+    const fits = at > 0 && now - at < keep && hasRoom;
     if (fits || folder === spared) [bytes, rank] = [bytes + size, rank + 1];
     else {
       removeTree(folder);
@@ -207,7 +208,7 @@ export function sweepSets(home: string, retention: ChangeRetention, added: strin
   if (!isDue && size < Math.min(SWEEP_AFTER_BYTES, retention.maxSize / 64)) return;
   try {
     writeFileSync(marker, String(Date.now()));
-    pruneSets(home, retention, added);
+    pruneSets(home, retention, added, trustedNow(home));
   } catch (error) {
     // The call's own changes are safe by now, and the next sweep tries again.
     if (systemCode(error) === undefined) throw error;

@@ -8,6 +8,7 @@ import { openForWriting } from "../disk/open-files.js";
 import { statOf } from "../disk/paths.js";
 import { isProcessAlive } from "../disk/process-identity.js";
 import { readJournal, recover, Transaction, type TransactionStep } from "../disk/transaction/transaction.js";
+import { trustedNow } from "../disk/trusted-time.js";
 import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, stateFile } from "./change-sets.js";
 import type { Stage } from "./stage.js";
@@ -24,7 +25,7 @@ async function recoverKilled(home: string): Promise<void> {
   const folder = commitJournals(home);
   for (const name of statOf(folder) ? readdirSync(folder) : []) {
     const file = join(folder, name);
-    const isOld = Date.now() - (statOf(file)?.mtimeMs ?? 0) > ABANDONED_MS;
+    const isOld = trustedNow(home) - (statOf(file)?.mtimeMs ?? 0) > ABANDONED_MS;
     const journal = name.endsWith(".json") ? readJournal(file) : undefined;
     if (!journal && isOld) rmSync(file, { force: true });
     if (journal && (journal.phase === "committing" || isOld || !isProcessAlive(journal.owner)))

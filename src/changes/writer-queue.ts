@@ -1,15 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, utimesSync } from "node:fs";
-import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { unlessSystemError } from "../disk/file-errors.js";
-import { sha256, writeAtomically } from "../disk/files.js";
+import { writeAtomically } from "../disk/files.js";
 import { exclusively } from "../disk/mutex.js";
 import { isInside, statOf } from "../disk/paths.js";
 import { isOnePipeline, ownPipeEnds, type PipeEnds } from "../disk/pipelines.js";
-import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
+import { isProcessAlive, machineId, thisProcess } from "../disk/process-identity.js";
 import { removeTree } from "../disk/transaction/entries.js";
 
 /*
@@ -47,7 +46,7 @@ export interface Ticket extends Writer {
 }
 
 /** Only this machine's processes can be checked, so each machine that shares a home folder has a queue of its own. */
-const queueOf = (home: string): string => join(home, "locks", `writers-${sha256(hostname()).slice(0, 8)}`);
+const queueOf = (home: string): string => join(home, "locks", `writers-${machineId()}`);
 const ticketFile = (folder: string): string => join(folder, "ticket.json");
 
 /** Lists the live tickets, and removes those of dead processes. */

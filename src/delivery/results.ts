@@ -1,6 +1,5 @@
 import { SkillcellError, toFailure } from "../contract/errors.js";
 import { blankRun, type Result } from "../contract/result.js";
-import { isProcessAlive } from "../disk/process-identity.js";
 import type { Host } from "../runtime/index.js";
 import type { Database } from "../storage/database.js";
 import { type ResultRow, ResultTable } from "../storage/result-table.js";
@@ -25,14 +24,14 @@ function lost(id: string, code: "unavailable" | "not_found", message: string): R
   return { ok: false, error: toFailure(new SkillcellError(code, message, { hint })), run: blankRun(id, "") };
 }
 
-function storedOf({ process, json, ...row }: ResultRow): StoredResult {
+function storedOf(database: Database, { process, json, ...row }: ResultRow): StoredResult {
   if (json) return { ...row, result: JSON.parse(json) };
   if (json === "")
     return {
       ...row,
       result: lost(row.id, "not_found", "The call has ended, and its result was removed to make room for newer ones."),
     };
-  if (isProcessAlive(process)) return row;
+  if (database.presence.isAlive(process)) return row;
   return {
     ...row,
     result: lost(row.id, "unavailable", "The server stopped during this call, so its outcome is unknown."),
@@ -41,7 +40,7 @@ function storedOf({ process, json, ...row }: ResultRow): StoredResult {
 
 export function findResult(database: Database, id: string): StoredResult | undefined {
   const row = new ResultTable(database).find(id);
-  return row && storedOf(row);
+  return row && storedOf(database, row);
 }
 
 /** Marks a call as running. If the caller has used the idempotency key before, returns that earlier call instead. */
@@ -51,7 +50,7 @@ export function reserveResult(
   key: string | null,
 ): StoredResult | undefined {
   const earlier = new ResultTable(database).reserve(id, caller, key, fingerprint);
-  return earlier && storedOf(earlier);
+  return earlier && storedOf(database, earlier);
 }
 
 export function forgetResult(database: Database, id: string): void {

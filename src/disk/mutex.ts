@@ -6,15 +6,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { sha256 } from "./files.js";
 import { statOf } from "./paths.js";
-import { isRunning, startTimeOf } from "./process-identity.js";
+import { isRunning, machineId, startTimeOf } from "./process-identity.js";
 
 const WAIT_MS = 60_000;
 /** Another machine's process cannot be checked, so its claim expires after this long. No commit takes as long. */
 const FOREIGN_MS = 5 * 60_000;
 
 function isHeld(folder: string, claim: string, machine: string): boolean {
-  const [host, pid, startTime = ""] = claim.split("-");
-  if (host !== machine) return Date.now() - (statOf(join(folder, claim))?.mtimeMs ?? 0) < FOREIGN_MS;
+  const [host, pid, startTime = "", id] = claim.split("-");
+  if (host !== machine && id !== machineId())
+    return Date.now() - (statOf(join(folder, claim))?.mtimeMs ?? 0) < FOREIGN_MS;
   return isRunning(Number(pid), startTime);
 }
 
@@ -35,12 +36,12 @@ function unless(codes: string[], work: () => void): boolean {
  */
 export async function acquireLock(folder: string, signal?: AbortSignal, waitMs = WAIT_MS): Promise<() => void> {
   const machine = sha256(hostname()).slice(0, 8);
-  const own = `${machine}-${process.pid}-${startTimeOf(process.pid) ?? ""}-${randomUUID()}.claim`;
+  const own = `${machine}-${process.pid}-${startTimeOf(process.pid) ?? ""}-${machineId()}-${randomUUID()}.claim`;
   const release = () => {
     rmSync(join(folder, own), { force: true });
     unless(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(folder));
   };
-  for (const deadline = Date.now() + waitMs; Date.now() < deadline; await sleep(5 + Math.random() * 40)) {
+  for (const deadline = performance.now() + waitMs; performance.now() < deadline; await sleep(5 + Math.random() * 40)) {
     signal?.throwIfAborted();
     const isClaimed = unless(["ENOENT"], () => {
       mkdirSync(folder, { recursive: true });

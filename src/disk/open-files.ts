@@ -1,19 +1,39 @@
+import { execFile } from "node:child_process";
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { readlinkSync } from "./any-name.js";
 import { unlessSystemError } from "./file-errors.js";
+import { findOnPath } from "./find-program.js";
 import { statOf } from "./paths.js";
 import { TimeSlices } from "./time-slices.js";
 
 /** A descriptor's link under `/proc` has this bit if the file is open for writing. */
 const OPEN_FOR_WRITING = 0o200;
 
-/** Those of some files that a process has open for writing. Linux only, and only among this user's processes. */
+const LSOF = { folders: ["/usr/sbin", "/usr/bin"], pathsAtOnce: 500, timeout: 10_000 };
+
+/** For a system with no `/proc`. `lsof` prints a line for each field: `a` with the access, and `i` with the inode. */
+export async function openByLsof(files: Map<string, Stats>): Promise<string[]> {
+  const lsof = findOnPath("lsof", LSOF.folders);
+  const [paths, written] = [[...files.keys()], new Set<number>()];
+  while (lsof && paths.length > 0) {
+    const args = ["-nPw", "-Ffai", "--", ...paths.splice(0, LSOF.pathsAtOnce)];
+    // Its status is 1 whenever one of the files is not open, so only its output counts.
+    const fields = await new Promise<string>((resolve) =>
+      execFile(lsof, args, { timeout: LSOF.timeout }, (_error, stdout) => resolve(stdout)),
+    );
+    for (const [, inode] of fields.matchAll(/^a[wu]\ni(\d+)$/gm)) written.add(Number(inode));
+  }
+  return [...files].flatMap(([path, { ino }]) => (written.has(ino) ? [path] : []));
+}
+
+/** Those of some files that a process has open for writing. Not on Windows, and only among this user's processes. */
 export async function openForWriting(paths: string[]): Promise<string[]> {
   const files = new Map<string, Stats>();
   for (const path of paths) {
     const stats = statOf(path, lstatSync);
     if (stats?.isFile()) files.set(path, stats);
   }
+  if (process.platform === "darwin") return openByLsof(files);
   const slices = new TimeSlices();
   const found = new Set<string>();
   const names = files.size > 0 ? (unlessSystemError(() => readdirSync("/proc")) ?? []) : [];

@@ -47,7 +47,8 @@ function checkFolder(home: string): string {
 
 export async function checkHome(host: Host): Promise<Diagnosis[]> {
   const folder = await attempt("home", "folder", "fault", () => checkFolder(host.home));
-  return folder.state === "ok"
-    ? [folder, await attempt("home", "database", "fault", () => host.database.check())]
-    : [folder];
+  if (folder.state !== "ok") return [folder];
+  const database = await attempt("home", "database", "fault", () => host.database.check());
+  const message = host.database.emptiedWarning;
+  return [folder, message && database.state === "ok" ? { ...database, state: "warning", message } : database];
 }

@@ -178,7 +178,7 @@ export class DurableRun {
     }
     history.addToBatch(() => {
       this.table.update({ ...this.#row, state });
-      this.table.removeStale(Date.now() - (history.retention?.keep ?? DEFAULT_RETENTION.keep));
+      this.table.removeStale(this.#host.database.trustedNow() - (history.retention?.keep ?? DEFAULT_RETENTION.keep));
     });
     history.flush();
     // A resumed run keeps its definition, so an expression that failed would fail again.

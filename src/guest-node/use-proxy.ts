@@ -7,8 +7,13 @@ import { connectingThrough } from "./tunnel.js";
  * ignore the proxy variables. In every version, so do clients with an agent or a socket of their own.
  */
 
-const { HTTPS_PROXY } = process.env;
-if (HTTPS_PROXY) Socket.prototype.connect = connectingThrough(HTTPS_PROXY, Socket.prototype.connect);
+const { HTTPS_PROXY, SKILLCELL_SHARED_LOOPBACK } = process.env;
+if (HTTPS_PROXY)
+  Socket.prototype.connect = connectingThrough(
+    HTTPS_PROXY,
+    Socket.prototype.connect,
+    SKILLCELL_SHARED_LOOPBACK === "1",
+  );
 
 const SLOT = Symbol.for("undici.globalDispatcher.1");
 let agent: Dispatcher | undefined;

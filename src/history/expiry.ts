@@ -35,7 +35,8 @@ export class Expiry {
 
   /** Removes old checkpoints, parked calls and stored results. Returns the number removed. */
   #removeOthers({ keep = DEFAULT_RETENTION.keep }: Retention): number {
-    const [database, now] = [this.#database, Date.now()];
+    const [database, now] = [this.#database, this.#database.trustedNow()];
+    database.presence.sweep(now);
     const workflows = new WorkflowTable(database).removeStale(now - keep);
     return workflows + removeExpiredParked(database, now) + new ResultTable(database).removeExpired(now);
   }

@@ -50,6 +50,7 @@ export class History {
     this.#database = database;
     this.#liveTable = new LiveTable(database);
     this.#expiry = new Expiry(database);
+    database.onWarning = (message) => this.onError(message);
   }
 
   /** Throws if the backlog is full, since a new call's record would be lost. */

@@ -1,5 +1,4 @@
 import type { EffectRecord } from "../contract/record.js";
-import { isProcessAlive } from "../disk/process-identity.js";
 import type { Database } from "../storage/database.js";
 import { LiveTable } from "../storage/live-table.js";
 import { append, type HistoryEntry } from "./chain.js";
@@ -21,7 +20,7 @@ export function liveEntries(database: Database): HistoryEntry[] {
 /** Records the runs of dead processes as `interrupted`, with the effects that they had begun. */
 export function settleInterrupted(database: Database): void {
   const table = new LiveTable(database);
-  for (const process of table.processes().filter((each) => !isProcessAlive(each))) {
+  for (const process of table.processes().filter((each) => !database.presence.isAlive(each))) {
     database.transaction(() => {
       const entries = table
         .entriesOf(process)

@@ -16,12 +16,17 @@ export const DEFAULT_RETENTION = { keep: 30 * 86400e3, maxSize: 1024 * MB };
 const MOST_AT_ONCE = 50_000;
 /** A pass removes this much more than it must, so that passes are rare. */
 const MARGIN = { time: 0.01, size: 0.1 };
+const FUTURE_MS = 3600e3;
 
 /** The `seq` of the newest record that is too old or over the size limit, or 0. */
-function lastToGo(database: Database, { keep, maxSize }: Required<Retention>): number {
+function lastToGo(database: Database, { keep, maxSize }: Required<Retention>, now: number): number {
   const table = new HistoryTable(database);
-  const [oldest, least] = [Date.now() - keep, table.head().size_through - maxSize];
-  return table.lastWhere((position) => position.written_at <= oldest || position.size_through < least);
+  const head = table.head();
+  if (keep === 0) return head.seq;
+  const [oldest, least, future] = [now - keep, head.size_through - maxSize, Date.now() + FUTURE_MS];
+  const last = table.lastWhere((position) => position.written_at <= oldest || position.size_through < least);
+  // `written_at` never goes back. After a clock was ahead it stays in the future, and only the start times tell ages.
+  return head.written_at > future ? Math.max(last, table.lastStartedBy(oldest, future, MOST_AT_ONCE)) : last;
 }
 
 /** Removes the start of the chain, and adds a record that says where the rest begins. Returns the number of runs removed. */
@@ -43,7 +48,7 @@ export function prune(
   database: Database,
   { keep = DEFAULT_RETENTION.keep, maxSize = DEFAULT_RETENTION.maxSize }: Retention,
 ): number {
-  const removed = removeThrough(database, lastToGo(database, { keep, maxSize }));
+  const removed = removeThrough(database, lastToGo(database, { keep, maxSize }, Date.now()));
   new WorkflowTable(database).removeStale(Date.now() - keep);
   database.shrink();
   return removed;
@@ -54,7 +59,8 @@ export function enforceRetention(
   database: Database,
   { keep = DEFAULT_RETENTION.keep, maxSize = DEFAULT_RETENTION.maxSize }: Retention,
 ): void {
-  if (lastToGo(database, { keep, maxSize }) === 0) return;
-  const last = lastToGo(database, { keep: keep * (1 - MARGIN.time), maxSize: maxSize * (1 - MARGIN.size) });
+  const now = database.trustedNow();
+  if (lastToGo(database, { keep, maxSize }, now) === 0) return;
+  const last = lastToGo(database, { keep: keep * (1 - MARGIN.time), maxSize: maxSize * (1 - MARGIN.size) }, now);
   removeThrough(database, Math.min(last, (new HistoryTable(database).positionFrom(0)?.seq ?? 0) + MOST_AT_ONCE));
 }

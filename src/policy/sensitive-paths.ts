@@ -23,7 +23,7 @@ export const MAY_BE_SENSITIVE =
   /^[._]|\.env|secret|cred|account|config|^hosts|^auth|^gcloud|^id_|\.(?:tf|pem|key|p12|pfx|jks|ppk|kdbx)|^skillcell|^(?:opencode|hooks|skills|copilot|mcp|agents|goose)|[^ -~]|[:\\]/i;
 
 /** Git, agents, editors, shells and Skillcell load hooks, plugins, skills or settings from these. */
-const PROTECTED_NAMES = [
+export const PROTECTED_NAMES = [
   ...[".git", ".gitconfig", ".githooks", ".husky", ".skillcell", ".skillcell-work", "skillcell.yaml", "skillcell.lock"],
   ...[".agents", ".claude", ".claude.json", ".mcp.json", ".codex", ".cursor", ".gemini", ".copilot"],
   ...[".opencode", "opencode.json", "opencode.jsonc", ".config/opencode", ".config/agents", ".config/goose"],

@@ -94,7 +94,7 @@ function keepWaiting({ database }: Host, parked: ParkedCall, failure: Failure): 
     if (awaited.place) {
       const table = new WorkflowTable(database);
       const row = table.find(id);
-      if (!row || row.state === "failed" || isUnderWay(row)) return failure;
+      if (!row || row.state === "failed" || isUnderWay(database, row)) return failure;
       table.waitAgain(id, awaited.place);
     }
     storeParked(database, { ...parked, reason: failure.message });

@@ -60,7 +60,8 @@ function claim(host: Host, id: string, config: string, yes: ConfirmedCall | unde
   return host.database.transaction(() => {
     const row = table.find(id);
     if (!row) throw conflict("This run has just ended.");
-    if (isUnderWay(row)) throw conflict("This run is under way in another process.", "`runs cancel` stops it.");
+    if (isUnderWay(host.database, row))
+      throw conflict("This run is under way in another process.", "`runs cancel` stops it.");
     const start = unseal<RunStart>(table.checkpoints(id, START_SCOPE)[0]?.value ?? "", host.history.redactor);
     upgradeStart(start);
     checkSurroundings(host, row, start, config);
@@ -101,7 +102,7 @@ export function markCancelled({ database }: Host, id: string): "under way" | "id
     const row = table.find(id);
     if (!row || row.state === "failed") return undefined;
     table.askToCancel(id);
-    return isUnderWay(row) ? "under way" : "idle";
+    return isUnderWay(database, row) ? "under way" : "idle";
   });
 }
 
@@ -109,6 +110,6 @@ export function markCancelled({ database }: Host, id: string): "under way" | "id
 export function resumeLeft(host: Host, options: ResumeOptions = {}): { id: string; result: Promise<Result> }[] {
   return new WorkflowTable(host.history.settled())
     .unfinished(host.workspace)
-    .filter((row) => row.service === host.service && row.state !== "waiting" && !isUnderWay(row))
+    .filter((row) => row.service === host.service && row.state !== "waiting" && !isUnderWay(host.database, row))
     .map(({ id }) => ({ id, result: resumeRun(host, id, options) }));
 }

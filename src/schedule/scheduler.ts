@@ -1,6 +1,5 @@
 import { messageOf } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
-import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import { newId } from "../history/events.js";
 import { unseal } from "../history/sealed.js";
 import { resumeLeft } from "../runs/resume.js";
@@ -9,6 +8,7 @@ import { runSkill } from "../runtime/index.js";
 import { type ScheduleRow, ScheduleTable } from "../storage/schedule-table.js";
 import { isUnderWay, WorkflowTable } from "../storage/workflow-table.js";
 import { planOf } from "./schedules.js";
+import { SteadyClock } from "./steady-clock.js";
 import { inZone, timetableOf } from "./timetable.js";
 
 /*
@@ -20,6 +20,8 @@ import { inZone, timetableOf } from "./timetable.js";
 const GRACE_MS = 60_000;
 /** The longest wait between polls, which bounds how late a new schedule or a clock change is noticed. */
 const POLL_MS = 500;
+/** A clock that goes back by less than this fires no time twice. One that goes back further was wrong before. */
+const SET_BACK_MS = 3600e3;
 
 export type SchedulerEvent = { subject: string } & (
   | { type: "resumed" | "fired"; result: Result }
@@ -31,6 +33,7 @@ class Scheduler {
   readonly #host: Host;
   readonly #table: ScheduleTable;
   readonly #report: (event: SchedulerEvent) => void;
+  readonly #clock = new SteadyClock();
   readonly #errors = new Map<string, string>();
   /** Runs whose resume has been requested. They count as running even before the database shows that. */
   readonly #resuming = new Set<string | null>();
@@ -50,7 +53,7 @@ class Scheduler {
     this.#guarded("schedules", () => {
       for (const row of this.#table.all()) this.#guarded(row.name, () => this.#consider(row, known));
     });
-    const waits = Array.from(this.#due.values(), (due) => due - Date.now());
+    const waits = Array.from(this.#due.values(), (due) => due - this.#clock.now());
     this.#timer = setTimeout(() => this.poll(), Math.max(1, Math.min(POLL_MS, ...waits)));
   }
 
@@ -74,14 +77,15 @@ class Scheduler {
     const { name: subject, through } = row;
     const next = (after: number) => timetableOf(plan.cron, plan.timezone)(after) ?? Number.POSITIVE_INFINITY;
     const key = `${through} ${plan.timezone} ${plan.cron}`;
-    const [now, due] = [Date.now(), known.get(key) ?? next(through)];
+    const [now, due] = [this.#clock.now(), known.get(key) ?? next(through)];
+    if (through > now + SET_BACK_MS) return void this.#rewind(row, now, plan.timezone);
     if (due > now) return void this.#due.set(key, due);
     const isMissed = !plan.catchUp && due < now - GRACE_MS && next(now - GRACE_MS) > now;
     const skip = isMissed ? "It was missed." : this.#isGoing(row) ? "The last run is still going." : undefined;
     const runId = newId();
     const isOurs = this.#host.database.transaction(() => {
       if (!this.#table.advance(row, now)) return false;
-      if (!skip) this.#table.noteBegun(subject, thisProcess(), runId);
+      if (!skip) this.#table.noteBegun(subject, this.#host.database.owner(), runId);
       return true;
     });
     if (!isOurs) return;
@@ -98,6 +102,11 @@ class Scheduler {
     }
   }
 
+  #rewind(row: ScheduleRow, now: number, timezone: string): void {
+    const message = `The clock has gone back from ${inZone(row.through, timezone)}. The schedule goes on from now.`;
+    if (this.#table.advance(row, now)) this.#report({ subject: row.name, type: "skipped", message });
+  }
+
   #follow(subject: string, type: "resumed" | "fired", running: Promise<Result>): void {
     running.then(
       (result) => this.#report({ subject, type, result }),
@@ -107,9 +116,10 @@ class Scheduler {
 
   /** A workflow that is parked, or was resumed elsewhere, is still going too. */
   #isGoing({ process, last }: ScheduleRow): boolean {
-    if (this.#resuming.has(last) || (process !== null && isProcessAlive(process))) return true;
+    const { database } = this.#host;
+    if (this.#resuming.has(last) || (process !== null && database.presence.isAlive(process))) return true;
     const run = last === null ? undefined : new WorkflowTable(this.#host.history.settled()).find(last);
-    return run !== undefined && (run.state === "waiting" || isUnderWay(run));
+    return run !== undefined && (run.state === "waiting" || isUnderWay(database, run));
   }
 
   /** Reports an error from `work`, but only once for as long as the same error repeats. */

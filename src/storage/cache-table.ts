@@ -33,7 +33,7 @@ export class CacheTable {
     const database = this.#database;
     const now = Date.now();
     database.transaction(() => {
-      database.run("DELETE FROM cache WHERE expires_at <= ?", now);
+      database.run("DELETE FROM cache WHERE expires_at <= ?", database.trustedNow());
       for (const [key, { value, ttlMs }] of entries) {
         const expiry = ttlMs === undefined ? null : now + ttlMs;
         const size = Buffer.byteLength(key) + Buffer.byteLength(value);

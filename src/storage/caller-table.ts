@@ -68,6 +68,10 @@ export class CallerTable {
     return this.#database.run(sql, now, stepMs, name, latest) > 0;
   }
 
+  setBucket(name: string, emptyAt: number): void {
+    this.#database.run("UPDATE callers SET rested_at = ? WHERE name = ?", emptyAt, name);
+  }
+
   bucketEmptyAt(name: string): number {
     return this.#database.get<{ at: number }>("SELECT rested_at AS at FROM callers WHERE name = ?", name)?.at ?? 0;
   }

@@ -1,11 +1,13 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type Libsql from "libsql";
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import { statOf } from "../disk/paths.js";
+import { trustedNow } from "../disk/trusted-time.js";
 import { type Encryption, encryptionOf } from "./encryption.js";
 import { MIGRATIONS } from "./migrations.js";
+import { Presence } from "./presence.js";
 
 /*
  * This folder holds all of Skillcell's SQL. `Database` owns the connection, and `migrations.ts` defines the schema.
@@ -23,6 +25,10 @@ const MOVE_ASIDE = "Move it aside, and a new one is made.";
 /** The home folder's SQLite database, opened and migrated on first use. */
 export class Database {
   readonly encryption: Encryption;
+  readonly presence: Presence;
+  /** Set once this process has found the file emptied. */
+  emptiedWarning: string | undefined;
+  onWarning: ((message: string) => void) | undefined;
   readonly #home: string;
   readonly #statements = new Map<string, Libsql.Statement<unknown[]>>();
   #connection: Libsql.Database | undefined;
@@ -31,10 +37,21 @@ export class Database {
   constructor(home: string) {
     this.#home = home;
     this.encryption = encryptionOf(home);
+    this.presence = new Presence(home, (file) => new (loadLibsql())(file));
   }
 
   get file(): string {
     return join(this.#home, "skillcell.db");
+  }
+
+  /** Names this process as the owner of a row. `presence` says later whether it still runs. */
+  owner(): string {
+    return this.#guarded(() => this.presence.name());
+  }
+
+  /** The time by which rows expire. It does not follow a brief jump of the clock. */
+  trustedNow(): number {
+    return trustedNow(this.#home);
   }
 
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
@@ -103,6 +120,7 @@ export class Database {
     this.#statements.clear();
     this.#connection?.close();
     this.#connection = undefined;
+    this.presence.release();
   }
 
   /** SQLite rolls back by itself on some errors, such as a full disk, so this checks before it sends `ROLLBACK`. */
@@ -144,8 +162,8 @@ export class Database {
   #open(): Libsql.Database {
     if (this.#connection) return this.#connection;
     mkdirSync(this.#home, { recursive: true, mode: 0o700 });
-    // Records hold inputs, so only the owner may read the file. SQLite copies this mode to its other files.
-    if (!existsSync(this.file)) writeFileSync(this.file, "", { flag: "a", mode: 0o600 });
+    const isBlank = !statOf(this.file)?.size;
+    if (isBlank) this.#prepareBlank();
     const connection = new (loadLibsql())(this.file);
     try {
       // `secure_delete` overwrites a deleted row with zeros. By default SQLite only marks the space as free.
@@ -155,8 +173,26 @@ export class Database {
       connection.close();
       throw error;
     }
+    if (isBlank) rmSync(this.#newMarker, { force: true });
     this.#connection = connection;
     return connection;
+  }
+
+  /** Exists while a new database is still empty, which tells it from one that has lost its content. */
+  get #newMarker(): string {
+    return `${this.file}.new`;
+  }
+
+  #prepareBlank(): void {
+    const isEmpty = () => statOf(this.file)?.size === 0;
+    // Another process may fill the file and remove the marker meanwhile, so the size is read on both sides.
+    if (isEmpty() && !existsSync(this.#newMarker) && isEmpty()) {
+      this.emptiedWarning = `The database \`${this.file}\` was emptied, so a new one is made. Its history, schedules, callers and unfinished runs are lost, unless you restore a backup.`;
+      this.onWarning?.(this.emptiedWarning);
+    }
+    // Records hold inputs, so only the owner may read the file. SQLite copies this mode to its other files.
+    for (const path of [this.#newMarker, this.file])
+      if (!existsSync(path)) writeFileSync(path, "", { flag: "a", mode: 0o600 });
   }
 
   #migrate(connection: Libsql.Database): void {
@@ -180,29 +216,33 @@ export class Database {
 
 /** Retries, because SQLite ignores `busy_timeout` for this change, and several first commands may start at once. */
 function enterWalMode(connection: Libsql.Database): void {
-  const deadline = Date.now() + BUSY_MS;
+  const deadline = performance.now() + BUSY_MS;
   for (;;) {
     try {
       connection.exec("PRAGMA journal_mode = WAL");
       return;
     } catch (error) {
-      if (!/locked|busy/i.test(messageOf(error)) || Date.now() > deadline) throw error;
+      if (!/locked|busy/i.test(messageOf(error)) || performance.now() > deadline) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
     }
   }
 }
+
+let libsql: typeof Libsql | undefined;
 
 /**
  * Loads libsql. Its loader builds a whole diagnostic report only to learn whether the C library is glibc. That takes 6
  * ms and does a DNS lookup for each open socket, so this supplies a minimal report when glibc is known to be loaded.
  */
 function loadLibsql(): typeof Libsql {
+  if (libsql) return libsql;
   const { report } = process;
   const { getReport } = report;
   if (statOf(MAPS) && readFileSync(MAPS, "latin1").includes("/libc.so.6"))
     report.getReport = () => ({ header: { glibcVersionRuntime: "2" } });
   try {
-    return createRequire(import.meta.url)("libsql");
+    libsql = createRequire(import.meta.url)("libsql") as typeof Libsql;
+    return libsql;
   } finally {
     report.getReport = getReport;
   }

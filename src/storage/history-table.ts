@@ -183,6 +183,19 @@ export class HistoryTable {
     return this.#database.get(sql, seq);
   }
 
+  /**
+   * The last of the oldest records that all started by `time`, or 0. One that started after `future` has a wrong time, and
+   * goes with those around it. At most `most` records are examined.
+   */
+  lastStartedBy(time: number, future: number, most: number): number {
+    const end = (this.positionFrom(0)?.seq ?? 0) + most;
+    const newer =
+      "SELECT seq FROM history NOT INDEXED WHERE seq < ? AND started_at > ? AND started_at <= ? ORDER BY seq LIMIT 1";
+    const stop = this.#database.get<{ seq: number }>(newer, end, time, future)?.seq ?? end;
+    const older = "SELECT seq FROM history NOT INDEXED WHERE seq < ? AND started_at <= ? ORDER BY seq DESC LIMIT 1";
+    return this.#database.get<{ seq: number }>(older, stop, time)?.seq ?? 0;
+  }
+
   /** Finds the last record that passes a test, or returns 0. This is a binary search, so all earlier ones must pass too. */
   lastWhere(test: (position: HistoryPosition) => boolean): number {
     const first = this.positionFrom(0);

@@ -1,4 +1,3 @@
-import { thisProcess } from "../disk/process-identity.js";
 import type { Database } from "./database.js";
 
 /** The runs in progress that other processes can see, and the effects that they have begun. Entries and effects are JSON. */
@@ -11,7 +10,7 @@ export class LiveTable {
 
   add(id: string, entry: string): void {
     const sql = "INSERT OR REPLACE INTO live_runs (id, process, entry) VALUES (?, ?, ?)";
-    this.#database.run(sql, id, thisProcess(), entry);
+    this.#database.run(sql, id, this.#database.owner(), entry);
   }
 
   update(id: string, entry: string): void {

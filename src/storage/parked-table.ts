@@ -66,7 +66,7 @@ export function storeParked(database: Database, parked: ParkedCall): void {
   const whole = database.encryption.encrypt(JSON.stringify(parked));
   const json = JSON.stringify({ parkedAt, awaited: { skill: awaited.skill }, whole });
   database.transaction(() => {
-    database.run("DELETE FROM parked WHERE expires_at <= ?", Date.now());
+    database.run("DELETE FROM parked WHERE expires_at <= ?", database.trustedNow());
     const sql = "SELECT count(*) AS calls, total(size) AS bytes FROM parked WHERE caller = ? AND id != ?";
     const { calls = 0, bytes = 0 } = database.get<{ calls: number; bytes: number }>(sql, caller, id) ?? {};
     if (calls >= MOST_FOR_EACH_CALLER.calls || bytes + json.length > MOST_FOR_EACH_CALLER.bytes) {

@@ -1,5 +1,4 @@
 import { MB } from "../contract/units.js";
-import { thisProcess } from "../disk/process-identity.js";
 import type { Database, SqlValue } from "./database.js";
 
 const KEEP_MS = 24 * 3_600_000;
@@ -31,11 +30,11 @@ export class ResultTable {
 
   /** Adds a row for a call that is starting. If the caller has used the idempotency key before, returns that row instead. */
   reserve(id: string, caller: string, key: string | null, fingerprint: string | null): ResultRow | undefined {
-    const [database, now] = [this.#database, Date.now()];
+    const [database, now] = [this.#database, this.#database.trustedNow()];
     return database.transaction(() => {
       this.#deleteExpired(now);
       const earlier = this.#first(`${SELECT} AND caller = ? AND key = ?`, now, caller, key);
-      const values = [id, caller, key, fingerprint, thisProcess(), now + KEEP_MS];
+      const values = [id, caller, key, fingerprint, database.owner(), Date.now() + KEEP_MS];
       if (!earlier) database.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", ...values);
       return earlier;
     });
@@ -45,7 +44,7 @@ export class ResultTable {
   store(id: string, caller: string, json: string): void {
     const database = this.#database;
     database.transaction(() => {
-      this.#deleteExpired(Date.now());
+      this.#deleteExpired(database.trustedNow());
       database.run(
         `INSERT INTO results VALUES (?, ?, NULL, NULL, '', ?, ?, ?)
        ON CONFLICT (id) DO UPDATE SET json = excluded.json, size = excluded.size, expires_at = excluded.expires_at`,

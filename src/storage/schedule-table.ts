@@ -50,7 +50,7 @@ export class ScheduleTable {
     return this.#database.run("DELETE FROM schedules WHERE workspace = ? AND name = ?", this.#workspace, name) > 0;
   }
 
-  /** Moves `through` forward. Returns false if another process did so after the row was read. */
+  /** Moves `through`. Returns false if another process did so after the row was read. */
   advance({ name, through: before }: ScheduleRow, through: number): boolean {
     const sql = "UPDATE schedules SET through = ? WHERE workspace = ? AND name = ? AND through = ?";
     return this.#database.run(sql, through, this.#workspace, name, before) > 0;

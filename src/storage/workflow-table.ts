@@ -1,5 +1,4 @@
 import { SkillcellError } from "../contract/errors.js";
-import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import type { Database } from "./database.js";
 
 const FORMAT_VERSION = 1;
@@ -27,7 +26,8 @@ export interface Checkpoint {
   value: string;
 }
 
-export const isUnderWay = ({ state, process }: RunRow): boolean => state === "running" && isProcessAlive(process);
+export const isUnderWay = (database: Database, { state, process }: RunRow): boolean =>
+  state === "running" && database.presence.isAlive(process);
 
 const COLUMNS = "id, version, state, process, workspace, service, epoch, is_cancelled AS isCancelled";
 
@@ -41,7 +41,7 @@ export class WorkflowTable {
 
   add(id: string, workspace: string, service: string | null): void {
     const sql = "INSERT INTO workflow_runs VALUES (?, ?, 'running', ?, ?, ?, 0, 0, ?)";
-    this.#database.run(sql, id, FORMAT_VERSION, thisProcess(), workspace, service, Date.now());
+    this.#database.run(sql, id, FORMAT_VERSION, this.#database.owner(), workspace, service, Date.now());
   }
 
   find(id: string): RunRow | undefined {
@@ -61,7 +61,7 @@ export class WorkflowTable {
 
   update({ id, state, epoch, service }: RunRow): void {
     const sql = "UPDATE workflow_runs SET state = ?, process = ?, epoch = ?, service = ?, changed_at = ? WHERE id = ?";
-    this.#database.run(sql, state, thisProcess(), epoch, service, Date.now(), id);
+    this.#database.run(sql, state, this.#database.owner(), epoch, service, Date.now(), id);
   }
 
   askToCancel(id: string): void {
@@ -78,7 +78,8 @@ export class WorkflowTable {
   removeStale(before: number): number {
     const sql = `SELECT id, state, process FROM workflow_runs WHERE changed_at <= ? OR id IN (
                    SELECT id FROM workflow_runs WHERE state = 'failed' ORDER BY changed_at DESC LIMIT -1 OFFSET ?)`;
-    const stale = () => this.#database.all<RunRow>(sql, before, MOST_FAILED).filter((row) => !isUnderWay(row));
+    const stale = () =>
+      this.#database.all<RunRow>(sql, before, MOST_FAILED).filter((row) => !isUnderWay(this.#database, row));
     // Check without the write lock first, since there is usually nothing to remove.
     if (stale().length === 0) return 0;
     return this.#database.transaction(() => {

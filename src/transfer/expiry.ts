@@ -24,18 +24,21 @@ function unlessMissing(error: unknown): undefined {
 const textOf = (path: string): Promise<string | undefined> => readFile(path, "utf8").catch(unlessMissing);
 
 /** The folders that no live process is using, with their ages. */
-async function* unclaimed(parent: string): AsyncGenerator<{ folder: string; age: number; hadOwner: boolean }> {
+async function* unclaimed(
+  parent: string,
+  now: number,
+): AsyncGenerator<{ folder: string; age: number; hadOwner: boolean }> {
   for (const name of (await readdir(parent).catch(unlessMissing)) ?? []) {
     const folder = join(parent, name);
     const [owner, stats] = await Promise.all([textOf(ownerFile(folder)), stat(folder).catch(unlessMissing)]);
     if (stats && owner !== "" && !(owner && isProcessAlive(owner)))
-      yield { folder, age: Date.now() - stats.mtimeMs, hadOwner: owner !== undefined };
+      yield { folder, age: now - stats.mtimeMs, hadOwner: owner !== undefined };
   }
 }
 
 /** Removes the uploads of calls that cannot go on. A workflow that has failed can be resumed with its files for `keep`. */
-export async function pruneUploads(home: string, database: Database, keep: number): Promise<void> {
-  for await (const { folder, age, hadOwner } of unclaimed(uploadsFolder(home))) {
+export async function pruneUploads(home: string, database: Database, keep: number, now = Date.now()): Promise<void> {
+  for await (const { folder, age, hadOwner } of unclaimed(uploadsFolder(home), now)) {
     const run = await textOf(join(folder, "run"));
     const state = run && new WorkflowTable(database).find(run)?.state;
     const isWanted = run
@@ -46,11 +49,16 @@ export async function pruneUploads(home: string, database: Database, keep: numbe
 }
 
 /** Removes the files of runs that have expired, and then those of the oldest runs until the rest fit. The newest run's stay. */
-export async function pruneOutputs(home: string, { keep, maxStored }: FileLimits, sparesNewest = false): Promise<void> {
+export async function pruneOutputs(
+  home: string,
+  { keep, maxStored }: FileLimits,
+  sparesNewest = false,
+  now = Date.now(),
+): Promise<void> {
   const runs: { folder: string; at: number; size: number }[] = [];
-  for await (const { folder, age, hadOwner } of unclaimed(outputsFolder(home))) {
+  for await (const { folder, age, hadOwner } of unclaimed(outputsFolder(home), now)) {
     const index = readIndex(folder);
-    if (index && Date.now() - index.storedAt < keep)
+    if (index && now - index.storedAt < keep)
       runs.push({ folder, at: index.storedAt, size: index.files.reduce((sum, { size }) => sum + size, 0) });
     else if (index || hadOwner || age >= Math.min(keep, CLAIM_MS)) await rm(folder, { recursive: true, force: true });
   }
@@ -97,8 +105,9 @@ export class FileSweeper {
     const limits = this.#limits;
     if (this.#sweeping || !limits) return;
     this.#added = 0;
-    this.#sweeping = pruneOutputs(this.#home, limits, true)
-      .then(() => pruneUploads(this.#home, this.#database, limits.keep))
+    const now = this.#database.trustedNow();
+    this.#sweeping = pruneOutputs(this.#home, limits, true, now)
+      .then(() => pruneUploads(this.#home, this.#database, limits.keep, now))
       .catch(this.#onError)
       .finally(() => {
         this.#sweeping = undefined;

@@ -55,7 +55,7 @@ export async function requestWithUserTools(
   const home = homeFor(subject, facilities, execution, jail.backend.name);
   const linking = home && linkingCode(home, [...readable, ...aliases, ...granted, skill.path]);
   const replaced = hasMounts ? browserLaunchers() : new Map<string, string>();
-  if (hasMounts && git.config !== "") replaced.set("/etc/gitconfig", git.config);
+  if ((hasMounts || process.platform === "darwin") && git.config !== "") replaced.set("/etc/gitconfig", git.config);
   if (hasMounts) replaced.set(NODE_PRELOAD.path, NODE_PRELOAD.text);
   const extra: Mount[] = [
     ...(home ? [{ path: home, access: "write" as const, source: hasMounts ? home : undefined }] : []),

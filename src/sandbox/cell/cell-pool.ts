@@ -28,18 +28,24 @@ export class CellPool {
     return this.#usual.timeZone;
   }
 
-  async run(sandboxKey: string, job: CellJob): Promise<CellOutcome> {
+  async run(sandboxKey: string, job: CellJob, isRetry = false): Promise<CellOutcome> {
     this.#outerJail ??= knownOuterJail(this.#home) ?? (await this.#testOuterJail());
     const settings = { memory: job.limits.memory, timeZone: job.timeZone ?? this.#usual.timeZone };
     const key = `${sandboxKey} ${settings.timeZone}`;
     if (job.tape) job.tape.timeZone = settings.timeZone;
     if (job.inspectPort !== undefined) return this.#inspect(job, settings, this.#outerJail, job.inspectPort);
-    const cell = this.#warm.take<Cell>(key) ?? this.#blank(settings, this.#outerJail);
+    const outerJail = this.#outerJail;
+    const cell = this.#warm.take<Cell>(key) ?? this.#blank(settings, outerJail);
     try {
       return await cell.run(job);
+    } catch (error) {
+      if (cell.hasGreeted || outerJail === "none" || isRetry || job.cancellation.reason) throw error;
     } finally {
       this.#warm.putBack(key, cell);
     }
+    // The stored self-test may come from outside the sandbox that this process runs in.
+    this.#outerJail = await this.#testOuterJail(this.#jails.recheck("bubblewrap"));
+    return this.run(sandboxKey, job, true);
   }
 
   async #inspect(job: CellJob, settings: CellSettings, outerJail: OuterJail, port: number): Promise<CellOutcome> {
@@ -54,8 +60,8 @@ export class CellPool {
   }
 
   /** Tests whether bubblewrap works. The outer jail is only defence in depth, so a cell can run without it. */
-  #testOuterJail(): Promise<OuterJail> {
-    return this.#jails.get("bubblewrap").catch((error) => {
+  #testOuterJail(testing = this.#jails.get("bubblewrap")): Promise<OuterJail> {
+    return testing.catch((error) => {
       if (error instanceof SkillcellError && error.code === "unavailable") throw error;
       return "none";
     });

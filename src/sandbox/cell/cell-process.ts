@@ -55,6 +55,7 @@ export interface CellProcess extends CellSettings {
   pid: Promise<number>;
   /** Resolves to a description of how the process ended. */
   exited: Promise<string>;
+  hasExited(): boolean;
   kill(): void;
 }
 
@@ -137,7 +138,8 @@ function spawnCell({ memory, timeZone }: CellSettings, outerJail: OuterJail, ins
     else if (knownPid === undefined) pid.then(kill);
     else if (child.exitCode === null && child.signalCode === null) killQuietly(knownPid);
   }
-  return { memory, timeZone, stdin, stdout, stderr, hasWatchdog, pid, exited, kill };
+  const hasExited = () => child.exitCode !== null || child.signalCode !== null || stderr.closed;
+  return { memory, timeZone, stdin, stdout, stderr, hasWatchdog, pid, exited, hasExited, kill };
 }
 
 /** For a cell that starts before its call is known. */
@@ -166,7 +168,8 @@ export function startEarlyCell(): void {
 export function startCellProcess(settings: CellSettings, outerJail: OuterJail, inspectPort?: number): CellProcess {
   const early = globals[EARLY];
   globals[EARLY] = undefined;
-  if (early && hasSettings(early, settings) && inspectPort === undefined) return early;
+  // Node discards the output of a process that exits unheard, so a new one is started to learn why.
+  if (early && !early.hasExited() && hasSettings(early, settings) && inspectPort === undefined) return early;
   early?.kill();
   return spawnCell(settings, outerJail, inspectPort);
 }

@@ -82,6 +82,11 @@ export class Cell {
     return this.#isAlive;
   }
 
+  /** Whether the process ever said that it was ready. None of a skill's code runs before that. */
+  get hasGreeted(): boolean {
+    return this.#onReady === undefined;
+  }
+
   run(job: CellJob): Promise<CellOutcome> {
     return this.#meter ? this.#start(job) : this.#untilReady(job).then(() => this.#start(job));
   }

@@ -23,6 +23,10 @@ import type { Supervisor } from "./supervision.js";
 const MISSING =
   /No such file|Permission denied|not found|(?:does not|doesn't) exist|cannot (?:open|access|find)|\bE(?:ACCES|NOENT)\b/i;
 const READ_ONLY = /Read-only file system|\bEROFS\b/;
+/** Seatbelt gives this one error for all that it denies. */
+const NOT_PERMITTED = /Operation not permitted|\bEPERM\b/i;
+const NO_LISTENING =
+  "On macOS a jail cannot listen on a port. Start the server outside it, and grant `network:http://127.0.0.1:<port>`.";
 /** The errors that an overlay gives for what works on a plain folder. */
 const OVERLAY_LIMITS: [RegExp, string][] = [
   [/Invalid cross-device link|\bEXDEV\b/, "rename a folder that was there before"],
@@ -105,7 +109,14 @@ export function reportBlocked(
       "paths",
     );
   const named = namedPaths([command, blocked.input], cwd, namesInText ? "words" : "whole");
+  const denied = process.platform === "darwin" && NOT_PERMITTED.test(errors ?? "");
+  if (denied && /\b(?:bind|listen)\b/.test(errors ?? "")) supervisor.log({ level: "warn", message: NO_LISTENING });
   const refusals = [
+    ...(denied ? complaints(NOT_PERMITTED) : []).flatMap(({ real }) =>
+      plan.shows(real)
+        ? pathRefusal(grant, plan, wholeRepository(real), "read-only")
+        : pathRefusal(grant, plan, real, "failed"),
+    ),
     ...complaints(READ_ONLY).flatMap(({ real }) => pathRefusal(grant, plan, wholeRepository(real), "read-only")),
     ...named.flatMap(({ real }) => pathRefusal(grant, plan, real, errors === undefined ? "named" : "failed")),
     ...complaints(MISSING).flatMap(({ real }) => pathRefusal(grant, plan, real, "named")),

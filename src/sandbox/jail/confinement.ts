@@ -81,10 +81,17 @@ export class Confinement {
       // Some file systems cannot be a layer, nor can a folder that has another mounted in it. The program has not started.
       const isOverlays =
         error instanceof SkillcellError && error.code === "sandbox_unavailable" && /overlay/i.test(error.message);
-      if (reason || !changes || !isOverlays) throw error;
+      if (reason || !changes || !isOverlays) throw await this.#explain(error);
       this.files.removePlaceholders();
       await this.#launch(call, proxy, changes, "no overlay can be mounted on this folder");
     }
+  }
+
+  /** The stored self-test may come from outside the sandbox that this process runs in. A new one then gives the remedy. */
+  async #explain(error: unknown): Promise<unknown> {
+    if (this.jail && error instanceof SkillcellError && error.code === "sandbox_unavailable")
+      await this.request.jail.recheck?.();
+    return error;
   }
 
   async #launch(
@@ -101,6 +108,7 @@ export class Confinement {
     const spec: JailSpec = {
       command,
       mounts,
+      granted: this.files.granted,
       proxy,
       cwd: request.cwd ?? grant.cwd,
       env: environmentFor(request),

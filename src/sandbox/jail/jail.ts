@@ -65,6 +65,7 @@ export class Jail {
   readonly #hasArguments: Promise<void>;
   readonly #isApart: boolean;
   readonly #hasOverlay: boolean;
+  readonly #unsized: string[];
   /** The sandbox's own processes, which were there before the program. */
   #own = new Set<number>();
   #said = "";
@@ -109,6 +110,7 @@ export class Jail {
       streams !== undefined,
       launch.hasOverlay === true,
     ];
+    this.#unsized = launch.unsized ?? [];
     this.#started = new Promise((resolve) =>
       account.setEncoding("latin1").on("data", (text: string) => this.#hear(text, resolve)),
     );
@@ -155,7 +157,7 @@ export class Jail {
           hint: "`skillcell doctor` shows which sandboxes work here.",
         });
       }
-      this.meter = new TreeMeter(this.#pid as number, memoryLimit);
+      this.meter = new TreeMeter(this.#pid as number, memoryLimit, this.#unsized);
       this.#own = new Set(this.meter.idlePids);
       const letGo = () => this.#control.write("\n");
       if (this.#hasOverlay) holdMounts(this.meter.idlePids[1] as number, letGo, this.gone);

@@ -1,5 +1,6 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { systemCode } from "../../contract/errors.js";
 import { KB } from "../../contract/units.js";
 
@@ -84,7 +85,10 @@ export function processTree(root: number): TreeProcess[] {
 
 /** A process's program, to name it to a person. Its arguments are left out, since they may hold secrets. */
 export function commandOf(pid: number): string {
-  return unlessGone(() => readFileSync(`/proc/${pid}/comm`, "utf8").trim()) ?? `process ${pid}`;
+  const name = HAS_PROC
+    ? unlessGone(() => readFileSync(`/proc/${pid}/comm`, "utf8"))
+    : basename(spawnSync("/bin/ps", ["-o", "comm=", "-p", String(pid)], { encoding: "utf8" }).stdout ?? "");
+  return name?.trim() || `process ${pid}`;
 }
 
 /** Memory with each shared page split among its sharers. It is slow to read, so it only confirms a high figure. */

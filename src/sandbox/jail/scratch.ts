@@ -8,8 +8,11 @@ import { removeTree } from "../../disk/transaction/entries.js";
 
 const DAY_MS = 86400e3;
 const NAME = /^skillcell-jail-(\d+)-/;
-/** A socket's path holds about 100 bytes, and a longer one is cut short. On Linux a scratch folder holds sockets. */
-const LONGEST_BASE = process.platform === "linux" ? 40 : Number.POSITIVE_INFINITY;
+/**
+ * A socket's path holds about 100 bytes, and a longer one is cut short. A scratch folder holds sockets, and the
+ * default `TMPDIR` of macOS is too long for them.
+ */
+const LONGEST_BASE = process.platform === "win32" ? Number.POSITIVE_INFINITY : 40;
 let hasSwept = false;
 
 function isUsable(folder: string): boolean {

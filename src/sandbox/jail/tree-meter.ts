@@ -1,3 +1,5 @@
+import { statfsSync } from "node:fs";
+import { unlessSystemError } from "../../disk/file-errors.js";
 import type { Sample } from "../meter.js";
 import { fairMemory, processTree, type TreeProcess } from "./process-tree.js";
 
@@ -14,6 +16,7 @@ export class TreeMeter {
   readonly idlePids: number[];
   readonly #root: number;
   readonly #limit: number;
+  readonly #unsized: string[];
   readonly #baseline: TreeSample;
   readonly #fairBaseline: number | undefined;
   #lastSeen = new Map<number, number>();
@@ -21,11 +24,13 @@ export class TreeMeter {
   #cpuMs = 0;
   #restUntil = 0;
 
-  constructor(root: number, memoryLimit: number) {
+  /** `unsized` has the jail's folders in memory that nothing else limits. */
+  constructor(root: number, memoryLimit: number, unsized: string[] = []) {
     this.#root = root;
     this.#limit = memoryLimit;
     const tree = processTree(root);
     this.idlePids = tree.map(({ pid }) => pid);
+    this.#unsized = unsized.map((folder) => `/proc/${this.idlePids[1]}/root${folder}`);
     this.#baseline = this.#total(tree);
     this.#fairBaseline = this.#baseline.memory > memoryLimit / 8 ? sum(tree.map(fairMemory)) : undefined;
   }
@@ -44,6 +49,7 @@ export class TreeMeter {
     let memory = total.memory - this.#baseline.memory;
     if (memory > this.#limit)
       memory = Math.min(memory, sum(tree.map(fairMemory)) - (this.#fairBaseline ?? this.#baseline.memory));
+    memory = Math.max(memory, ...this.#unsized.map(bytesIn));
     this.#restUntil = started + Math.min(200, (performance.now() - started) / DUTY);
     return { cpuMs: total.cpuMs - this.#baseline.cpuMs, memory, processes: total.processes - this.#baseline.processes };
   }
@@ -60,6 +66,11 @@ export class TreeMeter {
     this.#cpuMs = Math.max(this.#cpuMs, sum([...seen.values()]) + Math.max(waitedFor, this.#endedCpuMs));
     return { cpuMs: this.#cpuMs, memory: sum(tree.map(({ memory }) => memory)), processes: tree.length };
   }
+}
+
+function bytesIn(fileSystem: string): number {
+  const usage = unlessSystemError(() => statfsSync(fileSystem));
+  return usage ? (usage.blocks - usage.bfree) * usage.bsize : 0;
 }
 
 function sum(values: number[]): number {

@@ -25,6 +25,17 @@ export interface JailSpec {
   env: Record<string, string>;
   /** Mounts in addition to the system's programs and a private `/tmp`. */
   mounts: Mount[];
+  /** For a sandbox that has rules in place of mounts. */
+  granted?: {
+    /** Whether the grant opens any file. */
+    hasFiles: boolean;
+    /** The topmost granted paths that the program may write. */
+    writable: string[];
+    /** The `.git` folders that it may commit to. */
+    repositories: string[];
+    /** Whether it may save a granted file by renaming a temporary one over it. */
+    savesByRenaming: boolean;
+  };
   memory: number;
   processes: number;
   /** Where the host's proxy listens. Without it the jail has no network. */
@@ -49,10 +60,12 @@ export interface Launch {
   needsSockets?: boolean;
   /** Whether the jail has an overlay that writes to the host's disk. */
   hasOverlay?: boolean;
+  /** The jail's folders in memory that have no size limit of their own, so that the meter must watch them. */
+  unsized?: string[];
 }
 
 /** What a self-test found that a back end can do here. */
-export type Feature = "disable-userns" | "overlay" | "tmp-overlay";
+export type Feature = "size" | "disable-userns" | "overlay" | "tmp-overlay";
 
 export interface Backend {
   name: JailName;

@@ -86,7 +86,9 @@ export const bubblewrap: Backend = {
       return ["--perms", "0444", "--file", String(6 + opened.push(source)), mount.path];
     }
     const sealed = mounts.filter((mount) => mount.access === "empty" || (mount.access === "hidden" && mount.isFolder));
-    const size = ["--size", String(spec.memory)];
+    const size = features.includes("size") ? ["--size", String(spec.memory)] : [];
+    const unsized =
+      size.length > 0 ? [] : ["/dev/shm", "/tmp"].filter((folder) => !mounts.some(({ path }) => path === folder));
     const args = [
       ...isolationArgs(features),
       ...["--proc", "/proc", "--dev", "/dev", ...size, "--tmpfs", "/dev/shm", ...size, "--tmpfs", "/tmp"],
@@ -102,6 +104,6 @@ export const bubblewrap: Backend = {
     checkWords([...visible, ...args]);
     const hasOverlay = mounts.some(({ access }) => access === "overlay");
     // Any user can read a command line, and variables may be secret.
-    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, opened, hasOverlay };
+    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, opened, hasOverlay, unsized };
   },
 };

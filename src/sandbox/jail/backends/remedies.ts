@@ -23,14 +23,16 @@ function isInSandbox(): boolean {
   return marks.some((name) => process.env[name]) || /^(?:bwrap|codex-linux)/.test(first);
 }
 
-export function thisMachine(): Machine {
+/** `failure` is what the jail said. A sandbox that forbids further ones does so by a limit on nested namespaces. */
+export function thisMachine(failure = ""): Machine {
+  const hasNoUserNamespaces =
+    setting("user/max_user_namespaces") === "0" || setting("kernel/unprivileged_userns_clone") === "0";
   return {
     platform: process.platform,
     isContainer: existsSync("/.dockerenv") || existsSync("/run/.containerenv"),
-    isInSandbox: isInSandbox(),
+    isInSandbox: isInSandbox() || (!hasNoUserNamespaces && /nesting depth|sandbox_apply/.test(failure)),
     restrictsByAppArmor: setting("kernel/apparmor_restrict_unprivileged_userns") === "1",
-    hasNoUserNamespaces:
-      setting("user/max_user_namespaces") === "0" || setting("kernel/unprivileged_userns_clone") === "0",
+    hasNoUserNamespaces,
   };
 }
 
@@ -38,6 +40,7 @@ export function remedyFor(name: JailName, isInstalled: boolean, machine: Machine
   if (machine.platform === "win32")
     return "Windows has no jail. Run Skillcell in WSL 2, with `bubblewrap` installed there.";
   if (name === "gvisor" && machine.platform !== "linux") return "gVisor runs on Linux only.";
+  if (!isInstalled && machine.platform === "darwin") return "Put `/usr/bin` on the `PATH`.";
   if (!isInstalled)
     return name === "gvisor"
       ? "Install gVisor: `sudo apt install runsc`."
@@ -45,7 +48,7 @@ export function remedyFor(name: JailName, isInstalled: boolean, machine: Machine
   if (machine.isInSandbox)
     return "A jail cannot start inside another sandbox, such as an agent's. Run this from a plain terminal. In an agent that `skillcell guard` has set up, run the skill's own command, without `skillcell exec`.";
   if (machine.platform === "darwin")
-    return "Seatbelt cannot start within another sandbox. Run Skillcell from a plain terminal.";
+    return "Run Skillcell from a plain terminal. If it fails there too, report this message with your version of macOS.";
   if (machine.isContainer) {
     return "Docker blocks the namespaces that a jail needs. Start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
   }
@@ -56,5 +59,5 @@ export function remedyFor(name: JailName, isInstalled: boolean, machine: Machine
     return "Turn user namespaces on: `sudo sysctl user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1`.";
   return name === "sandbox-runtime"
     ? "On Linux this jail needs `bubblewrap`, `socat` and `ripgrep`."
-    : "A jail needs user namespaces, and bubblewrap 0.8 or later.";
+    : "A jail needs user namespaces, and bubblewrap 0.6 or later.";
 }

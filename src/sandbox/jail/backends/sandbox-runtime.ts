@@ -11,50 +11,47 @@ import { initCommand, PARENT_SCRIPT } from "./init.js";
 
 /** Where the library's own bridge listens, on Linux. */
 const LINUX_PROXY_PORT = 3128;
-const MACOS_PATHS = [
-  "/dev",
-  "/private/etc/ssl",
-  "/private/etc/hosts",
-  "/private/var/db/timezone",
-  "/private/var/select",
-];
 
 function refuse(what: string, hint: string): never {
   throw new SkillcellError("sandbox_unavailable", `This system's jail cannot ${what}.`, { hint });
 }
 
-function checkFits({ mounts, proxy }: JailSpec): void {
+export function checkFits({ mounts, proxy }: JailSpec): void {
   if (mounts.some(({ access }) => access === "discard"))
     refuse("make a dry run of a program that writes", "Try the skill on a copy of the workspace.");
   if (proxy?.forwards.length) refuse("open a `tcp://` grant", "That needs bubblewrap, on Linux.");
+}
+
+function checkNoPatterns({ mounts }: JailSpec): void {
   const pattern = mounts.find(({ path }) => /[*?[\]]/.test(path));
   if (pattern)
     refuse(`take \`${pattern.path}\`, which it would read as a pattern`, "Rename it without `*`, `?`, `[` or `]`.");
 }
 
-/** Seatbelt on macOS. The library keeps one configuration for each process, so each jail has a process of its own. */
+/**
+ * The library's own jail on Linux, which has the limits of Seatbelt and so stands in for it in tests. The library keeps one
+ * configuration for each process, so each jail has a process of its own.
+ */
 export const sandboxRuntime: Backend = {
   name: "sandbox-runtime",
   usesPort: true,
   launch(spec) {
     checkFits(spec);
+    checkNoPatterns(spec);
     const [temporary, script, settings] = ["tmp", "start.sh", "settings.json"].map((name) =>
       join(spec.scratch(), name),
     ) as [string, string, string];
     mkdirSync(temporary);
     const { proxy } = spec;
     const { command, env } = initCommand(spec);
-    const network =
-      proxy && proxyVariables(process.platform === "linux" ? LINUX_PROXY_PORT : proxy.port, proxy.password);
+    const network = proxy && proxyVariables(LINUX_PROXY_PORT, proxy.password);
     const exports = Object.entries({ HOME: temporary, TMPDIR: temporary, ...env, ...network }).map(
       ([name, value]) => `export ${name}=${shellWord(value)}`,
     );
     const empty = spec.mounts.some(({ path, access }) => access === "empty" && path === spec.cwd);
     const enter = `${empty ? `mkdir -p ${shellWord(spec.cwd)} 2>/dev/null; ` : ""}cd ${shellWord(spec.cwd)} || exit 70`;
     // On Linux the library would mount a link's target read-only. The link is made within the jail instead.
-    const links = spec.mounts.flatMap((mount) =>
-      mount.access === "link" && process.platform === "linux" ? [mount] : [],
-    );
+    const links = spec.mounts.flatMap((mount) => (mount.access === "link" ? [mount] : []));
     const linking = links.map(
       ({ path, target }) => `mkdir -p ${shellWord(dirname(path))} && ln -s ${shellWord(target)} ${shellWord(path)}`,
     );
@@ -73,14 +70,9 @@ export const sandboxRuntime: Backend = {
     const isShielded = (path: string) => writable.some((root) => `${dirname(path)}/`.startsWith(join(root, "/")));
     const filesystem = {
       denyRead: ["/", ...having("hidden"), ...replaced],
-      allowRead: [
-        ...having("read", "write", "link").filter((path) => !replaced.includes(path)),
-        script,
-        temporary,
-        ...(process.platform === "darwin" ? MACOS_PATHS : []),
-      ],
+      allowRead: [...having("read", "write", "link").filter((path) => !replaced.includes(path)), script, temporary],
       allowWrite: [...writable, temporary],
-      denyWrite: [...having("read", "hidden").filter(isShielded), "/tmp/claude", "/private/tmp/claude"],
+      denyWrite: [...having("read", "hidden").filter(isShielded), "/tmp/claude"],
     };
     const ports = proxy && { httpProxyPort: proxy.port, socksProxyPort: proxy.port };
     writeFileSync(

@@ -22,7 +22,7 @@ require("net").connect(+process.argv[1], "127.0.0.1").on("connect", done).on("er
 setTimeout(done, 2000);`;
 
 /** Returns what the program printed, or throws the reason why the jail did not run it. */
-async function runIn(
+export async function runIn(
   backend: Backend,
   program: string,
   features: Feature[],
@@ -62,9 +62,10 @@ function nodeMounts(): Mount[] {
 }
 
 async function findFeatures(backend: Backend, program: string, folder: string): Promise<Feature[]> {
-  const candidates: Feature[] = backend.name === "bubblewrap" ? ["disable-userns", "overlay", "tmp-overlay"] : [];
+  const candidates: Feature[] =
+    backend.name === "bubblewrap" ? ["size", "disable-userns", "overlay", "tmp-overlay"] : [];
   const trials = candidates.map((feature) => {
-    const isOverlay = feature !== "disable-userns";
+    const isOverlay = feature.endsWith("overlay");
     const [upper, work] = [`${folder}-upper`, `${folder}-work`];
     if (feature === "overlay") for (const each of [upper, work]) mkdirSync(each);
     const mounts: Mount[] = [

@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, readlinkSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
+import { unlessSystemError } from "../../../disk/file-errors.js";
 import { BUILD_ID } from "../../../disk/installation.js";
 import { statOf } from "../../../disk/paths.js";
 import type { Feature, JailName } from "./backend.js";
@@ -21,16 +22,21 @@ export function verdictFile(home: string, name: JailName): string {
   return join(home, "cache", `self-test-${name}.json`);
 }
 
-export function subjectOf(program: string): string {
+/**
+ * A failure holds only in the user namespace where it was found. Otherwise one command in an agent's sandbox would take
+ * the outer jail from the cells outside it.
+ */
+export function subjectOf(program: string, { fault }: Pick<Verdict, "fault">): string {
+  const where = fault ? [unlessSystemError(() => readlinkSync("/proc/self/ns/user"))] : [];
   const stats = statOf(program);
-  return [BUILD_ID, program, stats?.ino, stats?.ctimeMs, process.getuid?.(), release()].join(" ");
+  return [BUILD_ID, program, stats?.ino, stats?.ctimeMs, process.getuid?.(), release(), ...where].join(" ");
 }
 
 export function storedVerdict(home: string, name: JailName, program: string): Verdict | undefined {
   try {
     const verdict: Verdict = JSON.parse(readFileSync(verdictFile(home, name), "utf8"));
-    const isFresh = Date.now() - verdict.testedAt < KEEP_MS[verdict.fault ? "failed" : "passed"];
-    return isFresh && verdict.subject === subjectOf(program) ? verdict : undefined;
+    const isFresh = Math.abs(Date.now() - verdict.testedAt) < KEEP_MS[verdict.fault ? "failed" : "passed"];
+    return isFresh && verdict.subject === subjectOf(program, verdict) ? verdict : undefined;
   } catch {
     return undefined;
   }

@@ -37,6 +37,17 @@ export function withoutCredentials(config: string): string {
 
 export const cleanGitConfig = (path: string): string => withoutCredentials(readSmall(path)?.toString() ?? "");
 
+/** A plain header, or a setting whose value is a switch or a small number. */
+const HARMLESS = /^(?:\[[\w.-]+\]|[\w-]+ *= *(?:true|false|\d{1,3}))?$/i;
+
+/** Whether cleaning a file of git's settings would remove nothing that could be secret. */
+export function holdsNoCredentials(path: string): boolean {
+  const text = readSmall(path)?.toString();
+  const linesOf = (config: string) => config.split("\n").map((line) => line.trim());
+  const kept = new Set(linesOf(withoutCredentials(text ?? "")));
+  return text !== undefined && linesOf(text).every((line) => kept.has(line) || HARMLESS.test(line));
+}
+
 /** The folder that a `.git` file names, and the one that it shares with the other worktrees. */
 export function linkedRepository(workspace: string): { own: string; common: string } | undefined {
   const pointer = join(workspace, ".git");

@@ -4,13 +4,14 @@ import { basename, join } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError } from "../../../contract/errors.js";
+import { isFilePermission } from "../../../contract/permission.js";
 import type { EffectFacts } from "../../../contract/record.js";
 import { hasStrayBytes } from "../../../disk/any-name.js";
 import { sha256 } from "../../../disk/files.js";
 import { isInside, statOf } from "../../../disk/paths.js";
 import { shownPath } from "../../../policy/file-access.js";
 import { namedRepositories, ProtectedPaths } from "../../../policy/protected-paths.js";
-import type { Mount } from "../backends/backend.js";
+import type { JailSpec, Mount } from "../backends/backend.js";
 import { filesForNetwork } from "../environment.js";
 import type { ProgramRequest, ServedCall } from "../request.js";
 import type { Scratch } from "../scratch.js";
@@ -118,6 +119,12 @@ export class JailFiles {
     this.#directReason = others.length > 0 ? reason : undefined;
     await this.#track(call, this.#survey);
     return mounts;
+  }
+
+  get granted(): JailSpec["granted"] {
+    const { grant, isWarm = false } = this.#request;
+    const [writable, repositories] = [this.plan?.writable ?? [], this.#survey?.guarded.repositories ?? []];
+    return { hasFiles: grant.permissions.some(isFilePermission), writable, repositories, savesByRenaming: isWarm };
   }
 
   /** Whether the program changes the user's files as it runs. */
