@@ -1,4 +1,4 @@
-import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { systemCode } from "../contract/errors.js";
 import { trustedPath } from "../disk/find-program.js";
@@ -41,9 +41,14 @@ function gitHooks(workspace: string): string[] {
 const REPOSITORY_DATA =
   /^(?:(?:objects|refs|logs|reftable)(?:\/.*)?|(?:index|packed-refs|(?:[A-Z_]+_)?HEAD|COMMIT_EDITMSG|MERGE_M(?:SG|ODE)|AUTO_MERGE)(?:\.lock|\.new)?)?$/s;
 
-/** The `.git` folders that a permission to write names. */
+/** An `alternates` file in this folder names other repositories, whose objects git then reads and whose settings it obeys. */
+const objectSettings = (repository: string): string => join(repository, "objects", "info");
+
+/** The `.git` folders that a permission to write names. Only a folder that exists can be made read-only in a jail. */
 export function namedRepositories(grant: Grant): string[] {
-  return targetsOf(grant, "fs-write").filter((path) => basename(path) === ".git" && statOf(path)?.isDirectory());
+  return targetsOf(grant, "fs-write").filter(
+    (path) => basename(path) === ".git" && statOf(objectSettings(path), lstatSync)?.isDirectory(),
+  );
 }
 
 /** The paths that no change may reach without a person, because something outside the sandbox would run or obey it. */
@@ -75,7 +80,11 @@ export class ProtectedPaths {
     ];
     // A program planted on the PATH would replace the user's own tools, the sandbox among them.
     const places = [...named, ...linked, ...gitHooks(workspace), ...trustedPath().map((folder) => realPath(folder))];
-    const all = new Set([...readOnly, ...places.filter((place) => !isInside(place, workspace))]);
+    const all = new Set([
+      ...readOnly,
+      ...repositories.map(objectSettings),
+      ...places.filter((place) => !isInside(place, workspace)),
+    ]);
     this.places = [...all].filter((place) => !repositories.includes(place));
     this.repositories = repositories;
     this.#workspace = workspace;

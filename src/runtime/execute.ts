@@ -115,7 +115,9 @@ async function execute(call: Call, started: Started, program: Program): Promise<
 function commit(call: Call, started: Started, output: unknown): Promise<void> | undefined {
   const { effects, results } = started;
   started.cancellation.throwIfCancelled();
-  if (effects.files === "writes" && !call.mode.isDryRun)
+  // A routine request to an MCP server is not put on record only because the server could have written.
+  const isIdle = call.options.relayed?.isRoutine === true && effects.usedChanges?.stage.isEmpty === true;
+  if (effects.files === "writes" && !call.mode.isDryRun && !isIdle)
     call.recording.writeAhead({ type: "commit", target: "", startMs: call.recording.trail.elapsedMs });
   const finish = () => {
     effects.commit();

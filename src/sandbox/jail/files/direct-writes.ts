@@ -41,6 +41,8 @@ export interface DirectJail {
   placeholders: string[];
   /** Whether to look at every file afterwards, and not only in folders whose entries have changed. */
   isThorough: boolean;
+  /** The jail's calls that have begun and not ended. A server takes several at once. */
+  open: Set<DirectWrites>;
 }
 
 /** A program may hide what it made in a folder that it then closes to its own user. */
@@ -76,6 +78,8 @@ export class DirectWrites {
   readonly #releases: (() => void)[] = [];
   #found: StagedChange[] = [];
   #startedMs = 0;
+  /** Whether the program served another call meanwhile, whose writes cannot be told from this call's. */
+  #wasShared = false;
 
   constructor(jail: DirectJail, changes: CallChanges) {
     this.#jail = jail;
@@ -89,6 +93,8 @@ export class DirectWrites {
       const lock = join(context.home, "locks", sha256(path).slice(0, 32));
       this.#releases.push(await acquireLock(lock, signal, Number.POSITIVE_INFINITY));
     }
+    const { open } = this.#jail;
+    if (open.add(this).size > 1) for (const each of open) each.#wasShared = true;
     if (ticket && direct.length === 1) await betweenCommits(context.home, () => clearNotices(ticket));
     for (const path of paths) {
       const before = this.#jail.placeholders.includes(path) ? undefined : entryAt(path);
@@ -123,7 +129,7 @@ export class DirectWrites {
 
   /**
    * Records the lasting changes. After a failure, the named files are restored first, and the program's versions are
-   * held.
+   * held. If the program served another call meanwhile they stay, since that call may have reported them as written.
    */
   async end(changes: CallChanges, hasFailed: boolean): Promise<void> {
     const { context, notices } = changes;
@@ -139,13 +145,14 @@ export class DirectWrites {
       const isNamed = ({ path }: StagedChange) => named.some((each) => isInside(each.path, path));
       const isSpared = ({ path }: StagedChange) => this.#named.has(path) && !named.some((each) => each.path === path);
       const others = this.#found.filter((change) => !isNamed(change) && !isSpared(change));
-      if (hasFailed) {
+      const restores = hasFailed && !this.#wasShared;
+      if (restores) {
         const tops = named.filter(({ path }) => !named.some((each) => isInside(each.path, dirname(path))));
         const paths = tops.map(({ path }) => path);
         await this.#takeBack(changes, paths, (path) => this.#named.get(path)?.oldAt);
       }
       const inner = this.#found.filter((change) => isNamed(change) && !this.#named.has(change.path) && !change.before);
-      const undoable = hasFailed ? [] : [...named, ...inner];
+      const undoable = restores ? [] : [...named, ...inner];
       await this.#notifyRivals(changes, [...undoable, ...others]);
       const author = context.author();
       context.trail.addChanges("changes", listChanges(author.workspace, [...undoable, ...others]));
@@ -160,6 +167,7 @@ export class DirectWrites {
       writeFileSync(stateFile(folder), "landed");
       changes.stored(this.#backups.restart(), storeSet(folder, author, undoable, undefined, true));
     } finally {
+      this.#jail.open.delete(this);
       if (this.#backups.hasFolder) removeTree(this.#backups.restart());
       for (const release of this.#releases.splice(0)) release();
     }

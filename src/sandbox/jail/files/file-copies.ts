@@ -48,6 +48,17 @@ async function stageFile(from: string, to: string): Promise<void> {
   }
 }
 
+/**
+ * Whether `name` is a lock or a temporary file that belongs to `file`, and so holds nothing to keep. A backup, a rotated log
+ * and SQLite's `-wal` file all hold data.
+ */
+function isScratchOf(file: string, name: string): boolean {
+  const stem = [file, `.${file}`].find((each) => name.startsWith(each));
+  const ending = stem === undefined ? "" : name.slice(stem.length);
+  const isScratch = /^(?:[.-].*)?[.-](?:lock|lck|pid|te?mp|swp|journal|shm)(?:[.-].*)?$/s.test(ending);
+  return isScratch || name === `${parse(file).name}.lock`;
+}
+
 export class FileCopies {
   readonly paths: string[];
   readonly #scratch: () => string;
@@ -138,17 +149,15 @@ export class FileCopies {
 
   /**
    * Stages what else the program left in a private folder, which it had no permission to write. That fails the call, and the
-   * files are held. A name made from the granted file's is taken for a lock or a backup, unless it is SQLite's log of new data.
+   * files are held.
    */
   async collectOthers({ stage }: CallChanges): Promise<string[]> {
     const others = [...this.#mountPoints].flatMap(([folder, mounted]) => {
       if (temporaryFolders().includes(folder)) return [];
       const own = this.paths.filter((path) => dirname(path) === folder).map((path) => basename(path));
-      const isAside = (name: string) =>
-        own.some((each) => name.includes(each) || name === `${parse(each).name}.lock`) && !name.endsWith("-wal");
       const names = listNames(this.#privateFolder(folder));
       return names
-        .filter((name) => !mounted.has(name) && !own.includes(name) && !isAside(name))
+        .filter((name) => !mounted.has(name) && !own.includes(name) && !own.some((each) => isScratchOf(each, name)))
         .map((name) => join(folder, name));
     });
     for (const path of others) {

@@ -73,6 +73,8 @@ export class JailFiles {
   #directReason: string | undefined;
   /** A warm program may serve several calls at once. */
   readonly #direct = new Map<ServedCall, DirectWrites>();
+  /** A call stays in this set after `endCall`, until its changes have been kept or taken back. */
+  readonly #unfinished = new Set<DirectWrites>();
   #isOutdated = false;
   #copies: FileCopies | undefined;
   #loose: string[] = [];
@@ -177,7 +179,10 @@ export class JailFiles {
     const apart = [...this.#loose, ...(this.#copies?.paths ?? [])];
     const isWritable = (path: string) => plan.isWritable(path) && !apart.some((each) => isInside(each, path));
     const placeholders = plan.missing.filter((path) => isWritable(path) && isEmpty(path));
-    const direct = new DirectWrites({ reason, survey, isWritable, placeholders, isThorough: !isWarm }, changes);
+    const direct = new DirectWrites(
+      { reason, survey, isWritable, placeholders, isThorough: !isWarm, open: this.#unfinished },
+      changes,
+    );
     this.#direct.set(call, direct);
     changes.direct.push(direct);
     const named = namedPaths(

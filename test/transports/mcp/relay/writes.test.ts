@@ -61,6 +61,17 @@ test.for([
   expect(await client.run(`return fs.readFileSync("${path}")`)).toBe("edited c");
 });
 
+test("beside a server's one file, only its locks and temporary files are dropped without a word", async () => {
+  const world = await withServer({ permissions: ["fs-write:out/db.json"] }, { "out/db.json": "" });
+  const client = await connect(world);
+  const write = (name) => client.run(`fs.writeFileSync("out/${name}", "x"); return "written"`);
+  for (const name of ["db.json.lock", "db.lock", ".db.json.1f.tmp", "db.json-journal"])
+    expect(await write(name)).toBe("written");
+  for (const name of ["userdb.json", "db.json.1", "db.json.bak"])
+    expect(await write(name)).toContain(`--allow fs-write:out/${name}`);
+  expect(world.tree("out")).toEqual({ "db.json": "" });
+});
+
 test("an edit of a server's one file during a call is a conflict, and stays", async () => {
   const world = await withServer({ permissions: ["fs-write:a.txt"] }, { "a.txt": "old" });
   const client = await connect(world);
@@ -89,8 +100,39 @@ test.for([[["fs-write"]], [["fs-write", "fs-write:.git"]]])(
     await shell("git checkout -qb work && git add a.txt && git commit -qm First");
     expect(git("log", "--all", "--format=%s")).toBe(permissions.length > 1 ? "First\n" : "");
     const before = world.tree(".git");
-    for (const path of ["hooks/pre-commit", "config", "info/attributes", "commondir"])
+    for (const path of ["hooks/pre-commit", "config", "info/attributes", "commondir", "objects/info/alternates"])
       expect(await shell(`echo x > .git/${path}`)).toMatch(/Read-only|^confirmation_required/);
-    expect([world.tree(".git"), await shell("true")]).toEqual([before, "6"]);
+    expect(await shell("mv .git/objects .git/refs/moved")).toMatch(/Read-only|busy/);
+    expect([world.tree(".git"), await shell("true")]).toEqual([before, "8"]);
   },
 );
+
+test.for([
+  ["a new file", {}],
+  ["a file that is there", { "out/a.txt": "old" }],
+])("a call that fails does not take back what another call of the same server writes to %s", async ([, files]) => {
+  const world = await withServer({ permissions: ["fs-write:out"] }, { "out/.keep": "", ...files });
+  const client = await connect(world);
+  const code =
+    'send({ method: "notifications/progress" }); while (!state.count) await sleep(5); throw new Error("No.")';
+  const failing = client.call("run", { path: "out/a.txt", code });
+  await client.hears("notifications/progress");
+  const writing = client.run(`fs.writeFileSync("out/a.txt", "new"); state.count++;
+    while (!seen.some(({ method }) => /go$/.test(method))) await sleep(5); return "saved"`);
+  expect(await failing).toMatchObject({ isError: true });
+  client.send({ method: "notifications/go" });
+  expect([await writing, world.tree("out")["a.txt"]]).toEqual(["saved", "new"]);
+});
+
+test("the routine requests to a server that may write are recorded only if it does", async () => {
+  const world = await withServer({ permissions: ["fs-write:out"] }, { "out/.keep": "" });
+  const client = await connect(world);
+  await client.names();
+  await client.run('methods["prompts/list"] = () => fs.writeFileSync("out/a.txt", "")');
+  await client.request("prompts/list");
+  await client.request("ping");
+  client.child.stdin.end();
+  await client.closed;
+  const { runs } = await world.json(["runs", "list"]);
+  expect(runs.map(({ skill }) => skill).sort()).toEqual(["s:prompts/list", "s:run"]);
+});
