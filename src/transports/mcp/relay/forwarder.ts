@@ -65,8 +65,9 @@ export class Forwarder {
   readonly #listening = new Map<RequestId, Cancellation>();
   readonly #timer = setInterval(() => this.#poll(), POLL_MS).unref();
   #session: ServerSession | undefined;
+  #restarts = 0;
   #setUp: Promise<void> | undefined;
-  #starting: { cache: StartCache; skill: Skill; isOver: boolean } | undefined;
+  #starting: { cache: StartCache; skill: Skill; first: OpenRequest; isOver: boolean } | undefined;
   /** The grant of the newest call, which also limits what the server asks for between calls. */
   #grant: Grant | undefined;
 
@@ -95,13 +96,19 @@ export class Forwarder {
 
   beginStart(open: OpenRequest, key: string): void {
     const { skill } = (open.call as Call).authorized.verified;
-    if (this.#session || Object.keys(skill.installation?.dependencies ?? {}).length === 0) return;
-    this.#starting = { cache: new StartCache(this.#host, key, open.message), skill, isOver: false };
+    if (
+      this.#session ||
+      this.#starting?.isOver === false ||
+      Object.keys(skill.installation?.dependencies ?? {}).length === 0
+    )
+      return;
+    this.#starting = { cache: new StartCache(this.#host, key, open.message), skill, first: open, isOver: false };
     this.answerFromCache(open);
   }
 
-  endStart(): void {
-    if (this.#starting) this.#starting.isOver = true;
+  /** Call this as each request ends. The start is over with the request that began it. */
+  endStart(open: OpenRequest): void {
+    if (this.#starting?.first === open) this.#starting.isOver = true;
   }
 
   /** Answers at once, if the server is still starting and an earlier answer is stored. */
@@ -119,7 +126,10 @@ export class Forwarder {
   async sessionOn(link: ServerLink, { grant, cancellation }: Execution, method?: string): Promise<ServerSession> {
     this.#grant = grant;
     if (this.#session?.link !== link) {
-      const session: ServerSession = new ServerSession(link, (message) => this.#onServerMessage(message, session));
+      const prefix = this.#session ? `${++this.#restarts}:` : "";
+      const session: ServerSession = new ServerSession(link, prefix, (message) =>
+        this.#onServerMessage(message, session),
+      );
       link.onText = this.#client.print;
       this.#session = session;
       this.#tools.invalidate();
@@ -216,12 +226,11 @@ export class Forwarder {
 
   /** Passes on the client's answer to a request of the server's. */
   answer(message: McpMessage, line: string): void {
-    const id = message.id as RequestId;
-    const method = this.#session?.asked.get(id);
-    if (!this.#session?.asked.delete(id)) return;
-    const narrowed = method === "roots/list" && message.result && withRootsNarrowed(message.result, this.#grant);
-    const answer = narrowed ? { ...message, result: narrowed } : message;
-    this.#sendBetweenCalls(answer, narrowed ? JSON.stringify(answer) : line);
+    const asked = this.#session?.takeAsked(message.id);
+    if (!asked) return;
+    const narrowed = asked.method === "roots/list" && message.result && withRootsNarrowed(message.result, this.#grant);
+    const answer = { ...message, id: asked.id, ...(narrowed && { result: narrowed }) };
+    this.#sendBetweenCalls(answer, narrowed || asked.id !== message.id ? JSON.stringify(answer) : line);
   }
 
   #sendBetweenCalls(message: McpMessage, line: string): void {
@@ -232,13 +241,14 @@ export class Forwarder {
 
   #onServerMessage({ id, method, params }: McpMessage, session: ServerSession): void {
     if (method === "notifications/tools/list_changed") this.#tools.invalidate();
-    if (method !== SAMPLING || maySample(this.#grant)) {
+    // A notification of a task's state lists the task's requests, as a result does.
+    if ((method !== SAMPLING && !asksForSampling(params)) || maySample(this.#grant)) {
       this.#write({ jsonrpc: "2.0", id, method, params });
       return;
     }
     const { message, hint } = this.#refuseSampling();
-    if (session.asked.delete(id as RequestId))
-      session.send(errorAnswer(id as RequestId, RPC_ERRORS.refused, `${message} ${hint}`));
+    const asked = session.takeAsked(id);
+    if (asked) session.send(errorAnswer(asked.id, RPC_ERRORS.refused, `${message} ${hint}`));
   }
 
   #refuseSampling(): SkillcellError {

@@ -8,6 +8,7 @@ import { createCall, type Host, startCall } from "../../../runtime/index.js";
 import { answerFor, errorAnswer, RPC_ERRORS } from "./answers.js";
 import { type Client, Forwarder, type OpenRequest } from "./forwarder.js";
 import type { Received } from "./session.js";
+import { opensConnection } from "./start-cache.js";
 
 /*
  * `skillcell mcp <name>` stands between one client and one server, and passes their JSON-RPC messages on as they are. It
@@ -145,7 +146,7 @@ export class Relay implements Connection {
           name: method,
           tool,
           isRoutine: !WORK.includes(method),
-          beforeStart: method === "initialize" ? (key) => this.#forwarder.beginStart(open, key) : undefined,
+          beforeStart: opensConnection(message) ? (key) => this.#forwarder.beginStart(open, key) : undefined,
           exchange: (link, execution) => this.#forwarder.exchange(open, link, execution),
         },
         (tool === undefined ? params : params?.arguments) ?? {},
@@ -159,7 +160,7 @@ export class Relay implements Connection {
       else this.#write(answer);
     } finally {
       if (this.#open.get(id) === open) this.#open.delete(id);
-      if (method === "initialize") this.#forwarder.endStart();
+      this.#forwarder.endStart(open);
       markSent();
     }
   }

@@ -18,7 +18,7 @@ export class ToolList {
   readonly #warn: (message: string) => void;
   readonly #withheld = new Map<string, PinnedTool>();
   #skill: Skill | undefined;
-  /** Whether no tool was pinned when this connection first listed them. */
+  /** Whether no tool was pinned when this connection first listed them, and that listing has more pages to come. */
   #isFirst: boolean | undefined;
   #isComplete = false;
   #changes = 0;
@@ -42,6 +42,7 @@ export class ToolList {
     this.#skill = skill;
     this.#isFirst ??= new ToolPins(this.#home, installPathOf(skill)).read() === undefined;
     const { allowed, withheld } = screenTools(this.#home, skill, listed.map(pinned), this.#isFirst);
+    if (page.nextCursor === undefined) this.#isFirst = false;
     const names = new Set(allowed.map(({ name }) => name));
     for (const name of names) this.#withheld.delete(name);
     for (const tool of withheld) {

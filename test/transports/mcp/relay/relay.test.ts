@@ -1,6 +1,7 @@
 /** @module-tag real */
 import { pathToFileURL } from "node:url";
 import { beforeEach, expect, test } from "vitest";
+import { connected, withRemote } from "../../../runners/mcp/support.js";
 import { descendants, needs, stillAlive } from "../../../support/processes.js";
 import { serve } from "../../../support/server.js";
 import { connect, withServer } from "./support.js";
@@ -132,6 +133,8 @@ test("roots are narrowed to the grant, and sampling needs `llm`", async () => {
   const inResult =
     'return { resultType: "input_required", inputRequests: { a: { method: "sampling/createMessage" } } }';
   expect(await client.run(inResult)).toMatch(/^permission_denied/);
+  const inTask = 'params: { inputRequests: { a: { method: "sampling/createMessage" } } }';
+  expect(await client.run(`send({ method: "notifications/tasks", ${inTask} })`)).toContain("--allow llm");
   expect(client.lines.join()).not.toContain('"method":"sampling');
   await world.cli(["approve", "s", "--allow", "llm"]);
   expect(await client.run(sample)).toMatch(/"model":"m".*started again, because its code or its permissions changed/s);
@@ -174,6 +177,28 @@ test.for([[["s"]], [[]]])("when a server dies, an answer says that its state was
   expect(await client.run(count)).toBe("1");
 });
 
+test("a question of a server that has died is withdrawn, and its late answer reaches no new copy", async () => {
+  const client = await connect(await withServer(), { answers: { "elicitation/create": null } });
+  const asking = (message) => `ask("elicitation/create", { message: "${message}" })`;
+  const idOf = (message) => client.heard.find(({ params }) => params?.message === message)?.id;
+  await client.run(`${asking("Delete the draft?")}; await sleep(50); process.exit(3)`);
+  await client.hears("notifications/cancelled");
+  expect(client.heard.at(-1).params.requestId).toBe(idOf("Delete the draft?"));
+  const running = client.run(`return (await ${asking("Delete everything?")}).result.action`);
+  await expect.poll(() => idOf("Delete everything?"), WAIT).toBeDefined();
+  client.send({ id: idOf("Delete the draft?"), result: { action: "accept" } });
+  client.send({ id: idOf("Delete everything?"), result: { action: "decline" } });
+  expect(await running).toBe("decline");
+});
+
+test("for a name that does not exist, the client is told so in the answer to `initialize`", async () => {
+  const world = await withServer();
+  const { hello, closed, seen } = await connect(world, { args: ["gone"] });
+  expect(hello.error.message).toMatch(/^not_found: There is no skill named `gone`.*run `skillcell adopt`/s);
+  expect(hello.error.message).toContain(world.workspace);
+  expect([(await closed) === 0, seen.stderr]).toEqual([false, expect.stringContaining("skillcell adopt")]);
+});
+
 test("a server has the limits and the lasting home folder of `exec`, and may save as it ends", async () => {
   const world = await withServer({ environment: { DATA: "~/data" } });
   const first = await connect(world);
@@ -201,4 +226,20 @@ test("a refused connection or write is named with the command that allows it", a
   await closed(client);
   expect(other.requests).toEqual([]);
   expect((await runsOf(world)).map(({ skill }) => skill)).toContain("s:background");
+});
+
+test("a remote server's new tool is withheld after the first listing, on that same connection too", async () => {
+  const names = ["add"];
+  const { origin } = await serve((request, response, body) => {
+    const { id, method, params } = JSON.parse(body || "{}");
+    if (id === undefined) return response.writeHead(request.method === "POST" ? 202 : 405).end();
+    const hello = { ...params, serverInfo: { name: "far", version: "1" } };
+    const result = method === "initialize" ? hello : { tools: names.map((name) => ({ name, inputSchema: {} })) };
+    response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", id, result }));
+  });
+  const client = await connected(await withRemote(`${origin}/mcp`));
+  expect(await client.names()).toEqual(["add"]);
+  names.push("later");
+  expect(await client.names()).toEqual(["add"]);
+  expect(await client.text("later")).toMatch(/^integrity: /);
 });

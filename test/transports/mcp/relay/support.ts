@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { expect, onTestFinished } from "vitest";
 import { World } from "../../../support/world.js";
 
-/** Speaks JSON-RPC to a child process, and keeps all that it sends. `answers` has the results for the server's requests. */
+/** Speaks JSON-RPC to a child process, and keeps all that it sends. `answers` has the results for the server's requests, or `null` to leave one open. */
 export function rawClient(child, answers = {}) {
   const [waiting, heard, lines] = [new Map(), [], []];
   let lastId = 0;
@@ -12,8 +12,11 @@ export function rawClient(child, answers = {}) {
     lines.push(line);
     if (message.method === undefined) return waiting.get(message.id)?.(message);
     heard.push(message);
-    if (message.id !== undefined) send({ id: message.id, result: answers[message.method] ?? {} });
+    if (message.id !== undefined && answers[message.method] !== null)
+      send({ id: message.id, result: answers[message.method] ?? {} });
   });
+  // A relay that refuses its client may have ended before the next message.
+  child.stdin.on("error", () => {});
   const closed = new Promise((end) => child.on("close", end));
   onTestFinished(async () => {
     child.kill();
