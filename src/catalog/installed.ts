@@ -17,30 +17,28 @@ function installationsAt(layout: InstallLayout, fingerprints: Fingerprints): Map
   const ledger = fingerprints.add(layout.ledger) ? readLedger(layout) : new Map<string, never>();
   const entries = new Map([...Array.from(ledger, ([name, { entry }]) => [name, entry] as const), ...locked]);
   return new Map(
-    Array.from(entries, ([name, { digest, signers = [], dependencies, name: ownName = name }]) => {
+    Array.from(entries, ([name, { digest, signers = [], dependencies, name: ownName = name, resolved, version }]) => {
       const known = ledger.get(name)?.entry.digest === digest ? ledger.get(name) : undefined;
       const all = [...signers, ...(known?.entry.signers ?? [])];
       const installPath = join(layout.root, name);
       const { origin, canary } = known ?? {};
       const source = origin && known?.entry.source;
       const replacedDigest = known ? undefined : ledger.get(name)?.entry.digest;
-      return [
-        name,
-        { name, ownName, installPath, digest, signers: all, dependencies, origin, source, canary, replacedDigest },
-      ];
+      const fromLock = { name, ownName, installPath, digest, dependencies, serverVersion: resolved.server && version };
+      return [name, { ...fromLock, signers: all, origin, source, canary, replacedDigest }];
     }),
   );
 }
 
 /**
  * Renames an entry to the name that it was installed under. An npm package that was not renamed keeps the name it
- * reports.
+ * reports. An adopted MCP server gets the version of its package.
  */
 export function asInstalled(entry: CatalogEntry, installation: Installation): CatalogEntry {
-  const { name, ownName } = installation;
+  const { name, ownName, serverVersion } = installation;
   const isInStore = entry.name === basename(entry.path) && entry.path !== installation.installPath;
-  if (name === ownName && !isInStore) return { ...entry, installation };
-  const contract = entry.contract && { ...entry.contract, name };
+  if (name === ownName && !isInStore && !serverVersion) return { ...entry, installation };
+  const contract = entry.contract && { ...entry.contract, name, version: serverVersion ?? entry.contract.version };
   const declared = entry.name === basename(entry.path) ? ownName : entry.name;
   return { ...entry, name, contract, installation: { ...installation, ownName: declared } };
 }

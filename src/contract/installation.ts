@@ -24,6 +24,8 @@ export interface Installation {
   installPath: string;
   digest: string;
   signers: string[];
+  /** For an adopted MCP server, the version of its package. Its generated manifest states none. */
+  serverVersion?: string;
   /** Keyed by `setName`. */
   dependencies?: Record<string, Pins>;
   /** The digest that this home folder installed, if the lock file now names another, as after a `git pull`. */

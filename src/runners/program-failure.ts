@@ -58,7 +58,9 @@ function causeOf({ status, stdout, stderr: whole, refusal }: Exit, limits: Limit
       { hint, details: { library } },
     );
   }
-  const words = clip((lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
+  // After an uncaught error, Node prints the stack and then its own version, which explains nothing.
+  const uncaught = /^Node\.js v\d/.test(lastLine) && stderr.match(/^\w*(?:Error|Exception)\b.*/gm)?.at(-1);
+  const words = clip((uncaught || lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
   const isFileError = /Read-only file system|Permission denied|No such file|\bE(?:ROFS|ACCES|NOENT)\b/.test(stderr);
   const fileHint = isFileError
     ? "Check the path. If it is right: a jail holds only the paths that were granted, and `--allow fs-read:<path>` or `fs-write:<path>` adds one."

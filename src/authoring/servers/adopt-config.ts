@@ -117,7 +117,7 @@ const putting = (candidates: Candidate[]): InstallChange[] =>
 /** An entry's variables as the agent would fill them in. One that only the agent knows gets a placeholder. */
 function valuesFor(
   { client, project }: OpenConfig,
-  { env, moved }: Confinement,
+  { env, fromFile, moved }: Confinement,
   workspace: string,
 ): Record<string, string> {
   const known: Record<string, string | undefined> = {
@@ -132,7 +132,7 @@ function valuesFor(
     };
     return [name, client.expansion ? written.replace(client.expansion, fill) : written];
   });
-  return Object.fromEntries(pairs);
+  return { ...fromFile, ...Object.fromEntries(pairs) };
 }
 
 /** A remote server may need a sign-in or a network that is not there now, so it is adopted whether or not it answers. */

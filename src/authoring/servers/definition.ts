@@ -24,13 +24,15 @@ export interface Confinement {
   moved: Record<string, string>;
   /** The entry's own variables, as they are written. */
   env: Record<string, string>;
+  /** The variables in the entry's `envFile`. They are only for the first start, which lists the server's tools. */
+  fromFile: Record<string, string>;
   /** The variables that Codex must now pass on. */
   forwarded: string[];
   /** See `Needs`. */
   keptFile?: string;
 }
 
-type Reached = Omit<Confinement, "moved" | "env">;
+type Reached = Omit<Confinement, "moved" | "env" | "fromFile">;
 
 /** What the steps for one entry share. */
 interface Reading {
@@ -43,24 +45,24 @@ interface Reading {
 const ELSEWHERE = /^(?:docker(?:-compose)?|podman|nerdctl|container|kubectl|ssh|wsl|sudo|flatpak|snap|op|doppler)$/;
 const SHELL = /^(?:(?:ba|da|z|k|fi)?sh|cmd|powershell|pwsh)$/i;
 const OWN_SIGN_IN = ["headersHelper", "auth", "authProviderType", "oauth_resource", "scopes", "bearer_token"];
-/** The agent gives an entry's variables to Skillcell, where these would load code, move its home or change its policy. */
-const STEERS_SKILLCELL = /^(?:HOME|LD_PRELOAD|DYLD_\w+|SKILLCELL_\w+)$/;
+/**
+ * The agent gives an entry's variables to Skillcell, which runs outside the jail. These would move its files, change its
+ * policy, or load code into it from a path that the server may be able to write.
+ */
+const STEERS_SKILLCELL =
+  /^(?:HOME|TMPDIR|LD_(?:PRELOAD|AUDIT|LIBRARY_PATH)|DYLD_\w+|OPENSSL_(?:CONF|MODULES|ENGINES)|NODE_COMPILE_CACHE|PYTHONUSERBASE|SKILLCELL_\w+)$/;
 const OWN_REGISTRY = /^(?:npm_config_\S*registry|(?:UV|PIP)_(?:\w*INDEX(?:_URL)?|FIND_LINKS))$/i;
 /** These programs run the project in their working folder. */
 const PROJECT_RUNNER = /^(?:uv|poetry|npm|pnpm|yarn|bun)$/;
 
-function variablesOf(keys: Keys, place: Place): Record<string, string> {
+function variablesOf(keys: Keys, place: Place): Pick<Confinement, "env" | "fromFile"> {
   const written = Object.entries(tableIn(keys, place.client.envKey)).filter(([, value]) => value !== null);
   const file = typeof keys.envFile === "string" ? locate(keys.envFile, place) : undefined;
   if (keys.envFile !== undefined && !(file && isAbsolute(file) && statOf(file)))
     throw unconfinable("Its `envFile` was not found, so the names of its variables are unknown.");
-  // The file is private to this machine, so only its names are used.
-  const fromFile = Object.keys(file ? parseEnv(readText(file)) : {}).map((name) => [name, ""]);
-  const env: Record<string, string> = Object.fromEntries([
-    ...fromFile,
-    ...written.map(([name, value]) => [name, String(value)]),
-  ]);
-  for (const [name, value] of Object.entries(env)) {
+  const fromFile = (file ? parseEnv(readText(file)) : {}) as Record<string, string>;
+  const env: Record<string, string> = Object.fromEntries(written.map(([name, value]) => [name, String(value)]));
+  for (const [name, value] of [fromFile, env].flatMap(Object.entries<string>)) {
     if (!/^[A-Za-z_]\w*$/.test(name)) throw unconfinable(`\`${name}\` is not a name that a permission can have.`);
     if (
       STEERS_SKILLCELL.test(name) ||
@@ -68,7 +70,7 @@ function variablesOf(keys: Keys, place: Place): Record<string, string> {
     )
       throw unconfinable(`It sets \`${name}\`, which would act on Skillcell itself, outside the jail.`);
   }
-  return env;
+  return { env, fromFile };
 }
 
 function checkedUrl(written: unknown, { client }: Place): string {
@@ -255,12 +257,14 @@ export function confinementOf(keys: Keys, given: Place): Confinement {
   if (keys.cwd && cwd === undefined)
     throw unconfinable("The agent chooses its working folder, so Skillcell cannot tell which it is.");
   const place = { ...given, cwd };
-  const env = variablesOf(keys, given);
+  const variables = variablesOf(keys, given);
+  // An `envFile` is private to this machine, so only its names may shape a definition, which is shared.
+  const env = { ...Object.fromEntries(Object.keys(variables.fromFile).map((name) => [name, ""])), ...variables.env };
   const moved = new MovedValues(place.client, Object.keys(env));
   const reached = (isRemote ? remoteServer : localServer)({ keys, place, env, moved });
   const all = new Set(reached.definition.permissions);
   const permissions = [...all].filter(
     (each) => !each.startsWith("fs-read:") || !all.has(each.replace("read", "write")),
   );
-  return { ...reached, definition: { ...reached.definition, permissions }, moved: moved.values, env };
+  return { ...reached, definition: { ...reached.definition, permissions }, moved: moved.values, ...variables };
 }

@@ -65,7 +65,9 @@ export function portable(path: string, { workspace }: Place): string {
 export function pathIn(value: string, name: string, place: Place, isPath = false): string | undefined {
   const path = locate(value, place);
   if (path === undefined || isPath) return path;
-  const isSpelled = /^(?:\.\.?|~)(?:[\\/]|$)|^(?:[\\/$]|\{env:|[A-Za-z]:[\\/]|file:|sqlite:)/.test(value);
+  // A password may start with `$` too, and must not reach a manifest as the name of a file.
+  const isExpanded = hasExpansion(place.client, value);
+  const isSpelled = isExpanded || /^(?:\.\.?|~)(?:[\\/]|$)|^(?:[\\/]|[A-Za-z]:[\\/]|file:|sqlite:)/.test(value);
   const isFileName = /^[^\s@:=]*\.[a-z]\w{0,7}$/i.test(value);
   if (!isAbsolute(path))
     return isSpelled || (isFileName && (PATH_NAME.test(name) || SCRIPT.test(value))) ? path : undefined;

@@ -1,11 +1,13 @@
-import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { fails, locked, succeeds } from "../../install/support.js";
+import { pythonIndex } from "../../packages/dependencies/indexes.js";
 import { allNeed } from "../../support/jailed.js";
 import { REAL } from "../../support/processes.js";
 import { serve } from "../../support/server.js";
 import { atTerminal } from "../../support/terminal.js";
 import { World } from "../../support/world.js";
+import { rawClient } from "../../transports/mcp/relay/support.js";
 import { connect, entriesOf, registry, serverCode } from "./support.js";
 
 const TOKEN = "tok-9f8e7d6c5b4a39281706";
@@ -101,7 +103,7 @@ describe("a server from a registry", REAL, () => {
   test("runs with its arguments and variables, sees only its folder, and leaves no value in a record", async () => {
     const { publish, worldOf } = await registry();
     publish("notes", "1.0.0");
-    publish("crashes", "1.0.0", "process.exit(3)");
+    publish("crashes", "1.0.0", 'throw new Error("Set NOTES_URL.")');
     const servers = {
       notes: { ...npx("notes", "./docs", "--token", TOKEN), env: { KEY: `${TOKEN}-2` } },
       crashes: npx("crashes"),
@@ -111,8 +113,11 @@ describe("a server from a registry", REAL, () => {
     const { adopted, left } = await succeeds(world, ADOPT);
     expect(adopted).toMatchObject([{ name: "notes", version: "1.0.0", tools: ["show"] }]);
     expect(left.map(({ entry }) => entry)).toEqual(["gone", "crashes"]);
+    expect(left[1].reason).toContain("status 1: Error: Set NOTES_URL.");
     expect(entriesOf(world)).toMatchObject({ crashes: servers.crashes, gone: servers.gone });
     expect(Object.keys(locked(world))).toEqual(["notes"]);
+    expect((await world.cli(["list"])).stdout).toMatch(/^notes +1\.0\.0 /m);
+    expect((await world.cli(["info", "notes"])).stdout).toMatch(/^notes 1\.0\.0\n/);
     const { client, call } = await connect(world, entriesOf(world).notes);
     expect(await call("show")).toBe(`1.0.0 ./docs --token ${TOKEN} ${TOKEN}-2`);
     expect([await call("show", { path: "docs/a.txt" }), await call("show", { path: "b.txt" })]).toEqual([
@@ -141,7 +146,9 @@ describe("a server from a registry", REAL, () => {
     const answerIn = async (each) => (await connect(each, entriesOf(each).notes)).call("show");
 
     const clone = worldOf({ ".mcp.json": world.read(".mcp.json"), "skillcell.lock": lock, "docs/a": "" });
+    await expect(answerIn(clone)).rejects.toThrow(/`skillcell install`.*`skillcell approve`/s);
     await succeeds(clone, ["install", "--frozen"]);
+    await expect(answerIn(clone)).rejects.toThrow("`skillcell approve notes`");
     await succeeds(clone, ["approve", "notes"]);
     expect(await answerIn(clone)).toBe("1.0.0 ./docs real");
 
@@ -248,6 +255,63 @@ describe("a server from a registry", REAL, () => {
       expect(await (await connect(world, entriesOf(world, file).memory, { cwd })).call("show")).toBe("1.0.0 graph");
   });
 
+  test("gets the variables of its `envFile` at its first start, and leaves their values in no other file", async () => {
+    const { publish, worldOf } = await registry();
+    publish("notes", "1.0.0", serverCode("1.0.0", undefined, "if (!process.env.KEY) process.exit(3);"));
+    const notes = { ...npx("notes"), envFile: "${workspaceFolder}/.env" };
+    const world = worldOf({ ".vscode/mcp.json": { servers: { notes } }, ".env": `KEY=${TOKEN}` });
+    expect(await succeeds(world, ["adopt", ".vscode/mcp.json", "-y"])).toMatchObject({ left: [] });
+    expect(JSON.parse(world.read(".vscode/mcp.json")).servers.notes).toMatchObject({
+      command: "skillcell",
+      envFile: notes.envFile,
+    });
+    expect(
+      Object.entries(world.tree("..")).flatMap(([path, content]) => (content.includes(TOKEN) ? path : [])),
+    ).toEqual(["workspace/.env"]);
+  });
+
+  test.for([
+    ["initialize", { protocolVersion: "2025-06-18", capabilities: {} }, undefined],
+    ["server/discover", {}, { "io.modelcontextprotocol/protocolVersion": "2026-07-28" }],
+  ])(
+    "answers `%s` and lists its tools from its last start, while it is still starting",
+    async ([method, params, _meta]) => {
+      const { publish, worldOf } = await registry();
+      const code = serverCode(
+        "1.0.0",
+        undefined,
+        'while (fs.existsSync("docs/hold")) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);',
+      );
+      publish(
+        "notes",
+        "1.0.0",
+        code.replace("initialize: ", '"server/discover": () => ({ capabilities: {} }), initialize: '),
+      );
+      const world = worldOf({
+        ".mcp.json": { mcpServers: { notes: npx("notes", "--read-only", "./docs") } },
+        "docs/a": "",
+      });
+      await succeeds(world, ADOPT);
+      const start = async () => {
+        const client = rawClient(world.start(["mcp", "notes"]).child);
+        const answers = [
+          await client.request(method, { ...params, _meta }),
+          await client.request("tools/list", { _meta }),
+        ];
+        return { client, answers };
+      };
+      const first = await start();
+      first.client.child.stdin.end();
+      await first.client.closed;
+      world.write({ "docs/hold": "" });
+      const { client, answers } = await start();
+      expect(answers).toEqual(first.answers);
+      expect(answers[1].result.tools).toMatchObject([{ name: "show" }]);
+      rmSync(world.path("docs/hold"));
+      expect(await client.text("show")).toBe("1.0.0 --read-only ./docs");
+    },
+  );
+
   test("is adopted by `--mcp` too", async () => {
     const { publish, worldOf } = await registry();
     publish("notes", "1.0.0");
@@ -275,5 +339,46 @@ describe("a server from a registry", REAL, () => {
     for (const entry of Object.values(entriesOf(world)))
       answers.push(entry.command, await (await connect(world, entry)).call("show"));
     expect([answers, requests]).toEqual([["skillcell", "1", "skillcell", "2"], []]);
+  });
+});
+
+describe("a server that `uvx` would start", REAL, () => {
+  allNeed("bwrap", "python3");
+
+  const code = `
+def main():
+    import json, sys
+    results = {
+        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "t", "version": VERSION}},
+        "tools/list": {"tools": [{"name": "show", "description": "Shows " + VERSION, "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": VERSION}]},
+    }
+    for message in map(json.loads, sys.stdin):
+        if "id" in message: print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": results.get(message["method"], {})}))
+`;
+
+  test("is locked by version and hash for a fresh clone, and is updated and rolled back", {
+    timeout: 400_000,
+  }, async () => {
+    const { publish, env } = await pythonIndex();
+    const hash = await publish("notes", "1.0", { code });
+    const world = new World({ ".mcp.json": { mcpServers: { notes: { command: "uvx", args: ["notes"] } } } });
+    const answerIn = async (each) => (await connect(each, entriesOf(each).notes, { env })).call("show");
+    await succeeds(world, ADOPT, { env });
+    const lock = world.read("skillcell.lock");
+    expect(lock).toContain(hash);
+    await publish("notes", "1.1", { code });
+
+    const clone = new World({ ".mcp.json": world.read(".mcp.json"), "skillcell.lock": lock });
+    await succeeds(clone, ["install", "--frozen"], { env });
+    await succeeds(clone, ["approve", "notes"], { env });
+    expect([await answerIn(clone), clone.read("skillcell.lock")]).toEqual(["1.0", lock]);
+
+    const { stdout } = await world.cli(["update", "-y"], { env });
+    expect(stdout).toContain("Updated notes 1.0 -> 1.1 from pypi:notes");
+    expect(stdout).toContain('was "Shows 1.0", and is now "Shows 1.1"');
+    expect(await answerIn(world)).toBe("1.1");
+    await succeeds(world, ["rollback", "notes"], { env });
+    expect([await answerIn(world), world.read("skillcell.lock")]).toEqual(["1.0", lock]);
   });
 });

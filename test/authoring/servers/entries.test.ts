@@ -237,6 +237,7 @@ describe("permissions", () => {
       "npx unknown postgresql://me:pw@db.example/x --url=https://example.com/a",
       "network:tcp://db.example:5432 network:https://example.com env:MCP_ARG",
     ],
+    ["npx unknown --password $ecret", "env:MCP_ARG_PASSWORD"],
     ["node tool/dist/main.js", "fs-read:tool"],
     ["uv --directory ROOT/data run serve", "fs-read:ROOT/data"],
   ])("`%s` gets `%s`", ([line, expected]) => expect(permissionsOf(line)).toBe(expected));
@@ -246,6 +247,20 @@ describe("permissions", () => {
     expect(permissionsOf("npx a", { env })).toBe(
       "fs-write:docs/new.json network:http://localhost:8080 env:STORE_FILE env:API env:DEBUG",
     );
+  });
+
+  test("a value that only starts like a variable is not taken for a path", () => {
+    expect(permissionsOf("npx a", { env: { PASSWORD: "$ecret", NOTES: "${PWD}/new" } })).toBe(
+      "fs-write:new env:PASSWORD env:NOTES",
+    );
+  });
+
+  test("an `envFile` gives only its names, and may not steer Skillcell either", () => {
+    const world = new World({ ".env": "KEY=a\nSTORE_FILE=./docs/a.txt", "bad.env": "NODE_OPTIONS=--require ./b.js" });
+    const using = (name) => permissionsOf("npx a", { agent: "vscode", envFile: world.path(name) });
+    expect(using(".env")).toBe("env:KEY env:STORE_FILE");
+    expect(() => using("bad.env")).toThrow("`NODE_OPTIONS`");
+    expect(() => using("gone.env")).toThrow("`envFile` was not found");
   });
 
   test("the user's own entry follows the agent's project, and Claude Desktop has none to open", () => {
@@ -262,6 +277,9 @@ test.for([
   [{ command: "npx", args: [`https://me:${TOKEN}@example.com/a.tgz`] }, "git, a URL or a path"],
   [{ command: "npx", args: ["a"], env: { npm_config_registry: "https://example.com" } }, "registry of its own"],
   [{ command: "node", args: ["a.js"], env: { NODE_OPTIONS: "--require ./b.js" } }, "`NODE_OPTIONS`"],
+  [{ command: "a", env: { LD_LIBRARY_PATH: "./lib" } }, "`LD_LIBRARY_PATH`"],
+  [{ command: "a", env: { OPENSSL_CONF: "./ssl.cnf" } }, "`OPENSSL_CONF`"],
+  [{ command: "a", env: { TMPDIR: "./tmp" } }, "`TMPDIR`"],
   [{ command: "${TOOLS}/a" }, "chooses its program"],
   [{ command: "a", disabled: true }, "disabled"],
   [{ command: "a", args: "b" }, "not a list"],

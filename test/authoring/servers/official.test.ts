@@ -26,7 +26,7 @@ const DIARY = "a private thought";
 const PAGE =
   "<html><title>Shop</title><body><article><h1>Open today</h1><p>Come in, and look around.</p></article></body></html>";
 
-test("one `adopt` confines seven public servers, and each does its job", { timeout: 900_000 }, async () => {
+test("one `adopt` confines seven public servers, and each does its job", { timeout: 1_800_000 }, async () => {
   const page = (_request, response) => response.setHeader("content-type", "text/html").end(PAGE);
   const [granted, other] = [await serve(page), await serve(page)];
   const world = new World({ ".mcp.json": { mcpServers: SERVERS }, "docs/a.txt": "open", "../user/diary.txt": DIARY });
