@@ -79,3 +79,8 @@ export function systemCode(error: unknown): string | undefined {
 }
 
 export const cancelledError = (): SkillcellError => new SkillcellError("cancelled", "The call was cancelled.");
+
+/** For a stored file whose format version is above the one that this release writes. */
+export function newerFormat(file: string): SkillcellError {
+  return new SkillcellError("incompatible", `A newer Skillcell wrote \`${file}\`.`, { hint: "Upgrade Skillcell." });
+}

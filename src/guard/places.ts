@@ -41,16 +41,27 @@ export const EVERYWHERE = "*";
 /** For each agent, the real paths of its guarded workspaces, or `EVERYWHERE`. */
 export type Coverage = Record<string, string[]>;
 
-/** Returns `undefined` if the file is missing or damaged. The hook then guards every project, so that it fails closed. */
-export function readCoverage({ coverage }: GuardPlaces): Coverage | undefined {
+const FORMAT_VERSION = 1;
+
+export function formatCoverage(agents: Coverage): string {
+  return `${JSON.stringify({ version: FORMAT_VERSION, agents }, null, 2)}\n`;
+}
+
+function readStored({ coverage }: GuardPlaces): { version?: unknown; agents?: unknown } {
   try {
-    const agents: unknown = JSON.parse(readFileSync(coverage, "utf8"))?.agents;
-    const isList = (value: unknown) => Array.isArray(value) && value.every((each) => typeof each === "string");
-    return typeof agents === "object" && agents && Object.values(agents).every(isList)
-      ? (agents as Coverage)
-      : undefined;
+    return JSON.parse(readFileSync(coverage, "utf8")) ?? {};
   } catch (error) {
-    if (error instanceof SyntaxError || systemCode(error) !== undefined) return undefined;
+    if (error instanceof SyntaxError || systemCode(error) !== undefined) return {};
     throw error;
   }
+}
+
+export const hasNewerCoverage = (places: GuardPlaces): boolean => Number(readStored(places).version) > FORMAT_VERSION;
+
+/** Returns `undefined` if the file is missing, damaged or newer. The hook then guards every project, so that it fails closed. */
+export function readCoverage(places: GuardPlaces): Coverage | undefined {
+  const { version, agents } = readStored(places);
+  if (Number(version) > FORMAT_VERSION) return undefined;
+  const isList = (value: unknown) => Array.isArray(value) && value.every((each) => typeof each === "string");
+  return typeof agents === "object" && agents && Object.values(agents).every(isList) ? (agents as Coverage) : undefined;
 }

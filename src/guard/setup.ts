@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { accessSync, chmodSync, constants, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { SkillcellError, systemCode } from "../contract/errors.js";
+import { newerFormat, SkillcellError, systemCode } from "../contract/errors.js";
 import { reasonOf } from "../disk/files.js";
 import { findOnPath, isExecutable } from "../disk/find-program.js";
 import { builtFile } from "../disk/installation.js";
@@ -10,7 +10,7 @@ import { isInside, realPath, statOf } from "../disk/paths.js";
 import type { Adapter } from "./agents/adapter.js";
 import { ADAPTERS } from "./agents/adapters.js";
 import { hookScript, type Programs, wrapperScript } from "./launchers.js";
-import { type Coverage, EVERYWHERE, type GuardPlaces, guardPlaces, readCoverage } from "./places.js";
+import { type Coverage, EVERYWHERE, formatCoverage, type GuardPlaces, guardPlaces, hasNewerCoverage, readCoverage } from "./places.js";
 import { withItem, withoutItem } from "./settings-file.js";
 
 /*
@@ -136,12 +136,13 @@ export function planGuard(request: GuardRequest): SettingsChange[] {
       hint: "Run the agent and Skillcell under WSL.",
     });
   const places = guardPlaces(request.home);
+  if (hasNewerCoverage(places)) throw newerFormat(places.coverage);
   const coverage = newCoverage(places, request);
   const isUsed = Object.keys(coverage).length > 0;
   const own = [
     { file: places.hook, text: hookScript(places, programs()) },
     { file: places.wrapper, text: wrapperScript(places, programs()) },
-    { file: places.coverage, text: `${JSON.stringify({ version: 1, agents: coverage }, null, 2)}\n` },
+    { file: places.coverage, text: formatCoverage(coverage) },
   ]
     .map(({ file, text }) => ({ file, text: isUsed ? text : undefined }))
     .filter(({ file, text }) => text !== contentOf(file) || (text && file === places.wrapper && !isExecutable(file)));

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { SkillcellError, systemCode } from "../contract/errors.js";
+import { newerFormat, SkillcellError, systemCode } from "../contract/errors.js";
 import { sortedJson } from "../contract/json.js";
 import type { PinnedTool, ToolDefinition } from "../contract/mcp.js";
 import { reasonOf, sha256, writeAtomically } from "../disk/files.js";
@@ -47,11 +47,12 @@ export class ToolPins {
   read(): StoredPins | undefined {
     try {
       const { version, tools, accepted, pending } = JSON.parse(readFileSync(this.file, "utf8"));
-      if (version > FORMAT_VERSION) throw new Error("a newer Skillcell wrote it");
+      if (version > FORMAT_VERSION) throw newerFormat(this.file);
       if (![tools, accepted, pending].every(Array.isArray)) throw new Error("a part of it is missing");
       return { tools, accepted, pending };
     } catch (error) {
       if (systemCode(error) === "ENOENT") return undefined;
+      if (error instanceof SkillcellError) throw error;
       throw new SkillcellError("invalid_config", `Cannot read the pinned tools \`${this.file}\`: ${reasonOf(error)}.`, {
         hint: "Delete that file to pin the server's tools as they are now.",
       });

@@ -1,6 +1,6 @@
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { systemCode } from "../contract/errors.js";
+import { SkillcellError, systemCode } from "../contract/errors.js";
 import { isProcessAlive } from "../disk/process-identity.js";
 import { removeTree } from "../disk/transaction/entries.js";
 import type { Database } from "../storage/database.js";
@@ -8,7 +8,7 @@ import { findParked } from "../storage/parked-table.js";
 import { WorkflowTable } from "../storage/workflow-table.js";
 import { outputsFolder, ownerFile, uploadsFolder } from "./folders.js";
 import type { FileLimits } from "./limits.js";
-import { readIndex } from "./store.js";
+import { type FileIndex, readIndex } from "./store.js";
 
 /** A folder is made a moment before its `owner` file. */
 const CLAIM_MS = 10_000;
@@ -57,7 +57,14 @@ export async function pruneOutputs(
 ): Promise<void> {
   const runs: { folder: string; at: number; size: number }[] = [];
   for await (const { folder, age, hadOwner } of unclaimed(outputsFolder(home), now)) {
-    const index = readIndex(folder);
+    let index: FileIndex | undefined;
+    try {
+      index = readIndex(folder);
+    } catch (error) {
+      // Only the newer release that wrote this index can tell when its files expire.
+      if (error instanceof SkillcellError && error.code === "incompatible") continue;
+      throw error;
+    }
     if (index && now - index.storedAt < keep)
       runs.push({ folder, at: index.storedAt, size: index.files.reduce((sum, { size }) => sum + size, 0) });
     else if (index || hadOwner || age >= Math.min(keep, CLAIM_MS)) await rm(folder, { recursive: true, force: true });

@@ -1,7 +1,7 @@
 import { createReadStream, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
-import { SkillcellError, systemCode } from "../contract/errors.js";
+import { newerFormat, SkillcellError, systemCode } from "../contract/errors.js";
 import type { OutputFile, WrittenFile } from "../contract/files.js";
 import { KB } from "../contract/units.js";
 import { openRegular, sha256, writeAtomically } from "../disk/files.js";
@@ -11,6 +11,8 @@ import { outputsFolder } from "./folders.js";
  * A run's files are in `files/<hash of its id>/` in the home folder. `index.json` lists them, and each copy has a random name,
  * so no path that a skill or a client chose is ever opened. The store is separate from history, as stored results are.
  */
+
+const FORMAT_VERSION = 1;
 
 export interface StoredFile extends WrittenFile {
   /** The name of the copy. */
@@ -40,7 +42,8 @@ export const describeFile = ({ path, size, mediaType, sha256 }: OutputFile): Out
 
 export function readIndex(folder: string): FileIndex | undefined {
   try {
-    const index: FileIndex = JSON.parse(readFileSync(indexFile(folder), "utf8"));
+    const index: FileIndex & { version: number } = JSON.parse(readFileSync(indexFile(folder), "utf8"));
+    if (index.version > FORMAT_VERSION) throw newerFormat(indexFile(folder));
     return index.expiresAt > Date.now() ? index : undefined;
   } catch (error) {
     if (systemCode(error) === "ENOENT" || error instanceof SyntaxError) return undefined;
@@ -49,7 +52,7 @@ export function readIndex(folder: string): FileIndex | undefined {
 }
 
 export function writeIndex(folder: string, index: FileIndex): void {
-  writeAtomically(indexFile(folder), JSON.stringify(index));
+  writeAtomically(indexFile(folder), JSON.stringify({ version: FORMAT_VERSION, ...index }));
 }
 
 /** The files of one run that a requester may fetch. */
