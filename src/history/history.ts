@@ -102,6 +102,18 @@ export class History {
     for (const { id } of fresh) this.#live.add(id);
   }
 
+  /** Forgets a run that was written ahead and then did nothing. Returns false if it stays, and so needs its record. */
+  withdraw(id: string): boolean {
+    if (!this.#live.has(id)) return true;
+    try {
+      this.#database.transaction(() => this.#liveTable.remove(id));
+    } catch (error) {
+      if (!(error instanceof SkillcellError)) throw error;
+      return false;
+    }
+    return this.#live.delete(id);
+  }
+
   /** Writes the pending batch. This never throws: a failed write is retried later. */
   flush(): void {
     clearTimeout(this.#timer);

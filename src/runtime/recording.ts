@@ -65,7 +65,6 @@ export class Recording {
   isSimulated = false;
   readonly #call: RecordedCall;
   #isElsewhere = false;
-  #isOnDisk = false;
   #input: { value: unknown; size: number; hash?: string } | undefined;
 
   constructor(call: RecordedCall, startedAt: number) {
@@ -102,7 +101,6 @@ export class Recording {
   /** Puts this call and those above it on disk as under way. It throws if it cannot. */
   writeAhead(effect?: EffectRecord): void {
     const runs = [];
-    this.#isOnDisk = true;
     for (let each: Recording | undefined = this; each && !each.#isElsewhere; each = each.#call.parent?.recording) {
       const recording = each;
       runs.push({ id: each.#call.run.id, entry: () => recording.#entry("running") });
@@ -120,7 +118,8 @@ export class Recording {
     if (mode.isDryRun) this.#noteSimulated();
     if (this.#isElsewhere) return;
     const failure = "error" in outcome ? outcome.error : undefined;
-    if (options.relayed?.isRoutine && !failure && !this.#isOnDisk && this.trail.isQuiet) return;
+    if (options.relayed?.isRoutine && !failure && this.trail.isQuiet && host.history.withdraw(this.#call.run.id))
+      return;
     const payloads = options.record ? "all" : (reached.setup?.config.history?.payloads ?? "failed");
     const hasPayload = !mode.simulation && (payloads === "all" || (payloads === "failed" && failure !== undefined));
     if (hasPayload && this.payloadNotes) this.notes = { ...this.notes, ...this.payloadNotes };

@@ -1,5 +1,6 @@
 /** @module-tag real */
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import { beforeEach, expect, test } from "vitest";
 import { descendants, needs } from "../../../support/processes.js";
@@ -25,6 +26,17 @@ test("a protected path that a server makes is held, and one that the user makes 
   const answer = await client.run('return fs.readFileSync(".env")');
   expect(answer).toContain("state was lost");
   expect([answer.includes("a-planted-value"), world.read(".vscode/tasks.json")]).toEqual([false, "mine"]);
+});
+
+test("the last run after a session is the call that wrote, and the requests around it leave no record", async () => {
+  const world = await withServer({ permissions: ["fs-write"] });
+  const client = await connect(world);
+  // The handshake's last message may still be on its way, and a write in that time would count for it too.
+  await client.text("add");
+  await client.run('fs.writeFileSync("made.txt", "x")');
+  client.child.stdin.end();
+  await once(client.child, "close");
+  expect((await world.json(["runs", "list"])).runs.map(({ skill }) => skill)).toEqual(["s:run", "s:add"]);
 });
 
 test("with `background`, a server that writes keeps running, and a protected path still does not stay", async () => {
