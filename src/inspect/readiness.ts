@@ -41,6 +41,18 @@ async function statusOf(setup: Setup, skill: Skill, fingerprints: Fingerprints):
   }
 }
 
+/** Those of the named skills that wait for an approval. */
+export async function unapprovedAmong(host: Host, names: string[]): Promise<string[]> {
+  const setup = await host.setup();
+  const unapproved: string[] = [];
+  for (const skill of winningSkills(setup.catalog, await setup.catalog.scan())) {
+    const { name } = skill.contract;
+    if (names.includes(name) && (await statusOf(setup, skill, new Fingerprints())).status === "needs approval")
+      unapproved.push(name);
+  }
+  return unapproved;
+}
+
 const READINESS = new CacheKind<Scan, { readiness: Readiness; fingerprints: Fingerprints }>();
 
 /**

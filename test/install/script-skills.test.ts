@@ -68,3 +68,11 @@ test("`add --list` shows the scripts and the default grant that `add` would give
   expect(stdout).toMatch(/^kit .* fs-write +\(ships 2 scripts, which could change files in the workspace\) A kit\.$/m);
   expect(stdout).toMatch(/^text .* none +Text\.$/m);
 });
+
+test("`install` names the skills that need approval, also in a clone that already has their files", async () => {
+  const world = source();
+  await world.cli(["add", "../kit", "-y"]);
+  expect((await world.cli(["install", "--frozen"])).stdout).toBe("1 locked, 0 written.\n");
+  const teammate = { env: { SKILLCELL_HOME: world.path("../other-home") } };
+  expect((await world.cli(["install", "--frozen"], teammate)).stdout).toMatch(/0 written.*skillcell approve kit\n$/s);
+});

@@ -26,8 +26,15 @@ async function restoreAll(invocation: Invocation<Flags>, installer: Installer): 
       [`Installed ${name} ${version}`, ...findings.map(findingInWords)].join("\n  "),
     );
   const summary = `${skills.length} locked, ${written.length} written.`;
-  const reminder = written.length > 0 ? " Nothing is approved by this: see `skillcell approve`." : "";
-  return { data: { ok: true, skills }, text: [...written, summary + reminder].join("\n") };
+  // A clone may already hold the skills' files, so the reminder cannot depend on what was written.
+  const { unapprovedAmong } = await import("../../inspect/readiness.js");
+  const unapproved = await unapprovedAmong(
+    invocation.host,
+    skills.map(({ name }) => name),
+  );
+  const reminder =
+    unapproved.length > 0 ? [`Some still need your approval: skillcell approve ${unapproved.join(" ")}`] : [];
+  return { data: { ok: true, skills }, text: [...written, summary, ...reminder].join("\n") };
 }
 
 export const install: Command<Flags> = {
