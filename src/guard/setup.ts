@@ -10,7 +10,15 @@ import { isInside, realPath, statOf } from "../disk/paths.js";
 import type { Adapter } from "./agents/adapter.js";
 import { ADAPTERS } from "./agents/adapters.js";
 import { hookScript, type Programs, wrapperScript } from "./launchers.js";
-import { type Coverage, EVERYWHERE, formatCoverage, type GuardPlaces, guardPlaces, hasNewerCoverage, readCoverage } from "./places.js";
+import {
+  type Coverage,
+  EVERYWHERE,
+  formatCoverage,
+  type GuardPlaces,
+  guardPlaces,
+  hasNewerCoverage,
+  readCoverage,
+} from "./places.js";
 import { withItem, withoutItem } from "./settings-file.js";
 
 /*
