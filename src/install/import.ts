@@ -30,7 +30,8 @@ export async function importSkillsLock(installer: Installer, path: string): Prom
     }
     const offer = await listSource(installer, request, { skills: [name] });
     const isOnly = offer.skills.length === 1 && offer.leftOut.length === 0;
-    const found = offer.own ?? (isOnly ? offer.skills[0] : undefined) ?? skillNamed(offer, name);
+    const unnamed = offer.own ?? (isOnly ? offer.skills[0] : undefined);
+    const found = !unnamed || offer.skills.some((each) => each.name === name) ? skillNamed(offer, name) : unnamed;
     const [taken] = (await candidatesFrom(installer, offer.listing, [found])) as [Candidate];
     // The `skills` CLI installs `My Skill` in the folder `my-skill`.
     const folder = taken.name

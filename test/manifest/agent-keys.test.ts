@@ -125,6 +125,7 @@ test("over MCP, a skill for people is a prompt with its arguments, and a tool ta
   for (const { content } of [direct, found]) expect(content[0].text).toMatch(/^permission_denied/);
   expect(query.structuredContent).toEqual({ $top: 3 });
   expect(own(await (await world.runtime()).tools())).toEqual(["style"]);
+  expect(own((await world.json(["ask", "deploy style", "--explain"])).ranking)).toEqual(["style"]);
 });
 
 test("skills are found in each folder that `add` links into, and words after the name are its arguments", async () => {
