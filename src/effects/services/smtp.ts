@@ -41,9 +41,13 @@ export async function sendOverSmtp(
     return { id: sent.messageId, accepted: sent.accepted, rejected: sent.rejected };
   } catch (error) {
     const { responseCode: status } = error as { responseCode?: number };
+    // Nodemailer replaces the code of a TLS error, so only the message tells that the certificate was refused.
+    const isUntrusted = status === undefined && /certificate/i.test(messageOf(error));
     throw new SkillcellError("unavailable", `The mail was not sent: ${scope.hide(messageOf(error))}.`, {
-      hint: `Check \`${settings.smtp.env}\` and \`services.email.from\`.`,
-      retryable: status === undefined || status < 500,
+      hint: isUntrusted
+        ? `Check the host in \`${settings.smtp.env}\`. For a private certificate authority, set \`NODE_EXTRA_CA_CERTS\`.`
+        : `Check \`${settings.smtp.env}\` and \`services.email.from\`.`,
+      retryable: status === undefined ? !isUntrusted : status < 500,
       details: { status },
     });
   } finally {

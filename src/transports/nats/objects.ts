@@ -14,6 +14,17 @@ const TTL = 3600e9;
 /** Counted in ticks, so that a stall of this process is not taken for the server's. */
 const QUIET_SECONDS = 5;
 
+/**
+ * In a cluster a new bucket gets three replicas, so that it outlives a node. With one, no file could travel until that
+ * node was back. A server refuses three if fewer nodes are up.
+ */
+async function openBucket(link: Link, name: string): Promise<ObjectStore> {
+  const { Objm } = await loadObjects();
+  const create = (replicas: number) => new Objm(link.connection).create(name, { ttl: TTL, replicas });
+  if (!link.connection.info?.cluster) return create(1);
+  return create(3).catch((error: Error) => (error.name === "JetStreamApiError" ? create(1) : Promise.reject(error)));
+}
+
 /** The bucket is opened for each use, because a restarted server may have lost it. */
 async function inBucket<Value>(
   link: Link,
@@ -21,10 +32,9 @@ async function inBucket<Value>(
   action: string,
   work: (store: ObjectStore) => Promise<Value>,
 ): Promise<Value> {
-  const { Objm } = await loadObjects();
   link.checkUp();
   try {
-    return await work(await new Objm(link.connection).create(bucket ?? BUCKET, { ttl: TTL }));
+    return await work(await openBucket(link, bucket ?? BUCKET));
   } catch (error) {
     if (error instanceof SkillcellError) throw error;
     throw new SkillcellError(

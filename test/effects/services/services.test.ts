@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
@@ -22,17 +22,12 @@ async function listening(onSocket?) {
   return { server, port: server.address().port };
 }
 
-async function mailpit(context, world) {
+async function mailpit(context, world, security = ["--smtp-auth-accept-any", "--smtp-auth-allow-insecure"]) {
   needs(context, "mailpit", ["--help"]);
   const free = [await listening(), await listening()];
   await Promise.all(free.map(({ server }) => once(server.close(), "close")));
   const [smtp, http] = free.map(({ port }) => `127.0.0.1:${port}`);
-  const flags = [
-    "--disable-version-check",
-    "--smtp-disable-rdns",
-    "--smtp-auth-accept-any",
-    "--smtp-auth-allow-insecure",
-  ];
+  const flags = ["--disable-version-check", "--smtp-disable-rdns", ...security];
   const child = spawn("mailpit", ["-s", smtp, "-l", http, "-d", world.path("../mail.db"), ...flags], {
     stdio: "ignore",
   });
@@ -77,6 +72,40 @@ test("a mail arrives, with no header of the skill's making, and within the rate"
   ).toMatchObject({ ok: true });
   expect(await world.error("send-email", MAIL, YES)).toMatchObject({ code: "quota_exceeded", retryable: true });
   expect((await get("messages")).total).toBe(2);
+});
+
+test.for([
+  ["smtps", "--smtp-require-tls"],
+  ["smtp", "--smtp-require-starttls"],
+])("`%s://` logs in over TLS, and only to a server whose certificate holds", REAL, async ([scheme, flag], context) => {
+  needs(context, "openssl", ["version"]);
+  const world = new World({ "../logins": "bot:password1" }).config(settings());
+  const [cert, key, logins] = ["cert.pem", "key.pem", "logins"].map((name) => world.path(`../${name}`));
+  const request =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", cert], { stdio: "ignore" });
+  const get = await mailpit(context, world, [
+    flag,
+    "--smtp-tls-cert",
+    cert,
+    "--smtp-tls-key",
+    key,
+    "--smtp-auth-file",
+    logins,
+  ]);
+  const url = process.env.TEST_SMTP.replace("smtp", scheme).replace("%20", "");
+  const send = (TEST_SMTP, NODE_EXTRA_CA_CERTS = cert) =>
+    world.json(["run", "send-email", "--yes", "--input", JSON.stringify(MAIL)], {
+      env: { TEST_SMTP, NODE_EXTRA_CA_CERTS },
+    });
+  const refused = (reason) => ({
+    error: { code: "unavailable", retryable: false, message: expect.stringMatching(reason) },
+  });
+  expect(await send(url)).toMatchObject({ output: { accepted: [MAIL.to] } });
+  expect(await send(url, "")).toMatchObject(refused(/self.signed/));
+  expect(await send(url.replace("127.0.0.1", "localhost"))).toMatchObject(refused(/altnames|does not match/));
+  expect(await send(url.replace("word1", "word2"))).toMatchObject(refused(/535/));
+  expect((await get("messages")).total).toBe(1);
 });
 
 test("a bad mail is refused before anything is sent", async () => {

@@ -122,3 +122,17 @@ test("a link at a protected path does not land", async (context) => {
   const error = await world.error("a", { steps: ["symlink mine .claude"] }, { yes: true });
   expect(error).toMatchObject({ code: "confirmation_required", details: { paths: [".claude"] } });
 });
+
+test("a run that read through a link becomes a test case that passes", async (context) => {
+  const { world, check } = await rustWorld(context, "wasm32-wasip1", { "in/a": "A" });
+  symlinkSync("a", world.path("in/link"));
+  await check(
+    [
+      ["read in/link", "A"],
+      ["write out/b B", "ok"],
+    ],
+    { record: true },
+  );
+  world.write({ "skills/a/tests/recorded.yaml": (await world.cli(["runs", "show", "last", "--as-test"])).stdout });
+  expect((await world.json(["test", "a"])).cases).toMatchObject([{ faults: [] }]);
+});
