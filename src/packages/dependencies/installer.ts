@@ -22,7 +22,8 @@ function outcomeFile(home: string, key: unknown[]): string {
 export function readOutcome<Value>(home: string, key: unknown[]): Value | undefined {
   try {
     const { value, expires } = JSON.parse(readFileSync(outcomeFile(home, key), "utf8"));
-    return expires < Date.now() ? undefined : value;
+    // A time too far ahead was written while the clock was wrong.
+    return expires < Date.now() || expires > Date.now() + RETRY_MS ? undefined : value;
   } catch {
     return undefined;
   }
