@@ -25,8 +25,8 @@ process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 const file = given.endsWith(".gguf") ? given : join(root, "model.gguf");
 if (file !== given) convert(given, file);
 
-async function until(what, isDone) {
-  for (const end = Date.now() + 300e3; !(await isDone().catch(() => false)); await sleep(100))
+async function until(what, isDone, intervalMs = 100) {
+  for (const end = Date.now() + 300e3; !(await isDone().catch(() => false)); await sleep(intervalMs))
     assert(Date.now() < end, `Waited in vain until ${what}.`);
 }
 
@@ -49,6 +49,8 @@ async function metric(name) {
 }
 
 const STORY = "Write a very long story about a bridge.";
+/** The schema of the skill `endless` makes the model write more tokens than this. */
+const LEAST_TOKENS = 400;
 const COLOR = {
   type: "object",
   properties: { color: { enum: ["red", "green", "blue"] }, isDark: { type: "boolean" } },
@@ -60,6 +62,14 @@ const SKILLS = {
   capital: { prompt: "What is the capital of France? Answer in one word." },
   story: { prompt: STORY },
   capped: { prompt: STORY, limits: { tokens: 60 } },
+  endless: {
+    prompt: "Count.",
+    output: {
+      type: "object",
+      properties: { all: { type: "array", items: { type: "integer" }, minItems: LEAST_TOKENS } },
+      required: ["all"],
+    },
+  },
   long: { prompt: "word ".repeat(1500) },
 };
 const workspace = join(root, "workspace");
@@ -170,14 +180,15 @@ await check("a prompt beyond the context is refused, with the right hint", async
 
 await check("cancelling the call stops the server's work", async () => {
   const controller = new AbortController();
-  const running = run("story", "chat", { signal: controller.signal });
+  const running = run("endless", "chat", { signal: controller.signal });
   const slot = async () => (await (await fetch(`${origin}/slots`)).json())[0];
   await until("the model works", async () => (await slot()).is_processing);
   controller.abort();
   assert.equal((await running).error?.code, "cancelled");
-  await until("the model rests", async () => !(await slot()).is_processing);
+  // The server may overlook a closed connection while other requests keep waking it, so these are far apart.
+  await until("the model rests", async () => !(await slot()).is_processing, 3000);
   const { n_decoded: written } = [(await slot()).next_token].flat()[0];
-  assert(written < 100, `The model wrote ${written} tokens.`);
+  assert(written < LEAST_TOKENS, `The model wrote ${written} tokens.`);
   return { written };
 });
 
