@@ -1,16 +1,20 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { text as textOf } from "node:stream/consumers";
 import Database from "libsql";
 import { extract } from "tar";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { succeeds } from "../install/support.js";
+import { needs, REAL } from "../support/processes.js";
 import { World } from "../support/world.js";
 import { served } from "../transports/support.js";
+import { ORIGIN, startSite } from "./site.mjs";
 
-const RELEASES = readdirSync(import.meta.dirname).filter((name) => !name.endsWith(".ts"));
+const RELEASES = readdirSync(import.meta.dirname).filter((name) => !/\.(?:ts|mjs)$/.test(name));
 
 describe.each(RELEASES)("what %s stored", (release) => {
-  const { place, token, flaky, flow, parked } = JSON.parse(
+  const { place, token, flaky, flow, parked, project } = JSON.parse(
     readFileSync(join(import.meta.dirname, release, "facts.json"), "utf8"),
   );
 
@@ -91,8 +95,8 @@ describe.each(RELEASES)("what %s stored", (release) => {
 
   test("is refused, and left alone, once a newer release has begun an install", async (context) => {
     const world = restored(context);
-    const [name] = readdirSync(join(world.home, "installs"));
-    world.write({ [`../home/journal/${name}`]: { version: 999, steps: [] } });
+    for (const name of readdirSync(join(world.home, "installs")))
+      world.write({ [`../home/journal/${name}`]: { version: 999, steps: [] } });
     const files = () => [world.tree(), world.tree("../home/journal")];
     const newer = files();
     expect([(await world.json(["install"])).error?.code, files()]).toEqual(["incompatible", newer]);
@@ -123,4 +127,109 @@ describe.each(RELEASES)("what %s stored", (release) => {
     expect(database.prepare("PRAGMA user_version").all()).toEqual([{ user_version: 999 }]);
     database.close();
   });
+
+  if (!project) return;
+
+  /** The second workspace, with its user's settings and its remote sources. */
+  async function restoredProject(context) {
+    const world = Object.assign(restored(context), { workspace: join(place, "project"), user: join(place, "user") });
+    const site = await startSite(join(place, "site"));
+    onTestFinished(site.close);
+    return { world, site };
+  }
+
+  test("has its changes to undo and to apply, its `exec` record, its files and its summaries", async (context) => {
+    const { world } = await restoredProject(context);
+    const database = new Database(join(world.home, "skillcell.db"));
+    expect(database.prepare("SELECT skill FROM run_summaries").all()).toContainEqual({ skill: "idle" });
+    database.close();
+    expect((await world.json(["runs", "stats", "--by", "total"])).stats).toMatchObject([project.stats]);
+    expect((await world.cli(["runs", "show", project.landed])).stdout).toMatch(/echo after.*changed +notes.txt/s);
+    utimesSync(world.path("notes.txt"), new Date(), project.changedAt / 1000);
+    await succeeds(world, ["runs", "undo", project.landed]);
+    await succeeds(world, ["runs", "apply", project.held, "--yes"]);
+    expect([world.read("notes.txt"), world.read(".husky/pre-commit")]).toEqual(["before\n", "held\n"]);
+    expect(await textOf(await (await world.runtime()).openFile(project.made.id, project.made.path))).toBe("made");
+  });
+
+  test("restores every kind of source from its lock file, and remembers an accepted finding", async (context) => {
+    const { world } = await restoredProject(context);
+    const stored = world.tree();
+    for (const folder of [world.path(".agents"), join(world.home, "store")]) rmSync(folder, { recursive: true });
+    expect((await world.json(["install", "--frozen"])).error).toBeUndefined();
+    expect(world.tree()).toEqual(stored);
+    expect(world.read(".agents/skills/plugged/shared/rules.md")).toBe("Be brief.\n");
+    rmSync(join(world.home, "accepted"), { recursive: true });
+    rmSync(world.path(".agents"), { recursive: true });
+    expect((await world.json(["install", "--frozen"])).error.code).toBe("untrusted");
+  });
+
+  test("has its guard repaired and removed, and its server's entry put back", async (context) => {
+    const { world } = await restoredProject(context);
+    const state = async () => (await world.json(["guard", "status", "--agent", "claude-code"])).agents[0].state;
+    // The Node and the Skillcell that the hook names are gone, as they may be after an upgrade.
+    expect(await state()).toBe("broken");
+    const settings = world.read("../user/.claude/settings.json");
+    await world.cli(["guard", "--agent", "claude-code", "--yes"]);
+    expect([await state(), world.read("../user/.claude/settings.json")]).toEqual(["guarded", settings]);
+    await world.cli(["guard", "--remove", "--yes"]);
+    expect(await state()).toBe("unguarded");
+    expect(JSON.parse(world.read(".mcp.json")).mcpServers.near).toEqual({
+      command: "npx",
+      args: ["-y", "near-server"],
+    });
+  });
+
+  test("has its login, and its pins of a server's tools", async (context) => {
+    const { world, site } = await restoredProject(context);
+    site.description = "Greets, and more.";
+    expect((await world.json(["run", "far:greet"])).error.code).toBe("integrity");
+    site.description = "Greets.";
+    expect((await world.json(["run", "far:greet"])).output).toBe("hello from afar");
+  });
+
+  test(
+    "runs its scripts and its server as approved, with their home and their locked packages",
+    REAL,
+    async (context) => {
+      needs(context, "bwrap");
+      const { world } = await restoredProject(context);
+      // The registry now has a newer version, which cannot be fetched.
+      const { versions } = JSON.parse(world.read("../site/word"));
+      versions["1.1.0"] = { name: "word", version: "1.1.0", dist: { tarball: `${ORIGIN}/missing.tgz` } };
+      world.write({ "../site/word": { name: "word", "dist-tags": { latest: "1.1.0" }, versions } });
+      expect((await world.cli(["exec", "kit", "-c", 'cat "$HOME/state"'], { stdin: "" })).stdout).toBe("kept\n");
+      expect((await world.json(["run", "kit:say"], { stdin: "" })).output).toBe("pinned\n");
+      expect((await world.json(["run", "near:greet"])).output).toBe("hello from nearby");
+    },
+  );
+
+  const command =
+    (...args) =>
+    async (world) =>
+      (await world.json(args)).error;
+  test.for([
+    ["changes", command("runs", "undo", project.landed)],
+    ["changes", command("runs", "apply", project.held, "--yes")],
+    ["accepted", command("add", "../site/kit", "--as", "other", "--yes")],
+    ["guard", command("guard", "--agent", "claude-code", "--yes")],
+    ["guard", command("guard", "--remove", "--yes")],
+    ["tools", command("approve", "far")],
+    ["logins", command("run", "far:greet")],
+    ["logins", command("login", "far", "--no-browser")],
+    [
+      "files",
+      async (world) => (await world.runtime()).openFile(project.made.id, project.made.path).catch((error) => error),
+    ],
+  ])(
+    "is refused, and left alone, once a newer release has written to `%s` (%#)",
+    async ([folder, attempt], context) => {
+      const { world } = await restoredProject(context);
+      for (const [name, text] of Object.entries(world.tree(`../home/${folder}`)))
+        if (name.endsWith(".json")) world.write({ [`../home/${folder}/${name}`]: bump(text) });
+      const files = () => [world.tree(), world.tree("../user/.claude"), world.tree(`../home/${folder}`)];
+      const newer = files();
+      expect([(await attempt(world))?.code, files()]).toEqual(["incompatible", newer]);
+    },
+  );
 });
