@@ -9,6 +9,8 @@ import SlowFirst from "./test/support/slow-first.js";
  * `npm test` runs the rest. With no `--mode`, as in `npx vitest run <file>`, both tiers run.
  */
 const FILTERS = { quick: ["!real"], real: ["real"] };
+/** Rust's WASI targets come from no package registry, so these tests are in neither tier. `npm run test:rust` runs them. */
+const NEEDS_RUSTUP = /\/rust\.test\.ts$/;
 
 /** Leaves out the files that have no test of a tier, which saves loading them. */
 function filesOf(mode: string): string[] {
@@ -16,6 +18,7 @@ function filesOf(mode: string): string[] {
   return files
     .map((name) => `test/${name.replaceAll("\\", "/")}`)
     .filter((file) => {
+      if (mode in FILTERS && NEEDS_RUSTUP.test(file)) return false;
       const text = readFileSync(file, "utf8");
       const isAllReal = text.includes("@module-tag real");
       return mode === "quick" ? !isAllReal : mode !== "real" || isAllReal || /\b(?:REAL|realIf)\b/.test(text);

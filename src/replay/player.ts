@@ -53,15 +53,30 @@ export class Player {
       throw new SkillcellError("conflict", `The journal has no answer to \`${inWords(request)}\`.`, {
         hint: "The recorded run never asked this.",
       });
+    return this.#give(exchange);
+  };
+
+  /** The request that the recorded run made next. */
+  get next(): JournalExchange | undefined {
+    return this.#exchanges[this.#asked];
+  }
+
+  /** Takes the next request as made, and returns its answer. */
+  skip(): Promise<unknown> {
+    const { fingerprint } = this.#exchanges[this.#asked++] as JournalExchange;
+    return this.#give(this.#unused.get(fingerprint)?.shift() ?? (this.#exchanges[this.#asked - 1] as JournalExchange));
+  }
+
+  async #give(exchange: JournalExchange): Promise<unknown> {
     await this.#waitAsRecorded(exchange);
     if (exchange.error) throw fromFailure(exchange.error);
     return exchange.value;
-  };
+  }
 
   /** Returns the first divergence among the requests, if there was one. */
   end(): Divergence | undefined {
     this.#stop.abort();
-    const next = this.#exchanges[this.#asked];
+    const { next } = this;
     return (
       this.#divergence ?? (next && { at: this.#asked + 1, recorded: inWords(next), replayed: "no further request" })
     );

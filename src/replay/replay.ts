@@ -14,6 +14,7 @@ import { restore } from "../history/redactor.js";
 import type { CallOptions, Host } from "../runtime/index.js";
 import { runSkill } from "../runtime/index.js";
 import { uploadsFolder } from "../transfer/folders.js";
+import { answeringFirstWasi, isFromFirstWasi } from "./first-wasi.js";
 import { type Divergence, Player } from "./player.js";
 import { recordedCode, todaysCode } from "./recorded-code.js";
 
@@ -94,7 +95,7 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
   );
   const playback = { readings, startedAt, wasWarm };
   const simulation = {
-    answer: player.answer,
+    answer: isFromFirstWasi(run.kind, exchanges) ? answeringFirstWasi(player) : player.answer,
     workspace: run.workspace,
     env,
     run: journal.run,
