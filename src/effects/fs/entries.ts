@@ -12,6 +12,7 @@ import {
   type WritablePath,
   writable,
 } from "../../policy/file-access.js";
+import { targetsOf } from "../../policy/grant.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Args, Capability, EffectScope, Operation } from "../operation.js";
 import { StagedFiles, systemError } from "./staged-files.js";
@@ -50,17 +51,22 @@ function checkTarget(scope: EffectScope, path: string, target: string): void {
   const names = toPosix(target)
     .split("/")
     .filter((name) => name !== "" && name !== ".");
+  const refusal = (hint: string) => {
+    const shown = shownPath(scope.grant, path);
+    return new SkillcellError("invalid_input", `Cannot link \`${shown}\` to \`${target}\`.`, {
+      hint,
+      details: { path: shown, cause: "EPERM" },
+    });
+  };
   if (
     target === "" ||
     isAbsolute(target) ||
     names.some((name, at) => name === ".." && (names[at - 1] ?? "..") !== "..")
-  ) {
-    const shown = shownPath(scope.grant, path);
-    throw new SkillcellError("invalid_input", `Cannot link \`${shown}\` to \`${target}\`.`, {
-      hint: "A link's target must be a relative path, with `..` only at its start.",
-      details: { path: shown, cause: "EPERM" },
-    });
-  }
+  )
+    throw refusal("A link's target must be a relative path, with `..` only at its start.");
+  // Permissions are resolved through links, so the next call could write wherever this link leads.
+  if (targetsOf(scope.grant, "fs-write").some((root) => isInside(path.toLowerCase(), root.toLowerCase())))
+    throw refusal("A link cannot take the place of a path that `fs-write` names, or of a folder above one.");
   readable(scope.grant, resolve(dirname(path), target), (named) => {
     try {
       return scope.use(StagedFiles).follow(named);

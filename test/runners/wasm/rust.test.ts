@@ -123,6 +123,20 @@ test("a link at a protected path does not land", async (context) => {
   expect(error).toMatchObject({ code: "confirmation_required", details: { paths: [".claude"] } });
 });
 
+test("a link cannot take the place of a path that the grant names, where it would widen the next call's grant", async (context) => {
+  const permissions = ["fs-read", "fs-write:result", "fs-write:out", "fs-write:out/a/b"];
+  const { world, check } = await rustWorld(context, "wasm32-wasip1", { "in/a": "A", "out/mine": "M" }, permissions);
+  await check([
+    ["symlink in result", EPERM],
+    ["symlink ../in out/a", EPERM],
+    ["symlink ../in out/other", "ok"],
+    ["rename out/other out/a", EPERM],
+    ["link out/other out/a", EPERM],
+  ]);
+  await check([["write in/a X", "errno 76"]]);
+  expect(world.read("in/a")).toBe("A");
+});
+
 test("a run that read through a link becomes a test case that passes", async (context) => {
   const { world, check } = await rustWorld(context, "wasm32-wasip1", { "in/a": "A" });
   symlinkSync("a", world.path("in/link"));
