@@ -70,6 +70,12 @@ export function leaveNotices(ticket: Ticket, changes: StagedChange[], isCertain:
   }
 }
 
+/** Replaces the notices that a program already has for these paths, and leaves no new one. */
+export function renewNotices(ticket: Ticket, changes: StagedChange[]): void {
+  const noticed = changes.filter(({ path }) => lstatOf(noticeFile(ticket, path)));
+  leaveNotices(ticket, noticed, () => true);
+}
+
 /** What other calls changed while a program ran, by whether the path is still as they left it. */
 export interface Notices {
   intact: Notice[];

@@ -5,9 +5,11 @@ import { copyTree, entryAt, isSameEntry, listTree, lstatOf, removeTree } from ".
 import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, encryptSecrets, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
 import { commitStage, inUseError } from "./commit.js";
+import { renewNotices } from "./overwrites.js";
 import { decryptStored, isSecretPath } from "./secret-content.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
+import { rivalsOf } from "./writer-queue.js";
 
 const OWNER_WRITE = 0o200;
 const CLOSE_IT = "Nothing was changed. Close that program, and try again.";
@@ -19,6 +21,11 @@ function changedSince(set: ChangeSet, paths: string[], since: string, hint: stri
     hint: `Nothing was changed. ${hint}`,
     details: { paths: shown.slice(0, 100) },
   });
+}
+
+/** Tells the programs that are writing directly. One that holds an older notice would put that version back when it ends. */
+function notifyWriters(home: string, stage: Stage, changes: StagedChange[]): void {
+  for (const rival of rivalsOf(home, { runs: [], roots: [...stage.replaced.keys()] })) renewNotices(rival, changes);
 }
 
 /** The overall change to each path, from sets in the order that they landed. `broken` paths were edited in between. */
@@ -98,6 +105,7 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]):
     await commitStage(home, stage, { folders, state: "undone" }, (found) => {
       if (found.conflicts.length > 0) throw refuse(found.conflicts);
       if (found.inUse.length > 0) throw inUseError(sets[0].workspace, found.inUse, CLOSE_IT);
+      notifyWriters(home, stage, found.changes);
     });
   } finally {
     if (stage.hasFolder) removeTree(stage.folder);
@@ -137,5 +145,6 @@ async function landHeld(home: string, set: ChangeSet): Promise<void> {
     if (paths.length > 0) throw changedSince(set, paths, "these changes were held", hintAfterConflict(set));
     if (inUse.length > 0) throw inUseError(set.workspace, inUse, CLOSE_IT);
     storeSet(set.folder, { runs: set.runs, workspace: set.workspace }, changes, stage, true);
+    notifyWriters(home, stage, changes);
   });
 }

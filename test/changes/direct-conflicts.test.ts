@@ -154,6 +154,30 @@ describe("beside a long call", () => {
     await world.cli(["runs", "undo", cell.run.id]);
     expect(world.read("log")).toBe("");
   });
+
+  test("a change that the user undoes meanwhile stays undone", async (context) => {
+    const world = oldWorld(context).skill("cell", 'await context.fs.writeFile("log", "cell"); return null', {
+      permissions: ["fs-write"],
+    });
+    const long = world.exec(HOLD("long"));
+    await started(world, "long");
+    const cell = await world.run("cell", {}, { yes: true });
+    await world.cli(["runs", "undo", cell.run.id]);
+    world.write({ "long-go": "" });
+    expect([(await long).error?.code, world.read("log")]).toEqual([undefined, ""]);
+  });
+
+  test("a held change that the user applies meanwhile stays", async (context) => {
+    const code = 'await context.fs.writeFile("log", input.text); if (input.fails) throw new Error("no"); return null';
+    const world = oldWorld(context).skill("cell", code, { permissions: ["fs-write"] });
+    const long = world.exec(HOLD("long"));
+    await started(world, "long");
+    await world.output("cell", { text: "landed" }, { yes: true });
+    const held = await world.run("cell", { text: "applied", fails: true }, { yes: true });
+    await world.cli(["runs", "apply", held.run.id, "-y"]);
+    world.write({ "long-go": "" });
+    expect([(await long).error?.code, world.read("log")]).toEqual([undefined, "applied"]);
+  });
 });
 
 test("what the user made meanwhile is named, outlasts the size limit, and can be had back", async (context) => {
