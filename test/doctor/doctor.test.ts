@@ -1,6 +1,8 @@
 /** @module-tag real */
 import { chmodSync, chownSync } from "node:fs";
 import { expect, test } from "vitest";
+import { findOnPath } from "../../src/disk/find-program.js";
+import { seatbeltLimits } from "../../src/doctor/jail-limits.js";
 import { remedyFor } from "../../src/sandbox/jail/backends/remedies.js";
 import { allNeed, shell } from "../support/jailed.js";
 import { World } from "../support/world.js";
@@ -17,6 +19,19 @@ test("it reports the sandboxes, and each missing requirement with its fix", asyn
     "ok",
   ]);
   expect(about(report, "a")).toMatchObject({ state: "warning", fix: "Get it from the shop." });
+});
+
+test("it runs `sh`, `python3` and `git` in the jail, where they are installed", async () => {
+  const installed = ["sh", "python3", "git"].filter((name) => findOnPath(name));
+  const { findings } = await new World().json(["doctor"]);
+  const trials = findings.filter(({ subject }) => subject.endsWith(" in a jail"));
+  expect(trials).toMatchObject(installed.map((name) => ({ subject: `${name} in a jail`, state: "ok" })));
+});
+
+test("its limits of Seatbelt say why `/tmp` and TLS in Go programs do not work", () => {
+  const report = { findings: seatbeltLimits() };
+  expect(about(report, "/tmp")).toMatchObject({ state: "warning", message: expect.stringContaining("$TMPDIR") });
+  expect(about(report, "TLS in Go programs").message).toContain("trustd");
 });
 
 test("it runs a workspace skill's check only once that skill is approved as it is", async () => {
