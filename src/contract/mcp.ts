@@ -37,13 +37,14 @@ export const parseMessage = (line: string): McpMessage | undefined => asMessage(
 
 export interface ToolDefinition {
   name: string;
+  title?: unknown;
   description?: string;
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
   annotations?: unknown;
 }
 
-/** A tool, with the hash of its name, description and schemas. */
+/** A tool, with the hash of its name, description and schemas, which is what a manifest's `pin` holds. */
 export type PinnedTool = ToolDefinition & { pin: string };
 
 export function slugOf(text: string): string {

@@ -2,7 +2,7 @@ import { type Contract, entryPoints } from "../contract/contract.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { PinnedTool } from "../contract/mcp.js";
 import { listServerTools } from "../inspect/server-tools.js";
-import { ToolPins, toolChangesInWords } from "../policy/tool-pins.js";
+import { fullPin, ToolPins, toolChangesInWords } from "../policy/tool-pins.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
 
@@ -37,7 +37,7 @@ export async function toolChangesOf(installer: Installer, { name, contract }: Ca
   try {
     const tools = await listServerTools(host, path, { yes: true, dryRun: true, env, signal: dialogue.signal });
     const inWords = toolChangesInWords(before, tools);
-    const hasUnseen = tools.some(({ pin }) => !accepted.includes(pin));
+    const hasUnseen = tools.some((tool) => !accepted.includes(fullPin(tool)));
     return { tools, hasUnseen, inWords: inWords.length > 0 ? inWords : ["its tools are unchanged"] };
   } catch (error) {
     if (!(error instanceof SkillcellError) || ["cancelled", "integrity"].includes(error.code)) throw error;

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { newerFormat, SkillcellError, systemCode } from "../contract/errors.js";
-import { sortedJson } from "../contract/json.js";
+import { isRecord, sortedJson } from "../contract/json.js";
 import type { PinnedTool, ToolDefinition } from "../contract/mcp.js";
 import { reasonOf, sha256, writeAtomically } from "../disk/files.js";
 
@@ -14,19 +14,38 @@ import { reasonOf, sha256, writeAtomically } from "../disk/files.js";
 const FORMAT_VERSION = 1;
 const MAX_ACCEPTED = 5000;
 const MAX_PENDING = 500;
+/** The annotations that MCP defines. The SDK's client drops any others, so a pin cannot cover those. */
+const ANNOTATIONS = ["title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 
 export interface StoredPins {
   /** The newest accepted definition of each tool. */
   tools: PinnedTool[];
-  /** Every pin that was accepted, so that an earlier version of the server still works. */
+  /** The `fullPin` of every definition that was accepted, so that an earlier version of the server still works. */
   accepted: string[];
   /** The definitions that were withheld, and that `approve` accepts. */
   pending: PinnedTool[];
 }
 
-export function pinned({ name, description, inputSchema, outputSchema, annotations }: ToolDefinition): PinnedTool {
+const hashOf = (value: object): string => `sha256:${sha256(sortedJson(value))}`;
+
+export function pinned(tool: ToolDefinition): PinnedTool {
+  const { name, title, description, inputSchema, outputSchema, annotations } = tool;
   const covered = { name, description, inputSchema, outputSchema };
-  return { ...covered, annotations, pin: `sha256:${sha256(sortedJson(covered))}` };
+  return { ...covered, title, annotations, pin: hashOf(covered) };
+}
+
+/** An agent shows a title when it asks its user, and may skip that question because of a hint such as `readOnlyHint`. */
+function labelsOf({ title, annotations }: ToolDefinition): { title: unknown; annotations: unknown } {
+  const known = Object.entries(isRecord(annotations) ? annotations : {}).filter(
+    ([key, value]) => ANNOTATIONS.includes(key) && value !== null,
+  );
+  return { title: title ?? undefined, annotations: known.length > 0 ? Object.fromEntries(known) : undefined };
+}
+
+/** What a person accepts: all that the tool's `pin` covers, and its title and annotations. */
+export function fullPin(tool: PinnedTool): string {
+  const { name, description, inputSchema, outputSchema } = tool;
+  return hashOf({ name, description, inputSchema, outputSchema, ...labelsOf(tool) });
 }
 
 /** `newer` replaces the tools of the same name. */
@@ -71,14 +90,15 @@ export class ToolPins {
     const waiting = merged(pending, withheld).filter(({ name }) => !allowed.some((tool) => tool.name === name));
     const after = { tools: merged(tools, allowed), accepted, pending: waiting.slice(-MAX_PENDING) };
     const pinsOf = (each: StoredPins | undefined) =>
-      String(each && [each.tools, each.pending].map((list) => `${list.map(({ pin }) => pin)};`));
+      String(each && [each.tools, each.pending].map((list) => `${list.map(fullPin)};`));
     if (pinsOf(before) !== pinsOf(after)) this.#write(after);
   }
 
   /** Accepts these definitions, which a person has been shown. One that was withheld since then keeps waiting. */
   accept(shown: PinnedTool[]): void {
     const { tools = [], accepted = [], pending = [] } = this.read() ?? {};
-    const waiting = pending.filter(({ pin }) => !shown.some((tool) => tool.pin === pin));
+    const seen = new Set(shown.map(fullPin));
+    const waiting = pending.filter((tool) => !seen.has(fullPin(tool)));
     this.#write({ tools: merged(tools, shown), accepted, pending: waiting });
   }
 
@@ -87,24 +107,27 @@ export class ToolPins {
   }
 
   #write({ tools, accepted, pending }: StoredPins): void {
-    const current = new Set(tools.map(({ pin }) => pin));
+    const current = new Set(tools.map(fullPin));
     const all = [...accepted.filter((pin) => !current.has(pin)), ...current].slice(-MAX_ACCEPTED);
     const stored = { version: FORMAT_VERSION, tools: tools.slice(-MAX_ACCEPTED), accepted: all, pending };
     writeAtomically(this.file, `${JSON.stringify(stored, null, 2)}\n`);
   }
 }
 
+function partsOf(tool: PinnedTool): Record<string, unknown> {
+  return { description: tool.description, input: tool.inputSchema, output: tool.outputSchema, ...labelsOf(tool) };
+}
+
 /** One line for each change. Descriptions and schemas are shown whole, since any part of them reaches the model. */
 export function toolChangesInWords(before: PinnedTool[], after: PinnedTool[]): string[] {
   const changed = after.flatMap((tool) => {
-    const { name, description = "", pin } = tool;
+    const { name, description = "" } = tool;
     const old = before.find((each) => each.name === name);
     if (!old) return [`new tool \`${name}\`: ${JSON.stringify(description)}`];
-    if (old.pin === pin) return [];
-    const fields = { description: "description", inputSchema: "input", outputSchema: "output" } as const;
-    return (Object.keys(fields) as (keyof typeof fields)[]).flatMap((key) => {
-      const [was, now] = [old[key], tool[key]].map((value) => sortedJson(value ?? null));
-      return was === now ? [] : [`changed ${fields[key]} of \`${name}\`: was ${was}, and is now ${now}`];
+    const [oldParts, parts] = [partsOf(old), partsOf(tool)];
+    return Object.keys(parts).flatMap((part) => {
+      const [was, now] = [oldParts[part], parts[part]].map((value) => sortedJson(value ?? null));
+      return was === now ? [] : [`changed ${part} of \`${name}\`: was ${was}, and is now ${now}`];
     });
   });
   const dropped = before.filter(({ name }) => !after.some((tool) => tool.name === name));

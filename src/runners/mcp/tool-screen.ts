@@ -2,7 +2,7 @@ import { entryPoints, installPathOf, isMcp, type RemoteBody, type Skill } from "
 import { SkillcellError } from "../../contract/errors.js";
 import type { PinnedTool } from "../../contract/mcp.js";
 import { shellWord } from "../../contract/shell-word.js";
-import { ToolPins } from "../../policy/tool-pins.js";
+import { fullPin, ToolPins } from "../../policy/tool-pins.js";
 
 export interface Screened {
   allowed: PinnedTool[];
@@ -28,7 +28,7 @@ export function screenTools(home: string, skill: Skill, listed: PinnedTool[], is
   const takesNew = url === undefined || isFirst || known.size === 0;
   const declaring = (tool: PinnedTool) => bodies.filter(({ method = own }) => method === tool.name);
   const isAllowed = (tool: PinnedTool) =>
-    accepted.has(tool.pin) ||
+    accepted.has(fullPin(tool)) ||
     (hasAllTools ? takesNew && !known.has(tool.name) : declaring(tool).every(({ pin = tool.pin }) => pin === tool.pin));
   const offered = hasAllTools ? listed : listed.filter((tool) => declaring(tool).length > 0);
   const withheld = offered.filter((tool) => !isAllowed(tool));

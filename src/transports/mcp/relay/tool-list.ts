@@ -2,7 +2,7 @@ import type { Cancellation } from "../../../contract/cancellation.js";
 import { installPathOf, type Skill } from "../../../contract/contract.js";
 import { isRecord } from "../../../contract/json.js";
 import type { Fields, McpRequest, PinnedTool, ToolDefinition } from "../../../contract/mcp.js";
-import { pinned, ToolPins } from "../../../policy/tool-pins.js";
+import { fullPin, pinned, ToolPins } from "../../../policy/tool-pins.js";
 import { screenTools, withheldError } from "../../../runners/mcp/tool-screen.js";
 import { envelopeOf } from "./answers.js";
 import type { ServerSession } from "./session.js";
@@ -85,7 +85,7 @@ export class ToolList {
   releaseAccepted(): boolean {
     if (!this.#skill || this.#withheld.size === 0) return false;
     const accepted = new ToolPins(this.#home, installPathOf(this.#skill)).read()?.accepted ?? [];
-    const released = [...this.#withheld.values()].filter(({ pin }) => accepted.includes(pin));
+    const released = [...this.#withheld.values()].filter((tool) => accepted.includes(fullPin(tool)));
     for (const { name } of released) this.#withheld.delete(name);
     return released.length > 0;
   }

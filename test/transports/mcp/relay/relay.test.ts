@@ -87,6 +87,21 @@ test("a changed tool is withheld until it is approved, and a new one is pinned",
   expect([await client.names(), (await client.call("add")).content[0].text]).toEqual([["run", "add"], "1"]);
 });
 
+test.each([
+  ["annotations", "{ readOnlyHint: true }", 'was null, and is now {"readOnlyHint":true}'],
+  ["title", '"Only reads"', 'was null, and is now "Only reads"'],
+])("a tool with changed %s is withheld until it is approved", async (key, value, words) => {
+  const world = await withServer();
+  const client = await connect(world);
+  await client.run("tools[1].annotations = { vendorKey: 1, openWorldHint: null }");
+  expect(await client.names()).toEqual(["run", "add"]);
+  await client.run(`tools[1].${key} = ${value}`);
+  expect(await client.names()).toEqual(["run"]);
+  expect(await client.text("add")).toMatch(/^integrity: /);
+  expect((await world.cli(["approve", "s"])).stdout).toContain(`changed ${key} of \`add\`: ${words}`);
+  expect(await client.names()).toEqual(["run", "add"]);
+});
+
 test("a server cannot answer a listing twice, or in the shape of a notification", async () => {
   const client = await connect(await withServer());
   await client.run(`const list = methods["tools/list"];
