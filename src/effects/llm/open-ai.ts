@@ -12,7 +12,7 @@ const statusOf = (error: unknown): number => (APICallError.isInstance(error) && 
 
 /**
  * Uses the Responses API, since OpenAI's newest models call tools only there. Many gateways and a few models have only Chat
- * Completions. So until one of the two has answered, a refused request is sent there too.
+ * Completions. So a request that one of the two refuses goes to the other, and the one that answered goes first next time.
  */
 export function modelOf(config: ModelConfig, connection: Connection): Generate {
   const model = createOpenAI(connection).responses(config.model);
@@ -23,23 +23,27 @@ export function modelOf(config: ModelConfig, connection: Connection): Generate {
       maxOutputTokens: Math.max(MIN_OUTPUT_TOKENS, maxOutputTokens),
       tools: tools?.map((tool) => ({ ...tool, strict: false })),
     });
-  let chosen: Generate | undefined;
-
-  async function choose(generate: Generate, request: Parameters<Generate>[0]) {
-    const result = await generate(request);
-    chosen ??= generate;
-    return result;
-  }
+  let loaded: Generate | undefined;
+  const chat: Generate = async (request) => {
+    loaded ??= (await import("./chat-completions.js")).modelOf(config, connection);
+    return loaded(request);
+  };
+  let order = [responses, chat] as const;
 
   return async (request) => {
-    if (chosen) return chosen(request);
+    const [first, second] = order;
     try {
-      return await choose(responses, request);
-    } catch (first) {
-      const isMissing = NO_SUCH_ENDPOINT.includes(statusOf(first));
-      if (!isMissing && !BAD_REQUEST.includes(statusOf(first))) throw first;
-      const chat = (await import("./chat-completions.js")).modelOf(config, connection);
-      return choose(chat, request).catch((second: unknown) => Promise.reject(isMissing ? second : first));
+      return await first(request);
+    } catch (refusal) {
+      const isMissing = NO_SUCH_ENDPOINT.includes(statusOf(refusal));
+      if (!isMissing && !BAD_REQUEST.includes(statusOf(refusal))) throw refusal;
+      try {
+        const result = await second(request);
+        order = [second, first];
+        return result;
+      } catch (error) {
+        throw isMissing ? error : refusal;
+      }
     }
   };
 }

@@ -1,6 +1,7 @@
 /* Each server here refuses what its provider refuses, in the words that the provider's users report. */
 import { expect, test } from "vitest";
 import { model, promptSkill, withModel, YES } from "../../support/model.js";
+import { serve } from "../../support/server.js";
 import { World } from "../../support/world.js";
 
 const plain = (manifest = {}) => new World(promptSkill("p", manifest));
@@ -41,6 +42,21 @@ test("`provider: openai` works with a gateway that has only Chat Completions, wh
   expect(await world.output("p", {}, YES)).toBe("Done.");
   expect(requests.map(({ url }) => url)).toEqual(["/v1/responses", "/v1/chat/completions", "/v1/chat/completions"]);
   expect(turns[0].body.max_completion_tokens).toBe(8192);
+});
+
+test("one request that only Chat Completions took does not keep later ones from the Responses API", async () => {
+  const world = plain();
+  const responses = await model([{ status: 400 }, "From Responses."], { provider: "openai" });
+  const chat = await model(["From Chat.", { status: 400, message: "Function tools are not supported." }]);
+  const { origin } = await serve(async ({ url, headers }, response, body) => {
+    const { baseUrl } = (url === "/v1/responses" ? responses : chat).config;
+    const { authorization } = headers;
+    const answer = await fetch(new URL(url, baseUrl), { method: "POST", headers: { authorization }, body });
+    response.writeHead(answer.status, { "content-type": "application/json" }).end(await answer.text());
+  });
+  world.config({ models: [{ ...responses.config, baseUrl: `${origin}/v1` }] });
+  expect(await world.output("p", {}, YES)).toBe("From Chat.");
+  expect(await world.output("p", {}, YES)).toBe("From Responses.");
 });
 
 test("a request that the Responses API refuses fails with that API's reason", async () => {
