@@ -7,14 +7,6 @@ import { connectingThrough } from "./tunnel.js";
  * ignore the proxy variables. In every version, so do clients with an agent or a socket of their own.
  */
 
-const { HTTPS_PROXY, SKILLCELL_SHARED_LOOPBACK } = process.env;
-if (HTTPS_PROXY)
-  Socket.prototype.connect = connectingThrough(
-    HTTPS_PROXY,
-    Socket.prototype.connect,
-    SKILLCELL_SHARED_LOOPBACK === "1",
-  );
-
 const SLOT = Symbol.for("undici.globalDispatcher.1");
 let agent: Dispatcher | undefined;
 
@@ -26,5 +18,13 @@ const throughProxy: Pick<Dispatcher, "dispatch"> = {
   },
 };
 
-if (!process.allowedNodeEnvironmentFlags.has("--use-env-proxy"))
-  Object.defineProperty(globalThis, SLOT, { value: throughProxy, writable: true });
+function useProxy(): void {
+  const { HTTPS_PROXY, SKILLCELL_SHARED_LOOPBACK } = process.env;
+  const isShared = SKILLCELL_SHARED_LOOPBACK === "1";
+  if (HTTPS_PROXY) Socket.prototype.connect = connectingThrough(HTTPS_PROXY, Socket.prototype.connect, isShared);
+  if (!process.allowedNodeEnvironmentFlags.has("--use-env-proxy"))
+    Object.defineProperty(globalThis, SLOT, { value: throughProxy, writable: true });
+}
+
+// Deno preloads this file too. It finds the proxy by itself, and fails a script that reads a variable without `--allow-env`.
+if (!process.versions.deno) useProxy();
