@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
-import * as promises from "node:fs/promises";
 
 /*
  * Node's file functions, for names that may not be UTF-8, such as those from an old zip file. Node decodes such a name
@@ -9,6 +8,8 @@ import * as promises from "node:fs/promises";
  *
  * Code that walks or changes the user's folders imports these functions in place of Node's.
  */
+
+type Promises = typeof fs.promises;
 
 const SURROGATE_BASE = 0xdc00;
 const STRAY_BYTE = /([\udc80-\udcff])/u;
@@ -59,10 +60,11 @@ export const rmSync = takingPaths(fs.rmSync);
 export const statSync = takingPaths(fs.statSync);
 export const symlinkSync = takingPaths(fs.symlinkSync, 2);
 export const writeFileSync = takingPaths(fs.writeFileSync);
-export const chmod = takingPaths(promises.chmod);
-export const copyFile = takingPaths(promises.copyFile, 2);
-export const mkdir = takingPaths(promises.mkdir);
-export const utimes = takingPaths(promises.utimes);
+// `fs.promises` loads on first use. The guard's hook never uses it, and would spend a millisecond on it.
+export const chmod = takingPaths<Promises["chmod"]>((...args) => fs.promises.chmod(...args));
+export const copyFile = takingPaths<Promises["copyFile"]>((...args) => fs.promises.copyFile(...args), 2);
+export const mkdir = takingPaths((path: string, options?: fs.MakeDirectoryOptions) => fs.promises.mkdir(path, options));
+export const utimes = takingPaths<Promises["utimes"]>((...args) => fs.promises.utimes(...args));
 
 export const readlinkSync = (path: string): string => pathFromBytes(fs.readlinkSync(systemPath(path), "buffer"));
 

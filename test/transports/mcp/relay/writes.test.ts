@@ -31,8 +31,9 @@ test("a protected path that a server makes is held, and one that the user makes 
 test("the last run after a session is the call that wrote, and the requests around it leave no record", async () => {
   const world = await withServer({ permissions: ["fs-write"] });
   const client = await connect(world);
-  // The handshake's last message may still be on its way, and a write in that time would count for it too.
   await client.text("add");
+  // The server is awake for a moment after the handshake's last message, and a write in that time would count for it too.
+  await expect.poll(() => descendants(client.child.pid).map(({ state }) => state), WAIT).toContain("T");
   await client.run('fs.writeFileSync("made.txt", "x")');
   client.child.stdin.end();
   await once(client.child, "close");
