@@ -73,6 +73,7 @@ export async function requestWithUserTools(
   };
   return {
     ...{ jail, grant, limits, env, discardsWrites, programs: [], hasOwnEnvironment: true },
+    cache: facilities.contentCache,
     command: linking ? ["/bin/sh", "-c", linking, "skillcell", ...words] : words,
     baseMounts: withPackageMounts(
       {

@@ -2,6 +2,7 @@ import type { CallChanges } from "../../changes/call-changes.js";
 import type { Cancellation } from "../../contract/cancellation.js";
 import type { Limits } from "../../contract/limits.js";
 import type { Refusal } from "../../contract/result.js";
+import type { ContentCache } from "../../disk/content-cache.js";
 import type { Grant } from "../../policy/grant.js";
 import type { ProvenJail } from "./backends/jails.js";
 import type { BaseMounts } from "./files/mount-plan.js";
@@ -20,6 +21,8 @@ export interface ProgramRequest {
   env: Record<string, string>;
   programs: Installed[];
   baseMounts: BaseMounts;
+  /** Keeps the listings of a large workspace between commands. */
+  cache?: ContentCache;
   /** Set for a program that stays from call to call. An overlay would not show it later changes, so it writes directly. */
   isWarm?: boolean;
   /** Set for a program that runs with no grant, only to query a skill. */

@@ -25,8 +25,9 @@ import {
   removeTree,
 } from "../../../disk/transaction/entries.js";
 import type { TransactionStep } from "../../../disk/transaction/transaction.js";
+import type { ListedItem } from "./listings.js";
 import { isEmpty } from "./placeholders.js";
-import type { ListedItem, Survey } from "./survey.js";
+import type { Survey } from "./survey.js";
 
 /** A larger file is not copied before each call, and so cannot be restored. */
 const MAX_BACKUP_BYTES = 2 ** 30;

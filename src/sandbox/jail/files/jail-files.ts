@@ -237,11 +237,14 @@ export class JailFiles {
   }
 
   #surveyNow(cancellation: Cancellation): Promise<Survey> {
-    const { grant, baseMounts, isWarm } = this.#request;
+    const { grant, baseMounts, isWarm, cache } = this.#request;
     const { folder } = baseMounts;
     // Any other program's changes to a repository are staged, and held for a person.
     const guarded = new ProtectedPaths(grant, isWarm ? namedRepositories(grant) : []);
-    return surveyGrant(grant, isInside(folder, grant.workspace) ? [folder] : [], folder, cancellation, guarded);
+    return surveyGrant(grant, isInside(folder, grant.workspace) ? [folder] : [], folder, cancellation, {
+      guarded,
+      cache,
+    });
   }
 
   #planNow(isStaged: boolean): MountPlan {

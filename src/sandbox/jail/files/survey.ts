@@ -1,47 +1,22 @@
-import type { Dirent } from "node:fs";
 import { dirname, sep } from "node:path";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError, systemCode } from "../../../contract/errors.js";
 import { isFilePermission } from "../../../contract/permission.js";
-import { listItems, readlinkSync } from "../../../disk/any-name.js";
+import { readlinkSync } from "../../../disk/any-name.js";
+import type { ContentCache } from "../../../disk/content-cache.js";
 import { unlessSystemError } from "../../../disk/file-errors.js";
-import { type Fingerprint, Fingerprints, fingerprintOf } from "../../../disk/fingerprints.js";
+import { Fingerprints } from "../../../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
 import { TimeSlices } from "../../../disk/time-slices.js";
-import type { FileEntry } from "../../../disk/transaction/entries.js";
 import { forbids } from "../../../policy/coverage.js";
 import { isMasked } from "../../../policy/file-access.js";
 import { type Grant, isUpload } from "../../../policy/grant.js";
 import { ProtectedPaths } from "../../../policy/protected-paths.js";
 import { MAY_BE_SENSITIVE } from "../../../policy/sensitive-paths.js";
 import { isGenerated, isPackage } from "./generated-folders.js";
+import { type ListedFolder, type ListedItem, Listings } from "./listings.js";
 
 const MAX_ITEMS = 2_000_000;
-
-const KINDS = { f: "file", d: "folder", l: "link" } as const;
-
-export interface ListedItem {
-  name: string;
-  kind: FileEntry["kind"];
-}
-
-/** A folder as the survey saw it. Its items are packed into one string, since an object for each costs a large walk half its time. */
-export class ListedFolder {
-  readonly stats: Fingerprint;
-  readonly at = Date.now();
-  readonly #packed: string;
-
-  constructor(stats: Fingerprint, items: Dirent[]) {
-    const letterOf = (item: Dirent) => (item.isDirectory() ? "d" : item.isSymbolicLink() ? "l" : "f");
-    this.stats = stats;
-    this.#packed = items.map((item) => letterOf(item) + item.name).join("/");
-  }
-
-  items(): ListedItem[] {
-    const packed = this.#packed === "" ? [] : this.#packed.split("/");
-    return packed.map((each) => ({ name: each.slice(1), kind: KINDS[each[0] as keyof typeof KINDS] }));
-  }
-}
 
 /** What a walk of the granted folders found, just before a jail starts. */
 export interface Survey {
@@ -57,15 +32,15 @@ export interface Survey {
   fingerprints: Fingerprints;
 }
 
-function noteSensitive(survey: Survey, grant: Grant, path: string, item: Dirent): "hidden" | undefined {
+function noteSensitive(survey: Survey, grant: Grant, path: string, item: ListedItem): "hidden" | undefined {
   const { guarded } = survey;
   const isTopmost = () => !guarded.has(dirname(path));
-  if (item.isSymbolicLink()) {
+  if (item.kind === "link") {
     if (!guarded.has(path, true) || !isTopmost()) return undefined;
     survey.protectedLinks.set(path, readlinkSync(path));
     if (guarded.has(path)) survey.protectedPaths.push(realPath(path));
-  } else if (item.isSocket() || item.isFIFO() || isMasked(grant, path)) {
-    survey.hidden.push({ path, isFolder: item.isDirectory() });
+  } else if (item.isSocketOrPipe || isMasked(grant, path)) {
+    survey.hidden.push({ path, isFolder: item.kind === "folder" });
     return "hidden";
   } else if (guarded.has(path) && (item.name === ".git" || isTopmost())) survey.protectedPaths.push(path);
   return undefined;
@@ -77,7 +52,7 @@ export async function surveyGrant(
   extra: string[],
   ownFolder: string,
   cancellation: Cancellation,
-  guarded = new ProtectedPaths(grant),
+  { guarded = new ProtectedPaths(grant), cache }: { guarded?: ProtectedPaths; cache?: ContentCache } = {},
 ): Promise<Survey> {
   const roots = [...grant.permissions.filter(isFilePermission).map(({ target = "" }) => target), ...extra];
   const survey: Survey = {
@@ -100,6 +75,7 @@ export async function surveyGrant(
   const pending = new Set(roots.filter((root) => root !== sep && !isClosed(root)));
   const generated = new Set<string>();
   const slices = new TimeSlices();
+  const listings = new Listings(grant.workspace, cache);
   let count = 0;
   for (const folder of pending) {
     if (slices.isDue) await slices.pause();
@@ -107,16 +83,15 @@ export async function surveyGrant(
     try {
       const stats = survey.fingerprints.add(folder);
       if (!stats?.isDirectory()) continue;
-      const items = listItems(folder);
-      survey.folders.set(folder, new ListedFolder(fingerprintOf(stats), items));
-      count += items.length;
+      const listed = listings.of(folder, stats);
+      survey.folders.set(folder, listed);
+      count += listed.count;
       const isOpenRepository = guarded.repositories.includes(folder);
-      for (const item of items) {
+      for (const item of isOpenRepository ? listed.items() : listed.notableItems()) {
         const { name } = item;
-        const isSuspect = isOpenRepository || MAY_BE_SENSITIVE.test(name) || item.isSocket() || item.isFIFO();
-        if (!isSuspect && !item.isDirectory()) continue;
+        const isSuspect = isOpenRepository || MAY_BE_SENSITIVE.test(name) || item.isSocketOrPipe;
         const path = folder + sep + name;
-        if ((isSuspect && noteSensitive(survey, masking, path, item)) || !item.isDirectory()) continue;
+        if ((isSuspect && noteSensitive(survey, masking, path, item)) || item.kind !== "folder") continue;
         if (!isClosed(path)) (isGenerated(path, name) ? generated : pending).add(path);
       }
     } catch (error) {
@@ -128,17 +103,20 @@ export async function surveyGrant(
   for (const folder of generated) {
     if (slices.isDue) await slices.pause();
     cancellation.throwIfCancelled();
-    survey.fingerprints.add(folder);
-    for (const item of unlessSystemError(() => listItems(folder)) ?? []) {
-      const isSuspect = MAY_BE_SENSITIVE.test(item.name) && !item.isSymbolicLink();
-      const mayHoldMore = item.isDirectory() && folder.endsWith("node_modules");
+    const stats = survey.fingerprints.add(folder);
+    const listed = stats && unlessSystemError(() => listings.of(folder, stats));
+    const holdsPackages = folder.endsWith("node_modules");
+    for (const item of listed?.notableItems() ?? []) {
+      const isSuspect = MAY_BE_SENSITIVE.test(item.name) && item.kind !== "link";
+      const mayHoldMore = holdsPackages && item.kind === "folder";
       if (!isSuspect && !mayHoldMore) continue;
       const path = folder + sep + item.name;
       if (mayHoldMore && isPackage(path, item.name)) continue;
-      if (isSuspect && isMasked(masking, path)) survey.hidden.push({ path, isFolder: item.isDirectory() });
+      if (isSuspect && isMasked(masking, path)) survey.hidden.push({ path, isFolder: item.kind === "folder" });
       else if (mayHoldMore && !isClosed(path)) generated.add(path);
     }
   }
+  listings.save();
   return survey;
 }
 
