@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 
 const TICK_MS = 8;
-const AWAKE_MS = 0.1;
+const AWAKE_MS = 0.3;
 
 const watchers = new Set<() => void>();
 let timer: NodeJS.Timeout | undefined;
