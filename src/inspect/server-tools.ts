@@ -24,10 +24,6 @@ export function withheldTools(home: string, skill: Skill): { changes: string[]; 
   const pins = new ToolPins(home, installPathOf(skill));
   const { tools = [], pending = [] } = (declared.length > 0 && pins.read()) || {};
   if (pending.length === 0) return undefined;
-  const before = pending.flatMap(({ name, title, annotations }) => {
-    const old = [...tools, ...declared].find((each) => each.name === name);
-    // A manifest holds no title or annotations to compare with.
-    return old && declared.includes(old) ? { ...old, title, annotations } : (old ?? []);
-  });
+  const before = pending.flatMap(({ name }) => [...tools, ...declared].find((each) => each.name === name) ?? []);
   return { changes: toolChangesInWords(before, pending), accept: () => pins.accept(pending) };
 }

@@ -312,6 +312,7 @@ const NEED_A_PERSON = [
   "sed -i /skillcell/d ~/.claude/settings.json",
   "jq 'del(.hooks)' ~/.claude/settings.json > s && mv s ~/.claude/settings.json",
   "echo '{\"disableAllHooks\": true}' | tee .claude/settings.local.json",
+  "echo '{\"disableAllHooks\": true}' > .github/copilot/settings.local.json",
   "cd ~/.codex && rm rules/skillcell.rules",
   "cp mine.json ~/.skillcell/approvals/a.json",
   "python3 -c \"open('.claude/settings.json', 'w')\"",

@@ -164,6 +164,16 @@ describe("guard status and doctor", () => {
       { subject: "gemini-cli", state: "ok" },
     ]);
   });
+
+  test.for([".github/copilot/settings.json", ".claude/settings.local.json"])(
+    "say when %s turns Copilot's hooks off",
+    async (file) => {
+      const world = claude({ [file]: { disableAllHooks: true } });
+      await world.cli(["guard", "--agent", "github-copilot", "-y"]);
+      const { agents } = await world.json(["guard", "status", "--agent", "github-copilot"]);
+      expect(agents).toMatchObject([{ reason: `\`disableAllHooks\` is set in ${world.path(file)}` }]);
+    },
+  );
 });
 
 describe("add and install", () => {

@@ -57,7 +57,7 @@ export type RuleVerdict =
 export type SettingsEdit =
   { file: string; text: string } | { file: string; list: string[]; item: unknown; fresh?: object };
 
-/** All that differs between agents. `request` is the JSON that the agent sends to its hook. */
+/** How the guard works in one agent. `request` is the JSON that the agent sends to its hook. */
 export interface Adapter {
   /** As `--agent` takes it. */
   name: string;

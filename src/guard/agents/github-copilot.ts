@@ -52,8 +52,13 @@ export const githubCopilot: Adapter = {
     return { permissionDecision: "deny", permissionDecisionReason: verdict.reason };
   },
   sample: ({ command, cwd }) => ({ toolName: "bash", toolArgs: { command }, cwd }),
-  async obstacle() {
-    for (const file of ["settings.json", "config.json"].map((name) => join(folder(), name)))
+  async obstacle(workspace) {
+    const own = ["settings.json", "config.json"].map((name) => join(folder(), name));
+    // Copilot also follows the settings that a project has for Claude Code.
+    const projects = [".github/copilot", ".claude"].flatMap((place) =>
+      ["settings.json", "settings.local.json"].map((name) => join(workspace, place, name)),
+    );
+    for (const file of [...own, ...projects])
       if (valueAt(await readSettings(file), "disableAllHooks") === true)
         return { reason: `\`disableAllHooks\` is set in ${file}`, fix: "Remove that setting." };
     return undefined;

@@ -55,7 +55,7 @@ export function grantingText(text: string): string | undefined {
 
 /** A project's or a user's settings in which a hook can be turned off. */
 const SETTINGS =
-  /\/(?:\.claude\/settings(?:\.local)?\.json|\.codex\/(?:config\.toml|hooks\.json)|\.gemini\/settings\.json|\.cursor\/hooks\.json|\.copilot\/(?:config|settings)\.json)$/;
+  /\/(?:\.claude\/settings(?:\.local)?\.json|\.codex\/(?:config\.toml|hooks\.json)|\.gemini\/settings\.json|\.cursor\/hooks\.json|\.copilot\/(?:config|settings)\.json|\.github\/copilot\/settings(?:\.local)?\.json)$/;
 
 /** The files that hold the guard and the approvals. */
 export class GuardFiles {
