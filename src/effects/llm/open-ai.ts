@@ -42,7 +42,9 @@ export function modelOf(config: ModelConfig, connection: Connection): Generate {
         order = [second, first];
         return result;
       } catch (error) {
-        throw isMissing ? error : refusal;
+        // The first error is the one to report, unless that API is missing or the Responses API is only busy.
+        const isBusy = APICallError.isInstance(error) && error.isRetryable;
+        throw (first === responses ? isMissing : isBusy) ? error : refusal;
       }
     }
   };

@@ -46,7 +46,7 @@ test("`provider: openai` works with a gateway that has only Chat Completions, wh
 
 test("one request that only Chat Completions took does not keep later ones from the Responses API", async () => {
   const world = plain();
-  const responses = await model([{ status: 400 }, "From Responses."], { provider: "openai" });
+  const responses = await model([{ status: 400 }, { status: 429 }, "From Responses."], { provider: "openai" });
   const chat = await model(["From Chat.", { status: 400, message: "Function tools are not supported." }]);
   const { origin } = await serve(async ({ url, headers }, response, body) => {
     const { baseUrl } = (url === "/v1/responses" ? responses : chat).config;
