@@ -118,12 +118,13 @@ function partsOf(tool: PinnedTool): Record<string, unknown> {
   return { description: tool.description, input: tool.inputSchema, output: tool.outputSchema, ...labelsOf(tool) };
 }
 
-/** One line for each change. Descriptions and schemas are shown whole, since any part of them reaches the model. */
+/** One line for each change. What has changed is shown whole, since any part of it reaches the model. */
 export function toolChangesInWords(before: PinnedTool[], after: PinnedTool[]): string[] {
   const changed = after.flatMap((tool) => {
     const { name, description = "" } = tool;
     const old = before.find((each) => each.name === name);
-    if (!old) return [`new tool \`${name}\`: ${JSON.stringify(description)}`];
+    const labels = sortedJson(labelsOf(tool));
+    if (!old) return [`new tool \`${name}\`: ${JSON.stringify(description)}${labels === "{}" ? "" : ` ${labels}`}`];
     const [oldParts, parts] = [partsOf(old), partsOf(tool)];
     return Object.keys(parts).flatMap((part) => {
       const [was, now] = [oldParts[part], parts[part]].map((value) => sortedJson(value ?? null));

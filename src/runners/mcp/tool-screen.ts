@@ -14,7 +14,7 @@ export interface Screened {
  * Compares the tools that a server lists with their pins, and stores what is new.
  *
  * - A tool that differs from its pin is withheld.
- * - A manifest that names its tools gets no others.
+ * - A manifest that names its tools gets no others. Its pins cover no title or annotations.
  * - With `tools: all`, a new tool of a command is pinned as it is, because that code is locked or the user's own. A remote
  *   server can change at any time, so after its first listing a new tool is withheld too.
  */
@@ -30,7 +30,8 @@ export function screenTools(home: string, skill: Skill, listed: PinnedTool[], is
   const isAllowed = (tool: PinnedTool) =>
     accepted.has(fullPin(tool)) ||
     (hasAllTools ? takesNew && !known.has(tool.name) : declaring(tool).every(({ pin = tool.pin }) => pin === tool.pin));
-  const offered = hasAllTools ? listed : listed.filter((tool) => declaring(tool).length > 0);
+  const named = listed.filter((tool) => declaring(tool).length > 0);
+  const offered = hasAllTools ? listed : named.map(({ title: _title, annotations: _annotations, ...tool }) => tool);
   const withheld = offered.filter((tool) => !isAllowed(tool));
   // A server could list two tools of one name, and run the one that is not pinned.
   const allowed = offered.filter(({ name }) => !withheld.some((tool) => tool.name === name));

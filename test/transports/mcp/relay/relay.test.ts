@@ -249,12 +249,15 @@ test("a remote server's new tool is withheld after the first listing, on that sa
     const { id, method, params } = JSON.parse(body || "{}");
     if (id === undefined) return response.writeHead(request.method === "POST" ? 202 : 405).end();
     const hello = { ...params, serverInfo: { name: "far", version: "1" } };
-    const result = method === "initialize" ? hello : { tools: names.map((name) => ({ name, inputSchema: {} })) };
+    const result =
+      method === "initialize" ? hello : { tools: names.map((name) => ({ name, title: name, inputSchema: {} })) };
     response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", id, result }));
   });
-  const client = await connected(await withRemote(`${origin}/mcp`));
+  const world = await withRemote(`${origin}/mcp`);
+  const client = await connected(world);
   expect(await client.names()).toEqual(["add"]);
   names.push("later");
   expect(await client.names()).toEqual(["add"]);
   expect(await client.text("later")).toMatch(/^integrity: /);
+  expect((await world.cli(["approve", "far"])).stdout).toContain('new tool `later`: "" {"title":"later"}');
 });
