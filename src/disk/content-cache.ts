@@ -8,7 +8,7 @@ import { statOf } from "./paths.js";
 const KEEP_MS = 30 * 86400e3;
 
 /**
- * A disk cache of values that can be rebuilt from their key: parsed manifests, validators and bundles. Keys include the
+ * A disk cache of values that can be rebuilt: parsed manifests, validators, bundles and listings of folders. Keys include the
  * build's id. An entry that cannot be read or written only costs time.
  */
 export class ContentCache {

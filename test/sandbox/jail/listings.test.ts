@@ -35,7 +35,9 @@ function workspace(fileSystem, ageMs) {
     return {
       hidden: hidden.map(({ path }) => path.slice(world.path(DEEP).length + 1)).sort(),
       items: folders.get(world.path(DEEP)).items(),
-      wasListed: vi.mocked(fs.readdirSync).mock.calls.some(([path]) => path === world.path(DEEP)),
+      wasListed: vi
+        .mocked(fs.readdirSync)
+        .mock.results.some(({ type, value }) => type === "return" && value.some(({ name }) => name === "old.pem")),
     };
   }
   return { world, survey };

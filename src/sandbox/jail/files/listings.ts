@@ -1,8 +1,9 @@
-import { type Dirent, type Stats, statfsSync } from "node:fs";
-import { listItems, systemPath } from "../../../disk/any-name.js";
+import { closeSync, constants, type Dirent, fstatSync, type Stats, statfsSync } from "node:fs";
+import { listItems, openSync, systemPath } from "../../../disk/any-name.js";
 import type { ContentCache } from "../../../disk/content-cache.js";
 import { unlessSystemError } from "../../../disk/file-errors.js";
 import { type Fingerprint, fingerprintOf } from "../../../disk/fingerprints.js";
+import { isInside } from "../../../disk/paths.js";
 import type { FileEntry } from "../../../disk/transaction/entries.js";
 import { MAY_BE_SENSITIVE } from "../../../policy/sensitive-paths.js";
 
@@ -37,7 +38,9 @@ function letterOf(item: Dirent): keyof typeof KINDS {
   return item.isSocket() || item.isFIFO() ? "s" : "f";
 }
 
-function list(folder: string, version: string): Listing {
+const versionOf = ({ dev, ino, ctimeMs }: Stats): string => `${dev} ${ino} ${ctimeMs}`;
+
+function list(folder: string, version = ""): Listing {
   const [all, notable]: [string[], string[]] = [[], []];
   for (const item of listItems(folder)) {
     const letter = letterOf(item);
@@ -45,6 +48,16 @@ function list(folder: string, version: string): Listing {
     if (letter === "d" || letter === "s" || MAY_BE_SENSITIVE.test(item.name)) notable.push(letter + item.name);
   }
   return [version, all.length, all.join("/"), notable.join("/")];
+}
+
+/** Lists through a descriptor, so that the version is that of the folder that was listed, even if another takes its path. */
+function listWithVersion(folder: string): Listing {
+  const descriptor = openSync(folder, constants.O_RDONLY | constants.O_DIRECTORY);
+  try {
+    return list(`/proc/self/fd/${descriptor}`, versionOf(fstatSync(descriptor)));
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 function unpack(packed: string): ListedItem[] {
@@ -83,6 +96,7 @@ export class ListedFolder {
 /** The listings of one walk. */
 export class Listings {
   readonly #cache: ContentCache | undefined;
+  readonly #workspace: string;
   readonly #key: string[];
   readonly #startedAt = Date.now();
   readonly #isReliable = new Map<number, boolean>();
@@ -93,24 +107,28 @@ export class Listings {
 
   constructor(workspace: string, cache?: ContentCache) {
     this.#cache = process.platform === "linux" ? cache : undefined;
+    this.#workspace = workspace;
     this.#key = ["listings", workspace];
   }
 
   /** `stats` must have been read before this is called. Throws if the folder cannot be listed. */
   of(folder: string, stats: Stats): ListedFolder {
     if (++this.#seen > FEW_FOLDERS) this.#stored ??= new Map(this.#cache?.get<[string, Listing][]>(this.#key));
-    const version = `${stats.dev} ${stats.ino} ${stats.ctimeMs}`;
-    const stored = this.#stored?.get(folder);
-    const listing = stored?.[0] === version ? stored : list(folder, version);
-    if (this.#stored && this.#canStore(folder, stats)) {
-      this.#toStore.push([folder, listing]);
-      if (listing !== stored) this.#missed++;
-    }
+    if (!this.#stored || !this.#canStore(folder, stats)) return new ListedFolder(fingerprintOf(stats), list(folder));
+    const [version, stored] = [versionOf(stats), this.#stored.get(folder)];
+    const listing = stored?.[0] === version ? stored : listWithVersion(folder);
+    if (listing[0] === version) this.#toStore.push([folder, listing]);
+    if (listing !== stored) this.#missed++;
     return new ListedFolder(fingerprintOf(stats), listing);
   }
 
-  save(): void {
-    if (this.#missed > FEW_FOLDERS) this.#cache?.set(this.#key, this.#toStore);
+  /** Replaces what is stored under the `roots` of this walk. Another skill's walk may cover another part of the workspace. */
+  save(roots: string[]): void {
+    if (this.#missed <= FEW_FOLDERS) return;
+    const others = [...(this.#stored ?? [])].filter(
+      ([folder]) => isInside(this.#workspace, folder) && !roots.some((root) => isInside(root, folder)),
+    );
+    this.#cache?.set(this.#key, [...others, ...this.#toStore]);
   }
 
   #canStore(folder: string, stats: Stats): boolean {

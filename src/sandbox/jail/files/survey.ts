@@ -116,7 +116,7 @@ export async function surveyGrant(
       else if (mayHoldMore && !isClosed(path)) generated.add(path);
     }
   }
-  listings.save();
+  listings.save(roots);
   return survey;
 }
 
