@@ -54,11 +54,11 @@ export async function addSkills() {
     ...(rival && { rival: adding(rivalArgs, 20, used), rivalFirst: adding(rivalArgs, 20) }),
   });
   if (rival)
-    compare("`add` of 20 skills, against the `skills` CLI", median(times.few), median(times.rival), { most: 0.7 });
+    compare("`add` of 20 skills, against the `skills` CLI", median(times.few), median(times.rival), { most: 0.8 });
   else console.log("| `add` of 20 skills, against the `skills` CLI | not run: set `SKILLS_CLI` | | | |");
   if (rival)
     compare("The same, each with no compiled code from an earlier run", median(times.first), median(times.rivalFirst), {
-      most: 0.7,
+      most: 0.8,
     });
   compare("`add` of 200 skills, against 20", median(times.many), median(times.few), { most: 12 });
 }

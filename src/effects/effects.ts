@@ -18,7 +18,9 @@ import { isQueued, RequestQueue } from "./request-queue.js";
  *    `RequestQueue`.
  * 2. `families.ts` finds the `Capability` for that name. The capability checks the arguments and the grant, and returns
  *    an `Operation` without running it.
- * 3. `Effects.carryOut` records the operation, then runs it or the substitute that a dry run, test or replay supplies.
+ * 3. `Effects.carryOut` records the operation, then runs it or the substitute that a dry run or a test supplies.
+ *
+ * An exact replay skips the second step, and answers from the journal.
  *
  * A capability holds per-call state, such as open connections, in a `Resource`, which is closed when the call ends.
  */

@@ -103,6 +103,7 @@ export interface Operation {
   pretend?(): unknown;
 }
 
+/** The handler of one kind of request. It checks the request against the grant, and returns the operation to run. */
 export type Capability = (args: Args, scope: EffectScope) => Operation;
 
 /** A request's arguments, which come from the skill and may be anything. */

@@ -203,7 +203,7 @@ export function createCall(host: Host, reference: string, options: CallOptions, 
 }
 
 /** Makes a call that stands for a workflow which another process runs and records. It is checked here, and never started. */
-export function createFrame(host: Host, reference: string, options: CallOptions, position: Position): Call {
+export function createPlaceholderCall(host: Host, reference: string, options: CallOptions, position: Position): Call {
   const call = new Call(host, reference, options, position);
   call.recording.leaveToOtherProcess();
   return call;

@@ -15,7 +15,7 @@
  */
 
 export type { Call } from "./call.js";
-export { callStep, createCall, createFrame, runSkill, startCall } from "./call-path.js";
+export { callStep, createCall, createPlaceholderCall, runSkill, startCall } from "./call-path.js";
 export { checkCall } from "./checks.js";
 export { Host, type InstallHooks } from "./host.js";
 export type { CallOptions, ExecOptions, RunOptions, RuntimeOptions } from "./options.js";

@@ -4,7 +4,7 @@ import {
   type Call,
   type CallOptions,
   checkCall,
-  createFrame,
+  createPlaceholderCall,
   type Host,
   resolveForCheck,
 } from "../../../runtime/index.js";
@@ -33,7 +33,7 @@ async function findPins(call: Call) {
 
 /** The frame of a run's outermost call, and the code that this worker has for the run. It is checked anew for each step. */
 export async function outermostOf(host: Host, settings: RunSettings, options: CallOptions): Promise<[Call, Pin[]]> {
-  const call = createFrame(host, settings.reference, options, {});
+  const call = createPlaceholderCall(host, settings.reference, options, {});
   if (!isFreeToLoad(await host.setup(), { path: host.workspace }, settings.reference))
     throw new SkillcellError("not_found", "A worker runs a workflow by its name, or by a path within its workspace.");
   const { resolved, pins } = await findPins(call).catch((error: unknown) => {
@@ -50,7 +50,7 @@ export async function outermostOf(host: Host, settings: RunSettings, options: Ca
 export async function innermostOf(outermost: Call, frames: Frame[]): Promise<Call> {
   let call = outermost;
   for (const { reference, id } of frames) {
-    call = createFrame(call.host, reference, call.options, { parent: call, id });
+    call = createPlaceholderCall(call.host, reference, call.options, { parent: call, id });
     await checkCall(call, await resolveForCheck(call));
   }
   return call;
