@@ -16,7 +16,7 @@ test("the host stays awake only for a lone call, and only until its answer or fo
     vi.advanceTimersToNextTimer();
     return [before, vi.getTimerCount()];
   };
-  const aMomentPasses = () => vi.spyOn(performance, "now").mockReturnValueOnce(performance.now() + 0.1);
+  const aMomentPasses = () => vi.spyOn(performance, "now").mockReturnValueOnce(performance.now() + 0.3);
   expect(turnsAfter(aMomentPasses)).toEqual([awake, 0]);
   const stopSecond = everyTick(second);
   expect(turnsAfter(stopSecond)).toEqual([0, 0]);
