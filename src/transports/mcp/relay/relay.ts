@@ -35,6 +35,11 @@ export class Relay implements Connection {
   /** Settles once the client's earlier messages have reached the server. Absent if they all have. */
   #order: Promise<void> | undefined;
   #waking: Promise<unknown> | undefined;
+  /**
+   * The `background` call that has resumed a paused server. A request waits for its end, because a write is recorded under
+   * every call that is open at the time.
+   */
+  #resumed: Promise<unknown> | undefined;
 
   constructor(host: Host, reference: string, client: Client) {
     this.#host = host;
@@ -67,7 +72,9 @@ export class Relay implements Connection {
         this.#waking = undefined;
         this.#client.warn(`${result.error.message} ${result.error.hint}`);
       };
-      this.#track(this.#call({ name: "background", isRoutine: true, exchange }, {}).then(conclude));
+      const wasPaused = this.server?.isPaused;
+      const ended = this.#track(this.#call({ name: "background", isRoutine: true, exchange }, {}).then(conclude));
+      if (wasPaused) this.#resumed = ended;
     });
     return this.#waking;
   };
@@ -85,11 +92,13 @@ export class Relay implements Connection {
     if (this.server?.isAlive) await this.#call({ name: "close", isRoutine: true, exchange }, {});
   }
 
-  #track(work: Promise<unknown>): void {
+  /** Counts `work` as open until it settles. The returned promise never rejects. */
+  #track(work: Promise<unknown>): Promise<unknown> {
     const tracked: Promise<unknown> = work
       .catch((error: unknown) => this.#client.warn(messageOf(error)))
       .then(() => this.#running.delete(tracked));
     this.#running.add(tracked);
+    return tracked;
   }
 
   #write(message: McpMessage): void {
@@ -139,6 +148,7 @@ export class Relay implements Connection {
     try {
       this.#forwarder.answerFromCache(open);
       if (earlier) await earlier;
+      if (this.#resumed) await this.#resumed;
       if (!this.#open.has(id)) return;
       const tool = method === "tools/call" ? String(params?.name) : undefined;
       const result = await this.#call(

@@ -32,8 +32,6 @@ test("the last run after a session is the call that wrote, and the requests arou
   const world = await withServer({ permissions: ["fs-write"] });
   const client = await connect(world);
   await client.text("add");
-  // The server is awake for a moment after the handshake's last message, and a write in that time would count for it too.
-  await expect.poll(() => descendants(client.child.pid).map(({ state }) => state), WAIT).toContain("T");
   await client.run('fs.writeFileSync("made.txt", "x")');
   client.child.stdin.end();
   await once(client.child, "close");
@@ -148,4 +146,17 @@ test("the routine requests to a server that may write are recorded only if it do
   await client.closed;
   const { runs } = await world.json(["runs", "list"]);
   expect(runs.map(({ skill }) => skill).sort()).toEqual(["s:prompts/list", "s:run"]);
+});
+
+test("a write that is requested right after a notification is recorded once, under its request", async () => {
+  const world = await withServer({ permissions: ["fs-write"] });
+  const client = await connect(world);
+  // A notification wakes the server until it answers a ping.
+  await client.run("methods.ping = () => sleep(500)");
+  client.send({ method: "notifications/roots/list_changed" });
+  await client.run('fs.writeFileSync("made.txt", "x")');
+  client.child.stdin.end();
+  await client.closed;
+  expect((await world.json(["runs", "list"])).runs.map(({ skill }) => skill)).toEqual(["s:run", "s:run"]);
+  expect((await world.cli(["runs", "show", "last"])).stdout).toContain("made.txt");
 });
