@@ -7,6 +7,7 @@ import { sha256 } from "../disk/files.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
 import { checkSignature } from "../packages/signing/signed-files.js";
 import type { Signer } from "../packages/signing/signers.js";
+import { SIGNATURE_FILE } from "../packages/snapshot.js";
 import { contractOf, discover, type FoundSkill, missingEntries, readingOf } from "../packages/sources/discover.js";
 import { isLocal } from "../packages/sources/kinds.js";
 import { type MountRules, withMounts } from "../packages/sources/mounts.js";
@@ -198,7 +199,9 @@ export async function candidatesFrom(
     const mounts = mountsHolding(walker.tree, [...(places[at]?.values() ?? [])]);
     const includes = mounts.length > 0 ? mounts.map((tree) => tree.source) : undefined;
     // Files that match the locked digest are kept whole, because a restore must reproduce that digest.
-    const isWhole = source.type !== "folder" || (lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest);
+    const isLocked = () => lockedDigest !== undefined && digestOfFiles(listed) === lockedDigest;
+    // The check of a signature drops all that the author did not sign, secrets included.
+    const isWhole = source.type !== "folder" || listed.has(SIGNATURE_FILE) || isLocked();
     const own: [FileMap, Source, Tree] = [
       isWhole ? listed : await withoutSecrets(installer, listed),
       { ...source, ref: request.source.ref ?? source.ref, path },

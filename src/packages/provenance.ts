@@ -73,11 +73,13 @@ async function readSigners(
 
   // An author's working folder also holds files that `pack` leaves out, so compare only the shipped ones. If a file
   // that is left out could be loaded as code, the skill counts as unsigned.
-  const { isInert, readShipped } = await import("./publishing/shipped.js");
-  const { files } = await readShipped(path, () => undefined);
-  if (digestOf([...snapshot.files].filter(([name]) => files.has(name))) !== envelope.statement.digest)
-    throw mismatch(contract.name, "its files are not those that were signed");
-  const isWhole = [...snapshot.files.keys()].every((name) => files.has(name) || isInert(name));
+  const { findSigned, readWithoutPackages } = await import("./publishing/shipped.js");
+  const signed = findSigned(
+    (await readWithoutPackages(path, () => undefined)).files,
+    (files) => digestOf([...snapshot.files].filter(([name]) => files.has(name))) === envelope.statement.digest,
+  );
+  if (!signed) throw mismatch(contract.name, "its files are not those that were signed");
+  const isWhole = [...snapshot.files.keys()].every((name) => signed.files.has(name) || signed.isInert(name));
   return signers.filter(({ state }) => isWhole || state === "revoked");
 }
 

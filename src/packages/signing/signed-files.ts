@@ -25,9 +25,10 @@ export async function checkSignature(
   const envelope = envelopeFor(signature.bytes, contract, [contract.name]);
   const signers = signersOf(home, envelope);
   if (envelope.statement.digest === digest) return { files: all, digest, signers };
-  const { files, leftOut } = (await import("../publishing/shipped.js")).shippedOf(all);
-  if (digestOfFiles(files) !== envelope.statement.digest)
-    throw mismatch(contract.name, "its files are not those that were signed");
+  const { findSigned } = await import("../publishing/shipped.js");
+  const signed = findSigned(all, (some) => digestOfFiles(some) === envelope.statement.digest);
+  if (!signed) throw mismatch(contract.name, "its files are not those that were signed");
+  const { files, leftOut } = signed;
   for (const path of leftOut) warn(`\`${path}\` is left out: the signature of \`${contract.name}\` does not cover it.`);
   return { files, digest: envelope.statement.digest, signers };
 }
