@@ -99,8 +99,9 @@ export class DurableRun {
     return `${this.id} ${this.start.engine ?? ""}`.trim();
   }
 
+  /** A bundled skill changes only with an upgrade of Skillcell, after which nobody could put the pinned version back. */
   checkPinned({ identity, skill }: VerifiedSkill): void {
-    if (this.#pins.has(identity)) return;
+    if (this.#pins.has(identity) || skill.scope === "bundled") return;
     throw new SkillcellError("integrity", `\`${skill.contract.name}\` has changed since this run began.`, {
       hint: "A run keeps to the code that it began with. Put the skill back as it was, or start a new run.",
       details: { isUnpinned: true },

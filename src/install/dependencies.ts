@@ -4,7 +4,7 @@ import { type Pins, setName } from "../contract/installation.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
 import type { Candidate } from "./candidates.js";
 import type { Installer } from "./installer.js";
-import { withServerPins } from "./server-packages.js";
+import { launchResolvers, withServerPins } from "./server-packages.js";
 
 /** Each set of npm packages that a skill's entry points ask for, by its name. A command's packages are PyPI's. */
 export function npmSetsOf(contract: Contract): Map<string, Record<string, string>> {
@@ -19,16 +19,16 @@ type Resolver = () => Promise<Pins>;
 
 /**
  * The package sets that a skill's files declare, by their names in the lock file. A script skill gets every set,
- * because `exec` may start any script. A skill with a manifest gets only the sets that its commands install.
+ * because `exec` may start any script. A skill with a manifest gets only the sets that its commands install or launch.
  */
-export async function declaredSetsOf(
-  { host, dialogue: { signal } }: Installer,
-  { contract, files, path }: Candidate,
-): Promise<Map<string, Resolver>> {
+export async function declaredSetsOf(installer: Installer, candidate: Candidate): Promise<Map<string, Resolver>> {
+  const { host, dialogue } = installer;
+  const { signal } = dialogue;
+  const { contract, files, path } = candidate;
   const actions = entryPoints(contract);
   const commands = actions.filter(({ body }) => body.kind === "process");
   const isScriptSkill = actions.every(({ body }) => body.kind === "instructions");
-  const sets = new Map<string, Resolver>();
+  const sets = new Map<string, Resolver>(launchResolvers(installer, candidate));
   if (!isScriptSkill && commands.length === 0) return sets;
   const { findDeclarations, pythonSetName } = await import("../packages/dependencies/declarations.js");
   const { selectFor } = await import("../runners/process/dependencies.js");

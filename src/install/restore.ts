@@ -44,8 +44,9 @@ function disagreements({ state }: Installer, candidates: Candidate[]): string[] 
       .map((each) => ({ ...each, version: versionOf(each) }))
       .flatMap(({ name, entry, contract, version }) => [
         ...(entry.version === version ? [] : [`\`${name}\` is ${version}, and the lock file says ${entry.version}.`]),
-        ...[...npmSetsOf(contract).keys(), ...launchesOf(contract).keys()].flatMap((set) =>
-          entry.dependencies?.[set] ? [] : `\`${name}\` depends on \`${set}\`, and the lock file lacks that.`,
+        ...[...npmSetsOf(contract).keys(), ...(entry.resolved.server ? launchesOf(contract).keys() : [])].flatMap(
+          (set) =>
+            entry.dependencies?.[set] ? [] : `\`${name}\` depends on \`${set}\`, and the lock file lacks that.`,
         ),
         ...Object.keys(contract.uses).flatMap((used) =>
           skills.has(used) ? [] : `\`${name}\` uses \`${used}\`, and the lock file lacks it.`,

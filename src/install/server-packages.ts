@@ -84,6 +84,12 @@ export async function withServerPins(installer: Installer, candidate: Candidate)
   return { ...candidate, entry: { ...entry, version, dependencies } };
 }
 
+/** Resolves each launch of a skill that has its own manifest. Its lock entry may lack them, where an adopted server's may not. */
+export function launchResolvers(installer: Installer, { entry, contract }: Candidate): [string, () => Promise<Pins>][] {
+  if (entry.resolved.server) return [];
+  return [...launchesOf(contract)].map(([name, launch]) => [name, () => resolveLaunch(installer, launch)]);
+}
+
 /** The version that a lock entry must state: that of an adopted server's package, or else the manifest's. */
 export function versionOf(candidate: Candidate): string {
   const launch = adoptedLaunch(candidate);

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { relative } from "node:path";
 import type { Permission } from "../contract/permission.js";
+import { builtFile } from "../disk/installation.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { covers } from "./coverage.js";
 import { looksSecret } from "./sensitive-paths.js";
@@ -38,15 +39,15 @@ export function needsApproval({ permissions, dependencies }: PermissionRequest, 
   return dependencies.length > 0 || !permissions.every(isFree);
 }
 
+/** A bundled skill is a part of Skillcell, so its approval holds through an upgrade, as an installed skill's does through an update. */
 export function isSameSkill(
   approved: PermissionRequest,
   request: Pick<PermissionRequest, "path" | "identity" | "origin">,
 ): boolean {
   const { path, identity, origin } = approved;
-  return (
-    path === request.path &&
-    (identity === null || identity === request.identity || (!!origin && origin === request.origin))
-  );
+  if (path !== request.path) return false;
+  if (identity === null || identity === request.identity) return true;
+  return origin ? origin === request.origin : isInside(builtFile("skills"), path);
 }
 
 /** An adopted contract is approved apart from the skill's files, so that writing one does not void the approval of `exec`. */

@@ -51,9 +51,11 @@ function fold(path: string): string[] {
   );
 }
 
+export const foldedPath = (path: string): string => fold(path).join("/");
+
 /** Whether a relative path is of the kind that holds keys or tokens. */
 export function looksSecret(path: string): boolean {
-  return SECRET.test(fold(path).join("/").replace(EXAMPLE, "example"));
+  return SECRET.test(foldedPath(path).replace(EXAMPLE, "example"));
 }
 
 /** The protected name in a path, at any depth. With `isLink`, the path is that of a symbolic link. */

@@ -41,7 +41,7 @@ test("a folder that 0.1.0 signed runs in place, until a file that it signed chan
 test.for(["folder", "git"])(
   "a %s source that 0.1.0 signed is added and restored, with only its signed files",
   async (kind) => {
-    const files = { ...SIGNED, ".env": "TOKEN=a-planted-value" };
+    const files = { ...SIGNED, ".env": "TOKEN=a-planted-value", "CA.PEM ": "" };
     const world = await trusting(under("../plan", files));
     await succeeds(world, ["add", kind === "git" ? new Repository(world, files).url : "../plan", "-y"]);
     for (const folder of [".agents", "../home/store"]) rmSync(world.path(folder), { recursive: true });

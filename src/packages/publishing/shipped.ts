@@ -1,5 +1,5 @@
 import ignore from "ignore";
-import { looksSecret } from "../../policy/sensitive-paths.js";
+import { foldedPath, looksSecret } from "../../policy/sensitive-paths.js";
 import { SIGNATURE_FILE } from "../snapshot.js";
 import { openFolder } from "../sources/folder.js";
 import { TreeWalker } from "../sources/tree.js";
@@ -22,13 +22,16 @@ type NameTest = (path: string) => boolean;
 
 /** The names that release 0.1.0 left out as secrets. They include `.env.example`, and lack such names as `*.tfvars`. */
 const FIRST_SECRET_NAMES =
-  /(?:^|\/)(?:\.env[^/]*|\.npmrc|\.ssh|\.netrc|\.pypirc|\.git-credentials|\.git\/(?:.+\/)?config|[^/]*\.(?:pem|key)|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*)(?:\/|$)|\.(?:p12|pfx|jks)$/i;
+  /(?:^|\/)(?:\.env[^/]*|\.npmrc|\.ssh|\.netrc|\.pypirc|\.git-credentials|\.git\/(?:.+\/)?config|[^/]*\.(?:pem|key)|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*)(?:\/|$)/;
 
 /**
  * A signature has the digest of the shipped files and no list of them, so checking it needs the names that were left out when it was
  * made. When `looksSecret` changes, add its old rule here, or existing signatures will stop holding.
  */
-const SECRET_RULES: NameTest[] = [looksSecret, (path) => FIRST_SECRET_NAMES.test(path)];
+const SECRET_RULES: NameTest[] = [
+  looksSecret,
+  (path) => FIRST_SECRET_NAMES.test(foldedPath(path)) || /\.(?:p12|pfx|jks)$/i.test(path),
+];
 
 const isInPackage: NameTest = (path) => /(?:^|\/)node_modules\//.test(path);
 

@@ -40,24 +40,22 @@ export async function readForModel(perform: Perform, path: string, from = 1, cou
     .join("\n");
 }
 
-const READ_FILE = {
-  name: "read_file",
-  description:
-    "Read a text file, or list a folder. Each line comes after its number and a tab, which are no part of it.",
-  input: {
-    type: "object",
-    properties: {
-      path: { type: "string", description: "A relative path starts at the current folder." },
-      from: { type: "integer", minimum: 1, description: "The first line to read." },
-      lines: { type: "integer", minimum: 1, description: "How many lines to read." },
-    },
-    required: ["path"],
-  },
-};
-
-export function readFileTool(perform: Perform): PromptTool {
+/** A journal matches a turn by all that the model was sent. Rewording this tool would stop recorded runs from replaying. */
+export function readFileTool({ perform, grant }: Execution): PromptTool {
+  const start = grant.cwd === grant.workspace ? "the workspace" : "the current folder";
   return {
-    ...READ_FILE,
+    name: "read_file",
+    description:
+      "Read a text file, or list a folder. Each line comes after its number and a tab, which are no part of it.",
+    input: {
+      type: "object",
+      properties: {
+        path: { type: "string", description: `A relative path starts at ${start}.` },
+        from: { type: "integer", minimum: 1, description: "The first line to read." },
+        lines: { type: "integer", minimum: 1, description: "How many lines to read." },
+      },
+      required: ["path"],
+    },
     use: ({ path, from, lines }) => readForModel(perform, String(path), from as number, lines as number),
   };
 }

@@ -70,7 +70,7 @@ async function answer(
   const pages = new Pages(execution.limits);
   const tools = prompt.commands.map((each) => commandTool(each, execution));
   for (const each of prompt.skills) tools.push(...(await skillTools(each, execution)));
-  if ([...action.permissions, ...grant.permissions].some(isFilePermission)) tools.push(readFileTool(perform));
+  if ([...action.permissions, ...grant.permissions].some(isFilePermission)) tools.push(readFileTool(execution));
   const { value } = await converse({
     system: wording.system,
     prompt: [wording.prompt(input), ...(await attachments(prompt, execution, pages))].join("\n\n"),

@@ -100,6 +100,23 @@ test("a file that cannot be adopted gets a coded error", async () => {
 describe("a server from a registry", REAL, () => {
   allNeed("bwrap", "npm");
 
+  test("that a manifest launches is restored from a lock file without its package, as 0.1.0 wrote it", async () => {
+    const { publish, worldOf } = await registry();
+    publish("notes", "1.0.0");
+    const world = worldOf({ "../notes/skill.yaml": { mcp: { command: ["npx", "-y", "notes"], tool: "show" } } });
+    await succeeds(world, ["add", "../notes", "-y"]);
+    const lock = JSON.parse(world.read("skillcell.lock"));
+    const { dependencies } = lock.skills.notes;
+    delete lock.skills.notes.dependencies;
+    world.write({ "skillcell.lock": lock });
+    expect(await world.cli(["install", "--frozen"])).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining("has no locked versions of `notes@latest`"),
+    });
+    await succeeds(world, ["install"]);
+    expect(locked(world).notes.dependencies).toEqual({ "notes@latest": dependencies["notes@latest"] });
+  });
+
   test("runs with its arguments and variables, sees only its folder, and leaves no value in a record", async () => {
     const { publish, worldOf } = await registry();
     publish("notes", "1.0.0");
