@@ -42,9 +42,12 @@ async function callPath(call: Call, input: unknown): Promise<Copy> {
 }
 
 async function executeOrRepeat(call: Call, accepted: Accepted, ready: Ready, program: Program): Promise<Copy> {
+  const mayRepeat = !call.parent && isFromNetwork(call);
+  const repeating = mayRepeat && call.host.writers.endOf(accepted.verified.skill.path);
+  if (repeating) await call.cancellation.race(repeating);
   const started = await start(call, ready);
   try {
-    return await executeAndCommit(call, started, program, !call.parent && isFromNetwork(call));
+    return await executeAndCommit(call, started, program, mayRepeat);
   } catch (error) {
     if (error instanceof LostRace) return repeat(call, accepted, program);
     throw error;
@@ -54,9 +57,10 @@ async function executeOrRepeat(call: Call, accepted: Accepted, ready: Ready, pro
 /**
  * Runs a call again that only lost a race for a file. Callers share the workspace without knowing of each other, and two that
  * write `chart.png` at once must each get their own. Repeats run one at a time, so that they do not race each other again.
+ * The skill's new calls wait for the repeats that are queued, or a stream of quick calls could beat a slow one each time.
  */
 function repeat(call: Call, accepted: Accepted, program: Program): Promise<Copy> {
-  return call.host.writers.inOrder(["repeat"], call.cancellation, async () => {
+  return call.host.writers.inOrder(["repeat", accepted.verified.skill.path], call.cancellation, async () => {
     for (let repeats = 1; ; repeats++) {
       call.log({ level: "info", message: "Something else changed a file that this call writes, so it runs again." });
       call.recording.cost = 0;

@@ -40,6 +40,11 @@ export class Writers {
     return own !== undefined && (own.metUnqueued || (own.metOther && !wasAlone));
   }
 
+  /** Settles once the work that `inOrder` now has under a key has ended. It returns a promise only if there is any. */
+  endOf(key: string): Promise<void> | undefined {
+    return this.#lastByKey.get(key);
+  }
+
   /** Runs `work` once all earlier work that shares one of its keys has ended. */
   async inOrder<Value>(keys: string[], cancellation: Cancellation, work: () => Promise<Value>): Promise<Value> {
     const earlier = Promise.all(keys.map((key) => this.#lastByKey.get(key)));

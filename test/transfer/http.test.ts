@@ -98,6 +98,21 @@ test("callers that write one name at once each get their own file, and a repeat 
   expect(stored(world, "uploads")).toEqual([]);
 });
 
+test("a slow call gets its file although quick calls keep writing that name", async () => {
+  const code = `
+    await context.fs.writeFile("note.txt", input.text);
+    await new Promise((end) => setTimeout(end, input.ms));`;
+  const world = new ReportWorld().skill("note", code, { permissions: ["fs-write"] });
+  const { ann, operator } = await start(world, "note");
+  const quick = async () => expect((await operator.send("note", form({ text: "quick", ms: 0 }))).error).toBeUndefined();
+  await quick();
+  let slow;
+  ann.send("note", form({ text: "slow", ms: 1000 })).then((result) => (slow = result));
+  while (!slow) await quick();
+  expect(slow.error).toBeUndefined();
+  expect(String(await ann.bytes(slow.run.id, "note.txt"))).toBe("slow");
+});
+
 test("calls that make a request and name one file take turns, so each gets its own and no request is repeated", async () => {
   const site = await serve();
   const code = `
