@@ -20,9 +20,12 @@ export type ReadingKind = (typeof READING_KINDS)[number];
 /** Clock readings and random values, in order, each with the number of times that it came in a row. */
 export type Readings = Partial<Record<ReadingKind, [value: number | string, times: number][]>>;
 
+/** What a cell notes for the journal: its readings, and when its timers fired (`guest/timer-order.ts`). */
+export type CellReadings = Readings & { timer?: Readings[ReadingKind] };
+
 /** What a replay gives a cell. */
 export interface Playback {
-  readings: Readings;
+  readings: CellReadings;
   startedAt: number;
   /** Set if the module was already loaded in the recorded call. Loading it in the replay must then use none of the readings. */
   wasWarm: boolean;
@@ -32,7 +35,7 @@ export interface Playback {
 export interface Tape {
   timeZone?: string;
   wasWarm: boolean;
-  add(readings: Readings, bytes: number): void;
+  add(readings: CellReadings, bytes: number): void;
 }
 
 export interface CallMessage {
@@ -90,7 +93,7 @@ export type GuestMessage =
   | { type: "ready" }
   | { type: "request"; call: number; request: number; operation: string; args: Record<string, unknown> }
   | { type: "log"; call: number; level: LogLevel; message: string; data?: unknown }
-  | { type: "readings"; call: number; readings: Readings }
+  | { type: "readings"; call: number; readings: CellReadings }
   | { type: "progress"; call: number; done: number; total?: number; message?: string }
   | { type: "end"; call: number; output?: unknown; fault?: GuestError; reading: boolean; spent: boolean };
 

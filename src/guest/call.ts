@@ -119,8 +119,15 @@ export class GuestCall {
 
   #deliver(message: HostMessage): void {
     if (message.type === "abort") this.#controller?.abort(toError(message.error));
-    const pending = message.type === "reply" ? this.#pending.get(message.request) : undefined;
-    if (message.type !== "reply" || !pending) return;
+    if (message.type !== "reply" || !this.#pending.has(message.request)) return;
+    // The journal holds no `cancelled` answer, so that one has no place in the order.
+    const order = message.error?.code === "cancelled" ? undefined : CallReadings.current?.order;
+    if (order) order.onAnswer(() => this.#settle(message));
+    else this.#settle(message);
+  }
+
+  #settle(message: Extract<HostMessage, { type: "reply" }>): void {
+    const pending = this.#pending.get(message.request) as Pending;
     this.#pending.delete(message.request);
     this.#isInLostRace = !this.awaiting.delete(message.request);
     if (this.#isInLostRace) GuestCall.afterPromises(() => (this.#isInLostRace = false));

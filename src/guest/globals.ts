@@ -1,45 +1,56 @@
 import { GuestCall } from "./call.js";
 import { context, log } from "./context.js";
+import { original, runningTimers } from "./engine-timers.js";
 import { fetch } from "./fetch.js";
+import { CallReadings } from "./readings.js";
 import { onTimer } from "./unawaited.js";
 
 type Print = (text: string, level: number) => void;
 
-const leftovers = new Map<unknown, (handle: unknown) => void>();
 const decoder = new TextDecoder();
 
 function define(holder: object, name: string, value: unknown): void {
   Object.defineProperty(holder, name, { value, writable: true, configurable: true });
 }
 
-/** Wraps Deno's version of a global function. The lookup waits for the first call, because it loads a part of Deno. */
-function original(name: string): (...args: unknown[]) => unknown {
-  const { get, value } = Object.getOwnPropertyDescriptor(globalThis, name) ?? {};
-  return (...args) => (get?.call(globalThis) ?? value)(...args);
+/** Gives a new timer its place in the call's journal. Returns what the engine's timer runs, and what takes that place back. */
+function inOrder<Args extends unknown[]>(fire: (...args: Args) => void): [(...args: Args) => void, () => void] {
+  const readings = CallReadings.current;
+  const timer = readings?.order.addTimer() ?? 0;
+  const onDue = (...args: Args) =>
+    readings && readings === CallReadings.current ? readings.order.onTimer(timer, () => fire(...args)) : fire(...args);
+  return [onDue, () => readings?.order.removeTimer?.(timer)];
 }
 
 function trackTimers(start: string, stop: string, repeats: boolean): void {
   const [set, clear] = [original(start), original(stop)];
   define(globalThis, start, (callback: (...args: unknown[]) => void, ...rest: unknown[]) => {
-    const fire = (...args: unknown[]) => {
-      if (!repeats) leftovers.delete(handle);
+    const [onDue, remove] = inOrder((...args: unknown[]) => {
+      if (!repeats) runningTimers.delete(handle);
       if (!repeats) onTimer();
       callback(...args);
-    };
-    const handle = set(fire, ...rest);
-    leftovers.set(handle, clear);
+    });
+    const handle = set(onDue, ...rest);
+    runningTimers.set(handle, () => {
+      remove();
+      clear(handle);
+    });
     return handle;
   });
   define(globalThis, stop, (handle: unknown) => {
-    leftovers.delete(handle);
-    clear(handle);
+    (runningTimers.get(handle) ?? clear)(handle);
+    runningTimers.delete(handle);
   });
 }
 
-/** Clears the timers that a call left running. */
-export function clearTimers(): void {
-  for (const [handle, clear] of leftovers) clear(handle);
-  leftovers.clear();
+/** Deno runs `AbortSignal.timeout` on a timer of its own, which `trackTimers` does not see. */
+function orderTimeoutSignals(): void {
+  const timeout = AbortSignal.timeout.bind(AbortSignal);
+  AbortSignal.timeout = (ms) => {
+    const [due, controller] = [timeout(ms), new AbortController()];
+    due.addEventListener("abort", inOrder(() => controller.abort(due.reason))[0]);
+    return controller.signal;
+  };
 }
 
 function logStream(level: "info" | "warn"): object {
@@ -91,4 +102,5 @@ export function installGlobals(): void {
   trackTimers("setTimeout", "clearTimeout", false);
   trackTimers("setInterval", "clearInterval", true);
   trackTimers("setImmediate", "clearImmediate", false);
+  orderTimeoutSignals();
 }

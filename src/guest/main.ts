@@ -1,7 +1,8 @@
 import { HEARTBEAT_MS } from "../contract/messages.js";
 import { GuestCall } from "./call.js";
+import { clearTimers } from "./engine-timers.js";
 import { afterPromises, betweenCalls, owner, runAs } from "./event-loop.js";
-import { clearTimers, installGlobals } from "./globals.js";
+import { installGlobals } from "./globals.js";
 import { journalGlobals } from "./journaled-globals.js";
 import { failUncaught, serveCalls } from "./loop.js";
 

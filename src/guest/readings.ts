@@ -1,23 +1,28 @@
-import type { Playback, ReadingKind, Readings } from "../contract/messages.js";
+import type { CellReadings, Playback, ReadingKind } from "../contract/messages.js";
 import { send } from "./channel.js";
+import { NotedOrder, ReplayedOrder, type TimerOrder } from "./timer-order.js";
 
 type Value = number | string;
 
 /** The most readings of each kind that one call records. Later readings are live, so a replay may differ. */
 const MAX_READINGS = 10_000;
 
-/** One call's clock readings and random values: noted for the host's journal, or played back from it. */
+/** One call's clock readings, random values and timers: noted for the host's journal, or played back from it. */
 export class CallReadings {
   static current: CallReadings | undefined;
+  readonly order: TimerOrder;
   readonly #call: number;
   readonly #playback: Playback | undefined;
-  readonly #counts: Partial<Record<ReadingKind, number>> = {};
+  readonly #counts: Partial<Record<keyof CellReadings, number>> = {};
   readonly #drift: Partial<Record<ReadingKind, number>> = {};
-  #unsent: Readings | undefined;
+  #unsent: CellReadings | undefined;
 
   constructor(call: number, playback: Playback | undefined) {
     this.#call = call;
     this.#playback = playback;
+    this.order = playback
+      ? new ReplayedOrder(playback.readings.timer)
+      : new NotedOrder((place) => this.#note("timer", place));
     if (playback) this.#drift.date = playback.startedAt - liveNow();
   }
 
@@ -36,7 +41,7 @@ export class CallReadings {
     this.#unsent = undefined;
   }
 
-  #note(kind: ReadingKind, value: Value): Value {
+  #note(kind: keyof CellReadings, value: Value): Value {
     const count = this.#counts[kind] ?? 0;
     if (count >= MAX_READINGS) return value;
     this.#unsent ??= {};

@@ -1,7 +1,7 @@
 import type { Context } from "../contract/context.js";
 import { type Failure, SkillcellError, toFailure } from "../contract/errors.js";
 import { isRecord } from "../contract/json.js";
-import { READING_KINDS, type Readings, type Tape } from "../contract/messages.js";
+import { type CellReadings, READING_KINDS, type Tape } from "../contract/messages.js";
 import { sha256 } from "../disk/files.js";
 import { HIDDEN } from "./credential-patterns.js";
 import type { Redactor } from "./redactor.js";
@@ -40,7 +40,7 @@ interface RunJournal {
   variables: string[];
   limits: Record<string, number>;
   exchanges: JournalExchange[];
-  readings: Readings;
+  readings: CellReadings;
   /** Set if credentials were hidden before the fingerprints were computed. Journals from older releases lack this. */
   hidesCredentials?: true;
 }
@@ -86,7 +86,7 @@ export class JournalWriter implements Tape {
   wasWarm = false;
   timeZone: string | undefined;
   #exchanges: Omit<JournalExchange, "fingerprint">[] | undefined = [];
-  #readings: Readings | undefined;
+  #readings: CellReadings | undefined;
   #room: number;
   #answered = 0;
 
@@ -94,10 +94,10 @@ export class JournalWriter implements Tape {
     this.#room = maxBytes;
   }
 
-  readonly add = (readings: Readings, bytes: number): void => {
+  readonly add = (readings: CellReadings, bytes: number): void => {
     if (!this.#take(bytes)) return;
     this.#readings ??= {};
-    for (const kind of READING_KINDS) {
+    for (const kind of [...READING_KINDS, "timer"] as const) {
       if (Array.isArray(readings[kind])) this.#readings[kind] = (this.#readings[kind] ?? []).concat(readings[kind]);
     }
   };

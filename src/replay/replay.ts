@@ -93,7 +93,9 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     exchanges,
     journal.hidesCredentials ? new Privacy(redactor, undefined).hide : (value) => redactor.value(value),
   );
-  const playback = { readings, startedAt, wasWarm };
+  const isChanged = code.verified !== undefined && code.verified.identity !== run.identity;
+  // Changed code may set other timers, such as a shorter deadline, so those fire when they are due.
+  const playback = { readings: isChanged ? { ...readings, timer: undefined } : readings, startedAt, wasWarm };
   const simulation = {
     answer: isFromFirstWasi(run.kind, exchanges) ? answeringFirstWasi(player) : player.answer,
     workspace: run.workspace,
@@ -113,7 +115,6 @@ async function fromJournal(host: Host, run: RunTree, stored: string, options: Re
     simulation,
   }).finally(() => "remove" in code && code.remove?.());
   const divergence = new CredentialRedactor().hide(player.end()) ?? compare(host, run, result);
-  const isChanged = code.verified !== undefined && code.verified.identity !== run.identity;
   const notes = [
     lacksCredentials([input, exchanges]) &&
       `Records hold no credentials, so this replay had \`${HIDDEN}\` in place of each.`,

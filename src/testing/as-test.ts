@@ -94,7 +94,8 @@ export function asTest(database: Database, id: string): string {
   const stored = storedJournal(database, run.id);
   const {
     exchanges: recorded = [],
-    readings = {},
+    // Mocks answer at their own pace, so a test case has no use for the order of timers.
+    readings: { timer: _timer, ...readings } = {},
     variables = [],
     timeZone = "UTC",
   } = stored === undefined ? {} : decodeJournal(stored);

@@ -68,7 +68,45 @@ test("answers come in their recorded order, and a race against a timer ends as i
   const world = new World().skill("a", code, { permissions: [`network:${origin}`] });
   const { output } = await world.json(["run", "a", "--yes", "--record"]);
   expect(await replay(world)).toMatchObject({ output, replay: { same: true } });
-  expect(output.at(-1)).toBe("/slow");
+  expect(output.indexOf("timer")).toBeLessThan(output.indexOf("/slow"));
+});
+
+test.each([
+  ["setTimeout", "new Promise((done) => setTimeout(done, ms))"],
+  ["AbortSignal.timeout", 'new Promise((done) => AbortSignal.timeout(ms).addEventListener("abort", done))'],
+])("answers that nearly tie with %s keep their places", async (_name, sleep) => {
+  const { origin } = await serve(({ url }, response) => setTimeout(() => response.end(), Number(url.slice(1))));
+  const code = `const order = []; const sleep = (ms) => ${sleep}; await fetch("${origin}/0");
+    await Promise.all(Array.from({ length: 12 }, (_, at) => 60 + 5 * at).flatMap((ms) => [
+      sleep(ms + 20).then(() => order.push("timer " + ms)), fetch("${origin}/" + ms).then(() => order.push("answer " + ms))]));
+    return order;`;
+  const world = new World().skill("a", code, { permissions: [`network:${origin}`] });
+  const { output, run } = await world.json(["run", "a", "--yes", "--record"]);
+  expect(output).toHaveLength(24);
+  for (const _again of [1, 2])
+    expect(await world.json(["runs", "replay", run.id])).toMatchObject({ output, replay: { same: true } });
+});
+
+test("a replay that has diverged does not wait for a timer that it never set", async () => {
+  const code = `let calls = 0; const sleep = () => new Promise((done) => setTimeout(done, 1));
+    export default async (_input, context) => { if (++calls > 1) await sleep(); await context.fs.readFile("a.txt"); return calls }`;
+  const world = new World({ "a.txt": "text" }).skill("a", code, { permissions: ["fs-read"] });
+  const runtime = await world.runtime();
+  for (const _call of [1, 2]) await runtime.run("a", {}, { yes: true, record: true });
+  await runtime.close();
+  expect(await replay(world)).toMatchObject({ output: 1, replay: { same: false } });
+});
+
+test("under `--current`, the timers of changed code fire when they are due", async () => {
+  const { origin } = await serve((_request, response) => setTimeout(() => response.end(), 300));
+  const race = (ms) => `let timer; const late = new Promise((done) => (timer = setTimeout(done, ${ms}, "timer")));
+    const winner = await Promise.race([late, fetch("${origin}").then(() => "answer")]); clearTimeout(timer);`;
+  const manifest = { permissions: [`network:${origin}`] };
+  const world = new World().skill("a", `${race(60_000)} return winner;`, manifest);
+  const { run } = await world.json(["run", "a", "--yes", "--record"]);
+  expect(await world.json(["runs", "replay", run.id, "--current"])).toMatchObject({ output: "answer" });
+  world.skill("a", `${race(1)} return winner;`, manifest);
+  expect(await world.json(["runs", "replay", run.id, "--current"])).toMatchObject({ output: "timer" });
 });
 
 test("a granted variable is not kept, and today's value stands in", async () => {
