@@ -22,8 +22,7 @@ import { rivalsOf, type Ticket, waitToWrite } from "./writer-queue.js";
  * A program that cannot stage first waits in `writer-queue.ts`.
  */
 
-const IN_USE_HINT =
-  "Close that program. A jail can instead write in place, after `skillcell approve <skill> --writes direct`.";
+const IN_PLACE_HINT = " A jail can instead write in place, after `skillcell approve <skill> --writes direct`.";
 
 /** What a call's changes need to know of the call. */
 export interface ChangeContext {
@@ -139,7 +138,8 @@ export class CallChanges {
       ({ changes, conflicts, inUse }) => {
         this.#check(changes, guarded);
         if (conflicts.length > 0) throw this.#conflict(conflicts);
-        if (inUse.length > 0) throw inUseError(grant.workspace, inUse, IN_USE_HINT);
+        if (inUse.length > 0)
+          throw inUseError(grant.workspace, inUse, `Close that program.${this.direct.length > 0 ? "" : IN_PLACE_HINT}`);
         const rivals = rivalsOf(context.home, {
           runs: context.author().runs,
           roots: targetsOf(grant, "fs-write"),

@@ -33,7 +33,14 @@ export async function openForWriting(paths: string[]): Promise<string[]> {
     const stats = statOf(path, lstatSync);
     if (stats?.isFile()) files.set(path, stats);
   }
-  if (process.platform === "darwin") return openByLsof(files);
+  return process.platform === "darwin" ? openByLsof(files) : openByProc(files, OPEN_FOR_WRITING);
+}
+
+/**
+ * Those of some files that a process has open, on Linux. Each key is the path under which a process would see that file, which in a
+ * jail may not be its real one. `access` is a mask of the modes that count, and by default any does.
+ */
+export async function openByProc(files: Map<string, Stats>, access = 0o777): Promise<string[]> {
   const slices = new TimeSlices();
   const found = new Set<string>();
   const names = files.size > 0 ? (unlessSystemError(() => readdirSync("/proc")) ?? []) : [];
@@ -43,7 +50,7 @@ export async function openForWriting(paths: string[]): Promise<string[]> {
       const path = unlessSystemError(() => readlinkSync(link)) ?? "";
       const file = files.get(path);
       // Another jail shows its own copy under the same path, so the file's identity decides.
-      const open = file && (statOf(link, lstatSync)?.mode ?? 0) & OPEN_FOR_WRITING ? statOf(link) : undefined;
+      const open = file && (statOf(link, lstatSync)?.mode ?? 0) & access ? statOf(link) : undefined;
       if (open && open.dev === file?.dev && open.ino === file.ino) found.add(path);
     }
     if (slices.isDue) await slices.pause();

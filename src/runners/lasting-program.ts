@@ -133,6 +133,7 @@ export class LastingProgram<Kind extends WarmProgram> {
     }
     if (!program.isAlive) return "it had ended";
     if (key !== this.#key) return "its code or its permissions changed";
+    if (await files.hasStaleFileOpen()) return "a file that it had open no longer matched the real one";
     const isCurrent = await files.isCurrent(execution.cancellation);
     return isCurrent ? undefined : "a secret or a protected file changed in its folders";
   }
@@ -179,6 +180,7 @@ export class LastingProgram<Kind extends WarmProgram> {
       try {
         await confinement.endCall(execution);
       } finally {
+        if (files.hasLostOpenFile) this.#endNow(program, "a file that it had open was held");
         const goesOn = this.#running > 0 || this.#background?.keepsRunning === true;
         if (goesOn && this.#running === 0) await files.isCurrent(new Cancellation());
         if (goesOn) jail.signal("SIGCONT", true);
@@ -191,6 +193,13 @@ export class LastingProgram<Kind extends WarmProgram> {
     });
     this.#leaving = leaving;
     return done;
+  }
+
+  /** Ends a program that must not run on, not even to save its files. The next call starts it again, and says why. */
+  #endNow(program: Kind, reason: string): void {
+    if (this.#hasState) this.#loss = { reason, failsCall: false };
+    this.#hasState = false;
+    program.kill();
   }
 
   /** Adds the loss of state to the error of a call during which the program ended. Nobody reads that of a cancelled call. */

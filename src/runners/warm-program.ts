@@ -163,7 +163,7 @@ export async function inWarmProgram<Kind extends WarmProgram>(
   const key = sandboxKey + JSON.stringify(env);
   const idle = pool.take<Kind>(key);
   const isCurrent = await idle?.confinement.files.isCurrent(cancellation).catch(() => false);
-  if (!isCurrent || !idle?.isAlive) idle?.kill();
+  if (!isCurrent || (await idle?.confinement.files.hasStaleFileOpen()) || !idle?.isAlive) idle?.kill();
   const program = idle?.isAlive
     ? idle
     : pool.adopt(make(await Confinement.open({ ...(await request()), isWarm: true }, execution)));
@@ -188,6 +188,7 @@ export async function inWarmProgram<Kind extends WarmProgram>(
       if (writesDirectly || discardsWrites) await confinement.endCall(execution);
       if (discardsWrites) await reportDiscardedWrites(confinement, execution);
     } finally {
+      if (confinement.files.hasLostOpenFile) program.kill();
       program.releasesItself = true;
       if (program.isAlive) pool.putBack(key, program);
       else program.gone.then(() => confinement.release());

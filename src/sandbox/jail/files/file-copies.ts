@@ -5,6 +5,7 @@ import type { CallChanges } from "../../../changes/call-changes.js";
 import { listItems, listNames, readlinkSync } from "../../../disk/any-name.js";
 import { sha256 } from "../../../disk/files.js";
 import { sameFile } from "../../../disk/fingerprints.js";
+import { openByProc, openForWriting } from "../../../disk/open-files.js";
 import { isInside, statOf, temporaryFolders } from "../../../disk/paths.js";
 import { copyTree, lstatOf, moveTree, removeTree } from "../../../disk/transaction/entries.js";
 import type { Mount } from "../backends/backend.js";
@@ -16,6 +17,9 @@ import { systemMounts } from "./system-paths.js";
  * A careful program saves a file by writing a temporary one beside it, and renaming that. Neither works on a file that is
  * mounted by itself. So a warm program that may write one file gets a private folder in place of the file's own, with a copy
  * of the file in it. The copy is refreshed before a call, and lands after it like any staged write.
+ *
+ * A program that keeps a file open, as a database does, would go on using a copy that was replaced or moved away. Its later writes
+ * would be lost, so such a program has to be started again.
  */
 
 /** Each entry that the real folder shows takes a mount in the private one. */
@@ -25,7 +29,13 @@ const MAX_NEIGHBOURS = 500;
 interface Synced {
   real: Stats | undefined;
   copy: Stats | undefined;
+  /** Set if the copy has changes that were held, and so are not in the real file. */
+  isHeld?: true;
 }
+
+/** The write-ahead log of SQLite or DuckDB. It has a meaning only together with the database that it is named after. */
+const LOG_ENDING = /[-.]wal$/;
+const databaseOf = (path: string): string => path.replace(LOG_ENDING, "");
 
 /** The granted files that get a copy. As for a placeholder, a missing path is a file if its name has an extension. */
 export function filesToCopy({ writable, shows }: MountPlan): string[] {
@@ -61,6 +71,8 @@ function isScratchOf(file: string, name: string): boolean {
 
 export class FileCopies {
   readonly paths: string[];
+  /** Set once a file that the program had open was moved away. */
+  hasLostOpenFile = false;
   readonly #scratch: () => string;
   readonly #synced = new Map<string, Synced>();
   /** For each folder, the names in its private one that only hold mounts. */
@@ -80,7 +92,8 @@ export class FileCopies {
     for (const folder of folders) {
       for (const item of shows(folder) && statOf(folder) ? listItems(folder) : []) {
         const path = join(folder, item.name);
-        if (all.has(path) || this.paths.includes(path)) continue;
+        // SQLite's `-shm` is an index of the real log, and does not fit a copy.
+        if (all.has(path) || this.paths.includes(path.replace(/-shm$/, "")) || this.paths.includes(path)) continue;
         all.set(
           path,
           item.isSymbolicLink() ? { path, access: "link", target: readlinkSync(path) } : { path, access: "read" },
@@ -101,15 +114,30 @@ export class FileCopies {
     return this.paths.some((path) => this.#isWritten(path));
   }
 
-  /** Gives the program what others have written. A copy that it has changed too is left, and is a conflict when it lands. */
+  /** Whether the program has a copy open that no longer matches the real file. */
+  async isStaleCopyOpen(): Promise<boolean> {
+    const stale = this.paths.filter((path) => this.#isStale(path)).map(databaseOf);
+    return (
+      stale.length > 0 &&
+      (await this.#openCopies(this.paths.filter((path) => stale.includes(databaseOf(path))))).length > 0
+    );
+  }
+
+  /** The granted files that another program has open for writing. */
+  inUseOutside(): Promise<string[]> {
+    return openForWriting(this.paths);
+  }
+
+  /** Gives the program what others have written. A copy that it has changed too, or has open, is left, and is a conflict when it lands. */
   refresh(): Promise<void> {
     return this.#inOrder(() => this.#refresh());
   }
 
   async #refresh(): Promise<void> {
-    for (const path of this.paths) {
-      const [real, copy, last] = [lstatOf(path), this.#copyOf(path), this.#synced.get(path)];
-      if (last && (sameFile(last.real, real) || this.#isWritten(path))) continue;
+    const stale = this.paths.filter((path) => this.#isStale(path) && !this.#isWritten(path));
+    const open = await this.#openCopies(stale);
+    for (const path of stale.filter((each) => !open.includes(each))) {
+      const [real, copy] = [lstatOf(path), this.#copyOf(path)];
       // The new copy is made apart and renamed, so that a link which the program left in its place is never followed.
       const fresh = join(this.#scratch(), "fresh");
       if (real?.isFile()) await copyTree(path, fresh);
@@ -130,9 +158,11 @@ export class FileCopies {
   async #collect(changes: CallChanges, isAlive: boolean): Promise<void> {
     const { stage } = changes;
     // Each copy is examined before it is read, so that a write in between counts as a further change.
-    const written = this.paths
-      .filter((path) => this.#isWritten(path))
-      .map((path) => ({ path, copy: lstatOf(this.#copyOf(path)) }));
+    const changed = this.paths.filter((path) => this.#isWritten(path));
+    const written = [...changed, ...(await this.#contestedPartners(changed))].map((path) => ({
+      path,
+      copy: lstatOf(this.#copyOf(path)),
+    }));
     for (const { path, copy } of written) {
       const last = this.#synced.get(path) as Synced;
       stage.noteTree(path, (_path, stats) => !sameFile(last.real, stats));
@@ -140,11 +170,22 @@ export class FileCopies {
       if (copy?.isFile()) await stageFile(this.#copyOf(path), stage.place(path));
       else stage.remove(path);
       // Unless the change lands, the next refresh gives the program the real file again.
-      this.#synced.delete(path);
+      this.#synced.set(path, { real: last.real, copy, isHeld: true });
     }
     if (written.length === 0 || !isAlive) return;
     await changes.landStaged();
     for (const { path, copy } of written) this.#synced.set(path, { real: lstatOf(path), copy });
+  }
+
+  /**
+   * A log must not land beside a database that another program has changed or has open, nor a database beside such a log. Returns
+   * those other halves. Staging them too makes the whole change a conflict.
+   */
+  async #contestedPartners(changed: string[]): Promise<string[]> {
+    const databases = changed.map(databaseOf);
+    const partners = this.paths.filter((path) => !changed.includes(path) && databases.includes(databaseOf(path)));
+    const inUse = await openForWriting(partners);
+    return partners.filter((path) => inUse.includes(path) || this.#isStale(path));
   }
 
   /**
@@ -160,10 +201,10 @@ export class FileCopies {
         .filter((name) => !mounted.has(name) && !own.includes(name) && !own.some((each) => isScratchOf(each, name)))
         .map((name) => join(folder, name));
     });
+    this.hasLostOpenFile ||= (await this.#openCopies(others)).length > 0;
     for (const path of others) {
-      const take = path.endsWith("-wal") ? stageFile : moveTree;
       const staged = stage.place(path);
-      await take(this.#copyOf(path), staged);
+      await moveTree(this.#copyOf(path), staged);
       const stats = lstatOf(staged);
       if (!stats || !sanitize(stage, path, staged, stats)) stage.remove(path);
     }
@@ -176,9 +217,22 @@ export class FileCopies {
     return done;
   }
 
+  #openCopies(paths: string[]): Promise<string[]> {
+    const copies = paths.map((path) => [path, lstatOf(this.#copyOf(path))] as const);
+    return openByProc(new Map(copies.flatMap(([path, stats]) => (stats ? [[path, stats]] : []))));
+  }
+
+  #isStale(path: string): boolean {
+    const last = this.#synced.get(path);
+    return !last || last.isHeld === true || !sameFile(last.real, lstatOf(path));
+  }
+
   #isWritten(path: string): boolean {
     const last = this.#synced.get(path);
-    return last !== undefined && !sameFile(last.copy, lstatOf(this.#copyOf(path)));
+    if (!last) return false;
+    const copy = lstatOf(this.#copyOf(path));
+    // As root, SQLite sets the owner of a log that it only reads, which changes the log's `ctime`.
+    return !sameFile(last.copy, copy && LOG_ENDING.test(path) ? { ...copy, ctimeMs: last.copy?.ctimeMs ?? 0 } : copy);
   }
 
   #privateFolder(folder: string): string {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
 import type { Cancellation } from "../../../contract/cancellation.js";
 import { SkillcellError } from "../../../contract/errors.js";
@@ -144,6 +145,16 @@ export class JailFiles {
     return !this.#isOutdated;
   }
 
+  /** Whether the program has one of its single files open, and someone else has changed that. */
+  async hasStaleFileOpen(): Promise<boolean> {
+    return (await this.#copies?.isStaleCopyOpen()) === true;
+  }
+
+  /** Whether a file that the program had open was moved away, so that its next writes to it would be lost. */
+  get hasLostOpenFile(): boolean {
+    return this.#copies?.hasLostOpenFile === true;
+  }
+
   /** Whether a granted folder may have gained or lost an entry since the last survey. */
   hasChanged(): boolean {
     const fingerprints = this.#survey?.fingerprints;
@@ -207,12 +218,23 @@ export class JailFiles {
     if (!changes || !direct) return;
     try {
       await this.#copies?.collect(changes(), isAlive);
+    } catch (error) {
+      await this.#offerSharing(call);
+      throw error;
     } finally {
       await direct.observe(changes());
     }
     const others = this.#direct.size === 0 ? await this.#copies?.collectOthers(changes()) : undefined;
     for (const shown of others?.map((path) => shownPath(this.#request.grant, path)) ?? [])
       call.blocked?.refuse({ permission: `fs-write:${shown}`, attempt: `write \`${shown}\`` });
+  }
+
+  /** With a file's whole folder, the program works on the real file, and so shares its locks with other programs. */
+  async #offerSharing({ blocked }: ServedCall): Promise<void> {
+    const [path] = (await this.#copies?.inUseOutside()) ?? [];
+    if (path === undefined || isInside(dirname(path), homedir())) return;
+    const [file, folder] = [path, dirname(path)].map((each) => shownPath(this.#request.grant, each));
+    blocked?.refuse({ permission: `fs-write:${folder}`, attempt: `share \`${file}\` with another program` });
   }
 
   /** Holds the call's changes if the program failed to move a folder for a secret in it. `errors` ends its standard error. */

@@ -1,7 +1,7 @@
 /** @module-tag real */
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { beforeEach, expect, test } from "vitest";
 import { descendants, needs } from "../../../support/processes.js";
 import { connect, withServer } from "./support.js";
@@ -159,4 +159,61 @@ test("a write that is requested right after a notification is recorded once, und
   await client.closed;
   expect((await world.json(["runs", "list"])).runs.map(({ skill }) => skill)).toEqual(["s:run", "s:run"]);
   expect((await world.cli(["runs", "show", "last"])).stdout).toContain("made.txt");
+});
+
+test("a server that keeps its one file open is started again when someone else changes that file", async () => {
+  const world = await withServer({ permissions: ["fs-write:log.txt"] }, { "log.txt": "" });
+  const client = await connect(world);
+  const log = (text) => client.run(`fs.writeSync((state.fd ??= fs.openSync("log.txt", "a")), "${text}"); return "ok"`);
+  expect([await log("a"), await log("b")]).toEqual(["ok", "ok"]);
+  world.write({ "log.txt": "mine " });
+  expect([await log("c"), world.read("log.txt")]).toEqual([expect.stringMatching(/^ok.*state was lost/s), "mine c"]);
+});
+
+test("a server does not go on writing to a file that was held", async () => {
+  const world = await withServer({ permissions: ["fs-write:a.db"] }, { "a.db": "" });
+  const client = await connect(world);
+  const log = () => client.run('fs.writeSync((state.fd ??= fs.openSync("a.db.wal", "a")), "x"); return "ok"');
+  for (const _call of [1, 2]) expect(await log()).toMatch(/^permission_denied: .*--allow fs-write:a.db.wal/s);
+});
+
+/** A Python process that keeps a SQLite connection, and runs each line of its input as SQL. */
+const SQL_SHELL = `import sqlite3, sys
+db = sqlite3.connect("a.db", isolation_level=None)
+for line in sys.stdin: print(",".join(str(row[0]) for row in db.execute(line)), flush=True)`;
+
+test("a database that a server shares with another program loses no row", async (context) => {
+  needs(context, "python3");
+  const world = await withServer({ permissions: ["fs-write:a.db", "fs-write:a.db-wal"] });
+  const options = { cwd: world.workspace, encoding: "utf8" };
+  const outside = (input) => execFileSync("python3", ["-c", SQL_SHELL], { ...options, input }).trim();
+  outside("pragma journal_mode=wal\ncreate table t(n)");
+  const client = await connect(world);
+  const inside = (sql) =>
+    client.run(`state.db ??= require("node:child_process").spawn("python3", ["-c", ${JSON.stringify(SQL_SHELL)}]);
+      state.db.stdin.write("${sql}\\n"); return "rows " + (await require("node:events").once(state.db.stdout, "data"))`);
+  await inside("insert into t values (1)");
+  outside("insert into t values (2)");
+  await inside("insert into t values (3)");
+  expect([(await inside("select n from t")).trim(), outside("select n from t")]).toEqual(["rows 1,2,3", "1,2,3"]);
+
+  const app = spawn("python3", ["-c", SQL_SHELL], options);
+  app.stdin.write("insert into t values (4)\n");
+  await once(app.stdout, "data");
+  expect(await inside("select n from t")).toMatch(/^rows 1,2,3,4\n/);
+  expect(await inside("insert into t values (5)")).toMatch(/^conflict: .*share `a.db`.*--allow fs-write:\.$/s);
+  app.stdin.end();
+  await once(app, "close");
+  await inside("insert into t values (6)");
+  client.child.stdin.end();
+  await client.closed;
+  expect(outside("select n from t")).toBe("1,2,3,4,6");
+});
+
+test("a log does not land beside a database that another program has open", async () => {
+  const world = await withServer({ permissions: ["fs-write:a.db", "fs-write:a.db.wal"] }, { "a.db": "" });
+  const client = await connect(world);
+  const held = openSync(world.path("a.db"), "r+");
+  const answer = await client.run('fs.writeFileSync("a.db.wal", "x")').finally(() => closeSync(held));
+  expect([answer, existsSync(world.path("a.db.wal"))]).toEqual([expect.stringMatching(/^conflict: /), false]);
 });
