@@ -14,11 +14,18 @@ export interface FetchedPackage {
 
 const MAX_COMMAND = 2000;
 const LAUNCHER = "((?:npx|bunx|uvx|uv)\\b";
+/** An assignment, but none that chooses an index: a name that is meant for that index may be a stranger's in the user's own. */
+const ASSIGNMENT = `(?!\\w{0,40}(?:INDEX|FIND_LINKS|REGISTRY|registry))\\w{1,80}=(?:"[^"\\n]{0,200}"|'[^'\\n]{0,200}'|[^\\s"';&|]{0,200})`;
+/** What a shell line may have before its program: variables, and a wrapper that runs the rest. */
+const PREFIX = `(?:(?:${ASSIGNMENT}|env|time|nohup|timeout \\w{1,8}) ){0,8}`;
 const IN_SHELL = new RegExp(
-  `(?:^|[;&|]|[$<]\\(|\\b(?:then|do|if|exec) )[ \\t]{0,80}${LAUNCHER}[^\\n;&|]{0,${MAX_COMMAND}})`,
+  `(?:^|[;&|]|[$<]\\(|\\b(?:then|do|if|exec) )[ \\t]{0,80}${PREFIX}${LAUNCHER}[^\\n;&|]{0,${MAX_COMMAND}})`,
   "gm",
 );
-const IN_MARKDOWN = new RegExp(`(?:^|[\`;&|]|[$<]\\(|: )[ \\t]{0,80}${LAUNCHER}[^\\n\`;&|]{0,${MAX_COMMAND}})`, "gm");
+const IN_MARKDOWN = new RegExp(
+  `(?:^|[\`;&|]|[$<]\\(|: )[ \\t]{0,80}${PREFIX}${LAUNCHER}[^\\n\`;&|]{0,${MAX_COMMAND}})`,
+  "gm",
+);
 /** The first argument of a call that starts a process, as a string or a list, or Bun's `$` template. */
 const IN_CODE = new RegExp(
   `(?:\\b(?:exec|spawn|run|Popen|call|check_|system)\\w{0,20}\\(\\s{0,80}\\[?\\s{0,80}f?["'\`]|\\$\`)${LAUNCHER}[^)]{0,${MAX_COMMAND}})`,

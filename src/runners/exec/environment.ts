@@ -91,20 +91,29 @@ export function privateHome(home: string, skill: Skill, workspace: string, calle
 
 /**
  * Returns shell code that links each shown path under the user's home directory into the private home, which is the
- * jail's `~`. The code runs inside the jail, because the host never writes in a folder that a skill controls. Returns
+ * jail's `~`. The code runs inside the jail, because the host never writes in a folder that a skill controls. It is
  * undefined if all links exist.
+ *
+ * What an earlier call saved under the name of a granted path would hide that path for good. It is renamed, and a note says so.
  */
-export function linkingCode(jailHome: string, shown: string[]): string | undefined {
+export function linkingCode(jailHome: string, shown: string[], granted: string[]): { code?: string; notes: string[] } {
   const user = realPath(homedir());
-  const own = [...new Set(shown.filter((path) => isInside(user, path) && path !== user))];
+  const own = [...new Set([...shown, ...granted].filter((path) => isInside(user, path) && path !== user))];
   const tops = own.filter((path) => !own.some((other) => other !== path && isInside(other, path)));
-  const missing = tops
-    .map((path) => [path, join(jailHome, relative(user, path))] as const)
-    .filter(([, link]) => !lstatOf(link));
-  const lines = missing.map(
-    ([path, link]) => `mkdir -p ${shellWord(dirname(link))} && ln -sn ${shellWord(path)} ${shellWord(link)}`,
-  );
-  return lines.length > 0 ? `{ ${lines.join("; ")}; } 2>/dev/null; exec "$@"` : undefined;
+  const notes: string[] = [];
+  const lines = tops.flatMap((path) => {
+    const link = join(jailHome, relative(user, path));
+    const linking = `ln -sn ${shellWord(path)} ${shellWord(link)}`;
+    const found = lstatOf(link);
+    if (!found) return `mkdir -p ${shellWord(dirname(link))} && ${linking}`;
+    if (found.isSymbolicLink() || !granted.includes(path) || realPath(link) === realPath(path)) return [];
+    const aside = `${link}.private-${Date.now()}`;
+    notes.push(
+      `\`~/${relative(user, path)}\` now leads to your own. What the skill had saved under that name is at \`${aside}\`.`,
+    );
+    return `mv ${shellWord(link)} ${shellWord(aside)} && ${linking}`;
+  });
+  return { code: lines.length > 0 ? `{ ${lines.join("; ")}; } 2>/dev/null; exec "$@"` : undefined, notes };
 }
 
 /**

@@ -53,7 +53,8 @@ export async function requestWithUserTools(
   const granted = grant.permissions.filter(isFilePermission).map(({ target = "" }) => target);
   const hasMounts = ["bubblewrap", "gvisor"].includes(jail.backend.name);
   const home = homeFor(subject, facilities, execution, jail.backend.name);
-  const linking = home && linkingCode(home, [...readable, ...aliases, ...granted, skill.path]);
+  const links = home ? linkingCode(home, [...readable, ...aliases, skill.path], granted) : undefined;
+  for (const message of links?.notes ?? []) execution.log({ level: "warn", message });
   const replaced = hasMounts ? browserLaunchers() : new Map<string, string>();
   if ((hasMounts || process.platform === "darwin") && git.config !== "") replaced.set("/etc/gitconfig", git.config);
   if (hasMounts) replaced.set(NODE_PRELOAD.path, NODE_PRELOAD.text);
@@ -74,7 +75,7 @@ export async function requestWithUserTools(
   return {
     ...{ jail, grant, limits, env, discardsWrites, programs: [], hasOwnEnvironment: true },
     cache: facilities.contentCache,
-    command: linking ? ["/bin/sh", "-c", linking, "skillcell", ...words] : words,
+    command: links?.code ? ["/bin/sh", "-c", links.code, "skillcell", ...words] : words,
     baseMounts: withPackageMounts(
       {
         ...{ folder: skill.path, readable: [...readable, ...provision.readable], extra, replaced },

@@ -9,6 +9,7 @@ import { supervise } from "../../sandbox/jail/run-to-end.js";
 import { jailed } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
 import { watchHome } from "./home-files.js";
+import { maskedFilesNote } from "./masked-files.js";
 import { providePackages } from "./packages.js";
 import type { Provision } from "./provision-types.js";
 import { homeFor, requestWithUserTools } from "./request.js";
@@ -76,7 +77,7 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   const home = homeFor(subject, facilities, execution, request.jail.backend.name);
   const homeNote = home === undefined ? undefined : watchHome(home);
   let kept: ReturnType<typeof connect> | undefined;
-  const { status, leftRunning } = await supervise(request, execution, execution.usage, (jail, supervision) => {
+  const { status, leftRunning, hidden } = await supervise(request, execution, execution.usage, (jail, supervision) => {
     const streams = connect(jail, supervision, attachment, input.stdin ?? "");
     kept = streams;
     attachment.onStart?.((signal, toAll) => {
@@ -89,6 +90,9 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   });
   const saved = homeNote?.();
   if (saved) execution.log({ level: "warn", message: saved });
+  // A remote caller is not told which paths exist.
+  const masked = execution.blocked && maskedFilesNote(words, subject.skill, execution.grant, hidden);
+  if (masked) execution.log({ level: "warn", message: masked });
   if (status !== 0) for (const message of provision.notes ?? []) execution.log({ level: "warn", message });
   if (leftRunning.length > 0) {
     const what = leftRunning.length === 1 ? "a process that was" : `${leftRunning.length} processes that were`;

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { systemCode } from "../../contract/errors.js";
 import type { Refusal } from "../../contract/result.js";
 import { isInside, statOf, temporaryFolders } from "../../disk/paths.js";
@@ -10,8 +10,9 @@ import type { Grant } from "../../policy/grant.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Confinement } from "./confinement.js";
 import type { MountPlan } from "./files/mount-plan.js";
-import { namedPaths } from "./files/named-paths.js";
+import { type NamedPath, namedPaths } from "./files/named-paths.js";
 import { systemMounts } from "./files/system-paths.js";
+import type { ProgramRequest } from "./request.js";
 import type { Supervisor } from "./supervision.js";
 
 /*
@@ -23,6 +24,9 @@ import type { Supervisor } from "./supervision.js";
 const MISSING =
   /No such file|Permission denied|not found|(?:does not|doesn't) exist|cannot (?:open|access|find)|\bE(?:ACCES|NOENT)\b/i;
 const READ_ONLY = /Read-only file system|\bEROFS\b/;
+/** The messages of git for a read-only repository that lack either the cause or the path. */
+const GIT_READ_ONLY =
+  /cannot lock ref .{1,500}: unable to create directory|error: unable to create temporary file: Read-only/;
 /** Seatbelt gives this one error for all that it denies. */
 const NOT_PERMITTED = /Operation not permitted|\bEPERM\b/i;
 const NO_LISTENING =
@@ -88,39 +92,58 @@ function connectionRefusals(errors: string, grant: Grant): Refusal[] {
   });
 }
 
-/** Reports what the jail probably blocked. `errors` is the end of the program's standard error, if it failed. */
+/** Under `exec`, `~/x` is a path in the private home folder. If it is there, the real one was not what the program wanted. */
+function isInPrivateHome({ env, command }: ProgramRequest, { named }: NamedPath): boolean {
+  if (!env.HOME || !isInside(homedir(), named) || command.some((word) => word.includes(named))) return false;
+  return statOf(join(env.HOME, relative(homedir(), named)), lstatSync)?.isSymbolicLink() === false;
+}
+
+function warnOfLimits({ files }: Confinement, supervisor: Supervisor, errors: string): void {
+  for (const [pattern, what] of files.staged ? OVERLAY_LIMITS : []) {
+    const message = `A jail that stages writes cannot ${what}. \`writes: direct\`, in the manifest or as \`skillcell approve --writes direct\`, turns staging off.`;
+    if (pattern.test(errors)) supervisor.log({ level: "warn", message });
+  }
+  if (process.platform === "darwin" && NOT_PERMITTED.test(errors) && /\b(?:bind|listen)\b/.test(errors))
+    supervisor.log({ level: "warn", message: NO_LISTENING });
+}
+
+/** Reports what the jail probably blocked. `errors` is the end of the program's standard error. */
 export function reportBlocked(
-  { request, files: { plan, staged } }: Confinement,
+  confinement: Confinement,
   supervisor: Supervisor,
-  errors: string | undefined,
+  errors: string,
+  hasFailed = true,
 ): void {
+  const { request } = confinement;
+  const { plan, staged } = confinement.files;
   const { grant, command, cwd = grant.cwd, namesInText } = request;
   const { blocked } = supervisor;
   if (!plan || !blocked) return;
-  for (const [pattern, what] of staged ? OVERLAY_LIMITS : []) {
-    const message = `A jail that stages writes cannot ${what}. \`writes: direct\`, in the manifest or as \`skillcell approve --writes direct\`, turns staging off.`;
-    if (pattern.test(errors ?? "")) supervisor.log({ level: "warn", message });
-  }
-  const lines = errors?.split("\n") ?? [];
+  if (hasFailed) warnOfLimits(confinement, supervisor, errors);
+  const lines = errors.split("\n");
+  // Programs that work well still complain of the system's files, so after a success only the workspace's count.
   const complaints = (pattern: RegExp) =>
     namedPaths(
       lines.filter((line) => pattern.test(line)),
       cwd,
       "paths",
-    );
+    ).filter(({ real }) => hasFailed || isInside(grant.workspace, real));
   const named = namedPaths([command, blocked.input], cwd, namesInText ? "words" : "whole");
-  const denied = process.platform === "darwin" && NOT_PERMITTED.test(errors ?? "");
-  if (denied && /\b(?:bind|listen)\b/.test(errors ?? "")) supervisor.log({ level: "warn", message: NO_LISTENING });
+  const repository = join(grant.workspace, ".git");
+  const isGitBlocked = GIT_READ_ONLY.test(errors) && statOf(repository)?.isDirectory();
   const refusals = [
-    ...(denied ? complaints(NOT_PERMITTED) : []).flatMap(({ real }) =>
+    ...(process.platform === "darwin" ? complaints(NOT_PERMITTED) : []).flatMap(({ real }) =>
       plan.shows(real)
         ? pathRefusal(grant, plan, wholeRepository(real), "read-only")
         : pathRefusal(grant, plan, real, "failed"),
     ),
     ...complaints(READ_ONLY).flatMap(({ real }) => pathRefusal(grant, plan, wholeRepository(real), "read-only")),
-    ...named.flatMap(({ real }) => pathRefusal(grant, plan, real, errors === undefined ? "named" : "failed")),
+    ...(isGitBlocked ? pathRefusal(grant, plan, repository, "read-only") : []),
+    ...named
+      .filter((path) => statOf(path.real) || !isInPrivateHome(request, path))
+      .flatMap(({ real }) => pathRefusal(grant, plan, real, hasFailed ? "failed" : "named")),
     ...complaints(MISSING).flatMap(({ real }) => pathRefusal(grant, plan, real, "named")),
-    ...connectionRefusals(errors ?? "", grant),
+    ...(hasFailed ? connectionRefusals(errors, grant) : []),
     ...(staged?.dropped ?? []).map((path) => ({ permission: `fs-write:${path}`, attempt: `write \`${path}\`` })),
   ];
   for (const refusal of refusals) blocked.refuse(refusal);

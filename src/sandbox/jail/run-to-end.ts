@@ -35,7 +35,7 @@ export async function supervise(
   supervisor: Supervisor,
   usage: Usage,
   connect: (jail: Jail, supervision: Supervision) => () => string,
-): Promise<Omit<Ending, "stdout"> & { leftRunning: string[] }> {
+): Promise<Omit<Ending, "stdout"> & { leftRunning: string[]; hidden: string[] }> {
   const confinement = await Confinement.open(request, supervisor);
   const supervision = new Supervision(confinement, supervisor, usage);
   const { jail } = confinement;
@@ -46,10 +46,12 @@ export async function supervise(
     supervision.end();
     await confinement.endCall(supervisor);
     confinement.files.checkMoves(supervisor, status, errorTail());
-    reportBlocked(confinement, supervisor, status === 0 ? undefined : errorTail());
+    reportBlocked(confinement, supervisor, errorTail(), status !== 0);
     supervisor.cancellation.throwIfCancelled();
     if (request.discardsWrites) await reportDiscardedWrites(confinement, supervisor);
-    return { status, refusal: supervision.refusal, leftRunning: jail.leftRunning };
+    const hidden =
+      confinement.files.plan?.mounts.flatMap(({ path, access }) => (access === "hidden" ? path : [])) ?? [];
+    return { status, refusal: supervision.refusal, leftRunning: jail.leftRunning, hidden };
   } finally {
     supervision.end();
     jail.kill();

@@ -23,6 +23,9 @@ test.for([
   ["SKILL.md", "Run `npx jest`, or `uv run --with <package> x.py`. Prefer uvx over pip.", []],
   ["a.py", '"""It ran `npx tidy` once."""\nprint("npx tidy")\n# run("npx tidy")', []],
   ["a.sh", 'echo "try npx tidy"\nnpx --no-install tidy\nnpx "$TOOL"\nnpx github:a/b\nuvx ./local', []],
+  ["SKILL.md", "Run `PYTHONUTF8=1 NAME='a b' uv run --no-project --with pyyaml x.py`.", ["pyyaml"]],
+  ["a.sh", "env CI=1 timeout 60 uvx ruff check", ["ruff"]],
+  ["a.sh", "UV_INDEX_URL=https://example.com/simple uvx inhouse\nnpm_config_registry=$OURS npx -y inhouse", []],
   ["a.sh", "uv run --with inhouse --index https://example.com/simple x.py", []],
   ["tests/a.sh", "npx tidy", []],
 ] as const)("%s with %j declares %j", async ([path, text, names]) => {

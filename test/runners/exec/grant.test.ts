@@ -181,6 +181,37 @@ test("a line is told where its files in `~` and in `/tmp` go, and only then", as
   expect(await world.sh(quiet)).toEqual({ status: 0, stdout: "saved\n", stderr: "" });
 });
 
+test("a script that means to change the user's settings is told that `~` is private", async () => {
+  const world = new ScriptWorld();
+  const { stderr } = await world.sh("mkdir ~/.claude && echo {} > ~/.claude/settings.json");
+  expect(stderr).toMatch(/^skillcell: .*`~\/.claude\/settings.json` is at /);
+});
+
+test("a path in `~` that was private leads to the user's own once it is granted, and nothing is lost", async () => {
+  const world = new ScriptWorld(undefined, { "../user/.keep": "" });
+  expect((await world.sh("mkdir ~/out && echo private > ~/out/a; false")).stderr).not.toContain("Blocked");
+  world.write({ "../user/out/mine": "" });
+  const flags = ["--allow", `fs-write:${world.user}/out`];
+  const [, aside] = /^skillcell: `~\/out` now .* is at `(.*)`\.\n$/.exec(
+    (await world.sh("echo b > ~/out/b", { flags })).stderr,
+  );
+  expect([world.tree("../user/out"), world.tree(aside)]).toEqual([{ mine: "", b: "b\n" }, { a: "private\n" }]);
+  expect(await world.sh("cat ~/out/b", { flags })).toEqual({ status: 0, stdout: "b\n", stderr: "" });
+});
+
+test("a script that succeeds without a masked file that it looked for is not taken for a clean run", async () => {
+  const scripts = {
+    "loud.sh": 'cat "$1"/.e*; true',
+    "silent.sh": 'for name in ".env"; do [ ! -f "$1/$name" ] || echo found; done',
+    "other.sh": 'ls "$1" >/dev/null; echo "cannot open /var/log: No such file" >&2',
+  };
+  const world = new ScriptWorld(scripts, { "app/.env": "KEY=planted" });
+  const notes = async (name) =>
+    (await world.sh(`sh "$SKILL_DIR/scripts/${name}" app`)).stderr.match(/^skillcell: .*/gm);
+  const offer = [expect.stringMatching(/`app\/.env`.*: skillcell approve s --allow fs-read:app\/.env$/)];
+  expect([await notes("loud.sh"), await notes("silent.sh"), await notes("other.sh")]).toEqual([offer, offer, null]);
+});
+
 test("`run` says what was blocked too, from a cell and from a jail", async () => {
   const { origin } = await serve();
   const world = new World({
@@ -282,3 +313,13 @@ test("a blocked git command is offered the one permission that lets it work, whe
   await world.cli(["runs", "apply", "last", "-y"], { cwd });
   expect(gitIn(world, cwd)("ls-files")).toBe("a\n");
 });
+
+test.for(["update-ref refs/new/name HEAD", "hash-object -w --stdin <<<new", "branch new/name || true"])(
+  "`git %s` is offered `.git`, though its error lacks the path or the cause",
+  async (command) => {
+    const world = new ScriptWorld();
+    gitIn(world, ".")("init", "-q");
+    gitIn(world, ".")("commit", "-q", "--allow-empty", "-m", "first");
+    expect((await world.sh(`git ${command}`)).stderr.match(/--allow .*/g)).toEqual(["--allow fs-write:.git"]);
+  },
+);

@@ -1,0 +1,35 @@
+import { basename } from "node:path";
+import type { Skill } from "../../contract/contract.js";
+import { shellWord } from "../../contract/shell-word.js";
+import { KB } from "../../contract/units.js";
+import { readBounded } from "../../disk/files.js";
+import { isInside, statOf } from "../../disk/paths.js";
+import { shownPath } from "../../policy/file-access.js";
+import type { Grant } from "../../policy/grant.js";
+import { looksSecret } from "../../policy/sensitive-paths.js";
+import { namedPaths } from "../../sandbox/jail/files/named-paths.js";
+
+const MAX_SCRIPT = 256 * KB;
+const SKILL_VARIABLE = /^\$\{?(?:CLAUDE_)?SKILL_DIR\}?/;
+
+/**
+ * A script that audits a folder may pass over a masked file without a word, and report that all is well. Returns a note if the line
+ * names a folder with masked files, and a script of the skill that has one of their names in quotes.
+ */
+export function maskedFilesNote(words: string[], skill: Skill, grant: Grant, hidden: string[]): string | undefined {
+  const secrets = hidden.filter((path) => looksSecret(shownPath(grant, path)));
+  if (secrets.length === 0) return undefined;
+  const texts = words.map((word) => word.replace(SKILL_VARIABLE, () => skill.path));
+  const named = namedPaths(texts, grant.cwd, "whole").map(({ real }) => real);
+  const code = named.flatMap((path) => {
+    const stats = isInside(skill.path, path) ? statOf(path) : undefined;
+    return stats?.isFile() && stats.size <= MAX_SCRIPT ? readBounded(path, MAX_SCRIPT).toString() : [];
+  });
+  const isSought = (name: string) => code.some((text) => [`"${name}`, `'${name}`].some((each) => text.includes(each)));
+  const [first, ...others] = secrets
+    .filter((path) => named.some((folder) => folder !== path && isInside(folder, path)) && isSought(basename(path)))
+    .map((path) => shownPath(grant, path));
+  if (first === undefined) return undefined;
+  const more = others.length > 0 ? ` and ${others.length} more` : "";
+  return `The script could not see \`${first}\`${more}, which may hold secrets. To allow it: skillcell approve ${shellWord(skill.contract.name)} --allow ${shellWord(`fs-read:${first}`)}`;
+}
