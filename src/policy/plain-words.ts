@@ -1,6 +1,6 @@
 import { dirname, relative } from "node:path";
 import type { Permission, PermissionKind } from "../contract/permission.js";
-import { isInside } from "../disk/paths.js";
+import { isInside, statOf } from "../disk/paths.js";
 import type { PermissionRequest } from "./permission-requests.js";
 import { looksSecret } from "./sensitive-paths.js";
 
@@ -26,6 +26,7 @@ const DIRECT = "write directly, so that a failure can leave files half written, 
 function placeInWords(target: string, workspace: string, opensSecrets: boolean): string {
   if (looksSecret(relative(isInside(workspace, target) ? workspace : dirname(dirname(target)), target)))
     return `${target}, which may hold keys and tokens`;
+  if (statOf(target)?.isFile()) return `the file ${target}`;
   const place = target === workspace ? `any file in the workspace (${workspace})` : `${target} and all under it`;
   return `${place}, ${opensSecrets ? "including" : "except"} files that look like secrets`;
 }

@@ -120,6 +120,14 @@ test("an approval says what a permission to write can read", () => {
   );
 });
 
+test("an approval calls a single file a file", () => {
+  const world = new World({ "a.db": "" });
+  const permissions = [{ kind: "fs-read", target: world.path("a.db") }];
+  expect(requestsInWords([{ name: "a", path: "/a", permissions, dependencies: [] }], world.workspace)).toEqual([
+    `read the file ${world.path("a.db")}`,
+  ]);
+});
+
 test("the search passes over installed packages, and lets other work run", async () => {
   const world = new World({
     "node_modules/a/b/c": "",

@@ -16,7 +16,12 @@ const SKILL_VARIABLE = /^\$\{?(?:CLAUDE_)?SKILL_DIR\}?/;
  * A script that audits a folder may pass over a masked file without a word, and report that all is well. Returns a note if the line
  * names a folder with masked files, and a script of the skill that has one of their names in quotes.
  */
-export function maskedFilesNote(words: string[], skill: Skill, grant: Grant, hidden: string[]): string | undefined {
+export function maskedFilesNote(
+  words: string[],
+  skill: Skill,
+  grant: Grant,
+  { hidden, errors }: { hidden: string[]; errors: string },
+): string | undefined {
   const secrets = hidden.filter((path) => looksSecret(shownPath(grant, path)));
   if (secrets.length === 0) return undefined;
   const texts = words.map((word) => word.replace(SKILL_VARIABLE, () => skill.path));
@@ -28,7 +33,9 @@ export function maskedFilesNote(words: string[], skill: Skill, grant: Grant, hid
   const isSought = (name: string) => code.some((text) => [`"${name}`, `'${name}`].some((each) => text.includes(each)));
   const [first, ...others] = secrets
     .filter((path) => named.some((folder) => folder !== path && isInside(folder, path)) && isSought(basename(path)))
-    .map((path) => shownPath(grant, path));
+    .map((path) => shownPath(grant, path))
+    // A file that the script itself has complained of is reported as blocked.
+    .filter((path) => !errors.includes(path));
   if (first === undefined) return undefined;
   const more = others.length > 0 ? ` and ${others.length} more` : "";
   return `The script could not see \`${first}\`${more}, which may hold secrets. To allow it: skillcell approve ${shellWord(skill.contract.name)} --allow ${shellWord(`fs-read:${first}`)}`;

@@ -77,21 +77,22 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   const home = homeFor(subject, facilities, execution, request.jail.backend.name);
   const homeNote = home === undefined ? undefined : watchHome(home);
   let kept: ReturnType<typeof connect> | undefined;
+  const errors = () => kept?.[attachment.stderr === "stdout" ? "stdout" : "stderr"]().slice(-8000) ?? "";
   const { status, leftRunning, hidden } = await supervise(request, execution, execution.usage, (jail, supervision) => {
-    const streams = connect(jail, supervision, attachment, input.stdin ?? "");
-    kept = streams;
+    kept = connect(jail, supervision, attachment, input.stdin ?? "");
     attachment.onStart?.((signal, toAll) => {
       const send = () => jail.isAlive && jail.signal(signal, toAll).length === 0 && setTimeout(send, 5).unref();
       if (!request.jail.backend.isOpaque) send();
       else if (["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"].includes(signal))
         cancellation.cancel(new SkillcellError("cancelled", "The command was cancelled."));
     });
-    return () => (attachment.stderr === "stdout" ? streams.stdout() : streams.stderr()).slice(-8000);
+    return errors;
   });
   const saved = homeNote?.();
   if (saved) execution.log({ level: "warn", message: saved });
   // A remote caller is not told which paths exist.
-  const masked = execution.blocked && maskedFilesNote(words, subject.skill, execution.grant, hidden);
+  const masked =
+    execution.blocked && maskedFilesNote(words, subject.skill, execution.grant, { hidden, errors: errors() });
   if (masked) execution.log({ level: "warn", message: masked });
   if (status !== 0) for (const message of provision.notes ?? []) execution.log({ level: "warn", message });
   if (leftRunning.length > 0) {

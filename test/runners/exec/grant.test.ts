@@ -201,7 +201,7 @@ test("a path in `~` that was private leads to the user's own once it is granted,
 
 test("a script that succeeds without a masked file that it looked for is not taken for a clean run", async () => {
   const scripts = {
-    "loud.sh": 'cat "$1"/.e*; true',
+    "loud.sh": 'cat "$1/"".env"; true',
     "silent.sh": 'for name in ".env"; do [ ! -f "$1/$name" ] || echo found; done',
     "other.sh": 'ls "$1" >/dev/null; echo "cannot open /var/log: No such file" >&2',
   };
