@@ -87,12 +87,19 @@ export class Stage {
     return join(this.folder, "new", String(this.#count++));
   }
 
-  /** Where the content of a real path is in this view, or `undefined` if it is deleted. */
+  /**
+   * Where the content of a real path is in this view, or `undefined` if it is deleted. Nothing is under a staged link: the system
+   * would follow that out of the stage, to files that no check has covered.
+   */
   locate(path: string): string | undefined {
     const top = this.#replacedAbove(path);
     if (top === undefined) return path;
     const staged = this.replaced.get(top);
-    return staged ? staged + path.slice(top.length) : undefined;
+    if (!staged) return undefined;
+    const at = staged + path.slice(top.length);
+    for (let above = dirname(at); above.length >= staged.length; above = dirname(above))
+      if (lstatOf(above)?.isSymbolicLink()) return undefined;
+    return at;
   }
 
   lstatOf(path: string): Stats | undefined {
@@ -135,8 +142,10 @@ export class Stage {
   /** Clears a path, and returns where to create its new entry. The path's parent must be a folder in this view. */
   place(path: string): string {
     this.remove(path);
-    const inTree = this.#replacedAbove(dirname(path)) && this.locate(path);
+    const top = this.#replacedAbove(dirname(path));
+    const inTree = top && this.locate(path);
     if (inTree) return inTree;
+    if (top) throw Object.assign(new Error("ENOTDIR"), { code: "ENOTDIR" });
     const staged = this.freePath();
     this.replaced.set(path, staged);
     return staged;
@@ -146,9 +155,10 @@ export class Stage {
     const at = this.locate(path);
     if (at === undefined) return;
     this.inPlace.delete(path);
-    const isFolder = lstatOf(at)?.isDirectory();
+    const stats = lstatOf(at);
+    const isFolder = stats?.isDirectory();
     if (isFolder) for (const other of this.modes.keys()) if (isInside(path, other)) this.modes.delete(other);
-    if (at !== path) removeTree(at);
+    if (at !== path && stats) removeTree(at);
     if (this.#replacedAbove(dirname(path)) !== undefined) return;
     if (isFolder) for (const other of this.replaced.keys()) if (isInside(path, other)) this.replaced.delete(other);
     if (this.noteTree(path)) this.replaced.set(path, null);

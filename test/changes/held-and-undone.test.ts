@@ -221,6 +221,31 @@ test("a link cannot bring a protected folder in, and no set-id bit or pipe lands
   expect([statSync(world.path("tool")).mode & 0o7777, world.tree().pipe]).toEqual([0o755, undefined]);
 });
 
+test.for([
+  ["a link to a folder outside", (world) => symlinkSync(world.path("../shared"), world.path("data"))],
+  [
+    "a link that climbs to that folder",
+    (world) => symlinkSync(`${"../".repeat(20)}${world.root}/shared`, world.path("data")),
+  ],
+  ["a file", (world) => world.write({ data: "mine" })],
+])("undo puts back %s that a run replaced with a folder, and touches nothing else", REAL, async ([, make], context) => {
+  needsOverlay(context);
+  const world = new ScriptWorld(undefined, { "../shared/a.txt": "mine", "../shared/sub/b.txt": "mine" });
+  make(world);
+  const trees = () => [fullTree(world.workspace), fullTree(world.path("../shared"))];
+  const before = trees();
+  await world.exec("rm data && mkdir -p data/sub && echo new > data/a.txt");
+  expect([world.read("data/a.txt"), (await world.cli(["runs", "undo", "last"])).status]).toEqual(["new\n", 0]);
+  expect(trees()).toEqual(before);
+});
+
+test("a new name for an unchanged file stays a hard link, unless that file is protected", REAL, async (context) => {
+  needsOverlay(context);
+  const world = new ScriptWorld(undefined, { a: "a", ".mcp.json": "{}" });
+  expect(await world.exec("ln a b && ln .mcp.json c")).toMatchObject({ ok: true });
+  expect(["a", "b", ".mcp.json", "c"].map((name) => statSync(world.path(name)).nlink)).toEqual([2, 2, 1, 1]);
+});
+
 test("a file that is only opened for writing is no change", REAL, async (context) => {
   needsOverlay(context);
   const world = new ScriptWorld(undefined, { ...FILES, ".claude/settings.json": "{}" });

@@ -19,8 +19,16 @@ const command = fc.oneof(
   path.map((at) => `rm -rf ${at}`),
   path.map((at) => `rm -rf ${at}; mkdir -p ${at}`),
   fc.tuple(path, path).map(([from, to]) => `mv -T ${from} ${to}`),
-  fc.tuple(path, path).map(([from, to]) => `cp -RTP ${from} ${to}`),
+  // How far `cp` gets with a copy of a folder into itself depends on the order in which the folder is listed.
+  fc
+    .tuple(path, path)
+    .filter(([from, to]) => !to.startsWith(from.slice(0, -1)))
+    .map(([from, to]) => `cp -RTP ${from} ${to}`),
   fc.tuple(name, path).map(([target, at]) => `ln -sT '${target}' ${at}`),
+  // One kind of entry takes the place of another. An absolute link must lead no undo to the folder that it names.
+  fc.tuple(name, name).map(([at, inner]) => `rm -rf '${at}'; mkdir '${at}'; echo in > '${at}/${inner}'`),
+  name.map((at) => `rm -rf '${at}'; echo file > '${at}'`),
+  fc.tuple(name, name).map(([target, at]) => `rm -rf '${at}'; ln -sT "$PWD/${target}" '${at}'`),
   fc.tuple(fc.constantFrom("700", "755", "750"), path).map(([mode, at]) => `chmod ${mode} ${at}`),
 );
 const script = (minLength) =>
@@ -42,7 +50,8 @@ test("random changes give the same tree in a jail as with none, and undo gives b
     const runtime = await world.runtime({ workspace: jailed });
     const { error, run } = await runtime.exec(world.path("../user/s"), ["sh", "-c", changes], { yes: true });
     await runtime.close();
-    expect([error, fullTree(jailed)]).toEqual([undefined, fullTree(bare)]);
+    const asBare = JSON.parse(JSON.stringify(fullTree(jailed)).replaceAll(jailed, bare));
+    expect([error, asBare]).toEqual([undefined, fullTree(bare)]);
     const sets = setsOf(world.home, run.id, run.id);
     if (sets.length > 0) await undoSets(world.home, sets);
     expect(fullTree(jailed)).toEqual(first);

@@ -19,6 +19,7 @@ import { hashFile } from "../../../disk/files.js";
 import { findOnPath } from "../../../disk/find-program.js";
 import { isInside } from "../../../disk/paths.js";
 import { entryOf, isSameEntry, lstatOf, moveTree } from "../../../disk/transaction/entries.js";
+import { protectedName } from "../../../policy/sensitive-paths.js";
 
 /*
  * Reads and writes the upper folder of an overlay. It holds each file that a program wrote, a character device (a
@@ -164,7 +165,14 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
       if (isShared.has(`${rest}/${name}`)) continue;
       const [path, entry] = [`${folder}/${name}`, `${at}/${name}`];
       const [lower, stats] = [lstatOf(path), lstatOf(entry) as Stats];
-      if (lower && isUntouchedCopy(path, lower, entry, stats)) continue;
+      if (lower && isUntouchedCopy(path, lower, entry, stats)) {
+        // A file that has gained a name lands too, so that both stay one file. A protected one does not, or that name could change it.
+        if (!stats.isFile() || stats.nlink === 1) continue;
+        if (protectedName(`${rest}/${name}`) !== undefined) {
+          rmSync(entry);
+          continue;
+        }
+      }
       // An entry that is older than the jail was staged before it, and its origin is known already.
       const isLinked =
         lower?.isFile() &&

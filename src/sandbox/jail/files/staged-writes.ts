@@ -90,7 +90,12 @@ export class StagedWrites {
 
   async #mountFor(path: string, scratch: () => string): Promise<Mount> {
     const stage = this.#stage;
-    if (stage.locate(path) !== path && !stage.lstatOf(path)) mkdirSync(stage.place(path), { recursive: true });
+    const makeFolder = (folder: string): void => {
+      if (stage.locate(folder) === folder || stage.lstatOf(folder)) return;
+      makeFolder(dirname(folder));
+      mkdirSync(stage.place(folder));
+    };
+    makeFolder(path);
     const staged = stage.locate(path) as string;
     if (staged !== path) {
       this.#collectors.push(() => void sanitize(stage, path, staged, lstatOf(staged) as Stats));
