@@ -18,7 +18,7 @@ export async function startCanary(
   margin: number,
 ): Promise<InstallOutcome> {
   const { state, layout } = installer;
-  const { candidates, heldBack } = await newerVersions(installer, typed);
+  const { candidates, ...passedOver } = await newerVersions(installer, typed);
   const changes: InstallChange[] = [];
   for (const candidate of candidates) {
     const { name, entry } = candidate;
@@ -54,7 +54,7 @@ export async function startCanary(
   }
   const { proposals, ...answers } = await propose(installer, candidates);
   if (changes.length > 0) await commit(installer, { changes, ...answers, keepsLock: true });
-  return { installed: proposals, removed: [], heldBack };
+  return { installed: proposals, removed: [], ...passedOver };
 }
 
 /** Installs the exact version that ran as the canary, even if its source has a newer one. */

@@ -20,7 +20,7 @@ import { type Edit, transact } from "./transaction.js";
 const MAX_EARLIER_VERSIONS = 10;
 
 export type InstallChange = { name: string } & (
-  | { kind: "put"; candidate: Candidate; isRollback?: boolean; replaces?: Pick<LockEntry, "digest"> }
+  | { kind: "put"; candidate: Candidate; isRollback?: boolean; replaces?: Pick<LockEntry, "digest" | "signers"> }
   | { kind: "remove"; keepsFolder?: boolean }
   | { kind: "canary"; canary: LedgerEntry["canary"] }
 );

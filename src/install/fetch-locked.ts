@@ -114,6 +114,7 @@ async function findSameSkill(
   if (moved) return (await candidatesFrom(installer, moved.listing, [moved], digest))[0] as Candidate;
   throw new SkillcellError("not_found", `\`${entry.source}\` no longer has the skill \`${own}\`.`, {
     hint: "Remove it, or add it from where it is now.",
+    details: { isGone: true },
   });
 }
 

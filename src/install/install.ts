@@ -26,6 +26,8 @@ export interface InstallOutcome {
   removed: string[];
   /** The skills whose newer version is too young for the policy. */
   heldBack?: string[];
+  /** The skills that their sources no longer have. They stay installed. */
+  gone?: string[];
   /** What `add` found in a source and did not install. */
   leftOut?: LeftOut[];
 }

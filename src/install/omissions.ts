@@ -23,6 +23,11 @@ export function omissionsOf(walker: TreeWalker, folder: string, files: FileMap, 
     if (!/\.md$/i.test(file) || bytes.length > MAX_MANIFEST_BYTES) return [];
     return outsideReferences(file, String(bytes))
       .filter(({ target, isLink }) => target === undefined || (!isLink && isLost(target)))
-      .map(({ written }) => `\`${written}\` is left out: ${shown} names it, and it is outside the skill's folder.`);
+      .map(({ written, target }) => {
+        const own = target === undefined ? written.split(`/${posix.basename(folder)}/`)[1] : undefined;
+        return own && files.has(own)
+          ? `${shown} names \`${written}\`, but that variable is set only in a plugin. The file is \`${own}\` in the skill's folder.`
+          : `\`${written}\` is left out: ${shown} names it, and it is outside the skill's folder.`;
+      });
   });
 }

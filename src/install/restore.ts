@@ -3,6 +3,7 @@ import { SkillcellError } from "../contract/errors.js";
 import { launchesOf } from "../packages/dependencies/launchers.js";
 import type { LockEntry } from "../packages/locks/lock-file.js";
 import { editedError } from "../packages/provenance.js";
+import type { Snapshot } from "../packages/snapshot.js";
 import { withExecutables } from "../packages/store/files.js";
 import { readFolderFiles } from "../packages/store/store.js";
 import { findingsOf, screenAll } from "./acceptance.js";
@@ -31,6 +32,21 @@ async function obtain(installer: Installer, name: string, entry: LockEntry, onDi
   if (onDisk.local?.length) return fetchLocked(installer, name, entry);
   const files = withExecutables(await readFolderFiles(installer.installPath(name)), entry.executables);
   return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
+}
+
+/** Whether a folder that differs from its lock entry is only a clone without the files that git ignores. */
+async function isPartialClone(
+  installer: Installer,
+  name: string,
+  entry: LockEntry,
+  onDisk: Snapshot,
+): Promise<boolean> {
+  // If the source cannot be reached, the difference is reported as an edit.
+  const locked = await fetchLocked(installer, name, entry).catch((error: unknown) => {
+    if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
+  });
+  const { lacksOnlyIgnored } = await import("./uncommitted.js");
+  return locked !== undefined && lacksOnlyIgnored(installer.installPath(name), onDisk.files, locked.files);
 }
 
 /** How the lock file disagrees with the skills that it locks, or with what this home installed. */
@@ -79,9 +95,13 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
   }
   if (isFrozen && state.lock.state === "merged") throw drift("The lock file has the marks of a merge.");
   const [candidates, restored]: [Candidate[], Omit<Restored, "findings">[]] = [[], []];
+  const partial = new Map<string, Pick<LockEntry, "digest" | "signers">>();
   for (const [name, entry] of state.lock.skills) {
     const onDisk = folderStateOf(installer, name);
-    if (isFrozen && !isUnedited(onDisk, state, name)) {
+    const differs = !isUnedited(onDisk, state, name);
+    if (differs && typeof onDisk !== "string" && (await isPartialClone(installer, name, entry, onDisk)))
+      partial.set(name, onDisk);
+    else if (differs && isFrozen) {
       const edits = await editsOf(installer, onDisk, entry);
       throw editedError(name, layout.scope, editsInWords(edits), edits);
     }
@@ -95,7 +115,14 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
   const problems = disagreements(installer, candidates);
   if (isFrozen && problems.length > 0) throw drift(problems.join("\n"));
   for (const problem of problems) dialogue.warn(`${problem} \`skillcell add\` or \`skillcell remove\` fixes that.`);
-  const changes = candidates.map((candidate): InstallChange => ({ kind: "put", name: candidate.name, candidate }));
+  const changes = candidates.map(
+    (candidate): InstallChange => ({
+      kind: "put",
+      name: candidate.name,
+      candidate,
+      replaces: partial.get(candidate.name),
+    }),
+  );
   const hasNewPins = candidates.some(({ name, entry }) => entry !== state.lock.skills.get(name));
   await checkNothingLost(installer, changes);
   const screenings = await screenAll(installer, candidates);

@@ -35,34 +35,37 @@ async function isDowngrade(
 
 /**
  * The newer versions of some installed skills, or of all. Among all, one that is too young for the policy is held back,
- * because a busy source would otherwise stop every update.
+ * because a busy source would otherwise stop every update. For the same reason, one that its source has deleted is passed over.
  */
 export async function newerVersions(
   installer: Installer,
   typed: string[],
-): Promise<{ candidates: Candidate[]; heldBack?: string[] }> {
+): Promise<{ candidates: Candidate[] } & Pick<InstallOutcome, "heldBack" | "gone">> {
   const { state, dialogue } = installer;
   const names =
     typed.length > 0 ? await Promise.all(typed.map((name) => installer.installedName(name))) : state.lock.skills.keys();
-  const [candidates, heldBack]: [Candidate[], string[]] = [[], []];
+  const [candidates, heldBack, gone]: [Candidate[], string[], string[]] = [[], [], []];
   for (const name of new Set(names)) {
     const entry = state.entry(name) as LockEntry;
-    const latest = await fetchLatest(installer, name, entry);
-    if (isSameVersion(latest.entry, entry) || (await isDowngrade(installer, latest, entry))) continue;
+    const latest = await fetchLatest(installer, name, entry).catch((error: unknown) => {
+      if (typed.length > 0 || !(error instanceof SkillcellError && error.details.isGone)) throw error;
+      gone.push(name);
+    });
+    if (!latest || isSameVersion(latest.entry, entry) || (await isDowngrade(installer, latest, entry))) continue;
     const problem = typed.length === 0 ? await tooYoung(installer, latest) : undefined;
     if (problem) {
       dialogue.warn(problem.message);
       heldBack.push(name);
     } else candidates.push(latest);
   }
-  return { candidates, heldBack: heldBack.length > 0 ? heldBack : undefined };
+  return { candidates, heldBack: heldBack.length > 0 ? heldBack : undefined, gone: gone.length > 0 ? gone : undefined };
 }
 
 export async function update(installer: Installer, typed: string[]): Promise<InstallOutcome> {
-  const { candidates, heldBack } = await newerVersions(installer, typed);
+  const { candidates, ...passedOver } = await newerVersions(installer, typed);
   return {
     ...(candidates.length > 0 ? await install(installer, candidates) : { installed: [], removed: [] }),
-    heldBack,
+    ...passedOver,
   };
 }
 

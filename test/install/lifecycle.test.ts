@@ -311,3 +311,27 @@ test("`export --agent` writes a valid skill whose command works", async () => {
   world.write({ [exported[0].path]: notes("skillcell-next-one") });
   await fails(world, ["export", "next_one", "--agent", "claude-code"], "conflict");
 });
+
+test("a clone gets the files of a committed skill that git ignored, and any other deletion stays an edit", async () => {
+  const world = new World({ ".gitignore": "lib/\n", ".git/HEAD": "" });
+  const files = { "SKILL.md": notes("a"), ".gitignore": "*.log\n", "sample.log": "1", "lib/b.md": "2", "c.md": "3" };
+  await succeeds(world, ["add", new Repository(world, files).url, "-y"]);
+  const [folder, env] = [".agents/skills/a", { SKILLCELL_HOME: world.path("../teammate") }];
+  const whole = world.tree(folder);
+  for (const name of ["sample.log", "lib"]) rmSync(world.path(`${folder}/${name}`), { recursive: true });
+  await succeeds(world, ["install", "--frozen"], { env });
+  expect(world.tree(folder)).toEqual(whole);
+  for (const name of ["sample.log", "c.md"]) rmSync(world.path(`${folder}/${name}`));
+  await fails(world, ["install", "--frozen"], "integrity", { env });
+  await fails(world, ["install"], "conflict", { env });
+});
+
+test("a skill that its source has deleted is kept and named, and does not stop the update of the others", async () => {
+  const world = new World();
+  const upstream = new Repository(world, { "skills/a/SKILL.md": notes("a"), "skills/b/SKILL.md": notes("b") });
+  await succeeds(world, ["add", upstream.url, "--all", "-y"]);
+  upstream.commit({ "skills/a/SKILL.md": null, "skills/b/SKILL.md": notes("b", "Do it anew.") });
+  await fails(world, ["update", "a", "-y"], "not_found");
+  expect(await succeeds(world, ["update", "-y"])).toMatchObject({ installed: [{ name: "b" }], gone: ["a"] });
+  expect(world.read(".agents/skills/a/SKILL.md")).toBe(notes("a"));
+});

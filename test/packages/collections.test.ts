@@ -84,7 +84,8 @@ describe("plugins", () => {
     expect(hint).toContain("`db:setup`, `web:setup`");
     expect(locked(world)).toEqual({ setup: expect.objectContaining({ plugin: "db" }) });
     rmSync(world.path("../market/plugins/db/skills"), { recursive: true });
-    await fails(world, ["update", "-y"], "not_found");
+    await fails(world, ["update", "setup", "-y"], "not_found");
+    expect(await succeeds(world, ["update", "-y"])).toMatchObject({ installed: [], gone: ["setup"] });
     world.write(under("../market", plugins));
     await succeeds(world, ["add", "../market", "--skill", "plugins/web/skills/setup,db:setup"]);
     expect(installed(world)).toEqual(["setup", "web-setup"]);
@@ -332,6 +333,13 @@ test("what a skill names outside its folder is reported by `add` and `validate`"
     "../../shared/rules.md",
     "../../shared/more.md",
   ]);
+});
+
+test("a skill's own file is not called left out when a path from its plugin names it", async () => {
+  const files = { "SKILL.md": notes("a", "Run `$CLAUDE_PLUGIN_ROOT/skills/a/scripts/x.sh`."), "scripts/x.sh": "" };
+  const { stdout, stderr } = await new World(under("../kit/skills/a", files)).cli(["add", "../kit", "-y"]);
+  expect(stdout + stderr).toContain("The file is `scripts/x.sh` in the skill's folder.");
+  expect(stdout + stderr).not.toContain("left out");
 });
 
 test("a path counts as outside only if it leaves the skill's folder", () => {

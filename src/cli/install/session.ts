@@ -95,8 +95,15 @@ export function outcomeReport(outcome: InstallOutcome, verb: string, otherwise =
   });
   const held =
     outcome.heldBack?.map((name) => `Held back ${name}, whose newer version the policy does not allow yet`) ?? [];
-  const text = [...sections, ...outcome.removed.map((name) => `Removed ${name}, which nothing uses now`), ...held].join(
-    "\n",
-  );
+  const gone =
+    outcome.gone?.map(
+      (name) => `Kept ${name}, which its source no longer has. \`skillcell remove ${name}\` removes it`,
+    ) ?? [];
+  const text = [
+    ...sections,
+    ...outcome.removed.map((name) => `Removed ${name}, which nothing uses now`),
+    ...held,
+    ...gone,
+  ].join("\n");
   return { data: { ok: true, ...outcome }, text: text || otherwise };
 }

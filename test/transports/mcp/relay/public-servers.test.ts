@@ -95,7 +95,7 @@ test("the everything server gives the same answers directly and through Skillcel
 /** `PAUSE_SECONDS=400` makes the pause longer than any idle sandbox is kept. */
 const PAUSE_MS = 1000 * Number(process.env.PAUSE_SECONDS ?? 5);
 
-test("a browser keeps its page through parallel calls and a pause", { timeout: 400_000 + PAUSE_MS }, async () => {
+test("a browser keeps its page through parallel calls and a pause", { timeout: 400_000 + 2 * PAUSE_MS }, async () => {
   const page = "<title>Shop</title><script>window.mark = 1; setInterval(() => fetch('/tick'), 1000)</script>";
   const { origin, requests } = await serve((_request, response) =>
     response.setHeader("content-type", "text/html").end(page),
