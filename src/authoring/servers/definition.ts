@@ -10,7 +10,7 @@ import { type Keys, readText } from "./config-file.js";
 import { HEADER_KEYS, launchKeysOf, tableIn, textsIn, URL_KEYS, unconfinable, wordsOf } from "./entry.js";
 import { needsOf } from "./known-servers.js";
 import { flagAndValue, hasExpansion, holdsCredential, looksGenerated, MovedValues } from "./moved-values.js";
-import { locate, originsIn, type Place, pathIn, pathPermission, portable, projectOf } from "./named-resources.js";
+import { locate, originsIn, type Place, pathIn, pathPermissions, portable, projectOf } from "./named-resources.js";
 
 /* Turns one entry of an agent's configuration into the definition of a skill. */
 
@@ -216,9 +216,11 @@ function localServer(reading: Reading): Reached {
     const path = pathIn(value, name, place, isPath);
     const isCode = !launch && PROJECT_RUNNER.test(program) && /^--(?:directory|project|prefix)$/.test(name);
     const isShown = path !== undefined && isSystems(path) && isExecutable(path);
-    if (path !== undefined && !isShown) named.push(pathPermission(path, name, place, isReadOnly || isCode));
+    if (path !== undefined && !isShown)
+      named.push(...pathPermissions({ path, value, name }, place, isReadOnly || isCode));
     named.push(...originsIn(value, place.client));
-    return path !== undefined;
+    // The query of a database's URL may hold its key.
+    return path !== undefined && !value.includes("?");
   };
   // `uv run --with <package> server.py` has its script in the place of a command.
   if (launch?.command?.endsWith(".py")) take(launch.command, "", true);

@@ -5,6 +5,7 @@ import { formatOrigin, parseOrigin } from "../../contract/origin.js";
 import { isInside, realPath, statOf, toPosix } from "../../disk/paths.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Client } from "./clients.js";
+import { logSuffixes } from "./database-files.js";
 import { hasExpansion } from "./moved-values.js";
 
 /* Finds the files and origins that an entry's arguments and variables name, and writes them as permissions. */
@@ -25,6 +26,8 @@ const INPUT_NAME = /config|cert|key|credential|secret|token|executable|script|im
 const SCRIPT = /\.(?:[cm]?[jt]s|py|rb|sh|pl|php|jar|dll)$/;
 const PROJECT_VARIABLE = /^\$\{(?:workspaceFolder|workspaceRoot|CLAUDE_PROJECT_DIR|PWD)(?::-\.)?\}|^\$PWD\b/;
 const HOME_VARIABLE = /^(?:\$\{(?:userHome|(?:env:)?(?:HOME|USERPROFILE))\}|\{env:HOME\}|\$HOME\b)/;
+/** The URL of a database that is a file, with what follows its `//`. One with a login names no plain file. */
+const DATABASE_URL = /^(?:sqlite3?|duckdb)(?:\+\w+)?:(?:\/\/)?(?![^/]*@)([^?]*)/;
 const DATABASE_PORTS: Record<string, number> = {
   ...{ postgres: 5432, postgresql: 5432, mysql: 3306, mariadb: 3306, mssql: 1433, sqlserver: 1433, mongodb: 27017 },
   ...{ redis: 6379, rediss: 6379, amqp: 5672, amqps: 5671, nats: 4222, bolt: 7687, neo4j: 7687 },
@@ -34,14 +37,29 @@ const DATABASE_PORTS: Record<string, number> = {
 export const hasProjects = ({ client }: Place): boolean => client.projectFiles.length > 0;
 
 /**
+ * SQLAlchemy reads `sqlite:///a/b.db` as a relative path, and DBHub as an absolute one. The reading whose file exists is
+ * taken, or else the one whose folder does.
+ */
+function locateDatabase(written: string, place: Place): string | undefined {
+  if (/^\/?(?::memory:|md:|file:)/.test(written)) return undefined;
+  const usual = locate(written.replace(/^\//, ""), place);
+  const absolute = /^\/(?![/~${]|\.\.?\/|[A-Za-z]:)/.test(written) ? locate(written, place) : undefined;
+  const readings = [usual, absolute].filter((path): path is string => path !== undefined && isAbsolute(path));
+  const hasFolder = (path: string) => dirname(path) !== dirname(dirname(path)) && statOf(dirname(path));
+  return readings.find((path) => statOf(path)) ?? readings.find(hasFolder) ?? usual;
+}
+
+/**
  * The path that a value would name: an absolute one, or one relative to whichever project the agent is in. Returns
  * `undefined` where only the agent knows the value.
  */
 export function locate(value: string, place: Place): string | undefined {
+  const database = DATABASE_URL.exec(value)?.[1];
+  if (database !== undefined) return locateDatabase(database, place);
   const { client, project = ".", cwd = project } = place;
   const known = client.expansion ? value.replace(HOME_VARIABLE, "~").replace(PROJECT_VARIABLE, () => project) : value;
   const isUrl = /^file:\/\/\/[^%]*(?:%20[^%]*)*$/.test(known);
-  const path = isUrl ? fileURLToPath(known) : known.replace(/^sqlite:\/\/\//, "").replace(/^~(?=[\\/]|$)/, homedir);
+  const path = isUrl ? fileURLToPath(known) : known.replace(/^~(?=[\\/]|$)/, homedir);
   if (path.trim() === "" || hasExpansion(client, path) || /[*\p{Cc}]|:\/\/|^-/u.test(path)) return undefined;
   if (isAbsolute(path)) return resolve(path);
   const joined = join(PROJECT_VARIABLE.test(value) ? "." : cwd, path);
@@ -67,7 +85,8 @@ export function pathIn(value: string, name: string, place: Place, isPath = false
   if (path === undefined || isPath) return path;
   // A password may start with `$` too, and must not reach a manifest as the name of a file.
   const isExpanded = hasExpansion(place.client, value);
-  const isSpelled = isExpanded || /^(?:\.\.?|~)(?:[\\/]|$)|^(?:[\\/]|[A-Za-z]:[\\/]|file:|sqlite:)/.test(value);
+  const isSpelled =
+    isExpanded || DATABASE_URL.test(value) || /^(?:\.\.?|~)(?:[\\/]|$)|^(?:[\\/]|[A-Za-z]:[\\/]|file:)/.test(value);
   const isFileName = /^[^\s@:=]*\.[a-z]\w{0,7}$/i.test(value);
   if (!isAbsolute(path))
     return isSpelled || (isFileName && (PATH_NAME.test(name) || SCRIPT.test(value))) ? path : undefined;
@@ -92,11 +111,16 @@ export function projectOf(file: string): string {
 }
 
 /** A server may change the data that it is given, but not its code, its settings or its keys. */
-export function pathPermission(path: string, name: string, place: Place, isReadOnly: boolean): string {
+export function pathPermissions(
+  { path, value, name }: { path: string; value: string; name: string },
+  place: Place,
+  isReadOnly: boolean,
+): string[] {
   const isFile = !isAbsolute(path) || !statOf(path)?.isDirectory();
-  if (isFile && SCRIPT.test(path)) return `fs-read:${portable(projectOf(path), place)}`;
+  if (isFile && SCRIPT.test(path)) return [`fs-read:${portable(projectOf(path), place)}`];
   const isInput = isReadOnly || INPUT_NAME.test(name) || looksSecret(toPosix(path).split("/").slice(-2).join("/"));
-  return `fs-${isInput ? "read" : "write"}:${portable(path, place)}`;
+  const permission = `fs-${isInput ? "read" : "write"}:${portable(path, place)}`;
+  return ["", ...logSuffixes(path, value, isInput)].map((suffix) => permission + suffix);
 }
 
 /** A permission for the origin of each URL in a value. A login may come from a variable, but the host must be written out. */

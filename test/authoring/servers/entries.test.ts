@@ -208,6 +208,10 @@ describe("permissions", () => {
       "tool/dist/main.js": "",
       "key.pem": "",
       "../data/a": "",
+      "../data/hub.db": "SQLite format 3\0 and pages",
+      "store/app.data": "SQLite format 3\0 and pages",
+      "store/duck.db": "checksumDUCK and blocks",
+      "store/other.db": "Some other format",
     });
     const [command, ...args] = line.replaceAll("ROOT", world.root).split(" ");
     const place = {
@@ -231,7 +235,26 @@ describe("permissions", () => {
     ["uvx mcp-server-time --local-timezone Europe/Paris", ""],
     ["uvx mcp-server-fetch", "network"],
     ["npx @playwright/mcp@latest", "network fs-write:.playwright-mcp"],
-    ["npx unknown mcp --base-path /api/v1 --db-path new.db --config ./docs", "fs-write:new.db fs-read:docs"],
+    [
+      "npx unknown mcp --base-path /api/v1 --db-path new.db --config ./docs",
+      "fs-write:new.db fs-write:new.db-wal fs-write:new.db.wal fs-read:docs",
+    ],
+    ["npx unknown store/app.data", "fs-write:store/app.data fs-write:store/app.data-wal"],
+    ["npx unknown store/duck.db", "fs-write:store/duck.db fs-write:store/duck.db.wal"],
+    ["npx unknown store/other.db", "fs-write:store/other.db"],
+    ["npx unknown ./a.duckdb", "fs-write:a.duckdb fs-write:a.duckdb.wal"],
+    ["npx unknown --readonly ./a.sqlite3", "fs-read:a.sqlite3 fs-read:a.sqlite3-wal fs-read:a.sqlite3-shm"],
+    ...["sqlite://ROOT/data/hub.db", "sqlite:///ROOT/data/hub.db"].map((url) => [
+      `npx unknown --dsn ${url}`,
+      "fs-write:ROOT/data/hub.db fs-write:ROOT/data/hub.db-wal",
+    ]),
+    ["npx unknown sqlite://ROOT/data/new", "fs-write:ROOT/data/new fs-write:ROOT/data/new-wal"],
+    ...["sqlite:///store/a", "sqlite:///./store/a", "sqlite+aiosqlite:///store/a?timeout=5", "sqlite:store/a"].map(
+      (url) => [`npx unknown ${url}`, "fs-write:store/a fs-write:store/a-wal"],
+    ),
+    ["npx unknown sqlite:///a?password=otter", "fs-write:a fs-write:a-wal env:MCP_ARG"],
+    ["npx unknown duckdb:///a.db", "fs-write:a.db fs-write:a.db.wal"],
+    ["npx unknown sqlite:///:memory: sqlite://", ""],
     ["npx unknown --read-only ./docs --identity key.pem", "fs-read:docs fs-read:key.pem"],
     [
       "npx unknown postgresql://me:pw@db.example/x --url=https://example.com/a",
