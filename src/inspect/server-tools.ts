@@ -7,10 +7,14 @@ import { type CallOptions, type Host, runSkill } from "../runtime/index.js";
 /**
  * Starts the server of a skill with `tools: all`, and returns every tool that it has for a client with all capabilities.
  * Nothing is pinned or withheld. With `dryRun`, a command has no network and its writes are discarded.
+ * A failure has what the server was refused in `details.blocked`, in words.
  */
 export async function listServerTools(host: Host, reference: string, options: CallOptions): Promise<PinnedTool[]> {
   const result = await runSkill(host, reference, {}, { ...options, onlyLists: true });
-  if (!result.ok) throw fromFailure(result.error);
+  if (!result.ok) {
+    const blocked = result.run?.refused?.map(({ attempt }) => attempt);
+    throw fromFailure({ ...result.error, details: { ...result.error.details, ...(blocked && { blocked }) } });
+  }
   return (result.output as { tools: PinnedTool[] }).tools;
 }
 

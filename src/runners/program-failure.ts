@@ -8,6 +8,28 @@ const TAIL_LENGTH = 4000;
 const OUT_OF_MEMORY =
   /^MemoryError|heap out of memory|std::bad_alloc|memory allocation of \d+ bytes failed|^Out of memory!/m;
 
+/** A line that closes a trace: a frame of Node, Java, .NET or Ruby, the rule under Python's exception group, or Rust's note. */
+const TRACE_LINE = /^\s+(?:at |from \S+:\d|\.\.\. \d+ )|^\s*\+-+$|^note: run with `RUST_BACKTRACE/;
+/** Node prints an error's own properties in braces after its last frame. */
+const ERROR_PROPERTIES = /(?<=^ +at .*) \{\n(?: .*\n)*\}$/gm;
+
+/** If standard error ends with a trace, the line before it that says what went wrong. */
+function lastWords(stderr: string): string | undefined {
+  // After an uncaught error, Node prints the stack and then its own version.
+  const uncaught = /(?:^|\n)Node\.js v\d.*$/.test(stderr) && stderr.match(/^\w*(?:Error|Exception)\b.*/gm)?.at(-1);
+  if (uncaught) return uncaught;
+  const panic = /^goroutine \d+ \[/m.test(stderr) && /^(?:panic|fatal error): .*/m.exec(stderr)?.[0];
+  if (panic) return panic;
+  const lines = stderr.replace(ERROR_PROPERTIES, "").split("\n");
+  const end = lines.findLastIndex((line) => line.trim() !== "" && !TRACE_LINE.test(line));
+  if (end === lines.length - 1) return undefined;
+  // A message may have several lines, of which the first names the error.
+  const start = lines.findLastIndex((line, at) => at < end && (line.trim() === "" || TRACE_LINE.test(line)));
+  const named = lines.slice(start + 1, end + 1).findLast((line) => /(?:Error|Exception)(?: \[\w+\])?: /.test(line));
+  const isNamed = named !== undefined && /^\s+at /.test(lines[end + 1] ?? "");
+  return (isNamed ? named : lines[end])?.replace(/^\s*\| /, "");
+}
+
 export function missingLibrary(stderr: string): string | undefined {
   return /([\w.+-]+\.so[\d.]*): cannot open shared object|Library not loaded: (\S+)/
     .exec(stderr)
@@ -58,9 +80,7 @@ function causeOf({ status, stdout, stderr: whole, refusal }: Exit, limits: Limit
       { hint, details: { library } },
     );
   }
-  // After an uncaught error, Node prints the stack and then its own version, which explains nothing.
-  const uncaught = /^Node\.js v\d/.test(lastLine) && stderr.match(/^\w*(?:Error|Exception)\b.*/gm)?.at(-1);
-  const words = clip((uncaught || lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
+  const words = clip((lastWords(stderr) || lastLine || stdout.trim().split("\n").at(-1) || "").trim(), 500);
   const isFileError = /Read-only file system|Permission denied|No such file|\bE(?:ROFS|ACCES|NOENT)\b/.test(stderr);
   const fileHint = isFileError
     ? "Check the path. If it is right: a jail holds only the paths that were granted, and `--allow fs-read:<path>` or `fs-write:<path>` adds one."

@@ -135,6 +135,14 @@ function valuesFor(
   return { ...fromFile, ...Object.fromEntries(pairs) };
 }
 
+/** The skill is not installed, so `approve --allow` cannot lift what was blocked. Only its entry can. */
+function startFailure({ code, message, details: { blocked } }: SkillcellError): SkillcellError {
+  const reason = `It did not start in a jail. ${message}`;
+  if (!Array.isArray(blocked) || blocked.length === 0) return new SkillcellError(code, reason);
+  const advice = "To allow that, name it in a variable of the entry, and adopt the file again.";
+  return new SkillcellError(code, `${reason.replace(/\.$/, "")}. Blocked: ${blocked.join(", ")}. ${advice}`);
+}
+
 /** A remote server may need a sign-in or a network that is not there now, so it is adopted whether or not it answers. */
 async function start(installer: Installer, config: OpenConfig, planned: Planned): Promise<Started> {
   const { host, dialogue } = installer;
@@ -152,7 +160,7 @@ async function start(installer: Installer, config: OpenConfig, planned: Planned)
     const said = [error.message, error.hint].filter(Boolean).join(" ");
     if (confinement.definition.url)
       return { ...planned, notes: [`its tools will be pinned when it first answers. ${said}`] };
-    throw new SkillcellError(error.code, `It did not start in a jail. ${error.message}`);
+    throw startFailure(error);
   }
 }
 

@@ -147,6 +147,15 @@ describe("a server from a registry", REAL, () => {
     ).toEqual(["workspace/.mcp.json"]);
   });
 
+  test("that does not start is left with its error and what the jail blocked", async () => {
+    const { publish, worldOf } = await registry();
+    const code = 'try { require("fs").readFileSync("notes.txt") } catch (e) { console.error(e); process.exit(1) }';
+    publish("notes", "1.0.0", code);
+    const world = worldOf({ ".mcp.json": { mcpServers: { notes: npx("notes") } }, "notes.txt": "" });
+    const { stdout } = await world.cli(ADOPT);
+    expect(stdout).toMatch(/status 1: Error: E[A-Z]+: .*'notes\.txt'\. Blocked: read `notes\.txt`\. To allow that/);
+  });
+
   test("is locked for a fresh clone, `update` shows its tools before it asks, and `rollback` takes that back", async () => {
     const { publish, worldOf } = await registry();
     publish("notes", "1.0.0", serverCode("1.0.0", { show: "Shows things.", old: "Goes." }));
