@@ -10,6 +10,7 @@ import { type Keys, readText } from "./config-file.js";
 import { HEADER_KEYS, launchKeysOf, tableIn, textsIn, URL_KEYS, unconfinable, wordsOf } from "./entry.js";
 import { needsOf } from "./known-servers.js";
 import { flagAndValue, hasExpansion, holdsCredential, looksGenerated, MovedValues } from "./moved-values.js";
+import { hostPermissions, type Setting } from "./named-hosts.js";
 import { locate, originsIn, type Place, pathIn, pathPermissions, portable, projectOf } from "./named-resources.js";
 
 /* Turns one entry of an agent's configuration into the definition of a skill. */
@@ -212,7 +213,9 @@ function localServer(reading: Reading): Reached {
   const needs = needsOf(source, { args: launch?.args ?? [], env, place });
   const isReadOnly = trailing.some((word) => /^--read-?only(?:=true)?$/.test(word));
   const named: string[] = [];
+  const settings: Setting[] = [];
   const take = (value: string, name: string, isPath?: boolean): boolean => {
+    settings.push([name, value]);
     const path = pathIn(value, name, place, isPath);
     const isCode = !launch && PROJECT_RUNNER.test(program) && /^--(?:directory|project|prefix)$/.test(name);
     const isShown = path !== undefined && isSystems(path) && isExecutable(path);
@@ -238,6 +241,7 @@ function localServer(reading: Reading): Reached {
       ...(needs.permissions ?? []),
       ...reads,
       ...named,
+      ...hostPermissions(settings, source),
       ...(folder ? [`fs-read:${folder}`] : []),
       ...variables.map((name) => `env:${name}`),
     ],

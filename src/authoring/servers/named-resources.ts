@@ -28,7 +28,7 @@ const PROJECT_VARIABLE = /^\$\{(?:workspaceFolder|workspaceRoot|CLAUDE_PROJECT_D
 const HOME_VARIABLE = /^(?:\$\{(?:userHome|(?:env:)?(?:HOME|USERPROFILE))\}|\{env:HOME\}|\$HOME\b)/;
 /** The URL of a database that is a file, with what follows its `//`. One with a login names no plain file. */
 const DATABASE_URL = /^(?:sqlite3?|duckdb)(?:\+\w+)?:(?:\/\/)?(?![^/]*@)([^?]*)/;
-const DATABASE_PORTS: Record<string, number> = {
+export const DATABASE_PORTS: Record<string, number> = {
   ...{ postgres: 5432, postgresql: 5432, mysql: 3306, mariadb: 3306, mssql: 1433, sqlserver: 1433, mongodb: 27017 },
   ...{ redis: 6379, rediss: 6379, amqp: 5672, amqps: 5671, nats: 4222, bolt: 7687, neo4j: 7687 },
 };

@@ -265,6 +265,26 @@ describe("permissions", () => {
     ["uv --directory ROOT/data run serve", "fs-read:ROOT/data"],
   ])("`%s` gets `%s`", ([line, expected]) => expect(permissionsOf(line)).toBe(expected));
 
+  test.for([
+    ["uvx redis-mcp-server --host 127.0.0.1 --port 56379", {}, "tcp://127.0.0.1:56379"],
+    ["uvx redis-mcp-server --host=cache.example", {}, "tcp://cache.example:6379"],
+    ["npx a --db-host db.example --db-port=4000 --port 8080", {}, "tcp://db.example:4000"],
+    ["npx a --transport stdio", { PGHOST: "db.example", PGPORT: 5433 }, "tcp://db.example:5433"],
+    ["npx a", { MYSQL_HOST: "db.example", REDIS_PORT: "7000" }, "tcp://db.example:3306 tcp://localhost:7000"],
+    ["npx mysql-mcp", { DB_HOST: "db.example" }, "tcp://db.example:3306"],
+    ["npx mysql-mcp", { HOST: "db.example", PORT: "3307", PASSWORD: "a" }, "tcp://db.example:3307"],
+    ["npx a", { STORE_HOST: "a.example:9000" }, "tcp://a.example:9000"],
+    ["npx a", { STORE_HOST: "a.example", STORE_PORT: "443" }, "https://a.example:443"],
+    ["npx a", { PGHOST: "db.example", PGPORT: "${PORT}", REDIS_HOST: "${HOST}" }, ""],
+    ["npx a", { HOST: "localhost", PORT: "3000", MCP_HOST: "localhost", MCP_PORT: "3001" }, ""],
+    ["npx mysql-mcp --transport stdio --host localhost --port 8080", {}, ""],
+    ["npx a --host 0.0.0.0 --port 8080 --listen-host localhost --listen-port 8081", {}, ""],
+    ["npx a --port 8080", { GHOST: "a:1", STORE_HOST: "a.example" }, ""],
+  ])("`%s` with %j may connect to `%s`", ([line, env, expected]) => {
+    const origins = permissionsOf(line, { env }).match(/(?<=network:)\S+/g) ?? [];
+    expect(origins.join(" ")).toBe(expected);
+  });
+
   test("a variable gives its name, and the file or origin that it names", () => {
     const env = { STORE_FILE: "./docs/new.json", API: "http://localhost:8080/v1", DEBUG: "true", PATH: "/usr/bin" };
     expect(permissionsOf("npx a", { env })).toBe(
