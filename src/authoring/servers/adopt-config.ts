@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { relative } from "node:path";
 import { type ErrorCode, SkillcellError } from "../../contract/errors.js";
 import type { PinnedTool } from "../../contract/mcp.js";
+import { shellWord } from "../../contract/shell-word.js";
 import { checkWritable, replaceSettings } from "../../guard/setup.js";
 import { listServerTools } from "../../inspect/server-tools.js";
 import { checkAdmissible } from "../../install/admission.js";
@@ -19,6 +20,7 @@ import { canonical, type Entry, isSamePath, parseConfig, readText, withEntries }
 import { type Confinement, confinementOf } from "./definition.js";
 import { ownArguments } from "./entry.js";
 import { carryMemory } from "./kept-file.js";
+import { hasProjects } from "./named-resources.js";
 import { type OpenConfig, placeOf, recordedPath, rewritten } from "./plan.js";
 import { SkillNames } from "./skill-names.js";
 
@@ -135,6 +137,13 @@ function valuesFor(
   return { ...fromFile, ...Object.fromEntries(pairs) };
 }
 
+/** A server that sees an empty project may report success on it, so no error would tell the user. */
+function filesNote({ client }: OpenConfig, name: string): string {
+  const [files, folder] = hasProjects({ client }) ? ["the project's files", "."] : ["your files", "<folder>"];
+  const command = `skillcell approve ${shellWord(name)} --allow fs-read:${folder}`;
+  return `it cannot see ${files}. If it works on them, run \`${command}\`, or \`fs-write\` to let it change them`;
+}
+
 /** The skill is not installed, so `approve --allow` cannot lift what was blocked. Only its entry can. */
 function startFailure({ code, message, details: { blocked } }: SkillcellError): SkillcellError {
   const reason = `It did not start in a jail. ${message}`;
@@ -153,7 +162,7 @@ async function start(installer: Installer, config: OpenConfig, planned: Planned)
     return {
       ...planned,
       tools: await listServerTools(host, installer.installPath(candidate.name), options),
-      notes: [],
+      notes: confinement.lacksFiles ? [filesNote(config, candidate.name)] : [],
     };
   } catch (error) {
     if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;

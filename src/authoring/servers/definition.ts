@@ -8,10 +8,19 @@ import type { ServerDefinition } from "../../packages/sources/source.js";
 import { isSystems } from "../../sandbox/jail/files/programs.js";
 import { type Keys, readText } from "./config-file.js";
 import { HEADER_KEYS, launchKeysOf, tableIn, textsIn, URL_KEYS, unconfinable, wordsOf } from "./entry.js";
-import { needsOf } from "./known-servers.js";
+import { isKnown, needsOf } from "./known-servers.js";
 import { flagAndValue, hasExpansion, holdsCredential, looksGenerated, MovedValues } from "./moved-values.js";
 import { hostPermissions, type Setting } from "./named-hosts.js";
-import { locate, originsIn, type Place, pathIn, pathPermissions, portable, projectOf } from "./named-resources.js";
+import {
+  locate,
+  originsIn,
+  type Place,
+  pathIn,
+  pathPermissions,
+  portable,
+  projectOf,
+  SCRIPT,
+} from "./named-resources.js";
 
 /* Turns one entry of an agent's configuration into the definition of a skill. */
 
@@ -31,6 +40,8 @@ export interface Confinement {
   forwarded: string[];
   /** See `Needs`. */
   keptFile?: string;
+  /** Set for a local server that may work on the project's files, though its entry opens none but its own code. */
+  lacksFiles?: boolean;
 }
 
 type Reached = Omit<Confinement, "moved" | "env" | "fromFile">;
@@ -136,8 +147,8 @@ function withTrailing(keys: Keys, words: string[]): Keys {
 function bridgedServer({ keys, place, env, moved }: Reading, args: string[]): Reached {
   const headers: Record<string, string> = {};
   const masked = args.map((word, at) => {
-    const isKnown = /^(?:--(?:header|transport|allow-http|debug|silent))?$/.test(word.startsWith("-") ? word : "");
-    if (!isKnown)
+    const isSupported = /^(?:--(?:header|transport|allow-http|debug|silent))?$/.test(word.startsWith("-") ? word : "");
+    if (!isSupported)
       throw unconfinable(`Skillcell has nothing like the option \`${word.split("=")[0]}\` of \`mcp-remote\`.`);
     if (args[at - 1] !== "--header") return word;
     const [, start, name = "", value = ""] = /^(([\w-]+):\s*)(.*)$/s.exec(word) ?? [];
@@ -210,10 +221,11 @@ function localServer(reading: Reading): Reached {
     ? { head: [program, ...words.slice(1, words.length - trailing.length)], reads: [] }
     : plainProgram(own ?? (words[0] as string), trailing, place);
   const source = launch ? `${launch.registry}:${launch.names[0]}` : `command:${programName(head[0] as string)}`;
-  const needs = needsOf(source, { args: launch?.args ?? [], env, place });
-  const isReadOnly = trailing.some((word) => /^--read-?only(?:=true)?$/.test(word));
+  const needs = needsOf(source, { args: launch?.args ?? trailing, env, place });
+  const isReadOnly = needs.onlyReads ?? trailing.some((word) => /^--read-?only(?:=true)?$/.test(word));
   const named: string[] = [];
   const settings: Setting[] = [];
+  let hasData = false;
   const take = (value: string, name: string, isPath?: boolean): boolean => {
     settings.push([name, value]);
     const path = pathIn(value, name, place, isPath);
@@ -221,6 +233,7 @@ function localServer(reading: Reading): Reached {
     const isShown = path !== undefined && isSystems(path) && isExecutable(path);
     if (path !== undefined && !isShown)
       named.push(...pathPermissions({ path, value, name }, place, isReadOnly || isCode));
+    hasData ||= path !== undefined && !isShown && !isCode && !SCRIPT.test(path);
     named.push(...originsIn(value, place.client));
     // The query of a database's URL may hold its key.
     return path !== undefined && !value.includes("?");
@@ -250,7 +263,11 @@ function localServer(reading: Reading): Reached {
     background: needs.background,
     environment: Object.keys(fixed).length > 0 ? fixed : undefined,
   };
-  return { definition, source, masked: withTrailing(keys, args), forwarded: [], keptFile: needs.keptFile };
+  const seesProject = definition.permissions.includes(`fs-read:${portable(place.project ?? ".", place)}`);
+  // A known server with no permission at all is one that found no project to open.
+  const isProvided = isKnown(source) && needs.permissions?.length !== 0;
+  const lacksFiles = !hasData && !seesProject && !isProvided;
+  return { definition, source, masked: withTrailing(keys, args), forwarded: [], keptFile: needs.keptFile, lacksFiles };
 }
 
 /** Throws an error whose message says why, if the entry cannot be confined. */

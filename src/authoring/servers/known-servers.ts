@@ -14,6 +14,8 @@ export interface ServerUse {
 export interface Needs extends Partial<Pick<ServerDefinition, "permissions" | "background" | "environment">> {
   /** Set if each argument that is no option names a folder. */
   takesFolders?: true;
+  /** Set if the server only reads the paths that its entry names. */
+  onlyReads?: true;
   /** The name of a data file that the server has kept beside its own code, and that now goes in its home folder. */
   keptFile?: string;
 }
@@ -31,6 +33,24 @@ function writing(path: string, place: Place, ...inner: string[]): string[] {
     ? []
     : [found, ...inner.map((name) => join(found, name))].map((each) => `fs-write:${portable(each, place)}`);
 }
+
+/** For a server that reads whichever files of the project a call names. */
+function readsProject({ place }: ServerUse): Needs {
+  const found = locate(".", place);
+  return { permissions: found === undefined ? [] : [`fs-read:${portable(found, place)}`], onlyReads: true };
+}
+
+/** `--sandbox <folder>` keeps the server in that folder, so it needs no other. */
+function repomix(use: ServerUse): Needs {
+  const folder = optionValue(use.args, "--sandbox") ?? "-";
+  const found = locate(folder, use.place);
+  return found === undefined
+    ? readsProject(use)
+    : { permissions: [`fs-read:${portable(found, use.place)}`], onlyReads: true };
+}
+
+/** The server saves a document wherever a call says, and first checks that it may write that folder. */
+const word = ({ place }: ServerUse): Needs => ({ permissions: writing(".", place) });
 
 const api =
   (origin: string, ...variables: string[]) =>
@@ -66,6 +86,12 @@ const KNOWN: Record<string, (use: ServerUse) => Needs> = {
   "pypi:mcp-server-git": ({ args, place }) => ({
     permissions: writing(optionValue(args, "--repository", "-r") ?? ".", place, ".git"),
   }),
+  "npm:repomix": repomix,
+  "command:repomix": repomix,
+  "npm:@eslint/mcp": readsProject,
+  "pypi:markitdown-mcp": readsProject,
+  "command:markitdown-mcp": readsProject,
+  "pypi:office-word-mcp-server": word,
   "npm:@modelcontextprotocol/server-github": api("https://api.github.com", "GITHUB_PERSONAL_ACCESS_TOKEN"),
   "npm:@modelcontextprotocol/server-slack": api(
     "https://slack.com",
@@ -79,7 +105,9 @@ const KNOWN: Record<string, (use: ServerUse) => Needs> = {
   "npm:tavily-mcp": api("https://api.tavily.com", "TAVILY_API_KEY"),
 };
 
-/** `source` is a package, as `npm:<name>` or `pypi:<name>`. */
+export const isKnown = (source: string): boolean => Object.hasOwn(KNOWN, source);
+
+/** `source` is a package or a program, as `npm:<name>`, `pypi:<name>` or `command:<name>`. */
 export function needsOf(source: string, use: ServerUse): Needs {
-  return Object.hasOwn(KNOWN, source) ? (KNOWN[source]?.(use) ?? {}) : {};
+  return isKnown(source) ? (KNOWN[source]?.(use) ?? {}) : {};
 }

@@ -23,7 +23,7 @@ export interface Place {
 
 const PATH_NAME = /(?:^|[-_])(?:path|file|dir|directory|directories|folder|root|repo|repository|db|database|vault)s?$/i;
 const INPUT_NAME = /config|cert|key|credential|secret|token|executable|script|import|require|PYTHONPATH|NODE_PATH/i;
-const SCRIPT = /\.(?:[cm]?[jt]s|py|rb|sh|pl|php|jar|dll)$/;
+export const SCRIPT = /\.(?:[cm]?[jt]s|py|rb|sh|pl|php|jar|dll)$/;
 const PROJECT_VARIABLE = /^\$\{(?:workspaceFolder|workspaceRoot|CLAUDE_PROJECT_DIR|PWD)(?::-\.)?\}|^\$PWD\b/;
 const HOME_VARIABLE = /^(?:\$\{(?:userHome|(?:env:)?(?:HOME|USERPROFILE))\}|\{env:HOME\}|\$HOME\b)/;
 /** The URL of a database that is a file, with what follows its `//`. One with a login names no plain file. */

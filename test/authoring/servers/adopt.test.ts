@@ -147,6 +147,16 @@ describe("a server from a registry", REAL, () => {
     ).toEqual(["workspace/.mcp.json"]);
   });
 
+  test("whose entry opens no file is said not to see the project, with a command that lets it", async () => {
+    const { publish, worldOf } = await registry();
+    publish("notes", "1.0.0");
+    const world = worldOf({ ".mcp.json": { mcpServers: { notes: npx("notes") } }, "a.txt": "open" });
+    const { stdout } = await world.cli(ADOPT);
+    await succeeds(world, /cannot see the project's files.*?`skillcell (.*?)`/.exec(stdout)[1].split(" "));
+    const { call } = await connect(world, entriesOf(world).notes);
+    expect(await call("show", { path: "a.txt" })).toBe("open");
+  });
+
   test("that does not start is left with its error and what the jail blocked", async () => {
     const { publish, worldOf } = await registry();
     const code = 'try { require("fs").readFileSync("notes.txt") } catch (e) { console.error(e); process.exit(1) }';

@@ -234,6 +234,12 @@ describe("permissions", () => {
     ["uvx mcp-server-git --repository=ROOT/data", "fs-write:ROOT/data fs-write:ROOT/data/.git"],
     ["uvx mcp-server-time --local-timezone Europe/Paris", ""],
     ["uvx mcp-server-fetch", "network"],
+    ["npx -y repomix --mcp", "fs-read:."],
+    ["repomix --sandbox --mcp", "fs-read:."],
+    ["npx -y repomix --mcp --sandbox ./docs", "fs-read:docs"],
+    ["npx @eslint/mcp@latest", "fs-read:."],
+    ["uvx markitdown-mcp", "fs-read:."],
+    ["uvx --from office-word-mcp-server word_mcp_server", "fs-write:."],
     ["npx @playwright/mcp@latest", "network fs-write:.playwright-mcp"],
     [
       "npx unknown mcp --base-path /api/v1 --db-path new.db --config ./docs",
@@ -335,6 +341,19 @@ test.for([
   const attempt = () => confinementOf(keys, { client: clientNamed("claude-code") });
   expect(attempt).toThrow(reason);
   expect(attempt).not.toThrow(TOKEN);
+});
+
+test.for([
+  ["npx unknown", "claude-code", true],
+  ["node /srv/tool/main.js", "claude-code", true],
+  ["npx repomix --mcp", "claude-desktop", true],
+  ["npx repomix --mcp", "claude-code", false],
+  ["npx unknown ./docs", "claude-code", false],
+  ["node main.js", "claude-code", false],
+  ["uvx mcp-server-fetch", "claude-code", false],
+])("whether `%s` in %s may lack files is %s", ([line, agent, expected]) => {
+  const [command, ...args] = line.split(" ");
+  expect(confinementOf({ command, args }, { client: clientNamed(agent) }).lacksFiles).toBe(expected);
 });
 
 test("a path in Homebrew's cellar is replaced by the one that outlives an upgrade", () => {
