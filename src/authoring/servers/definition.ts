@@ -18,6 +18,7 @@ import {
   pathIn,
   pathPermissions,
   portable,
+  portableValue,
   projectOf,
   SCRIPT,
 } from "./named-resources.js";
@@ -226,7 +227,7 @@ function localServer(reading: Reading): Reached {
   const named: string[] = [];
   const settings: Setting[] = [];
   let hasData = false;
-  const take = (value: string, name: string, isPath?: boolean): boolean => {
+  const take = (value: string, name: string, isPath?: boolean): string | undefined => {
     settings.push([name, value]);
     const path = pathIn(value, name, place, isPath);
     const isCode = !launch && PROJECT_RUNNER.test(program) && /^--(?:directory|project|prefix)$/.test(name);
@@ -235,14 +236,17 @@ function localServer(reading: Reading): Reached {
       named.push(...pathPermissions({ path, value, name }, place, isReadOnly || isCode));
     hasData ||= path !== undefined && !isShown && !isCode && !SCRIPT.test(path);
     named.push(...originsIn(value, place.client));
-    // The query of a database's URL may hold its key.
-    return path !== undefined && !value.includes("?");
+    return path;
   };
   // `uv run --with <package> server.py` has its script in the place of a command.
-  if (launch?.command?.endsWith(".py")) take(launch.command, "", true);
+  const script = launch?.command?.endsWith(".py") ? take(launch.command, "", true) : undefined;
+  const start = script ? head.with(-1, portableValue(head.at(-1) as string, script, place)) : head;
   const args = trailing.map((word, at) => {
-    const { flag, value } = flagAndValue(word, trailing[at - 1]);
-    return moved.argument(word, trailing[at - 1], take(value, flag, needs.takesFolders));
+    const { flag, prefix, value } = flagAndValue(word, trailing[at - 1]);
+    const path = take(value, flag, needs.takesFolders);
+    // The query of a database's URL may hold its key.
+    const masked = moved.argument(word, trailing[at - 1], path !== undefined && !value.includes("?"));
+    return { masked, shared: path && masked === word ? prefix + portableValue(value, path, place) : masked };
   });
   const fixed = { ...needs.environment, ...(!launch && program === "uv" && { UV_NO_SYNC: "1" }) };
   const passed = Object.entries(env).filter(([name]) => name !== "PATH" && !Object.hasOwn(fixed, name));
@@ -258,7 +262,7 @@ function localServer(reading: Reading): Reached {
       ...(folder ? [`fs-read:${folder}`] : []),
       ...variables.map((name) => `env:${name}`),
     ],
-    command: [...head, ...args],
+    command: [...start, ...args.map(({ shared }) => shared)],
     cwd: folder,
     background: needs.background,
     environment: Object.keys(fixed).length > 0 ? fixed : undefined,
@@ -267,7 +271,11 @@ function localServer(reading: Reading): Reached {
   // A known server with no permission at all is one that found no project to open.
   const isProvided = isKnown(source) && needs.permissions?.length !== 0;
   const lacksFiles = !hasData && !seesProject && !isProvided;
-  return { definition, source, masked: withTrailing(keys, args), forwarded: [], keptFile: needs.keptFile, lacksFiles };
+  const masked = withTrailing(
+    keys,
+    args.map((each) => each.masked),
+  );
+  return { definition, source, masked, forwarded: [], keptFile: needs.keptFile, lacksFiles };
 }
 
 /** Throws an error whose message says why, if the entry cannot be confined. */

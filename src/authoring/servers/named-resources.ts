@@ -79,6 +79,20 @@ export function portable(path: string, { workspace }: Place): string {
   return isInside(homedir(), path) ? posix.join("~", toPosix(relative(homedir(), path))) : path;
 }
 
+/**
+ * A value that names `path`, as a manifest has it. An absolute path into the workspace follows the workspace, as its
+ * permission does. It stays absolute, because a server may refuse a relative path or have another working folder.
+ */
+export function portableValue(value: string, path: string, place: Place): string {
+  const inner = portable(path, place);
+  if (!isAbsolute(path) || isAbsolute(inner) || inner.startsWith("~") || hasExpansion(place.client, value))
+    return value;
+  const [, start = "", written = "", end = ""] =
+    /^((?:\w[\w+]+:(?:\/\/(?:\/(?=[/~]))?)?)?)(.*?)(\/?(?:\?.*)?)$/s.exec(value) ?? [];
+  if (resolve("/", written.replace(/^~(?=\/|$)/, homedir)) !== path || !/^[/~]/.test(written)) return value;
+  return `${start}{{ workspace }}${inner === "." ? "" : `/${inner}`}${end}`;
+}
+
 /** The path that a value names, if it is one. `name` is its flag or variable, and `isPath` says that it is sure to be one. */
 export function pathIn(value: string, name: string, place: Place, isPath = false): string | undefined {
   const path = locate(value, place);

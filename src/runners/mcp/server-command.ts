@@ -18,7 +18,9 @@ export async function serverCommand(
   const { path: dir, contract } = subject.skill;
   const skill = { dir, name: contract.name, version: contract.version };
   const render = async (word: string) =>
-    word.search(VARIABLE_TEMPLATE) >= 0 ? [word] : (await compileArguments([word]))({ skill });
+    word.search(VARIABLE_TEMPLATE) >= 0
+      ? [word]
+      : (await compileArguments([word]))({ skill, workspace: facilities.workspace });
   // A server that expanded `~` itself would find the jail's home folder there.
   const words = (await Promise.all(command.map(render)))
     .flat()

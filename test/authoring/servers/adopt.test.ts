@@ -157,6 +157,24 @@ describe("a server from a registry", REAL, () => {
     expect(await call("show", { path: "a.txt" })).toBe("open");
   });
 
+  test("is given a teammate's own folder where its entry has an absolute path into the project", async () => {
+    const { publish, worldOf } = await registry();
+    publish("notes", "1.0.0");
+    const world = worldOf({ "vault/a.txt": "" });
+    world.write({ ".mcp.json": { mcpServers: { notes: npx("notes", world.path("vault")) } } });
+    const before = world.read(".mcp.json");
+    await succeeds(world, ADOPT);
+    const clone = worldOf(
+      Object.fromEntries([".mcp.json", "skillcell.lock", "vault/a.txt"].map((path) => [path, world.read(path)])),
+    );
+    await succeeds(clone, ["install", "--frozen"]);
+    await succeeds(clone, ["approve", "notes"]);
+    const { call } = await connect(clone, entriesOf(clone).notes);
+    expect(await call("show")).toBe(`1.0.0 ${clone.path("vault")}`);
+    await succeeds(clone, ["guard", "--remove", "-y"]);
+    expect(clone.read(".mcp.json")).toBe(before);
+  });
+
   test("that does not start is left with its error and what the jail blocked", async () => {
     const { publish, worldOf } = await registry();
     const code = 'try { require("fs").readFileSync("notes.txt") } catch (e) { console.error(e); process.exit(1) }';

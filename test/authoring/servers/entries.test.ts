@@ -291,6 +291,21 @@ describe("permissions", () => {
     expect(origins.join(" ")).toBe(expected);
   });
 
+  test.for([
+    ["WORK", "{{ workspace }}"],
+    ["--vault=WORK/docs/", "--vault={{ workspace }}/docs/"],
+    ["file://WORK/docs", "file://{{ workspace }}/docs"],
+    ["sqlite://WORK/docs/a.db", "sqlite://{{ workspace }}/docs/a.db"],
+    ["sqlite:///WORK/docs/a.db?mode=ro", "sqlite:///{{ workspace }}/docs/a.db?mode=ro"],
+    ...["./docs", "sqlite:///docs/a.db", "WORK-other/a"].map((word) => [word, word]),
+  ])("the argument `%s` is shared as `%s`, and restored as it was", ([written, shared]) => {
+    const { workspace } = new World({ "docs/a.db": "" });
+    const args = ["a", written.replace("WORK", workspace)];
+    const place = { client: clientNamed("claude-code"), workspace, project: workspace };
+    const { definition, masked } = confinementOf({ command: "npx", args }, place);
+    expect([definition.command[2], masked.args]).toEqual([shared.replace("WORK", workspace), args]);
+  });
+
   test("a variable gives its name, and the file or origin that it names", () => {
     const env = { STORE_FILE: "./docs/new.json", API: "http://localhost:8080/v1", DEBUG: "true", PATH: "/usr/bin" };
     expect(permissionsOf("npx a", { env })).toBe(
