@@ -30,6 +30,7 @@ async function installingFor({ host, dialogue }: Installer, launch: PythonLaunch
     python: await serverInterpreter(launch.python, host.contentCache),
     home: host.home,
     signal: dialogue.signal,
+    prereleases: launch.prereleases,
   };
 }
 

@@ -13,6 +13,8 @@ import { withPins } from "../../install/dependencies.js";
 import type { Installer } from "../../install/installer.js";
 import { propose } from "../../install/proposal.js";
 import { placeholderFor } from "../../install/server-tools.js";
+import { isMissing } from "../../packages/dependencies/installer.js";
+import { withPython } from "../../packages/dependencies/launchers.js";
 import type { AdoptedEntry } from "../../packages/locks/lock-file.js";
 import { ToolPins } from "../../policy/tool-pins.js";
 import { privateHome } from "../../runners/exec/environment.js";
@@ -85,11 +87,30 @@ async function surviving<Item, Value>(
   });
 }
 
+/** Where the package needs another Python, the definition names that range, so that every machine chooses one in it. */
 async function planEntry(installer: Installer, config: OpenConfig, names: SkillNames, before: Entry): Promise<Planned> {
   const { workspace } = installer.host;
   const confinement = confinementOf(before.keys, placeOf(config, before, workspace));
-  const { definition, source } = confinement;
+  const { definition } = confinement;
   const name = names.choose({ file: recordedPath(config, workspace), path: before.path }, definition);
+  try {
+    return await planSkill(installer, config, name, before, confinement);
+  } catch (error) {
+    const range = isMissing(error) && error.details.python;
+    const command = typeof range === "string" && withPython(definition.command ?? [], range);
+    if (!command) throw error;
+    return planSkill(installer, config, name, before, { ...confinement, definition: { ...definition, command } });
+  }
+}
+
+async function planSkill(
+  installer: Installer,
+  config: OpenConfig,
+  name: string,
+  before: Entry,
+  confinement: Confinement,
+): Promise<Planned> {
+  const { definition, source } = confinement;
   const { entry: after, record } = rewritten(installer, config, before, name, confinement);
   const request = { text: source, source: { type: "mcp", location: source, server: { name, ...definition } } };
   const listing = await discoverIn(installer, request);

@@ -18,7 +18,13 @@ interface Started {
 }
 
 export type NpmLaunch = Started & { registry: "npm"; dependencies: Record<string, string> };
-export type PythonLaunch = Started & { registry: "pypi"; command: string; requirements: string[]; python?: string };
+export type PythonLaunch = Started & {
+  registry: "pypi";
+  command: string;
+  requirements: string[];
+  python?: string;
+  prereleases?: true;
+};
 export type Launch = NpmLaunch | PythonLaunch;
 
 interface Grammar {
@@ -26,7 +32,7 @@ interface Grammar {
   /** The options that change nothing once the package is installed. */
   ignored: RegExp;
   /** The options that take a value, each with its meaning. */
-  valued: Record<string, "package" | "with" | "python" | "ignored">;
+  valued: Record<string, "package" | "with" | "python" | "prerelease" | "ignored">;
 }
 
 const NPX: Grammar = {
@@ -37,7 +43,13 @@ const NPX: Grammar = {
 };
 const UV_IGNORED =
   /^(?:-q+|-v+|-n|-U|--(?:quiet|verbose|isolated|refresh|upgrade|offline|native-tls|no-(?:cache|progress|project)))$/;
-const UV_VALUED = { "-w": "with", "--with": "with", "-p": "python", "--python": "python" } as const;
+const UV_VALUED = {
+  "-w": "with",
+  "--with": "with",
+  "-p": "python",
+  "--python": "python",
+  "--prerelease": "prerelease",
+} as const;
 const UVX: Grammar = {
   registry: "pypi",
   ignored: UV_IGNORED,
@@ -61,6 +73,7 @@ const LAUNCHERS: [words: string, grammar: Grammar][] = [
 
 const NPM_SPEC = /^((?:@[a-z0-9][\w.-]*\/)?[a-z0-9][\w.-]*)(?:@([\w.^~<>=*| +-]+))?$/i;
 const PYPI_SPEC = /^([a-z0-9][\w.-]*)(\[[\w, -]+\])?(?:@(latest|\d[\w.!+]*)|((?: *[<>=!~]=? *\d[\w.*!+]* *,?)*))$/i;
+const PYTHON_RANGE = /^(?:[<>=!~]=?\d[\d.*]*,?)+$/;
 const ARCHIVE = /\.(?:tgz|tar(?:\.gz)?|whl|zip)$/i;
 
 const unsupported = (message: string): SkillcellError =>
@@ -83,7 +96,13 @@ export function withoutCmd(words: string[]): string[] {
 }
 
 function readOptions(launcher: string, { ignored, valued }: Grammar, words: string[]) {
-  const values = { package: [] as string[], with: [] as string[], python: [] as string[], ignored: [] as string[] };
+  const values: Record<Grammar["valued"][string], string[]> = {
+    package: [],
+    with: [],
+    python: [],
+    prerelease: [],
+    ignored: [],
+  };
   const rest = [...words];
   while (rest[0]?.startsWith("-")) {
     const [option = "", inline] = (rest.shift() as string).split(/=(.*)/s, 2);
@@ -131,7 +150,7 @@ function pythonRequirement(spec: string): { name: string; requirement: string } 
 function pythonRange(request: string): string {
   const version = /^(?:c?python@?)?(3(?:\.\d+){0,2})$/.exec(programName(request))?.[1];
   if (version) return `==${version}.*`;
-  if (/^(?:[<>=!~]=?\d[\d.*]*,?)+$/.test(request)) return request;
+  if (PYTHON_RANGE.test(request)) return request;
   throw unsupported("Its `--python` is not a version of Python.");
 }
 
@@ -145,6 +164,8 @@ function pythonLaunch(grammar: Grammar, { values, first, args }: Options): Pytho
     names: specs.map(({ name }) => name.toLowerCase().replace(/[-_.]+/g, "-")) as Started["names"],
     requirements: specs.map(({ requirement }) => requirement),
     python: request === undefined ? undefined : pythonRange(request),
+    // uv's other modes take a pre-release only where a requirement names one or nothing else fits, as pip does.
+    prereleases: values.prerelease.at(-1) === "allow" || undefined,
     command: isPackage ? (specs[0]?.name as string) : first,
     args,
     trailing: args.length,
@@ -168,6 +189,14 @@ export function parseLauncher(command: string[]): Launch | undefined {
   return grammar.registry === "npm" ? npmLaunch(launcher, options) : pythonLaunch(grammar, options);
 }
 
+/** The line of a Python launcher that names no Python, with one in `range`. Returns `undefined` for any other line. */
+export function withPython(command: string[], range: string): string[] | undefined {
+  const launch = parseLauncher(command);
+  if (launch?.registry !== "pypi" || launch.python !== undefined || !PYTHON_RANGE.test(range)) return undefined;
+  const at = command.findIndex((word) => /^(?:uvx|run)$/.test(programName(word)));
+  return command.toSpliced(at + 1, 0, `--python=${range}`);
+}
+
 /** What a remote entry point launches, if it is a server that a launcher starts. */
 export function launchOf(body: Body): Launch | undefined {
   return body.kind === "remote" && body.command ? parseLauncher(body.command) : undefined;
@@ -188,7 +217,8 @@ export function packagesOf(launch: Launch): string[] {
 
 export function launchSetName(launch: Launch): string {
   if (launch.registry === "npm") return setName(launch.dependencies);
-  return `pypi: ${launch.requirements.toSorted().join(", ")}${launch.python ? ` (python${launch.python})` : ""}`;
+  const choices = `${launch.python ? ` (python${launch.python})` : ""}${launch.prereleases ? " (pre-releases)" : ""}`;
+  return `pypi: ${launch.requirements.toSorted().join(", ")}${choices}`;
 }
 
 /** The locked version of one of the packages that a launch names. */

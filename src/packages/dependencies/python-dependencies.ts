@@ -7,6 +7,7 @@ import { scratchFolder } from "../store/scratch.js";
 import { type PythonSet, withoutHashes } from "./declarations.js";
 import { installOnce, isMissing, readOutcome, writeOutcome } from "./installer.js";
 import { installedVersions } from "./python-environment.js";
+import { obstacleIn, WATCH_PIP } from "./python-obstacles.js";
 import { checkWheels, LIST_HASHES, type PythonPins, readPins, readReport, type Wheel } from "./python-pins.js";
 import { type Installing, PIP_FLAGS, runPip } from "./python-pip.js";
 import { projectName } from "./python-requirements.js";
@@ -47,11 +48,13 @@ async function pipInstall(
   requirements: string[],
   constraints: string[],
   flags: string[],
+  watched?: string,
 ): Promise<Wheel[]> {
   writeAtomically(join(folder, "requirements.txt"), requirements.join("\n"));
   writeAtomically(join(folder, "constraints.txt"), constraints.join("\n"));
   const files = ["-r", "requirements.txt", "-c", "constraints.txt", "--report", "report.json"];
-  await runPip(installing, ["install", ...PIP_FLAGS, "--no-user", ...files, ...flags], folder);
+  const args = ["install", ...PIP_FLAGS, "--no-user", ...(installing.prereleases ? ["--pre"] : []), ...files, ...flags];
+  await (watched ? runPip(installing, [watched, ...args], folder, WATCH_PIP) : runPip(installing, args, folder));
   return readReport(readFileSync(join(folder, "report.json"), "utf8"));
 }
 
@@ -127,13 +130,28 @@ export async function resolvePins(set: Wanted, installing: Installing): Promise<
   return pinsOf(await resolveMost(set, resolve), installing);
 }
 
+/** Resolves the packages of a launcher. Throws if the lack of a wheel would make the first an older version. */
+function launchWheels(requirements: string[], constraints: string[], installing: Installing): Promise<Wheel[]> {
+  const own = projectName(requirements[0] ?? "");
+  return inScratch(installing.home, async (folder) => {
+    const flags = ["--dry-run", "--ignore-installed"];
+    const wheels = await pipInstall(installing, folder, requirements, constraints, flags, own).catch((error) =>
+      Promise.reject((isMissing(error) && obstacleIn(folder, own, undefined, installing.python)) || error),
+    );
+    const chosen = wheels.find(({ name }) => name === own)?.version;
+    const obstacle = obstacleIn(folder, own, chosen, installing.python);
+    if (obstacle) throw obstacle;
+    return wheels;
+  });
+}
+
 /** Resolves requirements as for an environment of their own, whatever the user's has. */
 export async function resolveAlone(
   requirements: string[],
   constraints: string[],
   installing: Installing,
 ): Promise<Pins> {
-  const wheels = await dryRun(installing, requirements, constraints, ["--ignore-installed"]);
+  const wheels = await launchWheels(requirements, constraints, installing);
   return pinsOf({ wheels, leftOut: [] }, installing);
 }
 
@@ -183,11 +201,14 @@ interface Outcome {
 const constraintsOf = (pins: PythonPins | undefined) =>
   Array.from(pins?.versions ?? [], ([name, { version }]) => `${name}==${version}`);
 
+/** What else decides the versions of an install, and so belongs in the key that it is stored under. */
+const choicesOf = ({ prereleases }: Installing): string[] => (prereleases ? ["pre-releases"] : []);
+
 /** Installs a whole set, without regard to the user's environment. */
 async function installWhole({ requirements }: Wanted, pins: PythonPins | undefined, installing: Installing) {
   const outcome: Outcome = { folder: undefined, leftOut: [], unlocked: [], reliesOn: [] };
   if (requirements.length === 0) return outcome;
-  const identity = [requirements.toSorted(), [...(pins?.versions ?? [])], pins !== undefined];
+  const identity = [requirements.toSorted(), [...(pins?.versions ?? [])], pins !== undefined, ...choicesOf(installing)];
   outcome.folder = await unpack(installing, identity, async (staging, flags) => {
     const wheels = await pipInstall(installing, staging, requirements, constraintsOf(pins), flags);
     if (pins) outcome.unlocked = checkWheels(wheels, requirements, pins);
@@ -202,10 +223,11 @@ export async function installAlone(
   installing: Installing,
   onStart: () => void,
 ): Promise<string> {
-  const key = ["python alone", installing.python.abi, requirements.toSorted(), locked];
+  const key = ["python alone", installing.python.abi, requirements.toSorted(), locked, ...choicesOf(installing)];
   const known = readOutcome<string>(installing.home, key);
   if (known && existsSync(known)) return known;
   onStart();
+  if (!locked) await launchWheels(requirements, [], installing);
   const { folder } = await installWhole(
     { requirements, essential: requirements },
     locked && readPins(locked),

@@ -25,12 +25,14 @@ class Finder:
         return PathFinder.find_spec(name, [place]) if name == "pip" else None
 sys.meta_path.insert(0, Finder)
 `;
-const RUN_PIP = 'import runpy; runpy.run_module("pip", run_name="__main__", alter_sys=True)';
+export const RUN_PIP = 'import runpy; runpy.run_module("pip", run_name="__main__", alter_sys=True)';
 
 export interface Installing {
   python: Interpreter;
   home: string;
   signal: AbortSignal;
+  /** Set if a pre-release may be taken where a release would do. */
+  prereleases?: true;
 }
 
 /** A failure of pip. `details.missing` is the requirement that it found no wheel for, where it names one. */

@@ -76,7 +76,7 @@ async function fromPypi(launch: PythonLaunch, { subject, facilities, preparation
   const installed = await installAlone(
     launch.requirements,
     subject.skill.installation?.dependencies?.[launchSetName(launch)],
-    { python, home: facilities.home, signal: preparation.cancellation.signal },
+    { python, home: facilities.home, signal: preparation.cancellation.signal, prereleases: launch.prereleases },
     () => preparation.announce("Installing dependencies"),
   );
   const folder = realPath(installed);

@@ -411,6 +411,43 @@ def main():
         if "id" in message: print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": results.get(message["method"], {})}))
 `;
 
+  const uvx = (...args) => ({ command: "uvx", args });
+
+  test("is left, and never made older, where it or a dependency has no wheel", async () => {
+    const { publish, publishSource, env } = await pythonIndex();
+    const world = new World({ ".mcp.json": { mcpServers: { a: uvx("notes"), b: uvx("pages"), c: uvx("bars") } } });
+    await publishSource("bars", `open(${JSON.stringify(world.path("built"))}, "w")`);
+    await publish("bars", "0.1", { code });
+    await publish("notes", "1.0", { code });
+    await publish("notes", "2.0", { code, metadata: "Requires-Dist: bars>=1" });
+    for (const version of ["1.0", "2.0"]) await publish("pages", version, { metadata: "Requires-Dist: bars>=1" });
+    const { stdout } = await world.cli(ADOPT, { env });
+    expect(stdout).toMatch(/`notes` 2\.0 needs `bars` 1\.0, which has no wheel .* name `notes==1\.0`\./);
+    expect(stdout).toMatch(/`pages` 2\.0 needs `bars` 1\.0, which has no wheel .* from source\.$/m);
+    expect(stdout).toMatch(/rights\. `bars` 1\.0 has no wheel .* name `bars==0\.1`\./);
+    expect(Object.keys(world.tree())).toEqual([".mcp.json"]);
+  });
+
+  test("takes the version that its line asks for: an older one that fits, or a pre-release", async () => {
+    const { publish, env } = await pythonIndex();
+    for (const version of ["1.0", "2.0"]) await publish("sdk", version);
+    await publish("notes", "1.0", { code });
+    await publish("notes", "2.0", { code, metadata: "Requires-Dist: sdk>=2" });
+    await publish("notes", "3.0b1", { code });
+    const mcpServers = { a: uvx("--with", "sdk<2", "notes"), b: uvx("--prerelease=allow", "notes") };
+    const { adopted } = await succeeds(new World({ ".mcp.json": { mcpServers } }), ADOPT, { env });
+    expect(adopted.map(({ version }) => version)).toEqual(["1.0", "3.0b1"]);
+  });
+
+  test("that needs another Python looks for one, and names the range if there is none", async () => {
+    const { publish, env } = await pythonIndex();
+    await publish("notes", "1.0", { python: "&gt;=3.99" });
+    const world = new World({ ".mcp.json": { mcpServers: { a: uvx("notes"), b: uvx("-p", "3", "notes") } } });
+    const { stdout } = await world.cli(ADOPT, { env });
+    expect(stdout).toMatch(/^Left a .* The skill needs Python `>=3\.99`, and /m);
+    expect(stdout).toMatch(/^Left b .* `notes` needs Python `>=3\.99`, and not 3\./m);
+  });
+
   test("is locked by version and hash for a fresh clone, and is updated and rolled back", {
     timeout: 400_000,
   }, async () => {

@@ -17,15 +17,18 @@ function zip(files) {
 
 /** A Python index on loopback. Each module has a `VERSION`, and a `main` that prints it. */
 export async function pythonIndex() {
-  const files = new Map();
+  const [files, pythons] = [new Map(), new Map()];
   const { origin, requests } = await serve(({ url }, response) => {
     if (files.has(url.slice(1))) return response.end(files.get(url.slice(1)));
     const links = [...files]
       .filter(([file]) => file.startsWith(`${url.split("/")[2]}-`))
-      .map(([file, bytes]) => `<a href="/${file}#sha256=${digest("sha256", bytes, "hex")}">${file}</a>`);
+      .map(
+        ([file, bytes]) =>
+          `<a href="/${file}#sha256=${digest("sha256", bytes, "hex")}"${pythons.get(file) ?? ""}>${file}</a>`,
+      );
     response.writeHead(links.length > 0 ? 200 : 404, { "content-type": "text/html" }).end(links.join("\n"));
   });
-  async function publish(name, version, { metadata = "", tag = "py3-none-any", code = "" } = {}) {
+  async function publish(name, version, { metadata = "", tag = "py3-none-any", code = "", python = "" } = {}) {
     const info = `${name}-${version}.dist-info`;
     const bytes = await zip({
       [`${name}.py`]: `VERSION = "${version}"\ndef main(): print("${name}", VERSION)\n${code}`,
@@ -35,6 +38,7 @@ export async function pythonIndex() {
       [`${info}/RECORD`]: "",
     });
     files.set(`${name}-${version}-${tag}.whl`, bytes);
+    if (python) pythons.set(`${name}-${version}-${tag}.whl`, ` data-requires-python="${python}"`);
     return `sha256:${digest("sha256", bytes, "hex")}`;
   }
   const publishSource = async (name, setup) =>

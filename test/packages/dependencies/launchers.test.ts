@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { launchSetName, parseLauncher } from "../../../src/packages/dependencies/launchers.js";
+import { launchSetName, parseLauncher, withPython } from "../../../src/packages/dependencies/launchers.js";
 
 const parse = (line) => parseLauncher(line.split(" "));
 
@@ -34,6 +34,8 @@ test.for([
   ["uv tool run -q some-server@1.2 -v", "pypi: some-server==1.2", "some-server"],
   ["uvx --from some-server[cli]>=1,<2 serve -v", "pypi: some-server[cli]>=1,<2", "serve"],
   ["uvx --python 3.12 --with=b,c==2 some-server -v", "pypi: b, c==2, some-server (python==3.12.*)", "some-server"],
+  ["uvx --prerelease=allow some-server -v", "pypi: some-server (pre-releases)", "some-server"],
+  ["uvx --prerelease if-necessary some-server -v", "pypi: some-server", "some-server"],
   ["pipx run --spec some-server==1 serve -v", "pypi: some-server==1", "serve"],
   ["uv run --with some-server serve -v", "pypi: some-server", "serve"],
 ])("`%s` is locked as `%s`", ([line, set, command]) => {
@@ -44,6 +46,15 @@ test.for([
     command,
     ["-v"],
   ]);
+});
+
+test.for([
+  ["uvx a run", "uvx --python=>=3.12 a run"],
+  ["uv tool run --from a b", "uv tool run --python=>=3.12 --from a b"],
+  ["uvx -p 3.11 a", undefined],
+  ["npx a", undefined],
+])("`%s` with the Python that its package needs is `%s`", ([line, expected]) => {
+  expect(withPython(line.split(" "), ">=3.12")?.join(" ")).toBe(expected);
 });
 
 test.for(["node server.js", "uv run server.py", "uv run --directory x --with a server.py", "npm start"])(
