@@ -35,12 +35,15 @@ arguments = sys.argv[2:]
 with contextlib.suppress(Exception):
     from pip._internal.index.package_finder import PackageFinder
     find = PackageFinder.find_best_candidate
-    def watched(self, project_name, specifier=None, hashes=None):
-        found = find(self, project_name, specifier, hashes)
+    def note(wheel, project_name, specifier=None, *_, **__):
         if project_name == own:
-            asked.setdefault(own, (own, specifier, found.best_candidate))
-        elif found.best_candidate is None:
+            asked.setdefault(own, (own, specifier, wheel))
+        elif wheel is None:
             asked[project_name, str(specifier)] = (project_name, specifier, None)
+    def watched(self, *given, **named):
+        found = find(self, *given, **named)
+        with contextlib.suppress(Exception):
+            note(found.best_candidate, *given, **named)
         return found
     PackageFinder.find_best_candidate = watched
 def look_up():
