@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { statOf } from "./paths.js";
 
 /** File times advance in ticks, so a second change this soon after the first could leave the same fingerprint. */
-const CLOCK_TICK_MS = 20;
+export const CLOCK_TICK_MS = 20;
 /** One `stat` costs about 3 µs. A longer list is checked less often, so that checking stays a small share of the time. */
 const PATHS_FOR_EACH_CALL = 16;
 const REST_MS_FOR_EACH_PATH = 0.05;

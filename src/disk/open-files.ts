@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { readlinkSync } from "./any-name.js";
 import { unlessSystemError } from "./file-errors.js";
 import { findOnPath } from "./find-program.js";
@@ -56,4 +56,11 @@ export async function openByProc(files: Map<string, Stats>, access = 0o777): Pro
     if (slices.isDue) await slices.pause();
   }
   return [...found];
+}
+
+/** Those of some files that one of some processes has mapped so that it can write to them, on Linux. The keys are as for `openByProc`. */
+export function mappedForWriting(pids: number[], files: Map<string, Stats>): string[] {
+  const maps = pids.map((pid) => unlessSystemError(() => readFileSync(`/proc/${pid}/maps`, "latin1")) ?? "").join("");
+  const inodes = new Set(Array.from(maps.matchAll(/^\S+ .w.s \S+ \S+ (\d+) /gm), ([, inode]) => Number(inode)));
+  return [...files].flatMap(([path, { ino }]) => (inodes.has(ino) ? [path] : []));
 }

@@ -1,6 +1,6 @@
 import { lstatSync, type Stats, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { join, parse, resolve, sep } from "node:path";
+import { dirname, extname, join, parse, resolve, sep } from "node:path";
 import { systemCode } from "../contract/errors.js";
 import { readlinkSync, realpathSync, systemPath } from "./any-name.js";
 
@@ -30,6 +30,16 @@ function ifResolves(path: string): string | undefined {
 /** Where a path leads with every link followed, whether or not anything is there. A loop ends on one of its links. */
 export function realPath(path: string): string {
   return ifResolves(path) ?? walkDown(path);
+}
+
+/** Whether a link has taken the place of a folder above a path that was real. The path then names something else. */
+export function isBehindLink(path: string): boolean {
+  return realPath(dirname(path)) !== dirname(path);
+}
+
+/** Whether a path that does not exist is taken for a file, and not a folder. SQLite's logs are files whatever their database is called. */
+export function hasFileName(path: string): boolean {
+  return extname(path) !== "" || /-(?:wal|shm)$/.test(path);
 }
 
 /** Follows links from the root down, as far as the first segment that is missing or `isGone`. The rest stays as written. */

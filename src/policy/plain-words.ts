@@ -26,7 +26,7 @@ const DIRECT = "write directly, so that a failure can leave files half written, 
 function placeInWords(target: string, workspace: string, opensSecrets: boolean): string {
   if (looksSecret(relative(isInside(workspace, target) ? workspace : dirname(dirname(target)), target)))
     return `${target}, which may hold keys and tokens`;
-  if (statOf(target)?.isFile()) return `the file ${target}`;
+  if (statOf(target)?.isFile() ?? /[-.](?:wal|shm)$/.test(target)) return `the file ${target}`;
   const place = target === workspace ? `any file in the workspace (${workspace})` : `${target} and all under it`;
   return `${place}, ${opensSecrets ? "including" : "except"} files that look like secrets`;
 }

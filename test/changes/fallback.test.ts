@@ -105,6 +105,28 @@ describe.for(Object.keys(JAILS))("with %s", (jail) => {
     expect(world.read("data.csv")).toBe("whole");
   });
 
+  test("undo leaves what a call moved to a named path, since the source has no copy", async (context) => {
+    const world = worldFor(context, jail, { "old/a": "only", b: "only too" });
+    execSync("touch -d yesterday b", { cwd: world.workspace });
+    const { run } = await world.sh("mv old new; mv b data.csv", { to: "new", file: "data.csv" });
+    await world.cli(["runs", "undo", run.id]);
+    expect([world.read("new/a"), world.read("data.csv")]).toEqual(["only", "only too"]);
+    expect((await world.json(["runs", "show", run.id])).direct.notUndoable).toEqual(
+      expect.arrayContaining(["new/a", "data.csv"]),
+    );
+  });
+
+  test("a new link above a named file leads neither a failure nor the record out of the grant", async (context) => {
+    const outside = { "../shared/a": "theirs", "../shared/b": "theirs", "../shared/sub/.mcp.json": "theirs" };
+    const world = worldFor(context, jail, { "d/a": "old", "d/sub/c": "", ...outside });
+    const before = world.tree("../shared");
+    const { error, run } = await world.sh("rm -r d; ln -s ../shared d; false", { file: "d/a", to: "d/b" });
+    const { stdout } = await world.cli(["runs", "diff", run.id]);
+    await world.cli(["runs", "undo", run.id]);
+    expect([error.code, world.tree("../shared")]).toEqual(["skill_failed", before]);
+    expect([stdout.includes("-old"), stdout.includes("theirs")]).toEqual([true, false]);
+  });
+
   test("calls that name the same file lose none of each other's lines", async (context) => {
     const world = worldFor(context, jail, { log: "" });
     await Promise.all(

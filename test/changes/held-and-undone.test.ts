@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { needsOverlay, ScriptWorld } from "../runners/exec/support.js";
 import { needs, REAL, realIf } from "../support/processes.js";
@@ -238,6 +238,22 @@ test.for([
   expect([world.read("data/a.txt"), (await world.cli(["runs", "undo", "last"])).status]).toEqual(["new\n", 0]);
   expect(trees()).toEqual(before);
 });
+
+test(
+  "a folder's mode is not set through a link that takes its parent's place, or gives way to it",
+  REAL,
+  async (context) => {
+    needsOverlay(context);
+    const world = new ScriptWorld(undefined, { "../shared/sub/a": "", "d/sub/a": "" });
+    chmodSync(world.path("../shared/sub"), 0o700);
+    const before = fullTree(world.path("../shared"));
+    await world.exec("rm -r d && ln -s ../shared d");
+    expect((await world.cli(["runs", "undo", "last"])).status).toBe(0);
+    await world.exec("rm -r d && ln -s ../shared d");
+    await world.exec("rm d && mkdir -p d/sub && chmod 550 d/sub");
+    expect([fullTree(world.path("../shared")), fullTree(world.path("d"))]).toEqual([before, { sub: "550 /" }]);
+  },
+);
 
 test("a new name for an unchanged file stays a hard link, unless that file is protected", REAL, async (context) => {
   needsOverlay(context);

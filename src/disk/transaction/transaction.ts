@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { SkillcellError, systemCode } from "../../contract/errors.js";
 import { chmodSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync } from "../any-name.js";
 import { reasonOf, writeAtomically } from "../files.js";
-import { statOf } from "../paths.js";
+import { isBehindLink, statOf } from "../paths.js";
 import { thisProcess } from "../process-identity.js";
 import { copyTree, lstatOf, removeTree } from "./entries.js";
 
@@ -114,10 +114,15 @@ function rollBack({ path, staged, aside }: Move): void {
   else renameSync(aside, path);
 }
 
+/** A link that is about to be replaced, or has just been put in place, leads to folders that are not the transaction's. */
+function ownFolder(path: string): Stats | undefined {
+  const stats = lstatOf(path);
+  return stats?.isDirectory() && !isBehindLink(path) ? stats : undefined;
+}
+
 function setModes(modes: TransactionJournal["modes"], added: number): void {
   // Parents are opened before their children, and closed after them.
-  for (const { path, mode } of added ? modes : modes.toReversed())
-    if (lstatOf(path)?.isDirectory()) chmodSync(path, mode | added);
+  for (const { path, mode } of added ? modes : modes.toReversed()) if (ownFolder(path)) chmodSync(path, mode | added);
 }
 
 async function clearUp(file: string, { phase, moves, temporary }: TransactionJournal): Promise<void> {
@@ -185,8 +190,8 @@ export class Transaction {
   commit(): void {
     const { moves, modes } = this.#journal;
     const earlierModes = modes.flatMap(({ path }) => {
-      const stats = lstatOf(path);
-      return stats?.isDirectory() ? [{ path, mode: stats.mode & 0o7777 }] : [];
+      const stats = ownFolder(path);
+      return stats ? [{ path, mode: stats.mode & 0o7777 }] : [];
     });
     let done = 0;
     try {

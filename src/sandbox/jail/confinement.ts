@@ -49,6 +49,7 @@ export class Confinement {
 
   /** Hands what the program wrote to its call. The program must have ended, or be paused. */
   endCall(call: ServedCall): Promise<void> {
+    this.files.noteMappings(() => this.jail.programPids());
     return this.files.endCall(call, this.jail.isAlive);
   }
 

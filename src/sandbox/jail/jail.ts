@@ -175,7 +175,7 @@ export class Jail {
 
   /** Sends a signal to the program, or with `toAll` to all of its processes. Returns their ids. */
   signal(name: NodeJS.Signals, toAll: boolean): number[] {
-    const pids = this.#programPids().slice(0, toAll ? undefined : 1);
+    const pids = this.programPids().slice(0, toAll ? undefined : 1);
     for (const pid of pids) killQuietly(pid, name);
     return pids;
   }
@@ -199,7 +199,7 @@ export class Jail {
     strike();
   }
 
-  #programPids(): number[] {
+  programPids(): number[] {
     const tree = this.isAlive && this.#pid !== undefined ? processTree(this.#pid) : [];
     return tree.filter(({ pid, isZombie }) => !isZombie && !this.#own.has(pid)).map(({ pid }) => pid);
   }
@@ -211,8 +211,8 @@ export class Jail {
   /** The first process waits for a line before it exits, which ends all that is left. */
   async #noteLeftovers(): Promise<void> {
     const until = performance.now() + GRACE_MS;
-    let left = this.#programPids();
-    for (; left.length > 0 && performance.now() < until; left = this.#programPids()) await sleep(10);
+    let left = this.programPids();
+    for (; left.length > 0 && performance.now() < until; left = this.programPids()) await sleep(10);
     this.leftRunning = left.map(commandOf);
     this.#control.end("\n");
   }

@@ -10,10 +10,10 @@ import { rivalsOf } from "../../../changes/writer-queue.js";
 import { systemCode } from "../../../contract/errors.js";
 import { chmodSync, listItems, symlinkSync, writeFileSync } from "../../../disk/any-name.js";
 import { sha256 } from "../../../disk/files.js";
-import { isSettled, sameFile } from "../../../disk/fingerprints.js";
+import { CLOCK_TICK_MS, isSettled, sameFile } from "../../../disk/fingerprints.js";
 import { acquireLock } from "../../../disk/mutex.js";
 import { openForWriting } from "../../../disk/open-files.js";
-import { isInside } from "../../../disk/paths.js";
+import { isBehindLink, isInside } from "../../../disk/paths.js";
 import { TimeSlices } from "../../../disk/time-slices.js";
 import {
   copyTree,
@@ -55,6 +55,13 @@ function listOpened(folder: string, { mode }: Stats): Dirent[] {
     if (systemCode(error) === undefined) throw error;
     return [];
   }
+}
+
+/** A path cannot be put back where the program has replaced a folder above it with a link or a file. */
+function isReachable(path: string): boolean {
+  let above = dirname(path);
+  while (!lstatOf(above)) above = dirname(above);
+  return !isBehindLink(path) && lstatOf(above)?.isDirectory() === true;
 }
 
 /** A direct writer that ran beside this call is either still running, or has left notices that it could not be sure of. */
@@ -138,29 +145,31 @@ export class DirectWrites {
       const theirs = new Set(notices.intact.flatMap(({ path, isCertain }) => (isCertain ? [path] : [])));
       this.#found = this.#found.filter(({ path }) => !theirs.has(path));
       const restored = await this.#restoreOverwritten(changes);
-      const named = [...this.#named].flatMap(([path, old]): StagedChange[] => {
-        if (theirs.has(path) || restored.includes(path)) return [];
-        const after = this.#jail.placeholders.includes(path) && isEmpty(path) ? undefined : entryAt(path);
-        return isSameEntry(old.before, after) ? [] : [{ path, ...old, after }];
-      });
-      const isNamed = ({ path }: StagedChange) => named.some((each) => isInside(each.path, path));
-      const isSpared = ({ path }: StagedChange) => this.#named.has(path) && !named.some((each) => each.path === path);
-      const others = this.#found.filter((change) => !isNamed(change) && !isSpared(change));
-      const restores = hasFailed && !this.#wasShared;
-      if (restores) {
-        const tops = named.filter(({ path }) => !named.some((each) => isInside(each.path, dirname(path))));
-        const paths = tops.map(({ path }) => path);
-        await this.#takeBack(changes, paths, (path) => this.#named.get(path)?.oldAt);
-      }
-      const inner = this.#found.filter((change) => isNamed(change) && !this.#named.has(change.path) && !change.before);
-      const undoable = restores ? [] : [...named, ...inner];
-      await this.#notifyRivals(changes, [...undoable, ...others]);
+      const changed = this.#changedAmongNamed().filter(({ path }) => !theirs.has(path) && !restored.includes(path));
+      const isUnder = (tops: StagedChange[], { path }: StagedChange) => tops.some((top) => isInside(top.path, path));
+      const others = this.#found.filter((change) => !isUnder(changed, change) && !this.#named.has(change.path));
+      const inner = this.#found.filter(
+        (change) => isUnder(changed, change) && !this.#named.has(change.path) && !change.before,
+      );
+      const lastCopies = this.#lastCopies(changed, others, hasFailed);
+      const staying = [...changed, ...inner].filter((change) => isUnder(lastCopies, change));
+      const named = changed.filter((change) => !isUnder(lastCopies, change));
+      const tops = named.filter(({ path }) => !named.some((each) => isInside(each.path, dirname(path))));
+      const takenBack = hasFailed && !this.#wasShared ? tops.filter(({ path }) => isReachable(path)) : [];
+      await this.#takeBack(
+        changes,
+        takenBack.map(({ path }) => path),
+        (path) => this.#named.get(path)?.oldAt,
+      );
+      const undoable = [...changed, ...inner].filter((change) => !isUnder([...lastCopies, ...takenBack], change));
+      const all = [...undoable, ...staying, ...others];
+      await this.#notifyRivals(changes, all);
       const author = context.author();
-      context.trail.addChanges("changes", listChanges(author.workspace, [...undoable, ...others]));
-      const notUndoable = listChanges(author.workspace, others).map(({ path }) => path);
+      context.trail.addChanges("changes", listChanges(author.workspace, all));
+      const notUndoable = listChanges(author.workspace, [...staying, ...others]).map(({ path }) => path);
       context.trail.noteDirect(this.#jail.reason, notUndoable);
-      if (!hasFailed && undoable.length + others.length > 0)
-        await context.keeper()?.copyDirect(undoable, others, wasAlone(changes));
+      if (!hasFailed && all.length > 0)
+        await context.keeper()?.copyDirect([...undoable, ...staying], others, wasAlone(changes));
       if (undoable.length === 0) return;
       const { folder } = this.#backups;
       for (const [path, { oldAt }] of this.#named)
@@ -172,6 +181,27 @@ export class DirectWrites {
       if (this.#backups.hasFolder) removeTree(this.#backups.restart());
       for (const release of this.#releases.splice(0)) release();
     }
+  }
+
+  #changedAmongNamed(): StagedChange[] {
+    return [...this.#named].flatMap(([path, old]) => {
+      const isAbsent = isBehindLink(path) || (this.#jail.placeholders.includes(path) && isEmpty(path));
+      const after = isAbsent ? undefined : entryAt(path);
+      return isSameEntry(old.before, after) ? [] : [{ path, ...old, after }];
+    });
+  }
+
+  /**
+   * If something is gone that has no backup, a named path may hold all that is left of it, as after `mv old new` of a folder, or
+   * `tar` and `rm`. Returns the changes that must therefore stay. A failure holds what it takes back, so then only moves count.
+   */
+  #lastCopies(named: StagedChange[], others: StagedChange[], hasFailed: boolean): StagedChange[] {
+    if (!others.some(({ before, after }) => before && before.kind !== "link" && after?.kind !== before.kind)) return [];
+    return named.filter(
+      ({ before, after }) =>
+        after &&
+        (after.kind === "folder" || after.mtimeMs < this.#startedMs - CLOCK_TICK_MS || (!before && !hasFailed)),
+    );
   }
 
   /** Puts back what other calls wrote and the program overwrote, and holds the program's versions. Returns the paths. */
@@ -206,10 +236,10 @@ export class DirectWrites {
     paths: string[],
     earlier: (path: string) => string | undefined,
   ): Promise<void> {
-    if (paths.length === 0) return;
-    const steps = paths.map(
-      (path) => ({ path, staged: earlier(path), keep: stage.freePath() }) satisfies TransactionStep,
-    );
+    const steps = paths
+      .filter(isReachable)
+      .map((path) => ({ path, staged: earlier(path), keep: stage.freePath() }) satisfies TransactionStep);
+    if (steps.length === 0) return;
     await commitSteps(context.home, this.#backups.folder, () => steps);
     for (const { path, keep } of steps) {
       stage.replaced.set(path, lstatOf(keep) ? keep : null);
@@ -237,7 +267,8 @@ export class DirectWrites {
     }
     for (const [folder, listed] of survey.folders) {
       if (slices.isDue) await slices.pause();
-      const now = lstatOf(folder);
+      const reached = lstatOf(folder);
+      const now = sameFile(listed.stats, reached) || !isBehindLink(folder) ? reached : undefined;
       const isSame = sameFile(listed.stats, now) && isSettled(listed.stats, undefined, listed.at);
       if (isSame && !isThorough) continue;
       const items = listed.items();
@@ -254,7 +285,7 @@ export class DirectWrites {
       }
       for (const item of before.values()) found.push({ path: join(folder, item.name), before: known(item) });
     }
-    for (const path of placeholders) if (!survey.folders.has(dirname(path))) created(path);
+    for (const path of placeholders) if (!survey.folders.has(dirname(path)) && !isBehindLink(path)) created(path);
     return found;
   }
 

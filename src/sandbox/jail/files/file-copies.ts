@@ -1,12 +1,14 @@
 import { constants, mkdirSync, type Stats } from "node:fs";
 import { chmod, copyFile, open } from "node:fs/promises";
-import { basename, dirname, extname, join, parse, relative, sep } from "node:path";
+import { basename, dirname, join, parse, relative, sep } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
+import { MB } from "../../../contract/units.js";
 import { listItems, listNames, readlinkSync } from "../../../disk/any-name.js";
-import { sha256 } from "../../../disk/files.js";
+import { unlessSystemError } from "../../../disk/file-errors.js";
+import { hashFile, sha256 } from "../../../disk/files.js";
 import { sameFile } from "../../../disk/fingerprints.js";
-import { openByProc, openForWriting } from "../../../disk/open-files.js";
-import { isInside, statOf, temporaryFolders } from "../../../disk/paths.js";
+import { mappedForWriting, openByProc, openForWriting } from "../../../disk/open-files.js";
+import { hasFileName, isInside, statOf, temporaryFolders } from "../../../disk/paths.js";
 import { copyTree, lstatOf, moveTree, removeTree } from "../../../disk/transaction/entries.js";
 import type { Mount } from "../backends/backend.js";
 import type { MountPlan } from "./mount-plan.js";
@@ -24,6 +26,8 @@ import { systemMounts } from "./system-paths.js";
 
 /** Each entry that the real folder shows takes a mount in the private one. */
 const MAX_NEIGHBOURS = 500;
+/** A copy of up to this size is compared with the real file after every call. A larger one is only if it was seen mapped. */
+const ALWAYS_COMPARED = MB;
 
 /** The real file and its copy, as they were when they were last equal. */
 interface Synced {
@@ -41,7 +45,7 @@ const databaseOf = (path: string): string => path.replace(LOG_ENDING, "");
 export function filesToCopy({ writable, shows }: MountPlan): string[] {
   return writable.filter((path) => {
     const folder = dirname(path);
-    const isFile = statOf(path)?.isFile() ?? extname(path) !== "";
+    const isFile = statOf(path)?.isFile() ?? hasFileName(path);
     if (!isFile || systemMounts().some((mount) => isInside(folder, mount.path))) return false;
     return !shows(folder) || !statOf(folder) || listNames(folder).length <= MAX_NEIGHBOURS;
   });
@@ -77,6 +81,8 @@ export class FileCopies {
   readonly #synced = new Map<string, Synced>();
   /** For each folder, the names in its private one that only hold mounts. */
   readonly #mountPoints = new Map<string, Set<string>>();
+  /** The copies that the program has had mapped into its memory. */
+  readonly #mapped = new Set<string>();
   /** One call may begin while another ends. */
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -123,6 +129,11 @@ export class FileCopies {
     );
   }
 
+  /** Notes which copies the program's processes have mapped. */
+  noteMappings(pids: number[]): void {
+    for (const path of mappedForWriting(pids, this.#statsOfCopies(this.paths))) this.#mapped.add(path);
+  }
+
   /** The granted files that another program has open for writing. */
   inUseOutside(): Promise<string[]> {
     return openForWriting(this.paths);
@@ -158,7 +169,7 @@ export class FileCopies {
   async #collect(changes: CallChanges, isAlive: boolean): Promise<void> {
     const { stage } = changes;
     // Each copy is examined before it is read, so that a write in between counts as a further change.
-    const changed = this.paths.filter((path) => this.#isWritten(path));
+    const changed = this.paths.filter((path) => this.#isWritten(path) || this.#isWrittenInMemory(path));
     const written = [...changed, ...(await this.#contestedPartners(changed))].map((path) => ({
       path,
       copy: lstatOf(this.#copyOf(path)),
@@ -217,9 +228,23 @@ export class FileCopies {
     return done;
   }
 
-  #openCopies(paths: string[]): Promise<string[]> {
+  #statsOfCopies(paths: string[]): Map<string, Stats> {
     const copies = paths.map((path) => [path, lstatOf(this.#copyOf(path))] as const);
-    return openByProc(new Map(copies.flatMap(([path, stats]) => (stats ? [[path, stats]] : []))));
+    return new Map(copies.flatMap(([path, stats]) => (stats ? [[path, stats]] : [])));
+  }
+
+  async #openCopies(paths: string[]): Promise<string[]> {
+    return [...paths.filter((path) => this.#mapped.has(path)), ...(await openByProc(this.#statsOfCopies(paths)))];
+  }
+
+  /** A write through a memory map need not change the file's times, so only its content shows it. */
+  #isWrittenInMemory(path: string): boolean {
+    const [copy, isMapped] = [this.#copyOf(path), this.#mapped.has(path)];
+    const stats = lstatOf(copy);
+    if (!stats?.isFile() || (stats.size > ALWAYS_COMPARED && !isMapped)) return false;
+    // If the real file has changed too, nothing is left to compare with.
+    if (this.#isStale(path)) return isMapped;
+    return unlessSystemError(() => hashFile(copy) !== hashFile(path)) === true;
   }
 
   #isStale(path: string): boolean {

@@ -150,6 +150,11 @@ export class JailFiles {
     return (await this.#copies?.isStaleCopyOpen()) === true;
   }
 
+  /** Call this before `endCall`. `pids` gives the program's processes. */
+  noteMappings(pids: () => number[]): void {
+    this.#copies?.noteMappings(pids());
+  }
+
   /** Whether a file that the program had open was moved away, so that its next writes to it would be lost. */
   get hasLostOpenFile(): boolean {
     return this.#copies?.hasLostOpenFile === true;

@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import type { Socket } from "node:net";
-import { dirname, extname } from "node:path";
+import { dirname } from "node:path";
 import { systemCode } from "../../../contract/errors.js";
 import { explained } from "../../../disk/file-errors.js";
-import { statOf } from "../../../disk/paths.js";
+import { hasFileName, statOf } from "../../../disk/paths.js";
 
 /**
  * A shell script that removes each placeholder that is still empty, unless the host first sends a line. It outlives a
@@ -24,7 +24,7 @@ interface Placeholder {
 const placeholders = new Map<string, Placeholder>();
 
 function make(path: string): Placeholder {
-  const isFile = extname(path) !== "";
+  const isFile = hasFileName(path);
   const top = mkdirSync(isFile ? dirname(path) : path, { recursive: true }) ?? path;
   if (isFile) writeFileSync(path, "", { flag: "a" });
   const made: string[] = [];

@@ -217,3 +217,20 @@ test("a log does not land beside a database that another program has open", asyn
   const answer = await client.run('fs.writeFileSync("a.db.wal", "x")').finally(() => closeSync(held));
   expect([answer, existsSync(world.path("a.db.wal"))]).toEqual([expect.stringMatching(/^conflict: /), false]);
 });
+
+test.for([4, 2 ** 21])("each write through a memory map lands, in a file of %i bytes", async (size, context) => {
+  needs(context, "python3");
+  const world = await withServer({ permissions: ["fs-write:m.dat"] }, { "m.dat": ".".repeat(size) });
+  const client = await connect(world);
+  const code = `import mmap, sys\nfile = open("m.dat", "r+b"); view = mmap.mmap(file.fileno(), 0)\nfor at in sys.stdin: view[int(at)] = 88; print(flush=True)`;
+  for (const at of [0, 1, 2])
+    await client.run(`state.child ??= require("node:child_process").spawn("python3", ["-c", ${JSON.stringify(code)}]);
+      state.child.stdin.write("${at}\\n"); await require("node:events").once(state.child.stdout, "data")`);
+  expect(world.read("m.dat").slice(0, 4)).toBe("XXX.");
+});
+
+test("the log of a database with no extension is a file", async () => {
+  const world = await withServer({ permissions: ["fs-write:state", "fs-write:state-wal"] }, { state: "" });
+  await (await connect(world)).run('fs.writeFileSync("state-wal", "log")');
+  expect(world.read("state-wal")).toBe("log");
+});

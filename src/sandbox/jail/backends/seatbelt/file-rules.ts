@@ -1,7 +1,7 @@
-import { basename, dirname, extname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { SkillcellError } from "../../../../contract/errors.js";
 import { listNames } from "../../../../disk/any-name.js";
-import { isInside, realPath, statOf } from "../../../../disk/paths.js";
+import { hasFileName, isInside, realPath, statOf } from "../../../../disk/paths.js";
 import { PROTECTED_NAMES } from "../../../../policy/sensitive-paths.js";
 import { holdsNoCredentials } from "../../files/git-views.js";
 import { byDepth, type JailSpec, type Mount } from "../backend.js";
@@ -84,7 +84,7 @@ function rulesFor(mount: Mount, { granted }: JailSpec): string[] {
     return [...rule("allow file-read*", [subpath(path)]), ...rule("deny file-write*", [subpath(path)])];
   const allowed = rule("allow file-read* file-write*", [subpath(path)]);
   if (!granted?.writable.includes(path)) return allowed;
-  if (statOf(path)?.isDirectory() ?? extname(path) === "")
+  if (statOf(path)?.isDirectory() ?? !hasFileName(path))
     return [...allowed, ...protectedRule(path, granted.repositories)];
   // A link in the file's place would lead the next call's grant elsewhere.
   const noLink = rule("deny file-write-create", [allOf(literal(path), "(vnode-type SYMLINK)")]);
