@@ -244,8 +244,8 @@ function localServer(reading: Reading): Reached {
   const args = trailing.map((word, at) => {
     const { flag, prefix, value } = flagAndValue(word, trailing[at - 1]);
     const path = take(value, flag, needs.takesFolders);
-    // The query of a database's URL may hold its key.
-    const masked = moved.argument(word, trailing[at - 1], path !== undefined && !value.includes("?"));
+    // A URL's query may hold a key.
+    const masked = moved.argument(word, trailing[at - 1], path !== undefined && !/[?;]/.test(value));
     return { masked, shared: path && masked === word ? prefix + portableValue(value, path, place) : masked };
   });
   const fixed = { ...needs.environment, ...(!launch && program === "uv" && { UV_NO_SYNC: "1" }) };

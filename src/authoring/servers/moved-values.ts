@@ -9,6 +9,12 @@ import type { Client } from "./clients.js";
 const HARMLESS_HEADER = /^(?:accept(?:-language)?|content-type|user-agent)$/i;
 const CREDENTIAL_FLAG = /(?:key|auth|pass|pwd|pat|bearer|dsn|header|^-[kpH])s?$/i;
 
+const HARMLESS_OPTION = /[?&;](?:mode|access_mode|cache|immutable|timeout|uri|check_same_thread)=\w{1,10}(?=[&;]|$)/gi;
+
+/** The URL of an encrypted database has its key as a login, or as an option under one of many names. */
+const mayHoldKey = (value: string): boolean =>
+  /^(?:(?:sqlite3?|duckdb)(?:\+\w+)?:.*[?&;@]|file:.*[?&;])/is.test(value.replace(HARMLESS_OPTION, ""));
+
 /** Whether a text has a long run of letters and digits, as a generated token does and a word or a version does not. */
 export function looksGenerated(text: string): boolean {
   const runs = text.match(/[\w+=-]{16,}/g) ?? [];
@@ -46,7 +52,7 @@ export class MovedValues {
     const isFlag = prefix === "" && /^--?[a-z][a-z-]*$/i.test(word);
     const isSecret =
       isCredentialName(flag) || CREDENTIAL_FLAG.test(flag) || holdsCredential(value) || looksGenerated(value);
-    const mustMove = this.#isTemplate(value) || (isSecret && !isPath && !isFlag && value !== "");
+    const mustMove = this.#isTemplate(value) || mayHoldKey(value) || (isSecret && !isPath && !isFlag && value !== "");
     return mustMove ? prefix + this.#move(`ARG_${isPath ? `${flag}_PATH` : flag}`, value) : word;
   }
 

@@ -15,6 +15,7 @@ const LISTENER =
   /(?:^|_)(?:(?:fast)?mcp|(?<!sql_)server|https?|sse|ws|bind|listen|web|ui|dashboard|callback|redirect|oauth|metrics|health|allowed)$/;
 const TRANSPORT = /^(?:\w*_)?(?:transport|stdio|sse|(?:streamable_)?http)$/;
 const LOGIN = /(?:^|_)(?:user(?:name)?|password|database|db(?:name)?)$/;
+const GENERAL = /^(?:db|database|)$/;
 const HOST = /^([a-z\d][\w.-]*|\[[\da-f:]+\])(?::(\d+))?$/i;
 
 const plain = (name: string): string => name.toLowerCase().replace(/^-+/, "").replaceAll("-", "_");
@@ -45,6 +46,14 @@ function addressesIn(settings: Setting[]): Address[] {
   return [...found.values()];
 }
 
+/** A host that names no service, such as `--host`, belongs with a port that has no host, such as `REDIS_PORT`. */
+function withHalvesJoined(addresses: Address[]): Address[] {
+  const host = addresses.find((each) => GENERAL.test(each.prefix) && each.host && !each.port);
+  const port = addresses.find((each) => each.port && !each.host && usualPort(each.prefix));
+  if (!host || !port) return addresses;
+  return [{ ...port, host: host.host }, ...addresses.filter((each) => each !== host && each !== port)];
+}
+
 /** A permission for each service that the settings name. `source` is the server's package or program. */
 export function hostPermissions(settings: Setting[], source: string): string[] {
   const hasLogin = settings.some(([name]) => LOGIN.test(plain(name)));
@@ -54,13 +63,12 @@ export function hostPermissions(settings: Setting[], source: string): string[] {
     // A server that can choose its transport has `--host` and `--port` for that, and `HOST` and `PORT` usually are.
     return !hasTransport && (isFlag || (hasLogin && usualPort(source) !== undefined));
   };
-  return addressesIn(settings)
-    .filter(connects)
-    .flatMap(({ prefix, host: written, port: given }) => {
-      const usual = usualPort(prefix) ?? (/^(?:db|database|)$/.test(prefix) ? usualPort(source) : undefined);
-      const [, host, port = given ?? String(usual)] = HOST.exec(written ?? (usual ? "localhost" : "")) ?? [];
-      if (host === undefined || /^(?:0\.0\.0\.0|\[::\])$/.test(host) || !/^\d+$/.test(port)) return [];
-      const origin = parseOrigin(`${{ 80: "http", 443: "https" }[port] ?? "tcp"}://${host}:${port}`);
-      return origin ? `network:${formatOrigin(origin)}` : [];
-    });
+  const addresses = addressesIn(settings).filter(connects);
+  return withHalvesJoined(addresses).flatMap(({ prefix, host: written, port: given }) => {
+    const usual = usualPort(prefix) ?? (GENERAL.test(prefix) ? usualPort(source) : undefined);
+    const [, host, port = given ?? String(usual)] = HOST.exec(written ?? (usual ? "localhost" : "")) ?? [];
+    if (host === undefined || /^(?:0\.0\.0\.0|\[::\])$/.test(host) || !/^\d+$/.test(port)) return [];
+    const origin = parseOrigin(`${{ 80: "http", 443: "https" }[port] ?? "tcp"}://${host}:${port}`);
+    return origin ? `network:${formatOrigin(origin)}` : [];
+  });
 }

@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, posix, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -26,8 +27,9 @@ const INPUT_NAME = /config|cert|key|credential|secret|token|executable|script|im
 export const SCRIPT = /\.(?:[cm]?[jt]s|py|rb|sh|pl|php|jar|dll)$/;
 const PROJECT_VARIABLE = /^\$\{(?:workspaceFolder|workspaceRoot|CLAUDE_PROJECT_DIR|PWD)(?::-\.)?\}|^\$PWD\b/;
 const HOME_VARIABLE = /^(?:\$\{(?:userHome|(?:env:)?(?:HOME|USERPROFILE))\}|\{env:HOME\}|\$HOME\b)/;
-/** The URL of a database that is a file, with what follows its `//`. One with a login names no plain file. */
-const DATABASE_URL = /^(?:sqlite3?|duckdb)(?:\+\w+)?:(?:\/\/)?(?![^/]*@)([^?]*)/;
+/** The URL of a database that is a file, with what follows its `//`. One with a login, or for a libSQL host, names no plain file. */
+const DATABASE_URL =
+  /^(?!\w+\+libsql:\/\/[^/])(?:sqlite3?|duckdb)(?:\+\w+)?:(?:\/\/|(?!\/\/))(?![^/]*(?::.*)?@)([^?;]*)/;
 export const DATABASE_PORTS: Record<string, number> = {
   ...{ postgres: 5432, postgresql: 5432, mysql: 3306, mariadb: 3306, mssql: 1433, sqlserver: 1433, mongodb: 27017 },
   ...{ redis: 6379, rediss: 6379, amqp: 5672, amqps: 5671, nats: 4222, bolt: 7687, neo4j: 7687 },
@@ -133,8 +135,10 @@ export function pathPermissions(
   const isFile = !isAbsolute(path) || !statOf(path)?.isDirectory();
   if (isFile && SCRIPT.test(path)) return [`fs-read:${portable(projectOf(path), place)}`];
   const isInput = isReadOnly || INPUT_NAME.test(name) || looksSecret(toPosix(path).split("/").slice(-2).join("/"));
-  const permission = `fs-${isInput ? "read" : "write"}:${portable(path, place)}`;
-  return ["", ...logSuffixes(path, value, isInput)].map((suffix) => permission + suffix);
+  // A log lies beside the database itself, and not beside a link to it.
+  const real = isAbsolute(path) && statOf(path, lstatSync)?.isSymbolicLink() ? realPath(path) : path;
+  const logs = logSuffixes(path, value, isInput).map((suffix) => real + suffix);
+  return [path, ...logs].map((each) => `fs-${isInput ? "read" : "write"}:${portable(each, place)}`);
 }
 
 /** A permission for the origin of each URL in a value. A login may come from a variable, but the host must be written out. */

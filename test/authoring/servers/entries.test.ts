@@ -213,6 +213,7 @@ describe("permissions", () => {
       "store/duck.db": "checksumDUCK and blocks",
       "store/other.db": "Some other format",
     });
+    symlinkSync("app.data", world.path("store/link.db"));
     const [command, ...args] = line.replaceAll("ROOT", world.root).split(" ");
     const place = {
       client: clientNamed(agent),
@@ -259,6 +260,13 @@ describe("permissions", () => {
       (url) => [`npx unknown ${url}`, "fs-write:store/a fs-write:store/a-wal"],
     ),
     ["npx unknown sqlite:///a?password=otter", "fs-write:a fs-write:a-wal env:MCP_ARG"],
+    ...["sqlite:///a?key=otter", "sqlite:///a?mode=rw&_pragma_key=otter", "sqlite:a;Password=otter"].map((url) => [
+      `npx unknown ${url}`,
+      "fs-write:a fs-write:a-wal env:MCP_ARG",
+    ]),
+    ["npx unknown sqlite+pysqlcipher://:ot/ter@/a.db", "env:MCP_ARG"],
+    ["npx unknown sqlite+libsql://db.example/a", ""],
+    ["npx unknown store/link.db", "fs-write:store/link.db fs-write:store/app.data-wal"],
     ["npx unknown duckdb:///a.db", "fs-write:a.db fs-write:a.db.wal"],
     ["npx unknown sqlite:///:memory: sqlite://", ""],
     ["npx unknown --read-only ./docs --identity key.pem", "fs-read:docs fs-read:key.pem"],
@@ -277,6 +285,8 @@ describe("permissions", () => {
     ["npx a --db-host db.example --db-port=4000 --port 8080", {}, "tcp://db.example:4000"],
     ["npx a --transport stdio", { PGHOST: "db.example", PGPORT: 5433 }, "tcp://db.example:5433"],
     ["npx a", { MYSQL_HOST: "db.example", REDIS_PORT: "7000" }, "tcp://db.example:3306 tcp://localhost:7000"],
+    ["npx redis-mcp --host db.example", { REDIS_PORT: "6380" }, "tcp://db.example:6380"],
+    ["npx a", { DB_HOST: "db.example", MYSQL_PORT: "3307" }, "tcp://db.example:3307"],
     ["npx mysql-mcp", { DB_HOST: "db.example" }, "tcp://db.example:3306"],
     ["npx mysql-mcp", { HOST: "db.example", PORT: "3307", PASSWORD: "a" }, "tcp://db.example:3307"],
     ["npx a", { STORE_HOST: "a.example:9000" }, "tcp://a.example:9000"],
