@@ -1,14 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { installPathOf, type Skill } from "../../contract/contract.js";
-import { shellWord } from "../../contract/shell-word.js";
 import { KB } from "../../contract/units.js";
 import { homeError, readBounded, sha256 } from "../../disk/files.js";
 import { findOnPath } from "../../disk/find-program.js";
 import { privateHomes } from "../../disk/installation.js";
 import { isInside, realPath, statOf } from "../../disk/paths.js";
-import { lstatOf } from "../../disk/transaction/entries.js";
 import { installLayouts } from "../../packages/locks/layout.js";
 import { cleanGitConfig } from "../../sandbox/jail/files/git-views.js";
 
@@ -87,33 +85,6 @@ export function privateHome(home: string, skill: Skill, workspace: string, calle
     throw homeError(folder, error);
   }
   return folder;
-}
-
-/**
- * Returns shell code that links each shown path under the user's home directory into the private home, which is the
- * jail's `~`. The code runs inside the jail, because the host never writes in a folder that a skill controls. It is
- * undefined if all links exist.
- *
- * What an earlier call saved under the name of a granted path would hide that path for good. It is renamed, and a note says so.
- */
-export function linkingCode(jailHome: string, shown: string[], granted: string[]): { code?: string; notes: string[] } {
-  const user = realPath(homedir());
-  const own = [...new Set([...shown, ...granted].filter((path) => isInside(user, path) && path !== user))];
-  const tops = own.filter((path) => !own.some((other) => other !== path && isInside(other, path)));
-  const notes: string[] = [];
-  const lines = tops.flatMap((path) => {
-    const link = join(jailHome, relative(user, path));
-    const linking = `ln -sn ${shellWord(path)} ${shellWord(link)}`;
-    const found = lstatOf(link);
-    if (!found) return `mkdir -p ${shellWord(dirname(link))} && ${linking}`;
-    if (found.isSymbolicLink() || !granted.includes(path) || realPath(link) === realPath(path)) return [];
-    const aside = `${link}.private-${Date.now()}`;
-    notes.push(
-      `\`~/${relative(user, path)}\` now leads to your own. What the skill had saved under that name is at \`${aside}\`.`,
-    );
-    return `mv ${shellWord(link)} ${shellWord(aside)} && ${linking}`;
-  });
-  return { code: lines.length > 0 ? `{ ${lines.join("; ")}; } 2>/dev/null; exec "$@"` : undefined, notes };
 }
 
 /**

@@ -7,7 +7,8 @@ import { userTools } from "../../sandbox/jail/files/user-tools.js";
 import type { ProgramRequest } from "../../sandbox/jail/request.js";
 import { withPackageMounts } from "../jail-request.js";
 import type { Execution, Facilities, Subject } from "../runner.js";
-import { browserLaunchers, gitSettings, linkingCode, NODE_PRELOAD, privateHome, variablesFor } from "./environment.js";
+import { browserLaunchers, gitSettings, NODE_PRELOAD, privateHome, variablesFor } from "./environment.js";
+import { linkingCode } from "./home-links.js";
 import type { Provision } from "./provision-types.js";
 
 /* The jail of `exec` and of an MCP server. It has the user's own programs and settings, and a home folder that lasts. */

@@ -197,6 +197,7 @@ test("a path in `~` that was private leads to the user's own once it is granted,
   );
   expect([world.tree("../user/out"), world.tree(aside)]).toEqual([{ mine: "", b: "b\n" }, { a: "private\n" }]);
   expect(await world.sh("cat ~/out/b", { flags })).toEqual({ status: 0, stdout: "b\n", stderr: "" });
+  expect(await world.sh("cat ~/out/*")).toMatchObject({ status: 0, stdout: "private\n" });
 });
 
 test("a script that succeeds without a masked file that it looked for is not taken for a clean run", async () => {
