@@ -1,7 +1,16 @@
-import { dirname } from "node:path";
+import { dirname, join, parse, relative } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { mkdirSync, symlinkSync } from "../disk/any-name.js";
-import { copyTree, entryAt, isSameEntry, listTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
+import { isInside } from "../disk/paths.js";
+import {
+  copyTree,
+  entryAt,
+  isSameEntry,
+  listTree,
+  lstatOf,
+  moveTree,
+  removeTree,
+} from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, encryptSecrets, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
 import { commitStage, inUseError } from "./commit.js";
@@ -72,8 +81,24 @@ function openParents(stage: Stage): void {
   }
 }
 
-/** Undoes some landed sets, completely or not at all. A folder that they created stays if others have put files in it. */
-export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]): Promise<void> {
+/** Moves the files that an undo has replaced into a folder. Secrets are not left lying in the clear. */
+async function keepReplaced(changes: StagedChange[], workspace: string, folder: string): Promise<void> {
+  for (const { path, before, oldAt } of changes) {
+    if (before?.kind !== "file" || !oldAt || isSecretPath(workspace, path)) continue;
+    const to = join(
+      folder,
+      isInside(workspace, path) ? relative(workspace, path) : path.slice(parse(path).root.length),
+    );
+    mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
+    await moveTree(oldAt, to);
+  }
+}
+
+/**
+ * Undoes some landed sets, completely or not at all. A folder that they created stays if others have put files in it. With
+ * `keepIn`, the run's versions of the files go to that folder, and are not deleted.
+ */
+export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]], keepIn?: string): Promise<void> {
   const { net, broken: conflicts } = netChanges(sets);
   const stage = new Stage(() => makeSetFolder(home, "undo"));
   const refuse = (paths: string[]) =>
@@ -102,11 +127,14 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]]):
     for (const change of wanted) await restore(stage, change, copies);
     openParents(stage);
     const folders = sets.map(({ folder }) => folder);
+    let replaced: StagedChange[] = [];
     await commitStage(home, stage, { folders, state: "undone" }, (found) => {
       if (found.conflicts.length > 0) throw refuse(found.conflicts);
       if (found.inUse.length > 0) throw inUseError(sets[0].workspace, found.inUse, CLOSE_IT);
       notifyWriters(home, stage, found.changes);
+      replaced = found.changes;
     });
+    if (keepIn) await keepReplaced(replaced, sets[0].workspace, keepIn);
   } finally {
     if (stage.hasFolder) removeTree(stage.folder);
   }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { type ChangeSet, setsOf } from "../changes/change-sets.js";
 import { unifiedDiff } from "../changes/diff.js";
 import { decrypted, isSecretPath } from "../changes/secret-content.js";
@@ -6,7 +7,8 @@ import { applySet, netChanges, undoSets } from "../changes/undo-and-apply.js";
 import { SkillcellError } from "../contract/errors.js";
 import type { Permission } from "../contract/permission.js";
 import type { FileChange } from "../contract/record.js";
-import { isInside } from "../disk/paths.js";
+import { sha256 } from "../disk/files.js";
+import { isInside, statOf } from "../disk/paths.js";
 import { CredentialRedactor } from "../history/credentials.js";
 import { eventEntry } from "../history/events.js";
 import { findRun, getRun, type RunTree, withNested } from "../history/queries.js";
@@ -74,6 +76,20 @@ export async function diffOf(run: RunTree, sets: ChangeSet[]): Promise<string> {
 export const notUndoable = (run: RunTree): string[] =>
   withNested(run).flatMap(({ direct }) => direct?.notUndoable ?? []);
 
+const displacedFolder = (host: Host, run: RunTree): string =>
+  join(host.home, "displaced", `undo-${sha256(run.id).slice(0, 16)}`);
+
+/** Where an undo has put the run's versions of the files that it restored, if it kept any. */
+export function keptByUndo(host: Host, run: RunTree): string | undefined {
+  return statOf(displacedFolder(host, run)) && displacedFolder(host, run);
+}
+
+/** Whether a program deleted or overwrote something with no copy. The files that it changed may then hold all that is left of that. */
+const hasLostFiles = (run: RunTree): boolean =>
+  withNested(run).some(({ changes = [], direct }) =>
+    changes.some(({ path, type }) => type !== "created" && direct?.notUndoable.includes(path)),
+  );
+
 /** Restores the files that a run changed, and records that. Returns `undefined` if none of its changes landed. */
 export async function undoRun(
   host: Host,
@@ -92,7 +108,7 @@ export async function undoRun(
   }
   if (run.status === "running")
     throw new SkillcellError("conflict", "This run is still under way.", { retryable: true });
-  await undoSets(host.home, [first, ...rest]);
+  await undoSets(host.home, [first, ...rest], hasLostFiles(run) ? displacedFolder(host, run) : undefined);
   const undone = changedFiles([first, ...rest]);
   host.history.addNow(eventEntry("undo", run.skill, run.workspace, { run: run.id, files: undone.length }));
   return undone;

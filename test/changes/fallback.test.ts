@@ -116,6 +116,13 @@ describe.for(Object.keys(JAILS))("with %s", (jail) => {
     );
   });
 
+  test("undo keeps the version of a file that took in another, which has no copy", async (context) => {
+    const world = worldFor(context, jail, { more: " and more" });
+    const { run } = await world.sh("cat more >> data.csv; rm more", { file: "data.csv" });
+    const { kept } = await world.json(["runs", "undo", run.id]);
+    expect([world.read("data.csv"), world.tree(kept)]).toEqual(["whole", { "data.csv": "whole and more" }]);
+  });
+
   test("a new link above a named file leads neither a failure nor the record out of the grant", async (context) => {
     const outside = { "../shared/a": "theirs", "../shared/b": "theirs", "../shared/sub/.mcp.json": "theirs" };
     const world = worldFor(context, jail, { "d/a": "old", "d/sub/c": "", ...outside });

@@ -1,6 +1,6 @@
 /** @module-tag real */
 import { spawnSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { setsOf } from "../../src/changes/change-sets.js";
@@ -58,3 +58,44 @@ test("random changes give the same tree in a jail as with none, and undo gives b
   });
   await fc.assert(property, runs(60));
 });
+
+/** The jail does not show `../shared`, so only Skillcell itself could change that. */
+const rearrangement = fc.oneof(
+  fc.tuple(path, path).map(([from, to]) => `mv -T ${from} ${to}`),
+  path.map((at) => `rm -rf ${at}`),
+  path.map((at) => `echo new > ${at}`),
+  name.map((at) => `rm -rf '${at}'; ln -s ../shared '${at}'`),
+  fc.tuple(name, name).map(([at, inner]) => `rm -rf '${at}'; mkdir -p '${at}/${inner}'; chmod 750 '${at}/${inner}'`),
+);
+
+test.for(["staged", "direct"])(
+  "with %s writes, no run or undo reaches through a link, and no undo deletes a file that the run had kept",
+  async (writes, context) => {
+    needsOverlay(context);
+    const files = ["a/a", "a/b/a", "b"];
+    const originals = (folder) => Object.fromEntries(files.map((each) => [`${folder}/${each}`, `first ${each}`]));
+    const world = new World(originals("shared"));
+    const shared = fullTree(world.path("shared"));
+    let count = 0;
+    const lines = fc.array(rearrangement, { minLength: 1, maxLength: 5 });
+    const property = fc.asyncProperty(lines, path, fc.boolean(), async (commands, named, fails) => {
+      const folder = `project-${count++}`;
+      const command = ["sh", "-c", `${commands.join("\n")}\necho 0; exit ${Number(fails)}`];
+      world.write({ ...originals(folder), "../user/s/skill.yaml": { command, writes, permissions: ["fs-write"] } });
+      symlinkSync("../shared", world.path(`${folder}/é c`));
+      const runtime = await world.runtime({ workspace: world.path(folder) });
+      const input = { paths: [named.slice(1, -1), "a/a", "a/b/b", "b"] };
+      const { error, run } = await runtime.run(world.path("../user/s"), input, { yes: true });
+      await runtime.close();
+      expect(error?.code).toBe(fails ? "skill_failed" : undefined);
+      const originalsIn = (at) => Object.values(world.tree(at)).filter((text) => text.startsWith("first"));
+      const afterRun = originalsIn(folder);
+      const { error: refusal, kept } = await world.json(["runs", "undo", run.id, "--workspace", world.path(folder)]);
+      // What a direct writer has deleted or replaced may have no copy, or no folder to go back into.
+      if (refusal) expect(`${writes} ${refusal.code}`).toMatch(/^direct (?:conflict|not_found|unavailable)$/);
+      const left = [folder, ...(kept ? [kept] : [])].flatMap(originalsIn);
+      expect([fullTree(world.path("shared")), left]).toEqual([shared, expect.arrayContaining(afterRun)]);
+    });
+    await fc.assert(property, runs(20));
+  },
+);

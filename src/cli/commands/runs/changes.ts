@@ -2,7 +2,7 @@ import { filesInWords, namesInWords } from "../../../changes/summary.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import type { FileChange } from "../../../contract/record.js";
 import type { RunTree } from "../../../history/queries.js";
-import { applyHeld, changedFiles, changesOf, diffOf, notUndoable, undoRun } from "../../../runs/changes.js";
+import { applyHeld, changedFiles, changesOf, diffOf, keptByUndo, notUndoable, undoRun } from "../../../runs/changes.js";
 import type { Command } from "../../command.js";
 import { printData, say, table } from "../../terminal.js";
 
@@ -55,10 +55,14 @@ export const runsUndo: Command<object> = {
         : "This run changed no files.";
       return { data: { id: run.id, undone: [], notUndone: [] }, text };
     }
+    const kept = keptByUndo(host, run);
     return {
-      data: { id: run.id, undone, notUndone: notUndoable(run) },
+      data: { id: run.id, undone, notUndone: notUndoable(run), kept },
       text: `Undid the changes to ${filesInWords(undone.length)}:\n${changeTable(undone.slice(0, 50))}${undone.length > 50 ? "\n  and more" : ""}`,
-      remarks: () => warnOfDirectWrites(run, "that was not undone"),
+      remarks() {
+        warnOfDirectWrites(run, "that was not undone");
+        if (kept) say(`The run's versions of the restored files may hold some of that, and are kept in \`${kept}\`.`);
+      },
     };
   },
 };

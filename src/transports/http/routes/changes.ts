@@ -2,7 +2,7 @@ import type { ChangeSet } from "../../../changes/change-sets.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import type { FileChange } from "../../../contract/record.js";
 import type { RunTree } from "../../../history/queries.js";
-import { applyHeld, changedFiles, changesOf, diffOf, notUndoable, undoRun } from "../../../runs/changes.js";
+import { applyHeld, changedFiles, changesOf, diffOf, keptByUndo, notUndoable, undoRun } from "../../../runs/changes.js";
 import { json } from "../answers.js";
 import { checkOperator, type RouteContext } from "../context.js";
 import { queryOf } from "../query.js";
@@ -52,7 +52,12 @@ export async function changesRoute(route: RouteContext): Promise<Response> {
 export async function undoRoute(route: RouteContext): Promise<Response> {
   const { run, landed } = changesFor(route, "undo a run");
   const undone = await undoRun(route.env.server.host, { run, landed });
-  return json({ id: run.id, undone: undone ?? [], notUndone: undone ? notUndoable(run) : [] });
+  return json({
+    id: run.id,
+    undone: undone ?? [],
+    notUndone: undone ? notUndoable(run) : [],
+    kept: keptByUndo(route.env.server.host, run),
+  });
 }
 
 export async function applyRoute(route: RouteContext): Promise<Response> {
