@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import { basename, dirname, join, parse, resolve, sep } from "node:path";
 import { listItems, listNames, mkdirSync, readlinkSync } from "../disk/any-name.js";
-import { isInside, realPath } from "../disk/paths.js";
+import { isBehindLink, isInside, realPath } from "../disk/paths.js";
 import { entryOf, type FileEntry, listTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
 import type { TransactionStep } from "../disk/transaction/transaction.js";
 
@@ -215,7 +215,7 @@ export class Stage {
       if ("mode" in step) continue;
       const parent = dirname(step.path);
       // A link that has appeared on the way would lead the write out of what was checked.
-      if (!isMoved.has(parent)) isMoved.set(parent, realPath(parent) !== parent);
+      if (!isMoved.has(parent)) isMoved.set(parent, isBehindLink(step.path));
       if (isMoved.get(parent)) conflicts.push(step.path);
       const [olds, news] = [listTree(step.path), step.staged ? listTree(step.staged) : new Map<string, Stats>()];
       for (const rest of new Set([...olds.keys(), ...news.keys()])) {

@@ -35,6 +35,19 @@ export interface CommitPlan {
   keepsLock?: boolean;
 }
 
+/** A change for each candidate. `replaceable` has the folders that may be overwritten, though no record vouches for them. */
+export function putChanges(
+  candidates: Candidate[],
+  replaceable: Map<string, Pick<LockEntry, "digest" | "signers">>,
+): InstallChange[] {
+  return candidates.map((candidate) => ({
+    kind: "put",
+    name: candidate.name,
+    candidate,
+    replaces: replaceable.get(candidate.name),
+  }));
+}
+
 function fileEdit(path: string, content: string | undefined, isShared = false): Edit[] {
   return readIfPresent(path) === content ? [] : [{ kind: "file", path, content, isShared }];
 }

@@ -2,7 +2,7 @@ import { readFolderFiles } from "../packages/store/store.js";
 import { findingsOf, screenAll } from "./acceptance.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidatesFrom, renamed } from "./candidates.js";
-import { checkNothingLost, commit, type InstallChange } from "./commit.js";
+import { checkNothingLost, commit, putChanges } from "./commit.js";
 import { folderStateOf } from "./edits.js";
 import type { Restored } from "./install.js";
 import type { Installer } from "./installer.js";
@@ -53,14 +53,7 @@ export async function importSkillsLock(installer: Installer, path: string): Prom
   }
   const candidates = await withUsed(installer, chosen, state);
   for (const candidate of candidates) await checkAdmissible(installer, candidate);
-  const changes = candidates.map(
-    (candidate): InstallChange => ({
-      kind: "put",
-      name: candidate.name,
-      candidate,
-      replaces: unedited.get(candidate.name),
-    }),
-  );
+  const changes = putChanges(candidates, unedited);
   await checkNothingLost(installer, changes);
   const screenings = await screenAll(installer, candidates);
   await commit(installer, { changes, screenings });

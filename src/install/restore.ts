@@ -9,7 +9,7 @@ import { readFolderFiles } from "../packages/store/store.js";
 import { findingsOf, screenAll } from "./acceptance.js";
 import { checkAdmissible } from "./admission.js";
 import { type Candidate, candidateOf } from "./candidates.js";
-import { checkNothingLost, commit, type InstallChange } from "./commit.js";
+import { checkNothingLost, commit, putChanges } from "./commit.js";
 import { declaredSetsOf, npmSetsOf, withDeclaredPins } from "./dependencies.js";
 import { editsInWords, editsOf, type FolderState, folderStateOf, isUnedited, matchesEntry } from "./edits.js";
 import { fetchLocked, fromStore } from "./fetch-locked.js";
@@ -34,19 +34,19 @@ async function obtain(installer: Installer, name: string, entry: LockEntry, onDi
   return { ...(await candidateOf(installer, entry.name ?? name, files, entry, undefined)), name, entry };
 }
 
-/** Whether a folder that differs from its lock entry is only a clone without the files that git ignores. */
-async function isPartialClone(
+/** Returns the locked version, if a folder that differs from it is only a clone without the files that git ignores. */
+async function completionOf(
   installer: Installer,
   name: string,
   entry: LockEntry,
   onDisk: Snapshot,
-): Promise<boolean> {
+): Promise<Candidate | undefined> {
   // If the source cannot be reached, the difference is reported as an edit.
   const locked = await fetchLocked(installer, name, entry).catch((error: unknown) => {
     if (!(error instanceof SkillcellError) || error.code === "cancelled") throw error;
   });
   const { lacksOnlyIgnored } = await import("./uncommitted.js");
-  return locked !== undefined && lacksOnlyIgnored(installer.installPath(name), onDisk.files, locked.files);
+  return locked && lacksOnlyIgnored(installer.installPath(name), onDisk.files, locked.files) ? locked : undefined;
 }
 
 /** How the lock file disagrees with the skills that it locks, or with what this home installed. */
@@ -99,13 +99,14 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
   for (const [name, entry] of state.lock.skills) {
     const onDisk = folderStateOf(installer, name);
     const differs = !isUnedited(onDisk, state, name);
-    if (differs && typeof onDisk !== "string" && (await isPartialClone(installer, name, entry, onDisk)))
-      partial.set(name, onDisk);
+    const found = differs && typeof onDisk !== "string" ? onDisk : undefined;
+    const completion = found && (await completionOf(installer, name, entry, found));
+    if (completion) partial.set(name, found);
     else if (differs && isFrozen) {
       const edits = await editsOf(installer, onDisk, entry);
       throw editedError(name, layout.scope, editsInWords(edits), edits);
     }
-    const candidate = await obtain(installer, name, entry, onDisk);
+    const candidate = completion ?? (await obtain(installer, name, entry, onDisk));
     await checkAdmissible(installer, candidate);
     candidates.push(
       isFrozen ? await warnOfUnlocked(installer, candidate) : await withDeclaredPins(installer, candidate),
@@ -115,14 +116,7 @@ export async function restore(installer: Installer, isFrozen: boolean): Promise<
   const problems = disagreements(installer, candidates);
   if (isFrozen && problems.length > 0) throw drift(problems.join("\n"));
   for (const problem of problems) dialogue.warn(`${problem} \`skillcell add\` or \`skillcell remove\` fixes that.`);
-  const changes = candidates.map(
-    (candidate): InstallChange => ({
-      kind: "put",
-      name: candidate.name,
-      candidate,
-      replaces: partial.get(candidate.name),
-    }),
-  );
+  const changes = putChanges(candidates, partial);
   const hasNewPins = candidates.some(({ name, entry }) => entry !== state.lock.skills.get(name));
   await checkNothingLost(installer, changes);
   const screenings = await screenAll(installer, candidates);

@@ -34,20 +34,16 @@ function writing(path: string, place: Place, ...inner: string[]): string[] {
     : [found, ...inner.map((name) => join(found, name))].map((each) => `fs-write:${portable(each, place)}`);
 }
 
-/** For a server that reads whichever files of the project a call names. */
-function readsProject({ place }: ServerUse): Needs {
-  const found = locate(".", place);
+/** For a server that reads whichever files a call names, in `folder` if that is a path, and else in the project. */
+function reading(place: Place, folder?: string): Needs {
+  const found = (folder === undefined ? undefined : locate(folder, place)) ?? locate(".", place);
   return { permissions: found === undefined ? [] : [`fs-read:${portable(found, place)}`], onlyReads: true };
 }
 
+const readsProject = ({ place }: ServerUse): Needs => reading(place);
+
 /** `--sandbox <folder>` keeps the server in that folder, so it needs no other. */
-function repomix(use: ServerUse): Needs {
-  const folder = optionValue(use.args, "--sandbox") ?? "-";
-  const found = locate(folder, use.place);
-  return found === undefined
-    ? readsProject(use)
-    : { permissions: [`fs-read:${portable(found, use.place)}`], onlyReads: true };
-}
+const repomix = ({ args, place }: ServerUse): Needs => reading(place, optionValue(args, "--sandbox"));
 
 /** The server saves a document wherever a call says, and first checks that it may write that folder. */
 const word = ({ place }: ServerUse): Needs => ({ permissions: writing(".", place) });

@@ -1,15 +1,13 @@
 import { basename } from "node:path";
 import type { Skill } from "../../contract/contract.js";
 import { shellWord } from "../../contract/shell-word.js";
-import { KB } from "../../contract/units.js";
-import { readBounded } from "../../disk/files.js";
-import { isInside, statOf } from "../../disk/paths.js";
+import { isInside } from "../../disk/paths.js";
 import { shownPath } from "../../policy/file-access.js";
 import type { Grant } from "../../policy/grant.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import { namedPaths } from "../../sandbox/jail/files/named-paths.js";
+import { scriptText } from "./script-text.js";
 
-const MAX_SCRIPT = 256 * KB;
 const SKILL_VARIABLE = /^\$\{?(?:CLAUDE_)?SKILL_DIR\}?/;
 
 /**
@@ -26,10 +24,7 @@ export function maskedFilesNote(
   if (secrets.length === 0) return undefined;
   const texts = words.map((word) => word.replace(SKILL_VARIABLE, () => skill.path));
   const named = namedPaths(texts, grant.cwd, "whole").map(({ real }) => real);
-  const code = named.flatMap((path) => {
-    const stats = isInside(skill.path, path) ? statOf(path) : undefined;
-    return stats?.isFile() && stats.size <= MAX_SCRIPT ? readBounded(path, MAX_SCRIPT).toString() : [];
-  });
+  const code = named.filter((path) => isInside(skill.path, path)).map(scriptText);
   const isSought = (name: string) => code.some((text) => [`"${name}`, `'${name}`].some((each) => text.includes(each)));
   const [first, ...others] = secrets
     .filter((path) => named.some((folder) => folder !== path && isInside(folder, path)) && isSought(basename(path)))

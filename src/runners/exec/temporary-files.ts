@@ -1,16 +1,14 @@
 import { basename } from "node:path";
 import { isFilePermission, type Permission } from "../../contract/permission.js";
 import { shellWord } from "../../contract/shell-word.js";
-import { KB } from "../../contract/units.js";
-import { readBounded } from "../../disk/files.js";
-import { isInside, realPath, statOf, temporaryFolders } from "../../disk/paths.js";
+import { isInside, realPath, temporaryFolders } from "../../disk/paths.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import { namedPaths } from "../../sandbox/jail/files/named-paths.js";
+import { scriptText } from "./script-text.js";
 
 const SCRIPT = /\.(?:py|sh|[cm]?[jt]s)$/;
 const TEMPORARY_FILE = /(?<=["'\s>])\/tmp\/[\w./-]{1,200}\.\w{1,8}(?=["'\s])/g;
 const ENTERED = /(?:^|[\s;&|('"])(?:cd|pushd)\s+(?:--\s+)?([^\s;&|)]+)/g;
-const MAX_SCRIPT = 256 * KB;
 const MAX_NOTES = 3;
 
 interface Places {
@@ -30,16 +28,14 @@ export function privateTemporaryNotes(words: string[], skillPath: string, grant:
   return namedPaths(named, grant.cwd, "whole")
     .filter(({ real }) => isInside(grant.workspace, real) && !isInside(skillPath, real))
     .filter(({ real }) => SCRIPT.test(real) && !looksSecret(real))
-    .flatMap(({ real }) => {
-      const stats = statOf(real);
-      if (!stats?.isFile() || stats.size > MAX_SCRIPT) return [];
-      return [...new Set(readBounded(real, MAX_SCRIPT).toString().match(TEMPORARY_FILE))]
+    .flatMap(({ real }) =>
+      [...new Set(scriptText(real).match(TEMPORARY_FILE))]
         .filter((path) => ![grant.workspace, ...granted].some((folder) => isInside(folder, realPath(path))))
         .map(
           (path) =>
             `\`${basename(real)}\` names \`${path}\`, but the jail has a \`/tmp\` of its own, which goes with the call. To use the real file, add --allow ${shellWord(`fs-write:${path}`)}`,
-        );
-    })
+        ),
+    )
     .slice(0, MAX_NOTES);
 }
 
