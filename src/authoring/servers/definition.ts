@@ -9,7 +9,14 @@ import { isSystems } from "../../sandbox/jail/files/programs.js";
 import { type Keys, readText } from "./config-file.js";
 import { HEADER_KEYS, launchKeysOf, tableIn, textsIn, URL_KEYS, unconfinable, wordsOf } from "./entry.js";
 import { isKnown, needsOf } from "./known-servers.js";
-import { flagAndValue, hasExpansion, holdsCredential, looksGenerated, MovedValues } from "./moved-values.js";
+import {
+  flagAndValue,
+  hasExpansion,
+  hasUnknownOptions,
+  holdsCredential,
+  looksGenerated,
+  MovedValues,
+} from "./moved-values.js";
 import { hostPermissions, type Setting } from "./named-hosts.js";
 import {
   locate,
@@ -245,7 +252,7 @@ function localServer(reading: Reading): Reached {
     const { flag, prefix, value } = flagAndValue(word, trailing[at - 1]);
     const path = take(value, flag, needs.takesFolders);
     // A URL's query may hold a key.
-    const masked = moved.argument(word, trailing[at - 1], path !== undefined && !/[?;]/.test(value));
+    const masked = moved.argument(word, trailing[at - 1], path !== undefined && !hasUnknownOptions(value));
     return { masked, shared: path && masked === word ? prefix + portableValue(value, path, place) : masked };
   });
   const fixed = { ...needs.environment, ...(!launch && program === "uv" && { UV_NO_SYNC: "1" }) };

@@ -11,6 +11,10 @@ const CREDENTIAL_FLAG = /(?:key|auth|pass|pwd|pat|bearer|dsn|header|^-[kpH])s?$/
 
 const HARMLESS_OPTION = /[?&;](?:mode|access_mode|cache|immutable|timeout|uri|check_same_thread)=\w{1,10}(?=[&;]|$)/gi;
 
+/** Whether a value that names a file has options after it, other than those that are known to hold no key. */
+export const hasUnknownOptions = (value: string): boolean =>
+  /[?&;]/.test(value.replace(HARMLESS_OPTION, "")) && /[?;]/.test(value);
+
 /** The URL of an encrypted database has its key as a login, or as an option under one of many names. */
 const mayHoldKey = (value: string): boolean =>
   /^(?:(?:sqlite3?|duckdb)(?:\+\w+)?:.*[?&;@]|file:.*[?&;])/is.test(value.replace(HARMLESS_OPTION, ""));

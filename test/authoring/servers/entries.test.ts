@@ -306,6 +306,10 @@ describe("permissions", () => {
     ["--vault=WORK/docs/", "--vault={{ workspace }}/docs/"],
     ["file://WORK/docs", "file://{{ workspace }}/docs"],
     ["sqlite://WORK/docs/a.db", "sqlite://{{ workspace }}/docs/a.db"],
+    [
+      "sqlite:///WORK/docs/export-a1b2c3d4e5f6.db?mode=ro",
+      "sqlite:///{{ workspace }}/docs/export-a1b2c3d4e5f6.db?mode=ro",
+    ],
     ["sqlite:///WORK/docs/a.db?mode=ro", "sqlite:///{{ workspace }}/docs/a.db?mode=ro"],
     ...["./docs", "sqlite:///docs/a.db", "WORK-other/a"].map((word) => [word, word]),
   ])("the argument `%s` is shared as `%s`, and restored as it was", ([written, shared]) => {
