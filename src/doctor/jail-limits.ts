@@ -20,7 +20,7 @@ const WITHOUT: Partial<Record<Feature, Limit>> = {
   overlay: {
     subject: "staged writes",
     message: NO_STAGING,
-    fix: "It needs bubblewrap 0.11 and Linux 5.11 or later, and a `TMPDIR` that is not itself on an overlay, as in Docker.",
+    fix: "It needs Linux 5.11 or later, and a `TMPDIR` that is not itself on an overlay, as in Docker. If bubblewrap is setuid, or AppArmor confines its children, it also needs bubblewrap 0.11.",
   },
 };
 

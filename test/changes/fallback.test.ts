@@ -3,7 +3,7 @@ import { execSync } from "node:child_process";
 import { existsSync, symlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { ScriptWorld, stubEnv, useOldBubblewrap } from "../runners/exec/support.js";
+import { ScriptWorld, stubEnv, withoutOverlays } from "../runners/exec/support.js";
 import { allNeed } from "../support/jailed.js";
 import { needs } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -19,7 +19,7 @@ for line in sys.stdin:
     print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}))`;
 
 const JAILS = {
-  "bubblewrap with no overlay": useOldBubblewrap,
+  "bubblewrap with no overlay": withoutOverlays,
   gVisor: (context) => void needs(context, "runsc") ?? { isolation: "gvisor" },
   "sandbox-runtime"(context) {
     needs(context, "socat", ["-V"]);
@@ -156,7 +156,7 @@ test("a warm program keeps its state, writes nothing between calls, and leaves t
 
 test("with no overlay, `exec` can undo what its command line names, and still writes to `/tmp`", async (context) => {
   const world = new ScriptWorld(undefined, { "data.csv": "whole" });
-  useOldBubblewrap(context, world);
+  withoutOverlays(context, world);
   const { status, stderr } = await world.sh(
     `echo half > data.csv; mkdir out; echo > out/a; echo made > ${world.root}/out.pdf; exit 2`,
   );

@@ -3,7 +3,7 @@ import { execSync } from "node:child_process";
 import { closeSync, openSync, writeSync } from "node:fs";
 import { expect, test } from "vitest";
 import { pathFromBytes, pathToBytes } from "../../src/disk/any-name.js";
-import { needsOverlay, ScriptWorld, useOldBubblewrap } from "../runners/exec/support.js";
+import { needsOverlay, ScriptWorld, withoutOverlays } from "../runners/exec/support.js";
 import { needs } from "../support/processes.js";
 import { BIN, CHECKOUT } from "../support/world.js";
 
@@ -39,7 +39,7 @@ test("names that are not UTF-8 land as they do with no jail, and are undone", as
   expect(listing(world)).toBe(before);
 });
 
-test.for([needsOverlay, useOldBubblewrap])(
+test.for([needsOverlay, withoutOverlays])(
   "a folder whose name is not UTF-8 hides no secret and no hook (%#)",
   async (choose, context) => {
     const world = new ScriptWorld();
@@ -119,4 +119,6 @@ test("a file of the user's second group keeps that group, and a jail says why it
   expect(bare(world, `${command} exec s -y -c 'echo 3 >> shared' 2>&1; true`)).toMatch(
     /another user or group.*writes: direct/,
   );
+  bare(world, `${command} exec s -y -c 'sed -i s/2/4/ shared'`);
+  expect(bare(world, "stat -c %g shared; cat shared")).toBe("4243\n4");
 });

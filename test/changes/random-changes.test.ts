@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { setsOf } from "../../src/changes/change-sets.js";
 import { undoSets } from "../../src/changes/undo-and-apply.js";
 import { runs } from "../properties/support.js";
-import { needsOverlay, SKILL_MD } from "../runners/exec/support.js";
+import { needsOverlay, SKILL_MD, useOldBubblewrap } from "../runners/exec/support.js";
 import { World } from "../support/world.js";
 import { fullTree } from "./support.js";
 
@@ -34,30 +34,37 @@ const command = fc.oneof(
 const script = (minLength) =>
   fc.array(command, { minLength, maxLength: 16 }).map((lines) => `${lines.join("\n")}\ntrue`);
 
-test("random changes give the same tree in a jail as with none, and undo gives back the first", async (context) => {
-  needsOverlay(context);
-  const world = new World({ "../user/s/SKILL.md": SKILL_MD("s"), "../user/s/a.sh": "" });
-  let count = 0;
-  const property = fc.asyncProperty(script(8), script(1), async (setup, changes) => {
-    const [bare, jailed] = ["bare", "jailed"].map((each) => world.path(`${each}-${count}`));
-    count++;
-    for (const cwd of [bare, jailed]) {
-      mkdirSync(cwd);
-      spawnSync("sh", ["-c", setup], { cwd });
-    }
-    const first = fullTree(jailed);
-    spawnSync("sh", ["-c", changes], { cwd: bare });
-    const runtime = await world.runtime({ workspace: jailed });
-    const { error, run } = await runtime.exec(world.path("../user/s"), ["sh", "-c", changes], { yes: true });
-    await runtime.close();
-    const asBare = JSON.parse(JSON.stringify(fullTree(jailed)).replaceAll(jailed, bare));
-    expect([error, asBare]).toEqual([undefined, fullTree(bare)]);
-    const sets = setsOf(world.home, run.id, run.id);
-    if (sets.length > 0) await undoSets(world.home, sets);
-    expect(fullTree(jailed)).toEqual(first);
-  });
-  await fc.assert(property, runs(60));
-});
+test.for([
+  ["this", 60],
+  ["an old", 30],
+])(
+  "with %s bubblewrap, random changes give the same tree as with no jail, and undo gives back the first",
+  async ([which, times], context) => {
+    needsOverlay(context);
+    const world = new World({ "../user/s/SKILL.md": SKILL_MD("s"), "../user/s/a.sh": "" });
+    if (which === "an old") useOldBubblewrap(context, world);
+    let count = 0;
+    const property = fc.asyncProperty(script(8), script(1), async (setup, changes) => {
+      const [bare, jailed] = ["bare", "jailed"].map((each) => world.path(`${each}-${count}`));
+      count++;
+      for (const cwd of [bare, jailed]) {
+        mkdirSync(cwd);
+        spawnSync("sh", ["-c", setup], { cwd });
+      }
+      const first = fullTree(jailed);
+      spawnSync("sh", ["-c", changes], { cwd: bare });
+      const runtime = await world.runtime({ workspace: jailed });
+      const { error, run } = await runtime.exec(world.path("../user/s"), ["sh", "-c", changes], { yes: true });
+      await runtime.close();
+      const asBare = JSON.parse(JSON.stringify(fullTree(jailed)).replaceAll(jailed, bare));
+      expect([error, asBare]).toEqual([undefined, fullTree(bare)]);
+      const sets = setsOf(world.home, run.id, run.id);
+      if (sets.length > 0) await undoSets(world.home, sets);
+      expect(fullTree(jailed)).toEqual(first);
+    });
+    await fc.assert(property, runs(times));
+  },
+);
 
 /** The jail does not show `../shared`, so only Skillcell itself could change that. */
 const rearrangement = fc.oneof(

@@ -6,7 +6,7 @@ import { requestsInWords } from "../../src/policy/plain-words.js";
 import { looksSecret, MAY_BE_SENSITIVE } from "../../src/policy/sensitive-paths.js";
 import { surveyGrant } from "../../src/sandbox/jail/files/survey.js";
 import { filesHolding } from "../history/support.js";
-import { needsOverlay, ScriptWorld, useOldBubblewrap } from "../runners/exec/support.js";
+import { needsOverlay, ScriptWorld, withoutOverlays } from "../runners/exec/support.js";
 import { withModel } from "../support/model.js";
 import { needs, REAL, realIf } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -207,7 +207,7 @@ describe("a folder that holds a masked secret", REAL, () => {
 
   test("stays whole where the jail has no overlay", async (context) => {
     const world = new ScriptWorld(undefined, FILES);
-    useOldBubblewrap(context, world);
+    withoutOverlays(context, world);
     const before = world.tree();
     expect([(await world.exec("mv app moved")).ok, world.tree()]).toEqual([false, before]);
   });

@@ -1,9 +1,10 @@
 /** @module-tag real */
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { delimiter } from "node:path";
 import { expect, test } from "vitest";
 import { findOnPath } from "../../src/disk/find-program.js";
+import { ScriptWorld, useOldBubblewrap, withoutOverlays } from "../runners/exec/support.js";
 import { allNeed, shell } from "../support/jailed.js";
 import { BIN } from "../support/world.js";
 
@@ -25,9 +26,9 @@ function withVersion(world, version, lacks) {
 }
 
 test.for([
-  ["0.6", `--size|--disable-userns|${NO_OVERLAY}`, ["size of /tmp", "user namespaces", "staged writes"]],
-  ["0.8", NO_OVERLAY, ["staged writes"]],
-  ["0.9", NO_OVERLAY, ["staged writes"]],
+  ["0.6", `--size|--disable-userns|${NO_OVERLAY}`, ["size of /tmp", "user namespaces"]],
+  ["0.8", NO_OVERLAY, []],
+  ["0.9", NO_OVERLAY, []],
 ])("bubblewrap %s runs programs and cells, and `doctor` says what it lacks", async ([version, lacks, missing]) => {
   const world = shell("echo hi >out.txt", { permissions: ["fs-write:out.txt"] });
   const options = withVersion(world, version, lacks);
@@ -40,6 +41,36 @@ test.for([
   ]);
   const lacking = findings.filter(({ fix }) => fix?.includes("needs bubblewrap 0."));
   expect(lacking.map(({ subject }) => subject)).toEqual(missing);
+});
+
+test("with an old bubblewrap, a program's writes are staged, and it has the user's id and no capability", async (context) => {
+  const world = new ScriptWorld(undefined, {
+    "a,b:c/doc.md": "first",
+    "skills/a/skill.yaml": {
+      command: ["sh", "-c", "{{ input.line }}"],
+      protocol: "text",
+      permissions: ["fs-write:a,b:c"],
+      limits: { timeout: "2s" },
+    },
+  });
+  useOldBubblewrap(context, world);
+  const run = (line, options) => world.run("a", { line: `cd a,*; ${line}` }, { yes: true, ...options });
+  const { output } = await run("id -u; grep CapPrm /proc/self/status");
+  expect(output).toMatch(new RegExp(`^${process.getuid()}\\nCapPrm:\\s0+\\n?$`));
+  const late = await run("echo half > doc.md; sleep 31.5");
+  expect([late.error.code, world.read("a,b:c/doc.md")]).toEqual(["timeout", "first"]);
+  expect(spawnSync("pgrep", ["-fx", "sleep 31.5"]).status).toBe(1);
+  const onLog = () => world.write({ "a,b:c/doc.md": "mine" });
+  const raced = await run("echo theirs > doc.md; echo now >&2; sleep 0.5", { onLog });
+  expect([raced.error.code, world.read("a,b:c/doc.md")]).toEqual(["conflict", "mine"]);
+});
+
+test("`doctor` says so where no overlay can be mounted", async (context) => {
+  const world = new ScriptWorld();
+  withoutOverlays(context, world);
+  expect((await world.json(["doctor"])).findings).toContainEqual(
+    expect.objectContaining({ subject: "staged writes", state: "warning" }),
+  );
 });
 
 test("with no `--size`, a program still cannot fill /tmp beyond its memory limit", async () => {

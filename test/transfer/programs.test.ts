@@ -3,7 +3,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { createReadStream, openAsBlob, readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { expect, test } from "vitest";
-import { needsOverlay, useOldBubblewrap } from "../runners/exec/support.js";
+import { needsOverlay, withoutOverlays } from "../runners/exec/support.js";
 import { allNeed } from "../support/jailed.js";
 import { needs } from "../support/processes.js";
 import { serve } from "../support/server.js";
@@ -57,7 +57,7 @@ test.for(["staged", "direct"])(
       'tr a-z A-Z < "$1" > "$1.up"; cp "$1" copy.txt; ln -s /etc/passwd link.txt; echo "$1.up"',
       ["fs-write:..", "fs-write"],
     );
-    if (kind === "direct") useOldBubblewrap(context, world);
+    if (kind === "direct") withoutOverlays(context, world);
     else needsOverlay(context);
     const { files, error } = await world.run("tool", {}, withFile("sent"));
     expect([error, files.map(({ path, size }) => [path.split("/").at(-1), size])]).toEqual([
@@ -73,7 +73,7 @@ test.for(["staged", "direct"])(
 
 test("callers whose programs cannot stage take turns, and each gets its own file", async (context) => {
   const world = await shellWorld('cp "$1" same.txt; sleep 0.3; printf same.txt');
-  useOldBubblewrap(context, world);
+  withoutOverlays(context, world);
   const results = await Promise.all(
     ["ann", "bob"].map((caller) => world.run("tool", {}, { ...withFile(caller), caller })),
   );

@@ -66,6 +66,8 @@ export class Jail {
   readonly #isApart: boolean;
   readonly #hasOverlay: boolean;
   readonly #unsized: string[];
+  /** How many of the sandbox's processes stand above the jail's first. */
+  readonly #depth: number;
   /** The sandbox's own processes, which were there before the program. */
   #own = new Set<number>();
   #said = "";
@@ -111,6 +113,7 @@ export class Jail {
       launch.hasOverlay === true,
     ];
     this.#unsized = launch.unsized ?? [];
+    this.#depth = launch.isNested ? 2 : 1;
     this.#started = new Promise((resolve) =>
       account.setEncoding("latin1").on("data", (text: string) => this.#hear(text, resolve)),
     );
@@ -157,10 +160,10 @@ export class Jail {
           hint: "`skillcell doctor` shows which sandboxes work here.",
         });
       }
-      this.meter = new TreeMeter(this.#pid as number, memoryLimit, this.#unsized);
+      this.meter = new TreeMeter(this.#pid as number, memoryLimit, this.#unsized, this.#depth);
       this.#own = new Set(this.meter.idlePids);
       const letGo = () => this.#control.write("\n");
-      if (this.#hasOverlay) holdMounts(this.meter.idlePids[1] as number, letGo, this.gone);
+      if (this.#hasOverlay) holdMounts(this.meter.idlePids[this.#depth] as number, letGo, this.gone);
       else letGo();
     } catch (error) {
       this.kill();
@@ -193,7 +196,7 @@ export class Jail {
     let rounds = 0;
     const strike = () => {
       if (++rounds > KILL_ROUNDS) this.#killGroup();
-      else for (const { pid, isZombie } of processTree(root)) if (pid !== root && !isZombie) killQuietly(pid);
+      else for (const { pid, isZombie } of processTree(root).slice(this.#depth)) if (!isZombie) killQuietly(pid);
     };
     this.#killer = setInterval(strike, 5);
     strike();

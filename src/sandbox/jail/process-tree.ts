@@ -67,7 +67,7 @@ function fromPs(root: number): TreeProcess[] {
     .trim()
     .split("\n")
     .map((line) => line.trim().split(/\s+/));
-  const tree = new Set(rows.filter(([pid, , group]) => Number(pid) === root || Number(group) === root));
+  const tree = new Set([0, 2].flatMap((column) => rows.filter((row) => Number(row[column]) === root)));
   for (const [pid] of tree) for (const row of rows) if (row[1] === pid) tree.add(row);
   return Array.from(tree, ([pid, , , rss, state, time = ""]) => ({
     pid: Number(pid),
@@ -78,7 +78,7 @@ function fromPs(root: number): TreeProcess[] {
   }));
 }
 
-/** A process and all under it. */
+/** A process, and then all under it. */
 export function processTree(root: number): TreeProcess[] {
   return HAS_PROC ? fromProc(root) : fromPs(root);
 }

@@ -24,13 +24,13 @@ export class TreeMeter {
   #cpuMs = 0;
   #restUntil = 0;
 
-  /** `unsized` has the jail's folders in memory that nothing else limits. */
-  constructor(root: number, memoryLimit: number, unsized: string[] = []) {
+  /** `unsized` has the jail's folders in memory that nothing else limits. `depth` processes stand above its first. */
+  constructor(root: number, memoryLimit: number, unsized: string[] = [], depth = 1) {
     this.#root = root;
     this.#limit = memoryLimit;
     const tree = processTree(root);
     this.idlePids = tree.map(({ pid }) => pid);
-    this.#unsized = unsized.map((folder) => `/proc/${this.idlePids[1]}/root${folder}`);
+    this.#unsized = unsized.map((folder) => `/proc/${this.idlePids[depth]}/root${folder}`);
     this.#baseline = this.#total(tree);
     this.#fairBaseline = this.#baseline.memory > memoryLimit / 8 ? sum(tree.map(fairMemory)) : undefined;
   }

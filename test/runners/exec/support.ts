@@ -1,5 +1,5 @@
-import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { release } from "node:os";
 import { delimiter, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { findOnPath } from "../../../src/disk/find-program.js";
@@ -8,21 +8,25 @@ import { World } from "../../support/world.js";
 
 export const SKILL_MD = (name) => `---\nname: ${name}\ndescription: Does things with scripts.\n---\nRun the scripts.\n`;
 
-let hasOverlays: boolean | undefined;
-
 /** Skips a test where writes cannot be staged. */
 export function needsOverlay(context) {
   needs(context, "bwrap");
-  hasOverlays ??= spawnSync("bwrap", ["--help"], { encoding: "utf8" }).stdout.includes("--overlay");
-  if (!hasOverlays) context.skip("needs bubblewrap 0.11 or later");
+  const [major, minor] = release().split(".").map(Number);
+  if (major * 100 + minor < 511) context.skip("needs Linux 5.11 or later");
 }
 
-/** Puts a bubblewrap with no overlays first on the `PATH`, as Ubuntu 24.04 has. */
+/** Puts first on the `PATH` a bubblewrap that cannot mount overlays itself, as Ubuntu 24.04 has. */
 export function useOldBubblewrap(context, world) {
   needs(context, "bwrap-0.8");
   mkdirSync(world.path("../old"));
   symlinkSync(findOnPath("bwrap-0.8"), world.path("../old/bwrap"));
   stubEnv({ PATH: world.path("../old") + delimiter + process.env.PATH });
+}
+
+/** An old bubblewrap on a machine where `mount` is refused too, as it is within Docker. */
+export function withoutOverlays(context, world) {
+  useOldBubblewrap(context, world);
+  symlinkSync(findOnPath("false"), world.path("../old/mount"));
 }
 
 export function stubEnv(variables) {

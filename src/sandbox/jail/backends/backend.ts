@@ -60,12 +60,14 @@ export interface Launch {
   needsSockets?: boolean;
   /** Whether the jail has an overlay that writes to the host's disk. */
   hasOverlay?: boolean;
+  /** Whether the sandbox runs within an outer one, so that two processes stand above the jail's first. */
+  isNested?: boolean;
   /** The jail's folders in memory that have no size limit of their own, so that the meter must watch them. */
   unsized?: string[];
 }
 
-/** What a self-test found that a back end can do here. */
-export type Feature = "size" | "disable-userns" | "overlay" | "tmp-overlay";
+/** What a self-test found that a back end can do here. With `outer-overlay`, an `overlay` is made by `outer-overlays.ts`. */
+export type Feature = "size" | "disable-userns" | "overlay" | "outer-overlay" | "tmp-overlay";
 
 export interface Backend {
   name: JailName;

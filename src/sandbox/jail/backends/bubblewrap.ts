@@ -1,4 +1,4 @@
-import { constants } from "node:fs";
+import { constants, mkdtempSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
 import { SkillcellError } from "../../../contract/errors.js";
@@ -9,6 +9,7 @@ import { networkParts } from "../network/bridge.js";
 import { type Backend, byDepth, type Feature, type JailSpec, type Mount } from "./backend.js";
 import { isolationArgs } from "./bubblewrap-isolation.js";
 import { initCommand } from "./init.js";
+import { outerOverlays } from "./outer-overlays.js";
 
 const MAX_WORDS = 9000;
 
@@ -18,7 +19,7 @@ function discardArgs(path: string, features: Feature[]): string[] {
     "sandbox_unavailable",
     "A dry run of a program that writes needs an overlay, and none can be mounted here.",
     {
-      hint: "It needs bubblewrap 0.11 and Linux 5.11, or later. Or try the skill on a copy of the workspace.",
+      hint: "`skillcell doctor` says what overlays need. Or try the skill on a copy of the workspace.",
     },
   );
 }
@@ -78,8 +79,14 @@ export const bubblewrap: Backend = {
         ),
     );
     const mounts = byDepth([...own, ...spec.mounts]);
+    const overlays = mounts.filter((mount) => mount.access === "overlay");
+    const layers = overlays.map((mount) => ({ lower: [mount.path], writable: mount }));
+    const isNested = overlays.length > 0 && features.includes("outer-overlay");
+    const outer = isNested ? outerOverlays(layers, mkdtempSync(join(spec.scratch(), "overlays-"))) : undefined;
     const opened: string[] = [];
     function argsOf(mount: Mount): string[] {
+      if (mount.access === "overlay" && outer)
+        return ["--bind", outer.views[overlays.indexOf(mount)] as string, mount.path];
       if (mount.access === "discard") return discardArgs(mount.path, features);
       const source = mount.access === "read" && own.includes(mount) && (mount.source ?? mount.path);
       if (!source || !mount.path.startsWith("/etc/") || !isWorthCopying(source)) return mountArgs(mount);
@@ -91,6 +98,7 @@ export const bubblewrap: Backend = {
       size.length > 0 ? [] : ["/dev/shm", "/tmp"].filter((folder) => !mounts.some(({ path }) => path === folder));
     const args = [
       ...isolationArgs(features),
+      ...(outer ? ["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())] : []),
       ...["--proc", "/proc", "--dev", "/dev", ...size, "--tmpfs", "/dev/shm", ...size, "--tmpfs", "/tmp"],
       ...mounts.flatMap(argsOf),
       ...[...sealed.map(({ path }) => path), "/dev", "/"].flatMap((path) => ["--remount-ro", path]),
@@ -100,10 +108,10 @@ export const bubblewrap: Backend = {
       ]),
       ...["--chdir", spec.cwd],
     ];
-    const visible = ["--args", "3", "--", ...command];
+    const visible = [...(outer ? [...outer.args, program] : []), "--args", "3", "--", ...command];
     checkWords([...visible, ...args]);
-    const hasOverlay = mounts.some(({ access }) => access === "overlay");
+    const hasOverlay = overlays.length > 0;
     // Any user can read a command line, and variables may be secret.
-    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, opened, hasOverlay, unsized };
+    return { file: program, args: visible, secretArgs: `${args.join("\0")}\0`, opened, hasOverlay, isNested, unsized };
   },
 };

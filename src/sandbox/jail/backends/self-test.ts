@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { Cancellation } from "../../../contract/cancellation.js";
@@ -61,26 +61,25 @@ function nodeMounts(): Mount[] {
   return paths.map((path) => ({ path, access: "read" }));
 }
 
+/** Returns the features if a program runs with them, and none otherwise. */
+async function tryFeatures(backend: Backend, program: string, folder: string, features: Feature[]): Promise<Feature[]> {
+  let mount: Mount = { path: folder, access: features.includes("tmp-overlay") ? "discard" : "read" };
+  if (features.includes("overlay"))
+    mount = { path: folder, access: "overlay", upper: mkdtempSync(`${folder}-`), work: mkdtempSync(`${folder}-`) };
+  const command = ["/bin/sh", "-c", mount.access === "read" ? ":" : ": > written"];
+  const [outcome] = await Promise.allSettled([
+    runIn(backend, program, features, { command, cwd: folder, mounts: [mount] }),
+  ]);
+  return outcome.status === "fulfilled" ? features : [];
+}
+
 async function findFeatures(backend: Backend, program: string, folder: string): Promise<Feature[]> {
-  const candidates: Feature[] =
-    backend.name === "bubblewrap" ? ["size", "disable-userns", "overlay", "tmp-overlay"] : [];
-  const trials = candidates.map((feature) => {
-    const isOverlay = feature.endsWith("overlay");
-    const [upper, work] = [`${folder}-upper`, `${folder}-work`];
-    if (feature === "overlay") for (const each of [upper, work]) mkdirSync(each);
-    const mounts: Mount[] = [
-      feature === "overlay"
-        ? { path: folder, access: "overlay", upper, work }
-        : { path: folder, access: isOverlay ? "discard" : "read" },
-    ];
-    return runIn(backend, program, [feature], {
-      command: ["/bin/sh", "-c", isOverlay ? ": > written" : ":"],
-      cwd: folder,
-      mounts,
-    });
-  });
-  const outcomes = await Promise.allSettled(trials);
-  return candidates.filter((_feature, at) => outcomes[at]?.status === "fulfilled");
+  if (backend.name !== "bubblewrap") return [];
+  const candidates: Feature[] = ["size", "disable-userns", "overlay", "tmp-overlay"];
+  const found = (await Promise.all(candidates.map((each) => tryFeatures(backend, program, folder, [each])))).flat();
+  if (found.includes("overlay")) return found;
+  const nested = await tryFeatures(backend, program, folder, [...found, "overlay", "outer-overlay"]);
+  return nested.length > 0 ? nested : found;
 }
 
 /** A jail passes if a program in it can read what it was given, and fails at a read, a write and a connection. */

@@ -219,7 +219,7 @@ export class JailFiles {
     if (!isAlive) this.removePlaceholders();
     const direct = this.#direct.get(call);
     this.#direct.delete(call);
-    await this.staged?.collect(this.#request.jail.program);
+    await this.staged?.collect(this.#request.jail);
     if (!changes || !direct) return;
     try {
       await this.#copies?.collect(changes(), isAlive);

@@ -18,8 +18,10 @@ import {
 import { hashFile } from "../../../disk/files.js";
 import { findOnPath } from "../../../disk/find-program.js";
 import { isInside } from "../../../disk/paths.js";
-import { entryOf, isSameEntry, lstatOf, moveTree } from "../../../disk/transaction/entries.js";
+import { entryOf, isSameEntry, keepOwner, lstatOf, moveTree } from "../../../disk/transaction/entries.js";
 import { protectedName } from "../../../policy/sensitive-paths.js";
+import type { ProvenJail } from "../backends/jails.js";
+import { outerOverlays } from "../backends/outer-overlays.js";
 
 /*
  * Reads and writes the upper folder of an overlay. It holds each file that a program wrote, a character device (a
@@ -95,34 +97,36 @@ function asArgument(path: string): string {
   return Array.from(pathToBytes(path), (byte) => `\\0${byte.toString(8).padStart(3, "0")}`).join("");
 }
 
+/** bubblewrap's arguments for a read-only overlay, and where it appears. `folder` is private and empty. */
+function viewOf(lower: string[], folder: string, { features }: ProvenJail): { args: string[]; view: string } {
+  if (features.includes("outer-overlay")) {
+    const { args, views } = outerOverlays([{ lower }], folder);
+    return { args, view: views[0] as string };
+  }
+  const layers = lower.flatMap((layer) => ["--overlay-src", layer]);
+  return { args: ["--unshare-user", "--ro-bind", "/", "/", ...layers, "--ro-overlay", folder], view: folder };
+}
+
 /**
  * Node cannot read extended attributes. So the upper folder is mounted again over a layer that has only a marker in each
  * folder: where the marker does not show, the folder is opaque.
  */
-async function opaqueAmong(folders: string[], upper: string, bubblewrap: string): Promise<Set<string>> {
+async function opaqueAmong(folders: string[], upper: string, bubblewrap: ProvenJail): Promise<Set<string>> {
   if (folders.length === 0) return new Set();
-  const [markers, view] = [`${upper}-markers`, `${upper}-view`];
+  const [markers, folder] = [`${upper}-markers`, `${upper}-view`];
   for (const rest of folders) {
     mkdirSync(markers + rest, { recursive: true });
     writeFileSync(join(markers + rest, MARKER), "");
   }
-  mkdirSync(view);
+  mkdirSync(folder);
+  const { args, view } = viewOf([markers, upper], folder, bubblewrap);
   const unescaped = String.raw`case $each in *\\*) each=$(printf %b/ "$each");; esac`;
   const script = `cd "$0" || exit; for each; do ${unescaped}; [ -e ".$each/${MARKER}" ] && printf n || printf y; done`;
-  const mounts = ["--ro-bind", "/", "/", "--overlay-src", markers, "--overlay-src", upper, "--ro-overlay", view];
   let answers = "";
   try {
     for (let at = 0; at < folders.length; at += 500) {
-      const words = [
-        "--unshare-user",
-        ...mounts,
-        "/bin/sh",
-        "-c",
-        script,
-        view,
-        ...folders.slice(at, at + 500).map(asArgument),
-      ];
-      answers += (await promisify(execFile)(bubblewrap, words, { env: {}, cwd: "/" })).stdout;
+      const words = [...args, "/bin/sh", "-c", script, view, ...folders.slice(at, at + 500).map(asArgument)];
+      answers += (await promisify(execFile)(bubblewrap.program, words, { env: {}, cwd: "/" })).stdout;
     }
   } catch (error) {
     throw new SkillcellError(
@@ -134,8 +138,8 @@ async function opaqueAmong(folders: string[], upper: string, bubblewrap: string)
 }
 
 export interface OverlayReading {
-  /** The program that can mount the overlay again. Without it, no folder counts as replaced. */
-  bubblewrap: string | undefined;
+  /** What can mount the overlay again. Without it, no folder counts as replaced. */
+  bubblewrap: ProvenJail | undefined;
   /** When the jail started, by the file system's clock. */
   startedMs: number;
   /** A folder's mode when the jail started, or nothing for one that has appeared since. */
@@ -182,6 +186,8 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
       const how = lower && isLinked && writtenInPlace(lower, stats, isUntouched);
       if (how) stage.inPlace.set(path, how);
       else if (isLinked) stage.inPlace.delete(path);
+      // A jail knows no other owner or group, so a program that saves by renaming cannot keep them itself.
+      if (lower?.isFile() && stats.isFile()) keepOwner(entry, lower);
       if (sanitize(stage, path, entry, stats)) replace(path, entry);
       else if (lower) replace(path, null);
     }

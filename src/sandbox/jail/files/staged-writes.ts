@@ -10,6 +10,7 @@ import { copyTree, lstatOf, moveTree, removeTree } from "../../../disk/transacti
 import { isMasked, shownPath } from "../../../policy/file-access.js";
 import type { Grant } from "../../../policy/grant.js";
 import type { Mount } from "../backends/backend.js";
+import type { ProvenJail } from "../backends/jails.js";
 import type { MountPlan } from "./mount-plan.js";
 import { namedPaths } from "./named-paths.js";
 import { isUntouchedCopy, readUpper, sanitize, writeUpper } from "./overlay.js";
@@ -49,7 +50,7 @@ export class StagedWrites {
   readonly changed: string[] = [];
   readonly #stage: Stage;
   readonly #survey: Survey;
-  readonly #collectors: ((bubblewrap: string | undefined) => Promise<void> | void)[] = [];
+  readonly #collectors: ((bubblewrap: ProvenJail | undefined) => Promise<void> | void)[] = [];
   readonly #privateFolders = new Map<string, string>();
   readonly #names = new Map<string, Set<string>>();
   #startedMs = 0;
@@ -78,7 +79,7 @@ export class StagedWrites {
   }
 
   /** Call this once the jail is gone. `bubblewrap` is absent if its program never started. */
-  async collect(bubblewrap: string | undefined): Promise<void> {
+  async collect(bubblewrap: ProvenJail | undefined): Promise<void> {
     for (const collect of this.#collectors.splice(0)) await collect(bubblewrap);
   }
 
@@ -115,7 +116,7 @@ export class StagedWrites {
     return { path, access: "overlay", upper, work: `${upper}-work` };
   }
 
-  async #collectUpper(path: string, upper: string, bubblewrap: string | undefined): Promise<void> {
+  async #collectUpper(path: string, upper: string, bubblewrap: ProvenJail | undefined): Promise<void> {
     const stage = this.#stage;
     const own = isInside(stage.folder, upper) ? upper : stage.freePath();
     const onChange = this.#noteChange;
