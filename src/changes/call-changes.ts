@@ -9,10 +9,10 @@ import { ProtectedPaths } from "../policy/protected-paths.js";
 import { type Author, encryptSecrets, makeSetFolder, retentionOf, storeSet, sweepSets } from "./change-sets.js";
 import { betweenCommits, commitStage, inUseError } from "./commit.js";
 import { stageHardLinks } from "./hard-links.js";
-import { leaveNotices, type Notices, overwrittenAmong, readNotices } from "./overwrites.js";
+import { type Notices, overwrittenAmong, prepareNotices, readNotices } from "./overwrites.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { filesInWords, listChanges, namesInWords } from "./summary.js";
-import { rivalsOf, type Ticket, waitToWrite } from "./writer-queue.js";
+import { rivalsOf, type Ticket, waitToWrite, watchWait } from "./writer-queue.js";
 
 /*
  * A call's writes go to a `Stage`, apart from the user's files. When the call succeeds, `CallChanges` checks them and
@@ -28,6 +28,9 @@ const IN_PLACE_HINT = " A jail can instead write in place, after `skillcell appr
 export interface ChangeContext {
   home: string;
   author(): Author;
+  skill: string;
+  /** Whether the call came over a network, so that it may not learn which other calls run here. */
+  isRemote: boolean;
   trail: EffectTrail;
   /** The call's input, whose paths are backed up before a program writes directly. */
   input: unknown;
@@ -45,17 +48,15 @@ export interface ChangeContext {
 export interface OutputKeeper {
   /** Returns the function to call with the changes that then landed. */
   copyStaged(stage: Stage): Promise<(landed: StagedChange[]) => void>;
-  /**
-   * `named` are changes to paths that the call named, and `others` are the rest that were seen while its program ran.
-   * `wasAlone` is set if the queue kept every other direct writer out meanwhile.
-   */
-  copyDirect(named: StagedChange[], others: StagedChange[], wasAlone: boolean): Promise<void>;
+  /** `named` are changes to paths that the call named, and `others` are the rest that were seen while its program ran. */
+  copyDirect(named: StagedChange[], others: StagedChange[]): Promise<void>;
 }
 
 interface ChangeScope {
   changes: ChangeContext;
   grant: Grant;
   config: Config;
+  limits: { timeout: number };
   isDryRun: boolean;
   isMocked: boolean;
   log(entry: { level: "warn"; message: string }): void;
@@ -95,11 +96,13 @@ export class CallChanges {
 
   /** Waits until a program of this call may write directly. Returns whether another call came first. */
   waitToWrite(jail: string, signal: AbortSignal): Promise<boolean> {
-    const { home, author, isCommand, isDirect } = this.context;
+    const { home, author, skill, isCommand, isDirect, isRemote } = this.context;
+    const { grant, limits, log } = this.#scope;
     this.#jail = jail;
     if (isDirect) return Promise.resolve(false);
-    const writer = { runs: author().runs, roots: targetsOf(this.#scope.grant, "fs-write"), isCommand, jail };
-    this.#waiting ??= waitToWrite(home, writer, signal).then((ticket) => {
+    const writer = { runs: author().runs, roots: targetsOf(grant, "fs-write"), skill, isCommand, jail };
+    const onBlocked = watchWait(limits.timeout, isRemote, (message) => log({ level: "warn", message }));
+    this.#waiting ??= waitToWrite(home, writer, signal, onBlocked).then((ticket) => {
       this.ticket = ticket;
       return ticket.hasWaited;
     });
@@ -148,8 +151,8 @@ export class CallChanges {
         const overwritten = rivals.flatMap((rival) => overwrittenAmong(rival, changes));
         if (overwritten.length > 0) throw this.#conflict(overwritten);
         size = storeSet(stage.folder, context.author(), changes, stage, true);
-        for (const rival of rivals) leaveNotices(rival, changes, () => true);
         landed = changes;
+        return prepareNotices(rivals, changes, "add");
       },
     ).catch((error: unknown) => {
       keepCopies?.([]);

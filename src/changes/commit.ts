@@ -17,6 +17,8 @@ import { namesInWords } from "./summary.js";
 /** Another machine's process cannot be checked, so its journal counts as abandoned after this long. No copy takes as long. */
 const ABANDONED_MS = 3600e3;
 
+type AfterCommit = () => void;
+
 const commitJournals = (home: string): string => join(home, "commits");
 const commitLock = (home: string): string => join(home, "locks", "commit");
 
@@ -57,13 +59,13 @@ export function betweenCommits<Value>(home: string, work: () => Value): Promise<
 
 /**
  * Commits steps under the home folder's commit lock. `check` runs under the lock just before the commit, and throws to
- * stop it. If `isOutdated` returns true under the lock, `steps` is called again.
+ * stop it. What it returns is called just after, still under the lock. If `isOutdated` returns true, `steps` is called again.
  */
 export function commitSteps(
   home: string,
   work: string,
   steps: () => TransactionStep[],
-  { check, isOutdated }: { check?(): void; isOutdated?(): boolean } = {},
+  { check, isOutdated }: { check?(): AfterCommit; isOutdated?(): boolean } = {},
 ): Promise<void> {
   const begin = () => new Transaction(join(commitJournals(home), `${randomUUID()}.json`), work, steps());
   return explained(async () => {
@@ -77,8 +79,9 @@ export function commitSteps(
           transaction = begin();
           await transaction.prepare();
         }
-        check?.();
-        transaction.commit();
+        let afterwards: AfterCommit | undefined;
+        transaction.commit(check && (() => (afterwards = check())));
+        afterwards?.();
       });
     } finally {
       await transaction.finish();
@@ -94,7 +97,7 @@ export async function commitStage(
   home: string,
   stage: Stage,
   sets: { folders: string[]; state: ChangeSet["state"] },
-  check: (found: ReturnType<Stage["compare"]> & { inUse: string[] }) => void,
+  check: (found: ReturnType<Stage["compare"]> & { inUse: string[] }) => AfterCommit,
 ): Promise<void> {
   const inUse = await openForWriting([...stage.replaced].flatMap(([path, staged]) => (staged ? [path] : [])));
   const stateSteps = sets.folders.map((folder) => {

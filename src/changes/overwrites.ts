@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MB } from "../contract/units.js";
@@ -10,7 +11,7 @@ import type { StagedChange } from "./stage.js";
 import type { Ticket } from "./writer-queue.js";
 
 /*
- * Detects that a program which writes directly has overwritten another call's change. A call that changes files while
+ * Detects that a program which writes directly has overwritten another call's change. A call that lands changes while
  * such a program runs leaves a notice for each in the program's ticket, with a copy. If the file differs from the notice
  * when the program ends, the program's call has a conflict, and the copy is put back.
  *
@@ -25,8 +26,6 @@ export interface Notice {
   path: string;
   /** What the other call left at the path. */
   entry?: FileEntry;
-  /** Whether the other call is known to have made the change. Otherwise the change only happened while both ran. */
-  isCertain: boolean;
   copy?: string;
 }
 
@@ -40,19 +39,17 @@ export function overwrittenAmong(ticket: Ticket, changes: StagedChange[]): strin
   return changes.flatMap(({ path, before }) => {
     const file = noticeFile(ticket, path);
     const notice = lstatOf(file) && unlessSystemError(() => readNotice(file));
-    return notice?.isCertain && !isSameEntry(notice.entry, before) ? [path] : [];
+    return notice && !isSameEntry(notice.entry, before) ? [path] : [];
   });
 }
 
-export function leaveNotices(ticket: Ticket, changes: StagedChange[], isCertain: (path: string) => boolean): void {
+function prepareFor(ticket: Ticket, changes: StagedChange[]): () => void {
   let room = MAX_COPIED_BYTES;
-  for (const { path, before, after, newAt = path } of changes) {
+  const notices = changes.flatMap(({ path, before, after, newAt = path }): Notice[] => {
     const isFolder = (after ?? before)?.kind === "folder";
-    if (isFolder || !ticket.roots.some((root) => isInside(root, path))) continue;
-    const file = noticeFile(ticket, path);
+    if (isFolder || !ticket.roots.some((root) => isInside(root, path))) return [];
     const copy = unlessSystemError(() => {
-      const at = `${file}.copy`;
-      rmSync(at, { force: true });
+      const at = join(ticket.folder, randomUUID());
       if (after?.target !== undefined) symlinkSync(after.target, at);
       else if (after?.kind === "file" && after.size <= room) {
         room -= after.size;
@@ -61,19 +58,32 @@ export function leaveNotices(ticket: Ticket, changes: StagedChange[], isCertain:
       } else return undefined;
       return at;
     });
-    const notice: Notice = { path, entry: after, isCertain: isCertain(path), copy };
+    return [{ path, entry: after, copy }];
+  });
+  return () => {
     // The program's call may end, and remove its ticket, at any moment.
-    unlessSystemError(() => {
-      writeFileSync(`${file}.new`, JSON.stringify(notice));
-      renameSync(`${file}.new`, file);
-    });
-  }
+    for (const notice of notices) unlessSystemError(() => leaveNotice(noticeFile(ticket, notice.path), notice));
+  };
 }
 
-/** Replaces the notices that a program already has for these paths, and leaves no new one. */
-export function renewNotices(ticket: Ticket, changes: StagedChange[]): void {
-  const noticed = changes.filter(({ path }) => lstatOf(noticeFile(ticket, path)));
-  leaveNotices(ticket, noticed, () => true);
+function leaveNotice(file: string, notice: Notice): void {
+  const earlier = lstatOf(file) && readNotice(file).copy;
+  writeFileSync(`${file}.new`, JSON.stringify(notice));
+  renameSync(`${file}.new`, file);
+  if (earlier) rmSync(earlier);
+}
+
+/**
+ * Copies the changes while they are still staged. Returns the function that leaves the notices once they have landed.
+ * With `renew`, a program gets notices only for the paths for which it has one already.
+ */
+export function prepareNotices(tickets: Ticket[], changes: StagedChange[], mode: "add" | "renew"): () => void {
+  const steps = tickets.map((ticket) =>
+    prepareFor(ticket, mode === "add" ? changes : changes.filter(({ path }) => lstatOf(noticeFile(ticket, path)))),
+  );
+  return () => {
+    for (const step of steps) step();
+  };
 }
 
 /** What other calls changed while a program ran, by whether the path is still as they left it. */
@@ -84,12 +94,8 @@ export interface Notices {
 
 export function readNotices(ticket: Ticket): Notices {
   const found: Notices = { intact: [], overwritten: [] };
-  for (const notice of noticeFiles(ticket).map(readNotice)) {
-    const now = entryAt(notice.path);
-    if (isSameEntry(now, notice.entry)) found.intact.push(notice);
-    // A file that came and went is likely the program's own temporary file.
-    else if (notice.isCertain || (now && notice.entry)) found.overwritten.push(notice);
-  }
+  for (const notice of noticeFiles(ticket).map(readNotice))
+    found[isSameEntry(entryAt(notice.path), notice.entry) ? "intact" : "overwritten"].push(notice);
   return found;
 }
 

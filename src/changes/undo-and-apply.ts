@@ -14,7 +14,7 @@ import {
 import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, encryptSecrets, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
 import { commitStage, inUseError } from "./commit.js";
-import { renewNotices } from "./overwrites.js";
+import { prepareNotices } from "./overwrites.js";
 import { decryptStored, isSecretPath } from "./secret-content.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
@@ -33,8 +33,8 @@ function changedSince(set: ChangeSet, paths: string[], since: string, hint: stri
 }
 
 /** Tells the programs that are writing directly. One that holds an older notice would put that version back when it ends. */
-function notifyWriters(home: string, stage: Stage, changes: StagedChange[]): void {
-  for (const rival of rivalsOf(home, { runs: [], roots: [...stage.replaced.keys()] })) renewNotices(rival, changes);
+function notifyWriters(home: string, stage: Stage, changes: StagedChange[]): () => void {
+  return prepareNotices(rivalsOf(home, { runs: [], roots: [...stage.replaced.keys()] }), changes, "renew");
 }
 
 /** The overall change to each path, from sets in the order that they landed. `broken` paths were edited in between. */
@@ -131,8 +131,8 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]], 
     await commitStage(home, stage, { folders, state: "undone" }, (found) => {
       if (found.conflicts.length > 0) throw refuse(found.conflicts);
       if (found.inUse.length > 0) throw inUseError(sets[0].workspace, found.inUse, CLOSE_IT);
-      notifyWriters(home, stage, found.changes);
       replaced = found.changes;
+      return notifyWriters(home, stage, found.changes);
     });
     if (keepIn) await keepReplaced(replaced, sets[0].workspace, keepIn);
   } finally {
@@ -173,6 +173,6 @@ async function landHeld(home: string, set: ChangeSet): Promise<void> {
     if (paths.length > 0) throw changedSince(set, paths, "these changes were held", hintAfterConflict(set));
     if (inUse.length > 0) throw inUseError(set.workspace, inUse, CLOSE_IT);
     storeSet(set.folder, { runs: set.runs, workspace: set.workspace }, changes, stage, true);
-    notifyWriters(home, stage, changes);
+    return notifyWriters(home, stage, changes);
   });
 }

@@ -2,12 +2,13 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SkillcellError } from "../contract/errors.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { unlessSystemError } from "../disk/file-errors.js";
 import { writeAtomically } from "../disk/files.js";
 import { exclusively } from "../disk/mutex.js";
 import { isInside, statOf } from "../disk/paths.js";
-import { isOnePipeline, ownPipeEnds, type PipeEnds } from "../disk/pipelines.js";
+import { isOnePipeline, isPiped } from "../disk/pipelines.js";
 import { isProcessAlive, machineId, thisProcess } from "../disk/process-identity.js";
 import { removeTree } from "../disk/transaction/entries.js";
 
@@ -16,14 +17,15 @@ import { removeTree } from "../disk/transaction/entries.js";
  * of them wrote a file. So their calls run one after another, in the order of their arrival, across processes.
  *
  * Each call has a ticket, which is a folder in the home folder. A call does not wait for its own caller, nor for another
- * stage of its shell pipeline, since either would deadlock. It waits for any other call only until that one has run for a
- * set time. From then on `overwrites.ts` watches over the two.
+ * stage of its shell pipeline, since either would deadlock. It never runs beside any other call: it waits, or gives up.
  */
 
-/** A call under the default time limit is always waited for. A command may be a server, or wait for its user. */
-const EXCLUSIVE_MS = { call: DEFAULT_LIMITS.timeout + 5000, command: 10_000 };
 /** A waiting call touches its ticket at each poll. One that has stopped, as after Ctrl-Z, holds up nobody. */
 const SILENT_MS = 10_000;
+/** A wait is reported after this long. */
+const QUIET_MS = 2000;
+/** Beyond its time limit, a call needs time to start, and to compare the folders afterwards. */
+const OVERHEAD_MS = 15_000;
 const POLL_MS = { least: 5, forEachAhead: 10, most: 250 };
 
 export interface Writer {
@@ -31,6 +33,7 @@ export interface Writer {
   runs: string[];
   /** The paths that the call may write. */
   roots: string[];
+  skill: string;
   isCommand: boolean;
   /** Identifies the jail. A warm program that serves several calls at once orders their writes itself. */
   jail?: string;
@@ -40,7 +43,8 @@ export interface Ticket extends Writer {
   folder: string;
   number: number;
   owner: string;
-  pipes?: PipeEnds;
+  /** The process id of a command whose standard input or output is a pipe. */
+  pipedPid?: number;
   /** Absent while the call waits. */
   startedMs?: number;
 }
@@ -65,13 +69,13 @@ function ticketsIn(home: string): Ticket[] {
 const overlaps = (a: Pick<Writer, "roots">, b: Pick<Writer, "roots">): boolean =>
   a.roots.some((one) => b.roots.some((other) => isInside(one, other) || isInside(other, one)));
 
-type Party = Pick<Ticket, "runs" | "roots" | "jail" | "pipes">;
+type Party = Pick<Ticket, "runs" | "roots" | "jail" | "pipedPid">;
 
 /** Whether two calls work together by design, so that neither may wait for the other. */
 function cooperates(a: Party, b: Party): boolean {
   if (a.runs.includes(b.runs.at(-1) ?? "") || b.runs.includes(a.runs.at(-1) ?? "")) return true;
   if (a.jail !== undefined && a.jail === b.jail) return true;
-  return a.pipes !== undefined && b.pipes !== undefined && isOnePipeline(a.pipes, b.pipes);
+  return a.pipedPid !== undefined && b.pipedPid !== undefined && isOnePipeline(a.pipedPid, b.pipedPid);
 }
 
 /** The running calls that write directly where `party` writes, and do not work together with it. */
@@ -81,35 +85,38 @@ export function rivalsOf(home: string, party: Party): Ticket[] {
   );
 }
 
-function countAhead(home: string, own: Ticket): number {
+function ticketsAhead(home: string, own: Ticket): Ticket[] {
   const others = ticketsIn(home).filter((other) => other.folder !== own.folder && overlaps(own, other));
   const partners = others.filter((other) => cooperates(own, other));
   const running = partners.filter(({ startedMs }) => startedMs !== undefined);
   return others.filter((other) => {
     if (partners.includes(other)) return false;
-    if (other.startedMs !== undefined)
-      return Math.abs(Date.now() - other.startedMs) < EXCLUSIVE_MS[other.isCommand ? "command" : "call"];
+    if (other.startedMs !== undefined) return true;
     // Those who wait for a running partner of this call would wait for this call too, so it passes them.
     if (!running.every((partner) => cooperates(partner, other))) return false;
     return other.number < own.number && Date.now() - (statOf(other.folder)?.mtimeMs ?? 0) < SILENT_MS;
-  }).length;
+  });
 }
 
 function store(ticket: Ticket): void {
   writeAtomically(ticketFile(ticket.folder), JSON.stringify(ticket));
 }
 
-/** Waits until a call may write. The caller removes the ticket's folder when the call ends. */
+/**
+ * Waits until a call may write. The caller removes the ticket's folder when the call ends. At each poll, `onBlocked` gets the
+ * running call that has been in the way for longest, and throws to give up.
+ */
 export async function waitToWrite(
   home: string,
   writer: Writer,
   signal: AbortSignal,
+  onBlocked: (by: Writer, forMs: number) => void,
 ): Promise<Ticket & { hasWaited: boolean }> {
   const folder = join(queueOf(home), randomUUID());
-  const pipes = writer.isCommand ? ownPipeEnds() : undefined;
-  const own: Ticket = { ...writer, folder, number: 0, owner: thisProcess(), pipes };
+  const pipedPid = writer.isCommand && isPiped() ? process.pid : undefined;
+  const own: Ticket = { ...writer, folder, number: 0, owner: thisProcess(), pipedPid };
   const startIfFree = (): boolean => {
-    if (countAhead(home, own) === 0) own.startedMs = Date.now();
+    if (ticketsAhead(home, own).length === 0) own.startedMs = Date.now();
     store(own);
     return own.startedMs !== undefined;
   };
@@ -120,10 +127,15 @@ export async function waitToWrite(
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       return startIfFree();
     });
+    let blocked: { by: Ticket; since: number } | undefined;
     while (own.startedMs === undefined) {
-      const ahead = countAhead(home, own);
-      if (ahead === 0 && (await locked(startIfFree))) break;
-      await sleep(Math.min(POLL_MS.most, POLL_MS.least + ahead * POLL_MS.forEachAhead));
+      const ahead = ticketsAhead(home, own);
+      if (ahead.length === 0 && (await locked(startIfFree))) break;
+      const running = ahead.filter(({ startedMs }) => startedMs !== undefined);
+      if (!running.some(({ folder }) => folder === blocked?.by.folder))
+        blocked = running[0] && { by: running[0], since: performance.now() };
+      if (blocked) onBlocked(blocked.by, performance.now() - blocked.since);
+      await sleep(Math.min(POLL_MS.most, POLL_MS.least + ahead.length * POLL_MS.forEachAhead));
       signal.throwIfAborted();
       utimesSync(folder, new Date(), new Date());
     }
@@ -132,4 +144,28 @@ export async function waitToWrite(
     removeTree(folder);
     throw error;
   }
+}
+
+/**
+ * Returns an `onBlocked` that reports a long wait once. It gives up when one call has been in the way for longer than the waiting
+ * call's own time limit, or the default one. So calls of one skill always outwait each other. A remote caller is told no names.
+ */
+export function watchWait(timeoutMs: number, isRemote: boolean, warn: (message: string) => void) {
+  const patienceMs = Math.max(timeoutMs, DEFAULT_LIMITS.timeout) + OVERHEAD_MS;
+  let hasWarned = false;
+  return ({ skill, runs }: Writer, forMs: number): void => {
+    if (forMs < QUIET_MS) return;
+    const other = `${isRemote ? "another call" : `\`${skill}\` (run ${runs.at(-1)})`}, which writes directly to the same files`;
+    const wayOut = isRemote
+      ? ""
+      : ` To let that skill run beside others: \`skillcell approve ${skill} --writes direct\``;
+    if (forMs > patienceMs) {
+      throw new SkillcellError("conflict", `The program did not run. It waited too long for ${other}.`, {
+        hint: `Try again when that call has ended.${wayOut}`,
+        retryable: true,
+      });
+    }
+    if (!hasWarned) warn(`Waiting for ${other}.${wayOut}`);
+    hasWarned = true;
+  };
 }

@@ -9,17 +9,19 @@ import { TimeSlices } from "./time-slices.js";
 /** A descriptor's link under `/proc` has this bit if the file is open for writing. */
 const OPEN_FOR_WRITING = 0o200;
 
-const LSOF = { folders: ["/usr/sbin", "/usr/bin"], pathsAtOnce: 500, timeout: 10_000 };
+const LSOF_PATHS_AT_ONCE = 500;
+export const LSOF_TIMEOUT_MS = 10_000;
+export const findLsof = (): string | undefined => findOnPath("lsof", ["/usr/sbin", "/usr/bin"]);
 
 /** For a system with no `/proc`. `lsof` prints a line for each field: `a` with the access, and `i` with the inode. */
 export async function openByLsof(files: Map<string, Stats>): Promise<string[]> {
-  const lsof = findOnPath("lsof", LSOF.folders);
+  const lsof = findLsof();
   const [paths, written] = [[...files.keys()], new Set<number>()];
   while (lsof && paths.length > 0) {
-    const args = ["-nPw", "-Ffai", "--", ...paths.splice(0, LSOF.pathsAtOnce)];
+    const args = ["-nPw", "-Ffai", "--", ...paths.splice(0, LSOF_PATHS_AT_ONCE)];
     // Its status is 1 whenever one of the files is not open, so only its output counts.
     const fields = await new Promise<string>((resolve) =>
-      execFile(lsof, args, { timeout: LSOF.timeout }, (_error, stdout) => resolve(stdout)),
+      execFile(lsof, args, { timeout: LSOF_TIMEOUT_MS }, (_error, stdout) => resolve(stdout)),
     );
     for (const [, inode] of fields.matchAll(/^a[wu]\ni(\d+)$/gm)) written.add(Number(inode));
   }

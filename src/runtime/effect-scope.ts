@@ -54,6 +54,8 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
     cacheOwner: `${verified.skill.path}\n${call.cwd}\n${options.caller ?? ""}`,
     changes: {
       home: host.home,
+      skill: verified.skill.contract.name,
+      isRemote: isFromNetwork(call),
       trail,
       input,
       // A routine request to an MCP server, such as a listing, must not queue behind other programs that write.

@@ -51,10 +51,10 @@ export function keeperOf(call: Call): OutputKeeper | undefined {
   const outputs = outputsOf(call);
   return {
     copyStaged: (stage) => outputs.copyStaged(stage, writer),
-    async copyDirect(named, others, wasAlone) {
+    async copyDirect(named, others) {
       const isPrivate = ({ path }: { path: string }) => grant.uploads !== undefined && isInside(grant.uploads, path);
       const isShared = (change: { path: string }) => !isPrivate(change);
-      const reason = call.host.writers.isContested(call, wasAlone)
+      const reason = call.host.writers.isContested(call)
         ? "its program writes directly, and another caller's call could write there at the same time"
         : undefined;
       await outputs.copyDirect([...named, ...others].filter(isPrivate), writer);

@@ -8,9 +8,8 @@ interface Writer {
 interface Window {
   /** Set for `writes: direct`, whose programs do not wait in `changes/writer-queue.ts`. */
   isUnqueued: boolean;
-  /** Whether a call of another caller ran beside it, and whether such a call was unqueued. */
-  metOther: boolean;
-  metUnqueued: boolean;
+  /** Whether a call of another caller ran beside it, and one of the two was unqueued. */
+  isContested: boolean;
 }
 
 /** The calls of one host that are running with a permission to write. */
@@ -19,13 +18,10 @@ export class Writers {
   readonly #lastByKey = new Map<string, Promise<void>>();
 
   enter(call: Writer, isUnqueued: boolean): void {
-    const own: Window = { isUnqueued, metOther: false, metUnqueued: false };
+    const own: Window = { isUnqueued, isContested: false };
     for (const [{ options }, other] of this.#running) {
       if ((options.caller ?? "") === (call.options.caller ?? "")) continue;
-      own.metOther = true;
-      other.metOther = true;
-      own.metUnqueued ||= other.isUnqueued;
-      other.metUnqueued ||= isUnqueued;
+      if (isUnqueued || other.isUnqueued) [own.isContested, other.isContested] = [true, true];
     }
     this.#running.set(call, own);
   }
@@ -34,10 +30,9 @@ export class Writers {
     this.#running.delete(call);
   }
 
-  /** Whether another caller may have written what a call's program seems to have. `wasAlone` is what the writers' queue knows. */
-  isContested(call: Writer, wasAlone: boolean): boolean {
-    const own = this.#running.get(call);
-    return own !== undefined && (own.metUnqueued || (own.metOther && !wasAlone));
+  /** Whether another caller may have written what a call's program seems to have. */
+  isContested(call: Writer): boolean {
+    return this.#running.get(call)?.isContested === true;
   }
 
   /** Settles once the work that `inOrder` now has under a key has ended. It returns a promise only if there is any. */

@@ -1,11 +1,13 @@
 /** @module-tag real */
 import { execFile } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { pruneSets } from "../../src/changes/change-sets.js";
-import { ScriptWorld, stubEnv, useOldBubblewrap } from "../runners/exec/support.js";
+import { watchWait } from "../../src/changes/writer-queue.js";
+import { ScriptWorld, stubEnv, withoutOverlays } from "../runners/exec/support.js";
 import { allNeed } from "../support/jailed.js";
 import { needs } from "../support/processes.js";
 import { BIN } from "../support/world.js";
@@ -29,24 +31,15 @@ const shell = (keys = {}) => ({
 
 function oldWorld(context) {
   const world = new ScriptWorld(undefined, { log: "", "skills/a/skill.yaml": shell() });
-  useOldBubblewrap(context, world);
+  withoutOverlays(context, world);
   return world;
 }
 
 const started = (world, name) => until(() => existsSync(world.path(`${name}-started`)));
 
-/** Makes each running call look as if it had run for a minute, so that nobody waits for it any longer. */
-function age(world) {
-  const locks = join(world.home, "locks");
-  for (const name of readdirSync(locks, { recursive: true }).filter((each) => each.endsWith("ticket.json"))) {
-    const ticket = JSON.parse(readFileSync(join(locks, name), "utf8"));
-    writeFileSync(join(locks, name), JSON.stringify({ ...ticket, startedMs: ticket.startedMs - 60_000 }));
-  }
-}
-
 describe("calls that each add to a file which no input names lose nothing", () => {
   const JAILS = {
-    "bubblewrap with no overlay": (context, world) => void useOldBubblewrap(context, world) ?? shell(),
+    "bubblewrap with no overlay": (context, world) => void withoutOverlays(context, world) ?? shell(),
     gVisor: (context) => void needs(context, "runsc") ?? shell({ isolation: "gvisor" }),
     "sandbox-runtime"(context) {
       needs(context, "socat", ["-V"]);
@@ -120,26 +113,44 @@ test("`writes: direct` waits for nobody", async (context) => {
 });
 
 describe("beside a long call", () => {
-  test("another runs, and the long call has a conflict if it overwrites that one's change", async (context) => {
+  /** Starts a long `exec` and a call behind it. Once that has said that it waits, `skip` moves its clock on. */
+  async function behindLongCall(context, options = {}) {
     const world = oldWorld(context);
-    const long = world.exec(ADD("long", HOLD("long")));
+    const long = world.start(["exec", "s", "-y", "-c", ADD("long", HOLD("long"))]).done;
     await started(world, "long");
-    age(world);
-    expect((await world.exec(ADD("short"))).ok).toBe(true);
+    const logs = [];
+    const call = world.run("a", { line: ADD("short") }, { yes: true, onLog: (log) => logs.push(log), ...options });
+    await until(() => logs.length > 0);
+    const now = performance.now.bind(performance);
+    const skip = (ms) => onTestFinished(vi.spyOn(performance, "now").mockImplementation(() => now() + ms).mockRestore);
+    return { world, long, call, logs, skip };
+  }
+
+  test("another says that it waits, and runs afterwards", async (context) => {
+    const { world, long, call, logs, skip } = await behindLongCall(context);
+    skip(20_000);
+    await sleep(500);
     world.write({ "long-go": "" });
-    const { error, run } = await long;
-    expect([error.code, error.details.paths, world.read("log")]).toEqual(["conflict", ["log"], "short"]);
-    expect((await world.cli(["runs", "diff", run.id])).stdout).toContain("+long");
+    expect([(await long).status, (await call).error, world.read("log")]).toEqual([0, undefined, "longshort"]);
+    expect(logs).toMatchObject([{ message: expect.stringMatching(/^Waiting for `s` \(run \S+\), which writes/) }]);
   });
 
-  test("its own log is no conflict", async (context) => {
-    const world = oldWorld(context);
-    const long = world.exec("touch long-started; until [ -e long-go ]; do echo; sleep 0.02; done > server.log");
-    await started(world, "long");
-    age(world);
-    expect((await world.exec(ADD("short"))).ok).toBe(true);
+  test("another gives up in the end, and has not run", async (context) => {
+    const { world, long, call, skip } = await behindLongCall(context);
+    skip(60_000);
+    const { error } = await call;
     world.write({ "long-go": "" });
-    expect([(await long).error, world.read("log")]).toEqual([undefined, "short"]);
+    expect([(await long).status, world.read("log")]).toEqual([0, "long"]);
+    expect(error).toMatchObject({ code: "conflict", retryable: true, message: expect.stringContaining("did not run") });
+    expect(error.hint).toContain("skillcell approve s --writes direct");
+  });
+
+  test("a call waits for as long as its own time limit, and a remote one learns no names", () => {
+    const [other, said] = [{ skill: "salaries", runs: ["r1"] }, []];
+    const onBlocked = watchWait(600_000, true, (message) => said.push(message));
+    for (const forMs of [100, 3000, 605_000]) onBlocked(other, forMs);
+    expect(said).toEqual(["Waiting for another call, which writes directly to the same files."]);
+    expect(() => onBlocked(other, 620_000)).toThrow("too long for another call,");
   });
 
   test("a cell's change that it overwrites is a conflict, and is put back", async (context) => {

@@ -1,5 +1,5 @@
 /** @module-tag real */
-import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
@@ -75,6 +75,36 @@ test("a step that fails takes back those before it", async () => {
   expect(() => transaction.commit()).toThrow(/name is too long\.$/);
   await transaction.finish();
   expect([world.tree(), statSync(world.path("old")).ino, world.tree("../work")["2/new"]]).toEqual([before, ino, "new"]);
+});
+
+test.for([
+  ["written in", (world) => appendFileSync(world.path("old"), " and mine"), { old: "old and mine" }],
+  ["saved over", (world) => renameSync(world.path("../mine"), world.path("old")), { old: "mine" }],
+  ["created", (world) => world.write({ new: "mine" }), { new: "mine" }],
+  ["written in, and due to be deleted,", (world) => world.write({ deleted: "mine" }), { deleted: "mine" }],
+])("a file that is %s just after the last check stays, and nothing lands", async ([, change, mine]) => {
+  const before = { first: "first", old: "old", deleted: "deleted" };
+  const world = new World({
+    ...before,
+    "../mine": "mine",
+    "../work/first": "1",
+    "../work/old": "2",
+    "../work/new": "3",
+  });
+  const steps = ["first", "old", "new"].map((name) => ({
+    path: world.path(name),
+    staged: world.path(`../work/${name}`),
+  }));
+  const transaction = new Transaction(world.path("../home/journal.json"), world.path("../work"), [
+    ...steps,
+    { path: world.path("deleted") },
+  ]);
+  expect(() => transaction.commit(() => change(world))).toThrow(expect.objectContaining({ code: "conflict" }));
+  await transaction.finish();
+  expect([world.tree(), world.tree("../work")]).toEqual([
+    { ...before, ...mine },
+    { first: "1", old: "2", new: "3" },
+  ]);
 });
 
 test("an install that the first release left half done is taken back", async () => {

@@ -18,7 +18,7 @@ import { copyTree, lstatOf, removeTree } from "./entries.js";
  *
  * A step that fails is rolled back with all before it. If the process is killed, `recover` goes forward from the journal,
  * which never discards a file that the user has edited since. Nothing is flushed to the disk, so a power cut is not covered.
- * The caller holds a lock from its last check until `commit` returns.
+ * The caller holds a lock while `commit` runs. Other programs know nothing of that lock, so each rename is checked too.
  */
 
 export const JOURNAL_VERSION = 2;
@@ -94,6 +94,22 @@ function putInPlace(staged: string, path: string): void {
     mkdirSync(dirname(path), { recursive: true });
     renameSync(staged, path);
   }
+}
+
+/** Makes a move, and throws if the path no longer holds what the caller checked. `rollBack` then restores it. */
+function moveIfUnchanged(move: Move, isChecked: boolean): void {
+  const { path, staged, aside, before } = move;
+  const verify = (at: string) => {
+    if (!isChecked || fingerprintOf(lstatOf(at)) === before) return;
+    throw new SkillcellError("conflict", `Something else changed \`${path}\` at the last moment.`, {
+      hint: "Nothing was changed. Try again.",
+      retryable: true,
+    });
+  };
+  if (before === undefined) verify(path);
+  else setAside(move);
+  if (staged) putInPlace(staged, path);
+  if (before !== undefined) verify(aside);
 }
 
 /** Continues a move from the point that it had reached. A path that someone has changed since is left alone. */
@@ -186,26 +202,26 @@ export class Transaction {
     for (const [from, to] of this.#copies) await copyTree(from, to, copies);
   }
 
-  /** Applies every step or none. */
-  commit(): void {
+  /** Applies every step or none. `check` throws to stop that. Once it has passed, any change to a path is a `conflict`. */
+  commit(check?: () => void): void {
     const { moves, modes } = this.#journal;
     const earlierModes = modes.flatMap(({ path }) => {
       const stats = ownFolder(path);
       return stats ? [{ path, mode: stats.mode & 0o7777 }] : [];
     });
+    for (const move of moves) {
+      const stats = lstatOf(move.path);
+      move.before = fingerprintOf(stats);
+      if (stats?.isFile() && move.staged && !lstatOf(move.staged)?.isDirectory()) move.canLink = true;
+    }
+    check?.();
     let done = 0;
     try {
-      for (const move of moves) {
-        const stats = lstatOf(move.path);
-        move.before = fingerprintOf(stats);
-        if (stats?.isFile() && move.staged && !lstatOf(move.staged)?.isDirectory()) move.canLink = true;
-      }
       this.#record("committing");
       setModes(modes, OWNER_ALL);
       for (const move of moves) {
         done++;
-        if (move.before !== undefined) setAside(move);
-        if (move.staged) putInPlace(move.staged, move.path);
+        moveIfUnchanged(move, check !== undefined);
       }
       setModes(modes, 0);
     } catch (error) {

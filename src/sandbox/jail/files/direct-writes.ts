@@ -3,16 +3,14 @@ import { dirname, join } from "node:path";
 import type { CallChanges } from "../../../changes/call-changes.js";
 import { stateFile, storeSet } from "../../../changes/change-sets.js";
 import { betweenCommits, commitSteps } from "../../../changes/commit.js";
-import { clearNotices, leaveNotices } from "../../../changes/overwrites.js";
+import { clearNotices } from "../../../changes/overwrites.js";
 import { Stage, type StagedChange } from "../../../changes/stage.js";
 import { listChanges } from "../../../changes/summary.js";
-import { rivalsOf } from "../../../changes/writer-queue.js";
 import { systemCode } from "../../../contract/errors.js";
 import { chmodSync, listItems, symlinkSync, writeFileSync } from "../../../disk/any-name.js";
 import { sha256 } from "../../../disk/files.js";
 import { CLOCK_TICK_MS, isSettled, sameFile } from "../../../disk/fingerprints.js";
 import { acquireLock } from "../../../disk/mutex.js";
-import { openForWriting } from "../../../disk/open-files.js";
 import { isBehindLink, isInside } from "../../../disk/paths.js";
 import { TimeSlices } from "../../../disk/time-slices.js";
 import {
@@ -62,15 +60,6 @@ function isReachable(path: string): boolean {
   let above = dirname(path);
   while (!lstatOf(above)) above = dirname(above);
   return !isBehindLink(path) && lstatOf(above)?.isDirectory() === true;
-}
-
-/** A direct writer that ran beside this call is either still running, or has left notices that it could not be sure of. */
-function wasAlone({ context, ticket, notices }: CallChanges): boolean {
-  return (
-    ticket !== undefined &&
-    rivalsOf(context.home, ticket).length === 0 &&
-    notices.intact.every(({ isCertain }) => isCertain)
-  );
 }
 
 /**
@@ -142,7 +131,7 @@ export class DirectWrites {
   async end(changes: CallChanges, hasFailed: boolean): Promise<void> {
     const { context, notices } = changes;
     try {
-      const theirs = new Set(notices.intact.flatMap(({ path, isCertain }) => (isCertain ? [path] : [])));
+      const theirs = new Set(notices.intact.map(({ path }) => path));
       this.#found = this.#found.filter(({ path }) => !theirs.has(path));
       const restored = await this.#restoreOverwritten(changes);
       const changed = this.#changedAmongNamed().filter(({ path }) => !theirs.has(path) && !restored.includes(path));
@@ -163,13 +152,11 @@ export class DirectWrites {
       );
       const undoable = [...changed, ...inner].filter((change) => !isUnder([...lastCopies, ...takenBack], change));
       const all = [...undoable, ...staying, ...others];
-      await this.#notifyRivals(changes, all);
       const author = context.author();
       context.trail.addChanges("changes", listChanges(author.workspace, all));
       const notUndoable = listChanges(author.workspace, [...staying, ...others]).map(({ path }) => path);
       context.trail.noteDirect(this.#jail.reason, notUndoable);
-      if (!hasFailed && all.length > 0)
-        await context.keeper()?.copyDirect([...undoable, ...staying], others, wasAlone(changes));
+      if (!hasFailed && all.length > 0) await context.keeper()?.copyDirect([...undoable, ...staying], others);
       if (undoable.length === 0) return;
       const { folder } = this.#backups;
       for (const [path, { oldAt }] of this.#named)
@@ -209,25 +196,8 @@ export class DirectWrites {
     const notices = changes.notices.overwritten.splice(0).filter(({ entry, copy }) => !entry || copy);
     const copies = new Map(notices.map(({ path, copy }) => [path, copy]));
     await this.#takeBack(changes, [...copies.keys()], (path) => copies.get(path));
-    changes.notices.intact.push(...notices.map((notice) => ({ ...notice, isCertain: true })));
+    changes.notices.intact.push(...notices);
     return [...copies.keys()];
-  }
-
-  /** Tells the programs that ran beside this one, and still run, which files have changed. */
-  async #notifyRivals({ context, ticket }: CallChanges, changes: StagedChange[]): Promise<void> {
-    const rivals = ticket && changes.length > 0 ? rivalsOf(context.home, ticket) : [];
-    if (rivals.length === 0) return;
-    // This program has ended or is paused, so an open file, such as a log, is likely the other's own.
-    const open = new Set(await openForWriting(changes.map(({ path }) => path)));
-    await betweenCommits(context.home, () => {
-      for (const rival of rivals) {
-        const shared = changes.filter(
-          ({ path }) => !open.has(path) && (lstatOf(path)?.ctimeMs ?? Date.now()) >= (rival.startedMs ?? 0),
-        );
-        const current = shared.map((change) => ({ ...change, after: entryAt(change.path) }));
-        leaveNotices(rival, current, (path) => this.#named.has(path));
-      }
-    });
   }
 
   /** Moves what is at some paths into the call's stage, and puts `earlier` in its place. */
