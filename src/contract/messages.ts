@@ -53,6 +53,8 @@ export interface CallMessage {
   secrets: Record<string, string>;
   run: Context["run"];
   outputLimit: number;
+  /** How long the guest may wait after the skill has returned, to see whether a timer that it left makes a request. */
+  lingerMs?: number;
   playback?: Playback;
 }
 

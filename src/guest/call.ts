@@ -37,6 +37,12 @@ export class GuestCall {
   static afterPromises: (work: () => void) => void;
   readonly message: CallMessage;
   readonly awaiting = new Map<unknown, Awaiting>();
+  /** The timers that have yet to fire and that are short enough to wait for, until the skill first gives something up. */
+  shortTimers: Set<unknown> | undefined;
+  /** How many async callbacks of `forEach` have not finished. */
+  openCallbacks = 0;
+  /** Set while the call waits for its timers after the skill has returned. No request is sent then. */
+  onLateEvent: (() => void) | undefined;
   /** Handles are numbered from 1 in each call, so that a replay makes identical requests. */
   lastHandle = 0;
   readonly #pending = new Map<number, Pending>();
@@ -52,6 +58,7 @@ export class GuestCall {
   constructor(message: CallMessage, onEnd: () => void) {
     this.message = message;
     this.#onEnd = onEnd;
+    if (message.lingerMs) this.shortTimers = new Set();
     GuestCall.current = this;
   }
 
@@ -82,6 +89,7 @@ export class GuestCall {
       const request = ++lastRequest;
       const error = new Error();
       if (!this.#isInLostRace && operation !== "fetch.cancel") this.awaiting.set(request, { operation, args, error });
+      if (this.onLateEvent) return this.onLateEvent();
       const start = () => {
         try {
           CallReadings.current?.flush();

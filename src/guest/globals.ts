@@ -3,7 +3,7 @@ import { context, log } from "./context.js";
 import { original, runningTimers } from "./engine-timers.js";
 import { fetch } from "./fetch.js";
 import { CallReadings } from "./readings.js";
-import { onTimer } from "./unawaited.js";
+import { onTimer, onTimerCleared, onTimerSet } from "./unawaited.js";
 
 type Print = (text: string, level: number) => void;
 
@@ -27,10 +27,11 @@ function trackTimers(start: string, stop: string, repeats: boolean): void {
   define(globalThis, start, (callback: (...args: unknown[]) => void, ...rest: unknown[]) => {
     const [onDue, remove] = inOrder((...args: unknown[]) => {
       if (!repeats) runningTimers.delete(handle);
-      if (!repeats) onTimer();
+      if (!repeats) onTimer(handle);
       callback(...args);
     });
     const handle = set(onDue, ...rest);
+    if (!repeats) onTimerSet(handle, rest[0]);
     runningTimers.set(handle, () => {
       remove();
       clear(handle);
@@ -40,6 +41,7 @@ function trackTimers(start: string, stop: string, repeats: boolean): void {
   define(globalThis, stop, (handle: unknown) => {
     (runningTimers.get(handle) ?? clear)(handle);
     runningTimers.delete(handle);
+    onTimerCleared(handle);
   });
 }
 

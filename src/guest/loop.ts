@@ -5,7 +5,7 @@ import { openRead, receiveBlocking, send } from "./channel.js";
 import { ask, context, log } from "./context.js";
 import { outputError, toGuestError } from "./errors.js";
 import { CallReadings } from "./readings.js";
-import { describeRequest, notAwaited, watchRaces } from "./unawaited.js";
+import { describeRequest, notAwaited, watchForEach, watchRaces } from "./unawaited.js";
 
 type Exports = Record<string, unknown> | undefined;
 type Execute = (input: unknown, given: typeof context) => unknown;
@@ -18,6 +18,8 @@ interface JsEngine {
   cleanUp?(): void;
   /** Runs `work` after the ready promises have run and unhandled rejections have been reported. */
   afterPromises(work: () => void): void;
+  /** Runs `work` on a timer that does not count as the skill's. */
+  later(work: () => void, ms: number): void;
   /** Runs `work` when the engine is ready for another call. `isSettled` means that the ready promises have just run. */
   betweenCalls(work: () => void, isSettled: boolean): void;
   /** Runs a skill's function so that `owner` returns its call, also in every promise that the function creates. */
@@ -55,8 +57,20 @@ function fail(call: GuestCall | undefined, fault: GuestError, spent: boolean): v
 
 /** Fails the current call with an uncaught error. An error from an earlier call's leftover work is only logged. */
 export function failUncaught(thrown: unknown): void {
+  // A timer that throws after the skill has returned is a deadline that was met.
+  if (GuestCall.current?.onLateEvent) return;
   if ((engine.owner() ?? GuestCall.current) === GuestCall.current) fail(GuestCall.current, toGuestError(thrown), true);
   else log("warn", "Work that an earlier call did not await has failed.");
+}
+
+/** Waits for the short timers that a skill left, until one of them makes a request or the time is up. */
+function linger(call: GuestCall, output: unknown): void {
+  call.onLateEvent = () => engine.afterPromises(() => succeed(call, output));
+  const timeIsUp = () => {
+    call.shortTimers = undefined;
+    call.onLateEvent?.();
+  };
+  engine.later(timeIsUp, call.message.lingerMs ?? 0);
 }
 
 function succeed(call: GuestCall, output: unknown): void {
@@ -66,11 +80,12 @@ function succeed(call: GuestCall, output: unknown): void {
   const open = isModule ? [] : [...call.awaiting.values()];
   const left = engine.leftovers?.();
   const unawaited = [...open.map(({ operation, args }) => describeRequest(operation, args)), ...(left?.work ?? [])];
+  if (unawaited.length === 0 && call.openCallbacks > 0) unawaited.push("an async callback of `forEach`");
   if (unawaited.length > 0) fail(call, notAwaited(unawaited, open[0]?.error.stack), true);
-  else {
+  else if (isModule || !call.shortTimers?.size) {
     isSettled = true;
     call.end({ output }, left?.mayWake || isSpent());
-  }
+  } else if (!call.onLateEvent) linger(call, output);
 }
 
 async function serve(call: GuestCall): Promise<void> {
@@ -127,6 +142,7 @@ export function serveCalls(given: JsEngine): void {
   engine = given;
   GuestCall.afterPromises = given.afterPromises;
   watchRaces();
+  watchForEach();
   Error.stackTraceLimit = 24;
   send({ type: "ready" });
   awaitCall();

@@ -1,6 +1,6 @@
 import { HEARTBEAT_MS } from "../contract/messages.js";
 import { GuestCall } from "./call.js";
-import { clearTimers } from "./engine-timers.js";
+import { clearTimers, later } from "./engine-timers.js";
 import { afterPromises, betweenCalls, owner, runAs } from "./event-loop.js";
 import { installGlobals } from "./globals.js";
 import { journalGlobals } from "./journaled-globals.js";
@@ -54,6 +54,7 @@ async function start(): Promise<void> {
     urlOf: (code) => URL.createObjectURL(new Blob([code], { type: "text/javascript" })),
     cleanUp: clearTimers,
     afterPromises,
+    later,
     betweenCalls,
     runAs,
     owner,

@@ -4,23 +4,52 @@ import { GuestCall } from "./call.js";
 /*
  * A request that is still open when a skill returns is cut off, and so is all that would have followed from it. That fails the
  * call, unless the skill gave the request up on purpose: it lost a race, a request beside it failed, or a timer ran out.
+ *
+ * Work may also be between two requests when the skill returns. Two such cases can be seen: an async callback of `forEach` that
+ * has not finished, and a short timer, for which the call waits in case a request follows.
  */
 
 const MOST_NAMED = 3;
 
+const AsyncFunction = (async () => undefined).constructor;
+
+function giveUp(test: (operation: string) => boolean): void {
+  const call = GuestCall.current;
+  if (!call || call.onLateEvent) return;
+  call.giveUp(test);
+  call.shortTimers = undefined;
+}
+
+function counted(callback: (...args: unknown[]) => Promise<unknown>, call: GuestCall) {
+  return function (this: unknown, ...args: unknown[]): void {
+    call.openCallbacks++;
+    callback.apply(this, args).finally(() => call.openCallbacks--);
+  };
+}
+
+/** `forEach` drops the promises of an async callback, so nothing can have awaited them. */
+export function watchForEach(): void {
+  for (const { prototype } of [Array, Map, Set]) {
+    const original = prototype.forEach as (callback: unknown, self: unknown) => void;
+    prototype.forEach = function forEach(this: unknown, callback: never, self: unknown) {
+      const call = (callback as object) instanceof AsyncFunction ? GuestCall.current : undefined;
+      original.call(this, call ? counted(callback, call) : callback, self);
+    } as never;
+  }
+}
+
 /** Makes `Promise.race`, `any` and `all` tell the running call when they settle without waiting for every member. */
 export function watchRaces(): void {
-  const giveUp = () => GuestCall.current?.giveUp(() => true);
   for (const name of ["race", "any", "all"] as const) {
     const original = Promise[name] as (members: unknown) => Promise<unknown>;
     Promise[name] = function (this: PromiseConstructor, members: unknown) {
       return original.call(this, members).then(
         (value) => {
-          if (name !== "all") giveUp();
+          if (name !== "all") giveUp(() => true);
           return value;
         },
         (error: unknown) => {
-          giveUp();
+          giveUp(() => true);
           throw error;
         },
       );
@@ -32,8 +61,19 @@ export function watchRaces(): void {
  * A timer that fires may be the skill's own deadline, so open requests count as abandoned. File and cache requests are
  * quick, and stay awaited.
  */
-export function onTimer(): void {
-  GuestCall.current?.giveUp((operation) => !/^(?:fs|cache)\./.test(operation));
+export function onTimer(handle: unknown): void {
+  onTimerCleared(handle);
+  giveUp((operation) => !/^(?:fs|cache)\./.test(operation));
+}
+
+export function onTimerSet(handle: unknown, delay: unknown): void {
+  const call = GuestCall.current;
+  if (call?.shortTimers && !(Number(delay) > (call.message.lingerMs ?? 0))) call.shortTimers.add(handle);
+}
+
+export function onTimerCleared(handle: unknown): void {
+  const call = GuestCall.current;
+  if (call?.shortTimers?.delete(handle)) call.onLateEvent?.();
 }
 
 export function describeRequest(operation: string, { path, url, skill, program, pattern }: Record<string, unknown>) {

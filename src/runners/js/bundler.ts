@@ -21,6 +21,8 @@ export interface Bundle {
   /** The workspace's files in the bundle that look like secrets. */
   secrets: string[];
   isCommonJs: boolean;
+  /** Which of `context.fs` and `context.exec` the skill's own files may use. */
+  contextUses: string[];
 }
 
 const BUNDLE_MS = 60_000;
@@ -74,7 +76,8 @@ export async function bundle(entry: string, sources: BundleSources, cancellation
   const hostImports = new Set<string>();
   const whyNode = () => Array.from(hostImports, (path) => `imports \`${path}\``)[0];
   const esbuild = privateEsbuild();
-  const { name, setup, secrets } = new ImportFence(sources, borrowed, hostImports);
+  const { name, setup, secrets, contextUses } = new ImportFence(sources, borrowed, hostImports);
+  const found = () => ({ borrowed, format, secrets, contextUses: [...contextUses] });
   const tooLong = new SkillcellError("timeout", "The skill's code took more than a minute to bundle.");
   const timer = setTimeout(() => cancellation.cancel(tooLong), BUNDLE_MS);
   try {
@@ -107,12 +110,11 @@ export async function bundle(entry: string, sources: BundleSources, cancellation
       ? /\bexports\b|\bexport\b/.test(readFileSync(resolve(folder, entry), "utf8"))
       : (metafile.outputs["bundle.js"]?.exports.length ?? 0) > 0;
     const needsNode = whyNode() ?? (hasExports ? undefined : "exports nothing");
-    return { code: textOf(".js"), map: textOf(".map"), borrowed, format, needsNode, hasExports, isCommonJs, secrets };
+    return { code: textOf(".js"), map: textOf(".map"), needsNode, hasExports, isCommonJs, ...found() };
   } catch (error) {
     const needsNode = format === "cell" && whyNode();
     // Code that does not bundle for a cell may still bundle for Node.
-    if (needsNode)
-      return { code: "", map: "", borrowed, format, needsNode, hasExports: true, isCommonJs: false, secrets };
+    if (needsNode) return { code: "", map: "", needsNode, hasExports: true, isCommonJs: false, ...found() };
     const messages = (error as Partial<Esbuild.BuildFailure>).errors ?? [];
     const first = messages.find(({ detail }) => detail instanceof SkillcellError) ?? messages[0];
     throw first ? buildError(first, sources.folder) : error;

@@ -63,6 +63,9 @@ async function orRefusal<Answer>(
   }
 }
 
+/** A property of any object, read directly or by destructuring. A namesake matches too, such as a regular expression's `exec`. */
+const CONTEXT_USE = /\.\s*(fs|exec)\b|\[["'`](fs|exec)["'`]\]|[{,]\s{0,80}(fs|exec)\s{0,80}[,}:=]/g;
+
 function outside(path: string): OnResolveResult {
   const hint =
     "Move the file into the skill's folder, or read it with `context.fs`. List a package under `dependencies`.";
@@ -77,6 +80,8 @@ export class ImportFence implements Plugin {
   readonly name = "skillcell";
   /** The bundled files of the workspace that look like secrets. */
   readonly secrets: string[] = [];
+  /** Which of `context.fs` and `context.exec` the skill's own files may use. */
+  readonly contextUses = new Set<string>();
   /** The bundled files of the project, with their hashes. */
   readonly #borrowed: Record<string, string>;
   readonly #hostImports: Set<string>;
@@ -192,6 +197,8 @@ export class ImportFence implements Plugin {
         ? readVerified(join(folder, name), files.get(name), MAX_SOURCE_BYTES)
         : readBounded(path, MAX_SOURCE_BYTES);
     if (root !== folder && root !== installed) this.#borrowed[path] = sha256(bytes);
+    if (this.#isOwn(path) && (SCRIPT.test(extension) || extension in LOADERS))
+      for (const [, ...names] of bytes.toString().matchAll(CONTEXT_USE)) this.contextUses.add(names.join(""));
     if (attributes.type === "bytes" || (extension === ".wasm" && !attributes.type))
       return { contents: bytes, loader: "binary" };
     const loader =

@@ -1,9 +1,12 @@
 import { builtFile } from "../../disk/installation.js";
 import type { CellOutcome } from "../../sandbox/cell/cell-call.js";
+import { reportBlocked } from "../../sandbox/jail/blocked.js";
+import { Confinement } from "../../sandbox/jail/confinement.js";
+import { directReason } from "../../sandbox/jail/files/jail-files.js";
 import { jailed, requestFor } from "../jail-request.js";
 import { runOnce } from "../process/one-shot.js";
 import type { Execution, Facilities, Program, Subject } from "../runner.js";
-import { inWarmProgram } from "../warm-program.js";
+import { inWarmProgram, type WarmWork } from "../warm-program.js";
 import type { CachedBundle } from "./bundles.js";
 import { nodeLaunch } from "./node-launch.js";
 import { NodeProgram } from "./node-program.js";
@@ -22,7 +25,33 @@ function ownFrames(stack: string): string {
 
 export type Conclude = (outcome: CellOutcome, execution: Execution, mapStack: (stack: string) => string) => unknown;
 
-/** An entry that exports a function stays warm. One that exports nothing is a program, started for each call. */
+/** Runs one call in a jail of its own, whose writes are staged. */
+async function inOwnJail({ request, make, serve }: WarmWork<NodeProgram>, execution: Execution): Promise<unknown> {
+  const confinement = await Confinement.open(await request(), execution);
+  const program = make(confinement);
+  program.releasesItself = false;
+  try {
+    const outcome = (await serve(program)) as CellOutcome;
+    const { message } = Object(outcome.fault);
+    if (typeof message === "string") reportBlocked(confinement, execution, message.slice(-8192));
+    return outcome;
+  } finally {
+    program.kill();
+    await program.gone;
+    await confinement.endCall(execution).finally(() => confinement.release());
+  }
+}
+
+/** Whether the host, or another jail, may have to read what the entry has written. Neither can see into its overlay. */
+function sharesFiles({ contextUses }: CachedBundle, { grant }: Execution): boolean {
+  const has = (wanted: string) => grant.permissions.some(({ kind }) => kind === wanted);
+  return contextUses.includes("fs") || (contextUses.includes("exec") && has("exec")) || has("skill");
+}
+
+/**
+ * An entry that exports a function stays warm, unless a jail for each call would stage its writes. One that exports nothing is
+ * a program, started for each call.
+ */
 export function inJail(subject: Subject, bundle: CachedBundle, facilities: Facilities, conclude: Conclude): Program {
   const { node, file, programs, baseMounts } = nodeLaunch(subject, bundle, facilities);
   const { name, body } = subject.action;
@@ -41,11 +70,21 @@ export function inJail(subject: Subject, bundle: CachedBundle, facilities: Facil
       path = file();
       return requestFor(execution, { command, programs, baseMounts: withGuest });
     };
-    const outcome = await inWarmProgram(facilities.warm, execution, {
+    const work: WarmWork<NodeProgram> = {
       request,
       make: (confinement) => new NodeProgram(confinement, path, name),
       serve: (program) => program.call(execution),
-    });
+    };
+    const mayWrite = execution.grant.permissions.some(({ kind }) => kind === "fs-write");
+    const stages =
+      mayWrite &&
+      !execution.discardsWrites &&
+      !sharesFiles(bundle, execution) &&
+      !directReason(
+        { jail: await execution.jail(), grant: execution.grant, discardsWrites: false },
+        execution.changes(),
+      );
+    const outcome = await (stages ? inOwnJail(work, execution) : inWarmProgram(facilities.warm, execution, work));
     return conclude(outcome as CellOutcome, execution, ownFrames);
   });
 }

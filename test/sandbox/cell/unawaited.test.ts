@@ -47,7 +47,8 @@ for (const place of ["a cell", "Node in a jail"])
     });
 
     test("a promise that rejects after its call has ended leaves the next call alone", async () => {
-      const world = worldOf(`if (input.late) {
+      const world = worldOf(
+        `if (input.late) {
         globalThis.later = {};
         new Promise((_, reject) => (later.reject = reject)).then(() => 1);
         const nextCall = new Promise((resolve) => (later.begin = resolve));
@@ -57,14 +58,57 @@ for (const place of ["a cell", "Node in a jail"])
       later.begin();
       later.reject(new Error("late too"));
       await sleep(200);
-      return calls`);
+      return calls`,
+        [],
+      );
       expect(await world.output("a", { late: true }, yes)).toBe(1);
       expect(await world.output("a", {}, yes)).toBe(2);
     });
 
-    test("a timer that a call leaves neither fails the next call nor writes in it", async () => {
-      const world = worldOf(`if (!input.late) return sleep(300).then(() => "fine");
-      sleep(100).then(async () => { await context.fs.writeFile("a.txt", "late"); throw new Error("late") }); return 1`);
+    const WRITE = 'context.fs.writeFile("a.txt", "late")';
+    test.for([
+      [`["a"].forEach(async () => { await sleep(5000); await ${WRITE} })`, "an async callback of `forEach`"],
+      [`new Set("a").forEach(async () => { await slow(); await ${WRITE} }); await sleep(50)`, "callback of `forEach`"],
+      [`["a"].map(async () => { await sleep(50); await sleep(50); await ${WRITE} })`, '`fs.writeFile("a.txt")`'],
+      [`setTimeout(() => ${WRITE}, 1000)`, '`fs.writeFile("a.txt")`'],
+      ["setTimeout(slow)", "`fetch("],
+      ...(isJailed
+        ? [['(await import("node:child_process")).exec("sleep 1; echo > a.txt")', "child_process.exec"]]
+        : []),
+    ])("work that is between two requests fails its own call: %s", async ([line, named]) => {
+      const { origin } = await serve(() => undefined);
+      const world = worldOf(`const slow = () => fetch("${origin}"); ${line}; return 1`, [
+        "fs-write",
+        `network:${origin}`,
+      ]);
+      expect(await world.error("a", {}, yes)).toMatchObject({
+        message: expect.stringContaining(named),
+        details: { type: "not_awaited" },
+      });
+      expect(world.read("a.txt")).toBe("a");
+    });
+
+    test.for([
+      "setTimeout(() => new AbortController().abort(), 50)",
+      'setTimeout(() => { throw new Error("too slow") }, 50)',
+      "(async () => { for (;;) await sleep(20) })()",
+      `clearTimeout(setTimeout(() => ${WRITE}, 50))`,
+      `await Promise.race([0, sleep(50).then(() => ${WRITE})])`,
+      "await new Promise((end) => [1].forEach(async () => { await sleep(5); end() }))",
+      ...(isJailed
+        ? [
+            'await (await import("node:util")).promisify((await import("node:child_process")).exec)("true").then(({ stdout }) => stdout.length)',
+          ]
+        : []),
+    ])("a deadline that was met, or work that has ended, is no failure: %s", async (line) => {
+      const world = worldOf(`${line}; return 1`);
+      expect([await world.output("a", {}, yes), await world.output("a", {}, yes)]).toEqual([1, 1]);
+      expect(world.read("a.txt")).toBe("a");
+    });
+
+    test("a long timer that a call leaves neither fails the next call nor writes in it", async () => {
+      const world = worldOf(`if (!input.late) return sleep(1300).then(() => "fine");
+      sleep(1100).then(async () => { await context.fs.writeFile("a.txt", "late"); throw new Error("late") }); return 1`);
       await world.output("a", { late: true }, yes);
       expect([await world.output("a", {}, yes), world.read("a.txt")]).toEqual(["fine", "a"]);
     });

@@ -37,7 +37,7 @@ function fingerprint(mounts: Mount[]): string {
 
 /** Why a program's writes cannot be staged, if they cannot. */
 export function directReason(
-  { jail, isWarm, discardsWrites, grant }: ProgramRequest,
+  { jail, isWarm, discardsWrites, grant }: Pick<ProgramRequest, "jail" | "isWarm" | "discardsWrites" | "grant">,
   changes: CallChanges,
 ): string | undefined {
   if (jail.backend.name !== "bubblewrap") return `${jail.backend.name} has no overlay`;
