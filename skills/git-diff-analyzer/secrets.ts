@@ -13,7 +13,7 @@ export interface Secret {
 /** Each repeat is bounded, so that a long line costs time in proportion to its length. */
 const ASSIGNMENT = new RegExp(
   [
-    /(?<key>(?:pass(?:word|wd|phrase)|pwd|(?<![a-z])pass(?![a-z])|secret|token|api[_-]?key)\w{0,24})/,
+    /(?<key>(?:pass(?:word|wd|phrase)|pwd|(?<![a-z])pass(?![a-z])|secret|token|credential|(?<=[\w-])key|[_-](?:pat|pw|auth|salt|dsn)(?![a-z])|authorization|cookie)\w{0,24})/,
     /(?:\\?["'`])?\]?(?:\s{0,4}:\s{0,4}&?[a-z][\w |?[\]]{0,30}(?=\s=\s)| string(?= =))?/,
     /(?<operator>\s{0,40}(?::=|=>|[=!]==?|\|\|=|\?\?=|[:=])\s{0,40}|(?<=set_?password)\()/,
     /(?:[\w$.]{1,80} ?(?:\|\||\?\?) ?(?=["'`]))?/,
@@ -25,6 +25,10 @@ const ASSIGNMENT = new RegExp(
 );
 const PASSWORD_KEY = /^(?:pass(?:word|wd|phrase)|pwd)_?(?:\d*|value|prod|production|dev|test|staging)$/i;
 const URL_PASSWORD = /(:\/\/[^\s:/@"'`]{0,128}:)([^\s/"'`]{1,256})@/g;
+/** A long run of letters and digits is masked whatever its name, since most keys and tokens have one. */
+const RUN = /[\w+/-]{16,}={0,2}/g;
+/** Words in camel case, each of which may end in a number: `base64EncodeUtf8Text`. */
+const IDENTIFIER = /^[a-z]{0,20}\d{0,3}(?:[A-Z][a-z]{2,20}\d{0,3}){0,12}$/;
 const PLACEHOLDER =
   /^(?:\$(?:[A-Z_]+\d?|[a-z_]+|\d)$|\$[{(]|[#%]\{|\{[{%\w]*\}|\{[{%]|<.*>$|%(?:s|\w+%|\(\w+\)s)$|(?:\*+|x{3,}|\.{3}|•+)$|\.{0,2}\/[a-z_/.:-]*$)/;
 const LABEL = /^(?:Password(?::?$|\s)|[A-Z].*\s[Pp]assword|\s*\\?$)/;
@@ -86,11 +90,19 @@ function assignedSecrets(line: string, kind: FileKind): Secret[] {
   return secrets;
 }
 
+function generatedSecrets(line: string): Secret[] {
+  const isGenerated = (run: string) =>
+    run.split(/[_/-]/).some((part) => part.length >= 10 && /\d/.test(part) && !IDENTIFIER.test(part));
+  return Array.from(line.matchAll(RUN))
+    .filter(([value]) => isGenerated(value))
+    .map(({ index, 0: value }) => ({ start: index, end: index + value.length, value, isPassword: false }));
+}
+
 export function findSecrets(line: string, kind: FileKind): Secret[] {
   const inUrls = Array.from(line.matchAll(URL_PASSWORD), ({ index, 1: user = "", 2: value = "" }) => {
     const start = index + user.length;
     const isPassword = isLiteral(value) && !/^(?:pass(?:word)?|pwd|\$\w+)$/i.test(value);
     return { start, end: start + value.length, value, isPassword };
   });
-  return [...assignedSecrets(line, kind), ...inUrls];
+  return [...assignedSecrets(line, kind), ...inUrls, ...generatedSecrets(line)];
 }

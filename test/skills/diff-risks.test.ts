@@ -97,6 +97,17 @@ test("masks a password in every snippet of its line, wherever the snippet is cut
   expect(risksOf("a.js", 'eval(x, { apiKey: "abc" }) // password: hunter2')[0].snippet).not.toMatch(/abc|hunter2/);
 });
 
+test.each([
+  'STRIPE_KEY = "otter"',
+  'stripeKey: "otter"',
+  'GITHUB_PAT = "otter"',
+  'headers = { Authorization: "Basic otter" }',
+  'connect("otter4b6c8d0e2f4a6b8")',
+])("masks %s beside a password", (code) => {
+  const [{ snippet }] = risksOf("a.js", `password = "hunter2"; ${code}; base64EncodeUtf8Text(name)`);
+  expect(snippet).toMatch(/^password = "\*{4}"; .*"\*{4}".*; base64EncodeUtf8Text\(name\)$/);
+});
+
 test("keeps the key readable when the password is the same word", () => {
   expect(risksOf("a.js", 'password = "password"')).toMatchObject([{ snippet: 'password = "****"' }]);
 });
