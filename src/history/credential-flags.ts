@@ -11,6 +11,8 @@ interface PasswordFlag {
   separate?: RegExp;
   /** The value must match this, where the flag takes other things too. */
   value?: RegExp;
+  /** Matches the words before a password that has no flag, after the program and joined by spaces. */
+  after?: RegExp;
   /** Set for a program that runs another, whose flags follow. */
   isWrapper?: boolean;
 }
@@ -21,12 +23,30 @@ const FLAGS: PasswordFlag[] = [
   // A bare `-p` makes these programs ask, and the next word is a database or an archive.
   { program: /mysql[a-z_]*|mariadb[a-z-]*|7z[arz]?|(?:un)?rar/, attached: /^-h?p(?=.)/ },
   { program: /sshpass/, ...either("-p"), isWrapper: true },
-  { program: /mongo[a-z]*|cqlsh|cypher-shell|login/, ...either("-p") },
+  {
+    program: /mongo[a-z]*|cqlsh|cypher-shell|login|twine|msoffcrypto-tool|(?:unlock|create)-keychain/,
+    ...either("-p"),
+  },
   { program: /(?:redis|valkey)-cli/, ...either("-a") },
   { program: /ldap[a-z]+/, ...either("-w") },
-  { program: /sqlcmd|bcp|(?:un)?zip|mosquitto_[ps]ub|ipmitool/, ...either("-P") },
+  { program: /sqlcmd|snowsql|bcp|(?:un)?zip|mosquitto_[ps]ub|ipmitool/, ...either("-P") },
   { program: /smbclient|rpcclient/, ...either("-U"), value: /%./ },
-  { program: /curl/, ...either("-[sSfLkvi]{0,6}[uU]"), value: /:./ },
+  { program: /curl/, ...either("(?:-[sSfLkvi]{0,6}[uU]|--(?:proxy-)?user)"), value: /:.|.{8}:$/ },
+  // Without `=`, the value is a file of cookies.
+  { program: /curl/, ...either("(?:-[sSfLkvi]{0,6}b|--cookie(?![\\w-]))"), value: /=./ },
+  { program: /(?:redis|valkey)-cli/, separate: /^(?:AUTH|auth|requirepass)$/ },
+  { program: /ssh-keygen/, separate: /^-[NP]$/ },
+  { program: /lftp/, ...either("-u"), value: /,./ },
+  { program: /nuget/, separate: /^-k$/ },
+  { program: /sonar-scanner|mvn|gradlew?/, attached: /^-Dsonar\.login=(?=.)/ },
+  { program: /vault/, after: /^login$/ },
+  { program: /htpasswd/, after: /^(?:-\w+ )*-(?:(?=\w*n)\w*b\w*(?: -\w+)*|(?!\w*n)\w*b\w*(?: -\w+)* \S+) [^\s-]\S*$/ },
+  { program: /mc/, after: /^alias set \S+ \S+ \S+$/ },
+  { program: /net/, after: /^use .*\/user:\S+$/, value: /^[^/*]/ },
+  { program: /rabbitmqctl/, after: /^(?:add_user|change_password) \S+$/ },
+  { program: /pdftk/, separate: /^(?:input|owner|user)_pw$/ },
+  { program: /sqlplus|rman|(?:exp|imp)dp/, attached: /^\w+\/(?=.)/ },
+  { program: /secret/, separate: /^(?:-b|--body|--value)$/, attached: /^--from-literal=[\w.-]+=(?=.)/ },
   { program: /https?|xh/, separate: /^(?:-a|--auth)$/ },
   { program: /openssl/, separate: /^-(?:k|pass|passin|passout)$/ },
   { program: /keytool|jarsigner/, separate: /^-(?:src|dest)?(?:store|key)pass$/ },
@@ -37,19 +57,38 @@ const NAMES = FLAGS.map(({ program }) => program.source.slice("(?:^|\\/)".length
 const PROGRAM = new RegExp(String.raw`(?<![\w.-])(?:${NAMES})(?=[ \t])`, "g");
 const WORD = /(?:[ \t]|\\\n)*((?:"[^"\n]{0,2048}"|'[^'\n]{0,2048}'|\\.|[^\s"'`;&|\\])+)/y;
 const MAX_WORDS = 200;
+const ANY_PROGRAM = new RegExp(`(?:^|/)(?:${NAMES})$`);
+/** A quick first test. */
+const HINT = / -|_pw |(?:sqlplus|rman|pdp|vault|mc|mqctl|-cli) |net use /;
+
+/** `before` has the last few words between the program and this one. */
+function passwordStart(
+  { separate, after, attached, value }: PasswordFlag,
+  word: string,
+  before: string[],
+): number | undefined {
+  const follows = separate?.test(before.at(-1) ?? "") || after?.test(before.join(" ").slice(0, 512));
+  const start = follows && !word.startsWith("-") ? 0 : attached?.exec(word)?.[0].length;
+  return start !== undefined && value?.test(word.slice(start)) !== false ? start : undefined;
+}
 
 /** For each word that holds a password, its index and where in it the password starts. */
 export function passwordsAmong(words: string[]): Map<number, number> {
   const found = new Map<number, number>();
-  let flag: PasswordFlag | undefined;
+  let flags: PasswordFlag[] = [];
+  let first = 0;
   for (const [at, word] of words.entries()) {
-    const follows = flag?.separate?.test(words[at - 1] ?? "") && !word.startsWith("-");
-    const start = follows ? 0 : flag?.attached?.exec(word)?.[0].length;
-    if (start !== undefined && flag?.value?.test(word.slice(start)) !== false) {
+    const start = flags
+      .map((flag) => passwordStart(flag, word, words.slice(Math.max(first, at - 8), at)))
+      .find((each) => each !== undefined);
+    const isWrapper = flags[0]?.isWrapper;
+    if (start !== undefined) {
       found.set(at, start);
-      if (flag?.isWrapper) flag = undefined;
-    } else if (word.length < 256 && (!flag || flag.isWrapper))
-      flag = FLAGS.find(({ program }) => program.test(word)) ?? flag;
+      if (isWrapper) flags = [];
+    } else if (word.length < 256 && (flags.length === 0 || isWrapper) && ANY_PROGRAM.test(word)) {
+      flags = FLAGS.filter(({ program }) => program.test(word));
+      first = at + 1;
+    }
   }
   return found;
 }
@@ -58,7 +97,7 @@ export function passwordsAmong(words: string[]): Map<number, number> {
 export function passwordSpans(text: string): [start: number, end: number][] {
   const spans: [number, number][] = [];
   PROGRAM.lastIndex = 0;
-  for (let program = text.includes(" -") && PROGRAM.exec(text); program; program = PROGRAM.exec(text)) {
+  for (let program = HINT.test(text) && PROGRAM.exec(text); program; program = PROGRAM.exec(text)) {
     const words: { text: string; start: number }[] = [];
     WORD.lastIndex = program.index;
     for (let match = WORD.exec(text); match && words.length < MAX_WORDS; match = WORD.exec(text)) {

@@ -1,16 +1,11 @@
 import { isRecord } from "../contract/json.js";
 import { spellingsOf } from "../contract/spellings.js";
 import { passwordsAmong } from "./credential-flags.js";
-import {
-  HIDDEN,
-  hideByPattern,
-  isCredentialName,
-  isLoginArgument,
-  isPlaceholder,
-  partsOf,
-  valuesOfFile,
-} from "./credential-patterns.js";
+import { isCredential, isCredentialName } from "./credential-names.js";
+import { HIDDEN, hideByPattern, isLoginArgument, isPlaceholder, partsOf } from "./credential-patterns.js";
+import { suspectWords } from "./credential-tokens.js";
 import { asLatin1 } from "./redactor.js";
+import { decodingsOf, valuesOfFile } from "./secret-values.js";
 
 /** A value this long is hidden wherever it appears. A shorter one, down to `PREFIX`, is hidden only as a whole word. */
 const LONG = 8;
@@ -50,9 +45,12 @@ export class CredentialRedactor {
   };
 
   addFile(content: string | Uint8Array): void {
-    const text = typeof content === "string" ? content : Buffer.from(content).toString();
-    for (const { value, isCredential } of valuesOfFile(text)) this.#remember(value, isCredential ? PREFIX : LONG);
-    hideByPattern(text, this.add);
+    // A cell that reads UTF-16 as UTF-8 gets a zero beside each character, and may drop those.
+    const texts = typeof content === "string" ? [content, content.replace(/^\uFFFD+|\0/g, "")] : decodingsOf(content);
+    for (const text of new Set(texts)) {
+      for (const each of valuesOfFile(text)) this.#remember(each.value, each.isCredential ? PREFIX : LONG);
+      hideByPattern(text, this.add);
+    }
     if (typeof content !== "string") this.#remember(Buffer.from(content).toString("base64"), LONG);
   }
 
@@ -94,7 +92,7 @@ export class CredentialRedactor {
 
   #remember(value: string, shortest: number): void {
     if (value.length < shortest || this.#values.has(value) || isPlaceholder(value) || value.includes(HIDDEN)) return;
-    if (/^(?:true|false|null|none|undefined|hidden|string|bearer|password|secret|token)$/i.test(value)) return;
+    if (/^(?:true|false|null|none|undefined|hidden|string|bearer|password|secret|token|postgres)$/i.test(value)) return;
     this.isOverloaded ||= this.#spellings.size > MAX_SPELLINGS;
     if (this.isOverloaded) return;
     this.#values.add(value);
@@ -129,14 +127,14 @@ export class CredentialRedactor {
   #hideWhole(value: unknown): unknown {
     if (Array.isArray(value) && value.every((item) => typeof item === "string"))
       return value.map((item) => this.#hideWhole(item));
-    if (typeof value !== "string" || isPlaceholder(value)) return value;
-    this.add(value);
+    if (typeof value !== "number" && (typeof value !== "string" || isPlaceholder(value))) return value;
+    this.add(String(value));
     return HIDDEN;
   }
 
   /** Hides the passwords in a list that may be a program and its arguments. */
   #hidePasswordFlags(list: unknown[]): unknown[] {
-    if (!list.every((item) => typeof item === "string") || !list.some((word) => word.startsWith("-"))) return list;
+    if (!list.every((item) => typeof item === "string")) return list;
     const starts = passwordsAmong(list);
     return list.map((word, at) => {
       const start = starts.get(at);
@@ -154,14 +152,17 @@ export class CredentialRedactor {
         this.#map(followsName(value, at) ? this.#hideWhole(item) : item, change),
       );
     if (!isRecord(value)) return value;
-    const { command, args } = value;
+    const { command, args, argv } = value;
+    if (command !== undefined || argv !== undefined || value.program !== undefined)
+      for (const part of [command, args, argv].flat())
+        if (typeof part === "string") suspectWords(part).forEach(this.add);
     const isCommand = typeof command === "string" && Array.isArray(args);
     const fields = isCommand ? { ...value, args: this.#hidePasswordFlags([command, ...args]).slice(1) } : value;
-    const isNamedPair = typeof value.name === "string" && isCredentialName(value.name);
+    const pairName = [value.name, value.key].find((each) => typeof each === "string");
     return Object.fromEntries(
       Object.entries(fields).map(([key, item]) => [
         key.length >= LONG_KEY ? change(key) : key,
-        this.#map(isCredentialName(key) || (isNamedPair && key === "value") ? this.#hideWhole(item) : item, change),
+        this.#map(isNamed(key === "value" ? (pairName ?? key) : key, item) ? this.#hideWhole(item) : item, change),
       ]),
     );
   }
@@ -174,11 +175,16 @@ export function lacksCredentials(value: unknown): boolean {
   return typeof value === "object" && value !== null && Object.values(value).some(lacksCredentials);
 }
 
+function isNamed(name: string, value: unknown): boolean {
+  return typeof value === "string" || typeof value === "number" ? isCredential(name, value) : isCredentialName(name);
+}
+
 /** Whether an item is the value of a header's pair, or of the flag before it in a list of arguments. */
 function followsName(list: unknown[], at: number): boolean {
   const [name, value] = [list[at - 1], list[at]];
   if (typeof name !== "string" || typeof value !== "string") return false;
   if (/^(?:-u|--user|--proxy-user)$/.test(name)) return isLoginArgument(value);
-  if (/^--?[\w-]+$/.test(name)) return !name.startsWith("--no-") && !value.startsWith("-") && isCredentialName(name);
-  return list.length === 2 && /^[\w-]+$/.test(name) && isCredentialName(name);
+  if (/^--?[\w-]+$/.test(name)) return !name.startsWith("--no-") && !value.startsWith("-") && isCredential(name, value);
+  const isPair = list.length === 2 && /^[\w-]+$/.test(name);
+  return (isPair || list[at - 2] === "set") && isCredential(name, value);
 }

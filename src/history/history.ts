@@ -4,8 +4,9 @@ import type { Database } from "../storage/database.js";
 import { LiveTable } from "../storage/live-table.js";
 import { append, type HistoryEntry } from "./chain.js";
 import { Expiry } from "./expiry.js";
+import { storeFingerprints } from "./fingerprints.js";
 import { settleInterrupted } from "./live.js";
-import type { Retention } from "./prune.js";
+import { DEFAULT_RETENTION, type Retention } from "./prune.js";
 import { Redactor } from "./redactor.js";
 
 /*
@@ -19,6 +20,7 @@ import { Redactor } from "./redactor.js";
 
 const BATCH = { ms: 100, entries: 512 };
 const RETRY_MS = 1000;
+const DAY_MS = 86400e3;
 /** Once this many records are waiting because writes fail, no new call starts. */
 const MAX_BACKLOG = 10_000;
 
@@ -43,6 +45,8 @@ export class History {
   #pending: HistoryEntry[] = [];
   #batchWork: (() => void)[] = [];
   #notified = 0;
+  /** How many granted values have their fingerprints stored, and when those must be renewed. */
+  #fingerprinted = { count: 0, until: 0 };
   #timer: NodeJS.Timeout | undefined;
   #writeError: SkillcellError | undefined;
 
@@ -61,6 +65,7 @@ export class History {
   add(entry: HistoryEntry): void {
     if (this.#pending.length >= MAX_BACKLOG) return;
     this.#pending.push(entry);
+    this.#fingerprintValues(entry);
     if (this.#pending.length >= BATCH.entries && !this.#writeError) this.flush();
     else if (!this.#timer) this.#flushIn(BATCH.ms);
   }
@@ -147,6 +152,17 @@ export class History {
     this.flush();
     clearTimeout(this.#timer);
     unwritten.delete(this);
+  }
+
+  /** Stores the fingerprints of new values with the first record that has changes, and again each day, since they expire. */
+  #fingerprintValues({ body, startedAt }: HistoryEntry): void {
+    const { granted } = this.redactor;
+    const { count, until } = startedAt < this.#fingerprinted.until ? this.#fingerprinted : { count: 0, until: 0 };
+    if (count === granted.length || !/"(?:changes|held)":\[/.test(body)) return;
+    this.#fingerprinted = { count: granted.length, until: until || startedAt + DAY_MS };
+    const ttlMs = (this.retention?.keep ?? DEFAULT_RETENTION.keep) + DAY_MS;
+    for (const [variable, value] of granted.slice(count))
+      this.#batchWork.push(() => storeFingerprints(this.#database, variable, value, ttlMs));
   }
 
   #flushIn(ms: number): void {

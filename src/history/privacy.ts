@@ -3,9 +3,11 @@ import type { Failure } from "../contract/errors.js";
 import type { Sender } from "../contract/messages.js";
 import type { RunDetails } from "../contract/record.js";
 import type { Grant } from "../policy/grant.js";
-import { HIDDEN, isCredentialName } from "./credential-patterns.js";
+import { looksRandom } from "./credential-names.js";
+import { HIDDEN } from "./credential-patterns.js";
 import { CredentialRedactor } from "./credentials.js";
-import { type Redactor, SHORTEST } from "./redactor.js";
+import { RecentExchanges } from "./recent-exchanges.js";
+import type { Redactor } from "./redactor.js";
 import { hasSecretFields, hideSecretFields } from "./secret-fields.js";
 import { isSecretRead, learnSecretFiles } from "./secret-files.js";
 
@@ -13,6 +15,8 @@ import { isSecretRead, learnSecretFiles } from "./secret-files.js";
 const TAIL = 4000;
 /** The search covers more than is stored, so that the cut cannot separate a credential from the name that identifies it. */
 const SEARCHED_TAIL = 16 * TAIL;
+/** How many generated words of a log are looked up in the responses that the call got. */
+const MAX_LOGGED_WORDS = 32;
 
 type Perform = (operation: string, args: Record<string, unknown>, sender?: Sender) => Promise<unknown>;
 
@@ -27,6 +31,9 @@ export class Privacy {
   #credentials: CredentialRedactor | undefined;
   /** The input, until it has been searched for credentials. A call whose record holds no text skips that search. */
   #unscanned: unknown;
+  /** How many of the credentials in granted variables the redactor has been given. */
+  #learned = 0;
+  #exchanges: RecentExchanges | undefined;
 
   constructor(variables: Redactor, parent: Privacy | undefined) {
     this.#variables = variables;
@@ -36,18 +43,16 @@ export class Privacy {
   get credentials(): CredentialRedactor {
     const credentials = this.#parent?.credentials ?? this.#credentials ?? new CredentialRedactor();
     this.#credentials = credentials;
+    const granted = this.#variables.credentials;
+    while (this.#learned < granted.length) credentials.add(granted[this.#learned++] as string);
     if (this.#unscanned !== undefined) credentials.scan(this.#variables.value(this.#unscanned));
     this.#unscanned = undefined;
     return credentials;
   }
 
-  /**
-   * Hides a granted variable. A value too short to hide everywhere is still hidden in this call, if its name suggests a
-   * credential.
-   */
+  /** Hides a granted variable. */
   addVariable(name: string, value: string | undefined): void {
     this.#variables.add(name, value);
-    if (value && value.length < SHORTEST && isCredentialName(name)) this.credentials.add(value);
   }
 
   /** Returns the input without its secret fields, for hashing and storing. */
@@ -76,6 +81,8 @@ export class Privacy {
     return (operation, args, sender) => {
       if (operation === "fetch") this.scan([args.url, args.headers]);
       const answer = perform(operation, args, sender);
+      this.#exchanges ??= new RecentExchanges();
+      this.#exchanges.watch(operation, args, answer);
       const isRead = operation === "fs.readFile" || operation === "fs.readChunk";
       if (!isRead || typeof args.path !== "string" || !isSecretRead(grant, args.path)) return answer;
       return answer.then((content) => {
@@ -95,6 +102,7 @@ export class Privacy {
 
   /** Redacts an error for its caller. Other `details` are the skill's data, which the caller may need unchanged. */
   forResult(failure: Failure): Failure {
+    this.#exchanges?.scan(this.scan);
     const { message, hint, details, ...rest } = this.#variables.clipped(failure);
     const { credentials } = this;
     const stack = typeof details.stack === "string" && { stack: credentials.hide(details.stack) };
@@ -126,6 +134,12 @@ export class Privacy {
       }));
       const { changes, held, direct } = said;
       return { effects, changes, held, direct, error: failure && { ...failure, message, hint: "", details: {} } };
+    }
+    if (said.logs && this.#exchanges) {
+      const words = (JSON.stringify(said.logs).match(/[\w-]{16,}/g) ?? [])
+        .filter(looksRandom)
+        .slice(0, MAX_LOGGED_WORDS);
+      if (words.length > 0) this.#exchanges.scanHolding(words, this.scan);
     }
     const { stdout, stderr, ...details } = failure?.details ?? {};
     const tails = { stdout: keepsOutput ? this.#tail(stdout) : undefined, stderr: this.#tail(stderr) };

@@ -1,6 +1,8 @@
 import { SkillcellError } from "../contract/errors.js";
 import { isRecord } from "../contract/json.js";
 import { spellingsOf } from "../contract/spellings.js";
+import { isCredentialName } from "./credential-names.js";
+import { hideByPattern, partsOf } from "./credential-patterns.js";
 
 /** A shorter value is too likely to be an ordinary word. */
 export const SHORTEST = 8;
@@ -31,10 +33,25 @@ function withoutParts(text: string, spelling: string, mark: string): string {
 }
 
 /**
+ * The credentials in a variable that its mark does not cover: a part of its value, such as the password of a URL, or a value
+ * that is too short for a mark.
+ */
+export function credentialsOfVariable(variable: string, value: string): string[] {
+  const found = isCredentialName(variable) ? partsOf(value) : [];
+  hideByPattern(value, (credential) => found.push(...partsOf(credential)));
+  return [...new Set(found)].filter((each) => each.length >= 4 && (each !== value || value.length < SHORTEST));
+}
+
+/**
  * Keeps the values of granted variables and secrets out of records, by replacing each with a mark: `<hidden:NAME>`. It
  * holds every value that this process has granted, since one skill can pass a value to another.
  */
 export class Redactor {
+  /** Every variable with each value that it has had, oldest first. */
+  readonly granted: [variable: string, value: string][] = [];
+  /** See `credentialsOfVariable`. They cannot be restored, so `Privacy` hides them only in records. */
+  readonly credentials: string[] = [];
+  readonly #values = new Map<string, Set<string>>();
   readonly #known = new Set<string>();
   readonly #names = new Set<string>();
   /** Longest first. Replacing a value that lies within a longer one first would leave the rest of the longer one visible. */
@@ -50,13 +67,21 @@ export class Redactor {
   }
 
   add(variable: string, value: string | undefined): void {
-    if (value === undefined || value.length < SHORTEST || this.#known.has(value)) return;
+    if (value === undefined || this.#values.get(variable)?.has(value)) return;
+    this.#values.set(variable, (this.#values.get(variable) ?? new Set<string>()).add(value));
+    this.granted.push([variable, value]);
+    this.credentials.push(...credentialsOfVariable(variable, value));
+    this.#addMarks(variable, value);
+  }
+
+  #addMarks(variable: string, value: string): void {
+    if (value.length < SHORTEST || this.#known.has(value)) return;
     this.#known.add(value);
     this.#names.add(variable);
     const encoded = spellingsOf(value).map((each): [string, string] => [each, `<hidden:${variable}:encoded>`]);
     const plain = [value, asLatin1(Buffer.from(value))].map((each): [string, string] => [each, `<hidden:${variable}>`]);
     this.#marks = [...new Map([...this.#marks, ...encoded, ...plain])].sort(([a], [b]) => b.length - a.length);
-    this.add(variable, value.trim());
+    this.#addMarks(variable, value.trim());
     // Logs are split into lines, so each line of a value such as a private key is hidden on its own too.
     for (const line of value.includes("\n") ? value.split(/\r?\n/) : []) {
       if (line.length >= SHORTEST) this.#marks.push([line, `<hidden:${variable}:encoded>`]);

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { type ChangeSet, setsOf } from "../changes/change-sets.js";
 import { unifiedDiff } from "../changes/diff.js";
 import { decrypted, isSecretPath } from "../changes/secret-content.js";
@@ -11,10 +11,12 @@ import { sha256 } from "../disk/files.js";
 import { isInside, statOf } from "../disk/paths.js";
 import { CredentialRedactor } from "../history/credentials.js";
 import { eventEntry } from "../history/events.js";
+import { variableHider } from "../history/fingerprints.js";
 import { findRun, getRun, type RunTree, withNested } from "../history/queries.js";
 import { learnSecretFiles } from "../history/secret-files.js";
 import { emptyGrant } from "../policy/grant.js";
 import type { Host } from "../runtime/index.js";
+import { Database } from "../storage/database.js";
 import { uploadsFolder } from "../transfer/folders.js";
 
 interface RunChanges {
@@ -53,8 +55,32 @@ export function changesOf(host: Host, id: string): RunChanges {
   });
 }
 
-/** The diff of some of a run's sets. A skill may copy a secret file that it can read, so those files' values are hidden. */
+/** The variables that a run may have seen. A record does not say which ones a bare `env` or a secret stood for. */
+function variablesOf(run: RunTree): Set<string> {
+  const names = withNested(run).flatMap(({ grant, environment }) =>
+    (grant?.permissions ?? []).flatMap((written) => {
+      if (written.startsWith("env:")) return written.slice("env:".length);
+      return /^(?:env$|secret:)/.test(written) ? (environment?.variables ?? []) : [];
+    }),
+  );
+  return new Set(names);
+}
+
+function hiderOfVariables(run: RunTree, { folder }: ChangeSet): (line: string) => string {
+  const variables = variablesOf(run);
+  if (variables.size === 0) return (line) => line;
+  const database = new Database(dirname(dirname(folder)));
+  try {
+    return variableHider(database, variables);
+  } finally {
+    database.close();
+  }
+}
+
+/** The diff of some of a run's sets. A skill may copy a variable or a secret file into another file, so their values are hidden. */
 export async function diffOf(run: RunTree, sets: ChangeSet[]): Promise<string> {
+  if (!sets[0]) return "";
+  const hideVariables = hiderOfVariables(run, sets[0]);
   const redactor = new CredentialRedactor();
   for (const { grant, workspace } of withNested(run)) {
     const permissions = (grant?.permissions ?? []).flatMap((written): Permission[] => {
@@ -69,7 +95,7 @@ export async function diffOf(run: RunTree, sets: ChangeSet[]): Promise<string> {
       if (old) redactor.addFile(old);
     }
   }
-  return unifiedDiff(sets, (line) => redactor.hideKnown(line));
+  return unifiedDiff(sets, (line) => redactor.hideKnown(hideVariables(line)));
 }
 
 /** The paths that a program wrote directly, with no copy to restore. */

@@ -301,3 +301,53 @@ test("a record of release 0.1.0 is shown and exported without credentials, and s
   }
   expect((await world.json(["runs", "audit", "--verify"])).status).toBe(0);
 });
+
+test("a token from a login's response is hidden in the error that the caller gets", async () => {
+  const { origin } = await serve((_request, response) => response.end(JSON.stringify({ access_token: VALUE })));
+  const code = `throw new Error("bad " + (await (await fetch("${origin}")).json()).access_token)`;
+  const world = new World().skill("a", code, { permissions: [`network:${origin}`] });
+  for (const payloads of ["failed", "none"]) {
+    const { error } = await world.config({ history: { payloads } }).json(["run", "a", "--yes"]);
+    expect(error.message).toMatch(/bad <hidden>/);
+    await expectNowhere(world);
+  }
+});
+
+test("a token from a login's response is hidden in the log of a call that succeeds", async () => {
+  const token = ["q7Lm2Xv9Rt", "4Bn8Kc3Wd6"].join("");
+  const { origin } = await serve((_request, response) => response.end(JSON.stringify({ access_token: token })));
+  const code = `context.log.info("got " + (await (await fetch("${origin}")).json()).access_token)`;
+  const world = new World().skill("a", `${code}; return 1`, { permissions: [`network:${origin}`] });
+  await world.cli(["run", "a", "--yes"]);
+  expect((await show(world)).logs[0].message).toBe("got <hidden>");
+  await expectNowhere(world, token);
+});
+
+test("the password of a granted URL is hidden by itself", async () => {
+  const world = new World().skill("a", "throw new Error('no ' + new URL(context.env.DATABASE_URL).password)", {
+    permissions: ["env:DATABASE_URL"],
+  });
+  await world.cli(["run", "a", "--yes"], { env: { DATABASE_URL: `postgres://app:${VALUE}@db/app` } });
+  expect((await show(world)).error.message).toContain("no <hidden>");
+  await expectNowhere(world);
+});
+
+test.for([
+  ["landed", ""],
+  ["held", "throw new Error('no')"],
+])("`runs diff` hides the variables in %s changes, without having them", async ([, end]) => {
+  const code = `const { API_TOKEN, DB_PASS, DATABASE_URL } = context.env;
+    await context.fs.writeFile("out", ["a", API_TOKEN, DB_PASS, new URL(DATABASE_URL).password, "b"].join(" ")); ${end}`;
+  const permissions = ["fs-write", "env:API_TOKEN", "env:DB_PASS", "env:DATABASE_URL"];
+  const world = new World().skill("a", code, { permissions });
+  const ids = [];
+  for (const API_TOKEN of [VALUE, "a-later-value"]) {
+    const env = { API_TOKEN, DB_PASS: "otter", DATABASE_URL: "postgres://app:in-the-url@db/app" };
+    ids.push((await world.json(["run", "a", "--yes"], { env })).run.id);
+  }
+  for (const id of ids)
+    expect((await world.cli(["runs", "diff", id])).stdout).toContain(
+      "+a <hidden:API_TOKEN> <hidden:DB_PASS> <hidden:DATABASE_URL> b",
+    );
+  expect(filesHolding(world, VALUE).filter((path) => !path.includes("/changes/"))).toEqual([]);
+});
