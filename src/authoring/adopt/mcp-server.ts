@@ -1,13 +1,24 @@
-import { relative, resolve } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
 import { SkillcellError } from "../../contract/errors.js";
+import { VARIABLE_TEMPLATE } from "../../contract/mcp.js";
 import { parsePermission } from "../../contract/permission.js";
 import { absolutePath, isInside, statOf } from "../../disk/paths.js";
+import { isCredential } from "../../history/credential-names.js";
 import { parseLauncher } from "../../packages/dependencies/launchers.js";
 import { checkRunsHere } from "../servers/definition.js";
+import {
+  flagAndValue,
+  holdsCredential,
+  isHarmless,
+  isHarmlessUrl,
+  looksGenerated,
+} from "../servers/harmless-values.js";
 import { projectOf } from "../servers/named-resources.js";
 
-const CREDENTIAL = /authorization|cookie|token|secret|password|key$/i;
+const CREDENTIAL = /auth|cookie|token|secret|password|key$/i;
+const REFERENCE = new RegExp(`<secret:\\w+>|\\{\\{workspace\\}\\}|${VARIABLE_TEMPLATE.source}`, "g");
+const LOGIN_REFERENCE = new RegExp(`://[\\w.-]*:${VARIABLE_TEMPLATE.source}@`, "g");
 
 /** The keys of a manifest that say how to reach a server. */
 export interface ServerKeys {
@@ -19,7 +30,9 @@ export interface ServerKeys {
 function headersOf(typed: string[]): Record<string, string> | undefined {
   const pairs = typed.map((line) => {
     const [, name, value = ""] = /^([\w-]+):\s*(.*)$/.exec(line.trim()) ?? [];
-    const isBare = CREDENTIAL.test(name ?? "") && !value.includes("<secret:");
+    const own = value.replace(REFERENCE, "");
+    const isNamed = own === value && (CREDENTIAL.test(name ?? "") || isCredential(name ?? "", value));
+    const isBare = isNamed || looksGenerated(own) || holdsCredential(own);
     if (name && !isBare) return [name, value];
     const problem = name
       ? `The value of \`${name}\` would be written in the manifest, for all to read.`
@@ -33,7 +46,9 @@ function headersOf(typed: string[]): Record<string, string> | undefined {
 
 /** Splits a command line into words. No shell runs it, so shell syntax is refused. */
 function wordsOf(typed: string, workspace: string): string[] {
-  const words = statOf(absolutePath(workspace, typed))?.isFile() ? [typed] : parseArgsStringToArgv(typed);
+  const words = statOf(absolutePath(workspace, typed))?.isFile()
+    ? [typed]
+    : parseArgsStringToArgv(typed.replace(VARIABLE_TEMPLATE, "{{env.$1}}"));
   const variable = /^(\w+)=/.exec(words[0] ?? "")?.[1];
   const operator = words.find((word) => /^(?:&&?|\|\|?|;|\d?[<>]+)$/.test(word));
   if (variable || operator) {
@@ -62,11 +77,43 @@ function checkLaunchable(words: string[]): void {
   }
 }
 
+function checkedUrl(url: string): string {
+  if (!URL.canParse(url) || isHarmlessUrl(url)) return url;
+  throw new SkillcellError("usage", "The URL seems to hold a credential, which would be written in the manifest.", {
+    hint: 'Leave it out, and send it with `--header "Authorization: Bearer <secret:NAME>"`.',
+  });
+}
+
+/** A path that does not exist yet counts if its folder does. */
+function isPath(value: string, workspace: string): boolean {
+  const path = resolve(workspace, value);
+  const isSpelled = /^\.{0,2}\/.*\/|^\.\.?\/|\.[a-z]{2,7}$/.test(value) && !/[@:=]/.test(value);
+  return statOf(path) !== undefined || (isSpelled && statOf(dirname(path)) !== undefined);
+}
+
+/** The message names an argument by its place or its flag, so that it does not repeat a credential. */
+function checkShareable(words: string[], workspace: string): void {
+  const first = words.length - (parseLauncher(words)?.trailing ?? words.length - 1);
+  for (let at = first; at < words.length; at++) {
+    const argument = flagAndValue(words[at] as string, words[at - 1]);
+    const { flag, value } = argument;
+    const own = value.replace(REFERENCE, "");
+    const isFilled = own !== value && !looksGenerated(own) && !holdsCredential(value.replace(LOGIN_REFERENCE, "://"));
+    const role = { isPath: isPath(value, workspace), isCommand: at === first, allowsText: true };
+    if (isFilled || isHarmless(argument, role)) continue;
+    const subject = flag && !value.startsWith("-") ? `The value of \`${flag}\`` : `Argument ${at} of the command`;
+    throw new SkillcellError("usage", `${subject} may hold a credential, which would be written in the manifest.`, {
+      hint: "Put it in a variable, write `{{env.NAME}}` in its place, and add `--allow env:NAME`.",
+    });
+  }
+}
+
 /** Builds the manifest keys for a server, from its URL or from a command line that runs in the workspace. */
 export function serverKeysOf(given: string, workspace: string, allow: string[], headers: string[]): ServerKeys {
   const typed = given.trim();
   for (const each of allow) parsePermission(each);
-  if (/^https?:\/\//i.test(typed)) return { mcp: { url: typed }, headers: headersOf(headers), permissions: allow };
+  if (/^https?:\/\//i.test(typed))
+    return { mcp: { url: checkedUrl(typed) }, headers: headersOf(headers), permissions: allow };
   const parts = wordsOf(typed, workspace);
   const [program] = parts;
   if (!program || /^(?:\w+:\/\/|[\w.-]+:\d+(?:\/|$)|[\w-]+(?:\.[\w-]+)+\/mcp\/?$)/.test(program))
@@ -76,6 +123,7 @@ export function serverKeysOf(given: string, workspace: string, allow: string[], 
       hint: "A command gets a variable by `--allow env:NAME`.",
     });
   checkLaunchable(parts);
+  checkShareable(parts, workspace);
   const files = parts.filter(
     (word, at) => (at > 0 || word.includes("/")) && statOf(resolve(workspace, word))?.isFile(),
   );

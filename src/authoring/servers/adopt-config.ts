@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { homedir } from "node:os";
 import { relative } from "node:path";
 import { type ErrorCode, SkillcellError } from "../../contract/errors.js";
@@ -238,6 +239,8 @@ export async function adoptConfig(installer: Installer, config: OpenConfig): Pro
   );
   const others = entries.filter(({ keys }) => !ownArguments(keys));
   if (others.length > 0) checkWritable({ file, text: config.text });
+  // All the entries are worked on at once, and each listens for the same cancellation.
+  if (installer.dialogue.signal) setMaxListeners(0, installer.dialogue.signal);
   const planned = await surviving(
     others,
     (entry) => entry,

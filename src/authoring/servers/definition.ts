@@ -8,15 +8,9 @@ import type { ServerDefinition } from "../../packages/sources/source.js";
 import { isSystems } from "../../sandbox/jail/files/programs.js";
 import { type Keys, readText } from "./config-file.js";
 import { HEADER_KEYS, launchKeysOf, tableIn, textsIn, URL_KEYS, unconfinable, wordsOf } from "./entry.js";
+import { flagAndValue, hasUnknownOptions, isHarmlessUrl, looksGenerated } from "./harmless-values.js";
 import { isKnown, needsOf } from "./known-servers.js";
-import {
-  flagAndValue,
-  hasExpansion,
-  hasUnknownOptions,
-  holdsCredential,
-  looksGenerated,
-  MovedValues,
-} from "./moved-values.js";
+import { hasExpansion, MovedValues } from "./moved-values.js";
 import { hostPermissions, type Setting } from "./named-hosts.js";
 import {
   locate,
@@ -98,8 +92,7 @@ function checkedUrl(written: unknown, { client }: Place): string {
     throw unconfinable("The agent fills in a part of its URL, and a skill's URL is fixed.");
   if (typeof written !== "string" || !URL.canParse(written) || !/^https?:\/\//i.test(written))
     throw unconfinable("Its URL is not an `http` or `https` one.");
-  const { pathname, search } = new URL(written);
-  if (holdsCredential(written) || looksGenerated(pathname + search))
+  if (!isHarmlessUrl(written))
     throw unconfinable("Its URL seems to hold a credential, which a manifest must not. Send that in a header.");
   return written;
 }
@@ -249,10 +242,12 @@ function localServer(reading: Reading): Reached {
   const script = launch?.command?.endsWith(".py") ? take(launch.command, "", true) : undefined;
   const start = script ? head.with(-1, portableValue(head.at(-1) as string, script, place)) : head;
   const args = trailing.map((word, at) => {
-    const { flag, prefix, value } = flagAndValue(word, trailing[at - 1]);
+    const argument = flagAndValue(word, trailing[at - 1]);
+    const { flag, prefix, value } = argument;
     const path = take(value, flag, needs.takesFolders);
     // A URL's query may hold a key.
-    const masked = moved.argument(word, trailing[at - 1], path !== undefined && !hasUnknownOptions(value));
+    const isPath = path !== undefined && !hasUnknownOptions(value);
+    const masked = moved.argument(argument, { isPath, isCommand: at === 0 || trailing[at - 1] === "run" });
     return { masked, shared: path && masked === word ? prefix + portableValue(value, path, place) : masked };
   });
   const fixed = { ...needs.environment, ...(!launch && program === "uv" && { UV_NO_SYNC: "1" }) };

@@ -4,6 +4,7 @@ import { dirname, isAbsolute, join, posix, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { formatOrigin, parseOrigin } from "../../contract/origin.js";
 import { isInside, realPath, statOf, toPosix } from "../../disk/paths.js";
+import { hideByPattern } from "../../history/credential-patterns.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Client } from "./clients.js";
 import { logSuffixes } from "./database-files.js";
@@ -143,7 +144,8 @@ export function pathPermissions(
 
 /** A permission for the origin of each URL in a value. A login may come from a variable, but the host must be written out. */
 export function originsIn(value: string, { expansion }: Client): string[] {
-  const text = expansion ? value.replace(expansion, "$") : value;
+  // A password with a `/` would otherwise be read as a port.
+  const text = hideByPattern(expansion ? value.replace(expansion, "$") : value, () => undefined);
   const urls = text.matchAll(
     /\b([a-z][a-z\d]*)(\+\w+)?:\/\/(?:[^\s/]*@)?([\w.-]+|\[[\da-f:]+\])(?::(\d+))?(?=[/?#\s,;"']|$)/gi,
   );
