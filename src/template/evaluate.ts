@@ -5,6 +5,7 @@ import { didYouMean } from "../contract/nearest.js";
 import { formatSize } from "../contract/units.js";
 import type { Expression } from "../contract/workflow.js";
 import { Library } from "./filters.js";
+import { fieldProblem } from "./item-fields.js";
 
 /*
  * Templates use Liquid's syntax. `parts.ts` finds each `{{ }}`, `respell.ts` rewrites other spellings as Liquid, and
@@ -155,9 +156,19 @@ class Evaluation {
     const values = args.map((each) => this.value(each.value, isLenient));
     if (value === undefined || values.includes(undefined)) return undefined;
     const given = values.map((each, at) => (args[at]?.name === undefined ? each : [args[at].name, each]));
+    if (!isLenient) this.#checkFields(name, value, given);
     const result = this.#using((library) => library.filter(name, value, given)) ?? null;
     if (typeof result === "number" && !Number.isFinite(result)) throw new ExpressionError(`\`${name}\` gave ${result}`);
     return result;
+  }
+
+  #checkFields(filter: string, list: unknown, args: unknown[]): void {
+    const problem = fieldProblem(filter, list, args, {
+      evaluate: (node, item) =>
+        evaluate(node, { ...this.#scope, names: { ...this.#scope.names, ...item }, isLenient: true }),
+      names: this.#scope.names,
+    });
+    if (problem) throw new ExpressionError(problem.message, problem.hint);
   }
 
   #using<Value>(work: (library: Library) => Value): Value {

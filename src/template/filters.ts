@@ -1,4 +1,5 @@
 import { Context, defaultOperators, filters, Liquid, Tokenizer, toValue, toValueSync } from "liquidjs";
+import { withPlainEquals } from "./respell.js";
 
 type Handler = (this: { context: Context; liquid: Liquid }, value: unknown, ...args: unknown[]) => unknown;
 type Operator = (...operands: unknown[]) => unknown;
@@ -10,6 +11,7 @@ const BUDGET = 1e8;
 /** Liquid's own limit on time would read the clock. */
 const UNTIMED = { check: (): void => undefined } as Context["renderLimit"];
 const NOW = "now";
+const TO_BOOLEAN = "__boolean";
 
 const NO_FILES = {
   exists: async () => false,
@@ -50,6 +52,16 @@ for (const name of FILTER_NAMES.filter((each) => each.startsWith("date"))) {
   liquid.registerFilter(name, function (value: unknown, ...args: unknown[]) {
     const isNow = value === "now" || value === "today";
     return format.call(this, isNow ? new Date(this.context.getRegister<number>(NOW)) : value, ...args);
+  });
+}
+liquid.registerFilter(TO_BOOLEAN, (value: unknown) => (toValue(value) ?? false) !== false);
+for (const name of FILTER_NAMES.filter((each) => each.endsWith("_exp"))) {
+  const handler = handlerOf(name);
+  liquid.registerFilter(name, function (list: unknown, item: unknown, source: unknown) {
+    const plain = withPlainEquals(String(source));
+    // These two compare the result with `true` or `false`, so `r.error` alone would select nothing.
+    const isTest = name === "where_exp" || name === "reject_exp";
+    return handler.call(this, list, item, isTest ? `${plain} | ${TO_BOOLEAN}` : plain);
   });
 }
 

@@ -33,6 +33,10 @@ export function respell(source: string): string {
   );
 }
 
+/** Rewrites only `===` and `!==`, for an expression that Liquid itself will read. */
+export const withPlainEquals = (source: string): string =>
+  source.replace(new RegExp(`${QUOTED.source}|([=!]=)=`, "gs"), (text, operator?: string) => operator ?? text);
+
 export function hasOpenQuote(source: string): boolean {
   return /["']/.test(source.replace(QUOTED, ""));
 }
