@@ -1,5 +1,5 @@
 import type { Context } from "skillcell";
-import { init, parse } from "./libraries.js";
+import { init, lexWithRequires } from "./libraries.js";
 
 function decode(bytes: Uint8Array, path: string): string {
   try {
@@ -12,9 +12,9 @@ function decode(bytes: Uint8Array, path: string): string {
   }
 }
 
-function lex(source: string, path: string): ReturnType<typeof parse> {
+function lex(source: string, path: string): ReturnType<typeof lexWithRequires> {
   try {
-    return parse(source);
+    return lexWithRequires(source);
   } catch (error) {
     const { idx } = error as { idx?: number };
     if (idx === undefined) throw error;
@@ -31,9 +31,9 @@ export async function execute({ path }: { path: string }, context: Context): Pro
   // As bytes, since the host would decode a text only to encode it again for the pipe and for the cache.
   const [bytes] = await Promise.all([context.fs.readFile(path), init()]);
   const source = decode(bytes, path);
-  const [imports, exports, , isModule] = lex(source, path);
-  const named = imports.flatMap(({ specifier, type }) =>
-    typeof specifier === "string" ? [{ specifier, dynamic: type === "dynamic" }] : [],
+  const { imports, exports, isModule } = lex(source, path);
+  const named = imports.flatMap(({ specifier, isDynamic }) =>
+    typeof specifier === "string" ? [{ specifier, dynamic: isDynamic }] : [],
   );
   return {
     bytes: bytes.length,

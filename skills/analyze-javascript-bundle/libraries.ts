@@ -1,1 +1,1 @@
-export { init, parse } from "es-module-lexer";
+export { init, lexWithRequires } from "../module-lexer.js";

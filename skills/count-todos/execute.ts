@@ -1,4 +1,5 @@
 import type { Context } from "skillcell";
+import { filesUnder } from "./libraries.js";
 
 interface Output {
   total: number;
@@ -16,13 +17,21 @@ function countIn(text: string): number {
   return text.match(TODO)?.length ?? 0;
 }
 
+/** Returns `undefined` for a binary file. UTF-16 has zero bytes too, and is known by its byte-order mark. */
+function decoderFor(start: Uint8Array): TextDecoder | undefined {
+  if (start[0] === 0xff && start[1] === 0xfe) return new TextDecoder("utf-16le");
+  if (start[0] === 0xfe && start[1] === 0xff) return new TextDecoder("utf-16be");
+  return start.subarray(0, SNIFFED_BYTES).includes(0) ? undefined : new TextDecoder();
+}
+
 /** Reads in chunks, so that a file may be larger than the skill's memory. */
 async function countFile(path: string, context: Context): Promise<number> {
-  const decoder = new TextDecoder();
+  let decoder: TextDecoder | undefined;
   let count = 0;
   let openLine: string | undefined;
   for await (const chunk of context.fs.readChunks(path)) {
-    if (openLine === undefined && chunk.subarray(0, SNIFFED_BYTES).includes(0)) return 0;
+    decoder ??= decoderFor(chunk);
+    if (!decoder) return 0;
     const text = decoder.decode(chunk, { stream: true });
     const end = text.lastIndexOf("\n") + 1;
     if (end > 0) count += countIn((openLine ?? "") + text.slice(0, end));
@@ -37,7 +46,7 @@ function isUnreadable(error: unknown): boolean {
 
 async function countFolder(folder: string, context: Context): Promise<Output> {
   const prefix = `${folder}/`.replace(/\/\/$/, "/").replace(/^\.\//, "");
-  const names = await context.fs.glob("**", { cwd: folder, gitignore: true });
+  const names = await filesUnder(folder, "**", context);
   const files = names.map((name) => ({ path: prefix + name, count: 0 }));
   const unreadable: string[] = [];
   const queue = files.values();

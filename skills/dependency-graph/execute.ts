@@ -1,7 +1,8 @@
 import type { Context } from "skillcell";
+import { Aliases } from "./aliases.js";
 import { cyclesOf, type Graph } from "./cycles.js";
 import { importsOf } from "./imports.js";
-import { init } from "./libraries.js";
+import { filesUnder, init } from "./libraries.js";
 
 const EXTENSIONS = ["ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs"];
 
@@ -51,9 +52,10 @@ export async function execute({ path, types }: { path: string; types: boolean },
   if ((await context.fs.stat(path)).type !== "directory")
     throw Object.assign(new Error(`\`${path}\` is not a folder.`), { type: "not_a_folder" });
   await init();
-  const found = await context.fs.glob(`**/*.{${EXTENSIONS}}`, { cwd: path, gitignore: true });
+  const found = await filesUnder(path, `**/*.{${EXTENSIONS}}`, context);
   const files = found.filter((file) => !/(?:^|\/)node_modules\//.test(file));
   const graph: Graph = new Map(files.map((file) => [file, []]));
+  const aliases = new Aliases(path, (file) => sourceOf(file, context));
   const packages = new Set<string>();
   const unresolved: { file: string; specifier: string }[] = [];
   const partial: string[] = [];
@@ -63,7 +65,8 @@ export async function execute({ path, types }: { path: string; types: boolean },
     const imported = new Set<string>();
     for (const specifier of new Set(specifiers)) {
       const isRelative = /^\.\.?(?:\/|$)/.test(specifier);
-      const target = isRelative ? resolve(file, specifier, graph) : undefined;
+      const [from, paths] = isRelative ? [file, [specifier]] : ["", await aliases.pathsFor(file, specifier)];
+      const target = paths.map((each) => resolve(from, each, graph)).find((each) => each !== undefined);
       const name = /^(?:@[\w.-]+\/)?\w[\w.:-]*(?=\/|$)/.exec(specifier)?.[0];
       if (target !== undefined) imported.add(target);
       else if (name && !specifier.includes("://")) packages.add(name);

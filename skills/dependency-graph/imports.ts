@@ -1,13 +1,16 @@
-import { parse } from "./libraries.js";
+import { lexWithRequires } from "./libraries.js";
 
-type Imports = ReturnType<typeof parse>[0];
+type Imports = ReturnType<typeof lexWithRequires>["imports"];
 
 /** Where a statement that loads a module may begin, in formatted code. */
 const STATEMENT = /^(?=import\b|export\s+(?:type\s+)?[{*])/m;
+/** Each line, up to its comment. */
+const CODE = /^(?:(?!\/\/).)*/gm;
+const LOADING_CALL = /(?<![\w$.])(?:require|(?<!typeof )import(?![^)]*\)\.[A-Z]))\(\s*["'][^"'\n]*["']\s*\)/g;
 
 function lex(source: string): Imports | undefined {
   try {
-    return parse(source)[0];
+    return lexWithRequires(source).imports;
   } catch (error) {
     if (error instanceof Error && "idx" in error) return undefined;
     throw error;
@@ -15,20 +18,22 @@ function lex(source: string): Imports | undefined {
 }
 
 /**
- * The lexer does not support JSX. If it rejects a file, each import or export that starts a line is lexed separately.
+ * The lexer does not support JSX. If it rejects a file, each call that loads a module, and each import or export that starts a line,
+ * is lexed separately.
  */
 function lexInParts(source: string): Imports {
-  return source
-    .replace(/^[ \t]*\/\*.*?\*\//gms, "")
+  const text = source.replace(/(?:^[ \t]*|\{)\/\*.*?\*\//gms, "");
+  const statements = text
     .split(STATEMENT)
-    .flatMap((part) => lex(/^(?:import|export)[^"';]*["'][^"'\n]*["']\)?/.exec(part)?.[0] ?? "") ?? []);
+    .map((part) => /^(?:import|export)[^"';]*["'][^"'\n]*["']\)?/.exec(part)?.[0] ?? "");
+  const calls = text.match(CODE)?.join("\n").match(LOADING_CALL) ?? [];
+  return [...statements, ...calls].flatMap((part) => lex(part) ?? []);
 }
 
 export function importsOf(source: string, withTypes: boolean): { specifiers: string[]; isPartial: boolean } {
   const whole = lex(source);
-  const specifiers = (whole ?? lexInParts(source)).flatMap((each) => {
-    const isType = each.type === "dynamic" ? each.probablyTypeOnly : each.typeOnly;
-    return each.specifier && (withTypes || !isType) ? [each.specifier] : [];
-  });
+  const specifiers = (whole ?? lexInParts(source)).flatMap(({ specifier, isType }) =>
+    specifier && (withTypes || !isType) ? [specifier] : [],
+  );
   return { specifiers, isPartial: !whole };
 }

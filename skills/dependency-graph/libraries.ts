@@ -1,1 +1,3 @@
-export { init, parse } from "es-module-lexer";
+export { parse as parseJsonc } from "jsonc-parser";
+export { filesUnder } from "../files-under.js";
+export { init, lexWithRequires } from "../module-lexer.js";

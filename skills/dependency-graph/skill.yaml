@@ -30,7 +30,7 @@ output:
     packages: { type: array, items: { type: string }, description: The packages that are imported. }
     unresolved:
       type: array
-      description: Imports that lead to no source file in the folder, such as a stylesheet or a path alias.
+      description: Imports that lead to no source file in the folder, such as a stylesheet or a bundler's own alias.
       items: { type: object, properties: { file: { type: string }, specifier: { type: string } } }
     partial: { type: array, items: { type: string }, description: "Files that were read only in part, or not at all." }
     mermaid: { type: string, description: A flowchart. The edges of cycles are thick. }

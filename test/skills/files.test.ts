@@ -70,3 +70,56 @@ test("count-todos counts across chunks, and in a typed folder outside the worksp
   const world = new World({ "../other/big.txt": "é TODO\n".repeat(3e5) + `${"x".repeat(6e5)} TODO`.repeat(2) });
   expect((await world.json(["run", "count-todos", "--path", "../other"])).output.total).toBe(300_001);
 });
+
+test("count-todos reads UTF-16 in either byte order", async () => {
+  const bytes = () => Buffer.from("\ufeff# TODO a\r\n# TODO b\r\n", "utf16le");
+  const world = new World({ "a.ps1": bytes(), "b.ps1": bytes().swap16() });
+  expect((await world.output("count-todos", {})).total).toBe(4);
+});
+
+test.for(["build/", "build/*\n!.gitkeep"])(
+  "a folder that is named is searched, though git ignores `%s`",
+  async (rule) => {
+    const world = new World({ ".gitignore": rule, "build/.gitkeep": "", "build/a.js": "// TODO" });
+    expect((await world.output("count-todos", { path: "build" })).total).toBe(1);
+    expect((await world.output("dependency-graph", { path: "build" })).graph).toEqual({ "a.js": [] });
+  },
+);
+
+test("dependency-graph follows `require`, but not in comments and strings", async () => {
+  const world = new World({
+    "a.js":
+      'const { b } = require("./b").parts; // require("./d")\nconst text = "require(\'./d\')"; text.require("./d");',
+    "b.ts": 'import c = require("./c");',
+    "c.jsx": "const A = () => <p>It's</p>;\nconst a = require('./a');\n// require('./d')",
+    "d.js": "",
+  });
+  const { graph, cycles } = await world.output("dependency-graph", {});
+  expect(graph).toEqual({ "a.js": ["b.ts"], "b.ts": ["c.jsx"], "c.jsx": ["a.js"], "d.js": [] });
+  expect(cycles).toEqual([["a.js", "b.ts", "c.jsx"]]);
+});
+
+test("dependency-graph follows aliases, from settings above the folder too", async () => {
+  const world = new World({
+    "tsconfig.json": '{ "references": [{ "path": "./tsconfig.app.json" }] }',
+    "tsconfig.app.json": '{ "extends": "./config/base", /* shared */ }',
+    "config/base.json": '{ "compilerOptions": { "baseUrl": "..", "paths": { "@/*": ["src/*"] } } }',
+    "package.json": '{ "imports": { "#lib/*": { "default": "./src/lib/*.js" } } }',
+    "src/a.ts": 'import "@/b"; import "react";',
+    "src/b.ts": 'import "#lib/c";',
+    "src/lib/c.ts": 'import "src/a";',
+  });
+  for (const path of ["src", world.path("src")]) {
+    const { cycles, packages } = await world.output("dependency-graph", { path });
+    expect([cycles, packages]).toEqual([[["a.ts", "b.ts", "lib/c.ts"]], ["react"]]);
+  }
+  expect((await world.output("dependency-graph", {})).cycles).toHaveLength(1);
+});
+
+test("analyze-javascript-bundle lists what a bundle requires", async () => {
+  const world = new World({ "a.cjs": 'const fs = require("node:fs"); function require(id) {} require(1);' });
+  expect(await world.output("analyze-javascript-bundle", { path: "a.cjs" })).toMatchObject({
+    ...{ is_module: false, computed_imports: 0 },
+    imports: [{ specifier: "node:fs", dynamic: false }],
+  });
+});

@@ -1,0 +1,1 @@
+export { filesUnder } from "../files-under.js";
