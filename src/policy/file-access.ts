@@ -4,6 +4,8 @@ import { isFilePermission, type Permission } from "../contract/permission.js";
 import { shellWord } from "../contract/shell-word.js";
 import { isInside, statOf } from "../disk/paths.js";
 import { checkNotDenied, denial, type Grant, isUpload, NotGranted, notGranted } from "./grant.js";
+import { isSecretFile } from "./secret-files.js";
+import { linkedSecretsAround } from "./secret-links.js";
 import { looksSecret } from "./sensitive-paths.js";
 
 /** A real path that passed the check for reading. */
@@ -51,19 +53,40 @@ function describe(verb: string, path: string, named: string, real: string): stri
   return `${verb} \`${path}\`${named === real ? "" : `, which leads to \`${real}\``}`;
 }
 
-/**
- * Whether a path within the grant is closed because it looks like a secret. It opens to `secret-files`, and to a permission
- * that names it or a secret folder above it. `named` is the link by which it was reached, whose name counts too.
- */
-export function isMasked(grant: Grant, real: string, named = real): boolean {
-  const { workspace, permissions } = grant;
+/** The folder from which names count. Those of the folders above the workspace, or above a granted folder, do not. */
+const baseOf = ({ workspace }: Grant, root: string): string => (isInside(workspace, root) ? workspace : dirname(root));
+
+/** Whether `isSecret` holds under every permission that covers a path, and none of them names the path or a secret folder above it. */
+function isClosed(grant: Grant, real: string, isSecret: (base: string, root: string) => boolean): boolean {
+  const { permissions } = grant;
   if (isUpload(grant, real) || permissions.some(({ kind }) => kind === "secret-files")) return false;
   return permissions.filter(isFilePermission).every(({ target: root = "" }) => {
     if (!isInside(root, real)) return true;
-    const base = isInside(workspace, root) ? workspace : dirname(root);
-    if (root === real || looksSecret(relative(base, root))) return false;
-    return looksSecret(relative(base, real)) || looksSecret(relative(base, named));
+    const base = baseOf(grant, root);
+    return root !== real && isSecret(base, root) && !looksSecret(relative(base, root));
   });
+}
+
+/** Like `isMasked`, for a walk that meets every link itself, and so need not look for those that lead to a path. */
+export function isMaskedAs(grant: Grant, real: string, named = real): boolean {
+  return isClosed(grant, real, (base) => isSecretFile(base, real, named));
+}
+
+/**
+ * Whether a path within the grant is closed because it looks like a secret, or a link with a secret's name leads to it. It opens
+ * to `secret-files`, and to a permission that names it or a secret folder above it. `named` is the link by which it was reached.
+ */
+export function isMasked(grant: Grant, real: string, named = real): boolean {
+  const isNamed = grant.permissions.some(
+    ({ via }) => via && isInside(via, named) && looksSecret(shownPath(grant, via)),
+  );
+  return isClosed(
+    grant,
+    real,
+    (base, root) =>
+      isSecretFile(base, real, isNamed ? real : named) ||
+      linkedSecretsAround(grant.workspace, root, real).some((secret) => !isInside(secret, root)),
+  );
 }
 
 /** A permission to read a secret does not let a wider permission to write replace it. */

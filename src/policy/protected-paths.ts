@@ -5,6 +5,7 @@ import { trustedPath } from "../disk/find-program.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import { shownPath } from "./file-access.js";
 import { type Grant, isUpload, targetsOf } from "./grant.js";
+import { secretBehind } from "./secret-links.js";
 import { MAY_BE_SENSITIVE, protectedName } from "./sensitive-paths.js";
 
 /** Deep enough for `.claude/skills/<link>` and `.github/hooks/<link>`. */
@@ -99,7 +100,9 @@ export class ProtectedPaths {
     const folded = path.toLowerCase();
     if (this.#folded.some((place) => isInside(place, folded) || (isLink && isInside(folded, place)))) return true;
     if (!isLink && this.#isRepositoryData(path)) return false;
-    return protectedName(shownPath({ workspace: this.#workspace }, path), isLink) !== undefined;
+    if (protectedName(shownPath({ workspace: this.#workspace }, path), isLink) !== undefined) return true;
+    // Without its link, such a secret would be an ordinary file in the next call.
+    return MAY_BE_SENSITIVE.test(basename(path)) && secretBehind(this.#workspace, path) !== undefined;
   }
 
   #isRepositoryData(path: string): boolean {

@@ -1,41 +1,41 @@
 import { createHash } from "node:crypto";
+import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
 import { MB } from "../../../contract/units.js";
+import { unlessSystemError } from "../../../disk/file-errors.js";
 import { readBounded } from "../../../disk/files.js";
-import { isInside, realPath, statOf } from "../../../disk/paths.js";
+import { absolutePath, isInside, realPath, statOf } from "../../../disk/paths.js";
+import { cleanSettings, formatSettings, type Section, setting, unquoted } from "./git-settings.js";
 
 /* What git needs in a jail: its settings without their credentials, and the repository behind a linked worktree. */
 
-const SECTIONS =
-  /^(?:core|extensions|remote|branch|submodule|user|author|committer|init|diff|merge|log|status|color|index|feature|safe|pull|push|fetch|i18n|blame|grep|tag)$/i;
-const SECRET_KEY = /token|passw|secret|proxy|command|askpass|header|credential|signingkey/i;
+const MAX_INCLUDE_DEPTH = 3;
 const ASSUME_UNCHANGED = 0x8000;
 
-function readSmall(path: string, maxBytes = MB): Buffer | undefined {
+export function readSmall(path: string, maxBytes = MB): Buffer | undefined {
   const stats = statOf(path);
-  return stats?.isFile() && stats.size <= maxBytes ? readBounded(path, maxBytes) : undefined;
+  return stats?.isFile() && stats.size <= maxBytes ? unlessSystemError(() => readBounded(path, maxBytes)) : undefined;
 }
 
-const withoutLogins = (text: string): string =>
-  text.replace(/(?<=:\/\/)[^\s/]*@/g, "").replace(/(?<=:\/\/[^\s?]*)\?[^\s"]*/g, "");
+export const withoutCredentials = (config: string): string => formatSettings(cleanSettings(config));
 
-/** Keeps only the sections that describe a repository. See https://git-scm.com/docs/git-config#_syntax */
-export function withoutCredentials(config: string): string {
-  let isKept = false;
-  const lines = config
-    .replace(/\\\r?\n/g, "")
-    .split(/\r?\n/)
-    .flatMap((line) => {
-      const [, header, section = "", setting = ""] =
-        /^\s*(\[\s*([\w-]+)(?:[^\]"]|"(?:\\.|[^"\\])*")*\])?\s*(.*)$/s.exec(line) ?? [];
-      if (header) isKept = SECTIONS.test(section);
-      const [kept = "", key] = /^([\w-]+)(?:[^"#;\\]|\\.|"(?:\\.|[^"\\])*")*/.exec(setting) ?? [];
-      return isKept ? [header ?? [], key && !SECRET_KEY.test(key) ? `\t${kept}` : []].flat() : [];
-    });
-  return `${withoutLogins(lines.join("\n"))}\n`;
+/** The cleaned settings of a file, with those of each file that it always includes. Other includes get absolute paths. */
+export function readSettings(path: string, depth = 0): Section[] {
+  const text = depth > MAX_INCLUDE_DEPTH ? undefined : readSmall(path)?.toString();
+  const located = (value: string) => absolutePath(dirname(path), unquoted(value));
+  return cleanSettings(text ?? "").flatMap((section) => {
+    if (section.name !== "include" && section.name !== "includeif") return [section];
+    const paths = section.settings.flatMap(({ key, value }) => (key === "path" ? [located(value)] : []));
+    if (section.name === "include") return paths.flatMap((each) => readSettings(each, depth + 1));
+    // A jail has another home folder, and shows the file in another place.
+    const header = section.header.replace(/(?<="gitdir(?:\/i)?:)[~.](?=\/)/, (start) =>
+      realPath(start === "~" ? homedir() : dirname(path)),
+    );
+    return [{ ...section, header, settings: paths.map((each) => setting("path", JSON.stringify(each))) }];
+  });
 }
 
-export const cleanGitConfig = (path: string): string => withoutCredentials(readSmall(path)?.toString() ?? "");
+export const cleanGitConfig = (path: string): string => formatSettings(readSettings(path));
 
 /** A plain header, or a setting whose value is a switch or a small number. */
 const HARMLESS = /^(?:\[[\w.-]+\]|[\w-]+ *= *(?:true|false|\d{1,3}))?$/i;

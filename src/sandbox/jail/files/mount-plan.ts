@@ -6,7 +6,9 @@ import { isInside, realPath, statOf } from "../../../disk/paths.js";
 import { forbids } from "../../../policy/coverage.js";
 import { isUnwritableSecret } from "../../../policy/file-access.js";
 import { type Grant, isUpload, targetsOf } from "../../../policy/grant.js";
+import { isBareSettings } from "../../../policy/secret-files.js";
 import type { Mount } from "../backends/backend.js";
+import { SYSTEM_SETTINGS, userSettings } from "./git-user-settings.js";
 import { cleanGitConfig, indexIgnoring, linkedRepository } from "./git-views.js";
 import { type Survey, tooMany } from "./survey.js";
 import { PROGRAM_FOLDERS } from "./system-paths.js";
@@ -155,19 +157,27 @@ function applyDenials(planner: Planner, grant: Grant): void {
   }
 }
 
-function maskSecrets(planner: Planner, { hidden }: Survey, { substitute }: PlanOptions): void {
+/** Shows a repository's settings without their credentials, since git gives up on settings that it cannot read. */
+function showSettings(planner: Planner, path: string, { substitute }: PlanOptions): void {
+  // Git LFS stores each file that it filters, even for `git status`, and so fails in a read-only repository.
+  const needsStorage = !planner.isWritable(dirname(path)) && statOf(join(dirname(path), "lfs"));
+  const text = cleanGitConfig(path) + (needsStorage ? "[lfs]\n\tstorage = /dev/shm/git-lfs\n" : "");
+  planner.cover({ path, access: "read", source: substitute(text) });
+}
+
+function maskSecrets(planner: Planner, { hidden }: Survey, options: PlanOptions): void {
   for (const { path, isFolder } of hidden) {
     if (!planner.shows(path)) continue;
-    // git gives up on settings that it cannot read.
-    const isGitConfig = !isFolder && /\/\.git\/(?:.+\/)?config(?:\.worktree)?$/.test(path);
-    if (isGitConfig) planner.cover({ path, access: "read", source: substitute(cleanGitConfig(path)) });
+    const isGitConfig = /\/\.git\/(?:.+\/)?config(?:\.worktree)?$/.test(path) || isBareSettings(path);
+    if (isGitConfig && !isFolder) showSettings(planner, path, options);
     else planner.cover({ path, access: "hidden", isFolder });
     if (planner.mounts.size > MAX_COVERS) throw tooMany(`more than ${MAX_COVERS} secrets and repositories`, path);
   }
 }
 
 /** Shows the repository of a linked worktree, read-only. */
-function showRepository(planner: Planner, { workspace }: Grant, { substitute }: PlanOptions): void {
+function showRepository(planner: Planner, grant: Grant, options: PlanOptions): void {
+  const { workspace } = grant;
   if (!planner.shows(workspace)) return;
   const linked = linkedRepository(workspace);
   if (linked && !planner.shows(linked.common) && !planner.isDenied(linked.common)) {
@@ -180,7 +190,10 @@ function showRepository(planner: Planner, { workspace }: Grant, { substitute }: 
     const settings = [common, own].flatMap((folder) =>
       readdirSync(folder).flatMap((name) => (/^config(?:\.worktree)?$/.test(name) ? [join(folder, name)] : [])),
     );
-    for (const path of settings) planner.cover({ path, access: "read", source: substitute(cleanGitConfig(path)) });
+    for (const path of settings) showSettings(planner, path, options);
+    for (const keys of [common, own].map((folder) => join(folder, "git-crypt")))
+      if (!grant.permissions.some(({ kind }) => kind === "secret-files") && !planner.mounts.has(keys))
+        planner.hide(keys);
   }
 }
 
@@ -195,6 +208,25 @@ function patchIndexes(planner: Planner, { workspace }: Grant, survey: Survey, { 
     const patched = isPlain && indexIgnoring(index, top, masked);
     if (patched) planner.cover({ path: index, access: "read", source: substitute(patched) });
   }
+}
+
+/** Gives git the settings of the system and the user. `given` has all of the user's, for a jail that runs the user's own tools. */
+function showUserSettings(
+  planner: Planner,
+  grant: Grant,
+  survey: Survey,
+  given: string | undefined,
+  { substitute }: PlanOptions,
+): void {
+  const repositories = [join(grant.workspace, ".git"), ...survey.protectedPaths];
+  const hasRepository = repositories.some((path) => basename(path) === ".git" && planner.shows(path) && statOf(path));
+  if ((given === undefined && !hasRepository) || planner.isWritable(SYSTEM_SETTINGS)) return;
+  const text = userSettings(given, (content) => {
+    const path = substitute(content);
+    planner.mounts.set(path, { path, access: "read" });
+    return path;
+  });
+  if (text) planner.mounts.set(SYSTEM_SETTINGS, { path: SYSTEM_SETTINGS, access: "read", source: substitute(text) });
 }
 
 /** Turns a grant into mounts. Nothing else of this machine exists in the jail, but for the system's programs. */
@@ -225,7 +257,9 @@ export function planMounts(grant: Grant, baseMounts: BaseMounts, survey: Survey,
     if (isNeeded) planner.mounts.set(mount.path, mount);
   }
   for (const [path, text] of replaced)
-    if (!planner.isWritable(path)) planner.mounts.set(path, { path, access: "read", source: options.substitute(text) });
+    if (path !== SYSTEM_SETTINGS && !planner.isWritable(path))
+      planner.mounts.set(path, { path, access: "read", source: options.substitute(text) });
+  showUserSettings(planner, grant, survey, baseMounts.replaced?.get(SYSTEM_SETTINGS), options);
   const open = writable.filter(planner.isWritable);
   const { shows, isWritable } = planner;
   return {

@@ -9,10 +9,11 @@ import { Fingerprints } from "../../../disk/fingerprints.js";
 import { isInside, realPath, statOf } from "../../../disk/paths.js";
 import { TimeSlices } from "../../../disk/time-slices.js";
 import { forbids } from "../../../policy/coverage.js";
-import { isMasked } from "../../../policy/file-access.js";
+import { isMaskedAs, shownPath } from "../../../policy/file-access.js";
 import { type Grant, isUpload } from "../../../policy/grant.js";
 import { ProtectedPaths } from "../../../policy/protected-paths.js";
-import { MAY_BE_SENSITIVE } from "../../../policy/sensitive-paths.js";
+import { linksAbove, secretBehind } from "../../../policy/secret-links.js";
+import { MAY_BE_SENSITIVE, protectedName, SECRETS_FOLDER, suspectKind } from "../../../policy/sensitive-paths.js";
 import { isGenerated, isPackage } from "./generated-folders.js";
 import { type ListedFolder, type ListedItem, Listings } from "./listings.js";
 
@@ -32,14 +33,33 @@ export interface Survey {
   fingerprints: Fingerprints;
 }
 
+/** Hides the target of a link with a secret's name, such as an `.env` that leads to `env/development`. */
+function hideTarget(survey: Survey, grant: Grant, link: string, target: string): void {
+  const isGranted = grant.permissions.filter(isFilePermission).some(({ target: root = "" }) => isInside(root, target));
+  if (isGranted && isMaskedAs(grant, target, link))
+    survey.hidden.push({ path: target, isFolder: statOf(target)?.isDirectory() === true });
+}
+
+/** A path may have been found twice, or before a link hid its folder. */
+function topmost(hidden: Survey["hidden"]): Survey["hidden"] {
+  const folders = hidden.filter(({ isFolder }) => isFolder);
+  const distinct = [...new Map(hidden.map((each) => [each.path, each])).values()];
+  return distinct.filter(({ path }) => !folders.some((folder) => isInside(folder.path, dirname(path))));
+}
+
 function noteSensitive(survey: Survey, grant: Grant, path: string, item: ListedItem): "hidden" | undefined {
   const { guarded } = survey;
   const isTopmost = () => !guarded.has(dirname(path));
+  // A warm jail must end once such a file gains a credential, which an edit in place does not show in its folder.
+  if (item.kind !== "folder" && suspectKind(path)) survey.fingerprints.add(path);
   if (item.kind === "link") {
+    const secret = secretBehind(grant.workspace, path);
+    if (secret) hideTarget(survey, grant, path, secret);
     if (!guarded.has(path, true) || !isTopmost()) return undefined;
     survey.protectedLinks.set(path, readlinkSync(path));
-    if (guarded.has(path)) survey.protectedPaths.push(realPath(path));
-  } else if (item.isSocketOrPipe || isMasked(grant, path)) {
+    const isOnlySecret = secret && !protectedName(shownPath(grant, path));
+    if (!isOnlySecret && guarded.has(path)) survey.protectedPaths.push(realPath(path));
+  } else if (item.isSocketOrPipe || isMaskedAs(grant, path)) {
     survey.hidden.push({ path, isFolder: item.kind === "folder" });
     return "hidden";
   } else if (guarded.has(path) && (item.name === ".git" || isTopmost())) survey.protectedPaths.push(path);
@@ -86,10 +106,10 @@ export async function surveyGrant(
       const listed = listings.of(folder, stats);
       survey.folders.set(folder, listed);
       count += listed.count;
-      const isOpenRepository = guarded.repositories.includes(folder);
-      for (const item of isOpenRepository ? listed.items() : listed.notableItems()) {
+      const isAllSuspect = guarded.repositories.includes(folder) || SECRETS_FOLDER.test(folder);
+      for (const item of isAllSuspect ? listed.items() : listed.notableItems()) {
         const { name } = item;
-        const isSuspect = isOpenRepository || MAY_BE_SENSITIVE.test(name) || item.isSocketOrPipe;
+        const isSuspect = isAllSuspect || MAY_BE_SENSITIVE.test(name) || item.isSocketOrPipe;
         const path = folder + sep + name;
         if ((isSuspect && noteSensitive(survey, masking, path, item)) || item.kind !== "folder") continue;
         if (!isClosed(path)) (isGenerated(path, name) ? generated : pending).add(path);
@@ -112,10 +132,16 @@ export async function surveyGrant(
       if (!isSuspect && !mayHoldMore) continue;
       const path = folder + sep + item.name;
       if (mayHoldMore && isPackage(path, item.name)) continue;
-      if (isSuspect && isMasked(masking, path)) survey.hidden.push({ path, isFolder: item.kind === "folder" });
+      if (isSuspect && isMaskedAs(masking, path)) survey.hidden.push({ path, isFolder: item.kind === "folder" });
       else if (mayHoldMore && !isClosed(path)) generated.add(path);
     }
   }
+  // A link above a granted folder may lead into it.
+  for (const link of roots.flatMap((root) => linksAbove(grant.workspace, root))) {
+    const secret = secretBehind(grant.workspace, link);
+    if (secret) hideTarget(survey, masking, link, secret);
+  }
+  survey.hidden = topmost(survey.hidden);
   listings.save(roots);
   return survey;
 }

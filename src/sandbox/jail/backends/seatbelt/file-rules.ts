@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { SkillcellError } from "../../../../contract/errors.js";
 import { listNames } from "../../../../disk/any-name.js";
 import { hasFileName, isInside, realPath, statOf } from "../../../../disk/paths.js";
-import { PROTECTED_NAMES } from "../../../../policy/sensitive-paths.js";
+import { PROTECTED_NAMES, PROTECTED_PATTERNS } from "../../../../policy/sensitive-paths.js";
 import { holdsNoCredentials } from "../../files/git-views.js";
 import { byDepth, type JailSpec, type Mount } from "../backend.js";
 
@@ -35,8 +35,8 @@ function quoted(text: string): string {
 }
 
 const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-const inAnyCase = (name: string): string =>
-  escaped(name).replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+const inAnyCase = (pattern: string): string =>
+  pattern.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
 const literal = (path: string): string => `(literal ${quoted(path)})`;
 const subpath = (path: string): string => `(subpath ${quoted(path)})`;
 const regex = (pattern: string): string => `(regex ${quoted(pattern)})`;
@@ -59,7 +59,8 @@ function withoutSource(mount: Mount): Mount {
 
 function protectedRule(root: string, repositories: string[]): string[] {
   const exceptions = [regex(`^${escaped(root)}(/.*)?${PACKAGES}`), ...repositories.map(subpath)].map(not);
-  const named = PROTECTED_NAMES.map((name) => regex(`^${escaped(root)}/(.*/)?${inAnyCase(name)}(/.*)?$`));
+  const patterns = [...PROTECTED_NAMES.map(escaped), ...PROTECTED_PATTERNS.map((pattern) => `(${pattern})`)];
+  const named = patterns.map((pattern) => regex(`^${escaped(root)}/(.*/)?${inAnyCase(pattern)}(/.*)?$`));
   return rule(
     "deny file-write*",
     named.map((filter) => allOf(filter, ...exceptions)),

@@ -3,6 +3,8 @@ import { basename, dirname, join } from "node:path";
 import type { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
 import { SkillcellError } from "../../../../contract/errors.js";
 import { shellWord } from "../../../../contract/shell-word.js";
+import { isInside } from "../../../../disk/paths.js";
+import { SYSTEM_SETTINGS } from "../../files/git-user-settings.js";
 import { systemMounts } from "../../files/system-paths.js";
 import { proxyVariables } from "../../network/bridge.js";
 import type { Backend, JailSpec, Mount } from "../backend.js";
@@ -18,8 +20,6 @@ import { developerFolder, macosMounts, programsBehindShims } from "./system.js";
  */
 
 type Wrap = typeof wrapCommandWithSandboxMacOS;
-
-const GIT_SETTINGS = "/etc/gitconfig";
 
 /** The library returns only a whole shell line, so its rules are cut out of that. */
 function libraryRules(wrap: Wrap, { proxy }: JailSpec, temporary: string): string {
@@ -71,7 +71,7 @@ export function seatbeltWith(wrap: Wrap, root = "/"): Backend {
       // `getcwd` must be able to list its folder. A program that may open no file starts in an empty one instead.
       const isClosed = spec.mounts.some(({ path, access }) => access === "empty" && path === spec.cwd);
       const cwd = isClosed && !spec.granted?.hasFiles ? empty : spec.cwd;
-      const settings = spec.mounts.find(({ path }) => path === GIT_SETTINGS);
+      const settings = spec.mounts.find(({ path }) => path === SYSTEM_SETTINGS);
       const gitSettings = settings && "source" in settings ? settings.source : undefined;
       const variables = {
         ...{ HOME: temporary, TMPDIR: temporary, TMPPREFIX: join(temporary, "zsh") },
@@ -88,6 +88,8 @@ export function seatbeltWith(wrap: Wrap, root = "/"): Backend {
 
       const own: Mount[] = [
         ...[script, bin, empty, ...(gitSettings ? [gitSettings] : [])].map((path): Mount => ({ path, access: "read" })),
+        // The files that those settings name
+        ...spec.mounts.filter(({ path, access }) => access === "read" && isInside(spec.scratch(), path)),
         { path: temporary, access: "write" },
       ];
       const mounts = [...systemMounts(), ...macosMounts(developer), ...spec.mounts];
