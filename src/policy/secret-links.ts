@@ -1,5 +1,5 @@
 import { lstatSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { listItems } from "../disk/any-name.js";
 import { unlessSystemError } from "../disk/file-errors.js";
 import { type Fingerprint, fingerprintOf, isSettled, sameFile } from "../disk/fingerprints.js";
@@ -12,9 +12,9 @@ import { MAY_BE_SENSITIVE } from "./sensitive-paths.js";
  * request cannot wait for such a walk, so it looks for links in the folders above its path, and near the top of the workspace.
  */
 
-/** Deep enough for `apps/web/.env`. */
-const TOP_DEPTH = 2;
-const MAX_TOP_FOLDERS = 200;
+/** Where a monorepo keeps its projects, each of which may have an `.env`. */
+const HOLDS_PROJECTS = /^(?:apps|packages|services)$/;
+const MAX_TOP_FOLDERS = 64;
 /** A large top is searched less often, so that the search stays a small share of the time. */
 const FEW_FOLDERS = 16;
 const REST_MS_FOR_EACH_FOLDER = 0.25;
@@ -73,13 +73,14 @@ export function linksAbove(workspace: string, path: string): string[] {
 function secretsAtTop(workspace: string): string[] {
   const known = tops.get(workspace);
   if (known && performance.now() < known.restUntil) return known.secrets;
-  const folders = new Map([[workspace, 0]]);
+  const folders = new Set([workspace]);
   const links: string[] = [];
-  for (const [folder, depth] of folders) {
+  for (const folder of folders) {
     const listing = listingOf(folder);
     links.push(...listing.links);
-    for (const name of depth < TOP_DEPTH ? listing.folders.slice(0, MAX_TOP_FOLDERS - folders.size) : [])
-      folders.set(join(folder, name), depth + 1);
+    const isEntered = folder === workspace || HOLDS_PROJECTS.test(basename(folder));
+    for (const name of isEntered ? listing.folders.slice(0, MAX_TOP_FOLDERS - folders.size) : [])
+      folders.add(join(folder, name));
   }
   const restMs = folders.size > FEW_FOLDERS ? folders.size * REST_MS_FOR_EACH_FOLDER : 0;
   const secrets = secretsBehind(workspace, links);
