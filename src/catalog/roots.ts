@@ -4,6 +4,7 @@ import type { Scope } from "../contract/scope.js";
 import { builtFile } from "../disk/installation.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { systemRoot } from "../packages/locks/layout.js";
+import { holdsSecrets } from "../policy/secret-links.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import { AGENT_NAMES, agentFolder } from "./agents.js";
 
@@ -45,7 +46,7 @@ export function freelyReadable(searchPaths: SearchPaths): (real: string) => bool
   const { workspace, home } = searchPaths;
   let roots: string[] | undefined;
   return (real) => {
-    const isFree = isInside(workspace, real) && !isInside(home, real) && !looksSecret(relative(workspace, real));
+    const isFree = isInside(workspace, real) && !isInside(home, real) && !holdsSecrets(workspace, real);
     if (isFree && !isInside(workspace, realPath(homedir()))) return true;
     roots ??= rootsOf(searchPaths).map(({ scope, path }) => (scope === "workspace" ? path : realPath(path)));
     return roots.some((root) => isInside(root, real) && !looksSecret(relative(root, real)));

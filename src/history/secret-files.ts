@@ -5,6 +5,7 @@ import { MB } from "../contract/units.js";
 import { readBounded } from "../disk/files.js";
 import { absolutePath, isInside, realPath, statOf } from "../disk/paths.js";
 import type { Grant } from "../policy/grant.js";
+import { holdsSecrets } from "../policy/secret-links.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import type { CredentialRedactor } from "./credentials.js";
 
@@ -18,7 +19,7 @@ const MAX_FILE_BYTES = 8 * MB;
 const NOT_SEARCHED = /(?:^|\/)(?:node_modules|\.git\/objects|\.?venv|site-packages|__pycache__)$/;
 
 function isSecret({ workspace }: Grant, path: string): boolean {
-  return looksSecret(isInside(workspace, path) ? relative(workspace, path) : path);
+  return looksSecret(isInside(workspace, path) ? relative(workspace, path) : path) || holdsSecrets(workspace, path);
 }
 
 const opensAll = ({ permissions }: Grant): boolean => permissions.some(({ kind }) => kind === "secret-files");

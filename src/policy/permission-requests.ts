@@ -1,10 +1,9 @@
 import { homedir } from "node:os";
-import { relative } from "node:path";
 import type { Permission } from "../contract/permission.js";
 import { builtFile } from "../disk/installation.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { covers } from "./coverage.js";
-import { looksSecret } from "./sensitive-paths.js";
+import { holdsSecrets, secretBehind } from "./secret-links.js";
 
 /** What one skill requests, with its permissions resolved. */
 export interface PermissionRequest {
@@ -30,11 +29,12 @@ export interface PermissionRequest {
  * has its own request.
  */
 export function needsApproval({ permissions, dependencies }: PermissionRequest, workspace: string): boolean {
-  const isFree = ({ kind, target = "" }: Permission) =>
+  const isFree = ({ kind, target = "", via }: Permission) =>
     kind === "skill" ||
     (kind === "fs-read" &&
       isInside(workspace, target) &&
-      !looksSecret(relative(workspace, target)) &&
+      !holdsSecrets(workspace, target) &&
+      !(via && secretBehind(workspace, via)) &&
       !isInside(workspace, realPath(homedir())));
   return dependencies.length > 0 || !permissions.every(isFree);
 }

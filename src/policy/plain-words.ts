@@ -1,8 +1,7 @@
-import { dirname, relative } from "node:path";
 import type { Permission, PermissionKind } from "../contract/permission.js";
-import { isInside, statOf } from "../disk/paths.js";
+import { statOf } from "../disk/paths.js";
 import type { PermissionRequest } from "./permission-requests.js";
-import { looksSecret } from "./sensitive-paths.js";
+import { holdsSecrets } from "./secret-links.js";
 
 type Phrase = (target: string | undefined, place: string) => string;
 
@@ -24,8 +23,7 @@ const PHRASES: Record<PermissionKind, Phrase> = {
 const DIRECT = "write directly, so that a failure can leave files half written, and not every change can be undone";
 
 function placeInWords(target: string, workspace: string, opensSecrets: boolean): string {
-  if (looksSecret(relative(isInside(workspace, target) ? workspace : dirname(dirname(target)), target)))
-    return `${target}, which may hold keys and tokens`;
+  if (holdsSecrets(workspace, target)) return `${target}, which may hold keys and tokens`;
   if (statOf(target)?.isFile() ?? /[-.](?:wal|shm)$/.test(target)) return `the file ${target}`;
   const place = target === workspace ? `any file in the workspace (${workspace})` : `${target} and all under it`;
   return `${place}, ${opensSecrets ? "including" : "except"} files that look like secrets`;

@@ -106,3 +106,11 @@ export function linkedSecretsAround(workspace: string, root: string, real: strin
   const top = isInside(workspace, root) ? workspace : root;
   return secretsFrom(workspace, top, dirname(real)).filter((secret) => isInside(secret, real));
 }
+
+/** Whether a real path is secret for any reason: its name, its content, or a link that leads to it. */
+export function holdsSecrets(workspace: string, real: string): boolean {
+  if (real === workspace) return false;
+  const isOwn = isInside(workspace, real);
+  if (isSecretFile(isOwn ? workspace : dirname(dirname(real)), real)) return true;
+  return linkedSecretsAround(workspace, isOwn ? workspace : dirname(real), real).length > 0;
+}

@@ -1,6 +1,7 @@
 import { lstatSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { looksSecret, MAY_BE_SENSITIVE, protectedName } from "../../src/policy/sensitive-paths.js";
+import { filesHolding } from "../history/support.js";
 import { needsOverlay, ScriptWorld, useOldBubblewrap } from "../runners/exec/support.js";
 import { needs, REAL, realIf } from "../support/processes.js";
 import { World } from "../support/world.js";
@@ -88,6 +89,20 @@ test("what a git hook, a shell or an agent runs unasked is protected", () => {
     "node_modules/a/lefthook.yml",
   ];
   expect(plain.filter((path) => protectedName(path))).toEqual([]);
+});
+
+test.for([".mcp.json", ".env", "env/a"])("`fs-read:%s` needs an approval, and history keeps no value", async (path) => {
+  const world = new World({
+    ".mcp.json": server({ args: ["--api-key", "planted-value"] }),
+    "env/a": "K=planted-value",
+  });
+  symlinkSync("env/a", world.path(".env"));
+  world.skill("a", `throw new Error(await context.fs.readFile("${path}", "utf8"))`, {
+    permissions: [`fs-read:${path}`],
+  });
+  expect((await world.error("a")).code).toBe("approval_required");
+  expect((await world.error("a", {}, { yes: true })).code).toBe("skill_failed");
+  expect(filesHolding(world, "planted-value")).toEqual([]);
 });
 
 for (const kind of ["cell", "jail"])

@@ -8,6 +8,7 @@ import { readBounded, reasonOf, sha256 } from "../../disk/files.js";
 import { isInside, toPosix } from "../../disk/paths.js";
 import { hashBorrowed } from "../../packages/snapshot.js";
 import { readVerified } from "../../packages/verified-file.js";
+import { holdsSecrets } from "../../policy/secret-links.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import { BUILTIN_NAMESPACE, classifyImport, loadPure, resolvePure } from "./builtins.js";
 import { packageClosure, withOwnPlace } from "./node-target.js";
@@ -179,9 +180,12 @@ export class ImportFence implements Plugin {
     const { folder, files, workspace, installed } = this.#sources;
     const root = this.#rootOf(path);
     const name = toPosix(relative(folder, path));
-    const isUsersSecret = root !== installed && isInside(folder, workspace) && looksSecret(name);
+    const isUsersSecret =
+      root !== installed &&
+      isInside(folder, workspace) &&
+      (looksSecret(name) || (isInside(workspace, path) && holdsSecrets(workspace, path)));
     if (!root || (root === folder && !files.has(name)) || isUsersSecret) return outside(path);
-    const isSecret = root !== installed && isInside(workspace, path) && looksSecret(relative(workspace, path));
+    const isSecret = root !== installed && isInside(workspace, path) && holdsSecrets(workspace, path);
     if (isSecret) this.secrets.push(path);
     // As code, a file such as `.env` would be quoted in a syntax error.
     const extension = extname(path) || (isSecret ? ".txt" : "");

@@ -7,6 +7,7 @@ import { isInside, statOf, temporaryFolders } from "../../disk/paths.js";
 import { forbids } from "../../policy/coverage.js";
 import { shownPath } from "../../policy/file-access.js";
 import type { Grant } from "../../policy/grant.js";
+import { holdsSecrets } from "../../policy/secret-links.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Confinement } from "./confinement.js";
 import type { MountPlan } from "./files/mount-plan.js";
@@ -67,7 +68,8 @@ function pathRefusal(grant: Grant, plan: MountPlan, path: string, clue: "named" 
   const kind = clue === "read-only" || isOutput ? "fs-write" : exists && !plan.shows(path) ? "fs-read" : undefined;
   if (!kind || grant.denials.some((denial) => forbids(denial, { kind, target: path }))) return [];
   const shown = shownPath(grant, path);
-  const secret = exists && looksSecret(shown) ? ", which may hold secrets" : "";
+  const secret =
+    exists && (looksSecret(shown) || holdsSecrets(grant.workspace, path)) ? ", which may hold secrets" : "";
   return [
     { permission: `${kind}:${shown}`, attempt: `${kind === "fs-read" ? "read" : "write"} \`${shown}\`${secret}` },
   ];
