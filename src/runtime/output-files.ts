@@ -71,7 +71,7 @@ export const hasFiles = (call: Call): boolean =>
 function listOutputs(call: Call, output: unknown): Pick<Result, "files" | "filesLeftOut"> {
   const { run, reached, tree } = call;
   const mayHave = (skill: string) => isSameSkill(skill, run.skill) || mayUse(reached.account, skill);
-  const { files, leftOut } = outputsOf(call).finish(output, mayHave);
+  const { files, leftOut } = outputsOf(call).finish(reached.input, output, mayHave);
   // The name of a file may itself be something that a restricted caller should not learn, so only the reasons are logged.
   for (const reason of [...new Set(leftOut.map((each) => each.reason))].slice(0, MAX_WARNINGS))
     call.log({ level: "warn", message: `A file is left out of the result: ${reason}.` });

@@ -10,6 +10,7 @@ import { lstatOf } from "../disk/transaction/entries.js";
  */
 
 const CHUNK_BYTES = 256 * KB;
+const MAX_COMPARED_BYTES = 1024 * KB;
 const MAX_REMEMBERED = 20_000;
 const SQLITE = "SQLite format 3\0";
 
@@ -50,6 +51,16 @@ async function extendsFile(old: OpenFile, now: OpenFile): Promise<boolean> {
   return /[\n,]/.test(aroundStart + atEnd);
 }
 
+/** Whether `now` has a `share` of the words of `old`. That is so when a program loads a record, adds to it and saves it. */
+async function keepsWords(old: OpenFile, now: OpenFile, share: number): Promise<boolean> {
+  if (Math.max(old.size, now.size) > MAX_COMPARED_BYTES) return false;
+  const wordsOf = async (file: OpenFile) => new Set((await bytesAt(file, 0, file.size)).toString().match(/\p{L}+/gu));
+  const [before, after] = [await wordsOf(old), await wordsOf(now)];
+  const kept = [...before].filter((word) => after.has(word)).length;
+  // The same words with other numbers are the same report, made again.
+  return kept > 0 && kept >= share * before.size && (share < 1 || after.size > kept);
+}
+
 async function withFile<Value>(path: string, work: (file: OpenFile) => Promise<Value>): Promise<Value> {
   const handle = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
@@ -77,17 +88,30 @@ export interface Replacement {
 /** Remembers the content that each caller's calls have written, so that a caller still gets a file that only it has added to. */
 export class OwnContent {
   readonly #known = new Set<string>();
+  /** A file that has been added to once is likely a shared record, also when a later call changes a part of it. */
+  readonly #mixed = new Set<string>();
 
   add(caller: string, sha256: string): void {
     this.#known.add(sha256 + caller);
     if (this.#known.size > MAX_REMEMBERED) this.#known.delete(this.#known.values().next().value as string);
   }
 
-  /** Whether a new file carries on old content that is not known to be this caller's. */
-  async isMixed(caller: string, { oldAt, newAt, wasRead }: Replacement): Promise<boolean> {
+  /** Whether a new file carries on old content that is not known to be this caller's. Of a program's, that is not always certain. */
+  async mixingOf(
+    caller: string,
+    path: string,
+    { oldAt, newAt, wasRead }: Replacement,
+  ): Promise<"certain" | "possible" | undefined> {
     const stats = oldAt ? lstatOf(oldAt) : undefined;
-    if (!oldAt || !stats?.isFile() || stats.size === 0) return false;
-    const isCarriedOn = wasRead ?? (await withFile(oldAt, (old) => withFile(newAt, (now) => extendsFile(old, now))));
-    return isCarriedOn && !this.#known.has((await hashOf(oldAt)) + caller);
+    if (!oldAt || !stats?.isFile() || stats.size === 0 || wasRead === false) return void this.#mixed.delete(path);
+    if (this.#known.has((await hashOf(oldAt)) + caller)) return undefined;
+    const carriesOn = (old: OpenFile) =>
+      withFile(
+        newAt,
+        async (now) => (await extendsFile(old, now)) || keepsWords(old, now, this.#mixed.has(path) ? 0.5 : 1),
+      );
+    if (!wasRead && !(await withFile(oldAt, carriesOn))) return "possible";
+    if (this.#mixed.size < MAX_REMEMBERED) this.#mixed.add(path);
+    return "certain";
   }
 }

@@ -53,6 +53,8 @@ export class Outputs {
   readonly #landed = new Map<string, Outcome>();
   /** The size of each copy on disk, whether or not its file has landed. */
   readonly #copies = new Map<string, number>();
+  /** The files that a program wrote over someone else's. It may have read those first. */
+  readonly #doubtful = new Set<string>();
   #bytes = 0;
   #isClaimed = false;
 
@@ -112,16 +114,28 @@ export class Outputs {
    * shown only if the output names it. `leftOut` has the other files that the caller would have got, with the reasons.
    */
   finish(
+    input: unknown,
     output: unknown,
     mayHave: (skill: string) => boolean,
   ): { files: WrittenFile[]; leftOut: { path: string; reason: string }[] } {
-    const { workspace, cwd, caller, limits } = this.#context;
-    const outcomes = [...this.#landed.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+    const { workspace, cwd, caller, limits, ownContent } = this.#context;
     let named: Set<string> | undefined;
     function isNamed(path: string): boolean {
       named ??= new Set(Array.from(textsIn(output), (text) => resolve(cwd, text)));
       return named.has(resolve(workspace, path));
     }
+    const asked = this.#doubtful.size > 0 ? Array.from(textsIn(input), (text) => resolve(cwd, text)) : [];
+    for (const path of this.#doubtful) {
+      const outcome = this.#landed.get(path);
+      if (!outcome || !isStored(outcome)) continue;
+      if (isNamed(path) || asked.includes(resolve(workspace, path))) ownContent.add(caller, outcome.sha256);
+      else
+        this.#set(path, {
+          path,
+          reason: "it replaces someone else's file, and neither the input nor the output names it",
+        });
+    }
+    const outcomes = [...this.#landed.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
     const files = outcomes
       .filter(isStored)
       .map((file) => ({ ...file, isOffered: (!file.needsNaming && mayHave(file.skill)) || isNamed(file.path) }));
@@ -165,15 +179,16 @@ export class Outputs {
     const { home, caller, ownContent } = this.#context;
     const isShared = caller !== "" && !isInside(realPath(uploadsFolder(home)), path);
     const outcome = await this.#store(this.#shown(path), size, writer, async (store) => {
-      if (isShared && (await ownContent.isMixed(caller, versions)))
-        throw new Error("it keeps earlier content, which may be someone else's");
+      const mixing = isShared ? await ownContent.mixingOf(caller, path, versions) : undefined;
+      if (mixing === "certain") throw new Error("it keeps earlier content, which may be someone else's");
+      if (mixing) this.#doubtful.add(this.#shown(path));
       const stream = createReadStream("", {
         fd: openRegular(versions.newAt, constants.O_NOFOLLOW).fd,
         highWaterMark: 256 * KB,
       });
       await store(stream).finally(() => stream.destroy());
     });
-    if (isShared && isStored(outcome)) ownContent.add(caller, outcome.sha256);
+    if (isShared && isStored(outcome) && !this.#doubtful.has(outcome.path)) ownContent.add(caller, outcome.sha256);
     return outcome;
   }
 

@@ -229,13 +229,22 @@ test.for([
   ["a list gains an item", '[{"by":"ann"}]', '[{"by":"ann"},{"by":"bob"}]', true],
   ["a long file grows", "ann\n".repeat(2e5), `${"ann\n".repeat(2e5)}bob`, true],
   ["a database changes", "SQLite format 3\0ann...", "SQLite format 3\0annbob", true],
+  ["a record changes in two places", '{"count":1,"by":["ann"]}', '{"count":2,"by":["ann","bob"]}', true],
   ["a number gains a digit", '{"total": 5}', '{"total": 56}', false],
   ["only the heading is the same", "name\nann\n", "name\nbob\nbea\n", false],
   ["the content is the same", "same\n", "same\n", false],
 ])("whether a program's file keeps earlier content, where %s", async ([_case, old, now, isMixed]) => {
   const world = new World({ old, now });
   const versions = { oldAt: world.path("old"), newAt: world.path("now") };
-  expect(await new OwnContent().isMixed("bob", versions)).toBe(isMixed);
+  expect(await new OwnContent().mixingOf("bob", "path", versions)).toBe(isMixed ? "certain" : "possible");
+});
+
+test("a record that was added to stays shared when a part of it changes, and not when it is written anew", async () => {
+  const world = new World({ 1: "ann red", 2: "bob blue ann red", 3: "bob green ann red", 4: "cy pink" });
+  const [content, found] = [new OwnContent(), []];
+  for (const n of [1, 2, 3])
+    found.push(await content.mixingOf("bob", "path", { oldAt: world.path(`${n}`), newAt: world.path(`${n + 1}`) }));
+  expect(found).toEqual(["certain", "certain", "possible"]);
 });
 
 test("runs with uploads share one context, so that statistics can add them up, and a cell's replays without its upload", async () => {

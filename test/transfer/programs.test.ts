@@ -89,6 +89,14 @@ test("a log that a program adds to is not given to a second caller", async (cont
   expect(world.read("log.txt")).toBe("ann\nbob\n");
 });
 
+test("a program's own state file, which nothing names, is not given to a second caller", async (context) => {
+  needsOverlay(context);
+  const world = await shellWorld('old=$(gzip -dc state.gz); { echo "$old"; cat "$1"; } | gzip > state.gz; printf done');
+  const add = (caller) => world.run("tool", {}, { ...withFile(caller), caller });
+  const [first, second, third] = [await add("ann"), await add("bob"), await add("bob")];
+  expect([first.files.length, second.files, second.filesLeftOut, third.files]).toEqual([1, undefined, 1, undefined]);
+});
+
 test("a file that two callers' programs write directly at once is given to neither", async () => {
   const world = await shellWorld(
     'cp "$1" same.txt; touch "at-$(cat "$1")"; until [ -e at-ann ] && [ -e at-bob ]; do sleep 0.05; done; printf same.txt',
