@@ -4,11 +4,9 @@ import { shellWord } from "../../contract/shell-word.js";
 import { isInside } from "../../disk/paths.js";
 import { shownPath } from "../../policy/file-access.js";
 import type { Grant } from "../../policy/grant.js";
-import { looksSecret } from "../../policy/sensitive-paths.js";
+import { holdsSecrets } from "../../policy/secret-links.js";
 import { namedPaths } from "../../sandbox/jail/files/named-paths.js";
-import { scriptText } from "./script-text.js";
-
-const SKILL_VARIABLE = /^\$\{?(?:CLAUDE_)?SKILL_DIR\}?/;
+import { scriptText, withSkillFolder } from "./script-text.js";
 
 /**
  * A script that audits a folder may pass over a masked file without a word, and report that all is well. Returns a note if the line
@@ -20,10 +18,9 @@ export function maskedFilesNote(
   grant: Grant,
   { hidden, errors }: { hidden: string[]; errors: string },
 ): string | undefined {
-  const secrets = hidden.filter((path) => looksSecret(shownPath(grant, path)));
+  const secrets = hidden.filter((path) => holdsSecrets(grant.workspace, path));
   if (secrets.length === 0) return undefined;
-  const texts = words.map((word) => word.replace(SKILL_VARIABLE, () => skill.path));
-  const named = namedPaths(texts, grant.cwd, "whole").map(({ real }) => real);
+  const named = namedPaths(withSkillFolder(words, skill.path), grant.cwd, "whole").map(({ real }) => real);
   const code = named.filter((path) => isInside(skill.path, path)).map(scriptText);
   const isSought = (name: string) => code.some((text) => [`"${name}`, `'${name}`].some((each) => text.includes(each)));
   const [first, ...others] = secrets

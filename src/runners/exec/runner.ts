@@ -9,12 +9,14 @@ import { supervise } from "../../sandbox/jail/run-to-end.js";
 import { jailed } from "../jail-request.js";
 import type { Execution, Facilities, Preparation, Runner, Subject } from "../runner.js";
 import { watchHome } from "./home-files.js";
+import { KeptTemporaries } from "./kept-temporaries.js";
 import { maskedFilesNote } from "./masked-files.js";
 import { providePackages } from "./packages.js";
 import type { Provision } from "./provision-types.js";
 import { homeFor, requestWithUserTools } from "./request.js";
+import { scriptText, withSkillFolder } from "./script-text.js";
 import { connect, streamsFor } from "./streams.js";
-import { enteredTemporaryNote, privateTemporaryNotes } from "./temporary-files.js";
+import { enteredTemporaryNote, namedScripts, privateTemporaryNotes } from "./temporary-files.js";
 
 /* Runs any command in a jail, under a skill's grant, with the user's own programs. */
 
@@ -78,7 +80,12 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   const homeNote = home === undefined ? undefined : watchHome(home);
   let kept: ReturnType<typeof connect> | undefined;
   const errors = () => kept?.[attachment.stderr === "stdout" ? "stdout" : "stderr"]().slice(-8000) ?? "";
-  const { status, leftRunning, hidden } = await supervise(request, execution, execution.usage, (jail, supervision) => {
+  const temporaries =
+    home && execution.blocked && request.jail.backend.name === "bubblewrap"
+      ? new KeptTemporaries(`${home}-tmp`)
+      : undefined;
+  const running = supervise(request, execution, execution.usage, (jail, supervision) => {
+    temporaries?.open(jail.firstPid);
     kept = connect(jail, supervision, attachment, input.stdin ?? "");
     attachment.onStart?.((signal, toAll) => {
       const send = () => jail.isAlive && jail.signal(signal, toAll).length === 0 && setTimeout(send, 5).unref();
@@ -88,6 +95,17 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
     });
     return errors;
   });
+  const keepTemporaries = async () => {
+    const ending = await running;
+    const texts = [
+      kept?.stdout().slice(-16_000) ?? "",
+      errors(),
+      ...namedScripts(withSkillFolder(words, subject.skill.path), execution.grant.cwd).map(scriptText),
+    ];
+    return { ...ending, note: await temporaries?.keep(texts, execution.run.id, execution.grant) };
+  };
+  const { status, leftRunning, hidden, note } = await keepTemporaries().finally(() => temporaries?.close());
+  if (note) execution.log({ level: "warn", message: note });
   const saved = homeNote?.();
   if (saved) execution.log({ level: "warn", message: saved });
   // A remote caller is not told which paths exist.

@@ -9,3 +9,7 @@ export function scriptText(path: string): string {
   const stats = statOf(path);
   return stats?.isFile() && stats.size <= MAX_SCRIPT ? readBounded(path, MAX_SCRIPT).toString() : "";
 }
+
+/** Fills in `$SKILL_DIR` at the start of a line's words. */
+export const withSkillFolder = (words: string[], folder: string): string[] =>
+  words.map((word) => word.replace(/^\$\{?(?:CLAUDE_)?SKILL_DIR\}?/, () => folder));

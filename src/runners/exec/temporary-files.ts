@@ -17,6 +17,12 @@ interface Places {
   permissions: readonly Permission[];
 }
 
+/** The real paths of the scripts that a line names. */
+export function namedScripts(words: string[], cwd: string): string[] {
+  const named = words.filter((word) => SCRIPT.test(word));
+  return namedPaths(named, cwd, "whole").flatMap(({ real }) => (SCRIPT.test(real) && !looksSecret(real) ? real : []));
+}
+
 /**
  * Instructions often have the agent write a script that saves a file such as `/tmp/page.png`. The jail's `/tmp` is private, so
  * that file is gone after the call. This gives a note for each such path in the project's scripts that the line names. It grants
@@ -24,11 +30,9 @@ interface Places {
  */
 export function privateTemporaryNotes(words: string[], skillPath: string, grant: Places): string[] {
   const granted = grant.permissions.filter(isFilePermission).flatMap(({ target }) => target ?? []);
-  const named = words.filter((word) => SCRIPT.test(word));
-  return namedPaths(named, grant.cwd, "whole")
-    .filter(({ real }) => isInside(grant.workspace, real) && !isInside(skillPath, real))
-    .filter(({ real }) => SCRIPT.test(real) && !looksSecret(real))
-    .flatMap(({ real }) =>
+  return namedScripts(words, grant.cwd)
+    .filter((real) => isInside(grant.workspace, real) && !isInside(skillPath, real))
+    .flatMap((real) =>
       [...new Set(scriptText(real).match(TEMPORARY_FILE))]
         .filter((path) => ![grant.workspace, ...granted].some((folder) => isInside(folder, realPath(path))))
         .map(

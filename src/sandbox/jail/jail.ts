@@ -142,6 +142,11 @@ export class Jail {
     return !this.#hasExited && this.#killer === undefined;
   }
 
+  /** The id of the first process within the jail, once that has started. */
+  get firstPid(): number | undefined {
+    return this.meter?.idlePids[this.#depth];
+  }
+
   /**
    * Waits until the jail is ready, measures its idle usage, and starts the program. If `meanwhile` throws, the program
    * never starts.
@@ -163,7 +168,7 @@ export class Jail {
       this.meter = new TreeMeter(this.#pid as number, memoryLimit, this.#unsized, this.#depth);
       this.#own = new Set(this.meter.idlePids);
       const letGo = () => this.#control.write("\n");
-      if (this.#hasOverlay) holdMounts(this.meter.idlePids[this.#depth] as number, letGo, this.gone);
+      if (this.#hasOverlay) holdMounts(this.firstPid as number, letGo, this.gone);
       else letGo();
     } catch (error) {
       this.kill();
