@@ -1,4 +1,4 @@
-import { SkillcellError } from "../contract/errors.js";
+import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { EffectTrail } from "../contract/record.js";
 import { isInside } from "../disk/paths.js";
 import { removeTree } from "../disk/transaction/entries.js";
@@ -40,6 +40,8 @@ export interface ChangeContext {
   isCommand: boolean;
   /** Whether a program that writes directly waits for other calls that name the same files. */
   locksFiles(): boolean;
+  /** What the skills that called this one have staged. */
+  stagesAbove(): Stage[];
   /** Returns `undefined` if the call's result lists no files. */
   keeper(): OutputKeeper | undefined;
 }
@@ -198,6 +200,45 @@ export class CallChanges {
     }
     encryptSecrets(folder);
     sweepSets(this.context.home, retentionOf(this.#scope.config), folder, size);
+  }
+
+  /**
+   * Checks what a warm program writes in `work`, after this call has ended. It waits for no other writer, since the program is
+   * about to be ended. The call's record is complete by now, so a problem is only logged.
+   */
+  async afterwards(work: (changes: CallChanges) => Promise<void>): Promise<void> {
+    const scope = this.#scope;
+    const changes = new CallChanges({
+      ...scope,
+      changes: { ...this.context, isDirect: true, keeper: () => undefined },
+    });
+    try {
+      await work(changes);
+      await changes.land();
+    } catch (error) {
+      const held = await changes.hold(error);
+      scope.log({
+        level: "warn",
+        message: `${messageOf(held)} ${held instanceof SkillcellError ? held.hint : ""}`.trim(),
+      });
+    } finally {
+      changes.discard();
+    }
+  }
+
+  /** Throws if this call's caller has staged a change to a file, whose content on the disk is therefore out of date. */
+  checkNotStagedAbove(path: string): void {
+    if (!this.context.stagesAbove().some((stage) => stage.locate(path) !== path)) return;
+    const shown = shownPath(this.#scope.grant, path);
+    throw new SkillcellError(
+      "conflict",
+      `The calling skill has changed \`${shown}\`, and that change has not landed yet.`,
+      {
+        hint: "A called skill sees only what has landed. Pass it the content, or make the two skills steps of a workflow.",
+        retryable: false,
+        details: { paths: [shown] },
+      },
+    );
   }
 
   /** Removes whatever is still staged, such as a dry run's changes, and lets the next direct writer start. */

@@ -1,6 +1,8 @@
+import type { CallChanges } from "../changes/call-changes.js";
 import { Cancellation } from "../contract/cancellation.js";
 import { SkillcellError } from "../contract/errors.js";
 import { Confinement } from "../sandbox/jail/confinement.js";
+import type { ServedCall } from "../sandbox/jail/request.js";
 import { IDLE_CPU_MS, SWEEP_MS, type WarmPool } from "../sandbox/warm-pool.js";
 import type { Execution } from "./runner.js";
 import { inWarmProgram, type WarmProgram, type WarmWork } from "./warm-program.js";
@@ -16,6 +18,7 @@ import { inWarmProgram, type WarmProgram, type WarmWork } from "./warm-program.j
 
 /** With more than this many, the program that was used least recently is ended. */
 const MAX_PROGRAMS = 64;
+const WAKE_AFTER_MS = [1100, 5500];
 const STATE_LOST = "Its state was lost, such as an open page or unsaved data.";
 
 export interface LastingWork<Kind extends WarmProgram> extends WarmWork<Kind> {
@@ -47,6 +50,9 @@ export class LastingProgram<Kind extends WarmProgram> {
   #leaving: Promise<unknown> | undefined;
   #isPaused = false;
   #hasState = false;
+  /** The changes of the latest call, under whose name the program's last writes are checked. */
+  #lastChanges: CallChanges | undefined;
+  #wakeUps: NodeJS.Timeout[] | undefined;
   #loss: { reason: string; failsCall: boolean } | undefined;
 
   constructor(pool: WarmPool, background?: Background) {
@@ -68,6 +74,25 @@ export class LastingProgram<Kind extends WarmProgram> {
 
   kill(): void {
     this.#program?.kill();
+  }
+
+  /** Lets an idle program save what it has put off, and end. One that may not run again is left for the pool to kill. */
+  async close(): Promise<void> {
+    const program = this.#program;
+    if (!program?.isAlive || !this.#hasState || !this.isIdle) return;
+    const { confinement } = program;
+    const cancellation = new Cancellation();
+    if (!confinement.files.writesDirectly) return program.close();
+    const closing = this.#lastChanges?.afterwards(async (changes) => {
+      const call = { cancellation, changes: () => changes };
+      if (await this.#whyReplace(program, this.#key, call)) return;
+      await confinement.files.beginCall(call, []);
+      confinement.jail.signal("SIGCONT", true);
+      await program.close();
+      await confinement.endCall(call);
+    });
+    if (closing) this.#open.add(closing);
+    await closing;
   }
 
   async call(execution: Execution, work: LastingWork<Kind>): Promise<unknown> {
@@ -123,7 +148,7 @@ export class LastingProgram<Kind extends WarmProgram> {
     return { program, close: () => this.#open.delete(closed) && resolve() };
   }
 
-  async #whyReplace(program: Kind, key: string, execution: Execution): Promise<string | undefined> {
+  async #whyReplace(program: Kind, key: string, execution: ServedCall): Promise<string | undefined> {
     const { files, jail } = program.confinement;
     // What the program wrote unwatched must be checked before a new survey takes it for the user's.
     if (files.writesDirectly && !this.#isPaused && this.#running === 0) {
@@ -185,6 +210,8 @@ export class LastingProgram<Kind extends WarmProgram> {
         if (goesOn && this.#running === 0) await files.isCurrent(new Cancellation());
         if (goesOn) jail.signal("SIGCONT", true);
         this.#isPaused = !goesOn;
+        this.#lastChanges = execution.changes();
+        if (!goesOn && !execution.isRoutine) this.#wakeLater();
       }
     };
     const done = handOver();
@@ -193,6 +220,15 @@ export class LastingProgram<Kind extends WarmProgram> {
     });
     this.#leaving = leaving;
     return done;
+  }
+
+  /** Many servers answer first and save a moment later, which a paused one cannot. */
+  #wakeLater(): void {
+    const background = this.#background;
+    if (!background) return;
+    const wake = () => this.isPaused && this.isIdle && background.wake();
+    this.#wakeUps ??= WAKE_AFTER_MS.map((ms) => setTimeout(wake, ms).unref());
+    for (const timer of this.#wakeUps) timer.refresh();
   }
 
   /** Ends a program that must not run on, not even to save its files. The next call starts it again, and says why. */

@@ -10,6 +10,9 @@ import { programFailure } from "./program-failure.js";
 import type { Execution } from "./runner.js";
 import { StderrLog } from "./stderr-log.js";
 
+/** How long a program has to end by itself once its input is closed. MCP clients wait about two seconds for Skillcell. */
+const EXIT_MS = 1500;
+
 /** One call to a warm program. */
 export interface WarmCall {
   execution: Execution;
@@ -28,7 +31,7 @@ export abstract class WarmProgram implements Warm {
   /** The calls that are running, oldest first. */
   protected readonly calls: WarmCall[] = [];
   /** Set once the program has been asked to end, so that its exit fails no call. */
-  protected isClosing = false;
+  #isClosing = false;
   #idleCpuMs = 0;
   #status: number | undefined;
 
@@ -55,6 +58,16 @@ export abstract class WarmProgram implements Warm {
 
   kill(): void {
     this.confinement.jail.kill();
+  }
+
+  /** Lets the program save its work and end. */
+  async close(): Promise<void> {
+    const { jail } = this.confinement;
+    const timer = setTimeout(() => this.kill(), EXIT_MS);
+    this.#isClosing = true;
+    jail.stdin.end();
+    await jail.gone;
+    clearTimeout(timer);
   }
 
   inspect(allowanceMs: number): void {
@@ -136,7 +149,7 @@ export abstract class WarmProgram implements Warm {
   #onGone(status: number): void {
     this.#status = status;
     for (const warmCall of [...this.calls]) {
-      if (this.isClosing) warmCall.resolve(null);
+      if (this.#isClosing) warmCall.resolve(null);
       else this.#fail(warmCall, status);
     }
     if (this.releasesItself) this.confinement.release();

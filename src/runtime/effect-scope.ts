@@ -64,6 +64,10 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
       author: () => ({ runs: lineageOf(call).map((each) => each.run.id), workspace: grant.workspace }),
       // Commands run side by side, as in a shell. A nested call must not wait for a lock that its caller holds.
       locksFiles: () => target.action !== verified.exec && countDirectWriters(call) === 1,
+      stagesAbove: () =>
+        call.parent && !mode.isDryRun
+          ? lineageOf(call.parent).flatMap(({ reached }) => reached.effects?.usedChanges?.stage ?? [])
+          : [],
       keeper: () => keeperOf(call),
     },
     blocked:

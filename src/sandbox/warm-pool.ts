@@ -25,7 +25,7 @@ export class WarmPool {
   /** Runs at each sweep while any sandbox is idle. */
   whileIdle: (() => void) | undefined;
   /** The holders of programs that keep state, least recently used first. Those are never idle in this pool. */
-  readonly lasting = new Map<string, object>();
+  readonly lasting = new Map<string, { close(): Promise<void> }>();
   readonly #maxIdle: number;
   readonly #idleMs: number;
   readonly #all = new Set<Warm>();
@@ -61,6 +61,7 @@ export class WarmPool {
   async close(): Promise<void> {
     this.#isClosed = true;
     clearInterval(this.#sweeper);
+    if (this.lasting.size > 0) await Promise.allSettled(Array.from(this.lasting.values(), (each) => each.close()));
     await endAll([...this.#all]);
   }
 

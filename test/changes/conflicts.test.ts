@@ -111,6 +111,27 @@ for (const kind of ["cell", "jail"])
       ]);
     });
 
+    test("a called skill does not read the old content of a file that its caller has changed", async (context) => {
+      const code = "await context.fs.writeFile('x', 'outer'); return context.call('reader', { path: input.path });";
+      const world = editorWorld(context, kind, { x: "old", y: "other" });
+      world.skill("outer", code, { permissions: ["fs-write", "skill:reader"] });
+      if (kind === "cell")
+        world.skill("reader", "return context.fs.readFile(input.path, 'utf8')", { permissions: ["fs-read"] });
+      else
+        world.write({
+          "skills/reader/skill.yaml": {
+            command: ["cat", "{{ input.path }}"],
+            protocol: "text",
+            permissions: ["fs-read"],
+          },
+        });
+      expect(await world.error("outer", { path: "x" }, { yes: true })).toMatchObject({
+        code: "conflict",
+        message: expect.stringContaining("has not landed yet"),
+      });
+      expect(await world.output("outer", { path: "y" }, { yes: true })).toBe("other");
+    });
+
     test("a staged write meets that of a skill which it calls", async (context) => {
       const code =
         "await context.fs.writeFile('x', 'outer'); await context.call('editor', { steps: [['write', 'x', 'inner']] });";

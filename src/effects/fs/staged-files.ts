@@ -85,6 +85,7 @@ export class StagedFiles {
   }
 
   read(path: ReadablePath, offset = 0, most = Number.POSITIVE_INFINITY): Uint8Array {
+    if (this.#stage.locate(path) === path) this.#scope.use(CallChanges).checkNotStagedAbove(path);
     const { fd, size } = openRegular(this.#locate(path), constants.O_NOFOLLOW);
     if (this.#canWrite && this.#stage.locate(path) === path) this.#stage.wasRead.set(path, true);
     try {

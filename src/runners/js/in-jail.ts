@@ -58,7 +58,11 @@ export function inJail(subject: Subject, bundle: CachedBundle, facilities: Facil
   if (!bundle.hasExports) {
     const protocol = ("protocol" in body && body.protocol) || "json";
     return jailed(async (execution) =>
-      runOnce(await requestFor(execution, { command: [...node, file()], programs, baseMounts }), protocol, execution),
+      runOnce(
+        await requestFor(execution, { command: [...node, file()], programs, baseMounts }),
+        { protocol, output: subject.action.output },
+        execution,
+      ),
     );
   }
   const guest = builtFile("jail/guest.cjs");

@@ -7,8 +7,6 @@ import type { Execution } from "../runner.js";
 import { type WarmCall, WarmProgram } from "../warm-program.js";
 import type { ServerLink } from "./link.js";
 
-/** How long a server has to end by itself once its input is closed. Clients wait about two seconds for Skillcell. */
-const EXIT_MS = 1500;
 const TAIL_LENGTH = 4000;
 
 /** An MCP server on standard input and output, in its jail. It may serve several calls at once. */
@@ -34,15 +32,6 @@ export class McpProgram extends WarmProgram implements ServerLink {
 
   explain(errorText: string, execution: Execution): void {
     reportBlocked(this.confinement, execution, errorText);
-  }
-
-  async close(): Promise<void> {
-    const { jail } = this.confinement;
-    const timer = setTimeout(() => this.kill(), EXIT_MS);
-    this.isClosing = true;
-    jail.stdin.end();
-    await jail.gone;
-    clearTimeout(timer);
   }
 
   /** The server is told of a cancellation, and keeps its state. A limit ends it. */

@@ -106,7 +106,7 @@ export async function preparePackage(
   return jailed(async (execution) => {
     const response = await runOnce(
       await requestFor(execution, start(render({ input: execution.input }))),
-      "json",
+      { protocol: "json" },
       execution,
     );
     if (isRecord(response) && "result" in response && !response.error) return response.result;

@@ -74,7 +74,12 @@ export const processRunner: Runner = {
       } = subject.skill;
       return jailed(async (execution) => {
         const text = renderStdin?.({ skill: { dir, name, version }, input: execution.input });
-        return runOnce(await request(execution, execution.input), protocol, execution, text).catch(explain);
+        return runOnce(
+          await request(execution, execution.input),
+          { protocol, output: subject.action.output },
+          execution,
+          text,
+        ).catch(explain);
       });
     }
     const [{ inLastingProgram }, { JsonRpcProgram }] = await Promise.all([

@@ -80,6 +80,17 @@ test("long output comes whole, with a character split across writes", async () =
   expect(await world.output("a")).toBe("好".repeat(100_001));
 });
 
+test("output that is not UTF-8 is refused, unless its schema takes it with replacements", async () => {
+  const line = String.raw`printf 'caf\351'`;
+  expect(await shell(line, { protocol: "text" }).error("a")).toMatchObject({
+    code: "invalid_output",
+    hint: expect.stringContaining("lossy-text"),
+  });
+  expect(await shell(line, { protocol: "text", output: { type: "string", format: "lossy-text" } }).output("a")).toBe(
+    "caf\uFFFD",
+  );
+});
+
 test("a log's bad bytes become U+FFFD, and a failure's message is cut between characters", async () => {
   const world = python('os.write(2, b"a\\xffb\\n"); sys.exit("😀" * 9000 + json.load(sys.stdin)["end"])');
   for (const end of ["", "x"]) {

@@ -96,6 +96,7 @@ export class JailFiles {
     this.#survey = await this.#surveyNow(call.cancellation);
     const plan = this.#planNow(reason === undefined || discardsWrites);
     this.plan = plan;
+    this.#checkInput(call, plan);
     const canRedirect = jail.backend.name === "bubblewrap";
     if (!canRedirect) checkNames(plan, jail.backend.name);
     this.#loose = canRedirect && namesInText ? looseTemporaries(plan, grant.workspace) : [];
@@ -261,6 +262,14 @@ export class JailFiles {
   /** Removes the empty files and folders that were made only to be mounted. */
   removePlaceholders(): void {
     this.#takeBack?.();
+  }
+
+  /** What a program reads cannot be seen, so each file that its input names counts. A write to one meets the caller's by itself. */
+  #checkInput(call: ServedCall, plan: MountPlan): void {
+    const changes = call.changes?.();
+    if (!changes?.context.stagesAbove().some((stage) => !stage.isEmpty)) return;
+    for (const { real } of namedPaths(changes.context.input, this.#request.grant.cwd, "whole"))
+      if (plan.shows(real) && !plan.isWritable(real)) changes.checkNotStagedAbove(real);
   }
 
   #surveyNow(cancellation: Cancellation): Promise<Survey> {

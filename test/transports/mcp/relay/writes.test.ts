@@ -38,6 +38,26 @@ test("the last run after a session is the call that wrote, and the requests arou
   expect((await world.json(["runs", "list"])).runs.map(({ skill }) => skill)).toEqual(["s:run", "s:add"]);
 });
 
+const SAVE_LATER = (name) => `setTimeout(() => fs.writeFileSync("${name}", "saved"), 400); return 1`;
+
+test("a save that a server puts off is made with no further request", async () => {
+  const world = await withServer({ permissions: ["fs-write"] });
+  const client = await connect(world);
+  await client.run(SAVE_LATER("notes.json"));
+  await expect.poll(() => world.tree()["notes.json"], WAIT).toBe("saved");
+});
+
+test("such a save is made before `run` ends, and is checked like any other", async () => {
+  const world = await withServer({ permissions: ["fs-write"] });
+  await world.cli(["run", "s"]);
+  const run = (name) => world.cli(["run", "s:run", "--input", JSON.stringify({ code: SAVE_LATER(name) })]);
+  expect([(await run("notes.json")).status, world.read("notes.json")]).toEqual([0, "saved"]);
+  expect([(await run(".mcp.json")).stderr, world.tree()[".mcp.json"]]).toEqual([
+    expect.stringContaining("runs apply"),
+    undefined,
+  ]);
+});
+
 test("with `background`, a server that writes keeps running, and a protected path still does not stay", async () => {
   const world = await withServer({ permissions: ["fs-write:out"], mcp: { background: true } });
   mkdirSync(world.path("out"));
