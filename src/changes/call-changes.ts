@@ -1,12 +1,22 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { EffectTrail } from "../contract/record.js";
 import { isInside } from "../disk/paths.js";
-import { removeTree } from "../disk/transaction/entries.js";
+import { copyTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
 import type { Config } from "../policy/config.js";
 import { checkGranted, shownPath } from "../policy/file-access.js";
 import { type Grant, targetsOf } from "../policy/grant.js";
 import { ProtectedPaths } from "../policy/protected-paths.js";
-import { type Author, encryptSecrets, makeSetFolder, retentionOf, storeSet, sweepSets } from "./change-sets.js";
+import {
+  type Author,
+  encryptSecrets,
+  makeSetFolder,
+  retentionOf,
+  stateFile,
+  storeSet,
+  sweepSets,
+} from "./change-sets.js";
 import { betweenCommits, commitStage, inUseError } from "./commit.js";
 import { stageHardLinks } from "./hard-links.js";
 import { type Notices, overwrittenAmong, prepareNotices, readNotices } from "./overwrites.js";
@@ -40,6 +50,8 @@ export interface ChangeContext {
   isCommand: boolean;
   /** Whether a program that writes directly waits for other calls that name the same files. */
   locksFiles(): boolean;
+  /** Whether the skill has read a secret file, or may have. */
+  knowsSecrets(): boolean;
   /** What the skills that called this one have staged. */
   stagesAbove(): Stage[];
   /** Returns `undefined` if the call's result lists no files. */
@@ -99,11 +111,11 @@ export class CallChanges {
   /** Waits until a program of this call may write directly. Returns whether another call came first. */
   waitToWrite(jail: string, signal: AbortSignal): Promise<boolean> {
     const { home, author, skill, isCommand, isDirect, isRemote } = this.context;
-    const { grant, limits, log } = this.#scope;
+    const { grant, limits } = this.#scope;
     this.#jail = jail;
     if (isDirect) return Promise.resolve(false);
     const writer = { runs: author().runs, roots: targetsOf(grant, "fs-write"), skill, isCommand, jail };
-    const onBlocked = watchWait(limits.timeout, isRemote, (message) => log({ level: "warn", message }));
+    const onBlocked = watchWait(limits.timeout, isRemote, this.warn);
     this.#waiting ??= waitToWrite(home, writer, signal, onBlocked).then((ticket) => {
       this.ticket = ticket;
       return ticket.hasWaited;
@@ -184,7 +196,7 @@ export class CallChanges {
     const run = author.runs.at(-1);
     const how = `Its changes to ${filesInWords(held.length)} are held: \`skillcell runs diff ${run}\` shows them, and \`skillcell runs apply ${run}\` lands them.${moved}`;
     // A calling skill may catch the error, and then nobody would read its hint.
-    if (moved && author.runs.length > 1) this.#scope.log({ level: "warn", message: how });
+    if (moved && author.runs.length > 1) this.warn(how);
     const details = { ...error.details, held: run };
     return new SkillcellError(error.code, error.message, { ...error, hint: `${error.hint} ${how}`.trim(), details });
   }
@@ -217,13 +229,27 @@ export class CallChanges {
       await changes.land();
     } catch (error) {
       const held = await changes.hold(error);
-      scope.log({
-        level: "warn",
-        message: `${messageOf(held)} ${held instanceof SkillcellError ? held.hint : ""}`.trim(),
-      });
+      this.warn(`${messageOf(held)} ${held instanceof SkillcellError ? held.hint : ""}`.trim());
     } finally {
       changes.discard();
     }
+  }
+
+  readonly warn = (message: string): void => this.#scope.log({ level: "warn", message });
+
+  /** Stores copies of files that do not land, for as long as old content is. Each key is a path under the returned folder. */
+  async keepAside(files: Map<string, string>): Promise<string> {
+    const folder = this.makeFolder();
+    let size = 0;
+    for (const [path, source] of files) {
+      mkdirSync(dirname(folder + path), { recursive: true });
+      await copyTree(source, folder + path);
+      size += lstatOf(source)?.size ?? 0;
+    }
+    writeFileSync(stateFile(folder), "landed");
+    writeFileSync(join(folder, "size"), String(size));
+    this.stored(folder, size);
+    return folder;
   }
 
   /** Throws if this call's caller has staged a change to a file, whose content on the disk is therefore out of date. */

@@ -1,15 +1,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import childProcess, { type ChildProcess, type PromiseWithChild } from "node:child_process";
 import { Console } from "node:console";
-import { syncBuiltinESMExports } from "node:module";
 import { Writable } from "node:stream";
-import { promisify } from "node:util";
 import { GuestCall } from "../guest/call.js";
 import { openRead } from "../guest/channel.js";
 import { context, log } from "../guest/context.js";
 import { fetch } from "../guest/fetch.js";
 import { failUncaught, serveCalls } from "../guest/loop.js";
-import { onTimer, onTimerCleared, onTimerSet } from "../guest/unawaited.js";
+import { watchNodeWork } from "./node-work.js";
 
 /* Runs within a jail, under Node. A skill has the same `context` and `fetch` here as in a cell. */
 
@@ -36,51 +33,7 @@ function leftovers(): { work: string[]; mayWake: boolean } {
 
 const owningCall = new AsyncLocalStorage<GuestCall>();
 const ownTimeout = setTimeout;
-globalThis.setTimeout = new Proxy(setTimeout, {
-  apply(original, self, [callback, ...rest]) {
-    function fire(this: unknown, ...args: unknown[]): void {
-      onTimer(timer);
-      callback.apply(this, args);
-    }
-    const timer = Reflect.apply(original, self, [typeof callback === "function" ? fire : callback, ...rest]);
-    onTimerSet(timer, rest[0]);
-    // A timer that the skill has unreferenced is one that it does not want to wait for.
-    queueMicrotask(() => timer.hasRef() || onTimerCleared(timer));
-    return timer;
-  },
-});
-globalThis.clearTimeout = new Proxy(clearTimeout, {
-  apply(original, _self, [timer]) {
-    original(timer);
-    onTimerCleared(timer);
-  },
-});
-
-/** A child that `exec` or `execFile` started is expected to end, so it counts as an open request. One of `spawn` may be a helper that stays. */
-function watchChildren(): void {
-  function watch(child: ChildProcess, program: unknown): void {
-    const { awaiting } = GuestCall.current ?? {};
-    awaiting?.set(child, { operation: "child_process.exec", args: { program }, error: new Error() });
-    for (const event of ["exit", "error"]) child.prependOnceListener(event, () => awaiting?.delete(child));
-  }
-  for (const name of ["exec", "execFile"] as const) {
-    const original = childProcess[name];
-    const promised = promisify(original) as (...args: unknown[]) => PromiseWithChild<unknown>;
-    const wrapper = (...args: unknown[]) => {
-      const child: ChildProcess = Reflect.apply(original, childProcess, args);
-      watch(child, args[0]);
-      return child;
-    };
-    const custom = (...args: unknown[]) => {
-      const result = promised(...args);
-      watch(result.child, args[0]);
-      return result;
-    };
-    Object.assign(childProcess, { [name]: Object.assign(wrapper, { [promisify.custom]: custom }) });
-  }
-  syncBuiltinESMExports();
-}
-watchChildren();
+watchNodeWork();
 
 const [stdout, stderr] = [logStream("info"), logStream("warn")];
 Object.defineProperties(process, { stdout: { value: stdout }, stderr: { value: stderr } });

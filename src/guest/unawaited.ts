@@ -20,10 +20,16 @@ function giveUp(test: (operation: string) => boolean): void {
   call.shortTimers = undefined;
 }
 
+function loseRace(): void {
+  giveUp(() => true);
+  GuestCall.current?.openCallbacks?.clear();
+}
+
 function counted(callback: (...args: unknown[]) => Promise<unknown>, call: GuestCall) {
   return function (this: unknown, ...args: unknown[]): void {
-    call.openCallbacks++;
-    callback.apply(this, args).finally(() => call.openCallbacks--);
+    const running = callback.apply(this, args);
+    call.openCallbacks = (call.openCallbacks ?? new Set()).add(running);
+    running.finally(() => call.openCallbacks?.delete(running));
   };
 }
 
@@ -45,11 +51,11 @@ export function watchRaces(): void {
     Promise[name] = function (this: PromiseConstructor, members: unknown) {
       return original.call(this, members).then(
         (value) => {
-          if (name !== "all") giveUp(() => true);
+          if (name !== "all") loseRace();
           return value;
         },
         (error: unknown) => {
-          giveUp(() => true);
+          loseRace();
           throw error;
         },
       );

@@ -37,10 +37,12 @@ function namedIn(grant: Grant): string[] {
   return named;
 }
 
+export const opensSecrets = (grant: Grant): boolean => opensAll(grant) || namedIn(grant).length > 0;
+
 /** Whether a path that a cell asked for is a secret file, by its own name or by where a link leads. */
 export function isSecretRead(grant: Grant, asked: string): boolean {
   const path = absolutePath(grant.cwd, asked);
-  return isSecret(grant, path) || ((opensAll(grant) || namedIn(grant).length > 0) && isSecret(grant, realPath(path)));
+  return isSecret(grant, path) || (opensSecrets(grant) && isSecret(grant, realPath(path)));
 }
 
 function learnFile(path: string, redactor: CredentialRedactor): void {

@@ -19,6 +19,8 @@ import { inWarmProgram, type WarmProgram, type WarmWork } from "./warm-program.j
 /** With more than this many, the program that was used least recently is ended. */
 const MAX_PROGRAMS = 64;
 const WAKE_AFTER_MS = [1100, 5500];
+/** How long a program that may write the user's files has to end by itself. */
+const SAVE_MS = 6000;
 const STATE_LOST = "Its state was lost, such as an open page or unsaved data.";
 
 export interface LastingWork<Kind extends WarmProgram> extends WarmWork<Kind> {
@@ -88,8 +90,14 @@ export class LastingProgram<Kind extends WarmProgram> {
       if (await this.#whyReplace(program, this.#key, call)) return;
       await confinement.files.beginCall(call, []);
       confinement.jail.signal("SIGCONT", true);
-      await program.close();
+      const deadline = performance.now() + SAVE_MS;
+      await program.close(SAVE_MS);
+      const wasKilled = performance.now() >= deadline - 1;
       await confinement.endCall(call);
+      if (wasKilled)
+        changes.warn(
+          `The program was ended ${SAVE_MS / 1000} seconds after its input was closed. Any save that it had put off for longer was not made.`,
+        );
     });
     if (closing) this.#open.add(closing);
     await closing;

@@ -60,10 +60,10 @@ export abstract class WarmProgram implements Warm {
     this.confinement.jail.kill();
   }
 
-  /** Lets the program save its work and end. */
-  async close(): Promise<void> {
+  /** Lets the program save its work and end. It is killed after `waitMs`. */
+  async close(waitMs = EXIT_MS): Promise<void> {
     const { jail } = this.confinement;
-    const timer = setTimeout(() => this.kill(), EXIT_MS);
+    const timer = setTimeout(() => this.kill(), waitMs);
     this.#isClosing = true;
     jail.stdin.end();
     await jail.gone;

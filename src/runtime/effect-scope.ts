@@ -9,7 +9,7 @@ import { baseMountsOf } from "../runners/jail-request.js";
 import type { Call } from "./call.js";
 import { isFromNetwork } from "./caller-checks.js";
 import { CallsModelUse } from "./model-use.js";
-import { keeperOf } from "./output-files.js";
+import { keeperOf, knowsSecrets } from "./output-files.js";
 import { jailFor } from "./prepare.js";
 import { skillOffers } from "./resolve.js";
 import { ResultCache } from "./result-cache.js";
@@ -68,6 +68,7 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
         call.parent && !mode.isDryRun
           ? lineageOf(call.parent).flatMap(({ reached }) => reached.effects?.usedChanges?.stage ?? [])
           : [],
+      knowsSecrets: () => knowsSecrets(call),
       keeper: () => keeperOf(call),
     },
     blocked:

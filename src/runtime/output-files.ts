@@ -4,6 +4,7 @@ import type { OutputKeeper } from "../changes/call-changes.js";
 import { type Failure, messageOf } from "../contract/errors.js";
 import type { Result } from "../contract/result.js";
 import { isInside } from "../disk/paths.js";
+import { opensSecrets } from "../history/secret-files.js";
 import { fileLimitsOf } from "../transfer/limits.js";
 import { Outputs } from "../transfer/outputs.js";
 import { describeFile } from "../transfer/store.js";
@@ -20,6 +21,9 @@ export function returnsFiles(call: Call): boolean {
   const { door = "api", exec } = call.options;
   return call.mode.isLive && (isServed(call) || (door === "api" && !exec));
 }
+
+export const knowsSecrets = ({ privacy, authorized }: Call): boolean =>
+  Boolean(privacy.secretReads) || opensSecrets(authorized.authority.grant);
 
 const isContinued = ({ options }: Call): boolean => options.resume !== undefined || options.confirmed !== undefined;
 
@@ -46,8 +50,7 @@ export function keeperOf(call: Call): OutputKeeper | undefined {
   const { grant } = call.authorized.authority;
   const hasCaller = Boolean(call.options.caller);
   // A skill that has read a secret may have put it in a working file, which it never meant for its caller.
-  const knowsSecrets = call.privacy.secretReads || grant.permissions.some(({ kind }) => kind === "secret-files");
-  const writer = { skill: call.run.skill, needsNaming: hasCaller && Boolean(knowsSecrets) };
+  const writer = { skill: call.run.skill, needsNaming: hasCaller && knowsSecrets(call) };
   const outputs = outputsOf(call);
   return {
     copyStaged: (stage) => outputs.copyStaged(stage, writer),

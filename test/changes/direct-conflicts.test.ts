@@ -78,6 +78,14 @@ test.for(["|", "| cat |"])(
   },
 );
 
+test("an `exec` whose reader waits for another `exec` can end", async (context) => {
+  const world = oldWorld(context);
+  const exec = `"${process.execPath}" "${BIN}" exec s -y -c`;
+  const line = `${exec} 'seq -f %0999g 400' | xargs -n 100 sh -c 'echo $# >> counts; "$0" "${BIN}" exec s -y -c true' "${process.execPath}"`;
+  await promisify(execFile)("sh", ["-c", line], { cwd: world.workspace, env: world.env(), timeout: 60_000 });
+  expect(world.read("counts")).toBe("100\n".repeat(4));
+});
+
 test("nested calls pass the calls that wait for their caller, and queue among themselves", async (context) => {
   const code = `await context.exec("sh", ["-c", ${JSON.stringify(HOLD("outer"))}]);
 await Promise.all([1, 2].map(() => context.call("a", { line: ${JSON.stringify(ADD("n"))} }))); return null`;

@@ -1,10 +1,11 @@
-import { closeSync, mkdirSync, openSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { closeSync, openSync } from "node:fs";
+import { dirname } from "node:path";
 import { shellWord } from "../../contract/shell-word.js";
 import { unlessSystemError } from "../../disk/file-errors.js";
 import { isInside } from "../../disk/paths.js";
-import { copyTree, lstatOf, removeTree } from "../../disk/transaction/entries.js";
-import { type Grant, targetsOf } from "../../policy/grant.js";
+import { lstatOf } from "../../disk/transaction/entries.js";
+import { targetsOf } from "../../policy/grant.js";
+import type { Execution } from "../runner.js";
 
 /*
  * A jail's `/tmp` goes with the jail. But a script may save its result there, under a name that it prints or that stands in its
@@ -12,18 +13,11 @@ import { type Grant, targetsOf } from "../../policy/grant.js";
  */
 
 const PATH = /(?<![\w./-])\/tmp(?:\/[\w@+=-][\w.@+=-]{0,254}(?<!\.)){1,16}/g;
-const KEEP_MS = 7 * 86400e3;
 const MAX_FILES = 20;
 const [SET_ID, OWNER_READ] = [0o6000, 0o400];
 
 export class KeptTemporaries {
-  readonly #folder: string;
   #descriptor: number | undefined;
-
-  /** `folder` is where the copies go. No jail may show it. */
-  constructor(folder: string) {
-    this.#folder = folder;
-  }
 
   /** Opens the `/tmp` of a process in the jail, which keeps its content readable after the jail has gone. */
   open(pid: number | undefined): void {
@@ -31,20 +25,16 @@ export class KeptTemporaries {
   }
 
   /** Call this once the jail is gone. Copies the files that `texts` name, and returns a note about them. */
-  async keep(texts: string[], run: string, grant: Grant): Promise<string | undefined> {
+  async keep(texts: string[], { grant, changes }: Execution): Promise<string | undefined> {
     const isGranted = (path: string) => targetsOf(grant, "fs-write").some((target) => isInside(target, path));
     const named = new Set(texts.flatMap((text) => text.match(PATH) ?? []));
     const paths = [...named].filter((path) => !isGranted(path) && this.#isOwnFile(path)).slice(0, MAX_FILES);
     const [first] = paths;
-    if (first === undefined) return undefined;
-    this.#prune();
-    const copyOf = (path: string) => join(this.#folder, run, path.slice("/tmp".length));
-    for (const path of paths) {
-      mkdirSync(dirname(copyOf(path)), { recursive: true, mode: 0o700 });
-      await copyTree(this.#inJail(path), copyOf(path));
-    }
+    // A scratch file may then hold a secret, and must not outlast the call.
+    if (first === undefined || changes().context.knowsSecrets()) return undefined;
+    const folder = await changes().keepAside(new Map(paths.map((path) => [path, this.#inJail(path)])));
     const more = paths.length > 1 ? `, with ${paths.length - 1} more` : "";
-    return `The jail has a \`/tmp\` of its own. So \`${first}\` is at \`${copyOf(first)}\`${more}. To write the real file, add --allow ${shellWord(`fs-write:${first}`)}`;
+    return `The jail has a \`/tmp\` of its own. So \`${first}\` is at \`${folder + first}\`${more}. To write the real file, add --allow ${shellWord(`fs-write:${first}`)}`;
   }
 
   close(): void {
@@ -62,12 +52,5 @@ export class KeptTemporaries {
     const [stats, real] = [lstatOf(this.#inJail(path)), lstatOf(path)];
     if (!stats?.isFile() || (stats.dev === real?.dev && stats.ino === real.ino)) return false;
     return stats.size > 0 && (stats.mode & (SET_ID | OWNER_READ)) === OWNER_READ;
-  }
-
-  #prune(): void {
-    for (const name of unlessSystemError(() => readdirSync(this.#folder)) ?? []) {
-      const path = join(this.#folder, name);
-      if (Date.now() - (lstatOf(path)?.mtimeMs ?? 0) > KEEP_MS) removeTree(path);
-    }
   }
 }

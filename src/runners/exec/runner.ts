@@ -81,12 +81,10 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
   let kept: ReturnType<typeof connect> | undefined;
   const errors = () => kept?.[attachment.stderr === "stdout" ? "stdout" : "stderr"]().slice(-8000) ?? "";
   const temporaries =
-    home && execution.blocked && request.jail.backend.name === "bubblewrap"
-      ? new KeptTemporaries(`${home}-tmp`)
-      : undefined;
+    home && execution.blocked && request.jail.backend.name === "bubblewrap" ? new KeptTemporaries() : undefined;
   const running = supervise(request, execution, execution.usage, (jail, supervision) => {
     temporaries?.open(jail.firstPid);
-    kept = connect(jail, supervision, attachment, input.stdin ?? "");
+    kept = connect(jail, supervision, attachment, input.stdin ?? "", execution.changes().ticket !== undefined);
     attachment.onStart?.((signal, toAll) => {
       const send = () => jail.isAlive && jail.signal(signal, toAll).length === 0 && setTimeout(send, 5).unref();
       if (!request.jail.backend.isOpaque) send();
@@ -102,7 +100,7 @@ async function runCommand(subject: Subject, facilities: Facilities, execution: E
       errors(),
       ...namedScripts(withSkillFolder(words, subject.skill.path), execution.grant.cwd).map(scriptText),
     ];
-    return { ...ending, note: await temporaries?.keep(texts, execution.run.id, execution.grant) };
+    return { ...ending, note: await temporaries?.keep(texts, execution) };
   };
   const { status, leftRunning, hidden, note } = await keepTemporaries().finally(() => temporaries?.close());
   if (note) execution.log({ level: "warn", message: note });

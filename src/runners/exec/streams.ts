@@ -1,9 +1,10 @@
 import { PassThrough, type Readable, type Writable } from "node:stream";
-import { KB } from "../../contract/units.js";
+import { KB, MB } from "../../contract/units.js";
 import type { Jail, ProgramStreams } from "../../sandbox/jail/jail.js";
 import type { Supervision } from "../../sandbox/jail/supervision.js";
 
 const TAIL_BYTES = 16 * KB;
+const BUFFERED_BYTES = 64 * MB;
 
 /** A stream, and its descriptor if the program may use that directly. */
 export interface End<Stream> {
@@ -55,6 +56,19 @@ export function streamsFor({ stdin, stdout, stderr }: Attachment): ProgramStream
   };
 }
 
+/**
+ * The reader may be waiting for a call that waits for this one, as in `exec … | xargs exec …`. So the output is buffered, and the
+ * program can end although nobody reads.
+ */
+function pipeWithRoom(from: Readable, sink: Writable): void {
+  from.on("data", (chunk: Buffer) => {
+    sink.write(chunk);
+    if (sink.writableLength < BUFFERED_BYTES) return;
+    from.pause();
+    sink.once("drain", () => from.resume());
+  });
+}
+
 /** For a sandbox whose own first process shares the program's standard error. */
 function inBandErrors(jail: Jail): Readable {
   const errors = new PassThrough();
@@ -63,12 +77,16 @@ function inBandErrors(jail: Jail): Readable {
   return errors;
 }
 
-/** Connects a running jail's streams. Returns functions that read the captured output. */
+/**
+ * Connects a running jail's streams. Returns functions that read the captured output. `holdsUpOthers` is set where other calls
+ * wait for this program to end.
+ */
 export function connect(
   jail: Jail,
   supervision: Supervision,
   attachment: Attachment,
   text: string,
+  holdsUpOthers: boolean,
 ): Record<"stdout" | "stderr", () => string> {
   const isOurs = (end: End<unknown> | undefined) => !jail.stderr || end?.descriptor === undefined;
   const source = isOurs(attachment.stdin) ? attachment.stdin?.open() : undefined;
@@ -87,7 +105,9 @@ export function connect(
     const sink = isOurs(end) ? end?.open() : undefined;
     // When the reader goes away the pipe is closed, so the program gets `SIGPIPE` as it would in a shell.
     const leave = () => from.destroy();
-    if (sink) from.pipe(sink.on("error", leave).on("close", leave), { end: false });
+    sink?.on("error", leave).on("close", leave);
+    if (sink && holdsUpOthers) pipeWithRoom(from, sink);
+    else if (sink) from.pipe(sink, { end: false });
     from.on("close", () => sink?.off("close", leave));
     return () => capture.text();
   }

@@ -37,7 +37,7 @@ export function privateTemporaryNotes(words: string[], skillPath: string, grant:
         .filter((path) => ![grant.workspace, ...granted].some((folder) => isInside(folder, realPath(path))))
         .map(
           (path) =>
-            `\`${basename(real)}\` names \`${path}\`, but the jail has a \`/tmp\` of its own, which goes with the call. To use the real file, add --allow ${shellWord(`fs-write:${path}`)}`,
+            `\`${basename(real)}\` names \`${path}\`, but the jail has a \`/tmp\` of its own. To use the real file, add --allow ${shellWord(`fs-write:${path}`)}`,
         ),
     )
     .slice(0, MAX_NOTES);

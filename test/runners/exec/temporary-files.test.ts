@@ -28,3 +28,17 @@ test("scratch files, links and a granted path give no note", async () => {
   const granted = await world.sh(`echo x > ${world.root}/out.txt; echo ${world.root}/out.txt`);
   expect([granted.stderr, world.read("../out.txt")]).toEqual(["", "x\n"]);
 });
+
+test("a kept file goes with `runs prune`, and none is kept of a call that could read a secret", async () => {
+  const world = new ScriptWorld(undefined, {
+    ".env": "KEY=a-planted-value",
+    "t.sh": `cp "$1" ${name}.cfg`,
+    plain: "x",
+  });
+  const [, copy] = /is at `(.+?)`/.exec((await world.sh("sh t.sh plain")).stderr);
+  expect(readFileSync(copy, "utf8")).toBe("x");
+  await world.cli(["runs", "prune", "--keep", "0s"]);
+  expect(existsSync(copy)).toBe(false);
+  const { status, stderr } = await world.sh("sh t.sh .env", { flags: ["--allow", "fs-read:.env"] });
+  expect([status, stderr.includes("is at")]).toEqual([0, false]);
+});

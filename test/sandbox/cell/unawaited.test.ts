@@ -73,7 +73,11 @@ for (const place of ["a cell", "Node in a jail"])
       [`setTimeout(() => ${WRITE}, 1000)`, '`fs.writeFile("a.txt")`'],
       ["setTimeout(slow)", "`fetch("],
       ...(isJailed
-        ? [['(await import("node:child_process")).exec("sleep 1; echo > a.txt")', "child_process.exec"]]
+        ? [
+            ['(await import("node:child_process")).exec("sleep 1; echo > a.txt")', "child_process.exec"],
+            ['setTimeout(() => fs.writeFileSync("a.txt", "half"), 50)', '`fs.writeFileSync("a.txt")`'],
+            ['(await import("node:timers/promises")).setTimeout(50).then(() => fs.rmSync("a.txt"))', "fs.rmSync"],
+          ]
         : []),
     ])("work that is between two requests fails its own call: %s", async ([line, named]) => {
       const { origin } = await serve(() => undefined);
@@ -94,9 +98,11 @@ for (const place of ["a cell", "Node in a jail"])
       "(async () => { for (;;) await sleep(20) })()",
       `clearTimeout(setTimeout(() => ${WRITE}, 50))`,
       `await Promise.race([0, sleep(50).then(() => ${WRITE})])`,
+      "await Promise.race([sleep(5), new Promise((end) => [1].forEach(async () => end(await sleep(5000))))])",
       "await new Promise((end) => [1].forEach(async () => { await sleep(5); end() }))",
       ...(isJailed
         ? [
+            '(await import("node:child_process")).execFile("sleep", ["5"]).kill("SIGCONT")',
             'await (await import("node:util")).promisify((await import("node:child_process")).exec)("true").then(({ stdout }) => stdout.length)',
           ]
         : []),
