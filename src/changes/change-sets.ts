@@ -10,7 +10,7 @@ import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import { removeTree } from "../disk/transaction/entries.js";
 import { trustedNow } from "../disk/trusted-time.js";
 import type { Config } from "../policy/config.js";
-import { encryptStored, isSecretPath } from "./secret-content.js";
+import { encryptStored, isSecretVersion } from "./secret-content.js";
 import type { Stage, StagedChange } from "./stage.js";
 
 /*
@@ -122,7 +122,7 @@ export function storeSet(
 export function encryptSecrets(folder: string): void {
   for (const { changes, workspace } of readSet(folder))
     for (const { path, oldAt, newAt } of changes)
-      for (const at of isSecretPath(workspace, path) ? [oldAt, newAt] : []) if (at) encryptStored(folder, at);
+      for (const at of [oldAt, newAt]) if (at && isSecretVersion(workspace, path, at)) encryptStored(folder, at);
 }
 
 function keepShownCopies(folder: string, { workspace }: Author, changes: StagedChange[]): number {
@@ -132,7 +132,7 @@ function keepShownCopies(folder: string, { workspace }: Author, changes: StagedC
   let bytes = 0;
   mkdirSync(join(folder, "shown"), { recursive: true });
   for (const { path, newAt = path, after } of small.slice(0, SHOWN.files)) {
-    if (isSecretPath(workspace, path)) continue;
+    if (isSecretVersion(workspace, path, newAt)) continue;
     removeTree(shownCopy(folder, path));
     try {
       copyFileSync(newAt, shownCopy(folder, path));

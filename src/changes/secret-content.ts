@@ -5,12 +5,15 @@ import { chmodSync, readFileSync, renameSync, writeFileSync } from "../disk/any-
 import { unlessSystemError } from "../disk/file-errors.js";
 import { keepOwner, lstatOf } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
+import { isSecretContent, isSuspect } from "../policy/secret-files.js";
 import { looksSecret, MAY_BE_SENSITIVE } from "../policy/sensitive-paths.js";
 import { encryptionOf } from "../storage/encryption.js";
 
 /* A change set must give a secret file back as it was, so it stores that content encrypted, with the database's key. */
 
 const PREFIX = "skillcell-encrypted:";
+/** How an encrypted file starts. `Encryption` adds the second part. */
+const START = `${PREFIX}aes256gcm:`;
 /** The content passes through memory. A larger file with a secret's name, such as a Keynote `.key`, is stored as it is. */
 const MAX_BYTES = 64 * MB;
 
@@ -18,6 +21,10 @@ export function isSecretPath(workspace: string, path: string): boolean {
   const shown = shownPath({ workspace }, path);
   return shown.split("/").some((name) => MAY_BE_SENSITIVE.test(name)) && looksSecret(shown);
 }
+
+/** Whether a set may have encrypted its content for a path. */
+export const mayBeEncrypted = (workspace: string, path: string): boolean =>
+  isSecretPath(workspace, path) || isSuspect(path);
 
 /** Replaces the file and never writes in it, because old content may be a hard link to a file of the user's. */
 function replaceContent(folder: string, at: string, content: string | Buffer): void {
@@ -37,19 +44,38 @@ function storedBytes(at: string, most: number): Buffer | undefined {
   return stats?.isFile() && stats.size <= most ? unlessSystemError(() => readFileSync(at)) : undefined;
 }
 
+const isEncrypted = (bytes: Buffer): boolean => bytes.toString("latin1", 0, START.length) === START;
+
+/** Whether the file `at`, which is a version of `path`, is secret by that name or by its own content. */
+export function isSecretVersion(workspace: string, path: string, at: string): boolean {
+  if (isSecretPath(workspace, path)) return true;
+  const bytes = isSuspect(path) ? storedBytes(at, MAX_BYTES) : undefined;
+  return bytes !== undefined && !isEncrypted(bytes) && isSecretContent(path, bytes);
+}
+
 /** Encrypts a file in the change set at `folder`. */
 export function encryptStored(folder: string, at: string): void {
   const bytes = storedBytes(at, MAX_BYTES);
-  if (!bytes || bytes.toString("latin1", 0, PREFIX.length) === PREFIX) return;
+  if (!bytes || isEncrypted(bytes)) return;
   const text = PREFIX + encryptionOf(homeOf(folder)).encrypt(bytes.toString("base64"));
   unlessSystemError(() => replaceContent(folder, at, text));
 }
 
 /** The content of an encrypted file in the change set at `folder`, or `undefined` for any other file. */
-export function decrypted(folder: string, at: string): Buffer | undefined {
+function decrypted(folder: string, at: string): Buffer | undefined {
   const text = storedBytes(at, 2 * MAX_BYTES)?.toString("latin1");
-  if (!text?.startsWith(PREFIX)) return undefined;
+  if (!text?.startsWith(START)) return undefined;
   return Buffer.from(encryptionOf(homeOf(folder)).decrypt(text.slice(PREFIX.length)), "base64");
+}
+
+/** The plain bytes of the file `at`, which is a version of `path`. A set may have stored them either way. */
+export function plainContent(
+  { folder, workspace }: { folder: string; workspace: string },
+  path: string,
+  at: string,
+): Buffer | undefined {
+  const isStored = at !== path && mayBeEncrypted(workspace, path);
+  return (isStored ? decrypted(folder, at) : undefined) ?? storedBytes(at, MAX_BYTES);
 }
 
 export function decryptStored(folder: string, at: string): void {

@@ -15,7 +15,7 @@ import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, encryptSecrets, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
 import { commitStage, inUseError } from "./commit.js";
 import { prepareNotices } from "./overwrites.js";
-import { decryptStored, isSecretPath } from "./secret-content.js";
+import { decryptStored, isSecretPath, mayBeEncrypted } from "./secret-content.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
 import { rivalsOf } from "./writer-queue.js";
@@ -68,7 +68,7 @@ async function restore(
   } else if (oldAt && lstatOf(oldAt)) {
     const staged = stage.place(path);
     await copyTree(oldAt, staged, copies);
-    if (isSecretPath(set.workspace, path)) decryptStored(stage.folder, staged);
+    if (mayBeEncrypted(set.workspace, path)) decryptStored(stage.folder, staged);
   } else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
 }
 
@@ -144,7 +144,7 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]], 
 export async function applySet(home: string, set: ChangeSet): Promise<void> {
   try {
     for (const { path, newAt } of set.changes)
-      if (newAt && isSecretPath(set.workspace, path)) decryptStored(set.folder, newAt);
+      if (newAt && mayBeEncrypted(set.workspace, path)) decryptStored(set.folder, newAt);
     await landHeld(home, set);
   } finally {
     encryptSecrets(set.folder);

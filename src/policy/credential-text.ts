@@ -19,41 +19,65 @@ const REFERENCE =
 /** A switch, a path, code, or a text that asks to be replaced. */
 const NO_VALUE =
   /^(?:(?:bearer|basic|token)?\W*|(?:true|false|null|none)\W*|oauth2?|\d|<.*>|x{3,}|(?:bearer )?<?your[-_ ].*|.*[-_ ]here|(?:~|\.{1,2}|[a-z]:)[\\/].*|\/.*\.\w+|.*\.(?:json|pem)|\w+\(.*)$/i;
+/** A range of versions, as beside a package called `next-auth`, or the name of a variable. */
+const VERSION_OR_NAME =
+  /^(?:(?:[\^~]|[<>]=?) ?\d{1,4}(?:\.[\dx*]{1,4}){0,2}(?:-[a-z]{1,8}[.\d]{0,8})?(?: [-|<>=^~\d.x ]{1,60})?|\d{1,3}(?:\.\d{1,3}\.\d{1,3}|(?:\.\d{1,3})?\.x)|[A-Z]{1,30}\d{0,2}(?:_(?:[A-Z]{1,30}\d{0,2}|\d{1,2})){1,10})$/;
+/** The name of a package's script, such as `test:auth:watch`, which is no pair. */
+const SCRIPT_NAME = /(?<=\b(?:run|yarn|pnpm|rake|task) )[a-z][a-z\d-]{0,40}(?::[a-z][a-z\d-]{0,20}){1,5}(?![\w=@-])/g;
 const URL_LOGIN = /:\/\/[^\s/:@"']{0,200}:([^\s/@"']{1,400})@|https?:\/\/([^\s/:@"']{8,400})@/g;
 /** The prefixes that services give their keys, and a private key. */
 const KNOWN_KEY =
-  /(?<![\w-])(?:(?:sk|xox[a-z]|glpat)-|(?:gh[opsu]|github_pat|[sr]k_live|ntn|sbp|hf)_|AKIA|AIza|ya29\.|eyJ)(?=[\w-]{0,200}[\dA-Z])[\w-]{16}|PRIVATE KEY-----/;
+  /(?<![\w-])(?:(?:sk|xox[a-z]|glpat)-|(?:gh[opsu]|github_pat|[sr]k_live|ntn|sbp|hf)_|AKIA|AIza|ya29\.|eyJ)(?=[\w-]{0,200}[\dA-Z])[\w-]{16}[\w.-]{0,4096}|PRIVATE KEY-----/g;
 /** A long run of letters and digits, as a whole value or as a part of a URL's path. */
 const RANDOM =
-  /(?:["'=](?:[A-Za-z]{1,12}[-_]){0,3}|https?:\/\/[^\s"'@]{1,200}\/)(?=[A-Za-z]{0,40}\d)(?=\d{0,40}[A-Za-z])[A-Za-z\d]{24,400}={0,2}["'/]/;
+  /(?:["'=](?:[A-Za-z]{1,12}[-_]){0,3}|https?:\/\/[^\s"'@]{1,200}\/)(?=[A-Za-z]{0,40}\d)(?=\d{0,40}[A-Za-z])([A-Za-z\d]{24,400})={0,2}["'/]/g;
+const LOGIN_FLAG = /(?<![\w-])(?:-u|--user)(?: |",\s{0,80}")[a-z][\w.@-]{0,80}:([^\s"$/][^\s"]{0,400})/gi;
 
-const isLiteral = (value: string): boolean => !NO_VALUE.test(value.replace(/\\$/, "").replace(REFERENCE, "").trim());
+function isLiteral(value: string): boolean {
+  const rest = value.replace(/\\$/, "").replace(REFERENCE, "").trim();
+  return !NO_VALUE.test(rest) && !VERSION_OR_NAME.test(rest);
+}
 
-/** Whether a pair passes the test. Its name is in snake case. */
-function somePair(text: string, test: (name: string, value: string) => boolean): boolean {
-  return PAIRS.some((pattern) => {
+/** The values of the pairs that pass the test, which gets each name in snake case. */
+function valuesOfPairs(whole: string, test: (name: string, value: string) => boolean): string[] {
+  const text = whole.replace(SCRIPT_NAME, "script");
+  const found: string[] = [];
+  for (const pattern of PAIRS) {
     pattern.lastIndex = 0;
     for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
       const [, written = "", ...values] = match;
       const name = written.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, "_").toLowerCase();
-      if (test(name, values.join(""))) return true;
+      if (test(name, values.join(""))) found.push(values.join(""));
       // A value may hold pairs of its own, as a command line or a URL does.
       pattern.lastIndex = match.index + match[0].indexOf(written) + written.length;
     }
-    return false;
-  });
+  }
+  return found;
 }
 
-function hasKnownForm(text: string): boolean {
-  return KNOWN_KEY.test(text) || [...text.matchAll(URL_LOGIN)].some(([, ...parts]) => isLiteral(parts.join("")));
-}
+const captured = (text: string, pattern: RegExp): string[] =>
+  Array.from(text.matchAll(pattern), ([all, ...parts]) => parts.join("") || all);
+const urlLogins = (text: string): string[] => captured(text, URL_LOGIN).filter(isLiteral);
+const knownForms = (text: string): string[] => [...captured(text, KNOWN_KEY), ...urlLogins(text)];
 
 /** For a file that programs read their settings from, where a value under a credential's name is one. */
-export function settingsHoldCredential(text: string): boolean {
+export function credentialsInSettings(text: string): string[] {
   const isCredential = (name: string, value: string) =>
     CREDENTIAL_NAME.test(name) && (!PLAIN_NAME.test(name) || /^[\w-]{16,}$/.test(value)) && isLiteral(value);
-  const hasLoginFlag = /(?<![\w-])(?:-u|--user)(?: |",\s{0,80}")[a-z][\w.@-]{0,80}:[^\s"$/]/i.test(text);
-  return hasKnownForm(text) || hasLoginFlag || RANDOM.test(text) || somePair(text, isCredential);
+  return [
+    knownForms(text),
+    captured(text, LOGIN_FLAG),
+    captured(text, RANDOM),
+    valuesOfPairs(text, isCredential),
+  ].flat();
+}
+
+export const settingsHoldCredential = (text: string): boolean => credentialsInSettings(text).length > 0;
+
+/** Yarn has two settings for a login. The rest of its file names packages and commits. */
+export function yarnHoldsCredential(text: string): boolean {
+  const isCredential = (name: string, value: string) => /^npm_auth_(?:token|ident)$/.test(name) && isLiteral(value);
+  return urlLogins(text).length > 0 || valuesOfPairs(text, isCredential).length > 0;
 }
 
 /** The sections of Composer's `auth.json`. */
@@ -71,5 +95,5 @@ export function dataHoldsCredential(text: string): boolean {
     if (!DATA_NAME.test(name) || value.length < 6 || WORDS.test(value) || !isLiteral(value)) return false;
     return /^(?:access|refresh|client|api|private)_/.test(name) || !IDENTIFIER.test(value);
   };
-  return hasKnownForm(text) || COMPOSER.test(text) || somePair(text, isCredential);
+  return knownForms(text).length > 0 || COMPOSER.test(text) || valuesOfPairs(text, isCredential).length > 0;
 }

@@ -5,7 +5,7 @@ import { readFileSync } from "../disk/any-name.js";
 import { unlessSystemError } from "../disk/file-errors.js";
 import { type Fingerprint, fingerprintOf, isSettled, sameFile } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import { dataHoldsCredential, settingsHoldCredential } from "./credential-text.js";
+import { dataHoldsCredential, settingsHoldCredential, yarnHoldsCredential } from "./credential-text.js";
 import {
   isExample,
   looksSecret,
@@ -25,8 +25,9 @@ const MAX_REMEMBERED = 5000;
 
 const TESTS: Record<SuspectKind, (text: string) => boolean> = {
   settings: settingsHoldCredential,
+  yarn: yarnHoldsCredential,
   data: dataHoldsCredential,
-  value: (text) => text.trim() !== "" && !text.startsWith("#!"),
+  value: (text) => text.trim() !== "",
   repository: settingsHoldCredential,
 };
 
@@ -35,16 +36,37 @@ const verdicts = new Map<string, { stats: Fingerprint; isSecret: boolean }>();
 export const isBareSettings = (path: string): boolean =>
   basename(path) === "config" && statOf(join(dirname(path), "HEAD")) !== undefined;
 
+function passes(kind: SuspectKind, bytes: Buffer): boolean {
+  if (bytes.length > MAX_BYTES) return kind === "settings";
+  // PowerShell writes UTF-16.
+  const text = bytes.toString(bytes[0] === 0xff ? "utf16le" : "utf8");
+  return !text.startsWith("#!") && TESTS[kind](text);
+}
+
 function read(kind: SuspectKind, real: string, { size }: Stats): boolean {
   if (size > MAX_BYTES) return kind === "settings";
   const bytes = unlessSystemError(() => readFileSync(real));
-  // PowerShell writes UTF-16.
-  return bytes !== undefined && TESTS[kind](bytes.toString(bytes[0] === 0xff ? "utf16le" : "utf8"));
+  return bytes !== undefined && passes(kind, bytes);
+}
+
+/** Whether the content of a file at this path could make it secret. The answer depends on the path alone. */
+export const isSuspect = (path: string): boolean =>
+  (MAY_BE_SENSITIVE.test(basename(path)) || SECRETS_FOLDER.test(dirname(path))) && suspectKind(path) !== undefined;
+
+function kindAt(path: string): SuspectKind | undefined {
+  const kind = isSuspect(path) ? suspectKind(path) : undefined;
+  return kind === "repository" && !isBareSettings(path) ? undefined : kind;
+}
+
+/** Whether these bytes would make the file at a path secret, whatever it holds now. */
+export function isSecretContent(path: string, bytes: Buffer): boolean {
+  const kind = kindAt(path);
+  return kind !== undefined && passes(kind, bytes);
 }
 
 function holdsCredential(real: string, named: string): boolean {
-  const kind = (MAY_BE_SENSITIVE.test(basename(named)) || SECRETS_FOLDER.test(dirname(named))) && suspectKind(named);
-  if (!kind || (kind === "repository" && !isBareSettings(named))) return false;
+  const kind = kindAt(named);
+  if (!kind) return false;
   const stats = statOf(real);
   if (!stats?.isFile()) return false;
   const key = `${kind} ${real}`;

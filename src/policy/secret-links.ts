@@ -70,9 +70,7 @@ export function linksAbove(workspace: string, path: string): string[] {
   return [...listingOf(dirname(path)).links, ...linksAbove(workspace, dirname(path))];
 }
 
-function secretsAtTop(workspace: string): string[] {
-  const known = tops.get(workspace);
-  if (known && performance.now() < known.restUntil) return known.secrets;
+function searchTop(workspace: string): { links: string[]; folders: Set<string> } {
   const folders = new Set([workspace]);
   const links: string[] = [];
   for (const folder of folders) {
@@ -82,6 +80,28 @@ function secretsAtTop(workspace: string): string[] {
     for (const name of isEntered ? listing.folders.slice(0, MAX_TOP_FOLDERS - folders.size) : [])
       folders.add(join(folder, name));
   }
+  return { links, folders };
+}
+
+/** Returns a function that gives the other paths of a file, through links that may be secret. The file need not exist. */
+export function aliasFinder(workspace: string): (path: string) => string[] {
+  const atTop = searchTop(workspace).links;
+  const known = new Map<string, { link: string; target: string }[]>();
+  return (path) => {
+    const links =
+      known.get(dirname(path)) ??
+      [...new Set([...atTop, ...linksAbove(workspace, path)])]
+        .map((link) => ({ link, target: realPath(link) }))
+        .filter(({ link, target }) => !isInside(target, link));
+    known.set(dirname(path), links);
+    return links.flatMap(({ link, target }) => (isInside(target, path) ? link + path.slice(target.length) : []));
+  };
+}
+
+function secretsAtTop(workspace: string): string[] {
+  const known = tops.get(workspace);
+  if (known && performance.now() < known.restUntil) return known.secrets;
+  const { links, folders } = searchTop(workspace);
   const restMs = folders.size > FEW_FOLDERS ? folders.size * REST_MS_FOR_EACH_FOLDER : 0;
   const secrets = secretsBehind(workspace, links);
   if (tops.size >= MAX_REMEMBERED) tops.clear();

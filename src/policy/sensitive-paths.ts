@@ -34,9 +34,10 @@ const SUSPECT_NAMES = {
     /\.(?:codex|continue|copilot)\/config\.(?:toml|json|ya?ml)|goose\/config\.yaml|opencode\.jsonc?|\.?crush\.json/,
     /\.aider\.conf\.yml|\.continue\/mcpservers\/[^/]+/,
     // Frameworks and tools
-    /\.flaskenv|\.renviron|\.yarnrc\.yml|\.sentryclirc|(?:key|keystore|sentry)\.properties|\.?sftp(?:-config)?\.json/,
+    /\.flaskenv|\.renviron|\.sentryclirc|(?:key|keystore|sentry)\.properties|\.?sftp(?:-config)?\.json/,
     /local\.settings\.json|wp-config\.php|credentials/,
   ],
+  yarn: [/\.yarnrc\.yml/],
   /** Translations, design tokens and fixtures have these names too. */
   data: [
     /\.?(?:auth|tokens?)\.json|[^/]*[-_.](?:credentials|creds)\.json|(?:secrets|credentials)\/[^/]+\.(?:json|ya?ml)/,

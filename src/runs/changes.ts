@@ -1,7 +1,6 @@
 import { dirname, join } from "node:path";
 import { type ChangeSet, setsOf } from "../changes/change-sets.js";
-import { unifiedDiff } from "../changes/diff.js";
-import { decrypted, isSecretPath } from "../changes/secret-content.js";
+import { type OldSecret, oldSecrets, unifiedDiff } from "../changes/diff.js";
 import { listChanges, namesInWords } from "../changes/summary.js";
 import { applySet, netChanges, undoSets } from "../changes/undo-and-apply.js";
 import { SkillcellError } from "../contract/errors.js";
@@ -9,11 +8,14 @@ import type { Permission } from "../contract/permission.js";
 import type { FileChange } from "../contract/record.js";
 import { sha256 } from "../disk/files.js";
 import { isInside, statOf } from "../disk/paths.js";
+import { HIDDEN, hideByPattern } from "../history/credential-patterns.js";
 import { CredentialRedactor } from "../history/credentials.js";
 import { eventEntry } from "../history/events.js";
 import { variableHider } from "../history/fingerprints.js";
 import { findRun, getRun, type RunTree, withNested } from "../history/queries.js";
 import { learnSecretFiles } from "../history/secret-files.js";
+import { valuesOfFile } from "../history/secret-values.js";
+import { credentialsInSettings } from "../policy/credential-text.js";
 import { emptyGrant } from "../policy/grant.js";
 import type { Host } from "../runtime/index.js";
 import { Database } from "../storage/database.js";
@@ -77,10 +79,31 @@ function hiderOfVariables(run: RunTree, { folder }: ChangeSet): (line: string) =
   }
 }
 
+/** Hides the credentials that files already had. A skill cannot have chosen those, if the files are protected. */
+function hiderOfCredentials(files: OldSecret[]): (line: string) => string {
+  const found = files.flatMap(({ bytes, reason }) => {
+    const text = bytes.toString();
+    const values = credentialsInSettings(text);
+    hideByPattern(text, (value) => values.push(value));
+    return reason === "name" ? [...values, ...valuesOfFile(text).map(({ value }) => value)] : values;
+  });
+  const parts = found.flatMap((value) => value.split("\n")).map((part) => part.replace(/\\$/, "").trim());
+  // A short value is hidden only as a whole word.
+  const patterns = [...new Set(parts)]
+    .filter((part) => /[\p{L}\d]/u.test(part))
+    .sort((a, b) => b.length - a.length)
+    .map((part) => {
+      const literal = part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+      return new RegExp(part.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal, "g");
+    });
+  return (line) => patterns.reduce((text, pattern) => text.replace(pattern, HIDDEN), line);
+}
+
 /** The diff of some of a run's sets. A skill may copy a variable or a secret file into another file, so their values are hidden. */
 export async function diffOf(run: RunTree, sets: ChangeSet[]): Promise<string> {
-  if (!sets[0]) return "";
-  const hideVariables = hiderOfVariables(run, sets[0]);
+  const [first, ...rest] = sets;
+  if (!first) return "";
+  const hideVariables = hiderOfVariables(run, first);
   const redactor = new CredentialRedactor();
   for (const { grant, workspace } of withNested(run)) {
     const permissions = (grant?.permissions ?? []).flatMap((written): Permission[] => {
@@ -89,13 +112,12 @@ export async function diffOf(run: RunTree, sets: ChangeSet[]): Promise<string> {
     });
     await learnSecretFiles({ ...emptyGrant(workspace), permissions }, true, () => redactor);
   }
-  for (const { folder, workspace, changes } of sets) {
-    for (const { path, oldAt } of changes) {
-      const old = oldAt && isSecretPath(workspace, path) && decrypted(folder, oldAt);
-      if (old) redactor.addFile(old);
-    }
-  }
-  return unifiedDiff(sets, (line) => redactor.hideKnown(hideVariables(line)));
+  const old = oldSecrets(sets);
+  for (const { bytes } of old) redactor.addFile(bytes);
+  return unifiedDiff([first, ...rest], {
+    ordinary: (line) => redactor.hideKnown(hideVariables(line)),
+    decidedOn: hiderOfCredentials(old.filter(({ isDecidedOn }) => isDecidedOn)),
+  });
 }
 
 /** The paths that a program wrote directly, with no copy to restore. */

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
+import { withoutCredentials } from "../../../src/sandbox/jail/files/git-views.js";
 import { needsOverlay, ScriptWorld, stubEnv } from "../../runners/exec/support.js";
 import { needs, REAL } from "../../support/processes.js";
 
@@ -27,6 +28,21 @@ function repository(context, files, settings = "") {
   }
   return { world, bare, jailed, commit };
 }
+
+test.for([
+  ["sed -e 's/[[:space:]]*$//'", true],
+  ["sed -e 's/a/b/'", true],
+  ["/home/u/compass/.venv/bin/python -m nbstripout", true],
+  ["/home/u/secrets/bin/tokenize %f", true],
+  ["perl tools/clean.pl", true],
+  ["sed s/1234/X/", false],
+  ["/usr/bin/sed -e 's/p@5!w#d//'", false],
+  ["openssl enc -aes-256-cbc -k planted", false],
+  ["openssl enc -pass pass:planted", false],
+  ["gpg --passphrase planted -c", false],
+])("a jail gets the filter `%s`: %s", ([command, isShown]) => {
+  expect(withoutCredentials(`[filter "x"]\nclean = ${command}`).includes(`${command}`)).toBe(isShown);
+});
 
 describe("git in a jail", REAL, () => {
   test.for([
@@ -71,6 +87,30 @@ describe("git in a jail", REAL, () => {
     const { jailed, commit } = repository(context, ATTRIBUTES, settings);
     expect((await jailed("cat .git/config")).stdout).not.toContain("planted");
     expect(await commit()).toBe("one\n");
+  });
+
+  test.for([
+    "[filter \"x\"]\nclean = sed -e 's/[[:space:]]*$//'\n[diff \"x\"]\ntextconv = sed -e 's/a/b/'",
+    '[diff "x"]\ntextconv = sed s/planted/X/',
+    '[filter "x"]\nclean = sed s/planted/X/',
+    '[filter "x"]\nclean = missing-program',
+    '[filter "x"]\nclean = missing-program\nsmudge = missing-program',
+  ])("reads a repository with %j", async (settings, context) => {
+    const { world, jailed } = repository(context, { ".gitattributes": "*.dat filter=x diff=x\n" }, settings);
+    world.write({ "a.dat": "two\n" });
+    const { stdout } = await jailed("git status --short && git -C . diff --stat && git diff && echo done");
+    expect(stdout).toMatch(/^ M a.dat\n.*1 file changed.*\+two\ndone\n$/s);
+  });
+
+  test.for([
+    ["sed s/two/TWO/", "fs-read:.git/config", "fs-read:.git/config"],
+    ["sh $PWD/../user/upper", "fs-read:PATH", "fs-read:../user/upper"],
+  ])("names the flag that lets the filter `%s` run", async ([command, named, allow], context) => {
+    const files = { ...ATTRIBUTES, "../user/upper": "tr a-z A-Z" };
+    const { world, jailed, commit } = repository(context, files, `[filter "x"]\n\tclean = ${command}\n`);
+    world.write({ "a.dat": "two\n" });
+    expect((await jailed("git add a.dat 2>&1; true", "fs-write:.git")).stdout).toContain(`--allow ${named}`);
+    expect(await commit(allow)).toBe("TWO\n");
   });
 
   test("shows a bare clone's settings without their login", async (context) => {

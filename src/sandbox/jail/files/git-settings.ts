@@ -26,9 +26,21 @@ const SECTIONS = new Set(
 );
 const SECRET_KEY = /token|passw|secret|proxy|command|askpass|header|credential|signingkey/i;
 const COMMAND_KEY = /^(?:filter\.(?:clean|smudge|process)|diff\.textconv|merge\.driver)$/;
-/** A filter often exists to replace a password or to encrypt with one, and then has it among its arguments. */
-const MAY_HOLD_SECRET = /\b(?:g?sed|perl|g?awk|sd|openssl|gpg2?|ccrypt)\b.* |pass|secret|token/i;
-const WITHHELD = `"echo 'skillcell: A command in the settings of git may hold secrets, so a jail does not get it.' >&2; false"`;
+/** A filter often exists to encrypt with a password, and then has it among its arguments. */
+const PASSWORD_ARGUMENT =
+  /(?:(?<![a-z])(?:(?:ssh|store|key)?pass(?:word|wd|phrase|in|out)?|secrets?|tokens?)(?![a-z])[\w.-]*["']?[ =:]+\S)|\b(?:openssl|ccrypt)\b.* (?:-k|--key\b)/i;
+/** Another kind replaces a password with a placeholder, and has it in an editor's script. */
+const EDITOR_SCRIPT = /(?<![\w.-])(?:g?sed|perl|[gm]?awk|sd)["']? (.*)/;
+/** The parts of such a script that spell no text: flags, a script's file, classes, escapes and commands. */
+const SCRIPT_SYNTAX =
+  /(?<!\S)(?:-[a-z]{1,3}|[\w./~-]+\.(?:sed|pl|awk)|g?sed|%f)(?!\S)|\[:[a-z]+:\]|a-z|0-9|\\\w|\b(?:[sgdp]|printf?|g?sub)\b/gi;
+const SHORTEST_SECRET = 4;
+
+const WITHHELD = `"echo 'skillcell: A command in the settings of git may hold secrets, so a jail does not get it. If it is in the repository, add --allow fs-read:.git/config' >&2; false"`;
+const FILTER_FAILED =
+  "echo 'skillcell: A filter of git failed. If it needs a program or a file outside the jail, add --allow fs-read:PATH' >&2";
+/** Succeeds if the git that started the filter stores nothing. It fails where there is no `/proc`. */
+const ONLY_READS = String.raw`tr ' \\0' '_ ' 2>/dev/null </proc/$PPID/cmdline | grep -Eq '^[^ ]*git( -[Cc] [^ ]+| --no-[a-z-]+| -P)* (status|diff|blame|describe|ls-files) '`;
 
 export const setting = (key: string, value: string): Setting => ({
   key: key.toLowerCase(),
@@ -55,27 +67,43 @@ export function parseSettings(config: string): Section[] {
 export const formatSettings = (sections: Section[]): string =>
   `${sections.flatMap(({ header, settings }) => [header, ...settings.map(({ line }) => `\t${line}`)]).join("\n")}\n`;
 
+function mayHoldSecret(value: string): boolean {
+  const command = unquoted(value);
+  const spelled =
+    EDITOR_SCRIPT.exec(command)?.[1]
+      ?.replace(SCRIPT_SYNTAX, "")
+      .match(/[\p{L}\d]/gu) ?? [];
+  return spelled.length >= SHORTEST_SECRET || PASSWORD_ARGUMENT.test(command) || settingsHoldCredential(value);
+}
+
 function cleanSetting(section: string, each: Setting): Setting[] {
   const { key, value, line } = each;
   // A jail has no signing key.
   if (SECRET_KEY.test(key) || (section === "commit" && key === "gpgsign")) return [];
-  if (COMMAND_KEY.test(`${section}.${key}`) && (MAY_HOLD_SECRET.test(value) || settingsHoldCredential(value)))
-    return [setting(key, WITHHELD)];
+  // Without its `textconv`, git compares the files as they are.
+  if (COMMAND_KEY.test(`${section}.${key}`) && mayHoldSecret(value))
+    return key === "textconv" ? [] : [setting(key, WITHHELD)];
   return [{ key, value: withoutLogins(value), line: withoutLogins(line) }];
 }
 
 /**
  * A filter may fail only in a jail, for lack of its program or its key. Git would then store the unfiltered text, unless the filter
- * is `required`. That setting needs a command for each direction, so a filter with only one stops git itself.
+ * is `required`. That setting also stops `git status`, so any other filter stops git itself, unless git only reads. A `process`
+ * can fail without exiting, so it is always required.
  */
 function failingLoudly(settings: Setting[]): Setting[] {
-  const has = (name: string) => settings.some(({ key, value }) => key === name && unquoted(value) !== "");
-  if (has("process") || (has("clean") && has("smudge"))) return [...settings, setting("required", "true")];
-  return settings.map((each) =>
-    COMMAND_KEY.test(`filter.${each.key}`) && has(each.key)
-      ? setting(each.key, `"("${each.value}") || kill $PPID"`)
-      : each,
-  );
+  const last = (name: string) => unquoted(settings.findLast(({ key }) => key === name)?.value ?? "");
+  const hasBoth = last("clean") !== "" && last("smudge") !== "";
+  if (last("process") || (hasBoth && last("required") === "true")) return [...settings, setting("required", "true")];
+  const isCommand = ({ key, value }: Setting) => COMMAND_KEY.test(`filter.${key}`) && unquoted(value) !== "";
+  const guarded = settings.map((each) => {
+    const report = each.value === WITHHELD ? "" : `${FILTER_FAILED}; `;
+    return isCommand(each)
+      ? setting(each.key, `"("${each.value}") || { ${report}${ONLY_READS} || kill $PPID; false; }"`)
+      : each;
+  });
+  // The last value counts. With its own lines still there, `holdsNoCredentials` accepts a filter that has both directions.
+  return hasBoth ? [...settings, ...guarded.filter(isCommand)] : guarded;
 }
 
 export function cleanSettings(config: string): Section[] {
