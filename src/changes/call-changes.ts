@@ -1,9 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { messageOf, SkillcellError } from "../contract/errors.js";
 import type { EffectTrail } from "../contract/record.js";
 import { isInside } from "../disk/paths.js";
-import { copyTree, lstatOf, removeTree } from "../disk/transaction/entries.js";
+import { removeTree } from "../disk/transaction/entries.js";
 import type { Config } from "../policy/config.js";
 import { checkGranted, shownPath } from "../policy/file-access.js";
 import { type Grant, targetsOf } from "../policy/grant.js";
@@ -13,7 +11,7 @@ import {
   encryptSecrets,
   makeSetFolder,
   retentionOf,
-  stateFile,
+  storeCopies,
   storeSet,
   sweepSets,
 } from "./change-sets.js";
@@ -240,15 +238,7 @@ export class CallChanges {
   /** Stores copies of files that do not land, for as long as old content is. Each key is a path under the returned folder. */
   async keepAside(files: Map<string, string>): Promise<string> {
     const folder = this.makeFolder();
-    let size = 0;
-    for (const [path, source] of files) {
-      mkdirSync(dirname(folder + path), { recursive: true });
-      await copyTree(source, folder + path);
-      size += lstatOf(source)?.size ?? 0;
-    }
-    writeFileSync(stateFile(folder), "landed");
-    writeFileSync(join(folder, "size"), String(size));
-    this.stored(folder, size);
+    this.stored(folder, await storeCopies(folder, files));
     return folder;
   }
 

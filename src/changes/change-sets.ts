@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, sep } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { SkillcellError, systemCode } from "../contract/errors.js";
 import { KB, MB } from "../contract/units.js";
 import { copyFileSync } from "../disk/any-name.js";
 import { homeError, reasonOf, sha256, writeAtomically } from "../disk/files.js";
 import { statOf } from "../disk/paths.js";
 import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
-import { removeTree } from "../disk/transaction/entries.js";
+import { copyTree, removeTree } from "../disk/transaction/entries.js";
 import { trustedNow } from "../disk/trusted-time.js";
 import type { Config } from "../policy/config.js";
 import { encryptStored, isSecretVersion } from "./secret-content.js";
@@ -115,6 +115,19 @@ export function storeSet(
   writeAtomically(join(folder, "changes.json"), text);
   if (!isLanding && stage?.movedOut.size) writeFileSync(join(folder, "moved-out"), "");
   writeFileSync(join(folder, "size"), String(size + (isLanding ? keepShownCopies(folder, author, changes) : 0)));
+  return size;
+}
+
+/** Fills a set's folder with copies of files, by their paths, and returns their size. With no list of changes, it is only pruned. */
+export async function storeCopies(folder: string, sources: Map<string, string>): Promise<number> {
+  let size = 0;
+  for (const [path, source] of sources) {
+    mkdirSync(dirname(folder + path), { recursive: true });
+    await copyTree(source, folder + path);
+    size += statOf(folder + path)?.size ?? 0;
+  }
+  writeFileSync(stateFile(folder), "landed");
+  writeFileSync(join(folder, "size"), String(size));
   return size;
 }
 
