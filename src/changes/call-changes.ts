@@ -172,7 +172,7 @@ export class CallChanges {
     });
     keepCopies?.(landed);
     context.trail.addChanges("changes", listChanges(this.#scope.grant.workspace, landed));
-    this.stored(stage.restart(), size);
+    this.stored(stage.restart(), size, landed);
   }
 
   /** Stores what did not land, for `runs diff` and `runs apply`. Returns the error with a hint about those commands. */
@@ -189,7 +189,7 @@ export class CallChanges {
     const size = storeSet(stage.folder, author, changes, stage, false);
     const held = listChanges(author.workspace, changes);
     context.trail.addChanges("held", held);
-    this.stored(stage.restart(), size);
+    this.stored(stage.restart(), size, changes);
     if (!(error instanceof SkillcellError) || this.#scope.isMocked) return error;
     const run = author.runs.at(-1);
     const how = `Its changes to ${filesInWords(held.length)} are held: \`skillcell runs diff ${run}\` shows them, and \`skillcell runs apply ${run}\` lands them.${moved}`;
@@ -203,12 +203,12 @@ export class CallChanges {
    * Finishes a stored set, and prunes old ones if that is due. A test's sets are deleted at once, since its workspace
    * is temporary.
    */
-  stored(folder: string, size: number): void {
+  stored(folder: string, size: number, changes: StagedChange[]): void {
     if (this.#scope.isMocked) {
       removeTree(folder);
       return;
     }
-    encryptSecrets(folder);
+    encryptSecrets({ folder, workspace: this.context.author().workspace, changes });
     sweepSets(this.context.home, retentionOf(this.#scope.config), folder, size);
   }
 
@@ -238,7 +238,7 @@ export class CallChanges {
   /** Stores copies of files that do not land, for as long as old content is. Each key is a path under the returned folder. */
   async keepAside(files: Map<string, string>): Promise<string> {
     const folder = this.makeFolder();
-    this.stored(folder, await storeCopies(folder, files));
+    this.stored(folder, await storeCopies(folder, files), []);
     return folder;
   }
 

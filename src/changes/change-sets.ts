@@ -132,10 +132,13 @@ export async function storeCopies(folder: string, sources: Map<string, string>):
 }
 
 /** Encrypts what a stored set holds of secret files. Call this once its files have stopped moving. */
-export function encryptSecrets(folder: string): void {
-  for (const { changes, workspace } of readSet(folder))
-    for (const { path, oldAt, newAt } of changes)
-      for (const at of [oldAt, newAt]) if (at && isSecretVersion(workspace, path, at)) encryptStored(folder, at);
+export function encryptSecrets({
+  folder,
+  workspace,
+  changes,
+}: Pick<ChangeSet, "folder" | "workspace" | "changes">): void {
+  for (const { path, oldAt, newAt } of changes)
+    for (const at of [oldAt, newAt]) if (at && isSecretVersion(workspace, path, at)) encryptStored(folder, at);
 }
 
 function keepShownCopies(folder: string, { workspace }: Author, changes: StagedChange[]): number {
@@ -158,7 +161,8 @@ function keepShownCopies(folder: string, { workspace }: Author, changes: StagedC
   return bytes;
 }
 
-function readSet(folder: string): ChangeSet[] {
+/** Returns no set for a folder that has no list of changes. */
+export function readSet(folder: string): ChangeSet[] {
   const file = join(folder, "changes.json");
   const text = readIfThere(file);
   if (text === undefined) return [];

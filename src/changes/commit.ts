@@ -99,7 +99,7 @@ export async function commitStage(
   sets: { folders: string[]; state: ChangeSet["state"] },
   check: (found: ReturnType<Stage["compare"]> & { inUse: string[] }) => AfterCommit,
 ): Promise<void> {
-  const inUse = await openForWriting([...stage.replaced].flatMap(([path, staged]) => (staged ? [path] : [])));
+  const inUse = await openForWriting(stage.overwritten());
   const stateSteps = sets.folders.map((folder) => {
     const staged = join(stage.folder, `state-${randomUUID()}`);
     writeFileSync(staged, sets.state);

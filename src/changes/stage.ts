@@ -171,8 +171,11 @@ export class Stage {
   }
 
   /** Like `note`, for a whole tree. `isStale` identifies entries that have already changed. Returns whether the path exists. */
-  noteTree(path: string, isStale?: (path: string, stats: Stats | undefined) => boolean): boolean {
-    const tree = listTree(path);
+  noteTree(
+    path: string,
+    isStale?: (path: string, stats: Stats | undefined) => boolean,
+    tree = listTree(path),
+  ): boolean {
     for (const [rest, stats] of tree.size > 0 ? tree : [["", undefined] as const]) {
       const each = path + rest;
       if (!this.#seen.has(each) && (stats || isStale?.(each, stats)))
@@ -191,6 +194,11 @@ export class Stage {
       isMerged = true;
     }
     return isMerged;
+  }
+
+  /** The paths that get new content and were seen to exist. Anything that has appeared at another path is a conflict. */
+  overwritten(): string[] {
+    return [...this.replaced.keys()].filter((path) => this.replaced.get(path) && this.#seen.get(path));
   }
 
   steps(): TransactionStep[] {

@@ -12,7 +12,7 @@ import {
   removeTree,
 } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
-import { type ChangeSet, encryptSecrets, makeSetFolder, stateFile, storeSet } from "./change-sets.js";
+import { type ChangeSet, encryptSecrets, makeSetFolder, readSet, stateFile, storeSet } from "./change-sets.js";
 import { commitStage, inUseError } from "./commit.js";
 import { prepareNotices } from "./overwrites.js";
 import { decryptStored, isSecretPath, mayBeEncrypted } from "./secret-content.js";
@@ -147,7 +147,8 @@ export async function applySet(home: string, set: ChangeSet): Promise<void> {
       if (newAt && mayBeEncrypted(set.workspace, path)) decryptStored(set.folder, newAt);
     await landHeld(home, set);
   } finally {
-    encryptSecrets(set.folder);
+    // Landing stores a new list, which names the old content too.
+    for (const stored of readSet(set.folder)) encryptSecrets(stored);
   }
 }
 

@@ -1,4 +1,4 @@
-import { dirname, relative, resolve } from "node:path";
+import { dirname, relative, resolve, sep } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
 import { isFilePermission, type Permission } from "../contract/permission.js";
 import { shellWord } from "../contract/shell-word.js";
@@ -25,9 +25,10 @@ function holds(folders: string[], path: string): boolean {
   return folders.some((folder) => isInside(folder.toLowerCase(), folded));
 }
 
-/** A path as the user would write it in a permission. */
-export function shownPath(grant: Pick<Grant, "workspace">, path: string): string {
-  return isInside(grant.workspace, path) ? relative(grant.workspace, path) || "." : path;
+/** A normalized path as the user would write it in a permission. */
+export function shownPath({ workspace }: Pick<Grant, "workspace">, path: string): string {
+  if (!isInside(workspace, path)) return path;
+  return path.slice(workspace.length + (workspace.endsWith(sep) ? 0 : 1)) || ".";
 }
 
 /** Throws unless a permission covers the real path and nothing denies it. */

@@ -142,10 +142,14 @@ export const isExample = (path: string): boolean =>
 /** The protected name in a path, at any depth. With `isLink`, the path is that of a symbolic link. */
 export function protectedName(path: string, isLink = false): string | undefined {
   const segments = fold(path);
-  const names = segments.flatMap((segment, at) => [segment, `${segments[at - 1]}/${segment}`]);
   const last = segments.at(-1) ?? "";
   // Packages ship their authors' hook settings by mistake, and no hook reads them there.
   const isInPackage = segments.includes("node_modules") || segments.includes("site-packages");
   const isProtected = (name: string) => PROTECTED.has(name) || (!isInPackage && PROTECTED_PATTERN.test(name));
-  return names.find(isProtected) ?? (isLink && HOLDERS.has(last) ? last : undefined);
+  for (const [at, segment] of segments.entries()) {
+    if (isProtected(segment)) return segment;
+    const above = segments[at - 1];
+    if (above !== undefined && HOLDERS.has(above) && isProtected(`${above}/${segment}`)) return `${above}/${segment}`;
+  }
+  return isLink && HOLDERS.has(last) ? last : undefined;
 }

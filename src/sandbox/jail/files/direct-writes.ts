@@ -162,7 +162,7 @@ export class DirectWrites {
       for (const [path, { oldAt }] of this.#named)
         if (oldAt && !named.some((each) => each.path === path)) removeTree(oldAt);
       writeFileSync(stateFile(folder), "landed");
-      changes.stored(this.#backups.restart(), storeSet(folder, author, undoable, undefined, true));
+      changes.stored(this.#backups.restart(), storeSet(folder, author, undoable, undefined, true), undoable);
     } finally {
       this.#jail.open.delete(this);
       if (this.#backups.hasFolder) removeTree(this.#backups.restart());

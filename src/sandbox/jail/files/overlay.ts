@@ -144,8 +144,8 @@ export interface OverlayReading {
   startedMs: number;
   /** A folder's mode when the jail started, or nothing for one that has appeared since. */
   modeAtStart(folder: string): number | undefined;
-  /** Called for each path that the program changed, once it is in the stage. */
-  onChange(path: string): void;
+  /** Called for each path that the program changed, once it is in the stage. `isNew` means that the lower layer lacks it. */
+  onChange(path: string, isNew: boolean): void;
 }
 
 /** Turns an upper folder, which must lie in the stage's own, into changes under `root`. */
@@ -155,9 +155,9 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
   // A folder that did not exist at the start cannot have been replaced: another call has made it too.
   const candidates = shared.filter((rest) => rest !== "" && reading.modeAtStart(root + rest) !== undefined);
   const opaque = reading.bubblewrap ? await opaqueAmong(candidates, upper, reading.bubblewrap) : new Set<string>();
-  const replace = (path: string, staged: string | null) => {
+  const replace = (path: string, staged: string | null, isNew = false) => {
     stage.replaced.set(path, staged);
-    reading.onChange(path);
+    reading.onChange(path, isNew);
   };
   for (const rest of shared) {
     const [folder, at] = [root + rest, upper + rest];
@@ -188,7 +188,7 @@ export async function readUpper(stage: Stage, root: string, upper: string, readi
       else if (isLinked) stage.inPlace.delete(path);
       // A jail knows no other owner or group, so a program that saves by renaming cannot keep them itself.
       if (lower?.isFile() && stats.isFile()) keepOwner(entry, lower);
-      if (sanitize(stage, path, entry, stats)) replace(path, entry);
+      if (sanitize(stage, path, entry, stats)) replace(path, entry, !lower);
       else if (lower) replace(path, null);
     }
     if (!opaque.has(rest)) continue;

@@ -176,9 +176,9 @@ export class StagedWrites {
     });
   }
 
-  readonly #noteChange = (path: string): void => {
+  readonly #noteChange = (path: string, isNew = false): void => {
     this.changed.push(path);
-    this.#stage.noteTree(path, this.#isStale);
+    this.#stage.noteTree(path, this.#isStale, isNew ? new Map() : undefined);
   };
 
   /** What the program changed, as a dry run lists it. */
