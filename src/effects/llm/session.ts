@@ -10,17 +10,12 @@ import { modelsFor } from "./choice.js";
 import { ModelClient } from "./client.js";
 import { type ModelError, noAnswer } from "./errors.js";
 import { checkTokens, reserve } from "./spending.js";
+import { truncationError, truncationWarning } from "./truncation.js";
 import type { Reply } from "./wire.js";
 
 const CACHE_OWNER = "turns";
 /** Higher than the ratio of most texts, so that estimates are low and a request that would fit is seldom refused. */
 const BYTES_IN_A_TOKEN = 5;
-
-/**
- * The smallest context that local servers run with. A lower token count means that the server counts differently, not
- * that it truncated the prompt.
- */
-const LEAST_CONTEXT = 2000;
 
 const estimate = (value: unknown): number => Math.ceil(Buffer.byteLength(JSON.stringify(value)) / BYTES_IN_A_TOKEN);
 
@@ -95,12 +90,6 @@ export class ModelSession implements Resource {
     throw noAnswer(errors);
   }
 
-  /** Ollama drops the input that does not fit its context, and reports no error. */
-  #warnOfCut({ name }: ModelConfig, read: number, sent: number): void {
-    const message = `The model \`${name}\` read ${read} tokens of about ${sent}, so its server may have cut the prompt. For Ollama, raise \`OLLAMA_CONTEXT_LENGTH\`.`;
-    this.#scope.log({ level: "warn", message });
-  }
-
   async #askOne(model: ModelConfig, turn: Turn, isLast: boolean): Promise<Reply | ModelError> {
     const { models } = this.#scope;
     const accounts = models.accounts();
@@ -132,7 +121,10 @@ export class ModelSession implements Resource {
         turn,
         answer,
       );
-      if (tokens.input >= LEAST_CONTEXT && tokens.input < guess / 2) this.#warnOfCut(model, tokens.input, guess);
+      const truncation = truncationError(model, tokens.input, guess);
+      if (truncation) return truncation;
+      const warning = truncationWarning(model, tokens.input, guess);
+      if (warning) this.#scope.log({ level: "warn", message: warning });
       if (ending === "cut_off" && heldBy) throw limitExceeded("tokens", heldBy);
       checkEnding(reply, model);
       return reply;

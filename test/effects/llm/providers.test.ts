@@ -142,8 +142,9 @@ test.for([
 });
 
 test.for([
-  [4096, 1],
+  [4000, 1],
   [25_000, 0],
+  [25 * 1024, 0],
 ])("a server that counts %i tokens of a long prompt gives %i warnings", async ([count, warnings]) => {
   const world = plain();
   await withModel(world, [{ text: "Hi.", usage: [count, 1] }]);
@@ -151,6 +152,24 @@ test.for([
   await world.output("p", { text: "word ".repeat(20_000) }, { ...YES, onLog: ({ message }) => logs.push(message) });
   expect(logs).toEqual(Array(warnings).fill(expect.stringContaining("may have cut the prompt")));
 });
+
+test.for([2050, 4095, 4096, 16_384])(
+  "an answer to a prompt that was truncated to %i tokens is not used",
+  async (count) => {
+    const world = plain();
+    const small = await withModel(world, () => ({ text: "From a part.", usage: [count, 1] }));
+    const input = { text: "word ".repeat(20_000) };
+    expect((await world.run("p", input, YES)).error).toMatchObject({
+      code: "unavailable",
+      retryable: false,
+      message: expect.stringContaining(`truncated the prompt to ${count} tokens`),
+      hint: expect.stringContaining("OLLAMA_CONTEXT_LENGTH"),
+    });
+    const large = await model([{ text: "From the whole.", usage: [20_100, 1] }]);
+    world.config({ models: [small.config, { ...large.config, name: "large" }] });
+    expect(JSON.stringify(await world.output("p", input, YES))).toContain("From the whole.");
+  },
+);
 
 test("`doctor` checks keys and mail settings, shows no password, and sends nothing", async () => {
   const { config, requests } = await model(["Hi."]);
