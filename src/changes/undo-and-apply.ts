@@ -1,6 +1,7 @@
 import { dirname, join, parse, relative } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import { mkdirSync, symlinkSync } from "../disk/any-name.js";
+import { linkSync, mkdirSync, renameSync, symlinkSync } from "../disk/any-name.js";
+import { unlessSystemError } from "../disk/file-errors.js";
 import { isInside } from "../disk/paths.js";
 import {
   copyTree,
@@ -55,10 +56,21 @@ export function netChanges(sets: ChangeSet[]): {
   return { net, broken };
 }
 
+/** A copy that takes a stored file's place once an undo has landed, so that later edits do not change the set. */
+type Spare = [copy: string, stored: string];
+
+/** Stages the stored file itself, which still has its extended attributes and its other names. Some disks allow only a copy. */
+async function stageStored(stage: Stage, stored: string, staged: string, spares: Spare[]): Promise<void> {
+  const isLinked = unlessSystemError(() => linkSync(stored, staged) ?? true);
+  const copy = isLinked ? stage.freePath() : staged;
+  await copyTree(stored, copy);
+  if (isLinked) spares.push([copy, stored]);
+}
+
 async function restore(
   stage: Stage,
   { path, before, oldAt, set }: StagedChange & { set: ChangeSet },
-  copies: Map<string, string>,
+  spares: Spare[],
 ): Promise<void> {
   if (!before || before.kind === "special") return stage.remove(path);
   if (before.kind === "link") return symlinkSync(before.target as string, stage.place(path));
@@ -67,7 +79,7 @@ async function restore(
     stage.modes.set(path, before.mode);
   } else if (oldAt && lstatOf(oldAt)) {
     const staged = stage.place(path);
-    await copyTree(oldAt, staged, copies);
+    await stageStored(stage, oldAt, staged, spares);
     if (mayBeEncrypted(set.workspace, path)) decryptStored(stage.folder, staged);
   } else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
 }
@@ -123,8 +135,8 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]], 
       if (!holdsOthers && (before || after)) wanted.push(change);
     }
     if (conflicts.length > 0) throw refuse(conflicts);
-    const copies = new Map<string, string>();
-    for (const change of wanted) await restore(stage, change, copies);
+    const spares: Spare[] = [];
+    for (const change of wanted) await restore(stage, change, spares);
     openParents(stage);
     const folders = sets.map(({ folder }) => folder);
     let replaced: StagedChange[] = [];
@@ -134,6 +146,7 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]], 
       replaced = found.changes;
       return notifyWriters(home, stage, found.changes);
     });
+    for (const [copy, stored] of spares) renameSync(copy, stored);
     if (keepIn) await keepReplaced(replaced, sets[0].workspace, keepIn);
   } finally {
     if (stage.hasFolder) removeTree(stage.folder);

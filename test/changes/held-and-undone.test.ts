@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { appendFileSync, chmodSync, linkSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { needsOverlay, ScriptWorld } from "../runners/exec/support.js";
 import { needs, REAL, realIf } from "../support/processes.js";
@@ -260,6 +260,18 @@ test("a new name for an unchanged file stays a hard link, unless that file is pr
   const world = new ScriptWorld(undefined, { a: "a", ".mcp.json": "{}" });
   expect(await world.exec("ln a b && ln .mcp.json c")).toMatchObject({ ok: true });
   expect(["a", "b", ".mcp.json", "c"].map((name) => statSync(world.path(name)).nlink)).toEqual([2, 2, 1, 1]);
+});
+
+test("undo puts back the very file, with its other names, and later edits do not change the run's diff", async (context) => {
+  const world = editorWorld(context, "cell", { a: "old\n" });
+  linkSync(world.path("a"), world.path("b"));
+  const { run } = await world.edit([["remove", "a"]]);
+  const { diff } = await world.json(["runs", "diff", run.id]);
+  await world.json(["runs", "undo", run.id]);
+  expect(statSync(world.path("a"))).toMatchObject({ ino: statSync(world.path("b")).ino, nlink: 2 });
+  appendFileSync(world.path("a"), "later\n");
+  expect(diff).toContain("-old");
+  expect((await world.json(["runs", "diff", run.id])).diff).toBe(diff);
 });
 
 test("a file that is only opened for writing is no change", REAL, async (context) => {
