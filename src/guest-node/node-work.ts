@@ -1,25 +1,12 @@
 import childProcess, { type ChildProcess, type PromiseWithChild } from "node:child_process";
-import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import timers from "node:timers/promises";
 import { promisify } from "node:util";
 import { GuestCall } from "../guest/call.js";
 import { onTimer, onTimerCleared, onTimerSet } from "../guest/unawaited.js";
+import { watchLateChanges } from "./late-changes.js";
 
-/* Node's timers, children and file calls bypass the host. These wrappers report them to `guest/unawaited.ts`. */
-
-const CHANGES = [
-  "appendFile",
-  "copyFile",
-  "cp",
-  "mkdir",
-  "rename",
-  "rm",
-  "rmdir",
-  "truncate",
-  "unlink",
-  "writeFile",
-] as const;
+/* Node's timers and children bypass the host. These wrappers report them to `guest/unawaited.ts`. */
 
 function watchTimers(): void {
   globalThis.setTimeout = new Proxy(setTimeout, {
@@ -77,20 +64,6 @@ function watchChildren(): void {
       return result;
     };
     Object.assign(childProcess, { [name]: Object.assign(wrapper, { [promisify.custom]: custom }) });
-  }
-}
-
-/** A timer that runs after the skill has returned may not change a file, as it may make no request. */
-function watchLateChanges(): void {
-  for (const name of CHANGES.map((each) => `${each}Sync` as const)) {
-    const apply = (original: (...args: unknown[]) => unknown, self: unknown, args: unknown[]) => {
-      const call = GuestCall.current;
-      if (!call?.onLateEvent) return Reflect.apply(original, self, args);
-      call.awaiting.set(name, { operation: `fs.${name}`, args: { path: args[0] }, error: new Error() });
-      call.onLateEvent();
-      throw new Error("The call has ended.");
-    };
-    Object.assign(fs, { [name]: new Proxy(fs[name] as (...args: unknown[]) => unknown, { apply }) });
   }
 }
 

@@ -39,8 +39,8 @@ export class GuestCall {
   readonly awaiting = new Map<unknown, Awaiting>();
   /** The timers that have yet to fire and that are short enough to wait for, until the skill first gives something up. */
   shortTimers: Set<unknown> | undefined;
-  /** The promises of the async callbacks of `forEach` that have not finished. */
-  openCallbacks: Set<unknown> | undefined;
+  /** How many async callbacks of `forEach` have not finished. */
+  openCallbacks = 0;
   /** Set while the call waits for its timers after the skill has returned. No request is sent then. */
   onLateEvent: (() => void) | undefined;
   /** Handles are numbered from 1 in each call, so that a replay makes identical requests. */

@@ -80,7 +80,7 @@ function succeed(call: GuestCall, output: unknown): void {
   const open = isModule ? [] : [...call.awaiting.values()];
   const left = engine.leftovers?.();
   const unawaited = [...open.map(({ operation, args }) => describeRequest(operation, args)), ...(left?.work ?? [])];
-  if (unawaited.length === 0 && call.openCallbacks?.size) unawaited.push("an async callback of `forEach`");
+  if (unawaited.length === 0 && call.openCallbacks > 0) unawaited.push("an async callback of `forEach`");
   if (unawaited.length > 0) fail(call, notAwaited(unawaited, open[0]?.error.stack), true);
   else if (isModule || !call.shortTimers?.size) {
     isSettled = true;

@@ -20,16 +20,13 @@ function giveUp(test: (operation: string) => boolean): void {
   call.shortTimers = undefined;
 }
 
-function loseRace(): void {
-  giveUp(() => true);
-  GuestCall.current?.openCallbacks?.clear();
-}
+/** Nothing can have raced a callback of `forEach`, whose promise is dropped, so those stay open. */
+const loseRace = (): void => giveUp(() => true);
 
 function counted(callback: (...args: unknown[]) => Promise<unknown>, call: GuestCall) {
   return function (this: unknown, ...args: unknown[]): void {
-    const running = callback.apply(this, args);
-    call.openCallbacks = (call.openCallbacks ?? new Set()).add(running);
-    running.finally(() => call.openCallbacks?.delete(running));
+    call.openCallbacks++;
+    callback.apply(this, args).finally(() => call.openCallbacks--);
   };
 }
 
@@ -65,11 +62,11 @@ export function watchRaces(): void {
 
 /**
  * A timer that fires may be the skill's own deadline, so open requests count as abandoned. File and cache requests are
- * quick, and stay awaited.
+ * quick, and stay awaited. So does a child, which would be ended halfway through its writes.
  */
 export function onTimer(handle: unknown): void {
   onTimerCleared(handle);
-  giveUp((operation) => !/^(?:fs|cache)\./.test(operation));
+  giveUp((operation) => !/^(?:fs|cache|child_process)\./.test(operation));
 }
 
 export function onTimerSet(handle: unknown, delay: unknown): void {

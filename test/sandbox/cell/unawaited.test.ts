@@ -71,10 +71,27 @@ for (const place of ["a cell", "Node in a jail"])
       [`new Set("a").forEach(async () => { await slow(); await ${WRITE} }); await sleep(50)`, "callback of `forEach`"],
       [`["a"].map(async () => { await sleep(50); await sleep(50); await ${WRITE} })`, '`fs.writeFile("a.txt")`'],
       [`setTimeout(() => ${WRITE}, 1000)`, '`fs.writeFile("a.txt")`'],
+      [
+        `["a"].forEach(async () => { await sleep(5000); await ${WRITE} }); await Promise.race([0])`,
+        "callback of `forEach`",
+      ],
       ["setTimeout(slow)", "`fetch("],
       ...(isJailed
         ? [
             ['(await import("node:child_process")).exec("sleep 1; echo > a.txt")', "child_process.exec"],
+            [
+              '(await import("node:child_process")).exec("echo > a.txt; sleep 5"); await (await import("node:timers/promises")).setTimeout(200)',
+              "child_process.exec",
+            ],
+            [
+              'const { execSync } = await import("node:child_process"); setTimeout(() => execSync("echo > a.txt"), 50)',
+              "execSync",
+            ],
+            ['setTimeout(() => fs.openSync("a.txt", "w"), 50)', "fs.openSync"],
+            [
+              'const file = fs.openSync("a.txt", "a"); setTimeout(() => fs.writeSync(file, "half"), 50)',
+              "fs.writeSync",
+            ],
             ['setTimeout(() => fs.writeFileSync("a.txt", "half"), 50)', '`fs.writeFileSync("a.txt")`'],
             ['(await import("node:timers/promises")).setTimeout(50).then(() => fs.rmSync("a.txt"))', "fs.rmSync"],
           ]
@@ -98,10 +115,11 @@ for (const place of ["a cell", "Node in a jail"])
       "(async () => { for (;;) await sleep(20) })()",
       `clearTimeout(setTimeout(() => ${WRITE}, 50))`,
       `await Promise.race([0, sleep(50).then(() => ${WRITE})])`,
-      "await Promise.race([sleep(5), new Promise((end) => [1].forEach(async () => end(await sleep(5000))))])",
       "await new Promise((end) => [1].forEach(async () => { await sleep(5); end() }))",
       ...(isJailed
         ? [
+            'const scratch = fs.mkdtempSync("/tmp/a-"); setTimeout(() => fs.rmSync(scratch, { recursive: true }), 50)',
+            'setTimeout(() => console.log(fs.readFileSync("a.txt").length), 50)',
             '(await import("node:child_process")).execFile("sleep", ["5"]).kill("SIGCONT")',
             'await (await import("node:util")).promisify((await import("node:child_process")).exec)("true").then(({ stdout }) => stdout.length)',
           ]
