@@ -19,9 +19,13 @@ const REFERENCE =
 /** A switch, a path, code, or a text that asks to be replaced. */
 const NO_VALUE =
   /^(?:(?:bearer|basic|token)?\W*|(?:true|false|null|none)\W*|oauth2?|\d|<.*>|x{3,}|(?:bearer )?<?your[-_ ].*|.*[-_ ]here|(?:~|\.{1,2}|[a-z]:)[\\/].*|\/.*\.\w+|.*\.(?:json|pem)|\w+\(.*)$/i;
-/** A range of versions, as beside a package called `next-auth`, or the name of a variable. */
-const VERSION_OR_NAME =
-  /^(?:(?:[\^~]|[<>]=?) ?\d{1,4}(?:\.[\dx*]{1,4}){0,2}(?:-[a-z]{1,8}[.\d]{0,8})?(?: [-|<>=^~\d.x ]{1,60})?|\d{1,3}(?:\.\d{1,3}\.\d{1,3}|(?:\.\d{1,3})?\.x)|[A-Z]{1,30}\d{0,2}(?:_(?:[A-Z]{1,30}\d{0,2}|\d{1,2})){1,10})$/;
+/** A range of versions, as beside a package called `next-auth`. */
+const VERSION =
+  /^(?:(?:[\^~]|[<>]=?) ?\d{1,4}(?:\.[\dx*]{1,4}){0,2}(?:-[a-z]{1,8}[.\d]{0,8})?(?: [-|<>=^~\d.x ]{1,60})?|\d{1,3}(?:\.\d{1,3}\.\d{1,3}|(?:\.\d{1,3})?\.x))$/;
+/** A password may look like this too, so it counts as a variable's name only under a key that takes one. */
+const VARIABLE_NAME = /^[A-Z]{1,30}\d{0,2}(?:_(?:[A-Z]{1,30}\d{0,2}|\d{1,2})){1,10}$/;
+/** In a script, an unquoted value after a space is an expression. */
+const EXPRESSION = /[:=][ \t]{1,40}[^\s"'].*/g;
 /** The name of a package's script, such as `test:auth:watch`, which is no pair. */
 const SCRIPT_NAME = /(?<=\b(?:run|yarn|pnpm|rake|task) )[a-z][a-z\d-]{0,40}(?::[a-z][a-z\d-]{0,20}){1,5}(?![\w=@-])/g;
 const URL_LOGIN = /:\/\/[^\s/:@"']{0,200}:([^\s/@"']{1,400})@|https?:\/\/([^\s/:@"']{8,400})@/g;
@@ -35,7 +39,7 @@ const LOGIN_FLAG = /(?<![\w-])(?:-u|--user)(?: |",\s{0,80}")[a-z][\w.@-]{0,80}:(
 
 function isLiteral(value: string): boolean {
   const rest = value.replace(/\\$/, "").replace(REFERENCE, "").trim();
-  return !NO_VALUE.test(rest) && !VERSION_OR_NAME.test(rest);
+  return !NO_VALUE.test(rest) && !VERSION.test(rest);
 }
 
 /** The values of the pairs that pass the test, which gets each name in snake case. */
@@ -60,24 +64,36 @@ const captured = (text: string, pattern: RegExp): string[] =>
 const urlLogins = (text: string): string[] => captured(text, URL_LOGIN).filter(isLiteral);
 const knownForms = (text: string): string[] => [...captured(text, KNOWN_KEY), ...urlLogins(text)];
 
+function isCredentialSetting(name: string, value: string): boolean {
+  const isPlain = PLAIN_NAME.test(name) && (!/^[\w-]{16,}$/.test(value) || VARIABLE_NAME.test(value));
+  return CREDENTIAL_NAME.test(name) && !isPlain && isLiteral(value);
+}
+
 /** For a file that programs read their settings from, where a value under a credential's name is one. */
 export function credentialsInSettings(text: string): string[] {
-  const isCredential = (name: string, value: string) =>
-    CREDENTIAL_NAME.test(name) && (!PLAIN_NAME.test(name) || /^[\w-]{16,}$/.test(value)) && isLiteral(value);
   return [
     knownForms(text),
     captured(text, LOGIN_FLAG),
     captured(text, RANDOM),
-    valuesOfPairs(text, isCredential),
+    valuesOfPairs(text, isCredentialSetting),
   ].flat();
 }
 
 export const settingsHoldCredential = (text: string): boolean => credentialsInSettings(text).length > 0;
 
-/** Yarn has two settings for a login. The rest of its file names packages and commits. */
+/** A script may handle credentials without holding one, so only a value that it spells out counts. */
+export function scriptHoldsCredential(text: string): boolean {
+  const isSpelled = (name: string, value: string) => isCredentialSetting(name, value) && !/[$`[]/.test(value);
+  return knownForms(text).length > 0 || valuesOfPairs(text.replace(EXPRESSION, ""), isSpelled).length > 0;
+}
+
+/** Yarn has two settings for a login, and a registry's URL may hold a token. The rest of its file names packages and commits. */
 export function yarnHoldsCredential(text: string): boolean {
-  const isCredential = (name: string, value: string) => /^npm_auth_(?:token|ident)$/.test(name) && isLiteral(value);
-  return urlLogins(text).length > 0 || valuesOfPairs(text, isCredential).length > 0;
+  const isCredential = (name: string, value: string) =>
+    /^npm_auth_(?:token|ident)$/.test(name)
+      ? isLiteral(value)
+      : /^npm_\w*registry/.test(name) && captured(`${value}/`, RANDOM).length > 0;
+  return knownForms(text).length > 0 || valuesOfPairs(text, isCredential).length > 0;
 }
 
 /** The sections of Composer's `auth.json`. */
@@ -93,6 +109,8 @@ const IDENTIFIER = /^[a-z][A-Za-z]*(?:[-_./:](?:[A-Za-z]+|\d{1,4}[a-z]{0,2}))+$|
 export function dataHoldsCredential(text: string): boolean {
   const isCredential = (name: string, value: string) => {
     if (!DATA_NAME.test(name) || value.length < 6 || WORDS.test(value) || !isLiteral(value)) return false;
+    // Kubernetes names a variable with `secretKey`.
+    if (name === "secret_key" && VARIABLE_NAME.test(value)) return false;
     return /^(?:access|refresh|client|api|private)_/.test(name) || !IDENTIFIER.test(value);
   };
   return knownForms(text).length > 0 || COMPOSER.test(text) || valuesOfPairs(text, isCredential).length > 0;

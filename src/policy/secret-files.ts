@@ -5,7 +5,12 @@ import { readFileSync } from "../disk/any-name.js";
 import { unlessSystemError } from "../disk/file-errors.js";
 import { type Fingerprint, fingerprintOf, isSettled, sameFile } from "../disk/fingerprints.js";
 import { statOf } from "../disk/paths.js";
-import { dataHoldsCredential, settingsHoldCredential, yarnHoldsCredential } from "./credential-text.js";
+import {
+  dataHoldsCredential,
+  scriptHoldsCredential,
+  settingsHoldCredential,
+  yarnHoldsCredential,
+} from "./credential-text.js";
 import {
   isExample,
   looksSecret,
@@ -40,7 +45,7 @@ function passes(kind: SuspectKind, bytes: Buffer): boolean {
   if (bytes.length > MAX_BYTES) return kind === "settings";
   // PowerShell writes UTF-16.
   const text = bytes.toString(bytes[0] === 0xff ? "utf16le" : "utf8");
-  return !text.startsWith("#!") && TESTS[kind](text);
+  return text.startsWith("#!") ? scriptHoldsCredential(text) : TESTS[kind](text);
 }
 
 function read(kind: SuspectKind, real: string, { size }: Stats): boolean {

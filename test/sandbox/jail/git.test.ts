@@ -40,6 +40,11 @@ test.for([
   ["openssl enc -aes-256-cbc -k planted", false],
   ["openssl enc -pass pass:planted", false],
   ["gpg --passphrase planted -c", false],
+  ["redact --passwords planted", false],
+  ["SECRETKEY=planted crypt-tool", false],
+  ["hide_passwords.py planted", false],
+  ["python3 -c 'hide(password_planted)'", false],
+  ["python3 tools/strip_secrets.py", true],
 ])("a jail gets the filter `%s`: %s", ([command, isShown]) => {
   expect(withoutCredentials(`[filter "x"]\nclean = ${command}`).includes(`${command}`)).toBe(isShown);
 });
@@ -81,6 +86,11 @@ describe("git in a jail", REAL, () => {
       expect(await commit()).toBe("ONE\n");
     },
   );
+
+  test("runs a filter whose command ends in a comment", async (context) => {
+    const { commit } = repository(context, ATTRIBUTES, '[filter "x"]\n\tclean = "tr a-z A-Z # up"\n\tsmudge = cat\n');
+    expect(await commit()).toBe("TWO\n");
+  });
 
   test("gets no filter command that may hold a secret, and commits nothing without it", async (context) => {
     const settings = '[filter "x"]\n\tclean = sed s/two/planted/\n\tsmudge = cat\n';

@@ -27,8 +27,9 @@ const SECTIONS = new Set(
 const SECRET_KEY = /token|passw|secret|proxy|command|askpass|header|credential|signingkey/i;
 const COMMAND_KEY = /^(?:filter\.(?:clean|smudge|process)|diff\.textconv|merge\.driver)$/;
 /** A filter often exists to encrypt with a password, and then has it among its arguments. */
-const PASSWORD_ARGUMENT =
-  /(?:(?<![a-z])(?:(?:ssh|store|key)?pass(?:word|wd|phrase|in|out)?|secrets?|tokens?)(?![a-z])[\w.-]*["']?[ =:]+\S)|\b(?:openssl|ccrypt)\b.* (?:-k|--key\b)/i;
+const PASSWORD_ARGUMENT = /pass|secret|token|\b(?:openssl|ccrypt)\b.* (?:-k|--key\b)/i;
+/** Names that are no sign of that: a folder's, and that of a program or a script which gets no arguments. */
+const HARMLESS_NAME = /^[\w./~-]+(?: %f)?$|(?<= )[\w./~-]+\.(?:py|sh|pl|rb|[cm]?js)(?: %f)?$|(?<=^|[ /])[\w.-]+(?=\/)/g;
 /** Another kind replaces a password with a placeholder, and has it in an editor's script. */
 const EDITOR_SCRIPT = /(?<![\w.-])(?:g?sed|perl|[gm]?awk|sd)["']? (.*)/;
 /** The parts of such a script that spell no text: flags, a script's file, classes, escapes and commands. */
@@ -73,7 +74,11 @@ function mayHoldSecret(value: string): boolean {
     EDITOR_SCRIPT.exec(command)?.[1]
       ?.replace(SCRIPT_SYNTAX, "")
       .match(/[\p{L}\d]/gu) ?? [];
-  return spelled.length >= SHORTEST_SECRET || PASSWORD_ARGUMENT.test(command) || settingsHoldCredential(value);
+  return (
+    spelled.length >= SHORTEST_SECRET ||
+    PASSWORD_ARGUMENT.test(command.replace(HARMLESS_NAME, "")) ||
+    settingsHoldCredential(value)
+  );
 }
 
 function cleanSetting(section: string, each: Setting): Setting[] {
@@ -90,6 +95,8 @@ function cleanSetting(section: string, each: Setting): Setting[] {
  * A filter may fail only in a jail, for lack of its program or its key. Git would then store the unfiltered text, unless the filter
  * is `required`. That setting also stops `git status`, so any other filter stops git itself, unless git only reads. A `process`
  * can fail without exiting, so it is always required.
+ *
+ * The shell gets `(COMMAND) || { REPORT; ONLY_READS || kill $PPID; false; }`, with a line break after the command, which may end in a comment.
  */
 function failingLoudly(settings: Setting[]): Setting[] {
   const last = (name: string) => unquoted(settings.findLast(({ key }) => key === name)?.value ?? "");
@@ -99,7 +106,7 @@ function failingLoudly(settings: Setting[]): Setting[] {
   const guarded = settings.map((each) => {
     const report = each.value === WITHHELD ? "" : `${FILTER_FAILED}; `;
     return isCommand(each)
-      ? setting(each.key, `"("${each.value}") || { ${report}${ONLY_READS} || kill $PPID; false; }"`)
+      ? setting(each.key, `"("${each.value}"\\n) || { ${report}${ONLY_READS} || kill $PPID; false; }"`)
       : each;
   });
   // The last value counts. With its own lines still there, `holdsNoCredentials` accepts a filter that has both directions.
