@@ -10,7 +10,7 @@ import { isProcessAlive, thisProcess } from "../disk/process-identity.js";
 import { copyTree, removeTree } from "../disk/transaction/entries.js";
 import { trustedNow } from "../disk/trusted-time.js";
 import type { Config } from "../policy/config.js";
-import { encryptStored, isSecretVersion } from "./secret-content.js";
+import { encryptStored, isSecretVersion, markSecrets } from "./secret-content.js";
 import type { Stage, StagedChange } from "./stage.js";
 
 /*
@@ -18,7 +18,7 @@ import type { Stage, StagedChange } from "./stage.js";
  *
  *   owner         the process that staged it
  *   new/, old/    content that has not landed, and content that landing replaced
- *   shown/        copies of small new files, so that `runs diff` works after they have changed again
+ *   shown/        copies of small new files, so that `runs diff` works after they have changed again. Encrypted if `hadSecrets`
  *   changes.json  the list, written once the call has ended
  *   size          what it takes on disk
  *   moved-out     present if the set may hold work of the user's, which exempts it from the size limit while it is held
@@ -48,6 +48,8 @@ export interface Author {
   /** The ids of the outermost run, of each call below it, and last of the run itself. */
   runs: string[];
   workspace: string;
+  /** Whether the call had a secret file or a variable, which it may have copied into any file. */
+  hadSecrets?: boolean;
 }
 
 export interface ChangeSet extends Author {
@@ -92,7 +94,7 @@ export function makeSetFolder(home: string, outermost: string): string {
   return folder;
 }
 
-/** Stores a set's list, and returns its size. `stage` is absent if a program wrote the files directly. */
+/** Marks the secrets in a set's list, stores it, and returns its size. `stage` is absent if a program wrote the files directly. */
 export function storeSet(
   folder: string,
   author: Author,
@@ -100,6 +102,7 @@ export function storeSet(
   stage: Stage | undefined,
   isLanding: boolean,
 ): number {
+  markSecrets(author.workspace, changes);
   // Paths within the set are relative, so that the home folder can move.
   const inside = (path: string | null | undefined) => path?.slice(folder.length + 1);
   const text = JSON.stringify({
@@ -137,21 +140,23 @@ export function encryptSecrets({
   workspace,
   changes,
 }: Pick<ChangeSet, "folder" | "workspace" | "changes">): void {
-  for (const { path, oldAt, newAt } of changes)
-    for (const at of [oldAt, newAt]) if (at && isSecretVersion(workspace, path, at)) encryptStored(folder, at);
+  for (const change of changes)
+    for (const at of [change.oldAt, change.newAt])
+      if (at && isSecretVersion(workspace, change, at)) encryptStored(folder, at);
 }
 
-function keepShownCopies(folder: string, { workspace }: Author, changes: StagedChange[]): number {
+function keepShownCopies(folder: string, { workspace, hadSecrets }: Author, changes: StagedChange[]): number {
   const small = changes.filter(
     ({ after }) => after?.kind === "file" && after.size <= SHOWN.bytes && after.mode & 0o400,
   );
   let bytes = 0;
   mkdirSync(join(folder, "shown"), { recursive: true });
-  for (const { path, newAt = path, after } of small.slice(0, SHOWN.files)) {
-    if (isSecretVersion(workspace, path, newAt)) continue;
+  for (const { path, newAt = path, after, isSecret } of small.slice(0, SHOWN.files)) {
+    if (isSecretVersion(workspace, { path, isSecret }, newAt)) continue;
     removeTree(shownCopy(folder, path));
     try {
       copyFileSync(newAt, shownCopy(folder, path));
+      if (hadSecrets) encryptStored(folder, shownCopy(folder, path));
       bytes += after?.size ?? 0;
     } catch (error) {
       // The copy only serves the diff, which can do without it.

@@ -1,11 +1,9 @@
 import { isUtf8 } from "node:buffer";
-import { basename } from "node:path";
 import { formatSize } from "../contract/units.js";
 import { entryAt, type FileEntry, isSameEntry, lstatOf } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
 import { isSecretContent, isSuspect } from "../policy/secret-files.js";
-import { aliasFinder } from "../policy/secret-links.js";
-import { isExample, looksSecret, protectedName } from "../policy/sensitive-paths.js";
+import { looksSecret, protectedName } from "../policy/sensitive-paths.js";
 import { type ChangeSet, shownCopy } from "./change-sets.js";
 import { hunks, MAX_TEXT_BYTES } from "./hunks.js";
 import { plainContent } from "./secret-content.js";
@@ -25,7 +23,7 @@ export interface Hiders {
 /** What a changed file held before, where that was secret. */
 export interface OldSecret {
   bytes: Buffer;
-  /** By its name all of it is secret, and by its content only the credentials in it. */
+  /** Where a person decides on the change, a file that is secret by its content has only its credentials hidden, and not every value. */
   reason: "name" | "content";
   isDecidedOn: boolean;
 }
@@ -35,10 +33,10 @@ type Side = { text: string } | { note: string };
 const gitMode = ({ kind, mode }: FileEntry): string =>
   kind === "link" ? "120000" : `${kind === "folder" ? "04" : "10"}${mode.toString(8).padStart(4, "0")}`;
 
-function sideOf({ set, path }: Change, entry: FileEntry | undefined, at: string | undefined): Side {
+function sideOf(change: Change, entry: FileEntry | undefined, at: string | undefined): Side {
   if (entry?.kind !== "file") return { text: entry?.target ?? "" };
   if (entry.size > MAX_TEXT_BYTES) return { note: `a file of ${formatSize(entry.size)}, too large to show` };
-  const bytes = at && plainContent(set, path, at);
+  const bytes = at && plainContent(change.set, change, at);
   if (!bytes) return { note: "a file whose content is no longer kept" };
   return isUtf8(bytes) && !bytes.includes(0)
     ? { text: bytes.toString() }
@@ -58,31 +56,26 @@ const isDecidedOn = ({ path, set }: Change): boolean =>
   set.state === "held" && protectedName(shownPath(set, path)) !== undefined;
 
 /** Judges one version of a changed file, since the file itself may have lost or gained a credential since then. */
-function secretIn(
-  { path, set }: Change,
-  aliases: string[],
-  at: string | undefined,
-): Omit<OldSecret, "isDecidedOn"> | undefined {
-  const names = isExample(basename(path)) ? [path] : [path, ...aliases];
-  const isNamed = names.some((name) => looksSecret(shownPath(set, name)));
-  const bytes = at && (isNamed || names.some(isSuspect)) && plainContent(set, path, at);
+function secretIn(change: Change, at: string | undefined): Omit<OldSecret, "isDecidedOn"> | undefined {
+  const { path, set } = change;
+  const isNamed = change.isSecret || looksSecret(shownPath(set, path));
+  const bytes = at && (isNamed || isSuspect(path)) && plainContent(set, change, at);
   if (!bytes) return undefined;
   if (isNamed) return { bytes, reason: "name" };
-  return names.some((name) => isSecretContent(name, bytes)) ? { bytes, reason: "content" } : undefined;
+  return isSecretContent(path, bytes) ? { bytes, reason: "content" } : undefined;
 }
 
 export function oldSecrets(sets: ChangeSet[]): OldSecret[] {
-  return sets.flatMap((set) => {
-    const aliasesOf = aliasFinder(set.workspace);
-    return set.changes.flatMap((each) => {
+  return sets.flatMap((set) =>
+    set.changes.flatMap((each) => {
       const change = { ...each, set };
-      const secret = secretIn(change, aliasesOf(each.path), oldContentOf(change));
+      const secret = secretIn(change, oldContentOf(change));
       return secret ? { ...secret, isDecidedOn: isDecidedOn(change) } : [];
-    });
-  });
+    }),
+  );
 }
 
-function fileDiff(change: Change, aliases: string[], hiders: Hiders): string[] {
+function fileDiff(change: Change, hiders: Hiders): string[] {
   const { path, before, after, set } = change;
   const shown = shownPath(set, path).replace(/^\//, "");
   const name = (side: string) => (/[\p{Cc}"\\]/u.test(shown) ? JSON.stringify(`${side}/${shown}`) : `${side}/${shown}`);
@@ -90,7 +83,7 @@ function fileDiff(change: Change, aliases: string[], hiders: Hiders): string[] {
   if (!before || !after) head.push(`${after ? "new" : "deleted"} file mode ${gitMode((after ?? before) as FileEntry)}`);
   else if (gitMode(before) !== gitMode(after)) head.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
   const [oldAt, newAt] = [oldContentOf(change), newContentOf(change)];
-  if (looksSecret(shown) || (!isDecidedOn(change) && [oldAt, newAt].some((at) => secretIn(change, aliases, at))))
+  if (looksSecret(shown) || (!isDecidedOn(change) && [oldAt, newAt].some((at) => secretIn(change, at))))
     return [...head, "The content is not shown, since it may hold secrets."];
   const [old, now] = [sideOf(change, before, oldAt), sideOf(change, after, newAt)];
   if ("note" in now) return [...head, `Now ${now.note}.`];
@@ -108,7 +101,6 @@ function fileDiff(change: Change, aliases: string[], hiders: Hiders): string[] {
 
 /** The overall change of some sets, in git's format. */
 export function unifiedDiff(sets: [ChangeSet, ...ChangeSet[]], hiders: Hiders): string {
-  const aliasesOf = aliasFinder(sets[0].workspace);
   const changes = worthListing([...netChanges(sets).net.values()]);
-  return changes.map((change) => `${fileDiff(change, aliasesOf(change.path), hiders).join("\n")}\n`).join("");
+  return changes.map((change) => `${fileDiff(change, hiders).join("\n")}\n`).join("");
 }

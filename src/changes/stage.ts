@@ -13,6 +13,8 @@ export interface StagedChange {
   /** Where the old content is kept once the change has landed, and where the new content is until then. */
   oldAt?: string;
   newAt?: string;
+  /** Set in a stored set for a file that is secret only through what lies around it, which may be gone later. */
+  isSecret?: boolean;
 }
 
 export interface FolderItem {

@@ -16,7 +16,7 @@ import { shownPath } from "../policy/file-access.js";
 import { type ChangeSet, encryptSecrets, makeSetFolder, readSet, stateFile, storeSet } from "./change-sets.js";
 import { commitStage, inUseError } from "./commit.js";
 import { prepareNotices } from "./overwrites.js";
-import { decryptStored, isSecretPath, mayBeEncrypted } from "./secret-content.js";
+import { decryptStored, isSecretVersion, mayBeEncrypted } from "./secret-content.js";
 import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
 import { rivalsOf } from "./writer-queue.js";
@@ -50,7 +50,7 @@ export function netChanges(sets: ChangeSet[]): {
       const earlier = net.get(change.path);
       if (earlier && !isSameEntry(earlier.after, change.before)) broken.push(change.path);
       const { before, oldAt } = earlier ?? change;
-      net.set(change.path, { ...change, before, oldAt, set });
+      net.set(change.path, { ...change, before, oldAt, set, isSecret: change.isSecret ?? earlier?.isSecret });
     }
   }
   return { net, broken };
@@ -69,7 +69,7 @@ async function stageStored(stage: Stage, stored: string, staged: string, spares:
 
 async function restore(
   stage: Stage,
-  { path, before, oldAt, set }: StagedChange & { set: ChangeSet },
+  { path, before, oldAt, isSecret, set }: StagedChange & { set: ChangeSet },
   spares: Spare[],
 ): Promise<void> {
   if (!before || before.kind === "special") return stage.remove(path);
@@ -80,7 +80,7 @@ async function restore(
   } else if (oldAt && lstatOf(oldAt)) {
     const staged = stage.place(path);
     await stageStored(stage, oldAt, staged, spares);
-    if (mayBeEncrypted(set.workspace, path)) decryptStored(stage.folder, staged);
+    if (mayBeEncrypted(set.workspace, { path, isSecret })) decryptStored(stage.folder, staged);
   } else throw new SkillcellError("not_found", `The old content of \`${path}\` is no longer kept.`);
 }
 
@@ -95,8 +95,9 @@ function openParents(stage: Stage): void {
 
 /** Moves the files that an undo has replaced into a folder. Secrets are not left lying in the clear. */
 async function keepReplaced(changes: StagedChange[], workspace: string, folder: string): Promise<void> {
-  for (const { path, before, oldAt } of changes) {
-    if (before?.kind !== "file" || !oldAt || isSecretPath(workspace, path)) continue;
+  for (const change of changes) {
+    const { path, before, oldAt } = change;
+    if (before?.kind !== "file" || !oldAt || isSecretVersion(workspace, change, oldAt)) continue;
     const to = join(
       folder,
       isInside(workspace, path) ? relative(workspace, path) : path.slice(parse(path).root.length),
@@ -143,7 +144,7 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]], 
     await commitStage(home, stage, { folders, state: "undone" }, (found) => {
       if (found.conflicts.length > 0) throw refuse(found.conflicts);
       if (found.inUse.length > 0) throw inUseError(sets[0].workspace, found.inUse, CLOSE_IT);
-      replaced = found.changes;
+      replaced = found.changes.map((change) => ({ ...change, isSecret: net.get(change.path)?.isSecret }));
       return notifyWriters(home, stage, found.changes);
     });
     for (const [copy, stored] of spares) renameSync(copy, stored);
@@ -155,13 +156,19 @@ export async function undoSets(home: string, sets: [ChangeSet, ...ChangeSet[]], 
 
 /** Lands a held set, unless one of its paths has changed since it was held. */
 export async function applySet(home: string, set: ChangeSet): Promise<void> {
+  let toMerge: string[] = [];
   try {
-    for (const { path, newAt } of set.changes)
-      if (newAt && mayBeEncrypted(set.workspace, path)) decryptStored(set.folder, newAt);
-    await landHeld(home, set);
+    for (const change of set.changes)
+      if (change.newAt && mayBeEncrypted(set.workspace, change)) decryptStored(set.folder, change.newAt);
+    await landHeld(home, set, (paths) => {
+      // The hint sends the user to the files that were moved out, so those stay readable.
+      toMerge = set.movedOut ?? [];
+      return changedSince(set, paths, "these changes were held", hintAfterConflict(set));
+    });
   } finally {
+    const isClosed = ({ path }: StagedChange) => !toMerge.some((top) => isInside(top, path));
     // Landing stores a new list, which names the old content too.
-    for (const stored of readSet(set.folder)) encryptSecrets(stored);
+    for (const stored of readSet(set.folder)) encryptSecrets({ ...stored, changes: stored.changes.filter(isClosed) });
   }
 }
 
@@ -173,20 +180,27 @@ function hintAfterConflict({ movedOut, replaced = [], workspace }: ChangeSet): s
   return places.length > 0 ? `To merge by hand: the held ${places.slice(0, 10).join(", ")}.` : "Run the skill again.";
 }
 
-async function landHeld(home: string, set: ChangeSet): Promise<void> {
+async function landHeld(home: string, set: ChangeSet, refuse: (changed: string[]) => SkillcellError): Promise<void> {
   const stage = new Stage(() => set.folder);
   for (const [path, staged] of set.replaced ?? []) stage.replaced.set(path, staged);
   for (const [path, mode] of set.modes ?? []) stage.modes.set(path, mode);
-  const expected = new Map(set.changes.map(({ path, before }) => [path, before]));
-  for (const path of stage.replaced.keys()) if (expected.get(path)) stage.noteTree(path);
+  const expected = new Map(set.changes.map((change) => [change.path, change]));
+  for (const path of stage.replaced.keys()) if (expected.get(path)?.before) stage.noteTree(path);
   await commitStage(home, stage, { folders: [set.folder], state: "landed" }, ({ changes, conflicts, inUse }) => {
     if (lstatOf(stateFile(set.folder)))
       throw new SkillcellError("conflict", "These changes have been applied already.");
-    const differing = changes.filter(({ path, before }) => !isSameEntry(before, expected.get(path)));
+    const differing = changes.filter(({ path, before }) => !isSameEntry(before, expected.get(path)?.before));
     const paths = [...conflicts, ...differing.map(({ path }) => path)];
-    if (paths.length > 0) throw changedSince(set, paths, "these changes were held", hintAfterConflict(set));
+    if (paths.length > 0) throw refuse(paths);
     if (inUse.length > 0) throw inUseError(set.workspace, inUse, CLOSE_IT);
-    storeSet(set.folder, { runs: set.runs, workspace: set.workspace }, changes, stage, true);
+    for (const change of changes) change.isSecret = expected.get(change.path)?.isSecret;
+    storeSet(
+      set.folder,
+      { runs: set.runs, workspace: set.workspace, hadSecrets: set.hadSecrets },
+      changes,
+      stage,
+      true,
+    );
     return notifyWriters(home, stage, changes);
   });
 }

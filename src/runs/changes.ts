@@ -88,13 +88,16 @@ function hiderOfCredentials(files: OldSecret[]): (line: string) => string {
     return reason === "name" ? [...values, ...valuesOfFile(text).map(({ value }) => value)] : values;
   });
   const parts = found.flatMap((value) => value.split("\n")).map((part) => part.replace(/\\$/, "").trim());
-  // A short value is hidden only as a whole word.
+  // A short value or a plain word is hidden only where it stands alone, so that `server-postgres` stays readable.
   const patterns = [...new Set(parts)]
     .filter((part) => /[\p{L}\d]/u.test(part))
     .sort((a, b) => b.length - a.length)
     .map((part) => {
       const literal = part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-      return new RegExp(part.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal, "g");
+      return new RegExp(
+        part.length < 8 || /^[a-z]{1,12}$/.test(part) ? `(?<![\\w-])${literal}(?![\\w-])` : literal,
+        "g",
+      );
     });
   return (line) => patterns.reduce((text, pattern) => text.replace(pattern, HIDDEN), line);
 }

@@ -61,7 +61,11 @@ export function openEffects(call: Call, accepted: Accepted, callNested: CallNest
       // A routine request to an MCP server, such as a listing, must not queue behind other programs that write.
       isDirect: authority.writesDirectly || options.relayed?.isRoutine === true,
       isCommand: target.action === verified.exec,
-      author: () => ({ runs: lineageOf(call).map((each) => each.run.id), workspace: grant.workspace }),
+      author: () => ({
+        runs: lineageOf(call).map((each) => each.run.id),
+        workspace: grant.workspace,
+        hadSecrets: authority.variables.length > 0 || knowsSecrets(call),
+      }),
       // Commands run side by side, as in a shell. A nested call must not wait for a lock that its caller holds.
       locksFiles: () => target.action !== verified.exec && countDirectWriters(call) === 1,
       stagesAbove: () =>

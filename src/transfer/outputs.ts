@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { constants, createReadStream, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { isSecretVersion } from "../changes/secret-content.js";
 import type { Stage, StagedChange } from "../changes/stage.js";
 import { messageOf } from "../contract/errors.js";
 import { MAX_FILES, type WrittenFile } from "../contract/files.js";
@@ -9,6 +10,7 @@ import { openRegular } from "../disk/files.js";
 import { isInside, realPath } from "../disk/paths.js";
 import { listTree, removeTree } from "../disk/transaction/entries.js";
 import { shownPath } from "../policy/file-access.js";
+import { holdsSecrets } from "../policy/secret-links.js";
 import { looksSecret } from "../policy/sensitive-paths.js";
 import type { OwnContent, Replacement } from "./earlier-content.js";
 import { type Chunks, claimFolder, ownerFile, uploadsFolder, writeChunks } from "./folders.js";
@@ -18,6 +20,7 @@ import { folderOfRun, readIndex, type StoredFile, writeIndex } from "./store.js"
 
 /** A hidden value may straddle two chunks, so each search includes this much of the chunk before. */
 const OVERLAP_BYTES = 16 * KB;
+const MAY_HOLD_SECRETS = "it may hold secrets";
 
 export interface OutputContext {
   home: string;
@@ -176,9 +179,11 @@ export class Outputs {
   }
 
   async #copy(path: string, versions: Replacement, size: number, writer: Writer): Promise<Outcome> {
-    const { home, caller, ownContent } = this.#context;
+    const { home, workspace, caller, ownContent } = this.#context;
     const isShared = caller !== "" && !isInside(realPath(uploadsFolder(home)), path);
     const outcome = await this.#store(this.#shown(path), size, writer, async (store) => {
+      const isSecret = isSecretVersion(workspace, { path }, versions.newAt) || holdsSecrets(workspace, path);
+      if (isSecret) throw new Error(MAY_HOLD_SECRETS);
       const mixing = isShared ? await ownContent.mixingOf(caller, path, versions) : undefined;
       if (mixing === "certain") throw new Error("it keeps earlier content, which may be someone else's");
       if (mixing) this.#doubtful.add(this.#shown(path));
@@ -221,7 +226,7 @@ export class Outputs {
 
   #refusal(path: string, size: number): string | undefined {
     const { maxSize } = this.#context.limits;
-    if (looksSecret(path)) return "it may hold secrets";
+    if (looksSecret(path)) return MAY_HOLD_SECRETS;
     if (this.#copies.size >= MAX_FILES) return `a call gets at most ${MAX_FILES} files back`;
     return this.#bytes + size > maxSize ? `\`files.maxSize\` allows a call ${formatSize(maxSize)}` : undefined;
   }

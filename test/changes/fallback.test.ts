@@ -1,8 +1,9 @@
 /** @module-tag real */
 import { execSync } from "node:child_process";
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { filesHolding } from "../history/support.js";
 import { ScriptWorld, stubEnv, withoutOverlays } from "../runners/exec/support.js";
 import { allNeed } from "../support/jailed.js";
 import { needs } from "../support/processes.js";
@@ -64,6 +65,15 @@ describe.for(Object.keys(JAILS))("with %s", (jail) => {
     expect(world.read("new/.Codex/hooks.json")).toBe("\n");
   });
 
+  test("a secret that was moved out can be read for a merge, once `runs apply` has met a conflict", async (context) => {
+    const world = worldFor(context, jail);
+    await world.sh("printf 'API_KEY=made%s-value-77' up > .mcp.json");
+    expect(filesHolding(world, "madeup-value-77")).toEqual([]);
+    world.write({ ".mcp.json": "{}" });
+    const [, held] = /is at `(.+?)`/.exec((await world.json(["runs", "apply", "last", "-y"])).error.hint);
+    expect(readFileSync(held, "utf8")).toBe("API_KEY=madeup-value-77");
+  });
+
   test("holding a new protected path takes back no other file, which the user may have edited", async (context) => {
     const world = worldFor(context, jail);
     const call = world.sh("touch .mcp.json; until grep -q edited data.csv; do sleep 0.05; done", { file: "data.csv" });
@@ -121,6 +131,15 @@ describe.for(Object.keys(JAILS))("with %s", (jail) => {
     const { run } = await world.sh("cat more >> data.csv; rm more", { file: "data.csv" });
     const { kept } = await world.json(["runs", "undo", run.id]);
     expect([world.read("data.csv"), world.tree(kept)]).toEqual(["whole", { "data.csv": "whole and more" }]);
+  });
+
+  test("undo keeps no version in the clear that is secret by its content", async (context) => {
+    const world = worldFor(context, jail, { more: "", "token.json": "{}" });
+    const { run } = await world.sh("printf 'refresh_token: made%s-value-77' up > token.json; rm more", {
+      file: "token.json",
+    });
+    await world.cli(["runs", "undo", run.id]);
+    expect([world.read("token.json"), filesHolding(world, "madeup-value-77")]).toEqual(["{}", []]);
   });
 
   test("a new link above a named file leads neither a failure nor the record out of the grant", async (context) => {

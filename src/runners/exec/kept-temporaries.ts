@@ -1,10 +1,13 @@
-import { closeSync, openSync } from "node:fs";
+import { closeSync, openSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { shellWord } from "../../contract/shell-word.js";
+import { MB } from "../../contract/units.js";
 import { unlessSystemError } from "../../disk/file-errors.js";
 import { isInside } from "../../disk/paths.js";
 import { lstatOf } from "../../disk/transaction/entries.js";
 import { targetsOf } from "../../policy/grant.js";
+import { isSecretContent, isSuspect } from "../../policy/secret-files.js";
+import { looksSecret } from "../../policy/sensitive-paths.js";
 import type { Execution } from "../runner.js";
 
 /*
@@ -14,6 +17,8 @@ import type { Execution } from "../runner.js";
 
 const PATH = /(?<![\w./-])\/tmp(?:\/[\w@+=-][\w.@+=-]{0,254}(?<!\.)){1,16}/g;
 const MAX_FILES = 20;
+const MAX_SEARCHED_BYTES = 64 * MB;
+const SHORTEST_SECRET = 8;
 const [SET_ID, OWNER_READ] = [0o6000, 0o400];
 
 export class KeptTemporaries {
@@ -25,16 +30,24 @@ export class KeptTemporaries {
   }
 
   /** Call this once the jail is gone. Copies the files that `texts` name, and returns a note about them. */
-  async keep(texts: string[], { grant, changes }: Execution): Promise<string | undefined> {
+  async keep(texts: string[], { grant, env, changes }: Execution): Promise<string | undefined> {
     const isGranted = (path: string) => targetsOf(grant, "fs-write").some((target) => isInside(target, path));
     const named = new Set(texts.flatMap((text) => text.match(PATH) ?? []));
     const paths = [...named].filter((path) => !isGranted(path) && this.#isOwnFile(path)).slice(0, MAX_FILES);
-    const [first] = paths;
-    // A scratch file may then hold a secret, and must not outlast the call.
-    if (first === undefined || changes().context.knowsSecrets()) return undefined;
-    const folder = await changes().keepAside(new Map(paths.map((path) => [path, this.#inJail(path)])));
-    const more = paths.length > 1 ? `, with ${paths.length - 1} more` : "";
-    return `The jail has a \`/tmp\` of its own. So \`${first}\` is at \`${folder + first}\`${more}. To write the real file, add --allow ${shellWord(`fs-write:${first}`)}`;
+    if (paths.length === 0) return undefined;
+    // A secret must not outlast the call.
+    const values = targetsOf(grant, "env").flatMap((name) => env[name] ?? []);
+    const kept = changes().context.knowsSecrets() ? [] : paths.filter((path) => !this.#mayBeSecret(path, values));
+    const dropped = paths.filter((path) => !kept.includes(path));
+    const folder =
+      kept.length > 0 && (await changes().keepAside(new Map(kept.map((path) => [path, this.#inJail(path)]))));
+    const more = ({ length }: string[]) => (length > 1 ? `, with ${length - 1} more` : "");
+    return [
+      "The jail has a `/tmp` of its own.",
+      ...(folder ? [`So \`${kept[0]}\` is at \`${folder + kept[0]}\`${more(kept)}.`] : []),
+      ...(dropped.length > 0 ? [`\`${dropped[0]}\` may hold secrets, and was discarded${more(dropped)}.`] : []),
+      `To write the real file, add --allow ${shellWord(`fs-write:${dropped[0] ?? kept[0]}`)}`,
+    ].join(" ");
   }
 
   close(): void {
@@ -43,6 +56,17 @@ export class KeptTemporaries {
 
   #inJail(path: string): string {
     return `/proc/self/fd/${this.#descriptor}${path.slice("/tmp".length)}`;
+  }
+
+  /** `values` are those of the granted variables. */
+  #mayBeSecret(path: string, values: string[]): boolean {
+    const sought = values.filter(({ length }) => length >= SHORTEST_SECRET);
+    if (looksSecret(path)) return true;
+    if (sought.length === 0 && !isSuspect(path)) return false;
+    const at = this.#inJail(path);
+    const bytes =
+      (lstatOf(at)?.size ?? 0) <= MAX_SEARCHED_BYTES ? unlessSystemError(() => readFileSync(at)) : undefined;
+    return !bytes || isSecretContent(path, bytes) || sought.some((value) => bytes.includes(value));
   }
 
   /** A link would lead to the user's own files, and so would a mount. */

@@ -1,9 +1,10 @@
 /** @module-tag real */
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { expect, test } from "vitest";
 import { allNeed } from "../../support/jailed.js";
-import { outsideFolder, ScriptWorld } from "./support.js";
+import { outsideFolder, ScriptWorld, stubEnv } from "./support.js";
 
 allNeed("bwrap");
 
@@ -41,4 +42,17 @@ test("a kept file goes with `runs prune`, and none is kept of a call that could 
   expect(existsSync(copy)).toBe(false);
   const { status, stderr } = await world.sh("sh t.sh .env", { flags: ["--allow", "fs-read:.env"] });
   expect([status, stderr.includes("is at")]).toEqual([0, false]);
+  expect(stderr).toContain(`was discarded. To write the real file, add --allow fs-write:${name}.cfg`);
+});
+
+test.for([
+  [`${name}.pem`, "key"],
+  [`${name}.txt`, "$PLANTED"],
+])("the secret %s is discarded, and a result beside it is kept", async ([path, content]) => {
+  const world = new ScriptWorld({ "t.sh": `echo ${content} > ${path}; echo result > ${name}.html` });
+  stubEnv({ PLANTED: "a-planted-value" });
+  const { stderr } = await world.sh('sh "$SKILL_DIR/scripts/t.sh"', { flags: ["--allow", "env:PLANTED"] });
+  const [, copy] = /is at `(.+?)`/.exec(stderr);
+  expect(readdirSync(dirname(copy))).toEqual([`${basename(name)}.html`]);
+  expect(stderr).toContain(`\`${path}\` may hold secrets, and was discarded`);
 });
