@@ -65,6 +65,7 @@ export class Recording {
   isSimulated = false;
   readonly #call: RecordedCall;
   #isElsewhere = false;
+  #hasChangesBelow = false;
   #input: { value: unknown; size: number; hash?: string } | undefined;
 
   constructor(call: RecordedCall, startedAt: number) {
@@ -114,7 +115,7 @@ export class Recording {
   }
 
   finish(outcome: { output: unknown; size: number } | { error: Failure }): void {
-    const { host, options, mode, reached, privacy } = this.#call;
+    const { host, parent, options, mode, reached, privacy } = this.#call;
     if (mode.isDryRun) this.#noteSimulated();
     if (this.#isElsewhere) return;
     const failure = "error" in outcome ? outcome.error : undefined;
@@ -130,8 +131,10 @@ export class Recording {
     const entry = this.#entry(failure ? "failed" : "ok", failure, outputHash, hasPayload);
     entry.payload = payload;
     host.history.add(entry);
-    // `runs undo` or `runs apply` may come next, from another process.
-    if (!this.#call.parent && this.trail.hasChanges) host.history.flush();
+    if (!this.trail.hasChanges && !this.#hasChangesBelow) return;
+    // `runs undo` or `runs apply` may follow the outermost call at once, from another process.
+    if (parent) parent.recording.#hasChangesBelow = true;
+    else host.history.flush();
   }
 
   /** SHA-256 of a value's JSON, with hidden values marked, and each text over 64K characters replaced by its own SHA-256. */
