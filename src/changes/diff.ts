@@ -23,7 +23,7 @@ export interface Hiders {
 /** What a changed file held before, where that was secret. */
 export interface OldSecret {
   bytes: Buffer;
-  /** Where a person decides on the change, a file that is secret by its content has only its credentials hidden, and not every value. */
+  /** What makes the file secret. In a change that a person decides on, `name` hides every value, and `content` only the credentials. */
   reason: "name" | "content";
   isDecidedOn: boolean;
 }

@@ -1,8 +1,9 @@
 import { utimesSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { MB } from "../contract/units.js";
 import { chmodSync, readFileSync, renameSync, writeFileSync } from "../disk/any-name.js";
 import { unlessSystemError } from "../disk/file-errors.js";
+import { realPath } from "../disk/paths.js";
 import { keepOwner, lstatOf } from "../disk/transaction/entries.js";
 import { settingsHoldCredential } from "../policy/credential-text.js";
 import { shownPath } from "../policy/file-access.js";
@@ -52,11 +53,16 @@ function storedBytes(at: string, most: number): Buffer | undefined {
 const isEncrypted = (bytes: Buffer): boolean => bytes.toString("latin1", 0, START.length) === START;
 
 /**
- * Sets `isSecret` on each change to the target of a secret link, or to a bare repository's settings that hold a login. Call this
- * before the changes land, since they may remove the link or the repository.
+ * Sets `isSecret` on each change to the target of a secret link, or to a bare repository's settings that hold a login. Links and
+ * repositories count if they are on the disk now, or if the changes make or remove them.
  */
 export function markSecrets(workspace: string, changes: StagedChange[]): void {
-  const aliasesOf = aliasFinder(workspace);
+  const changedLinks = changes.flatMap(({ path: link, before, after }) =>
+    [before?.target, after?.target].flatMap((target) =>
+      target && MAY_BE_SENSITIVE.test(basename(link)) ? { link, target: realPath(resolve(dirname(link), target)) } : [],
+    ),
+  );
+  const aliasesOf = aliasFinder(workspace, changedLinks);
   const repositories = new Set(changes.flatMap(({ path }) => (basename(path) === "HEAD" ? dirname(path) : [])));
   for (const change of changes) {
     const { path, oldAt, newAt } = change;

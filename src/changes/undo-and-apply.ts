@@ -1,6 +1,6 @@
 import { dirname, join, parse, relative } from "node:path";
 import { SkillcellError } from "../contract/errors.js";
-import { linkSync, mkdirSync, renameSync, symlinkSync } from "../disk/any-name.js";
+import { chmodSync, linkSync, mkdirSync, renameSync, symlinkSync } from "../disk/any-name.js";
 import { unlessSystemError } from "../disk/file-errors.js";
 import { isInside } from "../disk/paths.js";
 import {
@@ -21,7 +21,7 @@ import { Stage, type StagedChange } from "./stage.js";
 import { namesInWords } from "./summary.js";
 import { rivalsOf } from "./writer-queue.js";
 
-const OWNER_WRITE = 0o200;
+const [OWNER_WRITE, OWNER_ALL] = [0o200, 0o700];
 const CLOSE_IT = "Nothing was changed. Close that program, and try again.";
 
 function changedSince(set: ChangeSet, paths: string[], since: string, hint: string): SkillcellError {
@@ -61,7 +61,12 @@ type Spare = [copy: string, stored: string];
 
 /** Stages the stored file itself, which still has its extended attributes and its other names. Some disks allow only a copy. */
 async function stageStored(stage: Stage, stored: string, staged: string, spares: Spare[]): Promise<void> {
-  const isLinked = unlessSystemError(() => linkSync(stored, staged) ?? true);
+  const isLinked = unlessSystemError(() => {
+    // The spare must be able to take its place, also in a folder that was read-only.
+    chmodSync(dirname(stored), OWNER_ALL);
+    linkSync(stored, staged);
+    return true;
+  });
   const copy = isLinked ? stage.freePath() : staged;
   await copyTree(stored, copy);
   if (isLinked) spares.push([copy, stored]);
@@ -166,9 +171,9 @@ export async function applySet(home: string, set: ChangeSet): Promise<void> {
       return changedSince(set, paths, "these changes were held", hintAfterConflict(set));
     });
   } finally {
-    const isClosed = ({ path }: StagedChange) => !toMerge.some((top) => isInside(top, path));
+    const mayEncrypt = ({ path }: StagedChange) => !toMerge.some((top) => isInside(top, path));
     // Landing stores a new list, which names the old content too.
-    for (const stored of readSet(set.folder)) encryptSecrets({ ...stored, changes: stored.changes.filter(isClosed) });
+    for (const stored of readSet(set.folder)) encryptSecrets({ ...stored, changes: stored.changes.filter(mayEncrypt) });
   }
 }
 

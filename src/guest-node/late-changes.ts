@@ -1,12 +1,12 @@
 import childProcess from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
-import { resolve, sep } from "node:path";
+import { dirname, resolve, sep } from "node:path";
 import { GuestCall } from "../guest/call.js";
 
 /*
  * A call waits for the short timers that its skill left. Such a timer may make no request, and likewise may not change a file with
- * one of Node's synchronous calls: the rest of its work could come too late, and half of it would land.
+ * one of Node's synchronous calls or through a child: the rest of its work could come too late, and half of it would land.
  */
 
 type IsChange = (...args: unknown[]) => boolean;
@@ -20,14 +20,18 @@ const opensToWrite: IsChange = (_path, flags) =>
 /** The skill's log goes to a pipe. */
 const isOpenFile: IsChange = (descriptor) => fs.fstatSync(Number(descriptor)).isFile();
 
-/** Removing a scratch file later is common, and harmless. */
-const isNoScratch: IsChange = (path) => {
-  const isUnder = (folder: string) => resolve(String(path)).startsWith(folder + sep);
-  return !isUnder(tmpdir()) || isUnder(process.cwd());
-};
+/** The temporary folders that the skill has made for itself. Removing one later is common, and harmless. */
+const scratchFolders: string[] = [];
+const isNoScratch: IsChange = (path) =>
+  !scratchFolders.some((folder) => (resolve(String(path)) + sep).startsWith(folder + sep));
+
+function noteScratch(folder: unknown): unknown {
+  if (dirname(String(folder)) === tmpdir()) scratchFolders.push(String(folder));
+  return folder;
+}
 
 const FILE_CALLS: [names: string, isChange: IsChange][] = [
-  ["appendFile chmod copyFile cp fchmod ftruncate link mkdir rename symlink truncate utimes writeFile", always],
+  ["appendFile chmod copyFile cp fchmod ftruncate link mkdir mkdtemp rename symlink truncate utimes writeFile", always],
   ["open", opensToWrite],
   ["write writev", isOpenFile],
   ["rm rmdir unlink", isNoScratch],
@@ -45,7 +49,12 @@ function watch(module: object, moduleName: string, name: string, isChange: IsCha
 }
 
 export function watchLateChanges(): void {
+  const { mkdtempSync, promises } = fs;
+  const { mkdtemp } = promises;
+  Reflect.set(fs, "mkdtempSync", (...args: Parameters<typeof mkdtempSync>) => noteScratch(mkdtempSync(...args)));
+  Reflect.set(promises, "mkdtemp", (...args: Parameters<typeof mkdtemp>) => mkdtemp(...args).then(noteScratch));
   for (const [names, isChange] of FILE_CALLS)
     for (const name of names.split(" ")) watch(fs, "fs", `${name}Sync`, isChange);
-  for (const name of ["execSync", "execFileSync", "spawnSync"]) watch(childProcess, "child_process", name, always);
+  for (const name of ["execSync", "execFileSync", "spawnSync", "spawn", "fork"])
+    watch(childProcess, "child_process", name, always);
 }

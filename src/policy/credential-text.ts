@@ -22,10 +22,13 @@ const NO_VALUE =
 /** A range of versions, as beside a package called `next-auth`. */
 const VERSION =
   /^(?:(?:[\^~]|[<>]=?) ?\d{1,4}(?:\.[\dx*]{1,4}){0,2}(?:-[a-z]{1,8}[.\d]{0,8})?(?: [-|<>=^~\d.x ]{1,60})?|\d{1,3}(?:\.\d{1,3}\.\d{1,3}|(?:\.\d{1,3})?\.x))$/;
-/** A password may look like this too, so it counts as a variable's name only under a key that takes one. */
+/** A password may look like this too, so it counts as a variable's name only in data, or under a key that takes one. */
 const VARIABLE_NAME = /^[A-Z]{1,30}\d{0,2}(?:_(?:[A-Z]{1,30}\d{0,2}|\d{1,2})){1,10}$/;
 /** In a script, an unquoted value after a space is an expression. */
 const EXPRESSION = /[:=][ \t]{1,40}[^\s"'].*/g;
+/** A quoted text that a script fills in, or the code that follows a prompt such as `"Password: "`. */
+const COMPUTED = /^[$%]|\$[({]|[\s`[]/;
+const BEARER = /\bBearer [\w.~+/-]{16}/;
 /** The name of a package's script, such as `test:auth:watch`, which is no pair. */
 const SCRIPT_NAME = /(?<=\b(?:run|yarn|pnpm|rake|task) )[a-z][a-z\d-]{0,40}(?::[a-z][a-z\d-]{0,20}){1,5}(?![\w=@-])/g;
 const URL_LOGIN = /:\/\/[^\s/:@"']{0,200}:([^\s/@"']{1,400})@|https?:\/\/([^\s/:@"']{8,400})@/g;
@@ -83,8 +86,12 @@ export const settingsHoldCredential = (text: string): boolean => credentialsInSe
 
 /** A script may handle credentials without holding one, so only a value that it spells out counts. */
 export function scriptHoldsCredential(text: string): boolean {
-  const isSpelled = (name: string, value: string) => isCredentialSetting(name, value) && !/[$`[]/.test(value);
-  return knownForms(text).length > 0 || valuesOfPairs(text.replace(EXPRESSION, ""), isSpelled).length > 0;
+  const isSpelled = (name: string, value: string) => isCredentialSetting(name, value) && !COMPUTED.test(value);
+  return (
+    knownForms(text).length > 0 ||
+    BEARER.test(text) ||
+    valuesOfPairs(text.replace(EXPRESSION, ""), isSpelled).length > 0
+  );
 }
 
 /** Yarn has two settings for a login, and a registry's URL may hold a token. The rest of its file names packages and commits. */
@@ -109,8 +116,8 @@ const IDENTIFIER = /^[a-z][A-Za-z]*(?:[-_./:](?:[A-Za-z]+|\d{1,4}[a-z]{0,2}))+$|
 export function dataHoldsCredential(text: string): boolean {
   const isCredential = (name: string, value: string) => {
     if (!DATA_NAME.test(name) || value.length < 6 || WORDS.test(value) || !isLiteral(value)) return false;
-    // Kubernetes names a variable with `secretKey`.
-    if (name === "secret_key" && VARIABLE_NAME.test(value)) return false;
+    // An error's code, or the variable that Kubernetes names with `secretKey`.
+    if (VARIABLE_NAME.test(value)) return false;
     return /^(?:access|refresh|client|api|private)_/.test(name) || !IDENTIFIER.test(value);
   };
   return knownForms(text).length > 0 || COMPOSER.test(text) || valuesOfPairs(text, isCredential).length > 0;

@@ -83,8 +83,11 @@ function searchTop(workspace: string): { links: string[]; folders: Set<string> }
   return { links, folders };
 }
 
-/** Returns a function that gives the other paths of a file, through links that may be secret. The file need not exist. */
-export function aliasFinder(workspace: string): (path: string) => string[] {
+/**
+ * Returns a function that gives the other paths of a file, through links that may be secret. The file need not exist, and nor
+ * need the links in `more`.
+ */
+export function aliasFinder(workspace: string, more: { link: string; target: string }[]): (path: string) => string[] {
   const atTop = searchTop(workspace).links;
   const known = new Map<string, { link: string; target: string }[]>();
   return (path) => {
@@ -92,6 +95,7 @@ export function aliasFinder(workspace: string): (path: string) => string[] {
       known.get(dirname(path)) ??
       [...new Set([...atTop, ...linksAbove(workspace, path)])]
         .map((link) => ({ link, target: realPath(link) }))
+        .concat(more)
         .filter(({ link, target }) => !isInside(target, link));
     known.set(dirname(path), links);
     return links.flatMap(({ link, target }) => (isInside(target, path) ? link + path.slice(target.length) : []));

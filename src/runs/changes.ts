@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { type ChangeSet, setsOf } from "../changes/change-sets.js";
 import { type OldSecret, oldSecrets, unifiedDiff } from "../changes/diff.js";
+import { markSecrets } from "../changes/secret-content.js";
 import { listChanges, namesInWords } from "../changes/summary.js";
 import { applySet, netChanges, undoSets } from "../changes/undo-and-apply.js";
 import { SkillcellError } from "../contract/errors.js";
@@ -79,6 +80,17 @@ function hiderOfVariables(run: RunTree, { folder }: ChangeSet): (line: string) =
   }
 }
 
+const WORD = /[\w-]+/g;
+
+/** A short value is hidden only as a whole word. A plain one, such as `postgres`, stays within a new name such as `server-postgres`. */
+function hiderOfValue(value: string, oldWords: Set<string>): (line: string) => string {
+  const literal = value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const pattern = new RegExp(value.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal, "g");
+  const hide = (text: string) => text.replace(pattern, HIDDEN);
+  if (!/^[a-z]{1,12}$/.test(value)) return hide;
+  return (line) => line.replace(WORD, (word) => (word === value || oldWords.has(word) ? hide(word) : word));
+}
+
 /** Hides the credentials that files already had. A skill cannot have chosen those, if the files are protected. */
 function hiderOfCredentials(files: OldSecret[]): (line: string) => string {
   const found = files.flatMap(({ bytes, reason }) => {
@@ -88,18 +100,12 @@ function hiderOfCredentials(files: OldSecret[]): (line: string) => string {
     return reason === "name" ? [...values, ...valuesOfFile(text).map(({ value }) => value)] : values;
   });
   const parts = found.flatMap((value) => value.split("\n")).map((part) => part.replace(/\\$/, "").trim());
-  // A short value or a plain word is hidden only where it stands alone, so that `server-postgres` stays readable.
-  const patterns = [...new Set(parts)]
+  const oldWords = new Set(files.flatMap(({ bytes }) => bytes.toString().match(WORD) ?? []));
+  const hiders = [...new Set(parts)]
     .filter((part) => /[\p{L}\d]/u.test(part))
     .sort((a, b) => b.length - a.length)
-    .map((part) => {
-      const literal = part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-      return new RegExp(
-        part.length < 8 || /^[a-z]{1,12}$/.test(part) ? `(?<![\\w-])${literal}(?![\\w-])` : literal,
-        "g",
-      );
-    });
-  return (line) => patterns.reduce((text, pattern) => text.replace(pattern, HIDDEN), line);
+    .map((part) => hiderOfValue(part, oldWords));
+  return (line) => hiders.reduce((text, hide) => hide(text), line);
 }
 
 /** The diff of some of a run's sets. A skill may copy a variable or a secret file into another file, so their values are hidden. */
@@ -115,6 +121,8 @@ export async function diffOf(run: RunTree, sets: ChangeSet[]): Promise<string> {
     });
     await learnSecretFiles({ ...emptyGrant(workspace), permissions }, true, () => redactor);
   }
+  // The user may have made a secret link since the run.
+  for (const { workspace, changes } of sets) markSecrets(workspace, changes);
   const old = oldSecrets(sets);
   for (const { bytes } of old) redactor.addFile(bytes);
   return unifiedDiff([first, ...rest], {

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, chmodSync, linkSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { filesHolding } from "../history/support.js";
 import { needsOverlay, ScriptWorld } from "../runners/exec/support.js";
 import { needs, REAL, realIf } from "../support/processes.js";
+import { BIN } from "../support/world.js";
 import { EditorWorld, editorWorld, fullTree } from "./support.js";
 
 const STEPS = [
@@ -65,7 +67,8 @@ for (const kind of ["cell", "jail"])
       const before = fullTree(world.workspace);
       const { run } = await world.run("./both.yaml", {}, { yes: true });
       expect(world.read("data.csv")).toBe("1\n2\n3\n4\n");
-      await world.cli(["runs", "undo", run.id]);
+      // While this thread is blocked, no timer can write the run's record.
+      execFileSync(process.execPath, [BIN, "runs", "undo", run.id], { cwd: world.workspace, env: world.env() });
       expect(fullTree(world.workspace)).toEqual(before);
     });
 
@@ -181,6 +184,8 @@ for (const kind of ["cell", "jail"])
         await world.cli(["run", "editor", "-y", "--input", JSON.stringify({ steps: STEPS })], { env });
         const { changes, direct } = await world.json(["runs", "show", "last"], { env });
         expect([changes, direct, world.read("data.csv")]).toEqual([CHANGES, undefined, "1\n2\n3\n"]);
+        const stored = readdirSync(`${env.SKILLCELL_HOME}/changes`, { recursive: true });
+        expect(stored.filter((name) => name.endsWith("/a.txt"))).toEqual([]);
         await world.cli(["runs", "undo", "last"], { env });
         expect(tree()).toEqual(before);
       }
@@ -272,6 +277,25 @@ test("undo puts back the very file, with its other names, and later edits do not
   appendFileSync(world.path("a"), "later\n");
   expect(diff).toContain("-old");
   expect((await world.json(["runs", "diff", run.id])).diff).toBe(diff);
+});
+
+test("undo restores a read-only folder, whose files the set then no longer shares", REAL, async (context) => {
+  needsOverlay(context);
+  const world = new ScriptWorld(undefined, { "cache/mod/a": "a" });
+  chmodSync(world.path("cache/mod"), 0o555);
+  onTestFinished(() => chmodSync(world.path("cache/mod"), 0o755));
+  await world.exec("chmod -R u+w cache; rm -r cache");
+  expect((await world.cli(["runs", "undo", "last"])).status).toBe(0);
+  expect([statSync(world.path("cache/mod")).mode & 0o777, statSync(world.path("cache/mod/a")).nlink]).toEqual([
+    0o555, 1,
+  ]);
+});
+
+test("the target of a secret link that a run makes is stored encrypted", REAL, async (context) => {
+  needsOverlay(context);
+  const world = new ScriptWorld(undefined, { "conf/a": "KEY=a-planted-value" });
+  await world.sh("echo > conf/a; ln -s conf/a .env");
+  expect([world.read(".env"), filesHolding(world, "a-planted-value")]).toEqual(["\n", []]);
 });
 
 test("a file that is only opened for writing is no change", REAL, async (context) => {

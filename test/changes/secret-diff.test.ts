@@ -65,6 +65,13 @@ for (const kind of ["cell", "jail"])
       expect(world.read("conf/a")).toBe(TOKENS);
     });
 
+    test("hides a file that a link has made secret since the run", async (context) => {
+      const world = editorWorld(context, kind, { "conf/a": TOKENS });
+      await world.edit([["write", "conf/a", "{}"]]);
+      symlinkSync("conf/a", world.path(".env"));
+      expect(await diffIn(world)).toContain("The content is not shown");
+    });
+
     test("hides the login of a bare repository that the run deleted", async (context) => {
       const config = '[remote "origin"]\nurl = https://me:madeup-value@example.com/a\n';
       const world = editorWorld(context, kind, { "a.git/HEAD": "ref: refs/heads/main\n", "a.git/config": config });
@@ -76,12 +83,12 @@ for (const kind of ["cell", "jail"])
     });
 
     test("shows a held command that contains a weak password as a part of a name", async (context) => {
-      const old = '{"env":{"PGPASSWORD":"postgres"},\n"command":"old"}\n';
+      const old = '{"env":{"PGPASSWORD":"postgres"},"args":["-ppostgres"],\n"command":"old"}\n';
       const world = editorWorld(context, kind, { ".mcp.json": old });
       await world.edit([["write", ".mcp.json", old.replace("old", "server-postgres")]], {
         allow: ["fs-write:.mcp.json"],
       });
-      expect(await diffIn(world)).toMatch(/"PGPASSWORD":"<hidden>".*"server-postgres"/s);
+      expect(await diffIn(world)).toMatch(/"PGPASSWORD":"<hidden>".*"-p<hidden>".*"server-postgres"/s);
     });
 
     test.for(["{}\n", "skillcell-encrypted:plain\n"])(

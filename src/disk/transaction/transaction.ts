@@ -240,6 +240,8 @@ export class Transaction {
   async finish(): Promise<void> {
     // A rollback that failed leaves its journal, from which the next command completes the commit.
     if (this.#journal.phase !== "committing") await clearUp(this.#file, this.#journal);
+    // A rename would have left nothing behind either.
+    if (this.#journal.phase === "committed") for (const [from] of this.#copies) removeTree(from);
   }
 
   #record(phase: TransactionJournal["phase"]): void {

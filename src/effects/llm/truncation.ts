@@ -12,7 +12,7 @@ const CONTEXT_STEP = 1024;
 /** Depending on its version, Ollama keeps its context's size, one token less, or half of it and two more. */
 const SLACK = 2;
 
-/** Returns an error for an answer whose count is short and also stops at the size of a context, which is no coincidence. */
+/** Returns an error for an answer whose count is short and also stops at the size of a context. By chance, 1 in 200 counts do that. */
 export function truncationError({ name, provider }: ModelConfig, read: number, sent: number): ModelError | undefined {
   const isAtContextSize = (read + SLACK) % CONTEXT_STEP <= 2 * SLACK;
   if (provider !== "openai-compatible" || read < LEAST_CONTEXT || read >= sent || !isAtContextSize) return undefined;

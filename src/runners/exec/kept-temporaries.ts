@@ -5,6 +5,7 @@ import { MB } from "../../contract/units.js";
 import { unlessSystemError } from "../../disk/file-errors.js";
 import { isInside } from "../../disk/paths.js";
 import { lstatOf } from "../../disk/transaction/entries.js";
+import { SHORTEST } from "../../history/redactor.js";
 import { targetsOf } from "../../policy/grant.js";
 import { isSecretContent, isSuspect } from "../../policy/secret-files.js";
 import { looksSecret } from "../../policy/sensitive-paths.js";
@@ -18,7 +19,6 @@ import type { Execution } from "../runner.js";
 const PATH = /(?<![\w./-])\/tmp(?:\/[\w@+=-][\w.@+=-]{0,254}(?<!\.)){1,16}/g;
 const MAX_FILES = 20;
 const MAX_SEARCHED_BYTES = 64 * MB;
-const SHORTEST_SECRET = 8;
 const [SET_ID, OWNER_READ] = [0o6000, 0o400];
 
 export class KeptTemporaries {
@@ -60,7 +60,7 @@ export class KeptTemporaries {
 
   /** `values` are those of the granted variables. */
   #mayBeSecret(path: string, values: string[]): boolean {
-    const sought = values.filter(({ length }) => length >= SHORTEST_SECRET);
+    const sought = values.filter(({ length }) => length >= SHORTEST);
     if (looksSecret(path)) return true;
     if (sought.length === 0 && !isSuspect(path)) return false;
     const at = this.#inJail(path);

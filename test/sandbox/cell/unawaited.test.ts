@@ -87,6 +87,11 @@ for (const place of ["a cell", "Node in a jail"])
               'const { execSync } = await import("node:child_process"); setTimeout(() => execSync("echo > a.txt"), 50)',
               "execSync",
             ],
+            [
+              'const { spawn } = await import("node:child_process"); setTimeout(() => spawn("touch", ["a.txt"]), 50)',
+              "spawn",
+            ],
+            ['setTimeout(() => fs.rmSync("/tmp/granted", { force: true }), 50)', "fs.rmSync"],
             ['setTimeout(() => fs.openSync("a.txt", "w"), 50)', "fs.openSync"],
             [
               'const file = fs.openSync("a.txt", "a"); setTimeout(() => fs.writeSync(file, "half"), 50)',

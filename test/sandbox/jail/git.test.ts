@@ -44,6 +44,7 @@ test.for([
   ["SECRETKEY=planted crypt-tool", false],
   ["hide_passwords.py planted", false],
   ["python3 -c 'hide(password_planted)'", false],
+  ["rg --passthru -r X foo", true],
   ["python3 tools/strip_secrets.py", true],
 ])("a jail gets the filter `%s`: %s", ([command, isShown]) => {
   expect(withoutCredentials(`[filter "x"]\nclean = ${command}`).includes(`${command}`)).toBe(isShown);

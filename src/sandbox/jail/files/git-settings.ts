@@ -27,7 +27,7 @@ const SECTIONS = new Set(
 const SECRET_KEY = /token|passw|secret|proxy|command|askpass|header|credential|signingkey/i;
 const COMMAND_KEY = /^(?:filter\.(?:clean|smudge|process)|diff\.textconv|merge\.driver)$/;
 /** A filter often exists to encrypt with a password, and then has it among its arguments. */
-const PASSWORD_ARGUMENT = /pass|secret|token|\b(?:openssl|ccrypt)\b.* (?:-k|--key\b)/i;
+const PASSWORD_ARGUMENT = /(?<!by)pass(?!thr)|secret|token(?!iz)|\b(?:openssl|ccrypt)\b.* (?:-k|--key\b)/i;
 /** Names that are no sign of that: a folder's, and that of a program or a script which gets no arguments. */
 const HARMLESS_NAME = /^[\w./~-]+(?: %f)?$|(?<= )[\w./~-]+\.(?:py|sh|pl|rb|[cm]?js)(?: %f)?$|(?<=^|[ /])[\w.-]+(?=\/)/g;
 /** Another kind replaces a password with a placeholder, and has it in an editor's script. */
