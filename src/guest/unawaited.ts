@@ -16,7 +16,8 @@ const AsyncFunction = (async () => undefined).constructor;
 function giveUp(test: (operation: string) => boolean): void {
   const call = GuestCall.current;
   if (!call || call.onLateEvent) return;
-  call.giveUp(test);
+  // A child ends with the call, perhaps halfway through its writes. Only a call that may have effects lingers.
+  call.giveUp((operation) => test(operation) && !(call.message.lingerMs && operation === "child_process.exec"));
   call.shortTimers = undefined;
 }
 
@@ -62,11 +63,11 @@ export function watchRaces(): void {
 
 /**
  * A timer that fires may be the skill's own deadline, so open requests count as abandoned. File and cache requests are
- * quick, and stay awaited. So does a child, which would be ended halfway through its writes.
+ * quick, and stay awaited.
  */
 export function onTimer(handle: unknown): void {
   onTimerCleared(handle);
-  giveUp((operation) => !/^(?:fs|cache|child_process)\./.test(operation));
+  giveUp((operation) => !/^(?:fs|cache)\./.test(operation));
 }
 
 export function onTimerSet(handle: unknown, delay: unknown): void {

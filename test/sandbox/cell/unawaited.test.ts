@@ -78,6 +78,10 @@ for (const place of ["a cell", "Node in a jail"])
       ["setTimeout(slow)", "`fetch("],
       ...(isJailed
         ? [
+            [
+              '(await import("node:child_process")).exec("echo > a.txt; sleep 5"); await Promise.race([sleep(200)])',
+              "child_process.exec",
+            ],
             ['(await import("node:child_process")).exec("sleep 1; echo > a.txt")', "child_process.exec"],
             [
               '(await import("node:child_process")).exec("echo > a.txt; sleep 5"); await (await import("node:timers/promises")).setTimeout(200)',
