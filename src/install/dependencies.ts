@@ -38,7 +38,7 @@ export async function declaredSetsOf(installer: Installer, candidate: Candidate)
   for (const set of chosen.flatMap(({ python }) => python).filter(({ requirements }) => requirements.length > 0))
     sets.set(pythonSetName(set), async () => {
       const { interpreterFor } = await import("../runners/exec/interpreters.js");
-      const { resolvePins } = await import("../packages/dependencies/python-dependencies.js");
+      const { resolvePins } = await import("../packages/dependencies/python-resolution.js");
       return resolvePins(set, { python: await interpreterFor(set.python, host.contentCache), home: host.home, signal });
     });
   const fromNpm = chosen.flatMap(({ npm, runtimes }) => [

@@ -53,7 +53,7 @@ async function resolveLaunch(installer: Installer, launch: Launch, ageOf?: (name
   for (const name of aged)
     for (const [version, time] of await releaseTimes(installer, launch, name))
       if (Date.now() - time < (ageOf?.(name) ?? 0)) excluded.push(`${name}!=${version}`);
-  const { resolveAlone } = await import("../packages/dependencies/python-dependencies.js");
+  const { resolveAlone } = await import("../packages/dependencies/python-resolution.js");
   return resolveAlone(launch.requirements, excluded, await installingFor(installer, launch));
 }
 
