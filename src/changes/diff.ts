@@ -100,7 +100,7 @@ function fileDiff(change: Change, hiders: Hiders): string[] {
 }
 
 /** The overall change of some sets, in git's format. */
-export function unifiedDiff(sets: [ChangeSet, ...ChangeSet[]], hiders: Hiders): string {
+export function unifiedDiff(sets: ChangeSet[], hiders: Hiders): string {
   const changes = worthListing([...netChanges(sets).net.values()]);
   return changes.map((change) => `${fileDiff(change, hiders).join("\n")}\n`).join("");
 }

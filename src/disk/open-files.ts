@@ -13,6 +13,10 @@ const LSOF_PATHS_AT_ONCE = 500;
 export const LSOF_TIMEOUT_MS = 10_000;
 export const findLsof = (): string | undefined => findOnPath("lsof", ["/usr/sbin", "/usr/bin"]);
 
+/** The ids of the processes that `/proc` lists. */
+export const processIds = (): number[] =>
+  (unlessSystemError(() => readdirSync("/proc")) ?? []).filter((name) => /^\d+$/.test(name)).map(Number);
+
 /** For a system with no `/proc`. `lsof` prints a line for each field: `a` with the access, and `i` with the inode. */
 export async function openByLsof(files: Map<string, Stats>): Promise<string[]> {
   const lsof = findLsof();
@@ -45,8 +49,7 @@ export async function openForWriting(paths: string[]): Promise<string[]> {
 export async function openByProc(files: Map<string, Stats>, access = 0o777): Promise<string[]> {
   const slices = new TimeSlices();
   const found = new Set<string>();
-  const names = files.size > 0 ? (unlessSystemError(() => readdirSync("/proc")) ?? []) : [];
-  for (const pid of names.filter((name) => /^\d+$/.test(name))) {
+  for (const pid of files.size > 0 ? processIds() : []) {
     for (const fd of unlessSystemError(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
       const link = `/proc/${pid}/fd/${fd}`;
       const path = unlessSystemError(() => readlinkSync(link)) ?? "";

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { fstatSync, readdirSync } from "node:fs";
-import { findLsof, LSOF_TIMEOUT_MS } from "./open-files.js";
+import { fstatSync } from "node:fs";
+import { findLsof, LSOF_TIMEOUT_MS, processIds } from "./open-files.js";
 import { statOf } from "./paths.js";
 
 /** For each process id, the pipes at its standard input and output. Both ends of a pipe have the same name. */
@@ -13,8 +13,7 @@ function stagesByProc(): Stages {
     const stats = statOf(`/proc/${pid}/fd/${fd}`);
     return stats?.isFIFO() ? String(stats.ino) : undefined;
   };
-  const pids = readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? [Number(name)] : []));
-  return new Map(pids.map((pid) => [pid, [pipeAt(pid, 0), pipeAt(pid, 1)]]));
+  return new Map(processIds().map((pid) => [pid, [pipeAt(pid, 0), pipeAt(pid, 1)]]));
 }
 
 /**

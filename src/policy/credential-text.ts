@@ -64,8 +64,10 @@ function valuesOfPairs(whole: string, test: (name: string, value: string) => boo
 
 const captured = (text: string, pattern: RegExp): string[] =>
   Array.from(text.matchAll(pattern), ([all, ...parts]) => parts.join("") || all);
-const urlLogins = (text: string): string[] => captured(text, URL_LOGIN).filter(isLiteral);
-const knownForms = (text: string): string[] => [...captured(text, KNOWN_KEY), ...urlLogins(text)];
+const knownForms = (text: string): string[] => [
+  ...captured(text, KNOWN_KEY),
+  ...captured(text, URL_LOGIN).filter(isLiteral),
+];
 
 function isCredentialSetting(name: string, value: string): boolean {
   const isPlain = PLAIN_NAME.test(name) && (!/^[\w-]{16,}$/.test(value) || VARIABLE_NAME.test(value));

@@ -180,12 +180,9 @@ export class ImportFence implements Plugin {
     const { folder, files, workspace, installed } = this.#sources;
     const root = this.#rootOf(path);
     const name = toPosix(relative(folder, path));
-    const isUsersSecret =
-      root !== installed &&
-      isInside(folder, workspace) &&
-      (looksSecret(name) || (isInside(workspace, path) && holdsSecrets(workspace, path)));
-    if (!root || (root === folder && !files.has(name)) || isUsersSecret) return outside(path);
     const isSecret = root !== installed && isInside(workspace, path) && holdsSecrets(workspace, path);
+    const isUsersSecret = root !== installed && isInside(folder, workspace) && (isSecret || looksSecret(name));
+    if (!root || (root === folder && !files.has(name)) || isUsersSecret) return outside(path);
     if (isSecret) this.secrets.push(path);
     // As code, a file such as `.env` would be quoted in a syntax error.
     const extension = extname(path) || (isSecret ? ".txt" : "");

@@ -2,7 +2,8 @@ import { filesInWords, namesInWords } from "../../../changes/summary.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import type { FileChange } from "../../../contract/record.js";
 import type { RunTree } from "../../../history/queries.js";
-import { applyHeld, changedFiles, changesOf, diffOf, keptByUndo, notUndoable, undoRun } from "../../../runs/changes.js";
+import { applyHeld, changedFiles, changesOf, keptByUndo, notUndoable, undoRun } from "../../../runs/changes.js";
+import { diffOf } from "../../../runs/diff.js";
 import type { Command } from "../../command.js";
 import { printData, say, table } from "../../terminal.js";
 
@@ -24,7 +25,7 @@ export const runsDiff: Command<object> = {
   flags: [],
   async run({ host, args: [id = ""] }) {
     const { run, landed, held } = changesOf(host, id);
-    const diff = (await diffOf(run, landed)) + (held ? await diffOf(run, [held]) : "");
+    const diff = (await diffOf(host, run, landed)) + (held ? await diffOf(host, run, [held]) : "");
     const remarks = () => {
       printData(diff);
       if (held)
@@ -80,7 +81,7 @@ export const runsApply: Command<{ yes?: boolean }> = {
       });
     const changes = changedFiles([held]);
     if (!flags.yes) {
-      if (canAsk) say(await diffOf(run, [held]));
+      if (canAsk) say(await diffOf(host, run, [held]));
       const points = changes.map(({ type, path }) => `${type}: ${path}`);
       const heading = `\`${run.skill}\` would make these changes in ${held.workspace}:`;
       if (!canAsk || !(await (await import("../../questions.js")).askYesOrNo(heading, points, "Apply them?", signal))) {

@@ -2,7 +2,9 @@ import type { ChangeSet } from "../../../changes/change-sets.js";
 import { SkillcellError } from "../../../contract/errors.js";
 import type { FileChange } from "../../../contract/record.js";
 import type { RunTree } from "../../../history/queries.js";
-import { applyHeld, changedFiles, changesOf, diffOf, keptByUndo, notUndoable, undoRun } from "../../../runs/changes.js";
+import { applyHeld, changedFiles, changesOf, keptByUndo, notUndoable, undoRun } from "../../../runs/changes.js";
+import { diffOf } from "../../../runs/diff.js";
+import type { Host } from "../../../runtime/index.js";
 import { json } from "../answers.js";
 import { checkOperator, type RouteContext } from "../context.js";
 import { queryOf } from "../query.js";
@@ -25,8 +27,8 @@ export interface RunChanges {
   notUndoable: string[];
 }
 
-async function groupOf(run: RunTree, sets: ChangeSet[]): Promise<ChangeGroup> {
-  const whole = sets.length > 0 ? await diffOf(run, sets) : "";
+async function groupOf(host: Host, run: RunTree, sets: ChangeSet[]): Promise<ChangeGroup> {
+  const whole = await diffOf(host, run, sets);
   const isCut = whole.length > MAX_DIFF_LENGTH;
   const diff = isCut ? whole.slice(0, whole.lastIndexOf("\n", MAX_DIFF_LENGTH) + 1) : whole;
   return { changes: changedFiles(sets), diff, isCut };
@@ -40,11 +42,12 @@ function changesFor({ env: context, req }: RouteContext, action: string): Return
 
 export async function changesRoute(route: RouteContext): Promise<Response> {
   const { run, landed, held } = changesFor(route, "read a run's changes");
+  const { host } = route.env.server;
   const isUndone = landed.length > 0 && landed.every(({ state }) => state === "undone");
   return json({
     id: run.id,
-    landed: { ...(await groupOf(run, landed)), isUndone },
-    held: await groupOf(run, held ? [held] : []),
+    landed: { ...(await groupOf(host, run, landed)), isUndone },
+    held: await groupOf(host, run, held ? [held] : []),
     notUndoable: notUndoable(run),
   } satisfies RunChanges);
 }
