@@ -25,7 +25,8 @@ import type { Stage, StagedChange } from "./stage.js";
  *   state         `landed` or `undone`. The transaction writes it with the files, and without it the set is held
  */
 
-const FORMAT_VERSION = 1;
+/** Version 2 encrypts more files, which a reader of version 1 would restore as they are stored. A set of version 1 is read as it is. */
+const FORMAT_VERSION = 2;
 const SHOWN = { files: 100, bytes: 256 * KB };
 const MAX_SETS = 5000;
 const SWEEP_EVERY_MS = 60_000;

@@ -76,7 +76,7 @@ describe.each(RELEASES)("what %s stored", (release) => {
       expect(await confirm(parked[1])).toBe("relayed");
     });
 
-  const bump = (text) => text.replace(/("(?:lockVersion|version)": ?)1\b(?!\.)/, "$1999");
+  const bump = (text) => text.replace(/("(?:lockVersion|version)": ?)\d+\b(?!\.)/, "$1999");
   test.for([
     ["workspace", /^skillcell\.lock$/, ["install"]],
     ["home", /^approvals\/.*json$/, ["approve", "counter", "--yes"]],
